@@ -1,0 +1,1 @@
+"""Turns a folder of YAML specs into Python tables, switch headers and docs."""

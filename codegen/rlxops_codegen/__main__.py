@@ -1,0 +1,5 @@
+import sys
+
+from rlxops_codegen.cli import main
+
+sys.exit(main())

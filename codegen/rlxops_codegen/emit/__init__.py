@@ -1,0 +1,13 @@
+"""From the model to files. Each emitter yields (path, text), and none touches the disk."""
+
+from rlxops_codegen.emit import docs, headers, json_files, native, python
+from rlxops_codegen.model import Spec
+
+
+def emit_all(spec: Spec) -> dict[str, str]:
+    files = dict(headers.emit(spec))
+    if spec.project.runtime:
+        files |= dict(native.emit(spec, files))
+    for emitter in (python, json_files, docs):
+        files |= dict(emitter.emit(spec))
+    return files

@@ -1,0 +1,27 @@
+"""The reference pages for ops and opcodes."""
+
+import functools
+from collections.abc import Iterator
+
+from rlxops_codegen.emit.expression_printer import FormulaPrinter
+from rlxops_codegen.emit.templates import render
+from rlxops_codegen.expr.ir import Assign, Body
+from rlxops_codegen.languages import FORMULA
+from rlxops_codegen.model import Spec
+
+
+def emit(spec: Spec) -> Iterator[tuple[str, str]]:
+    source = functools.partial(_source, FormulaPrinter(spec, FORMULA, "f64"))
+    yield "docs/ops.md", render("docs/ops", spec, source=source)
+    yield "docs/opcodes.md", render("docs/opcodes", spec)
+
+
+def _source(printer: FormulaPrinter, body: Body) -> str:
+    if body.text:
+        return body.text
+    lines = [
+        f"{target.name} = {printer.text(statement.value)}"
+        for statement in body.statements
+        if isinstance(statement, Assign) and (target := statement.targets[0])
+    ]
+    return "\n".join([*lines, printer.text(body.results[0])])

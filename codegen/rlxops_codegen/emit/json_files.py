@@ -1,0 +1,28 @@
+"""The spec as JSON, and the JSON Schema that editors complete it from."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from rlxops_codegen.emit.text import BANNER
+from rlxops_codegen.model import Spec
+from rlxops_codegen.reading import formats
+
+TWIN_VERSION = 1
+
+
+def emit(spec: Spec) -> Iterator[tuple[str, str]]:
+    kinds = {"family": formats.FAMILY, **formats.BY_FILE_STEM}
+    schema = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "An rlxops spec file",
+        "anyOf": [{"$ref": f"#/definitions/{name}"} for name in kinds],
+        "definitions": {name: shape.schema() for name, shape in kinds.items()},
+    }
+    twin = {"version": TWIN_VERSION, "files": spec.documents}
+    yield f"{spec.project.package}/spec.schema.json", _dump(schema)
+    yield f"{spec.project.package}/spec.json", _dump(twin)
+
+
+def _dump(content: dict[str, Any]) -> str:
+    return json.dumps({"$comment": BANNER, **content}, indent=2, allow_nan=False) + "\n"

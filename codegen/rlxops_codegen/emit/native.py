@@ -1,0 +1,85 @@
+"""What the native library is built from: its ABI, vector functions and loops."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from rlxops_codegen import symbols
+from rlxops_codegen.emit.headers import spelling
+from rlxops_codegen.emit.printer import Printer, VectorPrinter
+from rlxops_codegen.emit.routines import routines
+from rlxops_codegen.emit.switches import start_value
+from rlxops_codegen.emit.templates import render
+from rlxops_codegen.languages import VECTOR_C, WIDE_C, C
+from rlxops_codegen.model import Family, Kind, Op, Spec
+
+
+@dataclass(frozen=True)
+class _Loop:
+    element: str
+    # The scalar or vector function, less the prefix and the element's suffix.
+    function: str
+    arguments: str
+
+
+def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """`headers` has the C header, which the hash covers too."""
+    package, prefix = spec.project.package, spec.project.prefix
+    vector = VectorPrinter(spec, VECTOR_C, "f32")
+    wide = Printer(spec, WIDE_C, symbols.WIDE_INTEGER)
+    [reductions] = [family for family in spec.families if family.kind is Kind.REDUCE]
+    declarations = render("native/declarations", spec)
+    files = {
+        "abi": render("native/abi", spec, declarations=declarations),
+        "vector": render(
+            "native/vector",
+            spec,
+            definitions=list(map(vector.definition, routines(spec, "f32"))),
+            vector=vector,
+        ),
+        "map_loops": render(
+            "native/map_loops",
+            spec,
+            families=[family for family in spec.families if family is not reductions],
+            loops=_map_loops,
+            wide_definitions=list(map(wide.definition, routines(spec, wide.element))),
+            **spelling(spec, WIDE_C),
+        ),
+        "reduce_loops": render(
+            "native/reduce_loops",
+            spec,
+            family=reductions,
+            totals=lambda op: _totals(spec, op),
+            types=C.types,
+        ),
+    }
+    scalar = headers[f"{package}/c/{prefix}_ops.{C.extension}"]
+    digest = hashlib.sha256("\0".join([scalar, *files.values()]).encode()).hexdigest()
+    files["hash"] = render("native/hash", spec, digest=digest)
+    for name, text in files.items():
+        yield f"{package}/native/{prefix}_{name}.h", text
+    yield f"{package}/abi.py", render("python/abi", spec, declarations=declarations, digest=digest)
+
+
+def _elements(op: Op) -> tuple[str, ...]:
+    return symbols.FLOAT_ELEMENTS + (symbols.INTEGER_ELEMENTS if op.function.integer else ())
+
+
+def _map_loops(family: Family, op: Op, derivative: int | None = None) -> list[_Loop]:
+    function = op.function
+    elements = _elements(op) if derivative is None else symbols.FLOAT_ELEMENTS
+    if family.kind is Kind.COMPARE and function.integer:
+        elements += (symbols.WIDE_INTEGER,)
+    arguments = [f"INPUT({index})" for index in range(len(function.args))]
+    arguments += [f"PARAM({index})" for index in range(len(function.params))]
+    name = symbols.function_name(function, derivative)
+    return [_Loop(element, name, ", ".join(arguments)) for element in elements]
+
+
+def _totals(spec: Spec, op: Op) -> Iterator[tuple[str, str, str]]:
+    """For each element type: itself, the type of its running total, and that total's start."""
+    assert op.reduction is not None
+    for element in _elements(op):
+        # A float32 total that rounds would drift with the length; a float64 one does not.
+        total = "f64" if element == "f32" and op.ulp else element
+        yield element, total, Printer(spec, C, total).text(start_value(op.reduction, total))

@@ -1,0 +1,164 @@
+"""Routines as function definitions in a C-like language."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from rlxops_codegen.emit import text
+from rlxops_codegen.emit.expression_printer import ExpressionPrinter, Printed
+from rlxops_codegen.emit.routines import Routine
+from rlxops_codegen.expr import ir
+from rlxops_codegen.expr.ir import Assign, Call, Const, Expr, Loop, Prim, Rare, Statement, Type, Var
+from rlxops_codegen.languages import ATOM, C
+
+_INDENT = "    "
+
+
+def indented(lines: Iterable[str]) -> Iterator[str]:
+    return (_INDENT + line if line else line for line in lines)
+
+
+@dataclass(frozen=True)
+class Printer(ExpressionPrinter):
+    def definition(self, routine: Routine) -> str:
+        lines = [f"// {text.comment(routine.summary)}"] if routine.summary else []
+        body, name = routine.body, self.symbol(routine.name)
+        result_type, result = self.type_name(body.results[0].type), self.text(body.results[0])
+        if len(body.results) > 1:
+            result_type = f"{name}_result"
+            lines[:0] = self._struct(result_type, [result.type for result in body.results])
+            fields = ", ".join(map(self.text, body.results))
+            result = self.language.construct.format(struct=result_type, fields=fields)
+        used = ir.names_in(ir.nodes(body))
+        unused = [
+            self.language.unused.format(name=v.name) for v in routine.inputs if v.name not in used
+        ]
+        statements = self._block(body.statements, ir.names_in(routine.inputs), depth=0)
+        lines.append(
+            f"{self.language.qualifier}{result_type} {name}({self._list(routine.inputs)}) {{"
+        )
+        lines += indented([*filter(None, unused), *statements, f"return {result};"])
+        return "\n".join([*lines, "}"])
+
+    def _list(self, variables: Iterable[Var]) -> str:
+        return ", ".join(f"{self.type_name(v.type)} {v.name}" for v in variables)
+
+    def _struct(self, name: str, types: list[Type]) -> list[str]:
+        fields = [Var(f"v{index}", type) for index, type in enumerate(types)]
+        members = " ".join(f"{self._list([field])};" for field in fields)
+        if self.language.construct != C.construct:
+            return [f"struct {name} {{ {members} }};"]
+        # C99 and C++ share no expression that makes a struct.
+        values = ", ".join(field.name for field in fields)
+        return [
+            f"typedef struct {{ {members} }} {name};",
+            f"{self.language.qualifier}{name} {name}_of({self._list(fields)}) {{",
+            *indented([f"{name} result = {{{values}}};", "return result;"]),
+            "}",
+        ]
+
+    def temporary(self, name: str) -> str:
+        return f"{self.spec.project.prefix}_prim_{name}"
+
+    def _block(self, statements: Iterable[Statement], outer: set[str], depth: int) -> list[str]:
+        declared = set(outer)
+        lines: list[str] = []
+        for index, statement in enumerate(statements):
+            if isinstance(statement, Assign):
+                lines += self._assignment(statement, declared, f"results{depth}_{index}")
+            elif isinstance(statement, Rare):
+                lines += self.rare(statement, declared, depth)
+            else:
+                lines += self._loop(statement, declared, depth)
+        return lines
+
+    def _assignment(self, statement: Assign, declared: set[str], scratch: str) -> list[str]:
+        lines, values = [], [self.text(statement.value)]
+        if len(statement.targets) > 1:
+            assert isinstance(statement.value, Call)
+            scratch = self.temporary(scratch)
+            lines.append(f"{self.symbol(statement.value.function)}_result {scratch} = {values[0]};")
+            values = [f"{scratch}.v{index}" for index in range(len(statement.targets))]
+        for target, value in zip(statement.targets, values, strict=True):
+            if target:
+                left = target.name if target.name in declared else self._list([target])
+                declared.add(target.name)
+                lines.append(f"{left} = {value};")
+        return lines
+
+    def _loop(self, loop: Loop, declared: set[str], depth: int) -> list[str]:
+        trip = self.temporary(f"trip{depth}")
+        statements = loop.statements
+        if loop.counter and loop.counter.name in ir.names_in(ir.expressions(statements)):
+            counter = self.trip_count(Var(trip, Type.INT), loop.counter.type)
+            statements = (Assign((loop.counter,), counter), *statements)
+        body = self.trip(replace(loop, statements=statements), declared, depth)
+        return [f"for (int {trip} = 0; {trip} < {loop.trips}; {trip}++) {{", *indented(body), "}"]
+
+    def trip_count(self, trip: Var, type: Type) -> Expr:
+        return trip if type is Type.INT else Prim("to_int", (trip,), type)
+
+    def trip(self, loop: Loop, declared: set[str], depth: int) -> list[str]:
+        stop = [f"if ({self.text(loop.until)}) break;"] if loop.until else []
+        return stop + self._block(loop.statements, declared, depth + 1)
+
+    def rare(self, block: Rare, declared: set[str], depth: int) -> list[str]:
+        body = self._block(block.statements, declared, depth + 1)
+        return [f"if ({self.text(block.condition)}) {{", *indented(body), "}"]
+
+
+class VectorPrinter(Printer):
+    """All values are vectors. A block runs if any lane needs it; the others keep their values."""
+
+    def constant(self, const: Const) -> Printed:
+        scalar = ExpressionPrinter(self.spec, C, self.element).text(const)
+        return f"V_splat_{self.concrete(const.type)}({scalar})", ATOM
+
+    def primitive(self, prim: Prim) -> Printed:
+        match prim:
+            case Prim("max" | "min", (Const(), other), Type.FLOAT) if not isinstance(other, Const):
+                return self.primitive(replace(prim, args=prim.args[::-1]))
+            case Prim("max" | "min" as name, (x, Const(bound)), Type.FLOAT) if abs(bound) > 0:
+                # With no NaN or zero for a bound, one instruction does it on every machine.
+                return self.call("V_at_least" if name == "max" else "V_at_most", prim.args)
+            case Prim("max", (x, Const(0.0 as zero)), Type.FLOAT) if math.copysign(1, zero) > 0:
+                return self.call("V_positive_part", (x,))
+            case Prim("to_float" | "to_int" | "to_uint"):
+                return self.call(f"V_{prim.name}_{self.concrete(prim.args[0].type)}", prim.args)
+        return super().primitive(prim)
+
+    def trip_count(self, trip: Var, type: Type) -> Expr:
+        return Var(f"V_splat_i32({trip.name})", type)
+
+    def trip(self, loop: Loop, declared: set[str], depth: int) -> list[str]:
+        if loop.until is None:
+            return super().trip(loop, declared, depth)
+        lanes = self._lanes(depth)
+        return [
+            f"V_mask {lanes.name} = {self.text(ir.predicate('not', loop.until))};",
+            f"if (!V_any({lanes.name})) break;",
+            *self._masked(loop.statements, declared, depth),
+        ]
+
+    def rare(self, block: Rare, declared: set[str], depth: int) -> list[str]:
+        lanes = self._lanes(depth)
+        body = [
+            f"V_mask {lanes.name} = {self.text(block.condition)};",
+            f"if (V_rarely(V_any({lanes.name}))) {{",
+            *indented(self._masked(block.statements, declared, depth)),
+            "}",
+        ]
+        return ["{", *indented(body), "}"]
+
+    def _lanes(self, depth: int) -> Var:
+        return Var(self.temporary(f"lanes{depth}"), Type.BOOL)
+
+    def _masked(
+        self, statements: tuple[Statement, ...], declared: set[str], depth: int
+    ) -> list[str]:
+        changed = dict.fromkeys(v for v in ir.assigned(statements) if v.name in declared)
+        saved = {v: Var(self.temporary(f"before{depth}_{v.name}"), v.type) for v in changed}
+        save = [Assign((before,), now) for now, before in saved.items()]
+        lanes = self._lanes(depth)
+        restore = [Assign((now,), ir.select(lanes, now, before)) for now, before in saved.items()]
+        return self._block([*save, *statements, *restore], declared, depth + 1)

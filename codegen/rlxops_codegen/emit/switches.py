@@ -1,0 +1,75 @@
+"""The switches that turn a scheme's id into a call."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from rlxops_codegen import symbols
+from rlxops_codegen.expr.ir import Call, Const, Expr, Prim, Type, Var, select
+from rlxops_codegen.model import Family, Kind, Op, Reduction, Scheme
+
+
+@dataclass(frozen=True)
+class Switch:
+    name: str
+    inputs: tuple[Var, ...]
+    # Each id's constant, less the prefix, with what the switch returns for it.
+    cases: tuple[tuple[str, Expr], ...]
+    otherwise: Const
+
+
+def start_value(reduction: Reduction, element: str) -> Const:
+    if element in symbols.FLOAT_ELEMENTS:
+        return Const(reduction.start)
+    width = int(element[1:])
+    lowest = -(2 ** (width - 1)) if element[0] == "i" else 0
+    return Const(int(min(max(reduction.start, lowest), lowest + 2**width - 1)), Type.INTEGER)
+
+
+def switches(family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:
+    is_float = element in symbols.FLOAT_ELEMENTS
+    type = Type.FLOAT if is_float else Type.INTEGER
+    args = tuple(Var(name, type) for name in family.args)
+    params = tuple(Var(f"param_{index}") for index in range(family.param_slots * is_float))
+    by_id = sorted(family.ops, key=lambda op: op.ids[scheme.name])
+    # An integer has no NaN, so callers ask the takes_integers switch first.
+    unknown = Const(math.nan) if is_float or family.kind is Kind.COMPARE else Const(0, type)
+
+    def switch(
+        part: str, inputs: tuple[Var, ...], value: Callable[[Op], Expr], otherwise: Const = unknown
+    ) -> Switch:
+        cases = tuple(
+            (symbols.constant_name(family, scheme.name, op.name), value(op))
+            for op in by_id
+            if is_float or op.function.integer
+        )
+        return Switch(symbols.switch_name(family, scheme.name, part), inputs, cases, otherwise)
+
+    def call(op: Op, derivative: int | None = None) -> Expr:
+        return Call(op.function.name, args + params[: len(op.function.params)], type, derivative)
+
+    def start(op: Op) -> Expr:
+        assert op.reduction is not None
+        return start_value(op.reduction, element)
+
+    def finish(op: Op) -> Expr:
+        last_step = op.reduction and op.reduction.finish
+        return Call(last_step.name, (args[0], Var("count"))) if last_step else args[0]
+
+    def backward(index: int) -> Switch:
+        part, inputs = symbols.backward_part(family, index), (*args, Var("dy"), *params)
+        return switch(part, inputs, lambda op: Prim("mul", (Var("dy"), call(op, index))))
+
+    if family.kind is Kind.COMPARE:
+        yield switch("", args + params, lambda op: select(call(op), Const(1.0), Const(0.0)))
+    else:
+        yield switch("", args + params, call)
+    if family.kind is Kind.REDUCE:
+        yield switch("start", (), start)
+        if is_float:
+            yield switch("finish", (args[0], Var("count")), finish)
+    if family.kind.has_backward and is_float:
+        yield from map(backward, range(len(args)))
+    if element == "f32":
+        no, yes = Const(False, Type.BOOL), Const(True, Type.BOOL)
+        yield switch("takes_integers", (), lambda op: yes if op.function.integer else no, no)

@@ -1,0 +1,1 @@
+"""The expression language: its parser, types, derivatives and evaluator."""

@@ -1,0 +1,227 @@
+"""Typed expression trees, and the functions built from them."""
+
+import enum
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+
+class Type(enum.Enum):
+    FLOAT = "float"
+    INT = "int"
+    UINT = "uint"
+    BOOL = "bool"
+    # The element of an `integer` body, which is compiled once for each width.
+    INTEGER = "integer"
+    # A literal takes its type from what it meets.
+    LITERAL = "number"
+    # Stands in for a faulty expression, so that one fault is reported once.
+    INVALID = "invalid"
+
+
+@dataclass(frozen=True)
+class Const:
+    value: float | int
+    type: Type = Type.FLOAT
+
+
+@dataclass(frozen=True)
+class Var:
+    name: str
+    type: Type = Type.FLOAT
+
+
+@dataclass(frozen=True)
+class Prim:
+    """An operation that each language spells in its own way."""
+
+    name: str
+    args: tuple["Expr", ...]
+    type: Type = Type.FLOAT
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function of the spec, or its derivative by one argument. Params follow the arguments."""
+
+    function: str
+    args: tuple["Expr", ...]
+    type: Type = Type.FLOAT
+    derivative: int | None = None
+
+
+@dataclass(frozen=True)
+class Lookup:
+    table: str
+    args: tuple["Expr"]
+    type: Type
+
+
+Expr = Const | Var | Prim | Call | Lookup
+
+
+@dataclass(frozen=True)
+class Assign:
+    """Several targets unpack a call. None discards a result."""
+
+    targets: tuple[Var | None, ...]
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Rare:
+    condition: Expr
+    statements: tuple["Statement", ...]
+
+
+@dataclass(frozen=True)
+class Loop:
+    counter: Var | None
+    trips: int
+    until: Expr | None
+    statements: tuple["Statement", ...]
+
+
+Statement = Assign | Rare | Loop
+
+
+@dataclass(frozen=True)
+class Body:
+    statements: tuple[Statement, ...]
+    results: tuple[Expr, ...]
+    # As the spec wrote it; empty where the generator built the body.
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    summary: str
+    type: Type
+    values: tuple[float | int, ...]
+
+
+Limits = tuple[tuple[float, float], ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    """An op's math, or an entry of math.yaml."""
+
+    name: str
+    summary: str
+    args: tuple[Var, ...]
+    params: tuple[tuple[str, float], ...] = ()
+    results: tuple[Type, ...] = (Type.FLOAT,)
+    formula: Body | None = None
+    libm: str | None = None
+    kernel: Body | None = None
+    integer: Body | None = None
+    limits: Limits = ()
+    # One for each argument: the spec's `grad`, or else the derived one.
+    grads: tuple[Body, ...] = ()
+    grad_kernels: tuple[Body | None, ...] = ()
+    grad_limits: Limits = ()
+
+    @property
+    def inputs(self) -> tuple[Var, ...]:
+        return self.args + tuple(Var(name) for name, _ in self.params)
+
+    @property
+    def has_meaning(self) -> bool:
+        """False for a helper that exists in float32 only."""
+        return self.formula is not None or self.libm is not None
+
+
+def select(condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
+    if isinstance(condition, Const):
+        return if_true if condition.value else if_false
+    return Prim("select", (condition, if_true, if_false), if_true.type)
+
+
+def predicate(name: str, *args: Expr) -> Expr:
+    return Prim(name, args, Type.BOOL)
+
+
+def walk(expr: Expr) -> Iterator[Expr]:
+    yield expr
+    if not isinstance(expr, Const | Var):
+        for arg in expr.args:
+            yield from walk(arg)
+
+
+def expressions(statements: Iterable[Statement]) -> Iterator[Expr]:
+    """Every node in the statements, blocks included."""
+    for statement in statements:
+        if isinstance(statement, Assign):
+            yield from walk(statement.value)
+            continue
+        test = statement.condition if isinstance(statement, Rare) else statement.until
+        if test is not None:
+            yield from walk(test)
+        yield from expressions(statement.statements)
+
+
+def nodes(body: Body) -> Iterator[Expr]:
+    yield from expressions(body.statements)
+    for result in body.results:
+        yield from walk(result)
+
+
+def names_in(exprs: Iterable[Expr]) -> set[str]:
+    return {expr.name for expr in exprs if isinstance(expr, Var)}
+
+
+def assigned(statements: Iterable[Statement]) -> Iterator[Var]:
+    for statement in statements:
+        if isinstance(statement, Assign):
+            yield from filter(None, statement.targets)
+        else:
+            yield from assigned(statement.statements)
+
+
+def rewrite(body: Body, rule: Callable[[Expr], Expr]) -> Body:
+    """The body with `rule` applied to every node, leaves first."""
+
+    def expr(node: Expr) -> Expr:
+        if isinstance(node, Lookup):
+            node = replace(node, args=(expr(node.args[0]),))
+        elif isinstance(node, Prim | Call):
+            node = replace(node, args=tuple(map(expr, node.args)))
+        return rule(node)
+
+    def statement(node: Statement) -> Statement:
+        if isinstance(node, Assign):
+            return Assign(node.targets, expr(node.value))
+        inner = tuple(map(statement, node.statements))
+        if isinstance(node, Rare):
+            return Rare(expr(node.condition), inner)
+        return replace(node, until=node.until and expr(node.until), statements=inner)
+
+    return Body(tuple(map(statement, body.statements)), tuple(map(expr, body.results)), body.text)
+
+
+def without_dead_code(body: Body) -> Body:
+    live = {name for result in body.results for name in names_in(walk(result))}
+    return replace(body, statements=_prune(body.statements, live))
+
+
+def _prune(statements: tuple[Statement, ...], live: set[str]) -> tuple[Statement, ...]:
+    """Walks backwards, and leaves in `live` the names that are read before they are set."""
+    kept: list[Statement] = []
+    for statement in reversed(statements):
+        if isinstance(statement, Assign):
+            targets = tuple(t if t and t.name in live else None for t in statement.targets)
+            if not any(targets):
+                continue
+            live -= names_in(filter(None, targets))
+            statement = Assign(targets, statement.value)
+        else:
+            # A later trip of a loop may read whatever any trip reads.
+            reread = names_in(expressions([statement])) if isinstance(statement, Loop) else set()
+            inner = _prune(statement.statements, live | reread)
+            if not inner:
+                continue
+            statement = replace(statement, statements=inner)
+        live |= names_in(expressions([statement]))
+        kept.append(statement)
+    return tuple(reversed(kept))

@@ -1,0 +1,190 @@
+"""A whole body: its text, statements and results."""
+
+import ast
+import warnings
+from collections.abc import Sequence
+
+from rlxops_codegen.diagnostics import Location, Report
+from rlxops_codegen.expr import ir
+from rlxops_codegen.expr.expressions import ExpressionChecker
+from rlxops_codegen.expr.ir import Assign, Body, Expr, Loop, Rare, Statement, Type, Var
+from rlxops_codegen.expr.scope import Mode, Scope
+from rlxops_codegen.reading.yaml_nodes import Scalar
+
+MAX_CHARACTERS = 20_000
+MAX_NESTING = 64
+MAX_TRIPS = 1024
+DISCARD = "_"
+
+
+def parse_body(
+    code: Scalar,
+    inputs: Sequence[Var],
+    mode: Mode,
+    scope: Scope,
+    report: Report,
+    results: Sequence[Type] | None = None,
+) -> Body | None:
+    """The checked body, or None after reporting its faults. `results` is inferred if absent."""
+    faults = report.count
+    body = _BodyParser(code, inputs, mode, scope, report).parse(results)
+    if body is None or report.count > faults:
+        return None
+    # A call to a faulty function is not reported again, but leaves its mark.
+    return None if any(node.type is Type.INVALID for node in ir.nodes(body)) else body
+
+
+def _nesting(tree: ast.AST) -> int:
+    depth, level = 0, [tree]
+    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
+        depth += 1
+    return depth
+
+
+class _BodyParser:
+    def __init__(
+        self, code: Scalar, inputs: Sequence[Var], mode: Mode, scope: Scope, report: Report
+    ) -> None:
+        self.code = code
+        self.text = code.text.strip()
+        self.report = report
+        self.checker = ExpressionChecker(scope, mode, report, self._locate)
+        self.checker.variables = {variable.name: variable for variable in inputs}
+        self.read_only = set(self.checker.variables)
+
+    def parse(self, wanted: Sequence[Type] | None) -> Body | None:
+        tree = self._syntax_tree()
+        if tree is None:
+            return None
+        *leading, last = tree.body
+        if not isinstance(last, ast.Return | ast.Expr) or last.value is None:
+            self._statements(tree.body)
+            self.checker.fault(last, "a body ends with its result: an expression, or 'return'")
+            return None
+        statements = self._statements(leading)
+        return Body(statements, self._results(last.value, wanted), self.text)
+
+    def _syntax_tree(self) -> ast.Module | None:
+        where = self.code.location
+        message = f"a body is limited to {MAX_CHARACTERS:,} characters and {MAX_NESTING} levels"
+        try:
+            if len(self.text) <= MAX_CHARACTERS:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
+                    tree = ast.parse(self.text)
+                if not tree.body:
+                    message = "expected an expression, found only a comment"
+                elif _nesting(tree) <= MAX_NESTING:
+                    return tree
+        except SyntaxError as error:
+            where = self._at(error.lineno or 1, (error.offset or 1) - 1)
+            message = f"syntax error: {error.msg}"
+        except ValueError as error:
+            message = f"syntax error: {error}"
+        except (RecursionError, MemoryError):
+            pass
+        self.report.error(where, message)
+        return None
+
+    def _at(self, line: int, column: int) -> Location:
+        before = sum(len(text) + 1 for text in self.text.split("\n")[: line - 1])
+        return self.code.locate(self.code.text.index(self.text) + before + max(column, 0))
+
+    def _locate(self, node: ast.AST) -> Location:
+        line, byte_offset = getattr(node, "lineno", 1), getattr(node, "col_offset", 0)
+        text = "".join(self.text.split("\n")[line - 1 : line])
+        return self._at(line, len(text.encode()[:byte_offset].decode(errors="ignore")))
+
+    def _results(self, node: ast.expr, wanted: Sequence[Type] | None) -> tuple[Expr, ...]:
+        parts = node.elts if isinstance(node, ast.Tuple) and node.elts else [node]
+        if wanted is None:
+            return tuple(self.checker.settle(part, self.checker.check(part)) for part in parts)
+        if len(parts) != len(wanted):
+            return (self.checker.fault(node, f"expected {len(wanted)} result, not {len(parts)}"),)
+        return tuple(map(self.checker.expect, parts, wanted))
+
+    def _statements(self, nodes: Sequence[ast.stmt]) -> tuple[Statement, ...]:
+        return tuple(filter(None, map(self._statement, nodes)))
+
+    def _block(self, nodes: Sequence[ast.stmt]) -> tuple[Statement, ...]:
+        outer = dict(self.checker.variables)
+        statements = self._statements(nodes)
+        self.checker.variables = outer
+        return statements
+
+    def _statement(self, node: ast.stmt) -> Statement | None:
+        match node:
+            case ast.Assign(targets=[ast.Name() as target]):
+                return self._assignment(target, node.value)
+            case ast.AugAssign(target=ast.Name() as target):
+                operation = ast.copy_location(ast.BinOp(target, node.op, node.value), node)
+                return self._assignment(target, operation)
+            case ast.Assign(targets=[ast.Tuple(elts=targets)]):
+                return self._unpacking(targets, node.value)
+            case ast.If() | ast.For() if self.checker.mode is Mode.FORMULA:
+                self.checker.fault(node, "a formula has no blocks; write 'a if condition else b'")
+            case ast.If(
+                test=ast.Call(func=ast.Name(id="rare"), args=[condition], keywords=[]), orelse=[]
+            ):
+                return Rare(self.checker.expect(condition, Type.BOOL), self._block(node.body))
+            case ast.If():
+                self.checker.fault(node, "write 'a if condition else b', or 'if rare(condition):'")
+            case ast.For():
+                return self._loop(node)
+            case ast.Return() | ast.Expr():
+                self.checker.fault(node, "the result must be the last statement")
+            case _:
+                self.checker.fault(node, "this statement is not in the expression language")
+        return None
+
+    def _assignment(self, target: ast.Name, node: ast.expr) -> Statement:
+        if known := self.checker.variables.get(target.id):
+            value = self.checker.expect(node, known.type)
+        else:
+            value = self.checker.settle(node, self.checker.check(node))
+        return Assign((self._bind(target, value.type),), value)
+
+    def _unpacking(self, targets: Sequence[ast.expr], node: ast.expr) -> Statement:
+        value, types = self.checker.unpack(node)
+        if types and (len(types) != len(targets) or len(types) == 1):
+            self.checker.fault(node, f"cannot unpack {len(types)} into {len(targets)} names")
+        if len(types) != len(targets):
+            types = (Type.INVALID,) * len(targets)
+        return Assign(tuple(map(self._bind, targets, types)), value)
+
+    def _bind(self, target: ast.expr, type: Type) -> Var | None:
+        if not isinstance(target, ast.Name):
+            self.checker.fault(target, "only a name can be assigned")
+            return None
+        if target.id == DISCARD:
+            return None
+        if target.id in self.read_only:
+            self.checker.fault(target, f"'{target.id}' cannot be assigned; use a new name")
+        elif target.id not in self.checker.variables:
+            self.checker.scope.check_variable(target.id, self._locate(target))
+        variable = self.checker.variables.setdefault(target.id, Var(target.id, type))
+        self.checker.coerce(target, Var(target.id, type), variable.type)
+        return variable
+
+    def _loop(self, node: ast.For) -> Statement | None:
+        match node.iter:
+            case ast.Call(func=ast.Name(id="range"), args=[ast.Constant(value=int(trips))]) if (
+                1 <= trips <= MAX_TRIPS and not node.orelse
+            ):
+                pass
+            case _:
+                self.checker.fault(node, f"a loop is 'for i in range(N):' with N in 1..{MAX_TRIPS}")
+                return None
+        until, rest = None, node.body
+        # Checked before the counter exists: a vector lane that has stopped must stay stopped.
+        match node.body[0]:
+            case ast.If(test=test, body=[ast.Break()], orelse=[]):
+                until, rest = self.checker.expect(test, Type.BOOL), node.body[1:]
+        outer, read_only = dict(self.checker.variables), set(self.read_only)
+        self.read_only |= set(outer)
+        is_whole = self.checker.mode is Mode.INTEGER
+        counter = self._bind(node.target, Type.INTEGER if is_whole else Type.INT)
+        self.read_only = read_only | ({counter.name} if counter else set())
+        statements = self._statements(rest)
+        self.checker.variables, self.read_only = outer, read_only
+        return Loop(counter, trips, until, statements)

@@ -1,0 +1,201 @@
+"""How each target language spells types and primitives.
+
+A spelling is looked up as `name.type` (`div.f32`), then `name.float`, `name.signed`,
+`name.unsigned` or `name.whole`, then `name`. A primitive with no spelling calls a helper, which
+the language's template defines with whatever workaround that language needs.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from rlxops_codegen.symbols import FLOAT_ELEMENTS, INTEGER_ELEMENTS
+
+SELECT, EITHER, BOTH, BITWISE, RELATION, SUM, PRODUCT, PREFIX, ATOM = range(9)
+
+
+@dataclass(frozen=True)
+class Operator:
+    pattern: str
+    precedence: int
+
+
+Spelling = str | Operator
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    extension: str
+    types: Mapping[str, str]
+    # Each op gets a function for each of these element types.
+    elements: tuple[str, ...]
+    spellings: Mapping[str, Spelling]
+    qualifier: str = ""
+    cast: Spelling = "{result}({0})"
+    literal_suffixes: Mapping[str, str] = field(default_factory=lambda: {"f32": "f", "u32": "u"})
+    helper: str = "{prefix}_prim_{name}_{type}"
+    function: str = "{prefix}_{name}"
+    construct: str = "{struct}{{{fields}}}"
+    unused: str = "(void){name};"
+    opcode: str = "i32"
+
+
+def _infix(precedence: int, **symbols: str) -> dict[str, Spelling]:
+    return {name: Operator(f"{{0}} {sign} {{1}}", precedence) for name, sign in symbols.items()}
+
+
+def _for(types: str, spellings: Mapping[str, Spelling]) -> dict[str, Spelling]:
+    return {f"{name}.{type}": text for type in types.split() for name, text in spellings.items()}
+
+
+def _library(pattern: str, **functions: str) -> dict[str, Spelling]:
+    arguments = {"fma": "{0}, {1}, {2}", "wide_fma": "{0}, {1}, {2}", "copysign": "{0}, {1}"}
+    return {
+        name: f"{pattern.format(function)}({arguments.get(name, '{0}')})"
+        for name, function in functions.items()
+    }
+
+
+_RING = {**_infix(SUM, add="+", sub="-"), **_infix(PRODUCT, mul="*")}
+_DIVIDE = _infix(PRODUCT, div="/")
+_RELATIONS = _infix(RELATION, eq="==", ne="!=", lt="<", le="<=", gt=">", ge=">=")
+_NEGATE = {"neg": Operator("-{0}", PREFIX)}
+_STEPS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc"}
+_EXACT_FUNCTIONS = {
+    **_STEPS,
+    "abs": "fabs",
+    "round": "rint",
+    "sqrt": "sqrt",
+    "copysign": "copysign",
+}
+_FUSED = {"fma": "fma", "wide_fma": "fma"}
+
+# Signed and narrow integers wrap through helpers, since C does not promise that they do.
+_C_LIKE: dict[str, Spelling] = {
+    **_for("float u32 u64", _RING),
+    **_for("float", _NEGATE),
+    **_for("whole", _RELATIONS),
+    **_infix(BITWISE, **{"and": "&", "or": "|", "xor": "^", "shr_by_constant": ">>"}),
+    **_for("u32 u64", _infix(BITWISE, shl_by_constant="<<")),
+    **_infix(BOTH, both="&&"),
+    **_infix(EITHER, either="||"),
+    "not": Operator("!{0}", PREFIX),
+    "select": Operator("{0} ? {1} : {2}", SELECT),
+}
+# For compilers that keep IEEE 754 semantics.
+_IEEE: dict[str, Spelling] = {
+    **_C_LIKE,
+    **_for("float", {**_RELATIONS, **_DIVIDE}),
+    **_for("f32", _library("{}f", **_EXACT_FUNCTIONS, **_FUSED)),
+    **_for("f64", _library("{}", **_EXACT_FUNCTIONS, **_FUSED)),
+    "rounded": "{0}",
+}
+_WIDE_SUFFIXES = {"f32": "f", "u32": "u", "i64": "LL", "u64": "ULL"}
+_SHADER_TYPES = {"f32": "float", "i32": "int", "u32": "uint", "bool": "bool"}
+_SHADER_ELEMENTS = ("f32", "i32", "u32")
+
+C = Language(
+    name="c",
+    extension="h",
+    types={
+        "f32": "float",
+        "f64": "double",
+        "bool": "bool",
+        **{name: f"{'u' * (name[0] == 'u')}int{name[1:]}_t" for name in INTEGER_ELEMENTS},
+    },
+    elements=FLOAT_ELEMENTS + INTEGER_ELEMENTS,
+    spellings=_IEEE,
+    qualifier="static inline ",
+    cast=Operator("({result}){0}", PREFIX),
+    literal_suffixes=_WIDE_SUFFIXES,
+    construct="{struct}_of({fields})",
+)
+
+CUDA = Language(
+    name="cuda",
+    extension="cuh",
+    # NVRTC has no stdint.h.
+    types={
+        **C.types,
+        "i8": "signed char",
+        "u8": "unsigned char",
+        "i16": "short",
+        "u16": "unsigned short",
+        "i32": "int",
+        "u32": "unsigned",
+        "i64": "long long",
+        "u64": "unsigned long long",
+    },
+    elements=C.elements,
+    spellings={**_IEEE, **_library("{}", bits="__float_as_uint", from_bits="__uint_as_float")},
+    qualifier="__device__ inline ",
+    cast=C.cast,
+    literal_suffixes=_WIDE_SUFFIXES,
+)
+
+GLSL = Language(
+    name="glsl",
+    extension="glsl",
+    types=_SHADER_TYPES,
+    elements=_SHADER_ELEMENTS,
+    spellings={
+        **_C_LIKE,
+        **_for("f32", _library("{}", **_STEPS, abs="abs", round="roundEven", sqrt="sqrt")),
+        **_library("{}", bits="floatBitsToUint", from_bits="uintBitsToFloat"),
+    },
+    literal_suffixes={"u32": "u"},
+    construct="{struct}({fields})",
+    unused="",
+    # An int converts to a uint by itself, but not the other way.
+    opcode="u32",
+)
+
+MSL = Language(
+    name="msl",
+    extension="metal",
+    types=_SHADER_TYPES,
+    elements=_SHADER_ELEMENTS,
+    spellings={
+        **_C_LIKE,
+        **_for("float", _RELATIONS),
+        **_for("f32", _library("metal::{}", **_EXACT_FUNCTIONS)),
+        **_library("as_type<{}>", bits="uint", from_bits="float"),
+    },
+    qualifier="inline ",
+)
+
+LANGUAGES = {language.name: language for language in (C, CUDA, GLSL, MSL)}
+
+# The native runtime's dialects of C.
+WIDE_C = replace(C, types={**C.types, "i128": "__int128", "u128": "unsigned __int128"})
+VECTOR_C = replace(
+    C,
+    types={"f32": "V_f32", "i32": "V_i32", "u32": "V_u32", "bool": "V_mask"},
+    spellings={"rounded": "{0}"},
+    qualifier="V_INLINE ",
+    helper="V_{name}_{type}",
+    function="{prefix}_vector_{name}",
+)
+
+# The expression language itself, for derived formulas in the docs.
+FORMULA = Language(
+    name="formula",
+    extension="",
+    types={"f32": "float", "f64": "float", "i32": "int", "u32": "uint", "bool": "bool"},
+    elements=(),
+    spellings={
+        **_C_LIKE,
+        **_RING,
+        **_DIVIDE,
+        **_NEGATE,
+        **_RELATIONS,
+        **_infix(BOTH, both="and"),
+        **_infix(EITHER, either="or"),
+        "not": "(not {0})",
+        "to_int": "int({0})",
+        "select": Operator("{1} if {0} else {2}", SELECT),
+    },
+    literal_suffixes={},
+    helper="{name}",
+    function="{name}",
+)

@@ -1,0 +1,113 @@
+"""opcodes.lock: every id ever given, and the edits that would break a user of one."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from rlxops_codegen.diagnostics import Fault, Report, UsageError
+from rlxops_codegen.model import Slot, Spec
+from rlxops_codegen.reading import yaml_nodes
+from rlxops_codegen.reading.formats import ID, NAME
+from rlxops_codegen.reading.shapes import Fields, Key, MapOf, Record, Version
+
+FILE_NAME = "opcodes.lock"
+LOCK_VERSION = 1
+
+_FORMAT = Record(
+    {
+        "version": Key(Version(LOCK_VERSION), "The version of this format.", required=True),
+        "ids": Key(
+            MapOf(NAME, MapOf(NAME, MapOf(NAME, ID))), "By family and scheme.", required=True
+        ),
+    }
+)
+_HEADING = "# Every id ever given, by family and scheme. `rlxops gen` writes this file; commit it."
+
+
+def render(spec: Spec) -> str:
+    lines = [_HEADING, f"version: {LOCK_VERSION}", "ids:"]
+    for family in spec.families:
+        lines.append(f"  {_key(family.name)}:")
+        for scheme in family.schemes:
+            lines.append(f"    {_key(scheme.name)}:")
+            for slot in scheme.slots:
+                lines.append(f"      {_key(slot.op)}: {slot.id}{'  # retired' * slot.retired}")
+    return "\n".join(lines) + "\n"
+
+
+def _key(name: str) -> str:
+    """Quoted where a YAML 1.1 reader would see a value."""
+    is_value = name in ("y", "n", "yes", "no", "on", "off", "true", "false", "null")
+    return json.dumps(name) if is_value else name
+
+
+def read(folder: Path) -> Fields | None:
+    path = folder / FILE_NAME
+    if not path.exists():
+        return None
+    report = Report()
+    return _ids(yaml_nodes.load_file(path, report), report)
+
+
+def read_at(folder: Path, ref: str) -> Fields | None:
+    """The lock as a git commit has it, or None if that commit has none."""
+
+    def git(*args: str) -> subprocess.CompletedProcess[bytes]:
+        try:
+            return subprocess.run(
+                ["git", "-C", str(folder), *args], capture_output=True, check=False
+            )
+        except OSError as error:
+            raise UsageError(f"--against needs git: {error.strerror}") from error
+
+    found = git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    if found.returncode:
+        reason = found.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise UsageError(f"--against: git finds no commit '{ref}' for {folder} ({reason})")
+    commit = found.stdout.decode().strip()
+    listed = git("ls-tree", commit, "--", FILE_NAME)
+    if not listed.returncode and not listed.stdout:
+        return None
+    shown = git("show", f"{commit}:./{FILE_NAME}")
+    if shown.returncode:
+        raise UsageError(f"--against: {shown.stderr.decode(errors='replace').strip()}")
+    report = Report()
+    return _ids(yaml_nodes.load_bytes(shown.stdout, f"{ref}:{FILE_NAME}", report), report)
+
+
+def _ids(node: yaml_nodes.Node | None, report: Report) -> Fields:
+    document = _FORMAT.read(node, report) if node else None
+    report.raise_faults()
+    assert document is not None
+    return document.section("ids")
+
+
+def breaks(spec: Spec, locked: Fields) -> Iterator[Fault]:
+    current = {
+        (family.name, scheme.name): scheme.slots
+        for family in spec.families
+        for scheme in family.schemes
+    }
+    for family, schemes in locked.items():
+        for scheme, ids in schemes.items():
+            if (family, scheme) in current:
+                yield from _scheme_breaks(f"{family} {scheme}", ids, current[family, scheme])
+            else:
+                yield Fault(ids.location, f"the locked scheme {scheme} of {family} is gone")
+
+
+def _scheme_breaks(scheme: str, ids: Fields, slots: tuple[Slot, ...]) -> Iterator[Fault]:
+    by_op = {slot.op: slot for slot in slots}
+    by_id = {slot.id: slot for slot in slots}
+    for op, number in ids.items():
+        note = ((ids.at(op), f"it is locked to '{op}' here"),)
+        if op in by_op and by_op[op].id != number:
+            message = f"{scheme} id of '{op}' changed from {number} to {by_op[op].id}"
+            yield Fault(by_op[op].location, message, note)
+        elif op not in by_op and number in by_id:
+            message = f"{scheme} id {number} was '{op}' and is now '{by_id[number].op}'"
+            yield Fault(by_id[number].location, message, note)
+        elif op not in by_op:
+            message = f"{scheme} id {number} ('{op}') was dropped; list '{op}' under 'retired'"
+            yield Fault(ids.at(op), message)

@@ -1,0 +1,122 @@
+"""A checked spec. It says what things mean, and nothing of how a language spells them."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rlxops_codegen.diagnostics import Location
+from rlxops_codegen.expr.ir import Function, Table
+
+
+class Kind(enum.Enum):
+    UNARY = "unary"
+    BINARY = "binary"
+    COMPARE = "compare"
+    REDUCE = "reduce"
+
+    @property
+    def arity(self) -> int:
+        return 1 if self is Kind.UNARY else 2
+
+    @property
+    def has_backward(self) -> bool:
+        return self in (Kind.UNARY, Kind.BINARY)
+
+    @property
+    def calls(self) -> tuple[str, ...]:
+        """The runtime's calls that take an op of this kind."""
+        if self is Kind.REDUCE:
+            return ("reduce", "pool")
+        return (self.value, f"{self.value}_backward") if self.has_backward else (self.value,)
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One id of a scheme."""
+
+    op: str
+    id: int
+    retired: bool
+    location: Location
+
+
+@dataclass(frozen=True)
+class Scheme:
+    name: str
+    summary: str
+    attribute: str
+    slots: tuple[Slot, ...]
+    location: Location
+
+
+@dataclass(frozen=True)
+class Reduction:
+    start: float
+    finish: Function | None
+    widens: bool
+    allows_empty: bool
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    summary: str
+    ids: Mapping[str, int]
+    formula: str
+    function: Function
+    ulp: int
+    booleans: str
+    grad_zero: tuple[float, float] | None
+    reduction: Reduction | None
+    location: Location
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    enum: str
+    summary: str
+    kind: Kind
+    args: tuple[str, ...]
+    schemes: tuple[Scheme, ...]
+    # Which scheme numbers the ops in each of the kind's calls.
+    calls: Mapping[str, str]
+    ops: tuple[Op, ...]
+    location: Location
+
+    @property
+    def param_slots(self) -> int:
+        return max((len(op.function.params) for op in self.ops), default=0)
+
+
+@dataclass(frozen=True)
+class Project:
+    prefix: str
+    package: str
+    languages: tuple[str, ...]
+    # The Python package that runs these ops, if the spec has one.
+    runtime: str | None
+    reserved: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """A polynomial of math.yaml with the recipe that fits it."""
+
+    name: str
+    coefficients: tuple[float, ...]
+    interval: tuple[float, float]
+    approximates: Function
+    weight: Function | None
+
+
+@dataclass(frozen=True)
+class Spec:
+    project: Project
+    families: tuple[Family, ...]
+    functions: Mapping[str, Function]
+    tables: Mapping[str, Table]
+    polynomials: Mapping[str, Polynomial]
+    # Each file's content as plain data, by file name.
+    documents: Mapping[str, Any]

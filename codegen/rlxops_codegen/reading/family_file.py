@@ -1,0 +1,196 @@
+"""A family's file: its ops, and the keys that each kind allows them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rlxops_codegen.expr.evaluate import Evaluator
+from rlxops_codegen.expr.ir import Body, Call, Function, Prim, Type, Var
+from rlxops_codegen.expr.primitives import PRIMITIVES
+from rlxops_codegen.expr.scope import Mode
+from rlxops_codegen.model import Family, Kind, Op, Reduction
+from rlxops_codegen.reading import gradients, names, schemes
+from rlxops_codegen.reading.formats import DEFAULT_ULP
+from rlxops_codegen.reading.library import Declaration, Library
+from rlxops_codegen.reading.math_file import read_interval
+from rlxops_codegen.reading.shapes import Fields
+
+_COMMON_KEYS = {"summary", "ids", "formula", "kernel", "integer", "ulp"}
+_BACKWARD_KEYS = {"params", "booleans", "grad", "grad_kernel"}
+_KEYS = {
+    Kind.UNARY: _COMMON_KEYS | _BACKWARD_KEYS | {"limits", "grad_limits", "grad_zero"},
+    Kind.BINARY: _COMMON_KEYS | _BACKWARD_KEYS,
+    Kind.COMPARE: _COMMON_KEYS | {"params"},
+    Kind.REDUCE: _COMMON_KEYS - {"kernel"}
+    | {"booleans", "start", "finish", "widens", "allows_empty"},
+}
+# An op that is a function of math.yaml takes the rest from there.
+_KEYS_OF_A_NAMESAKE = {"summary", "ids", "formula", "ulp", "booleans", "grad_zero"}
+_COUNT = Var("count")
+
+
+@dataclass
+class FamilyReader:
+    """Works in two steps, since an op may call one from a file that is read later."""
+
+    document: Fields
+    library: Library
+
+    def __post_init__(self) -> None:
+        self.report = self.library.report
+        self.head = self.document.section("family")
+        self.schemes = schemes.read_schemes(self.document, self.report)
+        self.args = tuple(Var(name) for name in self.head.get("args", ()))
+        self.kind = Kind(self.head["kind"]) if "kind" in self.head else None
+        self._namesakes: set[str] = set()
+
+    def declare(self, math_functions: set[str]) -> None:
+        ops = self.document.section("ops")
+        if "ops" in self.document and not ops.written():
+            self.report.error(self.document.key_at("ops"), "a family needs at least one op")
+        is_sound = self._check_head()
+        for name, fields in ops.items():
+            if not is_sound:
+                self.library.parsed.setdefault(name, None)
+            elif self.kind and self.kind.has_backward and name in math_functions:
+                self._namesakes.add(name)
+                self._refuse_keys(fields, _KEYS_OF_A_NAMESAKE, f"'{name}' takes it from math.yaml")
+            elif self.kind:
+                self._refuse_keys(fields, _KEYS[self.kind], f"this is a {self.kind.value} family")
+                self._declare_op(name, fields)
+        self.kind = self.kind if is_sound else None
+
+    def finish(self, functions: Mapping[str, Function]) -> Family | None:
+        if not self.kind or "enum" not in self.head:
+            return None
+        ops = [self._op(name, f, functions) for name, f in self.document.section("ops").items()]
+        return Family(
+            name=self.head["name"],
+            enum=self.head["enum"],
+            summary=self.head.get("summary", ""),
+            kind=self.kind,
+            args=tuple(arg.name for arg in self.args),
+            schemes=self.schemes,
+            calls=schemes.read_calls(self.document, self.kind, self.report),
+            ops=tuple(filter(None, ops)),
+            location=self.head.at("name"),
+        )
+
+    def _check_head(self) -> bool:
+        if "enum" in self.head:
+            names.check_definition(self.head["enum"], self.head.at("enum"), self.report)
+        for name, place in self.head.located("args"):
+            self.library.check_variable(name, place)
+        if not (self.kind and self.args and "name" in self.head):
+            return False
+        if self.kind is Kind.REDUCE and _COUNT in self.args:
+            self.report.error(self.head.at("args"), "'count' is reserved for 'finish'")
+        if len(self.args) == len(set(self.args)) == self.kind.arity:
+            return True
+        wanted = "one argument" if self.kind.arity == 1 else "two different arguments"
+        self.report.error(self.head.at("args"), f"a {self.kind.value} family has {wanted}")
+        return False
+
+    def _refuse_keys(self, fields: Fields, allowed: set[str], reason: str) -> None:
+        for key in [key for key in fields if key not in allowed]:
+            self.report.error(fields.key_at(key), f"'{key}' does not belong here: {reason}")
+            del fields[key]
+
+    def _function_name(self, op: str) -> str:
+        # A reduction is no function of one element, so it leaves the plain name free.
+        return f"{self.head['name']}_{op}" if self.kind is Kind.REDUCE else op
+
+    def _declare_op(self, op: str, fields: Fields) -> None:
+        name = self._function_name(op)
+        if not self.library.claim(name, fields.location, built_in=name in PRIMITIVES):
+            return
+        result = Type.BOOL if self.kind is Kind.COMPARE else Type.FLOAT
+        self.library.declarations[name] = Declaration(fields, self.args, (result,))
+        if "finish" in fields and self.library.claim(f"{name}_finish", fields.key_at("finish")):
+            finish = Fields(fields.key_at("finish"))
+            finish["formula"] = fields["finish"]
+            declaration = Declaration(finish, (self.args[0], _COUNT), (Type.FLOAT,))
+            self.library.declarations[f"{name}_finish"] = declaration
+
+    def _op(self, name: str, fields: Fields, functions: Mapping[str, Function]) -> Op | None:
+        function = functions.get(self._function_name(name))
+        is_namesake = name in self._namesakes
+        if not function or "formula" not in fields:
+            return None
+        if not is_namesake and self.library.places[function.name] != fields.location:
+            return None
+        if is_namesake or function.name in PRIMITIVES:
+            self._check_namesake(function, fields)
+        if "booleans" in fields and not function.integer:
+            self.report.error(fields.key_at("booleans"), "'booleans' needs an 'integer' body")
+        grad_zero = read_interval(fields, "grad_zero", self.report)
+        if grad_zero and round(grad_zero[1] - grad_zero[0], 9) > 1:
+            self.report.error(fields.at("grad_zero"), "this interval may be at most 1 wide")
+        is_reduction = self.kind is Kind.REDUCE
+        return Op(
+            name=name,
+            summary=fields.get("summary", function.summary),
+            ids=dict(fields.section("ids")),
+            formula=fields["formula"].text.strip(),
+            function=function,
+            ulp=fields.get("ulp", DEFAULT_ULP),
+            booleans=fields.get("booleans", "promote"),
+            grad_zero=grad_zero,
+            reduction=self._reduction(function, fields, functions) if is_reduction else None,
+            location=fields.location,
+        )
+
+    def _check_namesake(self, function: Function, fields: Fields) -> None:
+        """One name has one meaning, so such an op must be exactly the function of its name."""
+        body = function.formula
+        if function.name not in PRIMITIVES:
+            body = self.library.body(fields["formula"], self.args, Mode.FORMULA)
+        match body:
+            case None:
+                return
+            case Body((), (Call(name, args) | Prim(name, args),)) if (
+                name == function.name and args[: len(function.args)] == self.args
+            ):
+                return
+        call = f"{function.name}({', '.join(arg.name for arg in self.args)})"
+        message = f"'{function.name}' is already a function, so an op of that name must be {call}"
+        self.report.error(fields.at("formula"), message)
+
+    def _reduction(
+        self, function: Function, fields: Fields, functions: Mapping[str, Function]
+    ) -> Reduction:
+        if "start" in fields:
+            self._check_regroups(function, fields, Evaluator(functions))
+        elif "start" not in fields.written():
+            self.report.error(fields.location, "missing key 'start'")
+        start = fields.get("start", 0.0)
+        if function.integer and "finish" in fields:
+            self.report.error(fields.key_at("integer"), "'finish' is in floats; drop 'integer'")
+        if function.integer and math.isfinite(start) and not start.is_integer():
+            self.report.error(fields.at("start"), "with an integer body, 'start' must be whole")
+        return Reduction(
+            start=start,
+            finish=functions.get(f"{function.name}_finish"),
+            widens=fields.get("widens", False),
+            allows_empty=fields.get("allows_empty", True),
+        )
+
+    def _check_regroups(self, function: Function, fields: Fields, evaluator: Evaluator) -> None:
+        """Lanes and threads each keep a total, and the same formula then joins the totals."""
+
+        def join(a: float, b: float) -> float:
+            return float(evaluator.call(function, [a, b]))
+
+        for a, b, c in gradients.sample_points(3):
+            total = join(join(a, b), c)
+            if not math.isfinite(total):
+                continue
+            if not gradients.agree(total, join(c, join(b, a))) or not gradients.agree(
+                total, join(a, join(b, c))
+            ):
+                message = "a reduction's formula must give the same result in any order"
+                self.report.error(fields.at("formula"), message)
+                return
+            if not gradients.agree(total, join(fields["start"], total)):
+                self.report.error(fields.at("start"), "'start' must leave any total unchanged")
+                return

@@ -1,0 +1,148 @@
+"""The keys of each kind of spec file."""
+
+from rlxops_codegen.expr.primitives import LIBM
+from rlxops_codegen.languages import LANGUAGES
+from rlxops_codegen.model import Kind
+from rlxops_codegen.reading.shapes import (
+    Choice,
+    Code,
+    Either,
+    Flag,
+    Integer,
+    Key,
+    ListOf,
+    MapOf,
+    Number,
+    Record,
+    Text,
+    Version,
+)
+
+SPEC_VERSION = 1
+DEFAULT_ULP = 4
+MAX_ID = 65535
+
+NAME_PATTERN = r"[a-z][a-z0-9]*(_[a-z0-9]+)*"
+NAME_RULE = "a name of lower-case letters, digits and single underscores"
+NAME = Text(NAME_RULE, NAME_PATTERN)
+ID = Integer(0, MAX_ID)
+
+VERSION = Key(Version(SPEC_VERSION), "The version of this file's format.", required=True)
+SUMMARY = Key(Text(), "One sentence for docs and comments.")
+_IDS = MapOf(NAME, ID)
+_INTERVAL = ListOf(Number(), at_least=2)
+_PER_ARGUMENT = Either(MapOf(NAME, Code()), Code())
+_LIMITS = MapOf(Text("inf or -inf", r"[-+]?\.?inf"), Number(infinite=True))
+
+_MATH_KEYS = {
+    "summary": SUMMARY,
+    "params": Key(MapOf(NAME, Number()), "Run-time scalars with their defaults."),
+    "formula": Key(Code(), "What it means, in a form that is stable in float64."),
+    "kernel": Key(Code(), "How float32 computes it, where the formula is inexact or slow."),
+    "integer": Key(Code(), "How integers compute it."),
+    "limits": Key(_LIMITS, "The values at the infinities, where the formula gives NaN."),
+    "grad": Key(_PER_ARGUMENT, "A stable form of the derivative, by argument name if several."),
+    "grad_kernel": Key(_PER_ARGUMENT, "How float32 computes the derivative."),
+    "grad_limits": Key(_LIMITS, "The derivative at the infinities. It is 0 at a finite limit."),
+}
+
+_OP = Record(
+    {
+        **_MATH_KEYS,
+        "formula": Key(Code(), _MATH_KEYS["formula"].meaning, required=True),
+        "ids": Key(_IDS, "The op's number in each scheme of its family.", required=True),
+        "ulp": Key(Integer(0, 2**24), "The promised float32 bound; 0 is exact. The default is 4."),
+        "grad_zero": Key(_INTERVAL, "Around the derivative's zero, where its bound is absolute."),
+        "booleans": Key(
+            Choice("promote", "keep", "refuse"),
+            "What an op with an integer body does with bools. The default promotes them to int8.",
+        ),
+        "start": Key(Number(infinite=True), "A reduction's total before any element."),
+        "finish": Key(Code(), "A reduction's result, from its total and `count`."),
+        "widens": Key(Flag(), "Whether a reduction of integers has a 64-bit result."),
+        "allows_empty": Key(Flag(), "Whether a reduction of no elements has a result (default)."),
+    }
+)
+
+_FAMILY_HEAD = Record(
+    {
+        "name": Key(NAME, "Its name in constants and switches.", required=True),
+        "enum": Key(Text("a class name", r"[A-Z][A-Za-z0-9]*"), "Its Python enum.", required=True),
+        "summary": SUMMARY,
+        "kind": Key(Choice(*(kind.value for kind in Kind)), "What its ops do.", required=True),
+        "args": Key(ListOf(NAME, at_least=1), "What formulas call the arguments.", required=True),
+    }
+)
+
+_SCHEME = Record(
+    {
+        "summary": SUMMARY,
+        "attribute": Key(NAME, "The enum's attribute for this id. The default is opcode_<scheme>."),
+        "calls": Key(ListOf(NAME), "The calls that it numbers. The first scheme has the rest."),
+    }
+)
+
+FAMILY = Record(
+    {
+        "version": VERSION,
+        "family": Key(_FAMILY_HEAD, "What the ops of this file have in common.", required=True),
+        "schemes": Key(MapOf(NAME, _SCHEME), "The ways to number the ops.", required=True),
+        "ops": Key(MapOf(NAME, _OP), "The ops, in the order of their enum.", required=True),
+        "retired": Key(MapOf(NAME, _IDS), "Ops that are gone, with the ids that they keep."),
+    }
+)
+
+_FUNCTION = Record(
+    {
+        "args": Key(
+            Either(MapOf(NAME, Choice("float", "int", "uint", "bool")), ListOf(NAME, at_least=1)),
+            "The names of float arguments, or each name with its type.",
+            required=True,
+        ),
+        "libm": Key(Choice(*LIBM), "The C math library's function, in place of a formula."),
+        "operator": Key(Choice("%", "**"), "The operator that calls it."),
+        **_MATH_KEYS,
+    }
+)
+
+_POLYNOMIAL = Record(
+    {
+        "summary": SUMMARY,
+        "approximates": Key(Code(), "The formula in x that it stands for.", required=True),
+        "interval": Key(_INTERVAL, "Where it must be close.", required=True),
+        "weight": Key(Code(), "How much an error at x matters. The default is 1."),
+        "coefficients": Key(ListOf(Number(), at_least=2), "Lowest power first.", required=True),
+    }
+)
+
+_TABLE = Record(
+    {
+        "summary": SUMMARY,
+        "type": Key(Choice("float", "int", "uint"), "The type of the values.", required=True),
+        "values": Key(ListOf(Number(), at_least=1), "The values, from index 0.", required=True),
+    }
+)
+
+MATH = Record(
+    {
+        "version": VERSION,
+        "constants": Key(MapOf(NAME, Code()), "Named numbers. Each may use the ones before it."),
+        "functions": Key(MapOf(NAME, _FUNCTION), "Functions that formulas and kernels call."),
+        "polynomials": Key(MapOf(NAME, _POLYNOMIAL), "Fitted functions that kernels call."),
+        "tables": Key(MapOf(NAME, _TABLE), "Constant arrays that kernels index."),
+    }
+)
+
+PROJECT = Record(
+    {
+        "version": VERSION,
+        "prefix": Key(NAME, "Starts every name in the headers.", required=True),
+        "package": Key(NAME, "The generated Python package.", required=True),
+        "languages": Key(ListOf(Choice(*LANGUAGES)), "The headers to emit. The default is all."),
+        "runtime": Key(NAME, "The Python package that runs the ops through the native library."),
+        "reserved": Key(ListOf(Text()), "The runtime's own names, which no op may take."),
+    }
+)
+
+# Any other file declares a family.
+BY_FILE_STEM = {"project": PROJECT, "math": MATH}

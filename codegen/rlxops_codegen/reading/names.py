@@ -1,0 +1,102 @@
+"""Which names a spec may give, and that no two things end up with the same one."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from rlxops_codegen import symbols
+from rlxops_codegen.diagnostics import Location, Report
+from rlxops_codegen.expr.ir import Function
+from rlxops_codegen.expr.primitives import BUILT_IN_NAMES
+from rlxops_codegen.model import Family, Project
+from rlxops_codegen.reading.formats import NAME_PATTERN, NAME_RULE
+from rlxops_codegen.reading.reserved_words import languages_reserving
+
+# Generated functions take these beside an op's own arguments and params.
+_ARGUMENT_NAMES = re.compile(r"op|dy|out|device|param_[0-9]+")
+# Where a generated name comes from: the name, its owner, and the owner's place.
+_Claim = tuple[str, str, Location]
+
+
+def check_definition(name: str, location: Location, report: Report) -> None:
+    """The name of an op, function or table, which headers use behind the prefix."""
+    if languages := languages_reserving(name, bare=False):
+        report.error(location, f"'{name}' is reserved in {', '.join(languages)}")
+    elif name.startswith(symbols.INTERNAL_STEMS):
+        stem = name.partition("_")[0]
+        report.error(location, f"names that start with '{stem}_' are reserved for generated code")
+
+
+def check_variable(name: str, location: Location, prefix: str, report: Report) -> None:
+    """The name of an argument, param or local, which generated code keeps as it is."""
+    if not re.fullmatch(NAME_PATTERN, name):
+        report.error(location, f"expected {NAME_RULE}, found '{name}'")
+    elif languages := languages_reserving(name, bare=True):
+        report.error(location, f"'{name}' is reserved in {', '.join(languages)}")
+    elif name in BUILT_IN_NAMES:
+        report.error(location, f"'{name}' is reserved in the expression language")
+    elif _ARGUMENT_NAMES.fullmatch(name) or name.startswith(f"{prefix}_"):
+        report.error(location, f"'{name}' is reserved for generated code")
+
+
+def check_collisions(
+    project: Project,
+    families: Sequence[Family],
+    functions: Mapping[str, Function],
+    places: Mapping[str, Location],
+    report: Report,
+) -> None:
+    """`places` has every function and table."""
+    in_headers = [*_function_claims(functions, places), *_family_claims(families)]
+    _check_unique(in_headers, project, f"{project.prefix}_", report)
+    _check_unique(list(_python_claims(families)), project, "", report)
+
+
+def _function_claims(
+    functions: Mapping[str, Function], places: Mapping[str, Location]
+) -> Iterator[_Claim]:
+    for name, place in places.items():
+        stems = [name, f"{name}_result"]
+        if function := functions.get(name):
+            stems += [symbols.function_name(function, i) for i in range(len(function.grads))]
+        for stem in stems:
+            yield from _typed_claims(stem, f"'{name}'", place)
+
+
+def _family_claims(families: Sequence[Family]) -> Iterator[_Claim]:
+    for family in families:
+        for scheme in family.schemes:
+            for part in symbols.switch_parts(family):
+                stem = symbols.switch_name(family, scheme.name, part)
+                yield from _typed_claims(stem, f"scheme '{scheme.name}'", scheme.location)
+            for op in family.ops:
+                constant = symbols.constant_name(family, scheme.name, op.name)
+                yield constant, f"'{op.name}'", op.location
+
+
+def _typed_claims(stem: str, owner: str, place: Location) -> Iterator[_Claim]:
+    for element in (*symbols.FLOAT_ELEMENTS, *symbols.INTEGER_ELEMENTS, symbols.WIDE_INTEGER):
+        yield symbols.typed(stem, element), owner, place
+
+
+def _python_claims(families: Sequence[Family]) -> Iterator[_Claim]:
+    for family in families:
+        yield family.enum, f"family '{family.name}'", family.location
+        for op in family.ops:
+            for name in symbols.python_functions(family, op.name).values():
+                yield name, f"'{op.name}'", op.location
+
+
+def _check_unique(claims: list[_Claim], project: Project, prefix: str, report: Report) -> None:
+    owners: dict[str, tuple[str, Location]] = {}
+    refused = set()
+    for name, owner, place in claims:
+        first_owner, first_place = owners.setdefault(name, (owner, place))
+        if place in refused:
+            continue
+        if prefix + name in project.reserved:
+            report.error(place, f"'{prefix}{name}' is reserved: the runtime has that name")
+            refused.add(place)
+        elif first_place != place:
+            message = f"{owner} and {first_owner} would both generate the name {prefix}{name}"
+            report.error(place, message, (first_place, f"{first_owner} is here"))
+            refused.add(place)

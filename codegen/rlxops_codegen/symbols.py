@@ -1,0 +1,54 @@
+"""The names that generated code gives to things, less the prefix."""
+
+from rlxops_codegen.expr.ir import Function
+from rlxops_codegen.model import Family, Kind
+
+FLOAT_ELEMENTS = ("f32", "f64")
+INTEGER_ELEMENTS = ("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64")
+# Holds both an int64 and a uint64, so that the two compare exactly.
+WIDE_INTEGER = "i128"
+
+# Names that start like this belong to the generator's helpers and the runtime.
+INTERNAL_STEMS = ("prim_", "vector_", "loop_")
+
+
+def typed(name: str, element: str) -> str:
+    return name if element == "f32" else f"{name}_{element}"
+
+
+def _by_argument(name: str, args: tuple[str, ...], index: int) -> str:
+    return name if len(args) == 1 else f"{name}_{args[index]}"
+
+
+def function_name(function: Function, derivative: int | None = None) -> str:
+    if derivative is None:
+        return function.name
+    args = tuple(arg.name for arg in function.args)
+    return _by_argument(f"{function.name}_grad", args, derivative)
+
+
+def switch_name(family: Family, scheme: str, part: str = "") -> str:
+    return "_".join(filter(None, (family.name, scheme, part)))
+
+
+def backward_part(family: Family, index: int) -> str:
+    return _by_argument("backward", family.args, index)
+
+
+def switch_parts(family: Family) -> list[str]:
+    """What follows the scheme's name in each of its switches."""
+    parts = ["", "takes_integers"]
+    if family.kind.has_backward:
+        parts += [backward_part(family, index) for index in range(len(family.args))]
+    return [*parts, "start", "finish"] if family.kind is Kind.REDUCE else parts
+
+
+def constant_name(family: Family, scheme: str, op: str) -> str:
+    return f"{family.name}_{scheme}_{op}".upper()
+
+
+def python_functions(family: Family, op: str) -> dict[str, str]:
+    """The typed function of an op for each call that has one."""
+    if family.kind is Kind.REDUCE:
+        return {call: f"{call}_{op}" for call in family.kind.calls}
+    return {family.kind.value: op}

@@ -1,0 +1,16 @@
+# yaml-language-server: $schema=../generated/rlxops_generated/spec.schema.json#/definitions/project
+version: 1
+prefix: rlx
+package: rlxops_generated
+languages: [c, cuda, glsl, msl]
+runtime: rlxops
+reserved:
+  # In the Python package.
+  [unary, unary_backward, binary, binary_backward, compare, reduce, pool, cpu, env, errors,
+   Error, ArgumentError, AxisError, DTypeError, LibraryError, OutOfMemoryError, ScalarRangeError, ShapeError,
+   UnknownOpError,
+  # In the C ABI.
+   rlx_allocate, rlx_array, rlx_available_isa, rlx_binary, rlx_binary_backward, rlx_binary_dense,
+   rlx_build_hash, rlx_compare, rlx_compare_dense, rlx_isa, rlx_pool, rlx_pooled_bytes, rlx_reduce,
+   rlx_release, rlx_set_isa, rlx_set_pool_limit, rlx_set_threads, rlx_status_text, rlx_threads,
+   rlx_unary, rlx_unary_backward, rlx_unary_dense, rlx_window]

@@ -1,0 +1,63 @@
+# yaml-language-server: $schema=../generated/rlxops_generated/spec.schema.json#/definitions/family
+version: 1
+
+family:
+  name: reduce
+  enum: ReduceOp
+  summary: Ways to combine many elements into one, over axes or over a pool's windows.
+  kind: reduce
+  args: [total, x]
+
+schemes:
+  default:
+    summary: The id in reduce kernels.
+    attribute: opcode
+    calls: [reduce]
+  pool:
+    summary: The id in pool kernels.
+    attribute: pool_opcode
+    calls: [pool]
+
+ops:
+  sum:
+    summary: The sum of the elements.
+    ids: {default: 0, pool: 2}
+    start: 0
+    formula: total + x
+    integer: total + x
+    widens: true
+
+  mean:
+    summary: The arithmetic mean of the elements.
+    ids: {default: 1, pool: 1}
+    start: 0
+    formula: total + x
+    finish: total / count
+
+  max:
+    summary: The largest element. NaN wins.
+    ids: {default: 2, pool: 0}
+    start: -inf
+    formula: max(total, x)
+    integer: max(total, x)
+    booleans: keep
+    allows_empty: false
+    ulp: 0
+
+  min:
+    summary: The smallest element. NaN wins.
+    ids: {default: 3, pool: 3}
+    start: inf
+    formula: min(total, x)
+    integer: min(total, x)
+    booleans: keep
+    allows_empty: false
+    ulp: 0
+
+  prod:
+    summary: The product of the elements.
+    ids: {default: 4, pool: 4}
+    start: 1
+    formula: total * x
+    integer: total * x
+    widens: true

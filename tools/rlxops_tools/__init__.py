@@ -1,0 +1,1 @@
+"""The rlxops command and the tools behind it."""
