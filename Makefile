@@ -1,0 +1,52 @@
+# `make` regenerates and rebuilds. `make demo` and `make test` also do all set-up.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+NATIVE_SOURCES = $(shell find runtime/native spec -type f) $(wildcard generated/rlxops_generated/native/*)
+
+.PHONY: all gen check demo test lint bench clean
+
+# A second make, so that it sees the files that gen has just written.
+all: gen
+	@$(MAKE) --no-print-directory $(VENV)/built
+
+gen: $(VENV)/ready
+	PYTHONPATH=codegen $(BIN)/python -m rlxops_codegen $(GEN_FLAGS)
+
+check: $(VENV)/ready
+	PYTHONPATH=codegen $(BIN)/python -m rlxops_codegen --check $(GEN_FLAGS)
+
+demo: all
+	$(BIN)/python examples/demo.py
+
+test: all $(VENV)/dev-ready
+	scripts/install-test-tools
+	$(BIN)/python -m pytest -n auto $(PYTEST_FLAGS)
+
+lint: $(VENV)/dev-ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: all
+	$(BIN)/rlxops bench
+
+clean:
+	rm -rf build $(VENV)/built
+
+$(VENV)/ready: pyproject.toml scripts/requirements.py
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python scripts/requirements.py > $(VENV)/requirements.txt
+	$(PIP) -r $(VENV)/requirements.txt
+	touch $@
+
+$(VENV)/dev-ready: $(VENV)/ready
+	$(BIN)/python scripts/requirements.py dev > $(VENV)/dev-requirements.txt
+	$(PIP) -r $(VENV)/dev-requirements.txt
+	touch $@
+
+$(VENV)/built: $(VENV)/ready $(NATIVE_SOURCES)
+	PATH="$(abspath $(BIN)):$$PATH" $(PIP) --no-build-isolation --no-deps -Cbuild-dir=build/native -e .
+	touch $@

@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.20)
+project(rlxops LANGUAGES C)
+
+if(NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang" OR WIN32 OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "librlxops needs GCC or Clang and a 64-bit system with POSIX threads")
+endif()
+
+cmake_path(SET repository NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../..")
+set(RLX_GENERATED "${repository}/generated/rlxops_generated" CACHE PATH "The package that rlxops gen wrote")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+find_package(Threads REQUIRED)
+include(CheckSymbolExists)
+
+# The error bounds, and the same bits everywhere, hold only if the compiler rounds where told.
+add_compile_options(-Wall -Wextra -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)
+# Scratch tiles hold elements of whichever type a call has.
+add_compile_options(-fno-strict-aliasing)
+include_directories(include "${RLX_GENERATED}/c" "${RLX_GENERATED}/native")
+
+add_library(rlxops SHARED
+  elementwise.c isa.c map.c memory.c pool.c reduce.c source.c space.c status.c threads.c tiles.c)
+target_link_libraries(rlxops PRIVATE Threads::Threads m)
+set_target_properties(rlxops PROPERTIES SUFFIX ".so")
+if(NOT APPLE)
+  # Workers run this code until the process ends.
+  target_link_options(rlxops PRIVATE "LINKER:-z,nodelete")
+endif()
+
+# -O3 doubles the build time and gains nothing: the loops need only be vectorized.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -ftree-vectorize")
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # -fno-tree-ter keeps the parts of a vector interleaved as they are written.
+  set(kernel_options -fno-tree-ter -fvect-cost-model=dynamic --param=vect-epilogues-nomask=0
+                     -ftrack-macro-expansion=0)
+endif()
+
+function(add_kernels isa)
+  add_library(${isa} OBJECT kernels/convert_loops.c kernels/map_loops.c kernels/reduce_loops.c)
+  target_compile_definitions(${isa} PRIVATE ISA=${isa})
+  target_compile_options(${isa} PRIVATE ${ARGN} ${kernel_options})
+  if(NOT isa STREQUAL portable)
+    target_compile_definitions(${isa} PRIVATE SIMD_HEADER="simd_${isa}.h")
+  endif()
+  target_link_libraries(rlxops PRIVATE ${isa})
+endfunction()
+
+check_symbol_exists(__x86_64__ "" is_x86_64)
+check_symbol_exists(__aarch64__ "" is_aarch64)
+if(is_x86_64)
+  add_kernels(avx2 -mavx2 -mfma -mf16c)
+  add_kernels(avx512 -mavx2 -mfma -mf16c -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
+elseif(is_aarch64)
+  add_kernels(neon)
+endif()
+add_kernels(portable)
+
+if(SKBUILD)
+  install(TARGETS rlxops LIBRARY DESTINATION rlxops)
+  install(FILES include/rlxops.h DESTINATION rlxops/include)
+  install(DIRECTORY "${repository}/spec" DESTINATION rlxops)
+endif()

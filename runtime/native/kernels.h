@@ -1,0 +1,84 @@
+// What each instruction set's build of kernels/ offers: loops over adjacent, aligned elements.
+#ifndef KERNELS_H
+#define KERNELS_H
+
+#include "rlxops.h"
+
+enum { DTYPES = RLX_FLOAT64 + 1, MAX_INPUTS = 3, PARAM_SLOTS = RLX_PARAM_SLOTS + 1 };
+
+// The types that loops compute in.
+typedef enum { I8, U8, I16, U16, I32, U32, I64, U64, F32, F64, I128, ELEMENTS } element;
+
+typedef struct {
+    // Unused ones are NULL.
+    const void *inputs[MAX_INPUTS];
+    void *output;
+    size_t count;
+    const double *params;
+    // The output is too large to be worth caching.
+    bool streams;
+} map_span;
+
+typedef void (*map_loop)(const map_span *span);
+
+typedef struct {
+    int param_count;
+    double defaults[PARAM_SLOTS];
+    map_loop loops[ELEMENTS];
+} map_op;
+
+typedef struct {
+    const map_op *(*unary)(int op);
+    const map_op *(*unary_backward)(int op);
+    const map_op *(*binary)(int op);
+    const map_op *(*binary_backward[2])(int op);
+    const map_op *(*compare)(int op);
+    // Makes streamed stores visible to other threads.
+    void (*end_streaming)(void);
+} map_kernels;
+
+typedef struct {
+    element total;
+    void (*start)(void *totals, size_t count);
+    // Joins value i into total i.
+    void (*add)(void *totals, const void *values, size_t count);
+    void (*merge)(void *totals, const void *other_totals, size_t count);
+    // Joins every value into one total.
+    void (*fold)(void *total, const void *values, size_t count);
+    // Total i is the join of columns[i * stride + tap * dilation] over the taps.
+    void (*slide)(void *totals, const void *columns, size_t count, const rlx_window *window);
+    // Total i took sizes[i] * size elements, or `size` where sizes is NULL.
+    void (*finish)(void *totals, size_t count, const double *sizes, double size);
+} reduce_loops;
+
+typedef struct {
+    bool allows_empty;
+    // Whether `finish` looks at the sizes.
+    bool counts;
+    const reduce_loops *loops[ELEMENTS];
+} reduce_op;
+
+typedef struct {
+    const reduce_op *(*reduce)(int op);
+    const reduce_op *(*pool)(int op);
+} reduce_kernels;
+
+typedef void (*convert_loop)(void *to, const void *from, size_t count);
+
+// NULL marks a conversion that is not offered.
+typedef struct {
+    convert_loop load[DTYPES][ELEMENTS];
+    convert_loop store[ELEMENTS][DTYPES];
+} convert_kernels;
+
+typedef struct {
+    const char *name;
+    bool (*is_supported)(void);
+    const map_kernels *map;
+    const reduce_kernels *reduce;
+    const convert_kernels *convert;
+} instruction_set;
+
+const instruction_set *current_isa(void);
+
+#endif

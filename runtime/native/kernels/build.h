@@ -1,0 +1,30 @@
+// Shared by the files of this folder, which are compiled once for each instruction set.
+#ifndef BUILD_H
+#define BUILD_H
+
+#include "../kernels.h"
+
+#define JOIN_NAMES(first, second) first##_##second
+#define EXPAND_AND_JOIN(first, second) JOIN_NAMES(first, second)
+// The build sets ISA to the instruction set's name.
+#define FOR_THIS_ISA(name) EXPAND_AND_JOIN(ISA, name)
+
+// An output may be one of the inputs, element for element, and that is no dependency.
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+// Machines disagree on which NaN an operation gives. With one NaN, all give the same bits.
+#define ONE_NAN(value) \
+    _Generic((value), float: one_nan_f32(value), double: one_nan_f64(value), default: (value))
+
+static inline float one_nan_f32(float value) { return value != value ? NAN : value; }
+static inline double one_nan_f64(double value) { return value != value ? (double)NAN : value; }
+
+#ifdef SIMD_HEADER
+#include "simd.h"
+#endif
+
+#endif

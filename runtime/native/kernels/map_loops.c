@@ -1,0 +1,88 @@
+// The shapes of the elementwise loops. rlx_map_loops.h fills one in for each op and type.
+#include "build.h"
+
+#define READ_SPAN(type)                                                           \
+    const type *inputs[] = {span->inputs[0], span->inputs[1], span->inputs[2]};   \
+    const size_t count = span->count;                                             \
+    type params[PARAM_SLOTS];                                                     \
+    for (int slot = 0; slot < PARAM_SLOTS; slot++) params[slot] = (type)span->params[slot]; \
+    (void)inputs;                                                                 \
+    (void)params;
+
+// The type of a loop's variable `kind` says whether these read one element or a vector.
+#define INPUT(index) _Generic(kind, VECTOR_KIND(V_load((const float *)inputs[index] + i)) default: inputs[index][i])
+#define PARAM(index) _Generic(kind, VECTOR_KIND(V_splat_f32((float)params[index])) default: params[index])
+
+#define NUMBER_TYPE(type) type
+#define TRUTH_TYPE(type) uint8_t
+
+#define SCALAR_LOOP(name, type, result, value)                \
+    static void name(const map_span *span) {                  \
+        READ_SPAN(type)                                       \
+        __attribute__((unused)) type kind;                    \
+        result##_TYPE(type) *output = span->output;           \
+        INDEPENDENT for (size_t i = 0; i < count; i++) {      \
+            result##_TYPE(type) y = value;                    \
+            output[i] = ONE_NAN(y);                           \
+        }                                                     \
+    }
+
+#ifdef SIMD_HEADER
+
+#include "rlx_vector.h"
+
+// The last few elements go through the same code as the rest, in padded copies.
+__attribute__((noinline)) static void map_tail(map_loop loop, const map_span *span, size_t done,
+                                               size_t result_size) {
+    float padded[MAX_INPUTS + 1][V_LANES];
+    const size_t left = span->count - done;
+    map_span whole = {.output = padded[MAX_INPUTS], .count = V_LANES, .params = span->params};
+    for (int input = 0; input < MAX_INPUTS && span->inputs[input]; input++) {
+        const float *values = (const float *)span->inputs[input] + done;
+        for (size_t lane = 0; lane < V_LANES; lane++) padded[input][lane] = values[lane < left ? lane : 0];
+        whole.inputs[input] = padded[input];
+    }
+    loop(&whole);
+    memcpy((char *)span->output + done * result_size, whole.output, left * result_size);
+}
+
+#define VECTOR_KIND(value) V_f32: value,
+#define FLOAT32_FUNCTION(name) rlx_vector_##name
+#define FLOAT32_TIMES(a, b) V_mul_f32(a, b)
+#define STORE_NUMBER(to, value) V_store(to, value, streams)
+#define STORE_TRUTH(to, value) V_store_truth(to, value)
+#define FLOAT32_LOOP(name, result, value)                                                  \
+    static void name(const map_span *span) {                                               \
+        READ_SPAN(float)                                                                   \
+        __attribute__((unused)) V_f32 kind;                                                \
+        result##_TYPE(float) *output = span->output;                                       \
+        __attribute__((unused)) const bool streams =                                       \
+            span->streams && (uintptr_t)output % sizeof(N_f32) == 0;                       \
+        size_t i = 0;                                                                      \
+        for (; i + V_LANES <= count; i += V_LANES) STORE_##result(output + i, value);      \
+        if (i < count) map_tail(name, span, i, sizeof *output);                            \
+    }
+
+static void end_streaming(void) { N_end_streaming(); }
+
+#else
+
+#define VECTOR_KIND(value)
+#define FLOAT32_FUNCTION(name) rlx_##name
+#define FLOAT32_TIMES(a, b) ((a) * (b))
+#define FLOAT32_LOOP(name, result, value) SCALAR_LOOP(name, float, result, value)
+
+static void end_streaming(void) {}
+
+#endif
+
+#include "rlx_map_loops.h"
+
+const map_kernels FOR_THIS_ISA(map) = {
+    .unary = pick_unary,
+    .unary_backward = pick_unary_backward_0,
+    .binary = pick_binary,
+    .binary_backward = {pick_binary_backward_0, pick_binary_backward_1},
+    .compare = pick_compare,
+    .end_streaming = end_streaming,
+};

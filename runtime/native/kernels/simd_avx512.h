@@ -1,0 +1,31 @@
+// AVX-512 F, DQ, BW and VL.
+#include <immintrin.h>
+
+DECLARE_MACHINE_VECTORS(64)
+#define V_PARTS 2
+
+V_INLINE N_f32 N_fma(N_f32 a, N_f32 b, N_f32 c) { return _mm512_fmadd_ps(a, b, c); }
+V_INLINE N_f32 N_sqrt(N_f32 a) { return _mm512_sqrt_ps(a); }
+V_INLINE N_f32 N_max(N_f32 a, N_f32 b) { return _mm512_max_ps(a, b); }
+V_INLINE N_f32 N_min(N_f32 a, N_f32 b) { return _mm512_min_ps(a, b); }
+V_INLINE N_f32 N_round(N_f32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEAREST_INT); }
+V_INLINE N_f32 N_floor(N_f32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEG_INF); }
+V_INLINE N_f32 N_ceil(N_f32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_POS_INF); }
+V_INLINE N_f32 N_trunc(N_f32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_ZERO); }
+V_INLINE bool N_any(N_mask a) { return _mm512_movepi32_mask((__m512i)a) != 0; }
+V_INLINE void N_stream(float *to, N_f32 a) { _mm512_stream_ps(to, a); }
+V_INLINE void N_end_streaming(void) { _mm_sfence(); }
+V_INLINE N_i32 N_select(N_mask c, N_i32 a, N_i32 b) { return (a & c) | (b & ~c); }
+
+V_INLINE void N_store_bytes(uint8_t *to, N_i32 a) {
+    _mm_storeu_si128((void *)to, _mm512_cvtepi32_epi8((__m512i)a));
+}
+
+V_INLINE void N_widen_halves(float *to, const uint16_t *from) {
+    _mm512_storeu_ps(to, _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from)));
+}
+
+V_INLINE void N_narrow_to_halves(uint16_t *to, const float *from) {
+    _mm256_storeu_si256((void *)to,
+                        _mm512_cvtps_ph(_mm512_loadu_ps(from), _MM_FROUND_TO_NEAREST_INT));
+}

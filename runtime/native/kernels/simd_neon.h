@@ -1,0 +1,33 @@
+// AArch64 NEON.
+#include <arm_neon.h>
+
+DECLARE_MACHINE_VECTORS(16)
+#define V_PARTS 4
+
+V_INLINE N_f32 N_fma(N_f32 a, N_f32 b, N_f32 c) { return vfmaq_f32(c, a, b); }
+V_INLINE N_f32 N_sqrt(N_f32 a) { return vsqrtq_f32(a); }
+V_INLINE N_f32 N_max(N_f32 a, N_f32 b) { return vmaxq_f32(a, b); }
+V_INLINE N_f32 N_min(N_f32 a, N_f32 b) { return vminq_f32(a, b); }
+V_INLINE N_f32 N_round(N_f32 a) { return vrndnq_f32(a); }
+V_INLINE N_f32 N_floor(N_f32 a) { return vrndmq_f32(a); }
+V_INLINE N_f32 N_ceil(N_f32 a) { return vrndpq_f32(a); }
+V_INLINE N_f32 N_trunc(N_f32 a) { return vrndq_f32(a); }
+V_INLINE bool N_any(N_mask a) { return vmaxvq_u32((uint32x4_t)a) != 0; }
+// These cores notice a run of whole-line stores by themselves.
+V_INLINE void N_stream(float *to, N_f32 a) { vst1q_f32(to, a); }
+V_INLINE void N_end_streaming(void) {}
+V_INLINE N_i32 N_select(N_mask c, N_i32 a, N_i32 b) { return vbslq_s32((uint32x4_t)c, a, b); }
+
+V_INLINE void N_store_bytes(uint8_t *to, N_i32 a) {
+    int16x4_t shorts = vmovn_s32(a);
+    int8x8_t bytes = vmovn_s16(vcombine_s16(shorts, shorts));
+    memcpy(to, &bytes, N_LANES);
+}
+
+V_INLINE void N_widen_halves(float *to, const uint16_t *from) {
+    vst1q_f32(to, vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from))));
+}
+
+V_INLINE void N_narrow_to_halves(uint16_t *to, const float *from) {
+    vst1_u16(to, vreinterpret_u16_f16(vcvt_f16_f32(vld1q_f32(from))));
+}

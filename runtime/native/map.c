@@ -1,0 +1,78 @@
+// The engine for elementwise calls.
+#include "source.h"
+#include "threads.h"
+
+// An output this large pushes its own start out of the cache before anyone can read it.
+static const int64_t STREAMING_BYTES = 16 << 20;
+// Enough to even out the load, and few enough that each is a long run for the prefetcher.
+enum { TASKS_PER_THREAD = 32 };
+
+typedef struct {
+    const source *values;
+    operand output;
+    space positions;
+    int64_t task_size;
+    bool streams;
+} map_job;
+
+typedef struct {
+    reader readers[MAX_INPUTS];
+    tile results, spare;
+} map_scratch;
+
+_Static_assert(sizeof(map_scratch) <= SCRATCH_BYTES, "scratch is too small");
+
+// Returns how many of the positions it has done.
+static int64_t map_some(const map_job *job, int64_t position, int64_t count, map_scratch *scratch) {
+    const source *values = job->values;
+    const space *s = &job->positions;
+    void *target = in_place(&job->output, s, 0, position, count);
+    map_span span = {.output = target ? target : &scratch->results,
+                     .params = values->params,
+                     .streams = job->streams && target};
+    bool needs_buffers = !target;
+    for (int index = 0; index < values->count; index++)
+        needs_buffers |=
+            !(span.inputs[index] = in_place(&values->inputs[index], s, 0, position, count));
+    if (needs_buffers) count = smaller(count, TILE);
+    for (int index = 0; index < values->count; index++)
+        if (!span.inputs[index])
+            span.inputs[index] =
+                read_tile(&values->inputs[index], s, 0, position, count, &scratch->readers[index]);
+    span.count = (size_t)count;
+    values->loop(&span);
+    if (!target) write_tile(&job->output, s, 0, position, count, span.output, &scratch->spare);
+    return count;
+}
+
+static void map_task(const void *argument, int64_t task, void *memory) {
+    const map_job *job = argument;
+    map_scratch *scratch = memory;
+    reset_readers(scratch->readers);
+    int64_t position = task * job->task_size;
+    const int64_t end = position + smaller(job->task_size, job->positions.size - position);
+    while (position < end)
+        position +=
+            map_some(job, position, space_run(&job->positions, position, end - position), scratch);
+    if (job->streams) job->values->isa->map->end_streaming();
+}
+
+int run_map(source *values, const rlx_array *out, element result) {
+    map_job job;
+    job.values = values;
+    const int status = open_output(&job.output, out, result, values->isa->convert);
+    if (status) return status;
+    values->arrays[OUTPUT] = out;
+    space_clear(&job.positions);
+    for (int axis = 0; axis < out->ndim; axis++)
+        space_add_axis(&job.positions, values->arrays, out, axis);
+    space_arrange(&job.positions, OUTPUT);
+    const int64_t size = job.positions.size;
+    const int64_t grains = pieces(size, GRAIN);
+    job.task_size = GRAIN * (grains > 1 ? pieces(grains, TASKS_PER_THREAD * rlx_threads()) : 1);
+    job.streams = size >= STREAMING_BYTES / job.output.size;
+    // An output that is also an input has just been read into the cache.
+    for (int index = 0; index < values->count; index++)
+        job.streams &= values->inputs[index].data != out->data;
+    return run_tasks(map_task, &job, pieces(size, job.task_size));
+}

@@ -1,0 +1,177 @@
+// Pools. Every pool is three-dimensional here, with windows of one on the axes that it lacks.
+#include "source.h"
+#include "threads.h"
+#include "totals.h"
+#include "window.h"
+
+enum { DEPTH, HEIGHT, WIDTH, POOL_AXES };
+// From this many taps in a row, folding each window beats sliding over many.
+enum { WIDE_WINDOW = 64 };
+
+typedef struct {
+    const reduce_op *op;
+    const reduce_loops *loops;
+    int64_t total_size;
+    operand input, output;
+    space batch, input_row, window_row, output_row;
+    pool_axis axes[POOL_AXES];
+    bool counts_padding, slides;
+    // A task is one strip of output columns in each of several output rows.
+    int64_t rows, rows_per_task, strip_size;
+} pool_job;
+
+typedef struct {
+    reader buffers;
+    totals running;
+    tile results, spare;
+    double sizes[TILE];
+} pool_scratch;
+
+_Static_assert(sizeof(pool_scratch) <= SCRATCH_BYTES, "scratch is too small");
+
+// The input rows under one row of windows.
+typedef struct {
+    int64_t offset;
+    taps depths, heights;
+} rows_under;
+
+static int64_t row_offset(const pool_job *job, const rows_under *rows, int64_t depth,
+                          int64_t height) {
+    const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT];
+    return rows->offset + (rows->depths.first + depth * d->window.dilation) * d->input_stride +
+           (rows->heights.first + height * h->window.dilation) * h->input_stride;
+}
+
+#define EACH_ROW(rows)                                             \
+    for (int64_t depth = 0; depth < (rows)->depths.count; depth++) \
+        for (int64_t height = 0; height < (rows)->heights.count; height++)
+
+// Joins the rows column by column, then slides the window over the columns. Padding keeps the
+// start value, which changes no total.
+static void slide_strip(const pool_job *job, const rows_under *rows, int64_t first, int64_t outputs,
+                        pool_scratch *scratch) {
+    const pool_axis *axis = &job->axes[WIDTH];
+    const int64_t start = window_start(&axis->window, first);
+    const int64_t columns = (outputs - 1) * axis->window.stride + window_span(&axis->window);
+    const int64_t low = larger(start, 0), count = smaller(start + columns, axis->inputs) - low;
+    totals_begin(&scratch->running, job->loops, columns);
+    EACH_ROW (rows) {
+        const void *values =
+            read_tile(&job->input, &job->input_row, row_offset(job, rows, depth, height), low,
+                      count, &scratch->buffers);
+        job->loops->add(totals_next(&scratch->running) + (low - start) * job->total_size, values,
+                        (size_t)count);
+    }
+    job->loops->slide(&scratch->results, totals_end(&scratch->running), (size_t)outputs,
+                      &axis->window);
+}
+
+static void fold_strip(const pool_job *job, const rows_under *rows, int64_t first, int64_t outputs,
+                       pool_scratch *scratch) {
+    const pool_axis *axis = &job->axes[WIDTH];
+    for (int64_t output = 0; output < outputs; output++) {
+        const taps columns = input_taps(axis, first + output);
+        totals_begin(&scratch->running, job->loops, 1);
+        EACH_ROW (rows) {
+            const int64_t offset =
+                row_offset(job, rows, depth, height) + columns.first * axis->input_stride;
+            for (int64_t tap = 0; tap < columns.count; tap += TILE) {
+                const int64_t count = smaller(TILE, columns.count - tap);
+                const void *values =
+                    read_tile(&job->input, &job->window_row, offset, tap, count, &scratch->buffers);
+                job->loops->fold(totals_next(&scratch->running), values, (size_t)count);
+            }
+        }
+        memcpy(scratch->results.bytes + output * job->total_size, totals_end(&scratch->running),
+               (size_t)job->total_size);
+    }
+}
+
+static void pool_task(const void *argument, int64_t task, void *memory) {
+    const pool_job *job = argument;
+    pool_scratch *scratch = memory;
+    const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT], *w = &job->axes[WIDTH];
+    const int64_t strips = pieces(w->outputs, job->strip_size);
+    const int64_t first = task % strips * job->strip_size,
+                  outputs = smaller(job->strip_size, w->outputs - first);
+    const int64_t begin = task / strips * job->rows_per_task,
+                  end = smaller(begin + job->rows_per_task, job->rows);
+    const double *sizes = job->op->counts ? scratch->sizes : NULL;
+    for (int64_t i = 0; sizes && i < outputs; i++)
+        scratch->sizes[i] = (double)counted_taps(w, first + i, job->counts_padding);
+    scratch->buffers.repeated = NULL;
+    for (int64_t row = begin; row < end; row++) {
+        const int64_t height = row % h->outputs, depth = row / h->outputs % d->outputs,
+                      item = row / h->outputs / d->outputs;
+        const rows_under rows = {space_offset(&job->batch, 0, item), input_taps(d, depth),
+                                 input_taps(h, height)};
+        (job->slides ? slide_strip : fold_strip)(job, &rows, first, outputs, scratch);
+        const double size = (double)counted_taps(d, depth, job->counts_padding) *
+                            (double)counted_taps(h, height, job->counts_padding);
+        job->loops->finish(&scratch->results, (size_t)outputs, sizes, size);
+        const int64_t offset = space_offset(&job->batch, OUTPUT, item) + depth * d->output_stride +
+                               height * h->output_stride;
+        write_tile(&job->output, &job->output_row, offset, first, outputs, &scratch->results,
+                   &scratch->spare);
+    }
+}
+
+static int measure(pool_job *job, const rlx_array *x, const rlx_array *out,
+                   const rlx_window *windows, int window_count) {
+    if (!windows || window_count < 1 || window_count > POOL_AXES) return RLX_ERROR_ARGUMENT;
+    if (x->ndim < window_count || out->ndim != x->ndim) return RLX_ERROR_SHAPE;
+    const int batch_axes = x->ndim - window_count;
+    const rlx_array *const arrays[OPERANDS] = {[0] = x, [OUTPUT] = out};
+    space_clear(&job->batch);
+    for (int axis = 0; axis < batch_axes; axis++) {
+        if (x->shape[axis] != out->shape[axis]) return RLX_ERROR_SHAPE;
+        space_add_axis(&job->batch, arrays, x, axis);
+    }
+    space_arrange(&job->batch, 0);
+    for (int slot = 0; slot < POOL_AXES; slot++) {
+        const int given = slot - (POOL_AXES - window_count), axis = batch_axes + given;
+        job->axes[slot] = given < 0 ? (pool_axis){{1, 1, 1, 0, 0}, 1, 1, 0, 0}
+                                    : (pool_axis){windows[given], x->shape[axis], out->shape[axis],
+                                                  x->strides[axis], out->strides[axis]};
+        if (!is_valid_axis(&job->axes[slot])) return RLX_ERROR_WINDOW;
+    }
+    return RLX_OK;
+}
+
+// Returns the number of tasks.
+static int64_t plan(pool_job *job) {
+    const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT], *w = &job->axes[WIDTH];
+    const rlx_window *window = &w->window;
+    job->rows = job->batch.size * d->outputs * h->outputs;
+    if (job->rows == 0 || w->outputs == 0) return 0;
+    // A dilation that reaches past the input is never stepped by.
+    const int64_t tap_stride = smaller(window->dilation, w->inputs) * w->input_stride;
+    space_of_one_axis(&job->input_row, w->inputs, w->input_stride, 0);
+    space_of_one_axis(&job->window_row, window->kernel, tap_stride, 0);
+    space_of_one_axis(&job->output_row, w->outputs, 0, w->output_stride);
+    job->slides = window->kernel < WIDE_WINDOW && window_span(window) <= TILE / 2;
+    const double volume =
+        (double)d->window.kernel * (double)h->window.kernel * (double)window->kernel;
+    const int64_t outputs_per_task = (int64_t)(4 * GRAIN / volume) + 1;
+    const int64_t fitting = job->slides ? (TILE - window_span(window)) / window->stride + 1
+                                        : smaller(TILE, outputs_per_task);
+    job->strip_size = smaller(fitting, w->outputs);
+    job->rows_per_task = pieces(outputs_per_task, job->strip_size);
+    return pieces(job->rows, job->rows_per_task) * pieces(w->outputs, job->strip_size);
+}
+
+int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window *windows,
+             int window_count, int count_include_pad) {
+    const instruction_set *isa = current_isa();
+    pool_job job = {.op = isa->reduce->pool(op), .counts_padding = count_include_pad};
+    if (!job.op) return RLX_ERROR_OPCODE;
+    int status = check_array(x);
+    if (status || (status = check_array(out))) return status;
+    const element type = element_of(out->dtype);
+    if (!(job.loops = job.op->loops[type])) return RLX_ERROR_DTYPE;
+    job.total_size = element_size(job.loops->total);
+    status = open_input(&job.input, x, 0, type, isa->convert);
+    if (!status) status = open_output(&job.output, out, job.loops->total, isa->convert);
+    if (!status) status = measure(&job, x, out, windows, window_count);
+    return status ? status : run_tasks(pool_task, &job, plan(&job));
+}

@@ -1,0 +1,175 @@
+// The engine for reductions. How the work is cut follows from the shapes and strides alone, so a
+// result does not depend on the number of threads.
+#include <stdlib.h>
+
+#include "source.h"
+#include "threads.h"
+#include "totals.h"
+
+enum {
+    // With fewer groups of outputs than this, the reduced positions are cut into segments too.
+    WANTED_TASKS = 64,
+    PARTIAL_BYTES = 512 * 1024,
+    // A fold has a fixed cost, and so has a step across a row of outputs.
+    SHORT_FOLD = 64,
+    NARROW_ROW = 8,
+};
+
+typedef struct {
+    const source *values;
+    const reduce_loops *loops;
+    int64_t total_size;
+    operand output;
+    space kept, reduced;
+    // One output at a time along the reduced positions, or else many outputs a step.
+    bool folds;
+    int64_t group_size, segments, segment_size;
+    // A row of totals for each segment, where there are several.
+    char *partials;
+} reduce_job;
+
+typedef struct {
+    reader readers[MAX_INPUTS];
+    totals running;
+    tile mapped, results, spare;
+} reduce_scratch;
+
+_Static_assert(sizeof(reduce_scratch) <= SCRATCH_BYTES, "scratch is too small");
+
+// The source's values along `walked`, at one position of `fixed`.
+static const void *read_values(const source *values, const space *fixed, int64_t at,
+                               const space *walked, int64_t position, int64_t count,
+                               reduce_scratch *scratch) {
+    map_span span = {.output = &scratch->mapped, .count = (size_t)count, .params = values->params};
+    for (int index = 0; index < values->count; index++)
+        span.inputs[index] =
+            read_tile(&values->inputs[index], walked, space_offset(fixed, index, at), position,
+                      count, &scratch->readers[index]);
+    if (!values->loop) return span.inputs[0];
+    values->loop(&span);
+    return span.output;
+}
+
+static char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin,
+                       int64_t end, reduce_scratch *scratch) {
+    for (int64_t output = 0; output < outputs; output++) {
+        totals_begin(&scratch->running, job->loops, 1);
+        for (int64_t position = begin, count; position < end; position += count) {
+            count = space_run(&job->reduced, position, smaller(TILE, end - position));
+            const void *values = read_values(job->values, &job->kept, first + output, &job->reduced,
+                                             position, count, scratch);
+            job->loops->fold(totals_next(&scratch->running), values, (size_t)count);
+        }
+        memcpy(scratch->results.bytes + output * job->total_size, totals_end(&scratch->running),
+               (size_t)job->total_size);
+    }
+    return scratch->results.bytes;
+}
+
+static char *step_across(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin,
+                         int64_t end, reduce_scratch *scratch) {
+    totals_begin(&scratch->running, job->loops, outputs);
+    for (int64_t position = begin; position < end; position++) {
+        char *row = totals_next(&scratch->running);
+        for (int64_t done = 0, count; done < outputs; done += count) {
+            count = space_run(&job->kept, first + done, outputs - done);
+            const void *values = read_values(job->values, &job->reduced, position, &job->kept,
+                                             first + done, count, scratch);
+            job->loops->add(row + done * job->total_size, values, (size_t)count);
+        }
+    }
+    return totals_end(&scratch->running);
+}
+
+static void deliver(const reduce_job *job, char *row, int64_t first, int64_t outputs,
+                    reduce_scratch *scratch) {
+    job->loops->finish(row, (size_t)outputs, NULL, (double)job->reduced.size);
+    write_tile(&job->output, &job->kept, 0, first, outputs, row, &scratch->spare);
+}
+
+static char *partials_at(const reduce_job *job, int64_t segment, int64_t output) {
+    return job->partials + (segment * job->kept.size + output) * job->total_size;
+}
+
+static void reduce_task(const void *argument, int64_t task, void *memory) {
+    const reduce_job *job = argument;
+    reduce_scratch *scratch = memory;
+    const int64_t groups = pieces(job->kept.size, job->group_size), segment = task / groups;
+    const int64_t first = task % groups * job->group_size,
+                  outputs = smaller(job->group_size, job->kept.size - first);
+    const int64_t begin = segment * job->segment_size,
+                  end = begin + smaller(job->segment_size, job->reduced.size - begin);
+    reset_readers(scratch->readers);
+    char *row = (job->folds ? fold_each : step_across)(job, first, outputs, begin, end, scratch);
+    if (job->partials) {
+        memcpy(partials_at(job, segment, first), row, (size_t)(outputs * job->total_size));
+    } else {
+        deliver(job, row, first, outputs, scratch);
+    }
+}
+
+static void merge_task(const void *argument, int64_t task, void *scratch) {
+    const reduce_job *job = argument;
+    const int64_t first = task * TILE, outputs = smaller(TILE, job->kept.size - first);
+    char *row = partials_at(job, 0, first);
+    for (int64_t segment = 1; segment < job->segments; segment++)
+        job->loops->merge(row, partials_at(job, segment, first), (size_t)outputs);
+    deliver(job, row, first, outputs, scratch);
+}
+
+static int64_t inner_stride(const space *s, int operand) {
+    return llabs(s->strides[s->axes - 1][operand]);
+}
+
+static void plan(reduce_job *job, int lead) {
+    const int64_t outputs = job->kept.size, length = job->reduced.size;
+    const bool runs_along = inner_stride(&job->reduced, lead) < inner_stride(&job->kept, lead);
+    job->folds = outputs < NARROW_ROW || (runs_along && length >= SHORT_FOLD);
+    job->group_size = job->folds ? smaller(TILE, larger(1, GRAIN / larger(1, length))) : TILE;
+    int64_t segments = pieces(WANTED_TASKS, pieces(outputs, job->group_size));
+    segments =
+        smaller(segments, length / larger(SHORT_FOLD, GRAIN / smaller(outputs, job->group_size)));
+    segments = smaller(segments, PARTIAL_BYTES / job->total_size / outputs);
+    job->segment_size = larger(1, pieces(length, larger(1, segments)));
+    job->segments = larger(1, pieces(length, job->segment_size));
+}
+
+int run_reduction(source *values, const reduce_op *op, const rlx_array *full,
+                  const rlx_array *out) {
+    if (!broadcasts_to(out, full)) return RLX_ERROR_SHAPE;
+    reduce_job job = {.values = values, .loops = op->loops[values->type]};
+    if (!job.loops) return RLX_ERROR_DTYPE;
+    job.total_size = element_size(job.loops->total);
+    int status = open_output(&job.output, out, job.loops->total, values->isa->convert);
+    if (status) return status;
+    values->arrays[OUTPUT] = out;
+    space_clear(&job.kept);
+    space_clear(&job.reduced);
+    for (int axis = 0; axis < full->ndim; axis++)
+        space_add_axis(extent_along(out, full, axis) == 1 ? &job.reduced : &job.kept,
+                       values->arrays, full, axis);
+    if (job.reduced.size == 0 && !op->allows_empty) return RLX_ERROR_EMPTY;
+    if (job.kept.size == 0) return RLX_OK;
+    // The last input is the one with the full shape.
+    const int lead = values->count - 1;
+    space_arrange(&job.kept, lead);
+    space_arrange(&job.reduced, lead);
+    plan(&job, lead);
+    if (job.segments > 1 &&
+        !(job.partials = malloc((size_t)(job.segments * job.kept.size * job.total_size))))
+        return RLX_ERROR_MEMORY;
+    status = run_tasks(reduce_task, &job, pieces(job.kept.size, job.group_size) * job.segments);
+    if (!status && job.partials) status = run_tasks(merge_task, &job, pieces(job.kept.size, TILE));
+    free(job.partials);
+    return status;
+}
+
+int rlx_reduce(int op, const rlx_array *x, const rlx_array *out) {
+    source values = {.isa = current_isa(), .count = 1, .arrays = {x}};
+    const reduce_op *reduction = values.isa->reduce->reduce(op);
+    int status = reduction ? check_array(out) : RLX_ERROR_OPCODE;
+    if (status) return status;
+    values.type = element_of(out->dtype);
+    status = open_source(&values, x);
+    return status ? status : run_reduction(&values, reduction, x, out);
+}

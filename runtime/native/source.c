@@ -1,0 +1,17 @@
+#include "source.h"
+
+int open_source(source *values, const rlx_array *full) {
+    int status = check_array(full);
+    for (int index = 0; index < values->count && !status; index++) {
+        const rlx_array *array = values->arrays[index];
+        if ((status = check_array(array))) break;
+        if (!broadcasts_to(array, full)) return RLX_ERROR_SHAPE;
+        status =
+            open_input(&values->inputs[index], array, index, values->type, values->isa->convert);
+    }
+    return status;
+}
+
+void reset_readers(reader readers[MAX_INPUTS]) {
+    for (int index = 0; index < MAX_INPUTS; index++) readers[index].repeated = NULL;
+}

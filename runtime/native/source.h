@@ -1,0 +1,27 @@
+// The values of a call: up to three arrays, and the elementwise loop that combines them, if any.
+#ifndef SOURCE_H
+#define SOURCE_H
+
+#include "tiles.h"
+
+typedef struct {
+    const instruction_set *isa;
+    element type;
+    int count;
+    // OUTPUT is filled in by the engine that consumes the source.
+    const rlx_array *arrays[OPERANDS];
+    operand inputs[MAX_INPUTS];
+    map_loop loop;
+    double params[PARAM_SLOTS];
+} source;
+
+// Checks the arrays that `values` lists, which must all broadcast to `full`.
+int open_source(source *values, const rlx_array *full);
+
+void reset_readers(reader readers[MAX_INPUTS]);
+
+// The engines. Each writes the source's values, or their reduction, to `out`.
+int run_map(source *values, const rlx_array *out, element result);
+int run_reduction(source *values, const reduce_op *op, const rlx_array *full, const rlx_array *out);
+
+#endif

@@ -1,0 +1,222 @@
+#define _GNU_SOURCE
+#include "threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "float_mode.h"
+#include "rlxops.h"
+
+enum { MAX_THREADS = 1024, CACHE_LINE = 64, SPINS_PER_CHECK = 32 };
+// Long enough to bridge the gap between two calls from Python.
+static const int64_t SPIN_NANOSECONDS = 100000;
+
+// Seat 0 is the caller's. A thread starts on its own share of the tasks, so that repeated calls
+// find their data in the same core's cache, and then helps with the others.
+typedef struct {
+    _Alignas(CACHE_LINE) _Atomic int64_t next_task;
+    int64_t end_task;
+    _Alignas(CACHE_LINE) atomic_uint invitations;
+    atomic_bool is_asleep;
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+    void *scratch;
+} seat;
+
+static seat seats[MAX_THREADS];
+
+static struct {
+    // Held by the caller whose job is in the pool, and guarding `workers`.
+    atomic_bool is_taken;
+    int workers;
+    task_function function;
+    const void *job;
+    int participants;
+    // A worker counts itself inside before it looks, so a closed job with none inside is over.
+    atomic_bool is_open;
+    atomic_int inside;
+} pool;
+
+static atomic_int requested_threads, allowed_cpus;
+static pthread_once_t set_up_once = PTHREAD_ONCE_INIT;
+static pthread_key_t scratch_key;
+static bool is_set_up;
+
+static int count_allowed_cpus(void) {
+#ifdef __linux__
+    for (size_t capacity = CPU_SETSIZE; capacity <= 64 * CPU_SETSIZE; capacity *= 2) {
+        cpu_set_t *set = CPU_ALLOC(capacity);
+        const size_t bytes = CPU_ALLOC_SIZE(capacity);
+        const int count =
+            set && sched_getaffinity(0, bytes, set) == 0 ? CPU_COUNT_S(bytes, set) : 0;
+        CPU_FREE(set);
+        if (count) return count;
+    }
+#endif
+    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (int)online : 1;
+}
+
+// The child of a fork has only the thread that forked, and may be given other CPUs.
+static void forget_workers(void) {
+    pool.workers = 0;
+    pool.inside = 0;
+    pool.is_open = false;
+    pool.is_taken = false;
+    allowed_cpus = 0;
+}
+
+static void set_up(void) {
+    is_set_up = pthread_key_create(&scratch_key, free) == 0 &&
+                pthread_atfork(NULL, NULL, forget_workers) == 0;
+}
+
+int rlx_set_threads(int count) {
+    if (count < 0 || count > MAX_THREADS) return RLX_ERROR_ARGUMENT;
+    requested_threads = count;
+    allowed_cpus = 0;
+    return RLX_OK;
+}
+
+int rlx_threads(void) {
+    pthread_once(&set_up_once, set_up);
+    int count = requested_threads;
+    if (!count && !(count = allowed_cpus)) allowed_cpus = count = count_allowed_cpus();
+    return count < MAX_THREADS ? count : MAX_THREADS;
+}
+
+static inline void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static void work(int own_seat, void *scratch) {
+    for (int turn = 0; turn < pool.participants; turn++) {
+        seat *share = &seats[(own_seat + turn) % pool.participants];
+        for (int64_t task;
+             share->next_task < share->end_task && (task = share->next_task++) < share->end_task;)
+            pool.function(pool.job, task, scratch);
+    }
+}
+
+static void await_invitation(seat *own, unsigned seen) {
+    for (const int64_t deadline = nanoseconds() + SPIN_NANOSECONDS; nanoseconds() < deadline;) {
+        for (int spin = 0; spin < SPINS_PER_CHECK; spin++) {
+            if (own->invitations != seen) return;
+            relax();
+        }
+    }
+    pthread_mutex_lock(&own->mutex);
+    own->is_asleep = true;
+    while (own->invitations == seen) pthread_cond_wait(&own->wake, &own->mutex);
+    own->is_asleep = false;
+    pthread_mutex_unlock(&own->mutex);
+}
+
+static void invite(seat *worker) {
+    worker->invitations++;
+    if (worker->is_asleep) {
+        pthread_mutex_lock(&worker->mutex);
+        pthread_mutex_unlock(&worker->mutex);
+        pthread_cond_signal(&worker->wake);
+    }
+}
+
+static void *serve(void *argument) {
+    seat *own = argument;
+    const int index = (int)(own - seats);
+    enter_default_float_mode();
+    for (unsigned seen = 0;;) {
+        await_invitation(own, seen);
+        seen = own->invitations;
+        pool.inside++;
+        if (pool.is_open && index < pool.participants) work(index, own->scratch);
+        pool.inside--;
+    }
+    return NULL;
+}
+
+static bool start_worker(seat *own) {
+    if (!own->scratch) own->scratch = aligned_alloc(CACHE_LINE, SCRATCH_BYTES);
+    if (!own->scratch) return false;
+    own->invitations = 0;
+    own->is_asleep = false;
+    pthread_mutex_init(&own->mutex, NULL);
+    pthread_cond_init(&own->wake, NULL);
+    // Signals are for the program's own threads.
+    sigset_t all, callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    pthread_t thread;
+    const bool started = pthread_create(&thread, NULL, serve, own) == 0;
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    if (started) {
+#ifdef __linux__
+        pthread_setname_np(thread, "rlxops");
+#endif
+        pthread_detach(thread);
+    }
+    return started;
+}
+
+static void run_in_pool(task_function function, const void *job, int64_t tasks, int threads,
+                        void *scratch) {
+    while (pool.workers + 1 < threads && start_worker(&seats[pool.workers + 1])) pool.workers++;
+    const int participants = threads < pool.workers + 1 ? threads : pool.workers + 1;
+    pool.function = function;
+    pool.job = job;
+    pool.participants = participants;
+    for (int index = 0; index < participants; index++) {
+        seats[index].next_task = tasks * index / participants;
+        seats[index].end_task = tasks * (index + 1) / participants;
+    }
+    pool.is_open = true;
+    for (int index = 1; index < participants; index++) invite(&seats[index]);
+    work(0, scratch);
+    pool.is_open = false;
+    // A worker that has not woken yet is not waited for. One that is in a task may need this core.
+    for (int64_t spins = 0; pool.inside; spins++)
+        spins < 64 * SPINS_PER_CHECK ? relax() : (void)sched_yield();
+}
+
+static void *callers_scratch(void) {
+    pthread_once(&set_up_once, set_up);
+    if (!is_set_up) return NULL;
+    void *scratch = pthread_getspecific(scratch_key);
+    if (!scratch && (scratch = aligned_alloc(CACHE_LINE, SCRATCH_BYTES)) &&
+        pthread_setspecific(scratch_key, scratch)) {
+        free(scratch);
+        return NULL;
+    }
+    return scratch;
+}
+
+int run_tasks(task_function function, const void *job, int64_t tasks) {
+    void *scratch = callers_scratch();
+    if (!scratch) return RLX_ERROR_MEMORY;
+    const int threads = tasks > 1 ? rlx_threads() : 1;
+    const float_mode callers = enter_default_float_mode();
+    // While another call has the pool, the cores are busy already, so this one works alone.
+    if (threads > 1 && !atomic_exchange(&pool.is_taken, true)) {
+        run_in_pool(function, job, tasks, tasks < threads ? (int)tasks : threads, scratch);
+        pool.is_taken = false;
+    } else {
+        for (int64_t task = 0; task < tasks; task++) function(job, task, scratch);
+    }
+    restore_float_mode(callers);
+    return RLX_OK;
+}

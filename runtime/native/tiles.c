@@ -1,0 +1,150 @@
+#include "tiles.h"
+
+static const struct {
+    int64_t size;
+    element computed_as;
+    // Whether its bytes are that element's.
+    bool is_plain;
+} dtypes[DTYPES] = {
+    [RLX_BOOL] = {1, U8, false},      [RLX_INT8] = {1, I8, true},
+    [RLX_UINT8] = {1, U8, true},      [RLX_INT16] = {2, I16, true},
+    [RLX_UINT16] = {2, U16, true},    [RLX_INT32] = {4, I32, true},
+    [RLX_UINT32] = {4, U32, true},    [RLX_INT64] = {8, I64, true},
+    [RLX_UINT64] = {8, U64, true},    [RLX_FLOAT16] = {2, F32, false},
+    [RLX_BFLOAT16] = {2, F32, false}, [RLX_FLOAT32] = {4, F32, true},
+    [RLX_FLOAT64] = {8, F64, true},
+};
+
+int64_t dtype_size(int dtype) { return dtypes[dtype].size; }
+element element_of(int dtype) { return dtypes[dtype].computed_as; }
+
+int64_t element_size(element type) {
+    static const int64_t sizes[ELEMENTS] = {
+        [I8] = 1,  [U8] = 1,  [I16] = 2, [U16] = 2, [I32] = 4,   [U32] = 4,
+        [I64] = 8, [U64] = 8, [F32] = 4, [F64] = 8, [I128] = 16,
+    };
+    return sizes[type];
+}
+
+static int open_operand(operand *opened, const rlx_array *array, int index, element type,
+                        convert_loop convert) {
+    const int64_t size = dtype_size(array->dtype);
+    const bool is_same = dtypes[array->dtype].is_plain && element_of(array->dtype) == type;
+    *opened =
+        (operand){array->data, index, size, array->swapped && size > 1, is_same ? NULL : convert};
+    return is_same || convert ? RLX_OK : RLX_ERROR_DTYPE;
+}
+
+int open_input(operand *input, const rlx_array *array, int index, element type,
+               const convert_kernels *kernels) {
+    return open_operand(input, array, index, type, kernels->load[array->dtype][type]);
+}
+
+int open_output(operand *output, const rlx_array *array, element type,
+                const convert_kernels *kernels) {
+    return open_operand(output, array, OUTPUT, type, kernels->store[type][array->dtype]);
+}
+
+static bool stays_in_row(const space *s, int64_t position, int64_t count) {
+    const int64_t row = s->extents[s->axes - 1];
+    return s->axes == 1 || position % row + count <= row;
+}
+
+static bool is_dense(const operand *array, const space *s) {
+    int64_t expected = array->size;
+    for (int axis = s->axes - 1; axis >= 0; expected *= s->extents[axis--])
+        if (s->strides[axis][array->index] != expected) return false;
+    return true;
+}
+
+// The address of these positions if they are adjacent, aligned and in native byte order.
+static char *plain_address(const operand *array, const space *s, int64_t offset, int64_t position,
+                           int64_t count) {
+    if (array->swapped) return NULL;
+    if (count > 1 && s->strides[s->axes - 1][array->index] != array->size) return NULL;
+    if (!stays_in_row(s, position, count) && !is_dense(array, s)) return NULL;
+    char *address = array->data + (offset + space_offset(s, array->index, position));
+    return ((uintptr_t)address & (uintptr_t)(array->size - 1)) == 0 ? address : NULL;
+}
+
+void *in_place(const operand *array, const space *s, int64_t offset, int64_t position,
+               int64_t count) {
+    return array->convert ? NULL : plain_address(array, s, offset, position, count);
+}
+
+#define COPY_EACH(bits, swap)                                 \
+    for (int64_t i = 0; i < count; i++) {                     \
+        uint##bits##_t value;                                 \
+        memcpy(&value, from + i * from_stride, sizeof value); \
+        if (array->swapped) value = swap(value);              \
+        memcpy(to + i * to_stride, &value, sizeof value);     \
+    }
+
+static inline void copy_run(const operand *array, char *restrict to, int64_t to_stride,
+                            const char *restrict from, int64_t from_stride, int64_t count) {
+    switch (array->size) {
+        case 1: COPY_EACH(8, ) break;
+        case 2: COPY_EACH(16, __builtin_bswap16) break;
+        case 4: COPY_EACH(32, __builtin_bswap32) break;
+        default: COPY_EACH(64, __builtin_bswap64) break;
+    }
+}
+
+// Copies between the array and `packed`, row by row.
+static void transfer(const operand *array, const space *s, int64_t offset, int64_t position,
+                     int64_t count, char *packed, bool to_array) {
+    const int inner = s->axes - 1;
+    const int64_t stride = s->strides[inner][array->index];
+    int64_t index[MAX_AXES];
+    offset += space_offset(s, array->index, position);
+    for (int axis = inner; axis >= 0; position /= s->extents[axis--])
+        index[axis] = position % s->extents[axis];
+    for (;;) {
+        const int64_t run = smaller(count, s->extents[inner] - index[inner]);
+        if (to_array) {
+            copy_run(array, array->data + offset, stride, packed, array->size, run);
+        } else {
+            copy_run(array, packed, array->size, array->data + offset, stride, run);
+        }
+        if ((count -= run) == 0) return;
+        packed += run * array->size;
+        for (int axis = inner; axis > 0; axis--) {
+            offset +=
+                s->strides[axis - 1][array->index] - index[axis] * s->strides[axis][array->index];
+            index[axis] = 0;
+            if (++index[axis - 1] < s->extents[axis - 1]) break;
+        }
+    }
+}
+
+const void *read_tile(const operand *input, const space *s, int64_t offset, int64_t position,
+                      int64_t count, reader *buffers) {
+    const char *plain = plain_address(input, s, offset, position, count);
+    if (plain && !input->convert) return plain;
+    const char *repeated = NULL;
+    if (s->strides[s->axes - 1][input->index] == 0 && stays_in_row(s, position, count)) {
+        repeated = input->data + (offset + space_offset(s, input->index, position));
+        if (repeated == buffers->repeated && count <= buffers->repeats) return &buffers->values;
+    }
+    buffers->repeated = repeated;
+    buffers->repeats = count;
+    if (!plain) {
+        char *packed = input->convert ? buffers->gathered.bytes : buffers->values.bytes;
+        transfer(input, s, offset, position, count, packed, false);
+        plain = packed;
+    }
+    if (input->convert) input->convert(&buffers->values, plain, (size_t)count);
+    return &buffers->values;
+}
+
+void write_tile(const operand *output, const space *s, int64_t offset, int64_t position,
+                int64_t count, const void *values, tile *spare) {
+    char *plain = plain_address(output, s, offset, position, count);
+    if (output->convert) {
+        output->convert(plain ? plain : spare->bytes, values, (size_t)count);
+        values = spare;
+    } else if (plain) {
+        memcpy(plain, values, (size_t)(count * output->size));
+    }
+    if (!plain) transfer(output, s, offset, position, count, (char *)values, true);
+}

@@ -1,0 +1,56 @@
+// Moves a tile at a time between arrays of any layout and dtype, and the loops, which take
+// adjacent, aligned elements of one type. An array that is so already is used in place.
+#ifndef TILES_H
+#define TILES_H
+
+#include "space.h"
+
+enum { TILE = 2048 };
+
+typedef struct {
+    _Alignas(64) char bytes[TILE * sizeof(double)];
+} tile;
+typedef struct {
+    _Alignas(64) char bytes[TILE * sizeof(__int128)];
+} wide_tile;
+
+// One array of a call, and how it relates to the loops' type.
+typedef struct {
+    char *data;
+    // Its column in a space's strides.
+    int index;
+    int64_t size;
+    bool swapped;
+    // NULL where the array has the loops' type.
+    convert_loop convert;
+} operand;
+
+// A thread's buffers for one input.
+typedef struct {
+    wide_tile values;
+    tile gathered;
+    // While one address is broadcast, the buffer need not be filled again.
+    const char *repeated;
+    int64_t repeats;
+} reader;
+
+int64_t dtype_size(int dtype);
+int64_t element_size(element type);
+element element_of(int dtype);
+
+int open_input(operand *input, const rlx_array *array, int index, element type,
+               const convert_kernels *kernels);
+int open_output(operand *output, const rlx_array *array, element type,
+                const convert_kernels *kernels);
+
+// The address of these positions if the loops can use them where they lie, else NULL.
+void *in_place(const operand *array, const space *s, int64_t offset, int64_t position,
+               int64_t count);
+
+// `offset` is in bytes from the array's start, and `count` is at most TILE.
+const void *read_tile(const operand *input, const space *s, int64_t offset, int64_t position,
+                      int64_t count, reader *buffers);
+void write_tile(const operand *output, const space *s, int64_t offset, int64_t position,
+                int64_t count, const void *values, tile *spare);
+
+#endif

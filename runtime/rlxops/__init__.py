@@ -1,0 +1,23 @@
+"""Activations, binary ops, comparisons, reductions and pools, generated from one YAML spec."""
+
+from rlxops import cpu as cpu
+from rlxops._elementwise import binary as binary
+from rlxops._elementwise import binary_backward as binary_backward
+from rlxops._elementwise import compare as compare
+from rlxops._elementwise import unary as unary
+from rlxops._elementwise import unary_backward as unary_backward
+from rlxops._pools import pool as pool
+from rlxops._reductions import reduce as reduce
+from rlxops.errors import *
+from rlxops_generated import functions as _functions
+from rlxops_generated.functions import *
+from rlxops_generated.opcodes import Activation as Activation
+from rlxops_generated.opcodes import BinaryOp as BinaryOp
+from rlxops_generated.opcodes import CmpOp as CmpOp
+from rlxops_generated.opcodes import ReduceOp as ReduceOp
+
+for _runner in (unary, binary, compare, reduce, pool):
+    setattr(_functions, f"_{_runner.__name__}", _runner)
+# So that a pickled function brings this package with it.
+for _name in _functions.__all__:
+    getattr(_functions, _name).__module__ = __name__

@@ -1,0 +1,112 @@
+"""The elementwise calls."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from rlxops import _dispatch, _operands
+from rlxops._call import Call
+from rlxops._cpu_calls import run_dense
+from rlxops._dispatch import DeviceLike, takes_short_way
+from rlxops._dtypes import BOOL
+from rlxops._operands import Array
+from rlxops._ops import BINARY, COMPARE, UNARY, Op
+from rlxops.errors import ShapeError
+from rlxops_generated.opcodes import Activation, BinaryOp, CmpOp
+
+
+def _plan(name: str, op: Op, operands: Mapping[str, Any], params: Mapping[str, float]) -> Call:
+    inputs, dtype = _operands.promoted(op, operands, floats="dy" in operands)
+    shape = _operands.broadcast({key: a.shape for key, a in zip(operands, inputs, strict=True)})
+    result_dtype = BOOL if name == "compare" else dtype
+    return Call(name, op, inputs, dtype, result_dtype, (shape,), op.bind(params))
+
+
+def _forward(
+    name: str,
+    op: Op,
+    a: Any,
+    b: Any,
+    out: Array | None,
+    device: DeviceLike,
+    params: dict[str, float],
+) -> Array:
+    if out is None and not params and takes_short_way(device):
+        result = run_dense(name, op.opcodes[name], op.info.takes_integers, a, b)
+        if result is not None:
+            return result
+    operands = {"x": a} if name == "unary" else {"a": a, "b": b}
+    return _dispatch.run(_plan(name, op, operands, params), out, device)[0]
+
+
+def unary(
+    op: Activation | str,
+    x: ArrayLike,
+    *,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    **params: float,
+) -> Array:
+    """An activation of each element. Further keywords are the op's params."""
+    return _forward("unary", UNARY.find(op), x, None, out, device, params)
+
+
+def binary(
+    op: BinaryOp | str,
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    **params: float,
+) -> Array:
+    """A binary op of each pair of elements, with NumPy's broadcasting and promotion."""
+    return _forward("binary", BINARY.find(op), a, b, out, device, params)
+
+
+def compare(
+    op: CmpOp | str,
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    **params: float,
+) -> Array:
+    """A comparison of each pair of elements, as bools."""
+    return _forward("compare", COMPARE.find(op), a, b, out, device, params)
+
+
+def unary_backward(
+    op: Activation | str,
+    x: ArrayLike,
+    dy: ArrayLike,
+    *,
+    out: Array | None = None,
+    device: DeviceLike = None,
+    **params: float,
+) -> Array:
+    """dy times the activation's derivative at x."""
+    call = _plan("unary_backward", UNARY.find(op), {"x": x, "dy": dy}, params)
+    return _dispatch.run(call, out, device)[0]
+
+
+def binary_backward(
+    op: BinaryOp | str,
+    a: ArrayLike,
+    b: ArrayLike,
+    dy: ArrayLike,
+    *,
+    out: tuple[Array | None, Array | None] | None = None,
+    device: DeviceLike = None,
+    **params: float,
+) -> tuple[Array, Array]:
+    """The gradients (da, db), each summed over the axes along which its input was broadcast."""
+    call = _plan("binary_backward", BINARY.find(op), {"a": a, "b": b, "dy": dy}, params)
+    shapes = [array.shape for array in call.inputs]
+    forward_shape = _operands.broadcast({"a": shapes[0], "b": shapes[1]})
+    if call.result_shapes != (forward_shape,):
+        raise ShapeError(f"dy has shape {shapes[2]}, but the op's result has shape {forward_shape}")
+    da, db = _dispatch.run(call._replace(result_shapes=(shapes[0], shapes[1])), out, device)
+    return da, db

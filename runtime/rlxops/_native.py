@@ -1,0 +1,91 @@
+"""Loads librlxops through cffi, on first use."""
+
+import functools
+import os
+import sys
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rlxops import _dtypes
+from rlxops.errors import ArgumentError, LibraryError, OutOfMemoryError
+from rlxops_generated import abi
+
+FILE_NAME = "librlxops.so"
+_REBUILD = "Rebuild it: run `make` in the rlxops checkout, or `pip install .` there."
+
+
+def find_library() -> str:
+    # An editable install keeps built files in a second folder of the package.
+    folders = list(sys.modules["rlxops"].__path__)
+    for folder in folders:
+        if os.path.exists(path := os.path.join(folder, FILE_NAME)):
+            return path
+    raise LibraryError(f"{FILE_NAME} is not in {' or '.join(folders)}. {_REBUILD}")
+
+
+class Library:
+    def __init__(self, path: str) -> None:
+        import cffi
+
+        self.path = path
+        self.ffi: Any = cffi.FFI()
+        self.ffi.cdef(abi.DECLARATIONS)
+        try:
+            self.c = self.ffi.dlopen(path)
+            built_from = self.text(self.c.rlx_build_hash())
+        except (OSError, AttributeError) as error:
+            raise LibraryError(f"cannot load {path}: {error}. {_REBUILD}") from error
+        if built_from != abi.BUILD_HASH:
+            raise LibraryError(
+                f"{path} is stale: it was built from generated code {built_from[:12]}, "
+                f"and the spec now gives {abi.BUILD_HASH[:12]}. {_REBUILD}"
+            )
+        self.codes: dict[str, int] = {
+            name: getattr(self.c, f"RLX_{name.upper()}") for name in _dtypes.NAMES
+        }
+        self.dense = {
+            call: getattr(self.c, f"rlx_{call}_dense") for call in ("unary", "binary", "compare")
+        }
+        self.address: Any = self.ffi.from_buffer
+
+    def text(self, pointer: Any) -> str:
+        return str(self.ffi.string(pointer), "ascii")
+
+    def check(self, status: int) -> None:
+        if status:
+            kind = OutOfMemoryError if status == self.c.RLX_ERROR_MEMORY else ArgumentError
+            raise kind(self.text(self.c.rlx_status_text(status)))
+
+    def describe(self, array: NDArray[Any], keep: list[Any]) -> Any:
+        """An rlx_array, valid while `array` and `keep` are."""
+        layout = self.ffi.new("int64_t[]", array.shape + array.strides)
+        keep.append(layout)
+        code, swapped = self.codes[_dtypes.name_of(array.dtype)], not array.dtype.isnative
+        data = self.ffi.cast("void *", array.ctypes.data)
+        return self.ffi.new(
+            "rlx_array *", (data, code, swapped, array.ndim, layout, layout + array.ndim)
+        )
+
+    def allocate(self, size: int) -> Any:
+        """A buffer from the pool, which goes back when the last array on it is gone."""
+        memory = self.c.rlx_allocate(min(size, sys.maxsize))
+        if not memory:
+            raise OutOfMemoryError(f"cannot allocate {size:,} bytes for the result")
+        return self.ffi.buffer(self.ffi.gc(memory, self.c.rlx_release), size)
+
+    def available_isas(self) -> list[str]:
+        names: list[str] = []
+        while name := self.c.rlx_available_isa(len(names)):
+            names.append(self.text(name))
+        return names
+
+
+@functools.cache
+def library() -> Library:
+    loaded = Library(find_library())
+    if isa := os.environ.get("RLX_CPU_ISA"):
+        loaded.check(loaded.c.rlx_set_isa(isa.encode()))
+    if threads := os.environ.get("RLX_NUM_THREADS"):
+        loaded.check(loaded.c.rlx_set_threads(int(threads)))
+    return loaded

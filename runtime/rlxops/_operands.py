@@ -1,0 +1,122 @@
+"""Turns what a caller passes into arrays, and finds the dtype and shape that they share."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlxops import _dtypes
+from rlxops._dtypes import BOOL, FLOAT64, INT8, INT64, UINT64, DType
+from rlxops._ops import Op
+from rlxops.errors import DTypeError, ScalarRangeError, ShapeError
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+
+# Beyond every integer dtype, and exact in float64.
+_PAST_ALL_INTEGERS = 2.0**65
+
+
+def refuse_masked(value: object, name: str) -> None:
+    # Nobody can hold a masked array without having imported its module.
+    masked = sys.modules.get("numpy.ma")
+    items = value if isinstance(value, list | tuple) else ()
+    if masked and any(
+        issubclass(kind, masked.MaskedArray) for kind in {type(value), *map(type, items)}
+    ):
+        raise DTypeError(f"{name} is a masked array, whose mask would be lost; fill it first")
+
+
+def as_array(value: Any, name: str) -> Array:
+    if type(value) is not np.ndarray:
+        refuse_masked(value, name)
+        try:
+            value = np.asarray(value)
+        except ValueError as error:
+            raise ShapeError(f"{name} is not a regular array: {error}") from error
+        except (TypeError, RuntimeError) as error:
+            raise DTypeError(f"{name}, a {type(value).__name__}, is no array: {error}") from error
+    _dtypes.supported(value.dtype, name)
+    array: Array = value
+    return array
+
+
+def native_dtype(array: Array) -> DType:
+    return _dtypes.supported(array.dtype, "an array")
+
+
+def promoted(
+    op: Op, given: Mapping[str, Any], *, floats: bool = False
+) -> tuple[list[Array], DType]:
+    """The operands as arrays, and the dtype that the op computes them in. Only scalars are cast."""
+    # A Python number adapts to the arrays beside it.
+    weak = {name: value for name, value in given.items() if type(value) in (int, float)}
+    if len(given) == 1:
+        weak = {}
+    arrays = {name: as_array(value, name) for name, value in given.items() if name not in weak}
+    dtypes = [native_dtype(array) for array in arrays.values()]
+    if any(type(value) is float for value in weak.values()) and not any(
+        map(_dtypes.is_float, dtypes)
+    ):
+        dtypes.append(FLOAT64)
+    elif weak and all(dtype == BOOL for dtype in dtypes):
+        dtypes.append(INT64)
+    compares = op.family.kind == "compare"
+    dtype = _dtypes.promote(dtypes)
+    if floats or not op.info.takes_integers:
+        dtype = (
+            dtype
+            if any(map(_dtypes.is_float, dtypes))
+            else _dtypes.promote(map(_dtypes.float_for, dtypes))
+        )
+    elif compares and not any(map(_dtypes.is_float, dtypes)):
+        scalars = {name: _exact_scalar(value, dtype) for name, value in weak.items()}
+        arrays, weak = arrays | scalars, {}
+        dtype = _comparable([*dtypes, *(scalar.dtype for scalar in scalars.values())])
+    elif dtype == BOOL:
+        dtype = for_booleans(op)
+    arrays |= {name: _scalar(value, dtype) for name, value in weak.items()}
+    return [arrays[name] for name in given], dtype
+
+
+def for_booleans(op: Op) -> DType:
+    if op.info.booleans == "refuse":
+        raise DTypeError(f"{op.name} is not defined on bool; convert to an integer dtype first")
+    return BOOL if op.info.booleans == "keep" else INT8
+
+
+def _scalar(value: float, dtype: DType) -> Array:
+    try:
+        return np.asarray(float(value) if _dtypes.is_float(dtype) else value, dtype)
+    except OverflowError as error:
+        shown = value if abs(value) < 10**40 else "this integer"
+        raise ScalarRangeError(f"{shown} does not fit {dtype}, the dtype of this call") from error
+
+
+def _exact_scalar(value: float, dtype: DType) -> Array:
+    """As in NumPy, any Python integer compares with any integer array."""
+    for holder in (dtype, INT64, UINT64):
+        if np.iinfo(holder).min <= value <= np.iinfo(holder).max:
+            return np.asarray(value, holder)
+    return np.asarray(_PAST_ALL_INTEGERS if value > 0 else -_PAST_ALL_INTEGERS)
+
+
+def _comparable(dtypes: Sequence[DType]) -> DType:
+    dtype = _dtypes.promote(dtypes)
+    # A signed integer and a uint64 promote to float64, which would round both.
+    return INT64 if _dtypes.is_float(dtype) and not any(map(_dtypes.is_float, dtypes)) else dtype
+
+
+def broadcast(shapes: Mapping[str, Shape]) -> Shape:
+    # Not np.broadcast_shapes, which stops at 32 axes.
+    result = [1] * max(map(len, shapes.values()))
+    for shape in shapes.values():
+        for axis, extent in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1:
+                result[axis] = extent
+            elif extent not in (1, result[axis]):
+                listed = " and ".join(f"{name} {shape}" for name, shape in shapes.items())
+                raise ShapeError(f"cannot broadcast {listed}")
+    return tuple(result)

@@ -1,0 +1,68 @@
+"""Finds an op by its name or enum member, and binds its params."""
+
+import enum
+import numbers
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rlxops._hints import did_you_mean
+from rlxops.errors import ArgumentError, UnknownOpError
+from rlxops_generated.opcodes import FAMILIES, FamilyInfo, OpInfo
+
+
+class Op(NamedTuple):
+    name: str
+    info: OpInfo
+    family: FamilyInfo
+    # The id that each call takes on the CPU.
+    opcodes: dict[str, int]
+
+    def bind(self, given: Mapping[str, object]) -> tuple[float, ...]:
+        """The value of every param, in the spec's order."""
+        values = dict(self.info.params)
+        for name, value in given.items():
+            if name not in values:
+                known = f"its params are: {', '.join(values)}" if values else "it has none"
+                hint = did_you_mean(name, [*values, "out", "device"])
+                raise ArgumentError(f"{self.name} has no param '{name}'{hint}; {known}")
+            if not isinstance(value, numbers.Real):
+                raise ArgumentError(f"{name} must be a real number, not {type(value).__name__}")
+            try:
+                values[name] = float(value)
+            except OverflowError as error:
+                raise ArgumentError(f"{name} is too large for a float") from error
+        return tuple(values.values())
+
+
+class OpTable:
+    def __init__(self, kind: str) -> None:
+        [self.family] = [family for family in FAMILIES.values() if family.kind == kind]
+        self._ops: dict[object, Op] = {}
+        for name, info in self.family.ops.items():
+            opcodes = {call: info.ids[scheme] for call, scheme in self.family.calls.items()}
+            self._ops[name] = self._ops[self.family.enum(name)] = Op(
+                name, info, self.family, opcodes
+            )
+
+    def find(self, op: object) -> Op:
+        try:
+            return self._ops[op]
+        except (KeyError, TypeError):
+            raise UnknownOpError(self._why_unknown(op)) from None
+
+    def _why_unknown(self, op: object) -> str:
+        family, names = self.family.enum.__name__, self.family.ops
+        if isinstance(op, str):
+            others = [other.enum.__name__ for other in FAMILIES.values() if op in other.ops]
+            hint = f" (it is in {others[0]})" if others else did_you_mean(op.lower(), names)
+            return f"{family} has no op {op!r}{hint}; its ops are: {', '.join(names)}"
+        if isinstance(op, numbers.Number):
+            return (
+                f"an op is never given as a number such as {op}, which means different ops in "
+                f"different schemes; pass a member of {family} or its name"
+            )
+        found = str(op) if isinstance(op, enum.Enum) else type(op).__name__
+        return f"expected a member of {family} or its name, not {found}"
+
+
+UNARY, BINARY, COMPARE, REDUCE = map(OpTable, ("unary", "binary", "compare", "reduce"))

@@ -1,0 +1,76 @@
+"""Reductions over axes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from rlxops import _dispatch, _dtypes, _operands
+from rlxops._arguments import flag, is_sequence, whole_number
+from rlxops._call import Call
+from rlxops._dispatch import DeviceLike
+from rlxops._dtypes import BOOL, FLOAT64, INT64, UINT64, DType
+from rlxops._operands import Array
+from rlxops._ops import REDUCE, Op
+from rlxops.errors import AxisError, DTypeError, ShapeError
+from rlxops_generated.opcodes import ReduceOp
+
+
+def reduce(
+    op: ReduceOp | str,
+    x: ArrayLike,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    *,
+    out: Array | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """Combines the elements along some axes, or all. The result has the dtype that NumPy gives."""
+    found, array = REDUCE.find(op), _operands.as_array(x, "x")
+    axes, keeps = _axes(axis, array.ndim), flag(keepdims, "keepdims")
+    if not found.info.allows_empty and any(array.shape[index] == 0 for index in axes):
+        raise ShapeError(f"the {found.name} of no elements is undefined: x has shape {array.shape}")
+    shape = tuple(
+        1 if index in axes else extent
+        for index, extent in enumerate(array.shape)
+        if keeps or index not in axes
+    )
+    given = _operands.native_dtype(array)
+    result = result_dtype(found, given) if dtype is None else _requested_dtype(found, given, dtype)
+    call = Call("reduce", found, [array], result, result, (shape,), axes=axes)
+    return _dispatch.run(call, out, device)[0]
+
+
+def result_dtype(op: Op, given: DType) -> DType:
+    if _dtypes.is_float(given):
+        return given
+    if not op.info.takes_integers:
+        return FLOAT64
+    if op.info.widens:
+        return UINT64 if given.kind == "u" else INT64
+    return _operands.for_booleans(op) if given == BOOL else given
+
+
+def _requested_dtype(op: Op, given: DType, requested: DTypeLike) -> DType:
+    dtype = _dtypes.parse(requested)
+    if _dtypes.is_float(dtype):
+        return dtype
+    if _dtypes.is_float(given):
+        raise DTypeError(f"dtype={dtype} would truncate each {given} element; convert x first")
+    if not op.info.takes_integers or (dtype == BOOL and result_dtype(op, given) != BOOL):
+        raise DTypeError(f"the {op.name} of {given} elements cannot have dtype={dtype}")
+    return dtype
+
+
+def _axes(axis: Any, ndim: int) -> tuple[int, ...]:
+    if axis is None:
+        return tuple(range(ndim))
+    given = [whole_number(item, "axis") for item in (axis if is_sequence(axis) else [axis])]
+    for index in given:
+        if not -ndim <= index < ndim:
+            raise AxisError(f"axis {index} is out of range for an array with {ndim} axes")
+    axes = sorted({index % ndim for index in given})
+    if len(axes) < len(given):
+        raise AxisError(f"axis={axis} names an axis twice")
+    return tuple(axes)

@@ -1,0 +1,1 @@
+"""`rlxops bench`: rlxops beside its peers, in one run."""

@@ -1,0 +1,45 @@
+"""The rlxops command. Exit status: 0 fine, 1 a check failed, 2 bad usage or input."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+# Only the chosen command is imported, so `gen` works while generated/ is missing or broken.
+_COMMANDS = {
+    "gen": ("rlxops_codegen.cli", "generate Python tables, headers and docs from a spec"),
+    "bench": ("rlxops_tools.bench.command", "time rlxops beside NumPy and PyTorch"),
+}
+_EXAMPLE = "example:\n  rlxops gen --check"
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    layout = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(prog="rlxops", epilog=_EXAMPLE, formatter_class=layout)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (module_name, summary) in _COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, formatter_class=layout)
+        if words[:1] == [name]:
+            module = importlib.import_module(module_name)
+            subparser.description, subparser.epilog = module.SUMMARY, module.EXAMPLES
+            module.add_arguments(subparser)
+    options = parser.parse_args(words)
+    try:
+        status = int(module.run(options))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        runtime = sys.modules.get("rlxops")
+        if runtime is None or not isinstance(error, runtime.Error):
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    return status
