@@ -32,7 +32,7 @@ class Library:
         self.ffi: Any = cffi.FFI()
         self.ffi.cdef(abi.DECLARATIONS)
         try:
-            self.c = self.ffi.dlopen(path)
+            self.c: Any = self.ffi.dlopen(path)
             built_from = self.text(self.c.rlx_build_hash())
         except (OSError, AttributeError) as error:
             raise LibraryError(f"cannot load {path}: {error}. {_REBUILD}") from error
