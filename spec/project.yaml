@@ -6,9 +6,14 @@ languages: [c, cuda, glsl, msl]
 runtime: rlxops
 reserved:
   # In the Python package.
-  [unary, unary_backward, binary, binary_backward, compare, reduce, pool, cpu, env, errors,
-   Error, ArgumentError, AxisError, DTypeError, LibraryError, OutOfMemoryError, ScalarRangeError, ShapeError,
-   UnknownOpError,
+  [unary, unary_backward, binary, binary_backward, compare, reduce, pool, cpu, env, errors, backend,
+   testing, available_devices, describe_device, is_available, parse_bench_device_list, parse_device,
+   parse_device_list, pick_auto_device, resolve_device, synchronize, to_device, Adapter, Device,
+   DeviceArray, DevicePolicy, DeviceRef, Error, ArgumentError, AxisError, DTypeError, DeviceError,
+   DeviceUnavailableError, EnvError, EnvWarning, LibraryError, MixedDevicesError, OutOfMemoryError,
+   ParseDeviceError, ScalarRangeError, ShapeError, UnknownOpError,
+  # In the headers of devices and variables.
+   rlx_device_auto_order, rlx_device_names, rlx_env_catalog, rlx_env_variable, rlx_parse_device,
   # In the C ABI.
    rlx_allocate, rlx_array, rlx_available_isa, rlx_binary, rlx_binary_backward, rlx_binary_dense,
    rlx_build_hash, rlx_compare, rlx_compare_dense, rlx_isa, rlx_pool, rlx_pooled_bytes, rlx_reduce,

@@ -112,11 +112,55 @@ class Polynomial:
 
 
 @dataclass(frozen=True)
+class Device:
+    label: str
+    summary: str
+    aliases: tuple[str, ...]
+    bench_label: str
+    backend: str | None
+    language: str | None
+    # Which scheme numbers the ops in each call.
+    schemes: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class DeviceGroup:
+    name: str
+    summary: str
+    # None for every device.
+    devices: tuple[str, ...] | None
+
+
+@dataclass(frozen=True)
+class Devices:
+    devices: tuple[Device, ...]
+    auto: tuple[str, ...]
+    groups: tuple[DeviceGroup, ...]
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    summary: str
+    group: str
+    type: str
+    status: str
+    default: bool | int | str | None
+    values: tuple[str, ...]
+    minimum: int | None
+    maximum: int | None
+    alias_of: str | None
+    replaced_by: str | None
+
+
+@dataclass(frozen=True)
 class Spec:
     project: Project
     families: tuple[Family, ...]
     functions: Mapping[str, Function]
     tables: Mapping[str, Table]
     polynomials: Mapping[str, Polynomial]
+    devices: Devices | None
+    variables: tuple[Variable, ...] | None
     # Each file's content as plain data, by file name.
     documents: Mapping[str, Any]

@@ -6,12 +6,26 @@ import typing as _typing
 
 import numpy.typing as _npt
 
-_Array: _typing.TypeAlias = _npt.NDArray[_typing.Any]
+_Any: _typing.TypeAlias = _typing.Any
+_Array: _typing.TypeAlias = _npt.NDArray[_Any]
 _Input: _typing.TypeAlias = _npt.ArrayLike
-_Device: _typing.TypeAlias = str | None
 _Sizes: _typing.TypeAlias = int | _abc.Sequence[int]
 _Padding: _typing.TypeAlias = int | _abc.Sequence[int | _abc.Sequence[int]]
-_Call: _typing.TypeAlias = _abc.Callable[..., _Array]
+_Call: _typing.TypeAlias = _abc.Callable[..., _Any]
+
+
+class _NamedDevice(_typing.Protocol):
+    @property
+    def bench_label(self) -> str: ...
+
+
+class _DeviceArray(_typing.Protocol):
+    @property
+    def device(self) -> _NamedDevice: ...
+
+
+_Device: _typing.TypeAlias = str | _NamedDevice | None
+_OnDevice = _typing.TypeVar("_OnDevice", bound=_DeviceArray)
 
 __all__ = [
     "gelu",
@@ -76,7 +90,7 @@ __all__ = [
 ]
 
 
-def _unconnected(*args: _typing.Any, **keywords: _typing.Any) -> _Array:
+def _unconnected(*args: _Any, **keywords: _Any) -> _Any:
     raise RuntimeError("import rlxops and call its functions")
 
 
@@ -88,661 +102,537 @@ _reduce: _Call = _unconnected
 _pool: _Call = _unconnected
 
 
-def gelu(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def gelu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def gelu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def gelu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times the normal distribution function, by the error function."""
     return _unary("gelu", x, out=out, device=device)
 
 
-def gelu_approx(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def gelu_approx(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def gelu_approx(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def gelu_approx(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The tanh form of gelu, written with the sigmoid so that its tail does not cancel."""
     return _unary("gelu_approx", x, out=out, device=device)
 
 
-def silu(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def silu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def silu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def silu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times its sigmoid, also called swish."""
     return _unary("silu", x, out=out, device=device)
 
 
-def relu(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def relu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def relu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def relu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The positive part of x."""
     return _unary("relu", x, out=out, device=device)
 
 
-def sigmoid(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def sigmoid(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def sigmoid(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The logistic function, 1 / (1 + exp(-x))."""
     return _unary("sigmoid", x, out=out, device=device)
 
 
-def tanh(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def tanh(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def tanh(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def tanh(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The hyperbolic tangent."""
     return _unary("tanh", x, out=out, device=device)
 
 
-def exp(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def exp(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def exp(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def exp(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """e to the x."""
     return _unary("exp", x, out=out, device=device)
 
 
-def log(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def log(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def log(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def log(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The natural logarithm."""
     return _unary("log", x, out=out, device=device)
 
 
-def sqrt(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def sqrt(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def sqrt(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def sqrt(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The square root."""
     return _unary("sqrt", x, out=out, device=device)
 
 
-def rsqrt(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def rsqrt(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def rsqrt(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def rsqrt(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """One over the square root."""
     return _unary("rsqrt", x, out=out, device=device)
 
 
-def neg(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def neg(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def neg(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def neg(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x with its sign turned."""
     return _unary("neg", x, out=out, device=device)
 
 
-def abs(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def abs(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def abs(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def abs(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The magnitude."""
     return _unary("abs", x, out=out, device=device)
 
 
-def sin(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def sin(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def sin(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def sin(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sine."""
     return _unary("sin", x, out=out, device=device)
 
 
-def cos(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def cos(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def cos(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def cos(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The cosine."""
     return _unary("cos", x, out=out, device=device)
 
 
-def tan(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def tan(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def tan(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def tan(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The tangent."""
     return _unary("tan", x, out=out, device=device)
 
 
-def atan(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def atan(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def atan(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def atan(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The arc tangent."""
     return _unary("atan", x, out=out, device=device)
 
 
-def recip(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def recip(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def recip(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def recip(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The reciprocal."""
     return _unary("recip", x, out=out, device=device)
 
 
-def round(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def round(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def round(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def round(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The nearest whole number. A tie goes to the even one."""
     return _unary("round", x, out=out, device=device)
 
 
-def floor(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def floor(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def floor(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def floor(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The largest whole number that is not above x."""
     return _unary("floor", x, out=out, device=device)
 
 
-def ceil(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def ceil(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def ceil(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def ceil(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smallest whole number that is not below x."""
     return _unary("ceil", x, out=out, device=device)
 
 
-def sign(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def sign(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def sign(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def sign(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """-1, 0 or 1, as x is negative, zero or positive."""
     return _unary("sign", x, out=out, device=device)
 
 
-def softplus(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def softplus(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def softplus(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def softplus(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """A smooth relu, log(1 + exp(x))."""
     return _unary("softplus", x, out=out, device=device)
 
 
-def elu(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def elu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def elu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def elu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The exponential linear unit, with alpha 1."""
     return _unary("elu", x, out=out, device=device)
 
 
-def erf(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def erf(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def erf(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def erf(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The error function."""
     return _unary("erf", x, out=out, device=device)
 
 
-def hard_swish(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def hard_swish(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def hard_swish(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def hard_swish(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times its hard sigmoid."""
     return _unary("hard_swish", x, out=out, device=device)
 
 
-def hard_sigmoid(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def hard_sigmoid(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def hard_sigmoid(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def hard_sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x / 6 + 1 / 2, held between 0 and 1."""
     return _unary("hard_sigmoid", x, out=out, device=device)
 
 
-def mish(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def mish(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def mish(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def mish(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times the tanh of its softplus."""
     return _unary("mish", x, out=out, device=device)
 
 
-def softsign(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def softsign(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def softsign(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def softsign(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x over one plus its magnitude."""
     return _unary("softsign", x, out=out, device=device)
 
 
-def log_sigmoid(
-    x: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def log_sigmoid(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def log_sigmoid(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def log_sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The logarithm of the sigmoid."""
     return _unary("log_sigmoid", x, out=out, device=device)
 
 
-def add(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def add(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def add(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def add(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sum."""
     return _binary("add", a, b, out=out, device=device)
 
 
-def sub(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def sub(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def sub(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def sub(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The difference."""
     return _binary("sub", a, b, out=out, device=device)
 
 
-def mul(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def mul(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def mul(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def mul(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The product."""
     return _binary("mul", a, b, out=out, device=device)
 
 
-def div(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def div(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def div(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def div(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The quotient. For integers it is truncated, and x / 0 is 0."""
     return _binary("div", a, b, out=out, device=device)
 
 
-def max(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def max(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def max(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def max(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The larger. NaN wins, and +0 is above -0."""
     return _binary("max", a, b, out=out, device=device)
 
 
-def min(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def min(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def min(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def min(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smaller. NaN wins, and -0 is below +0."""
     return _binary("min", a, b, out=out, device=device)
 
 
-def pow(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def pow(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def pow(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def pow(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """a to the power b, as C's pow. For integers it is exact, and truncated for a negative b."""
     return _binary("pow", a, b, out=out, device=device)
 
 
-def mod(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def mod(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def mod(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def mod(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0."""
     return _binary("mod", a, b, out=out, device=device)
 
 
-def bit_and(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def bit_and(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def bit_and(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def bit_and(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that both have."""
     return _binary("bit_and", a, b, out=out, device=device)
 
 
-def bit_or(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def bit_or(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def bit_or(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def bit_or(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that either has."""
     return _binary("bit_or", a, b, out=out, device=device)
 
 
-def bit_xor(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def bit_xor(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def bit_xor(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def bit_xor(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that only one has."""
     return _binary("bit_xor", a, b, out=out, device=device)
 
 
-def shl(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def shl(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def shl(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def shl(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """a shifted left by b bits. A count outside the width shifts everything out."""
     return _binary("shl", a, b, out=out, device=device)
 
 
-def shr(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def shr(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def shr(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def shr(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """a shifted right by b bits, keeping its sign. A count outside the width shifts everything out."""
     return _binary("shr", a, b, out=out, device=device)
 
 
-def atan2(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def atan2(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def atan2(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def atan2(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The angle of the point (b, a), as C's atan2."""
     return _binary("atan2", a, b, out=out, device=device)
 
 
-def eq(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def eq(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def eq(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def eq(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a equals b."""
     return _compare("eq", a, b, out=out, device=device)
 
 
-def ne(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def ne(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def ne(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def ne(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a differs from b."""
     return _compare("ne", a, b, out=out, device=device)
 
 
-def lt(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def lt(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def lt(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def lt(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is less than b."""
     return _compare("lt", a, b, out=out, device=device)
 
 
-def le(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def le(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def le(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def le(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is at most b."""
     return _compare("le", a, b, out=out, device=device)
 
 
-def gt(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def gt(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def gt(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def gt(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is greater than b."""
     return _compare("gt", a, b, out=out, device=device)
 
 
-def ge(
-    a: _Input,
-    b: _Input,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def ge(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def ge(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def ge(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is at least b."""
     return _compare("ge", a, b, out=out, device=device)
 
 
-def reduce_sum(
-    x: _Input,
-    axis: _Sizes | None = None,
-    keepdims: bool = False,
-    dtype: _npt.DTypeLike | None = None,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def reduce_sum(x: _OnDevice, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def reduce_sum(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def reduce_sum(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sum of the elements."""
     return _reduce("sum", x, axis, keepdims, dtype, out=out, device=device)
 
 
-def pool_sum(
-    x: _Input,
-    kernel: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
-    dilation: _Sizes = 1,
-    ceil_mode: bool = False,
-    count_include_pad: bool = False,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def pool_sum(x: _OnDevice, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def pool_sum(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def pool_sum(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sum of the elements."""
     window = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
     return _pool("sum", x, *window, out=out, device=device)
 
 
-def reduce_mean(
-    x: _Input,
-    axis: _Sizes | None = None,
-    keepdims: bool = False,
-    dtype: _npt.DTypeLike | None = None,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def reduce_mean(x: _OnDevice, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def reduce_mean(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def reduce_mean(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The arithmetic mean of the elements."""
     return _reduce("mean", x, axis, keepdims, dtype, out=out, device=device)
 
 
-def pool_mean(
-    x: _Input,
-    kernel: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
-    dilation: _Sizes = 1,
-    ceil_mode: bool = False,
-    count_include_pad: bool = False,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def pool_mean(x: _OnDevice, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def pool_mean(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def pool_mean(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The arithmetic mean of the elements."""
     window = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
     return _pool("mean", x, *window, out=out, device=device)
 
 
-def reduce_max(
-    x: _Input,
-    axis: _Sizes | None = None,
-    keepdims: bool = False,
-    dtype: _npt.DTypeLike | None = None,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def reduce_max(x: _OnDevice, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def reduce_max(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def reduce_max(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The largest element. NaN wins."""
     return _reduce("max", x, axis, keepdims, dtype, out=out, device=device)
 
 
-def pool_max(
-    x: _Input,
-    kernel: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
-    dilation: _Sizes = 1,
-    ceil_mode: bool = False,
-    count_include_pad: bool = False,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def pool_max(x: _OnDevice, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def pool_max(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def pool_max(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The largest element. NaN wins."""
     window = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
     return _pool("max", x, *window, out=out, device=device)
 
 
-def reduce_min(
-    x: _Input,
-    axis: _Sizes | None = None,
-    keepdims: bool = False,
-    dtype: _npt.DTypeLike | None = None,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def reduce_min(x: _OnDevice, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def reduce_min(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def reduce_min(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smallest element. NaN wins."""
     return _reduce("min", x, axis, keepdims, dtype, out=out, device=device)
 
 
-def pool_min(
-    x: _Input,
-    kernel: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
-    dilation: _Sizes = 1,
-    ceil_mode: bool = False,
-    count_include_pad: bool = False,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def pool_min(x: _OnDevice, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def pool_min(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def pool_min(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smallest element. NaN wins."""
     window = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
     return _pool("min", x, *window, out=out, device=device)
 
 
-def reduce_prod(
-    x: _Input,
-    axis: _Sizes | None = None,
-    keepdims: bool = False,
-    dtype: _npt.DTypeLike | None = None,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def reduce_prod(x: _OnDevice, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def reduce_prod(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def reduce_prod(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The product of the elements."""
     return _reduce("prod", x, axis, keepdims, dtype, out=out, device=device)
 
 
-def pool_prod(
-    x: _Input,
-    kernel: _Sizes,
-    stride: _Sizes | None = None,
-    padding: _Padding = 0,
-    dilation: _Sizes = 1,
-    ceil_mode: bool = False,
-    count_include_pad: bool = False,
-    *,
-    out: _Array | None = None,
-    device: _Device = None,
-) -> _Array:
+@_typing.overload
+def pool_prod(x: _OnDevice, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+@_typing.overload
+def pool_prod(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def pool_prod(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The product of the elements."""
     window = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
     return _pool("prod", x, *window, out=out, device=device)

@@ -1,9 +1,9 @@
 """A checked call: all that a device needs to know, and nothing about which device it is."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rlxops._dtypes import DType
-from rlxops._operands import Array, Shape, broadcast
+from rlxops._operands import Shape, broadcast
 from rlxops._ops import Op
 
 
@@ -20,7 +20,8 @@ class Window(NamedTuple):
 class Call(NamedTuple):
     name: str
     op: Op
-    inputs: list[Array]
+    # Host arrays or DeviceArrays.
+    inputs: list[Any]
     # What the inputs are converted to.
     dtype: DType
     result_dtype: DType

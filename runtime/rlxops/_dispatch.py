@@ -1,18 +1,135 @@
 """Sends a checked call to its device."""
 
-from rlxops import _cpu_calls, _outputs
-from rlxops._call import Call
-from rlxops._operands import Array
-from rlxops.errors import ArgumentError
+import math
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-DeviceLike = str | None
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rlxops import _cpu_calls, _log, _operands, _outputs, _probing
+from rlxops._call import Call
+from rlxops._device_array import DeviceArray
+from rlxops._device_names import AUTO, DeviceLike, DeviceRef, parse_request
+from rlxops._devices import Settings, settings
+from rlxops._dtypes import DType, name_of
+from rlxops._policy import CPU
+from rlxops.errors import DTypeError, MixedDevicesError
+from rlxops_generated.devices import DEVICES
+
+if TYPE_CHECKING:
+    from rlxops._gpu.session import Session
 
 
 def takes_short_way(device: DeviceLike) -> bool:
-    return device is None
+    return device is None and settings().is_plain
 
 
-def run(call: Call, out: object, device: DeviceLike) -> list[Array]:
-    if device not in (None, "cpu"):
-        raise ArgumentError(f"unknown device {device!r}; the only one is 'cpu'")
-    return _cpu_calls.run(call, _outputs.checked(call, out))
+def run(call: Call, out: object, request: DeviceLike) -> list[Any]:
+    outs, current = _outputs.checked(call, out), settings()
+    home = _home(call, outs, request)
+    if home is not None:
+        return _run_on(current.policy.check(home), call, outs, current, stays=True)
+    if request is None and current.is_plain:
+        return _cpu_calls.run(call, outs)
+    size = max(math.prod(shape) for shape in (call.inputs[0].shape, call.shape))
+    return current.policy.run(
+        request,
+        work=lambda device: _run_on(device, call, outs, current),
+        trial=lambda device: _run_on(device, call, [None] * len(outs)),
+        kind_of_work=(call.name, call.op.name, call.dtype, size.bit_length()),
+    )
+
+
+def _home(call: Call, outs: Sequence[Any], request: DeviceLike) -> DeviceRef | None:
+    """The device that holds the call's data, if any does."""
+    homes = {a.device for a in (*call.inputs, *outs) if isinstance(a, DeviceArray)}
+    if not homes:
+        return None
+    advice = "move them with to_device or .numpy()"
+    home, *others = sorted(homes, key=str)
+    if others:
+        raise MixedDevicesError(f"this call has arrays on {home} and on {others[0]}; {advice}")
+    # A scalar may come from the host.
+    on_host = [a for a in call.inputs if isinstance(a, np.ndarray) and a.ndim]
+    if home != CPU and (on_host or any(isinstance(out, np.ndarray) for out in outs)):
+        raise MixedDevicesError(f"this call has arrays on {home} and on the host; {advice}")
+    if (asked := parse_request(request)) not in (None, AUTO, home):
+        raise MixedDevicesError(f"this call names {asked}, but its arrays are on {home}; {advice}")
+    return home
+
+
+def _check_dtype(device: DeviceRef, dtype: DType, role: str, advice: str) -> None:
+    dtypes = _probing.adapter(device).dtypes
+    if name_of(dtype) not in dtypes:
+        listed = ", ".join(sorted(dtypes))
+        raise DTypeError(f"{device} has no {name_of(dtype)}, {role}; it has {listed}. {advice}")
+
+
+def _run_on(
+    device: DeviceRef,
+    call: Call,
+    outs: Sequence[Any],
+    current: Settings | None = None,
+    stays: bool = False,
+) -> list[Any]:
+    convert = "Convert the input first."
+    for array in call.inputs:
+        # A scalar is converted on the way, as a Python number would be.
+        if array.ndim or len(call.inputs) == 1:
+            _check_dtype(device, array.dtype, "the dtype of an input", convert)
+    advice = "Choose one with dtype=." if call.name == "reduce" else convert
+    _check_dtype(device, call.dtype, f"in which this {call.op.name} is computed", advice)
+    if current and current.reports:
+        _report(device, call, current.reported)
+    if device != CPU:
+        return _session(device).run(call, outs, stays)
+    inputs, targets = (
+        [a.storage if isinstance(a, DeviceArray) else a for a in arrays]
+        for arrays in (call.inputs, outs)
+    )
+    results = _cpu_calls.run(call._replace(inputs=inputs), targets)
+    return [
+        out if out is not None else DeviceArray(a.shape, a.dtype, CPU, a) if stays else a
+        for out, a in zip(outs, results, strict=True)
+    ]
+
+
+def _report(device: DeviceRef, call: Call, reported: set[str]) -> None:
+    scheme = DEVICES[device.kind.label].schemes[call.name]
+    line = (
+        f"device={device} kernel={call.name} op={call.op.name} dtype={call.dtype} "
+        f"scheme={scheme} opcode={call.op.info.ids[scheme]}"
+    )
+    if line not in reported:
+        reported.add(line)
+        _log.show(line)
+
+
+def _session(device: DeviceRef) -> "Session":
+    from rlxops._gpu.session import session_for
+
+    return session_for(device)
+
+
+def to_device(x: ArrayLike, device: DeviceLike = None) -> DeviceArray:
+    """A copy of `x` on the device. A DeviceArray that is there already is returned as it is."""
+    array = _operands.as_array(x, "x")
+    target = settings().policy.resolve(device)
+    if isinstance(array, DeviceArray):
+        if array.device == target:
+            return array
+        array = array.numpy()
+    dtype = _operands.native_dtype(array)
+    _check_dtype(target, dtype, "the dtype of x", "Convert it first.")
+    if target == CPU:
+        return DeviceArray(array.shape, dtype, CPU, np.array(array, dtype))
+    return _session(target).upload(array)
+
+
+def synchronize(device: DeviceLike = None) -> None:
+    """Waits until the device, or by default every device in use, has finished its work."""
+    only = None if device is None else settings().policy.resolve(device)
+    if module := sys.modules.get("rlxops._gpu.session"):
+        module.synchronize(only)

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from rlxops import _dispatch, _operands
 from rlxops._call import Call
 from rlxops._cpu_calls import run_dense
-from rlxops._dispatch import DeviceLike, takes_short_way
+from rlxops._device_names import DeviceLike
+from rlxops._dispatch import takes_short_way
 from rlxops._dtypes import BOOL
-from rlxops._operands import Array
+from rlxops._operands import Operand
 from rlxops._ops import BINARY, COMPARE, UNARY, Op
 from rlxops.errors import ShapeError
 from rlxops_generated.opcodes import Activation, BinaryOp, CmpOp
@@ -28,10 +29,10 @@ def _forward(
     op: Op,
     a: Any,
     b: Any,
-    out: Array | None,
+    out: Operand | None,
     device: DeviceLike,
     params: dict[str, float],
-) -> Array:
+) -> Any:
     if out is None and not params and takes_short_way(device):
         result = run_dense(name, op.opcodes[name], op.info.takes_integers, a, b)
         if result is not None:
@@ -44,10 +45,10 @@ def unary(
     op: Activation | str,
     x: ArrayLike,
     *,
-    out: Array | None = None,
+    out: Operand | None = None,
     device: DeviceLike = None,
     **params: float,
-) -> Array:
+) -> Any:
     """An activation of each element. Further keywords are the op's params."""
     return _forward("unary", UNARY.find(op), x, None, out, device, params)
 
@@ -57,10 +58,10 @@ def binary(
     a: ArrayLike,
     b: ArrayLike,
     *,
-    out: Array | None = None,
+    out: Operand | None = None,
     device: DeviceLike = None,
     **params: float,
-) -> Array:
+) -> Any:
     """A binary op of each pair of elements, with NumPy's broadcasting and promotion."""
     return _forward("binary", BINARY.find(op), a, b, out, device, params)
 
@@ -70,10 +71,10 @@ def compare(
     a: ArrayLike,
     b: ArrayLike,
     *,
-    out: Array | None = None,
+    out: Operand | None = None,
     device: DeviceLike = None,
     **params: float,
-) -> Array:
+) -> Any:
     """A comparison of each pair of elements, as bools."""
     return _forward("compare", COMPARE.find(op), a, b, out, device, params)
 
@@ -83,10 +84,10 @@ def unary_backward(
     x: ArrayLike,
     dy: ArrayLike,
     *,
-    out: Array | None = None,
+    out: Operand | None = None,
     device: DeviceLike = None,
     **params: float,
-) -> Array:
+) -> Any:
     """dy times the activation's derivative at x."""
     call = _plan("unary_backward", UNARY.find(op), {"x": x, "dy": dy}, params)
     return _dispatch.run(call, out, device)[0]
@@ -98,10 +99,10 @@ def binary_backward(
     b: ArrayLike,
     dy: ArrayLike,
     *,
-    out: tuple[Array | None, Array | None] | None = None,
+    out: tuple[Operand | None, Operand | None] | None = None,
     device: DeviceLike = None,
     **params: float,
-) -> tuple[Array, Array]:
+) -> tuple[Any, Any]:
     """The gradients (da, db), each summed over the axes along which its input was broadcast."""
     call = _plan("binary_backward", BINARY.find(op), {"a": a, "b": b, "dy": dy}, params)
     shapes = [array.shape for array in call.inputs]

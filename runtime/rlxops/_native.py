@@ -1,14 +1,15 @@
 """Loads librlxops through cffi, on first use."""
 
 import functools
+import importlib
 import os
 import sys
 from typing import Any
 
 from numpy.typing import NDArray
 
-from rlxops import _dtypes
-from rlxops.errors import ArgumentError, LibraryError, OutOfMemoryError
+from rlxops import _dtypes, _log, env
+from rlxops.errors import ArgumentError, EnvError, LibraryError, OutOfMemoryError
 from rlxops_generated import abi
 
 FILE_NAME = "librlxops.so"
@@ -26,7 +27,7 @@ def find_library() -> str:
 
 class Library:
     def __init__(self, path: str) -> None:
-        import cffi
+        cffi = importlib.import_module("cffi")  # Slow to import.
 
         self.path = path
         self.ffi: Any = cffi.FFI()
@@ -84,8 +85,20 @@ class Library:
 @functools.cache
 def library() -> Library:
     loaded = Library(find_library())
-    if isa := os.environ.get("RLX_CPU_ISA"):
-        loaded.check(loaded.c.rlx_set_isa(isa.encode()))
-    if threads := os.environ.get("RLX_NUM_THREADS"):
-        loaded.check(loaded.c.rlx_set_threads(int(threads)))
+    isa = env.get("RLX_CPU_ISA")
+    if isa and loaded.c.rlx_set_isa(isa.encode()):
+        available = ", ".join(loaded.available_isas())
+        raise EnvError(f"RLX_CPU_ISA is {isa!r}, but this CPU can run only: {available}")
+    loaded.check(loaded.c.rlx_set_threads(env.get("RLX_NUM_THREADS") or 0))
+    loaded.c.rlx_set_pool_limit(env.get("RLX_POOL_MIB") << 20)
+    isa = loaded.text(loaded.c.rlx_isa())
+    _log.info(f"loaded {loaded.path}: {isa}, {loaded.c.rlx_threads()} threads")
     return loaded
+
+
+def cpu_name() -> str:
+    try:
+        with open("/proc/cpuinfo") as lines:
+            return next(line.partition(":")[2].strip() for line in lines if "model name" in line)
+    except (OSError, StopIteration):
+        return os.uname().machine

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlxops import _dtypes
+from rlxops._device_array import DeviceArray
 from rlxops._dtypes import BOOL, FLOAT64, INT8, INT64, UINT64, DType
 from rlxops._ops import Op
 from rlxops.errors import DTypeError, ScalarRangeError, ShapeError
 
 Array: TypeAlias = NDArray[Any]
+Operand: TypeAlias = Array | DeviceArray
 Shape: TypeAlias = tuple[int, ...]
 
 # Beyond every integer dtype, and exact in float64.
@@ -29,8 +31,8 @@ def refuse_masked(value: object, name: str) -> None:
         raise DTypeError(f"{name} is a masked array, whose mask would be lost; fill it first")
 
 
-def as_array(value: Any, name: str) -> Array:
-    if type(value) is not np.ndarray:
+def as_array(value: Any, name: str) -> Operand:
+    if type(value) is not np.ndarray and not isinstance(value, DeviceArray):
         refuse_masked(value, name)
         try:
             value = np.asarray(value)
@@ -39,17 +41,17 @@ def as_array(value: Any, name: str) -> Array:
         except (TypeError, RuntimeError) as error:
             raise DTypeError(f"{name}, a {type(value).__name__}, is no array: {error}") from error
     _dtypes.supported(value.dtype, name)
-    array: Array = value
+    array: Operand = value
     return array
 
 
-def native_dtype(array: Array) -> DType:
+def native_dtype(array: Operand) -> DType:
     return _dtypes.supported(array.dtype, "an array")
 
 
 def promoted(
     op: Op, given: Mapping[str, Any], *, floats: bool = False
-) -> tuple[list[Array], DType]:
+) -> tuple[list[Operand], DType]:
     """The operands as arrays, and the dtype that the op computes them in. Only scalars are cast."""
     # A Python number adapts to the arrays beside it.
     weak = {name: value for name, value in given.items() if type(value) in (int, float)}

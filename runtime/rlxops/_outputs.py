@@ -8,6 +8,7 @@ import numpy as np
 
 from rlxops import _native
 from rlxops._call import Call
+from rlxops._device_array import DeviceArray
 from rlxops._dtypes import DType, name_of
 from rlxops._operands import Array, Shape, refuse_masked
 from rlxops.errors import ArgumentError, DTypeError, OutOfMemoryError, ShapeError
@@ -18,7 +19,7 @@ POOLED_FROM_BYTES = 1 << 20
 _OVERLAP_WORK: Any = 1000
 
 
-def checked(call: Call, out: object) -> list[Array | None]:
+def checked(call: Call, out: object) -> list[Any]:
     """One entry for each result of the call; None where it needs a new array."""
     count = len(call.result_shapes)
     if out is None:
@@ -29,19 +30,25 @@ def checked(call: Call, out: object) -> list[Array | None]:
     for array, shape in zip(given, call.result_shapes, strict=True):
         if array is not None:
             _check(array, shape, call.result_dtype)
-    if count > 1 and all(array is not None for array in given) and overlap(*given):
+    if count > 1 and given[0] is not None and (given[0] is given[1] or _host_arrays_overlap(given)):
         raise ArgumentError("the two arrays of out overlap")
     return given
 
 
+def _host_arrays_overlap(arrays: Sequence[Any]) -> bool:
+    return all(isinstance(array, np.ndarray) for array in arrays) and overlap(*arrays)
+
+
 def _check(out: object, shape: Shape, dtype: DType) -> None:
     refuse_masked(out, "out")
-    if not isinstance(out, np.ndarray):
+    if not isinstance(out, np.ndarray | DeviceArray):
         raise ArgumentError(f"out must be an array, not {type(out).__name__}")
     if out.shape != shape:
         raise ShapeError(f"out has shape {out.shape}, but the result has shape {shape}")
     if name_of(out.dtype) != name_of(dtype):
         raise DTypeError(f"out has dtype {out.dtype}, but the result has dtype {dtype}")
+    if isinstance(out, DeviceArray):
+        return
     if not out.flags.writeable:
         raise ArgumentError("out is read-only")
     if not out.flags.forc and _repeats_elements(out):

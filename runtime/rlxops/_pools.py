@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from rlxops import _dispatch, _operands
 from rlxops._arguments import flag, is_sequence, whole_number
 from rlxops._call import Call, Window
-from rlxops._dispatch import DeviceLike
-from rlxops._operands import Array, Shape
+from rlxops._device_names import DeviceLike
+from rlxops._operands import Operand, Shape
 from rlxops._ops import REDUCE
 from rlxops._reductions import result_dtype
 from rlxops.errors import ArgumentError, ShapeError
@@ -31,9 +31,9 @@ def pool(
     ceil_mode: bool = False,
     count_include_pad: bool = False,
     *,
-    out: Array | None = None,
+    out: Operand | None = None,
     device: DeviceLike = None,
-) -> Array:
+) -> Any:
     """Combines the elements of each window. Output sizes and the mean's divisor follow PyTorch.
 
     A sequence `kernel` covers the last one to three axes, and an int all axes after N and C.

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from rlxops import _dispatch, _dtypes, _operands
 from rlxops._arguments import flag, is_sequence, whole_number
 from rlxops._call import Call
-from rlxops._dispatch import DeviceLike
+from rlxops._device_names import DeviceLike
 from rlxops._dtypes import BOOL, FLOAT64, INT64, UINT64, DType
-from rlxops._operands import Array
+from rlxops._operands import Operand
 from rlxops._ops import REDUCE, Op
 from rlxops.errors import AxisError, DTypeError, ShapeError
 from rlxops_generated.opcodes import ReduceOp
@@ -23,9 +23,9 @@ def reduce(
     keepdims: bool = False,
     dtype: DTypeLike | None = None,
     *,
-    out: Array | None = None,
+    out: Operand | None = None,
     device: DeviceLike = None,
-) -> Array:
+) -> Any:
     """Combines the elements along some axes, or all. The result has the dtype that NumPy gives."""
     found, array = REDUCE.find(op), _operands.as_array(x, "x")
     axes, keeps = _axes(axis, array.ndim), flag(keepdims, "keepdims")

@@ -35,3 +35,31 @@ class OutOfMemoryError(Error, MemoryError):
 
 class LibraryError(Error, ImportError, RuntimeError):
     """The native library is missing, or was built from another spec."""
+
+
+class ParseDeviceError(Error, ValueError):
+    """Text that names no device. `input` has that text."""
+
+    def __init__(self, message: str, input: str = "") -> None:
+        super().__init__(message)
+        self.input = input
+
+
+class DeviceError(Error, RuntimeError):
+    """A device failed at its work."""
+
+
+class DeviceUnavailableError(DeviceError):
+    """A device cannot be used. The message says why, and what to install."""
+
+
+class MixedDevicesError(ArgumentError):
+    """The arrays of one call are not all on the device that it runs on."""
+
+
+class EnvError(Error, ValueError):
+    """An environment variable that is unknown, or has a value that it does not take."""
+
+
+class EnvWarning(UserWarning):
+    """An environment variable that looks misspelt, or has been removed."""

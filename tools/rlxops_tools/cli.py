@@ -9,6 +9,8 @@ from collections.abc import Sequence
 # Only the chosen command is imported, so `gen` works while generated/ is missing or broken.
 _COMMANDS = {
     "gen": ("rlxops_codegen.cli", "generate Python tables, headers and docs from a spec"),
+    "devices": ("rlxops_tools.devices", "list the devices, and what auto picks"),
+    "env": ("rlxops_tools.env", "list the environment variables and their values"),
     "bench": ("rlxops_tools.bench.command", "time rlxops beside NumPy and PyTorch"),
 }
 _EXAMPLE = "example:\n  rlxops gen --check"

@@ -144,5 +144,68 @@ PROJECT = Record(
     }
 )
 
+_DEVICE_NAME = Text(
+    "a name of lower-case letters, digits, - and _", r"[a-z][a-z0-9]*([-_][a-z0-9]+)*"
+)
+
+_DEVICE = Record(
+    {
+        "summary": SUMMARY,
+        "aliases": Key(ListOf(_DEVICE_NAME), "Other names that parse to it."),
+        "bench_label": Key(_DEVICE_NAME, "The alias that names it in benchmarks."),
+        "backend": Key(NAME, "The back end that runs it. Without one, it only parses."),
+        "language": Key(Choice(*LANGUAGES), "The header that its kernels are built on."),
+        "schemes": Key(MapOf(NAME, NAME), "By call, a scheme other than the family's choice."),
+    }
+)
+
+_DEVICE_GROUP = Record(
+    {
+        "summary": SUMMARY,
+        "devices": Key(ListOf(NAME, at_least=1), "Its members. The default is every device."),
+    }
+)
+
+DEVICES = Record(
+    {
+        "version": VERSION,
+        "devices": Key(MapOf(NAME, _DEVICE), "The devices, by label.", required=True),
+        "auto": Key(ListOf(NAME), "The order in which `auto` tries them."),
+        "groups": Key(MapOf(_DEVICE_NAME, _DEVICE_GROUP), "Names for several devices at once."),
+    }
+)
+
+_VARIABLE_NAME = Text("a name of capitals, digits and underscores", r"[A-Z][A-Z0-9_]*")
+_BOUND = Integer(-(2**63), 2**63 - 1)
+
+_VARIABLE = Record(
+    {
+        "summary": Key(Text(), SUMMARY.meaning, required=True),
+        "group": Key(NAME, "The heading that it is listed under.", required=True),
+        "type": Key(
+            Choice("bool", "int", "choice", "device", "device list", "path", "text"),
+            "What its value is.",
+            required=True,
+        ),
+        "default": Key(Text(), "Its value while it is unset or empty."),
+        "values": Key(ListOf(Text(), at_least=1), "What a choice accepts."),
+        "minimum": Key(_BOUND, "The least that an int accepts."),
+        "maximum": Key(_BOUND, "The most that an int accepts."),
+        "status": Key(
+            Choice("active", "external", "removed"),
+            "Obeyed here (the default), obeyed only by another program, or no longer obeyed.",
+        ),
+        "alias_of": Key(_VARIABLE_NAME, "The variable that this is another name for."),
+        "replaced_by": Key(_VARIABLE_NAME, "What to set in place of a removed variable."),
+    }
+)
+
+ENV = Record(
+    {
+        "version": VERSION,
+        "variables": Key(MapOf(_VARIABLE_NAME, _VARIABLE), "The variables.", required=True),
+    }
+)
+
 # Any other file declares a family.
-BY_FILE_STEM = {"project": PROJECT, "math": MATH}
+BY_FILE_STEM = {"project": PROJECT, "math": MATH, "devices": DEVICES, "env": ENV}

@@ -8,6 +8,8 @@ from rlxops_codegen.diagnostics import Report, UsageError
 from rlxops_codegen.languages import LANGUAGES
 from rlxops_codegen.model import Family, Kind, Project, Spec
 from rlxops_codegen.reading import formats, names
+from rlxops_codegen.reading.devices_file import read_devices
+from rlxops_codegen.reading.env_file import read_variables
 from rlxops_codegen.reading.family_file import FamilyReader
 from rlxops_codegen.reading.gradients import with_gradients
 from rlxops_codegen.reading.library import Library
@@ -44,6 +46,15 @@ def load_spec(folder: Path) -> Spec:
     polynomials = read_polynomials(math_document, library) if math_document else {}
     families = tuple(filter(None, (reader.finish(functions) for reader in readers)))
     _check_family_names(families, report)
+    devices = variables = None
+    if (document := documents.get("devices")) is not None:
+        # With a family unread, a scheme that a device names would seem unknown.
+        sound = (
+            families if len(families) == len(readers) and None not in documents.values() else None
+        )
+        devices = read_devices(document, project, sound, report)
+    if (document := documents.get("env")) is not None:
+        variables = read_variables(document, devices, report)
     names.check_collisions(project, families, functions, library.places, report)
     report.raise_faults()
     if settings and project.runtime:
@@ -55,6 +66,8 @@ def load_spec(folder: Path) -> Spec:
         functions=functions,
         tables=library.tables,
         polynomials=polynomials,
+        devices=devices,
+        variables=variables,
         documents={paths[stem].name: _plain(document) for stem, document in documents.items()},
     )
 

@@ -3,11 +3,9 @@
 import argparse
 import functools
 import json
-import platform
 import statistics
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +13,7 @@ from numpy.typing import NDArray
 
 import rlxops as rx
 from rlxops_tools.arguments import positive_count
-from rlxops_tools.bench import peers
+from rlxops_tools.bench import peers, throttling
 from rlxops_tools.bench.peers import Contender
 from rlxops_tools.bench.timing import race
 
@@ -39,10 +37,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     others, notes = peers.installed()
+    if sign := throttling.detect():
+        if not rx.env.get("RLX_ALLOW_THROTTLE"):
+            advice = "Let it cool, or set RLX_ALLOW_THROTTLE=1 to measure anyway."
+            print(f"error: the machine is throttling ({sign}). {advice}", file=sys.stderr)
+            return 1
+        notes.append(f"The machine is throttling ({sign}).")
     contenders = [peers.ours(), *others]
     report: dict[str, Any] = {
         "version": REPORT_VERSION,
-        "cpu": _cpu_name(),
+        "cpu": rx.describe_device(rx.Device.CPU).name,
         "threads": rx.cpu.threads(),
         "contenders": {contender.name: contender.version for contender in contenders},
         "notes": notes,
@@ -69,13 +73,6 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         print(json.dumps(report, indent=2))
     return int(any(row["disagree"] for entry in report["sizes"] for row in entry["ops"]))
-
-
-def _cpu_name() -> str:
-    details = Path("/proc/cpuinfo")
-    lines = details.read_text().splitlines() if details.exists() else []
-    models = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(models, platform.machine())
 
 
 def _inputs(size: int) -> NDArray[np.float32]:

@@ -20,6 +20,8 @@ class Contender(NamedTuple):
 
 def ours() -> Contender:
     functions = {op.value: getattr(rx, op.value) for op in rx.Activation}
+    if not rx.DevicePolicy.from_env().is_cpu_only:
+        raise rx.EnvError("this benchmark is of the CPU; unset the variables that choose a device")
     return Contender("rlxops", rx.cpu.isa(), np.asarray, functions)
 
 

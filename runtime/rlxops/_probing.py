@@ -1,0 +1,75 @@
+"""Finds each kind of device's back end, and asks it once what it has."""
+
+import importlib
+import os
+import threading
+from types import ModuleType
+from typing import NamedTuple
+
+from rlxops import _dtypes, _log, _native
+from rlxops._device_names import Named
+from rlxops.errors import DeviceError, DeviceUnavailableError
+from rlxops_generated.devices import DEVICES, Device
+
+
+class Adapter(NamedTuple):
+    """One device, as its driver describes it."""
+
+    name: str
+    # A driver that imitates a GPU on the CPU.
+    is_software: bool
+    dtypes: frozenset[str]
+    # Whether its float32 elementwise results have the CPU's bits.
+    ieee: bool
+
+
+# A reason stands for a kind that cannot be used.
+probed: dict[Device, list[Adapter] | str] = {}
+_lock = threading.RLock()
+
+
+def _new_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_new_lock)
+
+
+def backend(kind: Device) -> ModuleType:
+    name = DEVICES[kind.label].backend
+    if name is None:
+        raise DeviceUnavailableError("rlxops has no back end for it yet")
+    return importlib.import_module(f"rlxops_backends.{name}")
+
+
+def _probe(kind: Device) -> list[Adapter] | str:
+    if kind is Device.CPU:
+        return [Adapter(_native.cpu_name(), False, frozenset(_dtypes.NAMES), True)]
+    try:
+        found: list[Adapter] = backend(kind).probe(kind.label)
+    except DeviceError as error:
+        _log.info(f"probed {kind}: {error}")
+        return str(error)
+    _log.info(f"probed {kind}: {', '.join(adapter.name for adapter in found)}")
+    return found
+
+
+def adapters(kind: Device) -> list[Adapter]:
+    """Hardware comes before software. An error says why there is none."""
+    if kind not in probed:
+        with _lock:
+            if kind not in probed:
+                probed[kind] = _probe(kind)
+    found = probed[kind]
+    if isinstance(found, str):
+        raise DeviceUnavailableError(f"{kind} is not available: {found}")
+    return found
+
+
+def adapter(device: Named) -> Adapter:
+    found = adapters(device.kind)
+    if device.index >= len(found):
+        present = ", ".join(f"{device.kind}:{i} ({each.name})" for i, each in enumerate(found))
+        raise DeviceUnavailableError(f"{device} does not exist; this machine has {present}")
+    return found[device.index]

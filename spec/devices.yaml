@@ -1,0 +1,56 @@
+# yaml-language-server: $schema=../generated/rlxops_generated/spec.schema.json#/definitions/devices
+version: 1
+
+devices:
+  cpu:
+    summary: The host's processor, through the native library.
+    backend: cpu
+    language: c
+  metal:
+    summary: An Apple GPU, through Metal.
+    aliases: [mtl, mps]
+  mlx:
+    summary: Apple's MLX array library.
+  ane:
+    summary: The Apple Neural Engine, through Core ML.
+    aliases: [coreml, neural-engine]
+  cuda:
+    summary: An NVIDIA GPU, through CUDA.
+    aliases: [nvidia]
+  rocm:
+    summary: An AMD GPU, through HIP.
+    aliases: [hip, amd]
+  oneapi:
+    summary: An Intel GPU or any other OpenCL device.
+    aliases: [levelzero, level-zero, l0, intel, sycl]
+    schemes: {unary: gelu_first}
+  gpu:
+    summary: Any GPU, through wgpu.
+    aliases: [wgpu, wgu]
+    bench_label: wgpu
+  vulkan:
+    summary: Any GPU with a Vulkan driver.
+    aliases: [vk]
+    schemes: {unary: gelu_first}
+  opengl:
+    summary: Any GPU with OpenGL 4.3 or later.
+    aliases: [gl]
+  directx:
+    summary: A GPU on Windows, through wgpu on Direct3D 12.
+    aliases: [dx12, d3d12]
+  webgpu:
+    summary: Any GPU, through wgpu's implementation of WebGPU.
+  tpu:
+    summary: A Google TPU.
+  hexagon:
+    summary: A Qualcomm Hexagon processor.
+    aliases: [htp, qnn]
+
+auto: [cuda, metal, mlx, rocm, gpu, vulkan, cpu]
+
+groups:
+  all:
+    summary: Every available device.
+  apple-silicon:
+    summary: The CPU and what is available of Apple's GPU, sorted by bench label.
+    devices: [cpu, metal, mlx, gpu]
