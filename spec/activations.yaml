@@ -236,7 +236,7 @@ ops:
       pair = fma(decay, decay, decay)
       share = (pair if x < 0 else decay * decay) / (pair + (decay + 2 if x < 0 else 0.5))
       leading = rounded(fma(t, q, t) * s) if x < 0 else x
-      return copysign(fma(-leading, share, leading) * (drop if x < 0 else 1), x)
+      return copysign(fma(-min(leading, 130), share, leading) * (drop if x < 0 else 1), x)
     grad_kernel: |
       t = clamp(x, -130, 130)
       lifted = lifted_decay(x)

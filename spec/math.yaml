@@ -250,14 +250,30 @@ functions:
       is_odd = is_whole and trunc(0.5 * b) != 0.5 * b
       return copysign(magnitude, a) if is_odd else nan if -inf < a < 0 and not is_whole else magnitude
 
+  lowered_power_sign:
+    summary: The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
+    args: [a, b]
+    formula: |
+      is_even = trunc(0.5 * b) * 2 == b and abs(b) < inf
+      return copysign(1, a) if is_even else nan if -inf < a < 0 and trunc(b) != b else 1
+
   pow:
     summary: a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
     args: [a, b]
     libm: pow
     operator: "**"
     grad:
-      a: 0 if b == 0 else b * a ** (b - 1)
-      b: 0 if a == 0 and b >= 0 else a ** b * log(a)
+      # b * a ** (b - 1) and a ** b * log(a). A power that is out of range is taken in two halves.
+      a: |
+        power = abs(a) ** (b - 1)
+        root = abs(a) ** ((b - 1) / 2)
+        size = b * power if 2 ** -1022 < power < inf else b * root * root
+        return 0 if b == 0 else size * lowered_power_sign(a, b)
+      b: |
+        power = a ** b
+        root = a ** (b / 2)
+        slope = power * log(a) if 2 ** -1022 < power < inf else root * log(a) * root
+        return 0 if a == 0 and b >= 0 else slope
     kernel: |
       m, n = long_power(abs(a), b, 0)
       y = times_power_of_two(m, n)
@@ -271,11 +287,10 @@ functions:
       a: |
         m, n = long_power(abs(a), b, 1)
         fraction, exponent = split_exponent(b)
-        magnitude = times_power_of_two(m * abs(fraction), n + exponent)
-        y = signed_power(a, b, magnitude) * copysign(1, a) * copysign(1, b)
+        y = times_power_of_two(m * fraction, n + exponent)
         if rare(not is_plain_power(a, b)):
-            y = b * a ** (b - 1)
-        return 0 if b == 0 else y
+            y = b * abs(a) ** (b - 1)
+        return 0 if b == 0 else y * lowered_power_sign(a, b)
       b: |
         m, n = long_power(a, b, 0)
         y = times_power_of_two(m * log(a), n)
@@ -502,10 +517,10 @@ functions:
     libm: atan2
     grad:
       a: |
-        radius = hypot(a, b)
+        radius = nan if isnan(a) or isnan(b) else hypot(a, b)
         return 0 if radius == 0 or radius == inf else b / radius / radius
       b: |
-        radius = hypot(a, b)
+        radius = nan if isnan(a) or isnan(b) else hypot(a, b)
         return 0 if radius == 0 or radius == inf else -a / radius / radius
     kernel: |
       angle = first_quadrant_angle(abs(a), abs(b))

@@ -681,6 +681,12 @@ static inline float rlx_signed_power(float a, float b, float magnitude) {
     return is_odd ? copysignf(magnitude, a) : rlx_prim_from_bits_u32(0xFF800000u) < a && a < 0.0f && !is_whole ? rlx_prim_from_bits_u32(0x7FC00000u) : magnitude;
 }
 
+// The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
+static inline float rlx_lowered_power_sign(float a, float b) {
+    bool is_even = truncf(0.5f * b) * 2.0f == b && fabsf(b) < rlx_prim_from_bits_u32(0x7F800000u);
+    return is_even ? copysignf(1.0f, a) : rlx_prim_from_bits_u32(0xFF800000u) < a && a < 0.0f && truncf(b) != b ? rlx_prim_from_bits_u32(0x7FC00000u) : 1.0f;
+}
+
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
 static inline float rlx_pow(float a, float b) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(fabsf(a), b, 0.0f);
@@ -1036,7 +1042,7 @@ static inline float rlx_mish(float x) {
     float pair = fmaf(decay, decay, decay);
     float share = (x < 0.0f ? pair : decay * decay) / (pair + (x < 0.0f ? decay + 2.0f : 0.5f));
     float leading = x < 0.0f ? fmaf(t, q, t) * s : x;
-    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : copysignf(fmaf(-leading, share, leading) * (x < 0.0f ? 5.421011e-20f : 1.0f), x);
+    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading, 130.0f), share, leading) * (x < 0.0f ? 5.421011e-20f : 1.0f), x);
 }
 
 // x over one plus its magnitude.
@@ -1196,6 +1202,18 @@ static inline float rlx_log1p_grad(float x) {
     return 1.0f / (1.0f + x);
 }
 
+static inline float rlx_lowered_power_sign_grad_a(float a, float b) {
+    (void)a;
+    (void)b;
+    return 0.0f;
+}
+
+static inline float rlx_lowered_power_sign_grad_b(float a, float b) {
+    (void)a;
+    (void)b;
+    return 0.0f;
+}
+
 static inline float rlx_pow_grad_a(float a, float b) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(fabsf(a), b, 1.0f);
     float m = rlx_prim_results0_0.v0;
@@ -1203,12 +1221,11 @@ static inline float rlx_pow_grad_a(float a, float b) {
     rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
     float fraction = rlx_prim_results0_1.v0;
     int32_t exponent = rlx_prim_results0_1.v1;
-    float magnitude = rlx_times_power_of_two(m * fabsf(fraction), rlx_prim_add_i32(n, exponent));
-    float y = rlx_signed_power(a, b, magnitude) * copysignf(1.0f, a) * copysignf(1.0f, b);
+    float y = rlx_times_power_of_two(m * fraction, rlx_prim_add_i32(n, exponent));
     if (!rlx_is_plain_power(a, b)) {
-        y = b * rlx_pow(a, b - 1.0f);
+        y = b * rlx_pow(fabsf(a), b - 1.0f);
     }
-    return b == 0.0f ? 0.0f : y;
+    return b == 0.0f ? 0.0f : y * rlx_lowered_power_sign(a, b);
 }
 
 static inline float rlx_pow_grad_b(float a, float b) {
@@ -1961,6 +1978,11 @@ static inline double rlx_log1p_f64(double x) {
     return log1p(x);
 }
 
+static inline double rlx_lowered_power_sign_f64(double a, double b) {
+    bool is_even = trunc(0.5 * b) * 2.0 == b && fabs(b) < (double)rlx_prim_from_bits_u32(0x7F800000u);
+    return is_even ? copysign(1.0, a) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a && a < 0.0 && trunc(b) != b ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : 1.0;
+}
+
 static inline double rlx_pow_f64(double a, double b) {
     return pow(a, b);
 }
@@ -2211,12 +2233,30 @@ static inline double rlx_log1p_grad_f64(double x) {
     return 1.0 / (1.0 + x);
 }
 
+static inline double rlx_lowered_power_sign_grad_a_f64(double a, double b) {
+    (void)a;
+    (void)b;
+    return 0.0;
+}
+
+static inline double rlx_lowered_power_sign_grad_b_f64(double a, double b) {
+    (void)a;
+    (void)b;
+    return 0.0;
+}
+
 static inline double rlx_pow_grad_a_f64(double a, double b) {
-    return b == 0.0 ? 0.0 : b * rlx_pow_f64(a, b - 1.0);
+    double power = rlx_pow_f64(fabs(a), b - 1.0);
+    double root = rlx_pow_f64(fabs(a), (b - 1.0) / 2.0);
+    double size = 2.2250738585072014e-308 < power && power < (double)rlx_prim_from_bits_u32(0x7F800000u) ? b * power : b * root * root;
+    return b == 0.0 ? 0.0 : size * rlx_lowered_power_sign_f64(a, b);
 }
 
 static inline double rlx_pow_grad_b_f64(double a, double b) {
-    return a == 0.0 && b >= 0.0 ? 0.0 : rlx_pow_f64(a, b) * rlx_log_f64(a);
+    double power = rlx_pow_f64(a, b);
+    double root = rlx_pow_f64(a, b / 2.0);
+    double slope = 2.2250738585072014e-308 < power && power < (double)rlx_prim_from_bits_u32(0x7F800000u) ? power * rlx_log_f64(a) : root * rlx_log_f64(a) * root;
+    return a == 0.0 && b >= 0.0 ? 0.0 : slope;
 }
 
 static inline double rlx_mod_grad_a_f64(double a, double b) {
@@ -2263,12 +2303,12 @@ static inline double rlx_atan_grad_f64(double x) {
 }
 
 static inline double rlx_atan2_grad_a_f64(double a, double b) {
-    double radius = rlx_hypot_f64(a, b);
+    double radius = rlx_prim_isnan_f64(a) || rlx_prim_isnan_f64(b) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a, b);
     return radius == 0.0 || radius == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : b / radius / radius;
 }
 
 static inline double rlx_atan2_grad_b_f64(double a, double b) {
-    double radius = rlx_hypot_f64(a, b);
+    double radius = rlx_prim_isnan_f64(a) || rlx_prim_isnan_f64(b) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a, b);
     return radius == 0.0 || radius == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : -a / radius / radius;
 }
 

@@ -550,6 +550,12 @@ float rlx_signed_power(float a, float b, float magnitude) {
     return is_odd ? rlx_prim_copysign_f32(magnitude, a) : rlx_prim_lt_f32(uintBitsToFloat(0xFF800000u), a) && rlx_prim_lt_f32(a, 0.0) && !is_whole ? uintBitsToFloat(0x7FC00000u) : magnitude;
 }
 
+// The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
+float rlx_lowered_power_sign(float a, float b) {
+    bool is_even = rlx_prim_eq_f32(trunc(0.5 * b) * 2.0, b) && rlx_prim_lt_f32(abs(b), uintBitsToFloat(0x7F800000u));
+    return is_even ? rlx_prim_copysign_f32(1.0, a) : rlx_prim_lt_f32(uintBitsToFloat(0xFF800000u), a) && rlx_prim_lt_f32(a, 0.0) && rlx_prim_ne_f32(trunc(b), b) ? uintBitsToFloat(0x7FC00000u) : 1.0;
+}
+
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
 float rlx_pow(float a, float b) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(abs(a), b, 0.0);
@@ -889,7 +895,7 @@ float rlx_mish(float x) {
     float pair = rlx_prim_fma_f32(decay, decay, decay);
     float share = rlx_prim_div_f32(rlx_prim_lt_f32(x, 0.0) ? pair : decay * decay, pair + (rlx_prim_lt_f32(x, 0.0) ? decay + 2.0 : 0.5));
     float leading = rlx_prim_lt_f32(x, 0.0) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t, q, t) * s) : x;
-    return rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_prim_copysign_f32(rlx_prim_fma_f32(-leading, share, leading) * (rlx_prim_lt_f32(x, 0.0) ? 5.421011e-20 : 1.0), x);
+    return rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_prim_copysign_f32(rlx_prim_fma_f32(-rlx_prim_min_f32(leading, 130.0), share, leading) * (rlx_prim_lt_f32(x, 0.0) ? 5.421011e-20 : 1.0), x);
 }
 
 // x over one plus its magnitude.
@@ -1049,6 +1055,14 @@ float rlx_log1p_grad(float x) {
     return rlx_prim_div_f32(1.0, 1.0 + x);
 }
 
+float rlx_lowered_power_sign_grad_a(float a, float b) {
+    return 0.0;
+}
+
+float rlx_lowered_power_sign_grad_b(float a, float b) {
+    return 0.0;
+}
+
 float rlx_pow_grad_a(float a, float b) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(abs(a), b, 1.0);
     float m = rlx_prim_results0_0.v0;
@@ -1056,12 +1070,11 @@ float rlx_pow_grad_a(float a, float b) {
     rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
     float fraction = rlx_prim_results0_1.v0;
     int exponent = rlx_prim_results0_1.v1;
-    float magnitude = rlx_times_power_of_two(m * abs(fraction), rlx_prim_add_i32(n, exponent));
-    float y = rlx_signed_power(a, b, magnitude) * rlx_prim_copysign_f32(1.0, a) * rlx_prim_copysign_f32(1.0, b);
+    float y = rlx_times_power_of_two(m * fraction, rlx_prim_add_i32(n, exponent));
     if (!rlx_is_plain_power(a, b)) {
-        y = b * rlx_pow(a, b - 1.0);
+        y = b * rlx_pow(abs(a), b - 1.0);
     }
-    return rlx_prim_eq_f32(b, 0.0) ? 0.0 : y;
+    return rlx_prim_eq_f32(b, 0.0) ? 0.0 : y * rlx_lowered_power_sign(a, b);
 }
 
 float rlx_pow_grad_b(float a, float b) {

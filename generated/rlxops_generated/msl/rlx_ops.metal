@@ -532,6 +532,12 @@ inline float rlx_signed_power(float a, float b, float magnitude) {
     return is_odd ? metal::copysign(magnitude, a) : as_type<float>(0xFF800000u) < a && a < 0.0f && !is_whole ? as_type<float>(0x7FC00000u) : magnitude;
 }
 
+// The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
+inline float rlx_lowered_power_sign(float a, float b) {
+    bool is_even = metal::trunc(0.5f * b) * 2.0f == b && metal::fabs(b) < as_type<float>(0x7F800000u);
+    return is_even ? metal::copysign(1.0f, a) : as_type<float>(0xFF800000u) < a && a < 0.0f && metal::trunc(b) != b ? as_type<float>(0x7FC00000u) : 1.0f;
+}
+
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
 inline float rlx_pow(float a, float b) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(metal::fabs(a), b, 0.0f);
@@ -871,7 +877,7 @@ inline float rlx_mish(float x) {
     float pair = rlx_prim_fma_f32(decay, decay, decay);
     float share = rlx_prim_div_f32(x < 0.0f ? pair : decay * decay, pair + (x < 0.0f ? decay + 2.0f : 0.5f));
     float leading = x < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t, q, t) * s) : x;
-    return x == as_type<float>(0xFF800000u) ? -0.0f : metal::copysign(rlx_prim_fma_f32(-leading, share, leading) * (x < 0.0f ? 5.421011e-20f : 1.0f), x);
+    return x == as_type<float>(0xFF800000u) ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading, 130.0f), share, leading) * (x < 0.0f ? 5.421011e-20f : 1.0f), x);
 }
 
 // x over one plus its magnitude.
@@ -1031,6 +1037,18 @@ inline float rlx_log1p_grad(float x) {
     return rlx_prim_div_f32(1.0f, 1.0f + x);
 }
 
+inline float rlx_lowered_power_sign_grad_a(float a, float b) {
+    (void)a;
+    (void)b;
+    return 0.0f;
+}
+
+inline float rlx_lowered_power_sign_grad_b(float a, float b) {
+    (void)a;
+    (void)b;
+    return 0.0f;
+}
+
 inline float rlx_pow_grad_a(float a, float b) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(metal::fabs(a), b, 1.0f);
     float m = rlx_prim_results0_0.v0;
@@ -1038,12 +1056,11 @@ inline float rlx_pow_grad_a(float a, float b) {
     rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
     float fraction = rlx_prim_results0_1.v0;
     int exponent = rlx_prim_results0_1.v1;
-    float magnitude = rlx_times_power_of_two(m * metal::fabs(fraction), rlx_prim_add_i32(n, exponent));
-    float y = rlx_signed_power(a, b, magnitude) * metal::copysign(1.0f, a) * metal::copysign(1.0f, b);
+    float y = rlx_times_power_of_two(m * fraction, rlx_prim_add_i32(n, exponent));
     if (!rlx_is_plain_power(a, b)) {
-        y = b * rlx_pow(a, b - 1.0f);
+        y = b * rlx_pow(metal::fabs(a), b - 1.0f);
     }
-    return b == 0.0f ? 0.0f : y;
+    return b == 0.0f ? 0.0f : y * rlx_lowered_power_sign(a, b);
 }
 
 inline float rlx_pow_grad_b(float a, float b) {

@@ -425,6 +425,12 @@ V_INLINE V_f32 rlx_vector_signed_power(V_f32 a, V_f32 b, V_f32 magnitude) {
     return V_select_f32(is_odd, V_copysign_f32(magnitude, a), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a), V_lt_f32(a, V_splat_f32(0.0f))), V_not_bool(is_whole)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), magnitude));
 }
 
+// The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
+V_INLINE V_f32 rlx_vector_lowered_power_sign(V_f32 a, V_f32 b) {
+    V_mask is_even = V_both_bool(V_eq_f32(V_mul_f32(V_trunc_f32(V_mul_f32(V_splat_f32(0.5f), b)), V_splat_f32(2.0f)), b), V_lt_f32(V_abs_f32(b), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+    return V_select_f32(is_even, V_copysign_f32(V_splat_f32(1.0f), a), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a), V_lt_f32(a, V_splat_f32(0.0f))), V_ne_f32(V_trunc_f32(b), b)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_splat_f32(1.0f)));
+}
+
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
 V_INLINE V_f32 rlx_vector_pow(V_f32 a, V_f32 b) {
     rlx_vector_long_power_result rlx_prim_results0_0 = rlx_vector_long_power(V_abs_f32(a), b, V_splat_f32(0.0f));
@@ -797,7 +803,7 @@ V_INLINE V_f32 rlx_vector_mish(V_f32 x) {
     V_f32 pair = V_fma_f32(decay, decay, decay);
     V_f32 share = V_div_f32(V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), pair, V_mul_f32(decay, decay)), V_add_f32(pair, V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(0.5f))));
     V_f32 leading = V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_mul_f32(V_fma_f32(t, q, t), s), x);
-    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(leading), share, leading), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f))), x));
+    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most(leading, V_splat_f32(130.0f))), share, leading), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f))), x));
 }
 
 // x over one plus its magnitude.
@@ -957,6 +963,18 @@ V_INLINE V_f32 rlx_vector_log1p_grad(V_f32 x) {
     return V_div_f32(V_splat_f32(1.0f), V_add_f32(V_splat_f32(1.0f), x));
 }
 
+V_INLINE V_f32 rlx_vector_lowered_power_sign_grad_a(V_f32 a, V_f32 b) {
+    (void)a;
+    (void)b;
+    return V_splat_f32(0.0f);
+}
+
+V_INLINE V_f32 rlx_vector_lowered_power_sign_grad_b(V_f32 a, V_f32 b) {
+    (void)a;
+    (void)b;
+    return V_splat_f32(0.0f);
+}
+
 V_INLINE V_f32 rlx_vector_pow_grad_a(V_f32 a, V_f32 b) {
     rlx_vector_long_power_result rlx_prim_results0_0 = rlx_vector_long_power(V_abs_f32(a), b, V_splat_f32(1.0f));
     V_f32 m = rlx_prim_results0_0.v0;
@@ -964,17 +982,16 @@ V_INLINE V_f32 rlx_vector_pow_grad_a(V_f32 a, V_f32 b) {
     rlx_vector_split_exponent_result rlx_prim_results0_1 = rlx_vector_split_exponent(b);
     V_f32 fraction = rlx_prim_results0_1.v0;
     V_i32 exponent = rlx_prim_results0_1.v1;
-    V_f32 magnitude = rlx_vector_times_power_of_two(V_mul_f32(m, V_abs_f32(fraction)), V_add_i32(n, exponent));
-    V_f32 y = V_mul_f32(V_mul_f32(rlx_vector_signed_power(a, b, magnitude), V_copysign_f32(V_splat_f32(1.0f), a)), V_copysign_f32(V_splat_f32(1.0f), b));
+    V_f32 y = rlx_vector_times_power_of_two(V_mul_f32(m, fraction), V_add_i32(n, exponent));
     {
         V_mask rlx_prim_lanes0 = V_not_bool(rlx_vector_is_plain_power(a, b));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y = y;
-            y = V_mul_f32(b, rlx_vector_pow(a, V_sub_f32(b, V_splat_f32(1.0f))));
+            y = V_mul_f32(b, rlx_vector_pow(V_abs_f32(a), V_sub_f32(b, V_splat_f32(1.0f))));
             y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
         }
     }
-    return V_select_f32(V_eq_f32(b, V_splat_f32(0.0f)), V_splat_f32(0.0f), y);
+    return V_select_f32(V_eq_f32(b, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_mul_f32(y, rlx_vector_lowered_power_sign(a, b)));
 }
 
 V_INLINE V_f32 rlx_vector_pow_grad_b(V_f32 a, V_f32 b) {
