@@ -66,4 +66,5 @@ def _promote_two(a: DType, b: DType) -> DType:
 
 
 def promote(dtypes: Iterable[DType]) -> DType:
-    return functools.reduce(_promote_two, dtypes)
+    # Floats first: int8 and uint8 each fit float16, but their own promotion, int16, does not.
+    return functools.reduce(_promote_two, sorted(dtypes, key=is_float, reverse=True))
