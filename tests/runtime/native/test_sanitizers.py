@@ -1,0 +1,50 @@
+"""The runtime's tests pass on a library built with AddressSanitizer and UBSan."""
+
+import os
+import sys
+from pathlib import Path
+
+from support.native_builds import REPOSITORY, build_library, run
+from support.tools import missing, require_program
+
+FLAGS = "-O0 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+# These load another library, or take minutes without optimization and reach no other code.
+LEFT_OUT = [
+    "test_sanitizers",
+    "test_neon",
+    "test_loading",
+    "in_a_subprocess",
+    "counts_every_element",
+    "reaches_the_last_position",
+    "test_every_16_bit_float",
+    "test_16_bit_floats",
+    "float_mode",
+]
+
+
+def test_the_runtime_tests_pass_under_sanitizers():
+    compiler = require_program("gcc")
+    runtime = run(compiler, "-print-file-name=libasan.so").strip()
+    if not Path(runtime).is_absolute():
+        missing("gcc has no libasan.so")
+    library = build_library(
+        "sanitized",
+        f"-DCMAKE_C_COMPILER={compiler}",
+        "-DCMAKE_BUILD_TYPE=Sanitized",
+        f"-DCMAKE_C_FLAGS={FLAGS}",
+    )
+    assert b"__asan_report" in library.read_bytes() and b"__ubsan_handle" in library.read_bytes()
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
+    environment |= {
+        "LD_PRELOAD": runtime,
+        # Python leaves memory to the end of the process.
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0",
+        "PYTHONPATH": str(REPOSITORY / "tests"),
+        "SANITIZED_LIBRARY": str(library),
+    }
+    # With --capture=sys, a sanitizer's report reaches stderr although the process dies.
+    options = ["-q", "-x", "--capture=sys", "-p", "support.sanitized_plugin", "-pno:cacheprovider"]
+    options += ["-k", f"not ({' or '.join(LEFT_OUT)})", "tests/runtime", "--durations=12"]
+    printed = run(sys.executable, "-m", "pytest", *options, cwd=REPOSITORY, env=environment)
+    print(printed)
+    assert " passed" in printed

@@ -1,0 +1,13 @@
+"""A pytest plugin that runs the tests on the library in SANITIZED_LIBRARY, with fewer samples."""
+
+import os
+
+from rlxops import _native
+from support import samples
+
+
+def pytest_configure():
+    path = os.environ["SANITIZED_LIBRARY"]
+    _native.find_library = lambda: path
+    assert _native.library().path == path
+    samples.COUNT = 8000
