@@ -1,0 +1,1 @@
+"""Holds every op on every device to the oracle."""
