@@ -1,15 +1,19 @@
 """The spec's functions as they are computed for one element type."""
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from rlxops_codegen import symbols
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Body, Const, Expr, Function, Limits, Prim, Type, Var
+from rlxops_codegen.expr.ir import Body, Call, Const, Expr, Function, Limits, Prim, Type, Var
+from rlxops_codegen.expr.primitives import RANGES, WHOLE
 from rlxops_codegen.model import Kind, Spec
 
 LIBM_PREFIX = "libm:"
+
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,15 @@ def routines(spec: Spec, element: str) -> Iterator[Routine]:
             function.name, summary, function, _with_limits(body, function, function.limits)
         )
     kinds = {op.function.name: family.kind for family in spec.families for op in family.ops}
+    unneeded = {name for name, kind in kinds.items() if not kind.has_backward} - {
+        node.function
+        for function in computed
+        for grad in function.grads
+        for node in ir.nodes(grad)
+        if isinstance(node, Call) and node.derivative is not None
+    }
     for function in computed:
-        if function.name in kinds and not kinds[function.name].has_backward:
+        if function.name in unneeded:
             continue
         for index, grad in enumerate(function.grads):
             body = (is_single and function.grad_kernels[index]) or grad
@@ -49,7 +60,7 @@ def routines(spec: Spec, element: str) -> Iterator[Routine]:
 
 
 def _routine(name: str, summary: str, function: Function, body: Body) -> Routine:
-    return Routine(name, summary, function.inputs, ir.without_dead_code(body))
+    return Routine(name, summary, function.inputs, _simplified(body, RANGES))
 
 
 def _libm_call(function: Function) -> Body:
@@ -69,16 +80,48 @@ def _with_limits(body: Body, function: Function, limits: Limits) -> Body:
 
 def _integer(function: Function, element: str) -> Routine:
     assert function.integer is not None
-    body = ir.rewrite(function.integer, _for_unsigned) if element[0] == "u" else function.integer
+    width = int(element[1:])
+    lowest = -(2 ** (width - 1)) if element[0] == "i" else 0
+    body = _simplified(function.integer, {Type.INTEGER: range(lowest, lowest + 2**width)})
     inputs = tuple(Var(arg.name, Type.INTEGER) for arg in function.args)
-    return Routine(function.name, "", inputs, ir.without_dead_code(body))
+    return Routine(function.name, "", inputs, body)
 
 
-def _for_unsigned(expr: Expr) -> Expr:
-    """Settles sign tests, which compilers warn about where they can have one answer only."""
-    match expr:
-        case Prim("lt" | "ge" as name, (_, Const(0))) | Prim("gt" | "le" as name, (Const(0), _)):
-            return Const(name in ("ge", "le"), Type.BOOL)
-        case Prim("select", (condition, if_true, if_false)):
-            return ir.select(condition, if_true, if_false)
+def _simplified(body: Body, ranges: Mapping[Type, range]) -> Body:
+    return ir.without_dead_code(ir.rewrite(body, lambda expr: _within_range(expr, ranges)))
+
+
+def _within_range(expr: Expr, ranges: Mapping[Type, range]) -> Expr:
+    """A bound or a shift count keeps its value where the type cannot hold it: -1 is not 255."""
+    if isinstance(expr, Prim) and expr.name == "select":
+        return ir.select(*expr.args)
+    if not isinstance(expr, Prim) or expr.args[0].type not in WHOLE:
+        return expr
+    values = ranges[expr.args[0].type]
+
+    def held(arg: Expr) -> Expr:
+        if isinstance(arg, Const):
+            return Const(min(max(arg.value, values[0]), values[-1]), arg.type)
+        return arg
+
+    match expr.name, expr.args:
+        case "max" | "min", args:
+            return replace(expr, args=tuple(map(held, args)))
+        case "shl" | "shr", (value, Const(count, type)) if count not in values:
+            return replace(expr, args=(value, Const(values[-1], type)))
+        case name, args if name in _COMPARISONS:
+            return _settled(name, args, values) or expr
     return expr
+
+
+def _settled(comparison: str, args: tuple[Expr, ...], values: range) -> Const | None:
+    """Its answer, if it can have only one. Compilers warn about such a comparison."""
+    literals = [arg.value for arg in args if isinstance(arg, Const)]
+    if not literals:
+        return None
+    answers = {
+        getattr(operator, comparison)(*(a.value if isinstance(a, Const) else trial for a in args))
+        for trial in (values[0], values[-1], *literals)
+        if trial in values
+    }
+    return Const(answers.pop(), Type.BOOL) if len(answers) == 1 else None

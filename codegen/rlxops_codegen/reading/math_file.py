@@ -59,7 +59,7 @@ def _define_constants(constants: Fields, library: Library) -> None:
         match library.body(code, [], Mode.FORMULA):
             case Body(statements=(), results=(Const(value=value),)):
                 # A whole number may then meet an int as well as a float.
-                is_whole = float(value).is_integer() and value != 0 and abs(value) < 2**53
+                is_whole = abs(value) < 2**53 and repr(float(int(value))) == repr(value)
                 library.constants[name] = int(value) if is_whole else value
                 continue
             case Body():

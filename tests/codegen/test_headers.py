@@ -1,0 +1,179 @@
+"""Each header compiles with every switch in use. Those that run on a CPU give the right values."""
+
+import ctypes
+import math
+import subprocess
+
+import pytest
+
+from rlxops_codegen.reading.spec import load_spec
+from support import feature_ops
+from support.spec_folder import FEATURES, REAL, SpecFolder
+from support.switches import AS_C, AS_CPP, AS_METAL, compile_switches, find_switches
+from support.tools import missing, require_program
+
+EXTENSIONS = {"c": "h", "cuda": "cuh", "glsl": "glsl", "msl": "metal"}
+BUILDS = {
+    "c99-gcc": ("c", "gcc", AS_C),
+    "c99-clang": ("c", "clang", AS_C),
+    "c++-gcc": ("c", "g++", AS_CPP),
+    "c++-clang": ("c", "clang", AS_CPP),
+    "msl-gcc": ("msl", "g++", AS_METAL),
+}
+
+
+class Generated:
+    def __init__(self, folder, source):
+        self.folder = SpecFolder(folder, source).generate()
+        self.model = load_spec(self.folder.spec)
+        self.prefix = self.model.project.prefix
+        self._builds = {}
+
+    def header(self, language):
+        package = self.folder.out / self.model.project.package
+        return package / language / f"{self.prefix}_ops.{EXTENSIONS[language]}"
+
+    def switches(self, build):
+        if build not in self._builds:
+            language, compiler, flags = BUILDS[build]
+            folder = self.folder.root / build
+            folder.mkdir(exist_ok=True)
+            self._builds[build] = compile_switches(self.header(language), compiler, flags, folder)
+        return self._builds[build]
+
+    def op(self, family_name, name):
+        [family] = [family for family in self.model.families if family.name == family_name]
+        [op] = [op for op in family.ops if op.name == name]
+        defaults = [default for _, default in op.function.params]
+        return op.ids, defaults + [0] * (family.param_slots - len(defaults))
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    return Generated(tmp_path_factory.mktemp("real"), REAL)
+
+
+@pytest.fixture(scope="module")
+def features(tmp_path_factory):
+    return Generated(tmp_path_factory.mktemp("features"), FEATURES)
+
+
+@pytest.fixture(params=["real", "features"])
+def each(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.mark.parametrize("language", EXTENSIONS)
+def test_every_scheme_has_its_constants_and_switches(each, language):
+    lines = each.header(language).read_text(encoding="ascii").splitlines()
+    names = {switch.name for switch in find_switches(each.header(language))}
+    parts = {
+        "unary": ["_backward"],
+        "binary": ["_backward_a", "_backward_b"],
+        "compare": [],
+        "reduce": ["_start", "_finish", "_start_u32"],
+    }
+    for family in each.model.families:
+        for scheme in family.schemes:
+            stem = f"{each.prefix}_{family.name}_{scheme.name}"
+            for part in ["", "_i32", "_u32", "_takes_integers", *parts[family.kind.value]]:
+                assert stem + part in names
+            for op in family.ops:
+                assert f"#define {stem}_{op.name} {op.ids[scheme.name]}".upper() in map(
+                    str.upper, lines
+                )
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_it_compiles_without_warnings_and_an_unknown_id_gives_nan(each, build):
+    for name, switch in each.switches(build).items():
+        for unknown in (-1, 65536, 2**31 - 1):
+            result = switch(unknown, *[3] * (len(switch.argtypes) - 1))
+            is_float = switch.restype in (ctypes.c_float, ctypes.c_double)
+            assert math.isnan(result) if is_float else result == 0, name
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_every_feature_computes_float32(features, build):
+    for family, op, rows, expected in feature_ops.float_cases():
+        switch = features.switches(build)[f"toy_{family}_only"]
+        ids, params = features.op(family, op)
+        found = [switch(ids["only"], *row, *params) for row in rows]
+        assert found == pytest.approx(expected, rel=1e-7), op
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_integer_bodies_compute_every_width(features, build):
+    for element in ("i32", "u32") if build.startswith("msl") else feature_ops.INTEGER_TYPES:
+        for family, op, rows, expected in feature_ops.integer_cases(element):
+            switches, number = features.switches(build), features.op(family, op)[0]["only"]
+            assert switches[f"toy_{family}_only_takes_integers"](number)
+            found = [switches[f"toy_{family}_only_{element}"](number, *row) for row in rows]
+            assert found == expected, (op, element)
+
+
+def test_backward_and_reduction_switches(features):
+    switches = features.switches("c99-gcc")
+    assert switches["toy_activation_only_backward"](4, 1.5, 2, 5, 0) == 2 * (5 + 4 * 1.5)
+    assert math.isnan(switches["toy_activation_only_backward"](3, math.nan, 1, 2, 0))
+    assert switches["toy_activation_only_backward"](6, math.inf, 1, 0, 0) == 0
+    assert switches["toy_binary_only_backward_a"](4, 3, 5, 2, 0) == 12
+    assert switches["toy_binary_only_backward_b_f64"](2, 3, 5, 2, 0.1) == 0.2
+    assert switches["toy_reduce_only_start"](1) == 0
+    assert switches["toy_reduce_only"](0, 2, -3) == 3
+    assert switches["toy_reduce_only_finish"](1, 12, 3) == 3
+    assert switches["toy_reduce_only_finish"](0, 12, 3) == 12
+    assert not switches["toy_reduce_only_takes_integers"](1)
+
+
+@pytest.mark.parametrize("build", ["c99-gcc", "msl-gcc"])
+def test_an_op_gives_the_same_value_in_each_of_its_schemes(real, build):
+    switches = real.switches(build)
+    values = {}
+    for op in real.model.families[0].ops:
+        ids, params = real.op("activation", op.name)
+        found = {switches[f"rlx_activation_{s}"](n, 0.75, *params).hex() for s, n in ids.items()}
+        [values[op.name]] = map(float.fromhex, found)
+    assert values["gelu"] == pytest.approx(0.75 * (1 + math.erf(0.75 / math.sqrt(2))) / 2)
+    assert values["tan"] == pytest.approx(math.tan(0.75))
+
+
+def test_cuda_compiles_through_nvrtc(each):
+    try:
+        from cuda.bindings import nvrtc
+
+        nvrtc.nvrtcVersion()
+    except (ImportError, RuntimeError) as error:
+        missing(f"NVRTC is not installed: {error}")
+    header = each.header("cuda")
+    calls = [switch.call("op", "({type})data[{index}]") for switch in find_switches(header)]
+    stores = "".join(f"    data[{i + 8}] = (float){call};\n" for i, call in enumerate(calls))
+    kernel = f'extern "C" __global__ void every_switch(int op, float *data) {{\n{stores}}}\n'
+    _, program = nvrtc.nvrtcCreateProgram(header.read_bytes() + kernel.encode(), b"k.cu", 0, [], [])
+    options = [b"--fmad=false", b"--gpu-architecture=compute_80"]
+    [status] = nvrtc.nvrtcCompileProgram(program, len(options), options)
+    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    nvrtc.nvrtcGetProgramLog(program, log)
+    nvrtc.nvrtcDestroyProgram(program)
+    assert log.strip(b" \0").decode() == ""
+    assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS
+
+
+@pytest.mark.parametrize(("target", "version"), [("-V", 450), ("-G", 430)], ids=["vulkan", "gl"])
+def test_glsl_compiles_through_glslang(each, target, version, tmp_path):
+    header = each.header("glsl")
+    calls = [switch.call("op", "{type}(data[{index}])") for switch in find_switches(header)]
+    lines = [
+        f"#version {version}",
+        header.read_text(encoding="ascii"),
+        "layout(local_size_x = 64) in;",
+        "layout(std430, binding = 0) buffer Data { uint op; float data[]; };",
+        "void main() {",
+        *(f"    data[{index + 8}] = float({call});" for index, call in enumerate(calls)),
+        "}",
+    ]
+    (tmp_path / "k.comp").write_text("\n".join(lines))
+    command = [require_program("glslangValidator"), target, "k.comp", "-o", "k.spv"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.strip()) == (0, "k.comp")
+    assert (tmp_path / "k.spv").stat().st_size
