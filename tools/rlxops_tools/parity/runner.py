@@ -1,7 +1,9 @@
 """Runs cases on a device."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +12,20 @@ from rlxops_codegen.model import Kind
 from rlxops_tools.oracle import Oracle
 from rlxops_tools.parity import elementwise, reductions
 from rlxops_tools.parity.cases import Case, Outcome, Status
-from rlxops_tools.parity.targets import OverrunError, Target
+from rlxops_tools.parity.targets import OverrunError, Target, stand_in
 
 
-def run_case(oracle: Oracle, case: Case, target: Target) -> Outcome:
+class DeviceRun(NamedTuple):
+    target: Target
+    outcomes: list[Outcome]
+
+
+def run_cases(oracle: Oracle, cases: Iterable[Case], target: Target) -> DeviceRun:
+    with stand_in(target.device, target.how):
+        return DeviceRun(target, [_run_case(oracle, case, target) for case in cases])
+
+
+def _run_case(oracle: Oracle, case: Case, target: Target) -> Outcome:
     if case.dtype not in target.dtypes:
         return Outcome(case, Status.LACKING, reasons=(case.dtype,))
     check = reductions.check if case.family.kind is Kind.REDUCE else elementwise.check

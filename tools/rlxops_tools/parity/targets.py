@@ -1,17 +1,21 @@
 """The devices under test, and guarded calls on them."""
 
 import contextlib
+import functools
+import importlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 import rlxops as rx
+from rlxops_generated.devices import DEVICES
 from rlxops_tools.parity import formats
 from rlxops_tools.parity.cases import Case
 from rlxops_tools.parity.formats import Array
 
+STAND_IN_FLAGS = {"cpp": "--as-cpp", "compiled": "--compile-only"}
 _GUARD_BYTES = 256
 _GUARD = 0xA5
 
@@ -31,9 +35,10 @@ class Target:
     how: str
     dtypes: frozenset[str]
     ieee: bool
-    is_host: bool
     schemes: dict[str, str]
     compares_bits: bool = False
+    # The options that a rerun needs.
+    flags: tuple[str, ...] = ()
 
     @property
     def only_compiles(self) -> bool:
@@ -74,5 +79,52 @@ def _guarded(shape: tuple[int, ...], dtype: str) -> tuple[Array, Array]:
     return block, block[_GUARD_BYTES:-_GUARD_BYTES].view(kind).reshape(shape)
 
 
+def stand_in(device: str, how: str | None) -> contextlib.AbstractContextManager[object]:
+    """What makes a device usable where it cannot run."""
+    if how not in STAND_IN_FLAGS:
+        return contextlib.nullcontext()
+    module = importlib.import_module("rlxops_tools.stand_in")
+    enter = module.as_cpp if how == "cpp" else module.compile_only
+    return enter(device)  # type: ignore[no-any-return]
+
+
+def find(devices: str, how: str | None, *, cpu_bits: bool) -> list[Target]:
+    """The targets for a list of devices and groups. A named device must be available."""
+    if how is not None:
+        names = [str(named.label) for named in rx.parse_device_list(devices)]
+    else:
+        names = rx.parse_bench_device_list(devices)
+    found: dict[object, Target] = {}
+    for name in names:
+        target = _describe(name, how, cpu_bits)
+        index = target.device.partition(":")[2]
+        key = (DEVICES[target.labels[0]].backend, index, target.adapter, *target.schemes.values())
+        if first := found.get(key):
+            target = replace(first, labels=first.labels + target.labels)
+        found[key] = target
+    return list(found.values())
+
+
+@functools.cache
 def host() -> Target:
-    return Target("cpu", ("cpu",), "cpu", "hardware", frozenset(formats.NAMES), True, True, {})
+    return Target("cpu", ("cpu",), "", "hardware", frozenset(formats.NAMES), True, {})
+
+
+def _describe(name: str, how: str | None, cpu_bits: bool) -> Target:
+    [named] = rx.parse_device_list(name)
+    with stand_in(named.label, how):
+        adapter = rx.describe_device(named)
+    label = named.kind.label
+    has_cpu_bits = adapter.ieee and label != host().device and how != "compiled"
+    flags = [STAND_IN_FLAGS[how]] if how else []
+    return Target(
+        device=named.label,
+        labels=(label,),
+        adapter=adapter.name,
+        how=how or ("software" if adapter.is_software else "hardware"),
+        dtypes=adapter.dtypes,
+        ieee=adapter.ieee,
+        schemes=dict(DEVICES[label].schemes),
+        compares_bits=has_cpu_bits and cpu_bits,
+        flags=(*flags, *["--no-cpu-bits"] * (has_cpu_bits and not cpu_bits)),
+    )

@@ -1,0 +1,149 @@
+"""spec/evidence.json: what `rlxops parity --record` measured, each row tied to its kernel."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from rlxops_codegen.diagnostics import UsageError
+
+FILE_NAME = "evidence.json"
+VERSION = 1
+# How a device's kernels were tried, the strongest proof first.
+WAYS = {
+    "hardware": "run on hardware",
+    "software": "run on a software driver",
+    "cpp": "run as C++",
+    "compiled": "only compiled",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One call of one op, over all dtypes."""
+
+    kernel: str
+    # The dtypes that failed.
+    failed: tuple[str, ...] = ()
+    # The worst float32 result, where one was measured and its error is finite.
+    error: float | None = None
+    unit: str = ""
+    input: str = ""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One device on one driver."""
+
+    device: str
+    how: str
+    adapter: str
+    dtypes: tuple[str, ...]
+    rows: Mapping[str, Row]
+
+    @property
+    def key(self) -> tuple[str, int, str]:
+        return self.device, list(WAYS).index(self.how), self.adapter
+
+
+def row_name(call: str, op: str) -> str:
+    return f"{call} {op}"
+
+
+def render(runs: Iterable[Run]) -> str:
+    """One row to a line and all in sorted order, so that a diff shows what was measured anew."""
+
+    def run_text(run: Run) -> str:
+        head = {"device": run.device, "how": run.how, "adapter": run.adapter, "dtypes": run.dtypes}
+        rows = ",\n".join(f"  {json.dumps(n)}: {_row_text(run.rows[n])}" for n in sorted(run.rows))
+        return f' {json.dumps(head)[:-1]}, "rows": {{\n{rows}\n }}}}'
+
+    body = ",\n".join(map(run_text, sorted(runs, key=lambda run: run.key)))
+    return f'{{"version": {VERSION}, "runs": [\n{body}\n]}}\n'
+
+
+def _row_text(row: Row) -> str:
+    fields = {key: value for key, value in asdict(row).items() if value not in (None, "", ())}
+    return json.dumps(fields, allow_nan=False)
+
+
+class _MalformedError(Exception):
+    pass
+
+
+def read(folder: Path) -> tuple[Run, ...]:
+    """The runs in a spec folder. With no file there are none."""
+    path = folder / FILE_NAME
+    try:
+        document = json.loads(path.read_bytes())
+        version = _field(document, "version", int, "the file")
+        if version > VERSION:
+            raise UsageError(
+                f"{path} has format version {version}, and this rlxops reads version {VERSION}; "
+                "upgrade rlxops"
+            )
+        if version != VERSION:
+            raise _MalformedError(f"there is no version {version}")
+        entries = _field(document, "runs", list, "the file")
+        runs = [_run(entry, f"run {number}") for number, entry in enumerate(entries, 1)]
+        if len({run.key for run in runs}) < len(runs):
+            raise _MalformedError("two runs have the same device, how and adapter")
+    except FileNotFoundError:
+        return ()
+    except (_MalformedError, ValueError, RecursionError) as error:
+        raise UsageError(
+            f"{path} is malformed: {error}. Restore it, or delete it and run "
+            "`rlxops parity --record`."
+        ) from error
+    return tuple(sorted(runs, key=lambda run: run.key))
+
+
+_KINDS = {int: "a whole number", float: "a number", str: "text", list: "a list", dict: "an object"}
+_REQUIRED: Any = object()
+
+
+def _field(entry: Any, key: str, kind: type, where: str, default: Any = _REQUIRED) -> Any:
+    if not isinstance(entry, dict):
+        raise _MalformedError(f"{where} must be an object")
+    if key not in entry:
+        if default is _REQUIRED:
+            raise _MalformedError(f"{where} has no '{key}'")
+        return default
+    value = entry[key]
+    if kind is float and type(value) is int and value.bit_length() < 64:
+        value = float(value)
+    if type(value) is not kind or (kind is float and not math.isfinite(value)):
+        raise _MalformedError(f"'{key}' in {where} must be {_KINDS[kind]}")
+    if kind is list and key != "runs" and not all(isinstance(item, str) for item in value):
+        raise _MalformedError(f"'{key}' in {where} must be a list of names")
+    return value
+
+
+def _run(entry: Any, where: str) -> Run:
+    how = _field(entry, "how", str, where)
+    if how not in WAYS:
+        raise _MalformedError(f"'how' in {where} must be one of: {', '.join(WAYS)}")
+    rows = _field(entry, "rows", dict, where)
+    return Run(
+        device=_field(entry, "device", str, where),
+        how=how,
+        adapter=_field(entry, "adapter", str, where),
+        dtypes=tuple(_field(entry, "dtypes", list, where)),
+        rows={name: _row(row, f"row {name!r} of {where}") for name, row in rows.items()},
+    )
+
+
+def _row(entry: Any, where: str) -> Row:
+    row = Row(
+        kernel=_field(entry, "kernel", str, where),
+        failed=tuple(_field(entry, "failed", list, where, ())),
+        error=_field(entry, "error", float, where, None),
+        unit=_field(entry, "unit", str, where, ""),
+        input=_field(entry, "input", str, where, ""),
+    )
+    # A misspelt 'failed' would otherwise read as a pass.
+    if unknown := sorted(entry.keys() - asdict(row).keys()):
+        raise _MalformedError(f"{where} has the unknown key {unknown[0]!r}")
+    return row

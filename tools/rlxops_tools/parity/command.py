@@ -1,0 +1,151 @@
+"""The `parity` command."""
+
+import argparse
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import rlxops as rx
+from rlxops_codegen.diagnostics import suggestion
+from rlxops_codegen.model import Kind, Spec
+from rlxops_tools.oracle import Oracle, installed_spec
+from rlxops_tools.oracle.extras import require
+from rlxops_tools.parity import formats, record, reports, targets
+from rlxops_tools.parity.cases import Case, Status, all_cases
+from rlxops_tools.parity.runner import DeviceRun, run_cases
+from rlxops_tools.parity.targets import Target
+
+SUMMARY = "Check every op, call and dtype on each device against the oracle."
+EXAMPLES = """\
+examples:
+  rlxops parity                                 every available device
+  rlxops parity --device vulkan --op gelu
+  rlxops parity --device cpu,oneapi --record    in a checkout: update the support page
+  rlxops parity --device cuda --compile-only    with no GPU
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    calls = [call for kind in Kind for call in kind.calls]
+    add, each = parser.add_argument, "repeatable; default: all"
+    add("--device", default="all", metavar="LIST", help="devices or groups; default: all")
+    add("--op", action="append", metavar="NAME", help=each)
+    add("--call", action="append", choices=calls, metavar="NAME", help=each)
+    add("--dtype", action="append", choices=formats.NAMES, metavar="NAME", help=each)
+    add("--seed", type=_seed, default=0, metavar="N", help="for the random inputs; default: 0")
+    add("--json", action="store_true", help="report as JSON")
+    add("--junit", type=Path, metavar="FILE", help="also write a JUnit XML report")
+    add(
+        "--record",
+        type=Path,
+        nargs="?",
+        const=Path(),
+        metavar="DIR",
+        help="update DIR/spec/evidence.json and DIR/generated/docs/support.md; default DIR: .",
+    )
+    add("--no-cpu-bits", action="store_true", help="hold IEEE devices to the oracle alone")
+    stand_ins = parser.add_mutually_exclusive_group()
+    for how, text in (
+        ("cpp", "run the device's kernels as C++ on the host"),
+        ("compiled", "compile the device's kernels and run nothing"),
+    ):
+        flag = targets.STAND_IN_FLAGS[how]
+        stand_ins.add_argument(flag, dest="how", action="store_const", const=how, help=text)
+
+
+def _seed(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 20):
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0, not {text!r}")
+    return int(text)
+
+
+def run(options: argparse.Namespace) -> int:
+    _check_options(options)
+    for module in ("scipy.special", "mpmath", "tqdm"):
+        require(module)
+    spec = installed_spec()
+    cases = _chosen_cases(spec, options)
+    if options.record:
+        record.project_spec(options.record, spec)
+    found = targets.find(options.device, options.how, cpu_bits=not options.no_cpu_bits)
+    runs = [_run_on(target, spec, cases, options) for target in found]
+    idle = [r.target.device for r in runs if all(o.status is Status.LACKING for o in r.outcomes)]
+    is_ok = not any(outcome.status is Status.FAILED for r in runs for outcome in r.outcomes)
+    # In a group, a device may lack what was asked for. Then another one must have run it.
+    if idle and len(idle) == len(runs):
+        lacks = "; ".join(map(reports.summary, runs))
+        raise rx.DTypeError(f"nothing was checked: {lacks}")
+    if options.junit:
+        _write_junit(options.junit, runs)
+    recorded = record.record(options.record, spec, runs) if options.record else []
+    untried = _untried(spec, found)
+    if options.json:
+        report = {
+            "version": reports.JSON_VERSION,
+            "ok": is_ok,
+            "seed": options.seed,
+            "devices": list(map(reports.as_json, runs)),
+            "not_run": untried,
+            "recorded": list(map(str, recorded)),
+        }
+        print(json.dumps(report, indent=2, allow_nan=False))
+    else:
+        lines = [*map(reports.summary, runs), *(f"wrote {path}" for path in recorded)]
+        if untried and options.device.strip().lower() == "all":
+            lines.append(f"not available, and so not checked: {', '.join(untried)}")
+        print(*lines, sep="\n")
+    return 0 if is_ok else 1
+
+
+def _check_options(options: argparse.Namespace) -> None:
+    if options.how and options.device == "all":
+        raise rx.ArgumentError(f"{targets.STAND_IN_FLAGS[options.how]} needs a named --device")
+    if options.record and (options.dtype or options.no_cpu_bits):
+        partial = "--dtype" if options.dtype else "--no-cpu-bits"
+        raise rx.ArgumentError(f"--record takes whole checks, so it cannot go with {partial}")
+    if options.junit and (options.junit.is_dir() or not options.junit.parent.is_dir()):
+        raise rx.ArgumentError(f"cannot write {options.junit}: name a file in an existing folder")
+
+
+def _chosen_cases(spec: Spec, options: argparse.Namespace) -> list[Case]:
+    names = {op.name for family in spec.families for op in family.ops}
+    for name in options.op or ():
+        if name not in names:
+            raise rx.UnknownOpError(f"unknown op {name!r}{suggestion(name, names, or_list=True)}")
+    cases = [
+        case
+        for case in all_cases(spec, options.seed)
+        if case.op.name in (options.op or names)
+        and case.call in (options.call or [case.call])
+        and case.dtype in (options.dtype or formats.NAMES)
+    ]
+    unmatched = sorted(set(options.op or ()) - {case.op.name for case in cases})
+    if unmatched or not cases:
+        raise rx.ArgumentError(f"{', '.join(unmatched) or 'the spec'} has no such call and dtype")
+    return cases
+
+
+def _run_on(
+    target: Target, spec: Spec, cases: Sequence[Case], options: argparse.Namespace
+) -> DeviceRun:
+    # tqdm draws nothing where standard error is not a terminal.
+    with require("tqdm").tqdm(cases, target.device, unit="case", leave=False, disable=None) as bar:
+        result = run_cases(Oracle(spec), bar, target)
+    if not options.json:
+        print(*reports.text(result), sep="\n")
+        sys.stdout.flush()
+    return result
+
+
+def _untried(spec: Spec, found: Sequence[Target]) -> list[str]:
+    assert spec.devices is not None
+    tried = {label for target in found for label in target.labels}
+    return [each.label for each in spec.devices.devices if each.backend and each.label not in tried]
+
+
+def _write_junit(path: Path, runs: Sequence[DeviceRun]) -> None:
+    try:
+        path.write_bytes(reports.as_junit(runs))
+    except OSError as error:
+        raise rx.ArgumentError(f"cannot write {path}: {error.strerror}") from error

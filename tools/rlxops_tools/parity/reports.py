@@ -1,0 +1,144 @@
+"""Outcomes as text, JSON and JUnit XML."""
+
+import itertools
+import math
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+from xml.etree import ElementTree
+
+from rlxops_codegen.diagnostics import printable
+from rlxops_codegen.evidence import WAYS
+from rlxops_tools.parity.cases import Case, Outcome, Status, Worst
+from rlxops_tools.parity.runner import DeviceRun
+from rlxops_tools.parity.targets import Target
+
+JSON_VERSION = 1
+
+
+def rerun_command(case: Case, target: Target) -> str:
+    words = ["rlxops", "parity", "--device", target.device, *target.flags]
+    words += ["--call", case.call, "--op", case.op.name, "--dtype", case.dtype]
+    return shlex.join([*words, "--seed", str(case.seed)])
+
+
+def _counts(outcomes: Sequence[Outcome]) -> Counter[Status]:
+    return Counter(outcome.status for outcome in outcomes)
+
+
+def heading(target: Target) -> str:
+    return f"{', '.join([target.device, *target.labels[1:]])}: {WAYS[target.how]}, {target.adapter}"
+
+
+def text(run: DeviceRun) -> Iterator[str]:
+    """A line for each call of each op, and then the failures."""
+    yield heading(run.target)
+    tried = [outcome for outcome in run.outcomes if outcome.status is not Status.LACKING]
+    width = max((len(outcome.case.op.name) for outcome in tried), default=0)
+    for (call, op), group in itertools.groupby(tried, lambda o: (o.case.call, o.case.op.name)):
+        outcomes = list(group)
+        # A failure, or else the first dtype, which is float32 unless that was left out.
+        shown = next((o for o in outcomes if o.status is Status.FAILED), outcomes[0])
+        word = "FAILED" if shown.status is Status.FAILED else shown.status.value
+        worst = f"{shown.case.dtype}: {_worst_text(shown.worst)}" if shown.worst else ""
+        yield f"  {call:<15} {op:<{width}}  {word:<6}  {worst}".rstrip()
+    for outcome in tried:
+        if outcome.status is Status.FAILED:
+            yield f"\nFAILED {run.target.device} {outcome.case.name}"
+            yield from (f"  {reason}" for reason in outcome.reasons)
+            yield f"  rerun: {rerun_command(outcome.case, run.target)}"
+    yield ""
+
+
+def _worst_text(worst: Worst) -> str:
+    if not worst.error:
+        return "exact"
+    if not worst.bound:
+        return f"not exact at {worst.input}"
+    return f"{worst.error:.3g} {worst.unit} (bound {worst.bound:.3g}) at {worst.input}"
+
+
+def summary(run: DeviceRun) -> str:
+    counts, target = _counts(run.outcomes), run.target
+    done = Status.COMPILED if target.only_compiles else Status.PASSED
+    word = "only compiled" if target.only_compiles else "passed"
+    line = f"{target.device}: {counts[done]} cases {word}, {counts[Status.FAILED]} failed"
+    if lacks := _lacks(run):
+        line += f"; {counts[Status.LACKING]} not run, since it lacks {', '.join(lacks)}"
+    return line + "; not compared with the CPU's bits" * ("--no-cpu-bits" in target.flags)
+
+
+def _lacks(run: DeviceRun) -> list[str]:
+    return list(dict.fromkeys(o.reasons[0] for o in run.outcomes if o.status is Status.LACKING))
+
+
+def as_json(run: DeviceRun) -> dict[str, Any]:
+    target, counts = run.target, _counts(run.outcomes)
+    return {
+        "device": target.device,
+        "labels": target.labels,
+        "adapter": target.adapter,
+        "how": target.how,
+        "compared_with_cpu_bits": target.compares_bits,
+        "lacks": _lacks(run),
+        "counts": {status.value: counts[status] for status in Status},
+        "cases": [_case_json(outcome, target) for outcome in run.outcomes],
+    }
+
+
+def _case_json(outcome: Outcome, target: Target) -> dict[str, Any]:
+    case, worst = outcome.case, outcome.worst and asdict(outcome.worst)
+    if worst and not math.isfinite(worst["error"]):
+        worst["error"] = None
+    return {
+        "call": case.call,
+        "op": case.op.name,
+        "dtype": case.dtype,
+        "status": outcome.status.value,
+        "checked": outcome.checked,
+        "worst": worst,
+        "reasons": outcome.reasons,
+        "rerun": rerun_command(case, target),
+    }
+
+
+def as_junit(runs: Sequence[DeviceRun]) -> bytes:
+    """What was only compiled, or not run, is skipped and not passed."""
+    root = ElementTree.Element("testsuites", name="rlxops parity")
+    for target, outcomes in runs:
+        counts = _counts(outcomes)
+        suite = ElementTree.SubElement(
+            root,
+            "testsuite",
+            name=printable(heading(target)),
+            tests=str(len(outcomes)),
+            failures=str(counts[Status.FAILED]),
+            skipped=str(counts[Status.LACKING] + counts[Status.COMPILED]),
+            time=f"{sum(outcome.seconds for outcome in outcomes):.3f}",
+        )
+        suite.extend(_testcase(outcome, target) for outcome in outcomes)
+    ElementTree.indent(root)
+    document: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
+    return document + b"\n"
+
+
+def _testcase(outcome: Outcome, target: Target) -> ElementTree.Element:
+    case = outcome.case
+    element = ElementTree.Element(
+        "testcase",
+        classname=f"{target.device}.{case.call}",
+        name=f"{case.op.name} {case.dtype}",
+        time=f"{outcome.seconds:.3f}",
+    )
+    if outcome.status is Status.FAILED:
+        # A driver's message may hold characters that XML cannot.
+        lines = [printable(line) for reason in outcome.reasons for line in reason.splitlines()]
+        failure = ElementTree.SubElement(element, "failure", message=lines[0])
+        failure.text = "\n".join([*lines, f"rerun: {rerun_command(case, target)}"])
+    elif outcome.status is Status.LACKING:
+        ElementTree.SubElement(element, "skipped", message=f"it lacks {outcome.reasons[0]}")
+    elif outcome.status is Status.COMPILED:
+        ElementTree.SubElement(element, "skipped", message="only compiled")
+    return element
