@@ -104,7 +104,7 @@ _KINDS = {int: "a whole number", float: "a number", str: "text", list: "a list",
 _REQUIRED: Any = object()
 
 
-def _field(entry: Any, key: str, kind: type, where: str, default: Any = _REQUIRED) -> Any:
+def _field(entry: Any, key: str, kind: Any, where: str, default: Any = _REQUIRED) -> Any:
     if not isinstance(entry, dict):
         raise _MalformedError(f"{where} must be an object")
     if key not in entry:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rlxops_codegen.diagnostics import Location
+from rlxops_codegen.evidence import Run
 from rlxops_codegen.expr.ir import Function, Table
 
 
@@ -164,3 +165,5 @@ class Spec:
     variables: tuple[Variable, ...] | None
     # Each file's content as plain data, by file name.
     documents: Mapping[str, Any]
+    # What parity has measured.
+    evidence: tuple[Run, ...] = ()

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
+from rlxops_codegen import evidence
 from rlxops_codegen.diagnostics import Report, UsageError
 from rlxops_codegen.languages import LANGUAGES
 from rlxops_codegen.model import Family, Kind, Project, Spec
@@ -69,6 +70,7 @@ def load_spec(folder: Path) -> Spec:
         devices=devices,
         variables=variables,
         documents={paths[stem].name: _plain(document) for stem, document in documents.items()},
+        evidence=evidence.read(folder),
     )
 
 

@@ -42,7 +42,7 @@ def in_windows(
 ) -> Groups:
     """The windows cover the last axes."""
     count = len(windows)
-    indices: list[NDArray[Any]] = []
+    indices: list[Any] = [...]
     present: Any = True
     counted: Any = True
     for axis, (window, length) in enumerate(zip(windows, x.shape[-count:], strict=True)):
@@ -54,7 +54,7 @@ def in_windows(
         present = present & inside
         counted = counted & (taps < length + window.padding[1] if count_include_pad else inside)
         indices.append(np.clip(taps, 0, length - 1))
-    values = x[(..., *indices)]
+    values = x[tuple(indices)]
     shape = (*values.shape[:-count], math.prod(values.shape[-count:]))
     present, counted = (np.broadcast_to(m, values.shape).reshape(shape) for m in (present, counted))
     return Groups(values.reshape(shape), present, counted.sum(axis=-1))

@@ -124,5 +124,5 @@ def near_one(generator: np.random.Generator, dtype: str, count: int, length: int
         return (generator.random(count) < 1 / (length + 1)) ^ bool(generator.integers(2))
     if dtype in formats.INTEGERS:
         # Odd, or a long product would wrap to zero and hide everything.
-        return bit_patterns(generator, dtype, count) | formats.dtype_of(dtype).type(1)
+        return np.asarray(bit_patterns(generator, dtype, count) | formats.dtype_of(dtype).type(1))
     return moderate(generator, dtype, count, octaves=3 / math.sqrt(length + 1))

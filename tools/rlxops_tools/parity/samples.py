@@ -57,7 +57,7 @@ class Samples:
         errors, truth, doubtful = self.screened()
         doubts = np.flatnonzero(doubtful)
         doubts = doubts[:: max(1, -(-len(doubts) // _DOUBTS_SETTLED))]
-        found = [(*self._settled(place), place) for place in doubts]
+        found = [(*self._settled(place), place) for place in doubts.tolist()]
         order = np.argsort(-errors, kind="stable")
         for rank, place in enumerate(order):
             is_suspect = errors[place] > self.bound.limit
