@@ -42,6 +42,8 @@ class Run:
     adapter: str
     dtypes: tuple[str, ...]
     rows: Mapping[str, Row]
+    # The same for `--exhaustive`.
+    exhaustive: Mapping[str, Row]
 
     @property
     def key(self) -> tuple[str, int, str]:
@@ -52,16 +54,26 @@ def row_name(call: str, op: str) -> str:
     return f"{call} {op}"
 
 
+def coverage(arity: int) -> str:
+    """What `--exhaustive` tries of an op with that many arguments."""
+    return "exhaustive" if arity == 1 else "dense"
+
+
 def render(runs: Iterable[Run]) -> str:
     """One row to a line and all in sorted order, so that a diff shows what was measured anew."""
 
     def run_text(run: Run) -> str:
         head = {"device": run.device, "how": run.how, "adapter": run.adapter, "dtypes": run.dtypes}
-        rows = ",\n".join(f"  {json.dumps(n)}: {_row_text(run.rows[n])}" for n in sorted(run.rows))
-        return f' {json.dumps(head)[:-1]}, "rows": {{\n{rows}\n }}}}'
+        exhaustive = f', "exhaustive": {_rows_text(run.exhaustive)}' if run.exhaustive else ""
+        return f' {json.dumps(head)[:-1]}, "rows": {_rows_text(run.rows)}{exhaustive}}}'
 
     body = ",\n".join(map(run_text, sorted(runs, key=lambda run: run.key)))
     return f'{{"version": {VERSION}, "runs": [\n{body}\n]}}\n'
+
+
+def _rows_text(rows: Mapping[str, Row]) -> str:
+    lines = ",\n".join(f"  {json.dumps(name)}: {_row_text(rows[name])}" for name in sorted(rows))
+    return f"{{\n{lines}\n }}"
 
 
 def _row_text(row: Row) -> str:
@@ -92,6 +104,8 @@ def read(folder: Path) -> tuple[Run, ...]:
             raise _MalformedError("two runs have the same device, how and adapter")
     except FileNotFoundError:
         return ()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except (_MalformedError, ValueError, RecursionError) as error:
         raise UsageError(
             f"{path} is malformed: {error}. Restore it, or delete it and run "
@@ -125,14 +139,21 @@ def _run(entry: Any, where: str) -> Run:
     how = _field(entry, "how", str, where)
     if how not in WAYS:
         raise _MalformedError(f"'how' in {where} must be one of: {', '.join(WAYS)}")
-    rows = _field(entry, "rows", dict, where)
-    return Run(
+
+    def rows(key: str, default: Any = _REQUIRED) -> dict[str, Row]:
+        found = _field(entry, key, dict, where, default)
+        return {name: _row(row, f"row {name!r} of {where}") for name, row in found.items()}
+
+    run = Run(
         device=_field(entry, "device", str, where),
         how=how,
         adapter=_field(entry, "adapter", str, where),
         dtypes=tuple(_field(entry, "dtypes", list, where)),
-        rows={name: _row(row, f"row {name!r} of {where}") for name, row in rows.items()},
+        rows=rows("rows"),
+        exhaustive=rows("exhaustive", {}),
     )
+    _refuse_unknown_keys(entry, run, where)
+    return run
 
 
 def _row(entry: Any, where: str) -> Row:
@@ -143,7 +164,11 @@ def _row(entry: Any, where: str) -> Row:
         unit=_field(entry, "unit", str, where, ""),
         input=_field(entry, "input", str, where, ""),
     )
-    # A misspelt 'failed' would otherwise read as a pass.
-    if unknown := sorted(entry.keys() - asdict(row).keys()):
-        raise _MalformedError(f"{where} has the unknown key {unknown[0]!r}")
+    _refuse_unknown_keys(entry, row, where)
     return row
+
+
+def _refuse_unknown_keys(entry: dict[str, Any], read: Row | Run, where: str) -> None:
+    # A misspelt 'failed' would otherwise read as a pass.
+    if unknown := sorted(entry.keys() - vars(read).keys()):
+        raise _MalformedError(f"{where} has the unknown key {unknown[0]!r}")

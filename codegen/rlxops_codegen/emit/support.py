@@ -1,6 +1,7 @@
 """The support page: what the evidence proves of each op on each device."""
 
 import functools
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.emit.text import markdown
-from rlxops_codegen.evidence import WAYS, Row, Run, row_name
+from rlxops_codegen.evidence import WAYS, Row, Run, coverage, row_name
 from rlxops_codegen.model import Spec
 
 PATH = "docs/support.md"
@@ -31,13 +32,15 @@ class _Checked:
     run: Run
     hashes: Mapping[str, str]
 
+    def _current(self, name: str) -> list[Row]:
+        """The rows that were measured on today's kernel, the exhaustive one first."""
+        rows = self.run.exhaustive.get(name), self.run.rows.get(name)
+        return [row for row in rows if row and row.kernel == self.hashes[name]]
+
     def state(self, name: str) -> str:
-        row = self.run.rows.get(name)
-        if row is None:
-            return "never"
-        if row.kernel != self.hashes[name]:
-            return "unproven"
-        return "failed" if row.failed else self.run.how
+        if rows := self._current(name):
+            return "failed" if any(row.failed for row in rows) else self.run.how
+        return "unproven" if name in self.run.rows or name in self.run.exhaustive else "never"
 
     def tally(self) -> str:
         counts = Counter(map(self.state, self.hashes))
@@ -48,12 +51,16 @@ class _Checked:
             if counts[state]
         )
 
-    def measurement(self, name: str) -> str:
-        state, row = self.state(name), self.run.rows.get(name)
-        if row is None or state == "unproven":
-            return _STATES[state][0]
-        failure = f"**failed** in {markdown(', '.join(row.failed))}" if row.failed else ""
-        return "; ".join(filter(None, (failure, _error_text(row)))) or _STATES[state][0]
+    def measurement(self, name: str, arity: int) -> str:
+        word, rows = _STATES[self.state(name)][0], self._current(name)
+        if not rows:
+            return word
+        failed = dict.fromkeys(dtype for row in rows for dtype in row.failed)
+        failure = f"**failed** in {markdown(', '.join(failed))}" if failed else ""
+        # An error that is not finite is not recorded, and is the worst.
+        worst = max(rows, key=lambda row: math.inf if row.error is None else row.error)
+        text = "; ".join(filter(None, (failure, _error_text(worst)))) or word
+        return f"{text} ({coverage(arity)})" if rows[0] is self.run.exhaustive.get(name) else text
 
 
 def _error_text(row: Row) -> str:
@@ -99,6 +106,7 @@ def _measured(runs: list[_Checked]) -> list[tuple[list[str], _Checked]]:
     for checked in runs:
         run = checked.run
         if run.how != "compiled":
-            shown = repr((run.how, run.adapter, list(map(checked.measurement, checked.hashes))))
+            cells = [checked.measurement(name, arity=1) for name in checked.hashes]
+            shown = repr((run.how, run.adapter, cells))
             groups.setdefault(shown, ([], checked))[0].append(run.device)
     return list(groups.values())

@@ -16,7 +16,7 @@ _FLOAT64_RELATIVE = 1e-12
 _BACKWARD_FACTOR = 2
 _SHADER_FACTOR = 4
 _NEAR_GRAD_ZERO = 2.0**-22
-_NO_ERROR_IN_SHADERS = 2.0**-110
+NO_ERROR_IN_SHADERS = 2.0**-110
 _CORRECTLY_ROUNDED = ("add", "sub", "mul", "div", "sqrt")
 
 
@@ -54,7 +54,7 @@ class Bound:
         errors = np.where(np.isnan(errors), np.inf, errors)
         is_same = got == truth
         if self.flushes:
-            is_same |= distance < _NO_ERROR_IN_SHADERS
+            is_same |= distance < NO_ERROR_IN_SHADERS
         elif not self.limit:
             is_same &= np.signbit(got) == np.signbit(truth)
         if not self.limit:

@@ -3,12 +3,15 @@
 import enum
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rlxops_codegen import evidence
 from rlxops_codegen.model import Family, Kind, Op, Spec
 from rlxops_tools.parity import formats
+
+_EXHAUSTIVE_DTYPES = ("float32", "float16", "bfloat16")
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,17 @@ class Case:
     call: str
     dtype: str
     seed: int
+    # Every input of a unary op, or dense samples for a binary one.
+    is_exhaustive: bool = False
+
+    @property
+    def sampled(self) -> "Case":
+        return replace(self, is_exhaustive=False)
+
+    @property
+    def coverage(self) -> str:
+        """A word for the inputs of an exhaustive case, and none for another."""
+        return evidence.coverage(self.family.kind.arity) if self.is_exhaustive else ""
 
     @property
     def is_backward(self) -> bool:
@@ -25,7 +39,7 @@ class Case:
 
     @property
     def name(self) -> str:
-        return f"{self.call} {self.op.name} {self.dtype}"
+        return f"{self.call} {self.op.name} {self.dtype} {self.coverage}".rstrip()
 
     def generator(self) -> np.random.Generator:
         """The same on every device, whichever other cases run."""
@@ -57,6 +71,14 @@ def all_cases(spec: Spec, seed: int) -> Iterator[Case]:
                 for dtype in formats.NAMES:
                     if _takes(family, op, call, dtype):
                         yield Case(family, op, call, dtype, seed)
+
+
+def exhaustive_cases(cases: Sequence[Case]) -> list[Case]:
+    return [
+        replace(case, is_exhaustive=True)
+        for case in cases
+        if case.family.kind in (Kind.UNARY, Kind.BINARY) and case.dtype in _EXHAUSTIVE_DTYPES
+    ]
 
 
 class Status(enum.Enum):

@@ -12,7 +12,9 @@ from rlxops_codegen.model import Kind, Spec
 from rlxops_tools.oracle import Oracle, installed_spec
 from rlxops_tools.oracle.extras import require
 from rlxops_tools.parity import formats, record, reports, targets
-from rlxops_tools.parity.cases import Case, Status, all_cases
+from rlxops_tools.parity.cases import Case, Status, all_cases, exhaustive_cases
+from rlxops_tools.parity.exhaustive import screen
+from rlxops_tools.parity.exhaustive.state import DEFAULT_FOLDER
 from rlxops_tools.parity.runner import DeviceRun, run_cases
 from rlxops_tools.parity.targets import Target
 
@@ -23,6 +25,7 @@ examples:
   rlxops parity --device vulkan --op gelu
   rlxops parity --device cpu,oneapi --record    in a checkout: update the support page
   rlxops parity --device cuda --compile-only    with no GPU
+  rlxops parity --device cpu --exhaustive --op gelu
 """
 
 
@@ -43,6 +46,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const=Path(),
         metavar="DIR",
         help="update DIR/spec/evidence.json and DIR/generated/docs/support.md; default DIR: .",
+    )
+    add(
+        "--exhaustive",
+        action="store_true",
+        help="also try every 16- and 32-bit input of unary ops, and dense samples for binary ones",
+    )
+    add(
+        "--state",
+        type=Path,
+        metavar="DIR",
+        help=f"where --exhaustive keeps its progress, to go on from; default: {DEFAULT_FOLDER}",
     )
     add("--no-cpu-bits", action="store_true", help="hold IEEE devices to the oracle alone")
     stand_ins = parser.add_mutually_exclusive_group()
@@ -66,6 +80,8 @@ def run(options: argparse.Namespace) -> int:
         require(module)
     spec = installed_spec()
     cases = _chosen_cases(spec, options)
+    if options.exhaustive:
+        screen.compiler()
     if options.record:
         record.project_spec(options.record, spec)
     found = targets.find(options.device, options.how, cpu_bits=not options.no_cpu_bits)
@@ -104,6 +120,10 @@ def _check_options(options: argparse.Namespace) -> None:
     if options.record and (options.dtype or options.no_cpu_bits):
         partial = "--dtype" if options.dtype else "--no-cpu-bits"
         raise rx.ArgumentError(f"--record takes whole checks, so it cannot go with {partial}")
+    if options.exhaustive and options.how == "compiled":
+        raise rx.ArgumentError("--compile-only runs nothing, so it cannot go with --exhaustive")
+    if options.state and not options.exhaustive:
+        raise rx.ArgumentError("--state goes with --exhaustive only")
     if options.junit and (options.junit.is_dir() or not options.junit.parent.is_dir()):
         raise rx.ArgumentError(f"cannot write {options.junit}: name a file in an existing folder")
 
@@ -123,7 +143,11 @@ def _chosen_cases(spec: Spec, options: argparse.Namespace) -> list[Case]:
     unmatched = sorted(set(options.op or ()) - {case.op.name for case in cases})
     if unmatched or not cases:
         raise rx.ArgumentError(f"{', '.join(unmatched) or 'the spec'} has no such call and dtype")
-    return cases
+    if not options.exhaustive:
+        return cases
+    if not (more := exhaustive_cases(cases)):
+        raise rx.ArgumentError("--exhaustive takes unary and binary ops, in 16- and 32-bit floats")
+    return cases + more
 
 
 def _run_on(
@@ -131,7 +155,7 @@ def _run_on(
 ) -> DeviceRun:
     # tqdm draws nothing where standard error is not a terminal.
     with require("tqdm").tqdm(cases, target.device, unit="case", leave=False, disable=None) as bar:
-        result = run_cases(Oracle(spec), bar, target)
+        result = run_cases(Oracle(spec), bar, target, options.state or DEFAULT_FOLDER)
     if not options.json:
         print(*reports.text(result), sep="\n")
         sys.stdout.flush()

@@ -62,4 +62,5 @@ def differ(a: Array, b: Array) -> Array:
     """Where the bits differ. Any NaN equals any NaN."""
     if a.dtype != b.dtype:
         return np.ones(a.shape, bool)
-    return np.asarray((bits_of(a) != bits_of(b)) & ~(np.isnan(widened(a)) & np.isnan(widened(b))))
+    with np.errstate(invalid="ignore"):
+        return np.asarray((bits_of(a) != bits_of(b)) & ~(np.isnan(a) & np.isnan(b)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rlxops_codegen.model import Spec
-from rlxops_tools.parity import formats, inputs
+from rlxops_tools.parity import dense, formats, inputs
 from rlxops_tools.parity.cases import Case
 from rlxops_tools.parity.formats import Array
 
@@ -17,6 +17,7 @@ LENGTHS = (0, 1, 2, *(size + step for size in _SIZES for step in (-1, 0, 1)))
 _BROADCASTS = (((5, 1), (7,)), ((33,), ()), ((), (3, 11)), ((2, 1, 3), (2, 17, 3)))
 # Scaling by these is exact, so the bound for dy = 1 holds for them too.
 _UPSTREAM = (1.0, -1.0, 0.5, -0.25)
+_DENSE_PAIRS = 1 << 17
 
 
 class Trial(NamedTuple):
@@ -33,6 +34,12 @@ class Trial(NamedTuple):
 def trials(spec: Spec, case: Case) -> Iterator[Trial]:
     """The hard values first. No argument of a backward call is broadcast."""
     generator, dtype, arity = case.generator(), case.dtype, case.family.kind.arity
+    if case.is_exhaustive:
+        # float32 has too many for one trial, and is swept.
+        every = np.arange(1 << 16, dtype=np.uint16).view(formats.dtype_of(dtype))
+        args = [every] if arity == 1 else dense.pairs(generator, dtype, _DENSE_PAIRS)
+        yield Trial(args, np.ones_like(args[0]) if case.is_backward else None, {})
+        return
     hard = inputs.hard_values(generator, dtype, arity, inputs.breakpoints(spec, case.op))
     yield Trial(hard, np.ones_like(hard[0]) if case.is_backward else None, {})
     for index in case.share(len(LENGTHS), least=2):

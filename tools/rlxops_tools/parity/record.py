@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -41,16 +41,20 @@ def project_spec(project: Path, installed: Spec) -> Spec:
 def record(project: Path, installed: Spec, measured: Sequence[DeviceRun]) -> list[Path]:
     """Keeps the rows of other ops, devices and drivers. Returns the evidence file and the page."""
     spec = project_spec(project, installed)
-    assert spec.devices is not None
-    languages = {device.label: device.language or "" for device in spec.devices.devices}
     runs = {run.key: run for run in spec.evidence}
     for target, outcomes in measured:
         dtypes = tuple(name for name in formats.NAMES if name in target.dtypes)
-        hashes = kernel_hashes(spec, languages[target.labels[0]])
+        hashes = kernel_hashes(spec, target.language(spec))
+        sampled = [outcome for outcome in outcomes if not outcome.case.is_exhaustive]
+        exhaustive = [outcome for outcome in outcomes if outcome.case.is_exhaustive]
         for label in target.labels:
-            run = Run(label, target.how, target.adapter, dtypes, _rows(outcomes, hashes))
-            rows = {**runs.get(run.key, run).rows, **run.rows}
-            runs[run.key] = replace(run, rows={n: row for n, row in rows.items() if n in hashes})
+            run = Run(label, target.how, target.adapter, dtypes, {}, {})
+            earlier = runs.get(run.key, run)
+            runs[run.key] = replace(
+                run,
+                rows=_rows(earlier.rows, sampled, hashes),
+                exhaustive=_rows(earlier.exhaustive, exhaustive, hashes),
+            )
     spec = replace(spec, evidence=tuple(runs[key] for key in sorted(runs)))
     path = project / _SPEC / evidence.FILE_NAME
     try:
@@ -64,12 +68,15 @@ def record(project: Path, installed: Spec, measured: Sequence[DeviceRun]) -> lis
     return [path, project / _GENERATED / support.PATH]
 
 
-def _rows(outcomes: Sequence[Outcome], hashes: dict[str, str]) -> dict[str, Row]:
+def _rows(
+    earlier: Mapping[str, Row], outcomes: Sequence[Outcome], hashes: dict[str, str]
+) -> dict[str, Row]:
     tried = defaultdict(list)
     for outcome in outcomes:
         if outcome.status is not Status.LACKING:
             tried[evidence.row_name(outcome.case.call, outcome.case.op.name)].append(outcome)
-    return {name: _row(hashes[name], group) for name, group in tried.items()}
+    kept = {name: row for name, row in earlier.items() if name in hashes}
+    return kept | {name: _row(hashes[name], group) for name, group in tried.items()}
 
 
 def _row(kernel: str, outcomes: Sequence[Outcome]) -> Row:

@@ -21,7 +21,7 @@ JSON_VERSION = 1
 def rerun_command(case: Case, target: Target) -> str:
     words = ["rlxops", "parity", "--device", target.device, *target.flags]
     words += ["--call", case.call, "--op", case.op.name, "--dtype", case.dtype]
-    return shlex.join([*words, "--seed", str(case.seed)])
+    return shlex.join([*words, "--seed", str(case.seed), *["--exhaustive"] * case.is_exhaustive])
 
 
 def _counts(outcomes: Sequence[Outcome]) -> Counter[Status]:
@@ -37,12 +37,13 @@ def text(run: DeviceRun) -> Iterator[str]:
     yield heading(run.target)
     tried = [outcome for outcome in run.outcomes if outcome.status is not Status.LACKING]
     width = max((len(outcome.case.op.name) for outcome in tried), default=0)
-    for (call, op), group in itertools.groupby(tried, lambda o: (o.case.call, o.case.op.name)):
+    for (call, op, coverage), group in itertools.groupby(tried, _line):
         outcomes = list(group)
         # A failure, or else the first dtype, which is float32 unless that was left out.
         shown = next((o for o in outcomes if o.status is Status.FAILED), outcomes[0])
         word = "FAILED" if shown.status is Status.FAILED else shown.status.value
-        worst = f"{shown.case.dtype}: {_worst_text(shown.worst)}" if shown.worst else ""
+        inputs = f"{shown.case.dtype} {coverage}".rstrip()
+        worst = f"{inputs}: {_worst_text(shown.worst)}" if shown.worst else ""
         yield f"  {call:<15} {op:<{width}}  {word:<6}  {worst}".rstrip()
     for outcome in tried:
         if outcome.status is Status.FAILED:
@@ -50,6 +51,10 @@ def text(run: DeviceRun) -> Iterator[str]:
             yield from (f"  {reason}" for reason in outcome.reasons)
             yield f"  rerun: {rerun_command(outcome.case, run.target)}"
     yield ""
+
+
+def _line(outcome: Outcome) -> tuple[str, str, str]:
+    return outcome.case.call, outcome.case.op.name, outcome.case.coverage
 
 
 def _worst_text(worst: Worst) -> str:
@@ -96,10 +101,12 @@ def _case_json(outcome: Outcome, target: Target) -> dict[str, Any]:
         "call": case.call,
         "op": case.op.name,
         "dtype": case.dtype,
+        "inputs": case.coverage or "sampled",
         "status": outcome.status.value,
         "checked": outcome.checked,
         "worst": worst,
         "reasons": outcome.reasons,
+        "seconds": round(outcome.seconds, 3),
         "rerun": rerun_command(case, target),
     }
 
@@ -129,7 +136,7 @@ def _testcase(outcome: Outcome, target: Target) -> ElementTree.Element:
     element = ElementTree.Element(
         "testcase",
         classname=f"{target.device}.{case.call}",
-        name=f"{case.op.name} {case.dtype}",
+        name=f"{case.op.name} {case.dtype} {case.coverage}".rstrip(),
         time=f"{outcome.seconds:.3f}",
     )
     if outcome.status is Status.FAILED:

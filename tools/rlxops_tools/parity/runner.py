@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from rlxops_codegen.model import Kind
 from rlxops_tools.oracle import Oracle
 from rlxops_tools.parity import elementwise, reductions
 from rlxops_tools.parity.cases import Case, Outcome, Status
+from rlxops_tools.parity.exhaustive.state import DEFAULT_FOLDER, StateError
+from rlxops_tools.parity.exhaustive.sweep import Sweeper
 from rlxops_tools.parity.targets import OverrunError, Target, stand_in
 
 
@@ -20,21 +23,25 @@ class DeviceRun(NamedTuple):
     outcomes: list[Outcome]
 
 
-def run_cases(oracle: Oracle, cases: Iterable[Case], target: Target) -> DeviceRun:
+def run_cases(
+    oracle: Oracle, cases: Iterable[Case], target: Target, state: Path = DEFAULT_FOLDER
+) -> DeviceRun:
+    sweeper = Sweeper(oracle, target, state)
     with stand_in(target.device, target.how):
-        return DeviceRun(target, [_run_case(oracle, case, target) for case in cases])
+        return DeviceRun(target, [_run_case(oracle, case, target, sweeper) for case in cases])
 
 
-def _run_case(oracle: Oracle, case: Case, target: Target) -> Outcome:
+def _run_case(oracle: Oracle, case: Case, target: Target, sweeper: Sweeper) -> Outcome:
     if case.dtype not in target.dtypes:
         return Outcome(case, Status.LACKING, reasons=(case.dtype,))
     check = reductions.check if case.family.kind is Kind.REDUCE else elementwise.check
     started = time.perf_counter()
     try:
         with np.errstate(all="ignore"):
-            outcome = check(oracle, case, target)
-    except rx.LibraryError:
-        # The installation is at fault, and no case can be judged.
+            is_swept = case.is_exhaustive and case.dtype == "float32"
+            outcome = sweeper.check(case) if is_swept else check(oracle, case, target)
+    except (rx.LibraryError, StateError):
+        # The device is not at fault, and no case can be judged.
         raise
     except (rx.Error, OverrunError) as error:
         outcome = Outcome(case, Status.FAILED, reasons=(f"{type(error).__name__}: {error}",))

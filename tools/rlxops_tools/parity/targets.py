@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import rlxops as rx
+from rlxops_codegen.model import Spec
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.parity import formats
 from rlxops_tools.parity.cases import Case
@@ -43,6 +44,11 @@ class Target:
     @property
     def only_compiles(self) -> bool:
         return self.how == "compiled"
+
+    def language(self, spec: Spec) -> str:
+        assert spec.devices is not None
+        languages = {device.label: device.language for device in spec.devices.devices}
+        return languages[self.labels[0]] or ""
 
     def call(
         self,
