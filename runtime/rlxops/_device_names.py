@@ -97,6 +97,9 @@ def parse_request(request: object) -> Named | str | None:
     word = request.strip().lower() if isinstance(request, str) else request
     if word is None or (isinstance(word, str) and word in ("", AUTO)):
         return word or None
+    if isinstance(request, str) and re.search("[,;]", request):
+        message = f"expected one device, not the list {request!r}; RLX_DEVICE_CHAIN takes a list"
+        raise ParseDeviceError(message, request)
     return parse_named(request, also=(AUTO,))
 
 
@@ -114,4 +117,7 @@ def parse_device_list(text: str) -> list[Named]:
 
     A bare name gives a Device, and one with an index a DeviceRef.
     """
-    return list(dict.fromkeys(map(parse_named, split_list(text))))
+    named = list(map(parse_named, split_list(text)))
+    # `cuda` equals `cuda:0`, but on an allow-list it says more.
+    kinds = {entry for entry in named if isinstance(entry, Device)}
+    return [entry.kind if entry in kinds else entry for entry in dict.fromkeys(named)]

@@ -34,11 +34,12 @@ def run(call: Call, out: object, request: DeviceLike) -> list[Any]:
     if request is None and current.is_plain:
         return _cpu_calls.run(call, outs)
     size = max(math.prod(shape) for shape in (call.inputs[0].shape, call.shape))
+    dtypes = (call.dtype, *(array.dtype for array in call.inputs))
     return current.policy.run(
         request,
         work=lambda device: _run_on(device, call, outs, current),
         trial=lambda device: _run_on(device, call, [None] * len(outs)),
-        kind_of_work=(call.name, call.op.name, call.dtype, size.bit_length()),
+        kind_of_work=(call.name, call.op.name, dtypes, size.bit_length()),
     )
 
 
@@ -116,7 +117,10 @@ def _session(device: DeviceRef) -> "Session":
 def to_device(x: ArrayLike, device: DeviceLike = None) -> DeviceArray:
     """A copy of `x` on the device. A DeviceArray that is there already is returned as it is."""
     array = _operands.as_array(x, "x")
-    target = settings().policy.resolve(device)
+    return settings().policy.place(device, lambda target: _copy_to(target, array))
+
+
+def _copy_to(target: DeviceRef, array: _operands.Operand) -> DeviceArray:
     if isinstance(array, DeviceArray):
         if array.device == target:
             return array

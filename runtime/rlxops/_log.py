@@ -21,4 +21,9 @@ def info(message: str) -> None:
 def warning(message: str) -> None:
     import logging
 
-    logging.getLogger("rlxops").warning(message)
+    logger = logging.getLogger("rlxops")
+    if logger.hasHandlers():
+        logger.warning(message)
+    elif logger.isEnabledFor(logging.WARNING):
+        # Python's own last resort would not say who is speaking.
+        show(message)

@@ -118,7 +118,12 @@ class DevicePolicy:
 
     def resolve(self, request: DeviceLike = None) -> DeviceRef:
         """The request, else the preferred device, else the chain, else `auto`."""
-        return self._first(self._order(parse_request(request), AUTO), self.check)
+        return self.place(request, lambda device: device)
+
+    def place(self, request: DeviceLike, work: Callable[[DeviceRef], Result]) -> Result:
+        """Does the work where `resolve` says, or further down the chain if it fails there."""
+        order = self._order(parse_request(request), AUTO)
+        return self._first(order, lambda device: work(self.check(device)))
 
     def run(
         self,
@@ -131,9 +136,10 @@ class DevicePolicy:
         asked = parse_request(request)
         order = self._order(asked, CPU if self.allows(CPU) else AUTO)
         if self.benchmark_pick and asked in (None, AUTO):
-            if kind_of_work not in self.winners:
-                self.winners[kind_of_work] = self._fastest(self._candidates(asked, order), trial)
-            order = list(dict.fromkeys([self.winners[kind_of_work], *self.chain]))
+            key = (asked, kind_of_work)
+            if key not in self.winners:
+                self.winners[key] = self._fastest(self._candidates(asked, order), trial)
+            order = list(dict.fromkeys([self.winners[key], *(order if self.chain else ())]))
         return self._first(order, lambda device: work(self.check(device)))
 
     def _order(self, asked: Named | str | None, otherwise: Named | str) -> list[Named]:
@@ -152,6 +158,8 @@ class DevicePolicy:
     def _fastest(
         self, candidates: Sequence[Named], trial: Callable[[DeviceRef], object]
     ) -> DeviceRef:
+        if len(candidates) == 1:
+            return _ref(candidates[0])
         seconds: dict[DeviceRef, float] = {}
         reasons = []
         for candidate in candidates:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -65,7 +66,7 @@ def strays() -> dict[str, str]:
 def near_miss(name: str) -> str | None:
     """The variable that an unknown name was probably meant to be."""
     typed = name.upper().replace("_", "")
-    for variable in CATALOG:
+    for variable in sorted(CATALOG, key=lambda each: each.name.replace("_", "") != typed):
         # RLX has many real names that differ from an external one by a letter, as FWD and BWD.
         replacements = variable.status == "active"
         if one_slip_apart(typed, variable.name.replace("_", ""), replacements=replacements):
@@ -84,7 +85,7 @@ def warn_of_mistakes() -> None:
         if message or not variable:
             _warned.add(name)
         if message:
-            warnings.warn(message, EnvWarning, stacklevel=3)
+            warnings.warn(message, EnvWarning, stacklevel=_callers_level())
 
 
 def watcher(names: Sequence[str]) -> Callable[[], object]:
@@ -100,6 +101,14 @@ def watcher(names: Sequence[str]) -> Callable[[], object]:
         return len(raw), *map(raw.get, encoded)
 
     return snapshot
+
+
+def _callers_level() -> int:
+    """The stack level of the first frame outside rlxops, so that a warning shows the user's line."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("rlxops"):
+        frame, level = frame.f_back, level + 1
+    return level
 
 
 def _removal(variable: Variable) -> str:
@@ -127,12 +136,9 @@ def _parse(variable: Variable, source: str, text: str) -> Any:
             value: Any = BOOLEAN_WORDS.get(text.lower())
             accepted = f"one of {', '.join(BOOLEAN_WORDS)}"
         case "choice":
-            exact = [choice for choice in variable.values if choice == text]
-            loose = [choice for choice in variable.values if choice.lower() == text.lower()]
-            value, accepted = (
-                next(iter(exact + loose), None),
-                f"one of {', '.join(variable.values)}",
-            )
+            by_lower_case = {choice.lower(): choice for choice in variable.values}
+            value = text if text in variable.values else by_lower_case.get(text.lower())
+            accepted = f"one of {', '.join(variable.values)}"
         case "int":
             value, accepted = _whole_number(variable, text)
         case "device" | "device list":
@@ -151,14 +157,10 @@ def _parse(variable: Variable, source: str, text: str) -> Any:
 
 def _whole_number(variable: Variable, text: str) -> tuple[int | None, str]:
     low, high = variable.minimum, variable.maximum
-    accepted = (
-        "a whole number"
-        + f" from {low}" * (low is not None)
-        + f" up to {high}" * (high is not None)
-    )
+    accepted = "a whole number"
+    accepted += f" from {low}" * (low is not None) + f" up to {high}" * (high is not None)
     if not re.fullmatch(r"[-+]?[0-9]{1,19}", text):
         return None, accepted
     value = int(text)
-    return value if (low is None or low <= value) and (
-        high is None or value <= high
-    ) else None, accepted
+    is_within = (low is None or low <= value) and (high is None or value <= high)
+    return value if is_within else None, accepted
