@@ -1,6 +1,7 @@
 """The `gen` command."""
 
 import argparse
+import io
 import json
 import shlex
 import sys
@@ -35,6 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A diff may hold text that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if options.against is not None and not options.check:
             raise UsageError("--against goes with --check")

@@ -1,5 +1,6 @@
 """What the expression language refuses, and how. test_headers.py runs what it accepts."""
 
+import bisect
 import textwrap
 
 import pytest
@@ -135,11 +136,16 @@ def test_a_body_past_a_limit_is_refused(folder, code):
 @pytest.mark.parametrize("nesting", NESTINGS.values(), ids=NESTINGS)
 def test_the_deepest_body_that_is_accepted_generates(folder, nesting):
     plain, codes = folder.read("curves.yaml"), ["t"]
-    while not (faults := messages(folder, "formula", code := nesting.format(codes[-1]))):
+    for _ in range(70):
+        codes.append(nesting.format(codes[-1]))
+
+    def faults(code):
         folder.write("curves.yaml", plain)
-        codes.append(code)
-    assert faults == [TOO_LARGE]
-    folder.edit(code, codes[-1])
+        return messages(folder, "formula", code)
+
+    first_refused = bisect.bisect(codes, False, key=lambda code: bool(faults(code)))
+    assert faults(codes[first_refused]) == [TOO_LARGE]
+    assert faults(codes[first_refused - 1]) == []
     assert folder.gen().status == 0
 
 

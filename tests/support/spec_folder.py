@@ -46,7 +46,7 @@ class SpecFolder:
         self.write(name, text.replace(old, new))
 
     def add_op(self, keys, name="extra"):
-        """A fourth curve of the small spec. Its keys start at line 31, column 5."""
+        """A fourth curve of the small spec. Its keys start at line 32, column 5."""
         entry = f"  {name}:\n    ids: {{old: 3, later: 3}}\n{textwrap.indent(keys, '    ')}\n"
         self.write("curves.yaml", self.read("curves.yaml") + entry)
 

@@ -1,6 +1,6 @@
 """Formulas evaluated in Python floats, for checks at moderate arguments.
 
-Where Python's math library raises, the value is NaN.
+Where Python raises, the value is an infinity for an overflow or a division by zero, else NaN.
 """
 
 import math
@@ -92,5 +92,12 @@ class Evaluator:
 def _guarded(operation: Callable[..., Any], args: Sequence[Any]) -> float:
     try:
         return float(operation(*args))
-    except (ArithmeticError, ValueError):
+    except ZeroDivisionError:
+        return float(args[0] * math.copysign(math.inf, args[1]))
+    except OverflowError:
+        if math.isinf(args[0]):
+            return float(args[0])
+        # Sign is all that is left, and it is the same at a smaller magnitude.
+        return math.copysign(math.inf, operation(math.copysign(1, args[0]), *args[1:]))
+    except ValueError:
         return math.nan

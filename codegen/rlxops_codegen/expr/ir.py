@@ -149,16 +149,22 @@ def walk(expr: Expr) -> Iterator[Expr]:
             yield from walk(arg)
 
 
-def expressions(statements: Iterable[Statement]) -> Iterator[Expr]:
-    """Every node in the statements, blocks included."""
+def roots(statements: Iterable[Statement]) -> Iterator[Expr]:
+    """Each whole expression in the statements, blocks included."""
     for statement in statements:
         if isinstance(statement, Assign):
-            yield from walk(statement.value)
+            yield statement.value
             continue
         test = statement.condition if isinstance(statement, Rare) else statement.until
         if test is not None:
-            yield from walk(test)
-        yield from expressions(statement.statements)
+            yield test
+        yield from roots(statement.statements)
+
+
+def expressions(statements: Iterable[Statement]) -> Iterator[Expr]:
+    """Every node in the statements."""
+    for root in roots(statements):
+        yield from walk(root)
 
 
 def nodes(body: Body) -> Iterator[Expr]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rlxops_codegen.diagnostics import Location, Report
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.expressions import ExpressionChecker
-from rlxops_codegen.expr.ir import Assign, Body, Expr, Loop, Rare, Statement, Type, Var
+from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Loop, Rare, Statement, Type, Var
 from rlxops_codegen.expr.scope import Mode, Scope
 from rlxops_codegen.reading.yaml_nodes import Scalar
 
@@ -15,6 +15,7 @@ MAX_CHARACTERS = 20_000
 MAX_NESTING = 64
 MAX_TRIPS = 1024
 DISCARD = "_"
+_TOO_LARGE = f"a body is limited to {MAX_CHARACTERS:,} characters and {MAX_NESTING} levels"
 
 
 def parse_body(
@@ -30,8 +31,22 @@ def parse_body(
     body = _BodyParser(code, inputs, mode, scope, report).parse(results)
     if body is None or report.count > faults:
         return None
+    if not _is_within_limits(body):
+        report.error(code.location, _TOO_LARGE)
+        return None
     # A call to a faulty function is not reported again, but leaves its mark.
     return None if any(node.type is Type.INVALID for node in ir.nodes(body)) else body
+
+
+def _is_within_limits(body: Body) -> bool:
+    """As a tree: `a and b and c` nests although its text is flat, and `a < b < c` repeats b."""
+    level, size = [*ir.roots(body.statements), *body.results], 0
+    for _ in range(MAX_NESTING):
+        size += len(level)
+        if size > MAX_CHARACTERS:
+            return False
+        level = [arg for node in level if not isinstance(node, Const | Var) for arg in node.args]
+    return not level
 
 
 def _nesting(tree: ast.AST) -> int:
@@ -66,7 +81,7 @@ class _BodyParser:
 
     def _syntax_tree(self) -> ast.Module | None:
         where = self.code.location
-        message = f"a body is limited to {MAX_CHARACTERS:,} characters and {MAX_NESTING} levels"
+        message = _TOO_LARGE
         try:
             if len(self.text) <= MAX_CHARACTERS:
                 with warnings.catch_warnings():

@@ -10,7 +10,7 @@ from rlxops_codegen.expr.derive import NotDifferentiableError, derive
 from rlxops_codegen.expr.evaluate import Evaluator
 from rlxops_codegen.expr.ir import Body, Call, Function, Type
 from rlxops_codegen.expr.scope import Mode
-from rlxops_codegen.reading.library import Library
+from rlxops_codegen.reading.library import NESTED_TOO_DEEPLY, Library
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.yaml_nodes import Scalar
 
@@ -37,7 +37,10 @@ def with_gradients(library: Library) -> dict[str, Function]:
     for name, codes in written.items():
         for index, code in enumerate(codes):
             if code and _is_checkable(finished[name], finished):
-                _check(library, evaluator, finished[name], index, code)
+                try:
+                    _check(library, evaluator, finished[name], index, code)
+                except RecursionError:
+                    library.report.error(code.location, NESTED_TOO_DEEPLY)
     return finished
 
 
@@ -80,7 +83,9 @@ def _differentiated(
                 grad = derive(function, index, parsed)
             except NotDifferentiableError as error:
                 library.report.error(fields.at("formula"), f"{error}; give a 'grad'")
-        if single := kernel_codes[index] or code:
+        # A formula with no kernel beside it has been checked already.
+        formula = fields.get("formula") if function.kernel else None
+        if single := kernel_codes[index] or code or formula:
             library.check_fits_float32(kernels[index] or grad, single.location)
         grads.append(grad)
     if None in grads:

@@ -14,6 +14,9 @@ from rlxops_codegen.reading import names
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.yaml_nodes import Scalar
 
+MAX_CALL_DEPTH = 32
+NESTED_TOO_DEEPLY = "its calls are nested too deeply"
+
 _TWO_PRODUCT = "hi = rounded(a * b)\nreturn hi, wide_fma(a, b, -hi)"
 
 
@@ -37,6 +40,7 @@ class Library:
         # Callees stand before their callers. None marks a function whose faults are reported.
         self.parsed: dict[str, Function | None] = {}
         self._parsing: list[str] = []
+        self._call_depths: dict[str, int] = {}
         self._add_two_product()
 
     def _add_two_product(self) -> None:
@@ -78,6 +82,12 @@ class Library:
                 self.parsed[name] = self._parse(name, self.declarations[name])
             finally:
                 self._parsing.pop()
+            if self._call_depths.get(name, 0) > MAX_CALL_DEPTH:
+                self.report.error(self.declarations[name].fields.location, NESTED_TOO_DEEPLY)
+                self.parsed[name] = None
+        if self._parsing and self.parsed[name]:
+            caller, depth = self._parsing[-1], self._call_depths.get(name, 0) + 1
+            self._call_depths[caller] = max(self._call_depths.get(caller, 0), depth)
         return self.parsed[name]
 
     def parse_all(self) -> None:
@@ -85,7 +95,7 @@ class Library:
             try:
                 self.function(name, declaration.fields.location)
             except RecursionError:
-                self.report.error(declaration.fields.location, "its calls are nested too deeply")
+                self.report.error(declaration.fields.location, NESTED_TOO_DEEPLY)
                 self.parsed[name] = None
 
     def body(

@@ -13,6 +13,7 @@ schemes:
   later:
     attribute: code
 
+# Tests of faults count on the line numbers of this file.
 ops:
   ramp:
     summary: Rises from zero.
