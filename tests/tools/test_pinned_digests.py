@@ -1,0 +1,86 @@
+"""Results have the pinned bits, on every instruction set and with any number of threads.
+
+After a change that is meant to alter results, pin them anew by running this file with Python.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rlxops as rx
+from rlxops import _native
+
+PINNED = Path(__file__).with_name("pinned_digests.json")
+ADVICE = f"if that is meant, run `python tests/tools/{Path(__file__).name}`"
+# Enough for a call to be shared among threads.
+COUNT = 1 << 17
+
+
+def operand(name):
+    """Any bits, and sizes from 2^-8 to 2^8. A hash gives the same on every platform and NumPy."""
+    bits = np.frombuffer(hashlib.shake_128(name.encode()).digest(4 * COUNT), "<u4").astype("u4")
+    bits[::2] = (bits[::2] & 0x87FF_FFFF) + (119 << 23)
+    return bits.view(np.float32)
+
+
+def digest(*arrays):
+    """Any NaN equals any NaN."""
+    plain = (np.where(np.isnan(array), np.float32("nan"), array).astype("<f4") for array in arrays)
+    return hashlib.sha256(b"".join(array.tobytes() for array in plain)).hexdigest()[:12]
+
+
+def elementwise_digests(device):
+    """These are the same on every device with IEEE float32."""
+    a, b, dy = map(operand, ("a", "b", "dy"))
+    found = {}
+    for ops, call, operands in (
+        (rx.Activation, rx.unary, [a]),
+        (rx.Activation, rx.unary_backward, [a, dy]),
+        (rx.BinaryOp, rx.binary, [a, b]),
+        (rx.BinaryOp, rx.binary_backward, [a, b, dy]),
+        (rx.CmpOp, rx.compare, [a, b]),
+    ):
+        for op in ops:
+            results = call(op, *operands, device=device)
+            found[f"{call.__name__} {op.name.lower()}"] = digest(np.asarray(results))
+    return found
+
+
+def cpu_digests():
+    found = elementwise_digests("cpu")
+    x = np.tile(1 + operand("x")[::2] / 4096, 4).reshape(512, -1)
+    for op in rx.ReduceOp:
+        name = op.name.lower()
+        found[f"reduce {name}"] = digest(*(rx.reduce(op, x, n, device="cpu") for n in (None, 0, 1)))
+        found[f"pool {name}"] = digest(rx.pool(op, x, (3, 3), 2, 1, device="cpu"))
+    return found
+
+
+def differing(found):
+    pinned = json.loads(PINNED.read_text(encoding="utf-8"))
+    # An op that was added since has no pin, and needs none to be added.
+    assert found.keys() & pinned.keys()
+    return [name for name in found if found[name] != pinned.get(name, found[name])]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("isa", rx.cpu.available_isas())
+def test_the_cpu_has_the_pinned_bits(isa, threads):
+    library = _native.library().c
+    before = library.rlx_isa(), library.rlx_threads()
+    try:
+        library.rlx_set_isa(isa.encode())
+        library.rlx_set_threads(threads)
+        assert (rx.cpu.isa(), rx.cpu.threads()) == (isa, threads)
+        assert differing(cpu_digests()) == [], f"these results have changed; {ADVICE}"
+    finally:
+        library.rlx_set_isa(before[0])
+        library.rlx_set_threads(before[1])
+
+
+if __name__ == "__main__":
+    PINNED.write_text(json.dumps(cpu_digests(), indent=1) + "\n", encoding="utf-8")
+    print(f"wrote {PINNED}")
