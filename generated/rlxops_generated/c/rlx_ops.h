@@ -128,17 +128,18 @@ static inline bool rlx_prim_isnan_f32(float a) { return a != a; }
 static inline float rlx_prim_max_f32(float a, float b) {
     uint32_t a_first = rlx_prim_bits_f32(a > b ? a : b);
     uint32_t b_first = rlx_prim_bits_f32(b > a ? b : a);
-    uint32_t unordered = (a != a) | (b != b) ? ~(uint32_t)(0) : 0u;
+    uint32_t unordered = ((a != a) | (b != b)) ? ~(uint32_t)(0) : 0u;
     return rlx_prim_from_bits_u32((a_first & b_first) | unordered);
 }
 static inline float rlx_prim_min_f32(float a, float b) {
     uint32_t a_first = rlx_prim_bits_f32(a < b ? a : b);
     uint32_t b_first = rlx_prim_bits_f32(b < a ? b : a);
-    uint32_t unordered = (a != a) | (b != b) ? ~(uint32_t)(0) : 0u;
+    uint32_t unordered = ((a != a) | (b != b)) ? ~(uint32_t)(0) : 0u;
     return rlx_prim_from_bits_u32((a_first | b_first) | unordered);
 }
 static inline int32_t rlx_prim_to_int_f32(float a) {
-    if (rlx_prim_isnan_f32(a)) return 0;
+    // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.
+    if (rlx_prim_isnan_f32(a) || (a > -1.0f && a < 1.0f)) return 0;
     return a >= 2147483648.0f ? 2147483647 : a <= -2147483648.0f ? -2147483647 - 1 : (int32_t)(a);
 }
 static inline uint64_t rlx_prim_bits_f64(double a) {
@@ -156,17 +157,18 @@ static inline bool rlx_prim_isnan_f64(double a) { return a != a; }
 static inline double rlx_prim_max_f64(double a, double b) {
     uint64_t a_first = rlx_prim_bits_f64(a > b ? a : b);
     uint64_t b_first = rlx_prim_bits_f64(b > a ? b : a);
-    uint64_t unordered = (a != a) | (b != b) ? ~(uint64_t)(0) : 0u;
+    uint64_t unordered = ((a != a) | (b != b)) ? ~(uint64_t)(0) : 0u;
     return rlx_prim_from_bits_u64((a_first & b_first) | unordered);
 }
 static inline double rlx_prim_min_f64(double a, double b) {
     uint64_t a_first = rlx_prim_bits_f64(a < b ? a : b);
     uint64_t b_first = rlx_prim_bits_f64(b < a ? b : a);
-    uint64_t unordered = (a != a) | (b != b) ? ~(uint64_t)(0) : 0u;
+    uint64_t unordered = ((a != a) | (b != b)) ? ~(uint64_t)(0) : 0u;
     return rlx_prim_from_bits_u64((a_first | b_first) | unordered);
 }
 static inline int32_t rlx_prim_to_int_f64(double a) {
-    if (rlx_prim_isnan_f64(a)) return 0;
+    // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.
+    if (rlx_prim_isnan_f64(a) || (a > -1.0 && a < 1.0)) return 0;
     return a >= 2147483648.0 ? 2147483647 : a <= -2147483648.0 ? -2147483647 - 1 : (int32_t)(a);
 }
 

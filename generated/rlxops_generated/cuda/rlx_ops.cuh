@@ -115,17 +115,18 @@ __device__ inline bool rlx_prim_isnan_f32(float a) { return a != a; }
 __device__ inline float rlx_prim_max_f32(float a, float b) {
     unsigned a_first = rlx_prim_bits_f32(a > b ? a : b);
     unsigned b_first = rlx_prim_bits_f32(b > a ? b : a);
-    unsigned unordered = (a != a) | (b != b) ? ~(unsigned)(0) : 0u;
+    unsigned unordered = ((a != a) | (b != b)) ? ~(unsigned)(0) : 0u;
     return rlx_prim_from_bits_u32((a_first & b_first) | unordered);
 }
 __device__ inline float rlx_prim_min_f32(float a, float b) {
     unsigned a_first = rlx_prim_bits_f32(a < b ? a : b);
     unsigned b_first = rlx_prim_bits_f32(b < a ? b : a);
-    unsigned unordered = (a != a) | (b != b) ? ~(unsigned)(0) : 0u;
+    unsigned unordered = ((a != a) | (b != b)) ? ~(unsigned)(0) : 0u;
     return rlx_prim_from_bits_u32((a_first | b_first) | unordered);
 }
 __device__ inline int rlx_prim_to_int_f32(float a) {
-    if (rlx_prim_isnan_f32(a)) return 0;
+    // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.
+    if (rlx_prim_isnan_f32(a) || (a > -1.0f && a < 1.0f)) return 0;
     return a >= 2147483648.0f ? 2147483647 : a <= -2147483648.0f ? -2147483647 - 1 : (int)(a);
 }
 __device__ inline unsigned long long rlx_prim_bits_f64(double a) { return (unsigned long long)(__double_as_longlong(a)); }
@@ -135,17 +136,18 @@ __device__ inline bool rlx_prim_isnan_f64(double a) { return a != a; }
 __device__ inline double rlx_prim_max_f64(double a, double b) {
     unsigned long long a_first = rlx_prim_bits_f64(a > b ? a : b);
     unsigned long long b_first = rlx_prim_bits_f64(b > a ? b : a);
-    unsigned long long unordered = (a != a) | (b != b) ? ~(unsigned long long)(0) : 0u;
+    unsigned long long unordered = ((a != a) | (b != b)) ? ~(unsigned long long)(0) : 0u;
     return rlx_prim_from_bits_u64((a_first & b_first) | unordered);
 }
 __device__ inline double rlx_prim_min_f64(double a, double b) {
     unsigned long long a_first = rlx_prim_bits_f64(a < b ? a : b);
     unsigned long long b_first = rlx_prim_bits_f64(b < a ? b : a);
-    unsigned long long unordered = (a != a) | (b != b) ? ~(unsigned long long)(0) : 0u;
+    unsigned long long unordered = ((a != a) | (b != b)) ? ~(unsigned long long)(0) : 0u;
     return rlx_prim_from_bits_u64((a_first | b_first) | unordered);
 }
 __device__ inline int rlx_prim_to_int_f64(double a) {
-    if (rlx_prim_isnan_f64(a)) return 0;
+    // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.
+    if (rlx_prim_isnan_f64(a) || (a > -1.0 && a < 1.0)) return 0;
     return a >= 2147483648.0 ? 2147483647 : a <= -2147483648.0 ? -2147483647 - 1 : (int)(a);
 }
 

@@ -146,7 +146,8 @@ float rlx_prim_min_f32(float a, float b) {
     return a == b ? uintBitsToFloat(floatBitsToUint(a) | floatBitsToUint(b)) : a < b ? a : b;
 }
 int rlx_prim_to_int_f32(float a) {
-    if (rlx_prim_isnan_f32(a)) return 0;
+    // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.
+    if (rlx_prim_isnan_f32(a) || (a > -1.0 && a < 1.0)) return 0;
     return a >= 2147483648.0 ? 2147483647 : a <= -2147483648.0 ? -2147483647 - 1 : int(a);
 }
 float rlx_prim_copysign_f32(float a, float b) {

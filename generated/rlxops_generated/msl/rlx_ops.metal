@@ -148,7 +148,8 @@ inline float rlx_prim_min_f32(float a, float b) {
     return a == b ? as_type<float>(as_type<uint>(a) | as_type<uint>(b)) : a < b ? a : b;
 }
 inline int rlx_prim_to_int_f32(float a) {
-    if (rlx_prim_isnan_f32(a)) return 0;
+    // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.
+    if (rlx_prim_isnan_f32(a) || (a > -1.0f && a < 1.0f)) return 0;
     return a >= 2147483648.0f ? 2147483647 : a <= -2147483648.0f ? -2147483647 - 1 : int(a);
 }
 
