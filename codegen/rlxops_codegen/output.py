@@ -3,6 +3,7 @@
 A manifest there lists what was written, with hashes. Nothing else is ever deleted or replaced.
 """
 
+import contextlib
 import difflib
 import enum
 import hashlib
@@ -39,7 +40,7 @@ class Change:
 
     def diff(self) -> str:
         def lines(data: bytes) -> list[str]:
-            return data.decode(errors="replace").splitlines()
+            return [line.decode(errors="replace") for line in data.splitlines()]
 
         names = (str(self.path), f"{self.path} (from the spec)")
         diff = list(
@@ -54,6 +55,9 @@ class Change:
     def apply(self) -> None:
         if self.state is State.ORPHANED:
             self.path.unlink()
+            # An empty folder would still import, as a namespace package.
+            with contextlib.suppress(OSError):
+                os.removedirs(self.path.parent)
             return
         self.path.parent.mkdir(parents=True, exist_ok=True)
         # Whole or not at all, should the run be interrupted.
@@ -107,7 +111,7 @@ def _read_manifest(folder: Path) -> dict[str, str]:
     return {
         name: digest
         for digest, name in _MANIFEST_LINE.findall(text)
-        if (folder / name).resolve().is_relative_to(folder.resolve())
+        if (folder / name).parent.resolve().is_relative_to(folder.resolve())
     }
 
 
@@ -118,6 +122,10 @@ def _orphans(
         path.relative_to(folder).as_posix()
         for parent in {PurePosixPath(name).parent for name in wanted}
         for path in (folder / parent).glob("[!.]*")
+    } | {
+        path.relative_to(folder).as_posix()
+        for path in (folder / package).rglob("[!.]*")
+        if path.parent.name != "__pycache__"
     }
     for name in sorted((neighbours | written.keys()) - wanted.keys()):
         path = folder / name

@@ -10,6 +10,8 @@ WIDE_INTEGER = "i128"
 
 # Names that start like this belong to the generator's helpers and the runtime.
 INTERNAL_STEMS = ("prim_", "vector_", "loop_")
+# What stands beside the enums in the generated Python.
+PYTHON_TABLES = ("OpInfo", "FamilyInfo", "FAMILIES")
 
 
 def typed(name: str, element: str) -> str:

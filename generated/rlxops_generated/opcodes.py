@@ -4,28 +4,23 @@
 import enum as _enum
 import typing as _typing
 
-OpInfo = _typing.NamedTuple(
-    "OpInfo",
-    [
-        ("ids", dict[str, int]),
-        ("params", dict[str, float]),
-        ("ulp", int),
-        ("grad_zero", tuple[float, float] | None),
-        ("takes_integers", bool),
-        ("booleans", str),
-        ("widens", bool),
-        ("allows_empty", bool),
-    ],
-)
-FamilyInfo = _typing.NamedTuple(
-    "FamilyInfo",
-    [
-        ("kind", str),
-        ("enum", type[_enum.Enum]),
-        ("calls", dict[str, str]),
-        ("ops", dict[str, OpInfo]),
-    ],
-)
+
+class OpInfo(_typing.NamedTuple):
+    ids: dict[str, int]
+    params: dict[str, float]
+    ulp: int
+    grad_zero: tuple[float, float] | None
+    takes_integers: bool
+    booleans: str
+    widens: bool
+    allows_empty: bool
+
+
+class FamilyInfo(_typing.NamedTuple):
+    kind: str
+    enum: type[_enum.Enum]
+    calls: dict[str, str]
+    ops: dict[str, OpInfo]
 
 
 class Activation(_enum.Enum):

@@ -131,13 +131,17 @@ class TestBuildHash:
 
     def test_it_changes_with_the_ids(self, folder):
         before = self.digest(folder)
-        swapped = re.sub(r"only: (\d)", lambda m: f"only: {1 - int(m[1])}", folder.read("reduce.yaml"))
+        swapped = re.sub(
+            r"only: (\d)", lambda m: f"only: {1 - int(m[1])}", folder.read("reduce.yaml")
+        )
         folder.write("reduce.yaml", swapped)
         assert self.digest(folder) != before
 
     def test_it_ignores_edits_that_leave_the_c_alone(self, folder):
         before = self.digest(folder)
-        folder.edit("gain * x + shift", "(gain*x) + shift  # affine\n    ulp: 9", "activations.yaml")
+        folder.edit(
+            "gain * x + shift", "(gain*x) + shift  # affine\n    ulp: 9", "activations.yaml"
+        )
         folder.edit("enum: CmpOp", "enum: Test, summary: Tests.", "compare.yaml")
         folder.edit("runtime:", "languages: [c]\nruntime:", "project.yaml")
         folder.edit("interval: [0, 1]", "interval: [0, 2]", "math.yaml")

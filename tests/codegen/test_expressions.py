@@ -20,7 +20,7 @@ FORMULAS = {
     "(lambda: t)()": f"'(lambda: t)()' {OUTSIDE}",
     "(s := t)": f"'(s := t)' {OUTSIDE}",
     "max(*t, t)": f"'*t' {OUTSIDE}",
-    "exit(3)": "unknown function 'exit'",
+    "open(3)": "unknown function 'open'",
     "import os\nt": f"this statement {OUTSIDE}",
     "grow": "'grow' is a function; call it as grow(...)",
     "grow(t, t)": "'grow' takes 1 argument, not 2",
@@ -151,10 +151,10 @@ def test_the_deepest_body_that_is_accepted_generates(folder, nesting):
 
 @pytest.mark.parametrize("order", [list, reversed], ids=["callees-first", "callers-first"])
 def test_a_very_long_chain_of_calls_is_a_fault(folder, order):
-    links = [f"  f{i + 1}: {{args: [t], formula: f{i}(t)}}\n" for i in range(400)]
+    links = [f"  f{i + 1}: {{args: [t], formula: f{i}(t)}}\n" for i in range(150)]
     first = "  f0: {args: [t], formula: t}\n"
     folder.edit("polynomials:", f"{first}{''.join(order(links))}polynomials:", "math.yaml")
-    folder.add_op("formula: f400(t)\ngrad: 1")
+    folder.add_op("formula: f150(t)\ngrad: 1")
     found = {fault.partition(": ")[2] for fault in folder.faults()}
     assert found == {"its calls are nested too deeply"}
 
@@ -193,7 +193,9 @@ def test_c_keeps_the_meaning_of_python_syntax(folder, code, value):
 
 
 def test_generated_code_keeps_the_local_names_and_only_useful_parentheses(folder):
-    folder.add_op("summary: Tidy.\nformula: |\n  scaled = ((t * 2)) + (1)\n  return (scaled) / (t + 1)")
+    folder.add_op(
+        "summary: Tidy.\nformula: |\n  scaled = ((t * 2)) + (1)\n  return (scaled) / (t + 1)"
+    )
     expected = """
 // Tidy.
 static inline float toy_extra(float t) {

@@ -32,7 +32,11 @@ EDITS = [
     ("formula: -t", "formula: t > 0", "28:14: type error: expected float, found bool"),
     ("kind: unary", "kind: unery", "7:9: unknown value 'unery'; did you mean 'unary'?"),
     ("args: [t]", "args: [t, s]", "8:9: a unary family has one argument"),
-    ("version: 1", "version: 2", "1:10: format version 2 is unknown, the newest is 1; upgrade rlxops"),
+    (
+        "version: 1",
+        "version: 2",
+        "1:10: format version 2 is unknown, the newest is 1; upgrade rlxops",
+    ),
     ("version: 1\n", "", "2:1: missing key 'version'"),
     ("  flip:", "  lambda:", "26:3: 'lambda' is reserved in Python"),
     ("  flip:", "  switch:", "26:3: 'switch' is reserved in C"),
@@ -158,7 +162,11 @@ def test_a_faulty_function_is_not_blamed_on_its_callers(folder):
 @pytest.mark.parametrize(
     ("old", "new", "fault"),
     [
-        ("    grad: grow(t)\n", "", "5:3: 'grow' has no formula to derive from, so it needs a 'grad'"),
+        (
+            "    grad: grow(t)\n",
+            "",
+            "5:3: 'grow' has no formula to derive from, so it needs a 'grad'",
+        ),
         ("    kernel: rough(t)\n", "", "5:3: 'grow' needs a 'kernel' or a 'formula' for float32"),
         ("libm: exp", "libm: pow", "7:11: 'pow' takes 2 arguments and no params"),
         ("[2, 3, 5]", "[2, 3.5]", "21:17: type error: 3.5 is no int"),
@@ -175,7 +183,11 @@ def test_faults_in_math(folder, old, new, fault):
 @pytest.mark.parametrize(
     ("formula", "start", "fault"),
     [
-        ("so_far - item", "0", "7:14: a reduction's formula must give the same result in any order"),
+        (
+            "so_far - item",
+            "0",
+            "7:14: a reduction's formula must give the same result in any order",
+        ),
         ("so_far + item", "1", "8:12: 'start' must leave any total unchanged"),
         ("min(so_far, item)", "1e300", "8:12: 1e+300 is outside the range of float32"),
         ("so_far + item", None, "5:3: missing key 'start'"),

@@ -172,7 +172,11 @@ def test_gen_mends_a_lost_or_conflicted_manifest(folder, manifest):
 
 def test_a_file_or_folder_in_the_way_is_named(folder):
     folder.out.write_text("")
-    assert folder.gen() == (2, "", "error: cannot make the folder generated: a file is in the way\n")
+    assert folder.gen() == (
+        2,
+        "",
+        "error: cannot make the folder generated: a file is in the way\n",
+    )
     folder.out.unlink()
     (folder.root / HEADER).mkdir(parents=True)
     message = f"error: {HEADER} is a folder, and a generated file belongs there\n"

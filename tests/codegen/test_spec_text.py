@@ -77,7 +77,10 @@ def test_markup_in_a_summary_is_escaped(folder):
         ("t | 1", r"`t \| 1`"),
         ("|\n  s = t  # a `b` | c\n\n  return s", "`s = t; return s`"),
         ('"t  # \\u2028` <b>bold</b> `"', "`t`"),
-        ("|\n  s = max(t,  # (\n      1)\n  return s + \\\n      2", "`s = max(t, 1); return s + 2`"),
+        (
+            "|\n  s = max(t,  # (\n      1)\n  return s + \\\n      2",
+            "`s = max(t, 1); return s + 2`",
+        ),
     ],
 )
 def test_a_formula_is_one_code_span(folder, code, cell):

@@ -58,11 +58,16 @@ def sample(spec: Spec, name: str) -> Samples:
 
 def fit(samples: Samples, terms: int) -> list[float]:
     """Rounds one coefficient at a time to float32, and lets the later ones make up for it."""
-    powers = np.vander(samples.x, terms, increasing=True) * samples.weight[:, None]
+    with np.errstate(all="ignore"):
+        powers = np.vander(samples.x, terms, increasing=True) * samples.weight[:, None]
+    if not np.isfinite(powers).all():
+        raise OverflowError
     remaining = samples.target * samples.weight
     coefficients = []
     for term in range(terms):
         coefficients.append(to_float32(_minimax(powers[:, term:], remaining)[0]))
+        if not np.isfinite(coefficients[-1]):
+            raise OverflowError
         remaining = remaining - coefficients[-1] * powers[:, term]
     return coefficients
 
@@ -96,7 +101,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         spec = load_spec(options.spec)
         for name in options.names or spec.polynomials:
             samples = sample(spec, name)
-            fitted = fit(samples, options.terms or len(spec.polynomials[name].coefficients))
+            try:
+                fitted = fit(samples, options.terms or len(spec.polynomials[name].coefficients))
+            except OverflowError:
+                raise UsageError(f"the fit of '{name}' leaves the range of float32") from None
             print(f"{name}:  # worst weighted error {samples.worst_error(fitted):.2e}")
             print(f"  coefficients: [{', '.join(map(shortest_float32, fitted))}]")
     except (SpecError, UsageError) as error:

@@ -12,7 +12,8 @@ from rlxops_codegen.model import Spec
 
 def emit(spec: Spec) -> Iterator[tuple[str, str]]:
     source = functools.partial(_source, FormulaPrinter(spec, FORMULA, "f64"))
-    yield "docs/ops.md", render("docs/ops", spec, source=source)
+    documents = {name.rpartition(".")[0]: document for name, document in spec.documents.items()}
+    yield "docs/ops.md", render("docs/ops", spec, source=source, math=documents.get("math", {}))
     yield "docs/opcodes.md", render("docs/opcodes", spec)
 
 

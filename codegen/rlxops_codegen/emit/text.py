@@ -35,5 +35,10 @@ def markdown(text: str) -> str:
 
 def code_cell(code: str) -> str:
     """Source as one code span in a Markdown table."""
-    lines = [line.partition("#")[0].strip() for line in code.splitlines()]
-    return "`" + one_line("; ".join(filter(None, lines))).replace("|", "\\|") + "`"
+    text = ""
+    for line in re.split(r"[\r\n]", code):
+        if words := line.partition("#")[0].strip():
+            goes_on = text.endswith("\\") or text.count("(") > text.count(")")
+            separator = " " if goes_on or not text else "; "
+            text = text.removesuffix("\\") + separator + words
+    return "`" + one_line(text).replace("|", "\\|") + "`"

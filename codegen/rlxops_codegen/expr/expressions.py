@@ -147,7 +147,8 @@ class ExpressionChecker:
             return predicate("not", self.expect(node.operand, Type.BOOL))
         operand = self.check(node.operand)
         if isinstance(node.op, ast.UAdd):
-            return operand
+            is_number = operand.type is not Type.BOOL or self._unify(node, [operand], NUMERIC)
+            return operand if is_number else INVALID
         return self._operation(node, "neg" if isinstance(node.op, ast.USub) else "invert", operand)
 
     def _binary(self, node: ast.BinOp) -> Expr:
@@ -273,8 +274,10 @@ class ExpressionChecker:
         pairs = zip(node.args, function.args, strict=True)
         args = [self.expect(given, in_mode(declared.type)) for given, declared in pairs]
         params: dict[str, Expr] = {name: Const(value) for name, value in function.params}
-        for keyword in node.keywords:
-            if keyword.arg in params:
+        for position, keyword in enumerate(node.keywords):
+            if keyword.arg and keyword.arg in [earlier.arg for earlier in node.keywords[:position]]:
+                self.fault(keyword, f"'{keyword.arg}' is given twice")
+            elif keyword.arg in params:
                 params[keyword.arg] = self.expect(keyword.value, Type.FLOAT)
             else:
                 hint = suggestion(keyword.arg or "", params, or_list=True)

@@ -142,6 +142,9 @@ class _BodyParser:
                 test=ast.Call(func=ast.Name(id="rare"), args=[condition], keywords=[]), orelse=[]
             ):
                 return Rare(self.checker.expect(condition, Type.BOOL), self._block(node.body))
+            case ast.If(body=[ast.Break()]):
+                message = "'if condition: break' must be the first statement of a loop"
+                self.checker.fault(node, message)
             case ast.If():
                 self.checker.fault(node, "write 'a if condition else b', or 'if rare(condition):'")
             case ast.For():
@@ -183,9 +186,9 @@ class _BodyParser:
 
     def _loop(self, node: ast.For) -> Statement | None:
         match node.iter:
-            case ast.Call(func=ast.Name(id="range"), args=[ast.Constant(value=int(trips))]) if (
-                1 <= trips <= MAX_TRIPS and not node.orelse
-            ):
+            case ast.Call(
+                func=ast.Name(id="range"), args=[ast.Constant(value=int(trips))], keywords=[]
+            ) if trips is not True and 1 <= trips <= MAX_TRIPS and not node.orelse:
                 pass
             case _:
                 self.checker.fault(node, f"a loop is 'for i in range(N):' with N in 1..{MAX_TRIPS}")
@@ -194,7 +197,11 @@ class _BodyParser:
         # Checked before the counter exists: a vector lane that has stopped must stay stopped.
         match node.body[0]:
             case ast.If(test=test, body=[ast.Break()], orelse=[]):
-                until, rest = self.checker.expect(test, Type.BOOL), node.body[1:]
+                rest = node.body[1:]
+                if ast.unparse(node.target) in [getattr(n, "id", None) for n in ast.walk(test)]:
+                    self.checker.fault(test, "the test for 'break' cannot use the counter")
+                else:
+                    until = self.checker.expect(test, Type.BOOL)
         outer, read_only = dict(self.checker.variables), set(self.read_only)
         self.read_only |= set(outer)
         is_whole = self.checker.mode is Mode.INTEGER

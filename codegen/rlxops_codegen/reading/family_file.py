@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rlxops_codegen.expr.evaluate import Evaluator
-from rlxops_codegen.expr.ir import Body, Call, Function, Prim, Type, Var
+from rlxops_codegen.expr.ir import Body, Call, Const, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import PRIMITIVES
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.model import Family, Kind, Op, Reduction
@@ -145,11 +145,12 @@ class FamilyReader:
         body = function.formula
         if function.name not in PRIMITIVES:
             body = self.library.body(fields["formula"], self.args, Mode.FORMULA)
+        defaults = [Const(value) for _, value in function.params]
         match body:
             case None:
                 return
             case Body((), (Call(name, args) | Prim(name, args),)) if (
-                name == function.name and args[: len(function.args)] == self.args
+                name == function.name and args == (*self.args, *defaults)
             ):
                 return
         call = f"{function.name}({', '.join(arg.name for arg in self.args)})"
@@ -164,6 +165,7 @@ class FamilyReader:
         elif "start" not in fields.written():
             self.report.error(fields.location, "missing key 'start'")
         start = fields.get("start", 0.0)
+        self.library.check_number_fits_float32(start, fields.at("start"))
         if function.integer and "finish" in fields:
             self.report.error(fields.key_at("integer"), "'finish' is in floats; drop 'integer'")
         if function.integer and math.isfinite(start) and not start.is_integer():

@@ -169,6 +169,8 @@ class Library:
     def _limits(self, fields: Fields, key: str, args: Sequence[Var]) -> Limits:
         if key in fields and len(args) != 1:
             self.report.error(fields.key_at(key), f"'{key}' is for functions of one argument")
+        for end, value in fields.section(key).items():
+            self.check_number_fits_float32(value, fields.section(key).at(end))
         return tuple(
             (-math.inf if end.startswith("-") else math.inf, value)
             for end, value in fields.section(key).items()

@@ -19,6 +19,8 @@ def declare_math(document: Fields, library: Library) -> None:
             library.tables[name] = _table(name, fields, library)
     for name, fields in document.section("polynomials").items():
         if library.claim(name, fields.location):
+            for value, place in fields.located("coefficients"):
+                library.check_number_fits_float32(value, place)
             library.parsed[name] = _horner(name, fields) if "coefficients" in fields else None
     for name, fields in document.section("functions").items():
         if library.claim(name, fields.location):
@@ -74,7 +76,7 @@ def _table(name: str, fields: Fields, library: Library) -> Table:
         if element is Type.FLOAT:
             library.check_number_fits_float32(value, place)
         elif not value.is_integer() or int(value) not in RANGES[element]:
-            library.report.error(place, f"type error: {value:g} is no {element.value}")
+            library.report.error(place, f"type error: {value:.15g} is no {element.value}")
     values = fields["values"] if element is Type.FLOAT else map(int, fields["values"])
     return Table(name, fields.get("summary", ""), element, tuple(values))
 

@@ -10,6 +10,7 @@ from rlxops_codegen.expr.primitives import BUILT_IN_NAMES
 from rlxops_codegen.model import Family, Project
 from rlxops_codegen.reading.formats import NAME_PATTERN, NAME_RULE
 from rlxops_codegen.reading.reserved_words import languages_reserving
+from rlxops_codegen.reading.shapes import Fields
 
 # Generated functions take these beside an op's own arguments and params.
 _ARGUMENT_NAMES = re.compile(r"op|dy|out|device|param_[0-9]+")
@@ -24,6 +25,15 @@ def check_definition(name: str, location: Location, report: Report) -> None:
     elif name.startswith(symbols.INTERNAL_STEMS):
         stem = name.partition("_")[0]
         report.error(location, f"names that start with '{stem}_' are reserved for generated code")
+    elif name in symbols.PYTHON_TABLES:
+        report.error(location, f"'{name}' is reserved for generated code")
+
+
+def check_project(settings: Fields, report: Report) -> None:
+    if re.fullmatch(r"gl(_.*)?", settings.get("prefix", "")):
+        report.error(settings.at("prefix"), "names that start with 'gl_' are reserved in GLSL")
+    if "Python" in languages_reserving(package := settings.get("package", ""), bare=False):
+        report.error(settings.at("package"), f"'{package}' is reserved in Python")
 
 
 def check_variable(name: str, location: Location, prefix: str, report: Report) -> None:
@@ -60,6 +70,7 @@ def _function_claims(
             stems += [symbols.function_name(function, i) for i in range(len(function.grads))]
         for stem in stems:
             yield from _typed_claims(stem, f"'{name}'", place)
+        yield f"{name}_result_of", f"'{name}'", place
 
 
 def _family_claims(families: Sequence[Family]) -> Iterator[_Claim]:

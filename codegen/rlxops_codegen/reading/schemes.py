@@ -8,8 +8,8 @@ from rlxops_codegen.model import Kind, Scheme, Slot
 from rlxops_codegen.reading.reserved_words import languages_reserving
 from rlxops_codegen.reading.shapes import Fields
 
-# What every generated enum has already.
-_ENUM_ATTRIBUTES = ("name", "value", "mro")
+# What every generated enum has already, or uses in its body.
+_ENUM_ATTRIBUTES = ("name", "value", "mro", "property", "int")
 _LISTED_GAPS = 8
 
 

@@ -12,7 +12,7 @@ from rlxops_codegen.reading.yaml_nodes import Mapping, Node, Scalar, Sequence
 Schema = dict[str, Any]
 
 _INTEGER = re.compile(r"[-+]?([0-9]{1,30}|0x[0-9a-fA-F]{1,30})")
-_DECIMAL = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _INFINITY = re.compile(r"[-+]?\.?inf", re.IGNORECASE)
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9]+")
 

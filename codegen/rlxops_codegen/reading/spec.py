@@ -28,6 +28,8 @@ def load_spec(folder: Path) -> Spec:
     documents = {stem: _read(stem, path, report) for stem, path in paths.items()}
     settings, math_document = documents["project"], documents.get("math")
     project = _project(settings or {})
+    if settings:
+        names.check_project(settings, report)
     library = Library(project.prefix, report)
     if math_document:
         declare_math(math_document, library)

@@ -1,8 +1,10 @@
 """YAML as a tree of located nodes. Scalars stay text until a shape asks for a number."""
 
 import codecs
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -102,6 +104,23 @@ def _normalize(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _without_inner_tabs(line: str) -> str:
+    """YAML allows a tab anywhere but in indentation. PyYAML does not."""
+    content = line.lstrip(" \t")
+    indentation = line[: len(line) - len(content)] if content[:1] not in ("", "#") else ""
+    return indentation + line[len(indentation) :].replace("\t", " ")
+
+
+def _events(text: str) -> Iterator[yaml.Event]:
+    loader: Any = yaml.SafeLoader("\n".join(map(_without_inner_tabs, text.split("\n"))))
+    try:
+        while loader.check_event():
+            yield loader.get_event()
+    except (OverflowError, ValueError):
+        # From an escape such as \UFFFFFFFF.
+        raise _UnreadableError(loader.index, "invalid YAML: this number is too large") from None
+
+
 def _syntax_hint(error: yaml.MarkedYAMLError) -> str:
     problem = error.problem or ""
     if "'\\t'" in problem:
@@ -126,7 +145,7 @@ class _Composer:
     def __init__(self, source: Source, report: Report) -> None:
         self.source = source
         self.report = report
-        self.events = yaml.parse(source.text, Loader=yaml.SafeLoader)
+        self.events = _events(source.text)
         self.anchors: dict[str, _Anchored] = {}
         self.nodes = 0
         self.characters = 0
