@@ -235,7 +235,9 @@ def test_params_reach_every_kind_of_op(ask):
     a, b = X, X[::-1]
     assert_close(ask("rx.probe_affine(a, shift=1, gain=-4)", a=a), 1 - 4 * a)
     assert_close(ask("rx.probe_caller(a, factor=5)", a=a), 5 * a + 2 * a * a - 1)
-    assert_close(ask("rx.unary_backward('probe_caller', a, b, factor=5)", a=a, b=b), b * (5 + 4 * a))
+    assert_close(
+        ask("rx.unary_backward('probe_caller', a, b, factor=5)", a=a, b=b), b * (5 + 4 * a)
+    )
     assert_close(ask("rx.probe_between(a, b, weight=2)", a=a, b=b), 2 * b - a)
     assert_close(ask("rx.binary_backward('probe_between', a, b, a, weight=3)", a=a, b=b)[0], -2 * a)
     assert_close(ask("rx.binary_backward('probe_joined', a, b, b)", a=a, b=b), [2 * a * b, b])

@@ -104,7 +104,7 @@ def watcher(names: Sequence[str]) -> Callable[[], object]:
 
 
 def _callers_level() -> int:
-    """The stack level of the first frame outside rlxops, so that a warning shows the user's line."""
+    """The first frame outside rlxops, so that a warning shows the user's line."""
     frame, level = sys._getframe(1), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("rlxops"):
         frame, level = frame.f_back, level + 1

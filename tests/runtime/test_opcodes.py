@@ -11,7 +11,8 @@ from support import references, ulp
 RELU_FIRST = """relu sigmoid tanh exp log sqrt rsqrt neg abs gelu silu gelu_approx round sin cos tan
     atan recip floor ceil sign softplus elu erf hard_swish hard_sigmoid mish softsign log_sigmoid"""
 GELU_FIRST = """gelu gelu_approx silu relu sigmoid tanh exp log sqrt rsqrt neg abs sin cos tan atan
-    round recip floor ceil sign softplus elu erf hard_swish hard_sigmoid mish softsign log_sigmoid"""
+    round recip floor ceil sign softplus elu erf hard_swish hard_sigmoid mish softsign
+    log_sigmoid"""
 BINARY = "add sub mul div max min pow mod bit_and bit_or bit_xor shl shr atan2"
 SCHEMES = [
     (rx.Activation, "opcode_relu_first", RELU_FIRST),

@@ -9,7 +9,8 @@ _WORDS = [
     0 1 -1 010 1e39 1e-60 0x80000000 99999999999999999999999 2**64 .inf inf nan pi true True null ~
     [] {} [[]] {a:1} &a *a <<: !!int ? | > - -- " ' \\ # % @ , : ; ( ) [ ] { } = += == < + * ** / //
     << >> & ^ not and or if else for in return break _ int uint float bool max abs sqrt bits rare
-    range two_product count op class é \ufeff \x00 \t \r "\\ud800" "\\U99999999" unary binary compare
+    range two_product count op class é \ufeff \x00 \t \r "\\ud800" "\\U99999999" unary binary
+    compare
     reduce formula kernel integer grad grad_kernel params limits start finish retired libm operator
     """.split(" "),
     "",

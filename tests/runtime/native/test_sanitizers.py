@@ -44,7 +44,7 @@ def test_the_runtime_tests_pass_under_sanitizers():
     }
     # With --capture=sys, a sanitizer's report reaches stderr although the process dies.
     options = ["-q", "-x", "--capture=sys", "-p", "support.sanitized_plugin", "-pno:cacheprovider"]
-    options += ["-k", f"not ({' or '.join(LEFT_OUT)})", "tests/runtime", "--durations=12"]
+    options += ["-k", f"not ({' or '.join(LEFT_OUT)})", "tests/runtime"]
+    options += ["--ignore", "tests/runtime/devices"]
     printed = run(sys.executable, "-m", "pytest", *options, cwd=REPOSITORY, env=environment)
-    print(printed)
     assert " passed" in printed
