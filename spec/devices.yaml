@@ -9,6 +9,8 @@ devices:
   metal:
     summary: An Apple GPU, through Metal.
     aliases: [mtl, mps]
+    backend: metal
+    language: msl
   mlx:
     summary: Apple's MLX array library.
   ane:
@@ -17,29 +19,46 @@ devices:
   cuda:
     summary: An NVIDIA GPU, through CUDA.
     aliases: [nvidia]
+    backend: cuda
+    language: cuda
   rocm:
     summary: An AMD GPU, through HIP.
     aliases: [hip, amd]
+    backend: hip
+    language: hip
   oneapi:
     summary: An Intel GPU or any other OpenCL device.
     aliases: [levelzero, level-zero, l0, intel, sycl]
+    backend: opencl
+    language: opencl
     schemes: {unary: gelu_first}
   gpu:
     summary: Any GPU, through wgpu.
     aliases: [wgpu, wgu]
     bench_label: wgpu
+    backend: wgpu
+    language: wgsl
   vulkan:
     summary: Any GPU with a Vulkan driver.
     aliases: [vk]
+    backend: vulkan
+    language: glsl
     schemes: {unary: gelu_first}
   opengl:
     summary: Any GPU with OpenGL 4.3 or later.
     aliases: [gl]
+    backend: opengl
+    language: glsl
   directx:
     summary: A GPU on Windows, through wgpu on Direct3D 12.
     aliases: [dx12, d3d12]
+    backend: wgpu
+    api: D3D12
+    language: wgsl
   webgpu:
     summary: Any GPU, through wgpu's implementation of WebGPU.
+    backend: wgpu
+    language: wgsl
   tpu:
     summary: A Google TPU.
   hexagon:

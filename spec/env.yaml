@@ -144,3 +144,15 @@ variables:
     minimum: 0
     maximum: 1073741824
     default: 256
+  RLX_CACHE_DIR:
+    summary: The folder for compiled GPU kernels.
+    group: compile
+    type: path
+    default: ~/.cache/rlxops
+  RLX_DEVICE_POOL_MIB:
+    summary: How many MiB of freed memory each GPU keeps for new arrays. Read at its first call.
+    group: gpu
+    type: int
+    minimum: 0
+    maximum: 1073741824
+    default: 1024

@@ -49,6 +49,13 @@ functions:
       b_part = rounded(hi - a)
       return hi, rounded(a - rounded(hi - b_part)) + rounded(b - b_part)
 
+  sum_error:
+    summary: What a + b loses when it is rounded.
+    args: [a, b]
+    kernel: |
+      _, lo = two_sum(a, b)
+      return lo
+
   power_of_two:
     summary: 2 to the n, for n from -126 to 127.
     args: {n: int}

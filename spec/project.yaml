@@ -2,7 +2,7 @@
 version: 1
 prefix: rlx
 package: rlxops_generated
-languages: [c, cuda, glsl, msl]
+languages: [c, cuda, hip, glsl, msl, wgsl, opencl]
 runtime: rlxops
 reserved:
   # In the Python package.

@@ -24,6 +24,7 @@ ops:
     ids: {default: 0, pool: 2}
     start: 0
     formula: total + x
+    residual: lost + sum_error(total, x)
     integer: total + x
     widens: true
 
@@ -32,6 +33,7 @@ ops:
     ids: {default: 1, pool: 1}
     start: 0
     formula: total + x
+    residual: lost + sum_error(total, x)
     finish: total / count
 
   max:
@@ -59,5 +61,8 @@ ops:
     ids: {default: 4, pool: 4}
     start: 1
     formula: total * x
+    residual: |
+      _, lo = two_product(total, x)
+      return fma(lost, x, lo)
     integer: total * x
     widens: true

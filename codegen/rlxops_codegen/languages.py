@@ -38,6 +38,13 @@ class Language:
     construct: str = "{struct}{{{fields}}}"
     unused: str = "(void){name};"
     opcode: str = "i32"
+    signature: str = "{result} {name}({inputs})"
+    parameter: str = "{type} {name}"
+    local: str = "{type} {name}"
+    struct: str = "struct {name} {{ {members} }};"
+    member: str = "{type} {name};"
+    # What follows a case label or an `if`.
+    branch: str = "{0}"
 
 
 def _infix(precedence: int, **symbols: str) -> dict[str, Spelling]:
@@ -133,6 +140,8 @@ CUDA = Language(
     literal_suffixes=_WIDE_SUFFIXES,
 )
 
+HIP = replace(CUDA, name="hip", extension="hip")
+
 GLSL = Language(
     name="glsl",
     extension="glsl",
@@ -164,7 +173,47 @@ MSL = Language(
     qualifier="inline ",
 )
 
-LANGUAGES = {language.name: language for language in (C, CUDA, GLSL, MSL)}
+WGSL = Language(
+    name="wgsl",
+    extension="wgsl",
+    types={name: name for name in _SHADER_TYPES},
+    elements=_SHADER_ELEMENTS,
+    spellings={
+        **_C_LIKE,
+        **_for("f32", _library("{}", **_STEPS, abs="abs", round="round", sqrt="sqrt")),
+        "bits": "bitcast<u32>({0})",
+        "select": "select({2}, {1}, {0})",
+        # In `f(a < b, c > d)`, the parser would find a template list.
+        "lt.whole": Operator("{1} > {0}", RELATION),
+    },
+    literal_suffixes={"f32": "f", "u32": "u"},
+    construct="{struct}({fields})",
+    unused="",
+    opcode="u32",
+    signature="fn {name}({inputs}) -> {result}",
+    parameter="{name}: {type}",
+    local="var {name}: {type}",
+    struct="struct {name} {{ {members} }}",
+    member="{name}: {type},",
+    branch="{{ {0} }}",
+)
+
+OPENCL = Language(
+    name="opencl",
+    extension="cl",
+    types=_SHADER_TYPES,
+    elements=_SHADER_ELEMENTS,
+    spellings={
+        **_IEEE,
+        **_for("f32", _library("{}", **_EXACT_FUNCTIONS, **_FUSED)),
+        **_library("as_{}", bits="uint", from_bits="float"),
+    },
+    qualifier=C.qualifier,
+    cast=C.cast,
+    construct=C.construct,
+)
+
+LANGUAGES = {language.name: language for language in (C, CUDA, HIP, GLSL, MSL, WGSL, OPENCL)}
 
 # The native runtime's dialects of C.
 WIDE_C = replace(C, types={**C.types, "i128": "__int128", "u128": "unsigned __int128"})

@@ -55,6 +55,7 @@ class Scheme:
 class Reduction:
     start: float
     finish: Function | None
+    residual: Function | None
     widens: bool
     allows_empty: bool
 
@@ -119,6 +120,7 @@ class Device:
     aliases: tuple[str, ...]
     bench_label: str
     backend: str | None
+    api: str | None
     language: str | None
     # Which scheme numbers the ops in each call.
     schemes: Mapping[str, str]

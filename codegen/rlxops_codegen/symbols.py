@@ -42,7 +42,7 @@ def switch_parts(family: Family) -> list[str]:
     parts = ["", "takes_integers"]
     if family.kind.has_backward:
         parts += [backward_part(family, index) for index in range(len(family.args))]
-    return [*parts, "start", "finish"] if family.kind is Kind.REDUCE else parts
+    return [*parts, "start", "finish", "residual"] if family.kind is Kind.REDUCE else parts
 
 
 def constant_name(family: Family, scheme: str, op: str) -> str:

@@ -227,6 +227,24 @@ CATALOG: tuple[Variable, ...] = (
         minimum=0,
         maximum=1073741824,
     ),
+    Variable(
+        name='RLX_CACHE_DIR',
+        summary='The folder for compiled GPU kernels.',
+        group='compile',
+        type='path',
+        status='active',
+        default='~/.cache/rlxops',
+    ),
+    Variable(
+        name='RLX_DEVICE_POOL_MIB',
+        summary='How many MiB of freed memory each GPU keeps for new arrays. Read at its first call.',
+        group='gpu',
+        type='int',
+        status='active',
+        default=1024,
+        minimum=0,
+        maximum=1073741824,
+    ),
 )
 
 # Each group's section of the docs.
@@ -297,6 +315,7 @@ MARKDOWN: dict[str, str] = {
         '|---|---|---|---|\n'
         '| `RLX_INDEXING_FULL_ARENA` | bool | unknown | **Has no effect here.** Makes an indexing op that falls back to the host copy all of the arena. Slow, for tracking down a fault. |\n'
         '| `RLX_FFT_FAST` | bool | on | **Has no effect here.** Turns the on-chip GPU FFT on or off, in builds that have it. |\n'
+        '| `RLX_DEVICE_POOL_MIB` | int from 0 up to 1073741824 | 1024 | How many MiB of freed memory each GPU keeps for new arrays. Read at its first call. |\n'
     ),
     "cuda": (
         '## cuda\n'
@@ -322,6 +341,7 @@ MARKDOWN: dict[str, str] = {
         '| variable | type | default | summary |\n'
         '|---|---|---|---|\n'
         '| `RLX_NO_IO_PEAKS_OUTPUT` | bool | unknown | **Has no effect here.** Disables the compile-time fusion whose output is the peaks alone. |\n'
+        '| `RLX_CACHE_DIR` | path | \\~/.cache/rlxops | The folder for compiled GPU kernels. |\n'
     ),
     "coreml": (
         '## coreml\n'

@@ -19,6 +19,7 @@ class OpInfo(_typing.NamedTuple):
 class FamilyInfo(_typing.NamedTuple):
     kind: str
     enum: type[_enum.Enum]
+    args: tuple[str, ...]
     calls: dict[str, str]
     ops: dict[str, OpInfo]
 
@@ -131,6 +132,7 @@ FAMILIES: dict[str, FamilyInfo] = {
     "activation": FamilyInfo(
         kind="unary",
         enum=Activation,
+        args=('x',),
         calls={'unary': 'relu_first', 'unary_backward': 'relu_first'},
         ops={
             "gelu": OpInfo(
@@ -428,6 +430,7 @@ FAMILIES: dict[str, FamilyInfo] = {
     "binary": FamilyInfo(
         kind="binary",
         enum=BinaryOp,
+        args=('a', 'b'),
         calls={'binary': 'default', 'binary_backward': 'default'},
         ops={
             "add": OpInfo(
@@ -575,6 +578,7 @@ FAMILIES: dict[str, FamilyInfo] = {
     "compare": FamilyInfo(
         kind="compare",
         enum=CmpOp,
+        args=('a', 'b'),
         calls={'compare': 'default'},
         ops={
             "eq": OpInfo(
@@ -642,6 +646,7 @@ FAMILIES: dict[str, FamilyInfo] = {
     "reduce": FamilyInfo(
         kind="reduce",
         enum=ReduceOp,
+        args=('total', 'x'),
         calls={'reduce': 'default', 'pool': 'pool'},
         ops={
             "sum": OpInfo(

@@ -123,7 +123,8 @@ class ExpressionPrinter:
             case languages.EITHER | languages.BOTH:
                 bare = precedence > languages.BOTH or is_same
             case languages.BITWISE:
-                bare = precedence >= PREFIX or (is_same and index == 0)
+                chains = is_same and index == 0 and prim.name not in ("shl", "shr")
+                bare = precedence >= PREFIX or chains
             case languages.SUM | languages.PRODUCT:
                 # Floats do not associate, so a right operand keeps its parentheses.
                 bare = precedence >= operator.precedence + index

@@ -15,7 +15,7 @@ from rlxops_codegen.model import Spec
 def emit(spec: Spec) -> Iterator[tuple[str, str]]:
     for name in spec.project.languages:
         language = LANGUAGES[name]
-        path = f"{spec.project.package}/{name}/{spec.project.prefix}_ops.{language.extension}"
+        path = f"{spec.project.package}/{_path(spec, language)}"
         definitions = [
             definition
             for element in language.elements
@@ -25,18 +25,46 @@ def emit(spec: Spec) -> Iterator[tuple[str, str]]:
             path,
             render(f"headers/{name}", spec, definitions=definitions, **spelling(spec, language)),
         )
+    if spec.project.runtime:
+        syntaxes = {name: _syntax(spec, LANGUAGES[name]) for name in spec.project.languages}
+        path = f"{spec.project.package}/languages.py"
+        yield path, render("python/languages", spec, syntaxes=syntaxes)
+
+
+def _path(spec: Spec, language: Language) -> str:
+    return f"{language.name}/{spec.project.prefix}_ops.{language.extension}"
+
+
+def _cast_pattern(language: Language) -> str:
+    return language.cast if isinstance(language.cast, str) else "({result})({0})"
+
+
+def _syntax(spec: Spec, language: Language) -> dict[str, object]:
+    printer = Printer(spec, language, "f32")
+    operands = {"bits": Type.FLOAT, "from_bits": Type.UINT, "rounded": Type.FLOAT}
+    return {
+        "header": _path(spec, language),
+        "types": {name: language.types[name] for name in (*language.elements, "bool")},
+        "signature": language.qualifier + language.signature,
+        "parameter": language.parameter,
+        "local": language.local,
+        "cast": _cast_pattern(language),
+        **{name: printer.text(Prim(name, (Var("{0}", type),))) for name, type in operands.items()},
+    }
 
 
 def spelling(spec: Spec, language: Language) -> dict[str, object]:
     """What a template needs to write helpers in the language."""
     printer = Printer(spec, language, "f32")
-    pattern = language.cast if isinstance(language.cast, str) else "({result})({0})"
 
     def cast(type: str, value: str) -> str:
-        return pattern.format(value, result=language.types[type])
+        return _cast_pattern(language).format(value, result=language.types[type])
 
     def primitive(name: str, *args: str, type: str = "float") -> str:
         return printer.text(Prim(name, tuple(Var(arg, Type(type)) for arg in args)))
+
+    def choose(condition: str, if_true: str, if_false: str) -> str:
+        return primitive("select", condition, if_true, if_false)
 
     tables = [
         {
@@ -47,7 +75,8 @@ def spelling(spec: Spec, language: Language) -> dict[str, object]:
         }
         for table in spec.tables.values()
     ]
-    return {"language": language, "cast": cast, "primitive": primitive, "tables": tables}
+    writers = {"cast": cast, "primitive": primitive, "choose": choose}
+    return {"language": language, "tables": tables, **writers}
 
 
 def _definitions(printer: Printer) -> Iterator[str]:
@@ -60,8 +89,8 @@ def _definitions(printer: Printer) -> Iterator[str]:
 
 def _switch(printer: Printer, switch: Switch) -> str:
     language, prefix = printer.language, printer.spec.project.prefix.upper()
-    inputs = [f"{language.types[language.opcode]} op"]
-    inputs += [f"{printer.type_name(variable.type)} {variable.name}" for variable in switch.inputs]
+    inputs = [language.parameter.format(type=language.types[language.opcode], name="op")]
+    inputs += printer.parameters(switch.inputs)
     used = ir.names_in(node for _, value in switch.cases for node in ir.walk(value))
     unused = [language.unused.format(name=v.name) for v in switch.inputs if v.name not in used]
     selector = (
@@ -69,13 +98,17 @@ def _switch(printer: Printer, switch: Switch) -> str:
         if language.opcode == "i32"
         else printer.text(Prim("to_int", (Var("op", Type.UINT),), Type.INT))
     )
-    cases = [f"case {prefix}_{name}: return {printer.text(value)};" for name, value in switch.cases]
+    cases = [
+        f"case {prefix}_{name}: {language.branch.format(f'return {printer.text(value)};')}"
+        for name, value in switch.cases
+    ]
     body = [
         *filter(None, unused),
         f"switch ({selector}) {{",
-        *indented([*cases, "default: break;"]),
+        *indented([*cases, f"default: {language.branch.format('break;')}"]),
         "}",
         f"return {printer.text(switch.otherwise)};",
     ]
-    head = f"{printer.type_name(switch.otherwise.type)} {printer.symbol(switch.name)}"
-    return "\n".join([f"{language.qualifier}{head}({', '.join(inputs)}) {{", *indented(body), "}"])
+    result = printer.type_name(switch.otherwise.type)
+    head = printer.head(result, printer.symbol(switch.name), inputs)
+    return "\n".join([head, *indented(body), "}"])

@@ -34,25 +34,32 @@ class Printer(ExpressionPrinter):
             self.language.unused.format(name=v.name) for v in routine.inputs if v.name not in used
         ]
         statements = self._block(body.statements, ir.names_in(routine.inputs), depth=0)
-        lines.append(
-            f"{self.language.qualifier}{result_type} {name}({self._list(routine.inputs)}) {{"
-        )
+        lines.append(self.head(result_type, name, self.parameters(routine.inputs)))
         lines += indented([*filter(None, unused), *statements, f"return {result};"])
         return "\n".join([*lines, "}"])
 
-    def _list(self, variables: Iterable[Var]) -> str:
-        return ", ".join(f"{self.type_name(v.type)} {v.name}" for v in variables)
+    def head(self, result: str, name: str, parameters: Iterable[str]) -> str:
+        signature = self.language.signature.format(
+            result=result, name=name, inputs=", ".join(parameters)
+        )
+        return f"{self.language.qualifier}{signature} {{"
+
+    def parameters(self, variables: Iterable[Var]) -> list[str]:
+        return [self._declared(self.language.parameter, variable) for variable in variables]
+
+    def _declared(self, pattern: str, variable: Var) -> str:
+        return pattern.format(type=self.type_name(variable.type), name=variable.name)
 
     def _struct(self, name: str, types: list[Type]) -> list[str]:
         fields = [Var(f"v{index}", type) for index, type in enumerate(types)]
-        members = " ".join(f"{self._list([field])};" for field in fields)
+        members = " ".join(self._declared(self.language.member, field) for field in fields)
         if self.language.construct != C.construct:
-            return [f"struct {name} {{ {members} }};"]
+            return [self.language.struct.format(name=name, members=members)]
         # C99 and C++ share no expression that makes a struct.
         values = ", ".join(field.name for field in fields)
         return [
             f"typedef struct {{ {members} }} {name};",
-            f"{self.language.qualifier}{name} {name}_of({self._list(fields)}) {{",
+            self.head(name, f"{name}_of", self.parameters(fields)),
             *indented([f"{name} result = {{{values}}};", "return result;"]),
             "}",
         ]
@@ -77,11 +84,13 @@ class Printer(ExpressionPrinter):
         if len(statement.targets) > 1:
             assert isinstance(statement.value, Call)
             scratch = self.temporary(scratch)
-            lines.append(f"{self.symbol(statement.value.function)}_result {scratch} = {values[0]};")
+            struct = f"{self.symbol(statement.value.function)}_result"
+            lines.append(f"{self.language.local.format(type=struct, name=scratch)} = {values[0]};")
             values = [f"{scratch}.v{index}" for index in range(len(statement.targets))]
         for target, value in zip(statement.targets, values, strict=True):
             if target:
-                left = target.name if target.name in declared else self._list([target])
+                pattern = "{name}" if target.name in declared else self.language.local
+                left = self._declared(pattern, target)
                 declared.add(target.name)
                 lines.append(f"{left} = {value};")
         return lines
@@ -93,13 +102,18 @@ class Printer(ExpressionPrinter):
             counter = self.trip_count(Var(trip, Type.INT), loop.counter.type)
             statements = (Assign((loop.counter,), counter), *statements)
         body = self.trip(replace(loop, statements=statements), declared, depth)
-        return [f"for (int {trip} = 0; {trip} < {loop.trips}; {trip}++) {{", *indented(body), "}"]
+        first = f"{self.language.local.format(type=self.trip_type(), name=trip)} = 0"
+        return [f"for ({first}; {trip} < {loop.trips}; {trip}++) {{", *indented(body), "}"]
+
+    def trip_type(self) -> str:
+        return self.type_name(Type.INT)
 
     def trip_count(self, trip: Var, type: Type) -> Expr:
         return trip if type is Type.INT else Prim("to_int", (trip,), type)
 
     def trip(self, loop: Loop, declared: set[str], depth: int) -> list[str]:
-        stop = [f"if ({self.text(loop.until)}) break;"] if loop.until else []
+        leave = self.language.branch.format("break;")
+        stop = [f"if ({self.text(loop.until)}) {leave}"] if loop.until else []
         return stop + self._block(loop.statements, declared, depth + 1)
 
     def rare(self, block: Rare, declared: set[str], depth: int) -> list[str]:
@@ -126,6 +140,9 @@ class VectorPrinter(Printer):
             case Prim("to_float" | "to_int" | "to_uint"):
                 return self.call(f"V_{prim.name}_{self.concrete(prim.args[0].type)}", prim.args)
         return super().primitive(prim)
+
+    def trip_type(self) -> str:
+        return "int"
 
     def trip_count(self, trip: Var, type: Type) -> Expr:
         return Var(f"V_splat_i32({trip.name})", type)

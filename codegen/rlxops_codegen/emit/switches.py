@@ -56,6 +56,10 @@ def switches(family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:
         last_step = op.reduction and op.reduction.finish
         return Call(last_step.name, (args[0], Var("count"))) if last_step else args[0]
 
+    def residual(op: Op) -> Expr:
+        step = op.reduction and op.reduction.residual
+        return Call(step.name, (*args, Var("lost"))) if step else Const(0.0)
+
     def backward(index: int) -> Switch:
         part, inputs = symbols.backward_part(family, index), (*args, Var("dy"), *params)
         return switch(part, inputs, lambda op: Prim("mul", (Var("dy"), call(op, index))))
@@ -68,6 +72,8 @@ def switches(family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:
         yield switch("start", (), start)
         if is_float:
             yield switch("finish", (args[0], Var("count")), finish)
+        if element == "f32":
+            yield switch("residual", (*args, Var("lost")), residual)
     if family.kind.has_backward and is_float:
         yield from map(backward, range(len(args)))
     if element == "f32":

@@ -82,6 +82,7 @@ def _device(
         aliases=aliases,
         bench_label=bench_label,
         backend=fields.get("backend"),
+        api=fields.get("api"),
         language=language,
         schemes={} if families is None else _schemes(fields.section("schemes"), families, report),
     )

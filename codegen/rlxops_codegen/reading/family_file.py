@@ -22,11 +22,12 @@ _KEYS = {
     Kind.BINARY: _COMMON_KEYS | _BACKWARD_KEYS,
     Kind.COMPARE: _COMMON_KEYS | {"params"},
     Kind.REDUCE: _COMMON_KEYS - {"kernel"}
-    | {"booleans", "start", "finish", "widens", "allows_empty"},
+    | {"booleans", "start", "finish", "residual", "widens", "allows_empty"},
 }
 # An op that is a function of math.yaml takes the rest from there.
 _KEYS_OF_A_NAMESAKE = {"summary", "ids", "formula", "ulp", "booleans", "grad_zero"}
 _COUNT = Var("count")
+_LOST = Var("lost")
 
 
 @dataclass
@@ -85,6 +86,8 @@ class FamilyReader:
             return False
         if self.kind is Kind.REDUCE and _COUNT in self.args:
             self.report.error(self.head.at("args"), "'count' is reserved for 'finish'")
+        if self.kind is Kind.REDUCE and _LOST in self.args:
+            self.report.error(self.head.at("args"), "'lost' is reserved for 'residual'")
         if len(self.args) == len(set(self.args)) == self.kind.arity:
             return True
         wanted = "one argument" if self.kind.arity == 1 else "two different arguments"
@@ -111,6 +114,13 @@ class FamilyReader:
             finish["formula"] = fields["finish"]
             declaration = Declaration(finish, (self.args[0], _COUNT), (Type.FLOAT,))
             self.library.declarations[f"{name}_finish"] = declaration
+        if "residual" in fields and self.library.claim(
+            f"{name}_residual", fields.key_at("residual")
+        ):
+            residual = Fields(fields.key_at("residual"))
+            residual["kernel"] = fields["residual"]
+            declaration = Declaration(residual, (*self.args, _LOST), (Type.FLOAT,))
+            self.library.declarations[f"{name}_residual"] = declaration
 
     def _op(self, name: str, fields: Fields, functions: Mapping[str, Function]) -> Op | None:
         function = functions.get(self._function_name(name))
@@ -173,6 +183,7 @@ class FamilyReader:
         return Reduction(
             start=start,
             finish=functions.get(f"{function.name}_finish"),
+            residual=functions.get(f"{function.name}_residual"),
             widens=fields.get("widens", False),
             allows_empty=fields.get("allows_empty", True),
         )

@@ -59,6 +59,7 @@ _OP = Record(
         ),
         "start": Key(Number(infinite=True), "A reduction's total before any element."),
         "finish": Key(Code(), "A reduction's result, from its total and `count`."),
+        "residual": Key(Code(), "What a float32 total lacks after a step, if it lacked `lost`."),
         "widens": Key(Flag(), "Whether a reduction of integers has a 64-bit result."),
         "allows_empty": Key(Flag(), "Whether a reduction of no elements has a result (default)."),
     }
@@ -154,6 +155,7 @@ _DEVICE = Record(
         "aliases": Key(ListOf(_DEVICE_NAME), "Other names that parse to it."),
         "bench_label": Key(_DEVICE_NAME, "The alias that names it in benchmarks."),
         "backend": Key(NAME, "The back end that runs it. Without one, it only parses."),
+        "api": Key(Text(), "The one native API to use, where the back end has several."),
         "language": Key(Choice(*LANGUAGES), "The header that its kernels are built on."),
         "schemes": Key(MapOf(NAME, NAME), "By call, a scheme other than the family's choice."),
     }

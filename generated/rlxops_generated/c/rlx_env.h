@@ -31,6 +31,8 @@
 #define RLX_ENV_RLX_CPU_ISA "RLX_CPU_ISA"
 #define RLX_ENV_RLX_NUM_THREADS "RLX_NUM_THREADS"
 #define RLX_ENV_RLX_POOL_MIB "RLX_POOL_MIB"
+#define RLX_ENV_RLX_CACHE_DIR "RLX_CACHE_DIR"
+#define RLX_ENV_RLX_DEVICE_POOL_MIB "RLX_DEVICE_POOL_MIB"
 
 typedef struct {
     const char *name, *group, *type, *status, *summary;
@@ -122,6 +124,12 @@ static inline const rlx_env_variable *rlx_env_catalog(size_t index) {
         {"RLX_POOL_MIB", "cpu", "int", "active",
          "How many MiB of freed CPU outputs are kept for new ones. Read at the first call.",
          "256", NULL, NULL},
+        {"RLX_CACHE_DIR", "compile", "path", "active",
+         "The folder for compiled GPU kernels.",
+         "~/.cache/rlxops", NULL, NULL},
+        {"RLX_DEVICE_POOL_MIB", "gpu", "int", "active",
+         "How many MiB of freed memory each GPU keeps for new arrays. Read at its first call.",
+         "1024", NULL, NULL},
     };
     return index < sizeof catalog / sizeof *catalog ? &catalog[index] : NULL;
 }

@@ -179,14 +179,16 @@ static inline int8_t rlx_prim_neg_i8(int8_t a) { return (int8_t)(0u - (uint32_t)
 static inline int8_t rlx_prim_invert_i8(int8_t a) { return (int8_t)(~a); }
 static inline int8_t rlx_prim_max_i8(int8_t a, int8_t b) { return a > b ? a : b; }
 static inline int8_t rlx_prim_min_i8(int8_t a, int8_t b) { return a < b ? a : b; }
-static inline int8_t rlx_prim_shl_i8(int8_t a, int8_t b) { return (uint8_t)(b) < 8u ? (int8_t)((uint32_t)(a) << b) : (int8_t)(0); }
-static inline int8_t rlx_prim_shr_i8(int8_t a, int8_t b) { return (int8_t)(a >> ((uint8_t)(b) < 8u ? b : 7)); }
+static inline int8_t rlx_prim_shl_i8(int8_t a, int8_t b) { return (uint8_t)(b) < 8u ? (int8_t)((uint32_t)(a) << (uint8_t)(b)) : (int8_t)(0); }
+static inline int8_t rlx_prim_shr_i8(int8_t a, int8_t b) { return (int8_t)(a >> ((uint8_t)(b) < 8u ? (uint8_t)(b) : 7u)); }
 static inline int8_t rlx_prim_abs_i8(int8_t a) { return a < 0 ? rlx_prim_neg_i8(a) : a; }
 static inline int8_t rlx_prim_div_i8(int8_t a, int8_t b) {
-    return b == 0 ? (int8_t)(0) : b == -1 ? rlx_prim_neg_i8(a) : (int8_t)(a / b);
+    if (b == 0) return (int8_t)(0);
+    return b == -1 ? rlx_prim_neg_i8(a) : (int8_t)(a / b);
 }
 static inline int8_t rlx_prim_rem_i8(int8_t a, int8_t b) {
-    return b == 0 ? (int8_t)(0) : rlx_prim_sub_i8(a, rlx_prim_mul_i8(b, rlx_prim_div_i8(a, b)));
+    if (b == 0) return (int8_t)(0);
+    return rlx_prim_sub_i8(a, rlx_prim_mul_i8(b, rlx_prim_div_i8(a, b)));
 }
 
 static inline uint8_t rlx_prim_add_u8(uint8_t a, uint8_t b) { return (uint8_t)((uint32_t)(a) + (uint32_t)(b)); }
@@ -196,7 +198,7 @@ static inline uint8_t rlx_prim_neg_u8(uint8_t a) { return (uint8_t)(0u - (uint32
 static inline uint8_t rlx_prim_invert_u8(uint8_t a) { return (uint8_t)(~a); }
 static inline uint8_t rlx_prim_max_u8(uint8_t a, uint8_t b) { return a > b ? a : b; }
 static inline uint8_t rlx_prim_min_u8(uint8_t a, uint8_t b) { return a < b ? a : b; }
-static inline uint8_t rlx_prim_shl_u8(uint8_t a, uint8_t b) { return (uint8_t)(b) < 8u ? (uint8_t)((uint32_t)(a) << b) : (uint8_t)(0); }
+static inline uint8_t rlx_prim_shl_u8(uint8_t a, uint8_t b) { return (uint8_t)(b) < 8u ? (uint8_t)((uint32_t)(a) << (uint8_t)(b)) : (uint8_t)(0); }
 static inline uint8_t rlx_prim_shr_u8(uint8_t a, uint8_t b) { return (uint8_t)(b) < 8u ? (uint8_t)(a >> b) : (uint8_t)(0); }
 static inline uint8_t rlx_prim_abs_u8(uint8_t a) { return a; }
 static inline uint8_t rlx_prim_div_u8(uint8_t a, uint8_t b) { return b == 0u ? (uint8_t)(0) : (uint8_t)(a / b); }
@@ -209,14 +211,16 @@ static inline int16_t rlx_prim_neg_i16(int16_t a) { return (int16_t)(0u - (uint3
 static inline int16_t rlx_prim_invert_i16(int16_t a) { return (int16_t)(~a); }
 static inline int16_t rlx_prim_max_i16(int16_t a, int16_t b) { return a > b ? a : b; }
 static inline int16_t rlx_prim_min_i16(int16_t a, int16_t b) { return a < b ? a : b; }
-static inline int16_t rlx_prim_shl_i16(int16_t a, int16_t b) { return (uint16_t)(b) < 16u ? (int16_t)((uint32_t)(a) << b) : (int16_t)(0); }
-static inline int16_t rlx_prim_shr_i16(int16_t a, int16_t b) { return (int16_t)(a >> ((uint16_t)(b) < 16u ? b : 15)); }
+static inline int16_t rlx_prim_shl_i16(int16_t a, int16_t b) { return (uint16_t)(b) < 16u ? (int16_t)((uint32_t)(a) << (uint16_t)(b)) : (int16_t)(0); }
+static inline int16_t rlx_prim_shr_i16(int16_t a, int16_t b) { return (int16_t)(a >> ((uint16_t)(b) < 16u ? (uint16_t)(b) : 15u)); }
 static inline int16_t rlx_prim_abs_i16(int16_t a) { return a < 0 ? rlx_prim_neg_i16(a) : a; }
 static inline int16_t rlx_prim_div_i16(int16_t a, int16_t b) {
-    return b == 0 ? (int16_t)(0) : b == -1 ? rlx_prim_neg_i16(a) : (int16_t)(a / b);
+    if (b == 0) return (int16_t)(0);
+    return b == -1 ? rlx_prim_neg_i16(a) : (int16_t)(a / b);
 }
 static inline int16_t rlx_prim_rem_i16(int16_t a, int16_t b) {
-    return b == 0 ? (int16_t)(0) : rlx_prim_sub_i16(a, rlx_prim_mul_i16(b, rlx_prim_div_i16(a, b)));
+    if (b == 0) return (int16_t)(0);
+    return rlx_prim_sub_i16(a, rlx_prim_mul_i16(b, rlx_prim_div_i16(a, b)));
 }
 
 static inline uint16_t rlx_prim_add_u16(uint16_t a, uint16_t b) { return (uint16_t)((uint32_t)(a) + (uint32_t)(b)); }
@@ -226,7 +230,7 @@ static inline uint16_t rlx_prim_neg_u16(uint16_t a) { return (uint16_t)(0u - (ui
 static inline uint16_t rlx_prim_invert_u16(uint16_t a) { return (uint16_t)(~a); }
 static inline uint16_t rlx_prim_max_u16(uint16_t a, uint16_t b) { return a > b ? a : b; }
 static inline uint16_t rlx_prim_min_u16(uint16_t a, uint16_t b) { return a < b ? a : b; }
-static inline uint16_t rlx_prim_shl_u16(uint16_t a, uint16_t b) { return (uint16_t)(b) < 16u ? (uint16_t)((uint32_t)(a) << b) : (uint16_t)(0); }
+static inline uint16_t rlx_prim_shl_u16(uint16_t a, uint16_t b) { return (uint16_t)(b) < 16u ? (uint16_t)((uint32_t)(a) << (uint16_t)(b)) : (uint16_t)(0); }
 static inline uint16_t rlx_prim_shr_u16(uint16_t a, uint16_t b) { return (uint16_t)(b) < 16u ? (uint16_t)(a >> b) : (uint16_t)(0); }
 static inline uint16_t rlx_prim_abs_u16(uint16_t a) { return a; }
 static inline uint16_t rlx_prim_div_u16(uint16_t a, uint16_t b) { return b == 0u ? (uint16_t)(0) : (uint16_t)(a / b); }
@@ -239,21 +243,23 @@ static inline int32_t rlx_prim_neg_i32(int32_t a) { return (int32_t)(0u - (uint3
 static inline int32_t rlx_prim_invert_i32(int32_t a) { return (int32_t)(~a); }
 static inline int32_t rlx_prim_max_i32(int32_t a, int32_t b) { return a > b ? a : b; }
 static inline int32_t rlx_prim_min_i32(int32_t a, int32_t b) { return a < b ? a : b; }
-static inline int32_t rlx_prim_shl_i32(int32_t a, int32_t b) { return (uint32_t)(b) < 32u ? (int32_t)((uint32_t)(a) << b) : (int32_t)(0); }
-static inline int32_t rlx_prim_shr_i32(int32_t a, int32_t b) { return (int32_t)(a >> ((uint32_t)(b) < 32u ? b : 31)); }
+static inline int32_t rlx_prim_shl_i32(int32_t a, int32_t b) { return (uint32_t)(b) < 32u ? (int32_t)((uint32_t)(a) << (uint32_t)(b)) : (int32_t)(0); }
+static inline int32_t rlx_prim_shr_i32(int32_t a, int32_t b) { return (int32_t)(a >> ((uint32_t)(b) < 32u ? (uint32_t)(b) : 31u)); }
 static inline int32_t rlx_prim_abs_i32(int32_t a) { return a < 0 ? rlx_prim_neg_i32(a) : a; }
 static inline int32_t rlx_prim_div_i32(int32_t a, int32_t b) {
-    return b == 0 ? (int32_t)(0) : b == -1 ? rlx_prim_neg_i32(a) : (int32_t)(a / b);
+    if (b == 0) return (int32_t)(0);
+    return b == -1 ? rlx_prim_neg_i32(a) : (int32_t)(a / b);
 }
 static inline int32_t rlx_prim_rem_i32(int32_t a, int32_t b) {
-    return b == 0 ? (int32_t)(0) : rlx_prim_sub_i32(a, rlx_prim_mul_i32(b, rlx_prim_div_i32(a, b)));
+    if (b == 0) return (int32_t)(0);
+    return rlx_prim_sub_i32(a, rlx_prim_mul_i32(b, rlx_prim_div_i32(a, b)));
 }
 
 static inline uint32_t rlx_prim_neg_u32(uint32_t a) { return (uint32_t)(0u - (uint32_t)(a)); }
 static inline uint32_t rlx_prim_invert_u32(uint32_t a) { return (uint32_t)(~a); }
 static inline uint32_t rlx_prim_max_u32(uint32_t a, uint32_t b) { return a > b ? a : b; }
 static inline uint32_t rlx_prim_min_u32(uint32_t a, uint32_t b) { return a < b ? a : b; }
-static inline uint32_t rlx_prim_shl_u32(uint32_t a, uint32_t b) { return (uint32_t)(b) < 32u ? (uint32_t)((uint32_t)(a) << b) : (uint32_t)(0); }
+static inline uint32_t rlx_prim_shl_u32(uint32_t a, uint32_t b) { return (uint32_t)(b) < 32u ? (uint32_t)((uint32_t)(a) << (uint32_t)(b)) : (uint32_t)(0); }
 static inline uint32_t rlx_prim_shr_u32(uint32_t a, uint32_t b) { return (uint32_t)(b) < 32u ? (uint32_t)(a >> b) : (uint32_t)(0); }
 static inline uint32_t rlx_prim_abs_u32(uint32_t a) { return a; }
 static inline uint32_t rlx_prim_div_u32(uint32_t a, uint32_t b) { return b == 0u ? (uint32_t)(0) : (uint32_t)(a / b); }
@@ -266,21 +272,23 @@ static inline int64_t rlx_prim_neg_i64(int64_t a) { return (int64_t)(0u - (uint6
 static inline int64_t rlx_prim_invert_i64(int64_t a) { return (int64_t)(~a); }
 static inline int64_t rlx_prim_max_i64(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t rlx_prim_min_i64(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t rlx_prim_shl_i64(int64_t a, int64_t b) { return (uint64_t)(b) < 64u ? (int64_t)((uint64_t)(a) << b) : (int64_t)(0); }
-static inline int64_t rlx_prim_shr_i64(int64_t a, int64_t b) { return (int64_t)(a >> ((uint64_t)(b) < 64u ? b : 63)); }
+static inline int64_t rlx_prim_shl_i64(int64_t a, int64_t b) { return (uint64_t)(b) < 64u ? (int64_t)((uint64_t)(a) << (uint64_t)(b)) : (int64_t)(0); }
+static inline int64_t rlx_prim_shr_i64(int64_t a, int64_t b) { return (int64_t)(a >> ((uint64_t)(b) < 64u ? (uint64_t)(b) : 63u)); }
 static inline int64_t rlx_prim_abs_i64(int64_t a) { return a < 0 ? rlx_prim_neg_i64(a) : a; }
 static inline int64_t rlx_prim_div_i64(int64_t a, int64_t b) {
-    return b == 0 ? (int64_t)(0) : b == -1 ? rlx_prim_neg_i64(a) : (int64_t)(a / b);
+    if (b == 0) return (int64_t)(0);
+    return b == -1 ? rlx_prim_neg_i64(a) : (int64_t)(a / b);
 }
 static inline int64_t rlx_prim_rem_i64(int64_t a, int64_t b) {
-    return b == 0 ? (int64_t)(0) : rlx_prim_sub_i64(a, rlx_prim_mul_i64(b, rlx_prim_div_i64(a, b)));
+    if (b == 0) return (int64_t)(0);
+    return rlx_prim_sub_i64(a, rlx_prim_mul_i64(b, rlx_prim_div_i64(a, b)));
 }
 
 static inline uint64_t rlx_prim_neg_u64(uint64_t a) { return (uint64_t)(0u - (uint64_t)(a)); }
 static inline uint64_t rlx_prim_invert_u64(uint64_t a) { return (uint64_t)(~a); }
 static inline uint64_t rlx_prim_max_u64(uint64_t a, uint64_t b) { return a > b ? a : b; }
 static inline uint64_t rlx_prim_min_u64(uint64_t a, uint64_t b) { return a < b ? a : b; }
-static inline uint64_t rlx_prim_shl_u64(uint64_t a, uint64_t b) { return (uint64_t)(b) < 64u ? (uint64_t)((uint64_t)(a) << b) : (uint64_t)(0); }
+static inline uint64_t rlx_prim_shl_u64(uint64_t a, uint64_t b) { return (uint64_t)(b) < 64u ? (uint64_t)((uint64_t)(a) << (uint64_t)(b)) : (uint64_t)(0); }
 static inline uint64_t rlx_prim_shr_u64(uint64_t a, uint64_t b) { return (uint64_t)(b) < 64u ? (uint64_t)(a >> b) : (uint64_t)(0); }
 static inline uint64_t rlx_prim_abs_u64(uint64_t a) { return a; }
 static inline uint64_t rlx_prim_div_u64(uint64_t a, uint64_t b) { return b == 0u ? (uint64_t)(0) : (uint64_t)(a / b); }
@@ -289,7 +297,7 @@ static inline uint64_t rlx_prim_rem_u64(uint64_t a, uint64_t b) { return b == 0u
 // The binary digits of 2 / pi, after a word of zeros.
 static const uint32_t rlx_prim_rlx_two_over_pi[] = {0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
 static inline uint32_t rlx_two_over_pi(int32_t index) {
-    return rlx_prim_rlx_two_over_pi[index < 0 ? 0 : index < 8 ? index : 7];
+    return rlx_prim_rlx_two_over_pi[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
 }
 
 static inline float rlx_exp_polynomial(float x) {
@@ -429,6 +437,13 @@ static inline rlx_two_sum_result rlx_two_sum(float a, float b) {
     float hi = a + b;
     float b_part = hi - a;
     return rlx_two_sum_result_of(hi, a - (hi - b_part) + (b - b_part));
+}
+
+// What a + b loses when it is rounded.
+static inline float rlx_sum_error(float a, float b) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a, b);
+    float lo = rlx_prim_results0_0.v1;
+    return lo;
 }
 
 // 2 to the n, for n from -126 to 127.
@@ -716,7 +731,7 @@ static inline float rlx_mod(float a, float b) {
     int32_t divisor = (int32_t)((rlx_prim_bits_f32(b_fraction) & 0x7FFFFFu) | 0x800000u);
     int32_t rest = rlx_prim_sub_i32((int32_t)((rlx_prim_bits_f32(a_fraction) & 0x7FFFFFu) | 0x800000u), divisor);
     float inverse = 1.0f / (float)divisor;
-    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 16; rlx_prim_trip0++) {
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 16; rlx_prim_trip0++) {
         if (remaining == 0) break;
         int32_t step = rlx_prim_min_i32(remaining, 18);
         uint32_t quotient = rlx_prim_bits_f32(fmaf((float)rest * rlx_power_of_two(step), inverse, 12582912.0f)) - rlx_prim_bits_f32(12582912.0f);
@@ -1147,6 +1162,10 @@ static inline float rlx_reduce_sum(float total, float x) {
     return total + x;
 }
 
+static inline float rlx_reduce_sum_residual(float total, float x, float lost) {
+    return lost + rlx_sum_error(total, x);
+}
+
 // The arithmetic mean of the elements.
 static inline float rlx_reduce_mean(float total, float x) {
     return total + x;
@@ -1154,6 +1173,10 @@ static inline float rlx_reduce_mean(float total, float x) {
 
 static inline float rlx_reduce_mean_finish(float total, float count) {
     return total / count;
+}
+
+static inline float rlx_reduce_mean_residual(float total, float x, float lost) {
+    return lost + rlx_sum_error(total, x);
 }
 
 // The largest element. NaN wins.
@@ -1169,6 +1192,12 @@ static inline float rlx_reduce_min(float total, float x) {
 // The product of the elements.
 static inline float rlx_reduce_prod(float total, float x) {
     return total * x;
+}
+
+static inline float rlx_reduce_prod_residual(float total, float x, float lost) {
+    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(total, x);
+    float lo = rlx_prim_results0_0.v1;
+    return fmaf(lost, x, lo);
 }
 
 static inline float rlx_clamp_grad_x(float x, float low, float high) {
@@ -1896,6 +1925,18 @@ static inline float rlx_reduce_default_finish(int32_t op, float total, float cou
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
+static inline float rlx_reduce_default_residual(int32_t op, float total, float x, float lost) {
+    switch (op) {
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_MAX: return 0.0f;
+        case RLX_REDUCE_DEFAULT_MIN: return 0.0f;
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        default: break;
+    }
+    return rlx_prim_from_bits_u32(0x7FC00000u);
+}
+
 static inline bool rlx_reduce_default_takes_integers(int32_t op) {
     switch (op) {
         case RLX_REDUCE_DEFAULT_SUM: return true;
@@ -1939,6 +1980,18 @@ static inline float rlx_reduce_pool_finish(int32_t op, float total, float count)
         case RLX_REDUCE_POOL_SUM: return total;
         case RLX_REDUCE_POOL_MIN: return total;
         case RLX_REDUCE_POOL_PROD: return total;
+        default: break;
+    }
+    return rlx_prim_from_bits_u32(0x7FC00000u);
+}
+
+static inline float rlx_reduce_pool_residual(int32_t op, float total, float x, float lost) {
+    switch (op) {
+        case RLX_REDUCE_POOL_MAX: return 0.0f;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_residual(total, x, lost);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total, x, lost);
+        case RLX_REDUCE_POOL_MIN: return 0.0f;
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total, x, lost);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -2828,7 +2881,7 @@ static inline int8_t rlx_pow_i8(int8_t a, int8_t b) {
     int8_t y = 1;
     int8_t square = a;
     int8_t remaining = b >= 0 ? b : b & 1;
-    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
         if (remaining == 0) break;
         y = (remaining & 1) == 1 ? rlx_prim_mul_i8(y, square) : y;
         square = rlx_prim_mul_i8(square, square);
@@ -3062,7 +3115,7 @@ static inline uint8_t rlx_pow_u8(uint8_t a, uint8_t b) {
     uint8_t y = 1;
     uint8_t square = a;
     uint8_t remaining = b;
-    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
         if (remaining == 0) break;
         y = (remaining & 1) == 1 ? rlx_prim_mul_u8(y, square) : y;
         square = rlx_prim_mul_u8(square, square);
@@ -3296,7 +3349,7 @@ static inline int16_t rlx_pow_i16(int16_t a, int16_t b) {
     int16_t y = 1;
     int16_t square = a;
     int16_t remaining = b >= 0 ? b : b & 1;
-    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
         if (remaining == 0) break;
         y = (remaining & 1) == 1 ? rlx_prim_mul_i16(y, square) : y;
         square = rlx_prim_mul_i16(square, square);
@@ -3530,7 +3583,7 @@ static inline uint16_t rlx_pow_u16(uint16_t a, uint16_t b) {
     uint16_t y = 1;
     uint16_t square = a;
     uint16_t remaining = b;
-    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
         if (remaining == 0) break;
         y = (remaining & 1) == 1 ? rlx_prim_mul_u16(y, square) : y;
         square = rlx_prim_mul_u16(square, square);
@@ -3764,7 +3817,7 @@ static inline int32_t rlx_pow_i32(int32_t a, int32_t b) {
     int32_t y = 1;
     int32_t square = a;
     int32_t remaining = b >= 0 ? b : b & 1;
-    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
         if (remaining == 0) break;
         y = (remaining & 1) == 1 ? rlx_prim_mul_i32(y, square) : y;
         square = rlx_prim_mul_i32(square, square);
@@ -3998,7 +4051,7 @@ static inline uint32_t rlx_pow_u32(uint32_t a, uint32_t b) {
     uint32_t y = 1u;
     uint32_t square = a;
     uint32_t remaining = b;
-    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
         if (remaining == 0u) break;
         y = (remaining & 1u) == 1u ? y * square : y;
         square = square * square;
@@ -4232,7 +4285,7 @@ static inline int64_t rlx_pow_i64(int64_t a, int64_t b) {
     int64_t y = 1LL;
     int64_t square = a;
     int64_t remaining = b >= 0LL ? b : b & 1LL;
-    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
         if (remaining == 0LL) break;
         y = (remaining & 1LL) == 1LL ? rlx_prim_mul_i64(y, square) : y;
         square = rlx_prim_mul_i64(square, square);
@@ -4466,7 +4519,7 @@ static inline uint64_t rlx_pow_u64(uint64_t a, uint64_t b) {
     uint64_t y = 1ULL;
     uint64_t square = a;
     uint64_t remaining = b;
-    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
         if (remaining == 0ULL) break;
         y = (remaining & 1ULL) == 1ULL ? y * square : y;
         square = square * square;

@@ -158,14 +158,16 @@ __device__ inline signed char rlx_prim_neg_i8(signed char a) { return (signed ch
 __device__ inline signed char rlx_prim_invert_i8(signed char a) { return (signed char)(~a); }
 __device__ inline signed char rlx_prim_max_i8(signed char a, signed char b) { return a > b ? a : b; }
 __device__ inline signed char rlx_prim_min_i8(signed char a, signed char b) { return a < b ? a : b; }
-__device__ inline signed char rlx_prim_shl_i8(signed char a, signed char b) { return (unsigned char)(b) < 8u ? (signed char)((unsigned)(a) << b) : (signed char)(0); }
-__device__ inline signed char rlx_prim_shr_i8(signed char a, signed char b) { return (signed char)(a >> ((unsigned char)(b) < 8u ? b : 7)); }
+__device__ inline signed char rlx_prim_shl_i8(signed char a, signed char b) { return (unsigned char)(b) < 8u ? (signed char)((unsigned)(a) << (unsigned char)(b)) : (signed char)(0); }
+__device__ inline signed char rlx_prim_shr_i8(signed char a, signed char b) { return (signed char)(a >> ((unsigned char)(b) < 8u ? (unsigned char)(b) : 7u)); }
 __device__ inline signed char rlx_prim_abs_i8(signed char a) { return a < 0 ? rlx_prim_neg_i8(a) : a; }
 __device__ inline signed char rlx_prim_div_i8(signed char a, signed char b) {
-    return b == 0 ? (signed char)(0) : b == -1 ? rlx_prim_neg_i8(a) : (signed char)(a / b);
+    if (b == 0) return (signed char)(0);
+    return b == -1 ? rlx_prim_neg_i8(a) : (signed char)(a / b);
 }
 __device__ inline signed char rlx_prim_rem_i8(signed char a, signed char b) {
-    return b == 0 ? (signed char)(0) : rlx_prim_sub_i8(a, rlx_prim_mul_i8(b, rlx_prim_div_i8(a, b)));
+    if (b == 0) return (signed char)(0);
+    return rlx_prim_sub_i8(a, rlx_prim_mul_i8(b, rlx_prim_div_i8(a, b)));
 }
 
 __device__ inline unsigned char rlx_prim_add_u8(unsigned char a, unsigned char b) { return (unsigned char)((unsigned)(a) + (unsigned)(b)); }
@@ -175,7 +177,7 @@ __device__ inline unsigned char rlx_prim_neg_u8(unsigned char a) { return (unsig
 __device__ inline unsigned char rlx_prim_invert_u8(unsigned char a) { return (unsigned char)(~a); }
 __device__ inline unsigned char rlx_prim_max_u8(unsigned char a, unsigned char b) { return a > b ? a : b; }
 __device__ inline unsigned char rlx_prim_min_u8(unsigned char a, unsigned char b) { return a < b ? a : b; }
-__device__ inline unsigned char rlx_prim_shl_u8(unsigned char a, unsigned char b) { return (unsigned char)(b) < 8u ? (unsigned char)((unsigned)(a) << b) : (unsigned char)(0); }
+__device__ inline unsigned char rlx_prim_shl_u8(unsigned char a, unsigned char b) { return (unsigned char)(b) < 8u ? (unsigned char)((unsigned)(a) << (unsigned char)(b)) : (unsigned char)(0); }
 __device__ inline unsigned char rlx_prim_shr_u8(unsigned char a, unsigned char b) { return (unsigned char)(b) < 8u ? (unsigned char)(a >> b) : (unsigned char)(0); }
 __device__ inline unsigned char rlx_prim_abs_u8(unsigned char a) { return a; }
 __device__ inline unsigned char rlx_prim_div_u8(unsigned char a, unsigned char b) { return b == 0u ? (unsigned char)(0) : (unsigned char)(a / b); }
@@ -188,14 +190,16 @@ __device__ inline short rlx_prim_neg_i16(short a) { return (short)(0u - (unsigne
 __device__ inline short rlx_prim_invert_i16(short a) { return (short)(~a); }
 __device__ inline short rlx_prim_max_i16(short a, short b) { return a > b ? a : b; }
 __device__ inline short rlx_prim_min_i16(short a, short b) { return a < b ? a : b; }
-__device__ inline short rlx_prim_shl_i16(short a, short b) { return (unsigned short)(b) < 16u ? (short)((unsigned)(a) << b) : (short)(0); }
-__device__ inline short rlx_prim_shr_i16(short a, short b) { return (short)(a >> ((unsigned short)(b) < 16u ? b : 15)); }
+__device__ inline short rlx_prim_shl_i16(short a, short b) { return (unsigned short)(b) < 16u ? (short)((unsigned)(a) << (unsigned short)(b)) : (short)(0); }
+__device__ inline short rlx_prim_shr_i16(short a, short b) { return (short)(a >> ((unsigned short)(b) < 16u ? (unsigned short)(b) : 15u)); }
 __device__ inline short rlx_prim_abs_i16(short a) { return a < 0 ? rlx_prim_neg_i16(a) : a; }
 __device__ inline short rlx_prim_div_i16(short a, short b) {
-    return b == 0 ? (short)(0) : b == -1 ? rlx_prim_neg_i16(a) : (short)(a / b);
+    if (b == 0) return (short)(0);
+    return b == -1 ? rlx_prim_neg_i16(a) : (short)(a / b);
 }
 __device__ inline short rlx_prim_rem_i16(short a, short b) {
-    return b == 0 ? (short)(0) : rlx_prim_sub_i16(a, rlx_prim_mul_i16(b, rlx_prim_div_i16(a, b)));
+    if (b == 0) return (short)(0);
+    return rlx_prim_sub_i16(a, rlx_prim_mul_i16(b, rlx_prim_div_i16(a, b)));
 }
 
 __device__ inline unsigned short rlx_prim_add_u16(unsigned short a, unsigned short b) { return (unsigned short)((unsigned)(a) + (unsigned)(b)); }
@@ -205,7 +209,7 @@ __device__ inline unsigned short rlx_prim_neg_u16(unsigned short a) { return (un
 __device__ inline unsigned short rlx_prim_invert_u16(unsigned short a) { return (unsigned short)(~a); }
 __device__ inline unsigned short rlx_prim_max_u16(unsigned short a, unsigned short b) { return a > b ? a : b; }
 __device__ inline unsigned short rlx_prim_min_u16(unsigned short a, unsigned short b) { return a < b ? a : b; }
-__device__ inline unsigned short rlx_prim_shl_u16(unsigned short a, unsigned short b) { return (unsigned short)(b) < 16u ? (unsigned short)((unsigned)(a) << b) : (unsigned short)(0); }
+__device__ inline unsigned short rlx_prim_shl_u16(unsigned short a, unsigned short b) { return (unsigned short)(b) < 16u ? (unsigned short)((unsigned)(a) << (unsigned short)(b)) : (unsigned short)(0); }
 __device__ inline unsigned short rlx_prim_shr_u16(unsigned short a, unsigned short b) { return (unsigned short)(b) < 16u ? (unsigned short)(a >> b) : (unsigned short)(0); }
 __device__ inline unsigned short rlx_prim_abs_u16(unsigned short a) { return a; }
 __device__ inline unsigned short rlx_prim_div_u16(unsigned short a, unsigned short b) { return b == 0u ? (unsigned short)(0) : (unsigned short)(a / b); }
@@ -218,21 +222,23 @@ __device__ inline int rlx_prim_neg_i32(int a) { return (int)(0u - (unsigned)(a))
 __device__ inline int rlx_prim_invert_i32(int a) { return (int)(~a); }
 __device__ inline int rlx_prim_max_i32(int a, int b) { return a > b ? a : b; }
 __device__ inline int rlx_prim_min_i32(int a, int b) { return a < b ? a : b; }
-__device__ inline int rlx_prim_shl_i32(int a, int b) { return (unsigned)(b) < 32u ? (int)((unsigned)(a) << b) : (int)(0); }
-__device__ inline int rlx_prim_shr_i32(int a, int b) { return (int)(a >> ((unsigned)(b) < 32u ? b : 31)); }
+__device__ inline int rlx_prim_shl_i32(int a, int b) { return (unsigned)(b) < 32u ? (int)((unsigned)(a) << (unsigned)(b)) : (int)(0); }
+__device__ inline int rlx_prim_shr_i32(int a, int b) { return (int)(a >> ((unsigned)(b) < 32u ? (unsigned)(b) : 31u)); }
 __device__ inline int rlx_prim_abs_i32(int a) { return a < 0 ? rlx_prim_neg_i32(a) : a; }
 __device__ inline int rlx_prim_div_i32(int a, int b) {
-    return b == 0 ? (int)(0) : b == -1 ? rlx_prim_neg_i32(a) : (int)(a / b);
+    if (b == 0) return (int)(0);
+    return b == -1 ? rlx_prim_neg_i32(a) : (int)(a / b);
 }
 __device__ inline int rlx_prim_rem_i32(int a, int b) {
-    return b == 0 ? (int)(0) : rlx_prim_sub_i32(a, rlx_prim_mul_i32(b, rlx_prim_div_i32(a, b)));
+    if (b == 0) return (int)(0);
+    return rlx_prim_sub_i32(a, rlx_prim_mul_i32(b, rlx_prim_div_i32(a, b)));
 }
 
 __device__ inline unsigned rlx_prim_neg_u32(unsigned a) { return (unsigned)(0u - (unsigned)(a)); }
 __device__ inline unsigned rlx_prim_invert_u32(unsigned a) { return (unsigned)(~a); }
 __device__ inline unsigned rlx_prim_max_u32(unsigned a, unsigned b) { return a > b ? a : b; }
 __device__ inline unsigned rlx_prim_min_u32(unsigned a, unsigned b) { return a < b ? a : b; }
-__device__ inline unsigned rlx_prim_shl_u32(unsigned a, unsigned b) { return (unsigned)(b) < 32u ? (unsigned)((unsigned)(a) << b) : (unsigned)(0); }
+__device__ inline unsigned rlx_prim_shl_u32(unsigned a, unsigned b) { return (unsigned)(b) < 32u ? (unsigned)((unsigned)(a) << (unsigned)(b)) : (unsigned)(0); }
 __device__ inline unsigned rlx_prim_shr_u32(unsigned a, unsigned b) { return (unsigned)(b) < 32u ? (unsigned)(a >> b) : (unsigned)(0); }
 __device__ inline unsigned rlx_prim_abs_u32(unsigned a) { return a; }
 __device__ inline unsigned rlx_prim_div_u32(unsigned a, unsigned b) { return b == 0u ? (unsigned)(0) : (unsigned)(a / b); }
@@ -245,21 +251,23 @@ __device__ inline long long rlx_prim_neg_i64(long long a) { return (long long)(0
 __device__ inline long long rlx_prim_invert_i64(long long a) { return (long long)(~a); }
 __device__ inline long long rlx_prim_max_i64(long long a, long long b) { return a > b ? a : b; }
 __device__ inline long long rlx_prim_min_i64(long long a, long long b) { return a < b ? a : b; }
-__device__ inline long long rlx_prim_shl_i64(long long a, long long b) { return (unsigned long long)(b) < 64u ? (long long)((unsigned long long)(a) << b) : (long long)(0); }
-__device__ inline long long rlx_prim_shr_i64(long long a, long long b) { return (long long)(a >> ((unsigned long long)(b) < 64u ? b : 63)); }
+__device__ inline long long rlx_prim_shl_i64(long long a, long long b) { return (unsigned long long)(b) < 64u ? (long long)((unsigned long long)(a) << (unsigned long long)(b)) : (long long)(0); }
+__device__ inline long long rlx_prim_shr_i64(long long a, long long b) { return (long long)(a >> ((unsigned long long)(b) < 64u ? (unsigned long long)(b) : 63u)); }
 __device__ inline long long rlx_prim_abs_i64(long long a) { return a < 0 ? rlx_prim_neg_i64(a) : a; }
 __device__ inline long long rlx_prim_div_i64(long long a, long long b) {
-    return b == 0 ? (long long)(0) : b == -1 ? rlx_prim_neg_i64(a) : (long long)(a / b);
+    if (b == 0) return (long long)(0);
+    return b == -1 ? rlx_prim_neg_i64(a) : (long long)(a / b);
 }
 __device__ inline long long rlx_prim_rem_i64(long long a, long long b) {
-    return b == 0 ? (long long)(0) : rlx_prim_sub_i64(a, rlx_prim_mul_i64(b, rlx_prim_div_i64(a, b)));
+    if (b == 0) return (long long)(0);
+    return rlx_prim_sub_i64(a, rlx_prim_mul_i64(b, rlx_prim_div_i64(a, b)));
 }
 
 __device__ inline unsigned long long rlx_prim_neg_u64(unsigned long long a) { return (unsigned long long)(0u - (unsigned long long)(a)); }
 __device__ inline unsigned long long rlx_prim_invert_u64(unsigned long long a) { return (unsigned long long)(~a); }
 __device__ inline unsigned long long rlx_prim_max_u64(unsigned long long a, unsigned long long b) { return a > b ? a : b; }
 __device__ inline unsigned long long rlx_prim_min_u64(unsigned long long a, unsigned long long b) { return a < b ? a : b; }
-__device__ inline unsigned long long rlx_prim_shl_u64(unsigned long long a, unsigned long long b) { return (unsigned long long)(b) < 64u ? (unsigned long long)((unsigned long long)(a) << b) : (unsigned long long)(0); }
+__device__ inline unsigned long long rlx_prim_shl_u64(unsigned long long a, unsigned long long b) { return (unsigned long long)(b) < 64u ? (unsigned long long)((unsigned long long)(a) << (unsigned long long)(b)) : (unsigned long long)(0); }
 __device__ inline unsigned long long rlx_prim_shr_u64(unsigned long long a, unsigned long long b) { return (unsigned long long)(b) < 64u ? (unsigned long long)(a >> b) : (unsigned long long)(0); }
 __device__ inline unsigned long long rlx_prim_abs_u64(unsigned long long a) { return a; }
 __device__ inline unsigned long long rlx_prim_div_u64(unsigned long long a, unsigned long long b) { return b == 0u ? (unsigned long long)(0) : (unsigned long long)(a / b); }
@@ -268,7 +276,7 @@ __device__ inline unsigned long long rlx_prim_rem_u64(unsigned long long a, unsi
 // The binary digits of 2 / pi, after a word of zeros.
 static __device__ const unsigned rlx_prim_rlx_two_over_pi[] = {0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
 __device__ inline unsigned rlx_two_over_pi(int index) {
-    return rlx_prim_rlx_two_over_pi[index < 0 ? 0 : index < 8 ? index : 7];
+    return rlx_prim_rlx_two_over_pi[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
 }
 
 __device__ inline float rlx_exp_polynomial(float x) {
@@ -396,6 +404,13 @@ __device__ inline rlx_two_sum_result rlx_two_sum(float a, float b) {
     float hi = a + b;
     float b_part = hi - a;
     return rlx_two_sum_result{hi, a - (hi - b_part) + (b - b_part)};
+}
+
+// What a + b loses when it is rounded.
+__device__ inline float rlx_sum_error(float a, float b) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a, b);
+    float lo = rlx_prim_results0_0.v1;
+    return lo;
 }
 
 // 2 to the n, for n from -126 to 127.
@@ -1066,6 +1081,10 @@ __device__ inline float rlx_reduce_sum(float total, float x) {
     return total + x;
 }
 
+__device__ inline float rlx_reduce_sum_residual(float total, float x, float lost) {
+    return lost + rlx_sum_error(total, x);
+}
+
 // The arithmetic mean of the elements.
 __device__ inline float rlx_reduce_mean(float total, float x) {
     return total + x;
@@ -1073,6 +1092,10 @@ __device__ inline float rlx_reduce_mean(float total, float x) {
 
 __device__ inline float rlx_reduce_mean_finish(float total, float count) {
     return total / count;
+}
+
+__device__ inline float rlx_reduce_mean_residual(float total, float x, float lost) {
+    return lost + rlx_sum_error(total, x);
 }
 
 // The largest element. NaN wins.
@@ -1088,6 +1111,12 @@ __device__ inline float rlx_reduce_min(float total, float x) {
 // The product of the elements.
 __device__ inline float rlx_reduce_prod(float total, float x) {
     return total * x;
+}
+
+__device__ inline float rlx_reduce_prod_residual(float total, float x, float lost) {
+    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(total, x);
+    float lo = rlx_prim_results0_0.v1;
+    return fmaf(lost, x, lo);
 }
 
 __device__ inline float rlx_clamp_grad_x(float x, float low, float high) {
@@ -1815,6 +1844,18 @@ __device__ inline float rlx_reduce_default_finish(int op, float total, float cou
     return __uint_as_float(0x7FC00000u);
 }
 
+__device__ inline float rlx_reduce_default_residual(int op, float total, float x, float lost) {
+    switch (op) {
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_MAX: return 0.0f;
+        case RLX_REDUCE_DEFAULT_MIN: return 0.0f;
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        default: break;
+    }
+    return __uint_as_float(0x7FC00000u);
+}
+
 __device__ inline bool rlx_reduce_default_takes_integers(int op) {
     switch (op) {
         case RLX_REDUCE_DEFAULT_SUM: return true;
@@ -1858,6 +1899,18 @@ __device__ inline float rlx_reduce_pool_finish(int op, float total, float count)
         case RLX_REDUCE_POOL_SUM: return total;
         case RLX_REDUCE_POOL_MIN: return total;
         case RLX_REDUCE_POOL_PROD: return total;
+        default: break;
+    }
+    return __uint_as_float(0x7FC00000u);
+}
+
+__device__ inline float rlx_reduce_pool_residual(int op, float total, float x, float lost) {
+    switch (op) {
+        case RLX_REDUCE_POOL_MAX: return 0.0f;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_residual(total, x, lost);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total, x, lost);
+        case RLX_REDUCE_POOL_MIN: return 0.0f;
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total, x, lost);
         default: break;
     }
     return __uint_as_float(0x7FC00000u);

@@ -160,21 +160,23 @@ inline int rlx_prim_neg_i32(int a) { return int(0u - uint(a)); }
 inline int rlx_prim_invert_i32(int a) { return int(~a); }
 inline int rlx_prim_max_i32(int a, int b) { return a > b ? a : b; }
 inline int rlx_prim_min_i32(int a, int b) { return a < b ? a : b; }
-inline int rlx_prim_shl_i32(int a, int b) { return uint(b) < 32u ? int(uint(a) << b) : int(0); }
-inline int rlx_prim_shr_i32(int a, int b) { return int(a >> (uint(b) < 32u ? b : 31)); }
+inline int rlx_prim_shl_i32(int a, int b) { return uint(b) < 32u ? int(uint(a) << uint(b)) : int(0); }
+inline int rlx_prim_shr_i32(int a, int b) { return int(a >> (uint(b) < 32u ? uint(b) : 31u)); }
 inline int rlx_prim_abs_i32(int a) { return a < 0 ? rlx_prim_neg_i32(a) : a; }
 inline int rlx_prim_div_i32(int a, int b) {
-    return b == 0 ? int(0) : b == -1 ? rlx_prim_neg_i32(a) : int(a / b);
+    if (b == 0) return int(0);
+    return b == -1 ? rlx_prim_neg_i32(a) : int(a / b);
 }
 inline int rlx_prim_rem_i32(int a, int b) {
-    return b == 0 ? int(0) : rlx_prim_sub_i32(a, rlx_prim_mul_i32(b, rlx_prim_div_i32(a, b)));
+    if (b == 0) return int(0);
+    return rlx_prim_sub_i32(a, rlx_prim_mul_i32(b, rlx_prim_div_i32(a, b)));
 }
 
 inline uint rlx_prim_neg_u32(uint a) { return uint(0u - uint(a)); }
 inline uint rlx_prim_invert_u32(uint a) { return uint(~a); }
 inline uint rlx_prim_max_u32(uint a, uint b) { return a > b ? a : b; }
 inline uint rlx_prim_min_u32(uint a, uint b) { return a < b ? a : b; }
-inline uint rlx_prim_shl_u32(uint a, uint b) { return uint(b) < 32u ? uint(uint(a) << b) : uint(0); }
+inline uint rlx_prim_shl_u32(uint a, uint b) { return uint(b) < 32u ? uint(uint(a) << uint(b)) : uint(0); }
 inline uint rlx_prim_shr_u32(uint a, uint b) { return uint(b) < 32u ? uint(a >> b) : uint(0); }
 inline uint rlx_prim_abs_u32(uint a) { return a; }
 inline uint rlx_prim_div_u32(uint a, uint b) { return b == 0u ? uint(0) : uint(a / b); }
@@ -183,7 +185,7 @@ inline uint rlx_prim_rem_u32(uint a, uint b) { return b == 0u ? uint(0) : uint(a
 // The binary digits of 2 / pi, after a word of zeros.
 constant uint rlx_prim_rlx_two_over_pi[] = {0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
 inline uint rlx_two_over_pi(int index) {
-    return rlx_prim_rlx_two_over_pi[index < 0 ? 0 : index < 8 ? index : 7];
+    return rlx_prim_rlx_two_over_pi[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
 }
 
 inline float rlx_exp_polynomial(float x) {
@@ -311,6 +313,13 @@ inline rlx_two_sum_result rlx_two_sum(float a, float b) {
     float hi = rlx_prim_rounded_f32(a + b);
     float b_part = rlx_prim_rounded_f32(hi - a);
     return rlx_two_sum_result{hi, rlx_prim_rounded_f32(a - rlx_prim_rounded_f32(hi - b_part)) + rlx_prim_rounded_f32(b - b_part)};
+}
+
+// What a + b loses when it is rounded.
+inline float rlx_sum_error(float a, float b) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a, b);
+    float lo = rlx_prim_results0_0.v1;
+    return lo;
 }
 
 // 2 to the n, for n from -126 to 127.
@@ -981,6 +990,10 @@ inline float rlx_reduce_sum(float total, float x) {
     return total + x;
 }
 
+inline float rlx_reduce_sum_residual(float total, float x, float lost) {
+    return lost + rlx_sum_error(total, x);
+}
+
 // The arithmetic mean of the elements.
 inline float rlx_reduce_mean(float total, float x) {
     return total + x;
@@ -988,6 +1001,10 @@ inline float rlx_reduce_mean(float total, float x) {
 
 inline float rlx_reduce_mean_finish(float total, float count) {
     return rlx_prim_div_f32(total, count);
+}
+
+inline float rlx_reduce_mean_residual(float total, float x, float lost) {
+    return lost + rlx_sum_error(total, x);
 }
 
 // The largest element. NaN wins.
@@ -1003,6 +1020,12 @@ inline float rlx_reduce_min(float total, float x) {
 // The product of the elements.
 inline float rlx_reduce_prod(float total, float x) {
     return total * x;
+}
+
+inline float rlx_reduce_prod_residual(float total, float x, float lost) {
+    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(total, x);
+    float lo = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(lost, x, lo);
 }
 
 inline float rlx_clamp_grad_x(float x, float low, float high) {
@@ -1730,6 +1753,18 @@ inline float rlx_reduce_default_finish(int op, float total, float count) {
     return as_type<float>(0x7FC00000u);
 }
 
+inline float rlx_reduce_default_residual(int op, float total, float x, float lost) {
+    switch (op) {
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_MAX: return 0.0f;
+        case RLX_REDUCE_DEFAULT_MIN: return 0.0f;
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        default: break;
+    }
+    return as_type<float>(0x7FC00000u);
+}
+
 inline bool rlx_reduce_default_takes_integers(int op) {
     switch (op) {
         case RLX_REDUCE_DEFAULT_SUM: return true;
@@ -1773,6 +1808,18 @@ inline float rlx_reduce_pool_finish(int op, float total, float count) {
         case RLX_REDUCE_POOL_SUM: return total;
         case RLX_REDUCE_POOL_MIN: return total;
         case RLX_REDUCE_POOL_PROD: return total;
+        default: break;
+    }
+    return as_type<float>(0x7FC00000u);
+}
+
+inline float rlx_reduce_pool_residual(int op, float total, float x, float lost) {
+    switch (op) {
+        case RLX_REDUCE_POOL_MAX: return 0.0f;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_residual(total, x, lost);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total, x, lost);
+        case RLX_REDUCE_POOL_MIN: return 0.0f;
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total, x, lost);
         default: break;
     }
     return as_type<float>(0x7FC00000u);

@@ -9,21 +9,23 @@ static inline __int128 rlx_prim_neg_i128(__int128 a) { return (__int128)(0u - (u
 static inline __int128 rlx_prim_invert_i128(__int128 a) { return (__int128)(~a); }
 static inline __int128 rlx_prim_max_i128(__int128 a, __int128 b) { return a > b ? a : b; }
 static inline __int128 rlx_prim_min_i128(__int128 a, __int128 b) { return a < b ? a : b; }
-static inline __int128 rlx_prim_shl_i128(__int128 a, __int128 b) { return (unsigned __int128)(b) < 128u ? (__int128)((unsigned __int128)(a) << b) : (__int128)(0); }
-static inline __int128 rlx_prim_shr_i128(__int128 a, __int128 b) { return (__int128)(a >> ((unsigned __int128)(b) < 128u ? b : 127)); }
+static inline __int128 rlx_prim_shl_i128(__int128 a, __int128 b) { return (unsigned __int128)(b) < 128u ? (__int128)((unsigned __int128)(a) << (unsigned __int128)(b)) : (__int128)(0); }
+static inline __int128 rlx_prim_shr_i128(__int128 a, __int128 b) { return (__int128)(a >> ((unsigned __int128)(b) < 128u ? (unsigned __int128)(b) : 127u)); }
 static inline __int128 rlx_prim_abs_i128(__int128 a) { return a < 0 ? rlx_prim_neg_i128(a) : a; }
 static inline __int128 rlx_prim_div_i128(__int128 a, __int128 b) {
-    return b == 0 ? (__int128)(0) : b == -1 ? rlx_prim_neg_i128(a) : (__int128)(a / b);
+    if (b == 0) return (__int128)(0);
+    return b == -1 ? rlx_prim_neg_i128(a) : (__int128)(a / b);
 }
 static inline __int128 rlx_prim_rem_i128(__int128 a, __int128 b) {
-    return b == 0 ? (__int128)(0) : rlx_prim_sub_i128(a, rlx_prim_mul_i128(b, rlx_prim_div_i128(a, b)));
+    if (b == 0) return (__int128)(0);
+    return rlx_prim_sub_i128(a, rlx_prim_mul_i128(b, rlx_prim_div_i128(a, b)));
 }
 
 static inline __int128 rlx_pow_i128(__int128 a, __int128 b) {
     __int128 y = 1;
     __int128 square = a;
     __int128 remaining = b >= 0 ? b : b & 1;
-    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
         if (remaining == 0) break;
         y = (remaining & 1) == 1 ? rlx_prim_mul_i128(y, square) : y;
         square = rlx_prim_mul_i128(square, square);

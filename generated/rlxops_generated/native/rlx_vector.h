@@ -147,6 +147,13 @@ V_INLINE rlx_vector_two_sum_result rlx_vector_two_sum(V_f32 a, V_f32 b) {
     return rlx_vector_two_sum_result_of(hi, V_add_f32(V_sub_f32(a, V_sub_f32(hi, b_part)), V_sub_f32(b, b_part)));
 }
 
+// What a + b loses when it is rounded.
+V_INLINE V_f32 rlx_vector_sum_error(V_f32 a, V_f32 b) {
+    rlx_vector_two_sum_result rlx_prim_results0_0 = rlx_vector_two_sum(a, b);
+    V_f32 lo = rlx_prim_results0_0.v1;
+    return lo;
+}
+
 // 2 to the n, for n from -126 to 127.
 V_INLINE V_f32 rlx_vector_power_of_two(V_i32 n) {
     return V_from_bits_u32(V_shl_u32(V_to_uint_i32(V_add_i32(n, V_splat_i32(127))), V_splat_u32(23u)));
@@ -906,6 +913,10 @@ V_INLINE V_f32 rlx_vector_reduce_sum(V_f32 total, V_f32 x) {
     return V_add_f32(total, x);
 }
 
+V_INLINE V_f32 rlx_vector_reduce_sum_residual(V_f32 total, V_f32 x, V_f32 lost) {
+    return V_add_f32(lost, rlx_vector_sum_error(total, x));
+}
+
 // The arithmetic mean of the elements.
 V_INLINE V_f32 rlx_vector_reduce_mean(V_f32 total, V_f32 x) {
     return V_add_f32(total, x);
@@ -913,6 +924,10 @@ V_INLINE V_f32 rlx_vector_reduce_mean(V_f32 total, V_f32 x) {
 
 V_INLINE V_f32 rlx_vector_reduce_mean_finish(V_f32 total, V_f32 count) {
     return V_div_f32(total, count);
+}
+
+V_INLINE V_f32 rlx_vector_reduce_mean_residual(V_f32 total, V_f32 x, V_f32 lost) {
+    return V_add_f32(lost, rlx_vector_sum_error(total, x));
 }
 
 // The largest element. NaN wins.
@@ -928,6 +943,12 @@ V_INLINE V_f32 rlx_vector_reduce_min(V_f32 total, V_f32 x) {
 // The product of the elements.
 V_INLINE V_f32 rlx_vector_reduce_prod(V_f32 total, V_f32 x) {
     return V_mul_f32(total, x);
+}
+
+V_INLINE V_f32 rlx_vector_reduce_prod_residual(V_f32 total, V_f32 x, V_f32 lost) {
+    rlx_vector_two_product_result rlx_prim_results0_0 = rlx_vector_two_product(total, x);
+    V_f32 lo = rlx_prim_results0_0.v1;
+    return V_fma_f32(lost, x, lo);
 }
 
 V_INLINE V_f32 rlx_vector_clamp_grad_x(V_f32 x, V_f32 low, V_f32 high) {
