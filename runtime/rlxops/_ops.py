@@ -14,6 +14,7 @@ class Op(NamedTuple):
     name: str
     info: OpInfo
     family: FamilyInfo
+    family_name: str
     # The id that each call takes on the CPU.
     opcodes: dict[str, int]
 
@@ -36,12 +37,13 @@ class Op(NamedTuple):
 
 class OpTable:
     def __init__(self, kind: str) -> None:
-        [self.family] = [family for family in FAMILIES.values() if family.kind == kind]
+        [family_name] = [name for name, family in FAMILIES.items() if family.kind == kind]
+        self.family = FAMILIES[family_name]
         self._ops: dict[object, Op] = {}
         for name, info in self.family.ops.items():
             opcodes = {call: info.ids[scheme] for call, scheme in self.family.calls.items()}
             self._ops[name] = self._ops[self.family.enum(name)] = Op(
-                name, info, self.family, opcodes
+                name, info, self.family, family_name, opcodes
             )
 
     def find(self, op: object) -> Op:

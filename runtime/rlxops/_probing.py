@@ -23,17 +23,26 @@ class Adapter(NamedTuple):
     ieee: bool
 
 
+FORKED = (
+    "this process was forked after a GPU driver had started, which no driver survives; "
+    "start workers with the multiprocessing method 'spawn' or 'forkserver'"
+)
+
 # A reason stands for a kind that cannot be used.
 probed: dict[Device, list[Adapter] | str] = {}
 _lock = threading.RLock()
 
 
-def _new_lock() -> None:
+def _after_fork() -> None:
+    """A driver's threads are not in the child, and back ends share drivers."""
     global _lock
     _lock = threading.RLock()
+    gpus = [kind for kind in Device if kind is not Device.CPU and DEVICES[kind.label].backend]
+    if any(isinstance(probed.get(kind), list) for kind in gpus):
+        probed.update(dict.fromkeys(gpus, FORKED))
 
 
-os.register_at_fork(after_in_child=_new_lock)
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def backend(kind: Device) -> ModuleType:

@@ -1,0 +1,1 @@
+"""The GPU back ends. The runtime imports one when its device is first asked for."""

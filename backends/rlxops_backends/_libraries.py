@@ -1,0 +1,32 @@
+"""Loads a driver's C library."""
+
+import ctypes.util
+from collections.abc import Sequence
+from importlib import resources
+from typing import Any
+
+import cffi
+
+from rlxops.errors import DeviceUnavailableError
+
+
+def declared(backend: str) -> Any:
+    """An FFI that knows the back end's `api.h`."""
+    ffi = cffi.FFI()
+    ffi.cdef((resources.files("rlxops_backends") / backend / "api.h").read_text("utf-8"))
+    return ffi
+
+
+def find(stems: Sequence[str], usual_paths: Sequence[str], advice: str) -> str:
+    """The first library that loads. Looking one up by its stem runs a program, so that is last."""
+
+    def loads(path: str | None) -> bool:
+        try:
+            return path is not None and bool(ctypes.CDLL(path))
+        except OSError:
+            return False
+
+    for candidates in (usual_paths, map(ctypes.util.find_library, stems)):
+        if path := next(filter(loads, candidates), None):
+            return path
+    raise DeviceUnavailableError(f"lib{stems[0]} does not load; {advice}")

@@ -1,0 +1,62 @@
+"""A kernel's source: the generated header, the shared body, and a back end's entry point."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+
+from rlxops.backend import Kernel
+from rlxops_backends._shaders import headers
+from rlxops_generated.languages import LANGUAGES, PREFIX, Syntax
+
+ENTRY_POINT = "compute"
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("rlxops_backends", "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+
+
+def source(
+    backend: str, language: str, kernel: Kernel, group_size: int, opcode: str | None = None
+) -> str:
+    """`opcode` is an expression to use in place of the kernel's own id."""
+    values = {
+        "kernel": kernel,
+        "opcode": opcode or f"{kernel.opcode}u",
+        "group_size": group_size,
+        "entry_point": ENTRY_POINT,
+        "prefix": PREFIX,
+        **_spellings(LANGUAGES[language]),
+    }
+    shared = _environment().get_template(f"_shaders/{kernel.shape}.j2").make_module(values)
+    parts = {name: str(getattr(shared, name)()) for name in ("functions", "body")}
+    header = headers.needed_by(parts["body"], language, None if opcode else kernel.opcode)
+    return (
+        _environment().get_template(f"{backend}/kernel.j2").render(values, header=header, **parts)
+    )
+
+
+def _spellings(syntax: Syntax) -> dict[str, Any]:
+    types = syntax.types
+
+    def function(result: str, name: str, inputs: Sequence[tuple[str, str]]) -> str:
+        listed = [syntax.parameter.format(type=types[type], name=name) for type, name in inputs]
+        return syntax.signature.format(result=types[result], name=name, inputs=", ".join(listed))
+
+    return {
+        "types": types,
+        "function": function,
+        "local": lambda type, name: syntax.local.format(type=types[type], name=name),
+        "cast": lambda type, value: syntax.cast.format(value, result=types[type]),
+        "bits": syntax.bits.format,
+        "from_bits": syntax.from_bits.format,
+        "rounded": syntax.rounded.format,
+    }

@@ -1,0 +1,100 @@
+"""Work goes to the default stream of the device's primary context, which other libraries share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rlxops.backend import ALL_DTYPES, Adapter, Bytes, Kernel, Limits, require
+from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
+from rlxops_backends._shaders import ENTRY_POINT
+from rlxops_backends.cuda import compiler
+
+_NAME_BYTES = 256
+_DEFAULT_STREAM = 0
+
+
+def _api() -> Any:
+    return require("cuda.bindings.driver", "cuda")
+
+
+def _call(function: Any, *arguments: object) -> Any:
+    status, *values = function(*arguments)
+    if status:
+        kind = OutOfMemoryError if status.name == "CUDA_ERROR_OUT_OF_MEMORY" else DeviceError
+        raise kind(f"{function.__name__} failed with {status.name}")
+    return values[0] if values else None
+
+
+def probe(label: str) -> list[Adapter]:
+    api = _api()
+    try:
+        _call(api.cuInit, 0)
+    except DeviceError as error:
+        raise DeviceUnavailableError(f"the NVIDIA driver has no usable GPU: {error}") from error
+    except RuntimeError as error:
+        raise DeviceUnavailableError("libcuda does not load; install the NVIDIA driver") from error
+    compiler.version()
+    devices = [_call(api.cuDeviceGet, index) for index in range(_call(api.cuDeviceGetCount))]
+    if not devices:
+        raise DeviceUnavailableError("the NVIDIA driver has no GPU")
+    names = [_call(api.cuDeviceGetName, _NAME_BYTES, device) for device in devices]
+    return [Adapter(name.partition(b"\0")[0].decode(), False, ALL_DTYPES, True) for name in names]
+
+
+class CudaDriver:
+    def __init__(self, index: int) -> None:
+        self._api = api = _api()
+        device = _call(api.cuDeviceGet, index)
+
+        def attribute(name: str) -> int:
+            key = getattr(api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+            return int(_call(api.cuDeviceGetAttribute, key, device))
+
+        major, minor = map(attribute, ("COMPUTE_CAPABILITY_MAJOR", "COMPUTE_CAPABILITY_MINOR"))
+        self._architecture = f"sm_{major}{minor}"
+        self._context = _call(api.cuDevicePrimaryCtxRetain, device)
+        memory = _call(api.cuDeviceTotalMem, device)
+        self.limits = Limits(memory, attribute("MAX_GRID_DIM_X"), compiler.GROUP_SIZE, memory)
+
+    def _in_context(self, function: Any, *arguments: object) -> Any:
+        """Leaves the thread's own context as it was."""
+        _call(self._api.cuCtxPushCurrent, self._context)
+        try:
+            return _call(function, *arguments)
+        finally:
+            self._api.cuCtxPopCurrent()
+
+    def allocate(self, size: int) -> int:
+        return int(self._in_context(self._api.cuMemAlloc, size))
+
+    def free(self, buffer: int) -> None:
+        self.synchronize()
+        self._in_context(self._api.cuMemFree, buffer)
+
+    def write(self, buffer: int, data: Bytes) -> None:
+        self._in_context(self._api.cuMemcpyHtoD, buffer, data.ctypes.data, data.size)
+
+    def read(self, buffer: int, data: Bytes) -> None:
+        self._in_context(self._api.cuMemcpyDtoH, data.ctypes.data, buffer, data.size)
+
+    def compile(self, kernel: Kernel) -> Any:
+        image = np.frombuffer(compiler.build(compiler.source(kernel), self._architecture), np.uint8)
+        module = self._in_context(self._api.cuModuleLoadData, image.ctypes.data)
+        return self._in_context(self._api.cuModuleGetFunction, module, ENTRY_POINT.encode())
+
+    def launch(self, program: Any, buffers: Sequence[int], arguments: bytes, groups: int) -> None:
+        # The driver takes the address of each parameter, and copies them before it returns.
+        values = np.frombuffer(np.array(buffers, np.uint64).tobytes() + arguments, np.uint64)
+        addresses = np.arange(len(buffers) + 1, dtype=np.uint64) * 8 + values.ctypes.data
+        grid, block = (groups, 1, 1), (compiler.GROUP_SIZE, 1, 1)
+        shared_bytes, parameters = 0, (addresses.ctypes.data, 0)
+        launch = self._api.cuLaunchKernel
+        self._in_context(launch, program, *grid, *block, shared_bytes, _DEFAULT_STREAM, *parameters)
+
+    def synchronize(self) -> None:
+        self._in_context(self._api.cuStreamSynchronize, _DEFAULT_STREAM)
+
+
+def connect(label: str, index: int) -> CudaDriver:
+    return CudaDriver(index)

@@ -1,0 +1,57 @@
+"""The physical devices that can compute."""
+
+import functools
+from typing import Any, NamedTuple
+
+from rlxops.backend import SHADER_DTYPES, Adapter
+from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
+from rlxops_backends.vulkan import compiler
+from rlxops_backends.vulkan.api import api
+
+_ADVICE = "install the GPU's Vulkan driver (on Debian, mesa-vulkan-drivers)"
+
+
+class PhysicalDevice(NamedTuple):
+    handle: Any
+    properties: Any
+    queue_family: int
+
+
+@functools.cache
+def physical_devices() -> list[PhysicalDevice]:
+    vk, found = api(), []
+    try:
+        handles = vk.listed("Handle", "vkEnumeratePhysicalDevices", vk.create("Instance"))
+    except (DeviceError, OutOfMemoryError) as error:
+        raise DeviceUnavailableError(f"{error}; {_ADVICE}") from error
+    for handle in handles:
+        properties = vk.ffi.new("VkPhysicalDeviceProperties *")
+        vk.call("vkGetPhysicalDeviceProperties", handle, properties)
+        query = "vkGetPhysicalDeviceQueueFamilyProperties"
+        families = vk.listed("VkQueueFamilyProperties", query, handle)
+        for index, family in enumerate(families):
+            if family.queueFlags & vk.c.VK_QUEUE_COMPUTE_BIT:
+                found.append(PhysicalDevice(handle, properties, index))
+                break
+    if not found:
+        raise DeviceUnavailableError(f"Vulkan has no device; {_ADVICE}")
+
+    def rank(device: PhysicalDevice) -> tuple[bool, bool]:
+        type = device.properties.deviceType
+        return _is_software(device), type != vk.c.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
+
+    return sorted(found, key=rank)
+
+
+def _is_software(device: PhysicalDevice) -> bool:
+    return bool(device.properties.deviceType == api().c.VK_PHYSICAL_DEVICE_TYPE_CPU)
+
+
+def probe(label: str) -> list[Adapter]:
+    devices = physical_devices()
+    compiler.program()
+    names = [api().ffi.string(device.properties.deviceName).decode() for device in devices]
+    return [
+        Adapter(name, _is_software(device), SHADER_DTYPES, False)
+        for name, device in zip(names, devices, strict=True)
+    ]

@@ -1,0 +1,85 @@
+"""Keeps freed device buffers for later arrays, since allocating stalls most drivers."""
+
+from collections import OrderedDict, defaultdict, deque
+from typing import TYPE_CHECKING, Any
+
+from rlxops.errors import OutOfMemoryError
+
+if TYPE_CHECKING:
+    from rlxops.backend import Driver
+
+_SMALLEST_BYTES = 512
+# Sizes are rounded up to this many leading bits, which wastes at most an eighth.
+_SIZE_BITS = 4
+
+
+class Block:
+    __slots__ = ("buffer", "size")
+
+    def __init__(self, buffer: Any, size: int) -> None:
+        self.buffer, self.size = buffer, size
+
+
+class Allocator:
+    """Work runs in order, so a block can be handed out while launches that use it still wait."""
+
+    def __init__(self, driver: "Driver", pool_bytes: int) -> None:
+        self._driver, self._pool_bytes = driver, pool_bytes
+        self.used_bytes = self.idle_bytes = 0
+        # Also keeps a forked child from finalizing the driver's objects.
+        self._used: set[Block] = set()
+        self._idle_by_age: OrderedDict[Block, None] = OrderedDict()
+        self._idle_by_size: defaultdict[int, deque[Block]] = defaultdict(deque)
+        # The garbage collector adds to this at any time, without the session's lock.
+        self.returned: deque[Block] = deque()
+
+    def check_room(self, size: int) -> None:
+        """Refuses an array before any of its blocks is allocated."""
+        self.collect()
+        total = self._driver.limits.memory_bytes
+        if total is not None and self.used_bytes + size > total:
+            raise OutOfMemoryError(
+                f"cannot allocate {size:,} bytes: the device has {total:,}, "
+                f"of which arrays hold {self.used_bytes:,}"
+            )
+
+    def take(self, size: int) -> Block:
+        unit = max(_SMALLEST_BYTES, 1 << max(0, size.bit_length() - _SIZE_BITS))
+        size = min(-(-max(size, 1) // unit) * unit, self._driver.limits.buffer_bytes)
+        if self._idle_by_size[size]:
+            block = self._idle_by_size[size].pop()
+            del self._idle_by_age[block]
+            self.idle_bytes -= size
+        else:
+            block = Block(self._allocate(size), size)
+        self._used.add(block)
+        self.used_bytes += size
+        return block
+
+    def _allocate(self, size: int) -> Any:
+        if (total := self._driver.limits.memory_bytes) is not None:
+            self._trim(total - self.used_bytes - size)
+        try:
+            return self._driver.allocate(size)
+        except OutOfMemoryError:
+            if not self.idle_bytes:
+                raise
+        self._trim(0)
+        return self._driver.allocate(size)
+
+    def collect(self) -> None:
+        while self.returned:
+            block = self.returned.popleft()
+            self._used.remove(block)
+            self._idle_by_age[block] = None
+            self._idle_by_size[block.size].append(block)
+            self.used_bytes -= block.size
+            self.idle_bytes += block.size
+        self._trim(self._pool_bytes)
+
+    def _trim(self, kept_bytes: int) -> None:
+        while self.idle_bytes > max(0, kept_bytes):
+            oldest, _ = self._idle_by_age.popitem(last=False)
+            self._idle_by_size[oldest.size].popleft()
+            self.idle_bytes -= oldest.size
+            self._driver.free(oldest.buffer)

@@ -1,0 +1,125 @@
+"""Plans the launches of a fold: each result combines one window of the input."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from rlxops._call import Window
+from rlxops._dtypes import UINT64
+from rlxops._gpu import boxes
+from rlxops._gpu.boxes import Box, Walk
+from rlxops._gpu.kernels import FOLD_AXES, WORD_MASK, Kernel, dtype_code
+from rlxops._gpu.storage import Storage, segment_bytes
+
+if TYPE_CHECKING:
+    from rlxops._gpu.session import Session
+
+# Mesa 22 silently ends an invocation after 65,535 loop trips. One invocation makes up to four
+# results, in three nested loops.
+_MOST_TAPS = 1024
+_CARRY = UINT64
+
+
+class Axis(NamedTuple):
+    length: int
+    outputs: int
+    window: Window = Window(1, 1, 1, 0, 0)
+    # The coordinates whose taps the finish counts. None counts each window as one.
+    counted: range | None = None
+
+
+class Fold(NamedTuple):
+    """The input is `batch` dense blocks, each with FOLD_AXES axes."""
+
+    batch: int
+    axes: tuple[Axis, ...]
+    # The finish gets this times the counted taps. None leaves the totals unfinished.
+    size: int | None
+
+
+def run(session: "Session", kernel: Kernel, fold: Fold, source: Storage, result: Storage) -> None:
+    """A window that is too long, or lies in several buffers, takes several launches."""
+    shape = [fold.batch, *(axis.outputs for axis in fold.axes)]
+    steps = boxes.dense_strides([fold.batch, *(axis.length for axis in fold.axes)])
+    strides = [steps[0], *(a.window.stride * s for a, s in zip(fold.axes, steps[1:], strict=True))]
+    dense = Walk(boxes.dense_strides(shape), result.segment)
+    most = min(session.most_results, segment_bytes(session) // _CARRY.itemsize)
+    constants = {
+        "dtype": dtype_code(source.dtype),
+        "lead": source.lead,
+        "batch_step": steps[0],
+        "finishes": fold.size is not None,
+        "size_low_word": fold.size or 0,
+        "size_high_word": (fold.size or 0) >> 32,
+    }
+    for box in boxes.split(shape, [dense, Walk(strides, source.segment)], most, len(shape)):
+        parts = list(_parts(fold, box, steps, source)) or [(0, {})]
+        carry = session.new_storage(box.size, _CARRY) if len(parts) > 1 else None
+        shared = constants | _windows(fold, box, steps)
+        for index, (segment, part) in enumerate(parts):
+            values = shared | part | {"resumes": index > 0, "suspends": index < len(parts) - 1}
+            blocks = {"input_0": source.blocks[segment]}
+            if carry:
+                blocks["carry"], values["carry_offset"] = carry.blocks[0], carry.lead
+            session.launch(kernel, values, blocks, result, dense.offset(box.starts), box.size)
+
+
+def _clamped(coordinate: int) -> int:
+    return min(max(coordinate, 0), WORD_MASK)
+
+
+def _origins(fold: Fold, box: Box) -> list[int]:
+    """Where the box's first window starts on each axis, which may be in the padding."""
+    starts = zip(fold.axes, box.starts[1:], strict=True)
+    return [start * axis.window.stride - axis.window.pad_before for axis, start in starts]
+
+
+def _windows(fold: Fold, box: Box, steps: Sequence[int]) -> dict[str, int]:
+    values = {}
+    for index, (axis, origin) in enumerate(zip(fold.axes, _origins(fold, box), strict=True)):
+        counted = range(origin, origin + WORD_MASK) if axis.counted is None else axis.counted
+        fields = {
+            "outputs": box.extents[index + 1],
+            "stride": axis.window.stride,
+            "dilation": axis.window.dilation,
+            "step": steps[index + 1],
+            "counted_taps": 1 if axis.counted is None else axis.window.kernel,
+            "counted_low": _clamped(counted.start - origin),
+            "counted_high": _clamped(counted.stop - origin),
+        }
+        values |= {f"{name}_{index}": value for name, value in fields.items()}
+    return values
+
+
+def _parts(
+    fold: Fold, box: Box, steps: Sequence[int], source: Storage
+) -> Iterator[tuple[int, dict[str, int]]]:
+    """For each launch: a segment of the input, and the taps to take from it."""
+    dilations = [axis.window.dilation for axis in fold.axes]
+    spreads = [(n - 1) * a.window.stride for a, n in zip(fold.axes, box.extents[1:], strict=True)]
+    origins, taps = [], []
+    for axis, origin, spread in zip(fold.axes, _origins(fold, box), spreads, strict=True):
+        # Leaves out the taps that are padding in every window.
+        dilation = axis.window.dilation
+        first = max(0, -((origin + spread) // dilation))
+        stop = min(axis.window.kernel, -((origin - axis.length) // dilation))
+        origins.append(origin + first * dilation)
+        taps.append(max(0, stop - first))
+    inputs = Walk(steps, source.segment)
+    walk = Walk([d * step for d, step in zip(dilations, steps[1:], strict=True)], source.segment)
+    for part in boxes.split(taps, [walk], _MOST_TAPS, FOLD_AXES):
+        values, corner, nearest, farthest = {}, [], [], []
+        for index, axis in enumerate(fold.axes):
+            low = origins[index] + part.starts[index] * dilations[index]
+            high = low + spreads[index] + (part.extents[index] - 1) * dilations[index]
+            values[f"taps_{index}"] = part.extents[index]
+            values[f"low_{index}"] = _clamped(-low)
+            values[f"high_{index}"] = _clamped(axis.length - low)
+            corner.append(low)
+            nearest.append(max(low, 0))
+            farthest.append(min(high, axis.length - 1))
+        batch = box.starts[0]
+        first = inputs.offset([batch, *nearest]) // source.segment
+        last = inputs.offset([batch + box.extents[0] - 1, *farthest]) // source.segment
+        for segment in range(first, last + 1):
+            offset = inputs.offset([batch, *corner]) - segment * source.segment
+            yield segment, values | {"offset": offset, "elements": source.length(segment)}

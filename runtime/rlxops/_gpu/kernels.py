@@ -1,0 +1,115 @@
+"""What a kernel computes, and the arguments that the host and the shader sets agree on."""
+
+import functools
+import struct
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rlxops import _dtypes
+from rlxops._dtypes import DType, name_of
+from rlxops._ops import Op
+from rlxops_generated.devices import DEVICES
+from rlxops_generated.languages import PREFIX
+
+MAP_AXES = 6
+FOLD_AXES = 3
+WORD_MASK = 0xFFFFFFFF
+
+_RESULT_FIELDS = ("result_dtype", "result_offset", "count")
+_INPUT_FIELDS = ("dtype", "offset", "is_immediate", "low_word", "high_word")
+_FOLD_FIELDS = (
+    *("dtype", "offset", "lead", "elements", "batch_step"),
+    *("carry_offset", "resumes", "suspends", "finishes", "size_low_word", "size_high_word"),
+)
+_WINDOW_FIELDS = (
+    *("outputs", "stride", "dilation", "taps", "low", "high", "step"),
+    *("counted_taps", "counted_low", "counted_high"),
+)
+
+
+def _log2_size(dtype_name: str) -> int:
+    bits = "".join(filter(str.isdigit, dtype_name)) or "8"
+    return int(bits).bit_length() - 4
+
+
+# A kernel converts to and from the stored dtype at run time, so few kernels serve all dtypes.
+# The low two bits of a code give the size.
+_DTYPE_CODES = {name: index << 2 | _log2_size(name) for index, name in enumerate(_dtypes.NAMES)}
+
+
+class Kernel(NamedTuple):
+    # "map" computes each result from one element of each input, and "fold" from a window.
+    shape: str
+    # The header's switch, less the element's suffix, and the id that it is given.
+    switch: str
+    opcode: int
+    # The type that it computes in, such as f32.
+    element: str
+    inputs: int = 1
+    params: int = 0
+    compares: bool = False
+
+    @property
+    def written(self) -> tuple[str, ...]:
+        """The first buffers of a launch. Each buffer is an array of 32-bit words."""
+        return ("results", "carry") if self.shape == "fold" else ("results",)
+
+    @property
+    def read(self) -> tuple[str, ...]:
+        return tuple(f"input_{index}" for index in range(self.inputs))
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The arguments of a launch, each a 32-bit word."""
+        return _fields(self.shape, self.inputs, self.params)
+
+    @property
+    def dtype_codes(self) -> Mapping[str, int]:
+        return _DTYPE_CODES
+
+    def pack(self, values: Mapping[str, int]) -> bytes:
+        """What is not given is 0. Offsets wrap, as they do in the kernel."""
+        words = [values.get(field, 0) & WORD_MASK for field in self.fields]
+        return struct.pack(f"<{len(words)}I", *words)
+
+
+@functools.cache
+def _fields(shape: str, inputs: int, params: int) -> tuple[str, ...]:
+    fields = [*_RESULT_FIELDS]
+    if shape == "fold":
+        fields += _FOLD_FIELDS
+        fields += [f"{name}_{axis}" for axis in range(FOLD_AXES) for name in _WINDOW_FIELDS]
+    else:
+        fields += ["axes", *(f"extent_{axis}" for axis in range(MAP_AXES))]
+        each_input = (*_INPUT_FIELDS, *(f"stride_{axis}" for axis in range(MAP_AXES)))
+        fields += [f"input_{index}_{name}" for index in range(inputs) for name in each_input]
+        fields += [f"param_{i}_{word}_word" for i in range(params) for word in ("low", "high")]
+    # A uniform block is a whole number of 16-byte rows.
+    return (*fields, *(f"unused_{index}" for index in range(-len(fields) % 4)))
+
+
+def dtype_code(dtype: DType) -> int:
+    return _DTYPE_CODES[name_of(dtype)]
+
+
+def element_of(dtype: DType) -> str:
+    if _dtypes.is_float(dtype):
+        return "f64" if dtype.itemsize == 8 else "f32"
+    return "u32" if dtype.kind == "b" else f"{dtype.kind}{dtype.itemsize * 8}"
+
+
+def opcode(label: str, call: str, op: Op) -> int:
+    return op.info.ids[DEVICES[label].schemes[call]]
+
+
+def kernel_for(label: str, call: str, op: Op, dtype: DType, inputs: int, part: str = "") -> Kernel:
+    """The switch and its id both follow from the scheme that the spec gives the device."""
+    switch = "_".join(filter(None, (PREFIX, op.family_name, DEVICES[label].schemes[call], part)))
+    element = element_of(dtype)
+    slots = _param_slots(op) if element[0] == "f" else 0
+    shape = "fold" if op.family.kind == "reduce" else "map"
+    return Kernel(shape, switch, opcode(label, call, op), element, inputs, slots, call == "compare")
+
+
+def _param_slots(op: Op) -> int:
+    return max(len(info.params) for info in op.family.ops.values())

@@ -1,0 +1,182 @@
+"""One GPU in use: its driver, its memory and its compiled kernels, behind one lock."""
+
+import atexit
+import math
+import os
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rlxops import _log, _operands, _probing, env
+from rlxops._call import Call
+from rlxops._device_array import DeviceArray
+from rlxops._device_names import DeviceRef
+from rlxops._dtypes import INT64, UINT64, DType
+from rlxops._gpu import calls
+from rlxops._gpu.allocator import Allocator, Block
+from rlxops._gpu.kernels import Kernel, dtype_code
+from rlxops._gpu.maps import Input
+from rlxops._gpu.storage import WORD_BYTES, Storage
+from rlxops._operands import Array, Operand
+from rlxops.backend import Driver
+from rlxops.errors import DeviceUnavailableError
+
+sessions: dict[DeviceRef, "Session"] = {}
+_connecting = threading.Lock()
+
+
+class Session:
+    """`with session:` holds the lock."""
+
+    def __init__(self, device: DeviceRef, driver: Driver) -> None:
+        self.device, self.label, self.driver = device, device.kind.label, driver
+        self.allocator = Allocator(driver, env.get("RLX_DEVICE_POOL_MIB") << 20)
+        # Guarded arrays that the current call has made.
+        self.guarded: list[Storage] = []
+        self._programs: dict[Kernel, Any] = {}
+        # A binding must have a buffer, and one that is read cannot also be written.
+        self._unread, self._unwritten = (self.allocator.take(WORD_BYTES) for _ in range(2))
+        self._lock, self._process = threading.Lock(), os.getpid()
+
+    @property
+    def is_inherited(self) -> bool:
+        return os.getpid() != self._process
+
+    def __enter__(self) -> None:
+        if self.is_inherited:
+            raise DeviceUnavailableError(f"{self.device} is not available: {_probing.FORKED}")
+        self._lock.acquire()
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        try:
+            guarded, self.guarded = self.guarded, []
+            while guarded and kind is None:
+                guarded.pop().check_guards()
+            self.allocator.collect()
+        finally:
+            self._lock.release()
+
+    def give_back(self, blocks: Sequence[Block]) -> None:
+        """From a finalizer, which may interrupt a call of this very thread, and so cannot wait."""
+        self.allocator.returned.extend(blocks)
+        if not self.is_inherited and not sys.is_finalizing() and self._lock.acquire(blocking=False):
+            self.__exit__(None)
+
+    def upload(self, array: Array) -> DeviceArray:
+        with self:
+            storage = self._uploaded(array)
+        return DeviceArray(array.shape, storage.dtype, self.device, storage)
+
+    def run(self, call: Call, outs: Sequence[Any], stays: bool) -> list[Any]:
+        with self:
+            inputs = [self._input(call, array) for array in call.inputs]
+            results = [
+                self._result(out, shape, call.result_dtype, inputs)
+                for out, shape in zip(outs, call.result_shapes, strict=True)
+            ]
+            calls.run(self, call, inputs, results)
+            values = [None if stays else result.read() for result in results]
+        delivered = zip(outs, call.result_shapes, results, values, strict=True)
+        return [self._deliver(*each) for each in delivered]
+
+    def _uploaded(self, array: Array) -> Storage:
+        storage = Storage(self, array.size, _operands.native_dtype(array))
+        storage.write(array)
+        return storage
+
+    def _input(self, call: Call, array: Operand) -> Input:
+        if isinstance(array, DeviceArray):
+            return Input(array.shape, array.storage)
+        if array.ndim or call.op.family.kind == "reduce":
+            return Input(array.shape, self._uploaded(array))
+        # The kernel compares a uint64 with a signed integer exactly, if it knows of it.
+        is_mixed = (_operands.native_dtype(array), call.dtype) == (UINT64, INT64)
+        return Input((), array.astype(UINT64 if is_mixed else call.dtype))
+
+    def _result(
+        self, out: object, shape: tuple[int, ...], dtype: DType, inputs: Sequence[Input]
+    ) -> Storage:
+        if isinstance(out, DeviceArray) and all(each.values is not out.storage for each in inputs):
+            storage: Storage = out.storage
+            return storage
+        return self.new_storage(math.prod(shape), dtype)
+
+    def _deliver(
+        self, out: Any, shape: tuple[int, ...], result: Storage, values: Array | None
+    ) -> Operand:
+        if values is None and out is None:
+            return DeviceArray(shape, result.dtype, self.device, result)
+        if values is None:
+            out.storage = result
+        elif out is None:
+            return values.reshape(shape)
+        else:
+            np.copyto(out, values.reshape(shape))
+        delivered: Operand = out
+        return delivered
+
+    def new_storage(self, size: int, dtype: DType) -> Storage:
+        storage = Storage(self, size, dtype)
+        storage.write(None)
+        return storage
+
+    @property
+    def most_results(self) -> int:
+        """In one launch."""
+        return self.driver.limits.groups * self.driver.limits.group_size
+
+    def launch(
+        self,
+        kernel: Kernel,
+        values: Mapping[str, int],
+        blocks: Mapping[str, Block],
+        result: Storage,
+        first: int,
+        count: int,
+    ) -> None:
+        """Computes `count` results from index `first`, which lie in one block."""
+        segment, offset = divmod(first, result.segment)
+        offset += result.lead
+        # An invocation owns a word, since two that wrote parts of one would race.
+        lanes = max(1, WORD_BYTES // result.dtype.itemsize)
+        invocations = -(-(offset % lanes + count) // lanes)
+        place = {"result_dtype": dtype_code(result.dtype), "result_offset": offset, "count": count}
+        bound = {"results": result.blocks[segment], "carry": self._unwritten, **blocks}
+        self.driver.launch(
+            self._program(kernel),
+            [bound.get(name, self._unread).buffer for name in (*kernel.written, *kernel.read)],
+            kernel.pack({**values, **place}),
+            -(-invocations // self.driver.limits.group_size),
+        )
+
+    def _program(self, kernel: Kernel) -> Any:
+        if kernel not in self._programs:
+            started = time.perf_counter()
+            self._programs[kernel] = self.driver.compile(kernel)
+            _log.info(
+                f"{self.device}: prepared {kernel.switch} for opcode {kernel.opcode} "
+                f"and {kernel.element} in {time.perf_counter() - started:.2f} s"
+            )
+        return self._programs[kernel]
+
+
+def session_for(device: DeviceRef) -> Session:
+    if device not in sessions:
+        with _connecting:
+            if device not in sessions:
+                driver = _probing.backend(device.kind).connect(device.kind.label, device.index)
+                sessions[device] = Session(device, driver)
+    return sessions[device]
+
+
+# A driver that is torn down in the middle of its work can crash the process.
+@atexit.register
+def synchronize(only: DeviceRef | None = None) -> None:
+    for device, session in list(sessions.items()):
+        if only in (None, device) and not session.is_inherited:
+            with session:
+                session.driver.synchronize()

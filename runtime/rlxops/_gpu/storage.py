@@ -1,0 +1,119 @@
+"""A dense array in device memory, in as many buffers as the device's limits ask for."""
+
+import contextvars
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlxops._dtypes import DType
+from rlxops._gpu.allocator import Block
+from rlxops.errors import DeviceError
+
+if TYPE_CHECKING:
+    from rlxops._gpu.session import Session
+
+guarding = contextvars.ContextVar("guarding", default=False)
+
+WORD_BYTES = 4
+_GUARD_BYTES = 64
+_GUARD = 0xA5
+# With these, a kernel's 32-bit offsets can span a few segments without overflow.
+_MOST_ELEMENTS = 1 << 29
+_MOST_BYTES = 1 << 31
+
+
+class GuardError(DeviceError):
+    """A kernel wrote outside its result."""
+
+
+def segment_bytes(session: "Session") -> int:
+    return (min(session.driver.limits.buffer_bytes, _MOST_BYTES) - 2 * _GUARD_BYTES) // 8 * 8
+
+
+def _in_words(size: int) -> int:
+    return -(-size // WORD_BYTES) * WORD_BYTES
+
+
+class Storage:
+    """All but `to_host` need the session's lock."""
+
+    def __init__(self, session: "Session", size: int, dtype: DType) -> None:
+        self.session, self.size, self.dtype = session, size, dtype
+        self.blocks: list[Block] = []
+        # Each block holds this many elements, after `lead` others.
+        self.segment = min(segment_bytes(session) // dtype.itemsize, _MOST_ELEMENTS)
+        self._guard_bytes = _GUARD_BYTES if guarding.get() else 0
+        self.lead = self._guard_bytes // dtype.itemsize
+        session.allocator.check_room(size * dtype.itemsize)
+        try:
+            for index in range(max(1, -(-size // self.segment))):
+                self.blocks.append(session.allocator.take(self._padded_bytes(index)))
+        except BaseException:
+            # The traceback would keep this alive, and with it memory that the caller needs.
+            self.release()
+            raise
+        if self._guard_bytes:
+            session.guarded.append(self)
+
+    def release(self) -> None:
+        blocks, self.blocks = self.blocks, []
+        self.session.give_back(blocks)
+
+    __del__ = release
+
+    def length(self, index: int) -> int:
+        """The elements in one block."""
+        return min(self.segment, self.size - index * self.segment)
+
+    def _padded_bytes(self, index: int) -> int:
+        return _in_words(self.length(index) * self.dtype.itemsize) + 2 * self._guard_bytes
+
+    def _data(self, index: int) -> slice:
+        return slice(self._guard_bytes, (self.lead + self.length(index)) * self.dtype.itemsize)
+
+    def write(self, array: NDArray[Any] | None) -> None:
+        """With no array, only a guarded block is filled, so that a missed result shows too."""
+        if array is None and not self._guard_bytes:
+            return
+        flat = None if array is None else np.ascontiguousarray(array, self.dtype).reshape(-1)
+        for index, block in enumerate(self.blocks):
+            part = None if flat is None else flat[index * self.segment :][: self.segment]
+            if part is not None and part.nbytes == self._padded_bytes(index):
+                data = part.view(np.uint8)
+            else:
+                data = np.full(self._padded_bytes(index), _GUARD, np.uint8)
+                if part is not None:
+                    data[self._data(index)] = part.view(np.uint8)
+            if data.size:
+                self.session.driver.write(block.buffer, data)
+
+    def read(self) -> NDArray[Any]:
+        whole = np.empty(_in_words(self.size * self.dtype.itemsize), np.uint8)
+        for index, block in enumerate(self.blocks):
+            part = whole[index * self.segment * self.dtype.itemsize :]
+            if self._guard_bytes:
+                data = self._read_guarded(index)
+                part[: data.size] = data
+            elif self.size:
+                self.session.driver.read(block.buffer, part[: self._padded_bytes(index)])
+        return whole[: self.size * self.dtype.itemsize].view(self.dtype)
+
+    def check_guards(self) -> None:
+        for index in range(len(self.blocks)):
+            self._read_guarded(index)
+
+    def _read_guarded(self, index: int) -> NDArray[np.uint8]:
+        padded, data = np.empty(self._padded_bytes(index), np.uint8), self._data(index)
+        self.session.driver.read(self.blocks[index].buffer, padded)
+        for side, guard in (("before", padded[: data.start]), ("after", padded[data.stop :])):
+            if (guard != _GUARD).any():
+                raise GuardError(
+                    f"a kernel on {self.session.device} wrote {side} a buffer of "
+                    f"{self.length(index)} {self.dtype} elements"
+                )
+        return padded[data]
+
+    def to_host(self, shape: tuple[int, ...], dtype: DType) -> NDArray[Any]:
+        with self.session:
+            return self.read().reshape(shape)

@@ -1,0 +1,80 @@
+"""What a GPU back end is made of, and all that it needs from the runtime.
+
+A back end is a package `rlxops_backends.NAME` with two functions. Both take a device's label:
+`probe(label)` gives its adapters, hardware first, or raises DeviceUnavailableError, and
+`connect(label, index)` gives a Driver for one of them.
+"""
+
+import importlib
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlxops import _dtypes
+from rlxops._gpu.disk_cache import cached as cached
+from rlxops._gpu.kernels import Kernel as Kernel
+from rlxops._probing import Adapter as Adapter
+from rlxops.errors import DeviceUnavailableError
+
+# Contiguous, and a whole number of 32-bit words.
+Bytes: TypeAlias = NDArray[np.uint8]
+
+# No launch has more.
+ARGUMENT_BYTES = 4096
+
+ALL_DTYPES = frozenset(_dtypes.NAMES)
+SHADER_DTYPES = frozenset(("bool", "int32", "uint32", "float16", "bfloat16", "float32"))
+
+
+class Limits(NamedTuple):
+    # The largest buffer that can be both allocated and bound.
+    buffer_bytes: int
+    # The most work groups in one launch, and the invocations in each.
+    groups: int
+    group_size: int
+    # Of all buffers together. None leaves it to the driver to refuse.
+    memory_bytes: int | None
+
+
+class Driver(Protocol):
+    """One device. Calls come one at a time, from any thread, and take effect in their order.
+
+    A failure is a DeviceError, or an OutOfMemoryError that leaves the device usable.
+    """
+
+    limits: Limits
+
+    def allocate(self, size: int) -> Any: ...
+
+    def free(self, buffer: Any) -> None:
+        """Earlier launches may still be using it."""
+
+    def write(self, buffer: Any, data: Bytes) -> None:
+        """Fills the start of the buffer. `data` may change once this returns."""
+
+    def read(self, buffer: Any, data: Bytes) -> None:
+        """Waits, and fills `data` from the start of the buffer."""
+
+    def compile(self, kernel: Kernel) -> Any: ...
+
+    def launch(self, program: Any, buffers: Sequence[Any], arguments: bytes, groups: int) -> None:
+        """Does not wait. `buffers` and `arguments` are in the order that the kernel gives."""
+
+    def synchronize(self) -> None: ...
+
+
+def require(module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except (ImportError, OSError) as error:
+        raise DeviceUnavailableError(
+            f"cannot import {module} ({error}); install rlxops with its extra '{extra}'"
+        ) from error
+
+
+def host_memory_bytes() -> int:
+    """The limit for a software driver, whose allocations succeed until the process is killed."""
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
