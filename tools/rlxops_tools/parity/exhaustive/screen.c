@@ -36,6 +36,12 @@ static inline double known_tan(double x) { return is_known(x) ? known.sin / know
 #undef cos
 #undef tan
 
+#ifdef __FMA__
+#define MULTIPLY_ADD fma
+#else
+#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
+#endif
+
 enum { NODES = 6 };
 // Chebyshev points of a block. Those at even places are the nodes, and the others check them.
 static const int POINTS[2 * NODES - 1] = {0, 50, 195, 422, 707, 1024, 1340, 1625, 1852, 1997, 2047};
@@ -72,7 +78,7 @@ static inline double ulps_per_unit(double truth, double a) {
     const uint64_t exponent = bits_of(size) & 0x7FFull << 52;
     const double relative = from_bits(((2046ull + FLT_MANT_DIG - 1) << 52) - exponent);
     const double absolute = NEAR_ZERO > 0 ? LIMIT / NEAR_ZERO : 0;
-    return (NEAR_ZERO > 0) & (ZERO_FROM <= a) & (a <= ZERO_TO) ? absolute : relative;
+    return ((NEAR_ZERO > 0) & (ZERO_FROM <= a) & (a <= ZERO_TO)) ? absolute : relative;
 }
 
 // As Bound.errors in bounds.py, which has the last word.
@@ -82,11 +88,11 @@ static inline double error_of(double got, double truth, double a) {
         const double wanted = (float)truth;
         const bool is_same = FLUSHES ? (got == wanted) | (fabs(got - wanted) < NO_ERROR)
                                      : bits_of(got) == bits_of(wanted);
-        return is_same | are_nan ? 0 : 1;
+        return (is_same | are_nan) ? 0 : 1;
     }
     const double shortfall = FLT_MAX - (got > 0 ? truth : -truth);
     double distance = fabs(got) > FLT_MAX ? shortfall : fabs(got - truth);
-    distance = (distance < (FLUSHES ? NO_ERROR : 0)) | are_nan ? 0 : distance;
+    distance = ((distance < (FLUSHES ? NO_ERROR : 0)) | are_nan) ? 0 : distance;
     const double error = distance * ulps_per_unit(truth, a);
     return error == error ? error : INFINITY;
 }
@@ -124,7 +130,7 @@ static void evaluate_by_angle_sums(workspace *work, const float *x) {
 static inline double polynomial(const double differences[NODES], double place) {
     double value = differences[NODES - 1];
     for (int node = NODES - 2; node >= 0; node--)
-        value = value * (place - POINTS[2 * node]) + differences[node];
+        value = MULTIPLY_ADD(value, place - POINTS[2 * node], differences[node]);
     return value;
 }
 
@@ -153,9 +159,19 @@ static bool interpolate(const float *x, double *restrict truth) {
     return true;
 }
 
-// Fills in the errors, and says whether one is above `floor`.
+// Only for speed: a cheaper test than error_of, which says no wherever a value is not finite.
+static bool is_plainly_within(const double *truth, const float *a, const float *got, double floor) {
+    if (LIMIT == 0 || !(fabs(truth[0]) < FLT_MAX)) return false;
+    int64_t within = 0;
+    for (int i = 0; i < BLOCK; i++)
+        within += fabs(got[i] - truth[i]) * ulps_per_unit(truth[i], a[i]) <= floor;
+    return within == BLOCK;
+}
+
+// Says whether an error is above `floor`, and if so fills in the errors.
 static bool measure(workspace *restrict work, const float *restrict a, const float *restrict got,
                     double floor) {
+    if (is_plainly_within(work->truth, a, got, floor)) return false;
     int64_t above = 0;
     for (int i = 0; i < BLOCK; i++) {
         work->errors[i] = error_of(got[i], work->truth[i], a[i]);
@@ -197,7 +213,8 @@ static void collect(workspace *work, const float *a, const float *b, const float
     }
 }
 
-void screen_pairs(workspace *work, const float *a, const float *b, const float *got, int64_t count) {
+void screen_pairs(workspace *work, const float *a, const float *b, const float *got,
+                  int64_t count) {
     for (int64_t at = 0; at < count; at += BLOCK) {
         evaluate(a + at, b + at, work->truth);
         if (measure(work, a + at, got + at, work->worst.error))

@@ -4,14 +4,16 @@ import functools
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import rlxops as rx
+from rlxops import _native
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.evidence import row_name
 from rlxops_tools.oracle import Oracle
@@ -54,8 +56,11 @@ class Sweeper:
         worsts = {part: state.passed[part] for part in numbers if part in state.passed}
         faults: dict[int, list[str]] = {}
         progress = {"total": len(numbers), "initial": len(worsts), "leave": False, "disable": None}
-        with require("tqdm").tqdm(desc=case.name, unit="part", **progress) as bar:
-            for part, screened in sweep.run([part for part in numbers if part not in worsts]):
+        with (
+            require("tqdm").tqdm(desc=case.name, unit="part", **progress) as bar,
+            closing(sweep.run([part for part in numbers if part not in worsts])) as finished,
+        ):
+            for part, screened in finished:
                 worsts[part], found = sweep.judge(screened)
                 # A part that fails is not kept, so a rerun goes straight to it.
                 if found:
@@ -96,18 +101,22 @@ class _Sweep:
             "part_size": parts.SIZES[arity],
         }
 
-    def run(self, numbers: Sequence[int]) -> Iterator[tuple[int, _Screened]]:
+    def run(self, numbers: Sequence[int]) -> Generator[tuple[int, _Screened], None, None]:
         if not numbers:
             return
         # The library, the screen and NumPy all release the interpreter's lock.
         pool = ThreadPoolExecutor(_cores())
+        # Every core has a part, so the library's own threads would only be in the way.
+        threads, set_threads = rx.cpu.threads(), _native.library().c.rlx_set_threads
         try:
+            set_threads(1)
             build = functools.partial(screen.build, self.oracle.spec, self.case.op)
             libraries = list(pool.map(lambda index: build(index, self.bound), self.derivatives))
             running = {pool.submit(self._screen, libraries, part): part for part in numbers}
             yield from ((running[done], done.result()) for done in as_completed(running))
         finally:
             pool.shutdown(cancel_futures=True)
+            set_threads(threads)
 
     def _buffers(self, length: int) -> list[Array]:
         """One for each result, and then dy."""
