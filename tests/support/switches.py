@@ -11,7 +11,7 @@ from support.tools import require_program
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-ffp-contract=off"]
 AS_C = ["-x", "c", "-std=c99"]
 AS_CPP = ["-x", "c++", "-std=c++11"]
-AS_METAL = ["-x", "c++", "-std=c++20", f"-I{ROOT / 'tests/codegen/metal'}"]
+AS_METAL = ["-x", "c++", "-std=c++20", f"-I{ROOT / 'tools/rlxops_tools/stand_in'}"]
 
 _SWITCH = re.compile(
     r"^(?:static inline |__device__ inline |inline )?([\w ]+) (\w+)\(\w+ op(?:, (.*))?\) \{$", re.M

@@ -34,8 +34,8 @@ def kernel_hashes(spec: Spec, language: str) -> dict[str, str]:
 def _roots(op: Op, *, backward: bool) -> Iterator[str]:
     derivatives = range(len(op.function.args)) if backward else [None]
     yield from (symbols.function_name(op.function, index) for index in derivatives)
-    if op.reduction and op.reduction.finish:
-        yield op.reduction.finish.name
+    if op.reduction:
+        yield from (step.name for step in (op.reduction.finish, op.reduction.residual) if step)
 
 
 # Each routine's text and what it refers to, by name.

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,11 +9,13 @@ from typing import Any
 import numpy as np
 
 import rlxops as rx
+from rlxops.testing import guard_bytes
 from rlxops_codegen.model import Spec
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.parity import formats
 from rlxops_tools.parity.cases import Case
 from rlxops_tools.parity.formats import Array
+from rlxops_tools.stand_in import as_cpp, compile_only
 
 STAND_IN_FLAGS = {"cpp": "--as-cpp", "compiled": "--compile-only"}
 _GUARD_BYTES = 256
@@ -63,7 +64,7 @@ class Target:
         blocks = [_guarded(shape, dtype) for shape in shapes]
         outs = [out for _, out in blocks]
         before = [operand.tobytes() for operand in operands]
-        with contextlib.nullcontext():
+        with guard_bytes():
             getattr(rx, case.call)(
                 case.op.name,
                 *operands,
@@ -89,9 +90,7 @@ def stand_in(device: str, how: str | None) -> contextlib.AbstractContextManager[
     """What makes a device usable where it cannot run."""
     if how not in STAND_IN_FLAGS:
         return contextlib.nullcontext()
-    module = importlib.import_module("rlxops_tools.stand_in")
-    enter = module.as_cpp if how == "cpp" else module.compile_only
-    return enter(device)  # type: ignore[no-any-return]
+    return as_cpp(device) if how == "cpp" else compile_only(device)
 
 
 def find(devices: str, how: str | None, *, cpu_bits: bool) -> list[Target]:
