@@ -168,6 +168,7 @@ def test_a_faulty_function_is_not_blamed_on_its_callers(folder):
             "5:3: 'grow' has no formula to derive from, so it needs a 'grad'",
         ),
         ("    kernel: rough(t)\n", "", "5:3: 'grow' needs a 'kernel' or a 'formula' for float32"),
+        ("libm: exp", "libm: EXP", "7:11: unknown value 'EXP'; did you mean 'exp'?"),
         ("libm: exp", "libm: pow", "7:11: 'pow' takes 2 arguments and no params"),
         ("[2, 3, 5]", "[2, 3.5]", "21:17: type error: 3.5 is no int"),
         ("[2, 3, 5]", "[0x80000000]", "21:14: type error: 2147483648 is no int"),

@@ -18,6 +18,7 @@ SAVED_AS = {
     "trailing-tabs": lambda text: text.replace("\n", "\t\n"),
     "tab-before-comment": lambda text: text.replace("\n", "\t# why\n"),
     "tab-after-colon": lambda text: text.replace(": ", ":\t"),
+    "no-break-spaces": lambda text: text.replace(" ", "\xa0"),
     "indented": lambda text: text.replace("\n", "\n  ").replace("version", "  version"),
     "quoted-numbers": lambda text: text.replace("version: 1", 'version: "1"'),
 }
@@ -140,6 +141,11 @@ def test_a_fault_in_a_formula_has_its_column_in_every_scalar_style(folder, code,
             b"a:\n\tb: 1\n",
             "2:1: invalid YAML: found character '\\t' that cannot start any token; "
             "use spaces, not tabs",
+        ),
+        (
+            b"```yaml\na: 1\n```\n",
+            "1:1: invalid YAML: found character '`' that cannot start any token; "
+            "remove Markdown's fence, or quote text that starts with `",
         ),
         (
             b"a: b: c\n",

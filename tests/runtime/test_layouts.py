@@ -49,7 +49,7 @@ def test_unary(op, shape, dtype, rng):
 @seeded(300)
 @given(st.sampled_from(references.BINARY), shapes(), dtypes, dtypes, generators)
 def test_binary(op, shape, first, second, rng):
-    if np.result_type(first, second).kind == "b":
+    if first.kind == second.kind == "b":
         second = np.dtype("uint8")
     a, b = operands(rng, shape, first, second)
     got = maybe_into_out(rng, rx.binary, op, a, b)

@@ -124,7 +124,8 @@ def _declare_function(name: str, fields: Fields, library: Library) -> None:
             report.error(fields.at("operator"), f"'{symbol}' already calls '{owner}'")
         if len(args) != 2 or "params" in fields:
             report.error(fields.at("operator"), "an operator takes two arguments and no params")
-    if report.count > faults or not args:
+    is_refused = any(key not in fields for key in {"formula", "libm", "kernel"} & written)
+    if report.count > faults or is_refused or not args:
         library.parsed[name] = None
     else:
         results = (Type.FLOAT,) if has_meaning else None

@@ -101,7 +101,9 @@ def load_bytes(data: bytes, path: str, report: Report) -> Node | None:
 
 
 def _normalize(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # Text pasted from a web page has no-break spaces, which nobody can see.
+    text = text.removeprefix("\ufeff").replace("\xa0", " ")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _without_inner_tabs(line: str) -> str:
@@ -125,6 +127,8 @@ def _syntax_hint(error: yaml.MarkedYAMLError) -> str:
     problem = error.problem or ""
     if "'\\t'" in problem:
         return "; use spaces, not tabs"
+    if "'`'" in problem:
+        return "; remove Markdown's fence, or quote text that starts with `"
     if problem.startswith("mapping values"):
         return "; check the indentation, and quote text that holds ': '"
     if error.context and error.context_mark:

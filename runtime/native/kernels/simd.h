@@ -5,7 +5,12 @@
 #ifndef SIMD_H
 #define SIMD_H
 
+// Without optimization, inlining only makes a debug or sanitized build several times as slow.
+#ifdef __OPTIMIZE__
 #define V_INLINE static inline __attribute__((always_inline))
+#else
+#define V_INLINE static inline
+#endif
 #define DECLARE_MACHINE_VECTORS(bytes)                          \
     enum { N_LANES = (bytes) / 4 };                             \
     typedef float N_f32 __attribute__((vector_size(bytes)));    \
