@@ -109,6 +109,8 @@ def installed(project):
     """The unpacked wheel. `build` makes the sdist first, and the wheel from that."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     command = [sys.executable, "-m", "build", "--no-isolation", "--skip-dependency-check"]
+    # Optimizing would take most of the time, and every other test runs an optimized build.
+    command.append("-Ccmake.build-type=Unoptimized")
     log = run(command, cwd=project, env={**os.environ, "PATH": path})
     assert "warning:" not in log, log
     [wheel] = (project / "dist").glob("*.whl")

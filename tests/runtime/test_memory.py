@@ -55,7 +55,7 @@ def test_the_pool_is_bounded(emptied):
     assert rx.cpu.pooled_bytes() >= 9 * MIB
 
 
-def test_the_default_bound_in_a_subprocess():
+def test_the_default_bound_and_its_variable_in_a_subprocess():
     program = """
         from rlxops import _native
         c = _native.library().c
@@ -64,6 +64,7 @@ def test_the_default_bound_in_a_subprocess():
         print(rx.cpu.pooled_bytes())
     """
     assert DEFAULT_LIMIT / 2 < int(run_python(program)) <= DEFAULT_LIMIT
+    assert 100 * MIB <= int(run_python(program, RLX_POOL_MIB="120")) <= 120 * MIB
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
