@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from rlxops import _cpu_calls, _log, _operands, _outputs, _probing
 from rlxops._call import Call
 from rlxops._device_array import DeviceArray
-from rlxops._device_names import AUTO, DeviceLike, DeviceRef, parse_request
+from rlxops._device_names import AUTO, DeviceLike, DeviceRef, Named, parse_request
 from rlxops._devices import Settings, settings
 from rlxops._dtypes import DType, name_of
 from rlxops._policy import CPU
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 
 def takes_short_way(device: DeviceLike) -> bool:
-    return device is None and settings().is_plain
+    means_cpu = device is None or (isinstance(device, str | Named) and str(device) == CPU.label)
+    return means_cpu and settings().is_plain
 
 
 def run(call: Call, out: object, request: DeviceLike) -> list[Any]:
@@ -31,7 +32,7 @@ def run(call: Call, out: object, request: DeviceLike) -> list[Any]:
     home = _home(call, outs, request)
     if home is not None:
         return _run_on(current.policy.check(home), call, outs, current, stays=True)
-    if request is None and current.is_plain:
+    if takes_short_way(request):
         return _cpu_calls.run(call, outs)
     size = max(math.prod(shape) for shape in (call.inputs[0].shape, call.shape))
     dtypes = (call.dtype, *(array.dtype for array in call.inputs))

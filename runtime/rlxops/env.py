@@ -18,8 +18,8 @@ _BY_NAME = {variable.name: variable for variable in CATALOG}
 _warned: set[str] = set()
 
 
-class _DeviceVariableError(EnvError, ParseDeviceError):
-    pass
+class DeviceVariableError(EnvError, ParseDeviceError):
+    """A variable whose value names no device."""
 
 
 def catalog_for_group(group: str | None) -> list[Variable]:
@@ -145,7 +145,7 @@ def _parse(variable: Variable, source: str, text: str) -> Any:
             try:
                 return parse_request(text) if variable.type == "device" else parse_device_list(text)
             except ParseDeviceError as error:
-                raise _DeviceVariableError(f"{source}: {error}", error.input) from None
+                raise DeviceVariableError(f"{source}: {error}", error.input) from None
         case "path":
             return os.path.expanduser(text)
         case _:

@@ -91,6 +91,19 @@ def test_variables_choose_the_instruction_set_and_threads_in_a_subprocess():
         assert printed.split() == [isa, str(threads), want]
 
 
+def test_an_instruction_set_that_the_cpu_lacks_is_an_error_in_a_subprocess():
+    program = """
+        try:
+            rx.gelu(1.0)
+        except rx.EnvError as error:
+            print(error)
+    """
+    available = rx.cpu.available_isas()
+    foreign = "avx2" if "neon" in available else "neon"
+    message = f"RLX_CPU_ISA is '{foreign}', but this CPU can run only: {', '.join(available)}"
+    assert run_python(program, RLX_CPU_ISA=foreign) == message
+
+
 def test_a_result_does_not_depend_on_its_neighbours():
     # Vectors take a rare path together, and their tails go through a padded copy.
     a, b = inputs(np.dtype("float32"))
