@@ -279,7 +279,7 @@ functions:
       b: |
         power = a ** b
         root = a ** (b / 2)
-        slope = power * log(a) if 2 ** -1022 < power < inf else root * log(a) * root
+        slope = power * log(a) if a == 0 or 2 ** -1022 < power < inf else root * log(a) * root
         return 0 if a == 0 and b >= 0 else slope
     kernel: |
       m, n = long_power(abs(a), b, 0)

@@ -2310,7 +2310,7 @@ static inline double rlx_pow_grad_a_f64(double a, double b) {
 static inline double rlx_pow_grad_b_f64(double a, double b) {
     double power = rlx_pow_f64(a, b);
     double root = rlx_pow_f64(a, b / 2.0);
-    double slope = 2.2250738585072014e-308 < power && power < (double)rlx_prim_from_bits_u32(0x7F800000u) ? power * rlx_log_f64(a) : root * rlx_log_f64(a) * root;
+    double slope = a == 0.0 || (2.2250738585072014e-308 < power && power < (double)rlx_prim_from_bits_u32(0x7F800000u)) ? power * rlx_log_f64(a) : root * rlx_log_f64(a) * root;
     return a == 0.0 && b >= 0.0 ? 0.0 : slope;
 }
 
