@@ -50,5 +50,5 @@ $(VENV)/dev-ready: $(VENV)/ready
 $(VENV)/built: $(VENV)/ready $(NATIVE_SOURCES)
 	PATH="$(abspath $(BIN)):$$PATH" $(PIP) --no-build-isolation --no-deps -Cbuild-dir=build/native -e .
 	@# As pip does for a wheel, so that the import is quick even where Python writes no bytecode.
-	$(BIN)/python -m compileall -q runtime generated
+	$(BIN)/python -m compileall -q backends codegen generated runtime tools
 	touch $@

@@ -7,6 +7,7 @@ from pathlib import Path
 from support.native_builds import REPOSITORY, build_library, run
 from support.tools import missing, require_program
 
+RUNTIME = REPOSITORY / "tests/runtime"
 FLAGS = "-O0 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
 # These load another library, or take minutes without optimization and reach no other code.
 LEFT_OUT = [
@@ -38,13 +39,15 @@ def test_the_runtime_tests_pass_under_sanitizers():
     environment |= {
         "LD_PRELOAD": runtime,
         # Python leaves memory to the end of the process.
-        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0",
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0"
+        ":quarantine_size_mb=32",
         "PYTHONPATH": str(REPOSITORY / "tests"),
         "SANITIZED_LIBRARY": str(library),
     }
     # With --capture=sys, a sanitizer's report reaches stderr although the process dies.
     options = ["-q", "-x", "--capture=sys", "-p", "support.sanitized_plugin", "-pno:cacheprovider"]
-    options += ["-k", f"not ({' or '.join(LEFT_OUT)})", "tests/runtime"]
-    options += ["--ignore", "tests/runtime/devices"]
+    options += ["-k", f"not ({' or '.join(LEFT_OUT)})"]
+    # Other folders test Python code only.
+    options += ["--assert=plain", *sorted(RUNTIME.glob("test_*.py")), RUNTIME / "native"]
     printed = run(sys.executable, "-m", "pytest", *options, cwd=REPOSITORY, env=environment)
     assert " passed" in printed
