@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 NATIVE_SOURCES = $(shell find runtime/native spec -type f) $(wildcard generated/rlxops_generated/native/*)
 
-.PHONY: all gen check demo test lint bench clean
+.PHONY: all gen check demo test pin lint bench clean
 
 # A second make, so that it sees the files that gen has just written.
 all: gen
@@ -24,6 +24,9 @@ demo: all
 test: all $(VENV)/dev-ready
 	scripts/install-test-tools
 	$(BIN)/python -m pytest -n auto $(PYTEST_FLAGS)
+
+pin: all $(VENV)/dev-ready
+	PYTHONPATH=tests $(BIN)/python tests/tools/test_pinned_digests.py
 
 lint: $(VENV)/dev-ready
 	$(BIN)/ruff check .

@@ -15,6 +15,7 @@ import pytest
 import yaml
 
 from support import feature_ops
+from support.devices import RUNNABLE, require_device
 from support.spec_folder import FEATURES, ROOT, python_without_hooks, snapshot
 
 LEAKY_RELU = {
@@ -22,6 +23,7 @@ LEAKY_RELU = {
     "params": {"slope": 0.01},
     "formula": "x if x > 0 else slope * x",
 }
+CANCELLING = {"squareplus": {"formula": "(x + sqrt(x * x + 4)) / 2"}}
 # These need the project's own math, which the feature spec does not have.
 LIBRARY_CALLS = {
     "probe_hypot": ("hypot(x, 3)", lambda x: math.hypot(x, 3), lambda x: x / math.hypot(x, 3)),
@@ -91,7 +93,7 @@ def project(tmp_path_factory, leaky):
     shutil.copytree(ROOT, folder, ignore=NOT_SOURCE)
     spec = folder / "spec"
     calls = {name: {"formula": formula} for name, (formula, *_) in LIBRARY_CALLS.items()}
-    add_ops(spec / "activations.yaml", {leaky: LEAKY_RELU, **calls})
+    add_ops(spec / "activations.yaml", {leaky: LEAKY_RELU, **calls, **CANCELLING})
     for name in ("activations.yaml", "binary.yaml", "compare.yaml", "reduce.yaml"):
         add_ops(spec / name, load(FEATURES / name)["ops"])
     library = load(spec / "math.yaml")
@@ -179,6 +181,40 @@ def test_the_new_op_and_its_backward_take_the_param(ask, leaky, dtype):
         np.testing.assert_array_equal(y, (factor * x).astype(dtype), strict=True)
         dx = ask(f"rx.unary_backward('{leaky}', x, dy, {keyword})", x=x, dy=dy)
         np.testing.assert_array_equal(dx, (factor * dy).astype(dtype), strict=True)
+
+
+@pytest.mark.parametrize("device", RUNNABLE)
+def test_the_new_op_runs_on_every_device(ask, leaky, device):
+    require_device(device)
+    factor = np.where(X > 0, 1, np.float32(0.2))
+    assert_close(ask(f"rx.{leaky}(x, slope=0.2, device=d)", x=X, d=device), factor * X)
+    backward = f"rx.unary_backward('{leaky}', x, 4, slope=0.2, device=d)"
+    assert_close(ask(backward, x=X, d=device), factor * 4)
+
+
+# Between them, every spelling that the C++ builds of the headers do not check.
+@pytest.mark.parametrize("device", ["opengl", "gpu"])
+def test_every_feature_computes_in_a_shader(ask, device):
+    require_device(device)
+    for _, op, rows, expected in feature_ops.float_cases():
+        args = np.array(rows, np.float32).T
+        assert_close(ask(f"rx.{op}(*args, device=d)", args=args, d=device), expected, op)
+    for _, op, rows, expected in feature_ops.integer_cases("i32"):
+        args = np.array(rows, np.int32).T
+        assert ask(f"rx.{op}(*args, device=d)", args=args, d=device).tolist() == expected, op
+    x = np.arange(-700, 300, dtype=np.float32)
+    assert_close(ask("rx.reduce_probe_damped(x, device=d)", x=x, d=device), x.sum() / 1001)
+
+
+def test_parity_catches_a_new_op_that_cancels(installed):
+    require_device("vulkan")
+    python, variables = python_without_hooks(installed)
+    options = ["--device", "cpu,vulkan", "--op", "squareplus", "--call", "unary"]
+    command = [*python, "-B", "-m", "rlxops_tools", "parity", *options, "--dtype", "float32"]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    for device in ("cpu", "vulkan"):
+        assert f"FAILED {device} unary squareplus float32" in done.stdout
 
 
 def test_the_new_op_has_a_doc_row_and_a_locked_id(project, leaky):

@@ -207,6 +207,8 @@ OPENCL = Language(
         **_IEEE,
         **_for("f32", _library("{}", **_EXACT_FUNCTIONS, **_FUSED)),
         **_library("as_{}", bits="uint", from_bits="float"),
+        # LLVM 15 takes `x < 0 ? -0.0f : x` for a maximum, and gives -0 for +0.
+        "select.f32": "select({2}, {1}, (int)({0}))",
     },
     qualifier=C.qualifier,
     cast=C.cast,

@@ -7,8 +7,12 @@ import textwrap
 
 
 def run_python(code, **variables):
-    """What the code prints, with `np`, `os` and `rx` imported and no other RLX_ variable set."""
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("RLX_")}
+    """What the code prints, with `np`, `os` and `rx` imported and no inherited RLX_ setting."""
+    environment = {
+        key: value
+        for key, value in os.environ.items()
+        if key == "RLX_CACHE_DIR" or not key.startswith("RLX_")
+    }
     environment |= {"OPENBLAS_NUM_THREADS": "1", **variables}
     program = f"import os\nimport numpy as np\nimport rlxops as rx\n{textwrap.dedent(code)}"
     done = subprocess.run(

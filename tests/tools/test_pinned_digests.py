@@ -1,6 +1,6 @@
 """Results have the pinned bits, on every instruction set and with any number of threads.
 
-After a change that is meant to alter results, pin them anew by running this file with Python.
+After a change that is meant to alter results, pin them anew with `make pin`.
 """
 
 import hashlib
@@ -12,9 +12,11 @@ import pytest
 
 import rlxops as rx
 from rlxops import _native
+from support.devices import require_device
+from support.tools import missing
 
 PINNED = Path(__file__).with_name("pinned_digests.json")
-ADVICE = f"if that is meant, run `python tests/tools/{Path(__file__).name}`"
+ADVICE = "if that is meant, run `make pin`"
 # Enough for a call to be shared among threads.
 COUNT = 1 << 17
 
@@ -79,6 +81,13 @@ def test_the_cpu_has_the_pinned_bits(isa, threads):
     finally:
         library.rlx_set_isa(before[0])
         library.rlx_set_threads(before[1])
+
+
+def test_opencl_has_the_pinned_bits():
+    require_device("oneapi")
+    if not rx.describe_device("oneapi").ieee:
+        missing("this OpenCL device lacks IEEE float32")
+    assert differing(elementwise_digests("oneapi")) == []
 
 
 if __name__ == "__main__":

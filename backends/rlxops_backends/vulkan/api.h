@@ -64,10 +64,10 @@ enum {
 
 // Fields named `unused` stand for runs of Vulkan's own.
 typedef struct {
-    uint32_t unused0[7], maxStorageBufferRange, unused1[2];
+    uint32_t unused0[7], maxStorageBufferRange, unused1[3];
     uint64_t unused2[2];
-    uint32_t unused3[40], maxComputeWorkGroupCount[3], maxComputeWorkGroupInvocations,
-        maxComputeWorkGroupSize[3], unused4[65];
+    uint32_t unused3[39], maxComputeWorkGroupCount[3], maxComputeWorkGroupInvocations,
+        maxComputeWorkGroupSize[3], unused4[64];
 } VkPhysicalDeviceLimits;
 typedef struct {
     uint32_t apiVersion, driverVersion, vendorID, deviceID, deviceType;

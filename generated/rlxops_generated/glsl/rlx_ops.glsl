@@ -129,9 +129,9 @@ float rlx_prim_wide_fma_f32(float a, float b, float c) {
     lo = rlx_prim_fma_f32(a_lo, b_lo, lo);
     return rlx_prim_rounded_f32(rlx_prim_rounded_f32(hi + c) + lo);
 }
-// A device may multiply by the reciprocal, which is subnormal for a large divisor.
+// A device may multiply by the reciprocal, which is out of range for an extreme divisor.
 float rlx_prim_div_f32(float a, float b) {
-    float scale = abs(b) > 1e30 ? 0.125 : 1.0;
+    float scale = abs(b) > 1e30 ? 0.125 : abs(b) < 1e-30 ? 16777216.0 : 1.0;
     return rlx_prim_rounded_f32(a * scale) / rlx_prim_rounded_f32(b * scale);
 }
 // NaN wins, and +0 is above -0.

@@ -131,9 +131,9 @@ inline float rlx_prim_wide_fma_f32(float a, float b, float c) {
     lo = rlx_prim_fma_f32(a_lo, b_lo, lo);
     return rlx_prim_rounded_f32(rlx_prim_rounded_f32(hi + c) + lo);
 }
-// A device may multiply by the reciprocal, which is subnormal for a large divisor.
+// A device may multiply by the reciprocal, which is out of range for an extreme divisor.
 inline float rlx_prim_div_f32(float a, float b) {
-    float scale = metal::fabs(b) > 1e30f ? 0.125f : 1.0f;
+    float scale = metal::fabs(b) > 1e30f ? 0.125f : metal::fabs(b) < 1e-30f ? 16777216.0f : 1.0f;
     return rlx_prim_rounded_f32(a * scale) / rlx_prim_rounded_f32(b * scale);
 }
 // NaN wins, and +0 is above -0.

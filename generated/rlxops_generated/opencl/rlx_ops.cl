@@ -130,7 +130,7 @@ static inline float rlx_prim_min_f32(float a, float b) {
 static inline int rlx_prim_to_int_f32(float a) {
     // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.
     if (rlx_prim_isnan_f32(a) || (a > -1.0f && a < 1.0f)) return 0;
-    return a >= 2147483648.0f ? 2147483647 : a <= -2147483648.0f ? -2147483647 - 1 : (int)(a);
+    return select(select((int)(a), -2147483647 - 1, (int)(a <= -2147483648.0f)), 2147483647, (int)(a >= 2147483648.0f));
 }
 
 static inline int rlx_prim_add_i32(int a, int b) { return (int)((uint)(a) + (uint)(b)); }
@@ -138,14 +138,14 @@ static inline int rlx_prim_sub_i32(int a, int b) { return (int)((uint)(a) - (uin
 static inline int rlx_prim_mul_i32(int a, int b) { return (int)((uint)(a) * (uint)(b)); }
 static inline int rlx_prim_neg_i32(int a) { return (int)(0u - (uint)(a)); }
 static inline int rlx_prim_invert_i32(int a) { return (int)(~a); }
-static inline int rlx_prim_max_i32(int a, int b) { return a > b ? a : b; }
-static inline int rlx_prim_min_i32(int a, int b) { return a < b ? a : b; }
-static inline int rlx_prim_shl_i32(int a, int b) { return (uint)(b) < 32u ? (int)((uint)(a) << (uint)(b)) : (int)(0); }
-static inline int rlx_prim_shr_i32(int a, int b) { return (int)(a >> ((uint)(b) < 32u ? (uint)(b) : 31u)); }
-static inline int rlx_prim_abs_i32(int a) { return a < 0 ? rlx_prim_neg_i32(a) : a; }
+static inline int rlx_prim_max_i32(int a, int b) { return select(b, a, (int)(a > b)); }
+static inline int rlx_prim_min_i32(int a, int b) { return select(b, a, (int)(a < b)); }
+static inline int rlx_prim_shl_i32(int a, int b) { return select((int)(0), (int)((uint)(a) << (uint)(b)), (int)((uint)(b) < 32u)); }
+static inline int rlx_prim_shr_i32(int a, int b) { return (int)(a >> (select(31u, (uint)(b), (int)((uint)(b) < 32u)))); }
+static inline int rlx_prim_abs_i32(int a) { return select(a, rlx_prim_neg_i32(a), (int)(a < 0)); }
 static inline int rlx_prim_div_i32(int a, int b) {
     if (b == 0) return (int)(0);
-    return b == -1 ? rlx_prim_neg_i32(a) : (int)(a / b);
+    return select((int)(a / b), rlx_prim_neg_i32(a), (int)(b == -1));
 }
 static inline int rlx_prim_rem_i32(int a, int b) {
     if (b == 0) return (int)(0);
@@ -154,13 +154,13 @@ static inline int rlx_prim_rem_i32(int a, int b) {
 
 static inline uint rlx_prim_neg_u32(uint a) { return (uint)(0u - (uint)(a)); }
 static inline uint rlx_prim_invert_u32(uint a) { return (uint)(~a); }
-static inline uint rlx_prim_max_u32(uint a, uint b) { return a > b ? a : b; }
-static inline uint rlx_prim_min_u32(uint a, uint b) { return a < b ? a : b; }
-static inline uint rlx_prim_shl_u32(uint a, uint b) { return (uint)(b) < 32u ? (uint)((uint)(a) << (uint)(b)) : (uint)(0); }
-static inline uint rlx_prim_shr_u32(uint a, uint b) { return (uint)(b) < 32u ? (uint)(a >> b) : (uint)(0); }
+static inline uint rlx_prim_max_u32(uint a, uint b) { return select(b, a, (int)(a > b)); }
+static inline uint rlx_prim_min_u32(uint a, uint b) { return select(b, a, (int)(a < b)); }
+static inline uint rlx_prim_shl_u32(uint a, uint b) { return select((uint)(0), (uint)((uint)(a) << (uint)(b)), (int)((uint)(b) < 32u)); }
+static inline uint rlx_prim_shr_u32(uint a, uint b) { return select((uint)(0), (uint)(a >> b), (int)((uint)(b) < 32u)); }
 static inline uint rlx_prim_abs_u32(uint a) { return a; }
-static inline uint rlx_prim_div_u32(uint a, uint b) { return b == 0u ? (uint)(0) : (uint)(a / b); }
-static inline uint rlx_prim_rem_u32(uint a, uint b) { return b == 0u ? (uint)(0) : (uint)(a % b); }
+static inline uint rlx_prim_div_u32(uint a, uint b) { return select((uint)(a / b), (uint)(0), (int)(b == 0u)); }
+static inline uint rlx_prim_rem_u32(uint a, uint b) { return select((uint)(a % b), (uint)(0), (int)(b == 0u)); }
 
 // The binary digits of 2 / pi, after a word of zeros.
 static __constant uint rlx_prim_rlx_two_over_pi[] = {0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
@@ -334,7 +334,7 @@ static inline rlx_split_exponent_result rlx_split_exponent_result_of(float v0, i
 // A finite, nonzero x as a fraction of magnitude 1 to 2, and a power of two.
 static inline rlx_split_exponent_result rlx_split_exponent(float x) {
     bool is_subnormal = fabs(x) < 1.1754944e-38f;
-    uint pattern = as_uint(is_subnormal ? x * 1.8446744e+19f : x);
+    uint pattern = as_uint(select(x, x * 1.8446744e+19f, (int)(is_subnormal)));
     int exponent = rlx_prim_sub_i32((int)((pattern >> 23u) & 255u), is_subnormal ? 191 : 127);
     return rlx_split_exponent_result_of(as_float((pattern & 0x807FFFFFu) | 0x3F800000u), exponent);
 }
@@ -396,10 +396,10 @@ static inline float rlx_exp(float x) {
     float s = rlx_prim_results0_0.v1;
     float y = fma(q, s, s);
     if (rlx_beyond(x, 87.0f)) {
-        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x, -105.0f, 89.0f), x < 0.0f ? 191.0f : 63.0f);
+        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x, -105.0f, 89.0f), select(63.0f, 191.0f, (int)(x < 0.0f)));
         q = rlx_prim_results1_0.v0;
         s = rlx_prim_results1_0.v1;
-        y = fma(q, s, s) * (x < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
+        y = fma(q, s, s) * select(1.8446744e+19f, 5.421011e-20f, (int)(x < 0.0f));
     }
     return y;
 }
@@ -452,8 +452,8 @@ static inline float rlx_log(float x) {
     float y = rlx_scaled_log(x, 0.0f);
     if (as_uint(x) - as_uint(1.1754944e-38f) >= as_uint(as_float(0x7F800000u)) - as_uint(1.1754944e-38f)) {
         float lifted = x * 1.8446744e+19f;
-        y = lifted > 0.0f ? rlx_scaled_log(lifted, 64.0f) : lifted == 0.0f ? as_float(0xFF800000u) : as_float(0x7FC00000u);
-        y = x == as_float(0x7F800000u) ? x : y;
+        y = select(select(as_float(0x7FC00000u), as_float(0xFF800000u), (int)(lifted == 0.0f)), rlx_scaled_log(lifted, 64.0f), (int)(lifted > 0.0f));
+        y = select(y, x, (int)(x == as_float(0x7F800000u)));
     }
     return y;
 }
@@ -463,7 +463,7 @@ static inline float rlx_log1p(float x) {
     rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0f, x);
     float hi = rlx_prim_results0_0.v0;
     float lo = rlx_prim_results0_0.v1;
-    return hi == 1.0f ? x : rlx_log(hi) + (0.0f < hi && hi < 1e+30f ? lo / hi : 0.0f);
+    return select(rlx_log(hi) + select(0.0f, lo / hi, (int)(0.0f < hi && hi < 1e+30f)), x, (int)(hi == 1.0f));
 }
 
 typedef struct { float v0; float v1; } rlx_long_log_result;
@@ -474,10 +474,10 @@ static inline rlx_long_log_result rlx_long_log_result_of(float v0, float v1) {
 // The logarithm of a positive, finite x as hi + lo, to about 33 bits.
 static inline rlx_long_log_result rlx_long_log(float x) {
     bool is_subnormal = x < 1.1754944e-38f;
-    rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal ? x * 1.8446744e+19f : x);
+    rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(select(x, x * 1.8446744e+19f, (int)(is_subnormal)));
     float f = rlx_prim_results0_1.v0;
     float k = rlx_prim_results0_1.v1;
-    k = k - (is_subnormal ? 64.0f : 0.0f);
+    k = k - select(0.0f, 64.0f, (int)(is_subnormal));
     rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(2.0f, f);
     float divisor = rlx_prim_results0_3.v0;
     float divisor_lo = rlx_prim_results0_3.v1;
@@ -518,7 +518,7 @@ static inline rlx_long_exp_result rlx_long_exp(float hi, float lo) {
     float bounded = rlx_clamp(hi, -340.0f, 340.0f);
     float shifted = fma(bounded, 1.442695f, 12582912.0f);
     float n = shifted - 12582912.0f;
-    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(fma(n, -0.69314575f, bounded), fma(n, -1.4286068e-06f, hi == bounded ? lo : 0.0f));
+    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(fma(n, -0.69314575f, bounded), fma(n, -1.4286068e-06f, select(0.0f, lo, (int)(hi == bounded))));
     float r = rlx_prim_results0_3.v0;
     float r_lo = rlx_prim_results0_3.v1;
     rlx_ordered_sum_result rlx_prim_results0_4 = rlx_ordered_sum(1.0f, r);
@@ -563,13 +563,13 @@ static inline bool rlx_is_plain_power(float a, float b) {
 static inline float rlx_signed_power(float a, float b, float magnitude) {
     bool is_whole = trunc(b) == b;
     bool is_odd = is_whole && trunc(0.5f * b) != 0.5f * b;
-    return is_odd ? copysign(magnitude, a) : as_float(0xFF800000u) < a && a < 0.0f && !is_whole ? as_float(0x7FC00000u) : magnitude;
+    return select(select(magnitude, as_float(0x7FC00000u), (int)(as_float(0xFF800000u) < a && a < 0.0f && !is_whole)), copysign(magnitude, a), (int)(is_odd));
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 static inline float rlx_lowered_power_sign(float a, float b) {
     bool is_even = trunc(0.5f * b) * 2.0f == b && fabs(b) < as_float(0x7F800000u);
-    return is_even ? copysign(1.0f, a) : as_float(0xFF800000u) < a && a < 0.0f && trunc(b) != b ? as_float(0x7FC00000u) : 1.0f;
+    return select(select(1.0f, as_float(0x7FC00000u), (int)(as_float(0xFF800000u) < a && a < 0.0f && trunc(b) != b)), copysign(1.0f, a), (int)(is_even));
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
@@ -579,9 +579,9 @@ static inline float rlx_pow(float a, float b) {
     int n = rlx_prim_results0_0.v1;
     float y = rlx_times_power_of_two(m, n);
     if (a < 0.0f || !rlx_is_plain_power(a, b)) {
-        float extreme = (b > 0.0f ? fabs(a) > 1.0f : fabs(a) < 1.0f) ? as_float(0x7F800000u) : fabs(a) == 1.0f ? 1.0f : 0.0f;
-        y = rlx_signed_power(a, b, rlx_is_plain_power(a, b) ? y : extreme);
-        y = b == 0.0f || a == 1.0f ? 1.0f : rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b) ? as_float(0x7FC00000u) : y;
+        float extreme = select(select(0.0f, 1.0f, (int)(fabs(a) == 1.0f)), as_float(0x7F800000u), (int)(b > 0.0f ? fabs(a) > 1.0f : fabs(a) < 1.0f));
+        y = rlx_signed_power(a, b, select(extreme, y, (int)(rlx_is_plain_power(a, b))));
+        y = select(select(y, as_float(0x7FC00000u), (int)(rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b))), 1.0f, (int)(b == 0.0f || a == 1.0f));
     }
     return y;
 }
@@ -607,7 +607,7 @@ static inline float rlx_mod(float a, float b) {
         remaining = rlx_prim_sub_i32(remaining, step);
     }
     float y = rlx_times_power_of_two((float)(rest < 0 ? rlx_prim_add_i32(rest, divisor) : rest), rlx_prim_sub_i32(b_exponent, 23));
-    return !is_defined ? as_float(0x7FC00000u) : fabs(a) < fabs(b) ? a : copysign(y, a);
+    return select(select(copysign(y, a), a, (int)(fabs(a) < fabs(b))), as_float(0x7FC00000u), (int)(!is_defined));
 }
 
 typedef struct { float v0; float v1; } rlx_scaled_square_sum_result;
@@ -618,7 +618,7 @@ static inline rlx_scaled_square_sum_result rlx_scaled_square_sum_result_of(float
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 static inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
     float size = fabs(a) + fabs(b);
-    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 8.6736174e-19f ? 1.23794004e+27f : 1.0f;
+    float scale = select(select(1.0f, 1.23794004e+27f, (int)(size < 8.6736174e-19f)), 1.3552527e-20f, (int)(size > 1.1529215e+18f));
     float a_scaled = a * scale;
     float b_scaled = b * scale;
     return rlx_scaled_square_sum_result_of(fma(a_scaled, a_scaled, b_scaled * b_scaled), scale);
@@ -629,7 +629,7 @@ static inline float rlx_hypot(float a, float b) {
     rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a, b);
     float total = rlx_prim_results0_0.v0;
     float scale = rlx_prim_results0_0.v1;
-    return fabs(a) == as_float(0x7F800000u) || fabs(b) == as_float(0x7F800000u) ? as_float(0x7F800000u) : sqrt(total) / scale;
+    return select(sqrt(total) / scale, as_float(0x7F800000u), (int)(fabs(a) == as_float(0x7F800000u) || fabs(b) == as_float(0x7F800000u)));
 }
 
 // The error function.
@@ -651,7 +651,7 @@ static inline float rlx_erfc(float x) {
     float q = rlx_prim_results0_1.v0;
     float s = rlx_prim_results0_1.v1;
     float tail = fma(q, s, s) / rlx_tail_divisor(size, 1.4142135f) * 1.0842022e-19f;
-    return x < 0.0f ? 2.0f - tail : tail;
+    return select(tail, 2.0f - tail, (int)(x < 0.0f));
 }
 
 // The upper 32 bits of a * b, for an a of 24 bits.
@@ -708,7 +708,7 @@ static inline rlx_quarter_turns_result rlx_quarter_turns(float x) {
         rlx_far_quarter_turns_result rlx_prim_results1_0 = rlx_far_quarter_turns(size);
         r = rlx_prim_results1_0.v0;
         turns = rlx_prim_results1_0.v1;
-        r = size < as_float(0x7F800000u) ? r : as_float(0x7FC00000u);
+        r = select(as_float(0x7FC00000u), r, (int)(size < as_float(0x7F800000u)));
     }
     return rlx_quarter_turns_result_of(r, turns);
 }
@@ -718,7 +718,7 @@ static inline float rlx_turned_sine(float r, uint turns) {
     float square = r * r;
     float sine = fma(r * square, rlx_sin_polynomial(square), r);
     float cosine = fma(square, rlx_cos_polynomial(square), 1.0f);
-    return as_float(as_uint((turns & 1u) == 0u ? sine : cosine) ^ ((turns << 30u) & 0x80000000u));
+    return as_float(as_uint(select(cosine, sine, (int)((turns & 1u) == 0u))) ^ ((turns << 30u) & 0x80000000u));
 }
 
 // The sine.
@@ -744,16 +744,16 @@ static inline float rlx_tan(float x) {
     uint turns = rlx_prim_results0_0.v1;
     float square = r * r;
     float near = fma(r * square, rlx_tan_polynomial(square), r);
-    return as_float(as_uint((turns & 1u) == 0u ? near : -1.0f / near) ^ (as_uint(x) & 0x80000000u));
+    return as_float(as_uint(select(-1.0f / near, near, (int)((turns & 1u) == 0u))) ^ (as_uint(x) & 0x80000000u));
 }
 
 // atan(rise / run) for a rise and a run that are not negative.
 static inline float rlx_first_quadrant_angle(float rise, float run) {
     bool is_steep = rise > run;
-    float ratio = (is_steep ? run : rise) / (is_steep ? rise : run);
+    float ratio = select(rise, run, (int)(is_steep)) / select(run, rise, (int)(is_steep));
     float square = ratio * ratio;
     float angle = fma(ratio * square, rlx_atan_polynomial(square), ratio);
-    return is_steep ? 1.5707964f - angle : angle;
+    return select(angle, 1.5707964f - angle, (int)(is_steep));
 }
 
 // The arc tangent.
@@ -767,19 +767,19 @@ static inline float rlx_over_square_sum(float a, float b) {
     float total = rlx_prim_results0_0.v0;
     float scale = rlx_prim_results0_0.v1;
     float y = a * scale * rlx_prim_max_f32(scale, 1.0f) / total * rlx_prim_min_f32(scale, 1.0f);
-    return total == 0.0f || total == as_float(0x7F800000u) ? 0.0f : y;
+    return select(y, 0.0f, (int)(total == 0.0f || total == as_float(0x7F800000u)));
 }
 
 // The angle of the point (b, a), as C's atan2.
 static inline float rlx_atan2(float a, float b) {
     float angle = rlx_first_quadrant_angle(fabs(a), fabs(b));
-    angle = fabs(a) == fabs(b) ? (a == 0.0f ? 0.0f : 0.7853982f) : angle;
-    return copysign((int)as_uint(b) < 0 ? 3.1415927f - angle : angle, a);
+    angle = select(angle, select(0.7853982f, 0.0f, (int)(a == 0.0f)), (int)(fabs(a) == fabs(b)));
+    return copysign(select(angle, 3.1415927f - angle, (int)((int)as_uint(b) < 0)), a);
 }
 
 // x * sigmoid(z), where z has the sign of x.
 static inline float rlx_gated(float x, float q, float s) {
-    return (x < 0.0f ? fma(x, q, x) * s * 5.421011e-20f : x) / fma(fma(q, s, s), 5.421011e-20f, 1.0f);
+    return select(x, fma(x, q, x) * s * 5.421011e-20f, (int)(x < 0.0f)) / fma(fma(q, s, s), 5.421011e-20f, 1.0f);
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
@@ -787,7 +787,7 @@ static inline float rlx_gated_slope(float rate, float q, float s) {
     float lifted = fma(q, s, s);
     float decay = lifted * 5.421011e-20f;
     float below = (1.0f + rate + decay) * lifted * 5.421011e-20f;
-    return (rate < 0.0f ? below : fma(decay, 1.0f + rate, 1.0f)) / fma(decay, decay + 2.0f, 1.0f);
+    return select(fma(decay, 1.0f + rate, 1.0f), below, (int)(rate < 0.0f)) / fma(decay, decay + 2.0f, 1.0f);
 }
 
 typedef struct { float v0; float v1; } rlx_cubic_gate_parts_result;
@@ -821,13 +821,13 @@ static inline float rlx_gelu(float x) {
     float q = rlx_prim_results0_1.v0;
     float s = rlx_prim_results0_1.v1;
     float lifted_tail = fma(size, q, size) / rlx_tail_divisor(size, 1.0f) * s;
-    return x == as_float(0xFF800000u) ? -0.0f : fma(lifted_tail, -5.421011e-20f, x < 0.0f ? -0.0f : x);
+    return select(fma(lifted_tail, -5.421011e-20f, select(x, -0.0f, (int)(x < 0.0f))), -0.0f, (int)(x == as_float(0xFF800000u)));
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
 static inline float rlx_sigmoid(float x) {
     float lifted = rlx_lifted_decay(x);
-    return (x < 0.0f ? lifted : 1.8446744e+19f) / (1.8446744e+19f + lifted);
+    return select(1.8446744e+19f, lifted, (int)(x < 0.0f)) / (1.8446744e+19f + lifted);
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
@@ -835,7 +835,7 @@ static inline float rlx_gelu_approx(float x) {
     rlx_cubic_gate_parts_result rlx_prim_results0_0 = rlx_cubic_gate_parts(rlx_prim_min_f32(fabs(x), 11.5f));
     float q = rlx_prim_results0_0.v0;
     float s = rlx_prim_results0_0.v1;
-    return x == as_float(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x, -11.5f), q, s);
+    return select(rlx_gated(rlx_prim_max_f32(x, -11.5f), q, s), -0.0f, (int)(x == as_float(0xFF800000u)));
 }
 
 // x times its sigmoid, also called swish.
@@ -843,7 +843,7 @@ static inline float rlx_silu(float x) {
     rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-fabs(x), -130.0f), 191.0f);
     float q = rlx_prim_results0_0.v0;
     float s = rlx_prim_results0_0.v1;
-    return x == as_float(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x, -130.0f), q, s);
+    return select(rlx_gated(rlx_prim_max_f32(x, -130.0f), q, s), -0.0f, (int)(x == as_float(0xFF800000u)));
 }
 
 // The positive part of x.
@@ -893,7 +893,7 @@ static inline float rlx_ceil(float x) {
 
 // -1, 0 or 1, as x is negative, zero or positive.
 static inline float rlx_sign(float x) {
-    return x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : fabs(x);
+    return select(select(fabs(x), -1.0f, (int)(x < 0.0f)), 1.0f, (int)(x > 0.0f));
 }
 
 // A smooth relu, log(1 + exp(x)).
@@ -904,7 +904,7 @@ static inline float rlx_softplus(float x) {
 
 // The exponential linear unit, with alpha 1.
 static inline float rlx_elu(float x) {
-    return x > 0.0f ? x : rlx_expm1(x);
+    return select(rlx_expm1(x), x, (int)(x > 0.0f));
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
@@ -914,7 +914,7 @@ static inline float rlx_hard_sigmoid(float x) {
 
 // x times its hard sigmoid.
 static inline float rlx_hard_swish(float x) {
-    return x == as_float(0xFF800000u) ? -0.0f : x * rlx_hard_sigmoid(x);
+    return select(x * rlx_hard_sigmoid(x), -0.0f, (int)(x == as_float(0xFF800000u)));
 }
 
 // x times the tanh of its softplus.
@@ -925,14 +925,14 @@ static inline float rlx_mish(float x) {
     float s = rlx_prim_results0_1.v1;
     float decay = fma(q, s, s) * 5.421011e-20f;
     float pair = fma(decay, decay, decay);
-    float share = (x < 0.0f ? pair : decay * decay) / (pair + (x < 0.0f ? decay + 2.0f : 0.5f));
-    float leading = x < 0.0f ? fma(t, q, t) * s : x;
-    return x == as_float(0xFF800000u) ? -0.0f : copysign(fma(-rlx_prim_min_f32(leading, 130.0f), share, leading) * (x < 0.0f ? 5.421011e-20f : 1.0f), x);
+    float share = select(decay * decay, pair, (int)(x < 0.0f)) / (pair + select(0.5f, decay + 2.0f, (int)(x < 0.0f)));
+    float leading = select(x, fma(t, q, t) * s, (int)(x < 0.0f));
+    return select(copysign(fma(-rlx_prim_min_f32(leading, 130.0f), share, leading) * select(1.0f, 5.421011e-20f, (int)(x < 0.0f)), x), -0.0f, (int)(x == as_float(0xFF800000u)));
 }
 
 // x over one plus its magnitude.
 static inline float rlx_softsign(float x) {
-    return x == as_float(0xFF800000u) ? -1.0f : x == as_float(0x7F800000u) ? 1.0f : x / (1.0f + fabs(x));
+    return select(select(x / (1.0f + fabs(x)), 1.0f, (int)(x == as_float(0x7F800000u))), -1.0f, (int)(x == as_float(0xFF800000u)));
 }
 
 // The logarithm of the sigmoid.
@@ -1069,19 +1069,19 @@ static inline float rlx_reduce_prod_residual(float total, float x, float lost) {
 }
 
 static inline float rlx_clamp_grad_x(float x, float low, float high) {
-    return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : as_float(0x7FC00000u)) * (x < low ? 0.0f : x > low ? 1.0f : x == low ? 0.5f : as_float(0x7FC00000u));
+    return select(select(select(as_float(0x7FC00000u), 0.5f, (int)(rlx_prim_max_f32(x, low) == high)), 1.0f, (int)(rlx_prim_max_f32(x, low) < high)) * select(select(select(as_float(0x7FC00000u), 0.5f, (int)(x == low)), 1.0f, (int)(x > low)), 0.0f, (int)(x < low)), 0.0f, (int)(rlx_prim_max_f32(x, low) > high));
 }
 
 static inline float rlx_clamp_grad_low(float x, float low, float high) {
-    return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : as_float(0x7FC00000u)) * (low < x ? 0.0f : low > x ? 1.0f : low == x ? 0.5f : as_float(0x7FC00000u));
+    return select(select(select(as_float(0x7FC00000u), 0.5f, (int)(rlx_prim_max_f32(x, low) == high)), 1.0f, (int)(rlx_prim_max_f32(x, low) < high)) * select(select(select(as_float(0x7FC00000u), 0.5f, (int)(low == x)), 1.0f, (int)(low > x)), 0.0f, (int)(low < x)), 0.0f, (int)(rlx_prim_max_f32(x, low) > high));
 }
 
 static inline float rlx_clamp_grad_high(float x, float low, float high) {
-    return high > rlx_prim_max_f32(x, low) ? 0.0f : high < rlx_prim_max_f32(x, low) ? 1.0f : high == rlx_prim_max_f32(x, low) ? 0.5f : as_float(0x7FC00000u);
+    return select(select(select(as_float(0x7FC00000u), 0.5f, (int)(high == rlx_prim_max_f32(x, low))), 1.0f, (int)(high < rlx_prim_max_f32(x, low))), 0.0f, (int)(high > rlx_prim_max_f32(x, low)));
 }
 
 static inline float rlx_exp_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_exp(x);
+    return select(rlx_exp(x), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_expm1_grad(float x) {
@@ -1090,11 +1090,11 @@ static inline float rlx_expm1_grad(float x) {
 
 static inline float rlx_tanh_grad(float x) {
     float decay = rlx_exp(-2.0f * fabs(x));
-    return rlx_prim_isnan_f32(x) ? x : 4.0f * decay / fma(decay, decay + 2.0f, 1.0f);
+    return select(4.0f * decay / fma(decay, decay + 2.0f, 1.0f), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_log_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 1.0f / x;
+    return select(1.0f / x, x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_log1p_grad(float x) {
@@ -1124,7 +1124,7 @@ static inline float rlx_pow_grad_a(float a, float b) {
     if (!rlx_is_plain_power(a, b)) {
         y = b * rlx_pow(fabs(a), b - 1.0f);
     }
-    return b == 0.0f ? 0.0f : y * rlx_lowered_power_sign(a, b);
+    return select(y * rlx_lowered_power_sign(a, b), 0.0f, (int)(b == 0.0f));
 }
 
 static inline float rlx_pow_grad_b(float a, float b) {
@@ -1133,7 +1133,7 @@ static inline float rlx_pow_grad_b(float a, float b) {
     int n = rlx_prim_results0_0.v1;
     float y = rlx_times_power_of_two(m * rlx_log(a), n);
     if (!rlx_is_plain_power(a, b)) {
-        y = a == 0.0f && b >= 0.0f ? 0.0f : rlx_pow(a, b) * rlx_log(a);
+        y = select(rlx_pow(a, b) * rlx_log(a), 0.0f, (int)(a == 0.0f && b >= 0.0f));
     }
     return y;
 }
@@ -1149,18 +1149,18 @@ static inline float rlx_mod_grad_b(float a, float b) {
 }
 
 static inline float rlx_hypot_grad_a(float a, float b) {
-    return a == 0.0f ? 0.0f : a / rlx_hypot(a, b);
+    return select(a / rlx_hypot(a, b), 0.0f, (int)(a == 0.0f));
 }
 
 static inline float rlx_hypot_grad_b(float a, float b) {
-    return b == 0.0f ? 0.0f : b / rlx_hypot(a, b);
+    return select(b / rlx_hypot(a, b), 0.0f, (int)(b == 0.0f));
 }
 
 static inline float rlx_erf_grad(float x) {
     rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(fabs(x), 11.0f), -1.0f);
     float q = rlx_prim_results0_0.v0;
     float s = rlx_prim_results0_0.v1;
-    return rlx_prim_isnan_f32(x) ? x : fma(q, 1.1283792f, 1.1283792f) * s * 5.421011e-20f;
+    return select(fma(q, 1.1283792f, 1.1283792f) * s * 5.421011e-20f, x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_erfc_grad(float x) {
@@ -1171,20 +1171,20 @@ static inline float rlx_erfc_grad(float x) {
 }
 
 static inline float rlx_sin_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_cos(x);
+    return select(rlx_cos(x), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_cos_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : -rlx_sin(x);
+    return select(-rlx_sin(x), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_tan_grad(float x) {
     float cosine = rlx_cos(x);
-    return rlx_prim_isnan_f32(x) ? x : 1.0f / (cosine * cosine);
+    return select(1.0f / (cosine * cosine), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_atan_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : fabs(x) > 1000000000.0f ? 1.0f / x / x : 1.0f / fma(x, x, 1.0f);
+    return select(select(1.0f / fma(x, x, 1.0f), 1.0f / x / x, (int)(fabs(x) > 1000000000.0f)), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_atan2_grad_a(float a, float b) {
@@ -1202,12 +1202,12 @@ static inline float rlx_gelu_grad(float x) {
     float s = rlx_prim_results0_1.v1;
     float factor = fma(size, -0.3989423f, 1.0f / rlx_tail_divisor(size, 1.0f));
     float below = fma(factor, q, factor) * s * 5.421011e-20f;
-    return rlx_prim_isnan_f32(x) ? x : x == as_float(0xFF800000u) ? 0.0f : x == as_float(0x7F800000u) ? 1.0f : x < 0.0f ? below : 1.0f - below;
+    return select(select(select(select(1.0f - below, below, (int)(x < 0.0f)), 1.0f, (int)(x == as_float(0x7F800000u))), 0.0f, (int)(x == as_float(0xFF800000u))), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_sigmoid_grad(float x) {
     float decay = rlx_exp(-fabs(x));
-    return rlx_prim_isnan_f32(x) ? x : decay / fma(decay, decay + 2.0f, 1.0f);
+    return select(decay / fma(decay, decay + 2.0f, 1.0f), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_gelu_approx_grad(float x) {
@@ -1215,7 +1215,7 @@ static inline float rlx_gelu_approx_grad(float x) {
     rlx_cubic_gate_parts_result rlx_prim_results0_1 = rlx_cubic_gate_parts(fabs(t));
     float q = rlx_prim_results0_1.v0;
     float s = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x) ? x : x == as_float(0xFF800000u) ? 0.0f : rlx_gated_slope(t * fma(t * t, 0.21406445f, 1.5957692f), q, s);
+    return select(select(rlx_gated_slope(t * fma(t * t, 0.21406445f, 1.5957692f), q, s), 0.0f, (int)(x == as_float(0xFF800000u))), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_silu_grad(float x) {
@@ -1223,84 +1223,84 @@ static inline float rlx_silu_grad(float x) {
     rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(-fabs(t), 191.0f);
     float q = rlx_prim_results0_1.v0;
     float s = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x) ? x : x == as_float(0xFF800000u) ? 0.0f : x == as_float(0x7F800000u) ? 1.0f : rlx_gated_slope(t, q, s);
+    return select(select(select(rlx_gated_slope(t, q, s), 1.0f, (int)(x == as_float(0x7F800000u))), 0.0f, (int)(x == as_float(0xFF800000u))), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_relu_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x > 0.0f ? 1.0f : 0.0f;
+    return select(select(0.0f, 1.0f, (int)(x > 0.0f)), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_sqrt_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.5f / sqrt(x);
+    return select(0.5f / sqrt(x), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_rsqrt_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : -0.5f / sqrt(x) / x;
+    return select(-0.5f / sqrt(x) / x, x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_neg_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : -1.0f;
+    return select(-1.0f, x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_abs_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : 0.0f;
+    return select(select(select(0.0f, -1.0f, (int)(x < 0.0f)), 1.0f, (int)(x > 0.0f)), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_recip_grad(float x) {
     float inverse = 1.0f / x;
-    return rlx_prim_isnan_f32(x) ? x : -inverse * inverse;
+    return select(-inverse * inverse, x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_round_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
+    return select(0.0f, x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_floor_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
+    return select(0.0f, x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_ceil_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
+    return select(0.0f, x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_sign_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
+    return select(0.0f, x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_softplus_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_sigmoid(x);
+    return select(rlx_sigmoid(x), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_elu_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x > 0.0f ? 1.0f : rlx_expm1_grad(x);
+    return select(select(rlx_expm1_grad(x), 1.0f, (int)(x > 0.0f)), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_hard_sigmoid_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : fabs(x) < 3.0f ? 0.16666667f : 0.0f;
+    return select(select(0.0f, 0.16666667f, (int)(fabs(x) < 3.0f)), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_hard_swish_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x == as_float(0xFF800000u) ? 0.0f : x <= -3.0f ? 0.0f : x >= 3.0f ? 1.0f : (x + 1.5f) / 3.0f;
+    return select(select(select(select((x + 1.5f) / 3.0f, 1.0f, (int)(x >= 3.0f)), 0.0f, (int)(x <= -3.0f)), 0.0f, (int)(x == as_float(0xFF800000u))), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_mish_grad(float x) {
     float t = rlx_clamp(x, -130.0f, 130.0f);
     float lifted = rlx_lifted_decay(x);
     float decay = lifted * 5.421011e-20f;
-    float divisor = x < 0.0f ? fma(decay, decay + 2.0f, 2.0f) : fma(decay, decay + 1.0f, 0.5f);
+    float divisor = select(fma(decay, decay + 1.0f, 0.5f), fma(decay, decay + 2.0f, 2.0f), (int)(x < 0.0f));
     float below = lifted * fma(fma(decay + 4.0f, decay, fma(t, 4.0f, 6.0f)), decay, fma(t, 4.0f, 4.0f));
     float above = decay * decay * (fma(t, decay, t) - divisor);
-    float quotient = (x < 0.0f ? below : above) / (divisor * divisor);
-    return rlx_prim_isnan_f32(x) ? x : x == as_float(0xFF800000u) ? 0.0f : x == as_float(0x7F800000u) ? 1.0f : x < 0.0f ? quotient * 5.421011e-20f : 1.0f + quotient;
+    float quotient = select(above, below, (int)(x < 0.0f)) / (divisor * divisor);
+    return select(select(select(select(1.0f + quotient, quotient * 5.421011e-20f, (int)(x < 0.0f)), 1.0f, (int)(x == as_float(0x7F800000u))), 0.0f, (int)(x == as_float(0xFF800000u))), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_softsign_grad(float x) {
     float inverse = 1.0f / (1.0f + fabs(x));
-    return rlx_prim_isnan_f32(x) ? x : x == as_float(0xFF800000u) ? 0.0f : x == as_float(0x7F800000u) ? 0.0f : inverse * inverse;
+    return select(select(select(inverse * inverse, 0.0f, (int)(x == as_float(0x7F800000u))), 0.0f, (int)(x == as_float(0xFF800000u))), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_log_sigmoid_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_softplus_grad(-x);
+    return select(rlx_softplus_grad(-x), x, (int)(rlx_prim_isnan_f32(x)));
 }
 
 static inline float rlx_add_grad_a(float a, float b) {
@@ -1343,23 +1343,23 @@ static inline float rlx_div_grad_a(float a, float b) {
 }
 
 static inline float rlx_div_grad_b(float a, float b) {
-    return 1e-18f < fabs(b) && fabs(b) < 1e+18f ? -a / (b * b) : -a / b / b;
+    return select(-a / b / b, -a / (b * b), (int)(1e-18f < fabs(b) && fabs(b) < 1e+18f));
 }
 
 static inline float rlx_max_grad_a(float a, float b) {
-    return a < b ? 0.0f : a > b ? 1.0f : a == b ? 0.5f : as_float(0x7FC00000u);
+    return select(select(select(as_float(0x7FC00000u), 0.5f, (int)(a == b)), 1.0f, (int)(a > b)), 0.0f, (int)(a < b));
 }
 
 static inline float rlx_max_grad_b(float a, float b) {
-    return b < a ? 0.0f : b > a ? 1.0f : b == a ? 0.5f : as_float(0x7FC00000u);
+    return select(select(select(as_float(0x7FC00000u), 0.5f, (int)(b == a)), 1.0f, (int)(b > a)), 0.0f, (int)(b < a));
 }
 
 static inline float rlx_min_grad_a(float a, float b) {
-    return a > b ? 0.0f : a < b ? 1.0f : a == b ? 0.5f : as_float(0x7FC00000u);
+    return select(select(select(as_float(0x7FC00000u), 0.5f, (int)(a == b)), 1.0f, (int)(a < b)), 0.0f, (int)(a > b));
 }
 
 static inline float rlx_min_grad_b(float a, float b) {
-    return b > a ? 0.0f : b < a ? 1.0f : b == a ? 0.5f : as_float(0x7FC00000u);
+    return select(select(select(as_float(0x7FC00000u), 0.5f, (int)(b == a)), 1.0f, (int)(b < a)), 0.0f, (int)(b > a));
 }
 
 static inline float rlx_bit_and_grad_a(float a, float b) {
@@ -1733,12 +1733,12 @@ static inline bool rlx_binary_default_takes_integers(int op) {
 
 static inline float rlx_compare_default(int op, float a, float b) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return select(0.0f, 1.0f, (int)(rlx_eq(a, b)));
+        case RLX_COMPARE_DEFAULT_NE: return select(0.0f, 1.0f, (int)(rlx_ne(a, b)));
+        case RLX_COMPARE_DEFAULT_LT: return select(0.0f, 1.0f, (int)(rlx_lt(a, b)));
+        case RLX_COMPARE_DEFAULT_LE: return select(0.0f, 1.0f, (int)(rlx_le(a, b)));
+        case RLX_COMPARE_DEFAULT_GT: return select(0.0f, 1.0f, (int)(rlx_gt(a, b)));
+        case RLX_COMPARE_DEFAULT_GE: return select(0.0f, 1.0f, (int)(rlx_ge(a, b)));
         default: break;
     }
     return as_float(0x7FC00000u);
@@ -2056,12 +2056,12 @@ static inline int rlx_binary_default_i32(int op, int a, int b) {
 
 static inline float rlx_compare_default_i32(int op, int a, int b) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i32(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return select(0.0f, 1.0f, (int)(rlx_eq_i32(a, b)));
+        case RLX_COMPARE_DEFAULT_NE: return select(0.0f, 1.0f, (int)(rlx_ne_i32(a, b)));
+        case RLX_COMPARE_DEFAULT_LT: return select(0.0f, 1.0f, (int)(rlx_lt_i32(a, b)));
+        case RLX_COMPARE_DEFAULT_LE: return select(0.0f, 1.0f, (int)(rlx_le_i32(a, b)));
+        case RLX_COMPARE_DEFAULT_GT: return select(0.0f, 1.0f, (int)(rlx_gt_i32(a, b)));
+        case RLX_COMPARE_DEFAULT_GE: return select(0.0f, 1.0f, (int)(rlx_ge_i32(a, b)));
         default: break;
     }
     return as_float(0x7FC00000u);
@@ -2290,12 +2290,12 @@ static inline uint rlx_binary_default_u32(int op, uint a, uint b) {
 
 static inline float rlx_compare_default_u32(int op, uint a, uint b) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u32(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return select(0.0f, 1.0f, (int)(rlx_eq_u32(a, b)));
+        case RLX_COMPARE_DEFAULT_NE: return select(0.0f, 1.0f, (int)(rlx_ne_u32(a, b)));
+        case RLX_COMPARE_DEFAULT_LT: return select(0.0f, 1.0f, (int)(rlx_lt_u32(a, b)));
+        case RLX_COMPARE_DEFAULT_LE: return select(0.0f, 1.0f, (int)(rlx_le_u32(a, b)));
+        case RLX_COMPARE_DEFAULT_GT: return select(0.0f, 1.0f, (int)(rlx_gt_u32(a, b)));
+        case RLX_COMPARE_DEFAULT_GE: return select(0.0f, 1.0f, (int)(rlx_ge_u32(a, b)));
         default: break;
     }
     return as_float(0x7FC00000u);

@@ -129,9 +129,9 @@ fn rlx_prim_wide_fma_f32(a: f32, b: f32, c: f32) -> f32 {
     lo = rlx_prim_fma_f32(a_lo, b_lo, lo);
     return rlx_prim_rounded_f32(rlx_prim_rounded_f32(hi + c) + lo);
 }
-// A device may multiply by the reciprocal, which is subnormal for a large divisor.
+// A device may multiply by the reciprocal, which is out of range for an extreme divisor.
 fn rlx_prim_div_f32(a: f32, b: f32) -> f32 {
-    var scale: f32 = select(1.0f, 0.125f, abs(b) > 1e30f);
+    var scale: f32 = select(select(1.0f, 16777216.0f, abs(b) < 1e-30f), 0.125f, abs(b) > 1e30f);
     return rlx_prim_rounded_f32(a * scale) / rlx_prim_rounded_f32(b * scale);
 }
 // NaN wins, and +0 is above -0.

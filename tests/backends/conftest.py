@@ -1,0 +1,25 @@
+import pytest
+
+from rlxops_tools import stand_in
+from support.devices import RUNNABLE, require_device
+from support.tools import require_program
+
+
+@pytest.fixture(params=RUNNABLE)
+def device(request):
+    require_device(request.param)
+    return request.param
+
+
+@pytest.fixture
+def vulkan():
+    require_device("vulkan")
+    return "vulkan"
+
+
+@pytest.fixture
+def cuda_as_cpp():
+    """Every dtype, and quick launches."""
+    require_program("c++")
+    with stand_in.as_cpp("cuda"):
+        yield "cuda"

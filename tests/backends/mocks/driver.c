@@ -1,0 +1,106 @@
+// A mock of libcuda and libamdhip64 on host memory. A module's image is an `image` struct.
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OUT_OF_MEMORY = 2, NOT_CURRENT = 201, NOT_FOUND = 500, HOST_GROUP = 64, DEVICES = 2 };
+
+typedef struct {
+    void (*launch)(int opcode, void **buffers, const void *arguments, unsigned groups);
+    int64_t opcode, buffers, argument_bytes;
+} image;
+
+// The second device is the one under test, so the driver must make it current.
+static __thread intptr_t current, earlier;
+#define ON_DEVICE if (current != 1) return NOT_CURRENT
+
+int mock_current(void) { return (int)current; }
+
+static int init(unsigned flags) { return flags; }
+static int count(int *result) { *result = DEVICES; return 0; }
+static int get(int *device, int index) { *device = index; return 0; }
+static int name(char *text, int size, int device) { snprintf(text, size, "Mock %d", device); return 0; }
+static int total(size_t *bytes, int device) { *bytes = (size_t)1 << (30 + device); return 0; }
+static int retain(intptr_t *context, int device) { *context = device; return 0; }
+static int push(intptr_t context) { earlier = current; current = context; return 0; }
+static int pop(intptr_t *context) { *context = current; current = earlier; return 0; }
+static int wait(void) { ON_DEVICE; return 0; }
+static int release(void *buffer) { ON_DEVICE; free(buffer); return 0; }
+static int copy(void *to, const void *from, size_t size) { ON_DEVICE; memcpy(to, from, size); return 0; }
+
+static int attribute(int *value, int key, int device) {
+    enum { MAX_GRID_DIM_X = 5, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+    *value = key == MAX_GRID_DIM_X ? INT32_MAX : key == CAPABILITY_MAJOR ? 8 : 5 + device;
+    return key == MAX_GRID_DIM_X || key == CAPABILITY_MAJOR || key == CAPABILITY_MINOR ? 0 : 1;
+}
+
+static int allocate(void **buffer, size_t size) {
+    ON_DEVICE;
+    return size < 1 << 24 && (*buffer = malloc(size)) ? 0 : OUT_OF_MEMORY;
+}
+
+static int load(image **module, const void *bytes) {
+    ON_DEVICE;
+    *module = memcpy(malloc(sizeof(image)), bytes, sizeof(image));
+    return 0;
+}
+
+static int find(image **function, image *module, const char *entry_point) {
+    *function = module;
+    return strcmp(entry_point, "compute") ? NOT_FOUND : 0;
+}
+
+static int launch(const image *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                  unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                  void *stream, void **parameters, void **extra) {
+    ON_DEVICE;
+    if (grid_y * grid_z * block_y * block_z != 1 || shared_bytes || stream) return 1;
+    void *buffers[4], *arguments;
+    if (parameters) {
+        for (int index = 0; index < kernel->buffers; index++) buffers[index] = *(void **)parameters[index];
+        arguments = parameters[kernel->buffers];
+    } else {
+        const size_t size = kernel->buffers * sizeof(void *);
+        if (extra[0] != (void *)1 || extra[2] != (void *)2 || extra[4] != (void *)3) return 1;
+        if (*(size_t *)extra[3] != size + kernel->argument_bytes) return 1;
+        memcpy(buffers, extra[1], size);
+        arguments = (char *)extra[1] + size;
+    }
+    kernel->launch((int)kernel->opcode, buffers, arguments, grid_x * block_x / HOST_GROUP);
+    return 0;
+}
+
+int cuGetProcAddress_v2(const char *symbol, void **function, int version, uint64_t flags, int *status) {
+    static const struct { const char *name; void *function; } table[] = {
+        {"cuInit", init}, {"cuDeviceGetCount", count}, {"cuDeviceGet", get},
+        {"cuDeviceGetName", name}, {"cuDeviceTotalMem", total}, {"cuDeviceGetAttribute", attribute},
+        {"cuDevicePrimaryCtxRetain", retain}, {"cuCtxPushCurrent", push}, {"cuCtxPopCurrent", pop},
+        {"cuStreamSynchronize", wait}, {"cuMemAlloc", allocate}, {"cuMemFree", release},
+        {"cuMemcpyHtoD", copy}, {"cuMemcpyDtoH", copy}, {"cuModuleLoadData", load},
+        {"cuModuleGetFunction", find}, {"cuLaunchKernel", launch},
+    };
+    *function = NULL;
+    for (size_t index = 0; index < sizeof table / sizeof *table; index++)
+        if (!strcmp(table[index].name, symbol)) *function = table[index].function;
+    if (status) *status = !*function;
+    return 0;
+}
+
+#define EXPORT(hip_name, function) extern __typeof(function) hip_name __attribute__((alias(#function)));
+EXPORT(hipGetDeviceCount, count)
+EXPORT(hipDeviceGetName, name)
+EXPORT(hipDeviceTotalMem, total)
+EXPORT(hipDeviceSynchronize, wait)
+EXPORT(hipMalloc, allocate)
+EXPORT(hipFree, release)
+EXPORT(hipMemcpyHtoD, copy)
+EXPORT(hipMemcpyDtoH, copy)
+EXPORT(hipModuleLoadData, load)
+EXPORT(hipModuleGetFunction, find)
+EXPORT(hipModuleLaunchKernel, launch)
+int hipGetDevice(int *device) { *device = (int)current; return 0; }
+int hipSetDevice(int device) { current = device; return 0; }
+int hipGetLastError(void) { return 0; }
+int hipDeviceComputeCapability(int *major, int *minor, int device) { *major = 9; *minor = device; return 0; }
+const char *hipGetErrorName(int error) { return error == OUT_OF_MEMORY ? "hipErrorOutOfMemory" : "other"; }

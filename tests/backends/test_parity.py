@@ -1,0 +1,92 @@
+"""`rlxops parity` on every back end, in the strongest way that needs no GPU."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import rlxops as rx
+from rlxops.backend import SHADER_DTYPES
+from rlxops_backends.cuda import compiler as nvrtc
+from rlxops_backends.hip import compiler as hiprtc
+from support.devices import RUNNABLE, require_device
+from support.tools import missing, require_program
+
+VALIDATION = {
+    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+    "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+    "VK_LOADER_DEBUG": "layer",
+}
+HALVES = {
+    "activations": ["--call=unary", "--call=unary_backward"],
+    "the rest": [f"--call={c}" for c in ("binary", "binary_backward", "compare", "reduce", "pool")],
+}
+
+
+def run_parity(*options, **variables):
+    command = [sys.executable, "-m", "rlxops_tools", "parity", *options]
+    done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-3000:]
+    return done
+
+
+def assert_all(status, *options):
+    """Each case has that status, but for those in dtypes that a shader device need not have."""
+    [report] = json.loads(run_parity("--json", *options).stdout)["devices"]
+    assert any(case["status"] == status for case in report["cases"])
+    for case in report["cases"]:
+        if case["status"] != status:
+            assert case["status"] == "lacking"
+            assert not set(case["reasons"]) & SHADER_DTYPES
+
+
+@pytest.mark.parametrize("half", HALVES)
+@pytest.mark.parametrize("device", ["oneapi", "gpu", "opengl"])
+def test_every_op_passes(device, half):
+    require_device(device)
+    assert_all("passed", "--device", device, *HALVES[half])
+
+
+def test_vulkan_passes_and_is_clean_under_the_validation_layer(vulkan):
+    done = run_parity("--device", vulkan, **VALIDATION)
+    if 'Insert instance layer "VK_LAYER_KHRONOS_validation"' not in done.stderr:
+        missing("the validation layer did not load; install vulkan-validationlayers")
+    for complaint in ("VUID-", "SYNC-HAZARD", "Validation Error", "Validation Warning"):
+        assert complaint not in done.stdout + done.stderr
+    assert ", 0 failed" in done.stdout
+
+
+def test_all_means_each_back_end_that_runs():
+    for device in RUNNABLE:
+        require_device(device)
+    options = ["--device", "all", "--op", "relu", "--call", "unary", "--dtype", "float32", "--json"]
+    reports = json.loads(run_parity(*options).stdout)["devices"]
+    assert {"cpu", *RUNNABLE} <= {report["device"] for report in reports}
+
+
+@pytest.mark.parametrize("device", ["metal", "cuda"])
+def test_every_op_passes_as_cpp(device):
+    require_program("c++")
+    assert_all("passed", "--device", device, "--as-cpp")
+
+
+def require_compiler(compiler):
+    try:
+        compiler.version()
+    except rx.DeviceUnavailableError as error:
+        missing(str(error))
+
+
+def test_every_float32_kernel_compiles_through_nvrtc():
+    require_compiler(nvrtc)
+    assert_all("compiled", "--device", "cuda", "--compile-only", "--dtype", "float32")
+
+
+@pytest.mark.parametrize(("device", "compiler"), [("cuda", nvrtc), ("rocm", hiprtc)])
+def test_each_kind_of_kernel_compiles(device, compiler):
+    require_compiler(compiler)
+    ops = [f"--op={op}" for op in ("abs", "pow", "lt", "prod")]
+    dtypes = [f"--dtype={dtype}" for dtype in ("float32", "float64", "int8", "int64")]
+    assert_all("compiled", "--device", device, "--compile-only", *ops, *dtypes)

@@ -1,0 +1,113 @@
+"""Faults of the kinds that shipped runtimes have had. Parity must catch and name each."""
+
+import numpy as np
+import pytest
+
+import rlxops as rx
+from rlxops._gpu import kernels, session
+from rlxops.testing import GuardError, guard_bytes
+from rlxops_backends import _shaders
+from rlxops_backends._shaders import headers
+from rlxops_tools import cli, stand_in
+from support import ulp
+from support.devices import session_of
+from support.tools import require_program
+
+
+@pytest.fixture
+def recompiled(monkeypatch):
+    """Keeps a planted kernel from later tests, and an earlier test's kernel from this one."""
+
+    def forget(device):
+        monkeypatch.setattr(session_of(device), "_programs", {})
+
+    headers._parsed.cache_clear()
+    yield forget
+    headers._parsed.cache_clear()
+
+
+def parity(capsys, device, *options):
+    status = cli.main(["parity", "--device", device, "--dtype", "float32", *options])
+    return status, capsys.readouterr().out
+
+
+def edit_header(monkeypatch, old, new):
+    read = headers.text
+
+    def edited(language):
+        assert old in read(language)
+        return read(language).replace(old, new)
+
+    monkeypatch.setattr(headers, "text", edited)
+
+
+def test_the_wrong_activation_scheme_on_vulkan(vulkan, monkeypatch, capsys):
+    monkeypatch.setattr(kernels, "opcode", lambda label, call, op: op.info.ids["relu_first"])
+    status, printed = parity(capsys, vulkan, "--call", "unary", "--op", "relu", "--op", "floor")
+    assert status == 1
+    assert "unary opcode 3 should be relu but computes gelu" in printed
+    assert "id 0 is relu in the scheme relu_first and gelu in gelu_first" in printed
+    assert "1 cases passed, 1 failed" in printed
+
+
+def test_reduce_ids_given_to_a_pool(vulkan, monkeypatch, capsys):
+    monkeypatch.setattr(kernels, "opcode", lambda label, call, op: op.info.ids["default"])
+    status, printed = parity(capsys, vulkan, "--call", "pool", "--op", "max", "--op", "sum")
+    assert status == 1
+    assert "pool opcode 0 should be max but computes sum" in printed
+    assert "pool opcode 2 should be sum but computes max" in printed
+
+
+def test_one_wrong_constant(vulkan, recompiled, monkeypatch, capsys):
+    recompiled(vulkan)
+    edit_header(monkeypatch, "0.6931472", "0.693")
+    status, printed = parity(capsys, vulkan, "--call", "unary", "--op", "log", "--op", "sin")
+    assert status == 1
+    assert "FAILED vulkan unary log float32" in printed
+    assert "rerun: rlxops parity --device vulkan --call unary --op log --dtype float32" in printed
+    assert "1 cases passed, 1 failed" in printed
+
+
+@pytest.mark.parametrize(("shift", "side"), [(1, "after"), (-1, "before")])
+def test_a_write_outside_the_result(vulkan, monkeypatch, shift, side):
+    launch = session.Session.launch
+
+    def shifted(self, kernel, values, blocks, result, first, count):
+        result.lead += shift
+        launch(self, kernel, values, blocks, result, first, count)
+        result.lead -= shift
+
+    monkeypatch.setattr(session.Session, "launch", shifted)
+    with guard_bytes(), pytest.raises(GuardError, match=f"wrote {side} a buffer of 5 bool"):
+        rx.lt(np.ones(5, np.float32), 2, device=vulkan)
+
+
+def test_the_bounds_hold_where_division_is_by_the_reciprocal(recompiled, monkeypatch, capsys):
+    """As a real GPU may divide, and no software driver does."""
+    require_program("c++")
+    divisor = "rlx_prim_rounded_f32(b * scale)"
+    edit_header(monkeypatch, f"/ {divisor}", f"* (1.0f / {divisor})")
+    status, printed = parity(capsys, "metal", "--as-cpp")
+    assert status == 0, printed
+    with stand_in.as_cpp("metal"):
+        assert rx.div(np.float32([41]), 41, device="metal") != 1
+
+
+def test_a_switch_takes_a_run_time_opcode(device, recompiled, monkeypatch):
+    recompiled(device)
+    source, x = _shaders.source, np.float32([-1.5, 2])
+    # An argument that a kernel with one axis does not read.
+    chosen = "args.extent_5"
+    monkeypatch.setattr(_shaders, "source", lambda *given: source(*given, opcode=chosen))
+    pack, scheme = kernels.Kernel.pack, kernels.DEVICES[device].schemes["unary"]
+
+    def run(opcode):
+        def packed(kernel, values):
+            return pack(kernel, values | {"extent_5": opcode})
+
+        monkeypatch.setattr(kernels.Kernel, "pack", packed)
+        return rx.relu(x, device=device)
+
+    for op, expected in ((rx.Activation.NEG, -x), (rx.Activation.ABS, abs(x))):
+        ulp.assert_same(run(getattr(op, f"opcode_{scheme}")), expected)
+    assert np.isnan(run(1000)).all()
