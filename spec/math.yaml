@@ -247,7 +247,8 @@ functions:
   is_plain_power:
     summary: Whether a ** b has a finite, nonzero base and a finite exponent.
     args: [a, b]
-    kernel: 0 < abs(a) < inf and abs(b) < inf
+    # By a product, since a device that flushes subnormals may still compare them.
+    kernel: rounded(abs(a) * lift) > 0 and abs(a) < inf and abs(b) < inf
 
   signed_power:
     summary: a ** b, given abs(a) ** b.
@@ -349,7 +350,7 @@ functions:
     args: [a, b]
     kernel: |
       size = abs(a) + abs(b)
-      scale = 2 ** -66 if size > 2 ** 60 else 2 ** 90 if size < 2 ** -60 else 1
+      scale = 2 ** -66 if size > 2 ** 60 else 2 ** 90 if size < 2 ** -40 else 1
       a_scaled = rounded(a * scale)
       b_scaled = rounded(b * scale)
       return fma(a_scaled, a_scaled, b_scaled * b_scaled), scale

@@ -74,7 +74,7 @@ def _origins(fold: Fold, box: Box) -> list[int]:
 
 
 def _windows(fold: Fold, box: Box, steps: Sequence[int]) -> dict[str, int]:
-    values = {}
+    values: dict[str, int] = {}
     for index, (axis, origin) in enumerate(zip(fold.axes, _origins(fold, box), strict=True)):
         counted = range(origin, origin + WORD_MASK) if axis.counted is None else axis.counted
         fields = {
