@@ -12,7 +12,10 @@ _COMMANDS = {
     "devices": ("rlxops_tools.devices", "list the devices, and what auto picks"),
     "env": ("rlxops_tools.env", "list the environment variables and their values"),
     "parity": ("rlxops_tools.parity.command", "check every op on each device against the oracle"),
-    "bench": ("rlxops_tools.bench.command", "time rlxops beside NumPy and PyTorch"),
+    "bench": (
+        "rlxops_tools.bench.command",
+        "time rlxops beside NumPy, PyTorch, JAX and ONNX Runtime",
+    ),
 }
 _EXAMPLE = "example:\n  rlxops gen --check"
 _INTERRUPTED = 130

@@ -688,7 +688,7 @@ static inline rlx_long_power_result rlx_long_power(float a, float b, float less)
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 static inline bool rlx_is_plain_power(float a, float b) {
-    return 0.0f < fabsf(a) && fabsf(a) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b) < rlx_prim_from_bits_u32(0x7F800000u);
+    return fabsf(a) * 1.8446744e+19f > 0.0f && fabsf(a) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b) < rlx_prim_from_bits_u32(0x7F800000u);
 }
 
 // a ** b, given abs(a) ** b.
@@ -750,7 +750,7 @@ static inline rlx_scaled_square_sum_result rlx_scaled_square_sum_result_of(float
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 static inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
     float size = fabsf(a) + fabsf(b);
-    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 8.6736174e-19f ? 1.23794004e+27f : 1.0f;
+    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 9.094947e-13f ? 1.23794004e+27f : 1.0f;
     float a_scaled = a * scale;
     float b_scaled = b * scale;
     return rlx_scaled_square_sum_result_of(fmaf(a_scaled, a_scaled, b_scaled * b_scaled), scale);

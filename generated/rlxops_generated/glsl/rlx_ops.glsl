@@ -550,7 +550,7 @@ rlx_long_power_result rlx_long_power(float a, float b, float less) {
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 bool rlx_is_plain_power(float a, float b) {
-    return rlx_prim_lt_f32(0.0, abs(a)) && rlx_prim_lt_f32(abs(a), uintBitsToFloat(0x7F800000u)) && rlx_prim_lt_f32(abs(b), uintBitsToFloat(0x7F800000u));
+    return rlx_prim_gt_f32(rlx_prim_rounded_f32(abs(a) * 1.8446744e+19), 0.0) && rlx_prim_lt_f32(abs(a), uintBitsToFloat(0x7F800000u)) && rlx_prim_lt_f32(abs(b), uintBitsToFloat(0x7F800000u));
 }
 
 // a ** b, given abs(a) ** b.
@@ -608,7 +608,7 @@ struct rlx_scaled_square_sum_result { float v0; float v1; };
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
     float size = abs(a) + abs(b);
-    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 1.3552527e-20 : rlx_prim_lt_f32(size, 8.6736174e-19) ? 1.23794004e+27 : 1.0;
+    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 1.3552527e-20 : rlx_prim_lt_f32(size, 9.094947e-13) ? 1.23794004e+27 : 1.0;
     float a_scaled = rlx_prim_rounded_f32(a * scale);
     float b_scaled = rlx_prim_rounded_f32(b * scale);
     return rlx_scaled_square_sum_result(rlx_prim_fma_f32(a_scaled, a_scaled, b_scaled * b_scaled), scale);

@@ -624,7 +624,7 @@ __device__ inline rlx_long_power_result rlx_long_power(float a, float b, float l
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 __device__ inline bool rlx_is_plain_power(float a, float b) {
-    return 0.0f < fabsf(a) && fabsf(a) < __uint_as_float(0x7F800000u) && fabsf(b) < __uint_as_float(0x7F800000u);
+    return fabsf(a) * 1.8446744e+19f > 0.0f && fabsf(a) < __uint_as_float(0x7F800000u) && fabsf(b) < __uint_as_float(0x7F800000u);
 }
 
 // a ** b, given abs(a) ** b.
@@ -682,7 +682,7 @@ struct rlx_scaled_square_sum_result { float v0; float v1; };
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 __device__ inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
     float size = fabsf(a) + fabsf(b);
-    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 8.6736174e-19f ? 1.23794004e+27f : 1.0f;
+    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 9.094947e-13f ? 1.23794004e+27f : 1.0f;
     float a_scaled = a * scale;
     float b_scaled = b * scale;
     return rlx_scaled_square_sum_result{fmaf(a_scaled, a_scaled, b_scaled * b_scaled), scale};

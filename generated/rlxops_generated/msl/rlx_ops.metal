@@ -532,7 +532,7 @@ inline rlx_long_power_result rlx_long_power(float a, float b, float less) {
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 inline bool rlx_is_plain_power(float a, float b) {
-    return 0.0f < metal::fabs(a) && metal::fabs(a) < as_type<float>(0x7F800000u) && metal::fabs(b) < as_type<float>(0x7F800000u);
+    return rlx_prim_rounded_f32(metal::fabs(a) * 1.8446744e+19f) > 0.0f && metal::fabs(a) < as_type<float>(0x7F800000u) && metal::fabs(b) < as_type<float>(0x7F800000u);
 }
 
 // a ** b, given abs(a) ** b.
@@ -590,7 +590,7 @@ struct rlx_scaled_square_sum_result { float v0; float v1; };
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
     float size = metal::fabs(a) + metal::fabs(b);
-    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 8.6736174e-19f ? 1.23794004e+27f : 1.0f;
+    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 9.094947e-13f ? 1.23794004e+27f : 1.0f;
     float a_scaled = rlx_prim_rounded_f32(a * scale);
     float b_scaled = rlx_prim_rounded_f32(b * scale);
     return rlx_scaled_square_sum_result{rlx_prim_fma_f32(a_scaled, a_scaled, b_scaled * b_scaled), scale};

@@ -550,7 +550,7 @@ fn rlx_long_power(a: f32, b: f32, less: f32) -> rlx_long_power_result {
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 fn rlx_is_plain_power(a: f32, b: f32) -> bool {
-    return rlx_prim_lt_f32(0.0f, abs(a)) && rlx_prim_lt_f32(abs(a), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f32(abs(b), rlx_prim_from_bits_u32(0x7F800000u));
+    return rlx_prim_gt_f32(rlx_prim_rounded_f32(abs(a) * 1.8446744e+19f), 0.0f) && rlx_prim_lt_f32(abs(a), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f32(abs(b), rlx_prim_from_bits_u32(0x7F800000u));
 }
 
 // a ** b, given abs(a) ** b.
@@ -608,7 +608,7 @@ struct rlx_scaled_square_sum_result { v0: f32, v1: f32, }
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 fn rlx_scaled_square_sum(a: f32, b: f32) -> rlx_scaled_square_sum_result {
     var size: f32 = abs(a) + abs(b);
-    var scale: f32 = select(select(1.0f, 1.23794004e+27f, rlx_prim_lt_f32(size, 8.6736174e-19f)), 1.3552527e-20f, rlx_prim_gt_f32(size, 1.1529215e+18f));
+    var scale: f32 = select(select(1.0f, 1.23794004e+27f, rlx_prim_lt_f32(size, 9.094947e-13f)), 1.3552527e-20f, rlx_prim_gt_f32(size, 1.1529215e+18f));
     var a_scaled: f32 = rlx_prim_rounded_f32(a * scale);
     var b_scaled: f32 = rlx_prim_rounded_f32(b * scale);
     return rlx_scaled_square_sum_result(rlx_prim_fma_f32(a_scaled, a_scaled, b_scaled * b_scaled), scale);

@@ -2,121 +2,123 @@
 
 import argparse
 import functools
+import itertools
 import json
-import statistics
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 import rlxops as rx
+from rlxops import _dtypes
 from rlxops_tools.arguments import positive_count
-from rlxops_tools.bench import peers, throttling
-from rlxops_tools.bench.peers import Contender
-from rlxops_tools.bench.timing import race
+from rlxops_tools.bench import cases, chart, measure, peers, table, throttling
+from rlxops_tools.bench.peers.contender import ours
 
-SUMMARY = "Time the float32 activations beside NumPy and PyTorch. Each call returns a new array."
-EXAMPLES = "example:\n  rlxops bench --op gelu --size 2^20"
+SUMMARY = "Time rlxops beside NumPy, PyTorch, JAX and ONNX Runtime. Each call returns a new array."
+EXAMPLES = """\
+examples:
+  rlxops bench --suite activations --op gelu --size 2^20
+  rlxops bench --json --chart speed.svg > speed.json
+  rlxops bench --device cuda --dtype float16
+"""
 REPORT_VERSION = 1
 
-_SIZES = (1 << 16, 1 << 24)
-_CHECKED_ELEMENTS = 1 << 16
-_COLUMN = 11
+_CPU_SIZES = (1 << 16, 1 << 24)
+_GPU_SIZES = (1 << 27,)
+
+Say = Callable[..., None]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    names = [op.value for op in rx.Activation]
-    add = parser.add_argument
-    add("--op", action="append", choices=names, metavar="NAME", help="repeatable; default: all")
-    add("--size", action="append", type=positive_count, metavar="N", help="default: 2^16 and 2^24")
+    families = (rx.Activation, rx.BinaryOp, rx.CmpOp, rx.ReduceOp)
+    names = list(dict.fromkeys(op.value for family in families for op in family))
+    add, each = parser.add_argument, "repeatable; default: all"
+    add("--device", default="cpu", metavar="LIST", help="devices or groups; default: cpu")
+    add("--suite", action="append", choices=cases.SUITES, help=each)
+    add("--op", action="append", choices=names, metavar="NAME", help=each)
+    sizes = "of elementwise calls; default: 2^16 and 2^24, or 2^27 on a hardware GPU"
+    add("--size", action="append", type=positive_count, metavar="N", help=sizes)
+    add("--dtype", default="float32", choices=("float32", "float16", "bfloat16"))
     add("--rounds", type=positive_count, default=3, metavar="N", help="turns for each; default: 3")
-    add("--json", action="store_true", help="report as JSON")
+    add("--json", action="store_true", help="report as JSON, and the table on standard error")
+    add("--chart", type=Path, metavar="FILE", help="draw the first device's activations")
 
 
 def run(options: argparse.Namespace) -> int:
-    others, notes = peers.installed()
+    devices = list(map(rx.resolve_device, rx.parse_bench_device_list(options.device)))
+    chosen = [_chosen_cases(options, device) for device in devices]
+    if options.chart:
+        chart.check(options.chart)
+        if not any(suite == "activations" for suite, _ in chosen[0]):
+            raise rx.ArgumentError("--chart draws the activations, and this run times none")
+    notes = []
     if sign := throttling.detect():
         if not rx.env.get("RLX_ALLOW_THROTTLE"):
             advice = "Let it cool, or set RLX_ALLOW_THROTTLE=1 to measure anyway."
             print(f"error: the machine is throttling ({sign}). {advice}", file=sys.stderr)
             return 1
         notes.append(f"The machine is throttling ({sign}).")
-    contenders = [peers.ours(), *others]
-    report: dict[str, Any] = {
-        "version": REPORT_VERSION,
-        "cpu": rx.describe_device(rx.Device.CPU).name,
-        "threads": rx.cpu.threads(),
-        "contenders": {contender.name: contender.version for contender in contenders},
-        "notes": notes,
-        "sizes": [],
-    }
+    _confine(rx.cpu.threads())
     say = functools.partial(print, file=sys.stderr if options.json else sys.stdout, flush=True)
-    versions = ", ".join(f"{name} {version}" for name, version in report["contenders"].items())
-    say(f"{report['cpu']}, {report['threads']} threads; {versions}", *notes, sep="\n")
-    for size in options.size or _SIZES:
-        say(f"\n{size:,} float32 elements: microseconds a call, and the peer's time over ours")
-        say(_line("op", [c.name for c in contenders], [f"x {peer.name}" for peer in others]))
-        signed, rows = _inputs(size), []
-        for op in options.op or [op.value for op in rx.Activation]:
-            rows.append(_measure(op, signed, contenders, options.rounds))
-            say(_row_text(rows[-1], contenders))
-        means = {
-            peer.name: statistics.geometric_mean(ratios)
-            for peer in others
-            if (ratios := [row["ratios"][peer.name] for row in rows if peer.name in row["ratios"]])
-        }
-        blanks = [""] * len(contenders)
-        say(_line("geometric mean", blanks, [_cell(means.get(peer.name), 2) for peer in others]))
-        report["sizes"].append({"elements": size, "ops": rows, "geometric_means": means})
+    say(table.LEGEND, *notes, sep="\n")
+    results = [_run_on(*pair, options, say) for pair in zip(devices, chosen, strict=True)]
     if options.json:
-        print(json.dumps(report, indent=2))
-    return int(any(row["disagree"] for entry in report["sizes"] for row in entry["ops"]))
+        settings = {"threads": rx.cpu.threads(), "dtype": options.dtype, "rounds": options.rounds}
+        report = {"version": REPORT_VERSION, **settings, "notes": notes, "devices": results}
+        print(json.dumps(report, indent=1))
+    if options.chart:
+        chart.draw(options.chart, results[0])
+    rows = (row for result in results for group in result["groups"] for row in group["cases"])
+    return int(any(row["disagree"] for row in rows))
 
 
-def _inputs(size: int) -> NDArray[np.float32]:
-    try:
-        return np.random.default_rng(0).standard_normal(size, np.float32) * np.float32(2)
-    except (MemoryError, ValueError) as error:
-        raise rx.OutOfMemoryError(f"cannot make an input of {size:,} elements") from error
+def _chosen_cases(
+    options: argparse.Namespace, device: rx.DeviceRef
+) -> list[tuple[str, cases.Case]]:
+    on_host = device == rx.Device.CPU or rx.describe_device(device).is_software
+    sizes = list(dict.fromkeys(options.size or (_CPU_SIZES if on_host else _GPU_SIZES)))
+    chosen = [
+        (suite, case)
+        for suite in dict.fromkeys(options.suite or cases.SUITES)
+        for case in cases.of_suite(suite, sizes)
+        if case.op in (options.op or [case.op])
+    ]
+    if not chosen:
+        raise rx.ArgumentError(f"no case of these suites has the op {' or '.join(options.op)}")
+    return chosen
 
 
-def _measure(
-    op: str, signed: NDArray[np.float32], contenders: Sequence[Contender], rounds: int
+def _confine(threads: int) -> None:
+    """JAX has no setting for its thread count. It takes one for each CPU that it may use."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+
+
+def _run_on(
+    device: rx.DeviceRef,
+    chosen: list[tuple[str, cases.Case]],
+    options: argparse.Namespace,
+    say: Say,
 ) -> dict[str, Any]:
-    # An op such as log is timed where it is defined.
-    x = np.abs(signed) + np.float32(1e-3) if np.isnan(rx.unary(op, np.float32(-1))) else signed
-    calls = {
-        contender.name: functools.partial(contender.functions[op], contender.wrap(x))
-        for contender in contenders
-        if op in contender.functions
-    }
-    with np.errstate(all="ignore"):
-        heads = {
-            name: np.array(np.asarray(call())[:_CHECKED_ELEMENTS]) for name, call in calls.items()
-        }
-        timings = race(calls, rounds)
-    own, *others = calls
-    return {
-        "op": op,
-        "timings": {name: timing._asdict() for name, timing in timings.items()},
-        "ratios": {name: timings[name].seconds / timings[own].seconds for name in others},
-        "disagree": [n for n in others if not np.allclose(heads[n], heads[own], 1e-4, 1e-5)],
-    }
-
-
-def _cell(value: float | None, decimals: int) -> str:
-    return "-" if value is None else f"{value:,.{decimals}f}"
-
-
-def _line(label: str, times: Sequence[str], ratios: Sequence[str]) -> str:
-    return f"{label:<16}" + "".join(f"{cell:>{_COLUMN}}" for cell in (*times, *ratios))
-
-
-def _row_text(row: dict[str, Any], contenders: Sequence[Contender]) -> str:
-    times = [row["timings"].get(contender.name) for contender in contenders]
-    cells = [_cell(timing and timing["seconds"] * 1e6, 1) for timing in times]
-    ratios = [_cell(row["ratios"].get(peer.name), 2) for peer in contenders[1:]]
-    warning = f"  results differ from {', '.join(row['disagree'])}" if row["disagree"] else ""
-    return _line(row["op"], cells, ratios) + warning
+    own, (others, notes) = ours(device), peers.installed(device)
+    contenders, on_cpu = [own, *others], device == rx.Device.CPU
+    versions = {contender.name: contender.version for contender in contenders}
+    adapter, dtype = rx.describe_device(device).name, _dtypes.parse(options.dtype)
+    listed = ", ".join(f"{name} {version}" for name, version in versions.items())
+    say(f"\n{adapter}, {rx.cpu.threads()} threads, {dtype}; {listed}", *notes, sep="\n")
+    groups = []
+    for (suite, name), members in itertools.groupby(chosen, lambda each: (each[0], each[1].group)):
+        shows_limit = on_cpu and suite == "activations"
+        columns = [*versions, *[measure.WITH_OUT, measure.COPY] * shows_limit]
+        say(table.heading(name, columns))
+        rows = []
+        for _, case in members:
+            rows.append(measure.measure(case, contenders, dtype, options.rounds, shows_limit))
+            say(table.row(rows[-1], columns))
+        summary = measure.summary(rows)
+        say(table.footing(summary))
+        groups.append({"suite": suite, "name": name, **summary, "cases": rows})
+    about = {"device": device.bench_label, "adapter": adapter, "contenders": versions}
+    return {**about, "notes": notes, "groups": groups}

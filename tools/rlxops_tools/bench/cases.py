@@ -1,0 +1,106 @@
+"""What is timed. A group's cases share one summary."""
+
+import functools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import rlxops as rx
+
+SUITES = ("activations", "backward", "binary", "reduce", "pool", "call")
+
+Shape = tuple[int, ...]
+
+_ROW = 4096
+_SMALL_CALL = 16
+_POOLS: tuple[tuple[Shape, Shape, int, int], ...] = (
+    ((8, 64, 112, 112), (3, 3), 2, 1),
+    ((8, 64, 112, 112), (2, 2), 2, 0),
+    ((32, 128, 2048), (4,), 4, 0),
+    ((4, 32, 16, 56, 56), (2, 2, 2), 2, 0),
+)
+_SHIFT_COUNTS = 16
+
+
+class Case(NamedTuple):
+    group: str
+    name: str
+    call: str
+    op: str
+    # Of each argument, dy included.
+    shapes: tuple[Shape, ...]
+    options: Mapping[str, Any] = {}
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shapes[0])
+
+
+def of_suite(suite: str, sizes: Sequence[int]) -> Iterator[Case]:
+    """Only the activations are timed at each size. Other elementwise calls take the largest."""
+    activations, large = [op.value for op in rx.Activation], max(sizes)
+    match suite:
+        case "activations":
+            for size in sizes:
+                group = f"activations, {size:,} elements"
+                yield from (Case(group, op, "unary", op, ((size,),)) for op in activations)
+        case "backward":
+            group, shape = f"backward, {large:,} elements", (large,)
+            yield from (Case(group, op, "unary_backward", op, (shape,) * 2) for op in activations)
+            for op in (op.value for op in rx.BinaryOp):
+                yield Case(group, op, "binary_backward", op, (shape,) * 3)
+        case "binary":
+            yield from _pairs(large)
+        case "reduce":
+            group = f"reductions of {_ROW} x {_ROW}"
+            for op in (op.value for op in rx.ReduceOp):
+                for name, axis in (("rows", 1), ("columns", 0), ("all", None)):
+                    yield Case(group, f"{op} {name}", "reduce", op, ((_ROW, _ROW),), {"axis": axis})
+        case "pool":
+            for shape, kernel, stride, padding in _POOLS:
+                options = {"kernel": kernel, "stride": stride, "padding": padding}
+                for op in ("max", "mean"):
+                    name = f"{op} {_crossed(shape)} {_crossed(kernel)}/{stride}"
+                    yield Case("pools", name, "pool", op, (shape,), options)
+        case "call":
+            group = f"one call on {_SMALL_CALL} elements"
+            yield Case(group, "relu", "unary", "relu", ((_SMALL_CALL,),))
+
+
+def _crossed(shape: Shape) -> str:
+    return "x".join(map(str, shape))
+
+
+def _pairs(size: int) -> Iterator[Case]:
+    row = math.gcd(size, _ROW)
+    shape = (size // row, row)
+    for kind, other in (("two arrays", shape), ("a row", (row,)), ("a scalar", ())):
+        group = f"binary and compare with {kind}, {size:,} elements"
+        for call, ops in (("binary", rx.BinaryOp), ("compare", rx.CmpOp)):
+            yield from (Case(group, op.value, call, op.value, (shape, other)) for op in ops)
+
+
+@functools.lru_cache(maxsize=3)
+def _normal(shape: Shape, seed: int) -> NDArray[np.float32]:
+    try:
+        return np.asarray(np.random.default_rng(seed).standard_normal(shape, np.float32) * 2)
+    except (MemoryError, ValueError) as error:
+        raise rx.OutOfMemoryError(f"cannot make an input of shape {shape}") from error
+
+
+def inputs(case: Case) -> list[NDArray[np.float32]]:
+    """Normal, with a deviation of 2, but moved to where the op is defined and finite."""
+    first, *others = (_normal(shape, seed) for seed, shape in enumerate(case.shapes))
+    if case.call == "reduce" and case.op == "prod":
+        return [1 + first / np.float32(2**13)]
+    if case.call in ("reduce", "pool"):
+        return [first]
+    probe = [np.float32(-1.5)] * (1 if case.call.startswith("unary") else 2)
+    if np.isnan(getattr(rx, case.op)(*probe, device="cpu")):
+        first = np.abs(first) + np.float32(1e-3)
+    if case.op in ("shl", "shr"):
+        others[0] = np.asarray(np.abs(others[0]) % _SHIFT_COUNTS)
+    return [first, *others]

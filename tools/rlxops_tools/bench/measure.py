@@ -1,0 +1,94 @@
+"""Times one case for every contender, and checks that they computed the same."""
+
+import concurrent.futures
+import functools
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import rlxops as rx
+from rlxops_tools.bench import cases
+from rlxops_tools.bench.cases import Case
+from rlxops_tools.bench.peers.contender import Contender, Work
+from rlxops_tools.bench.timing import race
+
+WITH_OUT, COPY = "with out=", "copy"
+
+_CHECKED_ELEMENTS = 1 << 16
+# Below this, waking Python threads takes longer than the copy.
+_THREADED_COPY_BYTES = 1 << 22
+# Loose, since some peers are that far off. The check is that they compute the same op.
+_TOLERANCES = {4: 2e-3, 2: 1e-1}
+
+
+def measure(
+    case: Case, contenders: Sequence[Contender], dtype: Any, rounds: int, shows_limit: bool
+) -> dict[str, Any]:
+    inputs = [array.astype(dtype, copy=False) for array in cases.inputs(case)]
+    works = {c.name: work for c in contenders if (work := c.prepare(case, inputs))}
+    own, *peers = works
+    with np.errstate(all="ignore"), concurrent.futures.ThreadPoolExecutor() as threads:
+        samples = {c.name: _sample(c, works[c.name]()) for c in contenders if c.name in works}
+        if shows_limit:
+            out = np.empty_like(inputs[0])
+            works[WITH_OUT] = functools.partial(works[own], out=out)
+            works[COPY] = _copy(out, inputs[0], threads)
+        timings = race(works, rounds)
+    tolerance = _TOLERANCES[inputs[0].itemsize]
+    ratios = {name: timings[name].seconds / timings[own].seconds for name in peers}
+    return {
+        "case": case.name,
+        "timings": {name: timing._asdict() for name, timing in timings.items()},
+        "ratios": ratios,
+        "ratio": min(ratios.values(), default=None),
+        "disagree": [n for n in peers if not _agree(samples[n], samples[own], tolerance)],
+    }
+
+
+def _sample(contender: Contender, result: Any) -> Any:
+    flats = [
+        np.ravel(contender.to_numpy(each))
+        for each in (result if isinstance(result, tuple) else [result])
+    ]
+    steps = [flat.size // _CHECKED_ELEMENTS + 1 for flat in flats]
+    return np.concatenate([f[::step].astype(float) for f, step in zip(flats, steps, strict=True)])
+
+
+def _agree(theirs: Any, ours: Any, tolerance: float) -> bool:
+    return theirs.shape == ours.shape and np.allclose(theirs, ours, tolerance, tolerance, True)
+
+
+def _copy(out: Any, x: Any, threads: concurrent.futures.Executor) -> Work:
+    """The C library's memcpy, on as many threads as rlxops has."""
+    if x.nbytes < _THREADED_COPY_BYTES:
+        return functools.partial(np.copyto, out, x)
+    first, *others = zip(*(np.array_split(a, rx.cpu.threads()) for a in (out, x)), strict=True)
+
+    def copy() -> None:
+        pending = [threads.submit(np.copyto, *part) for part in others]
+        np.copyto(*first)
+        concurrent.futures.wait(pending)
+
+    return copy
+
+
+def summary(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    def mean(values: Sequence[float]) -> float | None:
+        return statistics.geometric_mean(values) if values else None
+
+    rated = [row for row in rows if row["ratio"] is not None]
+    peers = dict.fromkeys(name for row in rows for name in row["ratios"])
+    shares = [
+        timings[COPY]["seconds"] / timings[WITH_OUT]["seconds"]
+        for timings in (row["timings"] for row in rows)
+        if COPY in timings
+    ]
+    lowest = min(rated, key=lambda row: row["ratio"], default=None)
+    return {
+        "geometric_mean": mean([row["ratio"] for row in rated]),
+        "lowest": lowest and {"case": lowest["case"], "ratio": lowest["ratio"]},
+        "by_peer": {p: mean([r["ratios"][p] for r in rows if p in r["ratios"]]) for p in peers},
+        "share_of_copy": mean(shares),
+    }

@@ -1,0 +1,34 @@
+"""The functions that NumPy and JAX both have, under NumPy's names."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from rlxops_tools.bench.cases import Case
+
+_SAME = "tanh exp log sqrt abs sin cos tan floor ceil sign add".split()
+_NAMES = {name: name for name in _SAME} | {
+    **{"neg": "negative", "atan": "arctan", "recip": "reciprocal", "round": "rint"},
+    **{"sub": "subtract", "mul": "multiply", "div": "divide", "pow": "power", "mod": "fmod"},
+    **{"max": "maximum", "min": "minimum", "atan2": "arctan2", "eq": "equal", "ne": "not_equal"},
+    **{"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal"},
+}
+_ON_INTEGERS = {
+    **{"bit_and": "bitwise_and", "bit_or": "bitwise_or", "bit_xor": "bitwise_xor"},
+    **{"shl": "left_shift", "shr": "right_shift"},
+}
+_REDUCTIONS = ("sum", "mean", "max", "min", "prod")
+
+
+def function(module: Any, case: Case) -> Callable[..., Any] | None:
+    """The forward function of the case's op."""
+    if case.call == "reduce" and case.op in _REDUCTIONS:
+        return functools.partial(getattr(module, case.op), **case.options)
+    if case.call in ("reduce", "pool"):
+        return None
+    if case.op in _ON_INTEGERS:
+        whole = getattr(module, _ON_INTEGERS[case.op])
+        return lambda a, b: whole(a.astype("int32"), b.astype("int32")).astype(a.dtype)
+    if case.op == "relu":
+        return lambda x: module.maximum(x, 0)
+    return getattr(module, _NAMES[case.op]) if case.op in _NAMES else None

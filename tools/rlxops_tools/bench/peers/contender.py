@@ -1,0 +1,47 @@
+"""What the benchmark needs of a library, and rlxops as one."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import rlxops as rx
+from rlxops_tools.bench.cases import Case
+
+Work = Callable[[], Any]
+
+
+class Contender(NamedTuple):
+    name: str
+    version: str
+    # From a case and its NumPy inputs, a function that returns a new, finished result.
+    prepare: Callable[[Case, Sequence[Any]], Work | None]
+    to_numpy: Callable[[Any], Any] = np.asarray
+
+
+def waiting(case: Case, work: Work, wait: Callable[[], object]) -> Work:
+    """On a GPU, a call's time runs until its result is there. That of a tiny one is its launch."""
+
+    def finished() -> Any:
+        result = work()
+        wait()
+        return result
+
+    return work if case.group.startswith("one call") else finished
+
+
+def ours(device: rx.DeviceRef) -> Contender:
+    is_cpu = device == rx.Device.CPU
+    if is_cpu and not rx.DevicePolicy.from_env().is_cpu_only:
+        raise rx.EnvError("to time the CPU, unset the variables that choose a device")
+
+    def prepare(case: Case, inputs: Sequence[Any]) -> Work:
+        arrays = inputs if is_cpu else [rx.to_device(array, device) for array in inputs]
+        if case.call in ("unary", "binary", "compare"):
+            work = functools.partial(getattr(rx, case.op), *arrays)
+        else:
+            work = functools.partial(getattr(rx, case.call), case.op, *arrays, **case.options)
+        return work if is_cpu else waiting(case, work, lambda: rx.synchronize(device))
+
+    return Contender("rlxops", rx.cpu.isa() if is_cpu else device.label, prepare)

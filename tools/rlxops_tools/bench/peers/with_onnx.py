@@ -1,0 +1,66 @@
+"""ONNX Runtime, on a model of one node with fixed shapes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+import rlxops as rx
+from rlxops_tools.bench.cases import Case
+from rlxops_tools.bench.peers.contender import Contender, Work
+
+_OPSET, _IR_VERSION = 20, 9
+_SAME = """gelu relu sigmoid tanh exp log sqrt neg abs sin cos tan atan round floor ceil sign softplus
+    elu erf hard_swish hard_sigmoid mish softsign add sub mul div max min pow mod"""
+_NODES = {name: name.title().replace("_", "") for name in _SAME.split()} | {
+    **{"gelu_approx": "Gelu", "recip": "Reciprocal", "eq": "Equal", "lt": "Less"},
+    **{"le": "LessOrEqual", "gt": "Greater", "ge": "GreaterOrEqual"},
+}
+_ATTRIBUTES: dict[str, dict[str, Any]] = {
+    "gelu_approx": {"approximate": "tanh"},
+    "hard_sigmoid": {"alpha": 1 / 6},
+    "mod": {"fmod": 1},
+}
+_REDUCTIONS = ("sum", "mean", "max", "min", "prod")
+
+
+def _node(case: Case) -> tuple[str, dict[str, Any]] | None:
+    if case.call == "pool":
+        kernel, stride, padding = case.options.values()
+        axes = len(kernel)
+        window = {"kernel_shape": kernel, "strides": [stride] * axes, "pads": [padding] * 2 * axes}
+        return "MaxPool" if case.op == "max" else "AveragePool", window
+    if case.call == "reduce":
+        return (f"Reduce{case.op.title()}", {"keepdims": 0}) if case.op in _REDUCTIONS else None
+    if case.op not in _NODES or case.call.endswith("backward"):
+        return None
+    return _NODES[case.op], _ATTRIBUTES.get(case.op, {})
+
+
+def _prepare(case: Case, inputs: Sequence[Any]) -> Work | None:
+    if (found := _node(case)) is None or inputs[0].dtype != np.float32:
+        return None
+    feeds = {f"x{index}": array for index, array in enumerate(inputs)}
+    axis = case.options.get("axis")
+    constants = [] if axis is None else [numpy_helper.from_array(np.array([axis]), "axes")]
+    result = TensorProto.BOOL if case.call == "compare" else TensorProto.FLOAT
+    graph = helper.make_graph(
+        [helper.make_node(found[0], [*feeds, *(c.name for c in constants)], ["y"], **found[1])],
+        case.name,
+        [helper.make_tensor_value_info(n, TensorProto.FLOAT, a.shape) for n, a in feeds.items()],
+        [helper.make_tensor_value_info("y", result, None)],
+        constants,
+    )
+    opsets = [helper.make_opsetid("", _OPSET)]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = rx.cpu.threads()
+    providers = ["CPUExecutionProvider"]
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
+    return lambda: session.run(["y"], feeds)[0]
+
+
+def contender(device: rx.DeviceRef) -> Contender | None:
+    return Contender("ONNX", onnxruntime.__version__, _prepare) if device == rx.Device.CPU else None

@@ -1,0 +1,82 @@
+"""PyTorch in eager mode. Backward is autograd's, on a graph that is built once."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+import rlxops as rx
+from rlxops_tools.bench.cases import Case
+from rlxops_tools.bench.peers.contender import Contender, Work, waiting
+
+_SAME = """relu sigmoid tanh exp log sqrt rsqrt neg abs sin cos tan atan round floor ceil sign erf
+    add sub mul div pow atan2 eq ne lt le gt ge"""
+_LAYERS = "gelu silu softplus elu hard_swish hard_sigmoid mish softsign log_sigmoid"
+_RENAMED = {"recip": "reciprocal", "max": "maximum", "min": "minimum", "mod": "fmod"}
+_ON_INTEGERS = {
+    **{"bit_and": "bitwise_and", "bit_or": "bitwise_or", "bit_xor": "bitwise_xor"},
+    **{"shl": "bitwise_left_shift", "shr": "bitwise_right_shift"},
+}
+_REDUCTIONS = {"sum": "sum", "mean": "mean", "max": "amax", "min": "amin", "prod": "prod"}
+_ELEMENTWISE = {
+    **{name: getattr(torch, _RENAMED.get(name, name)) for name in (*_SAME.split(), *_RENAMED)},
+    **{name: getattr(functional, name.replace("_", "")) for name in _LAYERS.split()},
+    "gelu_approx": functools.partial(functional.gelu, approximate="tanh"),
+}
+
+
+def _function(case: Case) -> Callable[..., Any] | None:
+    if case.call == "pool":
+        kernel, stride, padding = case.options.values()
+        name, extra = ("max", {}) if case.op == "max" else ("avg", {"count_include_pad": False})
+        pool = getattr(functional, f"{name}_pool{len(kernel)}d")
+        return lambda x: pool(x, kernel, stride, padding, **extra)
+    if case.call == "reduce":
+        if case.op not in _REDUCTIONS:
+            return None
+        axis = {} if case.options["axis"] is None else {"dim": case.options["axis"]}
+        return functools.partial(getattr(torch, _REDUCTIONS[case.op]), **axis)
+    if case.op in _ON_INTEGERS and not case.call.endswith("backward"):
+        whole = getattr(torch, _ON_INTEGERS[case.op])
+        return lambda a, b: whole(a.int(), b.int()).to(a.dtype)
+    return _ELEMENTWISE.get(case.op)
+
+
+def _tensor(array: Any, place: str) -> Any:
+    if array.dtype.name == "bfloat16":
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16).to(place)
+    return torch.from_numpy(array).to(place)
+
+
+def _prepare(place: str, case: Case, inputs: Sequence[Any]) -> Work | None:
+    if (function := _function(case)) is None:
+        return None
+    tensors = [_tensor(array, place) for array in inputs]
+    work = functools.partial(function, *tensors)
+    if case.call.endswith("backward"):
+        *args, dy = tensors
+        y = function(*(arg.requires_grad_() for arg in args))
+        work = functools.partial(torch.autograd.grad, y, args, dy, retain_graph=True)
+    if place == "cpu":
+        return work
+    wait = torch.mps.synchronize if place == "mps" else lambda: torch.cuda.synchronize(place)
+    return waiting(case, work, wait)
+
+
+def _place(device: rx.DeviceRef) -> str | None:
+    if device.kind is (rx.Device.ROCM if torch.version.hip else rx.Device.CUDA):
+        return f"cuda:{device.index}" if torch.cuda.is_available() else None
+    if device == rx.Device.METAL:
+        return "mps" if torch.backends.mps.is_available() else None
+    return "cpu" if device == rx.Device.CPU else None
+
+
+def contender(device: rx.DeviceRef) -> Contender | None:
+    if (place := _place(device)) is None:
+        return None
+    torch.set_num_threads(rx.cpu.threads())
+    prepare = functools.partial(_prepare, place)
+    return Contender("PyTorch", torch.__version__, prepare, lambda y: y.float().cpu().numpy())
