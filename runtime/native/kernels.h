@@ -37,14 +37,21 @@ typedef struct {
     void (*end_streaming)(void);
 } map_kernels;
 
+// One core draws more from memory along several distant lines at once than along one.
+enum { LINES = 4 };
+
 typedef struct {
     element total;
     void (*start)(void *totals, size_t count);
     // Joins value i into total i.
     void (*add)(void *totals, const void *values, size_t count);
+    // The same for each of 1 to LINES rows, in turn.
+    void (*add_rows)(void *totals, const void *const *rows, int row_count, size_t count);
     void (*merge)(void *totals, const void *other_totals, size_t count);
     // Joins every value into one total.
     void (*fold)(void *total, const void *values, size_t count);
+    // Joins every value of line i into total i.
+    void (*fold_lines)(void *totals, const void *const lines[LINES], size_t count);
     // Total i is the join of columns[i * stride + tap * dilation] over the taps.
     void (*slide)(void *totals, const void *columns, size_t count, const rlx_window *window);
     // Total i took sizes[i] * size elements, or `size` where sizes is NULL.

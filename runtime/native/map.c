@@ -6,6 +6,7 @@
 static const int64_t STREAMING_BYTES = 16 << 20;
 // Enough to even out the load, and few enough that each is a long run for the prefetcher.
 enum { TASKS_PER_THREAD = 32 };
+enum { CACHE_LINE = 64, PAGE = 4096, STORES_IN_FLIGHT_BYTES = 512, WORTH_ALIGNING = 1024 };
 
 typedef struct {
     const source *values;
@@ -35,6 +36,9 @@ static int64_t map_some(const map_job *job, int64_t position, int64_t count, map
         needs_buffers |=
             !(span.inputs[index] = in_place(&values->inputs[index], s, 0, position, count));
     if (needs_buffers) count = smaller(count, TILE);
+    // A short run comes first, so that no store of a long one straddles two cache lines.
+    const int64_t to_line = (int64_t)(-(uintptr_t)target % CACHE_LINE);
+    if (to_line && count >= WORTH_ALIGNING) count = to_line / job->output.size;
     for (int index = 0; index < values->count; index++)
         if (!span.inputs[index])
             span.inputs[index] =
@@ -48,13 +52,20 @@ static int64_t map_some(const map_job *job, int64_t position, int64_t count, map
 static void map_task(const void *argument, int64_t task, void *memory) {
     const map_job *job = argument;
     map_scratch *scratch = memory;
-    reset_readers(scratch->readers);
+    reset_readers(scratch->readers, MAX_INPUTS);
     int64_t position = task * job->task_size;
     const int64_t end = position + smaller(job->task_size, job->positions.size - position);
     while (position < end)
         position +=
             map_some(job, position, space_run(&job->positions, position, end - position), scratch);
     if (job->streams) job->values->isa->map->end_streaming();
+}
+
+// An input that is the output has just been read into the cache. One that is a little earlier in
+// its page seems to overlap the last stores, and each load would wait for them to reach memory.
+static bool trails(const operand *input, const rlx_array *array, const operand *output) {
+    const uintptr_t lag = ((uintptr_t)output->data - (uintptr_t)input->data) % PAGE;
+    return input->data == output->data || (array->ndim && lag && lag < STORES_IN_FLIGHT_BYTES);
 }
 
 int run_map(source *values, const rlx_array *out, element result) {
@@ -71,8 +82,7 @@ int run_map(source *values, const rlx_array *out, element result) {
     const int64_t grains = pieces(size, GRAIN);
     job.task_size = GRAIN * (grains > 1 ? pieces(grains, TASKS_PER_THREAD * rlx_threads()) : 1);
     job.streams = size >= STREAMING_BYTES / job.output.size;
-    // An output that is also an input has just been read into the cache.
     for (int index = 0; index < values->count; index++)
-        job.streams &= values->inputs[index].data != out->data;
+        job.streams &= !trails(&values->inputs[index], values->arrays[index], &job.output);
     return run_tasks(map_task, &job, pieces(size, job.task_size));
 }

@@ -5,7 +5,9 @@
 
 #include "rlxops.h"
 
-enum { HEADER_BYTES = 64, GRANULE = 64 * 1024, HUGE_PAGE = 2 * 1024 * 1024 };
+// Memory starts on a page. If an output starts a little further into its page than an input does,
+// each load looks as if it overlapped the store before it, and a streaming loop runs at half speed.
+enum { HEADER_BYTES = 4096, GRANULE = 64 * 1024, HUGE_PAGE = 2 * 1024 * 1024 };
 
 typedef struct block {
     size_t bytes;

@@ -15,19 +15,32 @@ typedef struct {
     operand input, output;
     space batch, input_row, window_row, output_row;
     pool_axis axes[POOL_AXES];
-    bool counts_padding, slides;
+    bool counts_padding, slides, reads_in_place;
     // A task is one strip of output columns in each of several output rows.
     int64_t rows, rows_per_task, strip_size;
+    // How many rows share a tile, and how many results apart they are in it.
+    int64_t rows_per_tile, pitch;
 } pool_job;
 
 typedef struct {
-    reader buffers;
+    reader readers[LINES];
     totals running;
     tile results, spare;
     double sizes[TILE];
 } pool_scratch;
 
 _Static_assert(sizeof(pool_scratch) <= SCRATCH_BYTES, "scratch is too small");
+
+// Some output columns, and the input columns under them, which follow `padding` others.
+typedef struct {
+    int64_t first, outputs;
+    int64_t low, inputs, padding;
+} strip;
+
+// With the offsets of its batch item in the two arrays.
+typedef struct {
+    int64_t depth, height, input, output;
+} output_row;
 
 // The input rows under one row of windows.
 typedef struct {
@@ -46,24 +59,24 @@ static int64_t row_offset(const pool_job *job, const rows_under *rows, int64_t d
     for (int64_t depth = 0; depth < (rows)->depths.count; depth++) \
         for (int64_t height = 0; height < (rows)->heights.count; height++)
 
-// Joins the rows column by column, then slides the window over the columns. Padding keeps the
-// start value, which changes no total.
-static void slide_strip(const pool_job *job, const rows_under *rows, int64_t first, int64_t outputs,
-                        pool_scratch *scratch) {
-    const pool_axis *axis = &job->axes[WIDTH];
-    const int64_t start = window_start(&axis->window, first);
-    const int64_t columns = (outputs - 1) * axis->window.stride + window_span(&axis->window);
-    const int64_t low = larger(start, 0), count = smaller(start + columns, axis->inputs) - low;
-    totals_begin(&scratch->running, job->loops, columns);
+// Joins the rows under one row of windows, column by column. Padding keeps the start value, which
+// changes no total.
+static void join_rows(const pool_job *job, const rows_under *rows, const strip *part,
+                      int64_t first_total, pool_scratch *scratch) {
+    const void *lines[LINES];
+    int64_t left = rows->depths.count * rows->heights.count;
+    int held = 0;
     EACH_ROW (rows) {
-        const void *values =
-            read_tile(&job->input, &job->input_row, row_offset(job, rows, depth, height), low,
-                      count, &scratch->buffers);
-        job->loops->add(totals_next(&scratch->running) + (low - start) * job->total_size, values,
-                        (size_t)count);
+        const int64_t offset = row_offset(job, rows, depth, height);
+        lines[held] = job->reads_in_place
+                          ? job->input.data + offset + part->low * job->input.size
+                          : read_tile(&job->input, &job->input_row, offset, part->low, part->inputs,
+                                      &scratch->readers[held]);
+        if (--left && ++held < LINES) continue;
+        char *row = totals_next(&scratch->running) + (first_total + part->padding) * job->total_size;
+        job->loops->add_rows(row, lines, left ? LINES : held + 1, (size_t)part->inputs);
+        held = 0;
     }
-    job->loops->slide(&scratch->results, totals_end(&scratch->running), (size_t)outputs,
-                      &axis->window);
 }
 
 static void fold_strip(const pool_job *job, const rows_under *rows, int64_t first, int64_t outputs,
@@ -78,7 +91,7 @@ static void fold_strip(const pool_job *job, const rows_under *rows, int64_t firs
             for (int64_t tap = 0; tap < columns.count; tap += TILE) {
                 const int64_t count = smaller(TILE, columns.count - tap);
                 const void *values =
-                    read_tile(&job->input, &job->window_row, offset, tap, count, &scratch->buffers);
+                    read_tile(&job->input, &job->window_row, offset, tap, count, scratch->readers);
                 job->loops->fold(totals_next(&scratch->running), values, (size_t)count);
             }
         }
@@ -87,33 +100,83 @@ static void fold_strip(const pool_job *job, const rows_under *rows, int64_t firs
     }
 }
 
+static strip strip_at(const pool_job *job, int64_t first) {
+    const pool_axis *w = &job->axes[WIDTH];
+    const int64_t outputs = smaller(job->strip_size, w->outputs - first);
+    const int64_t start = window_start(&w->window, first), low = larger(start, 0);
+    const int64_t end = start + (outputs - 1) * w->window.stride + window_span(&w->window);
+    return (strip){first, outputs, low, smaller(end, w->inputs) - low, low - start};
+}
+
+static output_row row_at(const pool_job *job, int64_t row) {
+    const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT];
+    const int64_t item = row / h->outputs / d->outputs;
+    return (output_row){row / h->outputs % d->outputs, row % h->outputs,
+                        space_offset(&job->batch, 0, item), space_offset(&job->batch, OUTPUT, item)};
+}
+
+// `row` is the number of the one after this.
+static output_row row_after(const pool_job *job, output_row at, int64_t row) {
+    return ++at.height < job->axes[HEIGHT].outputs ? at : row_at(job, row);
+}
+
+static void deliver(const pool_job *job, const output_row *at, const strip *part, char *totals,
+                    pool_scratch *scratch) {
+    const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT];
+    const double size = (double)counted_taps(d, at->depth, job->counts_padding) *
+                        (double)counted_taps(h, at->height, job->counts_padding);
+    job->loops->finish(totals, (size_t)part->outputs, job->op->counts ? scratch->sizes : NULL, size);
+    const int64_t offset = at->output + at->depth * d->output_stride + at->height * h->output_stride;
+    write_tile(&job->output, &job->output_row, offset, part->first, part->outputs, totals,
+               &scratch->spare);
+}
+
+// Short rows lie side by side in one tile, so that one slide covers them all.
+static void pool_rows(const pool_job *job, int64_t first_row, int64_t count, const strip *part,
+                      pool_scratch *scratch) {
+    const rlx_window *window = &job->axes[WIDTH].window;
+    const int64_t slid = (count - 1) * job->pitch + part->outputs;
+    if (job->slides)
+        totals_begin(&scratch->running, job->loops,
+                     (slid - 1) * window->stride + window_span(window));
+    const output_row first = row_at(job, first_row);
+    output_row at = first;
+    for (int64_t row = 0; row < count; at = row_after(job, at, first_row + ++row)) {
+        const rows_under rows = {at.input, input_taps(&job->axes[DEPTH], at.depth),
+                                 input_taps(&job->axes[HEIGHT], at.height)};
+        if (job->slides) {
+            join_rows(job, &rows, part, row * job->pitch * window->stride, scratch);
+        } else {
+            fold_strip(job, &rows, part->first, part->outputs, scratch);
+        }
+    }
+    if (job->slides)
+        job->loops->slide(&scratch->results, totals_end(&scratch->running), (size_t)slid, window);
+    at = first;
+    for (int64_t row = 0; row < count; at = row_after(job, at, first_row + ++row))
+        deliver(job, &at, part, scratch->results.bytes + row * job->pitch * job->total_size, scratch);
+}
+
 static void pool_task(const void *argument, int64_t task, void *memory) {
     const pool_job *job = argument;
     pool_scratch *scratch = memory;
-    const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT], *w = &job->axes[WIDTH];
+    const pool_axis *w = &job->axes[WIDTH];
     const int64_t strips = pieces(w->outputs, job->strip_size);
-    const int64_t first = task % strips * job->strip_size,
-                  outputs = smaller(job->strip_size, w->outputs - first);
+    const strip part = strip_at(job, task % strips * job->strip_size);
     const int64_t begin = task / strips * job->rows_per_task,
                   end = smaller(begin + job->rows_per_task, job->rows);
-    const double *sizes = job->op->counts ? scratch->sizes : NULL;
-    for (int64_t i = 0; sizes && i < outputs; i++)
-        scratch->sizes[i] = (double)counted_taps(w, first + i, job->counts_padding);
-    scratch->buffers.repeated = NULL;
-    for (int64_t row = begin; row < end; row++) {
-        const int64_t height = row % h->outputs, depth = row / h->outputs % d->outputs,
-                      item = row / h->outputs / d->outputs;
-        const rows_under rows = {space_offset(&job->batch, 0, item), input_taps(d, depth),
-                                 input_taps(h, height)};
-        (job->slides ? slide_strip : fold_strip)(job, &rows, first, outputs, scratch);
-        const double size = (double)counted_taps(d, depth, job->counts_padding) *
-                            (double)counted_taps(h, height, job->counts_padding);
-        job->loops->finish(&scratch->results, (size_t)outputs, sizes, size);
-        const int64_t offset = space_offset(&job->batch, OUTPUT, item) + depth * d->output_stride +
-                               height * h->output_stride;
-        write_tile(&job->output, &job->output_row, offset, first, outputs, &scratch->results,
-                   &scratch->spare);
-    }
+    for (int64_t i = 0; job->op->counts && i < part.outputs; i++)
+        scratch->sizes[i] = (double)counted_taps(w, part.first + i, job->counts_padding);
+    reset_readers(scratch->readers, LINES);
+    for (int64_t row = begin; row < end; row += job->rows_per_tile)
+        pool_rows(job, row, smaller(job->rows_per_tile, end - row), &part, scratch);
+}
+
+static bool has_plain_rows(const pool_job *job, const rlx_array *x) {
+    uintptr_t offsets = (uintptr_t)x->data;
+    for (int axis = 0; axis < x->ndim; axis++) offsets |= (uintptr_t)x->strides[axis];
+    return !job->input.convert && !job->input.swapped && offsets % (uintptr_t)job->input.size == 0 &&
+           job->axes[WIDTH].input_stride == job->input.size;
 }
 
 static int measure(pool_job *job, const rlx_array *x, const rlx_array *out,
@@ -157,6 +220,8 @@ static int64_t plan(pool_job *job) {
                                         : smaller(TILE, outputs_per_task);
     job->strip_size = smaller(fitting, w->outputs);
     job->rows_per_task = pieces(outputs_per_task, job->strip_size);
+    job->pitch = job->strip_size - 1 + pieces(window_span(window), window->stride);
+    job->rows_per_tile = job->slides ? larger(1, TILE / window->stride / job->pitch) : 1;
     return pieces(job->rows, job->rows_per_task) * pieces(w->outputs, job->strip_size);
 }
 
@@ -173,5 +238,7 @@ int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window 
     status = open_input(&job.input, x, 0, type, isa->convert);
     if (!status) status = open_output(&job.output, out, job.loops->total, isa->convert);
     if (!status) status = measure(&job, x, out, windows, window_count);
-    return status ? status : run_tasks(pool_task, &job, plan(&job));
+    if (status) return status;
+    job.reads_in_place = has_plain_rows(&job, x);
+    return run_tasks(pool_task, &job, plan(&job));
 }

@@ -29,11 +29,13 @@ typedef struct {
 } reduce_job;
 
 typedef struct {
-    reader readers[MAX_INPUTS];
+    // One for each input, or else for each line of the only input.
+    reader readers[LINES];
     totals running;
     tile mapped, results, spare;
 } reduce_scratch;
 
+_Static_assert((int)LINES >= (int)MAX_INPUTS, "too few readers");
 _Static_assert(sizeof(reduce_scratch) <= SCRATCH_BYTES, "scratch is too small");
 
 // The source's values along `walked`, at one position of `fixed`.
@@ -50,32 +52,81 @@ static const void *read_values(const source *values, const space *fixed, int64_t
     return span.output;
 }
 
+// Where a line starts: at which output, and at which of the reduced positions.
+typedef struct {
+    int64_t output, position;
+} line_start;
+
+// Gives LINES totals. Each line is one step on from the one before. The source is a plain array.
+static char *fold_lines(const reduce_job *job, line_start first, line_start step, int64_t length,
+                        reduce_scratch *scratch) {
+    totals_begin(&scratch->running, job->loops, LINES);
+    for (int64_t done = 0, count; done < length; done += count) {
+        const void *lines[LINES];
+        count = space_run(&job->reduced, first.position + done, smaller(TILE, length - done));
+        for (int line = 0; line < LINES; line++)
+            lines[line] = read_tile(&job->values->inputs[0], &job->reduced,
+                                    space_offset(&job->kept, 0, first.output + line * step.output),
+                                    first.position + line * step.position + done, count,
+                                    &scratch->readers[line]);
+        job->loops->fold_lines(totals_next(&scratch->running), lines, (size_t)count);
+    }
+    return totals_end(&scratch->running);
+}
+
+static void fold_one(const reduce_job *job, int64_t output, int64_t begin, int64_t end, char *total,
+                     reduce_scratch *scratch) {
+    job->loops->start(total, 1);
+    const int64_t part = job->values->loop ? 0 : (end - begin) / (LINES * TILE) * TILE;
+    if (part) {
+        const char *parts =
+            fold_lines(job, (line_start){output, begin}, (line_start){0, part}, part, scratch);
+        for (int line = 0; line < LINES; line++)
+            job->loops->merge(total, parts + line * job->total_size, 1);
+    }
+    totals_begin(&scratch->running, job->loops, 1);
+    for (int64_t position = begin + LINES * part, count; position < end; position += count) {
+        count = space_run(&job->reduced, position, smaller(TILE, end - position));
+        const void *values =
+            read_values(job->values, &job->kept, output, &job->reduced, position, count, scratch);
+        job->loops->fold(totals_next(&scratch->running), values, (size_t)count);
+    }
+    job->loops->merge(total, totals_end(&scratch->running), 1);
+}
+
 static char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin,
                        int64_t end, reduce_scratch *scratch) {
-    for (int64_t output = 0; output < outputs; output++) {
-        totals_begin(&scratch->running, job->loops, 1);
-        for (int64_t position = begin, count; position < end; position += count) {
-            count = space_run(&job->reduced, position, smaller(TILE, end - position));
-            const void *values = read_values(job->values, &job->kept, first + output, &job->reduced,
-                                             position, count, scratch);
-            job->loops->fold(totals_next(&scratch->running), values, (size_t)count);
-        }
-        memcpy(scratch->results.bytes + output * job->total_size, totals_end(&scratch->running),
-               (size_t)job->total_size);
+    const int64_t part = job->values->loop ? 0 : outputs / LINES, size = job->total_size;
+    char *results = scratch->results.bytes;
+    for (int64_t output = 0; output < part; output++) {
+        const char *found = fold_lines(job, (line_start){first + output, begin},
+                                       (line_start){part, 0}, end - begin, scratch);
+        for (int line = 0; line < LINES; line++)
+            memcpy(results + (output + line * part) * size, found + line * size, (size_t)size);
     }
-    return scratch->results.bytes;
+    for (int64_t output = LINES * part; output < outputs; output++)
+        fold_one(job, first + output, begin, end, results + output * size, scratch);
+    return results;
 }
 
 static char *step_across(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin,
                          int64_t end, reduce_scratch *scratch) {
+    const int64_t part = job->values->loop ? 0 : (end - begin) / LINES;
     totals_begin(&scratch->running, job->loops, outputs);
-    for (int64_t position = begin; position < end; position++) {
+    // The first `part` steps each take LINES positions, and the rest take one.
+    for (int64_t step = 0; step < end - begin - (LINES - 1) * part; step++) {
         char *row = totals_next(&scratch->running);
+        const int64_t position = begin + step + (step < part ? 0 : (LINES - 1) * part);
         for (int64_t done = 0, count; done < outputs; done += count) {
             count = space_run(&job->kept, first + done, outputs - done);
-            const void *values = read_values(job->values, &job->reduced, position, &job->kept,
-                                             first + done, count, scratch);
-            job->loops->add(row + done * job->total_size, values, (size_t)count);
+            const void *rows[LINES] = {read_values(job->values, &job->reduced, position, &job->kept,
+                                                   first + done, count, scratch)};
+            for (int line = 1; line < LINES && step < part; line++)
+                rows[line] = read_tile(&job->values->inputs[0], &job->kept,
+                                       space_offset(&job->reduced, 0, position + line * part),
+                                       first + done, count, &scratch->readers[line]);
+            job->loops->add_rows(row + done * job->total_size, rows, step < part ? LINES : 1,
+                                 (size_t)count);
         }
     }
     return totals_end(&scratch->running);
@@ -99,7 +150,7 @@ static void reduce_task(const void *argument, int64_t task, void *memory) {
                   outputs = smaller(job->group_size, job->kept.size - first);
     const int64_t begin = segment * job->segment_size,
                   end = begin + smaller(job->segment_size, job->reduced.size - begin);
-    reset_readers(scratch->readers);
+    reset_readers(scratch->readers, LINES);
     char *row = (job->folds ? fold_each : step_across)(job, first, outputs, begin, end, scratch);
     if (job->partials) {
         memcpy(partials_at(job, segment, first), row, (size_t)(outputs * job->total_size));
@@ -125,7 +176,8 @@ static void plan(reduce_job *job, int lead) {
     const int64_t outputs = job->kept.size, length = job->reduced.size;
     const bool runs_along = inner_stride(&job->reduced, lead) < inner_stride(&job->kept, lead);
     job->folds = outputs < NARROW_ROW || (runs_along && length >= SHORT_FOLD);
-    job->group_size = job->folds ? smaller(TILE, larger(1, GRAIN / larger(1, length))) : TILE;
+    const int64_t folded = larger(GRAIN / larger(1, length), outputs / WANTED_TASKS);
+    job->group_size = job->folds ? smaller(TILE, larger(1, folded)) : TILE;
     int64_t segments = pieces(WANTED_TASKS, pieces(outputs, job->group_size));
     segments =
         smaller(segments, length / larger(SHORT_FOLD, GRAIN / smaller(outputs, job->group_size)));

@@ -12,6 +12,6 @@ int open_source(source *values, const rlx_array *full) {
     return status;
 }
 
-void reset_readers(reader readers[MAX_INPUTS]) {
-    for (int index = 0; index < MAX_INPUTS; index++) readers[index].repeated = NULL;
+void reset_readers(reader *readers, int count) {
+    for (int index = 0; index < count; index++) readers[index].repeated = NULL;
 }

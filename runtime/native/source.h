@@ -18,7 +18,7 @@ typedef struct {
 // Checks the arrays that `values` lists, which must all broadcast to `full`.
 int open_source(source *values, const rlx_array *full);
 
-void reset_readers(reader readers[MAX_INPUTS]);
+void reset_readers(reader *readers, int count);
 
 // The engines. Each writes the source's values, or their reduction, to `out`.
 int run_map(source *values, const rlx_array *out, element result);

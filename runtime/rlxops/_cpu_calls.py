@@ -7,11 +7,10 @@ import numpy as np
 
 from rlxops import _native, _outputs
 from rlxops._call import Call
-from rlxops._dtypes import BOOL, name_of
+from rlxops._dtypes import name_of
 from rlxops._operands import Array
 
 _ELEMENTWISE = ("unary", "unary_backward", "binary", "compare")
-_DENSE_DTYPES = frozenset(map(np.dtype, "bBhHiIlLqQefd"))
 
 
 def run(call: Call, outs: Sequence[Array | None]) -> list[Array]:
@@ -72,28 +71,3 @@ def _launch(call: Call, targets: Sequence[Array]) -> None:
             case _:
                 status = function(opcode, *operands, *params)
         library.check(status)
-
-
-def run_dense(call: str, opcode: int, takes_integers: bool, a: Any, b: Any = None) -> Array | None:
-    """The short way for the usual call, or None for any other: plain arrays that are all alike."""
-    if type(a) is not np.ndarray or not a.flags.c_contiguous:
-        return None
-    dtype, shape = a.dtype, a.shape
-    if dtype not in _DENSE_DTYPES or not (takes_integers or dtype.kind == "f"):
-        return None
-    if call != "unary" and not (
-        type(b) is np.ndarray and b.dtype == dtype and b.shape == shape and b.flags.c_contiguous
-    ):
-        return None
-    library = _native.library()
-    result_dtype = BOOL if call == "compare" else dtype
-    is_small = a.nbytes < _outputs.POOLED_FROM_BYTES
-    out = np.empty(shape, result_dtype) if is_small else _outputs.empty(shape, result_dtype)
-    address, code = library.address, library.codes[name_of(dtype)]
-    if call == "unary":
-        status = library.dense[call](opcode, code, address(a), address(out), a.size)
-    else:
-        status = library.dense[call](opcode, code, address(a), address(b), address(out), a.size)
-    if status:
-        library.check(status)
-    return out

@@ -19,7 +19,8 @@ class Settings:
         self.is_plain = policy.is_cpu_only and not self.reports
 
 
-_snapshot = env.watcher([*_policy.VARIABLES, "RLX_DISPATCH_REPORT"])
+VARIABLES = (*_policy.VARIABLES, "RLX_DISPATCH_REPORT")
+_snapshot = env.watcher(VARIABLES)
 _settings: Settings | None = None
 
 

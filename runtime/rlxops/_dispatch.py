@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlxops import _cpu_calls, _log, _operands, _outputs, _probing
+from rlxops import _cpu_calls, _log, _operands, _outputs, _probing, _short_way
 from rlxops._call import Call
 from rlxops._device_array import DeviceArray
-from rlxops._device_names import AUTO, DeviceLike, DeviceRef, Named, parse_request
+from rlxops._device_names import AUTO, DeviceLike, DeviceRef, parse_request
 from rlxops._devices import Settings, settings
 from rlxops._dtypes import DType, name_of
 from rlxops._policy import CPU
@@ -22,17 +22,12 @@ if TYPE_CHECKING:
     from rlxops._gpu.session import Session
 
 
-def takes_short_way(device: DeviceLike) -> bool:
-    means_cpu = device is None or (isinstance(device, str | Named) and str(device) == CPU.label)
-    return means_cpu and settings().is_plain
-
-
 def run(call: Call, out: object, request: DeviceLike) -> list[Any]:
     outs, current = _outputs.checked(call, out), settings()
     home = _home(call, outs, request)
     if home is not None:
         return _run_on(current.policy.check(home), call, outs, current, stays=True)
-    if takes_short_way(request):
+    if _short_way.means_cpu(request):
         return _cpu_calls.run(call, outs)
     size = max(math.prod(shape) for shape in (call.inputs[0].shape, call.shape))
     dtypes = (call.dtype, *(array.dtype for array in call.inputs))

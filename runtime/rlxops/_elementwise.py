@@ -5,11 +5,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from rlxops import _dispatch, _operands
+from rlxops import _dispatch, _operands, _short_way
 from rlxops._call import Call
-from rlxops._cpu_calls import run_dense
 from rlxops._device_names import DeviceLike
-from rlxops._dispatch import takes_short_way
 from rlxops._dtypes import BOOL
 from rlxops._operands import Operand
 from rlxops._ops import BINARY, COMPARE, UNARY, Op
@@ -24,23 +22,6 @@ def _plan(name: str, op: Op, operands: Mapping[str, Any], params: Mapping[str, f
     return Call(name, op, inputs, dtype, result_dtype, (shape,), op.bind(params))
 
 
-def _forward(
-    name: str,
-    op: Op,
-    a: Any,
-    b: Any,
-    out: Operand | None,
-    device: DeviceLike,
-    params: dict[str, float],
-) -> Any:
-    if out is None and not params and takes_short_way(device):
-        result = run_dense(name, op.opcodes[name], op.info.takes_integers, a, b)
-        if result is not None:
-            return result
-    operands = {"x": a} if name == "unary" else {"a": a, "b": b}
-    return _dispatch.run(_plan(name, op, operands, params), out, device)[0]
-
-
 def unary(
     op: Activation | str,
     x: ArrayLike,
@@ -50,7 +31,9 @@ def unary(
     **params: float,
 ) -> Any:
     """An activation of each element. Further keywords are the op's params."""
-    return _forward("unary", UNARY.find(op), x, None, out, device, params)
+    if not params and (result := _short_way.unary(op, x, out, device)) is not None:
+        return result
+    return _dispatch.run(_plan("unary", UNARY.find(op), {"x": x}, params), out, device)[0]
 
 
 def binary(
@@ -63,7 +46,10 @@ def binary(
     **params: float,
 ) -> Any:
     """A binary op of each pair of elements, with NumPy's broadcasting and promotion."""
-    return _forward("binary", BINARY.find(op), a, b, out, device, params)
+    if not params and (result := _short_way.pair("binary", op, a, b, out, device)) is not None:
+        return result
+    call = _plan("binary", BINARY.find(op), {"a": a, "b": b}, params)
+    return _dispatch.run(call, out, device)[0]
 
 
 def compare(
@@ -76,7 +62,10 @@ def compare(
     **params: float,
 ) -> Any:
     """A comparison of each pair of elements, as bools."""
-    return _forward("compare", COMPARE.find(op), a, b, out, device, params)
+    if not params and (result := _short_way.pair("compare", op, a, b, out, device)) is not None:
+        return result
+    call = _plan("compare", COMPARE.find(op), {"a": a, "b": b}, params)
+    return _dispatch.run(call, out, device)[0]
 
 
 def unary_backward(

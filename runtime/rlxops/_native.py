@@ -45,10 +45,9 @@ class Library:
         self.codes: dict[str, int] = {
             name: getattr(self.c, f"RLX_{name.upper()}") for name in _dtypes.NAMES
         }
-        self.dense = {
-            call: getattr(self.c, f"rlx_{call}_dense") for call in ("unary", "binary", "compare")
-        }
-        self.address: Any = self.ffi.from_buffer
+        # ffi.from_buffer, less its wrapper in Python.
+        from_buffer = importlib.import_module("_cffi_backend").from_buffer
+        self.address: Any = functools.partial(from_buffer, self.ffi.typeof("char[]"))
 
     def text(self, pointer: Any) -> str:
         return str(self.ffi.string(pointer), "ascii")

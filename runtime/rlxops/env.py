@@ -103,6 +103,25 @@ def watcher(names: Sequence[str]) -> Callable[[], object]:
     return snapshot
 
 
+def none_set(names: Sequence[str]) -> Callable[[], bool]:
+    """A quicker test than a watcher's. It may say no where none is set, but never the reverse."""
+    encoded = tuple(os.fsencode(source) for name in names for source in _names_of(name))
+    environment = os.environ
+    raw: Mapping[Any, Any] | None = getattr(environment, "_data", None)
+    if raw is None or os.name != "posix":
+        return lambda: False
+    has_none_of, checked_count = raw.keys().isdisjoint, -1
+
+    def answer() -> bool:
+        nonlocal checked_count
+        if len(raw) != checked_count:
+            warn_of_mistakes()
+            checked_count = len(raw)
+        return os.environ is environment and has_none_of(encoded)
+
+    return answer
+
+
 def _callers_level() -> int:
     """The first frame outside rlxops, so that a warning shows the user's line."""
     frame, level = sys._getframe(1), 1

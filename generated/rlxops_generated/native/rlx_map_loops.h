@@ -938,7 +938,7 @@ static const map_op rlx_loop_add = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_add_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_a)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_add_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_add_grad_a_f64, double, NUMBER, INPUT(2) * rlx_add_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_add_grad_a = {
     .param_count = 0,
@@ -948,7 +948,7 @@ static const map_op rlx_loop_add_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_add_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_b)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_add_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_add_grad_b_f64, double, NUMBER, INPUT(2) * rlx_add_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_add_grad_b = {
     .param_count = 0,
@@ -984,7 +984,7 @@ static const map_op rlx_loop_sub = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sub_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_a)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_sub_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_sub_grad_a_f64, double, NUMBER, INPUT(2) * rlx_sub_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_sub_grad_a = {
     .param_count = 0,
@@ -994,7 +994,7 @@ static const map_op rlx_loop_sub_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sub_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_b)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_sub_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_sub_grad_b_f64, double, NUMBER, INPUT(2) * rlx_sub_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_sub_grad_b = {
     .param_count = 0,
@@ -1030,7 +1030,7 @@ static const map_op rlx_loop_mul = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mul_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_a)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_mul_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_a)(UNUSED_INPUT, INPUT(1))))
 SCALAR_LOOP(rlx_loop_mul_grad_a_f64, double, NUMBER, INPUT(2) * rlx_mul_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_mul_grad_a = {
     .param_count = 0,
@@ -1040,7 +1040,7 @@ static const map_op rlx_loop_mul_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mul_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_b)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_mul_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_b)(INPUT(0), UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_mul_grad_b_f64, double, NUMBER, INPUT(2) * rlx_mul_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_mul_grad_b = {
     .param_count = 0,
@@ -1076,7 +1076,7 @@ static const map_op rlx_loop_div = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_div_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(div_grad_a)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_div_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(div_grad_a)(UNUSED_INPUT, INPUT(1))))
 SCALAR_LOOP(rlx_loop_div_grad_a_f64, double, NUMBER, INPUT(2) * rlx_div_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_div_grad_a = {
     .param_count = 0,
@@ -1260,7 +1260,7 @@ static const map_op rlx_loop_mod = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mod_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mod_grad_a)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_mod_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mod_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_mod_grad_a_f64, double, NUMBER, INPUT(2) * rlx_mod_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_mod_grad_a = {
     .param_count = 0,
@@ -1306,7 +1306,7 @@ static const map_op rlx_loop_bit_and = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_and_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_a)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_bit_and_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_bit_and_grad_a_f64, double, NUMBER, INPUT(2) * rlx_bit_and_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_and_grad_a = {
     .param_count = 0,
@@ -1316,7 +1316,7 @@ static const map_op rlx_loop_bit_and_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_and_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_b)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_bit_and_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_bit_and_grad_b_f64, double, NUMBER, INPUT(2) * rlx_bit_and_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_and_grad_b = {
     .param_count = 0,
@@ -1352,7 +1352,7 @@ static const map_op rlx_loop_bit_or = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_or_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_a)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_bit_or_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_bit_or_grad_a_f64, double, NUMBER, INPUT(2) * rlx_bit_or_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_or_grad_a = {
     .param_count = 0,
@@ -1362,7 +1362,7 @@ static const map_op rlx_loop_bit_or_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_or_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_b)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_bit_or_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_bit_or_grad_b_f64, double, NUMBER, INPUT(2) * rlx_bit_or_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_or_grad_b = {
     .param_count = 0,
@@ -1398,7 +1398,7 @@ static const map_op rlx_loop_bit_xor = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_xor_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_a)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_bit_xor_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_bit_xor_grad_a_f64, double, NUMBER, INPUT(2) * rlx_bit_xor_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_xor_grad_a = {
     .param_count = 0,
@@ -1408,7 +1408,7 @@ static const map_op rlx_loop_bit_xor_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_xor_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_b)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_bit_xor_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_bit_xor_grad_b_f64, double, NUMBER, INPUT(2) * rlx_bit_xor_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_xor_grad_b = {
     .param_count = 0,
@@ -1444,7 +1444,7 @@ static const map_op rlx_loop_shl = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shl_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shl_grad_a)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_shl_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shl_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_shl_grad_a_f64, double, NUMBER, INPUT(2) * rlx_shl_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_shl_grad_a = {
     .param_count = 0,
@@ -1454,7 +1454,7 @@ static const map_op rlx_loop_shl_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shl_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shl_grad_b)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_shl_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shl_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_shl_grad_b_f64, double, NUMBER, INPUT(2) * rlx_shl_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_shl_grad_b = {
     .param_count = 0,
@@ -1490,7 +1490,7 @@ static const map_op rlx_loop_shr = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shr_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shr_grad_a)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_shr_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shr_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_shr_grad_a_f64, double, NUMBER, INPUT(2) * rlx_shr_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_shr_grad_a = {
     .param_count = 0,
@@ -1500,7 +1500,7 @@ static const map_op rlx_loop_shr_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shr_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shr_grad_b)(INPUT(0), INPUT(1))))
+FLOAT32_LOOP(rlx_loop_shr_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shr_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
 SCALAR_LOOP(rlx_loop_shr_grad_b_f64, double, NUMBER, INPUT(2) * rlx_shr_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_shr_grad_b = {
     .param_count = 0,

@@ -11,6 +11,7 @@
 
 // The type of a loop's variable `kind` says whether these read one element or a vector.
 #define INPUT(index) _Generic(kind, VECTOR_KIND(V_load((const float *)inputs[index] + i)) default: inputs[index][i])
+#define UNUSED_INPUT _Generic(kind, VECTOR_KIND(V_splat_f32(0)) default: 0)
 #define PARAM(index) _Generic(kind, VECTOR_KIND(V_splat_f32((float)params[index])) default: params[index])
 
 #define NUMBER_TYPE(type) type

@@ -13,6 +13,29 @@ enum { FOLD_LANES = 32 };
         for (size_t i = 0; i < count; i++) totals[i] = join(totals[i], values[i]);          \
     }
 
+// Only float32 gets the unrolled loops, which take long to compile.
+#define IS_SINGLE(type) _Generic((type)0, float: true, default: false)
+
+#define JOIN_ROWS(number, join)                                                             \
+    INDEPENDENT for (size_t i = 0; i < count; i++) {                                        \
+        __typeof__(*totals) total = join(totals[i], first_row[i]);                          \
+        if (number > 1) total = join(total, second[i]);                                     \
+        if (number > 2) total = join(total, third[i]);                                      \
+        if (number > 3) total = join(total, fourth[i]);                                     \
+        totals[i] = total;                                                                  \
+    }
+
+#define JOIN_LINE(line, join) \
+    lanes[line][lane] = join(join(lanes[line][lane], values[line][done + lane]), values[line][done + FOLD_LANES + lane]);
+
+#define SLIDE_UNROLLED(taps, stride, join)                                                  \
+    for (size_t i = 0; i < count; i++) {                                                    \
+        __typeof__(*totals) total = join(columns[i * stride], columns[i * stride + 1]);     \
+        if (taps > 2) total = join(total, columns[i * stride + 2]);                         \
+        if (taps > 3) total = join(total, columns[i * stride + 3]);                         \
+        totals[i] = total;                                                                  \
+    }
+
 #define SLIDE_BY(stride, join)                                                              \
     for (size_t i = 0; i < count; i++) totals[i] = columns[i * (stride)];                   \
     for (int64_t tap = 1; tap < window->kernel; tap++) {                                    \
@@ -27,6 +50,10 @@ enum { FOLD_LANES = 32 };
     }                                                                                       \
     JOIN_EACH(name##_adding, value_type, total_type, join)                                  \
     JOIN_EACH(name##_merging, total_type, total_type, join)                                 \
+    static void name##_ending(total_type *total, total_type lanes[FOLD_LANES]) {            \
+        for (size_t half = FOLD_LANES / 2; half; half /= 2) name##_merging(lanes, lanes + half, half); \
+        *total = join(*total, lanes[0]);                                                    \
+    }                                                                                       \
     static void name##_folding(void *to, const void *from, size_t count) {                  \
         const value_type *values = from;                                                    \
         total_type lanes[FOLD_LANES], *total = to;                                          \
@@ -35,14 +62,45 @@ enum { FOLD_LANES = 32 };
             _Pragma("GCC unroll 1") for (int lane = 0; lane < FOLD_LANES; lane++)           \
                 lanes[lane] = join(lanes[lane], values[lane]);                              \
         name##_adding(lanes, values, count);                                                \
-        for (size_t half = FOLD_LANES / 2; half; half /= 2) name##_merging(lanes, lanes + half, half); \
-        *total = join(*total, lanes[0]);                                                    \
+        name##_ending(total, lanes);                                                        \
+    }                                                                                       \
+    static void name##_adding_rows(void *to, const void *const *rows, int row_count, size_t count) { \
+        if (!IS_SINGLE(value_type) || row_count == 1) {                                     \
+            for (int row = 0; row < row_count; row++) name##_adding(to, rows[row], count);  \
+            return;                                                                         \
+        }                                                                                   \
+        total_type *totals = to;                                                            \
+        const value_type *first_row = rows[0], *second = rows[1],                           \
+                         *third = rows[2 % row_count], *fourth = rows[row_count - 1];       \
+        if (row_count == 2) { JOIN_ROWS(2, join) }                                          \
+        else if (row_count == 3) { JOIN_ROWS(3, join) }                                     \
+        else { JOIN_ROWS(4, join) }                                                         \
+    }                                                                                       \
+    static void name##_folding_lines(void *to, const void *const lines[LINES], size_t count) { \
+        const value_type *const values[LINES] = {lines[0], lines[1], lines[2], lines[3]};   \
+        total_type lanes[LINES][FOLD_LANES], *totals = to;                                  \
+        size_t done = 0;                                                                    \
+        if (IS_SINGLE(value_type) && count >= 8 * FOLD_LANES) {                             \
+            name##_starting(lanes, LINES * FOLD_LANES);                                     \
+            for (; done + 2 * FOLD_LANES <= count; done += 2 * FOLD_LANES)                  \
+                _Pragma("GCC unroll 1") for (size_t lane = 0; lane < FOLD_LANES; lane++) {  \
+                    JOIN_LINE(0, join) JOIN_LINE(1, join) JOIN_LINE(2, join) JOIN_LINE(3, join) \
+                }                                                                           \
+            for (int line = 0; line < LINES; line++) name##_ending(totals + line, lanes[line]); \
+        }                                                                                   \
+        for (int line = 0; line < LINES && done < count; line++)                            \
+            name##_folding(totals + line, values[line] + done, count - done);               \
     }                                                                                       \
     static void name##_sliding(void *to, const void *from, size_t count, const rlx_window *window) { \
         total_type *restrict totals = to;                                                   \
         const total_type *restrict columns = from;                                          \
         const size_t stride = (size_t)window->stride;                                       \
-        if (stride == 1) { SLIDE_BY(1, join) }                                              \
+        const int64_t taps = IS_SINGLE(value_type) && window->dilation == 1 ? window->kernel : 0; \
+        if (taps == 2 && stride == 2) { SLIDE_UNROLLED(2, 2, join) }                        \
+        else if (taps == 3 && stride == 2) { SLIDE_UNROLLED(3, 2, join) }                   \
+        else if (taps == 3 && stride == 3) { SLIDE_UNROLLED(3, 3, join) }                   \
+        else if (taps == 4 && stride == 4) { SLIDE_UNROLLED(4, 4, join) }                   \
+        else if (stride == 1) { SLIDE_BY(1, join) }                                         \
         else if (stride == 2) { SLIDE_BY(2, join) }                                         \
         else { SLIDE_BY(stride, join) }                                                     \
     }                                                                                       \
@@ -54,8 +112,8 @@ enum { FOLD_LANES = 32 };
         }                                                                                   \
     }                                                                                       \
     static const reduce_loops name = {                                                      \
-        total_element, name##_starting, name##_adding, name##_merging,                      \
-        name##_folding, name##_sliding, name##_finishing,                                   \
+        total_element, name##_starting, name##_adding, name##_adding_rows, name##_merging,  \
+        name##_folding, name##_folding_lines, name##_sliding, name##_finishing,             \
     };
 
 #include "rlx_reduce_loops.h"

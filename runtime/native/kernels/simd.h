@@ -144,7 +144,12 @@ UNARY(to_int, f32, i32, N_to_int(A))
 
 typedef float N_unaligned __attribute__((vector_size(sizeof(N_f32)), aligned(4), may_alias));
 
-DEFINE(f32, V_load, (const float *from), ((const N_unaligned *)from)[Part])
+V_INLINE V_f32 V_load(const float *from) {
+    V_f32 y;
+    EACH_PART(y.part[Part] = ((const N_unaligned *)from)[Part])
+    EACH_PART(if (Part * sizeof(N_f32) % 64 == 0) prefetch_after(from + Part * N_LANES))
+    return y;
+}
 
 // `streams` needs an address that is aligned to a machine vector.
 V_INLINE void V_store(float *to, V_f32 a, bool streams) {

@@ -50,6 +50,7 @@ def of_suite(suite: str, sizes: Sequence[int]) -> Iterator[Case]:
         case "backward":
             group, shape = f"backward, {large:,} elements", (large,)
             yield from (Case(group, op, "unary_backward", op, (shape,) * 2) for op in activations)
+            group = f"binary backward, {large:,} elements"
             for op in (op.value for op in rx.BinaryOp):
                 yield Case(group, op, "binary_backward", op, (shape,) * 3)
         case "binary":
@@ -95,7 +96,7 @@ def inputs(case: Case) -> list[NDArray[np.float32]]:
     """Normal, with a deviation of 2, but moved to where the op is defined and finite."""
     first, *others = (_normal(shape, seed) for seed, shape in enumerate(case.shapes))
     if case.call == "reduce" and case.op == "prod":
-        return [1 + first / np.float32(2**13)]
+        return [1 + first / np.float32(2**16)]
     if case.call in ("reduce", "pool"):
         return [first]
     probe = [np.float32(-1.5)] * (1 if case.call.startswith("unary") else 2)

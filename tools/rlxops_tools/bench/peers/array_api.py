@@ -8,14 +8,31 @@ from rlxops_tools.bench.cases import Case
 
 _SAME = "tanh exp log sqrt abs sin cos tan floor ceil sign add".split()
 _NAMES = {name: name for name in _SAME} | {
-    **{"neg": "negative", "atan": "arctan", "recip": "reciprocal", "round": "rint"},
-    **{"sub": "subtract", "mul": "multiply", "div": "divide", "pow": "power", "mod": "fmod"},
-    **{"max": "maximum", "min": "minimum", "atan2": "arctan2", "eq": "equal", "ne": "not_equal"},
-    **{"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal"},
+    "neg": "negative",
+    "atan": "arctan",
+    "recip": "reciprocal",
+    "round": "rint",
+    "sub": "subtract",
+    "mul": "multiply",
+    "div": "divide",
+    "pow": "power",
+    "mod": "fmod",
+    "max": "maximum",
+    "min": "minimum",
+    "atan2": "arctan2",
+    "eq": "equal",
+    "ne": "not_equal",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
 }
 _ON_INTEGERS = {
-    **{"bit_and": "bitwise_and", "bit_or": "bitwise_or", "bit_xor": "bitwise_xor"},
-    **{"shl": "left_shift", "shr": "right_shift"},
+    "bit_and": "bitwise_and",
+    "bit_or": "bitwise_or",
+    "bit_xor": "bitwise_xor",
+    "shl": "left_shift",
+    "shr": "right_shift",
 }
 _REDUCTIONS = ("sum", "mean", "max", "min", "prod")
 

@@ -12,11 +12,16 @@ from rlxops_tools.bench.cases import Case
 from rlxops_tools.bench.peers.contender import Contender, Work
 
 _OPSET, _IR_VERSION = 20, 9
-_SAME = """gelu relu sigmoid tanh exp log sqrt neg abs sin cos tan atan round floor ceil sign softplus
-    elu erf hard_swish hard_sigmoid mish softsign add sub mul div max min pow mod"""
+_SAME = """gelu relu sigmoid tanh exp log sqrt neg abs sin cos tan atan round floor ceil sign
+    softplus elu erf hard_swish hard_sigmoid mish softsign add sub mul div max min pow mod"""
 _NODES = {name: name.title().replace("_", "") for name in _SAME.split()} | {
-    **{"gelu_approx": "Gelu", "recip": "Reciprocal", "eq": "Equal", "lt": "Less"},
-    **{"le": "LessOrEqual", "gt": "Greater", "ge": "GreaterOrEqual"},
+    "gelu_approx": "Gelu",
+    "recip": "Reciprocal",
+    "eq": "Equal",
+    "lt": "Less",
+    "le": "LessOrEqual",
+    "gt": "Greater",
+    "ge": "GreaterOrEqual",
 }
 _ATTRIBUTES: dict[str, dict[str, Any]] = {
     "gelu_approx": {"approximate": "tanh"},

@@ -17,8 +17,11 @@ _SAME = """relu sigmoid tanh exp log sqrt rsqrt neg abs sin cos tan atan round f
 _LAYERS = "gelu silu softplus elu hard_swish hard_sigmoid mish softsign log_sigmoid"
 _RENAMED = {"recip": "reciprocal", "max": "maximum", "min": "minimum", "mod": "fmod"}
 _ON_INTEGERS = {
-    **{"bit_and": "bitwise_and", "bit_or": "bitwise_or", "bit_xor": "bitwise_xor"},
-    **{"shl": "bitwise_left_shift", "shr": "bitwise_right_shift"},
+    "bit_and": "bitwise_and",
+    "bit_or": "bitwise_or",
+    "bit_xor": "bitwise_xor",
+    "shl": "bitwise_left_shift",
+    "shr": "bitwise_right_shift",
 }
 _REDUCTIONS = {"sum": "sum", "mean": "mean", "max": "amax", "min": "amin", "prod": "prod"}
 _ELEMENTWISE = {
@@ -51,6 +54,12 @@ def _tensor(array: Any, place: str) -> Any:
     return torch.from_numpy(array).to(place)
 
 
+def _gradients(y: Any, args: Sequence[Any], dy: Any) -> tuple[Any, ...]:
+    """Autograd hands back dy itself where it can, and every contender must return new arrays."""
+    found = torch.autograd.grad(y, args, dy, retain_graph=True)
+    return tuple(each.clone() if each.data_ptr() == dy.data_ptr() else each for each in found)
+
+
 def _prepare(place: str, case: Case, inputs: Sequence[Any]) -> Work | None:
     if (function := _function(case)) is None:
         return None
@@ -59,7 +68,7 @@ def _prepare(place: str, case: Case, inputs: Sequence[Any]) -> Work | None:
     if case.call.endswith("backward"):
         *args, dy = tensors
         y = function(*(arg.requires_grad_() for arg in args))
-        work = functools.partial(torch.autograd.grad, y, args, dy, retain_graph=True)
+        work = functools.partial(_gradients, y, args, dy)
     if place == "cpu":
         return work
     wait = torch.mps.synchronize if place == "mps" else lambda: torch.cuda.synchronize(place)
