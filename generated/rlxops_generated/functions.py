@@ -95,11 +95,14 @@ def _unconnected(*args: _Any, **keywords: _Any) -> _Any:
 
 
 # The runtime puts its own calls here, so that this package need not import it.
+# A short one takes only the usual call, and gives None for any other.
 _unary: _Call = _unconnected
 _binary: _Call = _unconnected
 _compare: _Call = _unconnected
 _reduce: _Call = _unconnected
 _pool: _Call = _unconnected
+_short_unary: _Call = _unconnected
+_short_pair: _Call = _unconnected
 
 
 @_typing.overload
@@ -108,6 +111,8 @@ def gelu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) 
 def gelu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def gelu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times the normal distribution function, by the error function."""
+    if (_result := _short_unary("gelu", x, out, device)) is not None:
+        return _result
     return _unary("gelu", x, out=out, device=device)
 
 
@@ -117,6 +122,8 @@ def gelu_approx(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device =
 def gelu_approx(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def gelu_approx(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The tanh form of gelu, written with the sigmoid so that its tail does not cancel."""
+    if (_result := _short_unary("gelu_approx", x, out, device)) is not None:
+        return _result
     return _unary("gelu_approx", x, out=out, device=device)
 
 
@@ -126,6 +133,8 @@ def silu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) 
 def silu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def silu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times its sigmoid, also called swish."""
+    if (_result := _short_unary("silu", x, out, device)) is not None:
+        return _result
     return _unary("silu", x, out=out, device=device)
 
 
@@ -135,6 +144,8 @@ def relu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) 
 def relu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def relu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The positive part of x."""
+    if (_result := _short_unary("relu", x, out, device)) is not None:
+        return _result
     return _unary("relu", x, out=out, device=device)
 
 
@@ -144,6 +155,8 @@ def sigmoid(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = Non
 def sigmoid(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The logistic function, 1 / (1 + exp(-x))."""
+    if (_result := _short_unary("sigmoid", x, out, device)) is not None:
+        return _result
     return _unary("sigmoid", x, out=out, device=device)
 
 
@@ -153,6 +166,8 @@ def tanh(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) 
 def tanh(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def tanh(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The hyperbolic tangent."""
+    if (_result := _short_unary("tanh", x, out, device)) is not None:
+        return _result
     return _unary("tanh", x, out=out, device=device)
 
 
@@ -162,6 +177,8 @@ def exp(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -
 def exp(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def exp(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """e to the x."""
+    if (_result := _short_unary("exp", x, out, device)) is not None:
+        return _result
     return _unary("exp", x, out=out, device=device)
 
 
@@ -171,6 +188,8 @@ def log(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -
 def log(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def log(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The natural logarithm."""
+    if (_result := _short_unary("log", x, out, device)) is not None:
+        return _result
     return _unary("log", x, out=out, device=device)
 
 
@@ -180,6 +199,8 @@ def sqrt(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) 
 def sqrt(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def sqrt(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The square root."""
+    if (_result := _short_unary("sqrt", x, out, device)) is not None:
+        return _result
     return _unary("sqrt", x, out=out, device=device)
 
 
@@ -189,6 +210,8 @@ def rsqrt(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None)
 def rsqrt(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def rsqrt(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """One over the square root."""
+    if (_result := _short_unary("rsqrt", x, out, device)) is not None:
+        return _result
     return _unary("rsqrt", x, out=out, device=device)
 
 
@@ -198,6 +221,8 @@ def neg(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -
 def neg(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def neg(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x with its sign turned."""
+    if (_result := _short_unary("neg", x, out, device)) is not None:
+        return _result
     return _unary("neg", x, out=out, device=device)
 
 
@@ -207,6 +232,8 @@ def abs(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -
 def abs(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def abs(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The magnitude."""
+    if (_result := _short_unary("abs", x, out, device)) is not None:
+        return _result
     return _unary("abs", x, out=out, device=device)
 
 
@@ -216,6 +243,8 @@ def sin(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -
 def sin(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def sin(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sine."""
+    if (_result := _short_unary("sin", x, out, device)) is not None:
+        return _result
     return _unary("sin", x, out=out, device=device)
 
 
@@ -225,6 +254,8 @@ def cos(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -
 def cos(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def cos(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The cosine."""
+    if (_result := _short_unary("cos", x, out, device)) is not None:
+        return _result
     return _unary("cos", x, out=out, device=device)
 
 
@@ -234,6 +265,8 @@ def tan(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -
 def tan(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def tan(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The tangent."""
+    if (_result := _short_unary("tan", x, out, device)) is not None:
+        return _result
     return _unary("tan", x, out=out, device=device)
 
 
@@ -243,6 +276,8 @@ def atan(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) 
 def atan(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def atan(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The arc tangent."""
+    if (_result := _short_unary("atan", x, out, device)) is not None:
+        return _result
     return _unary("atan", x, out=out, device=device)
 
 
@@ -252,6 +287,8 @@ def recip(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None)
 def recip(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def recip(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The reciprocal."""
+    if (_result := _short_unary("recip", x, out, device)) is not None:
+        return _result
     return _unary("recip", x, out=out, device=device)
 
 
@@ -261,6 +298,8 @@ def round(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None)
 def round(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def round(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The nearest whole number. A tie goes to the even one."""
+    if (_result := _short_unary("round", x, out, device)) is not None:
+        return _result
     return _unary("round", x, out=out, device=device)
 
 
@@ -270,6 +309,8 @@ def floor(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None)
 def floor(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def floor(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The largest whole number that is not above x."""
+    if (_result := _short_unary("floor", x, out, device)) is not None:
+        return _result
     return _unary("floor", x, out=out, device=device)
 
 
@@ -279,6 +320,8 @@ def ceil(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) 
 def ceil(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def ceil(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smallest whole number that is not below x."""
+    if (_result := _short_unary("ceil", x, out, device)) is not None:
+        return _result
     return _unary("ceil", x, out=out, device=device)
 
 
@@ -288,6 +331,8 @@ def sign(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) 
 def sign(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def sign(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """-1, 0 or 1, as x is negative, zero or positive."""
+    if (_result := _short_unary("sign", x, out, device)) is not None:
+        return _result
     return _unary("sign", x, out=out, device=device)
 
 
@@ -297,6 +342,8 @@ def softplus(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = No
 def softplus(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def softplus(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """A smooth relu, log(1 + exp(x))."""
+    if (_result := _short_unary("softplus", x, out, device)) is not None:
+        return _result
     return _unary("softplus", x, out=out, device=device)
 
 
@@ -306,6 +353,8 @@ def elu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -
 def elu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def elu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The exponential linear unit, with alpha 1."""
+    if (_result := _short_unary("elu", x, out, device)) is not None:
+        return _result
     return _unary("elu", x, out=out, device=device)
 
 
@@ -315,6 +364,8 @@ def erf(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -
 def erf(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def erf(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The error function."""
+    if (_result := _short_unary("erf", x, out, device)) is not None:
+        return _result
     return _unary("erf", x, out=out, device=device)
 
 
@@ -324,6 +375,8 @@ def hard_swish(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = 
 def hard_swish(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def hard_swish(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times its hard sigmoid."""
+    if (_result := _short_unary("hard_swish", x, out, device)) is not None:
+        return _result
     return _unary("hard_swish", x, out=out, device=device)
 
 
@@ -333,6 +386,8 @@ def hard_sigmoid(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device 
 def hard_sigmoid(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def hard_sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x / 6 + 1 / 2, held between 0 and 1."""
+    if (_result := _short_unary("hard_sigmoid", x, out, device)) is not None:
+        return _result
     return _unary("hard_sigmoid", x, out=out, device=device)
 
 
@@ -342,6 +397,8 @@ def mish(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) 
 def mish(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def mish(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times the tanh of its softplus."""
+    if (_result := _short_unary("mish", x, out, device)) is not None:
+        return _result
     return _unary("mish", x, out=out, device=device)
 
 
@@ -351,6 +408,8 @@ def softsign(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = No
 def softsign(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def softsign(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x over one plus its magnitude."""
+    if (_result := _short_unary("softsign", x, out, device)) is not None:
+        return _result
     return _unary("softsign", x, out=out, device=device)
 
 
@@ -360,6 +419,8 @@ def log_sigmoid(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device =
 def log_sigmoid(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def log_sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The logarithm of the sigmoid."""
+    if (_result := _short_unary("log_sigmoid", x, out, device)) is not None:
+        return _result
     return _unary("log_sigmoid", x, out=out, device=device)
 
 
@@ -369,6 +430,8 @@ def add(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Devic
 def add(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def add(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sum."""
+    if (_result := _short_pair("binary", "add", a, b, out, device)) is not None:
+        return _result
     return _binary("add", a, b, out=out, device=device)
 
 
@@ -378,6 +441,8 @@ def sub(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Devic
 def sub(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def sub(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The difference."""
+    if (_result := _short_pair("binary", "sub", a, b, out, device)) is not None:
+        return _result
     return _binary("sub", a, b, out=out, device=device)
 
 
@@ -387,6 +452,8 @@ def mul(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Devic
 def mul(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def mul(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The product."""
+    if (_result := _short_pair("binary", "mul", a, b, out, device)) is not None:
+        return _result
     return _binary("mul", a, b, out=out, device=device)
 
 
@@ -396,6 +463,8 @@ def div(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Devic
 def div(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def div(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The quotient. For integers it is truncated, and x / 0 is 0."""
+    if (_result := _short_pair("binary", "div", a, b, out, device)) is not None:
+        return _result
     return _binary("div", a, b, out=out, device=device)
 
 
@@ -405,6 +474,8 @@ def max(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Devic
 def max(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def max(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The larger. NaN wins, and +0 is above -0."""
+    if (_result := _short_pair("binary", "max", a, b, out, device)) is not None:
+        return _result
     return _binary("max", a, b, out=out, device=device)
 
 
@@ -414,6 +485,8 @@ def min(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Devic
 def min(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def min(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smaller. NaN wins, and -0 is below +0."""
+    if (_result := _short_pair("binary", "min", a, b, out, device)) is not None:
+        return _result
     return _binary("min", a, b, out=out, device=device)
 
 
@@ -423,6 +496,8 @@ def pow(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Devic
 def pow(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pow(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """a to the power b, as C's pow. For integers it is exact, and truncated for a negative b."""
+    if (_result := _short_pair("binary", "pow", a, b, out, device)) is not None:
+        return _result
     return _binary("pow", a, b, out=out, device=device)
 
 
@@ -432,6 +507,8 @@ def mod(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Devic
 def mod(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def mod(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0."""
+    if (_result := _short_pair("binary", "mod", a, b, out, device)) is not None:
+        return _result
     return _binary("mod", a, b, out=out, device=device)
 
 
@@ -441,6 +518,8 @@ def bit_and(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _D
 def bit_and(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def bit_and(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that both have."""
+    if (_result := _short_pair("binary", "bit_and", a, b, out, device)) is not None:
+        return _result
     return _binary("bit_and", a, b, out=out, device=device)
 
 
@@ -450,6 +529,8 @@ def bit_or(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _De
 def bit_or(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def bit_or(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that either has."""
+    if (_result := _short_pair("binary", "bit_or", a, b, out, device)) is not None:
+        return _result
     return _binary("bit_or", a, b, out=out, device=device)
 
 
@@ -459,6 +540,8 @@ def bit_xor(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _D
 def bit_xor(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def bit_xor(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that only one has."""
+    if (_result := _short_pair("binary", "bit_xor", a, b, out, device)) is not None:
+        return _result
     return _binary("bit_xor", a, b, out=out, device=device)
 
 
@@ -468,6 +551,8 @@ def shl(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Devic
 def shl(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def shl(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """a shifted left by b bits. A count outside the width shifts everything out."""
+    if (_result := _short_pair("binary", "shl", a, b, out, device)) is not None:
+        return _result
     return _binary("shl", a, b, out=out, device=device)
 
 
@@ -477,6 +562,8 @@ def shr(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Devic
 def shr(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def shr(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """a shifted right by b bits, keeping its sign. A count outside the width shifts everything out."""
+    if (_result := _short_pair("binary", "shr", a, b, out, device)) is not None:
+        return _result
     return _binary("shr", a, b, out=out, device=device)
 
 
@@ -486,6 +573,8 @@ def atan2(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Dev
 def atan2(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def atan2(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The angle of the point (b, a), as C's atan2."""
+    if (_result := _short_pair("binary", "atan2", a, b, out, device)) is not None:
+        return _result
     return _binary("atan2", a, b, out=out, device=device)
 
 
@@ -495,6 +584,8 @@ def eq(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device
 def eq(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def eq(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a equals b."""
+    if (_result := _short_pair("compare", "eq", a, b, out, device)) is not None:
+        return _result
     return _compare("eq", a, b, out=out, device=device)
 
 
@@ -504,6 +595,8 @@ def ne(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device
 def ne(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def ne(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a differs from b."""
+    if (_result := _short_pair("compare", "ne", a, b, out, device)) is not None:
+        return _result
     return _compare("ne", a, b, out=out, device=device)
 
 
@@ -513,6 +606,8 @@ def lt(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device
 def lt(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def lt(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is less than b."""
+    if (_result := _short_pair("compare", "lt", a, b, out, device)) is not None:
+        return _result
     return _compare("lt", a, b, out=out, device=device)
 
 
@@ -522,6 +617,8 @@ def le(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device
 def le(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def le(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is at most b."""
+    if (_result := _short_pair("compare", "le", a, b, out, device)) is not None:
+        return _result
     return _compare("le", a, b, out=out, device=device)
 
 
@@ -531,6 +628,8 @@ def gt(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device
 def gt(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def gt(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is greater than b."""
+    if (_result := _short_pair("compare", "gt", a, b, out, device)) is not None:
+        return _result
     return _compare("gt", a, b, out=out, device=device)
 
 
@@ -540,6 +639,8 @@ def ge(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device
 def ge(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def ge(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is at least b."""
+    if (_result := _short_pair("compare", "ge", a, b, out, device)) is not None:
+        return _result
     return _compare("ge", a, b, out=out, device=device)
 
 

@@ -38,6 +38,13 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # -fno-tree-ter keeps the parts of a vector interleaved as they are written.
   set(kernel_options -fno-tree-ter -fvect-cost-model=dynamic --param=vect-epilogues-nomask=0
                      -ftrack-macro-expansion=0)
+  # Scheduling for register pressure spills less, which gains a tenth on the long functions.
+  set_source_files_properties(kernels/map_loops.c PROPERTIES
+                              COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
+  # PRE moves bit casts into the branches of a maximum, which then takes four instructions.
+  # Peeling keeps a fold's lanes in registers.
+  set_source_files_properties(kernels/reduce_loops.c PROPERTIES
+                              COMPILE_OPTIONS "-fno-tree-pre;-fpeel-loops")
 endif()
 
 function(add_kernels isa)

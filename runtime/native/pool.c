@@ -16,6 +16,8 @@ typedef struct {
     space batch, input_row, window_row, output_row;
     pool_axis axes[POOL_AXES];
     bool counts_padding, slides, reads_in_place;
+    // One row lies under each window, and it holds totals already.
+    bool slides_in_place;
     // A task is one strip of output columns in each of several output rows.
     int64_t rows, rows_per_task, strip_size;
     // How many rows share a tile, and how many results apart they are in it.
@@ -35,6 +37,7 @@ _Static_assert(sizeof(pool_scratch) <= SCRATCH_BYTES, "scratch is too small");
 typedef struct {
     int64_t first, outputs;
     int64_t low, inputs, padding;
+    bool is_unpadded;
 } strip;
 
 // With the offsets of its batch item in the two arrays.
@@ -105,7 +108,7 @@ static strip strip_at(const pool_job *job, int64_t first) {
     const int64_t outputs = smaller(job->strip_size, w->outputs - first);
     const int64_t start = window_start(&w->window, first), low = larger(start, 0);
     const int64_t end = start + (outputs - 1) * w->window.stride + window_span(&w->window);
-    return (strip){first, outputs, low, smaller(end, w->inputs) - low, low - start};
+    return (strip){first, outputs, low, smaller(end, w->inputs) - low, low - start, start >= 0 && end <= w->inputs};
 }
 
 static output_row row_at(const pool_job *job, int64_t row) {
@@ -136,10 +139,16 @@ static void pool_rows(const pool_job *job, int64_t first_row, int64_t count, con
                       pool_scratch *scratch) {
     const rlx_window *window = &job->axes[WIDTH].window;
     const int64_t slid = (count - 1) * job->pitch + part->outputs;
+    const output_row first = row_at(job, first_row);
+    if (job->slides_in_place && count == 1 && part->is_unpadded) {
+        const char *row = job->input.data + first.input + part->low * job->input.size;
+        job->loops->slide(&scratch->results, row, (size_t)slid, window);
+        deliver(job, &first, part, scratch->results.bytes, scratch);
+        return;
+    }
     if (job->slides)
         totals_begin(&scratch->running, job->loops,
                      (slid - 1) * window->stride + window_span(window));
-    const output_row first = row_at(job, first_row);
     output_row at = first;
     for (int64_t row = 0; row < count; at = row_after(job, at, first_row + ++row)) {
         const rows_under rows = {at.input, input_taps(&job->axes[DEPTH], at.depth),
@@ -240,5 +249,7 @@ int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window 
     if (!status) status = measure(&job, x, out, windows, window_count);
     if (status) return status;
     job.reads_in_place = has_plain_rows(&job, x);
-    return run_tasks(pool_task, &job, plan(&job));
+    const int64_t tasks = plan(&job);
+    job.slides_in_place = job.slides && job.reads_in_place && window_count == 1 && job.loops->total == type;
+    return run_tasks(pool_task, &job, tasks);
 }

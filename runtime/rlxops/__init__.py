@@ -1,5 +1,6 @@
 """Activations, binary ops, comparisons, reductions and pools, generated from one YAML spec."""
 
+from rlxops import _short_way
 from rlxops import cpu as cpu
 from rlxops import env as env
 from rlxops._device_array import DeviceArray as DeviceArray
@@ -34,6 +35,7 @@ from rlxops_generated.opcodes import ReduceOp as ReduceOp
 
 for _runner in (unary, binary, compare, reduce, pool):
     setattr(_functions, f"_{_runner.__name__}", _runner)
+_functions._short_unary, _functions._short_pair = _short_way.unary, _short_way.pair
 # So that a pickled function brings this package with it.
 for _name in _functions.__all__:
     getattr(_functions, _name).__module__ = __name__

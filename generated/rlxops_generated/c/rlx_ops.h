@@ -124,18 +124,18 @@ static inline float rlx_prim_from_bits_u32(uint32_t a) {
     return result;
 }
 static inline bool rlx_prim_isnan_f32(float a) { return a != a; }
-// NaN wins, and +0 is above -0. Both orders are tried, so that loops have no branch to vectorize.
+// NaN wins, and +0 is above -0. The two orders differ only for those, and setting more bits of a
+// NaN leaves it one. So loops have no branch to vectorize.
 static inline float rlx_prim_max_f32(float a, float b) {
     uint32_t a_first = rlx_prim_bits_f32(a > b ? a : b);
     uint32_t b_first = rlx_prim_bits_f32(b > a ? b : a);
-    uint32_t unordered = ((a != a) | (b != b)) ? ~(uint32_t)(0) : 0u;
-    return rlx_prim_from_bits_u32((a_first & b_first) | unordered);
+    uint32_t stray_sign = (a_first ^ b_first) & (uint32_t)(1) << 31;
+    return rlx_prim_from_bits_u32((a_first | b_first) ^ stray_sign);
 }
 static inline float rlx_prim_min_f32(float a, float b) {
     uint32_t a_first = rlx_prim_bits_f32(a < b ? a : b);
     uint32_t b_first = rlx_prim_bits_f32(b < a ? b : a);
-    uint32_t unordered = ((a != a) | (b != b)) ? ~(uint32_t)(0) : 0u;
-    return rlx_prim_from_bits_u32((a_first | b_first) | unordered);
+    return rlx_prim_from_bits_u32(a_first | b_first);
 }
 static inline int32_t rlx_prim_to_int_f32(float a) {
     // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.
@@ -153,18 +153,18 @@ static inline double rlx_prim_from_bits_u64(uint64_t a) {
     return result;
 }
 static inline bool rlx_prim_isnan_f64(double a) { return a != a; }
-// NaN wins, and +0 is above -0. Both orders are tried, so that loops have no branch to vectorize.
+// NaN wins, and +0 is above -0. The two orders differ only for those, and setting more bits of a
+// NaN leaves it one. So loops have no branch to vectorize.
 static inline double rlx_prim_max_f64(double a, double b) {
     uint64_t a_first = rlx_prim_bits_f64(a > b ? a : b);
     uint64_t b_first = rlx_prim_bits_f64(b > a ? b : a);
-    uint64_t unordered = ((a != a) | (b != b)) ? ~(uint64_t)(0) : 0u;
-    return rlx_prim_from_bits_u64((a_first & b_first) | unordered);
+    uint64_t stray_sign = (a_first ^ b_first) & (uint64_t)(1) << 63;
+    return rlx_prim_from_bits_u64((a_first | b_first) ^ stray_sign);
 }
 static inline double rlx_prim_min_f64(double a, double b) {
     uint64_t a_first = rlx_prim_bits_f64(a < b ? a : b);
     uint64_t b_first = rlx_prim_bits_f64(b < a ? b : a);
-    uint64_t unordered = ((a != a) | (b != b)) ? ~(uint64_t)(0) : 0u;
-    return rlx_prim_from_bits_u64((a_first | b_first) | unordered);
+    return rlx_prim_from_bits_u64(a_first | b_first);
 }
 static inline int32_t rlx_prim_to_int_f64(double a) {
     // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.

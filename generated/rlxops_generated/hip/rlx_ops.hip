@@ -112,18 +112,18 @@
 __device__ inline unsigned rlx_prim_bits_f32(float a) { return __float_as_uint(a); }
 __device__ inline float rlx_prim_from_bits_u32(unsigned a) { return __uint_as_float(a); }
 __device__ inline bool rlx_prim_isnan_f32(float a) { return a != a; }
-// NaN wins, and +0 is above -0. Both orders are tried, so that loops have no branch to vectorize.
+// NaN wins, and +0 is above -0. The two orders differ only for those, and setting more bits of a
+// NaN leaves it one. So loops have no branch to vectorize.
 __device__ inline float rlx_prim_max_f32(float a, float b) {
     unsigned a_first = rlx_prim_bits_f32(a > b ? a : b);
     unsigned b_first = rlx_prim_bits_f32(b > a ? b : a);
-    unsigned unordered = ((a != a) | (b != b)) ? ~(unsigned)(0) : 0u;
-    return rlx_prim_from_bits_u32((a_first & b_first) | unordered);
+    unsigned stray_sign = (a_first ^ b_first) & (unsigned)(1) << 31;
+    return rlx_prim_from_bits_u32((a_first | b_first) ^ stray_sign);
 }
 __device__ inline float rlx_prim_min_f32(float a, float b) {
     unsigned a_first = rlx_prim_bits_f32(a < b ? a : b);
     unsigned b_first = rlx_prim_bits_f32(b < a ? b : a);
-    unsigned unordered = ((a != a) | (b != b)) ? ~(unsigned)(0) : 0u;
-    return rlx_prim_from_bits_u32((a_first | b_first) | unordered);
+    return rlx_prim_from_bits_u32(a_first | b_first);
 }
 __device__ inline int rlx_prim_to_int_f32(float a) {
     // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.
@@ -133,18 +133,18 @@ __device__ inline int rlx_prim_to_int_f32(float a) {
 __device__ inline unsigned long long rlx_prim_bits_f64(double a) { return (unsigned long long)(__double_as_longlong(a)); }
 __device__ inline double rlx_prim_from_bits_u64(unsigned long long a) { return __longlong_as_double((long long)(a)); }
 __device__ inline bool rlx_prim_isnan_f64(double a) { return a != a; }
-// NaN wins, and +0 is above -0. Both orders are tried, so that loops have no branch to vectorize.
+// NaN wins, and +0 is above -0. The two orders differ only for those, and setting more bits of a
+// NaN leaves it one. So loops have no branch to vectorize.
 __device__ inline double rlx_prim_max_f64(double a, double b) {
     unsigned long long a_first = rlx_prim_bits_f64(a > b ? a : b);
     unsigned long long b_first = rlx_prim_bits_f64(b > a ? b : a);
-    unsigned long long unordered = ((a != a) | (b != b)) ? ~(unsigned long long)(0) : 0u;
-    return rlx_prim_from_bits_u64((a_first & b_first) | unordered);
+    unsigned long long stray_sign = (a_first ^ b_first) & (unsigned long long)(1) << 63;
+    return rlx_prim_from_bits_u64((a_first | b_first) ^ stray_sign);
 }
 __device__ inline double rlx_prim_min_f64(double a, double b) {
     unsigned long long a_first = rlx_prim_bits_f64(a < b ? a : b);
     unsigned long long b_first = rlx_prim_bits_f64(b < a ? b : a);
-    unsigned long long unordered = ((a != a) | (b != b)) ? ~(unsigned long long)(0) : 0u;
-    return rlx_prim_from_bits_u64((a_first | b_first) | unordered);
+    return rlx_prim_from_bits_u64(a_first | b_first);
 }
 __device__ inline int rlx_prim_to_int_f64(double a) {
     // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.

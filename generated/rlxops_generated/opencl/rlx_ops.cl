@@ -114,18 +114,18 @@
 static inline uint rlx_prim_bits_f32(float a) { return as_uint(a); }
 static inline float rlx_prim_from_bits_u32(uint a) { return as_float(a); }
 static inline bool rlx_prim_isnan_f32(float a) { return a != a; }
-// NaN wins, and +0 is above -0. Both orders are tried, so that loops have no branch to vectorize.
+// NaN wins, and +0 is above -0. The two orders differ only for those, and setting more bits of a
+// NaN leaves it one. So loops have no branch to vectorize.
 static inline float rlx_prim_max_f32(float a, float b) {
     uint a_first = rlx_prim_bits_f32(a > b ? a : b);
     uint b_first = rlx_prim_bits_f32(b > a ? b : a);
-    uint unordered = ((a != a) | (b != b)) ? ~(uint)(0) : 0u;
-    return rlx_prim_from_bits_u32((a_first & b_first) | unordered);
+    uint stray_sign = (a_first ^ b_first) & (uint)(1) << 31;
+    return rlx_prim_from_bits_u32((a_first | b_first) ^ stray_sign);
 }
 static inline float rlx_prim_min_f32(float a, float b) {
     uint a_first = rlx_prim_bits_f32(a < b ? a : b);
     uint b_first = rlx_prim_bits_f32(b < a ? b : a);
-    uint unordered = ((a != a) | (b != b)) ? ~(uint)(0) : 0u;
-    return rlx_prim_from_bits_u32((a_first | b_first) | unordered);
+    return rlx_prim_from_bits_u32(a_first | b_first);
 }
 static inline int rlx_prim_to_int_f32(float a) {
     // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.

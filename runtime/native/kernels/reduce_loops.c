@@ -83,7 +83,7 @@ enum { FOLD_LANES = 32 };
         if (IS_SINGLE(value_type) && count >= 8 * FOLD_LANES) {                             \
             name##_starting(lanes, LINES * FOLD_LANES);                                     \
             for (; done + 2 * FOLD_LANES <= count; done += 2 * FOLD_LANES)                  \
-                _Pragma("GCC unroll 1") for (size_t lane = 0; lane < FOLD_LANES; lane++) {  \
+                for (size_t lane = 0; lane < FOLD_LANES; lane++) {  \
                     JOIN_LINE(0, join) JOIN_LINE(1, join) JOIN_LINE(2, join) JOIN_LINE(3, join) \
                 }                                                                           \
             for (int line = 0; line < LINES; line++) name##_ending(totals + line, lanes[line]); \

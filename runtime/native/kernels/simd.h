@@ -129,8 +129,8 @@ DEFINE(f32, V_fma_f32, (V_f32 a, V_f32 b, V_f32 c), N_fma(A, B, C))
 #define V_wide_fma_f32 V_fma_f32
 
 // N_max and N_min give their second operand if it is NaN, and may give either of two zeros.
-BINARY(max, f32, f32, ((N_i32)N_max(A, B) & (N_i32)N_max(B, A)) | (A != A) | (B != B))
-BINARY(min, f32, f32, ((N_i32)N_min(A, B) | (N_i32)N_min(B, A)) | (A != A) | (B != B))
+BINARY(max, f32, f32, ((N_i32)N_max(A, B) & (N_i32)N_max(B, A)) | N_unordered(A, B))
+BINARY(min, f32, f32, (N_i32)N_min(A, B) | (N_i32)N_min(B, A))
 DEFINE(f32, V_at_least, (V_f32 a, V_f32 b), N_max(B, A))
 DEFINE(f32, V_at_most, (V_f32 a, V_f32 b), N_min(B, A))
 DEFINE(f32, V_positive_part, (V_f32 a), (N_i32)A & ~(A <= 0.0f))

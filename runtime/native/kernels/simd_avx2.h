@@ -2,7 +2,7 @@
 #include <immintrin.h>
 
 DECLARE_MACHINE_VECTORS(32)
-#define V_PARTS 2
+#define V_PARTS 4
 
 V_INLINE N_f32 N_fma(N_f32 a, N_f32 b, N_f32 c) { return _mm256_fmadd_ps(a, b, c); }
 V_INLINE N_f32 N_sqrt(N_f32 a) { return _mm256_sqrt_ps(a); }
@@ -12,6 +12,7 @@ V_INLINE N_f32 N_round(N_f32 a) { return _mm256_round_ps(a, _MM_FROUND_TO_NEARES
 V_INLINE N_f32 N_floor(N_f32 a) { return _mm256_round_ps(a, _MM_FROUND_TO_NEG_INF); }
 V_INLINE N_f32 N_ceil(N_f32 a) { return _mm256_round_ps(a, _MM_FROUND_TO_POS_INF); }
 V_INLINE N_f32 N_trunc(N_f32 a) { return _mm256_round_ps(a, _MM_FROUND_TO_ZERO); }
+V_INLINE N_mask N_unordered(N_f32 a, N_f32 b) { return (N_mask)_mm256_cmp_ps(a, b, _CMP_UNORD_Q); }
 V_INLINE bool N_any(N_mask a) { return _mm256_movemask_ps((__m256)a) != 0; }
 V_INLINE void N_stream(float *to, N_f32 a) { _mm256_stream_ps(to, a); }
 V_INLINE void N_end_streaming(void) { _mm_sfence(); }

@@ -12,6 +12,7 @@ V_INLINE N_f32 N_round(N_f32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_N
 V_INLINE N_f32 N_floor(N_f32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_NEG_INF); }
 V_INLINE N_f32 N_ceil(N_f32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_POS_INF); }
 V_INLINE N_f32 N_trunc(N_f32 a) { return _mm512_roundscale_ps(a, _MM_FROUND_TO_ZERO); }
+V_INLINE N_mask N_unordered(N_f32 a, N_f32 b) { return (a != a) | (b != b); }
 V_INLINE bool N_any(N_mask a) { return _mm512_movepi32_mask((__m512i)a) != 0; }
 V_INLINE void N_stream(float *to, N_f32 a) { _mm512_stream_ps(to, a); }
 V_INLINE void N_end_streaming(void) { _mm_sfence(); }

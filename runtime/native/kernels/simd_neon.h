@@ -12,6 +12,7 @@ V_INLINE N_f32 N_round(N_f32 a) { return vrndnq_f32(a); }
 V_INLINE N_f32 N_floor(N_f32 a) { return vrndmq_f32(a); }
 V_INLINE N_f32 N_ceil(N_f32 a) { return vrndpq_f32(a); }
 V_INLINE N_f32 N_trunc(N_f32 a) { return vrndq_f32(a); }
+V_INLINE N_mask N_unordered(N_f32 a, N_f32 b) { return (a != a) | (b != b); }
 V_INLINE bool N_any(N_mask a) { return vmaxvq_u32((uint32x4_t)a) != 0; }
 // These cores notice a run of whole-line stores by themselves.
 V_INLINE void N_stream(float *to, N_f32 a) { vst1q_f32(to, a); }

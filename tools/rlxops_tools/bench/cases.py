@@ -96,7 +96,8 @@ def inputs(case: Case) -> list[NDArray[np.float32]]:
     """Normal, with a deviation of 2, but moved to where the op is defined and finite."""
     first, *others = (_normal(shape, seed) for seed, shape in enumerate(case.shapes))
     if case.call == "reduce" and case.op == "prod":
-        return [1 + first / np.float32(2**16)]
+        # Any other long product overflows, or drifts in the peers' float32.
+        return [np.copysign(np.float32(1), first)]
     if case.call in ("reduce", "pool"):
         return [first]
     probe = [np.float32(-1.5)] * (1 if case.call.startswith("unary") else 2)
