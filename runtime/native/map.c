@@ -65,7 +65,8 @@ static void map_task(const void *argument, int64_t task, void *memory) {
 // its page seems to overlap the last stores, and each load would wait for them to reach memory.
 static bool trails(const operand *input, const rlx_array *array, const operand *output) {
     const uintptr_t lag = ((uintptr_t)output->data - (uintptr_t)input->data) % PAGE;
-    return input->data == output->data || (array->ndim && lag && lag < STORES_IN_FLIGHT_BYTES);
+    const bool keeps_pace = array->ndim && input->size == output->size;
+    return input->data == output->data || (keeps_pace && lag && lag < STORES_IN_FLIGHT_BYTES);
 }
 
 int run_map(source *values, const rlx_array *out, element result) {

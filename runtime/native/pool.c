@@ -62,6 +62,13 @@ static int64_t row_offset(const pool_job *job, const rows_under *rows, int64_t d
     for (int64_t depth = 0; depth < (rows)->depths.count; depth++) \
         for (int64_t height = 0; height < (rows)->heights.count; height++)
 
+// Memory would otherwise lie idle while a tile is slid over and delivered.
+static void prefetch_next_tile(const void *row, int64_t bytes) {
+    enum { DISTANCE_BYTES = 24 * 1024, CACHE_LINE = 64, OUTER_CACHE = 2 };
+    for (int64_t offset = DISTANCE_BYTES; offset < DISTANCE_BYTES + bytes; offset += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)row + (uintptr_t)offset), 0, OUTER_CACHE);
+}
+
 // Joins the rows under one row of windows, column by column. Padding keeps the start value, which
 // changes no total.
 static void join_rows(const pool_job *job, const rows_under *rows, const strip *part,
@@ -75,8 +82,10 @@ static void join_rows(const pool_job *job, const rows_under *rows, const strip *
                           ? job->input.data + offset + part->low * job->input.size
                           : read_tile(&job->input, &job->input_row, offset, part->low, part->inputs,
                                       &scratch->readers[held]);
+        if (job->reads_in_place) prefetch_next_tile(lines[held], part->inputs * job->input.size);
         if (--left && ++held < LINES) continue;
-        char *row = totals_next(&scratch->running) + (first_total + part->padding) * job->total_size;
+        char *row =
+            totals_next(&scratch->running) + (first_total + part->padding) * job->total_size;
         job->loops->add_rows(row, lines, left ? LINES : held + 1, (size_t)part->inputs);
         held = 0;
     }
@@ -108,14 +117,17 @@ static strip strip_at(const pool_job *job, int64_t first) {
     const int64_t outputs = smaller(job->strip_size, w->outputs - first);
     const int64_t start = window_start(&w->window, first), low = larger(start, 0);
     const int64_t end = start + (outputs - 1) * w->window.stride + window_span(&w->window);
-    return (strip){first, outputs, low, smaller(end, w->inputs) - low, low - start, start >= 0 && end <= w->inputs};
+    return (strip){first,       outputs,
+                   low,         smaller(end, w->inputs) - low,
+                   low - start, start >= 0 && end <= w->inputs};
 }
 
 static output_row row_at(const pool_job *job, int64_t row) {
     const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT];
     const int64_t item = row / h->outputs / d->outputs;
     return (output_row){row / h->outputs % d->outputs, row % h->outputs,
-                        space_offset(&job->batch, 0, item), space_offset(&job->batch, OUTPUT, item)};
+                        space_offset(&job->batch, 0, item),
+                        space_offset(&job->batch, OUTPUT, item)};
 }
 
 // `row` is the number of the one after this.
@@ -128,8 +140,10 @@ static void deliver(const pool_job *job, const output_row *at, const strip *part
     const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT];
     const double size = (double)counted_taps(d, at->depth, job->counts_padding) *
                         (double)counted_taps(h, at->height, job->counts_padding);
-    job->loops->finish(totals, (size_t)part->outputs, job->op->counts ? scratch->sizes : NULL, size);
-    const int64_t offset = at->output + at->depth * d->output_stride + at->height * h->output_stride;
+    job->loops->finish(totals, (size_t)part->outputs, job->op->counts ? scratch->sizes : NULL,
+                       size);
+    const int64_t offset =
+        at->output + at->depth * d->output_stride + at->height * h->output_stride;
     write_tile(&job->output, &job->output_row, offset, part->first, part->outputs, totals,
                &scratch->spare);
 }
@@ -163,7 +177,8 @@ static void pool_rows(const pool_job *job, int64_t first_row, int64_t count, con
         job->loops->slide(&scratch->results, totals_end(&scratch->running), (size_t)slid, window);
     at = first;
     for (int64_t row = 0; row < count; at = row_after(job, at, first_row + ++row))
-        deliver(job, &at, part, scratch->results.bytes + row * job->pitch * job->total_size, scratch);
+        deliver(job, &at, part, scratch->results.bytes + row * job->pitch * job->total_size,
+                scratch);
 }
 
 static void pool_task(const void *argument, int64_t task, void *memory) {
@@ -184,7 +199,8 @@ static void pool_task(const void *argument, int64_t task, void *memory) {
 static bool has_plain_rows(const pool_job *job, const rlx_array *x) {
     uintptr_t offsets = (uintptr_t)x->data;
     for (int axis = 0; axis < x->ndim; axis++) offsets |= (uintptr_t)x->strides[axis];
-    return !job->input.convert && !job->input.swapped && offsets % (uintptr_t)job->input.size == 0 &&
+    return !job->input.convert && !job->input.swapped &&
+           offsets % (uintptr_t)job->input.size == 0 &&
            job->axes[WIDTH].input_stride == job->input.size;
 }
 
@@ -250,6 +266,7 @@ int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window 
     if (status) return status;
     job.reads_in_place = has_plain_rows(&job, x);
     const int64_t tasks = plan(&job);
-    job.slides_in_place = job.slides && job.reads_in_place && window_count == 1 && job.loops->total == type;
+    job.slides_in_place =
+        job.slides && job.reads_in_place && window_count == 1 && job.loops->total == type;
     return run_tasks(pool_task, &job, tasks);
 }

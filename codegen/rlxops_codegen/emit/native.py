@@ -43,7 +43,7 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
             "native/map_loops",
             spec,
             families=[family for family in spec.families if family is not reductions],
-            loops=functools.partial(_map_loops, _names_read(spec)),
+            loops=functools.partial(_map_loops, _long_routines(spec)),
             wide_definitions=list(map(wide.definition, routines(spec, wide.element))),
             **spelling(spec, WIDE_C),
         ),
@@ -67,27 +67,27 @@ def _elements(op: Op) -> tuple[str, ...]:
     return symbols.FLOAT_ELEMENTS + (symbols.INTEGER_ELEMENTS if op.function.integer else ())
 
 
-def _names_read(spec: Spec) -> dict[str, set[str]]:
-    return {each.name: ir.names_in(ir.nodes(each.body)) for each in routines(spec, "f32")}
+def _long_routines(spec: Spec) -> set[str]:
+    """Those that call another, which is what any math function does."""
+    return {
+        routine.name
+        for routine in routines(spec, "f32")
+        if any(isinstance(node, ir.Call) for node in ir.nodes(routine.body))
+    }
 
 
 def _map_loops(
-    names_read: Mapping[str, set[str]], family: Family, op: Op, derivative: int | None = None
+    long: set[str], family: Family, op: Op, derivative: int | None = None
 ) -> list[_Loop]:
     function = op.function
     elements = _elements(op) if derivative is None else symbols.FLOAT_ELEMENTS
     if family.kind is Kind.COMPARE and function.integer:
         elements += (symbols.WIDE_INTEGER,)
     name = symbols.function_name(function, derivative)
-
-    def arguments(element: str) -> Iterator[str]:
-        for index, arg in enumerate(function.args):
-            # A compiler drops an idle load by itself, but not the prefetch that goes with it.
-            is_idle = element == "f32" and arg.name not in names_read[name]
-            yield "UNUSED_INPUT" if is_idle else f"INPUT({index})"
-        yield from (f"PARAM({index})" for index in range(len(function.params)))
-
-    return [_Loop(element, name, ", ".join(arguments(element))) for element in elements]
+    read = "PREFETCHED_INPUT" if name in long else "INPUT"
+    arguments = [f"{read}({index})" for index in range(len(function.args))]
+    arguments += [f"PARAM({index})" for index in range(len(function.params))]
+    return [_Loop(element, name, ", ".join(arguments)) for element in elements]
 
 
 def _totals(spec: Spec, op: Op) -> Iterator[tuple[str, str, str]]:

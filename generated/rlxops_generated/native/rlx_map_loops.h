@@ -150,8 +150,8 @@ static inline __int128 rlx_reduce_prod_i128(__int128 total, __int128 x) {
     return rlx_prim_mul_i128(total, x);
 }
 
-FLOAT32_LOOP(rlx_loop_gelu_f32, NUMBER, FLOAT32_FUNCTION(gelu)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_gelu_f64, double, NUMBER, rlx_gelu_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_gelu_f32, NUMBER, FLOAT32_FUNCTION(gelu)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_gelu_f64, double, NUMBER, rlx_gelu_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_gelu = {
     .param_count = 0,
     .loops = {
@@ -160,8 +160,8 @@ static const map_op rlx_loop_gelu = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_gelu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(gelu_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_gelu_grad_f64, double, NUMBER, INPUT(1) * rlx_gelu_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_gelu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(gelu_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_gelu_grad_f64, double, NUMBER, INPUT(1) * rlx_gelu_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_gelu_grad = {
     .param_count = 0,
     .loops = {
@@ -170,8 +170,8 @@ static const map_op rlx_loop_gelu_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_gelu_approx_f32, NUMBER, FLOAT32_FUNCTION(gelu_approx)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_gelu_approx_f64, double, NUMBER, rlx_gelu_approx_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_gelu_approx_f32, NUMBER, FLOAT32_FUNCTION(gelu_approx)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_gelu_approx_f64, double, NUMBER, rlx_gelu_approx_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_gelu_approx = {
     .param_count = 0,
     .loops = {
@@ -180,8 +180,8 @@ static const map_op rlx_loop_gelu_approx = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_gelu_approx_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(gelu_approx_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_gelu_approx_grad_f64, double, NUMBER, INPUT(1) * rlx_gelu_approx_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_gelu_approx_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(gelu_approx_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_gelu_approx_grad_f64, double, NUMBER, INPUT(1) * rlx_gelu_approx_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_gelu_approx_grad = {
     .param_count = 0,
     .loops = {
@@ -190,8 +190,8 @@ static const map_op rlx_loop_gelu_approx_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_silu_f32, NUMBER, FLOAT32_FUNCTION(silu)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_silu_f64, double, NUMBER, rlx_silu_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_silu_f32, NUMBER, FLOAT32_FUNCTION(silu)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_silu_f64, double, NUMBER, rlx_silu_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_silu = {
     .param_count = 0,
     .loops = {
@@ -200,8 +200,8 @@ static const map_op rlx_loop_silu = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_silu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(silu_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_silu_grad_f64, double, NUMBER, INPUT(1) * rlx_silu_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_silu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(silu_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_silu_grad_f64, double, NUMBER, INPUT(1) * rlx_silu_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_silu_grad = {
     .param_count = 0,
     .loops = {
@@ -246,8 +246,8 @@ static const map_op rlx_loop_relu_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sigmoid_f32, NUMBER, FLOAT32_FUNCTION(sigmoid)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_sigmoid_f64, double, NUMBER, rlx_sigmoid_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_sigmoid_f32, NUMBER, FLOAT32_FUNCTION(sigmoid)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_sigmoid_f64, double, NUMBER, rlx_sigmoid_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_sigmoid = {
     .param_count = 0,
     .loops = {
@@ -256,8 +256,8 @@ static const map_op rlx_loop_sigmoid = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sigmoid_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sigmoid_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_sigmoid_grad_f64, double, NUMBER, INPUT(1) * rlx_sigmoid_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_sigmoid_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sigmoid_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_sigmoid_grad_f64, double, NUMBER, INPUT(1) * rlx_sigmoid_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_sigmoid_grad = {
     .param_count = 0,
     .loops = {
@@ -266,8 +266,8 @@ static const map_op rlx_loop_sigmoid_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_tanh_f32, NUMBER, FLOAT32_FUNCTION(tanh)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_tanh_f64, double, NUMBER, rlx_tanh_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_tanh_f32, NUMBER, FLOAT32_FUNCTION(tanh)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_tanh_f64, double, NUMBER, rlx_tanh_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_tanh = {
     .param_count = 0,
     .loops = {
@@ -276,8 +276,8 @@ static const map_op rlx_loop_tanh = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_tanh_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(tanh_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_tanh_grad_f64, double, NUMBER, INPUT(1) * rlx_tanh_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_tanh_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(tanh_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_tanh_grad_f64, double, NUMBER, INPUT(1) * rlx_tanh_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_tanh_grad = {
     .param_count = 0,
     .loops = {
@@ -286,8 +286,8 @@ static const map_op rlx_loop_tanh_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_exp_f32, NUMBER, FLOAT32_FUNCTION(exp)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_exp_f64, double, NUMBER, rlx_exp_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_exp_f32, NUMBER, FLOAT32_FUNCTION(exp)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_exp_f64, double, NUMBER, rlx_exp_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_exp = {
     .param_count = 0,
     .loops = {
@@ -296,8 +296,8 @@ static const map_op rlx_loop_exp = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_exp_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(exp_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_exp_grad_f64, double, NUMBER, INPUT(1) * rlx_exp_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_exp_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(exp_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_exp_grad_f64, double, NUMBER, INPUT(1) * rlx_exp_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_exp_grad = {
     .param_count = 0,
     .loops = {
@@ -306,8 +306,8 @@ static const map_op rlx_loop_exp_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_log_f32, NUMBER, FLOAT32_FUNCTION(log)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_log_f64, double, NUMBER, rlx_log_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_log_f32, NUMBER, FLOAT32_FUNCTION(log)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_log_f64, double, NUMBER, rlx_log_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_log = {
     .param_count = 0,
     .loops = {
@@ -438,8 +438,8 @@ static const map_op rlx_loop_abs_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sin_f32, NUMBER, FLOAT32_FUNCTION(sin)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_sin_f64, double, NUMBER, rlx_sin_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_sin_f32, NUMBER, FLOAT32_FUNCTION(sin)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_sin_f64, double, NUMBER, rlx_sin_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_sin = {
     .param_count = 0,
     .loops = {
@@ -448,8 +448,8 @@ static const map_op rlx_loop_sin = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sin_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sin_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_sin_grad_f64, double, NUMBER, INPUT(1) * rlx_sin_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_sin_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sin_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_sin_grad_f64, double, NUMBER, INPUT(1) * rlx_sin_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_sin_grad = {
     .param_count = 0,
     .loops = {
@@ -458,8 +458,8 @@ static const map_op rlx_loop_sin_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_cos_f32, NUMBER, FLOAT32_FUNCTION(cos)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_cos_f64, double, NUMBER, rlx_cos_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_cos_f32, NUMBER, FLOAT32_FUNCTION(cos)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_cos_f64, double, NUMBER, rlx_cos_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_cos = {
     .param_count = 0,
     .loops = {
@@ -468,8 +468,8 @@ static const map_op rlx_loop_cos = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_cos_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(cos_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_cos_grad_f64, double, NUMBER, INPUT(1) * rlx_cos_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_cos_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(cos_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_cos_grad_f64, double, NUMBER, INPUT(1) * rlx_cos_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_cos_grad = {
     .param_count = 0,
     .loops = {
@@ -478,8 +478,8 @@ static const map_op rlx_loop_cos_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_tan_f32, NUMBER, FLOAT32_FUNCTION(tan)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_tan_f64, double, NUMBER, rlx_tan_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_tan_f32, NUMBER, FLOAT32_FUNCTION(tan)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_tan_f64, double, NUMBER, rlx_tan_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_tan = {
     .param_count = 0,
     .loops = {
@@ -488,8 +488,8 @@ static const map_op rlx_loop_tan = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_tan_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(tan_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_tan_grad_f64, double, NUMBER, INPUT(1) * rlx_tan_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_tan_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(tan_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_tan_grad_f64, double, NUMBER, INPUT(1) * rlx_tan_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_tan_grad = {
     .param_count = 0,
     .loops = {
@@ -498,8 +498,8 @@ static const map_op rlx_loop_tan_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_atan_f32, NUMBER, FLOAT32_FUNCTION(atan)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_atan_f64, double, NUMBER, rlx_atan_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_atan_f32, NUMBER, FLOAT32_FUNCTION(atan)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_atan_f64, double, NUMBER, rlx_atan_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_atan = {
     .param_count = 0,
     .loops = {
@@ -682,8 +682,8 @@ static const map_op rlx_loop_sign_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_softplus_f32, NUMBER, FLOAT32_FUNCTION(softplus)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_softplus_f64, double, NUMBER, rlx_softplus_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_softplus_f32, NUMBER, FLOAT32_FUNCTION(softplus)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_softplus_f64, double, NUMBER, rlx_softplus_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_softplus = {
     .param_count = 0,
     .loops = {
@@ -692,8 +692,8 @@ static const map_op rlx_loop_softplus = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_softplus_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(softplus_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_softplus_grad_f64, double, NUMBER, INPUT(1) * rlx_softplus_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_softplus_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(softplus_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_softplus_grad_f64, double, NUMBER, INPUT(1) * rlx_softplus_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_softplus_grad = {
     .param_count = 0,
     .loops = {
@@ -702,8 +702,8 @@ static const map_op rlx_loop_softplus_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_elu_f32, NUMBER, FLOAT32_FUNCTION(elu)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_elu_f64, double, NUMBER, rlx_elu_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_elu_f32, NUMBER, FLOAT32_FUNCTION(elu)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_elu_f64, double, NUMBER, rlx_elu_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_elu = {
     .param_count = 0,
     .loops = {
@@ -712,8 +712,8 @@ static const map_op rlx_loop_elu = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_elu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(elu_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_elu_grad_f64, double, NUMBER, INPUT(1) * rlx_elu_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_elu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(elu_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_elu_grad_f64, double, NUMBER, INPUT(1) * rlx_elu_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_elu_grad = {
     .param_count = 0,
     .loops = {
@@ -722,8 +722,8 @@ static const map_op rlx_loop_elu_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_erf_f32, NUMBER, FLOAT32_FUNCTION(erf)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_erf_f64, double, NUMBER, rlx_erf_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_erf_f32, NUMBER, FLOAT32_FUNCTION(erf)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_erf_f64, double, NUMBER, rlx_erf_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_erf = {
     .param_count = 0,
     .loops = {
@@ -732,8 +732,8 @@ static const map_op rlx_loop_erf = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_erf_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(erf_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_erf_grad_f64, double, NUMBER, INPUT(1) * rlx_erf_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_erf_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(erf_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_erf_grad_f64, double, NUMBER, INPUT(1) * rlx_erf_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_erf_grad = {
     .param_count = 0,
     .loops = {
@@ -742,8 +742,8 @@ static const map_op rlx_loop_erf_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_hard_swish_f32, NUMBER, FLOAT32_FUNCTION(hard_swish)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_hard_swish_f64, double, NUMBER, rlx_hard_swish_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_hard_swish_f32, NUMBER, FLOAT32_FUNCTION(hard_swish)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_hard_swish_f64, double, NUMBER, rlx_hard_swish_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_hard_swish = {
     .param_count = 0,
     .loops = {
@@ -762,8 +762,8 @@ static const map_op rlx_loop_hard_swish_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_hard_sigmoid_f32, NUMBER, FLOAT32_FUNCTION(hard_sigmoid)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_hard_sigmoid_f64, double, NUMBER, rlx_hard_sigmoid_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_hard_sigmoid_f32, NUMBER, FLOAT32_FUNCTION(hard_sigmoid)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_hard_sigmoid_f64, double, NUMBER, rlx_hard_sigmoid_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_hard_sigmoid = {
     .param_count = 0,
     .loops = {
@@ -782,8 +782,8 @@ static const map_op rlx_loop_hard_sigmoid_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mish_f32, NUMBER, FLOAT32_FUNCTION(mish)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_mish_f64, double, NUMBER, rlx_mish_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_mish_f32, NUMBER, FLOAT32_FUNCTION(mish)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_mish_f64, double, NUMBER, rlx_mish_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_mish = {
     .param_count = 0,
     .loops = {
@@ -792,8 +792,8 @@ static const map_op rlx_loop_mish = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mish_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(mish_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_mish_grad_f64, double, NUMBER, INPUT(1) * rlx_mish_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_mish_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(mish_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_mish_grad_f64, double, NUMBER, INPUT(1) * rlx_mish_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_mish_grad = {
     .param_count = 0,
     .loops = {
@@ -822,8 +822,8 @@ static const map_op rlx_loop_softsign_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_log_sigmoid_f32, NUMBER, FLOAT32_FUNCTION(log_sigmoid)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_log_sigmoid_f64, double, NUMBER, rlx_log_sigmoid_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_log_sigmoid_f32, NUMBER, FLOAT32_FUNCTION(log_sigmoid)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_log_sigmoid_f64, double, NUMBER, rlx_log_sigmoid_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_log_sigmoid = {
     .param_count = 0,
     .loops = {
@@ -832,8 +832,8 @@ static const map_op rlx_loop_log_sigmoid = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_log_sigmoid_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(log_sigmoid_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_log_sigmoid_grad_f64, double, NUMBER, INPUT(1) * rlx_log_sigmoid_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_log_sigmoid_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(log_sigmoid_grad)(PREFETCHED_INPUT(0))))
+SCALAR_LOOP(rlx_loop_log_sigmoid_grad_f64, double, NUMBER, INPUT(1) * rlx_log_sigmoid_grad_f64(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_log_sigmoid_grad = {
     .param_count = 0,
     .loops = {
@@ -938,7 +938,7 @@ static const map_op rlx_loop_add = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_add_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_add_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_a)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_add_grad_a_f64, double, NUMBER, INPUT(2) * rlx_add_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_add_grad_a = {
     .param_count = 0,
@@ -948,7 +948,7 @@ static const map_op rlx_loop_add_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_add_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_add_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_b)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_add_grad_b_f64, double, NUMBER, INPUT(2) * rlx_add_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_add_grad_b = {
     .param_count = 0,
@@ -984,7 +984,7 @@ static const map_op rlx_loop_sub = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sub_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_sub_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_a)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_sub_grad_a_f64, double, NUMBER, INPUT(2) * rlx_sub_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_sub_grad_a = {
     .param_count = 0,
@@ -994,7 +994,7 @@ static const map_op rlx_loop_sub_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sub_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_sub_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_b)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_sub_grad_b_f64, double, NUMBER, INPUT(2) * rlx_sub_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_sub_grad_b = {
     .param_count = 0,
@@ -1030,7 +1030,7 @@ static const map_op rlx_loop_mul = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mul_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_a)(UNUSED_INPUT, INPUT(1))))
+FLOAT32_LOOP(rlx_loop_mul_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_a)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_mul_grad_a_f64, double, NUMBER, INPUT(2) * rlx_mul_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_mul_grad_a = {
     .param_count = 0,
@@ -1040,7 +1040,7 @@ static const map_op rlx_loop_mul_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mul_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_b)(INPUT(0), UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_mul_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_b)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_mul_grad_b_f64, double, NUMBER, INPUT(2) * rlx_mul_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_mul_grad_b = {
     .param_count = 0,
@@ -1076,7 +1076,7 @@ static const map_op rlx_loop_div = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_div_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(div_grad_a)(UNUSED_INPUT, INPUT(1))))
+FLOAT32_LOOP(rlx_loop_div_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(div_grad_a)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_div_grad_a_f64, double, NUMBER, INPUT(2) * rlx_div_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_div_grad_a = {
     .param_count = 0,
@@ -1188,16 +1188,16 @@ static const map_op rlx_loop_min_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_pow_f32, NUMBER, FLOAT32_FUNCTION(pow)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_pow_f64, double, NUMBER, rlx_pow_f64(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_pow_i8, int8_t, NUMBER, rlx_pow_i8(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_pow_u8, uint8_t, NUMBER, rlx_pow_u8(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_pow_i16, int16_t, NUMBER, rlx_pow_i16(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_pow_u16, uint16_t, NUMBER, rlx_pow_u16(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_pow_i32, int32_t, NUMBER, rlx_pow_i32(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_pow_u32, uint32_t, NUMBER, rlx_pow_u32(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_pow_i64, int64_t, NUMBER, rlx_pow_i64(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_pow_u64, uint64_t, NUMBER, rlx_pow_u64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_pow_f32, NUMBER, FLOAT32_FUNCTION(pow)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_f64, double, NUMBER, rlx_pow_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_i8, int8_t, NUMBER, rlx_pow_i8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_u8, uint8_t, NUMBER, rlx_pow_u8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_i16, int16_t, NUMBER, rlx_pow_i16(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_u16, uint16_t, NUMBER, rlx_pow_u16(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_i32, int32_t, NUMBER, rlx_pow_i32(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_u32, uint32_t, NUMBER, rlx_pow_u32(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_i64, int64_t, NUMBER, rlx_pow_i64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_u64, uint64_t, NUMBER, rlx_pow_u64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 static const map_op rlx_loop_pow = {
     .param_count = 0,
     .loops = {
@@ -1214,8 +1214,8 @@ static const map_op rlx_loop_pow = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_pow_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(pow_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_pow_grad_a_f64, double, NUMBER, INPUT(2) * rlx_pow_grad_a_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_pow_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(pow_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+SCALAR_LOOP(rlx_loop_pow_grad_a_f64, double, NUMBER, INPUT(2) * rlx_pow_grad_a_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 static const map_op rlx_loop_pow_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1224,8 +1224,8 @@ static const map_op rlx_loop_pow_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_pow_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(pow_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_pow_grad_b_f64, double, NUMBER, INPUT(2) * rlx_pow_grad_b_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_pow_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(pow_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+SCALAR_LOOP(rlx_loop_pow_grad_b_f64, double, NUMBER, INPUT(2) * rlx_pow_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 static const map_op rlx_loop_pow_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1234,16 +1234,16 @@ static const map_op rlx_loop_pow_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mod_f32, NUMBER, FLOAT32_FUNCTION(mod)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_mod_f64, double, NUMBER, rlx_mod_f64(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_mod_i8, int8_t, NUMBER, rlx_mod_i8(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_mod_u8, uint8_t, NUMBER, rlx_mod_u8(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_mod_i16, int16_t, NUMBER, rlx_mod_i16(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_mod_u16, uint16_t, NUMBER, rlx_mod_u16(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_mod_i32, int32_t, NUMBER, rlx_mod_i32(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_mod_u32, uint32_t, NUMBER, rlx_mod_u32(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_mod_i64, int64_t, NUMBER, rlx_mod_i64(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_mod_u64, uint64_t, NUMBER, rlx_mod_u64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_mod_f32, NUMBER, FLOAT32_FUNCTION(mod)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_f64, double, NUMBER, rlx_mod_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_i8, int8_t, NUMBER, rlx_mod_i8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_u8, uint8_t, NUMBER, rlx_mod_u8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_i16, int16_t, NUMBER, rlx_mod_i16(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_u16, uint16_t, NUMBER, rlx_mod_u16(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_i32, int32_t, NUMBER, rlx_mod_i32(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_u32, uint32_t, NUMBER, rlx_mod_u32(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_i64, int64_t, NUMBER, rlx_mod_i64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_u64, uint64_t, NUMBER, rlx_mod_u64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 static const map_op rlx_loop_mod = {
     .param_count = 0,
     .loops = {
@@ -1260,7 +1260,7 @@ static const map_op rlx_loop_mod = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mod_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mod_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_mod_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mod_grad_a)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_mod_grad_a_f64, double, NUMBER, INPUT(2) * rlx_mod_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_mod_grad_a = {
     .param_count = 0,
@@ -1270,8 +1270,8 @@ static const map_op rlx_loop_mod_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mod_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mod_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_mod_grad_b_f64, double, NUMBER, INPUT(2) * rlx_mod_grad_b_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_mod_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mod_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+SCALAR_LOOP(rlx_loop_mod_grad_b_f64, double, NUMBER, INPUT(2) * rlx_mod_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 static const map_op rlx_loop_mod_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1306,7 +1306,7 @@ static const map_op rlx_loop_bit_and = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_and_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_bit_and_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_a)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_bit_and_grad_a_f64, double, NUMBER, INPUT(2) * rlx_bit_and_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_and_grad_a = {
     .param_count = 0,
@@ -1316,7 +1316,7 @@ static const map_op rlx_loop_bit_and_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_and_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_bit_and_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_b)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_bit_and_grad_b_f64, double, NUMBER, INPUT(2) * rlx_bit_and_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_and_grad_b = {
     .param_count = 0,
@@ -1352,7 +1352,7 @@ static const map_op rlx_loop_bit_or = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_or_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_bit_or_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_a)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_bit_or_grad_a_f64, double, NUMBER, INPUT(2) * rlx_bit_or_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_or_grad_a = {
     .param_count = 0,
@@ -1362,7 +1362,7 @@ static const map_op rlx_loop_bit_or_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_or_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_bit_or_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_b)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_bit_or_grad_b_f64, double, NUMBER, INPUT(2) * rlx_bit_or_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_or_grad_b = {
     .param_count = 0,
@@ -1398,7 +1398,7 @@ static const map_op rlx_loop_bit_xor = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_xor_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_bit_xor_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_a)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_bit_xor_grad_a_f64, double, NUMBER, INPUT(2) * rlx_bit_xor_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_xor_grad_a = {
     .param_count = 0,
@@ -1408,7 +1408,7 @@ static const map_op rlx_loop_bit_xor_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_xor_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_bit_xor_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_b)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_bit_xor_grad_b_f64, double, NUMBER, INPUT(2) * rlx_bit_xor_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_bit_xor_grad_b = {
     .param_count = 0,
@@ -1444,7 +1444,7 @@ static const map_op rlx_loop_shl = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shl_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shl_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_shl_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shl_grad_a)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_shl_grad_a_f64, double, NUMBER, INPUT(2) * rlx_shl_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_shl_grad_a = {
     .param_count = 0,
@@ -1454,7 +1454,7 @@ static const map_op rlx_loop_shl_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shl_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shl_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_shl_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shl_grad_b)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_shl_grad_b_f64, double, NUMBER, INPUT(2) * rlx_shl_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_shl_grad_b = {
     .param_count = 0,
@@ -1490,7 +1490,7 @@ static const map_op rlx_loop_shr = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shr_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shr_grad_a)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_shr_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shr_grad_a)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_shr_grad_a_f64, double, NUMBER, INPUT(2) * rlx_shr_grad_a_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_shr_grad_a = {
     .param_count = 0,
@@ -1500,7 +1500,7 @@ static const map_op rlx_loop_shr_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shr_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shr_grad_b)(UNUSED_INPUT, UNUSED_INPUT)))
+FLOAT32_LOOP(rlx_loop_shr_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shr_grad_b)(INPUT(0), INPUT(1))))
 SCALAR_LOOP(rlx_loop_shr_grad_b_f64, double, NUMBER, INPUT(2) * rlx_shr_grad_b_f64(INPUT(0), INPUT(1)))
 static const map_op rlx_loop_shr_grad_b = {
     .param_count = 0,
@@ -1510,8 +1510,8 @@ static const map_op rlx_loop_shr_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_atan2_f32, NUMBER, FLOAT32_FUNCTION(atan2)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_atan2_f64, double, NUMBER, rlx_atan2_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_atan2_f32, NUMBER, FLOAT32_FUNCTION(atan2)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_atan2_f64, double, NUMBER, rlx_atan2_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 static const map_op rlx_loop_atan2 = {
     .param_count = 0,
     .loops = {
@@ -1520,8 +1520,8 @@ static const map_op rlx_loop_atan2 = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_atan2_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(atan2_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_atan2_grad_a_f64, double, NUMBER, INPUT(2) * rlx_atan2_grad_a_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_atan2_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(atan2_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+SCALAR_LOOP(rlx_loop_atan2_grad_a_f64, double, NUMBER, INPUT(2) * rlx_atan2_grad_a_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 static const map_op rlx_loop_atan2_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1530,8 +1530,8 @@ static const map_op rlx_loop_atan2_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_atan2_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(atan2_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_atan2_grad_b_f64, double, NUMBER, INPUT(2) * rlx_atan2_grad_b_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_atan2_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(atan2_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+SCALAR_LOOP(rlx_loop_atan2_grad_b_f64, double, NUMBER, INPUT(2) * rlx_atan2_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 static const map_op rlx_loop_atan2_grad_b = {
     .param_count = 0,
     .loops = {

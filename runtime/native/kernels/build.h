@@ -23,12 +23,6 @@
 static inline float one_nan_f32(float value) { return value != value ? NAN : value; }
 static inline double one_nan_f64(double value) { return value != value ? (double)NAN : value; }
 
-// A long computation leaves the processor too few loads in flight to hide the memory's latency.
-static inline void prefetch_after(const void *address) {
-    enum { DISTANCE_BYTES = 2048 };
-    __builtin_prefetch((const void *)((uintptr_t)address + DISTANCE_BYTES));
-}
-
 #ifdef SIMD_HEADER
 #include "simd.h"
 #endif

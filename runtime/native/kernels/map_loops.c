@@ -10,8 +10,9 @@
     (void)params;
 
 // The type of a loop's variable `kind` says whether these read one element or a vector.
-#define INPUT(index) _Generic(kind, VECTOR_KIND(V_load((const float *)inputs[index] + i)) default: inputs[index][i])
-#define UNUSED_INPUT _Generic(kind, VECTOR_KIND(V_splat_f32(0)) default: 0)
+#define READ(load, index) _Generic(kind, VECTOR_KIND(load((const float *)inputs[index] + i)) default: inputs[index][i])
+#define INPUT(index) READ(V_load, index)
+#define PREFETCHED_INPUT(index) READ(V_load_and_prefetch, index)
 #define PARAM(index) _Generic(kind, VECTOR_KIND(V_splat_f32((float)params[index])) default: params[index])
 
 #define NUMBER_TYPE(type) type
@@ -51,14 +52,13 @@ __attribute__((noinline)) static void map_tail(map_loop loop, const map_span *sp
 #define FLOAT32_FUNCTION(name) rlx_vector_##name
 #define FLOAT32_TIMES(a, b) V_mul_f32(a, b)
 #define STORE_NUMBER(to, value) V_store(to, value, streams)
-#define STORE_TRUTH(to, value) V_store_truth(to, value)
+#define STORE_TRUTH(to, value) V_store_truth(to, value, streams)
 #define FLOAT32_LOOP(name, result, value)                                                  \
     static void name(const map_span *span) {                                               \
         READ_SPAN(float)                                                                   \
         __attribute__((unused)) V_f32 kind;                                                \
         result##_TYPE(float) *output = span->output;                                       \
-        __attribute__((unused)) const bool streams =                                       \
-            span->streams && (uintptr_t)output % sizeof(N_f32) == 0;                       \
+        const bool streams = span->streams && (uintptr_t)output % sizeof(N_f32) == 0;      \
         size_t i = 0;                                                                      \
         for (; i + V_LANES <= count; i += V_LANES) STORE_##result(output + i, value);      \
         if (i < count) map_tail(name, span, i, sizeof *output);                            \

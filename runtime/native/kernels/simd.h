@@ -144,11 +144,15 @@ UNARY(to_int, f32, i32, N_to_int(A))
 
 typedef float N_unaligned __attribute__((vector_size(sizeof(N_f32)), aligned(4), may_alias));
 
-V_INLINE V_f32 V_load(const float *from) {
-    V_f32 y;
-    EACH_PART(y.part[Part] = ((const N_unaligned *)from)[Part])
-    EACH_PART(if (Part * sizeof(N_f32) % 64 == 0) prefetch_after(from + Part * N_LANES))
-    return y;
+DEFINE(f32, V_load, (const float *from), ((const N_unaligned *)from)[Part])
+
+// A long computation leaves the processor too few loads in flight to hide the memory's latency.
+// A short one runs faster without this.
+V_INLINE V_f32 V_load_and_prefetch(const float *from) {
+    enum { DISTANCE_BYTES = 2048, CACHE_LINE = 64 };
+    for (size_t offset = 0; offset < sizeof(V_f32); offset += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)from + DISTANCE_BYTES + offset));
+    return V_load(from);
 }
 
 // `streams` needs an address that is aligned to a machine vector.
@@ -161,8 +165,8 @@ V_INLINE void V_store(float *to, V_f32 a, bool streams) {
     }
 }
 
-V_INLINE void V_store_truth(uint8_t *to, V_mask a) {
-    EACH_PART(N_store_bytes(to + Part * N_LANES, A & 1))
+V_INLINE void V_store_truth(uint8_t *to, V_mask a, bool streams) {
+    N_store_truths(to, a.part, streams);
 }
 
 #undef A

@@ -21,10 +21,14 @@ V_INLINE N_i32 N_select(N_mask c, N_i32 a, N_i32 b) {
     return (N_i32)_mm256_blendv_ps((__m256)b, (__m256)a, (__m256)c);
 }
 
-V_INLINE void N_store_bytes(uint8_t *to, N_i32 a) {
-    __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128((__m256i)a),
-                                     _mm256_extracti128_si256((__m256i)a, 1));
-    _mm_storel_epi64((void *)to, _mm_packs_epi16(shorts, shorts));
+V_INLINE void N_store_truths(uint8_t *to, const N_mask parts[V_PARTS], bool streams) {
+    const __m256i low = _mm256_packs_epi32((__m256i)parts[0], (__m256i)parts[1]);
+    const __m256i high = _mm256_packs_epi32((__m256i)parts[2], (__m256i)parts[3]);
+    // Packing works within each half of a vector.
+    const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+    const __m256i bytes =
+        _mm256_abs_epi8(_mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), order));
+    streams ? _mm256_stream_si256((void *)to, bytes) : _mm256_storeu_si256((void *)to, bytes);
 }
 
 V_INLINE void N_widen_halves(float *to, const uint16_t *from) {

@@ -18,8 +18,11 @@ V_INLINE void N_stream(float *to, N_f32 a) { _mm512_stream_ps(to, a); }
 V_INLINE void N_end_streaming(void) { _mm_sfence(); }
 V_INLINE N_i32 N_select(N_mask c, N_i32 a, N_i32 b) { return (a & c) | (b & ~c); }
 
-V_INLINE void N_store_bytes(uint8_t *to, N_i32 a) {
-    _mm_storeu_si128((void *)to, _mm512_cvtepi32_epi8((__m512i)a));
+V_INLINE void N_store_truths(uint8_t *to, const N_mask parts[V_PARTS], bool streams) {
+    for (int part = 0; part < V_PARTS; part++, to += N_LANES) {
+        const __m128i bytes = _mm512_cvtepi32_epi8((__m512i)(parts[part] & 1));
+        streams ? _mm_stream_si128((void *)to, bytes) : _mm_storeu_si128((void *)to, bytes);
+    }
 }
 
 V_INLINE void N_widen_halves(float *to, const uint16_t *from) {

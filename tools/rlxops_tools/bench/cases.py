@@ -1,5 +1,6 @@
 """What is timed. A group's cases share one summary."""
 
+import enum
 import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 import rlxops as rx
 
-SUITES = ("activations", "backward", "binary", "reduce", "pool", "call")
+SUITES = ("activations", "backward", "binary", "binary-backward", "reduce", "pool", "call")
 
 Shape = tuple[int, ...]
 
@@ -50,11 +51,10 @@ def of_suite(suite: str, sizes: Sequence[int]) -> Iterator[Case]:
         case "backward":
             group, shape = f"backward, {large:,} elements", (large,)
             yield from (Case(group, op, "unary_backward", op, (shape,) * 2) for op in activations)
-            group = f"binary backward, {large:,} elements"
-            for op in (op.value for op in rx.BinaryOp):
-                yield Case(group, op, "binary_backward", op, (shape,) * 3)
         case "binary":
-            yield from _pairs(large)
+            yield from _pairs("binary and compare", large, binary=rx.BinaryOp, compare=rx.CmpOp)
+        case "binary-backward":
+            yield from _pairs("binary backward", large, binary_backward=rx.BinaryOp)
         case "reduce":
             group = f"reductions of {_ROW} x {_ROW}"
             for op in (op.value for op in rx.ReduceOp):
@@ -75,19 +75,22 @@ def _crossed(shape: Shape) -> str:
     return "x".join(map(str, shape))
 
 
-def _pairs(size: int) -> Iterator[Case]:
+def _pairs(title: str, size: int, **families: type[enum.Enum]) -> Iterator[Case]:
     row = math.gcd(size, _ROW)
     shape = (size // row, row)
     for kind, other in (("two arrays", shape), ("a row", (row,)), ("a scalar", ())):
-        group = f"binary and compare with {kind}, {size:,} elements"
-        for call, ops in (("binary", rx.BinaryOp), ("compare", rx.CmpOp)):
-            yield from (Case(group, op.value, call, op.value, (shape, other)) for op in ops)
+        group = f"{title} with {kind}, {size:,} elements"
+        for call, ops in families.items():
+            shapes = (shape, other, shape) if call.endswith("backward") else (shape, other)
+            yield from (Case(group, op.value, call, op.value, shapes) for op in ops)
 
 
 @functools.lru_cache(maxsize=3)
 def _normal(shape: Shape, seed: int) -> NDArray[np.float32]:
     try:
-        return np.asarray(np.random.default_rng(seed).standard_normal(shape, np.float32) * 2)
+        values = np.random.default_rng(seed).standard_normal(shape, np.float32)
+        # Libraries differ in the derivative that they give a kink.
+        return np.where(values == 0, np.float32(1), values * 2)
     except (MemoryError, ValueError) as error:
         raise rx.OutOfMemoryError(f"cannot make an input of shape {shape}") from error
 
