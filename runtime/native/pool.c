@@ -196,14 +196,6 @@ static void pool_task(const void *argument, int64_t task, void *memory) {
         pool_rows(job, row, smaller(job->rows_per_tile, end - row), &part, scratch);
 }
 
-static bool has_plain_rows(const pool_job *job, const rlx_array *x) {
-    uintptr_t offsets = (uintptr_t)x->data;
-    for (int axis = 0; axis < x->ndim; axis++) offsets |= (uintptr_t)x->strides[axis];
-    return !job->input.convert && !job->input.swapped &&
-           offsets % (uintptr_t)job->input.size == 0 &&
-           job->axes[WIDTH].input_stride == job->input.size;
-}
-
 static int measure(pool_job *job, const rlx_array *x, const rlx_array *out,
                    const rlx_window *windows, int window_count) {
     if (!windows || window_count < 1 || window_count > POOL_AXES) return RLX_ERROR_ARGUMENT;
@@ -264,7 +256,8 @@ int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window 
     if (!status) status = open_output(&job.output, out, job.loops->total, isa->convert);
     if (!status) status = measure(&job, x, out, windows, window_count);
     if (status) return status;
-    job.reads_in_place = has_plain_rows(&job, x);
+    job.reads_in_place =
+        has_plain_elements(&job.input, x) && job.axes[WIDTH].input_stride == job.input.size;
     const int64_t tasks = plan(&job);
     job.slides_in_place =
         job.slides && job.reads_in_place && window_count == 1 && job.loops->total == type;

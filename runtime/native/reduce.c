@@ -11,8 +11,9 @@ enum {
     WANTED_TASKS = 64,
     PARTIAL_BYTES = 512 * 1024,
     // A fold has a fixed cost, and so has a step across a row of outputs.
-    SHORT_FOLD = 64,
+    SHORT_FOLD = 32,
     NARROW_ROW = 8,
+    LONG_RUN = 1 << 16,
 };
 
 typedef struct {
@@ -24,6 +25,8 @@ typedef struct {
     // One output at a time along the reduced positions, or else many outputs a step.
     bool folds;
     int64_t group_size, segments, segment_size;
+    // How much of each line is folded at once.
+    int64_t line_run;
     // A row of totals for each segment, where there are several.
     char *partials;
 } reduce_job;
@@ -63,7 +66,8 @@ static char *fold_lines(const reduce_job *job, line_start first, line_start step
     totals_begin(&scratch->running, job->loops, LINES);
     for (int64_t done = 0, count; done < length; done += count) {
         const void *lines[LINES];
-        count = space_run(&job->reduced, first.position + done, smaller(TILE, length - done));
+        count =
+            space_run(&job->reduced, first.position + done, smaller(job->line_run, length - done));
         for (int line = 0; line < LINES; line++)
             lines[line] = read_tile(&job->values->inputs[0], &job->reduced,
                                     space_offset(&job->kept, 0, first.output + line * step.output),
@@ -177,6 +181,12 @@ static void plan(reduce_job *job, int lead) {
     const bool runs_along = inner_stride(&job->reduced, lead) < inner_stride(&job->kept, lead);
     job->folds = outputs < NARROW_ROW || (runs_along && length >= SHORT_FOLD);
     const int64_t folded = larger(GRAIN / larger(1, length), outputs / WANTED_TASKS);
+    // Memory lies idle between tiles, and an array that is read in place needs none.
+    const operand *input = &job->values->inputs[lead];
+    const bool is_plain = job->reduced.axes == 1 && job->values->type == F32 &&
+                          job->reduced.strides[0][lead] == input->size &&
+                          has_plain_elements(input, job->values->arrays[lead]);
+    job->line_run = is_plain ? LONG_RUN : TILE;
     job->group_size = job->folds ? smaller(TILE, larger(1, folded)) : TILE;
     int64_t segments = pieces(WANTED_TASKS, pieces(outputs, job->group_size));
     segments =

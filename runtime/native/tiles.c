@@ -67,6 +67,12 @@ static char *plain_address(const operand *array, const space *s, int64_t offset,
     return ((uintptr_t)address & (uintptr_t)(array->size - 1)) == 0 ? address : NULL;
 }
 
+bool has_plain_elements(const operand *opened, const rlx_array *array) {
+    uintptr_t offsets = (uintptr_t)array->data;
+    for (int axis = 0; axis < array->ndim; axis++) offsets |= (uintptr_t)array->strides[axis];
+    return !opened->convert && !opened->swapped && offsets % (uintptr_t)opened->size == 0;
+}
+
 void *in_place(const operand *array, const space *s, int64_t offset, int64_t position,
                int64_t count) {
     return array->convert ? NULL : plain_address(array, s, offset, position, count);

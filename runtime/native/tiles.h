@@ -43,11 +43,14 @@ int open_input(operand *input, const rlx_array *array, int index, element type,
 int open_output(operand *output, const rlx_array *array, element type,
                 const convert_kernels *kernels);
 
+// Whether every element is aligned, and has the loops' type and byte order.
+bool has_plain_elements(const operand *opened, const rlx_array *array);
 // The address of these positions if the loops can use them where they lie, else NULL.
 void *in_place(const operand *array, const space *s, int64_t offset, int64_t position,
                int64_t count);
 
-// `offset` is in bytes from the array's start, and `count` is at most TILE.
+// `offset` is in bytes from the array's start, and `count` is at most TILE, unless the
+// positions can be used in place.
 const void *read_tile(const operand *input, const space *s, int64_t offset, int64_t position,
                       int64_t count, reader *buffers);
 void write_tile(const operand *output, const space *s, int64_t offset, int64_t position,

@@ -3,13 +3,15 @@
 import importlib.util
 import json
 import math
+import os
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops_tools.bench import peers, throttling, timing
+from rlxops_tools.bench import cases, measure, peers, throttling, timing
+from rlxops_tools.bench.peers.contender import Contender
 from support.command import rlxops
 
 SMALL = ["bench", "--size", "2^6", "--rounds", "1"]
@@ -17,13 +19,15 @@ SMALL = ["bench", "--size", "2^6", "--rounds", "1"]
 
 @pytest.fixture(autouse=True)
 def system(machine, monkeypatch, tmp_path):
-    """A cool Linux machine without PyTorch. Gives a function that writes a file of its /sys."""
+    """A cool Linux machine with NumPy as the only peer. Gives a function that writes a file of its /sys."""
     monkeypatch.setattr(throttling, "SYSTEM", tmp_path)
     monkeypatch.setattr(throttling, "sys", SimpleNamespace(platform="linux"))
     for name in ("_REST_SECONDS", "_WARM_UP_SECONDS", "_TURN_SECONDS"):
         monkeypatch.setattr(timing, name, 0)
     find = importlib.util.find_spec
-    monkeypatch.setattr(importlib.util, "find_spec", lambda n, *a: n != "torch" and find(n, *a))
+    absent = ("torch", "jax", "onnxruntime")
+    monkeypatch.setattr(importlib.util, "find_spec", lambda n, *a: n not in absent and find(n, *a))
+    monkeypatch.setattr(os, "sched_setaffinity", lambda *_: None, raising=False)
 
     def write(name, text):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -37,35 +41,94 @@ def add_cooler(system, number, kind, state):
     system(f"class/thermal/cooling_device{number}/cur_state", state)
 
 
+def groups_of(*words):
+    run = rlxops(*SMALL, *words, "--json")
+    assert run.status == 0, run.err
+    [device] = json.loads(run.out)["devices"]
+    return device, device["groups"]
+
+
 def test_the_report_has_every_activation_and_consistent_ratios():
-    run = rlxops(*SMALL, "--json")
-    report = json.loads(run.out)
-    [entry] = report["sizes"]
-    assert (run.status, entry["elements"]) == (0, 64)
-    assert [row["op"] for row in entry["ops"]] == [op.value for op in rx.Activation]
-    assert "rlxops[bench]" in report["notes"][0]
-    shared = [row for row in entry["ops"] if "NumPy" in row["timings"]]
+    device, [group] = groups_of("--suite", "activations")
+    assert [row["case"] for row in group["cases"]] == [op.value for op in rx.Activation]
+    assert len(device["notes"]) == 3 and "rlxops[bench]" in device["notes"][0]
+    shared = [row for row in group["cases"] if "NumPy" in row["timings"]]
     ratios = [r["timings"]["NumPy"]["seconds"] / r["timings"]["rlxops"]["seconds"] for r in shared]
-    assert len(ratios) > 10 and ratios == [row["ratios"]["NumPy"] for row in shared]
-    mean = math.prod(ratios) ** (1 / len(ratios))
-    assert entry["geometric_means"]["NumPy"] == pytest.approx(mean)
+    assert len(ratios) > 10 and ratios == [row["ratio"] for row in shared]
+    assert group["geometric_mean"] == pytest.approx(math.prod(ratios) ** (1 / len(ratios)))
+    assert group["lowest"]["ratio"] == min(ratios)
+    assert group["share_of_copy"] > 0
+
+
+def test_numpy_agrees_on_every_suite(monkeypatch):
+    monkeypatch.setattr(cases, "_ROW", 16)
+    monkeypatch.setattr(cases, "_POOLS", [((1, 2, 6, 6), (3, 3), 2, 1)])
+    _, groups = groups_of()
+    assert list(dict.fromkeys(group["suite"] for group in groups)) == list(cases.SUITES)
+    assert sum(len(row["ratios"]) for group in groups for row in group["cases"]) > 90
+
+
+def test_the_ratio_is_to_the_fastest_peer(monkeypatch):
+    seconds = {"rlxops": 2, "Slow": 8, "Fast": 3}
+    others = [
+        Contender(name, "1", lambda case, inputs: inputs[0].copy) for name in ("Slow", "Fast")
+    ]
+    monkeypatch.setattr(peers, "installed", lambda device: (others, []))
+    monkeypatch.setattr(measure, "_agree", lambda *_: True)
+    timings = {name: timing.Timing(value, value) for name, value in seconds.items()}
+    monkeypatch.setattr(measure, "race", lambda works, rounds: timings)
+    _, [group] = groups_of("--suite", "call")
+    assert group["geometric_mean"] == pytest.approx(1.5)
+    assert group["by_peer"] == pytest.approx({"Slow": 4, "Fast": 1.5})
 
 
 def test_a_peer_sits_out_an_op_that_it_lacks():
-    *_, heading, gelu, exp, mean = rlxops(*SMALL, "--op", "gelu", "--op", "exp").out.splitlines()
-    assert heading.split() == ["op", "rlxops", "NumPy", "x", "NumPy"]
-    assert gelu.split()[2:] == ["-", "-"]
-    assert mean.split() == ["geometric", "mean", exp.split()[-1]]
+    printed = rlxops(*SMALL, "--suite", "activations", "--op", "gelu", "--op", "exp").out
+    *_, heading, gelu, exp, mean = printed.splitlines()
+    assert heading.split() == ["rlxops", "NumPy", "with", "out=", "copy", "spread", "ratio"]
+    assert (gelu.split()[2], gelu.split()[-1]) == ("-", "-")
+    assert mean.split()[:3] == ["geometric", "mean", exp.split()[-1]]
 
 
 def test_a_peer_that_computes_something_else_fails_the_run(monkeypatch):
-    wrong = peers.Contender("Wrong", "1", np.asarray, {"exp": np.exp2})
-    monkeypatch.setattr(peers, "installed", lambda: ([wrong], []))
-    run = rlxops(*SMALL, "--op", "exp")
+    wrong = Contender("Wrong", "1", lambda case, inputs: lambda: np.exp2(inputs[0]))
+    monkeypatch.setattr(peers, "installed", lambda device: ([wrong], []))
+    run = rlxops(*SMALL, "--suite", "activations", "--op", "exp")
     assert run.status == 1 and "results differ from Wrong" in run.out
 
 
-@pytest.mark.parametrize("words", ["--size 0", "--size 2^-1", "--size 2^64", "--op nope"])
+def test_the_chart_names_each_op(tmp_path):
+    groups_of("--suite", "activations", "--op", "exp", "--chart", str(tmp_path / "speed.svg"))
+    assert ">exp</text>" in (tmp_path / "speed.svg").read_text(encoding="utf-8")
+
+
+def test_a_gpu_is_timed_on_arrays_that_it_holds(machine):
+    machine.add("cuda")
+    device, [group] = groups_of("--device", "cuda", "--suite", "activations", "--op", "exp")
+    assert (device["adapter"], list(device["contenders"])) == ("Fake cuda 0", ["rlxops"])
+    assert group["geometric_mean"] is None
+    assert set(machine.runs) == {"cuda"}
+
+
+def test_a_turn_waits_for_spinning_threads(monkeypatch):
+    used = iter([0, 1, 1, 2, 2, 2])
+    monkeypatch.setattr(timing, "time", SimpleNamespace(sleep=bool, process_time=used.__next__))
+    timing._rest()
+    assert list(used) == []
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("--size 0", "--size 2^-1", "--size 2^64", "--op nope", "--suite pool --op gelu"),
+        *(
+            "--device cuda",
+            "--chart speed.txt",
+            "--chart no/such.svg",
+            "--suite pool --chart a.svg",
+        ),
+    ],
+)
 def test_bad_usage(words):
     run = rlxops("bench", *words.split())
     assert run.status == 2 and "error: " in run.err
@@ -79,6 +142,7 @@ def test_it_will_not_call_another_device_the_cpu(machine):
 
 def test_each_contender_keeps_the_median_of_its_best_round(monkeypatch):
     clock = SimpleNamespace(now=0, sleep=lambda seconds: None, perf_counter=lambda: clock.now)
+    clock.process_time = lambda: 0
     monkeypatch.setattr(timing, "time", clock)
     # Each round has one call to warm up, and three that count.
     durations = iter([1, 9, 7, 8, 1, 2, 50, 3])

@@ -2,7 +2,7 @@
 #include "build.h"
 
 // The same for every instruction set, since the grouping decides how a sum rounds.
-enum { FOLD_LANES = 32 };
+enum { FOLD_LANES = 32, LINE_LANES = 8 };
 
 #define NO_FINISH(total, size) ((void)(size), (total))
 
@@ -26,7 +26,7 @@ enum { FOLD_LANES = 32 };
     }
 
 #define JOIN_LINE(line, join) \
-    lanes[line][lane] = join(join(lanes[line][lane], values[line][done + lane]), values[line][done + FOLD_LANES + lane]);
+    lanes[line][lane] = join(join(lanes[line][lane], values[line][done + lane]), values[line][done + LINE_LANES + lane]);
 
 #define SLIDE_UNROLLED(taps, stride, join)                                                  \
     for (size_t i = 0; i < count; i++) {                                                    \
@@ -50,8 +50,8 @@ enum { FOLD_LANES = 32 };
     }                                                                                       \
     JOIN_EACH(name##_adding, value_type, total_type, join)                                  \
     JOIN_EACH(name##_merging, total_type, total_type, join)                                 \
-    static void name##_ending(total_type *total, total_type lanes[FOLD_LANES]) {            \
-        for (size_t half = FOLD_LANES / 2; half; half /= 2) name##_merging(lanes, lanes + half, half); \
+    static void name##_ending(total_type *total, total_type *lanes, size_t count) {         \
+        for (size_t half = count / 2; half; half /= 2) name##_merging(lanes, lanes + half, half); \
         *total = join(*total, lanes[0]);                                                    \
     }                                                                                       \
     static void name##_folding(void *to, const void *from, size_t count) {                  \
@@ -62,7 +62,7 @@ enum { FOLD_LANES = 32 };
             _Pragma("GCC unroll 1") for (int lane = 0; lane < FOLD_LANES; lane++)           \
                 lanes[lane] = join(lanes[lane], values[lane]);                              \
         name##_adding(lanes, values, count);                                                \
-        name##_ending(total, lanes);                                                        \
+        name##_ending(total, lanes, FOLD_LANES);                                            \
     }                                                                                       \
     static void name##_adding_rows(void *to, const void *const *rows, int row_count, size_t count) { \
         if (!IS_SINGLE(value_type) || row_count == 1) {                                     \
@@ -78,15 +78,15 @@ enum { FOLD_LANES = 32 };
     }                                                                                       \
     static void name##_folding_lines(void *to, const void *const lines[LINES], size_t count) { \
         const value_type *const values[LINES] = {lines[0], lines[1], lines[2], lines[3]};   \
-        total_type lanes[LINES][FOLD_LANES], *totals = to;                                  \
+        total_type lanes[LINES][LINE_LANES], *totals = to;                                  \
         size_t done = 0;                                                                    \
-        if (IS_SINGLE(value_type) && count >= 8 * FOLD_LANES) {                             \
-            name##_starting(lanes, LINES * FOLD_LANES);                                     \
-            for (; done + 2 * FOLD_LANES <= count; done += 2 * FOLD_LANES)                  \
-                for (size_t lane = 0; lane < FOLD_LANES; lane++) {  \
+        if (IS_SINGLE(value_type) && count >= 2 * LINE_LANES) {                             \
+            name##_starting(lanes, LINES * LINE_LANES);                                     \
+            for (; done + 2 * LINE_LANES <= count; done += 2 * LINE_LANES)                  \
+                for (size_t lane = 0; lane < LINE_LANES; lane++) {  \
                     JOIN_LINE(0, join) JOIN_LINE(1, join) JOIN_LINE(2, join) JOIN_LINE(3, join) \
                 }                                                                           \
-            for (int line = 0; line < LINES; line++) name##_ending(totals + line, lanes[line]); \
+            for (int line = 0; line < LINES; line++) name##_ending(totals + line, lanes[line], LINE_LANES); \
         }                                                                                   \
         for (int line = 0; line < LINES && done < count; line++)                            \
             name##_folding(totals + line, values[line] + done, count - done);               \
