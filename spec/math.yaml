@@ -350,7 +350,7 @@ functions:
     args: [a, b]
     kernel: |
       size = abs(a) + abs(b)
-      scale = 2 ** -66 if size > 2 ** 60 else 2 ** 90 if size < 2 ** -40 else 1
+      scale = 2 ** -66 if size > 2 ** 60 else 2 ** 80 if size < 2 ** -48 else 1
       a_scaled = rounded(a * scale)
       b_scaled = rounded(b * scale)
       return fma(a_scaled, a_scaled, b_scaled * b_scaled), scale

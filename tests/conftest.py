@@ -13,6 +13,8 @@ def caches_of_this_run(tmp_path_factory):
         for name in ("RLX_CACHE_DIR", "POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR", "XDG_RUNTIME_DIR"):
             (folder / name).mkdir(exist_ok=True)
             patch.setenv(name, str(folder / name))
+        # Otherwise PoCL compiles each kernel once more, for the size of its work groups.
+        patch.setenv("POCL_WORK_GROUP_SPECIALIZATION", "0")
         yield
 
 

@@ -28,13 +28,14 @@ HALVES = {
 def run_parity(*options, **variables):
     command = [sys.executable, "-m", "rlxops_tools", "parity", *options]
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-6000:] + done.stderr[-3000:]
+    assert done.returncode in (0, 1), done.stderr[-3000:]
     return done
 
 
 def assert_all(status, *options):
     """Each case has that status, but for those in dtypes that a shader device need not have."""
     [report] = json.loads(run_parity("--json", *options).stdout)["devices"]
+    assert [(c["rerun"], c["reasons"]) for c in report["cases"] if c["status"] == "failed"] == []
     assert any(case["status"] == status for case in report["cases"])
     for case in report["cases"]:
         if case["status"] != status:
@@ -55,7 +56,7 @@ def test_vulkan_passes_and_is_clean_under_the_validation_layer(vulkan):
         missing("the validation layer did not load; install vulkan-validationlayers")
     for complaint in ("VUID-", "SYNC-HAZARD", "Validation Error", "Validation Warning"):
         assert complaint not in done.stdout + done.stderr
-    assert ", 0 failed" in done.stdout
+    assert ", 0 failed" in done.stdout, done.stdout.partition("\nFAILED")[2]
 
 
 def test_all_means_each_back_end_that_runs():

@@ -152,7 +152,7 @@ def test_cuda_compiles_through_nvrtc(each):
     _, program = nvrtc.nvrtcCreateProgram(header.read_bytes() + kernel.encode(), b"k.cu", 0, [], [])
     options = [b"--fmad=false", b"--gpu-architecture=compute_80"]
     [status] = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
     nvrtc.nvrtcGetProgramLog(program, log)
     nvrtc.nvrtcDestroyProgram(program)
     assert log.strip(b" \0").decode() == ""

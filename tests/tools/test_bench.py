@@ -107,7 +107,8 @@ def test_a_gpu_is_timed_on_arrays_that_it_holds(machine):
     device, [group] = groups_of("--device", "cuda", "--suite", "activations", "--op", "exp")
     assert (device["adapter"], list(device["contenders"])) == ("Fake cuda 0", ["rlxops"])
     assert group["geometric_mean"] is None
-    assert set(machine.runs) == {"cuda"}
+    # The CPU is only asked where the op is defined.
+    assert machine.runs.count("cpu") == 1 and machine.runs.count("cuda") > 3
 
 
 def test_a_turn_waits_for_spinning_threads(monkeypatch):

@@ -681,7 +681,7 @@ struct rlx_scaled_square_sum_result { float v0; float v1; };
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 __device__ inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
     float size = fabsf(a) + fabsf(b);
-    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 9.094947e-13f ? 1.23794004e+27f : 1.0f;
+    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 3.5527137e-15f ? 1.2089258e+24f : 1.0f;
     float a_scaled = a * scale;
     float b_scaled = b * scale;
     return rlx_scaled_square_sum_result{fmaf(a_scaled, a_scaled, b_scaled * b_scaled), scale};

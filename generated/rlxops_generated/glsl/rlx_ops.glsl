@@ -608,7 +608,7 @@ struct rlx_scaled_square_sum_result { float v0; float v1; };
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
     float size = abs(a) + abs(b);
-    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 1.3552527e-20 : rlx_prim_lt_f32(size, 9.094947e-13) ? 1.23794004e+27 : 1.0;
+    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 1.3552527e-20 : rlx_prim_lt_f32(size, 3.5527137e-15) ? 1.2089258e+24 : 1.0;
     float a_scaled = rlx_prim_rounded_f32(a * scale);
     float b_scaled = rlx_prim_rounded_f32(b * scale);
     return rlx_scaled_square_sum_result(rlx_prim_fma_f32(a_scaled, a_scaled, b_scaled * b_scaled), scale);

@@ -590,7 +590,7 @@ struct rlx_scaled_square_sum_result { float v0; float v1; };
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
     float size = metal::fabs(a) + metal::fabs(b);
-    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 9.094947e-13f ? 1.23794004e+27f : 1.0f;
+    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 3.5527137e-15f ? 1.2089258e+24f : 1.0f;
     float a_scaled = rlx_prim_rounded_f32(a * scale);
     float b_scaled = rlx_prim_rounded_f32(b * scale);
     return rlx_scaled_square_sum_result{rlx_prim_fma_f32(a_scaled, a_scaled, b_scaled * b_scaled), scale};

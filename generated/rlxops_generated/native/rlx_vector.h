@@ -494,7 +494,7 @@ V_INLINE rlx_vector_scaled_square_sum_result rlx_vector_scaled_square_sum_result
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 V_INLINE rlx_vector_scaled_square_sum_result rlx_vector_scaled_square_sum(V_f32 a, V_f32 b) {
     V_f32 size = V_add_f32(V_abs_f32(a), V_abs_f32(b));
-    V_f32 scale = V_select_f32(V_gt_f32(size, V_splat_f32(1.1529215e+18f)), V_splat_f32(1.3552527e-20f), V_select_f32(V_lt_f32(size, V_splat_f32(9.094947e-13f)), V_splat_f32(1.23794004e+27f), V_splat_f32(1.0f)));
+    V_f32 scale = V_select_f32(V_gt_f32(size, V_splat_f32(1.1529215e+18f)), V_splat_f32(1.3552527e-20f), V_select_f32(V_lt_f32(size, V_splat_f32(3.5527137e-15f)), V_splat_f32(1.2089258e+24f), V_splat_f32(1.0f)));
     V_f32 a_scaled = V_mul_f32(a, scale);
     V_f32 b_scaled = V_mul_f32(b, scale);
     return rlx_vector_scaled_square_sum_result_of(V_fma_f32(a_scaled, a_scaled, V_mul_f32(b_scaled, b_scaled)), scale);

@@ -618,7 +618,7 @@ static inline rlx_scaled_square_sum_result rlx_scaled_square_sum_result_of(float
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 static inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
     float size = fabs(a) + fabs(b);
-    float scale = select(select(1.0f, 1.23794004e+27f, (int)(size < 9.094947e-13f)), 1.3552527e-20f, (int)(size > 1.1529215e+18f));
+    float scale = select(select(1.0f, 1.2089258e+24f, (int)(size < 3.5527137e-15f)), 1.3552527e-20f, (int)(size > 1.1529215e+18f));
     float a_scaled = a * scale;
     float b_scaled = b * scale;
     return rlx_scaled_square_sum_result_of(fma(a_scaled, a_scaled, b_scaled * b_scaled), scale);

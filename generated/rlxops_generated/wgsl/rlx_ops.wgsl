@@ -608,7 +608,7 @@ struct rlx_scaled_square_sum_result { v0: f32, v1: f32, }
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 fn rlx_scaled_square_sum(a: f32, b: f32) -> rlx_scaled_square_sum_result {
     var size: f32 = abs(a) + abs(b);
-    var scale: f32 = select(select(1.0f, 1.23794004e+27f, rlx_prim_lt_f32(size, 9.094947e-13f)), 1.3552527e-20f, rlx_prim_gt_f32(size, 1.1529215e+18f));
+    var scale: f32 = select(select(1.0f, 1.2089258e+24f, rlx_prim_lt_f32(size, 3.5527137e-15f)), 1.3552527e-20f, rlx_prim_gt_f32(size, 1.1529215e+18f));
     var a_scaled: f32 = rlx_prim_rounded_f32(a * scale);
     var b_scaled: f32 = rlx_prim_rounded_f32(b * scale);
     return rlx_scaled_square_sum_result(rlx_prim_fma_f32(a_scaled, a_scaled, b_scaled * b_scaled), scale);

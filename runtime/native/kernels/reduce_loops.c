@@ -83,7 +83,7 @@ enum { FOLD_LANES = 32, LINE_LANES = 8 };
         if (IS_SINGLE(value_type) && count >= 2 * LINE_LANES) {                             \
             name##_starting(lanes, LINES * LINE_LANES);                                     \
             for (; done + 2 * LINE_LANES <= count; done += 2 * LINE_LANES)                  \
-                for (size_t lane = 0; lane < LINE_LANES; lane++) {  \
+                for (size_t lane = 0; lane < LINE_LANES; lane++) {                          \
                     JOIN_LINE(0, join) JOIN_LINE(1, join) JOIN_LINE(2, join) JOIN_LINE(3, join) \
                 }                                                                           \
             for (int line = 0; line < LINES; line++) name##_ending(totals + line, lanes[line], LINE_LANES); \

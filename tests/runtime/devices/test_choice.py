@@ -77,7 +77,7 @@ def test_an_index_that_does_not_exist(machine):
 
 def test_a_call_runs_on_its_request_its_data_the_variable_or_the_cpu(machine):
     machine.add("cuda", "vulkan", "opengl")
-    rx.relu(X, out=X.copy())
+    rx.relu(X[::-1])
     machine.set(RLX_DEVICE="vulkan")
     from_host = rx.relu(X)
     resident = rx.relu(rx.to_device(X, "opengl"))
