@@ -12,7 +12,7 @@ from support.spec_folder import FEATURES, REAL, SpecFolder
 from support.switches import AS_C, AS_CPP, AS_METAL, compile_switches, find_switches
 from support.tools import missing, require_program
 
-EXTENSIONS = {"c": "h", "cuda": "cuh", "glsl": "glsl", "msl": "metal"}
+EXTENSIONS = {"c": "h", "cuda": "cuh", "hip": "hip", "glsl": "glsl", "msl": "metal", "opencl": "cl"}
 BUILDS = {
     "c99-gcc": ("c", "gcc", AS_C),
     "c99-clang": ("c", "clang", AS_C),
@@ -31,7 +31,7 @@ class Generated:
 
     def header(self, language):
         package = self.folder.out / self.model.project.package
-        return package / language / f"{self.prefix}_ops.{EXTENSIONS[language]}"
+        return package / language / f"{self.prefix}_ops.{EXTENSIONS.get(language, language)}"
 
     def switches(self, build):
         if build not in self._builds:
@@ -138,6 +138,46 @@ def test_an_op_gives_the_same_value_in_each_of_its_schemes(real, build):
     assert values["tan"] == pytest.approx(math.tan(0.75))
 
 
+def calling_every_switch(header, qualifier, pointee):
+    """The header, and a kernel that passes its switches a run-time opcode."""
+    calls = [switch.call("op", "({type})data[{index}]") for switch in find_switches(header)]
+    assert calls
+    stores = "".join(f"    data[{i + 8}] = (float){call};\n" for i, call in enumerate(calls))
+    kernel = f"{qualifier} void every_switch(int op, {pointee} *data) {{\n{stores}}}\n"
+    return header.read_text(encoding="ascii") + kernel
+
+
+def test_hip_compiles_through_hiprtc(each):
+    from rlxops import DeviceUnavailableError
+    from rlxops_backends.hip import compiler
+
+    text = calling_every_switch(each.header("hip"), 'extern "C" __global__', "float")
+    try:
+        assert b"every_switch" in compiler.build(text, "gfx90a")
+    except DeviceUnavailableError as error:
+        missing(str(error))
+
+
+def test_opencl_compiles_without_warnings(each):
+    text = calling_every_switch(each.header("opencl"), "__kernel", "__global float")
+    command = [require_program("clang"), "-x", "cl", "-cl-std=CL1.2", "-fsyntax-only", "-"]
+    command += ["-Wall", "-Wno-unused-function"]
+    done = subprocess.run(command, input=text, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_wgsl_is_valid_as_a_whole(each):
+    from support.devices import require_device
+
+    require_device("gpu")
+    import wgpu
+
+    code = each.header("wgsl").read_text(encoding="ascii")
+    assert code.count("(op: u32") > 20
+    module = wgpu.utils.get_default_device().create_shader_module(code=code)
+    assert module.get_compilation_info_sync() == []
+
+
 def test_cuda_compiles_through_nvrtc(each):
     try:
         from cuda.bindings import nvrtc
@@ -145,11 +185,8 @@ def test_cuda_compiles_through_nvrtc(each):
         nvrtc.nvrtcVersion()
     except (ImportError, RuntimeError) as error:
         missing(f"NVRTC is not installed: {error}")
-    header = each.header("cuda")
-    calls = [switch.call("op", "({type})data[{index}]") for switch in find_switches(header)]
-    stores = "".join(f"    data[{i + 8}] = (float){call};\n" for i, call in enumerate(calls))
-    kernel = f'extern "C" __global__ void every_switch(int op, float *data) {{\n{stores}}}\n'
-    _, program = nvrtc.nvrtcCreateProgram(header.read_bytes() + kernel.encode(), b"k.cu", 0, [], [])
+    text = calling_every_switch(each.header("cuda"), 'extern "C" __global__', "float")
+    _, program = nvrtc.nvrtcCreateProgram(text.encode(), b"k.cu", 0, [], [])
     options = [b"--fmad=false", b"--gpu-architecture=compute_80"]
     [status] = nvrtc.nvrtcCompileProgram(program, len(options), options)
     log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])

@@ -26,8 +26,8 @@ def _check(status: int) -> None:
 def version() -> str:
     numbers = api.ffi().new("int[3]")
     _check(api.hiprtc().hiprtcVersion(numbers, numbers + 1))
-    # hiprtc's own number stays the same over many releases.
-    _check(api.runtime().hipRuntimeGetVersion(numbers + 2))
+    # hiprtc's own number stays the same over many releases. With no GPU, this may leave a 0.
+    api.runtime().hipRuntimeGetVersion(numbers + 2)
     return "hiprtc {}.{} of HIP {}".format(*numbers)
 
 
