@@ -201,6 +201,7 @@ void vkCmdBindDescriptorSets(Handle, uint32_t, Handle, uint32_t, uint32_t, Handl
                              uint32_t *);
 void vkCmdDispatch(Handle, uint32_t, uint32_t, uint32_t);
 int vkCreateFence(Handle, VkFenceCreateInfo *, void *, Handle *);
+int vkQueueWaitIdle(Handle);
 int vkWaitForFences(Handle, uint32_t, Handle *, uint32_t, uint64_t);
 int vkResetFences(Handle, uint32_t, Handle *);
 int vkQueueSubmit(Handle, uint32_t, VkSubmitInfo *, Handle);

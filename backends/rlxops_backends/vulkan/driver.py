@@ -88,6 +88,8 @@ class VulkanDriver:
         self.synchronize()
 
     def write(self, buffer: Buffer, data: Bytes) -> None:
+        # A read that Ctrl-C cut short may yet write to the staging buffer.
+        self.synchronize()
         for offset in range(0, data.size, _STAGING_BYTES):
             part = data[offset : offset + _STAGING_BYTES]
             self._staged[: part.size] = part.data

@@ -50,8 +50,13 @@ class Queue:
         vk.call("vkEndCommandBuffer", commands)
         info = vk.info("SubmitInfo", commandBufferCount=1, pCommandBuffers=self._commands + slot)
         vk.call("vkResetFences", self._device, 1, self._fences + slot)
-        vk.call("vkQueueSubmit", self._handle, 1, info, self._fences[slot])
-        self._running.add(slot)
+        try:
+            vk.call("vkQueueSubmit", self._handle, 1, info, self._fences[slot])
+            self._running.add(slot)
+        except BaseException:
+            # After Ctrl-C the commands may be running, unknown to the ring.
+            vk.c.vkQueueWaitIdle(self._handle)
+            raise
         self._next = (slot + 1) % SLOTS
 
     def _wait(self, slot: int) -> None:

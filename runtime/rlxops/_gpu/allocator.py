@@ -21,15 +21,18 @@ class Block:
 
 
 class Allocator:
-    """Work runs in order, so a block can be handed out while launches that use it still wait."""
+    """Work runs in order, so a block can be handed out while launches that use it still wait.
+
+    Ctrl-C can land after any call, so none stands between two changes that belong together.
+    """
 
     def __init__(self, driver: "Driver", pool_bytes: int) -> None:
         self._driver, self._pool_bytes = driver, pool_bytes
         self.used_bytes = self.idle_bytes = 0
         # Also keeps a forked child from finalizing the driver's objects.
-        self._used: set[Block] = set()
+        self._used: dict[Block, None] = {}
         self._idle_by_age: OrderedDict[Block, None] = OrderedDict()
-        self._idle_by_size: defaultdict[int, deque[Block]] = defaultdict(deque)
+        self._idle_by_size: defaultdict[int, dict[Block, None]] = defaultdict(dict)
         # The garbage collector adds to this at any time, without the session's lock.
         self.returned: deque[Block] = deque()
 
@@ -47,12 +50,12 @@ class Allocator:
         unit = max(_SMALLEST_BYTES, 1 << max(0, size.bit_length() - _SIZE_BITS))
         size = min(-(-max(size, 1) // unit) * unit, self._driver.limits.buffer_bytes)
         if self._idle_by_size[size]:
-            block = self._idle_by_size[size].pop()
+            block, _ = self._idle_by_size[size].popitem()
             del self._idle_by_age[block]
             self.idle_bytes -= size
         else:
             block = Block(self._allocate(size), size)
-        self._used.add(block)
+        self._used[block] = None
         self.used_bytes += size
         return block
 
@@ -69,17 +72,17 @@ class Allocator:
 
     def collect(self) -> None:
         while self.returned:
-            block = self.returned.popleft()
-            self._used.remove(block)
-            self._idle_by_age[block] = None
-            self._idle_by_size[block.size].append(block)
+            block = self.returned[0]
+            del self.returned[0], self._used[block]
+            self._idle_by_age[block] = self._idle_by_size[block.size][block] = None
             self.used_bytes -= block.size
             self.idle_bytes += block.size
         self._trim(self._pool_bytes)
 
     def _trim(self, kept_bytes: int) -> None:
         while self.idle_bytes > max(0, kept_bytes):
-            oldest, _ = self._idle_by_age.popitem(last=False)
-            self._idle_by_size[oldest.size].popleft()
+            oldest = next(iter(self._idle_by_age))
+            self._idle_by_size[oldest.size].pop(oldest, None)
+            del self._idle_by_age[oldest]
             self.idle_bytes -= oldest.size
             self._driver.free(oldest.buffer)

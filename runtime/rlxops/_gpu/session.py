@@ -6,8 +6,8 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -25,12 +25,15 @@ from rlxops._operands import Array, Operand
 from rlxops.backend import Driver
 from rlxops.errors import DeviceUnavailableError
 
+_Result = TypeVar("_Result")
+
 sessions: dict[DeviceRef, "Session"] = {}
 _connecting = threading.Lock()
 
 
 class Session:
-    """`with session:` holds the lock."""
+    # An array may outlive this module's globals.
+    _is_finalizing = staticmethod(sys.is_finalizing)
 
     def __init__(self, device: DeviceRef, driver: Driver) -> None:
         self.device, self.label, self.driver = device, device.kind.label, driver
@@ -46,42 +49,51 @@ class Session:
     def is_inherited(self) -> bool:
         return os.getpid() != self._process
 
-    def __enter__(self) -> None:
+    def locked(self, work: Callable[[], _Result]) -> _Result:
+        """Not a context manager: Ctrl-C can land inside a Python one, and leave the lock held."""
         if self.is_inherited:
             raise DeviceUnavailableError(f"{self.device} is not available: {_probing.FORKED}")
-        self._lock.acquire()
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        try:
-            guarded, self.guarded = self.guarded, []
-            while guarded and kind is None:
-                guarded.pop().check_guards()
-            self.allocator.collect()
-        finally:
-            self._lock.release()
+        with self._lock:
+            try:
+                result = work()
+                while self.guarded:
+                    self.guarded.pop().check_guards()
+                return result
+            finally:
+                self.guarded = []
+                self.allocator.collect()
 
     def give_back(self, blocks: Sequence[Block]) -> None:
         """From a finalizer, which may interrupt a call of this very thread, and so cannot wait."""
         self.allocator.returned.extend(blocks)
-        if not self.is_inherited and not sys.is_finalizing() and self._lock.acquire(blocking=False):
-            self.__exit__(None)
+        if self._is_finalizing() or self.is_inherited:
+            return
+        acquired: list[bool] = []
+        try:
+            # One call into C, so that Ctrl-C cannot come between taking the lock and noting it.
+            acquired.extend(map(self._lock.acquire, [False]))
+            if acquired == [True]:
+                self.allocator.collect()
+        finally:
+            if acquired == [True]:
+                self._lock.release()
 
     def upload(self, array: Array) -> DeviceArray:
-        with self:
-            storage = self._uploaded(array)
+        storage = self.locked(lambda: self._uploaded(array))
         return DeviceArray(array.shape, storage.dtype, self.device, storage)
 
     def run(self, call: Call, outs: Sequence[Any], stays: bool) -> list[Any]:
-        with self:
+        def work() -> list[tuple[Storage, Array | None]]:
             inputs = [self._input(call, array) for array in call.inputs]
             results = [
                 self._result(out, shape, call.result_dtype, inputs)
                 for out, shape in zip(outs, call.result_shapes, strict=True)
             ]
             calls.run(self, call, inputs, results)
-            values = [None if stays else result.read() for result in results]
-        delivered = zip(outs, call.result_shapes, results, values, strict=True)
-        return [self._deliver(*each) for each in delivered]
+            return [(result, None if stays else result.read()) for result in results]
+
+        delivered = zip(outs, call.result_shapes, self.locked(work), strict=True)
+        return [self._deliver(out, shape, *done) for out, shape, done in delivered]
 
     def _uploaded(self, array: Array) -> Storage:
         storage = Storage(self, array.size, _operands.native_dtype(array))
@@ -178,5 +190,4 @@ def session_for(device: DeviceRef) -> Session:
 def synchronize(only: DeviceRef | None = None) -> None:
     for device, session in list(sessions.items()):
         if only in (None, device) and not session.is_inherited:
-            with session:
-                session.driver.synchronize()
+            session.locked(session.driver.synchronize)

@@ -57,8 +57,10 @@ class Storage:
             session.guarded.append(self)
 
     def release(self) -> None:
-        blocks, self.blocks = self.blocks, []
-        self.session.give_back(blocks)
+        # Ctrl-C may have come before `__init__` set anything.
+        if blocks := getattr(self, "blocks", None):
+            self.blocks = []
+            self.session.give_back(blocks)
 
     __del__ = release
 
@@ -115,5 +117,4 @@ class Storage:
         return padded[data]
 
     def to_host(self, shape: tuple[int, ...], dtype: DType) -> NDArray[Any]:
-        with self.session:
-            return self.read().reshape(shape)
+        return self.session.locked(self.read).reshape(shape)

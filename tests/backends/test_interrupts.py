@@ -1,0 +1,91 @@
+"""Ctrl-C may land anywhere in a call, and leaves the device usable."""
+
+import contextlib
+import itertools
+import sys
+
+import numpy as np
+import pytest
+
+import rlxops as rx
+from support import ulp
+from support.devices import session_of
+from support.processes import run_python
+
+X = np.arange(12, dtype=np.float32)
+STATEFUL_FILES = ("session.py", "allocator.py", "storage.py")
+
+
+def is_interrupted(work, at):
+    """Counts the places where Python runs a signal handler: entering Python, and leaving C."""
+    places = itertools.count()
+
+    def interrupt(frame, event, _):
+        is_place = event in ("call", "c_return")
+        if is_place and frame.f_code.co_filename.endswith(STATEFUL_FILES) and next(places) == at:
+            raise KeyboardInterrupt
+
+    with contextlib.suppress(KeyboardInterrupt):
+        try:
+            sys.setprofile(interrupt)
+            work()
+        finally:
+            sys.setprofile(None)
+    return next(places) > at
+
+
+def test_an_interrupt_at_each_place_in_a_call(cuda_as_cpp, monkeypatch):
+    x, session, in_finalizers = rx.to_device(X, cuda_as_cpp), session_of(cuda_as_cpp), set()
+    monkeypatch.setattr(sys, "unraisablehook", lambda error: in_finalizers.add(error.exc_type))
+    # Room for one block, so that the call both reuses and frees some.
+    monkeypatch.setattr(session.allocator, "_pool_bytes", 512)
+    rx.neg(x)
+    for place in itertools.count():
+        if not is_interrupted(lambda: rx.neg(rx.neg(x)), place):
+            break
+        assert not session._lock.locked()
+        ulp.assert_same(rx.neg(rx.neg(x)).numpy(), X)
+        assert session.allocator.idle_bytes == 512
+    assert place > 50
+    assert in_finalizers == {KeyboardInterrupt}
+
+
+def raise_interrupt():
+    raise KeyboardInterrupt
+
+
+def test_an_abandoned_download_does_not_spoil_the_next_upload(vulkan, monkeypatch):
+    busy = rx.to_device(np.zeros(1 << 20, np.float32), vulkan)
+    x = rx.to_device(X, vulkan)
+    for _ in range(4):
+        busy = rx.neg(busy)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(session_of(vulkan).driver, "synchronize", raise_interrupt)
+        x.numpy()
+    ulp.assert_same(rx.to_device(X + 1, vulkan).numpy(), X + 1)
+
+
+def test_an_interrupted_submission_is_waited_for(vulkan, monkeypatch):
+    x, queue = rx.to_device(np.zeros(1 << 20, np.float32), vulkan), session_of(vulkan).driver._queue
+    call, fence = queue._vk.call, queue._fences + queue._next
+
+    def interrupted(name, *arguments):
+        call(name, *arguments)
+        if name == "vkQueueSubmit":
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(queue._vk, "call", interrupted)
+        rx.neg(x)
+    rx.synchronize(vulkan)
+    assert queue._vk.c.vkWaitForFences(queue._device, 1, fence, True, 0) == 0
+
+
+def test_an_array_that_outlives_the_modules_goes_quietly(vulkan):
+    program = """
+        import sys
+        os.dup2(1, 2)
+        sys.excepthook = lambda *_: None
+        x = rx.to_device(np.ones(3, np.float32), "vulkan")
+    """
+    assert run_python(program) == ""
