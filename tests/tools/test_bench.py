@@ -19,7 +19,7 @@ SMALL = ["bench", "--size", "2^6", "--rounds", "1"]
 
 @pytest.fixture(autouse=True)
 def system(machine, monkeypatch, tmp_path):
-    """A cool Linux machine with NumPy as the only peer. Gives a function that writes a file of its /sys."""
+    """A cool Linux machine with NumPy alone. Gives a function that writes under its /sys."""
     monkeypatch.setattr(throttling, "SYSTEM", tmp_path)
     monkeypatch.setattr(throttling, "sys", SimpleNamespace(platform="linux"))
     for name in ("_REST_SECONDS", "_WARM_UP_SECONDS", "_TURN_SECONDS"):

@@ -49,8 +49,8 @@ def of_suite(suite: str, sizes: Sequence[int]) -> Iterator[Case]:
                 group = f"activations, {size:,} elements"
                 yield from (Case(group, op, "unary", op, ((size,),)) for op in activations)
         case "backward":
-            group, shape = f"backward, {large:,} elements", (large,)
-            yield from (Case(group, op, "unary_backward", op, (shape,) * 2) for op in activations)
+            group, shapes = f"backward, {large:,} elements", ((large,),) * 2
+            yield from (Case(group, op, "unary_backward", op, shapes) for op in activations)
         case "binary":
             yield from _pairs("binary and compare", large, binary=rx.BinaryOp, compare=rx.CmpOp)
         case "binary-backward":

@@ -33,7 +33,7 @@ def measure(
         samples = {c.name: _sample(c, works[c.name]()) for c in contenders if c.name in works}
         if shows_limit:
             out = np.empty_like(inputs[0])
-            works[WITH_OUT] = functools.partial(works[own], out=out)
+            works[WITH_OUT] = functools.partial(getattr(rx, case.op), *inputs, out=out)
             works[COPY] = _copy(out, inputs[0], threads)
         timings = race(works, rounds)
     tolerance = _TOLERANCES[inputs[0].itemsize]
