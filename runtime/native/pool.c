@@ -15,7 +15,7 @@ typedef struct {
     operand input, output;
     space batch, input_row, window_row, output_row;
     pool_axis axes[POOL_AXES];
-    bool counts_padding, slides, reads_in_place;
+    bool counts_padding, slides, reads_in_place, writes_in_place;
     // One row lies under each window, and it holds totals already.
     bool slides_in_place;
     // A task is one strip of output columns in each of several output rows.
@@ -138,14 +138,25 @@ static output_row row_after(const pool_job *job, output_row at, int64_t row) {
 static void deliver(const pool_job *job, const output_row *at, const strip *part, char *totals,
                     pool_scratch *scratch) {
     const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT];
-    const double size = (double)counted_taps(d, at->depth, job->counts_padding) *
-                        (double)counted_taps(h, at->height, job->counts_padding);
-    job->loops->finish(totals, (size_t)part->outputs, job->op->counts ? scratch->sizes : NULL,
-                       size);
+    if (job->op->counts) {
+        const double size = (double)counted_taps(d, at->depth, job->counts_padding) *
+                            (double)counted_taps(h, at->height, job->counts_padding);
+        job->loops->finish(totals, (size_t)part->outputs, scratch->sizes, size);
+    }
     const int64_t offset =
         at->output + at->depth * d->output_stride + at->height * h->output_stride;
-    write_tile(&job->output, &job->output_row, offset, part->first, part->outputs, totals,
-               &scratch->spare);
+    if (job->writes_in_place) {
+        memcpy(job->output.data + offset + part->first * job->total_size, totals,
+               (size_t)(part->outputs * job->total_size));
+    } else {
+        write_tile(&job->output, &job->output_row, offset, part->first, part->outputs, totals,
+                   &scratch->spare);
+    }
+}
+
+// Where the finish needs no sizes, it is done for a whole tile at once.
+static void finish_uncounted(const pool_job *job, int64_t count, pool_scratch *scratch) {
+    if (!job->op->counts) job->loops->finish(&scratch->results, (size_t)count, NULL, 1);
 }
 
 // Short rows lie side by side in one tile, so that one slide covers them all.
@@ -157,6 +168,7 @@ static void pool_rows(const pool_job *job, int64_t first_row, int64_t count, con
     if (job->slides_in_place && count == 1 && part->is_unpadded) {
         const char *row = job->input.data + first.input + part->low * job->input.size;
         job->loops->slide(&scratch->results, row, (size_t)slid, window);
+        finish_uncounted(job, slid, scratch);
         deliver(job, &first, part, scratch->results.bytes, scratch);
         return;
     }
@@ -175,6 +187,7 @@ static void pool_rows(const pool_job *job, int64_t first_row, int64_t count, con
     }
     if (job->slides)
         job->loops->slide(&scratch->results, totals_end(&scratch->running), (size_t)slid, window);
+    finish_uncounted(job, slid, scratch);
     at = first;
     for (int64_t row = 0; row < count; at = row_after(job, at, first_row + ++row))
         deliver(job, &at, part, scratch->results.bytes + row * job->pitch * job->total_size,
@@ -258,6 +271,8 @@ int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window 
     if (status) return status;
     job.reads_in_place =
         has_plain_elements(&job.input, x) && job.axes[WIDTH].input_stride == job.input.size;
+    job.writes_in_place =
+        has_plain_elements(&job.output, out) && job.axes[WIDTH].output_stride == job.output.size;
     const int64_t tasks = plan(&job);
     job.slides_in_place =
         job.slides && job.reads_in_place && window_count == 1 && job.loops->total == type;

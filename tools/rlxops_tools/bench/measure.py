@@ -21,6 +21,8 @@ _CHECKED_ELEMENTS = 1 << 16
 _THREADED_COPY_BYTES = 1 << 22
 # Loose, since some peers are that far off. The check is that they compute the same op.
 _TOLERANCES = {4: 2e-3, 2: 1e-1}
+# A peer's quotient can round across a whole number, which moves mod's derivative by 1.
+_STRAY_SHARE = 1e-4
 
 
 def measure(
@@ -57,7 +59,9 @@ def _sample(contender: Contender, result: Any) -> Any:
 
 
 def _agree(theirs: Any, ours: Any, tolerance: float) -> bool:
-    return theirs.shape == ours.shape and np.allclose(theirs, ours, tolerance, tolerance, True)
+    if theirs.shape != ours.shape:
+        return False
+    return bool(np.mean(~np.isclose(theirs, ours, tolerance, tolerance, True)) <= _STRAY_SHARE)
 
 
 def _copy(out: Any, x: Any, threads: concurrent.futures.Executor) -> Work:
