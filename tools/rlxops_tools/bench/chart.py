@@ -26,7 +26,7 @@ def draw(path: Path, device: dict[str, Any]) -> None:
 
     groups = [group for group in device["groups"] if group["suite"] == "activations"]
     names = [row["case"] for row in groups[0]["cases"]]
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    figure = Figure(figsize=(10, 4.2), layout="constrained")
     axes, width = figure.add_subplot(), 0.8 / len(groups)
     for index, group in enumerate(groups):
         places = [place - 0.4 + width * (index + 0.5) for place in range(len(names))]
@@ -38,10 +38,10 @@ def draw(path: Path, device: dict[str, Any]) -> None:
     axes.yaxis.set_major_formatter("{x:g}x")
     axes.use_sticky_edges = False
     axes.set_xticks(range(len(names)), names, rotation=60, ha="right", rotation_mode="anchor")
-    axes.set_ylabel("fastest peer's time over rlxops's")
+    axes.set_ylabel("fastest peer's time over ours")
     peers = ", ".join(list(device["contenders"])[1:])
     axes.set_title(f"rlxops against the fastest of {peers}, on {device['adapter']}", fontsize=10)
-    axes.legend(frameon=False)
+    figure.legend(loc="outside lower center", ncols=len(groups), frameon=False)
     drawn = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rlxops"}):
         metadata = {"Date": None} if path.suffix == ".svg" else None
