@@ -8,6 +8,7 @@ import pytest
 
 from rlxops_codegen.reading.spec import load_spec
 from support import feature_ops
+from support.processes import run_python
 from support.spec_folder import FEATURES, REAL, SpecFolder
 from support.switches import AS_C, AS_CPP, AS_METAL, compile_switches, find_switches
 from support.tools import missing, require_program
@@ -147,15 +148,22 @@ def calling_every_switch(header, qualifier, pointee):
     return header.read_text(encoding="ascii") + kernel
 
 
-def test_hip_compiles_through_hiprtc(each):
-    from rlxops import DeviceUnavailableError
-    from rlxops_backends.hip import compiler
-
-    text = calling_every_switch(each.header("hip"), 'extern "C" __global__', "float")
-    try:
-        assert b"every_switch" in compiler.build(text, "gfx90a")
-    except DeviceUnavailableError as error:
-        missing(str(error))
+def test_hip_compiles_through_hiprtc(each, tmp_path):
+    path = tmp_path / "kernel.hip"
+    path.write_text(calling_every_switch(each.header("hip"), 'extern "C" __global__', "float"))
+    # Apart from the tests that load PoCL, whose Clang clashes with hiprtc's.
+    printed = run_python(
+        f"""
+        from rlxops_backends.hip import compiler
+        try:
+            print(b"every_switch" in compiler.build(open({str(path)!r}).read(), "gfx90a"))
+        except rx.DeviceUnavailableError as error:
+            print(error)
+        """
+    )
+    if "does not load" in printed:
+        missing(printed)
+    assert printed == "True"
 
 
 def test_opencl_compiles_without_warnings(each):
