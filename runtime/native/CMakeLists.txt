@@ -45,6 +45,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # Peeling keeps a fold's lanes in registers.
   set_source_files_properties(kernels/reduce_loops.c PROPERTIES
                               COMPILE_OPTIONS "-fno-tree-pre;-fpeel-loops")
+else()
+  # A loop that calls the math library cannot be vectorized, and need not be.
+  set(kernel_options -Wno-pass-failed)
 endif()
 
 function(add_kernels isa)
