@@ -14,6 +14,12 @@ INTERNAL_STEMS = ("prim_", "vector_", "loop_")
 PYTHON_TABLES = ("OpInfo", "FamilyInfo", "FAMILIES")
 
 
+def integer_range(element: str) -> range:
+    width = int(element[1:])
+    lowest = -(2 ** (width - 1)) if element[0] == "i" else 0
+    return range(lowest, lowest + 2**width)
+
+
 def typed(name: str, element: str) -> str:
     return name if element == "f32" else f"{name}_{element}"
 

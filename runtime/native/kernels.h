@@ -6,6 +6,8 @@
 
 enum { DTYPES = RLX_FLOAT64 + 1, MAX_INPUTS = 3, PARAM_SLOTS = RLX_PARAM_SLOTS + 1 };
 
+enum { CACHE_LINE = 64 };
+
 // The types that loops compute in.
 typedef enum { I8, U8, I16, U16, I32, U32, I64, U64, F32, F64, I128, ELEMENTS } element;
 

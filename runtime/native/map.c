@@ -6,7 +6,7 @@
 static const int64_t STREAMING_BYTES = 16 << 20;
 // Enough to even out the load, and few enough that each is a long run for the prefetcher.
 enum { TASKS_PER_THREAD = 32 };
-enum { CACHE_LINE = 64, PAGE = 4096, STORES_IN_FLIGHT_BYTES = 512, WORTH_ALIGNING = 1024 };
+enum { PAGE = 4096, STORES_IN_FLIGHT_BYTES = 512, WORTH_ALIGNING = 1024 };
 
 typedef struct {
     const source *values;

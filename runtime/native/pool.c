@@ -64,7 +64,7 @@ static int64_t row_offset(const pool_job *job, const rows_under *rows, int64_t d
 
 // Memory would otherwise lie idle while a tile is slid over and delivered.
 static void prefetch_next_tile(const void *row, int64_t bytes) {
-    enum { DISTANCE_BYTES = 24 * 1024, CACHE_LINE = 64, OUTER_CACHE = 2 };
+    enum { DISTANCE_BYTES = 24 * 1024, OUTER_CACHE = 2 };
     for (int64_t offset = DISTANCE_BYTES; offset < DISTANCE_BYTES + bytes; offset += CACHE_LINE)
         __builtin_prefetch((const void *)((uintptr_t)row + (uintptr_t)offset), 0, OUTER_CACHE);
 }

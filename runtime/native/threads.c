@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "float_mode.h"
-#include "rlxops.h"
+#include "kernels.h"
 
-enum { MAX_THREADS = 1024, CACHE_LINE = 64, SPINS_PER_CHECK = 32 };
+enum { MAX_THREADS = 1024, SPINS_PER_CHECK = 32 };
 // Long enough to bridge the gap between two calls from Python.
 static const int64_t SPIN_NANOSECONDS = 100000;
 

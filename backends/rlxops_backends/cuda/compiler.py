@@ -32,8 +32,8 @@ def version() -> str:
         ) from error
 
 
-def source(kernel: Kernel, opcode: str | None = None) -> str:
-    return _shaders.source("cuda", "cuda", kernel, GROUP_SIZE, opcode)
+def source(kernel: Kernel) -> str:
+    return _shaders.source("cuda", "cuda", kernel, GROUP_SIZE)
 
 
 def build(text: str, architecture: str) -> bytes:

@@ -31,8 +31,8 @@ def version() -> str:
     return "hiprtc {}.{} of HIP {}".format(*numbers)
 
 
-def source(kernel: Kernel, opcode: str | None = None) -> str:
-    return _shaders.source("hip", "hip", kernel, GROUP_SIZE, opcode)
+def source(kernel: Kernel) -> str:
+    return _shaders.source("hip", "hip", kernel, GROUP_SIZE)
 
 
 def build(text: str, architecture: str | None, device: str = "") -> bytes:

@@ -15,8 +15,8 @@ _MOST_GROUPS = (2**32 - 1) // GROUP_SIZE
 _STAGING_BYTES = 64 << 20
 
 
-def source(kernel: Kernel, opcode: str | None = None) -> str:
-    return _shaders.source("metal", "msl", kernel, GROUP_SIZE, opcode)
+def source(kernel: Kernel) -> str:
+    return _shaders.source("metal", "msl", kernel, GROUP_SIZE)
 
 
 def _metal() -> Any:

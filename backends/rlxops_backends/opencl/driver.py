@@ -1,6 +1,7 @@
 """One in-order queue on one OpenCL device."""
 
 import contextlib
+import functools
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from rlxops_backends import _shaders
 _GROUP_SIZE = 256
 
 
+@functools.cache
 def _opencl() -> Any:
     return require("pyopencl", "oneapi")
 

@@ -80,9 +80,7 @@ def _with_limits(body: Body, function: Function, limits: Limits) -> Body:
 
 def _integer(function: Function, element: str) -> Routine:
     assert function.integer is not None
-    width = int(element[1:])
-    lowest = -(2 ** (width - 1)) if element[0] == "i" else 0
-    body = _simplified(function.integer, {Type.INTEGER: range(lowest, lowest + 2**width)})
+    body = _simplified(function.integer, {Type.INTEGER: symbols.integer_range(element)})
     inputs = tuple(Var(arg.name, Type.INTEGER) for arg in function.args)
     return Routine(function.name, "", inputs, body)
 

@@ -21,9 +21,8 @@ class Switch:
 def start_value(reduction: Reduction, element: str) -> Const:
     if element in symbols.FLOAT_ELEMENTS:
         return Const(reduction.start)
-    width = int(element[1:])
-    lowest = -(2 ** (width - 1)) if element[0] == "i" else 0
-    return Const(int(min(max(reduction.start, lowest), lowest + 2**width - 1)), Type.INTEGER)
+    values = symbols.integer_range(element)
+    return Const(int(min(max(reduction.start, values[0]), values[-1])), Type.INTEGER)
 
 
 def switches(family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:

@@ -149,7 +149,7 @@ DEFINE(f32, V_load, (const float *from), ((const N_unaligned *)from)[Part])
 // A long computation leaves the processor too few loads in flight to hide the memory's latency.
 // A short one runs faster without this.
 V_INLINE V_f32 V_load_and_prefetch(const float *from) {
-    enum { DISTANCE_BYTES = 2048, CACHE_LINE = 64 };
+    enum { DISTANCE_BYTES = 2048 };
     for (size_t offset = 0; offset < sizeof(V_f32); offset += CACHE_LINE)
         __builtin_prefetch((const void *)((uintptr_t)from + DISTANCE_BYTES + offset));
     return V_load(from);

@@ -10,6 +10,7 @@ from rlxops._dtypes import DType, name_of
 from rlxops._ops import Op
 from rlxops_generated.devices import DEVICES
 from rlxops_generated.languages import PREFIX
+from rlxops_generated.opcodes import FAMILIES
 
 MAP_AXES = 6
 FOLD_AXES = 3
@@ -106,10 +107,11 @@ def kernel_for(label: str, call: str, op: Op, dtype: DType, inputs: int, part: s
     """The switch and its id both follow from the scheme that the spec gives the device."""
     switch = "_".join(filter(None, (PREFIX, op.family_name, DEVICES[label].schemes[call], part)))
     element = element_of(dtype)
-    slots = _param_slots(op) if element[0] == "f" else 0
+    slots = _param_slots(op.family_name) if element[0] == "f" else 0
     shape = "fold" if op.family.kind == "reduce" else "map"
     return Kernel(shape, switch, opcode(label, call, op), element, inputs, slots, call == "compare")
 
 
-def _param_slots(op: Op) -> int:
-    return max(len(info.params) for info in op.family.ops.values())
+@functools.cache
+def _param_slots(family: str) -> int:
+    return max(len(info.params) for info in FAMILIES[family].ops.values())
