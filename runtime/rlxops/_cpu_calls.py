@@ -1,6 +1,6 @@
 """Runs a call on the native library."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from rlxops import _native, _outputs
 from rlxops._call import Call
 from rlxops._dtypes import name_of
-from rlxops._operands import Array
+from rlxops._operands import Array, Shape
 
 _ELEMENTWISE = ("unary", "unary_backward", "binary", "compare")
 
@@ -44,30 +44,39 @@ def _coincide(a: Array, b: Array) -> bool:
     return a is b or layout(a) == layout(b)
 
 
+def kept_shape(call: Call, shape: Shape) -> Shape:
+    """A result's shape, with the axes that were reduced left in."""
+    if not call.axes:
+        return shape
+    return tuple(1 if axis in call.axes else extent for axis, extent in enumerate(call.shape))
+
+
 def _launch(call: Call, targets: Sequence[Array]) -> None:
-    library = _native.library()
-    function = getattr(library.c, f"rlx_{call.name}")
-    if call.axes and targets[0].ndim < call.inputs[0].ndim:
-        targets = [np.expand_dims(np.asarray(targets[0]), call.axes)]
-    arrays = list(call.inputs)
+    library, arrays = _native.library(), list(call.inputs)
     if call.name == "binary_backward":
         arrays[-1] = np.broadcast_to(arrays[-1], call.shape)
     keep: list[Any] = []
-    opcode = call.op.opcodes[call.name]
     inputs = [library.describe(array, keep) for array in arrays]
-    params = (list(call.params) or library.ffi.NULL, len(call.params))
     for index, target in enumerate(targets):
-        operands = (*inputs, library.describe(target, keep))
-        match call.name:
-            case "binary_backward":
-                status = function(opcode, index, *operands, *params)
-            case "compare":
-                status = function(opcode, library.codes[name_of(call.dtype)], *operands, *params)
-            case "reduce":
-                status = function(opcode, *operands)
-            case "pool":
-                windows = list(call.windows)
-                status = function(opcode, *operands, windows, len(windows), call.count_include_pad)
-            case _:
-                status = function(opcode, *operands, *params)
-        library.check(status)
+        # Only axes of one element come or go, so this is a view.
+        whole = np.asarray(target).reshape(kept_shape(call, target.shape))
+        launcher(call, index)(inputs, library.describe(whole, keep))
+
+
+def launcher(call: Call, result_index: int = 0) -> Callable[[Sequence[Any], Any], None]:
+    """A function of the inputs' and one result's rlx_arrays. It holds none of the call's data."""
+    library = _native.library()
+    function, check = getattr(library.c, f"rlx_{call.name}"), library.check
+    before: tuple[Any, ...] = (call.op.opcodes[call.name],)
+    after: tuple[Any, ...] = (list(call.params) or library.ffi.NULL, len(call.params))
+    match call.name:
+        case "binary_backward":
+            before += (result_index,)
+        case "compare":
+            before += (library.codes[name_of(call.dtype)],)
+        case "reduce":
+            after = ()
+        case "pool":
+            windows = library.ffi.new("rlx_window[]", call.windows)
+            after = (windows, len(windows), call.count_include_pad)
+    return lambda inputs, target: check(function(*before, *inputs, target, *after))

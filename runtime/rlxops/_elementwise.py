@@ -1,25 +1,36 @@
 """The elementwise calls."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from rlxops import _dispatch, _operands, _short_way
+from rlxops import _entry, _operands, _short_way
 from rlxops._call import Call
 from rlxops._device_names import DeviceLike
 from rlxops._dtypes import BOOL
-from rlxops._operands import Operand
-from rlxops._ops import BINARY, COMPARE, UNARY, Op
+from rlxops._operands import Operand, Shape
+from rlxops._ops import BINARY, COMPARE, UNARY
 from rlxops.errors import ShapeError
 from rlxops_generated.opcodes import Activation, BinaryOp, CmpOp
 
+_TABLES = {"unary": UNARY, "binary": BINARY, "compare": COMPARE}
 
-def _plan(name: str, op: Op, operands: Mapping[str, Any], params: Mapping[str, float]) -> Call:
+
+def _plan(given: object, operands: Mapping[str, Any], name: str, params: Mapping[str, Any]) -> Call:
+    op = _TABLES[name.removesuffix("_backward")].find(given)
     inputs, dtype = _operands.promoted(op, operands, floats="dy" in operands)
     shape = _operands.broadcast({key: a.shape for key, a in zip(operands, inputs, strict=True)})
     result_dtype = BOOL if name == "compare" else dtype
-    return Call(name, op, inputs, dtype, result_dtype, (shape,), op.bind(params))
+    results = _gradient_shapes(inputs, shape) if name == "binary_backward" else (shape,)
+    return Call(name, op, inputs, dtype, result_dtype, results, op.bind(params))
+
+
+def _gradient_shapes(inputs: Sequence[Operand], shape: Shape) -> tuple[Shape, ...]:
+    a, b, dy = (array.shape for array in inputs)
+    if shape != (forward_shape := _operands.broadcast({"a": a, "b": b})):
+        raise ShapeError(f"dy has shape {dy}, but the op's result has shape {forward_shape}")
+    return a, b
 
 
 def unary(
@@ -33,7 +44,7 @@ def unary(
     """An activation of each element. Further keywords are the op's params."""
     if not params and (result := _short_way.unary(op, x, out, device)) is not None:
         return result
-    return _dispatch.run(_plan("unary", UNARY.find(op), {"x": x}, params), out, device)[0]
+    return _entry.run(_plan, op, {"x": x}, ("unary", params), out, device)[0]
 
 
 def binary(
@@ -48,8 +59,7 @@ def binary(
     """A binary op of each pair of elements, with NumPy's broadcasting and promotion."""
     if not params and (result := _short_way.pair("binary", op, a, b, out, device)) is not None:
         return result
-    call = _plan("binary", BINARY.find(op), {"a": a, "b": b}, params)
-    return _dispatch.run(call, out, device)[0]
+    return _entry.run(_plan, op, {"a": a, "b": b}, ("binary", params), out, device)[0]
 
 
 def compare(
@@ -64,8 +74,7 @@ def compare(
     """A comparison of each pair of elements, as bools."""
     if not params and (result := _short_way.pair("compare", op, a, b, out, device)) is not None:
         return result
-    call = _plan("compare", COMPARE.find(op), {"a": a, "b": b}, params)
-    return _dispatch.run(call, out, device)[0]
+    return _entry.run(_plan, op, {"a": a, "b": b}, ("compare", params), out, device)[0]
 
 
 def unary_backward(
@@ -78,8 +87,7 @@ def unary_backward(
     **params: float,
 ) -> Any:
     """dy times the activation's derivative at x."""
-    call = _plan("unary_backward", UNARY.find(op), {"x": x, "dy": dy}, params)
-    return _dispatch.run(call, out, device)[0]
+    return _entry.run(_plan, op, {"x": x, "dy": dy}, ("unary_backward", params), out, device)[0]
 
 
 def binary_backward(
@@ -93,10 +101,6 @@ def binary_backward(
     **params: float,
 ) -> tuple[Any, Any]:
     """The gradients (da, db), each summed over the axes along which its input was broadcast."""
-    call = _plan("binary_backward", BINARY.find(op), {"a": a, "b": b, "dy": dy}, params)
-    shapes = [array.shape for array in call.inputs]
-    forward_shape = _operands.broadcast({"a": shapes[0], "b": shapes[1]})
-    if call.result_shapes != (forward_shape,):
-        raise ShapeError(f"dy has shape {shapes[2]}, but the op's result has shape {forward_shape}")
-    da, db = _dispatch.run(call._replace(result_shapes=(shapes[0], shapes[1])), out, device)
+    operands = {"a": a, "b": b, "dy": dy}
+    da, db = _entry.run(_plan, op, operands, ("binary_backward", params), out, device)
     return da, db

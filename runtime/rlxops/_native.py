@@ -4,6 +4,7 @@ import functools
 import importlib
 import os
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -59,13 +60,17 @@ class Library:
 
     def describe(self, array: NDArray[Any], keep: list[Any]) -> Any:
         """An rlx_array, valid while `array` and `keep` are."""
-        layout = self.ffi.new("int64_t[]", array.shape + array.strides)
-        keep.append(layout)
-        code, swapped = self.codes[_dtypes.name_of(array.dtype)], not array.dtype.isnative
-        data = self.ffi.cast("void *", array.ctypes.data)
-        return self.ffi.new(
-            "rlx_array *", (data, code, swapped, array.ndim, layout, layout + array.ndim)
-        )
+        layout = self.layout(array.dtype, array.shape, array.strides, keep)
+        return self.ffi.new("rlx_array *", (self.ffi.cast("void *", array.ctypes.data), *layout))
+
+    def layout(
+        self, dtype: _dtypes.DType, shape: tuple[int, ...], strides: Sequence[int], keep: list[Any]
+    ) -> tuple[Any, ...]:
+        """The fields of an rlx_array that follow its address."""
+        sizes = self.ffi.new("int64_t[]", (*shape, *strides))
+        keep.append(sizes)
+        code = self.codes[_dtypes.name_of(dtype)]
+        return code, not dtype.isnative, len(shape), sizes, sizes + len(shape)
 
     def allocate(self, size: int) -> Any:
         """A buffer from the pool, which goes back when the last array on it is gone."""

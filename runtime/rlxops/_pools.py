@@ -1,12 +1,12 @@
 """Reductions over sliding windows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from rlxops import _dispatch, _operands
+from rlxops import _entry, _operands
 from rlxops._arguments import flag, is_sequence, whole_number
 from rlxops._call import Call, Window
 from rlxops._device_names import DeviceLike
@@ -38,7 +38,13 @@ def pool(
 
     A sequence `kernel` covers the last one to three axes, and an int all axes after N and C.
     """
-    found, array = REDUCE.find(op), _operands.as_array(x, "x")
+    options = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
+    return _entry.run(_plan, op, {"x": x}, options, out, device)[0]
+
+
+def _plan(op: object, operands: Mapping[str, Any], *options: Any) -> Call:
+    kernel, stride, padding, dilation, ceil_mode, count_include_pad = options
+    found, array = REDUCE.find(op), _operands.as_array(operands["x"], "x")
     count = _axis_count(kernel, array.shape)
     kernels = _sizes(kernel, "kernel", count)
     strides = kernels if stride is None else _sizes(stride, "stride", count)
@@ -52,8 +58,7 @@ def pool(
     )
     dtype = result_dtype(found, _operands.native_dtype(array))
     counts_pad = flag(count_include_pad, "count_include_pad")
-    call = Call("pool", found, [array], dtype, dtype, (shape,), (), (), windows, counts_pad)
-    return _dispatch.run(call, out, device)[0]
+    return Call("pool", found, [array], dtype, dtype, (shape,), (), (), windows, counts_pad)
 
 
 def _axis_count(kernel: Any, shape: Shape) -> int:

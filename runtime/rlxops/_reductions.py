@@ -1,16 +1,16 @@
 """Reductions over axes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from rlxops import _dispatch, _dtypes, _operands
+from rlxops import _dtypes, _entry, _operands
 from rlxops._arguments import flag, is_sequence, whole_number
 from rlxops._call import Call
 from rlxops._device_names import DeviceLike
 from rlxops._dtypes import BOOL, FLOAT64, INT64, UINT64, DType
-from rlxops._operands import Operand
+from rlxops._operands import Operand, Shape
 from rlxops._ops import REDUCE, Op
 from rlxops.errors import AxisError, DTypeError, ShapeError
 from rlxops_generated.opcodes import ReduceOp
@@ -27,22 +27,31 @@ def reduce(
     device: DeviceLike = None,
 ) -> Any:
     """Combines the elements along some axes, or all. The result has the dtype that NumPy gives."""
-    found, array = REDUCE.find(op), _operands.as_array(x, "x")
-    axes, keeps = _axes(axis, array.ndim), flag(keepdims, "keepdims")
-    if not found.info.allows_empty and any(array.shape[index] == 0 for index in axes):
-        raise ShapeError(f"the {found.name} of no elements is undefined: x has shape {array.shape}")
-    shape = tuple(
+    return _entry.run(_plan, op, {"x": x}, (axis, keepdims, dtype), out, device)[0]
+
+
+def _plan(op: object, operands: Mapping[str, Any], axis: Any, keepdims: Any, dtype: Any) -> Call:
+    found, array = REDUCE.find(op), _operands.as_array(operands["x"], "x")
+    axes, shape = reduced(found, array.shape, axis, keepdims)
+    result = result_dtype(found, _operands.native_dtype(array), dtype)
+    return Call("reduce", found, [array], result, result, (shape,), axes=axes)
+
+
+def reduced(op: Op, shape: Shape, axis: Any, keepdims: Any) -> tuple[tuple[int, ...], Shape]:
+    """The axes that go, and the result's shape."""
+    axes, keeps = _axes(axis, len(shape)), flag(keepdims, "keepdims")
+    if not op.info.allows_empty and any(shape[index] == 0 for index in axes):
+        raise ShapeError(f"the {op.name} of no elements is undefined: x has shape {shape}")
+    return axes, tuple(
         1 if index in axes else extent
-        for index, extent in enumerate(array.shape)
+        for index, extent in enumerate(shape)
         if keeps or index not in axes
     )
-    given = _operands.native_dtype(array)
-    result = result_dtype(found, given) if dtype is None else _requested_dtype(found, given, dtype)
-    call = Call("reduce", found, [array], result, result, (shape,), axes=axes)
-    return _dispatch.run(call, out, device)[0]
 
 
-def result_dtype(op: Op, given: DType) -> DType:
+def result_dtype(op: Op, given: DType, requested: DTypeLike | None = None) -> DType:
+    if requested is not None:
+        return _requested_dtype(op, given, requested)
     if _dtypes.is_float(given):
         return given
     if not op.info.takes_integers:
