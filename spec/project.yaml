@@ -11,7 +11,7 @@ reserved:
    parse_device_list, pick_auto_device, resolve_device, synchronize, to_device, Adapter, Device,
    DeviceArray, DevicePolicy, DeviceRef, Error, ArgumentError, AxisError, DTypeError, DeviceError,
    DeviceUnavailableError, EnvError, EnvWarning, LibraryError, MixedDevicesError, OutOfMemoryError,
-   ParseDeviceError, ScalarRangeError, ShapeError, UnknownOpError,
+   ParseDeviceError, ScalarRangeError, ShapeError, UnknownOpError, ExportError,
   # In the headers of devices and variables.
    rlx_device_auto_order, rlx_device_names, rlx_env_catalog, rlx_env_variable, rlx_parse_device,
   # In the C ABI.

@@ -1,5 +1,6 @@
 """Arrays that stay on a device between calls."""
 
+import contextlib
 import math
 from typing import Any, Protocol
 
@@ -8,7 +9,11 @@ from numpy.typing import DTypeLike, NDArray
 
 from rlxops._device_names import DeviceRef
 from rlxops._dtypes import DType
-from rlxops.errors import ArgumentError
+from rlxops._operators import Operators
+from rlxops.errors import ArgumentError, DeviceError
+
+# Showing more would download the whole of a large array to print a few of its elements.
+_MOST_SHOWN = 1000
 
 
 class Storage(Protocol):
@@ -16,7 +21,7 @@ class Storage(Protocol):
         """A copy, once the work that writes it is done."""
 
 
-class DeviceArray:
+class DeviceArray(Operators):
     """Made by `to_device`, and by calls on other DeviceArrays. Its memory is freed with it."""
 
     __slots__ = ("__weakref__", "_device", "_dtype", "_shape", "storage")
@@ -59,6 +64,23 @@ class DeviceArray:
             raise ArgumentError(f"an array on {self._device} becomes a NumPy array only by a copy")
         return np.asarray(self.numpy(), dtype)
 
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        from rlxops._interop import exports
+
+        return exports.export(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        from rlxops._interop import exports
+
+        return exports.device_of(self)
+
     # Otherwise `host + array` would copy it to the host unasked.
     __array_ufunc__ = None
 
@@ -69,4 +91,9 @@ class DeviceArray:
         raise ArgumentError("device memory cannot be pickled or copied; use .numpy() or to_device")
 
     def __repr__(self) -> str:
-        return f"DeviceArray(shape={self._shape}, dtype={self._dtype}, device={self._device})"
+        start, values = "DeviceArray(", ""
+        if self.size <= _MOST_SHOWN:
+            # A repr is needed most where the device has failed.
+            with contextlib.suppress(DeviceError):
+                values = np.array2string(self.numpy(), separator=", ", prefix=start) + ", "
+        return f"{start}{values}shape={self._shape}, dtype={self._dtype}, device={self._device})"

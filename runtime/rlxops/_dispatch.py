@@ -112,14 +112,24 @@ def _session(device: DeviceRef) -> "Session":
 
 def to_device(x: ArrayLike, device: DeviceLike = None) -> DeviceArray:
     """A copy of `x` on the device. A DeviceArray that is there already is returned as it is."""
-    array = _operands.as_array(x, "x")
-    return settings().policy.place(device, lambda target: _copy_to(target, array))
+    from rlxops._interop.loans import Loans
+
+    loans = Loans()
+    array = _operands.as_array(loans.borrow(x, "x"), "x")
+    try:
+        return settings().policy.place(device, lambda target: _copy_to(target, array, array is x))
+    finally:
+        loans.end()
 
 
-def _copy_to(target: DeviceRef, array: _operands.Operand) -> DeviceArray:
+def _copy_to(target: DeviceRef, array: _operands.Operand, is_ours: bool) -> DeviceArray:
     if isinstance(array, DeviceArray):
-        if array.device == target:
+        if array.device == target and is_ours:
             return array
+        if array.device == target:
+            from rlxops._gpu.sharing import copy_of
+
+            return DeviceArray(array.shape, array.dtype, target, copy_of(array.storage))
         array = array.numpy()
     dtype = _operands.native_dtype(array)
     _check_dtype(target, dtype, "the dtype of x", "Convert it first.")

@@ -3,12 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rlxops import _dispatch, _replay, _short_way
+from rlxops import _dispatch, _operands, _replay, _short_way
 from rlxops._call import Call
 from rlxops._device_names import DeviceLike
 
 # Checks the operands, by name, and the options that follow them.
 Planner = Callable[..., Call]
+
+# A list may be a pair of tensors.
+_PLAIN_OUTS = _operands.PLAIN - {list}
 
 
 def run(
@@ -19,7 +22,25 @@ def run(
     out: object,
     device: DeviceLike,
 ) -> list[Any]:
-    """Runs `plan(op, operands, *options)`."""
+    """Runs `plan(op, operands, *options)`, on the arrays of any library."""
+    if type(out) in _PLAIN_OUTS and _operands.PLAIN.issuperset(map(type, operands.values())):
+        return _run(plan, op, operands, options, out, device)
+    from rlxops._interop import loans
+
+    def work(arrays: Mapping[str, Any], outs: object) -> list[Any]:
+        return _run(plan, op, arrays, options, outs, device)
+
+    return loans.run(work, operands, out)
+
+
+def _run(
+    plan: Planner,
+    op: object,
+    operands: Mapping[str, Any],
+    options: tuple[Any, ...],
+    out: object,
+    device: DeviceLike,
+) -> list[Any]:
     key = None
     if out is None and _short_way.means_cpu(device):
         key = _replay.key_for((plan, op), options, operands.values())

@@ -17,6 +17,9 @@ Array: TypeAlias = NDArray[Any]
 Operand: TypeAlias = Array | DeviceArray
 Shape: TypeAlias = tuple[int, ...]
 
+# These belong to no other library.
+PLAIN = frozenset((np.ndarray, DeviceArray, int, float, bool, list, type(None)))
+
 # Beyond every integer dtype, and exact in float64.
 _PAST_ALL_INTEGERS = 2.0**65
 

@@ -30,13 +30,16 @@ def checked(call: Call, out: object) -> list[Any]:
     for array, shape in zip(given, call.result_shapes, strict=True):
         if array is not None:
             _check(array, shape, call.result_dtype)
-    if count > 1 and given[0] is not None and (given[0] is given[1] or _host_arrays_overlap(given)):
+    if count > 1 and given[0] is not None and (given[0] is given[1] or _outs_overlap(given)):
         raise ArgumentError("the two arrays of out overlap")
     return given
 
 
-def _host_arrays_overlap(arrays: Sequence[Any]) -> bool:
-    return all(isinstance(array, np.ndarray) for array in arrays) and overlap(*arrays)
+def _outs_overlap(outs: Sequence[Any]) -> bool:
+    a, b = (out.storage if isinstance(out, DeviceArray) else out for out in outs)
+    if isinstance(a, np.ndarray):
+        return isinstance(b, np.ndarray) and overlap(a, b)
+    return bool(a.overlaps(b))
 
 
 def _check(out: object, shape: Shape, dtype: DType) -> None:

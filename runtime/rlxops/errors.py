@@ -57,6 +57,10 @@ class MixedDevicesError(ArgumentError):
     """The arrays of one call are not all on the device that it runs on."""
 
 
+class ExportError(Error, BufferError):
+    """A DeviceArray cannot be exported through DLPack as it was asked for."""
+
+
 class EnvError(Error, ValueError):
     """An environment variable that is unknown, or has a value that it does not take."""
 

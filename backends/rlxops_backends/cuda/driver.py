@@ -1,6 +1,6 @@
 """Work goes to the default stream of the device's primary context, which other libraries share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from rlxops_backends.cuda import compiler
 
 _NAME_BYTES = 256
 _DEFAULT_STREAM = 0
+_LEGACY_STREAM = 1
 
 
 def _api() -> Any:
@@ -42,6 +43,44 @@ def probe(label: str) -> list[Adapter]:
     return [Adapter(name.partition(b"\0")[0].decode(), False, ALL_DTYPES, True) for name in names]
 
 
+class Streams:
+    """Orders our stream against other libraries', with events, so that the host never waits."""
+
+    def __init__(self, api: Any, context: Any, in_context: Callable[..., Any]) -> None:
+        self._api, self._context, self._in_context = api, context, in_context
+        # A wait takes the event as it is at that moment, so one event serves all waits.
+        self._event = self._new_event()
+
+    def _new_event(self) -> Any:
+        flags = self._api.CUevent_flags.CU_EVENT_DISABLE_TIMING
+        return self._in_context(self._api.cuEventCreate, flags)
+
+    def copy(self, target: int, source: int, size: int) -> None:
+        self._in_context(self._api.cuMemcpyDtoDAsync, target, source, size, _DEFAULT_STREAM)
+
+    def precede(self, stream: int) -> None:
+        if stream != _LEGACY_STREAM:
+            self._in_context(self._api.cuEventRecord, self._event, _DEFAULT_STREAM)
+            self._in_context(self._api.cuStreamWaitEvent, stream, self._event, 0)
+
+    def follow_all(self) -> None:
+        self._in_context(self._api.cuCtxRecordEvent, self._context, self._event)
+        self._in_context(self._api.cuStreamWaitEvent, _DEFAULT_STREAM, self._event, 0)
+
+    def mark(self) -> Any:
+        event = self._new_event()
+        self._in_context(self._api.cuEventRecord, event, _DEFAULT_STREAM)
+        return event
+
+    def is_done(self, mark: Any) -> bool:
+        # Work that has failed is over too, and the next wait reports it.
+        [status] = self._api.cuEventQuery(mark)
+        return bool(status != self._api.CUresult.CUDA_ERROR_NOT_READY)
+
+    def discard(self, mark: Any) -> None:
+        self._in_context(self._api.cuEventDestroy, mark)
+
+
 class CudaDriver:
     def __init__(self, index: int) -> None:
         self._api = api = _api()
@@ -56,6 +95,7 @@ class CudaDriver:
         self._context = _call(api.cuDevicePrimaryCtxRetain, device)
         memory = _call(api.cuDeviceTotalMem, device)
         self.limits = Limits(memory, attribute("MAX_GRID_DIM_X"), compiler.GROUP_SIZE, memory)
+        self.streams = Streams(api, self._context, self._in_context)
 
     def _in_context(self, function: Any, *arguments: object) -> Any:
         """Leaves the thread's own context as it was."""

@@ -1,7 +1,7 @@
 """Keeps freed device buffers for later arrays, since allocating stalls most drivers."""
 
 from collections import OrderedDict, defaultdict, deque
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from rlxops.errors import OutOfMemoryError
 
@@ -11,13 +11,35 @@ if TYPE_CHECKING:
 _SMALLEST_BYTES = 512
 # Sizes are rounded up to this many leading bits, which wastes at most an eighth.
 _SIZE_BITS = 4
+_LARGEST_UNIT = 1 << 28
+
+
+class Streams(Protocol):
+    """A driver's `streams`, if its buffers are addresses that other libraries can use too."""
+
+    def copy(self, target: int, source: int, size: int) -> None: ...
+
+    def precede(self, stream: int) -> None:
+        """Later work on that stream waits for our work so far."""
+
+    def follow_all(self) -> None:
+        """Our later work waits for the work so far on every stream."""
+
+    def mark(self) -> Any:
+        """Stands for our work so far."""
+
+    def is_done(self, mark: Any) -> bool: ...
+
+    def discard(self, mark: Any) -> None: ...
 
 
 class Block:
-    __slots__ = ("buffer", "size")
+    __slots__ = ("buffer", "size", "was_lent")
 
     def __init__(self, buffer: Any, size: int) -> None:
         self.buffer, self.size = buffer, size
+        # Another library's streams may be using it, even after that library has let go.
+        self.was_lent = False
 
 
 class Allocator:
@@ -35,6 +57,8 @@ class Allocator:
         self._idle_by_size: defaultdict[int, dict[Block, None]] = defaultdict(dict)
         # The garbage collector adds to this at any time, without the session's lock.
         self.returned: deque[Block] = deque()
+        self.streams: Streams | None = getattr(driver, "streams", None)
+        self._held: deque[tuple[Any, object]] = deque()
 
     def check_room(self, size: int) -> None:
         """Refuses an array before any of its blocks is allocated."""
@@ -48,8 +72,10 @@ class Allocator:
 
     def take(self, size: int) -> Block:
         unit = max(_SMALLEST_BYTES, 1 << max(0, size.bit_length() - _SIZE_BITS))
+        unit = min(unit, _LARGEST_UNIT)
         size = min(-(-max(size, 1) // unit) * unit, self._driver.limits.buffer_bytes)
         if self._idle_by_size[size]:
+            self._reclaim(next(reversed(self._idle_by_size[size])))
             block, _ = self._idle_by_size[size].popitem()
             del self._idle_by_age[block]
             self.idle_bytes -= size
@@ -58,6 +84,17 @@ class Allocator:
         self._used[block] = None
         self.used_bytes += size
         return block
+
+    def _reclaim(self, block: Block) -> None:
+        # Not only the stream that the consumer named, which may be gone by now.
+        if block.was_lent and self.streams:
+            self.streams.follow_all()
+            block.was_lent = False
+
+    def hold(self, owner: object) -> None:
+        """Keeps another library's array alive until our work so far is done."""
+        assert self.streams
+        self._held.append((self.streams.mark(), owner))
 
     def _allocate(self, size: int) -> Any:
         if (total := self._driver.limits.memory_bytes) is not None:
@@ -71,6 +108,8 @@ class Allocator:
         return self._driver.allocate(size)
 
     def collect(self) -> None:
+        while self._held and self.streams and self.streams.is_done(self._held[0][0]):
+            self.streams.discard(self._held.popleft()[0])
         while self.returned:
             block = self.returned[0]
             del self.returned[0], self._used[block]
@@ -82,6 +121,7 @@ class Allocator:
     def _trim(self, kept_bytes: int) -> None:
         while self.idle_bytes > max(0, kept_bytes):
             oldest = next(iter(self._idle_by_age))
+            self._reclaim(oldest)
             self._idle_by_size[oldest.size].pop(oldest, None)
             del self._idle_by_age[oldest]
             self.idle_bytes -= oldest.size

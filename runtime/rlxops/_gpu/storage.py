@@ -31,24 +31,32 @@ def segment_bytes(session: "Session") -> int:
     return (min(session.driver.limits.buffer_bytes, _MOST_BYTES) - 2 * _GUARD_BYTES) // 8 * 8
 
 
+def segment_length(session: "Session", dtype: DType) -> int:
+    return min(segment_bytes(session) // dtype.itemsize, _MOST_ELEMENTS)
+
+
 def _in_words(size: int) -> int:
     return -(-size // WORD_BYTES) * WORD_BYTES
 
 
 class Storage:
-    """All but `to_host` need the session's lock."""
+    """All but `to_host` and `replaced_by` need the session's lock."""
+
+    # Of the first element, where the driver gives addresses and the blocks follow one another.
+    address: int | None = None
+    # Whether another library may know that address.
+    is_shared = False
 
     def __init__(self, session: "Session", size: int, dtype: DType) -> None:
         self.session, self.size, self.dtype = session, size, dtype
-        self.blocks: list[Block] = []
+        self.allocations: list[Block] = []
         # Each block holds this many elements, after `lead` others.
-        self.segment = min(segment_bytes(session) // dtype.itemsize, _MOST_ELEMENTS)
+        self.segment = segment_length(session, dtype)
         self._guard_bytes = _GUARD_BYTES if guarding.get() else 0
         self.lead = self._guard_bytes // dtype.itemsize
         session.allocator.check_room(size * dtype.itemsize)
         try:
-            for index in range(max(1, -(-size // self.segment))):
-                self.blocks.append(session.allocator.take(self._padded_bytes(index)))
+            self._allocate()
         except BaseException:
             # The traceback would keep this alive, and with it memory that the caller needs.
             self.release()
@@ -56,13 +64,55 @@ class Storage:
         if self._guard_bytes:
             session.guarded.append(self)
 
+    def _allocate(self) -> None:
+        allocator, whole = self.session.allocator, _in_words(self.size * self.dtype.itemsize)
+        count = max(1, -(-self.size // self.segment))
+        # DLPack describes an array by one address.
+        is_sliced = count > 1 and allocator.streams is not None and not self._guard_bytes
+        if is_sliced and whole <= self.session.driver.limits.buffer_bytes:
+            self.allocations.append(allocator.take(whole))
+            self.address = self.allocations[0].buffer
+            self.blocks = self._slices(self.allocations[0].buffer)
+            return
+        for index in range(count):
+            self.allocations.append(allocator.take(self._padded_bytes(index)))
+        self.blocks = self.allocations
+        if count == 1 and allocator.streams is not None:
+            self.address = self.blocks[0].buffer + self._guard_bytes
+
+    def _slices(self, base: int) -> list[Block]:
+        step = self.segment * self.dtype.itemsize
+        indices = range(max(1, -(-self.size // self.segment)))
+        return [Block(base + index * step, self._padded_bytes(index)) for index in indices]
+
     def release(self) -> None:
         # Ctrl-C may have come before `__init__` set anything.
-        if blocks := getattr(self, "blocks", None):
-            self.blocks = []
-            self.session.give_back(blocks)
+        if allocations := getattr(self, "allocations", None):
+            self.allocations = self.blocks = []
+            self.session.give_back(allocations)
 
     __del__ = release
+
+    def overlaps(self, other: object) -> bool:
+        if not isinstance(other, Storage) or self.address is None or other.address is None:
+            return other is self
+        ends = (each.size * each.dtype.itemsize + (each.address or 0) for each in (self, other))
+        return other is self or max(self.address, other.address) < min(ends)
+
+    def copy_from(self, source: "Storage") -> None:
+        streams, itemsize = self.session.allocator.streams, self.dtype.itemsize
+        assert streams is not None
+        for index, (to, block) in enumerate(zip(self.blocks, source.blocks, strict=True)):
+            target, origin = to.buffer + self.lead * itemsize, block.buffer + source.lead * itemsize
+            if self.size:
+                streams.copy(target, origin, self.length(index) * itemsize)
+
+    def replaced_by(self, result: "Storage") -> "Storage":
+        """A storage with the result's values. Memory that is shared must stay where it is."""
+        if result is self or not self.is_shared:
+            return result
+        self.session.locked(lambda: self.copy_from(result))
+        return self
 
     def length(self, index: int) -> int:
         """The elements in one block."""

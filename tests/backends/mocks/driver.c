@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "streams.h"
+
 enum { OUT_OF_MEMORY = 2, NOT_CURRENT = 201, NOT_FOUND = 500, HOST_GROUP = 64, DEVICES = 2 };
 
 typedef struct {
     void (*launch)(int opcode, void **buffers, const void *arguments, unsigned groups);
-    int64_t opcode, buffers, argument_bytes;
+    int64_t opcode, buffers, written, argument_bytes;
 } image;
 
 // The second device is the one under test, so the driver must make it current.
@@ -25,9 +27,37 @@ static int total(size_t *bytes, int device) { *bytes = (size_t)1 << (30 + device
 static int retain(intptr_t *context, int device) { *context = device; return 0; }
 static int push(intptr_t context) { earlier = current; current = context; return 0; }
 static int pop(intptr_t *context) { *context = current; current = earlier; return 0; }
-static int wait(void) { ON_DEVICE; return 0; }
-static int release(void *buffer) { ON_DEVICE; free(buffer); return 0; }
-static int copy(void *to, const void *from, size_t size) { ON_DEVICE; memcpy(to, from, size); return 0; }
+static int wait_for(intptr_t stream) { ON_DEVICE; host_waits(stream); return 0; }
+static int wait(void) { return wait_for(0); }
+static int copy(void *to, const void *from, size_t size) { ON_DEVICE; memcpy(to, from, size); mock_copies++; return 0; }
+static int upload(void *to, const void *from, size_t size) { touch(1, to, 1); return copy(to, from, size); }
+static int download(void *to, const void *from, size_t size) { touch(1, from, 0); host_waits(0); return copy(to, from, size); }
+
+static int copy_on_device(char *to, const char *from, size_t size, intptr_t stream) {
+    if (holder(to) != holder(to + size - 1) || holder(from) != holder(from + size - 1)) return 1;
+    touch(stream_index(stream), from, 0);
+    touch(stream_index(stream), to, 1);
+    return copy(to, from, size);
+}
+
+static int release(void *buffer) {
+    ON_DEVICE;
+    touch(HOST, buffer, 1);
+    holder(buffer)->size = 0;
+    free(buffer);
+    return 0;
+}
+
+static int new_event(moment **event, unsigned flags) { ON_DEVICE; *event = calloc(1, sizeof(moment)); mock_events++; return 0; }
+static int destroy_event(moment *event) { free(event); mock_events--; return 0; }
+static int record(moment *event, intptr_t stream) { ON_DEVICE; *event = clocks[stream_index(stream)]; return 0; }
+static int wait_event(intptr_t stream, moment *event, unsigned flags) { ON_DEVICE; join(&clocks[stream_index(stream)], event); return flags; }
+static int query(moment *event) { return follows(&clocks[HOST], event) ? 0 : NOT_READY; }
+
+static int record_all(intptr_t context, moment *event) {
+    for (int index = 0; index < STREAMS; index++) join(event, &clocks[index]);
+    return context == 1 ? 0 : NOT_CURRENT;
+}
 
 static int attribute(int *value, int key, int device) {
     enum { MAX_GRID_DIM_X = 5, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
@@ -37,7 +67,7 @@ static int attribute(int *value, int key, int device) {
 
 static int allocate(void **buffer, size_t size) {
     ON_DEVICE;
-    return size < 1 << 24 && (*buffer = malloc(size)) ? 0 : OUT_OF_MEMORY;
+    return size < 1 << 24 && (*buffer = mock_allocate(size)) ? 0 : OUT_OF_MEMORY;
 }
 
 static int load(image **module, const void *bytes) {
@@ -56,7 +86,7 @@ static int launch(const image *kernel, unsigned grid_x, unsigned grid_y, unsigne
                   void *stream, void **parameters, void **extra) {
     ON_DEVICE;
     if (grid_y * grid_z * block_y * block_z != 1 || shared_bytes || stream) return 1;
-    void *buffers[4], *arguments;
+    void *buffers[kernel->buffers], *arguments;
     if (parameters) {
         for (int index = 0; index < kernel->buffers; index++) buffers[index] = *(void **)parameters[index];
         arguments = parameters[kernel->buffers];
@@ -67,6 +97,7 @@ static int launch(const image *kernel, unsigned grid_x, unsigned grid_y, unsigne
         memcpy(buffers, extra[1], size);
         arguments = (char *)extra[1] + size;
     }
+    for (int index = 0; index < kernel->buffers; index++) touch(1, buffers[index], index < kernel->written);
     kernel->launch((int)kernel->opcode, buffers, arguments, grid_x * block_x / HOST_GROUP);
     return 0;
 }
@@ -76,9 +107,12 @@ int cuGetProcAddress_v2(const char *symbol, void **function, int version, uint64
         {"cuInit", init}, {"cuDeviceGetCount", count}, {"cuDeviceGet", get},
         {"cuDeviceGetName", name}, {"cuDeviceTotalMem", total}, {"cuDeviceGetAttribute", attribute},
         {"cuDevicePrimaryCtxRetain", retain}, {"cuCtxPushCurrent", push}, {"cuCtxPopCurrent", pop},
-        {"cuStreamSynchronize", wait}, {"cuMemAlloc", allocate}, {"cuMemFree", release},
-        {"cuMemcpyHtoD", copy}, {"cuMemcpyDtoH", copy}, {"cuModuleLoadData", load},
+        {"cuStreamSynchronize", wait_for}, {"cuMemAlloc", allocate}, {"cuMemFree", release},
+        {"cuMemcpyHtoD", upload}, {"cuMemcpyDtoH", download}, {"cuModuleLoadData", load},
         {"cuModuleGetFunction", find}, {"cuLaunchKernel", launch},
+        {"cuMemcpyDtoDAsync", copy_on_device}, {"cuEventCreate", new_event}, {"cuEventRecord", record},
+        {"cuEventDestroy", destroy_event}, {"cuEventQuery", query}, {"cuCtxRecordEvent", record_all},
+        {"cuStreamWaitEvent", wait_event},
     };
     *function = NULL;
     for (size_t index = 0; index < sizeof table / sizeof *table; index++)
@@ -94,8 +128,8 @@ EXPORT(hipDeviceTotalMem, total)
 EXPORT(hipDeviceSynchronize, wait)
 EXPORT(hipMalloc, allocate)
 EXPORT(hipFree, release)
-EXPORT(hipMemcpyHtoD, copy)
-EXPORT(hipMemcpyDtoH, copy)
+EXPORT(hipMemcpyHtoD, upload)
+EXPORT(hipMemcpyDtoH, download)
 EXPORT(hipModuleLoadData, load)
 EXPORT(hipModuleGetFunction, find)
 EXPORT(hipModuleLaunchKernel, launch)

@@ -7,10 +7,10 @@ import concurrent.futures
 import contextlib
 import ctypes
 import importlib
-import struct
 import sys
 from types import SimpleNamespace
 
+import images
 import numpy as np
 
 import rlxops as rx
@@ -19,13 +19,6 @@ from rlxops_tools.stand_in import cpp
 
 label, library = sys.argv[1], ctypes.CDLL(sys.argv[2])
 package = f"rlxops_backends.{DEVICES[label].backend}"
-
-
-def image(kernel, *target):
-    assert label != "cuda" or target == ("sm_86",)
-    address = ctypes.cast(cpp.launcher(label, kernel), ctypes.c_void_p).value
-    buffers = len(kernel.written + kernel.read)
-    return struct.pack("4q", address, kernel.opcode, buffers, 4 * len(kernel.fields))
 
 
 class Commands:
@@ -109,8 +102,7 @@ if label == "metal":
     )
     importlib.import_module(f"{package}.driver").source = lambda kernel: kernel
 else:
-    compiler = importlib.import_module(f"{package}.compiler")
-    compiler.source, compiler.build, compiler.version = lambda kernel: kernel, image, lambda: "mock"
+    images.install(label)
 if label == "rocm":
     api = importlib.import_module(f"{package}.api")
     mock = api.ffi().dlopen(sys.argv[2])
@@ -129,4 +121,4 @@ except MemoryError as error:
     print(type(error).__name__)
 print(rx.reduce_sum(x, axis=1).numpy().tolist())
 rx.synchronize()
-assert library.mock_current() == 0
+assert library.mock_current() == ctypes.c_int.in_dll(library, "mock_races").value == 0

@@ -1,0 +1,1 @@
+"""Other libraries' arrays. Nothing here is imported until a call meets one."""

@@ -1,0 +1,60 @@
+"""Lends a DeviceArray to another library, through DLPack."""
+
+from rlxops._device_array import DeviceArray
+from rlxops._interop import dlpack
+from rlxops.errors import ArgumentError, ExportError
+from rlxops_generated.devices import Device
+
+_DEVICE_TYPES = {Device.CPU: dlpack.CPU, Device.CUDA: dlpack.CUDA}
+_HOST = (dlpack.CPU, 0)
+# The consumer orders the streams itself.
+_NO_ORDER = -1
+
+
+def device_of(array: DeviceArray) -> tuple[int, int]:
+    if array.device.kind not in _DEVICE_TYPES:
+        raise ExportError(
+            f"an array on {array.device} has no DLPack export; only the CPU and CUDA do. "
+            "Call .numpy() for a copy on the host"
+        )
+    return _DEVICE_TYPES[array.device.kind], array.device.index
+
+
+def export(
+    array: DeviceArray,
+    stream: int | None,
+    max_version: tuple[int, int] | None,
+    dl_device: tuple[int, int] | None,
+    copy: bool | None,
+) -> object:
+    here = device_of(array)
+    target = here if dl_device is None else tuple(map(int, dl_device))
+    if target not in (here, _HOST):
+        raise ExportError(f"an array on {array.device} cannot go to the DLPack device {target}")
+    if target == _HOST:
+        if stream not in (None, _NO_ORDER):
+            raise ArgumentError(f"the CPU has no streams, so stream must be None, not {stream!r}")
+        if here != _HOST and copy is False:
+            raise ExportError(f"an array on {array.device} reaches the CPU only by a copy")
+        is_copy = here != _HOST or bool(copy)
+        host = array.numpy() if is_copy else array.storage
+        return dlpack.capsule(host, _HOST, max_version, is_copy)
+
+    from rlxops._gpu import sharing
+
+    waiting = _cuda_stream(stream)
+    storage = sharing.copy_of(array.storage) if copy else array.storage
+    memory = dlpack.Memory(sharing.lend(storage, waiting), array.shape, array.dtype, None, storage)
+    return dlpack.capsule(memory.view(), here, max_version, bool(copy))
+
+
+def _cuda_stream(stream: int | None) -> int | None:
+    """The stream that must wait for ours, if any must."""
+    if stream in (None, dlpack.LEGACY_STREAM, _NO_ORDER):
+        return None
+    if not isinstance(stream, int) or stream < dlpack.LEGACY_STREAM:
+        raise ArgumentError(
+            "stream must be None or 1 for the legacy default stream, 2 for the per-thread one, "
+            f"a stream's address, or -1 for no ordering; not {stream!r}"
+        )
+    return stream

@@ -1,0 +1,125 @@
+"""Borrows other libraries' memory for the length of a call."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from rlxops import _operands
+from rlxops._device_array import DeviceArray
+from rlxops._device_names import DeviceRef
+from rlxops._devices import settings
+from rlxops._interop import dlpack, tensors
+from rlxops._operands import Operand
+from rlxops.errors import ArgumentError, DeviceUnavailableError, DTypeError, Error
+from rlxops_generated.devices import Device
+
+
+class Loans:
+    def __init__(self) -> None:
+        # Each foreign array, and the array of ours on its memory.
+        self.inputs: list[tuple[Any, Operand]] = []
+        self.outs: list[tuple[Any, Operand]] = []
+
+    def borrow(self, value: Any, name: str, is_out: bool = False) -> Any:
+        """What is no DLPack producer is given back as it is."""
+        if isinstance(value, np.ndarray | DeviceArray) or not hasattr(value, "__dlpack__"):
+            return value
+        try:
+            array = _borrowed(value, name, is_out)
+        except Error as error:
+            if isinstance(error, DeviceUnavailableError) and not is_out:
+                return _host_copy(value, name, error)
+            raise
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            kind = type(value).__name__
+            refusal = DTypeError(f"{name}, a {kind}, cannot be used through DLPack: {error}")
+            if is_out or tensors.is_tensor(value):
+                raise refusal from error
+            return _host_copy(value, name, refusal)
+        (self.outs if is_out else self.inputs).append((value, array))
+        return array
+
+    def end(self) -> None:
+        """The protocol orders the producer's work before ours. This orders what comes after."""
+        for is_out, loans in ((True, self.outs), (False, self.inputs)):
+            for value, array in loans:
+                if isinstance(array, DeviceArray):
+                    stream = tensors.current_stream(value) if tensors.is_tensor(value) else None
+                    array.storage.end_loan(stream, is_out)
+
+    def delivered(self, result: Operand, wants_tensor: bool) -> Any:
+        for value, array in self.outs:
+            if result is array:
+                if tensors.is_tensor(value):
+                    tensors.mark_written(value)
+                return value
+        # A scalar on the host does not make a tensor of what a device computed.
+        peers = [value for value, array in self.inputs if type(array) is type(result)]
+        if wants_tensor and any(map(tensors.is_tensor, peers)):
+            return tensors.wrap(result)
+        return result
+
+
+def _host_copy(value: Any, name: str, refusal: Error) -> Operand:
+    """An array that DLPack cannot bring, such as a sharded one, may offer itself to NumPy."""
+    if not hasattr(value, "__array__"):
+        raise refusal
+    try:
+        return _operands.as_array(value, name)
+    except Error:
+        raise refusal from None
+
+
+def _borrowed(value: Any, name: str, is_out: bool) -> Operand:
+    is_tensor = tensors.is_tensor(value)
+    if is_tensor and not value.is_cuda:
+        return tensors.read(value, name, is_out).view()
+    device_type, index = getattr(value, "__dlpack_device__", lambda: (dlpack.CPU, 0))()
+    if device_type in dlpack.ON_HOST:
+        return _checked(dlpack.read(value, name), is_out).view()
+    if device_type not in dlpack.ON_CUDA:
+        raise BufferError(f"it is on {dlpack.device_name(device_type)}, not on the CPU or CUDA")
+    device = settings().policy.check(DeviceRef(Device.CUDA, int(index)))
+    if is_tensor:
+        return _on_cuda(tensors.read(value, name, is_out), name, device)
+    return _on_cuda(_checked(dlpack.read(value, name, dlpack.LEGACY_STREAM), is_out), name, device)
+
+
+def _checked(memory: dlpack.Memory, is_out: bool) -> dlpack.Memory:
+    if is_out and not memory.is_writable:
+        raise ArgumentError("out is read-only: its DLPack export does not allow writes")
+    return memory
+
+
+def _on_cuda(memory: dlpack.Memory, name: str, device: DeviceRef) -> DeviceArray:
+    from rlxops._gpu.session import session_for
+    from rlxops._gpu.sharing import BorrowedStorage
+
+    view = memory.view()
+    if not view.flags.c_contiguous:
+        raise ArgumentError(f"{name} is on {device} and not contiguous; make it so, in C order")
+    if memory.address % view.itemsize:
+        raise ArgumentError(f"{name} is on {device} and not aligned to its {view.dtype} elements")
+    session = session_for(device)
+    storage = BorrowedStorage(session, memory.address, view.size, view.dtype, memory.owner)
+    return DeviceArray(view.shape, view.dtype, device, storage)
+
+
+def run(
+    work: Callable[[Mapping[str, Any], object], list[Any]], operands: Mapping[str, Any], out: object
+) -> list[Any]:
+    """Calls `work(operands, out)` with arrays of ours, and answers in the caller's kind."""
+    loans = Loans()
+    arrays = {name: loans.borrow(value, name) for name, value in operands.items()}
+    given = list(out) if isinstance(out, tuple | list) else [out]
+    outs = [loans.borrow(each, "out", is_out=True) for each in given]
+    try:
+        results = work(arrays, outs if isinstance(out, tuple | list) else outs[0])
+    finally:
+        loans.end()
+    stays_ours = any(isinstance(value, DeviceArray) for value in operands.values())
+    return [
+        loans.delivered(result, not stays_ours and all(result is not each for each in given))
+        for result in results
+    ]

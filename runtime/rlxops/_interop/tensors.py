@@ -1,0 +1,78 @@
+"""What a PyTorch tensor means beyond its memory. A caller that has one has imported PyTorch."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from rlxops._device_array import DeviceArray
+from rlxops._dtypes import BFLOAT16_NAME, NAMES, name_of
+from rlxops._interop import dlpack
+from rlxops.errors import ArgumentError, DTypeError
+
+
+def is_tensor(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def _check(tensor: Any, name: str) -> None:
+    torch = sys.modules["torch"]
+    if (tensor.requires_grad and torch.is_grad_enabled()) or (
+        torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+    ):
+        raise ArgumentError(
+            f"{name} is a tensor that needs a gradient, which this call would lose; "
+            f"use rlxops.torch, or pass {name}.detach()"
+        )
+    if tensor.is_nested or tensor.layout != torch.strided:
+        layout = "nested" if tensor.is_nested else str(tensor.layout).removeprefix("torch.")
+        raise DTypeError(f"{name} is a {layout} tensor; rlxops takes dense ones")
+    if not (tensor.is_cpu or tensor.is_cuda):
+        raise DTypeError(f"{name} is a tensor on {tensor.device}, not on the CPU or CUDA")
+    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+        raise DTypeError(
+            f"{name} is a {type(tensor).__name__}, whose values are not simply its memory; "
+            "convert it to a plain tensor"
+        )
+    if (dtype := str(tensor.dtype).removeprefix("torch.")) not in NAMES:
+        raise DTypeError(f"{name} has dtype {dtype}; rlxops takes {', '.join(NAMES)}")
+
+
+def read(tensor: Any, name: str, is_out: bool) -> dlpack.Memory:
+    torch = sys.modules["torch"]
+    _check(tensor, name)
+    if is_out and tensor.is_neg():
+        raise ArgumentError("out is a negated view, whose memory has the opposite signs")
+    if is_out and tensor.is_inference() and not torch.is_inference_mode_enabled():
+        raise ArgumentError("out is an inference tensor, which is read-only outside inference mode")
+    plain = tensor.detach().resolve_neg()
+    if tensor.is_cpu:
+        memory = dlpack.read(plain, name)
+    else:
+        # PyTorch exports from its current device only.
+        with torch.cuda.device(tensor.device):
+            memory = dlpack.read(
+                plain if is_out else plain.contiguous(), name, dlpack.LEGACY_STREAM
+            )
+    # Older versions export the form that cannot say so.
+    return memory._replace(is_writable=True)
+
+
+def current_stream(tensor: Any) -> int:
+    stream: int = sys.modules["torch"].cuda.current_stream(tensor.device).cuda_stream
+    return stream or dlpack.LEGACY_STREAM
+
+
+def mark_written(tensor: Any) -> None:
+    """So that autograd refuses a backward pass that had saved the earlier values."""
+    if not tensor.is_inference():
+        sys.modules["torch"].autograd.graph.increment_version(tensor)
+
+
+def wrap(result: Any) -> Any:
+    torch = sys.modules["torch"]
+    if isinstance(result, DeviceArray):
+        return torch.from_dlpack(result)
+    if name_of(result.dtype) == BFLOAT16_NAME:
+        return torch.from_numpy(result.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(result)
