@@ -112,7 +112,7 @@ class Session:
     def _result(
         self, out: object, shape: tuple[int, ...], dtype: DType, inputs: Sequence[Input]
     ) -> Storage:
-        if isinstance(out, DeviceArray) and all(each.values is not out.storage for each in inputs):
+        if isinstance(out, DeviceArray) and not any(out.storage.overlaps(i.values) for i in inputs):
             storage: Storage = out.storage
             return storage
         return self.new_storage(math.prod(shape), dtype)
@@ -123,7 +123,7 @@ class Session:
         if values is None and out is None:
             return DeviceArray(shape, result.dtype, self.device, result)
         if values is None:
-            out.storage = result
+            out.storage = out.storage.replaced_by(result)
         elif out is None:
             return values.reshape(shape)
         else:
