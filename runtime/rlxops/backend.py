@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from rlxops import _dtypes
 from rlxops._gpu.disk_cache import cached as cached
+from rlxops._gpu.kernels import MAP_AXES as MAP_AXES
 from rlxops._gpu.kernels import Kernel as Kernel
 from rlxops._probing import Adapter as Adapter
 from rlxops.errors import DeviceUnavailableError
@@ -37,6 +38,16 @@ class Limits(NamedTuple):
     group_size: int
     # Of all buffers together. None leaves it to the driver to refuse.
     memory_bytes: int | None
+    # The buffers that one kernel can bind.
+    buffers: int = ARGUMENT_BYTES // 8
+    # Of a kernel's arguments, with 8 for each buffer.
+    argument_bytes: int = ARGUMENT_BYTES
+    # From this many elements, work is worth a kernel that is compiled for its layout.
+    wide_from: int = 1 << 12
+
+    def on_host(self) -> "Limits":
+        """For a software driver, which compiles slowly and gains less from a wide kernel."""
+        return self._replace(wide_from=1 << 20)
 
 
 class Driver(Protocol):

@@ -7,11 +7,10 @@ import sys
 
 import pytest
 
-import rlxops as rx
 from rlxops.backend import SHADER_DTYPES
 from rlxops_backends.cuda import compiler as nvrtc
 from rlxops_backends.hip import compiler as hiprtc
-from support.devices import RUNNABLE, require_device
+from support.devices import RUNNABLE, require_compiler, require_device
 from support.tools import missing, require_program
 
 VALIDATION = {
@@ -71,13 +70,6 @@ def test_all_means_each_back_end_that_runs():
 def test_every_op_passes_as_cpp(device):
     require_program("c++")
     assert_all("passed", "--device", device, "--as-cpp")
-
-
-def require_compiler(compiler):
-    try:
-        compiler.version()
-    except rx.DeviceUnavailableError as error:
-        missing(str(error))
 
 
 def test_every_float32_kernel_compiles_through_nvrtc():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops._gpu import kernels, session
+from rlxops._gpu import kernels, plans
 from rlxops.testing import GuardError, guard_bytes
 from rlxops_backends import _shaders
 from rlxops_backends._shaders import headers
@@ -20,10 +20,16 @@ def recompiled(monkeypatch):
 
     def forget(device):
         monkeypatch.setattr(session_of(device), "_programs", {})
+        monkeypatch.setattr(session_of(device), "_plans", {})
 
     headers._parsed.cache_clear()
     yield forget
     headers._parsed.cache_clear()
+
+
+@pytest.fixture
+def replanned(vulkan, monkeypatch):
+    monkeypatch.setattr(session_of(vulkan), "_plans", {})
 
 
 def parity(capsys, device, *options):
@@ -41,7 +47,7 @@ def edit_header(monkeypatch, old, new):
     monkeypatch.setattr(headers, "text", edited)
 
 
-def test_the_wrong_activation_scheme_on_vulkan(vulkan, monkeypatch, capsys):
+def test_the_wrong_activation_scheme_on_vulkan(vulkan, replanned, monkeypatch, capsys):
     monkeypatch.setattr(kernels, "opcode", lambda label, call, op: op.info.ids["relu_first"])
     status, printed = parity(capsys, vulkan, "--call", "unary", "--op", "relu", "--op", "floor")
     assert status == 1
@@ -50,7 +56,7 @@ def test_the_wrong_activation_scheme_on_vulkan(vulkan, monkeypatch, capsys):
     assert "1 cases passed, 1 failed" in printed
 
 
-def test_reduce_ids_given_to_a_pool(vulkan, monkeypatch, capsys):
+def test_reduce_ids_given_to_a_pool(vulkan, replanned, monkeypatch, capsys):
     monkeypatch.setattr(kernels, "opcode", lambda label, call, op: op.info.ids["default"])
     status, printed = parity(capsys, vulkan, "--call", "pool", "--op", "max", "--op", "sum")
     assert status == 1
@@ -69,15 +75,14 @@ def test_one_wrong_constant(vulkan, recompiled, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(("shift", "side"), [(1, "after"), (-1, "before")])
-def test_a_write_outside_the_result(vulkan, monkeypatch, shift, side):
-    launch = session.Session.launch
+def test_a_write_outside_the_result(vulkan, replanned, monkeypatch, shift, side):
+    launch = plans.Plan.launch
 
     def shifted(self, kernel, values, blocks, result, first, count):
-        result.lead += shift
-        launch(self, kernel, values, blocks, result, first, count)
-        result.lead -= shift
+        moved = result._replace(lead=result.lead + shift)
+        launch(self, kernel, values, blocks, moved, first, count)
 
-    monkeypatch.setattr(session.Session, "launch", shifted)
+    monkeypatch.setattr(plans.Plan, "launch", shifted)
     with guard_bytes(), pytest.raises(GuardError, match=f"wrote {side} a buffer of 5 bool"):
         rx.lt(np.ones(5, np.float32), 2, device=vulkan)
 
@@ -106,6 +111,7 @@ def test_a_switch_takes_a_run_time_opcode(device, recompiled, monkeypatch):
             return pack(kernel, values | {"extent_5": opcode})
 
         monkeypatch.setattr(kernels.Kernel, "pack", packed)
+        session_of(device)._plans.clear()
         return rx.relu(x, device=device)
 
     for op, expected in ((rx.Activation.NEG, -x), (rx.Activation.ABS, abs(x))):

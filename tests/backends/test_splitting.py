@@ -12,7 +12,7 @@ import rlxops as rx
 from rlxops._gpu import boxes
 from rlxops.testing import guard_bytes
 from support import ulp
-from support.devices import limited, require_device
+from support.devices import NEVER_WIDE, limited, require_device
 
 quick = settings(
     max_examples=120,
@@ -118,7 +118,7 @@ def test_a_window_past_the_loop_limit_of_mesa(device):
 
 def test_one_long_row_is_reduced_in_parallel(vulkan):
     x = values(1 << 20, "float32")
-    launches = assert_like_cpu(vulkan, {}, lambda **on: rx.reduce_sum(x, **on))
+    launches = assert_like_cpu(vulkan, NEVER_WIDE, lambda **on: rx.reduce_sum(x, **on))
     assert launches[0] >= 100
     assert len(launches) <= 4
 
@@ -128,7 +128,8 @@ def test_an_array_past_the_real_limits(device):
     """Over 128 MiB, and over 65,535 work groups."""
     require_device(device)
     x = np.resize(np.arange(-500, 501, dtype=np.float32), 2**25 + 1001)
-    negated = rx.neg(rx.to_device(x, device))
+    with limited(device, **NEVER_WIDE):
+        negated = rx.neg(rx.to_device(x, device))
     assert np.array_equal(negated.numpy(), -x)
     ulp.assert_same(rx.reduce_max(negated).numpy(), np.array(500, np.float32))
 

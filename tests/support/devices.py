@@ -8,6 +8,7 @@ from support.tools import missing
 
 RUNNABLE = ("vulkan", "gpu", "opengl", "oneapi")
 SHADER_BOUNDS = (16, 32)
+ALWAYS_WIDE, NEVER_WIDE = {"wide_from": 0}, {"wide_from": 2**64}
 
 
 def require_device(device):
@@ -15,6 +16,13 @@ def require_device(device):
         return rx.describe_device(device)
     except rx.DeviceUnavailableError as error:
         missing(f"{error}; `make test` installs what is needed")
+
+
+def require_compiler(compiler):
+    try:
+        compiler.version()
+    except rx.DeviceUnavailableError as error:
+        missing(str(error))
 
 
 def session_of(device):
@@ -44,3 +52,20 @@ def limited(device, **limits):
     finally:
         driver.limits = real
         driver.launch, driver.allocate = launch, allocate
+
+
+@contextlib.contextmanager
+def kernels_launched(device):
+    """The Kernel of each launch, in order."""
+    session, kernels = session_of(device), []
+    launch = session.driver.launch
+
+    def noted(program, *rest):
+        kernels.extend(kernel for kernel, built in session._programs.items() if built is program)
+        launch(program, *rest)
+
+    session.driver.launch = noted
+    try:
+        yield kernels
+    finally:
+        session.driver.launch = launch

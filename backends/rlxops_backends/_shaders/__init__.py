@@ -6,11 +6,13 @@ from typing import Any
 
 import jinja2
 
-from rlxops.backend import Kernel
+from rlxops.backend import MAP_AXES, Kernel
 from rlxops_backends._shaders import headers
 from rlxops_generated.languages import LANGUAGES, PREFIX, Syntax
 
 ENTRY_POINT = "compute"
+# Four words, where that is not `uint4`.
+_VECTORS = {"glsl": "uvec4", "wgsl": "vec4<u32>"}
 
 
 @functools.cache
@@ -28,25 +30,29 @@ def source(
     backend: str, language: str, kernel: Kernel, group_size: int, opcode: str | None = None
 ) -> str:
     """`opcode` is an expression to use in place of the kernel's own id."""
+    syntax = LANGUAGES[language]
+    types = syntax.types | {"vector": _VECTORS.get(language, "uint4")}
     values = {
+        "backend": backend,
         "kernel": kernel,
+        "most_axes": MAP_AXES,
+        "word_of": lambda buffer: types["vector" if buffer in kernel.vector_buffers else "u32"],
         "opcode": opcode or f"{kernel.opcode}u",
         "group_size": group_size,
         "entry_point": ENTRY_POINT,
         "prefix": PREFIX,
-        **_spellings(LANGUAGES[language]),
+        **_spellings(syntax, types),
     }
     shared = _environment().get_template(f"_shaders/{kernel.shape}.j2").make_module(values)
     parts = {name: str(getattr(shared, name)()) for name in ("functions", "body")}
-    header = headers.needed_by(parts["body"], language, None if opcode else kernel.opcode)
+    opcodes = None if opcode else {kernel.opcode, (kernel.term or kernel).opcode}
+    header = headers.needed_by(parts["body"], language, opcodes)
     return (
         _environment().get_template(f"{backend}/kernel.j2").render(values, header=header, **parts)
     )
 
 
-def _spellings(syntax: Syntax) -> dict[str, Any]:
-    types = syntax.types
-
+def _spellings(syntax: Syntax, types: dict[str, str]) -> dict[str, Any]:
     def function(result: str, name: str, inputs: Sequence[tuple[str, str]]) -> str:
         listed = [syntax.parameter.format(type=types[type], name=name) for type, name in inputs]
         return syntax.signature.format(result=types[result], name=name, inputs=", ".join(listed))

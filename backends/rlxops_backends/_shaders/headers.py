@@ -39,12 +39,12 @@ class _Header:
 _parsed = functools.cache(_Header)
 
 
-def needed_by(code: str, language: str, opcode: int | None) -> str:
-    """With an opcode, each switch keeps only the case that has that number."""
+def needed_by(code: str, language: str, opcodes: set[int] | None) -> str:
+    """With opcodes, each switch keeps only the cases that have those numbers."""
     header = _parsed(language)
 
     def case_if_chosen(case: re.Match[str]) -> str:
-        return case[0] if opcode in (None, header.ids[case[1]]) else ""
+        return case[0] if opcodes is None or header.ids[case[1]] in opcodes else ""
 
     optional = set(header.homes.values())
     kept = {index: each for index, each in enumerate(header.paragraphs) if index not in optional}

@@ -13,6 +13,8 @@ from rlxops_backends import _shaders
 GROUP_SIZE = 128
 _MOST_GROUPS = (2**32 - 1) // GROUP_SIZE
 _STAGING_BYTES = 64 << 20
+# Every Metal device has 31 entries, and the arguments take one.
+_BUFFERS = 30
 
 
 def source(kernel: Kernel) -> str:
@@ -43,7 +45,7 @@ class MetalDriver:
         self._queue = device.newCommandQueue()
         self._pending: deque[Any] = deque()
         memory = device.recommendedMaxWorkingSetSize()
-        self.limits = Limits(device.maxBufferLength(), _MOST_GROUPS, GROUP_SIZE, memory)
+        self.limits = Limits(device.maxBufferLength(), _MOST_GROUPS, GROUP_SIZE, memory, _BUFFERS)
 
     def _new_buffer(self, size: int, storage_mode: int) -> Any:
         buffer = self._device.newBufferWithLength_options_(size, storage_mode)

@@ -6,7 +6,16 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rlxops.backend import SHADER_DTYPES, Adapter, Bytes, Kernel, Limits, cached, require
+from rlxops.backend import (
+    ARGUMENT_BYTES,
+    SHADER_DTYPES,
+    Adapter,
+    Bytes,
+    Kernel,
+    Limits,
+    cached,
+    require,
+)
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
 from rlxops_backends import _shaders
 
@@ -74,7 +83,9 @@ class OpenClDriver:
             self._queue = opencl.CommandQueue(self._context)
         size = min(_GROUP_SIZE, device.max_work_group_size, device.max_work_item_sizes[0])
         groups = (2**32 - 1) // size
-        self.limits = Limits(device.max_mem_alloc_size, groups, size, device.global_mem_size)
+        limits = Limits(device.max_mem_alloc_size, groups, size, device.global_mem_size)
+        limits = limits._replace(argument_bytes=min(ARGUMENT_BYTES, device.max_parameter_size))
+        self.limits = limits.on_host() if _is_software(device) else limits
         rounds = device.single_fp_config & opencl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
         self._options = ["-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(rounds)]
         self._compiler = f"{device.platform.version} {device.name} {device.driver_version}"

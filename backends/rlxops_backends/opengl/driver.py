@@ -72,7 +72,12 @@ class OpenGlDriver:
         self._context = context = _contexts()[index]
         reported = context.info.get("GL_MAX_SHADER_STORAGE_BLOCK_SIZE", 0)
         memory = host_memory_bytes() if _is_software(context) else None
-        self.limits = Limits(max(reported, _LEAST_BUFFER_BYTES), _MOST_GROUPS, _GROUP_SIZE, memory)
+        size = max(reported, _LEAST_BUFFER_BYTES)
+        # Binding 0 is not used.
+        bindings = context.info["GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS"] - 1
+        buffers = min(context.info["GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS"], bindings)
+        limits = Limits(size, _MOST_GROUPS, _GROUP_SIZE, memory, buffers)
+        self.limits = limits.on_host() if _is_software(context) else limits
         with self._current():
             self._arguments = context.buffer(reserve=ARGUMENT_BYTES, dynamic=True)
 

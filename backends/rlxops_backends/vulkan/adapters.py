@@ -38,12 +38,12 @@ def physical_devices() -> list[PhysicalDevice]:
 
     def rank(device: PhysicalDevice) -> tuple[bool, bool]:
         type = device.properties.deviceType
-        return _is_software(device), type != vk.c.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
+        return is_software(device), type != vk.c.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
 
     return sorted(found, key=rank)
 
 
-def _is_software(device: PhysicalDevice) -> bool:
+def is_software(device: PhysicalDevice) -> bool:
     return bool(device.properties.deviceType == api().c.VK_PHYSICAL_DEVICE_TYPE_CPU)
 
 
@@ -52,6 +52,6 @@ def probe(label: str) -> list[Adapter]:
     compiler.program()
     names = [api().ffi.string(device.properties.deviceName).decode() for device in devices]
     return [
-        Adapter(name, _is_software(device), SHADER_DTYPES, False)
+        Adapter(name, is_software(device), SHADER_DTYPES, False)
         for name, device in zip(names, devices, strict=True)
     ]

@@ -66,8 +66,9 @@ enum {
 typedef struct {
     uint32_t unused0[7], maxStorageBufferRange, unused1[3];
     uint64_t unused2[2];
-    uint32_t unused3[39], maxComputeWorkGroupCount[3], maxComputeWorkGroupInvocations,
-        maxComputeWorkGroupSize[3], unused4[64];
+    uint32_t unused3[3], maxPerStageDescriptorStorageBuffers, unused4[3], maxPerStageResources,
+        unused5[31], maxComputeWorkGroupCount[3], maxComputeWorkGroupInvocations,
+        maxComputeWorkGroupSize[3], unused6[64];
 } VkPhysicalDeviceLimits;
 typedef struct {
     uint32_t apiVersion, driverVersion, vendorID, deviceID, deviceType;

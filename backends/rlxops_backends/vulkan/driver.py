@@ -6,14 +6,14 @@ from typing import Any
 from rlxops.backend import ARGUMENT_BYTES, Bytes, Kernel, Limits
 from rlxops_backends import _shaders
 from rlxops_backends.vulkan import compiler
-from rlxops_backends.vulkan.adapters import PhysicalDevice, physical_devices
+from rlxops_backends.vulkan.adapters import PhysicalDevice, is_software, physical_devices
 from rlxops_backends.vulkan.api import api
+from rlxops_backends.vulkan.bindings import Bindings
 from rlxops_backends.vulkan.memory import Buffer, Memory
 from rlxops_backends.vulkan.queue import SLOTS, Queue
 
 # What every Vulkan device allows.
 _GROUP_SIZE = 128
-_STORAGE_BINDINGS = 4
 _ALLOCATION_BYTES = 1 << 30
 _STAGING_BYTES = 16 << 20
 
@@ -35,44 +35,18 @@ class VulkanDriver:
         self._memory = Memory(physical.handle, self._device)
         self._staging, self._staged = self._memory.on_host(_STAGING_BYTES)
         self._uniforms, self._arguments = self._memory.on_host(SLOTS * ARGUMENT_BYTES)
-        self._make_descriptor_sets()
+        self._bindings: dict[int, Bindings] = {}
         limits = physical.properties.limits
         self.limits = Limits(
             min(limits.maxStorageBufferRange, _ALLOCATION_BYTES),
             limits.maxComputeWorkGroupCount[0],
             _GROUP_SIZE,
             self._memory.local_bytes,
+            # The arguments are a resource too.
+            min(limits.maxPerStageDescriptorStorageBuffers, limits.maxPerStageResources - 1),
         )
-
-    def _make_descriptor_sets(self) -> None:
-        """One for each slot of the queue, in a layout that suits every kernel."""
-        vk, device, new = self._vk, self._device, self._vk.ffi.new
-        uniform, storage = (
-            vk.c.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
-            vk.c.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-        )
-        self._types = types = [uniform, *[storage] * _STORAGE_BINDINGS]
-        stage = vk.c.VK_SHADER_STAGE_COMPUTE_BIT
-        bindings = new(
-            "VkDescriptorSetLayoutBinding[]", [(i, type, 1, stage) for i, type in enumerate(types)]
-        )
-        layout = vk.create(
-            "DescriptorSetLayout", device, bindingCount=len(types), pBindings=bindings
-        )
-        layouts = new("Handle[]", [layout] * SLOTS)
-        self._layout = vk.create("PipelineLayout", device, setLayoutCount=1, pSetLayouts=layouts)
-        sizes = new("VkDescriptorPoolSize[]", [(type, SLOTS) for type in types])
-        pool = vk.create(
-            "DescriptorPool", device, maxSets=SLOTS, poolSizeCount=len(sizes), pPoolSizes=sizes
-        )
-        info = vk.info(
-            "DescriptorSetAllocateInfo",
-            descriptorPool=pool,
-            descriptorSetCount=SLOTS,
-            pSetLayouts=layouts,
-        )
-        self._sets = new("Handle[]", SLOTS)
-        vk.call("vkAllocateDescriptorSets", device, info, self._sets)
+        if is_software(physical):
+            self.limits = self.limits.on_host()
 
     def allocate(self, size: int) -> Buffer:
         return self._memory.on_device(size)
@@ -103,6 +77,10 @@ class VulkanDriver:
 
     def compile(self, kernel: Kernel) -> Any:
         vk, device = self._vk, self._device
+        buffers = len(kernel.written + kernel.read)
+        if buffers not in self._bindings:
+            self._bindings[buffers] = Bindings(device, buffers)
+        layout = self._bindings[buffers].layout
         spirv = compiler.build(_shaders.source("vulkan", "glsl", kernel, _GROUP_SIZE))
         code, name = vk.ffi.from_buffer("uint32_t[]", spirv), vk.ffi.new("char[]", b"main")
         module = vk.create("ShaderModule", device, codeSize=len(spirv), pCode=code)
@@ -113,7 +91,7 @@ class VulkanDriver:
                 module=module,
                 pName=name,
             )
-            info = vk.info("ComputePipelineCreateInfo", stage=stage[0], layout=self._layout)
+            info = vk.info("ComputePipelineCreateInfo", stage=stage[0], layout=layout)
             return vk.get("vkCreateComputePipelines", device, vk.null, 1, info, vk.null)
         finally:
             vk.call("vkDestroyShaderModule", device, module, vk.null)
@@ -122,10 +100,11 @@ class VulkanDriver:
         self, program: Any, buffers: Sequence[Buffer], arguments: bytes, groups: int
     ) -> None:
         vk, point = self._vk, self._vk.c.VK_PIPELINE_BIND_POINT_COMPUTE
+        bindings = self._bindings[len(buffers)]
         with self._queue.submitting() as (slot, commands):
             start = slot * ARGUMENT_BYTES
             self._arguments[start : start + len(arguments)] = arguments
-            self._bind(
+            bindings.fill(
                 slot,
                 [
                     (self._uniforms.handle, start, len(arguments)),
@@ -134,28 +113,9 @@ class VulkanDriver:
             )
             vk.c.vkCmdBindPipeline(commands, point, program)
             vk.c.vkCmdBindDescriptorSets(
-                commands, point, self._layout, 0, 1, self._sets + slot, 0, vk.null
+                commands, point, bindings.layout, 0, 1, bindings.sets + slot, 0, vk.null
             )
             vk.c.vkCmdDispatch(commands, groups, 1, 1)
-
-    def _bind(self, slot: int, ranges: list[tuple[Any, int, int]]) -> None:
-        vk = self._vk
-        # A binding that the kernel lacks must not keep a buffer that has been freed.
-        infos = vk.ffi.new(
-            "VkDescriptorBufferInfo[]", ranges + ranges[-1:] * (len(self._types) - len(ranges))
-        )
-        writes = [
-            {
-                "sType": vk.c.VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                "dstSet": self._sets[slot],
-                "dstBinding": binding,
-                "descriptorCount": 1,
-                "descriptorType": type,
-                "pBufferInfo": infos + binding,
-            }
-            for binding, type in enumerate(self._types)
-        ]
-        vk.c.vkUpdateDescriptorSets(self._device, len(writes), writes, 0, vk.null)
 
     def synchronize(self) -> None:
         self._queue.wait_for_all()

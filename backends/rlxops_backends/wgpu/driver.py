@@ -73,7 +73,10 @@ class WgpuDriver:
             limits["max-compute-workgroups-per-dimension"],
             _GROUP_SIZE,
             host_memory_bytes() if _is_software(adapter) else None,
+            limits["max-storage-buffers-per-shader-stage"],
         )
+        if _is_software(adapter):
+            self.limits = self.limits.on_host()
 
     @contextlib.contextmanager
     def _translated(self) -> Iterator[None]:

@@ -23,6 +23,16 @@ class Box(NamedTuple):
     def size(self) -> int:
         return math.prod(self.extents)
 
+    @property
+    def axes(self) -> list[int]:
+        """Those that a kernel walks, in its order: from the innermost."""
+        return [axis for axis in reversed(range(len(self.extents))) if self.extents[axis] > 1]
+
+    def part(self, axis: int, start: int, stop: int) -> "Box":
+        starts, extents = list(self.starts), list(self.extents)
+        starts[axis], extents[axis] = starts[axis] + start, stop - start
+        return Box(tuple(starts), tuple(extents))
+
 
 def dense_strides(shape: Sequence[int]) -> list[int]:
     return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]

@@ -1,30 +1,25 @@
 """Plans the launches of a fold: each result combines one window of the input."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rlxops._call import Window
-from rlxops._dtypes import UINT64
 from rlxops._gpu import boxes
 from rlxops._gpu.boxes import Box, Walk
 from rlxops._gpu.kernels import FOLD_AXES, WORD_MASK, Kernel, dtype_code
-from rlxops._gpu.storage import Storage, segment_bytes
-
-if TYPE_CHECKING:
-    from rlxops._gpu.session import Session
+from rlxops._gpu.plans import CARRY, Plan, Slot
 
 # Mesa 22 silently ends an invocation after 65,535 loop trips. One invocation makes up to four
 # results, in three nested loops.
 _MOST_TAPS = 1024
-_CARRY = UINT64
 
 
 class Axis(NamedTuple):
     length: int
     outputs: int
     window: Window = Window(1, 1, 1, 0, 0)
-    # The coordinates whose taps the finish counts. None counts each window as one.
-    counted: range | None = None
+    # The coordinates whose taps the finish counts.
+    counted: range = range(1)
 
 
 class Fold(NamedTuple):
@@ -32,35 +27,32 @@ class Fold(NamedTuple):
 
     batch: int
     axes: tuple[Axis, ...]
-    # The finish gets this times the counted taps. None leaves the totals unfinished.
-    size: int | None
 
 
-def run(session: "Session", kernel: Kernel, fold: Fold, source: Storage, result: Storage) -> None:
+def add(plan: Plan, kernel: Kernel, fold: Fold, source: Slot, result: Slot) -> None:
     """A window that is too long, or lies in several buffers, takes several launches."""
     shape = [fold.batch, *(axis.outputs for axis in fold.axes)]
     steps = boxes.dense_strides([fold.batch, *(axis.length for axis in fold.axes)])
     strides = [steps[0], *(a.window.stride * s for a, s in zip(fold.axes, steps[1:], strict=True))]
     dense = Walk(boxes.dense_strides(shape), result.segment)
-    most = min(session.most_results, segment_bytes(session) // _CARRY.itemsize)
+    most = min(plan.most_results, plan.segment_bytes // CARRY.itemsize)
     constants = {
         "dtype": dtype_code(source.dtype),
         "lead": source.lead,
         "batch_step": steps[0],
-        "finishes": fold.size is not None,
-        "size_low_word": fold.size or 0,
-        "size_high_word": (fold.size or 0) >> 32,
     }
+    carry = None
     for box in boxes.split(shape, [dense, Walk(strides, source.segment)], most, len(shape)):
         parts = list(_parts(fold, box, steps, source)) or [(0, {})]
-        carry = session.new_storage(box.size, _CARRY) if len(parts) > 1 else None
+        if len(parts) > 1 and not carry:
+            carry = plan.temporary(min(most, result.size), CARRY)
         shared = constants | _windows(fold, box, steps)
         for index, (segment, part) in enumerate(parts):
             values = shared | part | {"resumes": index > 0, "suspends": index < len(parts) - 1}
-            blocks = {"input_0": source.blocks[segment]}
+            blocks = {"input_0": (source.position, segment)}
             if carry:
-                blocks["carry"], values["carry_offset"] = carry.blocks[0], carry.lead
-            session.launch(kernel, values, blocks, result, dense.offset(box.starts), box.size)
+                blocks["carry"], values["carry_offset"] = (carry.position, 0), carry.lead
+            plan.launch(kernel, values, blocks, result, dense.offset(box.starts), box.size)
 
 
 def _clamped(coordinate: int) -> int:
@@ -76,22 +68,21 @@ def _origins(fold: Fold, box: Box) -> list[int]:
 def _windows(fold: Fold, box: Box, steps: Sequence[int]) -> dict[str, int]:
     values: dict[str, int] = {}
     for index, (axis, origin) in enumerate(zip(fold.axes, _origins(fold, box), strict=True)):
-        counted = range(origin, origin + WORD_MASK) if axis.counted is None else axis.counted
         fields = {
             "outputs": box.extents[index + 1],
             "stride": axis.window.stride,
             "dilation": axis.window.dilation,
             "step": steps[index + 1],
-            "counted_taps": 1 if axis.counted is None else axis.window.kernel,
-            "counted_low": _clamped(counted.start - origin),
-            "counted_high": _clamped(counted.stop - origin),
+            "counted_taps": axis.window.kernel,
+            "counted_low": _clamped(axis.counted.start - origin),
+            "counted_high": _clamped(axis.counted.stop - origin),
         }
         values |= {f"{name}_{index}": value for name, value in fields.items()}
     return values
 
 
 def _parts(
-    fold: Fold, box: Box, steps: Sequence[int], source: Storage
+    fold: Fold, box: Box, steps: Sequence[int], source: Slot
 ) -> Iterator[tuple[int, dict[str, int]]]:
     """For each launch: a segment of the input, and the taps to take from it."""
     dilations = [axis.window.dilation for axis in fold.axes]
@@ -122,4 +113,5 @@ def _parts(
         last = inputs.offset([batch + box.extents[0] - 1, *farthest]) // source.segment
         for segment in range(first, last + 1):
             offset = inputs.offset([batch, *corner]) - segment * source.segment
-            yield segment, values | {"offset": offset, "elements": source.length(segment)}
+            elements = min(source.segment, source.size - segment * source.segment)
+            yield segment, values | {"offset": offset, "elements": elements}

@@ -15,13 +15,16 @@ from rlxops_generated.opcodes import FAMILIES
 MAP_AXES = 6
 FOLD_AXES = 3
 WORD_MASK = 0xFFFFFFFF
+# What one load or store of a wide kernel moves.
+VECTOR_BYTES = 16
 
 _RESULT_FIELDS = ("result_dtype", "result_offset", "count")
-_INPUT_FIELDS = ("dtype", "offset", "is_immediate", "low_word", "high_word")
-_FOLD_FIELDS = (
-    *("dtype", "offset", "lead", "elements", "batch_step"),
-    *("carry_offset", "resumes", "suspends", "finishes", "size_low_word", "size_high_word"),
+_CARRY_FIELDS = ("carry_offset", "resumes", "suspends")
+_REDUCE_FIELDS = (
+    *("taps", "ragged_axis", "full_totals"),
+    *("finishes", "size_low_word", "size_high_word"),
 )
+_FOLD_FIELDS = ("dtype", "offset", "lead", "elements", "batch_step")
 _WINDOW_FIELDS = (
     *("outputs", "stride", "dilation", "taps", "low", "high", "step"),
     *("counted_taps", "counted_low", "counted_high"),
@@ -38,8 +41,26 @@ def _log2_size(dtype_name: str) -> int:
 _DTYPE_CODES = {name: index << 2 | _log2_size(name) for index, name in enumerate(_dtypes.NAMES)}
 
 
+class Source(NamedTuple):
+    """What a wide kernel knows of one input."""
+
+    dtype_code: int
+    # The bytes that an invocation reads. 0 means that all its lanes share one element.
+    size: int
+
+
+class Wide(NamedTuple):
+    """Each invocation makes `lanes` neighbouring results, from dtypes that are compiled in."""
+
+    lanes: int
+    axes: int
+    sources: tuple[Source, ...]
+    result: Source
+
+
 class Kernel(NamedTuple):
-    # "map" computes each result from one element of each input, and "fold" from a window.
+    # "map" computes each result from one element of each input, "reduce" from a run of such
+    # values, and "fold" from a window of one input.
     shape: str
     # The header's switch, less the element's suffix, and the id that it is given.
     switch: str
@@ -49,20 +70,39 @@ class Kernel(NamedTuple):
     inputs: int = 1
     params: int = 0
     compares: bool = False
+    # The map whose values a reduction combines. With none, it combines its input.
+    term: "Kernel | None" = None
+    # The inputs that always come with the arguments, and so have no buffer.
+    immediates: tuple[int, ...] = ()
+    wide: Wide | None = None
 
     @property
     def written(self) -> tuple[str, ...]:
-        """The first buffers of a launch. Each buffer is an array of 32-bit words."""
-        return ("results", "carry") if self.shape == "fold" else ("results",)
+        """The first buffers of a launch. Each is an array of 32-bit words, or of four."""
+        return ("results",) if self.shape == "map" or self.wide else ("results", "carry")
 
     @property
     def read(self) -> tuple[str, ...]:
-        return tuple(f"input_{index}" for index in range(self.inputs))
+        return tuple(f"input_{i}" for i in range(self.inputs) if i not in self.immediates)
+
+    @property
+    def vector_buffers(self) -> frozenset[str]:
+        """Those that are arrays of four words."""
+        if not self.wide:
+            return frozenset()
+        named = {f"input_{index}": each for index, each in enumerate(self.wide.sources)}
+        named["results"] = self.wide.result
+        return frozenset(name for name, each in named.items() if each.size >= VECTOR_BYTES)
+
+    @property
+    def scalar_bytes(self) -> int:
+        """The arguments start with 8 bytes for each input of the call, then for each param."""
+        return 8 * (self.inputs + self.params) if self.shape == "map" or self.term else 0
 
     @property
     def fields(self) -> tuple[str, ...]:
         """The arguments of a launch, each a 32-bit word."""
-        return _fields(self.shape, self.inputs, self.params)
+        return _fields(self.shape, self.inputs, self.params, self.immediates)
 
     @property
     def dtype_codes(self) -> Mapping[str, int]:
@@ -75,16 +115,21 @@ class Kernel(NamedTuple):
 
 
 @functools.cache
-def _fields(shape: str, inputs: int, params: int) -> tuple[str, ...]:
-    fields = [*_RESULT_FIELDS]
+def _fields(shape: str, inputs: int, params: int, immediates: tuple[int, ...]) -> tuple[str, ...]:
     if shape == "fold":
-        fields += _FOLD_FIELDS
+        fields = [*_RESULT_FIELDS, *_CARRY_FIELDS, *_FOLD_FIELDS]
         fields += [f"{name}_{axis}" for axis in range(FOLD_AXES) for name in _WINDOW_FIELDS]
     else:
-        fields += ["axes", *(f"extent_{axis}" for axis in range(MAP_AXES))]
-        each_input = (*_INPUT_FIELDS, *(f"stride_{axis}" for axis in range(MAP_AXES)))
-        fields += [f"input_{index}_{name}" for index in range(inputs) for name in each_input]
-        fields += [f"param_{i}_{word}_word" for i in range(params) for word in ("low", "high")]
+        scalars = [f"input_{i}" for i in range(inputs)] + [f"param_{i}" for i in range(params)]
+        fields = [f"{name}_{word}_word" for name in scalars for word in ("low", "high")]
+        fields += [*_RESULT_FIELDS, "axes", *(f"extent_{axis}" for axis in range(MAP_AXES))]
+        stored = ["is_immediate", "offset", *(f"stride_{axis}" for axis in range(MAP_AXES))]
+        if shape == "reduce":
+            fields += [*_CARRY_FIELDS, *_REDUCE_FIELDS]
+            stored.append("tap_stride")
+        for index in range(inputs):
+            names = ["dtype"] if index in immediates else ["dtype", *stored]
+            fields += [f"input_{index}_{name}" for name in names]
     # A uniform block is a whole number of 16-byte rows.
     return (*fields, *(f"unused_{index}" for index in range(-len(fields) % 4)))
 
@@ -108,7 +153,7 @@ def kernel_for(label: str, call: str, op: Op, dtype: DType, inputs: int, part: s
     switch = "_".join(filter(None, (PREFIX, op.family_name, DEVICES[label].schemes[call], part)))
     element = element_of(dtype)
     slots = _param_slots(op.family_name) if element[0] == "f" else 0
-    shape = "fold" if op.family.kind == "reduce" else "map"
+    shape = {"reduce": "reduce", "pool": "fold"}.get(call, "map")
     return Kernel(shape, switch, opcode(label, call, op), element, inputs, slots, call == "compare")
 
 

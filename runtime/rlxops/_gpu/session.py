@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,12 +15,12 @@ from rlxops import _log, _operands, _probing, env
 from rlxops._call import Call
 from rlxops._device_array import DeviceArray
 from rlxops._device_names import DeviceRef
-from rlxops._dtypes import INT64, UINT64, DType
+from rlxops._dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
 from rlxops._gpu import calls
 from rlxops._gpu.allocator import Allocator, Block
-from rlxops._gpu.kernels import Kernel, dtype_code
-from rlxops._gpu.maps import Input
-from rlxops._gpu.storage import WORD_BYTES, Storage
+from rlxops._gpu.kernels import Kernel
+from rlxops._gpu.plans import Plan, slot_of
+from rlxops._gpu.storage import WORD_BYTES, Storage, guarding
 from rlxops._operands import Array, Operand
 from rlxops.backend import Driver
 from rlxops.errors import DeviceUnavailableError
@@ -29,6 +29,7 @@ _Result = TypeVar("_Result")
 
 sessions: dict[DeviceRef, "Session"] = {}
 _connecting = threading.Lock()
+_MOST_PLANS = 1024
 
 
 class Session:
@@ -41,8 +42,9 @@ class Session:
         # Guarded arrays that the current call has made.
         self.guarded: list[Storage] = []
         self._programs: dict[Kernel, Any] = {}
+        self._plans: dict[object, Plan] = {}
         # A binding must have a buffer, and one that is read cannot also be written.
-        self._unread, self._unwritten = (self.allocator.take(WORD_BYTES) for _ in range(2))
+        self.unread, self.unwritten = (self.allocator.take(WORD_BYTES) for _ in range(2))
         self._lock, self._process = threading.Lock(), os.getpid()
 
     @property
@@ -89,7 +91,8 @@ class Session:
                 self._result(out, shape, call.result_dtype, inputs)
                 for out, shape in zip(outs, call.result_shapes, strict=True)
             ]
-            calls.run(self, call, inputs, results)
+            arrays = [*inputs, *results]
+            self._plan(call, arrays).run(arrays, _scalars(call, inputs))
             return [(result, None if stays else result.read()) for result in results]
 
         delivered = zip(outs, call.result_shapes, self.locked(work), strict=True)
@@ -100,22 +103,36 @@ class Session:
         storage.write(array)
         return storage
 
-    def _input(self, call: Call, array: Operand) -> Input:
+    def _input(self, call: Call, array: Operand) -> Storage | Array:
+        """A scalar from the host travels with the arguments, so that nothing waits for a copy."""
         if isinstance(array, DeviceArray):
-            return Input(array.shape, array.storage)
-        if array.ndim or call.op.family.kind == "reduce":
-            return Input(array.shape, self._uploaded(array))
+            storage: Storage = array.storage
+            return storage
+        if array.ndim or call.name in ("reduce", "pool"):
+            return self._uploaded(array)
         # The kernel compares a uint64 with a signed integer exactly, if it knows of it.
         is_mixed = (_operands.native_dtype(array), call.dtype) == (UINT64, INT64)
-        return Input((), array.astype(UINT64 if is_mixed else call.dtype))
+        return array.astype(UINT64 if is_mixed else call.dtype)
 
     def _result(
-        self, out: object, shape: tuple[int, ...], dtype: DType, inputs: Sequence[Input]
+        self, out: object, shape: tuple[int, ...], dtype: DType, inputs: Sequence[Storage | Array]
     ) -> Storage:
-        if isinstance(out, DeviceArray) and not any(out.storage.overlaps(i.values) for i in inputs):
+        if isinstance(out, DeviceArray) and not any(map(out.storage.overlaps, inputs)):
             storage: Storage = out.storage
             return storage
         return self.new_storage(math.prod(shape), dtype)
+
+    def _plan(self, call: Call, arrays: Sequence[Storage | Array]) -> Plan:
+        """Planning takes many times longer than launching, so plans are kept."""
+        slots = [slot_of(index, array) for index, array in enumerate(arrays)]
+        shapes = [array.shape for array in call.inputs]
+        key = (*calls.kind_of(call), *shapes, *slots, self.driver.limits, guarding.get())
+        if (plan := self._plans.get(key)) is None:
+            plan = calls.planned(Plan(self, slots), call)
+            if len(self._plans) >= _MOST_PLANS:
+                del self._plans[next(iter(self._plans))]
+            self._plans[key] = plan
+        return plan
 
     def _deliver(
         self, out: Any, shape: tuple[int, ...], result: Storage, values: Array | None
@@ -136,36 +153,7 @@ class Session:
         storage.write(None)
         return storage
 
-    @property
-    def most_results(self) -> int:
-        """In one launch."""
-        return self.driver.limits.groups * self.driver.limits.group_size
-
-    def launch(
-        self,
-        kernel: Kernel,
-        values: Mapping[str, int],
-        blocks: Mapping[str, Block],
-        result: Storage,
-        first: int,
-        count: int,
-    ) -> None:
-        """Computes `count` results from index `first`, which lie in one block."""
-        segment, offset = divmod(first, result.segment)
-        offset += result.lead
-        # An invocation owns a word, since two that wrote parts of one would race.
-        lanes = max(1, WORD_BYTES // result.dtype.itemsize)
-        invocations = -(-(offset % lanes + count) // lanes)
-        place = {"result_dtype": dtype_code(result.dtype), "result_offset": offset, "count": count}
-        bound = {"results": result.blocks[segment], "carry": self._unwritten, **blocks}
-        self.driver.launch(
-            self._program(kernel),
-            [bound.get(name, self._unread).buffer for name in (*kernel.written, *kernel.read)],
-            kernel.pack({**values, **place}),
-            -(-invocations // self.driver.limits.group_size),
-        )
-
-    def _program(self, kernel: Kernel) -> Any:
+    def program(self, kernel: Kernel) -> Any:
         if kernel not in self._programs:
             started = time.perf_counter()
             self._programs[kernel] = self.driver.compile(kernel)
@@ -174,6 +162,16 @@ class Session:
                 f"and {kernel.element} in {time.perf_counter() - started:.2f} s"
             )
         return self._programs[kernel]
+
+
+def _scalars(call: Call, inputs: Sequence[Storage | Array]) -> bytes:
+    """The part of the arguments that may differ between two runs of a plan."""
+    given = [b"" if isinstance(each, Storage) else each.tobytes() for each in inputs]
+    if call.params:
+        with np.errstate(over="ignore"):
+            params = np.array(call.params, FLOAT64 if call.dtype == FLOAT64 else FLOAT32)
+        given += [param.tobytes() for param in params]
+    return b"".join([each.ljust(8, b"\0") for each in given])
 
 
 def session_for(device: DeviceRef) -> Session:

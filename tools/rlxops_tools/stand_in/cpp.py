@@ -22,7 +22,12 @@ _OPTIONS = ("-x", "c++", "-std=c++20", "-O0", "-ffp-contract=off", "-shared", "-
 
 # The opcode comes at run time, so that one build serves a whole switch.
 _LAUNCHER = """
-extern "C" void launch(int opcode, unsigned **buffers, const Arguments *args, unsigned groups) {{
+struct Buffer {{
+    void *address;
+    template <typename Word> operator Word *() const {{ return (Word *)address; }}
+}};
+
+extern "C" void launch(int opcode, Buffer *buffers, const Arguments *args, unsigned groups) {{
     chosen_opcode = opcode;
     for (unsigned group = 0; group < groups; group++)
         for (unsigned lane = 0; lane < {size}; lane++)

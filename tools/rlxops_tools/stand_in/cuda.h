@@ -1,19 +1,20 @@
 // A stand-in that lets CUDA and HIP compile and run as C++20, one thread after another.
 #pragma once
+// Only the C library's part: the C++ one takes longer to compile than a kernel does.
+#define _GLIBCXX_INCLUDE_NEXT_C_HEADERS
 #include <math.h>
-
-#include <bit>
 
 #define __device__
 #define __global__ __attribute__((visibility("hidden")))
 #define __launch_bounds__(threads)
 
 static struct { unsigned x; } blockIdx, threadIdx;
+struct alignas(16) uint4 { unsigned x, y, z, w; };
 
-inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
-inline float __uint_as_float(unsigned value) { return std::bit_cast<float>(value); }
-inline long long __double_as_longlong(double value) { return std::bit_cast<long long>(value); }
-inline double __longlong_as_double(long long value) { return std::bit_cast<double>(value); }
+inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
+inline float __uint_as_float(unsigned value) { return __builtin_bit_cast(float, value); }
+inline long long __double_as_longlong(double value) { return __builtin_bit_cast(long long, value); }
+inline double __longlong_as_double(long long value) { return __builtin_bit_cast(double, value); }
 
 #define INVOKE(entry_point, group, lane, group_size, ...) \
     (blockIdx.x = (group), threadIdx.x = (lane), entry_point(__VA_ARGS__))

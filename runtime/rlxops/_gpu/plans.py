@@ -1,0 +1,112 @@
+"""The launches of one call, in a form that can run again on other arrays of the same layout."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rlxops._dtypes import UINT64, DType
+from rlxops._gpu.kernels import VECTOR_BYTES, Kernel, dtype_code
+from rlxops._gpu.storage import WORD_BYTES, Storage, segment_bytes
+from rlxops._operands import Array
+
+if TYPE_CHECKING:
+    from rlxops._gpu.session import Session
+
+# A total between two launches, with what it has rounded away.
+CARRY = UINT64
+
+# A slot's index, and one of its blocks.
+Binding = tuple[int, int]
+
+
+class Slot(NamedTuple):
+    """All that planning may know of an array."""
+
+    # The call's inputs come first, then its results, then the plan's temporaries.
+    position: int
+    dtype: DType
+    size: int = 1
+    # As in Storage. A scalar that travels with the arguments has no segments.
+    segment: int = 0
+    lead: int = 0
+    is_aligned: bool = True
+
+    @property
+    def is_immediate(self) -> bool:
+        return not self.segment
+
+    def find(self, offset: int) -> tuple[Binding, int]:
+        """An element's block, and its index there. Past the end, the last block goes on."""
+        block = min(offset, max(0, self.size - 1)) // self.segment
+        return (self.position, block), self.lead + offset - block * self.segment
+
+
+def slot_of(position: int, array: Storage | Array) -> Slot:
+    if not isinstance(array, Storage):
+        return Slot(position, array.dtype)
+    is_aligned = True
+    for block in array.blocks:
+        # A bare address may be another library's. What a driver allocates is aligned.
+        if isinstance(block.buffer, int) and block.buffer % VECTOR_BYTES:
+            is_aligned = False
+    return Slot(position, array.dtype, array.size, array.segment, array.lead, is_aligned)
+
+
+class _Launch(NamedTuple):
+    program: Any
+    # Each is a binding, or a buffer that only fills the place.
+    buffers: list[tuple[Binding | None, Any]]
+    scalar_bytes: int
+    arguments: bytes
+    groups: int
+
+
+class Plan:
+    def __init__(self, session: "Session", slots: Sequence[Slot]) -> None:
+        self._session, self.slots = session, slots
+        self.device, self.label, self.limits = session.device, session.label, session.driver.limits
+        # In one launch.
+        self.most_results = self.limits.groups * self.limits.group_size
+        self.segment_bytes = segment_bytes(session)
+        self._temporaries: list[Slot] = []
+        self._launches: list[_Launch] = []
+
+    def temporary(self, size: int, dtype: DType) -> Slot:
+        position = len(self.slots) + len(self._temporaries)
+        self._temporaries.append(slot_of(position, self._session.new_storage(size, dtype)))
+        return self._temporaries[-1]
+
+    def launch(
+        self,
+        kernel: Kernel,
+        values: Mapping[str, int],
+        blocks: Mapping[str, Binding],
+        result: Slot,
+        first: int,
+        count: int,
+    ) -> None:
+        """Adds a launch that computes `count` results from index `first`, all in one block."""
+        block, offset = result.find(first)
+        # An invocation owns whole words, since two that wrote parts of one would race.
+        lanes = kernel.wide.lanes if kernel.wide else max(1, WORD_BYTES // result.dtype.itemsize)
+        invocations = -(-(offset % lanes + count) // lanes)
+        place = {"result_dtype": dtype_code(result.dtype), "result_offset": offset, "count": count}
+        session, bound = self._session, {"results": block, **blocks}
+        self._launches.append(
+            _Launch(
+                session.program(kernel),
+                [(bound.get(name), session.unwritten.buffer) for name in kernel.written]
+                + [(bound.get(name), session.unread.buffer) for name in kernel.read],
+                kernel.scalar_bytes,
+                kernel.pack({**values, **place}),
+                -(-invocations // self.limits.group_size),
+            )
+        )
+
+    def run(self, given: Sequence[Any], scalars: bytes) -> None:
+        """`given` has the Storage of each slot."""
+        session = self._session
+        arrays = [*given, *[session.new_storage(t.size, t.dtype) for t in self._temporaries]]
+        for program, buffers, scalar_bytes, arguments, groups in self._launches:
+            bound = [arrays[at[0]].blocks[at[1]].buffer if at else spare for at, spare in buffers]
+            head = scalars[:scalar_bytes]
+            session.driver.launch(program, bound, head + arguments[len(head) :], groups)

@@ -1,0 +1,137 @@
+"""Plans a reduction as passes, each along one axis.
+
+A pass cuts its axis into taps, each as long as the row of totals that it leaves. So neighbouring
+invocations read neighbouring elements, on whichever axis they lie.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from rlxops import _dtypes
+from rlxops._dtypes import FLOAT32, DType
+from rlxops._gpu import boxes, maps, spaces, widening
+from rlxops._gpu.boxes import Box
+from rlxops._gpu.kernels import MAP_AXES, Kernel
+from rlxops._gpu.plans import CARRY, Plan, Slot
+from rlxops._gpu.spaces import Placed, Space
+
+# Each pass leaves up to this many times fewer elements.
+_FAN_IN = 64
+# The first pass along a row reads this many neighbours or a multiple, which fills whole vectors.
+_RUN = 8
+_SHORTEST_ROW = 4 * _RUN
+
+
+def unrounded(dtype: DType) -> DType:
+    """The dtype of a result on its way, so that a 16-bit float rounds once."""
+    return FLOAT32 if _dtypes.is_float(dtype) and dtype.itemsize == 2 else dtype
+
+
+def add(plan: Plan, kernel: Kernel, space: Space, slots: Sequence[Slot], result: Slot) -> None:
+    """The longest axis first. Only that pass reads the inputs, and computes the kernel's term."""
+    if not result.size:
+        return
+    size = space.size // result.size
+    if size <= 1:
+        # Each result has one element or none, and is still started and finished.
+        kept = space.extents if size else [result.size]
+        strides = [[*each, 0] if size else [0, 0] for each in space.strides]
+        space = Space([*kept, size], [False] * len(kept) + [True], strides)
+    is_first = True
+    while True:
+        pending = [axis for axis, is_reduced in enumerate(space.is_reduced) if is_reduced]
+        axis = max(pending, key=space.extents.__getitem__)
+        extents = list(space.extents)
+        extents[axis] = max(1, -(-extents[axis] // _FAN_IN))
+        is_row = axis == len(extents) - 1 and space.extents[axis] >= _SHORTEST_ROW
+        if is_first and is_row and space.size >= plan.limits.wide_from:
+            extents[axis] += -extents[axis] % _RUN
+        if math.prod(extents) == result.size:
+            _Pass(plan, kernel, space, axis, extents[axis], slots, result, size).add()
+            return
+        totals = plan.temporary(math.prod(extents), unrounded(result.dtype))
+        _Pass(plan, kernel, space, axis, extents[axis], slots, totals, None).add()
+        space, slots = spaces.merged(tuple(extents), [tuple(extents)], pending), [totals]
+        kernel, is_first = kernel._replace(inputs=1, params=0, term=None, immediates=()), False
+
+
+class _Pass:
+    """Its index space has two axes in the reduced one's place: the taps, then the totals."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        kernel: Kernel,
+        space: Space,
+        axis: int,
+        totals: int,
+        slots: Sequence[Slot],
+        result: Slot,
+        size: int | None,
+    ) -> None:
+        """The finish gets `size`. None leaves the totals unfinished."""
+        self._plan, self._kernel, self._axis = plan, kernel, axis
+        length = space.extents[axis]
+        self._taps = max(1, -(-length // totals))
+        # The other totals lack the last tap.
+        self._full = length - (self._taps - 1) * totals
+        self._shape = [*space.extents[:axis], self._taps, totals, *space.extents[axis + 1 :]]
+        self._inputs = [
+            Placed(slot, [*strides[:axis], strides[axis] * totals, *strides[axis:]])
+            for slot, strides in zip(slots, space.strides, strict=True)
+        ]
+        self._result = Placed(result, self._strides(range(len(self._shape))))
+        self._values = {
+            "finishes": size is not None,
+            "size_low_word": size or 0,
+            "size_high_word": (size or 0) >> 32,
+            **{f"input_{i}_tap_stride": each.strides[axis] for i, each in enumerate(self._inputs)},
+        }
+
+    def _strides(self, axes: range) -> list[int]:
+        moves = [axis in axes and axis != self._axis for axis in range(len(self._shape))]
+        return spaces.strides_along(self._shape, moves)
+
+    def add(self) -> None:
+        """Where a buffer ends among a total's taps, the total waits in a carry between launches."""
+        carry = None
+        parts = self._boxes([])
+        if any(box.extents[self._axis] < self._taps for box in parts):
+            slot = self._plan.temporary(math.prod(self._shape[self._axis + 1 :]), CARRY)
+            carry = Placed(slot, self._strides(range(self._axis, len(self._shape))))
+            parts = self._boxes([carry])
+        for box in parts:
+            taps = box.extents[self._axis]
+            for totals in self._launchable(box.part(self._axis, 0, 1)):
+                self._add_box(totals, taps, carry if taps < self._taps else None)
+
+    def _boxes(self, more: Sequence[Placed]) -> list[Box]:
+        walks = [each.walk for each in (self._result, *self._inputs, *more)]
+        return list(boxes.split(self._shape, walks, math.prod(self._shape), MAP_AXES))
+
+    def _launchable(self, box: Box) -> Iterator[Box]:
+        for part in boxes.split(box.extents, [], self._plan.most_results, len(box.extents)):
+            yield Box(tuple(map(sum, zip(box.starts, part.starts, strict=True))), part.extents)
+
+    def _add_box(self, box: Box, taps: int, carry: Placed | None) -> None:
+        ragged, first = self._axis + 1, box.starts[self._axis]
+        is_last = first + taps == self._taps
+        pieces = [(self._kernel, box)]
+        if not carry and box.size * taps >= self._plan.limits.wide_from:
+            edge = self._full - box.starts[ragged] if box.axes[:1] == [ragged] else 0
+            operands = (self._inputs, self._result)
+            pieces = widening.pieces(self._kernel, box, *operands, [self._axis], edge)
+        for kernel, piece in pieces:
+            full = max(0, self._full - piece.starts[ragged]) if is_last else piece.extents[ragged]
+            values = self._values | {
+                "taps": taps,
+                "full_totals": full,
+                "ragged_axis": piece.axes.index(ragged) if ragged in piece.axes else MAP_AXES,
+                "resumes": first > 0,
+                "suspends": not is_last,
+            }
+            blocks = {}
+            if carry:
+                place = carry.slot.find(carry.walk.offset(piece.starts))
+                blocks["carry"], values["carry_offset"] = place
+            maps.launch(self._plan, kernel, piece, self._inputs, self._result, values, blocks)
