@@ -289,7 +289,8 @@ functions:
           extreme = inf if (abs(a) > 1 if b > 0 else abs(a) < 1) else 1 if abs(a) == 1 else 0
           y = signed_power(a, b, y if is_plain_power(a, b) else extreme)
           y = 1 if b == 0 or a == 1 else nan if isnan(a) or isnan(b) else y
-      return y
+      # So that `a ** 2`, which is a product in the language, is this op too.
+      return a * a if b == 2 else y
     # Scaled last, since a power can be out of range where the derivative is not.
     grad_kernel:
       a: |

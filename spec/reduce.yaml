@@ -27,6 +27,7 @@ ops:
     residual: lost + sum_error(total, x)
     integer: total + x
     widens: true
+    backward: {slope: 1}
 
   mean:
     summary: The arithmetic mean of the elements.
@@ -35,6 +36,9 @@ ops:
     formula: total + x
     residual: lost + sum_error(total, x)
     finish: total / count
+    backward:
+      totals: {count: {sum: 1}}
+      slope: 1 / count
 
   max:
     summary: The largest element. NaN wins.
@@ -45,6 +49,9 @@ ops:
     booleans: keep
     allows_empty: false
     ulp: 0
+    backward:
+      totals: {best: {max: x}, ties: {sum: float(x == best)}}
+      slope: float(x == best) / ties
 
   min:
     summary: The smallest element. NaN wins.
@@ -55,6 +62,9 @@ ops:
     booleans: keep
     allows_empty: false
     ulp: 0
+    backward:
+      totals: {best: {min: x}, ties: {sum: float(x == best)}}
+      slope: float(x == best) / ties
 
   prod:
     summary: The product of the elements.
@@ -66,3 +76,6 @@ ops:
       return fma(lost, x, lo)
     integer: total * x
     widens: true
+    backward:
+      totals: {zeros: {sum: float(x == 0)}, rest: {prod: 1 if x == 0 else x}}
+      slope: rest / x if zeros == 0 else rest if zeros == 1 and x == 0 else 0

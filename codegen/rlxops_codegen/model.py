@@ -2,12 +2,12 @@
 
 import enum
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rlxops_codegen.diagnostics import Location
 from rlxops_codegen.evidence import Run
-from rlxops_codegen.expr.ir import Function, Table
+from rlxops_codegen.expr.ir import Body, Function, Table
 
 
 class Kind(enum.Enum):
@@ -52,12 +52,29 @@ class Scheme:
 
 
 @dataclass(frozen=True)
+class Total:
+    """A reduction that a slope needs: `op` of a formula in the element and the earlier totals."""
+
+    name: str
+    op: str
+    formula: Body
+
+
+@dataclass(frozen=True)
+class Backward:
+    totals: tuple[Total, ...]
+    # The result's derivative by one element, from that element and the totals.
+    slope: Body
+
+
+@dataclass(frozen=True)
 class Reduction:
     start: float
     finish: Function | None
     residual: Function | None
     widens: bool
     allows_empty: bool
+    backward: Backward | None = None
 
 
 @dataclass(frozen=True)
@@ -169,3 +186,6 @@ class Spec:
     documents: Mapping[str, Any]
     # What parity has measured.
     evidence: tuple[Run, ...] = ()
+    constants: Mapping[str, float | int] = field(default_factory=dict)
+    # The function behind `%` and `**`.
+    operators: Mapping[str, str] = field(default_factory=dict)

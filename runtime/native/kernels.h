@@ -35,6 +35,9 @@ typedef struct {
     const map_op *(*binary)(int op);
     const map_op *(*binary_backward[2])(int op);
     const map_op *(*compare)(int op);
+    // What the steps of a program call.
+    const map_loop *steps;
+    int step_count;
     // Makes streamed stores visible to other threads.
     void (*end_streaming)(void);
 } map_kernels;

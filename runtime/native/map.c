@@ -1,5 +1,5 @@
 // The engine for elementwise calls.
-#include "source.h"
+#include "program.h"
 #include "threads.h"
 
 // An output this large pushes its own start out of the cache before anyone can read it.
@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     reader readers[MAX_INPUTS];
     tile results, spare;
+    machine fused;
 } map_scratch;
 
 _Static_assert(sizeof(map_scratch) <= SCRATCH_BYTES, "scratch is too small");
@@ -32,19 +33,26 @@ static int64_t map_some(const map_job *job, int64_t position, int64_t count, map
                      .params = values->params,
                      .streams = job->streams && target};
     bool needs_buffers = !target;
-    for (int index = 0; index < values->count; index++)
+    // A program reads its inputs itself.
+    const int inputs = values->program ? 0 : values->count;
+    for (int index = 0; index < inputs; index++)
         needs_buffers |=
             !(span.inputs[index] = in_place(&values->inputs[index], s, 0, position, count));
     if (needs_buffers) count = smaller(count, TILE);
     // A short run comes first, so that no store of a long one straddles two cache lines.
     const int64_t to_line = (int64_t)(-(uintptr_t)target % CACHE_LINE);
     if (to_line && count >= WORTH_ALIGNING) count = to_line / job->output.size;
-    for (int index = 0; index < values->count; index++)
+    for (int index = 0; index < inputs; index++)
         if (!span.inputs[index])
             span.inputs[index] =
                 read_tile(&values->inputs[index], s, 0, position, count, &scratch->readers[index]);
     span.count = (size_t)count;
-    values->loop(&span);
+    if (values->program) {
+        const place from = {.walked = s, .position = position};
+        run_program(values, &scratch->fused, from, count, span.output, span.streams);
+    } else {
+        values->loop(&span);
+    }
     if (!target) write_tile(&job->output, s, 0, position, count, span.output, &scratch->spare);
     return count;
 }
@@ -53,6 +61,7 @@ static void map_task(const void *argument, int64_t task, void *memory) {
     const map_job *job = argument;
     map_scratch *scratch = memory;
     reset_readers(scratch->readers, MAX_INPUTS);
+    if (job->values->program) start_program(job->values, &scratch->fused);
     int64_t position = task * job->task_size;
     const int64_t end = position + smaller(job->task_size, job->positions.size - position);
     while (position < end)
@@ -75,7 +84,7 @@ int run_map(source *values, const rlx_array *out, element result) {
     const int status = open_output(&job.output, out, result, values->isa->convert);
     if (status) return status;
     values->arrays[OUTPUT] = out;
-    space_clear(&job.positions);
+    space_clear(&job.positions, values->count);
     for (int axis = 0; axis < out->ndim; axis++)
         space_add_axis(&job.positions, values->arrays, out, axis);
     space_arrange(&job.positions, OUTPUT);

@@ -215,7 +215,7 @@ static int measure(pool_job *job, const rlx_array *x, const rlx_array *out,
     if (x->ndim < window_count || out->ndim != x->ndim) return RLX_ERROR_SHAPE;
     const int batch_axes = x->ndim - window_count;
     const rlx_array *const arrays[OPERANDS] = {[0] = x, [OUTPUT] = out};
-    space_clear(&job->batch);
+    space_clear(&job->batch, 1);
     for (int axis = 0; axis < batch_axes; axis++) {
         if (x->shape[axis] != out->shape[axis]) return RLX_ERROR_SHAPE;
         space_add_axis(&job->batch, arrays, x, axis);

@@ -2,7 +2,7 @@
 // result does not depend on the number of threads.
 #include <stdlib.h>
 
-#include "source.h"
+#include "program.h"
 #include "threads.h"
 #include "totals.h"
 
@@ -19,6 +19,8 @@ enum {
 typedef struct {
     const source *values;
     const reduce_loops *loops;
+    // From what a program gives to what the loops take, where those differ.
+    convert_loop convert;
     int64_t total_size;
     operand output;
     space kept, reduced;
@@ -36,15 +38,26 @@ typedef struct {
     reader readers[LINES];
     totals running;
     tile mapped, results, spare;
+    machine fused;
 } reduce_scratch;
 
 _Static_assert((int)LINES >= (int)MAX_INPUTS, "too few readers");
 _Static_assert(sizeof(reduce_scratch) <= SCRATCH_BYTES, "scratch is too small");
 
+static bool is_computed(const source *values) { return values->loop || values->program; }
+
 // The source's values along `walked`, at one position of `fixed`.
-static const void *read_values(const source *values, const space *fixed, int64_t at,
+static const void *read_values(const reduce_job *job, const space *fixed, int64_t at,
                                const space *walked, int64_t position, int64_t count,
                                reduce_scratch *scratch) {
+    const source *values = job->values;
+    if (values->program) {
+        char *computed = job->convert ? scratch->spare.bytes : scratch->mapped.bytes;
+        const place from = {walked, fixed, position, at};
+        run_program(values, &scratch->fused, from, count, computed, false);
+        if (job->convert) job->convert(&scratch->mapped, computed, (size_t)count);
+        return &scratch->mapped;
+    }
     map_span span = {.output = &scratch->mapped, .count = (size_t)count, .params = values->params};
     for (int index = 0; index < values->count; index++)
         span.inputs[index] =
@@ -81,7 +94,7 @@ static char *fold_lines(const reduce_job *job, line_start first, line_start step
 static void fold_one(const reduce_job *job, int64_t output, int64_t begin, int64_t end, char *total,
                      reduce_scratch *scratch) {
     job->loops->start(total, 1);
-    const int64_t part = job->values->loop ? 0 : (end - begin) / (LINES * TILE) * TILE;
+    const int64_t part = is_computed(job->values) ? 0 : (end - begin) / (LINES * TILE) * TILE;
     if (part) {
         const char *parts =
             fold_lines(job, (line_start){output, begin}, (line_start){0, part}, part, scratch);
@@ -92,7 +105,7 @@ static void fold_one(const reduce_job *job, int64_t output, int64_t begin, int64
     for (int64_t position = begin + LINES * part, count; position < end; position += count) {
         count = space_run(&job->reduced, position, smaller(TILE, end - position));
         const void *values =
-            read_values(job->values, &job->kept, output, &job->reduced, position, count, scratch);
+            read_values(job, &job->kept, output, &job->reduced, position, count, scratch);
         job->loops->fold(totals_next(&scratch->running), values, (size_t)count);
     }
     job->loops->merge(total, totals_end(&scratch->running), 1);
@@ -100,7 +113,7 @@ static void fold_one(const reduce_job *job, int64_t output, int64_t begin, int64
 
 static char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin,
                        int64_t end, reduce_scratch *scratch) {
-    const int64_t part = job->values->loop ? 0 : outputs / LINES, size = job->total_size;
+    const int64_t part = is_computed(job->values) ? 0 : outputs / LINES, size = job->total_size;
     char *results = scratch->results.bytes;
     for (int64_t output = 0; output < part; output++) {
         const char *found = fold_lines(job, (line_start){first + output, begin},
@@ -115,7 +128,7 @@ static char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, in
 
 static char *step_across(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin,
                          int64_t end, reduce_scratch *scratch) {
-    const int64_t part = job->values->loop ? 0 : (end - begin) / LINES;
+    const int64_t part = is_computed(job->values) ? 0 : (end - begin) / LINES;
     totals_begin(&scratch->running, job->loops, outputs);
     // The first `part` steps each take LINES positions, and the rest take one.
     for (int64_t step = 0; step < end - begin - (LINES - 1) * part; step++) {
@@ -123,7 +136,7 @@ static char *step_across(const reduce_job *job, int64_t first, int64_t outputs, 
         const int64_t position = begin + step + (step < part ? 0 : (LINES - 1) * part);
         for (int64_t done = 0, count; done < outputs; done += count) {
             count = space_run(&job->kept, first + done, outputs - done);
-            const void *rows[LINES] = {read_values(job->values, &job->reduced, position, &job->kept,
+            const void *rows[LINES] = {read_values(job, &job->reduced, position, &job->kept,
                                                    first + done, count, scratch)};
             for (int line = 1; line < LINES && step < part; line++)
                 rows[line] = read_tile(&job->values->inputs[0], &job->kept,
@@ -155,6 +168,7 @@ static void reduce_task(const void *argument, int64_t task, void *memory) {
     const int64_t begin = segment * job->segment_size,
                   end = begin + smaller(job->segment_size, job->reduced.size - begin);
     reset_readers(scratch->readers, LINES);
+    if (job->values->program) start_program(job->values, &scratch->fused);
     char *row = (job->folds ? fold_each : step_across)(job, first, outputs, begin, end, scratch);
     if (job->partials) {
         memcpy(partials_at(job, segment, first), row, (size_t)(outputs * job->total_size));
@@ -196,24 +210,39 @@ static void plan(reduce_job *job, int lead) {
     job->segments = larger(1, pieces(length, job->segment_size));
 }
 
+static int largest_input(const source *values) {
+    int largest = 0;
+    int64_t most = 0;
+    for (int index = 0; index < values->count; index++) {
+        int64_t size = 1;
+        for (int axis = 0; axis < values->arrays[index]->ndim; axis++)
+            size *= values->arrays[index]->shape[axis];
+        if (size < most) continue;
+        most = size;
+        largest = index;
+    }
+    return largest;
+}
+
 int run_reduction(source *values, const reduce_op *op, const rlx_array *full,
                   const rlx_array *out) {
     if (!broadcasts_to(out, full)) return RLX_ERROR_SHAPE;
-    reduce_job job = {.values = values, .loops = op->loops[values->type]};
-    if (!job.loops) return RLX_ERROR_DTYPE;
+    const element type = element_of(out->dtype);
+    reduce_job job = {.values = values, .loops = op->loops[type]};
+    if (type != values->type) job.convert = values->isa->convert->load[values->program->dtype][type];
+    if (!job.loops || (type != values->type && !job.convert)) return RLX_ERROR_DTYPE;
     job.total_size = element_size(job.loops->total);
     int status = open_output(&job.output, out, job.loops->total, values->isa->convert);
     if (status) return status;
     values->arrays[OUTPUT] = out;
-    space_clear(&job.kept);
-    space_clear(&job.reduced);
+    space_clear(&job.kept, values->count);
+    space_clear(&job.reduced, values->count);
     for (int axis = 0; axis < full->ndim; axis++)
         space_add_axis(extent_along(out, full, axis) == 1 ? &job.reduced : &job.kept,
                        values->arrays, full, axis);
     if (job.reduced.size == 0 && !op->allows_empty) return RLX_ERROR_EMPTY;
     if (job.kept.size == 0) return RLX_OK;
-    // The last input is the one with the full shape.
-    const int lead = values->count - 1;
+    const int lead = largest_input(values);
     space_arrange(&job.kept, lead);
     space_arrange(&job.reduced, lead);
     plan(&job, lead);

@@ -13,5 +13,5 @@ int open_source(source *values, const rlx_array *full) {
 }
 
 void reset_readers(reader *readers, int count) {
-    for (int index = 0; index < count; index++) readers[index].repeated = NULL;
+    for (int index = 0; index < count; index++) readers[index].held.address = NULL;
 }

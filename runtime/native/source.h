@@ -1,4 +1,4 @@
-// The values of a call: up to three arrays, and the elementwise loop that combines them, if any.
+// The values of a call: arrays, and the elementwise loop or the program that combines them, if any.
 #ifndef SOURCE_H
 #define SOURCE_H
 
@@ -10,8 +10,9 @@ typedef struct {
     int count;
     // OUTPUT is filled in by the engine that consumes the source.
     const rlx_array *arrays[OPERANDS];
-    operand inputs[MAX_INPUTS];
+    operand inputs[MAX_ARRAYS];
     map_loop loop;
+    const rlx_program *program;
     double params[PARAM_SLOTS];
 } source;
 

@@ -40,17 +40,23 @@ bool broadcasts_to(const rlx_array *array, const rlx_array *full) {
     return true;
 }
 
-void space_clear(space *s) {
+// OUTPUT, and then the inputs that the space has.
+#define EACH_OPERAND(s, operand) \
+    for (int turn = -1, operand = OUTPUT; turn < (s)->inputs; operand = ++turn)
+
+void space_clear(space *s, int inputs) {
     s->axes = 0;
+    s->inputs = inputs;
     s->size = 1;
 }
 
 void space_add_axis(space *s, const rlx_array *const arrays[OPERANDS], const rlx_array *full,
                     int axis) {
     if (full->shape[axis] == 1) return;
-    for (int operand = 0; operand < OPERANDS; operand++)
+    EACH_OPERAND(s, operand) {
         s->strides[s->axes][operand] =
             arrays[operand] ? stride_along(arrays[operand], full, axis) : 0;
+    }
     s->extents[s->axes++] = full->shape[axis];
     s->size *= full->shape[axis];
 }
@@ -63,20 +69,22 @@ void space_of_one_axis(space *s, int64_t extent, int64_t input_stride, int64_t o
     s->strides[0][OUTPUT] = output_stride;
 }
 
+static void swap(int64_t *first, int64_t *second) {
+    const int64_t kept = *first;
+    *first = *second;
+    *second = kept;
+}
+
 static void swap_with_next(space *s, int axis) {
-    for (int slot = 0; slot <= OPERANDS; slot++) {
-        int64_t *first = slot < OPERANDS ? &s->strides[axis][slot] : &s->extents[axis];
-        int64_t *second = slot < OPERANDS ? &s->strides[axis + 1][slot] : &s->extents[axis + 1];
-        const int64_t kept = *first;
-        *first = *second;
-        *second = kept;
-    }
+    swap(&s->extents[axis], &s->extents[axis + 1]);
+    EACH_OPERAND(s, operand) { swap(&s->strides[axis][operand], &s->strides[axis + 1][operand]); }
 }
 
 static bool continues(const space *s, int outer, int inner) {
-    for (int operand = 0; operand < OPERANDS; operand++)
+    EACH_OPERAND(s, operand) {
         if (s->strides[outer][operand] != s->strides[inner][operand] * s->extents[inner])
             return false;
+    }
     return true;
 }
 
@@ -96,7 +104,7 @@ void space_arrange(space *s, int lead) {
         } else {
             s->extents[++last] = s->extents[axis];
         }
-        memmove(s->strides[last], s->strides[axis], sizeof s->strides[axis]);
+        EACH_OPERAND(s, operand) { s->strides[last][operand] = s->strides[axis][operand]; }
     }
     s->axes = last + 1;
 }

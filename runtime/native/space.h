@@ -4,10 +4,10 @@
 
 #include "kernels.h"
 
-enum { MAX_AXES = 64, OUTPUT = MAX_INPUTS, OPERANDS };
+enum { MAX_AXES = 64, MAX_ARRAYS = RLX_MAX_PROGRAM_INPUTS, OUTPUT = MAX_ARRAYS, OPERANDS };
 
 typedef struct {
-    int axes;
+    int axes, inputs;
     int64_t size;
     int64_t extents[MAX_AXES];
     // In bytes: the inputs first, then OUTPUT.
@@ -27,7 +27,7 @@ bool broadcasts_to(const rlx_array *array, const rlx_array *full);
 int64_t extent_along(const rlx_array *array, const rlx_array *full, int axis);
 int64_t stride_along(const rlx_array *array, const rlx_array *full, int axis);
 
-void space_clear(space *s);
+void space_clear(space *s, int inputs);
 // `arrays` may hold NULL for an operand that takes no part.
 void space_add_axis(space *s, const rlx_array *const arrays[OPERANDS], const rlx_array *full,
                     int axis);

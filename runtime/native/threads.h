@@ -8,7 +8,7 @@ enum {
     // Elements in a piece of work that is worth handing to another thread.
     GRAIN = 16384,
     // Each thread has this much for its own use while it runs a task.
-    SCRATCH_BYTES = 384 * 1024,
+    SCRATCH_BYTES = 896 * 1024,
 };
 
 typedef void (*task_function)(const void *job, int64_t task, void *scratch);

@@ -123,24 +123,23 @@ static void transfer(const operand *array, const space *s, int64_t offset, int64
     }
 }
 
-const void *read_tile(const operand *input, const space *s, int64_t offset, int64_t position,
-                      int64_t count, reader *buffers) {
+const void *read_into(const operand *input, const space *s, int64_t offset, int64_t position,
+                      int64_t count, tile_buffers buffers) {
     const char *plain = plain_address(input, s, offset, position, count);
     if (plain && !input->convert) return plain;
     const char *repeated = NULL;
     if (s->strides[s->axes - 1][input->index] == 0 && stays_in_row(s, position, count)) {
         repeated = input->data + (offset + space_offset(s, input->index, position));
-        if (repeated == buffers->repeated && count <= buffers->repeats) return &buffers->values;
+        if (repeated == buffers.held->address && count <= buffers.held->count) return buffers.values;
     }
-    buffers->repeated = repeated;
-    buffers->repeats = count;
+    *buffers.held = (repeat){repeated, count};
     if (!plain) {
-        char *packed = input->convert ? buffers->gathered.bytes : buffers->values.bytes;
+        char *packed = input->convert ? buffers.gathered->bytes : buffers.values;
         transfer(input, s, offset, position, count, packed, false);
         plain = packed;
     }
-    if (input->convert) input->convert(&buffers->values, plain, (size_t)count);
-    return &buffers->values;
+    if (input->convert) input->convert(buffers.values, plain, (size_t)count);
+    return buffers.values;
 }
 
 void write_tile(const operand *output, const space *s, int64_t offset, int64_t position,

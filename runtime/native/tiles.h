@@ -25,13 +25,23 @@ typedef struct {
     convert_loop convert;
 } operand;
 
+// While one address is broadcast, a buffer need not be filled again.
+typedef struct {
+    const char *address;
+    int64_t count;
+} repeat;
+
+typedef struct {
+    void *values;
+    tile *gathered;
+    repeat *held;
+} tile_buffers;
+
 // A thread's buffers for one input.
 typedef struct {
     wide_tile values;
     tile gathered;
-    // While one address is broadcast, the buffer need not be filled again.
-    const char *repeated;
-    int64_t repeats;
+    repeat held;
 } reader;
 
 int64_t dtype_size(int dtype);
@@ -51,8 +61,15 @@ void *in_place(const operand *array, const space *s, int64_t offset, int64_t pos
 
 // `offset` is in bytes from the array's start, and `count` is at most TILE, unless the
 // positions can be used in place.
-const void *read_tile(const operand *input, const space *s, int64_t offset, int64_t position,
-                      int64_t count, reader *buffers);
+const void *read_into(const operand *input, const space *s, int64_t offset, int64_t position,
+                      int64_t count, tile_buffers buffers);
+
+static inline const void *read_tile(const operand *input, const space *s, int64_t offset,
+                                    int64_t position, int64_t count, reader *own) {
+    const tile_buffers buffers = {&own->values, &own->gathered, &own->held};
+    return read_into(input, s, offset, position, count, buffers);
+}
+
 void write_tile(const operand *output, const space *s, int64_t offset, int64_t position,
                 int64_t count, const void *values, tile *spare);
 

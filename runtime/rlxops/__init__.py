@@ -1,5 +1,8 @@
 """Activations, binary ops, comparisons, reductions and pools, generated from one YAML spec."""
 
+import importlib as _importlib
+import typing as _typing
+
 from rlxops import _short_way
 from rlxops import cpu as cpu
 from rlxops import env as env
@@ -32,6 +35,25 @@ from rlxops_generated.opcodes import Activation as Activation
 from rlxops_generated.opcodes import BinaryOp as BinaryOp
 from rlxops_generated.opcodes import CmpOp as CmpOp
 from rlxops_generated.opcodes import ReduceOp as ReduceOp
+
+if _typing.TYPE_CHECKING:
+    from rlxops._fusion.api import DefinedOp as DefinedOp
+    from rlxops._fusion.api import Fused as Fused
+    from rlxops._fusion.api import define as define
+    from rlxops._fusion.api import fuse as fuse
+    from rlxops._fusion.api import load as load
+else:
+    # These bring the generator with them, which other calls do without.
+    _FUSION = ("DefinedOp", "Fused", "define", "fuse", "load")
+
+    def __getattr__(name: str) -> object:
+        if name not in _FUSION:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_importlib.import_module("rlxops._fusion.api"), name)
+
+    def __dir__() -> list[str]:
+        return sorted([*globals(), *_FUSION])
+
 
 for _runner in (unary, binary, compare, reduce, pool):
     setattr(_functions, f"_{_runner.__name__}", _runner)

@@ -1,10 +1,13 @@
 """A checked call: all that a device needs to know, and nothing about which device it is."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rlxops._dtypes import DType
 from rlxops._operands import Shape, broadcast
 from rlxops._ops import Op
+
+if TYPE_CHECKING:
+    from rlxops._fusion.program import Program
 
 
 class Window(NamedTuple):
@@ -19,7 +22,8 @@ class Window(NamedTuple):
 
 class Call(NamedTuple):
     name: str
-    op: Op
+    # A fused call has only the op of its reduction, if it has one.
+    op: Op | None
     # Host arrays or DeviceArrays.
     inputs: list[Any]
     # What the inputs are converted to.
@@ -30,6 +34,17 @@ class Call(NamedTuple):
     axes: tuple[int, ...] = ()
     windows: tuple[Window, ...] = ()
     count_include_pad: bool = False
+    program: "Program | None" = None
+
+    @property
+    def label(self) -> str:
+        """What messages call the work."""
+        return self.program.label if self.program else self.named_op.name
+
+    @property
+    def named_op(self) -> Op:
+        assert self.op is not None
+        return self.op
 
     @property
     def shape(self) -> Shape:

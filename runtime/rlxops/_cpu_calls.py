@@ -31,8 +31,9 @@ def _new_result(call: Call, shape: tuple[int, ...]) -> Array:
 
 def _is_safe(call: Call, out: Array) -> bool:
     """Whether writing `out` leaves each input element alone until it has been read."""
+    is_elementwise = call.name in _ELEMENTWISE or call.op is None
     return all(
-        not _outputs.overlap(array, out) or (call.name in _ELEMENTWISE and _coincide(array, out))
+        not _outputs.overlap(array, out) or (is_elementwise and _coincide(array, out))
         for array in call.inputs
     )
 
@@ -65,9 +66,13 @@ def _launch(call: Call, targets: Sequence[Array]) -> None:
 
 def launcher(call: Call, result_index: int = 0) -> Callable[[Sequence[Any], Any], None]:
     """A function of the inputs' and one result's rlx_arrays. It holds none of the call's data."""
+    if call.program:
+        from rlxops._fusion import native
+
+        return native.launcher(call)
     library = _native.library()
     function, check = getattr(library.c, f"rlx_{call.name}"), library.check
-    before: tuple[Any, ...] = (call.op.opcodes[call.name],)
+    before: tuple[Any, ...] = (call.named_op.opcodes[call.name],)
     after: tuple[Any, ...] = (list(call.params) or library.ffi.NULL, len(call.params))
     match call.name:
         case "binary_backward":

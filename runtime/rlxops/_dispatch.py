@@ -35,7 +35,7 @@ def run(call: Call, out: object, request: DeviceLike) -> list[Any]:
         request,
         work=lambda device: _run_on(device, call, outs, current),
         trial=lambda device: _run_on(device, call, [None] * len(outs)),
-        kind_of_work=(call.name, call.op.name, dtypes, size.bit_length()),
+        kind_of_work=(call.name, call.program or call.label, dtypes, size.bit_length()),
     )
 
 
@@ -77,7 +77,8 @@ def _run_on(
         if array.ndim or len(call.inputs) == 1:
             _check_dtype(device, array.dtype, "the dtype of an input", convert)
     advice = "Choose one with dtype=." if call.name == "reduce" else convert
-    _check_dtype(device, call.dtype, f"in which this {call.op.name} is computed", advice)
+    _check_dtype(device, call.dtype, f"in which this {call.label} is computed", advice)
+    _check_dtype(device, call.result_dtype, "the dtype of the result", "Choose one with dtype=.")
     if current and current.reports:
         _report(device, call, current.reported)
     if device != CPU:
@@ -94,11 +95,9 @@ def _run_on(
 
 
 def _report(device: DeviceRef, call: Call, reported: set[str]) -> None:
-    scheme = DEVICES[device.kind.label].schemes[call.name]
-    line = (
-        f"device={device} kernel={call.name} op={call.op.name} dtype={call.dtype} "
-        f"scheme={scheme} opcode={call.op.info.ids[scheme]}"
-    )
+    line = f"device={device} kernel={call.name} op={call.label} dtype={call.dtype}"
+    if scheme := DEVICES[device.kind.label].schemes.get(call.name):
+        line += f" scheme={scheme} opcode={call.named_op.info.ids[scheme]}"
     if line not in reported:
         reported.add(line)
         _log.show(line)

@@ -20,19 +20,25 @@ class Op(NamedTuple):
 
     def bind(self, given: Mapping[str, object]) -> tuple[float, ...]:
         """The value of every param, in the spec's order."""
-        values = dict(self.info.params)
-        for name, value in given.items():
-            if name not in values:
-                known = f"its params are: {', '.join(values)}" if values else "it has none"
-                hint = did_you_mean(name, [*values, "out", "device"])
-                raise ArgumentError(f"{self.name} has no param '{name}'{hint}; {known}")
-            if not isinstance(value, numbers.Real):
-                raise ArgumentError(f"{name} must be a real number, not {type(value).__name__}")
-            try:
-                values[name] = float(value)
-            except OverflowError as error:
-                raise ArgumentError(f"{name} is too large for a float") from error
-        return tuple(values.values())
+        return tuple(bind_params(self.name, self.info.params, given).values())
+
+
+def bind_params(
+    owner: str, defaults: Mapping[str, float], given: Mapping[str, object]
+) -> dict[str, float]:
+    values = dict(defaults)
+    for name, value in given.items():
+        if name not in values:
+            known = f"its params are: {', '.join(values)}" if values else "it has none"
+            hint = did_you_mean(name, [*values, "out", "device"])
+            raise ArgumentError(f"{owner} has no param '{name}'{hint}; {known}")
+        if not isinstance(value, numbers.Real):
+            raise ArgumentError(f"{name} must be a real number, not {type(value).__name__}")
+        try:
+            values[name] = float(value)
+        except OverflowError as error:
+            raise ArgumentError(f"{name} is too large for a float") from error
+    return values
 
 
 class OpTable:

@@ -39,7 +39,7 @@ def _plan(op: object, operands: Mapping[str, Any], axis: Any, keepdims: Any, dty
 
 def reduced(op: Op, shape: Shape, axis: Any, keepdims: Any) -> tuple[tuple[int, ...], Shape]:
     """The axes that go, and the result's shape."""
-    axes, keeps = _axes(axis, len(shape)), flag(keepdims, "keepdims")
+    axes, keeps = axes_of(axis, len(shape)), flag(keepdims, "keepdims")
     if not op.info.allows_empty and any(shape[index] == 0 for index in axes):
         raise ShapeError(f"the {op.name} of no elements is undefined: x has shape {shape}")
     return axes, tuple(
@@ -72,7 +72,7 @@ def _requested_dtype(op: Op, given: DType, requested: DTypeLike) -> DType:
     return dtype
 
 
-def _axes(axis: Any, ndim: int) -> tuple[int, ...]:
+def axes_of(axis: Any, ndim: int) -> tuple[int, ...]:
     if axis is None:
         return tuple(range(ndim))
     given = [whole_number(item, "axis") for item in (axis if is_sequence(axis) else [axis])]

@@ -13,6 +13,14 @@ class UnknownOpError(ArgumentError):
     """Not the name or the enum member of an op of the call's family."""
 
 
+class ExpressionError(ArgumentError):
+    """Faults in fused text or in an own op. `line` and `column` are the first one's, from 1."""
+
+    def __init__(self, message: str, line: int = 1, column: int = 1) -> None:
+        super().__init__(message)
+        self.line, self.column = line, column
+
+
 class DTypeError(Error, TypeError):
     """A dtype, or a kind of array, that an op or a device does not take."""
 

@@ -12,6 +12,8 @@ from rlxops_codegen.emit.routines import routines
 from rlxops_codegen.emit.switches import start_value
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.expr import ir
+from rlxops_codegen.fusion import limits
+from rlxops_codegen.fusion.loops import COPY, Loops
 from rlxops_codegen.languages import VECTOR_C, WIDE_C, C
 from rlxops_codegen.model import Family, Kind, Op, Spec
 
@@ -30,7 +32,8 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     vector = VectorPrinter(spec, VECTOR_C, "f32")
     wide = Printer(spec, WIDE_C, symbols.WIDE_INTEGER)
     [reductions] = [family for family in spec.families if family.kind is Kind.REDUCE]
-    declarations = render("native/declarations", spec)
+    declarations = render("native/declarations", spec, limits=limits)
+    loops = Loops(spec)
     files = {
         "abi": render("native/abi", spec, declarations=declarations),
         "vector": render(
@@ -47,6 +50,9 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
             wide_definitions=list(map(wide.definition, routines(spec, wide.element))),
             **spelling(spec, WIDE_C),
         ),
+        "step_loops": render(
+            "native/step_loops", spec, copy=COPY, primitives=loops.written(), steps=loops.names
+        ),
         "reduce_loops": render(
             "native/reduce_loops",
             spec,
@@ -60,7 +66,8 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     files["hash"] = render("native/hash", spec, digest=digest)
     for name, text in files.items():
         yield f"{package}/native/{prefix}_{name}.h", text
-    yield f"{package}/abi.py", render("python/abi", spec, declarations=declarations, digest=digest)
+    python = render("python/abi", spec, declarations=declarations, digest=digest, steps=loops.names)
+    yield f"{package}/abi.py", python
 
 
 def _elements(op: Op) -> tuple[str, ...]:

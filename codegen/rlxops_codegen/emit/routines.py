@@ -28,16 +28,10 @@ def routines(spec: Spec, element: str) -> Iterator[Routine]:
     """Callees come first."""
     functions = spec.functions.values()
     if element not in symbols.FLOAT_ELEMENTS:
-        yield from (_integer(function, element) for function in functions if function.integer)
+        yield from (routine(function, element) for function in functions if function.integer)
         return
-    is_single = element == "f32"
-    computed = [function for function in functions if is_single or function.has_meaning]
-    for function in computed:
-        body = (is_single and function.kernel) or function.formula or _libm_call(function)
-        summary = function.summary if is_single else ""
-        yield _routine(
-            function.name, summary, function, _with_limits(body, function, function.limits)
-        )
+    computed = [function for function in functions if element == "f32" or function.has_meaning]
+    yield from (routine(function, element) for function in computed)
     kinds = {op.function.name: family.kind for family in spec.families for op in family.ops}
     unneeded = {name for name, kind in kinds.items() if not kind.has_backward} - {
         node.function
@@ -47,20 +41,29 @@ def routines(spec: Spec, element: str) -> Iterator[Routine]:
         if isinstance(node, Call) and node.derivative is not None
     }
     for function in computed:
-        if function.name in unneeded:
-            continue
-        for index, grad in enumerate(function.grads):
-            body = (is_single and function.grad_kernels[index]) or grad
-            body = _with_limits(body, function, function.grad_limits)
-            if kinds.get(function.name) is Kind.UNARY:
-                # A derivative that is constant, or picks a branch, would hide a NaN.
-                x = function.args[0]
-                body = _overridden(body, ir.predicate("isnan", x), x)
-            yield _routine(symbols.function_name(function, index), "", function, body)
+        is_activation = kinds.get(function.name) is Kind.UNARY
+        for index in range(len(function.grads) * (function.name not in unneeded)):
+            yield derivative(function, element, index, is_activation)
 
 
-def _routine(name: str, summary: str, function: Function, body: Body) -> Routine:
-    return Routine(name, summary, function.inputs, _simplified(body, RANGES))
+def routine(function: Function, element: str) -> Routine:
+    if element not in symbols.FLOAT_ELEMENTS:
+        return _integer(function, element)
+    is_single = element == "f32"
+    body = (is_single and function.kernel) or function.formula or _libm_call(function)
+    body = _simplified(_with_limits(body, function, function.limits), RANGES)
+    return Routine(function.name, function.summary if is_single else "", function.inputs, body)
+
+
+def derivative(function: Function, element: str, index: int, is_activation: bool) -> Routine:
+    body = (element == "f32" and function.grad_kernels[index]) or function.grads[index]
+    body = _with_limits(body, function, function.grad_limits)
+    if is_activation:
+        # A derivative that is constant, or picks a branch, would hide a NaN.
+        x = function.args[0]
+        body = _overridden(body, ir.predicate("isnan", x), x)
+    name = symbols.function_name(function, index)
+    return Routine(name, "", function.inputs, _simplified(body, RANGES))
 
 
 def _libm_call(function: Function) -> Body:

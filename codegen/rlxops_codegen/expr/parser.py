@@ -1,6 +1,7 @@
 """A whole body: its text, statements and results."""
 
 import ast
+import functools
 import warnings
 from collections.abc import Sequence
 
@@ -25,10 +26,15 @@ def parse_body(
     scope: Scope,
     report: Report,
     results: Sequence[Type] | None = None,
+    tree: ast.Module | None = None,
 ) -> Body | None:
-    """The checked body, or None after reporting its faults. `results` is inferred if absent."""
+    """The checked body, or None after reporting its faults. `results` is inferred if absent.
+
+    `tree` stands in for the code's own syntax tree, from which it was made.
+    """
     faults = report.count
-    body = _BodyParser(code, inputs, mode, scope, report).parse(results)
+    tree = tree or syntax_tree(code, report)
+    body = _BodyParser(code, inputs, mode, scope, report).parse(tree, results) if tree else None
     if body is None or report.count > faults:
         return None
     if not _is_within_limits(body):
@@ -56,21 +62,50 @@ def _nesting(tree: ast.AST) -> int:
     return depth
 
 
+def syntax_tree(code: Scalar, report: Report) -> ast.Module | None:
+    text, where, message = code.text.strip(), code.location, _TOO_LARGE
+    try:
+        if len(text) <= MAX_CHARACTERS:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                tree = ast.parse(text)
+            if not tree.body:
+                message = f"expected an expression, found {'only a comment' if text else 'nothing'}"
+            elif _nesting(tree) <= MAX_NESTING:
+                return tree
+    except SyntaxError as error:
+        where = _at(code, error.lineno or 1, (error.offset or 1) - 1)
+        message = f"syntax error: {error.msg}"
+    except ValueError as error:
+        message = f"syntax error: {error}"
+    except (RecursionError, MemoryError):
+        pass
+    report.error(where, message)
+    return None
+
+
+def _at(code: Scalar, line: int, column: int) -> Location:
+    text = code.text.strip()
+    before = sum(len(each) + 1 for each in text.split("\n")[: line - 1])
+    return code.locate(code.text.index(text) + before + max(column, 0))
+
+
+def locate(code: Scalar, node: ast.AST) -> Location:
+    line, byte_offset = getattr(node, "lineno", 1), getattr(node, "col_offset", 0)
+    text = "".join(code.text.strip().split("\n")[line - 1 : line])
+    return _at(code, line, len(text.encode()[:byte_offset].decode(errors="ignore")))
+
+
 class _BodyParser:
     def __init__(
         self, code: Scalar, inputs: Sequence[Var], mode: Mode, scope: Scope, report: Report
     ) -> None:
-        self.code = code
         self.text = code.text.strip()
-        self.report = report
-        self.checker = ExpressionChecker(scope, mode, report, self._locate)
+        self.checker = ExpressionChecker(scope, mode, report, functools.partial(locate, code))
         self.checker.variables = {variable.name: variable for variable in inputs}
         self.read_only = set(self.checker.variables)
 
-    def parse(self, wanted: Sequence[Type] | None) -> Body | None:
-        tree = self._syntax_tree()
-        if tree is None:
-            return None
+    def parse(self, tree: ast.Module, wanted: Sequence[Type] | None) -> Body | None:
         *leading, last = tree.body
         if not isinstance(last, ast.Return | ast.Expr) or last.value is None:
             self._statements(tree.body)
@@ -78,37 +113,6 @@ class _BodyParser:
             return None
         statements = self._statements(leading)
         return Body(statements, self._results(last.value, wanted), self.text)
-
-    def _syntax_tree(self) -> ast.Module | None:
-        where = self.code.location
-        message = _TOO_LARGE
-        try:
-            if len(self.text) <= MAX_CHARACTERS:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore")
-                    tree = ast.parse(self.text)
-                if not tree.body:
-                    message = "expected an expression, found only a comment"
-                elif _nesting(tree) <= MAX_NESTING:
-                    return tree
-        except SyntaxError as error:
-            where = self._at(error.lineno or 1, (error.offset or 1) - 1)
-            message = f"syntax error: {error.msg}"
-        except ValueError as error:
-            message = f"syntax error: {error}"
-        except (RecursionError, MemoryError):
-            pass
-        self.report.error(where, message)
-        return None
-
-    def _at(self, line: int, column: int) -> Location:
-        before = sum(len(text) + 1 for text in self.text.split("\n")[: line - 1])
-        return self.code.locate(self.code.text.index(self.text) + before + max(column, 0))
-
-    def _locate(self, node: ast.AST) -> Location:
-        line, byte_offset = getattr(node, "lineno", 1), getattr(node, "col_offset", 0)
-        text = "".join(self.text.split("\n")[line - 1 : line])
-        return self._at(line, len(text.encode()[:byte_offset].decode(errors="ignore")))
 
     def _results(self, node: ast.expr, wanted: Sequence[Type] | None) -> tuple[Expr, ...]:
         parts = node.elts if isinstance(node, ast.Tuple) and node.elts else [node]
@@ -179,7 +183,7 @@ class _BodyParser:
         if target.id in self.read_only:
             self.checker.fault(target, f"'{target.id}' cannot be assigned; use a new name")
         elif target.id not in self.checker.variables:
-            self.checker.scope.check_variable(target.id, self._locate(target))
+            self.checker.scope.check_variable(target.id, self.checker.locate(target))
         variable = self.checker.variables.setdefault(target.id, Var(target.id, type))
         self.checker.coerce(target, Var(target.id, type), variable.type)
         return variable

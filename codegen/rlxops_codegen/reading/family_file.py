@@ -4,11 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr.evaluate import Evaluator
 from rlxops_codegen.expr.ir import Body, Call, Const, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import PRIMITIVES
 from rlxops_codegen.expr.scope import Mode
-from rlxops_codegen.model import Family, Kind, Op, Reduction
+from rlxops_codegen.model import Backward, Family, Kind, Op, Reduction, Total
 from rlxops_codegen.reading import gradients, names, schemes
 from rlxops_codegen.reading.formats import DEFAULT_ULP
 from rlxops_codegen.reading.library import Declaration, Library
@@ -22,12 +23,38 @@ _KEYS = {
     Kind.BINARY: _COMMON_KEYS | _BACKWARD_KEYS,
     Kind.COMPARE: _COMMON_KEYS | {"params"},
     Kind.REDUCE: _COMMON_KEYS - {"kernel"}
-    | {"booleans", "start", "finish", "residual", "widens", "allows_empty"},
+    | {"booleans", "start", "finish", "residual", "widens", "allows_empty", "backward"},
 }
 # An op that is a function of math.yaml takes the rest from there.
 _KEYS_OF_A_NAMESAKE = {"summary", "ids", "formula", "ulp", "booleans", "grad_zero"}
 _COUNT = Var("count")
 _LOST = Var("lost")
+
+
+def read_op(
+    name: str,
+    function: Function,
+    fields: Fields,
+    report: Report,
+    reduction: Reduction | None = None,
+) -> Op:
+    if "booleans" in fields and not function.integer:
+        report.error(fields.key_at("booleans"), "'booleans' needs an 'integer' body")
+    grad_zero = read_interval(fields, "grad_zero", report)
+    if grad_zero and round(grad_zero[1] - grad_zero[0], 9) > 1:
+        report.error(fields.at("grad_zero"), "this interval may be at most 1 wide")
+    return Op(
+        name=name,
+        summary=fields.get("summary", function.summary),
+        ids=dict(fields.section("ids")),
+        formula=fields["formula"].text.strip(),
+        function=function,
+        ulp=fields.get("ulp", DEFAULT_ULP),
+        booleans=fields.get("booleans", "promote"),
+        grad_zero=grad_zero,
+        reduction=reduction,
+        location=fields.location,
+    )
 
 
 @dataclass
@@ -131,24 +158,9 @@ class FamilyReader:
             return None
         if is_namesake or function.name in PRIMITIVES:
             self._check_namesake(function, fields)
-        if "booleans" in fields and not function.integer:
-            self.report.error(fields.key_at("booleans"), "'booleans' needs an 'integer' body")
-        grad_zero = read_interval(fields, "grad_zero", self.report)
-        if grad_zero and round(grad_zero[1] - grad_zero[0], 9) > 1:
-            self.report.error(fields.at("grad_zero"), "this interval may be at most 1 wide")
         is_reduction = self.kind is Kind.REDUCE
-        return Op(
-            name=name,
-            summary=fields.get("summary", function.summary),
-            ids=dict(fields.section("ids")),
-            formula=fields["formula"].text.strip(),
-            function=function,
-            ulp=fields.get("ulp", DEFAULT_ULP),
-            booleans=fields.get("booleans", "promote"),
-            grad_zero=grad_zero,
-            reduction=self._reduction(function, fields, functions) if is_reduction else None,
-            location=fields.location,
-        )
+        reduction = self._reduction(function, fields, functions) if is_reduction else None
+        return read_op(name, function, fields, self.report, reduction)
 
     def _check_namesake(self, function: Function, fields: Fields) -> None:
         """One name has one meaning, so such an op must be exactly the function of its name."""
@@ -186,7 +198,25 @@ class FamilyReader:
             residual=functions.get(f"{function.name}_residual"),
             widens=fields.get("widens", False),
             allows_empty=fields.get("allows_empty", True),
+            backward=self._backward(fields.section("backward")),
         )
+
+    def _backward(self, fields: Fields) -> Backward | None:
+        inputs, totals, ops = [self.args[1]], [], self.document.section("ops").written()
+        for name, given in fields.section("totals").items():
+            place = fields.section("totals").key_at(name)
+            self.library.check_variable(name, place)
+            if Var(name) in inputs:
+                self.report.error(place, f"'{name}' is already an argument")
+            if len(given) != 1 or not given.keys() <= set(ops):
+                message = f"expected {{op: formula}}, with one of: {', '.join(ops)}"
+                self.report.error(given.location, message)
+            for op, code in given.items():
+                if formula := self.library.body(code, inputs, Mode.FORMULA):
+                    totals.append(Total(name, op, formula))
+            inputs.append(Var(name))
+        slope = self.library.body(fields.get("slope"), inputs, Mode.FORMULA)
+        return Backward(tuple(totals), slope) if slope else None
 
     def _check_regroups(self, function: Function, fields: Fields, evaluator: Evaluator) -> None:
         """Lanes and threads each keep a total, and the same formula then joins the totals."""

@@ -46,6 +46,16 @@ _MATH_KEYS = {
     "grad_limits": Key(_LIMITS, "The derivative at the infinities. It is 0 at a finite limit."),
 }
 
+_BACKWARD = Record(
+    {
+        "totals": Key(
+            MapOf(NAME, MapOf(NAME, Code())),
+            "Reductions that the slope needs, each as `name: {op: formula}`.",
+        ),
+        "slope": Key(Code(), "The derivative by one element, from it and the totals.", True),
+    }
+)
+
 _OP = Record(
     {
         **_MATH_KEYS,
@@ -60,8 +70,24 @@ _OP = Record(
         "start": Key(Number(infinite=True), "A reduction's total before any element."),
         "finish": Key(Code(), "A reduction's result, from its total and `count`."),
         "residual": Key(Code(), "What a float32 total lacks after a step, if it lacked `lost`."),
+        "backward": Key(_BACKWARD, "A reduction's derivative, for fused expressions."),
         "widens": Key(Flag(), "Whether a reduction of integers has a 64-bit result."),
         "allows_empty": Key(Flag(), "Whether a reduction of no elements has a result (default)."),
+    }
+)
+
+_OWN_OP = Record(
+    {
+        "args": Key(ListOf(NAME, at_least=1), "The default is x, or else a and b."),
+        **{key: _OP.keys[key] for key in (*_MATH_KEYS, "ulp", "grad_zero", "booleans")},
+    }
+)
+
+# A file for `rx.load`.
+OWN_OPS = Record(
+    {
+        "version": Key(VERSION.shape, f"{VERSION.meaning} The default is 1."),
+        "ops": Key(MapOf(NAME, _OWN_OP), "The ops.", required=True),
     }
 )
 

@@ -29,7 +29,7 @@ def with_gradients(library: Library) -> dict[str, Function]:
     evaluator = Evaluator(finished)
     written = {}
     for name, function in parsed.items():
-        if function.has_meaning and function.results == (Type.FLOAT,):
+        if function.has_meaning and function.results == (Type.FLOAT,) and not function.grads:
             fields = library.declarations[name].fields
             written[name] = _per_argument(library, function, fields, "grad")
             function = _differentiated(library, function, fields, written[name], parsed)

@@ -40,7 +40,7 @@ class Library:
         # Callees stand before their callers. None marks a function whose faults are reported.
         self.parsed: dict[str, Function | None] = {}
         self._parsing: list[str] = []
-        self._call_depths: dict[str, int] = {}
+        self.call_depths: dict[str, int] = {}
         self._add_two_product()
 
     def _add_two_product(self) -> None:
@@ -82,12 +82,12 @@ class Library:
                 self.parsed[name] = self._parse(name, self.declarations[name])
             finally:
                 self._parsing.pop()
-            if self._call_depths.get(name, 0) > MAX_CALL_DEPTH:
+            if self.call_depths.get(name, 0) > MAX_CALL_DEPTH:
                 self.report.error(self.declarations[name].fields.location, NESTED_TOO_DEEPLY)
                 self.parsed[name] = None
         if self._parsing and self.parsed[name]:
-            caller, depth = self._parsing[-1], self._call_depths.get(name, 0) + 1
-            self._call_depths[caller] = max(self._call_depths.get(caller, 0), depth)
+            caller, depth = self._parsing[-1], self.call_depths.get(name, 0) + 1
+            self.call_depths[caller] = max(self.call_depths.get(caller, 0), depth)
         return self.parsed[name]
 
     def parse_all(self) -> None:

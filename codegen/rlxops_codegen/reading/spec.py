@@ -71,8 +71,10 @@ def load_spec(folder: Path) -> Spec:
         polynomials=polynomials,
         devices=devices,
         variables=variables,
-        documents={paths[stem].name: _plain(document) for stem, document in documents.items()},
+        documents={paths[stem].name: plain(document) for stem, document in documents.items()},
         evidence=evidence.read(folder),
+        constants=library.constants,
+        operators=library.operators,
     )
 
 
@@ -126,11 +128,12 @@ def _check_runtime(
             report.error(settings.key_at("runtime"), message, *notes)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """What was read, as JSON can hold it."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, Scalar):
         return value.text
     return repr(value) if isinstance(value, float) and math.isinf(value) else value

@@ -577,7 +577,7 @@ float rlx_pow(float a, float b) {
         y = rlx_signed_power(a, b, rlx_is_plain_power(a, b) ? y : extreme);
         y = rlx_prim_eq_f32(b, 0.0) || rlx_prim_eq_f32(a, 1.0) ? 1.0 : rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b) ? uintBitsToFloat(0x7FC00000u) : y;
     }
-    return y;
+    return rlx_prim_eq_f32(b, 2.0) ? a * a : y;
 }
 
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.

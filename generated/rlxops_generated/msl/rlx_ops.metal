@@ -559,7 +559,7 @@ inline float rlx_pow(float a, float b) {
         y = rlx_signed_power(a, b, rlx_is_plain_power(a, b) ? y : extreme);
         y = b == 0.0f || a == 1.0f ? 1.0f : rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b) ? as_type<float>(0x7FC00000u) : y;
     }
-    return y;
+    return b == 2.0f ? a * a : y;
 }
 
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.

@@ -111,4 +111,33 @@ int rlx_reduce(int op, const rlx_array *x, const rlx_array *out);
 int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window *windows,
     int window_count, int count_include_pad);
 
+// A fused expression, as the Python package lowers it. Loops are numbered anew by each build, so
+// a program is for the one build hash that it was made for.
+enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_INPUTS = 32 };
+
+// A fill repeats the bytes of `constant`. A skip passes that many steps if its input is all false.
+typedef struct {
+    int32_t loop;
+    // Registers. The first ones are the program's inputs, and -1 is none.
+    int32_t output;
+    int32_t inputs[3];
+    uint64_t constant;
+} rlx_step;
+
+// The first `setup_count` steps are fills that last. The last step gives the values.
+typedef struct {
+    const rlx_step *steps;
+    int32_t step_count;
+    int32_t setup_count;
+    int32_t registers;
+    int32_t dtype;
+    int32_t gives_truths;
+} rlx_program;
+
+int rlx_fused(const rlx_program *program, const rlx_array *const *inputs, int input_count,
+    const rlx_array *out);
+// The inputs are broadcast to `shape`.
+int rlx_fused_reduce(int op, const rlx_program *program, const rlx_array *const *inputs,
+    int input_count, const int64_t *shape, int ndim, const rlx_array *out);
+
 #endif

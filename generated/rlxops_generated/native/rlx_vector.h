@@ -454,7 +454,7 @@ V_INLINE V_f32 rlx_vector_pow(V_f32 a, V_f32 b) {
             y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
         }
     }
-    return y;
+    return V_select_f32(V_eq_f32(b, V_splat_f32(2.0f)), V_mul_f32(a, a), y);
 }
 
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.

@@ -583,7 +583,7 @@ static inline float rlx_pow(float a, float b) {
         y = rlx_signed_power(a, b, select(extreme, y, (int)(rlx_is_plain_power(a, b))));
         y = select(select(y, as_float(0x7FC00000u), (int)(rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b))), 1.0f, (int)(b == 0.0f || a == 1.0f));
     }
-    return y;
+    return select(y, a * a, (int)(b == 2.0f));
 }
 
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.

@@ -577,7 +577,7 @@ fn rlx_pow(a: f32, b: f32) -> f32 {
         y = rlx_signed_power(a, b, select(extreme, y, rlx_is_plain_power(a, b)));
         y = select(select(y, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b)), 1.0f, rlx_prim_eq_f32(b, 0.0f) || rlx_prim_eq_f32(a, 1.0f));
     }
-    return y;
+    return select(y, a * a, rlx_prim_eq_f32(b, 2.0f));
 }
 
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.

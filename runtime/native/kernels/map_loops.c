@@ -77,7 +77,21 @@ static void end_streaming(void) {}
 
 #endif
 
+// The operands may differ in type, and a NaN stays as it is.
+#define PRIMITIVE_LOOP(name, result_type, a_type, b_type, c_type, value)              \
+    static void name(const map_span *span) {                                          \
+        __attribute__((unused)) const a_type *a = span->inputs[0];                    \
+        __attribute__((unused)) const b_type *b = span->inputs[1];                    \
+        __attribute__((unused)) const c_type *c = span->inputs[2];                    \
+        result_type *output = span->output;                                           \
+        const size_t count = span->count;                                             \
+        INDEPENDENT for (size_t i = 0; i < count; i++) output[i] = (result_type)(value); \
+    }
+// With no branch around a load, so that it vectorizes.
+#define CHOOSE(truth, a, b) ((b) ^ (((a) ^ (b)) & -(__typeof__((a) + 0))((truth) != 0)))
+
 #include "rlx_map_loops.h"
+#include "rlx_step_loops.h"
 
 const map_kernels FOR_THIS_ISA(map) = {
     .unary = pick_unary,
@@ -85,5 +99,7 @@ const map_kernels FOR_THIS_ISA(map) = {
     .binary = pick_binary,
     .binary_backward = {pick_binary_backward_0, pick_binary_backward_1},
     .compare = pick_compare,
+    .steps = step_loops,
+    .step_count = sizeof step_loops / sizeof *step_loops,
     .end_streaming = end_streaming,
 };

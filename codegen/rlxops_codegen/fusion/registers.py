@@ -1,0 +1,75 @@
+"""Gives each value of a lowered routine a register, and as few of them as it can."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rlxops_codegen.fusion import limits
+from rlxops_codegen.fusion.lowering import FILL, LANDING, SKIP, Step
+
+# So many constants keep a register each. Any others are filled anew where they are used.
+_LASTING_CONSTANTS = 256
+
+
+class Instruction(NamedTuple):
+    loop: str
+    output: int
+    inputs: tuple[int, ...]
+    # For a skip, how many instructions it passes.
+    constant: int
+
+
+class Schedule(NamedTuple):
+    # Fills that last.
+    setup: list[Instruction]
+    instructions: list[Instruction]
+    registers: int
+
+
+def _last_readers(steps: dict[int, Step]) -> dict[int, int]:
+    """Of each value that the result needs."""
+    result = max(steps)
+    readers = {result: result}
+    for value, step in reversed(steps.items()):
+        if value in readers or step.loop == LANDING:
+            readers.setdefault(value, value)
+            for read in step.inputs:
+                readers.setdefault(read, value)
+    return readers
+
+
+def schedule(lowered: Sequence[Step], inputs: int) -> Schedule:
+    steps = dict(enumerate(lowered, inputs))
+    last_readers = _last_readers(steps)
+    needed = {value: step for value, step in steps.items() if value in last_readers}
+    patterns = dict.fromkeys(step.constant for step in needed.values() if step.loop == FILL)
+    lasting = {bits: inputs + i for i, bits in enumerate(list(patterns)[:_LASTING_CONSTANTS])}
+    homes = {value: value for value in range(inputs)}
+    registers = fixed = inputs + len(lasting)
+    free: list[int] = []
+    instructions: list[Instruction] = []
+    skips: dict[int, int] = {}
+    for value, step in needed.items():
+        if step.loop == FILL and step.constant in lasting:
+            homes[value] = lasting[step.constant]
+            continue
+        if step.loop == LANDING:
+            start = skips[step.inputs[0]]
+            instructions[start] = instructions[start]._replace(
+                constant=len(instructions) - start - 1
+            )
+            continue
+        if step.loop == SKIP:
+            skips[value], homes[value] = len(instructions), -1
+        elif free:
+            homes[value] = free.pop()
+        else:
+            homes[value], registers = registers, registers + 1
+        read = tuple(homes[each] for each in step.inputs)
+        instructions.append(Instruction(step.loop, homes[value], read, step.constant))
+        # Only now, since a loop's result may be wider or narrower than what it reads.
+        ended = (homes[each] for each in dict.fromkeys(step.inputs) if last_readers[each] == value)
+        free += [home for home in ended if home >= fixed]
+    if registers > limits.MAX_REGISTERS:
+        raise limits.TooLargeError(f"it holds more than {limits.MAX_REGISTERS} values at once")
+    setup = [Instruction(FILL, home, (), bits) for bits, home in lasting.items()]
+    return Schedule(setup, instructions, registers)

@@ -1,0 +1,93 @@
+#include "program.h"
+
+// Longer runs cost fewer calls, but the registers should fit the nearest cache.
+enum { MOST_LANES = 1024, USUAL_LANES = 256, CACHED_BYTES = 24 * 1024 };
+
+static const double NO_PARAMS[PARAM_SLOTS];
+
+static bool is_valid(const rlx_program *program, int index, int input_count, int loop_count) {
+    const rlx_step *step = &program->steps[index];
+    const bool is_setup = index < program->setup_count;
+    if (step->loop < RLX_STEP_SKIP || step->loop >= loop_count) return false;
+    if (is_setup && step->loop != RLX_STEP_FILL) return false;
+    for (int slot = 0; slot < MAX_INPUTS; slot++)
+        if (step->inputs[slot] < -1 || step->inputs[slot] >= program->registers) return false;
+    if (step->loop == RLX_STEP_SKIP)
+        return step->inputs[0] >= 0 && step->constant < (uint64_t)(program->step_count - index - 1);
+    return step->output >= input_count && step->output < program->registers;
+}
+
+int check_program(const rlx_program *program, int input_count, const instruction_set *isa) {
+    if (!program || !program->steps || input_count < 1 || input_count > MAX_ARRAYS ||
+        program->setup_count < 0 || program->setup_count >= program->step_count ||
+        program->registers > RLX_MAX_REGISTERS || program->steps[program->step_count - 1].loop < 0)
+        return RLX_ERROR_ARGUMENT;
+    if (program->dtype < 0 || program->dtype >= DTYPES) return RLX_ERROR_DTYPE;
+    for (int index = 0; index < program->step_count; index++)
+        if (!is_valid(program, index, input_count, isa->map->step_count)) return RLX_ERROR_ARGUMENT;
+    return RLX_OK;
+}
+
+static char *register_at(machine *m, int index) { return m->registers + index * m->register_bytes; }
+
+static void fill(machine *m, const rlx_step *step, int64_t bytes) {
+    uint64_t *words = (uint64_t *)register_at(m, step->output);
+    for (int64_t word = 0; word < pieces(bytes, sizeof *words); word++) words[word] = step->constant;
+}
+
+// A float program has truths and 32-bit integers too, but none has a value wider than its own.
+static int64_t widest(const source *values) { return element_size(values->type); }
+
+void start_program(const source *values, machine *m) {
+    const int64_t registers = values->program->registers, size = widest(values);
+    m->lanes = MOST_LANES;
+    while (m->lanes > USUAL_LANES && registers * m->lanes * size > CACHED_BYTES) m->lanes /= 2;
+    while (registers * (m->lanes * WIDEST_VALUE + CACHE_LINE) > (int64_t)sizeof m->registers)
+        m->lanes /= 2;
+    m->register_bytes = m->lanes * WIDEST_VALUE + CACHE_LINE;
+    for (int index = 0; index < values->count; index++) m->repeats[index].address = NULL;
+    for (int index = 0; index < values->program->setup_count; index++)
+        fill(m, &values->program->steps[index], m->lanes * size);
+}
+
+static bool any(const uint8_t *truths, int64_t count) {
+    uint8_t joined = 0;
+    for (int64_t lane = 0; lane < count; lane++) joined |= truths[lane];
+    return joined;
+}
+
+static void run_steps(const source *values, machine *m, const void *const *inputs, int64_t count,
+                      void *output, bool streams) {
+    const rlx_program *program = values->program;
+    const rlx_step *last = &program->steps[program->step_count - 1];
+    for (const rlx_step *step = &program->steps[program->setup_count]; step <= last; step++) {
+        map_span span = {.count = (size_t)count, .params = NO_PARAMS};
+        for (int slot = 0, index; slot < MAX_INPUTS && (index = step->inputs[slot]) >= 0; slot++)
+            span.inputs[slot] = index < values->count ? inputs[index] : register_at(m, index);
+        if (step->loop == RLX_STEP_FILL) {
+            fill(m, step, count * widest(values));
+        } else if (step->loop == RLX_STEP_SKIP) {
+            if (!any(span.inputs[0], count)) step += step->constant;
+        } else {
+            span.output = step == last ? output : register_at(m, step->output);
+            span.streams = step == last && streams;
+            values->isa->map->steps[step->loop](&span);
+        }
+    }
+}
+
+void run_program(const source *values, machine *m, place from, int64_t count, char *output,
+                 bool streams) {
+    const int64_t size = values->program->gives_truths ? 1 : element_size(values->type);
+    for (int64_t done = 0, lanes; done < count; done += lanes) {
+        const void *inputs[MAX_ARRAYS];
+        lanes = smaller(m->lanes, count - done);
+        for (int index = 0; index < values->count; index++) {
+            const int64_t offset = from.fixed ? space_offset(from.fixed, index, from.at) : 0;
+            const tile_buffers buffers = {register_at(m, index), &m->gathered, &m->repeats[index]};
+            inputs[index] = read_into(&values->inputs[index], from.walked, offset,
+                                      from.position + done, lanes, buffers);
+        }
+        run_steps(values, m, inputs, lanes, output + done * size, streams);
+    }
+}

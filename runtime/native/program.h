@@ -1,0 +1,32 @@
+// Runs a fused expression: each step is one loop over a few hundred elements, in registers that
+// stay in the cache.
+#ifndef PROGRAM_H
+#define PROGRAM_H
+
+#include "source.h"
+
+enum { FEWEST_LANES = 64, WIDEST_VALUE = sizeof(double) };
+
+// A thread's memory for a program.
+typedef struct {
+    // A spare line after each register keeps them from sharing the cache's sets.
+    _Alignas(CACHE_LINE) char registers[RLX_MAX_REGISTERS * (FEWEST_LANES * WIDEST_VALUE + CACHE_LINE)];
+    tile gathered;
+    repeat repeats[MAX_ARRAYS];
+    int64_t lanes, register_bytes;
+} machine;
+
+// Where a run of positions starts: along `walked`, and at one position of `fixed`, if any.
+typedef struct {
+    const space *walked, *fixed;
+    int64_t position, at;
+} place;
+
+int check_program(const rlx_program *program, int input_count, const instruction_set *isa);
+
+// Once in each task, before `run_program`.
+void start_program(const source *values, machine *m);
+void run_program(const source *values, machine *m, place from, int64_t count, char *output,
+                 bool streams);
+
+#endif

@@ -1,0 +1,1 @@
+"""Fused expressions and own ops. Only this part of the runtime uses the generator."""

@@ -1,0 +1,72 @@
+"""Makes fused functions and own ops, and keeps the names of those ops."""
+
+import os
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rlxops._fusion import recipes
+from rlxops._fusion.function import DefinedOp as DefinedOp
+from rlxops._fusion.function import Fused as Fused
+from rlxops.errors import ArgumentError
+from rlxops_codegen.diagnostics import Report
+from rlxops_codegen.fusion.namespace import Definitions, Namespace
+from rlxops_codegen.fusion.own_ops import node_for, read_definitions
+from rlxops_codegen.reading.yaml_nodes import Node, load_file
+
+_own: dict[str, Definitions] = {}
+_defining = threading.Lock()
+
+# Pickles name these, and should outlast a move.
+Fused.__module__ = DefinedOp.__module__ = "rlxops"
+
+
+def _namespace() -> Namespace:
+    return Namespace(recipes.built_in().spec, dict(_own))
+
+
+def fuse(text: str) -> Fused:
+    """A function that computes an expression, such as "silu(a) * b + a", in one pass."""
+    if not isinstance(text, str):
+        raise ArgumentError(f"fuse takes the text of an expression, not {type(text).__name__}")
+    return Fused(recipes.for_text(text, _namespace()))
+
+
+def define(
+    name: str,
+    formula: str | None = None,
+    *,
+    kernel: str | None = None,
+    grad: str | Mapping[str, str] | None = None,
+    params: Mapping[str, float] | None = None,
+    **keys: Any,
+) -> DefinedOp:
+    """An op of your own, from the keys of a spec entry. Later expressions can call it by name."""
+    if not isinstance(name, str):
+        raise ArgumentError(f"an op's name is text, not {type(name).__name__}")
+    given = {"formula": formula, "kernel": kernel, "grad": grad, "params": params, **keys}
+    entry = {key: value for key, value in given.items() if value is not None}
+    return _added(node_for({"ops": {name: entry}}, "define"), Report())[name]
+
+
+def load(path: str | os.PathLike[str]) -> dict[str, DefinedOp]:
+    """Defines each op under `ops:` in a YAML file, or none if one has a fault."""
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"load takes a path, not {type(path).__name__}")
+    report = Report()
+    return _added(load_file(Path(path), report), report)
+
+
+def defined(name: str) -> DefinedOp | None:
+    """The own op that has this name now."""
+    return DefinedOp(recipes.for_op(name, _namespace())) if name in _own else None
+
+
+def _added(document: Node | None, report: Report) -> dict[str, DefinedOp]:
+    with _defining, recipes.faults_as_errors():
+        unit = read_definitions(document, _namespace(), report)
+        namespace = _namespace().including(unit)
+        ops = {name: DefinedOp(recipes.for_op(name, namespace)) for name in unit.ops}
+        _own.update(namespace.own)
+        return ops

@@ -1,0 +1,161 @@
+"""The functions that `fuse` and `define` return."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rlxops import _entry, _operands, _reductions
+from rlxops._device_array import DeviceArray
+from rlxops._device_names import DeviceLike
+from rlxops._fusion import plans, recipes
+from rlxops._fusion.program import Program
+from rlxops._hints import did_you_mean
+from rlxops._ops import bind_params
+from rlxops.errors import ArgumentError
+from rlxops_codegen.expr.derive import NotDifferentiableError
+from rlxops_codegen.fusion import gradients
+
+
+class Fused:
+    """Call it with its inputs by name, or in the order of `inputs`."""
+
+    def __init__(self, recipe: str) -> None:
+        self._recipe, self._parsed = recipe, recipes.parse(recipe)
+        self._forward, self._params = Program(recipe), self._parsed.params
+        self._inputs = tuple(n for n in self._parsed.expression.names if n not in self._params)
+
+    @property
+    def recipe(self) -> str:
+        """Text from which any process can make this function again."""
+        return self._recipe
+
+    @property
+    def text(self) -> str:
+        return self._parsed.text
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """Their names, in the order in which the text first uses them."""
+        return self._inputs
+
+    @property
+    def conditions(self) -> frozenset[str]:
+        """The inputs that must be bool, and have no gradient."""
+        return self._parsed.expression.masks
+
+    @property
+    def params(self) -> dict[str, float]:
+        """The defaults. Only an own op has any."""
+        return dict(self._params)
+
+    def __call__(
+        self, /, *arrays: Any, out: Any = None, device: DeviceLike = None, **named: Any
+    ) -> Any:
+        operands = self._bound(arrays, named)
+        return _entry.run(plans.plan, self._forward, operands, (), out, device)[0]
+
+    def backward(
+        self,
+        dy: Any,
+        /,
+        *arrays: Any,
+        wrt: str | Iterable[str] | None = None,
+        device: DeviceLike = None,
+        **named: Any,
+    ) -> dict[str, Any]:
+        """The gradient of each input, or of those in `wrt`, summed over its broadcast axes."""
+        operands, expression = self._bound(arrays, named), self._parsed.expression
+        try:
+            totals = gradients.totals(expression)
+        except NotDifferentiableError as error:
+            raise ArgumentError(f"{self._forward.label} has no backward: {error}") from None
+        wanted = self._wanted(wrt)
+
+        def run(program: Program) -> Any:
+            return _entry.run(plans.plan, program, operands, (), None, device)[0]
+
+        for number, total in enumerate(totals):
+            operands[f"the total '{total.name}'"] = run(Program(self._recipe, "total", number))
+        if (reducing := expression.reducing) and not reducing.keepdims:
+            dy = _with_axes(dy, reducing.axis)
+        operands["the first argument" if "dy" in operands else "dy"] = dy
+        return {
+            n: run(Program(self._recipe, "gradient", expression.names.index(n))) for n in wanted
+        }
+
+    def _wanted(self, wrt: str | Iterable[str] | None) -> list[str]:
+        numbers = [name for name in self._inputs if name not in self.conditions]
+        if wrt is None:
+            return numbers
+        names = list(wrt) if isinstance(wrt, Iterable) and not isinstance(wrt, str) else [wrt]
+        for name in names:
+            if not isinstance(name, str) or name not in numbers:
+                raise ArgumentError(
+                    f"wrt has {name!r}, but the gradients are: {', '.join(numbers)}"
+                )
+        return list(map(str, names))
+
+    def _bound(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Any]:
+        """The inputs and then the params, in order."""
+        given = dict(zip(self._inputs, arrays, strict=False))
+        others = {name: value for name, value in named.items() if name not in self._inputs}
+        if len(arrays) > len(given):
+            raise self._misuse(f"was given {len(arrays)} arrays")
+        if others and not self._parsed.op:
+            name = next(iter(others))
+            raise self._misuse(f"has no input '{name}'{did_you_mean(name, self._inputs)}")
+        params = bind_params(self._parsed.op.name, self._params, others) if self._parsed.op else {}
+        for name in self._inputs:
+            if (name in given) == (name in named):
+                raise self._misuse(
+                    f"was given '{name}' twice" if name in given else f"lacks '{name}'"
+                )
+        return {
+            name: given[name] if name in given else named[name] for name in self._inputs
+        } | params
+
+    def _misuse(self, fault: str) -> ArgumentError:
+        return ArgumentError(
+            f"{self._forward.label} {fault}; its inputs are: {', '.join(self._inputs)}"
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self._recipe,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Fused) and other._recipe == self._recipe
+
+    def __hash__(self) -> int:
+        return hash(self._recipe)
+
+    def __repr__(self) -> str:
+        return f"rlxops.fuse({self.text!r})"
+
+
+class DefinedOp(Fused):
+    """An own op. Its params are keywords."""
+
+    @property
+    def name(self) -> str:
+        assert self._parsed.op is not None
+        return self._parsed.op.name
+
+    def __repr__(self) -> str:
+        params = [f"{name}={default!r}" for name, default in self._params.items()]
+        return f"<rlxops op {self.name}({', '.join([*self._inputs, *params])})>"
+
+
+def _with_axes(dy: Any, axis: int | tuple[int, ...] | None) -> Any:
+    """A view with the reduced axes put back. A scalar needs none."""
+    if axis is None or type(dy) in (int, float):
+        return dy
+    if not (hasattr(dy, "ndim") and hasattr(dy, "__getitem__")):
+        dy = _operands.as_array(dy, "dy")
+    if dy.ndim == 0:
+        return dy
+    ndim = dy.ndim + (len(axis) if isinstance(axis, tuple) else 1)
+    axes, extents = _reductions.axes_of(axis, ndim), iter(dy.shape)
+    if isinstance(dy, DeviceArray):
+        shape = tuple(1 if index in axes else next(extents) for index in range(ndim))
+        storage = dy.storage.reshape(shape) if hasattr(dy.storage, "reshape") else dy.storage
+        return DeviceArray(shape, dy.dtype, dy.device, storage)
+    return dy[tuple(None if index in axes else slice(None) for index in range(ndim))]

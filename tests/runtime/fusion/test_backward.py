@@ -1,0 +1,69 @@
+"""Gradients of fused expressions, against difference quotients."""
+
+import numpy as np
+import pytest
+
+import rlxops as rx
+
+SHAPES = {"a": (2, 3, 4), "b": (3, 1), "c": (1, 1, 1, 4)}
+
+
+def difference_quotients(f, arrays, name, dy):
+    slopes = np.empty(arrays[name].shape)
+    for index in np.ndindex(slopes.shape):
+        step = np.zeros(slopes.shape)
+        step[index] = 1e-6
+        above, below = (f(**arrays | {name: arrays[name] + s}) for s in (step, -step))
+        slopes[index] = np.sum((above - below) * dy) / 2e-6
+    return slopes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "silu(a) * b + a",
+        "gelu(a + b) / (1 + c * c) - hypot(a, c)",
+        "t = a * b\nmax(t, c) if t > 0 else expm1(t) * erfc(c) + log1p(abs(b))",
+        "abs(a) ** b + atan2(a, c) + fma(a, b, sqrt(abs(c))) + copysign(a, b) + floor(c)",
+        "a + 0 * b + c",
+        *(
+            f"reduce_{op.value}(tanh(a - b) * c, {options})"
+            for op in rx.ReduceOp
+            for options in ("axis=-1", "axis=(1, -1)", "1, True", "axis=None")
+        ),
+    ],
+)
+def test_gradients(text):
+    f, generator = rx.fuse(text), np.random.default_rng(3)
+    arrays = {name: generator.standard_normal(SHAPES[name]) for name in f.inputs}
+    dy = generator.standard_normal(f(**arrays).shape)
+    gradients = f.backward(dy, **arrays)
+    singles = f.backward(dy, **{name: array.astype("f") for name, array in arrays.items()})
+    assert list(gradients) == list(f.inputs)
+    for name, gradient in gradients.items():
+        assert gradient.shape == SHAPES[name] and singles[name].dtype == np.float32
+        expected = difference_quotients(f, arrays, name, dy)
+        np.testing.assert_allclose(gradient, expected, 1e-6, 1e-7)
+        np.testing.assert_allclose(singles[name], expected, 1e-4, 1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_ties_share_and_zeros_do_not_divide(dtype):
+    x = np.array([[1, 3, 3, 2], [0, 2, 4, 1], [0, 2, 0, 5]], dtype)
+    assert rx.fuse("reduce_max(gelu(x) / 3, 1)").backward(1.0, x)["x"][0].nonzero()[0].tolist() == [
+        1,
+        2,
+    ]
+    assert rx.fuse("reduce_min(x, 1)").backward([1, 1, 2], x)["x"][2].tolist() == [1, 0, 1, 0]
+    gradient = rx.fuse("reduce_prod(x, 1)").backward(1.0, x)["x"]
+    assert gradient.tolist() == [[18, 6, 6, 9], [8, 0, 0, 0], [0, 0, 0, 0]]
+
+
+def test_the_branch_not_taken_does_not_poison_the_gradient():
+    gradient = rx.fuse("sqrt(x) if x > 0 else x").backward(1.0, [-1.0, 0.0, 4.0])["x"]
+    assert gradient.tolist() == [1, 1, 0.25]
+
+
+def test_integers_have_float_gradients():
+    gradient = rx.fuse("x * x").backward([1, 1], np.array([2, 3], np.int16))["x"]
+    assert (gradient.dtype, gradient.tolist()) == (np.float32, [4, 6])
