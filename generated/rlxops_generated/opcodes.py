@@ -14,6 +14,8 @@ class OpInfo(_typing.NamedTuple):
     booleans: str
     widens: bool
     allows_empty: bool
+    # The reduction that gives this one's totals before its finish, if there is one.
+    partial: str = ""
 
 
 class FamilyInfo(_typing.NamedTuple):
@@ -658,6 +660,7 @@ FAMILIES: dict[str, FamilyInfo] = {
                 booleans="promote",
                 widens=True,
                 allows_empty=True,
+                partial="sum",
             ),
             "mean": OpInfo(
                 ids={'default': 1, 'pool': 1},
@@ -668,6 +671,7 @@ FAMILIES: dict[str, FamilyInfo] = {
                 booleans="promote",
                 widens=False,
                 allows_empty=True,
+                partial="sum",
             ),
             "max": OpInfo(
                 ids={'default': 2, 'pool': 0},
@@ -678,6 +682,7 @@ FAMILIES: dict[str, FamilyInfo] = {
                 booleans="keep",
                 widens=False,
                 allows_empty=False,
+                partial="max",
             ),
             "min": OpInfo(
                 ids={'default': 3, 'pool': 3},
@@ -688,6 +693,7 @@ FAMILIES: dict[str, FamilyInfo] = {
                 booleans="keep",
                 widens=False,
                 allows_empty=False,
+                partial="min",
             ),
             "prod": OpInfo(
                 ids={'default': 4, 'pool': 4},
@@ -698,6 +704,7 @@ FAMILIES: dict[str, FamilyInfo] = {
                 booleans="promote",
                 widens=True,
                 allows_empty=True,
+                partial="prod",
             ),
         },
     ),

@@ -28,7 +28,11 @@ def run(
     from rlxops._interop import loans
 
     def work(arrays: Mapping[str, Any], outs: object) -> list[Any]:
-        return _run(plan, op, arrays, options, outs, device)
+        if not any(map(_operands.is_lazy, (*arrays.values(), outs))):
+            return _run(plan, op, arrays, options, outs, device)
+        from rlxops._interop import dask_graphs
+
+        return dask_graphs.build(lambda given: plan(op, given, *options), arrays, outs, device)
 
     return loans.run(work, operands, out)
 

@@ -34,9 +34,15 @@ def refuse_masked(value: object, name: str) -> None:
         raise DTypeError(f"{name} is a masked array, whose mask would be lost; fill it first")
 
 
+def is_lazy(value: object) -> bool:
+    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
 def as_array(value: Any, name: str) -> Operand:
     if type(value) is not np.ndarray and not isinstance(value, DeviceArray):
         refuse_masked(value, name)
+        if isinstance(value, list | tuple) and value and is_lazy(value[0]):
+            raise DTypeError(f"{name} is a list of Dask arrays, which this would compute; stack it")
         try:
             value = np.asarray(value)
         except ValueError as error:

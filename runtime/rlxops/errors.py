@@ -37,7 +37,8 @@ class ScalarRangeError(Error, OverflowError, ValueError):
     """A Python number that does not fit the dtype of the arrays beside it."""
 
 
-class OutOfMemoryError(Error, MemoryError):
+# In the other order, tblib, with which Dask sends errors between processes, cannot rebuild it.
+class OutOfMemoryError(MemoryError, Error):
     pass
 
 

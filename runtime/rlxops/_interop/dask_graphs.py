@@ -1,0 +1,193 @@
+"""Checks a call on Dask arrays at once, and builds the graph that runs it block by block."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from rlxops import _operands
+from rlxops._call import Call
+from rlxops._device_array import DeviceArray
+from rlxops._device_names import DeviceLike, parse_request
+from rlxops._interop import dask_tasks
+from rlxops._operands import Array, Shape
+from rlxops.errors import ArgumentError, DTypeError, MixedDevicesError, ShapeError
+
+# The lengths of the blocks along one axis. An unknown one is NaN.
+Chunks = tuple[Any, ...]
+
+_FIND_SIZES = "call compute_chunk_sizes() first"
+
+
+def build(
+    plan: Callable[[Mapping[str, Any]], Call],
+    operands: Mapping[str, Any],
+    out: object,
+    device: DeviceLike,
+) -> list[Any]:
+    if out is not None:
+        raise ArgumentError(
+            "out= does not go with Dask arrays, which are lazy; use dask.array.store"
+        )
+    # Only the workers need to have the device.
+    parse_request(device)
+    call, arrays = _checked(plan, operands)
+    chunks = [_common(arrays, axis) for axis in range(-len(call.shape), 0)]
+    made = _pooled(call, chunks) if call.windows else chunks
+    reduced = [_reduced_axes(call, shape) for shape in call.result_shapes]
+    split = [any(len(chunks[axis]) > 1 for axis in axes) for axes in reduced]
+    label, indices = call.name if call.op is None else call.op.name, range(len(chunks))
+    pairs = [
+        (_rechunked(array, chunks), tuple(indices[len(chunks) - array.ndim :]))
+        for array in arrays
+        if _is_sent(array)
+    ]
+    task = dask_tasks.Task(
+        call, [None if _is_sent(a) else a for a in arrays], reduced, split, device
+    )
+    blocks = _blockwise(task, pairs, made, call, label)
+    results = []
+    for index, axes in enumerate(reduced):
+        kept = [(1,) * len(each) if axis in axes else each for axis, each in enumerate(made)]
+        pick = functools.partial(dask_tasks.pick, index)
+        result = _blockwise(pick, [(blocks, tuple(indices))], kept, call, f"{label}-result")
+        if split[index]:
+            result = _joined(result, task, axes, label)
+        results.append(_with_shape(result, call.result_shapes[index]))
+    return results
+
+
+def _checked(
+    plan: Callable[[Mapping[str, Any]], Call], operands: Mapping[str, Any]
+) -> tuple[Call, list[Any]]:
+    """The call on stand-ins that hold no data, and its real inputs."""
+    lazy = {name: value for name, value in operands.items() if isinstance(value, da.Array)}
+    known = {extent for value in operands.values() for extent in getattr(value, "shape", ())}
+    unknown = next(extent for extent in itertools.count(101) if extent not in known)
+    stand_ins = {name: _stand_in(array, name, unknown) for name, array in lazy.items()}
+    try:
+        call = plan({**operands, **stand_ins})
+    except ShapeError as error:
+        if not any(unknown in array.shape for array in stand_ins.values()):
+            raise
+        note = f"{unknown} stands for a length that Dask does not know; {_FIND_SIZES}"
+        raise type(error)(f"{error}. {note}") from None
+    if held := [each.device for each in call.inputs if isinstance(each, DeviceArray)]:
+        raise MixedDevicesError(f"this call has a Dask array and one on {held[0]}; use .numpy()")
+    real = {id(stand_ins[name]): array for name, array in lazy.items()}
+    return call, [real.get(id(array), array) for array in call.inputs]
+
+
+def _stand_in(array: Any, name: str, unknown: int) -> Array:
+    block = da.utils.meta_from_array(array)
+    _operands.refuse_masked(block, name)
+    if not isinstance(block, np.ndarray | np.generic):
+        raise DTypeError(f"{name} has blocks of {type(block).__name__}, not of NumPy arrays")
+    shape = tuple(unknown if math.isnan(extent) else int(extent) for extent in array.shape)
+    return np.broadcast_to(np.empty((), array.dtype), shape)
+
+
+def _is_sent(array: Any) -> bool:
+    """Whether a task gets it from the graph. A scalar is part of the task itself."""
+    return isinstance(array, da.Array) or array.ndim > 0
+
+
+def _common(arrays: Sequence[Any], axis: int) -> Chunks:
+    """Chunks that cut wherever one of the arrays is cut. `axis` counts from the end."""
+    spanning = [array for array in arrays if array.ndim >= -axis and array.shape[axis] != 1]
+    cuts: list[Chunks] = [array.chunks[axis] for array in spanning if isinstance(array, da.Array)]
+    if not cuts:
+        return (spanning[0].shape[axis] if spanning else 1,)
+    if any(math.isnan(array.shape[axis]) for array in spanning):
+        if len(set(map(len, cuts))) > 1 or len(cuts) < len(spanning):
+            raise ShapeError(f"chunks of unknown lengths do not line up; {_FIND_SIZES}")
+        return cuts[0]
+    if len(set(cuts)) == 1:
+        return cuts[0]
+    ends = sorted({0, *itertools.chain(*map(itertools.accumulate, cuts))})
+    return tuple(end - start for start, end in itertools.pairwise(ends)) or (0,)
+
+
+def _rechunked(array: Any, chunks: Sequence[Chunks]) -> Any:
+    along = zip(array.shape, chunks[len(chunks) - array.ndim :], strict=True)
+    own = [(1,) if extent == 1 else each for extent, each in along]
+    if not isinstance(array, da.Array):
+        return da.from_array(array, tuple(own))
+    changes = {
+        axis: each
+        for axis, each in enumerate(own)
+        if not math.isnan(array.shape[axis]) and each != array.chunks[axis]
+    }
+    if changes and 0 in array.shape:
+        # Dask leaves the chunks of an empty array as they are.
+        return da.empty(array.shape, dtype=array.dtype, chunks=tuple(own))
+    return array.rechunk(changes) if changes else array
+
+
+def _pooled(call: Call, chunks: Sequence[Chunks]) -> list[Chunks]:
+    first = len(chunks) - len(call.windows)
+    for axis in range(first, len(chunks)):
+        if math.isnan(sum(chunks[axis])):
+            raise ShapeError(f"a pool needs the length of axis {axis}; {_FIND_SIZES}")
+        if len(chunks[axis]) > 1:
+            raise ShapeError(
+                f"a pool needs each axis that it covers in one chunk, but axis {axis} has "
+                f"{len(chunks[axis])}; use x.rechunk({{{axis}: -1}})"
+            )
+    return [*chunks[:first], *((extent,) for extent in call.result_shapes[0][first:])]
+
+
+def _reduced_axes(call: Call, result: Shape) -> tuple[int, ...]:
+    if call.axes or call.windows:
+        return call.axes
+    # A gradient is summed over the axes along which its input was broadcast.
+    padded = (1,) * (len(call.shape) - len(result)) + result
+    return tuple(axis for axis, extent in enumerate(call.shape) if padded[axis] != extent)
+
+
+def _blockwise(
+    function: Callable[..., Any],
+    pairs: Sequence[tuple[Any, tuple[int, ...]]],
+    chunks: Sequence[Chunks],
+    call: Call,
+    label: str,
+) -> Any:
+    return da.blockwise(
+        function,
+        tuple(range(len(chunks))),
+        *itertools.chain(*pairs),
+        token=label,
+        align_arrays=False,
+        adjust_chunks=dict(enumerate(chunks)),
+        meta=np.empty((0,) * len(chunks), call.result_dtype),
+    )
+
+
+def _joined(parts: Any, task: dask_tasks.Task, axes: tuple[int, ...], label: str) -> Any:
+    return da.reduction(
+        parts,
+        dask_tasks.unchanged,
+        task.finish,
+        combine=task.merge,
+        axis=axes,
+        keepdims=True,
+        dtype=parts.dtype,
+        name=f"{label}-total",
+        concatenate=False,
+        meta=np.empty((0,) * parts.ndim, parts.dtype),
+    )
+
+
+def _with_shape(array: Any, shape: Shape) -> Any:
+    """Only axes of one element go, so this works where Dask's reshape lacks the lengths."""
+    index: list[int | slice] = []
+    left = list(shape)
+    for extent in array.shape:
+        stays = extent != 1 or left[:1] == [1]
+        index.append(slice(None) if stays else 0)
+        del left[:stays]
+    return array if array.ndim == len(shape) else array[tuple(index)]
