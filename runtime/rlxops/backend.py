@@ -25,6 +25,8 @@ Bytes: TypeAlias = NDArray[np.uint8]
 
 # No launch has more.
 ARGUMENT_BYTES = 4096
+# After these, Mesa's software drivers silently leave every loop.
+_MESA_TRIPS = 65535
 
 ALL_DTYPES = frozenset(_dtypes.NAMES)
 SHADER_DTYPES = frozenset(("bool", "int32", "uint32", "float16", "bfloat16", "float32"))
@@ -44,10 +46,12 @@ class Limits(NamedTuple):
     argument_bytes: int = ARGUMENT_BYTES
     # From this many elements, work is worth a kernel that is compiled for its layout.
     wide_from: int = 1 << 12
+    # Of all loops of one invocation.
+    trips: int = 1 << 62
 
-    def on_host(self) -> "Limits":
+    def on_host(self, *, cuts_loops: bool = True) -> "Limits":
         """For a software driver, which compiles slowly and gains less from a wide kernel."""
-        return self._replace(wide_from=1 << 20)
+        return self._replace(wide_from=1 << 20, trips=_MESA_TRIPS if cuts_loops else self.trips)
 
 
 class Driver(Protocol):

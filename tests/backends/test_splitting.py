@@ -12,7 +12,7 @@ import rlxops as rx
 from rlxops._gpu import boxes
 from rlxops.testing import guard_bytes
 from support import ulp
-from support.devices import NEVER_WIDE, limited, require_device
+from support.devices import NEVER_WIDE, limited, require_device, whole_numbers
 
 quick = settings(
     max_examples=120,
@@ -26,12 +26,6 @@ small_limits = st.fixed_dictionaries(
     {"buffer_bytes": st.sampled_from([144, 168, 256, 1000, 1 << 20]), "groups": st.integers(1, 3)}
 )
 DTYPES = st.sampled_from(["bool", "int8", "int32", "int64", "float16", "float32", "float64"])
-
-
-def values(shape, dtype, seed=0):
-    """Small whole numbers, so that a sum is exact in any order."""
-    numbers = np.random.default_rng(seed).integers(-3, 4, shape)
-    return np.asarray(numbers > 0 if dtype == "bool" else numbers, dtype)
 
 
 def assert_like_cpu(device, limits, call):
@@ -53,8 +47,11 @@ def assert_like_cpu(device, limits, call):
     small_limits,
 )
 def test_elementwise(cuda_as_cpp, shapes, first, second, limits):
-    a, b = values(shapes.input_shapes[0], first), values(shapes.input_shapes[1], second, 1)
-    dy = values(shapes.result_shape, "float32", 2)
+    a, b = (
+        whole_numbers(shapes.input_shapes[0], first),
+        whole_numbers(shapes.input_shapes[1], second, 1),
+    )
+    dy = whole_numbers(shapes.result_shape, "float32", 2)
     assert_like_cpu(cuda_as_cpp, limits, lambda **on: rx.add(a, b, **on))
     assert_like_cpu(cuda_as_cpp, limits, lambda **on: rx.lt(a, b, **on))
     assert_like_cpu(cuda_as_cpp, limits, lambda **on: rx.binary_backward("mul", a, b, dy, **on))
@@ -66,7 +63,7 @@ def test_reductions(cuda_as_cpp, data, op, dtype, limits):
     sides = st.sampled_from([0, 1, 2, 5, 67, 130] if op != "max" else [1, 2, 5, 67, 130])
     shape = data.draw(st.lists(sides, max_size=4).filter(lambda each: math.prod(each) < 3000))
     axes = data.draw(arrays.valid_tuple_axes(len(shape))) if shape else ()
-    x = values(shape, dtype)
+    x = whole_numbers(shape, dtype)
     assert_like_cpu(cuda_as_cpp, limits, lambda **on: rx.reduce(op, x, axes, **on))
 
 
@@ -81,17 +78,17 @@ def test_pools(cuda_as_cpp, data, op, dtype, limits):
     kernel = each(1, 3)
     padding = [(data.draw(st.integers(0, k - 1)), data.draw(st.integers(0, k - 1))) for k in kernel]
     options = (kernel, each(1, 3), padding, each(1, 2), *data.draw(st.tuples(*[st.booleans()] * 2)))
-    x = values((data.draw(st.integers(0, 2)), *each(5, 8)), dtype)
+    x = whole_numbers((data.draw(st.integers(0, 2)), *each(5, 8)), dtype)
     assert_like_cpu(cuda_as_cpp, limits, lambda **on: rx.pool(op, x, *options, **on))
 
 
 def test_more_axes_than_a_kernel_has(cuda_as_cpp):
-    a, b = values((2, 1) * 5, "int8"), values((1, 2) * 5, "int8", 1)
+    a, b = whole_numbers((2, 1) * 5, "int8"), whole_numbers((1, 2) * 5, "int8", 1)
     assert len(assert_like_cpu(cuda_as_cpp, {}, lambda **on: rx.sub(a, b, **on))) > 1
 
 
 def test_a_window_that_is_mostly_padding_takes_few_launches(cuda_as_cpp):
-    x, wide = values((2, 5), "float32"), 2**30
+    x, wide = whole_numbers((2, 5), "float32"), 2**30
     options = ((wide,), 1, [(wide // 2, wide // 2 - 1)])
     assert len(assert_like_cpu(cuda_as_cpp, {}, lambda **on: rx.pool_mean(x, *options, **on))) == 1
     with pytest.raises(rx.DeviceError, match=r"spans at most 2\*\*31"):
@@ -100,7 +97,7 @@ def test_a_window_that_is_mostly_padding_takes_few_launches(cuda_as_cpp):
 
 def test_each_driver_with_small_limits(device):
     limits = {"buffer_bytes": 2000, "groups": 1}
-    x, row = values((37, 131), "float16"), values(131, "float32", 1)
+    x, row = whole_numbers((37, 131), "float16"), whole_numbers(131, "float32", 1)
     for call in (
         lambda **on: rx.add(x, row, **on),
         lambda **on: rx.lt(x, row, **on),
@@ -112,12 +109,12 @@ def test_each_driver_with_small_limits(device):
 
 
 def test_a_window_past_the_loop_limit_of_mesa(device):
-    x = values((2, 300, 301), "float32")
+    x = whole_numbers((2, 300, 301), "float32")
     assert_like_cpu(device, {}, lambda **on: rx.pool_sum(x, (300, 300), 1, **on))
 
 
 def test_one_long_row_is_reduced_in_parallel(vulkan):
-    x = values(1 << 20, "float32")
+    x = whole_numbers(1 << 20, "float32")
     launches = assert_like_cpu(vulkan, NEVER_WIDE, lambda **on: rx.reduce_sum(x, **on))
     assert launches[0] >= 100
     assert len(launches) <= 4

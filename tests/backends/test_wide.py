@@ -13,18 +13,20 @@ from rlxops.testing import guard_bytes
 from rlxops_backends.cuda import compiler as nvrtc
 from rlxops_tools import stand_in
 from support import ulp
-from support.devices import ALWAYS_WIDE, kernels_launched, limited, require_compiler, session_of
+from support.devices import (
+    ALWAYS_WIDE,
+    kernels_launched,
+    limited,
+    require_compiler,
+    session_of,
+    whole_numbers,
+)
 
 FLOATS = [np.float32, np.float16, ml_dtypes.bfloat16]
 
 
 def noise(shape, dtype=np.float32):
     return np.random.default_rng(np.prod(shape)).standard_normal(shape).astype(dtype)
-
-
-def whole_numbers(shape, dtype=np.float32):
-    """Whose sum is exact in any order."""
-    return np.rint(2 * noise(shape)).astype(dtype)
 
 
 def lanes_used(device, call, **limits):

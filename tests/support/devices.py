@@ -2,6 +2,8 @@
 
 import contextlib
 
+import numpy as np
+
 import rlxops as rx
 from rlxops._gpu.session import session_for
 from support.tools import missing
@@ -23,6 +25,12 @@ def require_compiler(compiler):
         compiler.version()
     except rx.DeviceUnavailableError as error:
         missing(str(error))
+
+
+def whole_numbers(shape, dtype=np.float32, seed=0):
+    """Small ones, so that a sum is exact in any order."""
+    numbers = np.random.default_rng(seed).integers(-3, 4, shape)
+    return np.asarray(numbers > 0 if dtype == "bool" else numbers, dtype)
 
 
 def session_of(device):

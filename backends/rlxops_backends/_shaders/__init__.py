@@ -34,6 +34,7 @@ def source(
     types = syntax.types | {"vector": _VECTORS.get(language, "uint4")}
     values = {
         "backend": backend,
+        "language": language,
         "kernel": kernel,
         "most_axes": MAP_AXES,
         "word_of": lambda buffer: types["vector" if buffer in kernel.vector_buffers else "u32"],
@@ -45,8 +46,10 @@ def source(
     }
     shared = _environment().get_template(f"_shaders/{kernel.shape}.j2").make_module(values)
     parts = {name: str(getattr(shared, name)()) for name in ("functions", "body")}
-    opcodes = None if opcode else {kernel.opcode, (kernel.term or kernel).opcode}
-    header = headers.needed_by(parts["body"], language, opcodes)
+    term = kernel.term or kernel
+    program = term.program_text(language)
+    opcodes = None if opcode else {each.opcode for each in (kernel, term) if not each.program}
+    header = headers.needed_by(program + parts["body"], language, opcodes) + program
     return (
         _environment().get_template(f"{backend}/kernel.j2").render(values, header=header, **parts)
     )

@@ -85,7 +85,7 @@ class OpenClDriver:
         groups = (2**32 - 1) // size
         limits = Limits(device.max_mem_alloc_size, groups, size, device.global_mem_size)
         limits = limits._replace(argument_bytes=min(ARGUMENT_BYTES, device.max_parameter_size))
-        self.limits = limits.on_host() if _is_software(device) else limits
+        self.limits = limits.on_host(cuts_loops=False) if _is_software(device) else limits
         rounds = device.single_fp_config & opencl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
         self._options = ["-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(rounds)]
         self._compiler = f"{device.platform.version} {device.name} {device.driver_version}"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
 
 from rlxops._call import Call
 from rlxops._gpu import folds, maps, reductions, spaces
@@ -11,27 +12,33 @@ from rlxops._gpu.plans import Plan, Slot
 from rlxops._ops import REDUCE, Op
 from rlxops.errors import DeviceError
 
+if TYPE_CHECKING:
+    from rlxops._fusion.program import Program
+
 _WIDEST_WINDOW = 2**31
 
 
 def kind_of(call: Call) -> tuple[Hashable, ...]:
     """All that `planned` reads of a call, but for its inputs' shapes."""
-    windows = (call.windows, call.count_include_pad)
-    return call.name, call.op.name, call.dtype, call.result_shapes, call.axes, windows
+    work = (call.name, call.op and call.op.name, call.program, call.dtype)
+    return *work, call.result_shapes, call.axes, call.windows, call.count_include_pad
 
 
 def planned(plan: Plan, call: Call) -> Plan:
     inputs, results = plan.slots[: len(call.inputs)], plan.slots[len(call.inputs) :]
-    if call.name == "binary_backward":
+    if call.program:
+        _fused(plan, call, call.program, inputs, results[0])
+    elif call.name == "binary_backward":
         for index, result in enumerate(results):
             _gradient(plan, call, inputs, index, result)
     elif call.name == "pool":
         _pool(plan, call, inputs[0], results[0])
     elif call.name == "reduce":
-        _reduce(plan, call, call.op, call.axes, None, inputs, results[0])
+        kernel = _reducing(plan, call.named_op, None, results[0])
+        reductions.add(plan, kernel, _space(call, call.axes), inputs, results[0])
     else:
         part = "backward" if call.name == "unary_backward" else ""
-        kernel = kernel_for(plan.label, call.name, call.op, call.dtype, len(inputs), part)
+        kernel = kernel_for(plan.label, call.name, call.named_op, call.dtype, len(inputs), part)
         maps.add(plan, kernel, _space(call), inputs, results[0])
     return plan
 
@@ -40,16 +47,18 @@ def _space(call: Call, axes: Sequence[int] = ()) -> spaces.Space:
     return spaces.merged(call.shape, [array.shape for array in call.inputs], axes)
 
 
-def _reduce(
-    plan: Plan,
-    call: Call,
-    op: Op,
-    axes: Sequence[int],
-    term: Kernel | None,
-    inputs: Sequence[Slot],
-    result: Slot,
+def _fused(
+    plan: Plan, call: Call, program: "Program", inputs: Sequence[Slot], result: Slot
 ) -> None:
-    reductions.add(plan, _reducing(plan, op, term, result), _space(call, axes), inputs, result)
+    # Not at the top, since it brings in the generator.
+    from rlxops._gpu import fused
+
+    kernel = fused.kernel_for(program, call.dtype, inputs)
+    if call.op:
+        kernel = _reducing(plan, call.op, kernel, result)
+    fused.check(plan, program, kernel, result)
+    add = reductions.add if call.op else maps.add
+    add(plan, kernel, _space(call, call.axes), inputs, result)
 
 
 def _reducing(plan: Plan, op: Op, term: Kernel | None, result: Slot) -> Kernel:
@@ -62,15 +71,16 @@ def _reducing(plan: Plan, op: Op, term: Kernel | None, result: Slot) -> Kernel:
 
 
 def _gradient(plan: Plan, call: Call, inputs: Sequence[Slot], index: int, result: Slot) -> None:
-    part = f"backward_{call.op.family.args[index]}"
-    term = kernel_for(plan.label, call.name, call.op, call.dtype, len(inputs), part)
+    part = f"backward_{call.named_op.family.args[index]}"
+    term = kernel_for(plan.label, call.name, call.named_op, call.dtype, len(inputs), part)
     shape, own, total = call.shape, call.result_shapes[index], REDUCE.find("sum")
     padded = (1,) * (len(shape) - len(own)) + own
     axes = [axis for axis, extent in enumerate(shape) if padded[axis] != extent]
     if not axes:
         maps.add(plan, term, _space(call), inputs, result)
     elif math.prod(shape) >= plan.limits.wide_from and plan.limits.buffers >= len(inputs) + 2:
-        _reduce(plan, call, total, axes, term, inputs, result)
+        kernel = _reducing(plan, total, term, result)
+        reductions.add(plan, kernel, _space(call, axes), inputs, result)
     else:
         # A small temporary costs less than compiling a sum for this op alone.
         terms = plan.temporary(math.prod(shape), reductions.unrounded(call.dtype))
@@ -89,5 +99,5 @@ def _pool(plan: Plan, call: Call, source: Slot, result: Slot) -> None:
         if call.count_include_pad:
             counted = range(-window.pad_before, shape[axis] + window.pad_after)
         axes.append(Axis(shape[axis], call.result_shapes[0][axis], window, counted))
-    kernel = kernel_for(plan.label, call.name, call.op, call.dtype, 1)
+    kernel = kernel_for(plan.label, call.name, call.named_op, call.dtype, 1)
     folds.add(plan, kernel, Fold(math.prod(shape[:first]), tuple(axes)), source, result)

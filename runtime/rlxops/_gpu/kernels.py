@@ -3,20 +3,26 @@
 import functools
 import struct
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rlxops import _dtypes
 from rlxops._dtypes import DType, name_of
 from rlxops._ops import Op
 from rlxops_generated.devices import DEVICES
-from rlxops_generated.languages import PREFIX
+from rlxops_generated.languages import LANGUAGES, PREFIX
 from rlxops_generated.opcodes import FAMILIES
+
+if TYPE_CHECKING:
+    from rlxops._fusion.program import Program
 
 MAP_AXES = 6
 FOLD_AXES = 3
 WORD_MASK = 0xFFFFFFFF
 # What one load or store of a wide kernel moves.
 VECTOR_BYTES = 16
+MOST_LANES = VECTOR_BYTES // 2
+# Each pass of a reduction leaves up to this many times fewer elements.
+FAN_IN = 64
 
 _RESULT_FIELDS = ("result_dtype", "result_offset", "count")
 _CARRY_FIELDS = ("carry_offset", "resumes", "suspends")
@@ -24,6 +30,8 @@ _REDUCE_FIELDS = (
     *("taps", "ragged_axis", "full_totals"),
     *("finishes", "size_low_word", "size_high_word"),
 )
+# The host leaves these 0, which no compiler can know.
+_ZERO_FIELDS = ("zero_0", "zero_1", "zero_2")
 _FOLD_FIELDS = ("dtype", "offset", "lead", "elements", "batch_step")
 _WINDOW_FIELDS = (
     *("outputs", "stride", "dilation", "taps", "low", "high", "step"),
@@ -75,6 +83,15 @@ class Kernel(NamedTuple):
     # The inputs that always come with the arguments, and so have no buffer.
     immediates: tuple[int, ...] = ()
     wide: Wide | None = None
+    # Of a fused map. Its `switch` is then the program's function, which takes no id.
+    program: "Program | None" = None
+    # The most loop trips that the program takes for one value.
+    trips: int = 0
+
+    @property
+    def label(self) -> str:
+        name = self.program.label if self.program else f"{self.switch} for opcode {self.opcode}"
+        return f"{name} of {self.term.label}" if self.term else name
 
     @property
     def written(self) -> tuple[str, ...]:
@@ -108,6 +125,20 @@ class Kernel(NamedTuple):
     def dtype_codes(self) -> Mapping[str, int]:
         return _DTYPE_CODES
 
+    def zeros(self, language: str) -> tuple[str, ...]:
+        """The fields that the program takes after its inputs, where compilers need fences."""
+        return (
+            _ZERO_FIELDS if self.element == "f32" and LANGUAGES[language].rounded != "{0}" else ()
+        )
+
+    def program_text(self, language: str) -> str:
+        """To stand after the header."""
+        if self.program is None:
+            return ""
+        from rlxops._gpu import fused_source
+
+        return fused_source.text(self.program, language, self.element, self.zeros(language)) + "\n"
+
     def pack(self, values: Mapping[str, int]) -> bytes:
         """What is not given is 0. Offsets wrap, as they do in the kernel."""
         words = [values.get(field, 0) & WORD_MASK for field in self.fields]
@@ -122,7 +153,8 @@ def _fields(shape: str, inputs: int, params: int, immediates: tuple[int, ...]) -
     else:
         scalars = [f"input_{i}" for i in range(inputs)] + [f"param_{i}" for i in range(params)]
         fields = [f"{name}_{word}_word" for name in scalars for word in ("low", "high")]
-        fields += [*_RESULT_FIELDS, "axes", *(f"extent_{axis}" for axis in range(MAP_AXES))]
+        fields += [*_RESULT_FIELDS, *_ZERO_FIELDS]
+        fields += ["axes", *(f"extent_{axis}" for axis in range(MAP_AXES))]
         stored = ["is_immediate", "offset", *(f"stride_{axis}" for axis in range(MAP_AXES))]
         if shape == "reduce":
             fields += [*_CARRY_FIELDS, *_REDUCE_FIELDS]

@@ -15,7 +15,7 @@ def add(plan: Plan, kernel: Kernel, space: Space, slots: Sequence[Slot], result:
     walks = [each.walk for each in (target, *inputs)]
     for box in boxes.split(space.extents, walks, plan.most_results, MAP_AXES):
         pieces = [(kernel, box)]
-        if box.size >= plan.limits.wide_from:
+        if plan.widens(kernel, box.size):
             pieces = widening.pieces(kernel, box, inputs, target)
         for chosen, piece in pieces:
             launch(plan, chosen, piece, inputs, target, {}, {})

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rlxops._dtypes import UINT64, DType
-from rlxops._gpu.kernels import VECTOR_BYTES, Kernel, dtype_code
+from rlxops._gpu.kernels import FAN_IN, MOST_LANES, VECTOR_BYTES, Kernel, dtype_code
 from rlxops._gpu.storage import WORD_BYTES, Storage, segment_bytes
 from rlxops._operands import Array
 
@@ -40,6 +40,10 @@ class Slot(NamedTuple):
         return (self.position, block), self.lead + offset - block * self.segment
 
 
+def per_word(dtype: DType) -> int:
+    return max(1, WORD_BYTES // dtype.itemsize)
+
+
 def slot_of(position: int, array: Storage | Array) -> Slot:
     if not isinstance(array, Storage):
         return Slot(position, array.dtype)
@@ -70,6 +74,13 @@ class Plan:
         self._temporaries: list[Slot] = []
         self._launches: list[_Launch] = []
 
+    def most_values(self, kernel: Kernel) -> int:
+        """That one invocation may compute. Each takes a trip of the loops over results and taps."""
+        return self.limits.trips // ((kernel.term or kernel).trips + 2)
+
+    def widens(self, kernel: Kernel, elements: int) -> bool:
+        return elements >= self.limits.wide_from and self.most_values(kernel) >= MOST_LANES * FAN_IN
+
     def temporary(self, size: int, dtype: DType) -> Slot:
         position = len(self.slots) + len(self._temporaries)
         self._temporaries.append(slot_of(position, self._session.new_storage(size, dtype)))
@@ -87,7 +98,7 @@ class Plan:
         """Adds a launch that computes `count` results from index `first`, all in one block."""
         block, offset = result.find(first)
         # An invocation owns whole words, since two that wrote parts of one would race.
-        lanes = kernel.wide.lanes if kernel.wide else max(1, WORD_BYTES // result.dtype.itemsize)
+        lanes = kernel.wide.lanes if kernel.wide else per_word(result.dtype)
         invocations = -(-(offset % lanes + count) // lanes)
         place = {"result_dtype": dtype_code(result.dtype), "result_offset": offset, "count": count}
         session, bound = self._session, {"results": block, **blocks}

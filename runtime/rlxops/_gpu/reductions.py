@@ -11,15 +11,12 @@ from rlxops import _dtypes
 from rlxops._dtypes import FLOAT32, DType
 from rlxops._gpu import boxes, maps, spaces, widening
 from rlxops._gpu.boxes import Box
-from rlxops._gpu.kernels import MAP_AXES, Kernel
-from rlxops._gpu.plans import CARRY, Plan, Slot
+from rlxops._gpu.kernels import FAN_IN, MAP_AXES, MOST_LANES, Kernel
+from rlxops._gpu.plans import CARRY, Plan, Slot, per_word
 from rlxops._gpu.spaces import Placed, Space
 
-# Each pass leaves up to this many times fewer elements.
-_FAN_IN = 64
-# The first pass along a row reads this many neighbours or a multiple, which fills whole vectors.
-_RUN = 8
-_SHORTEST_ROW = 4 * _RUN
+# From this length, the first pass along a row leaves totals that fill whole vectors.
+_SHORTEST_ROW = 4 * MOST_LANES
 
 
 def unrounded(dtype: DType) -> DType:
@@ -42,10 +39,11 @@ def add(plan: Plan, kernel: Kernel, space: Space, slots: Sequence[Slot], result:
         pending = [axis for axis, is_reduced in enumerate(space.is_reduced) if is_reduced]
         axis = max(pending, key=space.extents.__getitem__)
         extents = list(space.extents)
-        extents[axis] = max(1, -(-extents[axis] // _FAN_IN))
+        fan_in = min(FAN_IN, plan.most_values(kernel) // per_word(result.dtype))
+        extents[axis] = max(1, -(-extents[axis] // fan_in))
         is_row = axis == len(extents) - 1 and space.extents[axis] >= _SHORTEST_ROW
         if is_first and is_row and space.size >= plan.limits.wide_from:
-            extents[axis] += -extents[axis] % _RUN
+            extents[axis] += -extents[axis] % MOST_LANES
         if math.prod(extents) == result.size:
             _Pass(plan, kernel, space, axis, extents[axis], slots, result, size).add()
             return
@@ -117,7 +115,7 @@ class _Pass:
         ragged, first = self._axis + 1, box.starts[self._axis]
         is_last = first + taps == self._taps
         pieces = [(self._kernel, box)]
-        if not carry and box.size * taps >= self._plan.limits.wide_from:
+        if not carry and self._plan.widens(self._kernel, box.size * taps):
             edge = self._full - box.starts[ragged] if box.axes[:1] == [ragged] else 0
             operands = (self._inputs, self._result)
             pieces = widening.pieces(self._kernel, box, *operands, [self._axis], edge)

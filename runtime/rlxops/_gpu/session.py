@@ -158,7 +158,7 @@ class Session:
             started = time.perf_counter()
             self._programs[kernel] = self.driver.compile(kernel)
             _log.info(
-                f"{self.device}: prepared {kernel.switch} for opcode {kernel.opcode} "
+                f"{self.device}: prepared {kernel.label} "
                 f"and {kernel.element} in {time.perf_counter() - started:.2f} s"
             )
         return self._programs[kernel]
