@@ -74,7 +74,7 @@ def _host_copy(value: Any, name: str, refusal: Error) -> Operand:
 def _borrowed(value: Any, name: str, is_out: bool) -> Operand:
     is_tensor = tensors.is_tensor(value)
     if is_tensor and not value.is_cuda:
-        return tensors.read(value, name, is_out).view()
+        return tensors.host_view(value, name, is_out)
     device_type, index = getattr(value, "__dlpack_device__", lambda: (dlpack.CPU, 0))()
     if device_type in dlpack.ON_HOST:
         return _checked(dlpack.read(value, name), is_out).view()
@@ -82,7 +82,7 @@ def _borrowed(value: Any, name: str, is_out: bool) -> Operand:
         raise BufferError(f"it is on {dlpack.device_name(device_type)}, not on the CPU or CUDA")
     device = settings().policy.check(DeviceRef(Device.CUDA, int(index)))
     if is_tensor:
-        return _on_cuda(tensors.read(value, name, is_out), name, device)
+        return _on_cuda(tensors.cuda_memory(value, name, is_out), name, device)
     return _on_cuda(_checked(dlpack.read(value, name, dlpack.LEGACY_STREAM), is_out), name, device)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from rlxops._device_array import DeviceArray
 from rlxops._dtypes import BFLOAT16_NAME, NAMES, name_of
 from rlxops._interop import dlpack
+from rlxops._operands import Array
 from rlxops.errors import ArgumentError, DTypeError
 
 
@@ -38,24 +39,39 @@ def _check(tensor: Any, name: str) -> None:
         raise DTypeError(f"{name} has dtype {dtype}; rlxops takes {', '.join(NAMES)}")
 
 
-def read(tensor: Any, name: str, is_out: bool) -> dlpack.Memory:
+def _plain(tensor: Any, name: str, is_out: bool) -> Any:
+    """A tensor whose memory has the values, and that PyTorch agrees to export."""
     torch = sys.modules["torch"]
     _check(tensor, name)
-    if is_out and tensor.is_neg():
-        raise ArgumentError("out is a negated view, whose memory has the opposite signs")
     if is_out and tensor.is_inference() and not torch.is_inference_mode_enabled():
         raise ArgumentError("out is an inference tensor, which is read-only outside inference mode")
-    plain = tensor.detach().resolve_neg()
-    if tensor.is_cpu:
-        memory = dlpack.read(plain, name)
-    else:
-        # PyTorch exports from its current device only.
-        with torch.cuda.device(tensor.device):
-            memory = dlpack.read(
-                plain if is_out else plain.contiguous(), name, dlpack.LEGACY_STREAM
-            )
+    if tensor.requires_grad:
+        tensor = tensor.detach()
+    if not tensor.is_neg():
+        return tensor
+    if is_out:
+        raise ArgumentError("out is a negated view, whose memory has the opposite signs")
+    return tensor.resolve_neg()
+
+
+def _read(plain: Any, name: str, stream: int | None = None) -> dlpack.Memory:
     # Older versions export the form that cannot say so.
-    return memory._replace(is_writable=True)
+    return dlpack.read(plain, name, stream)._replace(is_writable=True)
+
+
+def host_view(tensor: Any, name: str, is_out: bool) -> Array:
+    plain = _plain(tensor, name, is_out)
+    # NumPy is quicker, but would take a null address as a request for new memory.
+    if is_out or plain.dtype is sys.modules["torch"].bfloat16 or not plain.data_ptr():
+        return _read(plain, name).view()
+    return np.from_dlpack(plain)
+
+
+def cuda_memory(tensor: Any, name: str, is_out: bool) -> dlpack.Memory:
+    plain = _plain(tensor, name, is_out)
+    # PyTorch exports from its current device only.
+    with sys.modules["torch"].cuda.device(tensor.device):
+        return _read(plain if is_out else plain.contiguous(), name, dlpack.LEGACY_STREAM)
 
 
 def current_stream(tensor: Any) -> int:

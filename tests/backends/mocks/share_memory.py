@@ -163,6 +163,16 @@ def check_views_that_start_and_end_inside_a_word():
     assert bools.use().tolist() == [False, *[True] * 6, *[False] * 5]
 
 
+def check_wide_kernels_keep_to_a_view():
+    driver = session_for(rx.resolve_device(DEVICE)).driver
+    with patch.object(driver, "limits", driver.limits._replace(wide_from=1)):
+        for start, to in ((1, 1), (4, 4), (3, 2)):
+            x, out, expected = Foreign.of(X.ravel()), Foreign.of(X.ravel()), X.flatten()
+            expected[to : to + 30] = expected[start : start + 30] + 100
+            rx.add(Foreign(x.view[start : start + 30]), 100, out=Foreign(out.view[to : to + 30]))
+            assert np.array_equal(out.use(), expected)
+
+
 def check_an_array_of_many_segments_has_one_address():
     with patch.object(storage, "_MOST_ELEMENTS", 16):
         x = Foreign(Foreign.of(X).view.ravel()[1:])
@@ -210,7 +220,6 @@ class Tensor(Foreign):
 
     requires_grad = is_nested = is_cpu = __torch_dispatch__ = False
     is_cuda, layout, dtype, device = True, "strided", "torch.float32", DEVICE
-    detach = resolve_neg = lambda self: self
     is_neg = is_inference = lambda self: False
 
     def contiguous(self):

@@ -218,7 +218,8 @@ def test_enums_functions_and_errors_pickle():
     for each in (*members, rx.unary, rx.pool, *(getattr(rx, name) for name in functions.__all__)):
         assert pickle.loads(pickle.dumps(each)) is each
     kinds = [kind for kind in vars(rx.errors).values() if isinstance(kind, type)]
-    for error in (rx.ParseDeviceError("no such", "cdua"), *(kind("why") for kind in kinds)):
+    detailed = [rx.ParseDeviceError("no such", "cdua"), rx.ExpressionError("bad", 2, 7)]
+    for error in (*detailed, *(kind("why") for kind in kinds)):
         copy = pickle.loads(pickle.dumps(error))
         assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))
 
@@ -236,12 +237,13 @@ def test_on_a_cluster(tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster,
         distributed.Client(cluster) as client,
     ):
 
         def work(x):
-            return rx.reduce_mean(rx.gelu(x), 0), *rx.binary_backward("mul", x, X[0, 0], x)
+            fused = rx.fuse("reduce_mean(gelu(x) + 1, axis=0)")
+            return fused(x), *rx.binary_backward("mul", x, X[0, 0], x)
 
         for found, expected in zip(dask.compute(*work(lazy(X))), work(X), strict=True):
             np.testing.assert_allclose(found, expected, rtol=2**-22, strict=True)
