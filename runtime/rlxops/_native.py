@@ -10,6 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from rlxops import _dtypes, _log, env
+from rlxops._once import once
 from rlxops.errors import ArgumentError, EnvError, LibraryError, OutOfMemoryError
 from rlxops_generated import abi
 
@@ -86,7 +87,7 @@ class Library:
         return names
 
 
-@functools.cache
+@once
 def library() -> Library:
     loaded = Library(find_library())
     isa = env.get("RLX_CPU_ISA")

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import threading
 import warnings
 from collections.abc import Sequence
 
@@ -17,6 +18,9 @@ MAX_NESTING = 64
 MAX_TRIPS = 1024
 DISCARD = "_"
 _TOO_LARGE = f"a body is limited to {MAX_CHARACTERS:,} characters and {MAX_NESTING} levels"
+
+# Neither the warning filters nor, in Python 3.11, `ast.parse` can serve two threads at once.
+_parsing = threading.Lock()
 
 
 def parse_body(
@@ -66,7 +70,7 @@ def syntax_tree(code: Scalar, report: Report) -> ast.Module | None:
     text, where, message = code.text.strip(), code.location, _TOO_LARGE
     try:
         if len(text) <= MAX_CHARACTERS:
-            with warnings.catch_warnings():
+            with _parsing, warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 tree = ast.parse(text)
             if not tree.body:

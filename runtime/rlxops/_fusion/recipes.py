@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rlxops._installed_spec import installed_spec
+from rlxops._once import once
 from rlxops.errors import ArgumentError, ExpressionError
 from rlxops_codegen.diagnostics import Location, Report, Source, SpecError
 from rlxops_codegen.fusion.expression import Expression, read_expression
@@ -34,7 +35,7 @@ class Parsed(NamedTuple):
         return dict(self.op.function.params) if self.op else {}
 
 
-@functools.cache
+@once
 def built_in() -> Namespace:
     return Namespace(installed_spec())
 

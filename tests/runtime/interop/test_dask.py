@@ -224,9 +224,11 @@ def test_enums_functions_and_errors_pickle():
         assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))
 
 
-def test_other_inputs_import_neither_dask_nor_torch():
+def test_a_fresh_workers_threads_share_one_library_and_import_neither_dask_nor_torch():
     program = """
-        import sys
+        import concurrent.futures, sys
+        with concurrent.futures.ThreadPoolExecutor(4) as threads:
+            assert len(set(threads.map(lambda _: rx._native.library(), range(4)))) == 1
         rx.add((1, 2), np.float32(1)), np.from_dlpack(rx.to_device([1], "cpu") + 1)
         print({"dask", "distributed", "torch"} & set(sys.modules))
     """
