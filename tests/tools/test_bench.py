@@ -25,7 +25,7 @@ def system(machine, monkeypatch, tmp_path):
     for name in ("_REST_SECONDS", "_WARM_UP_SECONDS", "_TURN_SECONDS"):
         monkeypatch.setattr(timing, name, 0)
     find = importlib.util.find_spec
-    absent = ("torch", "jax", "onnxruntime")
+    absent = ("torch", "numexpr", "jax", "onnxruntime")
     monkeypatch.setattr(importlib.util, "find_spec", lambda n, *a: n not in absent and find(n, *a))
     monkeypatch.setattr(os, "sched_setaffinity", lambda *_: None, raising=False)
 
@@ -51,7 +51,7 @@ def groups_of(*words):
 def test_the_report_has_every_activation_and_consistent_ratios():
     device, [group] = groups_of("--suite", "activations")
     assert [row["case"] for row in group["cases"]] == [op.value for op in rx.Activation]
-    assert len(device["notes"]) == 3 and "rlxops[bench]" in device["notes"][0]
+    assert len(device["notes"]) == 4 and "rlxops[bench]" in device["notes"][0]
     shared = [row for row in group["cases"] if "NumPy" in row["timings"]]
     ratios = [r["timings"]["NumPy"]["seconds"] / r["timings"]["rlxops"]["seconds"] for r in shared]
     assert len(ratios) > 10 and ratios == [row["ratio"] for row in shared]

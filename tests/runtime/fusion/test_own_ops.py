@@ -77,7 +77,15 @@ def test_float32_takes_the_kernel_and_float64_the_formula():
 
 
 def test_integer_bodies_comparisons_and_booleans():
-    text = "n = abs(x)\ncount = 0\nfor i in range(64):\n  if n == 0: break\n  n >>= 1\n  count += 1\ncount"
+    text = """
+        n = abs(x)
+        count = 0
+        for i in range(64):
+            if n == 0: break
+            n >>= 1
+            count += 1
+        return count
+    """
     length = rx.define("length_in_bits", formula="x", integer=text)
     assert length(np.array([0, 1, 255, 2**62])).tolist() == [0, 1, 8, 63]
     near = rx.define("near", formula="abs(a - b) < 1")
@@ -156,3 +164,17 @@ def test_a_kernel_that_unrolls_without_end_is_refused():
     loops = "y = x\nfor i in range(1024):\n  for j in range(1024):\n    y = y * y\ny"
     with pytest.raises(rx.ExpressionError, match="'endless' is too large for the CPU"):
         rx.define("endless", formula="x", kernel=loops)(X)
+
+
+def test_no_result_depends_on_the_instruction_set_or_the_threads(library):
+    rx.define(
+        "own_tan", formula="tan(x)", kernel=entries("math.yaml", "functions")["tan"]["kernel"]
+    )
+    chain = rx.fuse("own_tan(a) * erfc(b) if isnan(a * b) or a < b else hypot(a, trunc(b))")
+    total = rx.fuse("reduce_sum(expm1(a) * b, axis=0)")
+    a, b = np.tile(hard_inputs(1), (20, 1)), hard_inputs(2)
+    results = set()
+    for threads, isa in enumerate(rx.cpu.available_isas(), 1):
+        assert library.c.rlx_set_isa(isa.encode()) == library.c.rlx_set_threads(threads) == 0
+        results.add(chain(a, b).tobytes() + total(a, b).tobytes())
+    assert len(results) == 1

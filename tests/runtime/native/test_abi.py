@@ -135,3 +135,30 @@ def test_other_bad_arguments(abi):
 def test_every_status_has_its_own_text(library):
     texts = [library.text(library.c.rlx_status_text(status)) for status in range(-1, 10)]
     assert len(set(texts)) == len(texts)
+
+
+@pytest.mark.parametrize(
+    ("step", "program"),
+    [
+        ({"loop": 10**6}, {}),
+        ({"loop": -1}, {}),
+        ({"output": 0}, {}),
+        ({"output": 2}, {}),
+        ({"inputs": [2, -1, -1]}, {}),
+        ({}, {"registers": 10**6}),
+        ({}, {"step_count": 0}),
+        ({}, {"setup_count": 1}),
+    ],
+)
+def test_a_faulty_program(abi, step, program):
+    ffi, c = abi.library.ffi, abi.c
+
+    def statuses(step, program, out):
+        steps = ffi.new("rlx_step[]", [{"loop": 0, "output": 1, "inputs": [0, -1, -1], **step}])
+        fields = {"steps": steps, "step_count": 1, "registers": 2, "dtype": c.RLX_FLOAT32}
+        call = (ffi.new("rlx_program *", fields | program), [abi.array(4)], 1)
+        return {c.rlx_fused(*call, out), c.rlx_fused_reduce(0, *call, [4], 1, out)}
+
+    written = np.zeros(4, np.float32)
+    assert statuses({}, {}, abi.library.describe(written, abi.keep)) == {c.RLX_OK}
+    assert statuses(step, program, abi.array(4)) == {c.RLX_ERROR_ARGUMENT}

@@ -20,6 +20,8 @@ LEFT_OUT = [
     "test_every_16_bit_float",
     "test_16_bit_floats",
     "float_mode",
+    "defining_again",
+    "without_end",
 ]
 
 
@@ -49,5 +51,6 @@ def test_the_runtime_tests_pass_under_sanitizers():
     options += ["-k", f"not ({' or '.join(LEFT_OUT)})"]
     # Other folders test Python code only.
     options += ["--assert=plain", *sorted(RUNTIME.glob("test_*.py")), RUNTIME / "native"]
+    options += [RUNTIME / "fusion/test_fuse.py", RUNTIME / "fusion/test_own_ops.py"]
     printed = run(sys.executable, "-m", "pytest", *options, cwd=REPOSITORY, env=environment)
     assert " passed" in printed

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import rlxops as rx
+from rlxops_tools.bench import chains
 
-SUITES = ("activations", "backward", "binary", "binary-backward", "reduce", "pool", "call")
+SUITES = ("activations", "backward", "binary", "binary-backward", "reduce", "pool", "fused", "call")
 
 Shape = tuple[int, ...]
 
@@ -30,6 +31,7 @@ class Case(NamedTuple):
     group: str
     name: str
     call: str
+    # Its name, or the text of a fused expression.
     op: str
     # Of each argument, dy included.
     shapes: tuple[Shape, ...]
@@ -66,6 +68,9 @@ def of_suite(suite: str, sizes: Sequence[int]) -> Iterator[Case]:
                 for op in ("max", "mean"):
                     name = f"{op} {_crossed(shape)} {_crossed(kernel)}/{stride}"
                     yield Case("pools", name, "pool", op, (shape,), options)
+        case "fused":
+            yield from _fused("fused", large, chains.CHAINS)
+            yield from _fused("fused with a reduction", large, chains.REDUCING)
         case "call":
             group = f"one call on {_SMALL_CALL} elements"
             yield Case(group, "relu", "unary", "relu", ((_SMALL_CALL,),))
@@ -75,10 +80,22 @@ def _crossed(shape: Shape) -> str:
     return "x".join(map(str, shape))
 
 
-def _pairs(title: str, size: int, **families: type[enum.Enum]) -> Iterator[Case]:
+def _in_rows(size: int) -> Shape:
     row = math.gcd(size, _ROW)
-    shape = (size // row, row)
-    for kind, other in (("two arrays", shape), ("a row", (row,)), ("a scalar", ())):
+    return size // row, row
+
+
+def _fused(title: str, size: int, named: Mapping[str, chains.Chain]) -> Iterator[Case]:
+    shape = _in_rows(size)
+    for name, chain in named.items():
+        count = len(rx.fuse(chain.text).inputs)
+        shapes = tuple(shape[1:] if index in chain.rows else shape for index in range(count))
+        yield Case(f"{title}, {size:,} elements", name, "fused", chain.text, shapes)
+
+
+def _pairs(title: str, size: int, **families: type[enum.Enum]) -> Iterator[Case]:
+    shape = _in_rows(size)
+    for kind, other in (("two arrays", shape), ("a row", shape[1:]), ("a scalar", ())):
         group = f"{title} with {kind}, {size:,} elements"
         for call, ops in families.items():
             shapes = (shape, other, shape) if call.endswith("backward") else (shape, other)
@@ -101,8 +118,8 @@ def inputs(case: Case) -> list[NDArray[np.float32]]:
     if case.call == "reduce" and case.op == "prod":
         # Any other long product overflows, or drifts in the peers' float32.
         return [np.copysign(np.float32(1), first)]
-    if case.call in ("reduce", "pool"):
-        return [first]
+    if case.call in ("reduce", "pool", "fused"):
+        return [first, *others]
     probe = [np.float32(-1.5)] * (1 if case.call.startswith("unary") else 2)
     if np.isnan(getattr(rx, case.op)(*probe, device="cpu")):
         first = np.abs(first) + np.float32(1e-3)

@@ -111,7 +111,8 @@ def _run_on(
     groups = []
     for (suite, name), members in itertools.groupby(chosen, lambda each: (each[0], each[1].group)):
         shows_limit = on_cpu and suite == "activations"
-        columns = [*versions, *[measure.WITH_OUT, measure.COPY] * shows_limit]
+        present = [name for name in versions if suite == "fused" or name not in peers.ONLY_FUSED]
+        columns = [*present, *[measure.WITH_OUT, measure.COPY] * shows_limit]
         say(table.heading(name, columns))
         rows = []
         for _, case in members:

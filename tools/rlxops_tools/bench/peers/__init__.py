@@ -10,9 +10,12 @@ from rlxops_tools.bench.peers.contender import Contender
 _PEERS = {
     "with_numpy": ("numpy",),
     "with_torch": ("torch",),
+    "with_inductor": ("torch",),
+    "with_numexpr": ("numexpr",),
     "with_jax": ("jax",),
     "with_onnx": ("onnxruntime", "onnx"),
 }
+ONLY_FUSED = ("Inductor", "numexpr")
 
 
 def installed(device: rx.DeviceRef) -> tuple[list[Contender], list[str]]:
@@ -23,4 +26,4 @@ def installed(device: rx.DeviceRef) -> tuple[list[Contender], list[str]]:
             notes.append(f"{lacking[0]} is not installed; the extra rlxops[bench] brings it.")
         elif peer := importlib.import_module(f"{__name__}.{name}").contender(device):
             found.append(peer)
-    return found, notes
+    return found, list(dict.fromkeys(notes))

@@ -40,6 +40,8 @@ def ours(device: rx.DeviceRef) -> Contender:
         arrays = inputs if is_cpu else [rx.to_device(array, device) for array in inputs]
         if case.call in ("unary", "binary", "compare"):
             work = functools.partial(getattr(rx, case.op), *arrays)
+        elif case.call == "fused":
+            work = functools.partial(rx.fuse(case.op), *arrays)
         else:
             work = functools.partial(getattr(rx, case.call), case.op, *arrays, **case.options)
         return work if is_cpu else waiting(case, work, lambda: rx.synchronize(device))

@@ -1,6 +1,7 @@
 """JAX under jit, on arrays that it holds already. Backward is a jitted vjp."""
 
 import functools
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import rlxops as rx
+from rlxops_tools.bench import chains
 from rlxops_tools.bench.cases import Case
 from rlxops_tools.bench.peers import array_api
 from rlxops_tools.bench.peers.contender import Contender, Work
@@ -40,6 +42,9 @@ def _pool(case: Case) -> Callable[..., Any]:
 
 def _prepare(case: Case, inputs: Sequence[Any]) -> Work | None:
     forward = _pool(case) if case.call == "pool" else _OWN.get(case.op)
+    if case.call == "fused":
+        ops = types.SimpleNamespace(**_OWN, tanh=jnp.tanh, sqrt=jnp.sqrt, abs=jnp.abs)
+        forward = functools.partial(chains.find(case.name).function, ops)
     if (forward := forward or array_api.function(jnp, case)) is None:
         return None
     arrays = [jax.device_put(array, jax.devices("cpu")[0]) for array in inputs]

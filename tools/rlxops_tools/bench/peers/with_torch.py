@@ -1,6 +1,7 @@
 """PyTorch in eager mode. Backward is autograd's, on a graph that is built once."""
 
 import functools
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 from torch.nn import functional
 
 import rlxops as rx
+from rlxops_tools.bench import chains
 from rlxops_tools.bench.cases import Case
 from rlxops_tools.bench.peers.contender import Contender, Work, waiting
 
@@ -29,9 +31,14 @@ _ELEMENTWISE = {
     **{name: getattr(functional, name.replace("_", "")) for name in _LAYERS.split()},
     "gelu_approx": functools.partial(functional.gelu, approximate="tanh"),
 }
+_OPS = types.SimpleNamespace(**_ELEMENTWISE)
+
+Chooser = Callable[[Case], Callable[..., Any] | None]
 
 
-def _function(case: Case) -> Callable[..., Any] | None:
+def function_for(case: Case) -> Callable[..., Any] | None:
+    if case.call == "fused":
+        return functools.partial(chains.find(case.name).function, _OPS)
     if case.call == "pool":
         kernel, stride, padding = case.options.values()
         name, extra = ("max", {}) if case.op == "max" else ("avg", {"count_include_pad": False})
@@ -60,8 +67,8 @@ def _gradients(y: Any, args: Sequence[Any], dy: Any) -> tuple[Any, ...]:
     return tuple(each.clone() if each.data_ptr() == dy.data_ptr() else each for each in found)
 
 
-def _prepare(place: str, case: Case, inputs: Sequence[Any]) -> Work | None:
-    if (function := _function(case)) is None:
+def _prepare(choose: Chooser, place: str, case: Case, inputs: Sequence[Any]) -> Work | None:
+    if (function := choose(case)) is None:
         return None
     tensors = [_tensor(array, place) for array in inputs]
     work = functools.partial(function, *tensors)
@@ -83,9 +90,9 @@ def _place(device: rx.DeviceRef) -> str | None:
     return "cpu" if device == rx.Device.CPU else None
 
 
-def contender(device: rx.DeviceRef) -> Contender | None:
+def contender(device: rx.DeviceRef, choose: Chooser = function_for) -> Contender | None:
     if (place := _place(device)) is None:
         return None
     torch.set_num_threads(rx.cpu.threads())
-    prepare = functools.partial(_prepare, place)
+    prepare = functools.partial(_prepare, choose, place)
     return Contender("PyTorch", torch.__version__, prepare, lambda y: y.float().cpu().numpy())
