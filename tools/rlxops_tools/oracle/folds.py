@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rlxops._oracle.elementwise import Oracle
 from rlxops_codegen.model import Op
-from rlxops_tools.oracle.elementwise import Oracle
 
 _NUDGE = 2.0**-30
 

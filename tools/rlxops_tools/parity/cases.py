@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rlxops._oracle import formats
 from rlxops_codegen import evidence
 from rlxops_codegen.model import Family, Kind, Op, Spec
-from rlxops_tools.parity import formats
 
 _EXHAUSTIVE_DTYPES = ("float32", "float16", "bfloat16")
 

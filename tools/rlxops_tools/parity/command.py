@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import rlxops as rx
+from rlxops._oracle import formats
+from rlxops._oracle.extras import require
 from rlxops_codegen.diagnostics import suggestion
 from rlxops_codegen.model import Kind, Spec
 from rlxops_tools.oracle import Oracle, installed_spec
-from rlxops_tools.oracle.extras import require
-from rlxops_tools.parity import formats, record, reports, targets
+from rlxops_tools.parity import record, reports, targets
 from rlxops_tools.parity.cases import Case, Status, all_cases, exhaustive_cases
 from rlxops_tools.parity.exhaustive import screen
 from rlxops_tools.parity.exhaustive.state import DEFAULT_FOLDER

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rlxops_tools.parity import formats, inputs
-from rlxops_tools.parity.formats import Array
+from rlxops._oracle import formats, inputs
+from rlxops._oracle.formats import Array
 
 _REGIONS = 16
 

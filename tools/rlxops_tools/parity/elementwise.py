@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from rlxops._oracle import bounds, formats
+from rlxops._oracle.formats import Array
+from rlxops._oracle.samples import Samples, param_values
 from rlxops_codegen.model import Kind, Op
 from rlxops_tools.oracle import Oracle
-from rlxops_tools.parity import bounds, formats, layouts, naming, targets
+from rlxops_tools.parity import layouts, naming, targets
 from rlxops_tools.parity.cases import Case, Outcome, Status, Worst, judged
-from rlxops_tools.parity.formats import Array
 from rlxops_tools.parity.layouts import Trial
-from rlxops_tools.parity.samples import Samples, param_values
 from rlxops_tools.parity.targets import Target
 
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlxops._oracle import formats, inputs
+from rlxops._oracle.formats import Array
 from rlxops_codegen.model import Spec
-from rlxops_tools.parity import dense, formats, inputs
+from rlxops_tools.parity import dense
 from rlxops_tools.parity.cases import Case
-from rlxops_tools.parity.formats import Array
 
 # Around each packed word, vector, work group and tile.
 _SIZES = (4, 8, 16, 32, 64, 128, 256, 1024, 2048)

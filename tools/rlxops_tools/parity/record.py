@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rlxops._oracle import formats
 from rlxops.errors import ArgumentError
 from rlxops_codegen import evidence, output
 from rlxops_codegen.diagnostics import SpecError, UsageError
@@ -14,7 +15,6 @@ from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.evidence import Row, Run
 from rlxops_codegen.model import Spec
 from rlxops_codegen.reading.spec import load_spec
-from rlxops_tools.parity import formats
 from rlxops_tools.parity.cases import Outcome, Status
 from rlxops_tools.parity.runner import DeviceRun
 

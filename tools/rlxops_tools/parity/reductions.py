@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rlxops._oracle import bounds, formats, inputs
+from rlxops._oracle.formats import Array
 from rlxops_codegen.model import Op
 from rlxops_tools.oracle import Oracle, folds
 from rlxops_tools.oracle.folds import Groups, Window
-from rlxops_tools.parity import bounds, formats, inputs, naming
+from rlxops_tools.parity import naming
 from rlxops_tools.parity.cases import Case, Outcome, Status, Worst, judged
-from rlxops_tools.parity.formats import Array
 from rlxops_tools.parity.layouts import LENGTHS
 from rlxops_tools.parity.targets import Target
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 import rlxops as rx
+from rlxops._oracle import formats
+from rlxops._oracle.formats import Array
 from rlxops.testing import guard_bytes
 from rlxops_codegen.model import Spec
 from rlxops_generated.devices import DEVICES
-from rlxops_tools.parity import formats
 from rlxops_tools.parity.cases import Case
-from rlxops_tools.parity.formats import Array
 from rlxops_tools.stand_in import as_cpp, compile_only
 
 STAND_IN_FLAGS = {"cpp": "--as-cpp", "compiled": "--compile-only"}

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rlxops._oracle.formats import Array
 from rlxops_tools.parity import dense
 from rlxops_tools.parity.cases import Case
-from rlxops_tools.parity.formats import Array
 
 # By the number of arguments: the number of each part, and how many inputs one has.
 NUMBERS = {1: range(128), 2: range(32)}

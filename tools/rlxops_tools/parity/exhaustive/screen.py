@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import cffi
 import numpy as np
 
+from rlxops._oracle import bounds
+from rlxops._oracle.bounds import Bound
+from rlxops._oracle.formats import Array
+from rlxops._oracle.samples import param_values
 from rlxops.errors import LibraryError
 from rlxops_codegen import symbols
 from rlxops_codegen.model import Op, Spec
-from rlxops_tools.parity import bounds
-from rlxops_tools.parity.bounds import Bound
-from rlxops_tools.parity.formats import Array
-from rlxops_tools.parity.samples import param_values
 
 _FOLDER = Path(__file__).parent
 _COMPILERS = ("cc", "gcc", "clang")

@@ -14,17 +14,18 @@ import numpy as np
 
 import rlxops as rx
 from rlxops import _native
+from rlxops._oracle import bounds, formats
+from rlxops._oracle.extras import require
+from rlxops._oracle.formats import Array
+from rlxops._oracle.samples import Samples, param_values
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.evidence import row_name
 from rlxops_tools.oracle import Oracle
-from rlxops_tools.oracle.extras import require
-from rlxops_tools.parity import bounds, formats, layouts, targets
+from rlxops_tools.parity import layouts, targets
 from rlxops_tools.parity.cases import Case, Outcome, Worst, judged
 from rlxops_tools.parity.exhaustive import parts, screen
 from rlxops_tools.parity.exhaustive.screen import Findings, Screening
 from rlxops_tools.parity.exhaustive.state import State
-from rlxops_tools.parity.formats import Array
-from rlxops_tools.parity.samples import Samples, param_values
 from rlxops_tools.parity.targets import Target
 
 # As a float32, a tiny number that is hardly ever right. An element never written keeps it.

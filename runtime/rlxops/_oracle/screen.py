@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from rlxops._oracle.extras import require
 from rlxops_codegen.expr.ir import Const, Type
 from rlxops_codegen.expr.primitives import wrap
-from rlxops_tools.oracle.extras import require
 
 _NUMPY_NAMES = {name: f"arc{name[1:]}" for name in "acos acosh asin asinh atan atanh atan2".split()}
 _INT32 = np.iinfo(np.int32)

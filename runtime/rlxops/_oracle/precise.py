@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from rlxops._oracle import screen
+from rlxops._oracle.extras import require
 from rlxops_codegen.expr.ir import Const, Type
-from rlxops_tools.oracle import screen
-from rlxops_tools.oracle.extras import require
 
 FIRST_BITS = 128
 # Enough to add the least float64 to the greatest, and to keep a full result if they then cancel.

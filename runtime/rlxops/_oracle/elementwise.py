@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rlxops._oracle.interpreter import Interpreter
+from rlxops._oracle.precise import Precise, stable_value
+from rlxops._oracle.screen import Screen
 from rlxops_codegen.expr.ir import Function
 from rlxops_codegen.model import Spec
-from rlxops_tools.oracle.interpreter import Interpreter
-from rlxops_tools.oracle.precise import Precise, stable_value
-from rlxops_tools.oracle.screen import Screen
 
 
 class Screened(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rlxops_tools.oracle.extras import require
+from rlxops._oracle.extras import require
 
 Array: TypeAlias = NDArray[Any]
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from rlxops._oracle import formats
+from rlxops._oracle.bounds import Bound
+from rlxops._oracle.elementwise import Oracle
+from rlxops._oracle.formats import Array
 from rlxops_codegen.model import Op
-from rlxops_tools.oracle import Oracle
-from rlxops_tools.parity import formats
-from rlxops_tools.parity.bounds import Bound
-from rlxops_tools.parity.formats import Array
 
 # How many results are settled beyond those that the screen finds out of bounds.
 _WORST_SETTLED = 2

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rlxops._oracle import formats
+from rlxops._oracle.formats import Array
 from rlxops_codegen.expr import ir
 from rlxops_codegen.model import Op, Spec
-from rlxops_tools.parity import formats
-from rlxops_tools.parity.formats import Array
 
 _RANDOM = 1024
 _NEIGHBOURS = 2
