@@ -1,7 +1,7 @@
 """The functions that `fuse` and `define` return."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlxops import _entry, _operands, _reductions
 from rlxops._device_array import DeviceArray
@@ -13,6 +13,9 @@ from rlxops._ops import bind_params
 from rlxops.errors import ArgumentError
 from rlxops_codegen.expr.derive import NotDifferentiableError
 from rlxops_codegen.fusion import gradients
+
+if TYPE_CHECKING:
+    from rlxops._checking.result import Check
 
 
 class Fused:
@@ -138,6 +141,15 @@ class DefinedOp(Fused):
     def name(self) -> str:
         assert self._parsed.op is not None
         return self._parsed.op.name
+
+    def check(self, /, *, device: DeviceLike = "cpu", **params: float) -> "Check":
+        """Holds its float32 results and gradients to their bounds. Needs `rlxops[parity]`.
+
+        The result is true if it passed. Print it for the worst inputs and a better `kernel`.
+        """
+        from rlxops._checking.result import check
+
+        return check(self, device, bind_params(self.name, self._params, params))
 
     def __repr__(self) -> str:
         params = [f"{name}={default!r}" for name, default in self._params.items()]

@@ -7,6 +7,7 @@ stay Python floats, and the float64 screen says what an operation makes of them.
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,11 +21,14 @@ FIRST_BITS = 128
 # Enough to add the least float64 to the greatest, and to keep a full result if they then cancel.
 MOST_BITS = 2304
 _STABLE_BITS = 64
-# Far outside every format. Past it, a number is an infinity or a zero.
+# Far outside every format. Past it, a number is an infinity or a zero to most functions.
 _LARGEST_EXPONENT = 1 << 16
+# These take any number quickly, so that log(1 + exp(x)) has its value at every float32.
+_UNBOUNDED = frozenset("hypot log log10 log1p log2".split())
 # These have reached their limits by then, and mpmath would be slow to find that out.
 _SATURATING = frozenset("cosh erf erfc exp exp2 expm1 sinh tanh".split())
 _SATURATED_FROM = 1 << 16
+_EXP_SATURATED_FROM = 1 << 140
 _COMPARISONS = frozenset("eq ne lt le gt ge".split())
 
 
@@ -33,7 +37,7 @@ def _context() -> Any:
     return require("mpmath").mp.clone()
 
 
-def stable_value(evaluate: Callable[["Precise"], Any]) -> float:
+def stable_value(evaluate: Callable[["Precise"], Any], most_bits: int = MOST_BITS) -> float:
     """Raises the precision until the value stays the same and no sum is short of bits."""
     bits, previous = FIRST_BITS, None
     while True:
@@ -43,9 +47,9 @@ def stable_value(evaluate: Callable[["Precise"], Any]) -> float:
         if isinstance(value, bool | np.bool_):
             value = float(value)
         needed = arithmetic.needed_bits + _STABLE_BITS
-        if bits == MOST_BITS or (needed <= bits and _agree(value, previous)):
+        if bits == most_bits or (needed <= bits and _agree(value, previous)):
             return float(value)
-        bits, previous = min(max(2 * bits, needed), MOST_BITS), value
+        bits, previous = min(max(2 * bits, needed), most_bits), value
 
 
 def _agree(value: Any, previous: Any) -> bool:
@@ -58,8 +62,10 @@ def _stand_in(value: Any) -> Any:
     """The nearest float64 that is, like the value, finite and not zero."""
     if isinstance(value, float):
         return np.float64(value)
-    size = min(max(abs(float(value)), math.ulp(0)), float(np.finfo(np.float64).max))
-    return np.float64(size if value > 0 else -size)
+    near = float(value)
+    if not near:
+        near = math.ulp(0) if value > 0 else -math.ulp(0)
+    return np.float64(min(max(near, -sys.float_info.max), sys.float_info.max))
 
 
 class Precise:
@@ -98,8 +104,11 @@ class Precise:
         return self._refined(name, args, rough)
 
     def libm(self, name: str, args: Sequence[Any]) -> Any:
+        if name not in _UNBOUNDED:
+            args = list(map(self._bounded, args))
         rough = screen.libm(name, list(map(_stand_in, args)))
-        is_saturated = name in _SATURATING and abs(args[0]) > _SATURATED_FROM
+        end = _EXP_SATURATED_FROM if name == "exp" else _SATURATED_FROM
+        is_saturated = name in _SATURATING and abs(args[0]) > end
         if is_saturated or (len(args) > 1 and name != "hypot" and not all(args)):
             return self.number(rough)
         result = self._refined(name, args, rough)
@@ -117,7 +126,7 @@ class Precise:
 
     def _refined(self, name: str, args: Sequence[Any], rough: Any) -> Any:
         mp = self._mp
-        if not all(map(mp.isfinite, args)):
+        if any(isinstance(arg, float) and not math.isfinite(arg) for arg in args):
             return self.number(rough)
         try:
             result = self._operation(name)(*map(mp.mpf, args))
@@ -127,11 +136,12 @@ class Precise:
             return math.nan
         if not result:
             return math.copysign(0, rough)
-        if not mp.isfinite(result):
-            return float(result)
-        if abs(mp.mag(result)) > _LARGEST_EXPONENT:
-            return math.copysign(math.inf if abs(result) > 1 else 0, mp.sign(result))
-        return result
+        return result if mp.isfinite(result) else float(result)
+
+    def _bounded(self, value: Any) -> Any:
+        if isinstance(value, float) or abs(self._mp.mag(value)) <= _LARGEST_EXPONENT:
+            return value
+        return math.copysign(math.inf if abs(value) > 1 else 0, self._mp.sign(value))
 
     def _operation(self, name: str) -> Any:
         mp = self._mp

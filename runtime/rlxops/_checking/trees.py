@@ -1,0 +1,141 @@
+"""A formula as one tree with no local names, and such a tree as text again."""
+
+import ast
+import collections
+import itertools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rlxops_codegen.expr import ir
+from rlxops_codegen.expr.ir import Assign, Body, Call, Const, Expr, Function, Prim, Type, Var
+from rlxops_codegen.fusion.namespace import Namespace
+
+MOST_NODES = 600
+
+_SPELLINGS = {
+    **{
+        name: f"({{}} {symbol} {{}})"
+        for name, symbol in zip(
+            "add sub mul div rem and or xor shl shr eq ne lt le gt ge both either".split(),
+            "+ - * / % & | ^ << >> == != < <= > >= and or".split(),
+            strict=True,
+        )
+    },
+    "neg": "(-{})",
+    "invert": "(~{})",
+    "not": "(not {})",
+    "select": "({1} if {0} else {2})",
+    **{f"to_{name}": f"{name}({{}})" for name in ("float", "int", "uint")},
+}
+
+
+class TooLargeError(Exception):
+    pass
+
+
+def children(tree: Expr) -> tuple[Expr, ...]:
+    return () if isinstance(tree, Const | Var) else tree.args
+
+
+def with_children(tree: Expr, args: Iterable[Expr]) -> Expr:
+    return replace(tree, args=tuple(args)) if isinstance(tree, Prim | Call) else tree
+
+
+def substituted(tree: Expr, changes: Mapping[Expr, Expr]) -> Expr:
+    if tree in changes:
+        return changes[tree]
+    return with_children(tree, (substituted(child, changes) for child in children(tree)))
+
+
+def size(tree: Expr) -> int:
+    """Counts no further than just past MOST_NODES."""
+    return sum(1 for _ in itertools.islice(ir.walk(tree), MOST_NODES + 1))
+
+
+def as_function(tree: Expr, inputs: Sequence[Var]) -> Function:
+    return Function("", "", tuple(inputs), formula=Body((), (tree,)))
+
+
+def expanded(
+    function: Function, derivative: int | None, args: Sequence[Expr], namespace: Namespace
+) -> Expr:
+    """Derivatives and own ops are written out, so that a loss inside one of them is seen."""
+    body = function.formula if derivative is None else function.grads[derivative]
+    assert body is not None
+    values = {variable.name: arg for variable, arg in zip(function.inputs, args, strict=True)}
+
+    def value(expr: Expr) -> Expr:
+        if isinstance(expr, Var):
+            return values[expr.name]
+        expr = with_children(expr, map(value, children(expr)))
+        if size(expr) > MOST_NODES:
+            raise TooLargeError
+        match expr:
+            case Call(name, (base, Const(2)), _, None) if name == namespace.spec.operators["**"]:
+                return Prim("mul", (base, base))
+            case Call(name, given, _, by) if by is not None or name not in namespace.spec.functions:
+                return expanded(namespace.functions[name], by, given, namespace)
+            case Prim("mul", (Const(0.5), Prim("add", (a, b)))) if a == b:
+                return a
+        return expr
+
+    for statement in body.statements:
+        assert isinstance(statement, Assign)
+        if target := statement.targets[0]:
+            values[target.name] = value(statement.value)
+    return value(body.results[0])
+
+
+def line(tree: Expr, namespace: Namespace) -> str:
+    return ast.unparse(ast.parse(_spelled(tree, namespace, lambda part: None)))
+
+
+def text(tree: Expr, namespace: Namespace, taken: Iterable[str]) -> str:
+    """A body, in which what is used twice has a name."""
+    uses: collections.Counter[Expr] = collections.Counter()
+    inner_first: list[Expr] = []
+
+    def count(part: Expr) -> None:
+        uses[part] += 1
+        if uses[part] == 1 and children(part):
+            for child in children(part):
+                count(child)
+            inner_first.append(part)
+
+    count(tree)
+    used = set(taken)
+    fresh = (name for number in itertools.count(1) if (name := f"t{number}") not in used)
+    names: dict[Expr, str] = {}
+    lines = []
+    for part in inner_first:
+        if uses[part] > 1:
+            value = _spelled(part, namespace, names.get)
+            names[part] = next(fresh)
+            lines.append(f"{names[part]} = {value}")
+    result = _spelled(tree, namespace, names.get)
+    return ast.unparse(ast.parse("\n".join([*lines, f"return {result}" if lines else result])))
+
+
+def _spelled(tree: Expr, namespace: Namespace, name_of: Callable[[Expr], str | None]) -> str:
+    if name := tree.name if isinstance(tree, Var) else name_of(tree):
+        return name
+    if isinstance(tree, Const):
+        return f"({_number(tree)})"
+    args = [_spelled(child, namespace, name_of) for child in children(tree)]
+    if isinstance(tree, Call):
+        callee = namespace.functions[tree.function]
+        labels = [""] * len(callee.args) + [f"{param}=" for param, _ in callee.params]
+        return f"{tree.function}({', '.join(map(str.__add__, labels, args))})"
+    assert isinstance(tree, Prim)
+    return _SPELLINGS.get(tree.name, f"{tree.name}({', '.join(['{}'] * len(args))})").format(*args)
+
+
+def _number(const: Const) -> str:
+    if const.type is not Type.FLOAT:
+        return repr(const.value)
+    # The shortest text with the same float32.
+    with np.errstate(over="ignore"):
+        short = str(np.float32(const.value))
+    return short if short == "-0.0" else short.removesuffix(".0")
