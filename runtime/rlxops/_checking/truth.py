@@ -46,7 +46,8 @@ class Truth(Oracle):
     """Settles every value that its screen cannot vouch for, and remembers those values."""
 
     # Inputs are float32, so this can add the least one's fourth power to 1 and take 1 off again.
-    most_bits = 704
+    # One pass with all of them is quicker than several that lead up to it.
+    first_bits = most_bits = 704
 
     def __init__(self, namespace: Namespace) -> None:
         spec = namespace.spec

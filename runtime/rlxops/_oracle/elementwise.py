@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlxops._oracle.interpreter import Interpreter
-from rlxops._oracle.precise import MOST_BITS, Precise, stable_value
+from rlxops._oracle.precise import FIRST_BITS, MOST_BITS, Precise, stable_value
 from rlxops._oracle.screen import Screen
 from rlxops_codegen.expr.ir import Function
 from rlxops_codegen.model import Spec
@@ -22,7 +22,7 @@ class Screened(NamedTuple):
 class Oracle:
     """In each method, `args` has the function's arguments and then its params."""
 
-    most_bits = MOST_BITS
+    first_bits, most_bits = FIRST_BITS, MOST_BITS
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
@@ -51,7 +51,7 @@ class Oracle:
             numbers = [arithmetic.number(arg) for arg in args]
             return Interpreter(self.spec, arithmetic).call(function, numbers, derivative)
 
-        return stable_value(evaluate, self.most_bits)
+        return stable_value(evaluate, self.first_bits, self.most_bits)
 
     def integers(self, function: Function, args: Sequence[NDArray[Any]]) -> NDArray[Any]:
         """The `integer` body, on arrays of one integer dtype."""

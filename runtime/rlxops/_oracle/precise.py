@@ -37,9 +37,9 @@ def _context() -> Any:
     return require("mpmath").mp.clone()
 
 
-def stable_value(evaluate: Callable[["Precise"], Any], most_bits: int = MOST_BITS) -> float:
+def stable_value(evaluate: Callable[["Precise"], Any], bits: int, most_bits: int) -> float:
     """Raises the precision until the value stays the same and no sum is short of bits."""
-    bits, previous = FIRST_BITS, None
+    previous = None
     while True:
         arithmetic = Precise(bits)
         with np.errstate(all="ignore"):

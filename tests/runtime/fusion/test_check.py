@@ -12,6 +12,7 @@ from rlxops._checking import measure, rules, trees
 from rlxops._fusion import api, recipes
 from rlxops._oracle.elementwise import Oracle
 from rlxops._oracle.formats import rounded, spacing
+from support.devices import SHADER_BOUNDS, require_device
 
 
 def unseen_inputs(seed):
@@ -137,6 +138,25 @@ def test_an_infinity_may_give_only_nan_or_the_limit():
         kernel = f"{at_infinity} if abs(x) == inf else {formula}"
         op = rx.define("soft", formula, kernel=kernel)
         assert measure.Gauge(op, rx.resolve_device("cpu"), {}).measure(op, None).passed == passes
+
+
+def test_a_shader_has_its_own_bounds_and_an_ieee_device_owes_the_cpus_bits(monkeypatch):
+    adapter = require_device("vulkan")
+    op = rx.define("square", "x * x", kernel="fma(x, x * 1e-6, x * x)")
+    result = op.check(device="vulkan")
+    assert result.device == rx.resolve_device("vulkan") and not op.check()
+    assert (result.forward.bound, result.backward["x"].bound) == SHADER_BOUNDS
+
+    real = measure.Gauge._run
+
+    def one_ulp_off(gauge, op, derivative, args, device):
+        on_cpu = real(gauge, op, derivative, args, rx.resolve_device("cpu"))
+        return np.where((on_cpu == 1) & (device == gauge.device), np.float32(1 + 2**-23), on_cpu)
+
+    monkeypatch.setattr(measure, "describe_device", lambda _: adapter._replace(ieee=True))
+    monkeypatch.setattr(measure.Gauge, "_run", one_ulp_off)
+    result = rx.define("same", "x").check(device="vulkan")
+    assert not result and result.forward.error == 1 and "lack the CPU's bits" in str(result)
 
 
 def test_each_rule_is_an_identity():
