@@ -24,7 +24,9 @@ def blocks(page, language):
     return found
 
 
-@pytest.mark.parametrize("page", ["accuracy.md", "api.md", "devices.md", "fusion.md", "interop.md"])
+@pytest.mark.parametrize(
+    "page", ["accuracy.md", "api.md", "devices.md", "fusion.md", "interop.md", "pytorch.md"]
+)
 def test_python_examples(machine, page):
     test = doctest.DocTestParser().get_doctest("".join(blocks(page, "pycon")), {}, page, page, 0)
     assert doctest.DocTestRunner().run(test) == (0, len(test.examples))

@@ -183,6 +183,20 @@ def test_the_new_op_and_its_backward_take_the_param(ask, leaky, dtype):
         np.testing.assert_array_equal(dx, (factor * dy).astype(dtype), strict=True)
 
 
+def test_the_new_op_is_a_pytorch_function_and_module(start, leaky):
+    ask, layer = start(), leaky.title().replace("_", "")
+    ask("__import__('rlxops.torch') and None")
+    x = "(x := sys.modules['torch'].tensor([-4.0, 2.0], requires_grad=True))"
+    for call, slope in (
+        (leaky + "({})", 0.01),
+        (leaky + "({}, slope=0.5)", 0.5),
+        (layer + "(slope=0.25)({})", 0.25),
+    ):
+        y = f"(y := rx.torch.{call.format(x)})"
+        found = ask(f"{y}.sum().backward() or (y.tolist(), x.grad.tolist())")
+        assert_close(found, [[-4 * slope, 2], [slope, 1]])
+
+
 @pytest.mark.parametrize("device", RUNNABLE)
 def test_the_new_op_runs_on_every_device(ask, leaky, device):
     require_device(device)

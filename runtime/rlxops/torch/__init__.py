@@ -1,0 +1,26 @@
+"""Activations, fused expressions and own ops for PyTorch, as functions and as modules."""
+
+import importlib.util as _importlib_util
+import typing as _typing
+
+from rlxops import errors as _errors
+
+if _importlib_util.find_spec("torch") is None:
+    raise _errors.LibraryError("rlxops.torch needs PyTorch: install rlxops[torch]", name="torch")
+
+from rlxops.torch import _modules
+from rlxops.torch._functions import Function as Function
+from rlxops.torch._functions import define as define
+from rlxops.torch._functions import fuse as fuse
+from rlxops.torch._functions import load as load
+from rlxops.torch._modules import Module as Module
+
+# Pickles name these, and should outlast a move.
+Function.__module__ = Module.__module__ = __name__
+
+for _name, _value in _modules.activations(__name__):
+    globals().setdefault(_name, _value)
+
+if _typing.TYPE_CHECKING:
+    # The spec decides which activations there are.
+    def __getattr__(name: str) -> _typing.Any: ...

@@ -1,0 +1,133 @@
+"""An op as a function of tensors. torch.compile traces all that a call runs here."""
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import torch
+from torch import Tensor
+
+import rlxops
+from rlxops._hints import did_you_mean
+from rlxops._ops import UNARY, bind_params
+from rlxops.errors import ArgumentError, DTypeError, UnknownOpError
+from rlxops.torch import _autograd, _kernels, _operators
+
+if TYPE_CHECKING:
+    from rlxops import Fused
+
+Source: TypeAlias = "rlxops.Activation | Fused | str"
+
+_NUMBERS = (bool, int, float, torch.SymBool, torch.SymInt, torch.SymFloat)
+
+
+class Function:
+    """An activation, fused expression or own op, with autograd.
+
+    Call it with its inputs by name or in the order of `inputs`, and its params by name.
+    """
+
+    def __init__(self, op: Source) -> None:
+        self.op = _resolved(op)
+        if isinstance(self.op, rlxops.Activation):
+            self._key = self.__name__ = self.op.value
+            self.__doc__ = getattr(rlxops, self._key).__doc__
+        else:
+            self._key = self.op.recipe
+            self.__name__ = getattr(self.op, "name", None) or repr(" ".join(self.op.text.split()))
+        kernel = _kernels.find(self._key)
+        self.inputs, self._defaults = kernel.inputs, dict(kernel.params)
+
+    @property
+    def params(self) -> dict[str, float]:
+        """The defaults."""
+        return dict(self._defaults)
+
+    def __call__(self, /, *inputs: Any, **named: Any) -> Tensor:
+        params = self._defaults
+        if named or len(inputs) != len(self.inputs):
+            inputs, params = self._bound(inputs, named)
+        has_tensor = False
+        for name, value in zip(self.inputs, inputs, strict=True):
+            if isinstance(value, _operators.TENSORS):
+                has_tensor = True
+            elif type(value) not in _NUMBERS:
+                kind = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+                raise DTypeError(f"{name} must be a tensor or a Python number, not {kind}")
+        if not has_tensor:
+            raise self._misuse("needs at least one tensor")
+        return _autograd.apply(self._key, [*inputs, *params.values()])
+
+    def _bound(
+        self, inputs: tuple[Any, ...], named: Mapping[str, Any]
+    ) -> tuple[tuple[Any, ...], dict[str, float]]:
+        if len(inputs) > len(self.inputs):
+            raise self._misuse(f"was given {len(inputs)} inputs")
+        params = self._with_defaults({k: v for k, v in named.items() if k not in self.inputs})
+        for place, name in enumerate(self.inputs):
+            if (place < len(inputs)) == (name in named):
+                raise self._misuse(
+                    f"was given '{name}' twice" if name in named else f"lacks '{name}'"
+                )
+        return (*inputs, *[named[name] for name in self.inputs[len(inputs) :]]), params
+
+    def _with_defaults(self, params: Mapping[str, Any]) -> dict[str, float]:
+        for name, value in params.items():
+            if name not in self._defaults:
+                hint = did_you_mean(name, [*self.inputs, *self._defaults])
+                raise self._misuse(f"has no input or param '{name}'{hint}")
+            if isinstance(value, Tensor):
+                raise ArgumentError(
+                    f"{name} is a param of {self.__name__}, so it is a number and has no gradient; "
+                    "to pass a tensor, write the formula with fuse, where it is an input"
+                )
+        return bind_params(self.__name__, self._defaults, params)
+
+    def _misuse(self, fault: str) -> ArgumentError:
+        return ArgumentError(f"{self.__name__} {fault}; it takes {self._signature()}")
+
+    def _signature(self) -> str:
+        params = [f"{name}={default!r}" for name, default in self._defaults.items()]
+        return f"({', '.join([*self.inputs, *params])})"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.op,)
+
+    def __repr__(self) -> str:
+        return f"<rlxops.torch function {self.__name__}{self._signature()}>"
+
+
+def _resolved(op: object) -> "rlxops.Activation | Fused":
+    if isinstance(op, rlxops.Activation):
+        return op
+    if isinstance(op, str) and op in UNARY.family.ops:
+        return rlxops.Activation(op)
+    # This brings the generator with it, which activations do without.
+    from rlxops._fusion import api
+
+    if isinstance(op, api.Fused):
+        return op
+    if not isinstance(op, str):
+        raise UnknownOpError(
+            "expected an Activation, the name of one or of an own op, or what fuse or define "
+            f"returned, not {type(op).__name__}"
+        )
+    if (own := api.defined(op)) is None:
+        hint = did_you_mean(op.lower(), UNARY.family.ops) or "; for an expression, use fuse"
+        raise UnknownOpError(f"no activation or own op is named {op!r}{hint}")
+    return own
+
+
+def fuse(text: str) -> Function:
+    """`rlxops.fuse`, for tensors."""
+    return Function(rlxops.fuse(text))
+
+
+def define(name: str, formula: str | None = None, **keys: Any) -> Function:
+    """`rlxops.define`, for tensors."""
+    return Function(rlxops.define(name, formula, **keys))
+
+
+def load(path: str | os.PathLike[str]) -> dict[str, Function]:
+    """`rlxops.load`, for tensors."""
+    return {name: Function(op) for name, op in rlxops.load(path).items()}
