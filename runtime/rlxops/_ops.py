@@ -2,6 +2,7 @@
 
 import enum
 import numbers
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -60,6 +61,11 @@ class OpTable:
 
     def _why_unknown(self, op: object) -> str:
         family, names = self.family.enum.__name__, self.family.ops
+        fusion = sys.modules.get("rlxops._fusion.api")
+        if fusion and (
+            isinstance(op, fusion.Fused) or (isinstance(op, str) and fusion.defined(op))
+        ):
+            return f"{op!r} has no id in {family}; call what define or fuse gave, or its .backward"
         if isinstance(op, str):
             others = [other.enum.__name__ for other in FAMILIES.values() if op in other.ops]
             hint = f" (it is in {others[0]})" if others else did_you_mean(op.lower(), names)

@@ -51,8 +51,10 @@ class Namespace:
     @functools.cached_property
     def callable(self) -> dict[str, Function]:
         """By the names that text uses."""
-        steps = tuple(self.reductions)
-        built_in = {n: f for n, f in self.spec.functions.items() if not n.startswith(steps)}
+        parts = [op.reduction for op in self.reductions.values() if op.reduction]
+        steps = {f.name for part in parts for f in (part.finish, part.residual) if f}
+        steps |= self.reductions.keys()
+        built_in = {n: f for n, f in self.spec.functions.items() if n not in steps}
         return built_in | {name: unit.ops[name].function for name, unit in self.own.items()}
 
     def including(self, unit: Definitions) -> "Namespace":

@@ -96,11 +96,7 @@ def _library(namespace: Namespace, report: Report) -> Library:
 
 def _declare(name: str, fields: Fields, library: Library, namespace: Namespace) -> bool:
     report, spec = library.report, namespace.spec
-    if (
-        name in spec.functions
-        or name in spec.tables
-        or name.startswith(tuple(namespace.reductions))
-    ):
+    if name in spec.functions or name in spec.tables:
         report.error(fields.location, f"'{name}' is built in; choose another name")
         return False
     tree = syntax_tree(fields["formula"], report) if "formula" in fields else None

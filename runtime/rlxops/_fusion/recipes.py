@@ -73,8 +73,12 @@ def _recipe(namespace: Namespace, **what: str) -> str:
 
 @functools.lru_cache(REMEMBERED)
 def parse(recipe: str) -> Parsed:
-    held: dict[str, Any] = json.loads(recipe)
-    if held["version"] != VERSION:
+    try:
+        held: dict[str, Any] = json.loads(recipe)
+        version = held["version"]
+    except (ValueError, TypeError, KeyError):
+        raise ArgumentError("this is no recipe; rlxops.fuse takes an expression's text") from None
+    if version != VERSION:
         raise ArgumentError("this fused function was saved by a newer rlxops; upgrade rlxops")
     units: list[Definitions] = []
 

@@ -50,6 +50,8 @@ X = np.ones((2, 3))
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
+        (lambda: rx.Fused(F), rx.ArgumentError, "this is no recipe"),
+        (lambda: rx.unary(rx.fuse(F), X), rx.UnknownOpError, "call what define or fuse gave"),
         (lambda: rx.fuse(len), rx.ArgumentError, "takes the text of an expression"),
         (lambda: rx.fuse(F)(a=X), rx.ArgumentError, "lacks 'gate'; its inputs are: a, gate"),
         (lambda: rx.fuse(F)(X, gat=X), rx.ArgumentError, "no input 'gat'.*did you mean 'gate'"),
