@@ -88,6 +88,7 @@ def printable(text: str) -> str:
 def suggestion(word: str, choices: Iterable[str], *, or_list: bool = False) -> str:
     """The end of a message about an unknown `word`."""
     known = sorted(choices)
-    if nearest := difflib.get_close_matches(word.lower(), known, n=1):
-        return f"; did you mean '{nearest[0]}'?"
+    by_lower_case = {choice.lower(): choice for choice in known}
+    if nearest := difflib.get_close_matches(word.lower(), by_lower_case, n=1):
+        return f"; did you mean '{by_lower_case[nearest[0]]}'?"
     return f"; expected one of: {', '.join(known)}" if or_list and known else ""

@@ -8,6 +8,7 @@ from typing import Any
 from rlxops_codegen.diagnostics import Location
 from rlxops_codegen.evidence import Run
 from rlxops_codegen.expr.ir import Body, Function, Table
+from rlxops_codegen.matrix.model import Matrix
 
 
 class Kind(enum.Enum):
@@ -189,3 +190,4 @@ class Spec:
     constants: Mapping[str, float | int] = field(default_factory=dict)
     # The function behind `%` and `**`.
     operators: Mapping[str, str] = field(default_factory=dict)
+    matrices: tuple[Matrix, ...] = ()

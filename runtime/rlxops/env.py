@@ -54,6 +54,11 @@ def settings(name: str) -> dict[str, str]:
     return {source: text for source, text in texts.items() if text}
 
 
+def for_a_child(cleared: Sequence[str], settings: Mapping[str, str]) -> dict[str, str]:
+    """This process's whole environment, less the cleared names, with the settings."""
+    return {name: text for name, text in os.environ.items() if name not in cleared} | {**settings}
+
+
 def strays() -> dict[str, str]:
     """The variables that are set with the catalog's prefix but are not in it."""
     return {

@@ -16,6 +16,7 @@ _COMMANDS = {
         "rlxops_tools.bench.command",
         "time rlxops beside NumPy, PyTorch, JAX and ONNX Runtime",
     ),
+    "sweep": ("rlxops_tools.sweep.command", "run a test matrix of environment variables"),
 }
 _EXAMPLE = "example:\n  rlxops gen --check"
 _INTERRUPTED = 130
@@ -32,6 +33,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             module = importlib.import_module(module_name)
             subparser.description, subparser.epilog = module.SUMMARY, module.EXAMPLES
             module.add_arguments(subparser)
+            if getattr(module, "TAKES_A_PROGRAM", False):
+                # argparse cannot take a list after options that follow another positional.
+                end = words.index("--") if "--" in words else len(words)
+                subparser.set_defaults(program=words[end + 1 :])
+                words = words[:end]
     options = parser.parse_args(words)
     try:
         status = int(module.run(options))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rlxops_codegen.emit.text import BANNER
+from rlxops_codegen.matrix.format import MATRIX
 from rlxops_codegen.model import Spec
 from rlxops_codegen.reading import formats
 
@@ -12,7 +13,12 @@ TWIN_VERSION = 1
 
 
 def emit(spec: Spec) -> Iterator[tuple[str, str]]:
-    kinds = {"family": formats.FAMILY, **formats.BY_FILE_STEM}
+    kinds = {
+        "family": formats.FAMILY,
+        **formats.BY_FILE_STEM,
+        "matrix": MATRIX,
+        "own_ops": formats.OWN_OPS,
+    }
     schema = {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "An rlxops spec file",

@@ -1,9 +1,8 @@
 """env.yaml: the catalog of environment variables."""
 
 import re
-from difflib import get_close_matches
 
-from rlxops_codegen.diagnostics import Report
+from rlxops_codegen.diagnostics import Report, suggestion
 from rlxops_codegen.model import Devices, Variable
 from rlxops_codegen.reading.devices_file import AUTO
 from rlxops_codegen.reading.shapes import Fields, Integer
@@ -30,9 +29,7 @@ def read_variables(
         for key in ("alias_of", "replaced_by"):
             target = declared[name].get(key)
             if target and target not in declared.written():
-                hint = "".join(
-                    f"; did you mean '{n}'?" for n in get_close_matches(target, declared, 1)
-                )
+                hint = suggestion(target, declared)
                 report.error(declared[name].at(key), f"unknown variable '{target}'{hint}")
             elif target in variables and (
                 problem := _link_problem(key, variable, variables[target])

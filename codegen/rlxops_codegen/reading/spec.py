@@ -7,6 +7,7 @@ from typing import Any
 from rlxops_codegen import evidence
 from rlxops_codegen.diagnostics import Report, UsageError
 from rlxops_codegen.languages import LANGUAGES
+from rlxops_codegen.matrix.reader import read_matrix
 from rlxops_codegen.model import Family, Kind, Project, Spec
 from rlxops_codegen.reading import formats, names
 from rlxops_codegen.reading.devices_file import read_devices
@@ -18,13 +19,18 @@ from rlxops_codegen.reading.math_file import declare_math, read_polynomials
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.yaml_nodes import Scalar, load_file
 
+MATRICES = "matrices"
 _SUFFIXES = (".yaml", ".yml")
 
 
-def load_spec(folder: Path) -> Spec:
+def load_spec(folder: Path, *, with_matrices: bool = True) -> Spec:
     """The checked spec, or a SpecError with every fault."""
     report = Report()
-    paths = _spec_files(folder)
+    if not folder.is_dir():
+        raise UsageError(f"there is no spec folder at {folder}; name one with --spec")
+    paths = _yaml_files(folder)
+    if "project" not in paths:
+        raise UsageError(f"{folder} has no project.yaml, which gives the prefix and the package")
     documents = {stem: _read(stem, path, report) for stem, path in paths.items()}
     settings, math_document = documents["project"], documents.get("math")
     project = _project(settings or {})
@@ -58,6 +64,9 @@ def load_spec(folder: Path) -> Spec:
         devices = read_devices(document, project, sound, report)
     if (document := documents.get("env")) is not None:
         variables = read_variables(document, devices, report)
+    matrices = []
+    if with_matrices and (folder / MATRICES).is_dir():
+        matrices = [read_matrix(path, report) for path in _yaml_files(folder / MATRICES).values()]
     names.check_collisions(project, families, functions, library.places, report)
     report.raise_faults()
     if settings and project.runtime:
@@ -75,19 +84,16 @@ def load_spec(folder: Path) -> Spec:
         evidence=evidence.read(folder),
         constants=library.constants,
         operators=library.operators,
+        matrices=tuple(filter(None, matrices)),
     )
 
 
-def _spec_files(folder: Path) -> dict[str, Path]:
-    if not folder.is_dir():
-        raise UsageError(f"there is no spec folder at {folder}; name one with --spec")
+def _yaml_files(folder: Path) -> dict[str, Path]:
     paths: dict[str, Path] = {}
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
         is_spec = path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
         if is_spec and paths.setdefault(path.stem, path) != path:
             raise UsageError(f"{paths[path.stem]} and {path} have the same name; keep one")
-    if "project" not in paths:
-        raise UsageError(f"{folder} has no project.yaml, which gives the prefix and the package")
     return paths
 
 

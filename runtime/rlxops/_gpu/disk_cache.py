@@ -3,12 +3,11 @@
 import contextlib
 import functools
 import hashlib
-import os
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rlxops import _log, env
+from rlxops._files import write_whole
 
 _FOLDER = "kernels-1"
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -25,7 +24,8 @@ def cached(source: str, options: Sequence[str], compiler: str, build: Callable[[
         _log.info(f"{path} is damaged, and is compiled anew")
     payload = build()
     try:
-        _store(path, _digest(key, payload) + payload)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_whole(path, _digest(key, payload) + payload, durable=False)
     except OSError as error:
         _warn_once(path.parent, error.strerror)
     return payload
@@ -33,19 +33,6 @@ def cached(source: str, options: Sequence[str], compiler: str, build: Callable[[
 
 def _digest(key: str, payload: bytes) -> bytes:
     return hashlib.sha256(key.encode() + payload).digest()
-
-
-def _store(path: Path, entry: bytes) -> None:
-    """By renaming, so that another process sees all of an entry or none."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, suffix=".part")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(entry)
-        os.replace(temporary, path)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(temporary)
 
 
 @functools.cache

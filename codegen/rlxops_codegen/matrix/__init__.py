@@ -1,0 +1,1 @@
+"""Test matrices of environment variables: the format, the model and the cells."""

@@ -1,0 +1,110 @@
+"""The keys of a matrix file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rlxops_codegen.diagnostics import Report
+from rlxops_codegen.reading.formats import SUMMARY
+from rlxops_codegen.reading.shapes import (
+    Choice,
+    Code,
+    Either,
+    Flag,
+    Integer,
+    Key,
+    ListOf,
+    MapOf,
+    Number,
+    Record,
+    Schema,
+    Shape,
+    Text,
+    Version,
+)
+from rlxops_codegen.reading.yaml_nodes import Node, Scalar, Sequence
+
+MATRIX_VERSION = 1
+NAME_PATTERN = r"[A-Za-z_][A-Za-z0-9_]*"
+
+
+@dataclass(frozen=True)
+class Verbatim(Shape):
+    """Text for a program, so its spaces stay and it may be empty. It stays a node."""
+
+    takes_null: bool = False
+
+    def read(self, node: Node, report: Report) -> Any:
+        if not isinstance(node, Scalar):
+            report.error(node.location, "expected text; quote what starts with { or [")
+        elif node.is_null and not self.takes_null:
+            report.error(node.location, 'expected text, found nothing; empty text is ""')
+        elif any(c == "\0" or "\ud800" <= c <= "\udfff" for c in node.text):
+            report.error(node.location, "no program can be given a NUL or half a surrogate pair")
+        else:
+            return node
+        return None
+
+    def schema(self) -> Schema:
+        return {"type": ["string", "number", "boolean", *["null"] * self.takes_null]}
+
+
+@dataclass(frozen=True)
+class _OneOrSeveral(Shape):
+    item: Shape
+
+    def read(self, node: Node, report: Report) -> Any:
+        several = node if isinstance(node, Sequence) else Sequence(node.location, [node])
+        return ListOf(self.item).read(several, report)
+
+    def schema(self) -> Schema:
+        return {"anyOf": [self.item.schema(), ListOf(self.item).schema()]}
+
+
+_NAME = Text("a name of letters, digits and underscores", NAME_PATTERN)
+_TEXTS = ListOf(Verbatim(), at_least=1)
+
+_VARIABLE = Record(
+    {
+        "category": Key(Text(), "The heading that it is listed under."),
+        "values": Key(_TEXTS, "The values to try."),
+        "default": Key(Verbatim(takes_null=True), "The value that unset stands for, if any."),
+        "notes": Key(Text(), "What it does."),
+        "applies_to": Key(Code(), "Where it matters. The default is everywhere."),
+        "changes_results": Key(Flag(), "With false, output must be the same as without it."),
+    }
+)
+
+_SKIP = Record(
+    {
+        "when": Key(Code(), "A condition on the axes.", required=True),
+        "reason": Key(Text(), "Why such a combination is not run.", required=True),
+    }
+)
+
+_METRIC = Record(
+    {
+        "pattern": Key(Verbatim(), "A regular expression whose group is the number.", True),
+        "better": Key(Choice("higher", "lower"), "Without it, any large change is a regression."),
+        "threshold": Key(Number(), "How many percent worse than a baseline is a regression."),
+    }
+)
+
+MATRIX = Record(
+    {
+        "version": Key(Version(MATRIX_VERSION), "The version of this file's format.", True),
+        "summary": SUMMARY,
+        "catalog": Key(Verbatim(), "An env.yaml, from this file's folder, to take variables from."),
+        "axes": Key(
+            MapOf(_NAME, ListOf(Either(MapOf(_NAME, Verbatim()), Verbatim()), at_least=1)),
+            "Each axis's items: an id, or a mapping with an id and attributes.",
+        ),
+        "skip": Key(ListOf(_SKIP), "Combinations that are not run."),
+        "variables": Key(MapOf(_NAME, _VARIABLE), "The variables to sweep.", required=True),
+        "command": Key(_TEXTS, "The program and its arguments, with {axis.attribute} filled in."),
+        "timeout": Key(Number(), "The seconds that a cell may take."),
+        "expect": Key(_OneOrSeveral(Verbatim()), "Text that each cell must print."),
+        "ignore": Key(_OneOrSeveral(Verbatim()), "Patterns that comparisons of output leave out."),
+        "metrics": Key(MapOf(_NAME, _METRIC), "Numbers to pick out of the output."),
+        "skip_status": Key(Integer(1, 255), "An exit status by which a cell says it cannot run."),
+    }
+)

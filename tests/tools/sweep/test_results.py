@@ -1,0 +1,116 @@
+"""Stored results, baseline files and reports."""
+
+import json
+import shutil
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+from rlxops_tools import cli
+from support.command import rlxops
+
+FEW = ("--axis", "model=small", "--variable", "A")
+STORED = ("--results", "out", "--resume")
+SPEED = "metrics: {speed: {pattern: 'speed (\\S+)', better: higher}}"
+
+
+def test_only_the_same_command_and_matrix_reuse_results(bench):
+    bench.sweep(*FEW, *STORED)
+    assert len(bench.runs()) == 3
+    bench.extend("# A comment changes nothing.")
+    assert bench.sweep(*FEW, *STORED).status == 0 and bench.runs() == []
+    run = rlxops(*bench.words(*FEW, *STORED), "--more")
+    assert len(bench.runs()) == 3 and "another command or matrix" in run.err
+    bench.extend("expect: something")
+    assert bench.sweep(*FEW, *STORED).status == 1 and len(bench.runs()) == 3
+    bench.extend("")
+    assert bench.sweep(*FEW, *STORED).status == 0 and bench.runs() == []
+
+
+def test_a_damaged_result_runs_again_and_a_newer_one_is_refused(bench):
+    bench.sweep(*FEW, *STORED)
+    bench.runs()
+    path = next(bench.folder.glob("out/*/cells/*.json"))
+    path.write_text("{")
+    assert "is damaged" in bench.sweep(*FEW, *STORED).err and len(bench.runs()) == 1
+    path.write_text('{"version": 2}')
+    run = bench.sweep(*FEW, *STORED)
+    assert run.status == 2 and "upgrade rlxops" in run.err
+
+
+def test_shards_compare_with_another_s_baseline_and_merge(bench):
+    bench.extend("# One more variable.\n  E: {values: [1], changes_results: false}")
+    bench.program("print(os.environ.get('E'))")
+    failures = {}
+    for part in (1, 2, 3):
+        failures |= bench.failures("--shard", f"{part}/3", "--results", part)
+        shutil.copytree(bench.folder / str(part), bench.folder / "out", dirs_exist_ok=True)
+    bench.runs()
+    assert list(failures) == list(bench.failures(*STORED)) == ["small/E=1", "large/E=1"]
+    assert bench.runs() == []
+
+
+def test_a_baseline_file_tells_what_has_changed(bench):
+    bench.extend(SPEED)
+    against = ("--axis", "model=small", "--baseline", "known.json")
+    bench.program("print('speed 100'); sys.exit('1' in (A, B))")
+    assert bench.sweep(*against, "--update-baseline").status == 0
+    assert bench.sweep(*against).status == 0
+    bench.program("""
+        print("speed", 89 if A == "0" else 90 if B == "0" else "nan" if D == "0" else 200)
+        sys.exit("1" in (B, D))
+    """)
+    report = bench.report(*against, "--junit", "junit.xml")
+    assert report["status"] == 1 and report["baseline"] == {
+        "new_failures": ["small/D=1"],
+        "known_failures": ["small/B=1"],
+        "fixes": ["small/A=1"],
+        "newly_skipped": [],
+        "regressions": [
+            {"cell": "small/A=0", "metric": "speed", "before": 100, "now": 89},
+            {"cell": "small/D=0", "metric": "speed", "before": 100, "now": None},
+        ],
+        "unrecorded": 0,
+    }
+    assert ElementTree.parse("junit.xml").find("testsuite").get("failures") == "4"
+    assert "went from 100 to 89 (-11.0%)" in bench.sweep(*against, "--variable", "A").out
+    assert bench.sweep(*against, "--variable", "A", "--threshold", "12%").status == 0
+    bench.sweep(*against, "--variable", "A", "--update-baseline")
+    cells = json.loads((bench.folder / "known.json").read_text())["cells"]
+    assert len(cells) == 7 and cells["small/A=1"] == {"status": "passed", "metrics": {"speed": 200}}
+
+
+def test_the_report_has_each_variable_s_effect(bench):
+    bench.extend(SPEED)
+    bench.program("print('speed', 150 if A == '1' else 100, C == 'x'); sys.exit(C == 'z')")
+    bench.sweep("--report", "new/report.md")
+    rows = (bench.folder / "new/report.md").read_text().splitlines()
+    assert {"| A | 1 | 2 | 0 | 0 | +50.0% |", "| C | x | 1 | 0 | 1 | +0.0% |"} <= set(rows)
+    assert "| C | z | 1 | 1 | 0 |  |" in rows and "### large/C=z" in rows
+
+
+def test_output_stays_text(bench):
+    hostile = b"```\n# heading <img src=x> ]]> &amp; \x1b[2J\x00\xff\xef\xbf\xbf\n````"
+    bench.extend("skip_status: 77")
+    bench.program(f"""
+        os.write(1, {hostile!r} if A != "0" else b"<b>[x](y) @all http://a")
+        sys.exit({{"1": 1, "0": 77}}.get(A))
+    """)
+    run = bench.sweep(*FEW, "--report", "report.md", "--junit", "junit.xml")
+    shown = "```\n# heading <img src=x> ]]> &amp; \\x1b[2J\\x00\\xff\\uffff\n````"
+    page = (bench.folder / "report.md").read_text()
+    assert f"\n`````text\n{shown}\n`````\n" in page and "\x1b" not in run.out
+    assert not any(markup in page for markup in ("<b>", "[x](y)", "@all", "http://"))
+    suite = ElementTree.parse("junit.xml").find("testsuite")
+    assert [suite.get(name) for name in ("tests", "failures", "skipped")] == ["3", "1", "1"]
+    assert suite.find("testcase[@name='small/A=1']/system-out").text == shown
+
+
+@pytest.mark.parametrize("has_tqdm", [True, False])
+def test_a_terminal_gets_a_progress_bar(bench, monkeypatch, capsys, has_tqdm):
+    if not has_tqdm:
+        monkeypatch.setitem(sys.modules, "tqdm", None)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert cli.main(bench.words(*FEW)) == 0
+    assert ("0/3" if has_tqdm else "install rlxops[sweep]") in capsys.readouterr().err

@@ -1,0 +1,71 @@
+"""Whether a cell has passed, and why not."""
+
+import difflib
+import enum
+import itertools
+import signal
+from dataclasses import dataclass
+
+from rlxops_codegen.diagnostics import printable
+from rlxops_tools.sweep import Cell, Matrix
+from rlxops_tools.sweep.process import Outcome
+
+_DIFFERENCE_LINES = 40
+_REASON_WIDTH = 200
+
+
+class Status(enum.StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Result:
+    cell: Cell
+    status: Status
+    reason: str
+    # None where it was not run, since its baseline said that it cannot be.
+    outcome: Outcome | None = None
+    # Against the output that it should have had.
+    difference: str = ""
+    # For a failure: the cell with the fewest variables that fails too, and how to run it.
+    shrunk: Cell | None = None
+    command: str = ""
+
+
+def reference_for(matrix: Matrix, cell: Cell) -> Cell:
+    """The cell whose output it must have: it sets only the variables that may change results."""
+    return cell.setting_only(v.name for v in matrix.variables if v.changes_results)
+
+
+def judge_alone(matrix: Matrix, cell: Cell, outcome: Outcome) -> Result:
+    status, reason = Status.FAILED, outcome.trouble
+    if outcome.status is None:
+        pass
+    elif outcome.status == matrix.skip_status:
+        said = (outcome.stderr.strip() or outcome.stdout.strip()).rpartition("\n")[2]
+        status, reason = Status.SKIPPED, said[:_REASON_WIDTH] or f"exit status {outcome.status}"
+    elif outcome.status < 0:
+        reason = f"ended by signal {-outcome.status} ({signal.strsignal(-outcome.status)})"
+    elif outcome.status:
+        reason = f"exit status {outcome.status}"
+    elif outcome.missing:
+        reason = f"the output lacks {', '.join(map(repr, outcome.missing))}"
+    else:
+        status = Status.PASSED
+    return Result(cell, status, printable(reason), outcome)
+
+
+def judge_against(own: Result, reference: Result) -> Result:
+    """A reference that has not passed has no output to go by."""
+    assert own.outcome is not None
+    if reference.status is not Status.PASSED or reference.outcome is None:
+        return own
+    if own.outcome.digest == reference.outcome.digest:
+        return own
+    texts = (reference.outcome.stdout.splitlines(), own.outcome.stdout.splitlines())
+    lines = difflib.unified_diff(*texts, reference.cell.id, own.cell.id, n=1, lineterm="")
+    difference = "\n".join(itertools.islice(lines, _DIFFERENCE_LINES))
+    reason = f"the output differs from that of {reference.cell.id}"
+    return Result(own.cell, Status.FAILED, reason, own.outcome, difference)

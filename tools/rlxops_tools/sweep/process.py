@@ -1,0 +1,129 @@
+"""Runs one cell's command, on this machine or on a cluster's worker."""
+
+import contextlib
+import os
+import selectors
+import shlex
+import signal
+import subprocess
+import time
+from dataclasses import dataclass, field
+
+from rlxops import env
+from rlxops_tools.sweep.watching import Watcher
+
+_POLL_SECONDS = 0.05
+# How long a command's children may go on writing after it has ended.
+_GRACE_SECONDS = 1.0
+
+_stopped: set[str] = set()
+
+
+class StoppedError(Exception):
+    """The sweep was interrupted, so this cell has no outcome."""
+
+
+@dataclass(frozen=True)
+class Job:
+    # Names the sweep, since a worker may serve several.
+    sweep: str
+    words: tuple[str, ...]
+    folder: str
+    cleared: tuple[str, ...]
+    env: dict[str, str]
+    timeout: float
+    expect: tuple[str, ...]
+    metrics: dict[str, str]
+    ignore: tuple[str, ...]
+
+    def for_a_shell(self) -> str:
+        unset = [word for name in self.cleared if name not in self.env for word in ("-u", name)]
+        settings = [f"{name}={value}" for name, value in self.env.items()]
+        # env would take a program whose path holds = for one more setting.
+        passing = ["nice", "-n0"] if "=" in self.words[0] else []
+        return shlex.join(["env", *unset, *settings, *passing, *self.words])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # Negative for a signal, and None where there is a `trouble`.
+    status: int | None
+    # Why it has no exit status.
+    trouble: str = ""
+    seconds: float = 0.0
+    stdout: str = ""
+    stderr: str = ""
+    # Of all its standard output, less what metrics and ignored patterns match.
+    digest: str = ""
+    missing: list[str] = field(default_factory=list)
+    metrics: dict[str, float] = field(default_factory=dict)
+
+
+def stop(sweep: str) -> None:
+    """Ends this process's cells of that sweep, and lets no more start."""
+    _stopped.add(sweep)
+
+
+def run(job: Job) -> Outcome:
+    if job.sweep in _stopped:
+        raise StoppedError
+    started = time.monotonic()
+    try:
+        child = subprocess.Popen(
+            job.words,
+            cwd=job.folder,
+            env=env.for_a_child(job.cleared, job.env),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        )
+    except OSError as error:
+        return Outcome(None, f"cannot start {error.filename or job.words[0]}: {error.strerror}")
+    out, err = (Watcher(job.expect, job.metrics, job.ignore) for _ in range(2))
+    with child:
+        try:
+            ended = _watch(child, job, started + job.timeout, out, err)
+        finally:
+            # Also after a normal end, so that nothing of one cell disturbs the next.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, signal.SIGKILL)
+    digest, _ = out.end(), err.end()
+    return Outcome(
+        status=None if ended is None else child.returncode,
+        trouble=f"timed out after {job.timeout:g} s" if ended is None else "",
+        seconds=(ended or time.monotonic()) - started,
+        stdout=out.text,
+        stderr=err.text,
+        digest=digest,
+        missing=[text for text in job.expect if text and text not in out.found | err.found],
+        metrics=err.metrics | out.metrics,
+    )
+
+
+def _watch(
+    child: "subprocess.Popen[bytes]", job: Job, deadline: float, out: Watcher, err: Watcher
+) -> float | None:
+    """When the command ended, or None if its time ran out."""
+    assert child.stdout and child.stderr
+    ended = None
+    with selectors.DefaultSelector() as pipes:
+        pipes.register(child.stdout, selectors.EVENT_READ, out)
+        pipes.register(child.stderr, selectors.EVENT_READ, err)
+        while True:
+            if job.sweep in _stopped:
+                raise StoppedError
+            for pipe, _ in pipes.select(_POLL_SECONDS) if pipes.get_map() else ():
+                if data := os.read(pipe.fd, 1 << 20):
+                    pipe.data.feed(data)
+                else:
+                    pipes.unregister(pipe.fileobj)
+            if ended is None:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(0 if pipes.get_map() else _POLL_SECONDS)
+                    ended = time.monotonic()
+                    deadline = ended + _GRACE_SECONDS
+                    # Whatever it wrote last is read before the deadline is looked at.
+                    continue
+            if time.monotonic() > deadline or (ended and not pipes.get_map()):
+                return ended

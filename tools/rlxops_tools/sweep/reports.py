@@ -1,0 +1,213 @@
+"""A sweep's summary for the terminal, as JSON, as Markdown and as JUnit XML.
+
+A command's output is never trusted: it cannot steer a terminal, or become markup.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+from xml.etree import ElementTree
+
+from rlxops_codegen.emit.text import markdown as escaped
+from rlxops_tools.sweep import Cell
+from rlxops_tools.sweep.baselines import Changes
+from rlxops_tools.sweep.judging import Result, Status
+from rlxops_tools.sweep.summary import Summary, not_applying
+
+JSON_VERSION = 1
+
+_SHOWN_NAMES = 5
+_SHOWN_LINES = 5
+# So that the page still opens when everything fails. JUnit and JSON have them all.
+_DETAILED_FAILURES = 100
+_HIDDEN = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def visible(text: str) -> str:
+    """XML cannot hold most control characters at all."""
+    return _HIDDEN.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _SHOWN_NAMES:,} more" if len(names) > _SHOWN_NAMES else ""
+    return ", ".join(names[:_SHOWN_NAMES]) + more
+
+
+def skip_lines(grouped: Mapping[str, Sequence[str]]) -> list[str]:
+    return [f"skipped {_some(names)}: {reason}" for reason, names in grouped.items()]
+
+
+def _blame(result: Result) -> str:
+    assert result.shrunk is not None
+    settings = " ".join(f"{name}={value}" for name, value in result.shrunk.env.items())
+    if result.shrunk == result.cell:
+        return "to run it"
+    return f"it still fails with only {settings}" if settings else "its baseline fails too"
+
+
+def _change_lists(changes: Changes) -> dict[str, list[str]]:
+    lists = {
+        "new failure": changes.new_failures,
+        "regression": list(map(str, changes.regressions)),
+        "fixed": changes.fixes,
+        "no longer run": changes.newly_skipped,
+    }
+    return {title: lines for title, lines in lists.items() if lines}
+
+
+def _change_counts(changes: Changes) -> str:
+    return (
+        f"new failures {len(changes.new_failures):,}, known failures "
+        f"{len(changes.known_failures):,}, fixes {len(changes.fixes):,}, regressions "
+        f"{len(changes.regressions):,}, cells that it lacks {changes.unrecorded:,}"
+    )
+
+
+def failure_text(result: Result) -> str:
+    assert result.outcome is not None
+    said = result.difference or result.outcome.stderr.strip() or result.outcome.stdout.strip()
+    last = [f"    | {line[:200]}" for line in visible(said).split("\n")[-_SHOWN_LINES:] if said]
+    lines = [f"FAILED {result.cell.id}: {result.reason}", *last]
+    return visible("\n".join([*lines, f"  {_blame(result)}:", f"    {result.command}"]))
+
+
+def closing_text(summary: Summary) -> str:
+    lines = [*skip_lines(summary.skips()), *(f"note: {note}" for note in summary.notes())]
+    if summary.changes:
+        for title, entries in _change_lists(summary.changes).items():
+            lines += [f"{title}: {entry}" for entry in entries]
+        lines.append(f"against the baseline file: {_change_counts(summary.changes)}")
+    return visible("\n".join([*lines, summary.headline]))
+
+
+def cell_json(cell: Cell) -> dict[str, Any]:
+    return {"id": cell.id, "axes": cell.axes, "env": dict(cell.env)}
+
+
+def as_json(summary: Summary) -> dict[str, Any]:
+    def row(result: Result) -> dict[str, Any]:
+        verdict = {"status": result.status, "reason": result.reason}
+        shrunk = result.shrunk and {**cell_json(result.shrunk), "command": result.command}
+        outcome = result.outcome and asdict(result.outcome)
+        return {**cell_json(result.cell), **verdict, "shrunk": shrunk, "outcome": outcome}
+
+    changes = summary.changes and {
+        **vars(summary.changes),
+        "regressions": [each._asdict() for each in summary.changes.regressions],
+    }
+    return {
+        "version": JSON_VERSION,
+        "matrix": summary.matrix.name,
+        "counts": {status: len(summary.having(status)) for status in Status},
+        "cells": list(map(row, summary.results)),
+        "skipped": summary.skips(),
+        "effects": [effect._asdict() for effect in summary.effects()],
+        "baseline": changes,
+        "notes": summary.notes(),
+    }
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{visible(text).rstrip()}\n{fence}"
+
+
+def _bullets(title: str, lines: Sequence[str]) -> Iterator[str]:
+    if lines:
+        yield title
+        yield "\n".join(f"- {_inline(line)}" for line in lines)
+
+
+def _inline(text: str) -> str:
+    # Forges would make a link of a bare address, and call whoever follows an @.
+    return re.sub(
+        r"(?<=:)//|(?<=www)\.|@", lambda m: f"<!---->{m[0]}<!---->", escaped(visible(text))
+    )
+
+
+def _effects_table(summary: Summary) -> str:
+    metrics = [metric.name for metric in summary.matrix.metrics]
+    rows = [["variable", "value", "cells", "failures that need it", "outputs changed", *metrics]]
+    for effect in summary.effects():
+        counts = (effect.cells, effect.failures, effect.changed_outputs)
+        changes = [f"{effect.metrics[m]:+.1f}%" if m in effect.metrics else "" for m in metrics]
+        rows.append([effect.variable, _inline(effect.value), *map(str, counts), *changes])
+    rows.insert(1, ["---"] * len(rows[0]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _failure_markdown(result: Result) -> Iterator[str]:
+    assert result.outcome is not None
+    yield f"### {_inline(result.cell.id)}"
+    yield f"It failed: {_inline(result.reason)}."
+    texts = {
+        _blame(result): result.command,
+        "the difference": result.difference,
+        "its standard output": result.outcome.stdout,
+        "its standard error": result.outcome.stderr,
+    }
+    for title, text in texts.items():
+        if text:
+            yield from (f"{_inline(title[0].upper() + title[1:])}:", _fenced(text))
+
+
+def as_markdown(summary: Summary) -> str:
+    parts = [f"# Sweep of {_inline(summary.matrix.name)}", f"{summary.headline}."]
+    parts += _bullets("## Notes", summary.notes())
+    if summary.changes:
+        parts += [
+            "## Against the baseline file",
+            f"{_change_counts(summary.changes).capitalize()}.",
+        ]
+        for title, entries in _change_lists(summary.changes).items():
+            parts += _bullets(f"{title.capitalize()}:", entries)
+    legend = "Outputs and metrics are compared with each cell's baseline; a change is the median."
+    if any(len(result.cell.env) > 1 for result in summary.results):
+        legend += " Cells set several variables, so a change may be another's."
+    parts += ["## Each variable's effect", legend, _effects_table(summary)]
+    if failures := summary.having(Status.FAILED):
+        parts.append("## Failures")
+        parts += [p for each in failures[:_DETAILED_FAILURES] for p in _failure_markdown(each)]
+        rest = [f"{each.cell.id}: {each.reason}" for each in failures[_DETAILED_FAILURES:]]
+        parts += _bullets("### The other failures", rest)
+    skips = [f"{reason}: {', '.join(names)}" for reason, names in summary.skips().items()]
+    parts += _bullets("## Not run", [*skips, *not_applying(summary.matrix)])
+    return "\n\n".join(parts) + "\n"
+
+
+def as_junit(summary: Summary) -> str:
+    """A regression fails its cell. A failure that the baseline file knows is still a failure."""
+    regressions: dict[str, list[str]] = {}
+    for each in summary.changes.regressions if summary.changes else ():
+        regressions.setdefault(each.cell, []).append(str(each))
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(root, "testsuite", name=visible(summary.matrix.name))
+
+    def add(parent: ElementTree.Element, tag: str, text: str = "", **given: str) -> Any:
+        element = ElementTree.SubElement(parent, tag, {k: visible(v) for k, v in given.items()})
+        element.text = visible(text)
+        return element
+
+    for result in summary.results:
+        seconds = f"{result.outcome.seconds if result.outcome else 0:.3f}"
+        case = add(
+            suite, "testcase", classname=summary.matrix.name, name=result.cell.id, time=seconds
+        )
+        if result.status is Status.FAILED:
+            detail = f"{_blame(result)}:\n{result.command}\n{result.difference}"
+            add(case, "failure", detail, message=result.reason)
+        elif result.status is Status.SKIPPED:
+            add(case, "skipped", message=result.reason)
+        elif result.cell.id in regressions:
+            add(case, "failure", message="; ".join(regressions[result.cell.id]))
+        if result.outcome:
+            add(case, "system-out", result.outcome.stdout)
+            add(case, "system-err", result.outcome.stderr)
+    for name, path in (("tests", "*"), ("failures", "*/failure"), ("skipped", "*/skipped")):
+        suite.set(name, str(len(suite.findall(path))))
+    suite.set("errors", "0")
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

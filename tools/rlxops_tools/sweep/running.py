@@ -1,0 +1,95 @@
+"""Runs a sweep: each cell once, its comparison, and the shrinking of its failure."""
+
+import concurrent.futures
+import os
+import sys
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from rlxops_codegen.matrix import placeholders
+from rlxops_tools.sweep import Cell, Matrix, judging, shrinking
+from rlxops_tools.sweep.judging import Result, Status
+from rlxops_tools.sweep.places import Place
+from rlxops_tools.sweep.process import Job, Outcome
+from rlxops_tools.sweep.store import Store
+
+
+def job_for(matrix: Matrix, cell: Cell, sweep: str = "") -> Job:
+    built_in = {"python": sys.executable, "folder": str(matrix.path.absolute().parent)}
+
+    def filled(texts: Sequence[str]) -> tuple[str, ...]:
+        return tuple(placeholders.filled(text, cell.items, built_in) for text in texts)
+
+    return Job(
+        sweep=sweep,
+        words=filled(matrix.command),
+        folder=os.getcwd(),
+        cleared=matrix.cleared,
+        env=dict(cell.env),
+        timeout=matrix.timeout,
+        expect=filled(matrix.expect),
+        metrics={metric.name: metric.pattern for metric in matrix.metrics},
+        ignore=matrix.ignore,
+    )
+
+
+class Sweep:
+    def __init__(self, matrix: Matrix, place: Place, store: Store | None, shrinks: bool) -> None:
+        self._matrix, self._place, self._store, self._shrinks = matrix, place, store, shrinks
+        self._name = uuid.uuid4().hex
+        self._locks: dict[Cell, threading.Lock] = {}
+        self.outcomes: dict[Cell, Outcome] = {}
+        self.reused: set[Cell] = set()
+
+    def run(self, cells: Sequence[Cell], finished: Callable[[Result], object]) -> list[Result]:
+        """In the order of the cells. However this ends, none of their processes is left."""
+        # Baselines first, so that no thread waits for one that another is running.
+        order = sorted(cells, key=lambda cell: bool(cell.env))
+        with concurrent.futures.ThreadPoolExecutor(self._place.slots) as threads:
+            try:
+                pending = {cell: threads.submit(self._settle, cell) for cell in order}
+                for future in concurrent.futures.as_completed(pending.values()):
+                    finished(future.result())
+            except BaseException:
+                threads.shutdown(wait=False, cancel_futures=True)
+                self._place.stop(self._name)
+                raise
+        return [pending[cell].result() for cell in cells]
+
+    def _settle(self, cell: Cell) -> Result:
+        result = self._judged(cell)
+        if result.status is not Status.FAILED:
+            return result
+
+        def fails(names: Sequence[str]) -> bool:
+            return self._judged(cell.setting_only(names)).status is Status.FAILED
+
+        shrunk = cell
+        if self._shrinks or len(cell.env) == 1:
+            shrunk = cell.setting_only(shrinking.fewest(list(cell.env), fails))
+        return replace(result, shrunk=shrunk, command=job_for(self._matrix, shrunk).for_a_shell())
+
+    def _judged(self, cell: Cell) -> Result:
+        if (baseline := self._alone(cell.baseline)).status is Status.SKIPPED and cell.env:
+            return Result(cell, Status.SKIPPED, baseline.reason)
+        own = self._alone(cell)
+        if own.status is not Status.PASSED:
+            return own
+        return judging.judge_against(own, self._alone(judging.reference_for(self._matrix, cell)))
+
+    def _alone(self, cell: Cell) -> Result:
+        with self._locks.setdefault(cell, threading.Lock()):
+            if cell not in self.outcomes:
+                self.outcomes[cell] = self._outcome(cell)
+        return judging.judge_alone(self._matrix, cell, self.outcomes[cell])
+
+    def _outcome(self, cell: Cell) -> Outcome:
+        if self._store and (stored := self._store.get(cell)):
+            self.reused.add(cell)
+            return stored
+        outcome = self._place.run(job_for(self._matrix, cell, self._name))
+        if self._store:
+            self._store.put(cell, outcome)
+        return outcome

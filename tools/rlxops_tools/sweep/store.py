@@ -1,0 +1,111 @@
+"""Outcomes on disk, one file each, in a folder that is named for what they depend on."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from rlxops._files import write_whole
+from rlxops_tools.sweep import Cell, Matrix, SweepError
+from rlxops_tools.sweep.process import Outcome
+
+VERSION = 1
+
+# Listed cells, runs that served a comparison or a shrink, and what a fresh sweep has replaced.
+_CELLS, _TRIALS, _PREVIOUS = "cells", "trials", "previous"
+
+
+def fingerprint(matrix: Matrix) -> str:
+    """Of all that can change an outcome or a cell. Comments, notes and thresholds cannot."""
+    variables = [
+        (v.name, v.values, v.default, v.applies_to.text, v.changes_results)
+        for v in matrix.variables
+    ]
+    patterns = [(metric.name, metric.pattern) for metric in matrix.metrics]
+    skips = [skip.when.text for skip in matrix.skips]
+    running = [matrix.command, matrix.cleared, matrix.timeout, matrix.skip_status]
+    parts = [matrix.axes, variables, skips, running, matrix.expect, matrix.ignore, patterns]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_text(path, json.dumps(content, indent=1) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
+    try:
+        write_whole(path, text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise SweepError(f"cannot write {path}: {error.strerror}") from error
+
+
+def read_json(path: Path, newest: int) -> dict[str, Any]:
+    """A ValueError where it is not such a file."""
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise SweepError(f"cannot read {path}: {error.strerror}") from error
+    if not isinstance(content, dict) or type(version := content.get("version")) is not int:
+        raise ValueError("it has no format version")
+    if version > newest:
+        raise SweepError(f"{path} has format version {version}, above {newest}; upgrade rlxops")
+    return content
+
+
+class Store:
+    def __init__(self, root: Path, matrix: Matrix, cells: Sequence[Cell], resume: bool) -> None:
+        """`matrix` is the whole one, so that a selection of it shares its results."""
+        self._folder, self._listed = root / fingerprint(matrix), set(cells)
+        if resume and not self._folder.is_dir() and any(root.glob("*/sweep.json")):
+            _tell(f"the results in {root} are for another command or matrix, so none is reused")
+        about = {"version": VERSION, "matrix": matrix.name, "command": matrix.command}
+        write_json(self._folder / "sweep.json", about)
+        if not resume and (count := self._set_aside()):
+            _tell(f"without --resume, {count:,} earlier results go to {self._folder / _PREVIOUS}")
+
+    def _path(self, cell: Cell, part: str) -> Path:
+        name = hashlib.sha256(cell.id.encode()).hexdigest()[:24]
+        return self._folder / part / f"{_combination_key(cell)}-{name}.json"
+
+    def _set_aside(self) -> int:
+        """Or a later --resume would mix two runs. Another shard's results stay."""
+        stale = list(self._earlier())
+        for path in stale:
+            (self._folder / _PREVIOUS).mkdir(exist_ok=True)
+            path.replace(self._folder / _PREVIOUS / path.name)
+        return len(stale)
+
+    def _earlier(self) -> Iterator[Path]:
+        yield from filter(Path.exists, (self._path(cell, _CELLS) for cell in self._listed))
+        keys = set(map(_combination_key, self._listed))
+        trials = (self._folder / _TRIALS).glob("*.json")
+        yield from (path for path in trials if path.name.partition("-")[0] in keys)
+
+    def _home(self, cell: Cell) -> Path:
+        return self._path(cell, _CELLS if cell in self._listed else _TRIALS)
+
+    def get(self, cell: Cell) -> Outcome | None:
+        if not (path := self._home(cell)).exists():
+            return None
+        try:
+            return Outcome(**read_json(path, VERSION)["outcome"])
+        except SweepError:
+            raise
+        except (ValueError, TypeError, KeyError):
+            _tell(f"{path} is damaged, so {cell.id} runs again")
+            return None
+
+    def put(self, cell: Cell, outcome: Outcome) -> None:
+        about = {"version": VERSION, "id": cell.id, "axes": cell.axes, "env": cell.env}
+        write_json(self._home(cell), {**about, "outcome": asdict(outcome)})
+
+
+def _combination_key(cell: Cell) -> str:
+    return hashlib.sha256(cell.baseline.id.encode()).hexdigest()[:8]
+
+
+def _tell(message: str) -> None:
+    print(f"note: {message}", file=sys.stderr)
