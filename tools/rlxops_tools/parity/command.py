@@ -33,6 +33,7 @@ examples:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     calls = [call for kind in Kind for call in kind.calls]
     add, each = parser.add_argument, "repeatable; default: all"
+    add("--spec", type=Path, metavar="DIR", help="the folder of your own spec; default: rlxops's")
     add("--device", default="all", metavar="LIST", help="devices or groups; default: all")
     add("--op", action="append", metavar="NAME", help=each)
     add("--call", action="append", choices=calls, metavar="NAME", help=each)
