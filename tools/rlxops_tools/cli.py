@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 # Only the chosen command is imported, so `gen` works while generated/ is missing or broken.
 _COMMANDS = {
+    "init": ("rlxops_tools.init", "start a spec of your own"),
     "gen": ("rlxops_codegen.cli", "generate Python tables, headers and docs from a spec"),
     "devices": ("rlxops_tools.devices", "list the devices, and what auto picks"),
     "env": ("rlxops_tools.env", "list the environment variables and their values"),
