@@ -8,6 +8,7 @@ from rlxops_codegen.emit.text import BANNER
 from rlxops_codegen.matrix.format import MATRIX
 from rlxops_codegen.model import Spec
 from rlxops_codegen.reading import formats
+from rlxops_codegen.reading.kernels_format import KERNELS
 
 TWIN_VERSION = 1
 
@@ -16,6 +17,7 @@ def emit(spec: Spec) -> Iterator[tuple[str, str]]:
     kinds = {
         "family": formats.FAMILY,
         **formats.BY_FILE_STEM,
+        "kernels": KERNELS,
         "matrix": MATRIX,
         "own_ops": formats.OWN_OPS,
     }

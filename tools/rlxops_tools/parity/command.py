@@ -11,6 +11,8 @@ from rlxops._oracle import formats
 from rlxops._oracle.extras import require
 from rlxops_codegen.diagnostics import suggestion
 from rlxops_codegen.model import Kind, Spec
+from rlxops_tools.kernels import command as kernels_command
+from rlxops_tools.kernels import options as kernels_options
 from rlxops_tools.oracle import Oracle, installed_spec
 from rlxops_tools.parity import record, reports, targets
 from rlxops_tools.parity.cases import Case, Status, all_cases, exhaustive_cases
@@ -27,6 +29,7 @@ examples:
   rlxops parity --device cpu,oneapi --record    in a checkout: update the support page
   rlxops parity --device cuda --compile-only    with no GPU
   rlxops parity --device cpu --exhaustive --op gelu
+  rlxops parity --kernels kernels.yaml          your own hand-written kernels
 """
 
 
@@ -68,6 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ):
         flag = targets.STAND_IN_FLAGS[how]
         stand_ins.add_argument(flag, dest="how", action="store_const", const=how, help=text)
+    kernels_options.add_arguments(parser)
 
 
 def _seed(text: str) -> int:
@@ -77,6 +81,8 @@ def _seed(text: str) -> int:
 
 
 def run(options: argparse.Namespace) -> int:
+    if kernels_options.are_given(options):
+        return kernels_command.run(options)
     _check_options(options)
     for module in ("scipy.special", "mpmath", "tqdm"):
         require(module)
