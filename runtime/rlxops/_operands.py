@@ -85,10 +85,10 @@ def promoted(
     elif compares and not any(map(_dtypes.is_float, dtypes)):
         scalars = {name: _exact_scalar(value, dtype) for name, value in weak.items()}
         arrays, weak = arrays | scalars, {}
-        dtype = _comparable([*dtypes, *(scalar.dtype for scalar in scalars.values())])
+        dtype = _comparable([*dtypes, *(each.dtype for each in scalars.values())])
     elif dtype == BOOL:
         dtype = for_booleans(op)
-    arrays |= {name: _scalar(value, dtype) for name, value in weak.items()}
+    arrays |= {name: scalar(value, dtype) for name, value in weak.items()}
     return [arrays[name] for name in given], dtype
 
 
@@ -98,7 +98,7 @@ def for_booleans(op: Op) -> DType:
     return BOOL if op.info.booleans == "keep" else INT8
 
 
-def _scalar(value: float, dtype: DType) -> Array:
+def scalar(value: float, dtype: DType) -> Array:
     try:
         return np.asarray(float(value) if _dtypes.is_float(dtype) else value, dtype)
     except OverflowError as error:

@@ -63,6 +63,12 @@ class Namespace:
     def narrowed(self, names: Iterable[str]) -> "Namespace":
         return replace(self, own={name: self.own[name] for name in names if name in self.own})
 
+    def as_written(self, message: str) -> str:
+        """With each own op under the name that its user gave it."""
+        for op in (op for unit in self.units for op in unit.ops.values()):
+            message = message.replace(op.function.name, op.name)
+        return message
+
     def routine(self, call: Call, element: str) -> Routine:
         function = self.functions[call.function]
         if call.derivative is None:

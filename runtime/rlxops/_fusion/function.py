@@ -9,6 +9,7 @@ from rlxops._device_names import DeviceLike
 from rlxops._fusion import plans, recipes
 from rlxops._fusion.program import Program
 from rlxops._hints import did_you_mean
+from rlxops._interop import loans
 from rlxops._ops import bind_params
 from rlxops.errors import ArgumentError
 from rlxops_codegen.expr.derive import NotDifferentiableError
@@ -66,6 +67,13 @@ class Fused:
         **named: Any,
     ) -> dict[str, Any]:
         """The gradient of each input, or of those in `wrt`, summed over its broadcast axes."""
+        if hasattr(dy, "__dlpack__") and not hasattr(dy, "ndim"):
+            # It has no way to take the reduced axes back, so it is borrowed for all passes.
+            def work(ours: Mapping[str, Any], _: object) -> list[Any]:
+                return [self.backward(ours["dy"], *arrays, wrt=wrt, device=device, **named)]
+
+            by_name: dict[str, Any] = loans.run(work, {"dy": dy}, None)[0]
+            return by_name
         operands, expression = self._bound(arrays, named), self._parsed.expression
         try:
             totals = gradients.totals(expression)

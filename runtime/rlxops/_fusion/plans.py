@@ -33,7 +33,7 @@ def plan(program: Program, operands: Mapping[str, Any]) -> Call:
     computed = FLOAT32 if _dtypes.is_float(dtype) and dtype.itemsize == 2 else dtype
     _check_constants(program, computed)
     arrays = {
-        name: _operands._scalar(value, computed) if type(value) in _NUMBERS else value
+        name: _operands.scalar(value, computed) if type(value) in _NUMBERS else value
         for name, value in given.items()
     }
     shape = _operands.broadcast({name: arrays[name].shape for name in expression.names})
@@ -78,7 +78,7 @@ def _check_constants(program: Program, dtype: DType) -> None:
     if dtype.kind in "iu":
         for node in ir.nodes(program.routine(element_of(dtype)).body):
             if isinstance(node, ir.Const):
-                _operands._scalar(node.value, dtype)
+                _operands.scalar(node.value, dtype)
 
 
 def _gradient(call: Call, shape: Shape, dy_shape: Shape) -> Call:

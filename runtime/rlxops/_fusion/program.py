@@ -70,6 +70,7 @@ def _function(program: Program) -> Function:
         return gradients.gradient(expression, program.number)
     except NotDifferentiableError as error:
         name = expression.names[program.number]
+        reason = expression.namespace.as_written(str(error))
         raise ArgumentError(
-            f"there is no gradient for '{name}': {error}. Choose the others with wrt="
+            f"there is no gradient for '{name}': {reason}. Choose the others with wrt="
         ) from None

@@ -67,3 +67,11 @@ def test_the_branch_not_taken_does_not_poison_the_gradient():
 def test_integers_have_float_gradients():
     gradient = rx.fuse("x * x").backward([1, 1], np.array([2, 3], np.int16))["x"]
     assert (gradient.dtype, gradient.tolist()) == (np.float32, [4, 6])
+
+
+def test_dy_may_offer_nothing_but_dlpack():
+    class Producer:
+        __dlpack__ = np.array([1.0, 2.0]).__dlpack__
+
+    gradient = rx.fuse("reduce_sum(3 * x, 1)").backward(Producer(), np.ones((2, 2)))["x"]
+    assert gradient.tolist() == [[3, 3], [6, 6]]

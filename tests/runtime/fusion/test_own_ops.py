@@ -59,7 +59,7 @@ def test_params_are_keywords_here_and_inside_fuse():
         leaky(X, slop=1)
     with pytest.raises(rx.ArgumentError, match="slope must be a real number"):
         leaky(X, slope=X)
-    with pytest.raises(rx.ArgumentError, match=r"no gradient for 's'.*wrt="):
+    with pytest.raises(rx.ArgumentError, match=r"for 's': a param of 'leaky' .*wrt="):
         rx.fuse("leaky(a, slope=s)").backward(1.0, -1.0, 0.5)
 
 
