@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rlxops_codegen import lock, output
 from rlxops_codegen.diagnostics import Fault, SpecError, UsageError
-from rlxops_codegen.emit import emit_all
+from rlxops_codegen.emit import emit_all, json_files
 from rlxops_codegen.model import Spec
 from rlxops_codegen.output import Change, State
 from rlxops_codegen.reading.spec import load_spec
@@ -48,6 +48,8 @@ def run(options: argparse.Namespace) -> int:
             return _fail(options, SpecError(breaks).faults, advice, status=1)
         changes = output.plan(options.out, emit_all(spec), spec.project.package)
         changes += output.compare(options.spec / lock.FILE_NAME, lock.render(spec))
+        if (schema := options.spec / json_files.SCHEMA_COPY).exists():
+            changes += output.compare(schema, json_files.schema_text())
         return _report_drift(changes, options) if options.check else _write(changes, options)
     except SpecError as error:
         count = len(error.faults)

@@ -8,6 +8,7 @@ the language's template defines with whatever workaround that language needs.
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from rlxops_codegen.expr.primitives import LIBM
 from rlxops_codegen.symbols import FLOAT_ELEMENTS, INTEGER_ELEMENTS
 
 SELECT, EITHER, BOTH, BITWISE, RELATION, SUM, PRODUCT, PREFIX, ATOM = range(9)
@@ -45,6 +46,8 @@ class Language:
     member: str = "{type} {name};"
     # What follows a case label or an `if`.
     branch: str = "{0}"
+    # For `math: native`: the float32 function that it has in place of each of the C library's.
+    libm: Mapping[str, str] = field(default_factory=dict)
 
 
 def _infix(precedence: int, **symbols: str) -> dict[str, Spelling]:
@@ -100,6 +103,13 @@ _IEEE: dict[str, Spelling] = {
 _WIDE_SUFFIXES = {"f32": "f", "u32": "u", "i64": "LL", "u64": "ULL"}
 _SHADER_TYPES = {"f32": "float", "i32": "int", "u32": "uint", "bool": "bool"}
 _SHADER_ELEMENTS = ("f32", "i32", "u32")
+_C_LIBM = {name: f"{name}f" for name in LIBM}
+# Not fmod: GLSL's mod takes the divisor's sign, and WGSL's % rounds a quotient.
+_SHADER_LIBM = {
+    name: name
+    for name in "acos acosh asin asinh atan atan2 atanh cos cosh exp exp2 log log2 pow sin sinh "
+    "tan tanh".split()
+}
 
 C = Language(
     name="c",
@@ -116,6 +126,7 @@ C = Language(
     cast=Operator("({result}){0}", PREFIX),
     literal_suffixes=_WIDE_SUFFIXES,
     construct="{struct}_of({fields})",
+    libm=_C_LIBM,
 )
 
 CUDA = Language(
@@ -138,6 +149,7 @@ CUDA = Language(
     qualifier="__device__ inline ",
     cast=C.cast,
     literal_suffixes=_WIDE_SUFFIXES,
+    libm=_C_LIBM,
 )
 
 HIP = replace(CUDA, name="hip", extension="hip")
@@ -157,6 +169,7 @@ GLSL = Language(
     unused="",
     # An int converts to a uint by itself, but not the other way.
     opcode="u32",
+    libm={**_SHADER_LIBM, "atan2": "atan"},
 )
 
 MSL = Language(
@@ -171,6 +184,7 @@ MSL = Language(
         **_library("as_type<{}>", bits="uint", from_bits="float"),
     },
     qualifier="inline ",
+    libm={name: f"metal::{name}" for name in (*_SHADER_LIBM, "fmod", "log10")},
 )
 
 WGSL = Language(
@@ -196,6 +210,7 @@ WGSL = Language(
     struct="struct {name} {{ {members} }}",
     member="{name}: {type},",
     branch="{{ {0} }}",
+    libm=_SHADER_LIBM,
 )
 
 OPENCL = Language(
@@ -213,9 +228,12 @@ OPENCL = Language(
     qualifier=C.qualifier,
     cast=C.cast,
     construct=C.construct,
+    libm={name: name for name in LIBM},
 )
 
 LANGUAGES = {language.name: language for language in (C, CUDA, HIP, GLSL, MSL, WGSL, OPENCL)}
+# These get enums and device names, and no kernels. Each has its file's extension.
+ENUM_LANGUAGES = {"cpp": "hpp", "rust": "rs"}
 
 # The native runtime's dialects of C.
 WIDE_C = replace(C, types={**C.types, "i128": "__int128", "u128": "unsigned __int128"})

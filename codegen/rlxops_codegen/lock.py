@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rlxops_codegen.diagnostics import Fault, Report, UsageError
-from rlxops_codegen.model import Slot, Spec
+from rlxops_codegen.model import Scheme, Slot, Spec
 from rlxops_codegen.reading import yaml_nodes
-from rlxops_codegen.reading.formats import ID, NAME
-from rlxops_codegen.reading.shapes import Fields, Key, MapOf, Record, Version
+from rlxops_codegen.reading.formats import ID, NAME, SPANS
+from rlxops_codegen.reading.schemes import numbers_in, spans
+from rlxops_codegen.reading.shapes import Fields, Key, MapOf, Record, Version, span_text
 
 FILE_NAME = "opcodes.lock"
 LOCK_VERSION = 1
@@ -20,6 +21,7 @@ _FORMAT = Record(
         "ids": Key(
             MapOf(NAME, MapOf(NAME, MapOf(NAME, ID))), "By family and scheme.", required=True
         ),
+        "reserved": Key(MapOf(NAME, MapOf(NAME, SPANS)), "The numbers that no op may have."),
     }
 )
 _HEADING = "# Every id ever given, by family and scheme. `rlxops gen` writes this file; commit it."
@@ -27,13 +29,20 @@ _HEADING = "# Every id ever given, by family and scheme. `rlxops gen` writes thi
 
 def render(spec: Spec) -> str:
     lines = [_HEADING, f"version: {LOCK_VERSION}", "ids:"]
-    for family in spec.families:
+    for family in spec.numberings:
         lines.append(f"  {_key(family.name)}:")
         for scheme in family.schemes:
             lines.append(f"    {_key(scheme.name)}:")
             for slot in scheme.slots:
                 lines.append(f"      {_key(slot.op)}: {slot.id}{'  # retired' * slot.retired}")
-    return "\n".join(lines) + "\n"
+    reserved = []
+    for family in spec.numberings:
+        if schemes := [scheme for scheme in family.schemes if scheme.reserved]:
+            reserved.append(f"  {_key(family.name)}:")
+        for scheme in schemes:
+            listed = ", ".join(map(span_text, scheme.reserved))
+            reserved.append(f"    {_key(scheme.name)}: [{listed}]")
+    return "\n".join(lines + ["reserved:"] * bool(reserved) + reserved) + "\n"
 
 
 def _key(name: str) -> str:
@@ -47,7 +56,7 @@ def read(folder: Path) -> Fields | None:
     if not path.exists():
         return None
     report = Report()
-    return _ids(yaml_nodes.load_file(path, report), report)
+    return _document(yaml_nodes.load_file(path, report), report)
 
 
 def read_at(folder: Path, ref: str) -> Fields | None:
@@ -73,28 +82,37 @@ def read_at(folder: Path, ref: str) -> Fields | None:
     if shown.returncode:
         raise UsageError(f"--against: {shown.stderr.decode(errors='replace').strip()}")
     report = Report()
-    return _ids(yaml_nodes.load_bytes(shown.stdout, f"{ref}:{FILE_NAME}", report), report)
+    return _document(yaml_nodes.load_bytes(shown.stdout, f"{ref}:{FILE_NAME}", report), report)
 
 
-def _ids(node: yaml_nodes.Node | None, report: Report) -> Fields:
+def _document(node: yaml_nodes.Node | None, report: Report) -> Fields:
     document = _FORMAT.read(node, report) if node else None
     report.raise_faults()
     assert document is not None
-    return document.section("ids")
+    return document
 
 
 def breaks(spec: Spec, locked: Fields) -> Iterator[Fault]:
     current = {
-        (family.name, scheme.name): scheme.slots
-        for family in spec.families
+        (family.name, scheme.name): scheme
+        for family in spec.numberings
         for scheme in family.schemes
     }
-    for family, schemes in locked.items():
+    for family, schemes in locked.section("ids").items():
         for scheme, ids in schemes.items():
             if (family, scheme) in current:
-                yield from _scheme_breaks(f"{family} {scheme}", ids, current[family, scheme])
+                now, name = current[family, scheme], f"{family} {scheme}"
+                yield from _scheme_breaks(name, ids, now.slots)
+                yield from _freed(name, locked.section("reserved").section(family), now)
             else:
                 yield Fault(ids.location, f"the locked scheme {scheme} of {family} is gone")
+
+
+def _freed(name: str, reserved: Fields, scheme: Scheme) -> Iterator[Fault]:
+    """Someone else may be using a number that was reserved."""
+    if freed := numbers_in(reserved.get(scheme.name, ())) - numbers_in(scheme.reserved):
+        message = f"{name} no longer reserves {', '.join(map(span_text, spans(freed)))}"
+        yield Fault(scheme.location, message, ((reserved.at(scheme.name), "it is locked here"),))
 
 
 def _scheme_breaks(scheme: str, ids: Fields, slots: tuple[Slot, ...]) -> Iterator[Fault]:

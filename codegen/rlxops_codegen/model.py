@@ -1,6 +1,7 @@
 """A checked spec. It says what things mean, and nothing of how a language spells them."""
 
 import enum
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,6 +34,14 @@ class Kind(enum.Enum):
         return (self.value, f"{self.value}_backward") if self.has_backward else (self.value,)
 
 
+class Math(enum.Enum):
+    """Where the functions come from that formulas call and the spec does not define."""
+
+    OWN = "own"
+    BUILT_IN = "builtin"
+    NATIVE = "native"
+
+
 @dataclass(frozen=True)
 class Slot:
     """One id of a scheme."""
@@ -50,6 +59,10 @@ class Scheme:
     attribute: str
     slots: tuple[Slot, ...]
     location: Location
+    # Whether an op may lack an id in it, and a number an op.
+    partial: bool = False
+    # The numbers that no op may have, in order.
+    reserved: tuple[range, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -79,31 +92,52 @@ class Reduction:
 
 
 @dataclass(frozen=True)
-class Op:
+class Member:
+    """An op as its enum and its ids know it. Only an `Op` has math."""
+
     name: str
     summary: str
+    # By scheme. A partial one may be absent.
     ids: Mapping[str, int]
+    location: Location
+    # The built-in op, of the family's kind, that it is taken `from` or `means`.
+    built_in: str | None
+
+
+@dataclass(frozen=True)
+class Op(Member):
     formula: str
     function: Function
     ulp: int
     booleans: str
     grad_zero: tuple[float, float] | None
     reduction: Reduction | None
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """A family as its enum and its ids know it. Only a `Family` has math."""
+
+    name: str
+    enum: str
+    summary: str
+    kind: Kind | None
+    schemes: tuple[Scheme, ...]
+    # Which scheme numbers the ops in each of the kind's calls.
+    calls: Mapping[str, str]
+    members: tuple[Member, ...]
     location: Location
 
 
 @dataclass(frozen=True)
-class Family:
-    name: str
-    enum: str
-    summary: str
+class Family(Numbering):
     kind: Kind
     args: tuple[str, ...]
-    schemes: tuple[Scheme, ...]
-    # Which scheme numbers the ops in each of the kind's calls.
-    calls: Mapping[str, str]
-    ops: tuple[Op, ...]
-    location: Location
+
+    @functools.cached_property
+    def ops(self) -> tuple[Op, ...]:
+        """The members that have math."""
+        return tuple(member for member in self.members if isinstance(member, Op))
 
     @property
     def param_slots(self) -> int:
@@ -118,6 +152,14 @@ class Project:
     # The Python package that runs these ops, if the spec has one.
     runtime: str | None
     reserved: tuple[str, ...]
+    math: Math = Math.OWN
+    # The languages that get enums and device names, where `languages` get kernels.
+    enum_languages: tuple[str, ...] = ()
+
+    @property
+    def has_bounds(self) -> bool:
+        """Whether an op's `ulp` and `grad_zero` are promises."""
+        return self.math is not Math.NATIVE
 
 
 @dataclass(frozen=True)
@@ -191,3 +233,12 @@ class Spec:
     # The function behind `%` and `**`.
     operators: Mapping[str, str] = field(default_factory=dict)
     matrices: tuple[Matrix, ...] = ()
+    # The families of ids alone.
+    id_families: tuple[Numbering, ...] = ()
+    # The functions and tables that came along from the built-in spec, unasked for by name.
+    helpers: frozenset[str] = frozenset()
+
+    @property
+    def numberings(self) -> tuple[Numbering, ...]:
+        """Every family, with math or without."""
+        return (*self.families, *self.id_families)

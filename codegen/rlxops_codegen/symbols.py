@@ -1,7 +1,7 @@
 """The names that generated code gives to things, less the prefix."""
 
 from rlxops_codegen.expr.ir import Function
-from rlxops_codegen.model import Family, Kind
+from rlxops_codegen.model import Family, Kind, Numbering
 
 FLOAT_ELEMENTS = ("f32", "f64")
 INTEGER_ELEMENTS = ("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64")
@@ -51,7 +51,7 @@ def switch_parts(family: Family) -> list[str]:
     return [*parts, "start", "finish", "residual"] if family.kind is Kind.REDUCE else parts
 
 
-def constant_name(family: Family, scheme: str, op: str) -> str:
+def constant_name(family: Numbering, scheme: str, op: str) -> str:
     return f"{family.name}_{scheme}_{op}".upper()
 
 

@@ -84,7 +84,8 @@ class ExpressionPrinter:
 
     def primitive(self, prim: Prim) -> Printed:
         if prim.name.startswith(LIBM_PREFIX):
-            return self.call(prim.name.removeprefix(LIBM_PREFIX), prim.args)
+            name = prim.name.removeprefix(LIBM_PREFIX)
+            return self.call(self.language.libm[name] if self.element == "f32" else name, prim.args)
         type = self.concrete(prim.args[-1].type)
         spelling = self._spelling(prim, type)
         if spelling is None:

@@ -1,9 +1,10 @@
 """One header for each language: ids, a function for each op, and the switches."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rlxops_codegen.emit.printer import Printer, indented
-from rlxops_codegen.emit.routines import routines
+from rlxops_codegen.emit.routines import routines, uses
 from rlxops_codegen.emit.switches import Switch, switches
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.expr import ir
@@ -16,19 +17,30 @@ def emit(spec: Spec) -> Iterator[tuple[str, str]]:
     for name in spec.project.languages:
         language = LANGUAGES[name]
         path = f"{spec.project.package}/{_path(spec, language)}"
-        definitions = [
-            definition
-            for element in language.elements
-            for definition in _definitions(Printer(spec, language, element))
-        ]
-        yield (
-            path,
-            render(f"headers/{name}", spec, definitions=definitions, **spelling(spec, language)),
-        )
+        yield path, _header(spec, language)
     if spec.project.runtime:
         syntaxes = {name: _syntax(spec, LANGUAGES[name]) for name in spec.project.languages}
         path = f"{spec.project.package}/languages.py"
         yield path, render("python/languages", spec, syntaxes=syntaxes)
+
+
+def _header(spec: Spec, language: Language) -> str:
+    computed = {element: routines(spec, element, language) for element in language.elements}
+    definitions = []
+    for element, each in computed.items():
+        printer = Printer(spec, language, element)
+        definitions += [*map(printer.definition, each), *_switches(printer)]
+    singles = computed["f32"]
+    used = {name for routine in singles for name in (routine.name, *uses(spec, routine))}
+    tables = {n: table for n, table in spec.tables.items() if n in used or n not in spec.helpers}
+    libm = {spec.functions[name].libm for name in used & spec.functions.keys()}
+    return render(
+        f"headers/{language.name}",
+        spec,
+        definitions=definitions,
+        lacking=sorted(name for name in libm if name and name not in language.libm),
+        **spelling(replace(spec, tables=tables), language),
+    )
 
 
 def _path(spec: Spec, language: Language) -> str:
@@ -79,8 +91,7 @@ def spelling(spec: Spec, language: Language) -> dict[str, object]:
     return {"language": language, "tables": tables, **writers}
 
 
-def _definitions(printer: Printer) -> Iterator[str]:
-    yield from map(printer.definition, routines(printer.spec, printer.element))
+def _switches(printer: Printer) -> Iterator[str]:
     for family in printer.spec.families:
         for scheme in family.schemes:
             for switch in switches(family, scheme, printer.element):

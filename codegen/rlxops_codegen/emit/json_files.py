@@ -11,11 +11,20 @@ from rlxops_codegen.reading import formats
 from rlxops_codegen.reading.kernels_format import KERNELS
 
 TWIN_VERSION = 1
+# In a spec folder, where `init` puts it so that editors have it whatever `--out` is.
+SCHEMA_COPY = "rlxops.schema.json"
 
 
 def emit(spec: Spec) -> Iterator[tuple[str, str]]:
+    twin = {"version": TWIN_VERSION, "files": spec.documents}
+    yield f"{spec.project.package}/spec.schema.json", schema_text()
+    yield f"{spec.project.package}/spec.json", _dump(twin)
+
+
+def schema_text() -> str:
     kinds = {
         "family": formats.FAMILY,
+        "id_family": formats.ID_FAMILY,
         **formats.BY_FILE_STEM,
         "kernels": KERNELS,
         "matrix": MATRIX,
@@ -27,9 +36,7 @@ def emit(spec: Spec) -> Iterator[tuple[str, str]]:
         "anyOf": [{"$ref": f"#/definitions/{name}"} for name in kinds],
         "definitions": {name: shape.schema() for name, shape in kinds.items()},
     }
-    twin = {"version": TWIN_VERSION, "files": spec.documents}
-    yield f"{spec.project.package}/spec.schema.json", _dump(schema)
-    yield f"{spec.project.package}/spec.json", _dump(twin)
+    return _dump(schema)
 
 
 def _dump(content: dict[str, Any]) -> str:

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from rlxops_codegen import symbols
 from rlxops_codegen.emit.printer import Printer
-from rlxops_codegen.emit.routines import Routine, routines
+from rlxops_codegen.emit.routines import routines, uses
 from rlxops_codegen.evidence import row_name
-from rlxops_codegen.expr import ir
 from rlxops_codegen.languages import LANGUAGES
 from rlxops_codegen.model import Op, Spec
 
@@ -46,19 +45,9 @@ def _sources(printer: Printer) -> _Sources:
     spec = printer.spec
     tables = {name: (repr(table.values), list[str]()) for name, table in spec.tables.items()}
     return tables | {
-        routine.name: (printer.definition(replace(routine, summary="")), _uses(spec, routine))
-        for routine in routines(spec, printer.element)
+        routine.name: (printer.definition(replace(routine, summary="")), uses(spec, routine))
+        for routine in routines(spec, printer.element, printer.language)
     }
-
-
-def _uses(spec: Spec, routine: Routine) -> list[str]:
-    return [
-        node.table
-        if isinstance(node, ir.Lookup)
-        else symbols.function_name(spec.functions[node.function], node.derivative)
-        for node in ir.nodes(routine.body)
-        if isinstance(node, ir.Call | ir.Lookup)
-    ]
 
 
 def _closure(roots: list[str], sources: _Sources) -> list[str]:

@@ -2,14 +2,15 @@
 
 import math
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from rlxops_codegen import symbols
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Body, Call, Const, Expr, Function, Limits, Prim, Type, Var
 from rlxops_codegen.expr.primitives import RANGES, WHOLE
-from rlxops_codegen.model import Kind, Spec
+from rlxops_codegen.languages import C, Language
+from rlxops_codegen.model import Kind, Math, Spec
 
 LIBM_PREFIX = "libm:"
 
@@ -24,14 +25,45 @@ class Routine:
     body: Body
 
 
-def routines(spec: Spec, element: str) -> Iterator[Routine]:
-    """Callees come first."""
+def routines(spec: Spec, element: str, language: Language = C) -> list[Routine]:
+    """Callees come first. A helper from the built-in spec is there only if it is called."""
+    platform = language.libm if spec.project.math is Math.NATIVE else ()
+    every = list(_all_routines(spec, element, platform))
+    if not spec.helpers:
+        return every
+    optional = {
+        symbols.function_name(function, index)
+        for function in spec.functions.values()
+        if function.name in spec.helpers
+        for index in (None, *range(len(function.grads)))
+    }
+    for each in reversed(every):
+        if each.name not in optional:
+            optional.difference_update(uses(spec, each))
+    return [each for each in every if each.name not in optional]
+
+
+def uses(spec: Spec, routine: Routine) -> list[str]:
+    """The routines and tables that it refers to."""
+    return [
+        node.table
+        if isinstance(node, ir.Lookup)
+        else symbols.function_name(spec.functions[node.function], node.derivative)
+        for node in ir.nodes(routine.body)
+        if isinstance(node, Call | ir.Lookup)
+    ]
+
+
+def _all_routines(spec: Spec, element: str, platform: Collection[str]) -> Iterator[Routine]:
     functions = spec.functions.values()
     if element not in symbols.FLOAT_ELEMENTS:
         yield from (routine(function, element) for function in functions if function.integer)
         return
     computed = [function for function in functions if element == "f32" or function.has_meaning]
-    yield from (routine(function, element) for function in computed)
+    for function in computed:
+        yield routine(
+            replace(function, kernel=None) if function.libm in platform else function, element
+        )
     kinds = {op.function.name: family.kind for family in spec.families for op in family.ops}
     unneeded = {name for name, kind in kinds.items() if not kind.has_backward} - {
         node.function

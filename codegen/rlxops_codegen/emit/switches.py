@@ -30,7 +30,8 @@ def switches(family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:
     type = Type.FLOAT if is_float else Type.INTEGER
     args = tuple(Var(name, type) for name in family.args)
     params = tuple(Var(f"param_{index}") for index in range(family.param_slots * is_float))
-    by_id = sorted(family.ops, key=lambda op: op.ids[scheme.name])
+    numbered = [op for op in family.ops if scheme.name in op.ids]
+    by_id = sorted(numbered, key=lambda op: op.ids[scheme.name])
     # An integer has no NaN, so callers ask the takes_integers switch first.
     unknown = Const(math.nan) if is_float or family.kind is Kind.COMPARE else Const(0, type)
 

@@ -8,6 +8,7 @@ import jinja2
 from rlxops_codegen import symbols
 from rlxops_codegen.emit import text
 from rlxops_codegen.model import Spec
+from rlxops_codegen.reading.shapes import span_text
 
 
 @functools.cache
@@ -25,6 +26,7 @@ def _environment() -> jinja2.Environment:
         "markdown": text.markdown,
         "code_cell": text.code_cell,
         "repr": ascii,
+        "spans": lambda spans: ", ".join(map(span_text, spans)),
     }
     environment.globals |= {"banner": text.BANNER, "symbols": symbols}
     return environment

@@ -1,8 +1,9 @@
 """Typed expression trees, and the functions built from them."""
 
 import enum
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 
 class Type(enum.Enum):
@@ -127,6 +128,11 @@ class Function:
         return self.args + tuple(Var(name) for name, _ in self.params)
 
     @property
+    def bodies(self) -> tuple[Body, ...]:
+        forward = (self.formula, self.kernel, self.integer)
+        return tuple(filter(None, (*forward, *self.grads, *self.grad_kernels)))
+
+    @property
     def has_meaning(self) -> bool:
         """False for a helper that exists in float32 only."""
         return self.formula is not None or self.libm is not None
@@ -204,6 +210,30 @@ def rewrite(body: Body, rule: Callable[[Expr], Expr]) -> Body:
         return replace(node, until=node.until and expr(node.until), statements=inner)
 
     return Body(tuple(map(statement, body.statements)), tuple(map(expr, body.results)), body.text)
+
+
+def renamed(function: Function, names: Mapping[str, str]) -> Function:
+    """With new names for itself, and for the functions and tables that it uses."""
+
+    def use(expr: Expr) -> Expr:
+        if isinstance(expr, Call) and expr.function in names:
+            return replace(expr, function=names[expr.function])
+        if isinstance(expr, Lookup) and expr.table in names:
+            return replace(expr, table=names[expr.table])
+        return expr
+
+    def body(given: Body | None) -> Any:
+        return given and rewrite(given, use)
+
+    return replace(
+        function,
+        name=names[function.name],
+        formula=body(function.formula),
+        kernel=body(function.kernel),
+        integer=body(function.integer),
+        grads=tuple(map(body, function.grads)),
+        grad_kernels=tuple(map(body, function.grad_kernels)),
+    )
 
 
 def without_dead_code(body: Body) -> Body:

@@ -80,10 +80,5 @@ class Namespace:
 
 
 def calls_in(function: Function) -> list[str]:
-    bodies = (function.formula, function.kernel, function.integer)
-    nodes = (
-        node
-        for body in (*bodies, *function.grads, *function.grad_kernels)
-        for node in (ir.nodes(body) if body else ())
-    )
+    nodes = (node for body in function.bodies for node in ir.nodes(body))
     return list(dict.fromkeys(node.function for node in nodes if isinstance(node, Call)))

@@ -11,7 +11,7 @@ from typing import Any
 
 from rlxops_codegen.diagnostics import Location, Report, Source
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Body, Call, Expr, Function, Type, Var
+from rlxops_codegen.expr.ir import Type, Var
 from rlxops_codegen.expr.parser import syntax_tree
 from rlxops_codegen.expr.primitives import PRIMITIVES
 from rlxops_codegen.fusion import limits
@@ -73,7 +73,7 @@ def read_definitions(node: Node | None, namespace: Namespace, report: Report) ->
     digest = hashlib.sha256("\0".join([text, *called]).encode()).hexdigest()[:12]
     # An op that is defined again must not change what already calls it.
     names = {name: f"{name}_{digest}" for name in ops}
-    renamed = {function.name: _renamed(function, names) for function in functions}
+    renamed = {function.name: ir.renamed(function, names) for function in functions}
     return Definitions(
         document=text,
         ops={name: replace(ops[name], function=renamed[name]) for name in entries},
@@ -132,23 +132,3 @@ def _usual_args(tree: ast.Module, fields: Fields, namespace: Namespace) -> tuple
     used = free_names(tree).keys() - fields.section("params").keys()
     choices = [f.args for f in namespace.spec.families if f.kind is not Kind.REDUCE]
     return max(choices, key=lambda args: len(used & set(args)))
-
-
-def _renamed(function: Function, names: abc.Mapping[str, str]) -> Function:
-    def call(expr: Expr) -> Expr:
-        if isinstance(expr, Call) and expr.function in names:
-            return replace(expr, function=names[expr.function])
-        return expr
-
-    def body(given: Body | None) -> Any:
-        return given and ir.rewrite(given, call)
-
-    return replace(
-        function,
-        name=names[function.name],
-        formula=body(function.formula),
-        kernel=body(function.kernel),
-        integer=body(function.integer),
-        grads=tuple(map(body, function.grads)),
-        grad_kernels=tuple(map(body, function.grad_kernels)),
-    )

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from rlxops_codegen.diagnostics import Location, Report, suggestion
-from rlxops_codegen.model import Device, DeviceGroup, Devices, Family, Project
+from rlxops_codegen.model import Device, DeviceGroup, Devices, Numbering, Project
 from rlxops_codegen.reading.shapes import Fields
 
 AUTO = "auto"
 
 
 def read_devices(
-    document: Fields, project: Project, families: Sequence[Family] | None, report: Report
+    document: Fields, project: Project, families: Sequence[Numbering] | None, report: Report
 ) -> Devices:
     """`families` is None where their faults make it pointless to check schemes."""
     declared, groups = document.section("devices"), document.section("groups")
@@ -63,7 +63,11 @@ def _labels(fields: Fields, key: str, declared: Fields, report: Report) -> tuple
 
 
 def _device(
-    label: str, fields: Fields, project: Project, families: Sequence[Family] | None, report: Report
+    label: str,
+    fields: Fields,
+    project: Project,
+    families: Sequence[Numbering] | None,
+    report: Report,
 ) -> Device:
     aliases = tuple(fields.get("aliases", ()))
     bench_label = fields.get("bench_label", label)
@@ -88,7 +92,7 @@ def _device(
     )
 
 
-def _schemes(chosen: Fields, families: Sequence[Family], report: Report) -> dict[str, str]:
+def _schemes(chosen: Fields, families: Sequence[Numbering], report: Report) -> dict[str, str]:
     usual = {call: scheme for family in families for call, scheme in family.calls.items()}
     for call, scheme in chosen.items():
         known = [s.name for family in families if call in family.calls for s in family.schemes]

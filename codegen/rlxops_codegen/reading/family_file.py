@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr.evaluate import Evaluator
 from rlxops_codegen.expr.ir import Body, Call, Const, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import PRIMITIVES
 from rlxops_codegen.expr.scope import Mode
-from rlxops_codegen.model import Backward, Family, Kind, Op, Reduction, Total
+from rlxops_codegen.model import Backward, Family, Kind, Member, Numbering, Op, Reduction, Total
 from rlxops_codegen.reading import gradients, names, schemes
+from rlxops_codegen.reading.built_in import Borrower
 from rlxops_codegen.reading.formats import DEFAULT_ULP
-from rlxops_codegen.reading.library import Declaration, Library
-from rlxops_codegen.reading.math_file import read_interval
+from rlxops_codegen.reading.library import Declaration
+from rlxops_codegen.reading.math_file import read_interval, refuse_keys
 from rlxops_codegen.reading.shapes import Fields
 
 _COMMON_KEYS = {"summary", "ids", "formula", "kernel", "integer", "ulp"}
@@ -27,6 +28,8 @@ _KEYS = {
 }
 # An op that is a function of math.yaml takes the rest from there.
 _KEYS_OF_A_NAMESAKE = {"summary", "ids", "formula", "ulp", "booleans", "grad_zero"}
+_KEYS_OF_A_TAKEN_OP = {"summary", "ids", "from", "ulp"}
+_KEYS_WITHOUT_MATH = {"summary", "ids", "means"}
 _COUNT = Var("count")
 _LOST = Var("lost")
 
@@ -54,6 +57,7 @@ def read_op(
         grad_zero=grad_zero,
         reduction=reduction,
         location=fields.location,
+        built_in=None,
     )
 
 
@@ -62,15 +66,20 @@ class FamilyReader:
     """Works in two steps, since an op may call one from a file that is read later."""
 
     document: Fields
-    library: Library
+    borrower: Borrower
 
     def __post_init__(self) -> None:
+        self.library = self.borrower.library
         self.report = self.library.report
         self.head = self.document.section("family")
         self.schemes = schemes.read_schemes(self.document, self.report)
         self.args = tuple(Var(name) for name in self.head.get("args", ()))
         self.kind = Kind(self.head["kind"]) if "kind" in self.head else None
         self._namesakes: set[str] = set()
+        # The built-in op behind each op that is taken from one.
+        self._sources: dict[str, Op] = {}
+        self._is_ids_only = self.head.get("ids_only", "ids_only" in self.head.written())
+        self._is_sound = False
 
     def declare(self, math_functions: set[str]) -> None:
         ops = self.document.section("ops")
@@ -78,37 +87,45 @@ class FamilyReader:
             self.report.error(self.document.key_at("ops"), "a family needs at least one op")
         is_sound = self._check_head()
         for name, fields in ops.items():
-            if not is_sound:
+            if self._has_no_math(fields):
+                self._check_meaning(name, fields)
+            elif not is_sound:
                 self.library.parsed.setdefault(name, None)
+            elif self.kind and "from" in fields:
+                self._take_op(name, self.kind, fields)
             elif self.kind and self.kind.has_backward and name in math_functions:
                 self._namesakes.add(name)
                 self._refuse_keys(fields, _KEYS_OF_A_NAMESAKE, f"'{name}' takes it from math.yaml")
             elif self.kind:
                 self._refuse_keys(fields, _KEYS[self.kind], f"this is a {self.kind.value} family")
                 self._declare_op(name, fields)
-        self.kind = self.kind if is_sound else None
+        self._is_sound = is_sound
 
-    def finish(self, functions: Mapping[str, Function]) -> Family | None:
-        if not self.kind or "enum" not in self.head:
+    def finish(self, functions: Mapping[str, Function]) -> Numbering | None:
+        if not self._is_sound or "enum" not in self.head:
             return None
         ops = [self._op(name, f, functions) for name, f in self.document.section("ops").items()]
-        return Family(
+        numbering = Numbering(
             name=self.head["name"],
             enum=self.head["enum"],
             summary=self.head.get("summary", ""),
             kind=self.kind,
-            args=tuple(arg.name for arg in self.args),
             schemes=self.schemes,
             calls=schemes.read_calls(self.document, self.kind, self.report),
-            ops=tuple(filter(None, ops)),
+            members=tuple(filter(None, ops)),
             location=self.head.at("name"),
         )
+        if self._is_ids_only:
+            return numbering
+        return Family(**vars(numbering), args=tuple(arg.name for arg in self.args))
 
     def _check_head(self) -> bool:
         if "enum" in self.head:
             names.check_definition(self.head["enum"], self.head.at("enum"), self.report)
         for name, place in self.head.located("args"):
             self.library.check_variable(name, place)
+        if self._is_ids_only:
+            return "name" in self.head
         if not (self.kind and self.args and "name" in self.head):
             return False
         if self.kind is Kind.REDUCE and _COUNT in self.args:
@@ -122,9 +139,35 @@ class FamilyReader:
         return False
 
     def _refuse_keys(self, fields: Fields, allowed: set[str], reason: str) -> None:
-        for key in [key for key in fields if key not in allowed]:
-            self.report.error(fields.key_at(key), f"'{key}' does not belong here: {reason}")
-            del fields[key]
+        refuse_keys(fields, allowed, reason, self.report)
+
+    def _has_no_math(self, fields: Fields) -> bool:
+        return self._is_ids_only or "means" in fields
+
+    def _check_meaning(self, op: str, fields: Fields) -> None:
+        self._refuse_keys(fields, _KEYS_WITHOUT_MATH, "an op with 'means' has no math")
+        if self.kind and "means" in fields:
+            if source := self.borrower.find_op(self.kind, fields, "means"):
+                self._sources[op] = source
+        elif "means" in fields and "kind" not in self.head.written():
+            self.report.error(fields.key_at("means"), "'means' needs the family's 'kind'")
+
+    def _take_op(self, op: str, kind: Kind, fields: Fields) -> None:
+        self._refuse_keys(fields, _KEYS_OF_A_TAKEN_OP, "'from' gives it")
+        name, source = self._function_name(op), self.borrower.find_op(kind, fields, "from")
+        # A primitive's name keeps its meaning.
+        is_namesake = name in PRIMITIVES and fields["from"] == name
+        if not self.library.claim(name, fields.location, built_in=is_namesake):
+            return
+        if not source:
+            self.library.parsed[name] = None
+            return
+        self._sources[op] = source
+        self.borrower.take(name, source.function, fields.get("summary", ""))
+        for part in ("finish", "residual"):
+            step = getattr(source.reduction, part, None)
+            if step and self.library.claim(f"{name}_{part}", fields.key_at("from")):
+                self.borrower.take(f"{name}_{part}", step)
 
     def _function_name(self, op: str) -> str:
         # A reduction is no function of one element, so it leaves the plain name free.
@@ -149,8 +192,23 @@ class FamilyReader:
             declaration = Declaration(residual, (*self.args, _LOST), (Type.FLOAT,))
             self.library.declarations[f"{name}_residual"] = declaration
 
-    def _op(self, name: str, fields: Fields, functions: Mapping[str, Function]) -> Op | None:
-        function = functions.get(self._function_name(name))
+    def _op(self, name: str, fields: Fields, functions: Mapping[str, Function]) -> Member | None:
+        function, source = functions.get(self._function_name(name)), self._sources.get(name)
+        summary = fields.get("summary", source.summary if source else "")
+        ids = dict(fields.section("ids"))
+        member = Member(name, summary, ids, fields.location, fields.get("means"))
+        if self._has_no_math(fields):
+            return member
+        if source and function:
+            reduction = source.reduction and replace(
+                source.reduction,
+                finish=source.reduction.finish and functions.get(f"{function.name}_finish"),
+                residual=source.reduction.residual and functions.get(f"{function.name}_residual"),
+                # It names other ops of the built-in family.
+                backward=None,
+            )
+            taken = replace(source, **vars(member), function=function, reduction=reduction)
+            return replace(taken, built_in=source.name, ulp=fields.get("ulp", source.ulp))
         is_namesake = name in self._namesakes
         if not function or "formula" not in fields:
             return None

@@ -1,8 +1,10 @@
 """The keys of each kind of spec file."""
 
+from dataclasses import replace
+
 from rlxops_codegen.expr.primitives import LIBM
-from rlxops_codegen.languages import LANGUAGES
-from rlxops_codegen.model import Kind
+from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
+from rlxops_codegen.model import Kind, Math
 from rlxops_codegen.reading.shapes import (
     Choice,
     Code,
@@ -14,6 +16,7 @@ from rlxops_codegen.reading.shapes import (
     MapOf,
     Number,
     Record,
+    Span,
     Text,
     Version,
 )
@@ -26,6 +29,7 @@ NAME_PATTERN = r"[a-z][a-z0-9]*(_[a-z0-9]+)*"
 NAME_RULE = "a name of lower-case letters, digits and single underscores"
 NAME = Text(NAME_RULE, NAME_PATTERN)
 ID = Integer(0, MAX_ID)
+SPANS = ListOf(Span(ID))
 
 VERSION = Key(Version(SPEC_VERSION), "The version of this file's format.", required=True)
 SUMMARY = Key(Text(), "One sentence for docs and comments.")
@@ -56,11 +60,18 @@ _BACKWARD = Record(
     }
 )
 
+_MEMBER_KEYS = {
+    "summary": SUMMARY,
+    "ids": Key(_IDS, "The op's number in each scheme of its family.", required=True),
+    "means": Key(NAME, "The built-in op that parity holds its kernels to. No math is emitted."),
+}
+
 _OP = Record(
     {
         **_MATH_KEYS,
-        "formula": Key(Code(), _MATH_KEYS["formula"].meaning, required=True),
-        "ids": Key(_IDS, "The op's number in each scheme of its family.", required=True),
+        "formula": Key(Code(), _MATH_KEYS["formula"].meaning, True, unless=("from", "means")),
+        "from": Key(NAME, "The built-in op whose math it takes."),
+        **_MEMBER_KEYS,
         "ulp": Key(Integer(0, 2**24), "The promised float32 bound; 0 is exact. The default is 4."),
         "grad_zero": Key(_INTERVAL, "Around the derivative's zero, where its bound is absolute."),
         "booleans": Key(
@@ -80,6 +91,7 @@ _OWN_OP = Record(
     {
         "args": Key(ListOf(NAME, at_least=1), "The default is x, or else a and b."),
         **{key: _OP.keys[key] for key in (*_MATH_KEYS, "ulp", "grad_zero", "booleans")},
+        "formula": replace(_OP.keys["formula"], unless=()),
     }
 )
 
@@ -94,10 +106,11 @@ OWN_OPS = Record(
 _FAMILY_HEAD = Record(
     {
         "name": Key(NAME, "Its name in constants and switches.", required=True),
-        "enum": Key(Text("a class name", r"[A-Z][A-Za-z0-9]*"), "Its Python enum.", required=True),
+        "enum": Key(Text("a class name", r"[A-Z][A-Za-z0-9]*"), "Its enum's name.", required=True),
         "summary": SUMMARY,
         "kind": Key(Choice(*(kind.value for kind in Kind)), "What its ops do.", required=True),
         "args": Key(ListOf(NAME, at_least=1), "What formulas call the arguments.", required=True),
+        "ids_only": Key(Flag(), "Whether its ops have ids and no math."),
     }
 )
 
@@ -106,6 +119,8 @@ _SCHEME = Record(
         "summary": SUMMARY,
         "attribute": Key(NAME, "The enum's attribute for this id. The default is opcode_<scheme>."),
         "calls": Key(ListOf(NAME), "The calls that it numbers. The first scheme has the rest."),
+        "partial": Key(Flag(), "Whether ops may lack an id in it, and its numbers have gaps."),
+        "reserved": Key(SPANS, "Numbers that no op may have, such as [3, 8..15]."),
     }
 )
 
@@ -119,12 +134,31 @@ FAMILY = Record(
     }
 )
 
+# A family that says `ids_only: true`.
+ID_FAMILY = Record(
+    {
+        **FAMILY.keys,
+        "family": replace(
+            FAMILY.keys["family"],
+            shape=Record(
+                {
+                    **{key: value for key, value in _FAMILY_HEAD.keys.items() if key != "args"},
+                    "kind": replace(_FAMILY_HEAD.keys["kind"], required=False),
+                }
+            ),
+        ),
+        "ops": replace(FAMILY.keys["ops"], shape=MapOf(NAME, Record(_MEMBER_KEYS))),
+    }
+)
+
 _FUNCTION = Record(
     {
+        "from": Key(NAME, "The built-in function or op that it is."),
         "args": Key(
             Either(MapOf(NAME, Choice("float", "int", "uint", "bool")), ListOf(NAME, at_least=1)),
             "The names of float arguments, or each name with its type.",
             required=True,
+            unless=("from",),
         ),
         "libm": Key(Choice(*LIBM), "The C math library's function, in place of a formula."),
         "operator": Key(Choice("%", "**"), "The operator that calls it."),
@@ -165,7 +199,15 @@ PROJECT = Record(
         "version": VERSION,
         "prefix": Key(NAME, "Starts every name in the headers.", required=True),
         "package": Key(NAME, "The generated Python package.", required=True),
-        "languages": Key(ListOf(Choice(*LANGUAGES)), "The headers to emit. The default is all."),
+        "languages": Key(
+            ListOf(Choice(*LANGUAGES, *ENUM_LANGUAGES)),
+            f"What to emit. The default is all but {' and '.join(ENUM_LANGUAGES)}.",
+        ),
+        "math": Key(
+            Choice(*(source.value for source in Math)),
+            "What formulas may call beside the spec's own functions: nothing (own, the default), "
+            "the built-in spec's, or the platform's, which have no error bound.",
+        ),
         "runtime": Key(NAME, "The Python package that runs the ops through the native library."),
         "reserved": Key(ListOf(Text()), "The runtime's own names, which no op may take."),
     }

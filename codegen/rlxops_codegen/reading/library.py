@@ -41,6 +41,12 @@ class Library:
         self.parsed: dict[str, Function | None] = {}
         self._parsing: list[str] = []
         self.call_depths: dict[str, int] = {}
+        # What came along from the built-in spec, and the names by which a body may call some.
+        self.helpers: set[str] = set()
+        self.fallbacks: dict[str, str] = {}
+        self.called: set[str] = set()
+        # The `libm` functions that need no kernel, since every chosen language has them.
+        self.platform: frozenset[str] = frozenset()
         self._add_two_product()
 
     def _add_two_product(self) -> None:
@@ -64,7 +70,9 @@ class Library:
         return True
 
     def function_names(self) -> Iterable[str]:
-        return self.declarations.keys() | self.parsed.keys()
+        return (
+            self.declarations.keys() | self.parsed.keys()
+        ) - self.helpers | self.fallbacks.keys()
 
     def check_variable(self, name: str, location: Location) -> None:
         if name in self.constants:
@@ -72,6 +80,11 @@ class Library:
         names.check_variable(name, location, self.prefix, self.report)
 
     def function(self, name: str, used_at: Location) -> Function | None:
+        is_own = name in self.declarations or name in self.parsed
+        # In the spec's own `exp`, a call of exp can only mean the built-in one.
+        if name in self.fallbacks and (not is_own or self._parsing[-1:] == [name]):
+            name = self.fallbacks[name]
+        self.called.add(name)
         if name in self._parsing:
             cycle = " -> ".join([*self._parsing[self._parsing.index(name) :], name])
             self.report.error(used_at, f"'{name}' calls itself: {cycle}")
@@ -136,7 +149,11 @@ class Library:
             self.report.error(fields.at("libm"), message)
             return None
         computed = bodies[single]
-        if computed is None or any(key in fields and not body for key, body in bodies.items()):
+        if any(key in fields and not body for key, body in bodies.items()):
+            return None
+        if computed:
+            results = results or tuple(result.type for result in computed.results)
+        if not results or not (computed or fields.get("libm") in self.platform):
             return None
         limits = self._limits(fields, "limits", args)
         flat = {x: 0.0 for x, value in limits if math.isfinite(value)}
@@ -145,7 +162,7 @@ class Library:
             summary=fields.get("summary", ""),
             args=args,
             params=params,
-            results=results or tuple(result.type for result in computed.results),
+            results=results,
             formula=bodies["formula"],
             libm=fields.get("libm"),
             kernel=bodies["kernel"],

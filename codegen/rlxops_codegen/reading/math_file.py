@@ -5,6 +5,7 @@ from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Function, Prim, Ta
 from rlxops_codegen.expr.primitives import BUILT_IN_NAMES, RANGES
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.model import Polynomial
+from rlxops_codegen.reading.built_in import Borrower
 from rlxops_codegen.reading.library import Declaration, Library
 from rlxops_codegen.reading.shapes import Fields
 
@@ -12,7 +13,8 @@ _X = Var("x")
 _NEEDS_MEANING = ("integer", "grad", "grad_kernel", "limits", "grad_limits", "operator")
 
 
-def declare_math(document: Fields, library: Library) -> None:
+def declare_math(document: Fields, borrower: Borrower) -> None:
+    library = borrower.library
     _define_constants(document.section("constants"), library)
     for name, fields in document.section("tables").items():
         if library.claim(name, fields.location) and {"type", "values"} <= fields.keys():
@@ -22,9 +24,22 @@ def declare_math(document: Fields, library: Library) -> None:
             for value, place in fields.located("coefficients"):
                 library.check_number_fits_float32(value, place)
             library.parsed[name] = _horner(name, fields) if "coefficients" in fields else None
-    for name, fields in document.section("functions").items():
-        if library.claim(name, fields.location):
+    functions = document.section("functions").items()
+    # Those that are taken come last, since they yield their operators to the spec's own.
+    for name, fields in sorted(functions, key=lambda item: "from" in item[1]):
+        if not library.claim(name, fields.location):
+            continue
+        if "from" in fields:
+            refuse_keys(fields, {"from", "summary"}, "'from' gives it", library.report)
+            borrower.take_function(name, fields)
+        else:
             _declare_function(name, fields, library)
+
+
+def refuse_keys(fields: Fields, allowed: set[str], reason: str, report: Report) -> None:
+    for key in [key for key in fields if key not in allowed]:
+        report.error(fields.key_at(key), f"'{key}' does not belong here: {reason}")
+        del fields[key]
 
 
 def read_polynomials(document: Fields, library: Library) -> dict[str, Polynomial]:
@@ -111,8 +126,11 @@ def _declare_function(name: str, fields: Fields, library: Library) -> None:
         report.error(fields.at("args"), "a function needs an argument; use a constant instead")
     if {"formula", "libm"} <= written:
         report.error(fields.key_at("libm"), "give 'formula' or 'libm', not both")
-    if not {"formula", "kernel"} & written:
-        report.error(fields.location, f"'{name}' needs a 'kernel' or a 'formula' for float32")
+    if not {"formula", "kernel", "from"} & written and fields.get("libm") not in library.platform:
+        message = f"'{name}' needs a 'kernel' or a 'formula' for float32"
+        if library.platform and "libm" in fields:
+            message += f", since a language of project.yaml has no {fields['libm']}"
+        report.error(fields.location, message)
     if has_meaning and any(arg.type is not Type.FLOAT for arg in args):
         report.error(fields.at("args"), "with a 'formula' or 'libm', every argument is a float")
     for key in _NEEDS_MEANING:

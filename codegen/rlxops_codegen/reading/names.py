@@ -7,7 +7,7 @@ from rlxops_codegen import symbols
 from rlxops_codegen.diagnostics import Location, Report
 from rlxops_codegen.expr.ir import Function
 from rlxops_codegen.expr.primitives import BUILT_IN_NAMES
-from rlxops_codegen.model import Family, Project
+from rlxops_codegen.model import Family, Numbering, Project
 from rlxops_codegen.reading.formats import NAME_PATTERN, NAME_RULE
 from rlxops_codegen.reading.reserved_words import languages_reserving
 from rlxops_codegen.reading.shapes import Fields
@@ -29,9 +29,18 @@ def check_definition(name: str, location: Location, report: Report) -> None:
         report.error(location, f"'{name}' is reserved for generated code")
 
 
+def prefix_fault(prefix: str, languages: Sequence[str]) -> str | None:
+    if re.fullmatch(r"gl(_.*)?", prefix):
+        return "names that start with 'gl_' are reserved in GLSL"
+    reserving = {"C", "C++"}.intersection(languages_reserving(prefix, bare=True))
+    if "cpp" in languages and (reserving or prefix in ("std", "main")):
+        return f"'{prefix}' cannot name a namespace in C++"
+    return None
+
+
 def check_project(settings: Fields, report: Report) -> None:
-    if re.fullmatch(r"gl(_.*)?", settings.get("prefix", "")):
-        report.error(settings.at("prefix"), "names that start with 'gl_' are reserved in GLSL")
+    if fault := prefix_fault(settings.get("prefix", ""), settings.get("languages", ())):
+        report.error(settings.at("prefix"), fault)
     if "Python" in languages_reserving(package := settings.get("package", ""), bare=False):
         report.error(settings.at("package"), f"'{package}' is reserved in Python")
 
@@ -50,7 +59,7 @@ def check_variable(name: str, location: Location, prefix: str, report: Report) -
 
 def check_collisions(
     project: Project,
-    families: Sequence[Family],
+    families: Sequence[Numbering],
     functions: Mapping[str, Function],
     places: Mapping[str, Location],
     report: Report,
@@ -73,13 +82,14 @@ def _function_claims(
         yield f"{name}_result_of", f"'{name}'", place
 
 
-def _family_claims(families: Sequence[Family]) -> Iterator[_Claim]:
+def _family_claims(families: Sequence[Numbering]) -> Iterator[_Claim]:
     for family in families:
         for scheme in family.schemes:
-            for part in symbols.switch_parts(family):
-                stem = symbols.switch_name(family, scheme.name, part)
-                yield from _typed_claims(stem, f"scheme '{scheme.name}'", scheme.location)
-            for op in family.ops:
+            if isinstance(family, Family):
+                for part in symbols.switch_parts(family):
+                    stem = symbols.switch_name(family, scheme.name, part)
+                    yield from _typed_claims(stem, f"scheme '{scheme.name}'", scheme.location)
+            for op in family.members:
                 constant = symbols.constant_name(family, scheme.name, op.name)
                 yield constant, f"'{op.name}'", op.location
 
@@ -89,12 +99,13 @@ def _typed_claims(stem: str, owner: str, place: Location) -> Iterator[_Claim]:
         yield symbols.typed(stem, element), owner, place
 
 
-def _python_claims(families: Sequence[Family]) -> Iterator[_Claim]:
+def _python_claims(families: Sequence[Numbering]) -> Iterator[_Claim]:
     for family in families:
         yield family.enum, f"family '{family.name}'", family.location
-        for op in family.ops:
-            for name in symbols.python_functions(family, op.name).values():
-                yield name, f"'{op.name}'", op.location
+        if isinstance(family, Family):
+            for op in family.ops:
+                for name in symbols.python_functions(family, op.name).values():
+                    yield name, f"'{op.name}'", op.location
 
 
 def _check_unique(claims: list[_Claim], project: Project, prefix: str, report: Report) -> None:

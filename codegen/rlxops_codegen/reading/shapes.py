@@ -14,6 +14,7 @@ Schema = dict[str, Any]
 _INTEGER = re.compile(r"[-+]?([0-9]{1,30}|0x[0-9a-fA-F]{1,30})")
 _DECIMAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _INFINITY = re.compile(r"[-+]?\.?inf", re.IGNORECASE)
+_SPAN = r"^[0-9a-fA-Fx]+( *\.\. *[0-9a-fA-Fx]+)?$"
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9]+")
 
 
@@ -165,6 +166,31 @@ class Integer(_ScalarShape):
 
 
 @dataclass(frozen=True)
+class Span(_ScalarShape):
+    """One number, or `first..last`."""
+
+    ends: Integer
+    wanted = "a whole number, or a range such as 8..15"
+
+    def convert(self, node: Scalar) -> range | None:
+        parts = node.text.split("..", 1)
+        ends = [self.ends.convert(Scalar(node.location, part.strip())) for part in parts]
+        first, last = ends[0], ends[-1]
+        if first is None or last is None:
+            return None
+        if first > last:
+            raise ValueError(f"the range {node.text} is empty; write {last}..{first}")
+        return range(first, last + 1)
+
+    def schema(self) -> Schema:
+        return {**self.ends.schema(), "type": ["integer", "string"], "pattern": _SPAN}
+
+
+def span_text(span: range) -> str:
+    return f"{span[0]}..{span[-1]}" if len(span) > 1 else str(span[0])
+
+
+@dataclass(frozen=True)
 class Number(_ScalarShape):
     infinite: bool = False
     wanted = "a number"
@@ -272,6 +298,8 @@ class Key:
     shape: Shape
     meaning: str
     required: bool = False
+    # The keys that stand in for a required one.
+    unless: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -295,17 +323,25 @@ class Record(Shape):
                 fields[name] = value
         for name, declared in self.keys.items():
             # A misspelt key is one fault, not two.
-            if declared.required and name not in node.entries and f"'{name}'" not in hints:
+            ways = (name, *declared.unless)
+            if declared.required and not any(w in node.entries or f"'{w}'" in hints for w in ways):
                 report.error(node.location, f"missing key '{name}'")
         return fields
 
     def schema(self) -> Schema:
+        required = {name: key.unless for name, key in self.keys.items() if key.required}
+        choices = [
+            {"anyOf": [{"required": [way]} for way in (name, *others)]}
+            for name, others in required.items()
+            if others
+        ]
         return {
             "type": "object",
             "properties": {
                 name: {"description": key.meaning, **key.shape.schema()}
                 for name, key in self.keys.items()
             },
-            "required": [name for name, key in self.keys.items() if key.required],
+            "required": [name for name, others in required.items() if not others],
+            **({"allOf": choices} if choices else {}),
             "additionalProperties": False,
         }

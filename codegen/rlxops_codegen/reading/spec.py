@@ -1,23 +1,26 @@
 """Reads a spec folder into the model."""
 
+import functools
 import math
 from pathlib import Path
 from typing import Any
 
 from rlxops_codegen import evidence
 from rlxops_codegen.diagnostics import Report, UsageError
-from rlxops_codegen.languages import LANGUAGES
+from rlxops_codegen.expr.primitives import LIBM
+from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
 from rlxops_codegen.matrix.reader import read_matrix
-from rlxops_codegen.model import Family, Kind, Project, Spec
+from rlxops_codegen.model import Family, Kind, Math, Numbering, Op, Project, Spec
 from rlxops_codegen.reading import formats, names
+from rlxops_codegen.reading.built_in import Borrower, built_in_folder, unneeded
 from rlxops_codegen.reading.devices_file import read_devices
 from rlxops_codegen.reading.env_file import read_variables
 from rlxops_codegen.reading.family_file import FamilyReader
 from rlxops_codegen.reading.gradients import with_gradients
 from rlxops_codegen.reading.library import Library
 from rlxops_codegen.reading.math_file import declare_math, read_polynomials
-from rlxops_codegen.reading.shapes import Fields
-from rlxops_codegen.reading.yaml_nodes import Scalar, load_file
+from rlxops_codegen.reading.shapes import Fields, span_text
+from rlxops_codegen.reading.yaml_nodes import Mapping, Node, Scalar, load_file
 
 MATRICES = "matrices"
 _SUFFIXES = (".yaml", ".yml")
@@ -37,19 +40,26 @@ def load_spec(folder: Path, *, with_matrices: bool = True) -> Spec:
     if settings:
         names.check_project(settings, report)
     library = Library(project.prefix, report)
+    if project.math is Math.NATIVE:
+        library.platform = frozenset(LIBM).intersection(
+            *(LANGUAGES[name].libm for name in project.languages)
+        )
+    borrower = Borrower(functools.partial(_source_for, folder), library, project.math)
     if math_document:
-        declare_math(math_document, library)
-    math_functions = set(library.function_names())
+        declare_math(math_document, borrower)
+    math_functions = library.places.keys() - library.tables.keys()
     readers = [
-        FamilyReader(document, library)
+        FamilyReader(document, borrower)
         for stem, document in documents.items()
         if document is not None and stem not in formats.BY_FILE_STEM
     ]
     for reader in readers:
         reader.declare(math_functions)
-    if "math" in documents and math_document is None:
+    has_unknown_math = settings and "math" in settings.written() and "math" not in settings
+    if has_unknown_math or ("math" in documents and math_document is None):
         # Every call into the unreadable file would be one more fault, and a false one.
         report.raise_faults()
+    borrower.bring(reader.head.get("name", "") for reader in readers)
     library.parse_all()
     functions = with_gradients(library)
     polynomials = read_polynomials(math_document, library) if math_document else {}
@@ -72,20 +82,36 @@ def load_spec(folder: Path, *, with_matrices: bool = True) -> Spec:
     if settings and project.runtime:
         _check_runtime(settings, project, families, report)
         report.raise_faults()
+    with_math = [family for family in families if isinstance(family, Family)]
+    dropped = unneeded(library, functions)
     return Spec(
         project=project,
-        families=tuple(sorted(families, key=lambda family: list(Kind).index(family.kind))),
-        functions=functions,
-        tables=library.tables,
+        families=tuple(sorted(with_math, key=lambda family: list(Kind).index(family.kind))),
+        id_families=tuple(family for family in families if not isinstance(family, Family)),
+        functions={name: each for name, each in functions.items() if name not in dropped},
+        tables={name: each for name, each in library.tables.items() if name not in dropped},
+        helpers=frozenset(library.helpers - dropped),
         polynomials=polynomials,
         devices=devices,
         variables=variables,
         documents={paths[stem].name: plain(document) for stem, document in documents.items()},
         evidence=evidence.read(folder),
         constants=library.constants,
-        operators=library.operators,
+        operators={sign: name for sign, name in library.operators.items() if name not in dropped},
         matrices=tuple(filter(None, matrices)),
     )
+
+
+@functools.cache
+def built_in_spec() -> Spec:
+    """The spec that `from`, `means` and `math` refer to."""
+    return load_spec(built_in_folder(), with_matrices=False)
+
+
+def _source_for(folder: Path) -> Spec:
+    if folder.samefile(built_in_folder()):
+        raise UsageError(f"{folder} is the built-in spec, so it cannot use from, means or math")
+    return built_in_spec()
 
 
 def _yaml_files(folder: Path) -> dict[str, Path]:
@@ -99,21 +125,32 @@ def _yaml_files(folder: Path) -> dict[str, Path]:
 
 def _read(stem: str, path: Path, report: Report) -> Fields | None:
     node = load_file(path, report)
-    return formats.BY_FILE_STEM.get(stem, formats.FAMILY).read(node, report) if node else None
+    family = formats.ID_FAMILY if _is_ids_only(node) else formats.FAMILY
+    return formats.BY_FILE_STEM.get(stem, family).read(node, report) if node else None
+
+
+def _is_ids_only(node: Node | None) -> bool:
+    for key in ("family", "ids_only"):
+        node = node.entries[key][1] if isinstance(node, Mapping) and key in node.entries else None
+    # A value that is no flag is then one fault, and not one for each op.
+    return isinstance(node, Scalar) and node.text.lower() != "false"
 
 
 def _project(settings: dict[str, Any]) -> Project:
+    chosen = settings.get("languages", LANGUAGES)
     return Project(
         prefix=settings.get("prefix", ""),
         package=settings.get("package", ""),
-        languages=tuple(name for name in LANGUAGES if name in settings.get("languages", LANGUAGES)),
+        languages=tuple(name for name in LANGUAGES if name in chosen),
+        enum_languages=tuple(name for name in ENUM_LANGUAGES if name in chosen),
+        math=Math(settings.get("math", Math.OWN)),
         runtime=settings.get("runtime"),
         reserved=tuple(settings.get("reserved", ())),
     )
 
 
-def _check_family_names(families: tuple[Family, ...], report: Report) -> None:
-    seen: dict[str, Family] = {}
+def _check_family_names(families: tuple[Numbering, ...], report: Report) -> None:
+    seen: dict[str, Numbering] = {}
     for family in families:
         first = seen.setdefault(family.name, family)
         if first is not family:
@@ -122,10 +159,19 @@ def _check_family_names(families: tuple[Family, ...], report: Report) -> None:
 
 
 def _check_runtime(
-    settings: Fields, project: Project, families: tuple[Family, ...], report: Report
+    settings: Fields, project: Project, families: tuple[Numbering, ...], report: Report
 ) -> None:
     if "c" not in project.languages:
         report.error(settings.at("languages"), "a project with a runtime needs the language c")
+    if not project.has_bounds:
+        report.error(settings.at("math"), "a runtime promises bounds, which native math lacks")
+    for family in families:
+        for scheme in family.schemes:
+            if scheme.partial or scheme.reserved:
+                report.error(scheme.location, "a runtime's schemes have every op and no gap")
+        for member in family.members:
+            if not isinstance(member, Op):
+                report.error(member.location, f"a runtime needs math for '{member.name}'")
     for kind in Kind:
         found = [family for family in families if family.kind is kind]
         if len(found) != 1:
@@ -142,4 +188,6 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, Scalar):
         return value.text
+    if isinstance(value, range):
+        return span_text(value) if len(value) > 1 else value[0]
     return repr(value) if isinstance(value, float) and math.isinf(value) else value

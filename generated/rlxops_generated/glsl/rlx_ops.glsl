@@ -5,6 +5,7 @@
 // otherwise returns 1 or 0. An integer switch has no NaN and returns 0, so ask takes_integers.
 //
 // GLSL 4.30 or later, for Vulkan or OpenGL. Paste or include it after the version line.
+// The error bounds need no compiler flag, but no float may be mediump or RelaxedPrecision.
 #ifndef RLX_OPS_INCLUDED
 #define RLX_OPS_INCLUDED
 

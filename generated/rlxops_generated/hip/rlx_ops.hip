@@ -4,8 +4,9 @@
 // type suffix are float32. Given an unknown id, a switch returns NaN; a comparison's switch
 // otherwise returns 1 or 0. An integer switch has no NaN and returns 0, so ask takes_integers.
 //
-// For hiprtc, or for hipcc after <hip/hip_runtime.h>. The error bounds need -ffp-contract=off,
-// -fhip-fp32-correctly-rounded-divide-sqrt, -fno-gpu-flush-denormals-to-zero and no -ffast-math.
+// For hiprtc, or for hipcc after <hip/hip_runtime.h>.
+// The error bounds need -ffp-contract=off, -fhip-fp32-correctly-rounded-divide-sqrt,
+// -fno-gpu-flush-denormals-to-zero and no -ffast-math.
 #ifndef RLX_OPS_INCLUDED
 #define RLX_OPS_INCLUDED
 

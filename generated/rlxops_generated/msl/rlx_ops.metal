@@ -4,7 +4,8 @@
 // type suffix are float32. Given an unknown id, a switch returns NaN; a comparison's switch
 // otherwise returns 1 or 0. An integer switch has no NaN and returns 0, so ask takes_integers.
 //
-// Metal Shading Language. The error bounds need fast math off (-fno-fast-math).
+// Metal Shading Language.
+// The error bounds need fast math off (-fno-fast-math).
 #ifndef RLX_OPS_INCLUDED
 #define RLX_OPS_INCLUDED
 

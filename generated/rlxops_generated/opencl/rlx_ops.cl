@@ -4,7 +4,8 @@
 // type suffix are float32. Given an unknown id, a switch returns NaN; a comparison's switch
 // otherwise returns 1 or 0. An integer switch has no NaN and returns 0, so ask takes_integers.
 //
-// OpenCL C 1.2 or later. The error bounds need -cl-fp32-correctly-rounded-divide-sqrt, and none of
+// OpenCL C 1.2 or later.
+// The error bounds need -cl-fp32-correctly-rounded-divide-sqrt, and none of
 // -cl-fast-relaxed-math, -cl-mad-enable and -cl-denorms-are-zero.
 #ifndef RLX_OPS_INCLUDED
 #define RLX_OPS_INCLUDED

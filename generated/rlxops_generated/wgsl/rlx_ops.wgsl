@@ -5,6 +5,7 @@
 // otherwise returns 1 or 0. An integer switch has no NaN and returns 0, so ask takes_integers.
 //
 // WGSL, which has no include: paste this into the module, once.
+// The error bounds need no compiler flag.
 
 // activation, scheme relu_first: The numbering that starts with relu. Every backward kernel uses it.
 const RLX_ACTIVATION_RELU_FIRST_RELU = 0;

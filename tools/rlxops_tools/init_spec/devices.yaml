@@ -1,0 +1,11 @@
+# $hint#/definitions/devices
+version: 1
+
+devices:
+  cpu:
+    summary: The host's processor.
+  vulkan:
+    summary: A GPU, through Vulkan.
+    aliases: [vk]
+
+auto: [vulkan, cpu]

@@ -1,0 +1,11 @@
+# $hint#/definitions/project
+version: 1
+# Starts every name in the headers.
+prefix: "$prefix"
+# The folder that holds them, under gen's --out.
+package: ${prefix}_generated
+# Kernels: c, cuda, hip, glsl, msl, wgsl, opencl. Enums and device names: cpp, rust.
+languages: [c, glsl, cpp, rust]
+# Formulas may call exp, erf, sigmoid and the rest of the built-in spec. With `native` they get
+# the platform's functions, and no error bound.
+math: builtin
