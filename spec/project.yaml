@@ -2,7 +2,7 @@
 version: 1
 prefix: rlx
 package: rlxops_generated
-languages: [c, cuda, hip, glsl, msl, wgsl, opencl]
+languages: [c, cuda, hip, glsl, msl, wgsl, opencl, cpp, rust]
 runtime: rlxops
 reserved:
   # In the Python package.

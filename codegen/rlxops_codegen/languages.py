@@ -48,6 +48,8 @@ class Language:
     branch: str = "{0}"
     # For `math: native`: the float32 function that it has in place of each of the C library's.
     libm: Mapping[str, str] = field(default_factory=dict)
+    # Whether Clang's optimizer may compile it, with plain comparisons and selects.
+    may_meet_clang: bool = False
 
 
 def _infix(precedence: int, **symbols: str) -> dict[str, Spelling]:
@@ -126,6 +128,7 @@ C = Language(
     cast=Operator("({result}){0}", PREFIX),
     literal_suffixes=_WIDE_SUFFIXES,
     construct="{struct}_of({fields})",
+    may_meet_clang=True,
     libm=_C_LIBM,
 )
 
@@ -152,7 +155,7 @@ CUDA = Language(
     libm=_C_LIBM,
 )
 
-HIP = replace(CUDA, name="hip", extension="hip")
+HIP = replace(CUDA, name="hip", extension="hip", may_meet_clang=True)
 
 GLSL = Language(
     name="glsl",
@@ -184,6 +187,7 @@ MSL = Language(
         **_library("as_type<{}>", bits="uint", from_bits="float"),
     },
     qualifier="inline ",
+    may_meet_clang=True,
     libm={name: f"metal::{name}" for name in (*_SHADER_LIBM, "fmod", "log10")},
 )
 

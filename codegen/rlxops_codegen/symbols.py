@@ -55,6 +55,14 @@ def constant_name(family: Numbering, scheme: str, op: str) -> str:
     return f"{family.name}_{scheme}_{op}".upper()
 
 
+def camel_case(name: str) -> str:
+    return "".join(word.capitalize() for word in name.split("_"))
+
+
+def id_type(family: Numbering, scheme: str) -> str:
+    return f"{family.enum}{camel_case(scheme)}Id"
+
+
 def python_functions(family: Family, op: str) -> dict[str, str]:
     """The typed function of an op for each call that has one."""
     if family.kind is Kind.REDUCE:

@@ -3,6 +3,7 @@
 from rlxops_codegen.emit import (
     catalogs,
     docs,
+    enums,
     headers,
     json_files,
     matrices,
@@ -17,6 +18,6 @@ def emit_all(spec: Spec) -> dict[str, str]:
     files = dict(headers.emit(spec))
     if spec.project.runtime:
         files |= dict(native.emit(spec, files))
-    for emitter in (python, json_files, docs, catalogs, matrices, support):
+    for emitter in (python, enums, json_files, docs, catalogs, matrices, support):
         files |= dict(emitter.emit(spec))
     return files

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rlxops_codegen.emit import clang_zeros
 from rlxops_codegen.emit.printer import Printer, indented
 from rlxops_codegen.emit.routines import routines, uses
 from rlxops_codegen.emit.switches import Switch, switches
@@ -29,7 +30,8 @@ def _header(spec: Spec, language: Language) -> str:
     definitions = []
     for element, each in computed.items():
         printer = Printer(spec, language, element)
-        definitions += [*map(printer.definition, each), *_switches(printer)]
+        definitions += [clang_zeros.definition(printer, routine) for routine in each]
+        definitions += _switches(printer)
     singles = computed["f32"]
     used = {name for routine in singles for name in (routine.name, *uses(spec, routine))}
     tables = {n: table for n, table in spec.tables.items() if n in used or n not in spec.helpers}

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rlxops_codegen import symbols
+from rlxops_codegen.emit import clang_zeros
 from rlxops_codegen.emit.headers import spelling
 from rlxops_codegen.emit.printer import Printer, VectorPrinter
 from rlxops_codegen.emit.routines import routines
@@ -39,7 +40,7 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         "vector": render(
             "native/vector",
             spec,
-            definitions=list(map(vector.definition, routines(spec, "f32"))),
+            definitions=[clang_zeros.definition(vector, each) for each in routines(spec, "f32")],
             vector=vector,
         ),
         "map_loops": render(

@@ -1,6 +1,6 @@
 """Lower-case words that the target languages keep for themselves.
 
-Every language that rlxops can target is checked, whichever a project picks, so that turning
+Every language that has kernels is checked, whichever a project picks, so that turning
 one on later cannot invalidate a spec.
 """
 
@@ -54,6 +54,14 @@ _TYPE_NAMES = re.compile(
     r"[biudhf]?vec[234][fhiu]?|d?mat[234](x[234])?[fh]?|[fiu](16|32|64)"
     r"|(bool|u?char|u?short|u?int|u?long|half|float|double)(2|3|4|8|16)(x[234])?"
     r"|[iu]?sampler|(u?int|float)\d+_t|size_t|gl_\w+"
+)
+
+RUST_KEYWORDS = frozenset(
+    """
+    abstract as async await become box break const continue crate do dyn else enum extern false
+    final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self
+    static struct super trait true try type typeof unsafe unsized use virtual where while yield
+    """.split()
 )
 
 _KEYWORDS = {

@@ -14,6 +14,7 @@ from rlxops_codegen.model import Family, Kind, Math, Numbering, Op, Project, Spe
 from rlxops_codegen.reading import formats, names
 from rlxops_codegen.reading.built_in import Borrower, built_in_folder, unneeded
 from rlxops_codegen.reading.devices_file import read_devices
+from rlxops_codegen.reading.enum_names import check_enum_names
 from rlxops_codegen.reading.env_file import read_variables
 from rlxops_codegen.reading.family_file import FamilyReader
 from rlxops_codegen.reading.gradients import with_gradients
@@ -78,6 +79,9 @@ def load_spec(folder: Path, *, with_matrices: bool = True) -> Spec:
     if with_matrices and (folder / MATRICES).is_dir():
         matrices = [read_matrix(path, report) for path in _yaml_files(folder / MATRICES).values()]
     names.check_collisions(project, families, functions, library.places, report)
+    if settings and project.enum_languages:
+        labels = (documents.get("devices") or Fields(settings.location)).section("devices")
+        check_enum_names(families, labels, report)
     report.raise_faults()
     if settings and project.runtime:
         _check_runtime(settings, project, families, report)

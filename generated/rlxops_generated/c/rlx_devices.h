@@ -4,6 +4,12 @@
 
 #include <stddef.h>
 
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunused-function"
+#endif
+
+
 #define RLX_DEVICE_CPU "cpu"
 #define RLX_DEVICE_METAL "metal"
 #define RLX_DEVICE_MLX "mlx"
@@ -74,5 +80,9 @@ static inline const char *rlx_parse_device(const char *text) {
     }
     return NULL;
 }
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 #endif

@@ -4,6 +4,12 @@
 
 #include <stddef.h>
 
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunused-function"
+#endif
+
+
 #define RLX_ENV_RLX_DEVICE "RLX_DEVICE"
 #define RLX_ENV_RLX_DEVICE_CHAIN "RLX_DEVICE_CHAIN"
 #define RLX_ENV_RLX_DEVICES "RLX_DEVICES"
@@ -133,5 +139,9 @@ static inline const rlx_env_variable *rlx_env_catalog(size_t index) {
     };
     return index < sizeof catalog / sizeof *catalog ? &catalog[index] : NULL;
 }
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 #endif

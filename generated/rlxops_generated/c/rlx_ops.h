@@ -14,6 +14,11 @@
 #include <stdint.h>
 #include <string.h>
 
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunused-function"
+#endif
+
 // activation, scheme relu_first: The numbering that starts with relu. Every backward kernel uses it.
 #define RLX_ACTIVATION_RELU_FIRST_RELU 0
 #define RLX_ACTIVATION_RELU_FIRST_SIGMOID 1
@@ -954,7 +959,11 @@ static inline float rlx_gelu(float x) {
     float q = rlx_prim_results0_1.v0;
     float s = rlx_prim_results0_1.v1;
     float lifted_tail = fmaf(size, q, size) / rlx_tail_divisor(size, 1.0f) * s;
+#ifdef __clang__
+    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail, -5.421011e-20f, x + x < 0.0f ? -0.0f : x);
+#else
     return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail, -5.421011e-20f, x < 0.0f ? -0.0f : x);
+#endif
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
@@ -4749,5 +4758,9 @@ static inline uint64_t rlx_reduce_pool_start_u64(int32_t op) {
     }
     return 0ULL;
 }
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 #endif

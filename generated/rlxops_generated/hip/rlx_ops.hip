@@ -874,7 +874,11 @@ __device__ inline float rlx_gelu(float x) {
     float q = rlx_prim_results0_1.v0;
     float s = rlx_prim_results0_1.v1;
     float lifted_tail = fmaf(size, q, size) / rlx_tail_divisor(size, 1.0f) * s;
+#ifdef __clang__
+    return x == __uint_as_float(0xFF800000u) ? -0.0f : fmaf(lifted_tail, -5.421011e-20f, x + x < 0.0f ? -0.0f : x);
+#else
     return x == __uint_as_float(0xFF800000u) ? -0.0f : fmaf(lifted_tail, -5.421011e-20f, x < 0.0f ? -0.0f : x);
+#endif
 }
 
 // The logistic function, 1 / (1 + exp(-x)).

@@ -782,7 +782,11 @@ inline float rlx_gelu(float x) {
     float q = rlx_prim_results0_1.v0;
     float s = rlx_prim_results0_1.v1;
     float lifted_tail = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size, q, size), rlx_tail_divisor(size, 1.0f)) * s);
+#ifdef __clang__
+    return x == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail, -5.421011e-20f, x + x < 0.0f ? -0.0f : x);
+#else
     return x == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail, -5.421011e-20f, x < 0.0f ? -0.0f : x);
+#endif
 }
 
 // The logistic function, 1 / (1 + exp(-x)).

@@ -704,7 +704,11 @@ V_INLINE V_f32 rlx_vector_gelu(V_f32 x) {
     V_f32 q = rlx_prim_results0_1.v0;
     V_f32 s = rlx_prim_results0_1.v1;
     V_f32 lifted_tail = V_mul_f32(V_div_f32(V_fma_f32(size, q, size), rlx_vector_tail_divisor(size, V_splat_f32(1.0f))), s);
+#ifdef __clang__
+    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), V_splat_f32(-0.0f), x)));
+#else
     return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(-0.0f), x)));
+#endif
 }
 
 // The logistic function, 1 / (1 + exp(-x)).

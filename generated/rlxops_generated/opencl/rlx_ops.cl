@@ -12,6 +12,11 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunused-function"
+#endif
+
 // activation, scheme relu_first: The numbering that starts with relu. Every backward kernel uses it.
 #define RLX_ACTIVATION_RELU_FIRST_RELU 0
 #define RLX_ACTIVATION_RELU_FIRST_SIGMOID 1
@@ -2345,5 +2350,9 @@ static inline uint rlx_reduce_pool_start_u32(int op) {
     }
     return 0u;
 }
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 #endif

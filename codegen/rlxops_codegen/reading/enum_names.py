@@ -1,0 +1,44 @@
+"""That the names of the Rust and C++ enums compile. Only a spec that asks for them is checked."""
+
+from collections.abc import Iterable, Sequence
+
+from rlxops_codegen import symbols
+from rlxops_codegen.diagnostics import Location, Report
+from rlxops_codegen.model import Numbering
+from rlxops_codegen.reading.reserved_words import RUST_KEYWORDS, languages_reserving
+from rlxops_codegen.reading.shapes import Fields
+
+# What the templates define or use themselves.
+_TYPES = {"Self", "Option", "Some", "None", "T"}
+_FUNCTIONS = set(
+    "from_name from_number number op std devices device_auto_order parse_device".split()
+)
+
+
+def check_enum_names(families: Sequence[Numbering], devices: Fields, report: Report) -> None:
+    types = [(family.enum, family.location) for family in families]
+    lists = {f"{family.name}_ops" for family in families}
+    for family in families:
+        _check_variants(((op.name, op.location) for op in family.members), report)
+        for scheme in family.schemes:
+            types.append((symbols.id_type(family, scheme.name), scheme.location))
+            is_keyword = {"C", "C++"}.intersection(languages_reserving(scheme.attribute, bare=True))
+            if is_keyword or scheme.attribute in RUST_KEYWORDS | _FUNCTIONS | lists:
+                message = f"the attribute '{scheme.attribute}' is taken in Rust or C++"
+                report.error(scheme.location, message)
+    _check_variants(((label, devices.key_at(label)) for label in devices), report)
+    _check_unique(types, _TYPES | ({"Device"} if devices else set()), report)
+
+
+def _check_variants(names: Iterable[tuple[str, Location]], report: Report) -> None:
+    _check_unique(((symbols.camel_case(name), place) for name, place in names), {"Self"}, report)
+
+
+def _check_unique(names: Iterable[tuple[str, Location]], taken: set[str], report: Report) -> None:
+    places: dict[str, Location] = {}
+    for name, place in names:
+        if name in taken:
+            report.error(place, f"in Rust and C++ this would be {name}, which is taken")
+        elif places.setdefault(name, place) != place:
+            message = f"in Rust and C++ two things would be {name}"
+            report.error(place, message, (places[name], "the other is here"))
