@@ -1,0 +1,123 @@
+"""What differs between the languages: how text is quoted, and which calls touch the environment."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from rlxops_tools.audit.uses import Access, Texts, assigned_names, expanded_names
+
+READ, SET, UNSET = Access
+
+
+@dataclass(frozen=True)
+class Call:
+    access: Access
+    argument: int = 0
+    # From the argument's text to the names in it.
+    names: Callable[[Texts], Texts] = tuple
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    token: re.Pattern[str]
+    # By the last words of the callee's path.
+    calls: Mapping[str, Call]
+    # A file with none of these texts is not worth splitting into tokens.
+    hints: tuple[str, ...]
+
+
+def _token(special: str) -> re.Pattern[str]:
+    """The groups `text` and `raw` are string literals. tokens.py finishes the other named ones."""
+    return re.compile(
+        rf"""\s*+(?:{special}
+        | (?P<word>[^\W\d]\w*+)
+        | (?P<skip>//[^\n]*+ | /\*.*?(?:\*/|\Z) | \\\n)
+        | (?P<mark>\d(?:'?\w)*+ | '(?:\\.[^'\n]{{0,9}}|[^'\\\n])' | :: | -> | [-+=!<>:]= | => | \S)
+        )""",
+        re.VERBOSE | re.DOTALL,
+    )
+
+
+def _calls(call: Call, names: str) -> dict[str, Call]:
+    return dict.fromkeys(names.split(), call)
+
+
+_QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
+_LIBC = {
+    **_calls(Call(READ), "getenv secure_getenv"),
+    "setenv": Call(SET),
+    "putenv": Call(SET, names=assigned_names),
+    "unsetenv": Call(UNSET),
+}
+
+C = Dialect(
+    "c",
+    _token(
+        rf"""(?P<raw>(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=fence)"|\Z))
+        | (?P<text>(?:u8|[uUL@])?{_QUOTED})(?:sv?\b)?
+        | (?P<continued>//(?:[^\n\\]|\\.)*+)
+        | (?P<disabled>\#[ \t]*if[ \t]+0[ \t]*(?=\n|/[/*]))"""
+    ),
+    {
+        **_LIBC,
+        **_calls(Call(READ), "__secure_getenv _wgetenv _tgetenv g_getenv SDL_getenv qgetenv"),
+        **_calls(Call(READ), "qEnvironmentVariable qEnvironmentVariableIntValue"),
+        **_calls(Call(READ), "qEnvironmentVariableIsSet qEnvironmentVariableIsEmpty"),
+        **_calls(Call(READ, 2), "_dupenv_s _wdupenv_s _tdupenv_s"),
+        **_calls(Call(READ, 3), "getenv_s _wgetenv_s _tgetenv_s"),
+        **_calls(Call(SET), "_putenv_s _wputenv_s _tputenv_s g_setenv SDL_setenv qputenv"),
+        **_calls(Call(SET, names=assigned_names), "_putenv _wputenv _tputenv"),
+        **_calls(Call(UNSET), "g_unsetenv qunsetenv"),
+        **{f"GetEnvironmentVariable{width}": Call(READ) for width in ("", "A", "W")},
+        **{f"SetEnvironmentVariable{width}": Call(SET) for width in ("", "A", "W")},
+    },
+    ("etenv", "putenv", "dupenv", "EnvironmentVariable"),
+)
+
+RUST = Dialect(
+    "rust",
+    _token(
+        r"""(?P<raw>[bc]?r(?P<fence>\#*)".*?(?:"(?P=fence)|\Z))
+        | (?P<text>[bc]?"(?:[^"\\]|\\.)*+")
+        | (?P<nesting>/\*)"""
+    ),
+    {
+        **{f"libc.{name}": call for name, call in _LIBC.items()},
+        **_calls(Call(READ), "env.var env.var_os env! option_env! dotenv.var dotenvy.var"),
+        "env.set_var": Call(SET),
+        **_calls(Call(UNSET), "env.remove_var env_remove"),
+    },
+    ("env",),
+)
+
+CSHARP = Dialect(
+    "csharp",
+    _token(
+        rf"""(?P<template>(?:\$+@?|@\$)(?:"{{3,}}|"))
+        | (?P<raw>@"(?:[^"]|"")*+" | (?P<fence>"{{3,}}).*?(?:(?P=fence)|\Z))
+        | (?P<text>{_QUOTED})
+        | (?P<continued>\#[ \t]*(?:region|endregion|error|warning|pragma)\b[^\n]*)"""
+    ),
+    {
+        "GetEnvironmentVariable": Call(READ),
+        "ExpandEnvironmentVariables": Call(READ, names=expanded_names),
+        **_calls(Call(SET), "SetEnvironmentVariable Environment.Add EnvironmentVariables.Add"),
+        **_calls(Call(UNSET), "Environment.Remove EnvironmentVariables.Remove"),
+    },
+    ("Environment",),
+)
+
+GO = Dialect(
+    "go",
+    _token(rf"(?P<raw>`[^`]*+`) | (?P<text>{_QUOTED})"),
+    {
+        **_calls(Call(READ), "Getenv LookupEnv"),
+        "ExpandEnv": Call(READ, names=expanded_names),
+        "Setenv": Call(SET),
+        "Unsetenv": Call(UNSET),
+    },
+    ("etenv", "LookupEnv", "ExpandEnv", ".Env", "Env:"),
+)
+
+DIALECTS = {dialect.name: dialect for dialect in (C, RUST, CSHARP, GO)}

@@ -1,0 +1,51 @@
+"""Writes a first env.yaml from what a tree reads."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from rlxops_codegen.diagnostics import printable
+from rlxops_codegen.reading.formats import NAME_PATTERN, SPEC_VERSION
+from rlxops_tools.audit.uses import AuditError, Use
+
+_HEADING = """\
+# Drafted by rlxops audit. Give each variable its summary, its type and perhaps a default.
+version: {version}
+
+variables:
+"""
+_LISTABLE = re.compile(r"[A-Z][A-Z0-9_]*")
+
+
+def write_draft(path: Path, reads: Mapping[str, Sequence[Use]], prefixes: Sequence[str]) -> None:
+    names = sorted(filter(_LISTABLE.fullmatch, reads))
+    if not names:
+        raise AuditError("found no variable that is read, so there is nothing to draft")
+    topics = {name: _topic(name, prefixes) for name in names}
+    counts = Counter(topics.values())
+    text = _HEADING.format(version=SPEC_VERSION)
+    for name in names:
+        summary = json.dumps(
+            printable(f"Read in {Path(reads[name][0].path).name}."), ensure_ascii=False
+        )
+        group = topics[name] if counts[topics[name]] > 1 else "general"
+        # Quoted where YAML would see no text.
+        key, group = (
+            f'"{w}"' if w.lower() in ("null", "true", "false") else w for w in (name, group)
+        )
+        text += f"  {key}:\n    summary: {summary}\n    group: {group}\n    type: text\n"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise AuditError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _topic(name: str, prefixes: Sequence[str]) -> str:
+    """The first word after the prefix: cuda for ACME_CUDA_STREAMS."""
+    prefix = max((each for each in prefixes if name.startswith(each)), key=len)
+    word = name.removeprefix(prefix).strip("_").partition("_")[0].lower()
+    return word if re.fullmatch(NAME_PATTERN, word) else "general"

@@ -1,0 +1,1 @@
+"""The scanner for Python, which reads the syntax tree and runs nothing."""

@@ -1,0 +1,182 @@
+"""Finds the expressions that touch the environment."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterator, Sequence
+
+from rlxops_tools.audit.python.scopes import Module, Scope
+from rlxops_tools.audit.python.values import PARSE_ERRORS, Path, Values, path_of
+from rlxops_tools.audit.uses import (
+    Access,
+    File,
+    Gap,
+    Reader,
+    Texts,
+    Use,
+    expanded_names,
+    uses_of,
+)
+
+READ, SET, UNSET = Access
+_MAPPINGS = {(module, name) for module in ("os", "posix") for name in ("environ", "environb")}
+_FUNCTIONS = {"getenv": READ, "getenvb": READ, "putenv": SET, "unsetenv": UNSET}
+_METHODS = {"get": READ, "__getitem__": READ, "__contains__": READ, "setdefault": SET, "pop": UNSET}
+# Of pytest's monkeypatch, under whatever name.
+_PATCHES = {"setenv": SET, "delenv": UNSET}
+_HINT = re.compile(r"env(?:ironb?\b|(?<=[gs]etenv)|(?<=putenv)|(?<=delenv)|(?<=\benv) ?=)")
+_LAUNCHERS = {"run", "Popen", "call", "check_call", "check_output", "create_subprocess_exec"}
+
+
+def scan(files: Sequence[File], readers: Sequence[Reader]) -> Iterator[Use | Gap]:
+    values = Values(files)
+    for file in files:
+        has_reader = any(all(word in file.text for word in r.words[-2:]) for r in readers)
+        if not (has_reader or "expandvars" in file.text or _HINT.search(file.text)):
+            continue
+        try:
+            module = Module(file)
+        except PARSE_ERRORS as error:
+            line = f" at line {error.lineno}" if isinstance(error, SyntaxError) else ""
+            version = ".".join(map(str, sys.version_info[:2]))
+            yield Gap(file.path, f"Python {version} cannot parse it{line}")
+            continue
+        values.enter(module)
+        try:
+            for node, scope in module.candidates:
+                yield from _Scanner(module, scope, values, readers).uses(node)
+        except RecursionError:
+            yield Gap(file.path, "nested too deeply")
+
+
+class _Scanner:
+    def __init__(
+        self, module: Module, scope: Scope, values: Values, readers: Sequence[Reader]
+    ) -> None:
+        self.module, self.scope, self.values, self.readers = module, scope, values, readers
+
+    def uses(self, node: ast.AST) -> Iterator[Use]:
+        match node:
+            case ast.Call():
+                yield from self._call(node)
+            case ast.Subscript() if self._is_environment(node.value):
+                access = {ast.Store: SET, ast.Del: UNSET}.get(type(node.ctx), READ)
+                yield from self._uses(node, node.slice, access)
+            case ast.Compare(ops=[ast.In() | ast.NotIn()]):
+                if self._is_environment(node.comparators[0]):
+                    yield from self._uses(node, node.left, READ)
+            case ast.Dict() if self._is_environment(node):
+                yield from self._entries(node)
+            case ast.BinOp(op=ast.BitOr()) if self._is_environment(node.left):
+                yield from self._entries(node.right)
+            case ast.AugAssign(op=ast.BitOr()) if self._is_environment(node.target):
+                yield from self._entries(node.value)
+            case ast.AugAssign(target=ast.Subscript() as item) if self._is_environment(item.value):
+                yield from self._uses(node, item.slice, READ)
+
+    def _is_environment(self, node: ast.AST, may_follow: bool = True) -> bool:
+        """Whether it is os.environ, or a copy of it, as is made for a child process."""
+        match node:
+            case ast.Call(func=ast.Attribute(attr="copy" | "keys", value=inner), args=[]):
+                return self._is_environment(inner, may_follow)
+            case ast.Call(func=ast.Name(id="dict") | ast.Attribute(attr="copy" | "deepcopy")):
+                return bool(node.args) and self._is_environment(node.args[0], may_follow)
+            case ast.BinOp(op=ast.BitOr(), left=inner):
+                return self._is_environment(inner, may_follow)
+            case ast.BoolOp(values=[*_, inner]):
+                return self._is_environment(inner, may_follow)
+            case ast.IfExp():
+                return any(self._is_environment(e, may_follow) for e in (node.body, node.orelse))
+            case ast.Dict():
+                spread = (v for k, v in zip(node.keys, node.values, strict=True) if k is None)
+                return any(self._is_environment(each, may_follow) for each in spread)
+            case ast.Name() if may_follow:
+                values = (b for b in self.scope.find(node.id)[1] if isinstance(b, ast.expr))
+                if any(self._is_environment(value, may_follow=False) for value in values):
+                    return True
+        return path_of(node, self.scope)[-2:] in _MAPPINGS
+
+    def _call(self, call: ast.Call) -> Iterator[Use]:
+        path = path_of(call.func, self.scope)
+        access, reader = self._meaning(call.func, path)
+        position = reader.argument if reader else 0
+        arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+        if access and position < len(arguments):
+            named = (k.value for k in call.keywords if k.arg in ("key", "name"))
+            argument = next(named, arguments[position]) if not call.args else arguments[position]
+            yield from self._uses(call, argument, access, reader=reader)
+            if path[-1] in ("pop", "setdefault") and call not in self.module.statements:
+                yield from self._uses(call, argument, READ)
+        elif path == ("map",) and len(call.args) == 2:
+            access, reader = self._meaning(call.args[0], path_of(call.args[0], self.scope))
+            if access:
+                names = self.values.items(call.args[1], self.scope)
+                yield from self._uses(call, call.args[1], access, names, reader)
+        elif path[-2:] == ("path", "expandvars") and call.args:
+            names = expanded_names(self.values.texts(call.args[0], self.scope))
+            yield from self._uses(call, call.args[0], READ, names)
+        else:
+            yield from self._settings(call, path)
+
+    def _meaning(self, function: ast.expr, path: Path) -> tuple[Access | None, Reader | None]:
+        for reader in self.readers:
+            if reader.matches(path):
+                return READ, reader
+        if path[-1] in _FUNCTIONS and path[-2:-1] == ("os",):
+            return _FUNCTIONS[path[-1]], None
+        if path[-1] in _METHODS and (path[-3:-1] in _MAPPINGS or self._is_method(function)):
+            return _METHODS[path[-1]], None
+        return _PATCHES.get(path[-1]), None
+
+    def _is_method(self, function: ast.expr) -> bool:
+        return isinstance(function, ast.Attribute) and self._is_environment(function.value)
+
+    def _settings(self, call: ast.Call, path: Path) -> Iterator[Use]:
+        """update(...), dict(os.environ, ...), patch.dict(os.environ, ...) and run(env=...)."""
+        if path[-1] in _LAUNCHERS:
+            for keyword in call.keywords:
+                if keyword.arg == "env" and isinstance(keyword.value, ast.Dict):
+                    yield from self._entries(keyword.value)
+            return
+        if path[-1] == "update" and self._is_method(call.func):
+            mappings = call.args
+        elif path[-1] == "dict" and call.args and self._names_environment(call.args[0]):
+            mappings = call.args[1:2]
+        else:
+            return
+        for mapping in mappings:
+            yield from self._entries(mapping)
+        for keyword in call.keywords:
+            if keyword.arg is None:
+                yield from self._entries(keyword.value)
+            elif keyword.arg != "clear":
+                yield Use(self.scope.file.path, keyword.lineno, SET, keyword.arg)
+
+    def _names_environment(self, node: ast.expr) -> bool:
+        is_named = isinstance(node, ast.Constant) and node.value == "os.environ"
+        return is_named or self._is_environment(node)
+
+    def _entries(self, mapping: ast.expr) -> Iterator[Use]:
+        if isinstance(mapping, ast.Name):
+            match self.scope.find(mapping.id)[1]:
+                case [ast.Dict() as literal]:
+                    mapping = literal
+        if not isinstance(mapping, ast.Dict):
+            if not self._is_environment(mapping):
+                yield from self._uses(mapping, mapping, SET)
+            return
+        for key, value in zip(mapping.keys, mapping.values, strict=True):
+            if key or not self._is_environment(value):
+                yield from self._uses(key or value, key or value, SET)
+
+    def _uses(
+        self,
+        place: ast.expr | ast.stmt,
+        argument: ast.expr,
+        access: Access,
+        names: Texts | None = None,
+        reader: Reader | None = None,
+    ) -> Iterator[Use]:
+        names = self.values.texts(argument, self.scope) if names is None else names
+        path = self.scope.file.path
+        return uses_of(names, path, place.lineno, access, ast.unparse(argument), reader)

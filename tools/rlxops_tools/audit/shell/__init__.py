@@ -1,0 +1,1 @@
+"""The scanner for sh, bash and their kin."""

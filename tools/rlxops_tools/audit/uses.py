@@ -1,0 +1,100 @@
+"""What every language's scanner takes and gives."""
+
+import enum
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from rlxops.errors import ArgumentError
+
+# In the value of an expression, this stands for a part that is known only at run time.
+HOLE = "\ufffc"
+# The texts that an expression may have: several where it loops over a list.
+Texts = tuple[str, ...]
+UNKNOWN: Texts = (HOLE,)
+# How many constants may lie between a use and its text. This also ends a cycle.
+MAX_STEPS = 12
+_MAX_TEXTS = 1000
+_MAX_LENGTH = 1000
+_EXPRESSION_WIDTH = 60
+
+
+class AuditError(ArgumentError):
+    """A path, a catalog or an option that an audit cannot use."""
+
+
+class Access(enum.StrEnum):
+    READ = "read"
+    SET = "set"
+    UNSET = "unset"
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    text: str = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A project's own function that reads the variable named by one of its arguments."""
+
+    words: tuple[str, ...]
+    argument: int = 0
+    written: str = ""
+
+    def matches(self, callee: Sequence[str]) -> bool:
+        return tuple(callee[-len(self.words) :]) == self.words
+
+
+@dataclass(frozen=True)
+class Use:
+    path: str
+    line: int
+    access: Access
+    # None where it is computed at run time. `expression` then shows how.
+    name: str | None
+    expression: str = ""
+    reader: Reader | None = None
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A file or folder that the audit could not look into."""
+
+    path: str
+    reason: str
+
+
+def uses_of(
+    texts: Texts, path: str, line: int, access: Access, source: str, reader: Reader | None = None
+) -> Iterator[Use]:
+    """A use for each name that an argument may have. `source` is the argument as written."""
+    for name in dict.fromkeys(None if HOLE in text else text for text in texts if text):
+        shown = "" if name else " ".join(source.split())
+        if len(shown) > _EXPRESSION_WIDTH:
+            shown = shown[: _EXPRESSION_WIDTH - 3] + "..."
+        yield Use(path, line, access, name, shown, reader)
+
+
+def joined(parts: Iterable[Texts]) -> Texts:
+    """The texts of a concatenation."""
+    texts: Texts = ("",)
+    for part in parts:
+        if len(texts) * len(part) > _MAX_TEXTS:
+            return UNKNOWN
+        wholes = (head + tail for head, tail in itertools.product(texts, part))
+        texts = tuple(t if len(t) <= _MAX_LENGTH else t[:_MAX_LENGTH] + HOLE for t in wholes)
+    return texts
+
+
+def assigned_names(texts: Texts) -> Texts:
+    """The names in texts of the form NAME=value."""
+    return tuple(text.partition("=")[0] for text in texts)
+
+
+def expanded_names(texts: Texts) -> Texts:
+    """The names in templates that hold $NAME, ${NAME} or %NAME%."""
+    found = (re.findall(rf"\$\{{?([A-Za-z_]\w*)|%(\w+)%|({HOLE})", text) for text in texts)
+    return tuple("".join(groups) for groups in itertools.chain(*found))
