@@ -18,6 +18,7 @@ _COMMANDS = {
         "time rlxops beside NumPy, PyTorch, JAX and ONNX Runtime",
     ),
     "sweep": ("rlxops_tools.sweep.command", "run a test matrix of environment variables"),
+    "audit": ("rlxops_tools.audit.command", "find the environment variables in a source tree"),
 }
 _EXAMPLE = "example:\n  rlxops gen --check"
 _INTERRUPTED = 130
