@@ -8,6 +8,8 @@ import subprocess
 import pytest
 
 from rlxops_codegen.emit import emit_all
+from rlxops_codegen.expr.primitives import PRIMITIVES
+from rlxops_codegen.languages import LANGUAGES
 from rlxops_codegen.reading.spec import load_spec
 from rlxops_tools import cli
 from support.spec_folder import FEATURES, REAL, ROOT, SpecFolder, python_without_hooks, snapshot
@@ -95,8 +97,23 @@ def test_an_output_folder_that_links_to_itself_is_bad_usage(folder):
     assert (run.status, run.err[:7]) == (2, "error: ")
 
 
-def test_the_generator_knows_no_name_of_the_project(folder):
-    text = b"".join(snapshot(folder.generate().out).values()).decode().lower()
+def test_the_generator_knows_no_name_of_the_project(stranger):
+    ours = load_spec(REAL)
+    names = {variable.name for variable in ours.variables}
+    names |= {name for device in ours.devices.devices for name in (device.label, *device.aliases)}
+    for family in ours.families:
+        names |= {family.enum, *(each.name for each in (*family.schemes, *family.ops))}
+    # The generator has these words for itself: primitives, calls, and what compiles a language.
+    names -= {*PRIMITIVES, *"add sub mul div neg eq ne lt le gt ge shl shr default pool".split()}
+    names -= {*LANGUAGES, "metal"}
+    assert {"gelu", "relu_first", "ReduceOp", "vulkan", "RLX_DEVICE", "mean"} < names
+    files = snapshot(stranger.generate().out)
+    assert {name.split("/")[1] for name in files if name.count("/") == 2} > {*LANGUAGES, "rust"}
+    for name, data in files.items():
+        if not name.endswith(("schema.json", "support.md")):
+            code = re.sub(r"//.*", "", data.decode())
+            assert names.intersection(re.findall(r"\w+", code)) == set(), name
+    text = b"".join(files.values()).decode().lower()
     assert re.findall(r"rlx_|rlxops_|relu|gelu|activation|sigmoid", text) == []
 
 

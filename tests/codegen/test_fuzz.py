@@ -8,12 +8,14 @@ from rlxops_codegen.diagnostics import SpecError
 from rlxops_codegen.emit import emit_all
 from rlxops_codegen.reading.spec import load_spec
 from support.mutations import mutated
-from support.spec_folder import FEATURES, SMALL, SpecFolder
+from support.spec_folder import FEATURES, SMALL, STRANGER, SpecFolder
 
 SEEDS = int(os.environ.get("FUZZ_SEEDS", "300"))
 
 
-@pytest.mark.parametrize(("source", "seeds"), [(SMALL, SEEDS), (FEATURES, SEEDS // 5)])
+@pytest.mark.parametrize(
+    ("source", "seeds"), [(SMALL, SEEDS), (FEATURES, SEEDS // 5), (STRANGER, SEEDS // 10)]
+)
 def test_a_damaged_spec_is_refused_with_a_place_or_generates(tmp_path, source, seeds):
     folder = SpecFolder(tmp_path, source)
     files = {path.name: folder.read(path.name) for path in folder.spec.iterdir()}

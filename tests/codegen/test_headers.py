@@ -2,15 +2,17 @@
 
 import ctypes
 import math
+import re
 import subprocess
 
 import pytest
 
 from rlxops_codegen.reading.spec import load_spec
-from support import feature_ops
+from support import feature_ops, references
+from support.native_builds import run
 from support.processes import run_python
-from support.spec_folder import FEATURES, REAL, SpecFolder
-from support.switches import AS_C, AS_CPP, AS_METAL, compile_switches, find_switches
+from support.spec_folder import FEATURES, NATIVE, REAL, SpecFolder
+from support.switches import AS_C, AS_CPP, AS_METAL, STRICT, compile_switches, find_switches
 from support.tools import missing, require_program
 
 EXTENSIONS = {"c": "h", "cuda": "cuh", "hip": "hip", "glsl": "glsl", "msl": "metal", "opencl": "cl"}
@@ -59,7 +61,12 @@ def features(tmp_path_factory):
     return Generated(tmp_path_factory.mktemp("features"), FEATURES)
 
 
-@pytest.fixture(params=["real", "features"])
+@pytest.fixture(scope="module")
+def native(tmp_path_factory):
+    return Generated(tmp_path_factory.mktemp("native"), NATIVE)
+
+
+@pytest.fixture(params=["real", "features", "native"])
 def each(request):
     return request.getfixturevalue(request.param)
 
@@ -137,6 +144,71 @@ def test_an_op_gives_the_same_value_in_each_of_its_schemes(real, build):
         [values[op.name]] = map(float.fromhex, found)
     assert values["gelu"] == pytest.approx(0.75 * (1 + math.erf(0.75 / math.sqrt(2))) / 2)
     assert values["tan"] == pytest.approx(math.tan(0.75))
+
+
+@pytest.mark.parametrize("build", ["c99-gcc", "msl-gcc"])
+def test_native_math_computes_each_function(native, build):
+    switch = native.switches(build)["own_one_only"]
+    for op in native.model.families[0].ops:
+        found = [switch(op.ids["only"], x) for x in (0.25, 1.5)]
+        if op.built_in:
+            assert found == pytest.approx(references.unary(op.built_in, [0.25, 1.5]), rel=1e-5)
+        else:
+            expected = [math.sinh(x) + math.hypot(x, 2) + math.fmod(-7, x) for x in (0.25, 1.5)]
+            assert found == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("language", "call", "lacking"),
+    [
+        ("c", "erfcf(x)", None),
+        ("cuda", "sinf(x)", None),
+        ("opencl", "erfc(x)", None),
+        ("glsl", "atan(a, b)", "erfc, fmod, hypot, log1p"),
+        ("wgsl", "atan2(a, b)", "erfc, fmod, hypot, log1p"),
+        ("msl", "metal::fmod(a, b)", "erfc, hypot, log1p"),
+    ],
+)
+def test_native_math_calls_the_platform_and_states_no_bound(native, language, call, lacking):
+    text = native.header(language).read_text(encoding="ascii")
+    assert f"    return {call};" in text
+    assert "no error bound is promised" in text and "bounds need" not in text
+    assert re.findall(r"kernels compute: (.*)\.", text) == ([lacking] if lacking else [])
+    assert ("polynomial" in text) == (lacking is not None)
+    assert "two_over_pi" not in text
+
+
+@pytest.mark.parametrize("language", [*EXTENSIONS, "wgsl"])
+def test_a_header_states_what_its_bounds_need(real, language):
+    assert "// The error bounds need " in real.header(language).read_text(encoding="ascii")[:900]
+
+
+def test_clang_keeps_the_sign_of_a_zero(real, tmp_path):
+    main = 'int main(int n, char **a) { printf("%g %g", rlx_gelu(n - 1), rlx_gelu(-(n - 1.f))); }'
+    (tmp_path / "a.c").write_text(f'#include <stdio.h>\n#include "{real.header("c")}"\n{main}\n')
+    run(require_program("clang"), "-O2", "-ffp-contract=off", "a.c", "-lm", cwd=tmp_path)
+    assert run(tmp_path / "a.out") == "0 -0"
+
+
+@pytest.mark.parametrize("build", [name for name in BUILDS if name.startswith("c")])
+def test_c_headers_can_be_pasted_beside_another_prefix(real, native, build):
+    _, compiler, flags = BUILDS[build]
+    headers = [*sorted(real.header("c").parent.iterdir()), native.header("c")]
+    text = "".join(header.read_text(encoding="ascii") for header in headers)
+    text += "float both(float x) { return rlx_gelu(x) + own_soft(x); }\n"
+    run(require_program(compiler), *flags, *STRICT, "-fsyntax-only", "-", input=text)
+
+
+@pytest.mark.parametrize("language", [*EXTENSIONS, "wgsl"])
+def test_every_name_that_a_header_defines_has_the_prefix(native, language):
+    """So no header clashes with another prefix's."""
+    defined = re.compile(
+        r"^#define (\w+)|^(?:typedef struct .* |struct )(\w+)[ ;](?:$|\{)|^\w[\w ]* (\w+)(?:\(|\[| =)"
+    )
+    lines = native.header(language).read_text(encoding="ascii").splitlines()
+    found = [defined.match(line) for line in lines if re.match(r"#define|\w", line)]
+    assert len(found) > 100 and all(found)
+    assert {match[match.lastindex][:4].lower() for match in found} == {"own_"}
 
 
 def calling_every_switch(header, qualifier, pointee):

@@ -7,15 +7,18 @@ import jsonschema
 import pytest
 import yaml
 
-from support.spec_folder import FEATURES, REAL, ROOT, SMALL, SpecFolder, snapshot
+from support.spec_folder import FEATURES, REAL, ROOT, SMALL, STRANGER, SpecFolder, snapshot
 
 PACKAGE = ROOT / "generated/rlxops_generated"
 SCHEMA = json.loads((PACKAGE / "spec.schema.json").read_text(encoding="utf-8"))
-FILES = [path for folder in (REAL, SMALL, FEATURES) for path in sorted(folder.glob("*.yaml"))]
+FOLDERS = (REAL, SMALL, FEATURES, STRANGER)
+FILES = [path for folder in FOLDERS for path in sorted(folder.glob("*.yaml"))]
 
 
 def errors(document, stem):
     kind = stem if stem in SCHEMA["definitions"] else "family"
+    if document.get("family", {}).get("ids_only"):
+        kind = "id_family"
     validator = jsonschema.Draft7Validator(SCHEMA["definitions"][kind])
     return [error.message for error in validator.iter_errors(document)]
 
@@ -47,6 +50,8 @@ def test_each_spec_file_points_editors_at_its_definition(path):
     [
         ("curves", "formula: -t", "fomula: -t"),
         ("curves", "formula: -t", "formula: [t]"),
+        ("curves", "    formula: -t\n", ""),
+        ("curves", "attribute: code", "reserved: [5-6]"),
         ("curves", "old: 2", "old: -1"),
         ("curves", "old: 2", "old: 1.5"),
         ("curves", "kind: unary", "kind: ternary"),

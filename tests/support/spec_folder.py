@@ -19,6 +19,8 @@ ROOT = Path(__file__).resolve().parents[2]
 REAL = ROOT / "spec"
 SMALL = ROOT / "tests/codegen/specs/small"
 FEATURES = ROOT / "tests/codegen/specs/features"
+NATIVE = ROOT / "tests/codegen/specs/native"
+STRANGER = ROOT / "tests/codegen/specs/stranger"
 
 
 class Run(NamedTuple):
@@ -89,7 +91,7 @@ class SpecFolder:
 
     def opcodes(self):
         """The names in the generated opcodes.py of a fixture spec."""
-        return runpy.run_path(str(self.out / "toy_tables/opcodes.py"))
+        return runpy.run_path(str(*self.out.glob("*/opcodes.py")))
 
 
 def snapshot(folder):

@@ -1,0 +1,6 @@
+version: 1
+family: {name: order, enum: Order, kind: compare, args: [a, b]}
+schemes:
+  only: {}
+ops:
+  below: {from: lt, ids: {only: 0}}

@@ -1,0 +1,3 @@
+version: 1
+variables:
+  OVEN_HEAT: {summary: How hot., group: baking, type: int, default: 180}

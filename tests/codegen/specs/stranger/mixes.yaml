@@ -1,0 +1,6 @@
+version: 1
+family: {name: mix, enum: Mix, kind: binary, args: [u, v]}
+schemes:
+  bowl: {}
+ops:
+  halfway: {ids: {bowl: 0}, formula: (u + v) / 2}

@@ -1,0 +1,7 @@
+version: 1
+family: {name: tray, enum: Tray, ids_only: true}
+schemes:
+  shelf: {reserved: [0]}
+ops:
+  tin: {ids: {shelf: 2}, summary: A deep one.}
+  sheet: {ids: {shelf: 1}}

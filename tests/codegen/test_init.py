@@ -1,0 +1,56 @@
+"""`rlxops init` writes a spec that works, and touches nothing that is there."""
+
+import json
+import re
+import shlex
+
+import jsonschema
+import pytest
+import yaml
+
+from support.command import rlxops
+from support.spec_folder import snapshot
+
+
+def test_the_printed_command_generates_from_the_new_spec(tmp_path):
+    folder = tmp_path / "a new/runtime"
+    run = rlxops("init", str(folder), "--prefix", "no")
+    _, *command = shlex.split(run.out.rpartition("Next, run:")[2])
+    assert (run.status, rlxops(*command).status, rlxops(*command, "--check").status) == (0, 0, 0)
+    assert b"float no_swish(float x)" in snapshot(folder)["generated/no_generated/c/no_ops.h"]
+
+    schema = folder / "spec/rlxops.schema.json"
+    written = schema.read_bytes()
+    schema.write_bytes(written.replace(b'"from"', b'"of an older release"'))
+    assert (rlxops(*command, "--check").status, rlxops(*command).status) == (1, 0)
+    assert schema.read_bytes() == written
+
+
+def test_each_hint_leads_to_a_schema_that_accepts_its_file(tmp_path):
+    rlxops("init", str(tmp_path))
+    paths = list(tmp_path.glob("spec/*.yaml"))
+    assert len(paths) == 4
+    for path in paths:
+        text = path.read_text(encoding="utf-8")
+        hint = re.match(r"# yaml-language-server: \$schema=(\S+)#/definitions/(\w+)\n", text)
+        schema = json.loads((path.parent / hint[1]).read_bytes())["definitions"][hint[2]]
+        jsonschema.Draft7Validator(schema).validate(yaml.safe_load(text))
+
+
+@pytest.mark.parametrize(
+    ("existing", "prefix", "message"),
+    [
+        ("spec/project.yaml", "my", "is not empty (it holds project.yaml)"),
+        ("spec/other.yml", "my", "is not empty (it holds other.yml)"),
+        ("spec", "my", "spec is a file"),
+        ("README", "My-Ops", "--prefix: expected a name of lower-case letters"),
+        ("README", "gl", "reserved in GLSL"),
+        ("README", "new", "cannot name a namespace"),
+    ],
+)
+def test_a_refusal_writes_nothing(tmp_path, existing, prefix, message):
+    (tmp_path / existing).parent.mkdir(exist_ok=True)
+    (tmp_path / existing).write_text("mine")
+    run = rlxops("init", str(tmp_path), "--prefix", prefix)
+    assert (run.status, run.out) == (2, "") and message in run.err
+    assert snapshot(tmp_path) == {existing: b"mine"}
