@@ -41,8 +41,9 @@ def test_shell_examples(machine, example):
     assert (done.stderr + done.stdout).decode() == shown
 
 
-@pytest.mark.parametrize("source", blocks("c-library.md", "c"), ids=["library", "headers"])
-def test_c_examples(tmp_path, source):
+@pytest.mark.parametrize("page", ["c-library.md", "vendoring.md"])
+def test_c_examples(tmp_path, page):
+    [source] = blocks(page, "c")
     (tmp_path / "main.c").write_text(source)
     library = Path(_native.find_library())
     linked = [library, f"-Wl,-rpath,{library.parent}", "-lm"]

@@ -1,5 +1,6 @@
 """The main job: add ops to the spec, generate, build a wheel, and call them from that wheel."""
 
+import importlib
 import inspect
 import math
 import os
@@ -7,6 +8,8 @@ import pickle
 import shutil
 import subprocess
 import sys
+import sysconfig
+import venv
 import zipfile
 from pathlib import Path
 
@@ -14,9 +17,10 @@ import numpy as np
 import pytest
 import yaml
 
-from support import feature_ops
+from support import feature_ops, walkthrough
 from support.devices import RUNNABLE, require_device
 from support.spec_folder import FEATURES, ROOT, python_without_hooks, snapshot
+from support.tools import require_program
 
 LEAKY_RELU = {
     "summary": "A relu that lets a little of the negative side through.",
@@ -255,6 +259,23 @@ def test_the_wheel_generates_the_same_files_from_its_own_spec(project, installed
     folders = ["--spec", installed / "rlxops/spec", "--out", project / "generated"]
     command = [*python, "-B", "-m", "rlxops_tools", "gen", "--check", *folders]
     assert " matches " in run(command, cwd=installed.parent, env=variables)
+
+
+def test_the_tutorial_works_where_pip_has_installed_the_wheel(project, installed, tmp_path):
+    require_program("glslangValidator")
+    home, work = tmp_path / "venv", tmp_path / "work"
+    venv.create(home, symlinks=True)
+    [wheel] = (project / "dist").glob("*.whl")
+    pip = [sys.executable, "-m", "pip", "--python", home, "--disable-pip-version-check"]
+    run([*pip, "install", "--no-deps", "--no-index", "--no-compile", wheel])
+    # Only what the generator needs, so the tutorial would fail if it imported NumPy or cffi.
+    site = Path(sysconfig.get_path("purelib", "venv", {"base": str(home)}))
+    for name in ("yaml", "jinja2", "markupsafe"):
+        (site / name).symlink_to(Path(importlib.import_module(name).__file__).parent)
+    work.mkdir()
+    variables = {"PATH": os.pathsep.join([str(home / "bin"), os.environ["PATH"]])}
+    walkthrough.follow(ROOT / "docs/tutorial.md", work, variables)
+    assert (work / "activation.spv").stat().st_size
 
 
 def test_every_feature_computes_float32(ask):
