@@ -17,6 +17,7 @@ from rlxops import _dtypes
 from rlxops._gpu.disk_cache import cached as cached
 from rlxops._gpu.kernels import MAP_AXES as MAP_AXES
 from rlxops._gpu.kernels import Kernel as Kernel
+from rlxops._gpu.own import Headers as Headers
 from rlxops._probing import Adapter as Adapter
 from rlxops.errors import DeviceUnavailableError
 

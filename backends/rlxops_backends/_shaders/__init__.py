@@ -30,7 +30,8 @@ def source(
     backend: str, language: str, kernel: Kernel, group_size: int, opcode: str | None = None
 ) -> str:
     """`opcode` is an expression to use in place of the kernel's own id."""
-    syntax = LANGUAGES[language]
+    prefix = kernel.headers.prefix if kernel.headers else PREFIX
+    syntax = _syntax(language, prefix)
     types = syntax.types | {"vector": _VECTORS.get(language, "uint4")}
     values = {
         "backend": backend,
@@ -41,7 +42,7 @@ def source(
         "opcode": opcode or f"{kernel.opcode}u",
         "group_size": group_size,
         "entry_point": ENTRY_POINT,
-        "prefix": PREFIX,
+        "prefix": prefix,
         **_spellings(syntax, types),
     }
     shared = _environment().get_template(f"_shaders/{kernel.shape}.j2").make_module(values)
@@ -49,10 +50,20 @@ def source(
     term = kernel.term or kernel
     program = term.program_text(language)
     opcodes = None if opcode else {each.opcode for each in (kernel, term) if not each.program}
-    header = headers.needed_by(program + parts["body"], language, opcodes) + program
+    header = headers.needed_by(program + parts["body"], language, opcodes, kernel.headers) + program
     return (
         _environment().get_template(f"{backend}/kernel.j2").render(values, header=header, **parts)
     )
+
+
+def _syntax(language: str, prefix: str) -> Syntax:
+    """Every spec's header has the same helpers, under its own prefix."""
+    syntax = LANGUAGES[language]
+    bits, from_bits, rounded = (
+        pattern.replace(f"{PREFIX}_prim_", f"{prefix}_prim_")
+        for pattern in (syntax.bits, syntax.from_bits, syntax.rounded)
+    )
+    return syntax._replace(bits=bits, from_bits=from_bits, rounded=rounded)
 
 
 def _spellings(syntax: Syntax, types: dict[str, str]) -> dict[str, Any]:

@@ -8,11 +8,9 @@ import functools
 import re
 from importlib import resources
 
+from rlxops.backend import Headers
 from rlxops_generated.languages import LANGUAGES, PREFIX
 
-_FUNCTION = re.compile(rf"^\w[\w ]* ({PREFIX}_\w+)\(.*\{{$", re.MULTILINE)
-_NAME = re.compile(rf"\b{PREFIX}_\w+")
-_CONSTANT = re.compile(rf"^(?:#define|const) ({PREFIX.upper()}_\w+)(?: =)? (\d+);?$", re.MULTILINE)
 _CASE = re.compile(r"^ +case (\w+):.*\n", re.MULTILINE)
 
 
@@ -25,13 +23,17 @@ def text(language: str) -> str:
 class _Header:
     """Blank lines part its paragraphs. One that holds functions is kept only if one is called."""
 
-    def __init__(self, language: str) -> None:
-        self.paragraphs = [paragraph + "\n" for paragraph in text(language).split("\n\n")]
-        self.ids = {name: int(number) for name, number in _CONSTANT.findall(text(language))}
+    def __init__(self, language: str, own: Headers | None) -> None:
+        whole, prefix = (own.texts[language], own.prefix) if own else (text(language), PREFIX)
+        function = re.compile(rf"^\w[\w ]* ({prefix}_\w+)\(.*\{{$", re.MULTILINE)
+        constant = rf"(?m)^(?:#define|const) ({prefix.upper()}_\w+)(?: =)? (\d+);?$"
+        self.names_in = re.compile(rf"\b{prefix}_\w+").findall
+        self.paragraphs = [paragraph + "\n" for paragraph in whole.split("\n\n")]
+        self.ids = {name: int(number) for name, number in re.findall(constant, whole)}
         self.homes = {
             name: index
             for index, paragraph in enumerate(self.paragraphs)
-            if f"{PREFIX}_prim_" not in "".join(names := _FUNCTION.findall(paragraph))
+            if f"{prefix}_prim_" not in "".join(names := function.findall(paragraph))
             for name in names
         }
 
@@ -39,19 +41,24 @@ class _Header:
 _parsed = functools.cache(_Header)
 
 
-def needed_by(code: str, language: str, opcodes: set[int] | None) -> str:
+def needed_by(
+    code: str, language: str, opcodes: set[int] | None, own: Headers | None = None
+) -> str:
     """With opcodes, each switch keeps only the cases that have those numbers."""
-    header = _parsed(language)
+    if own and opcodes is None:
+        # A host compiler is quick to pass over the rest, and so checks that too.
+        return own.texts[language]
+    header = _parsed(language, own)
 
     def case_if_chosen(case: re.Match[str]) -> str:
         return case[0] if opcodes is None or header.ids[case[1]] in opcodes else ""
 
     optional = set(header.homes.values())
     kept = {index: each for index, each in enumerate(header.paragraphs) if index not in optional}
-    pending = _NAME.findall(code)
+    pending = header.names_in(code)
     while pending:
         index = header.homes.get(pending.pop())
         if index is not None and index not in kept:
             kept[index] = _CASE.sub(case_if_chosen, header.paragraphs[index])
-            pending += _NAME.findall(kept[index])
+            pending += header.names_in(kept[index])
     return "\n".join(kept[index] for index in sorted(kept))

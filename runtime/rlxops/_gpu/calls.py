@@ -8,6 +8,7 @@ from rlxops._call import Call
 from rlxops._gpu import folds, maps, reductions, spaces
 from rlxops._gpu.folds import Axis, Fold
 from rlxops._gpu.kernels import FOLD_AXES, Kernel, kernel_for
+from rlxops._gpu.own import OwnSwitch
 from rlxops._gpu.plans import Plan, Slot
 from rlxops._ops import REDUCE, Op
 from rlxops.errors import DeviceError
@@ -24,21 +25,23 @@ def kind_of(call: Call) -> tuple[Hashable, ...]:
     return *work, call.result_shapes, call.axes, call.windows, call.count_include_pad
 
 
-def planned(plan: Plan, call: Call) -> Plan:
+def planned(plan: Plan, call: Call, own: OwnSwitch | None = None) -> Plan:
     inputs, results = plan.slots[: len(call.inputs)], plan.slots[len(call.inputs) :]
     if call.program:
         _fused(plan, call, call.program, inputs, results[0])
-    elif call.name == "binary_backward":
+        return plan
+    op = own or call.named_op
+    if call.name == "binary_backward":
         for index, result in enumerate(results):
-            _gradient(plan, call, inputs, index, result)
+            _gradient(plan, call, op, index, result)
     elif call.name == "pool":
-        _pool(plan, call, inputs[0], results[0])
+        _pool(plan, call, op, inputs[0], results[0])
     elif call.name == "reduce":
-        kernel = _reducing(plan, call.named_op, None, results[0])
+        kernel = _reducing(plan, op, None, results[0])
         reductions.add(plan, kernel, _space(call, call.axes), inputs, results[0])
     else:
         part = "backward" if call.name == "unary_backward" else ""
-        kernel = kernel_for(plan.label, call.name, call.named_op, call.dtype, len(inputs), part)
+        kernel = kernel_for(plan.label, call.name, op, call.dtype, len(inputs), part)
         maps.add(plan, kernel, _space(call), inputs, results[0])
     return plan
 
@@ -61,7 +64,7 @@ def _fused(
     add(plan, kernel, _space(call, call.axes), inputs, result)
 
 
-def _reducing(plan: Plan, op: Op, term: Kernel | None, result: Slot) -> Kernel:
+def _reducing(plan: Plan, op: Op | OwnSwitch, term: Kernel | None, result: Slot) -> Kernel:
     kernel = kernel_for(plan.label, "reduce", op, result.dtype, 1)
     if term is None:
         return kernel
@@ -70,9 +73,14 @@ def _reducing(plan: Plan, op: Op, term: Kernel | None, result: Slot) -> Kernel:
     )
 
 
-def _gradient(plan: Plan, call: Call, inputs: Sequence[Slot], index: int, result: Slot) -> None:
-    part = f"backward_{call.named_op.family.args[index]}"
-    term = kernel_for(plan.label, call.name, call.named_op, call.dtype, len(inputs), part)
+def _gradient(plan: Plan, call: Call, op: Op | OwnSwitch, index: int, result: Slot) -> None:
+    inputs, names = (
+        plan.slots[: len(call.inputs)],
+        op.family.args if isinstance(op, Op) else op.args,
+    )
+    term = kernel_for(
+        plan.label, call.name, op, call.dtype, len(inputs), f"backward_{names[index]}"
+    )
     shape, own, total = call.shape, call.result_shapes[index], REDUCE.find("sum")
     padded = (1,) * (len(shape) - len(own)) + own
     axes = [axis for axis, extent in enumerate(shape) if padded[axis] != extent]
@@ -89,7 +97,7 @@ def _gradient(plan: Plan, call: Call, inputs: Sequence[Slot], index: int, result
         reductions.add(plan, _reducing(plan, total, None, result), space, [terms], result)
 
 
-def _pool(plan: Plan, call: Call, source: Slot, result: Slot) -> None:
+def _pool(plan: Plan, call: Call, op: Op | OwnSwitch, source: Slot, result: Slot) -> None:
     shape, first = call.inputs[0].shape, call.inputs[0].ndim - len(call.windows)
     axes = [Axis(1, 1)] * (FOLD_AXES - len(call.windows))
     for axis, window in enumerate(call.windows, first):
@@ -99,5 +107,5 @@ def _pool(plan: Plan, call: Call, source: Slot, result: Slot) -> None:
         if call.count_include_pad:
             counted = range(-window.pad_before, shape[axis] + window.pad_after)
         axes.append(Axis(shape[axis], call.result_shapes[0][axis], window, counted))
-    kernel = kernel_for(plan.label, call.name, call.named_op, call.dtype, 1)
+    kernel = kernel_for(plan.label, call.name, op, call.dtype, 1)
     folds.add(plan, kernel, Fold(math.prod(shape[:first]), tuple(axes)), source, result)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rlxops import _dtypes
 from rlxops._dtypes import DType, name_of
+from rlxops._gpu.own import Headers, OwnSwitch
 from rlxops._ops import Op
 from rlxops_generated.devices import DEVICES
 from rlxops_generated.languages import LANGUAGES, PREFIX
@@ -87,6 +88,8 @@ class Kernel(NamedTuple):
     program: "Program | None" = None
     # The most loop trips that the program takes for one value.
     trips: int = 0
+    # Where `switch` is, if not in the installed headers.
+    headers: Headers | None = None
 
     @property
     def label(self) -> str:
@@ -180,13 +183,21 @@ def opcode(label: str, call: str, op: Op) -> int:
     return op.info.ids[DEVICES[label].schemes[call]]
 
 
-def kernel_for(label: str, call: str, op: Op, dtype: DType, inputs: int, part: str = "") -> Kernel:
-    """The switch and its id both follow from the scheme that the spec gives the device."""
-    switch = "_".join(filter(None, (PREFIX, op.family_name, DEVICES[label].schemes[call], part)))
-    element = element_of(dtype)
-    slots = _param_slots(op.family_name) if element[0] == "f" else 0
+def kernel_for(
+    label: str, call: str, op: Op | OwnSwitch, dtype: DType, inputs: int, part: str = ""
+) -> Kernel:
+    """A built-in op's switch and id both follow from the scheme that the spec gives the device."""
+    if isinstance(op, OwnSwitch):
+        switch, number, slots, headers = op.name, op.opcode, op.param_slots, op.headers
+    else:
+        switch = f"{PREFIX}_{op.family_name}_{DEVICES[label].schemes[call]}"
+        number, slots, headers = opcode(label, call, op), _param_slots(op.family_name), None
+    switch, element = f"{switch}_{part}" if part else switch, element_of(dtype)
     shape = {"reduce": "reduce", "pool": "fold"}.get(call, "map")
-    return Kernel(shape, switch, opcode(label, call, op), element, inputs, slots, call == "compare")
+    params = slots if element[0] == "f" else 0
+    return Kernel(
+        shape, switch, number, element, inputs, params, call == "compare", headers=headers
+    )
 
 
 @functools.cache

@@ -19,6 +19,7 @@ from rlxops._dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
 from rlxops._gpu import calls
 from rlxops._gpu.allocator import Allocator, Block
 from rlxops._gpu.kernels import Kernel
+from rlxops._gpu.own import OwnSwitch
 from rlxops._gpu.plans import Plan, slot_of
 from rlxops._gpu.storage import WORD_BYTES, Storage, guarding
 from rlxops._operands import Array, Operand
@@ -84,7 +85,9 @@ class Session:
         storage = self.locked(lambda: self._uploaded(array))
         return DeviceArray(array.shape, storage.dtype, self.device, storage)
 
-    def run(self, call: Call, outs: Sequence[Any], stays: bool) -> list[Any]:
+    def run(
+        self, call: Call, outs: Sequence[Any], stays: bool, own: OwnSwitch | None = None
+    ) -> list[Any]:
         def work() -> list[tuple[Storage, Array | None]]:
             inputs = [self._input(call, array) for array in call.inputs]
             results = [
@@ -92,7 +95,7 @@ class Session:
                 for out, shape in zip(outs, call.result_shapes, strict=True)
             ]
             arrays = [*inputs, *results]
-            self._plan(call, arrays).run(arrays, _scalars(call, inputs))
+            self._plan(call, arrays, own).run(arrays, _scalars(call, inputs))
             return [(result, None if stays else result.read()) for result in results]
 
         delivered = zip(outs, call.result_shapes, self.locked(work), strict=True)
@@ -122,13 +125,13 @@ class Session:
             return storage
         return self.new_storage(math.prod(shape), dtype)
 
-    def _plan(self, call: Call, arrays: Sequence[Storage | Array]) -> Plan:
+    def _plan(self, call: Call, arrays: Sequence[Storage | Array], own: OwnSwitch | None) -> Plan:
         """Planning takes many times longer than launching, so plans are kept."""
         slots = [slot_of(index, array) for index, array in enumerate(arrays)]
         shapes = [array.shape for array in call.inputs]
-        key = (*calls.kind_of(call), *shapes, *slots, self.driver.limits, guarding.get())
+        key = (*calls.kind_of(call), own, *shapes, *slots, self.driver.limits, guarding.get())
         if (plan := self._plans.get(key)) is None:
-            plan = calls.planned(Plan(self, slots), call)
+            plan = calls.planned(Plan(self, slots), call, own)
             if len(self._plans) >= _MOST_PLANS:
                 del self._plans[next(iter(self._plans))]
             self._plans[key] = plan

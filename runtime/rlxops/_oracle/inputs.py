@@ -76,30 +76,34 @@ def moderate(generator: np.random.Generator, dtype: str, count: int, octaves: fl
 
 
 def hard_values(
-    generator: np.random.Generator, dtype: str, arity: int, points: list[float]
+    generator: np.random.Generator,
+    dtype: str,
+    arity: int,
+    points: list[float],
+    count: int = _RANDOM,
 ) -> list[Array]:
-    """One array for each argument."""
+    """One array for each argument. `count` scales the random part."""
     edges = specials(dtype)
     parts = [[grid.ravel() for grid in np.meshgrid(*[edges] * arity)]]
-    parts.append([bit_patterns(generator, dtype, 2 * _RANDOM) for _ in range(arity)])
-    parts.append([moderate(generator, dtype, _RANDOM, octaves=8) for _ in range(arity)])
+    parts.append([bit_patterns(generator, dtype, 2 * count) for _ in range(arity)])
+    parts.append([moderate(generator, dtype, count, octaves=8) for _ in range(arity)])
     if dtype in formats.FLOATS:
-        parts += _hard_floats(generator, dtype, arity, points)
+        parts += _hard_floats(generator, dtype, arity, points, count)
     elif arity > 1:
-        wide = bit_patterns(generator, dtype, _RANDOM)
-        parts += [[wide, moderate(generator, dtype, _RANDOM)], [wide[:64], wide[:64]]]
+        wide = bit_patterns(generator, dtype, count)
+        parts += [[wide, moderate(generator, dtype, count)], [wide[:64], wide[:64]]]
     return [np.concatenate(column) for column in zip(*parts, strict=True)]
 
 
 def _hard_floats(
-    generator: np.random.Generator, dtype: str, arity: int, points: list[float]
+    generator: np.random.Generator, dtype: str, arity: int, points: list[float], count: int
 ) -> Iterator[list[Array]]:
     limits = formats.limits_of(dtype)
     # Where exponentials leave the type's range, rounding ties, and circular functions cross zero.
     ends = [abs(math.log(end)) for end in (limits.max, limits.smallest_subnormal, limits.tiny)]
-    turns = [count * math.pi / 4 for count in (1, 2, 3, 4, 6, 8, 64, 1 << 12)]
+    turns = [eighths * math.pi / 4 for eighths in (1, 2, 3, 4, 6, 8, 64, 1 << 12)]
     near = with_neighbours([*points, *_ROUND_NUMBERS, *ends, *turns], dtype)
-    spread = [generator.uniform(-end, end, _RANDOM // 2) for end in (2, 12, 1.05 * ends[1])]
+    spread = [generator.uniform(-end, end, count // 2) for end in (2, 12, 1.05 * ends[1])]
     even = formats.rounded(np.concatenate(spread), dtype)
     if arity == 1:
         yield from ([near], [even])

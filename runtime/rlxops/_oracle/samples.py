@@ -9,7 +9,7 @@ import numpy as np
 
 from rlxops._oracle import formats
 from rlxops._oracle.bounds import Bound
-from rlxops._oracle.elementwise import Oracle
+from rlxops._oracle.elementwise import Oracle, Screened
 from rlxops._oracle.formats import Array
 from rlxops_codegen.model import Op
 
@@ -41,16 +41,28 @@ class Samples:
 
     def screened(self) -> tuple[Array, Array, Array]:
         """Each result's error, its true value, and whether the screen is in doubt of that."""
-        spare_bits = _SPARE_BITS.get(self.bound.dtype, _SPARE_BITS_OTHERWISE)
         function, derivative = self.op.function, self.derivative
-        values, doubtful = self.oracle.screen(
-            function, self.args + self.params, derivative, spare_bits
-        )
-        errors = self._errors(values)
-        for places, flushed in self._flushed_readings(errors):
+        values, doubtful = self._screen()
+        errors = self.errors(values)
+        for places, flushed in self.flushed_readings(errors):
             other = self.oracle.screen(function, flushed.args + flushed.params, derivative).values
-            errors[places] = np.minimum(errors[places], flushed._errors(other))
+            errors[places] = np.minimum(errors[places], flushed.errors(other))
         return errors, values * self.dy, doubtful
+
+    def _screen(self) -> Screened:
+        spare_bits = _SPARE_BITS.get(self.bound.dtype, _SPARE_BITS_OTHERWISE)
+        inputs = self.args + self.params
+        return self.oracle.screen(self.op.function, inputs, self.derivative, spare_bits)
+
+    def true_values(self) -> Array:
+        """At dy = 1. No result shows where the screen is wrong, so each doubt is settled."""
+        values, doubtful = self._screen()
+        # A step may have left the range of float64.
+        is_extreme = ~np.isfinite(values) | (np.abs(values) < np.finfo(float).smallest_normal)
+        is_number = ~np.isnan(self.args).any(axis=0)
+        for place in np.flatnonzero(doubtful | (is_extreme & is_number)):
+            values[place] = self.at([place])._precise_value()[0]
+        return values
 
     def worst(self) -> tuple[int, float, float]:
         """The place of the largest error, that error, and the true value there."""
@@ -73,16 +85,17 @@ class Samples:
     def _settled(self, place: int) -> tuple[float, float]:
         one = self.at([place])
         value = one._precise_value()
-        errors = one._errors(value)
-        for _, flushed in one._flushed_readings(errors):
-            errors = np.minimum(errors, flushed._errors(flushed._precise_value()))
+        errors = one.errors(value)
+        for _, flushed in one.flushed_readings(errors):
+            errors = np.minimum(errors, flushed.errors(flushed._precise_value()))
         return errors[0], (value * one.dy)[0]
 
     def _precise_value(self) -> Array:
         point = [float(array[0]) for array in self.args + self.params]
         return np.array([self.oracle.settle(self.op.function, point, self.derivative)])
 
-    def _errors(self, values: Array) -> Array:
+    def errors(self, values: Array) -> Array:
+        """`values` are the true ones at dy = 1."""
         truth = values * self.dy
         if not (self.bound.near_zero and self.op.grad_zero):
             return self.bound.errors(self.got, truth)
@@ -94,7 +107,7 @@ class Samples:
         inside = (low <= self.args[0]) & (self.args[0] <= high)
         return self.bound.errors(self.got, truth, np.where(inside, absolute, units))
 
-    def _flushed_readings(self, errors: Array) -> Iterator[tuple[Array, "Samples"]]:
+    def flushed_readings(self, errors: Array) -> Iterator[tuple[Array, "Samples"]]:
         """The inexact results again, with each choice of their subnormal arguments read as zero."""
         if not self.bound.flushes:
             return

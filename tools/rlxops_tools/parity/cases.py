@@ -1,6 +1,7 @@
 """What is to be checked, and what came of it."""
 
 import enum
+import itertools
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -23,6 +24,8 @@ class Case:
     seed: int
     # Every input of a unary op, or dense samples for a binary one.
     is_exhaustive: bool = False
+    # The scheme whose switch is run. With none, it is the one that the device uses.
+    scheme: str = ""
 
     @property
     def sampled(self) -> "Case":
@@ -39,11 +42,20 @@ class Case:
 
     @property
     def name(self) -> str:
-        return f"{self.call} {self.op.name} {self.dtype} {self.coverage}".rstrip()
+        return " ".join(filter(None, (self.call, self.op.name, self.dtype, self.variant)))
+
+    @property
+    def switch(self) -> str:
+        return f"{self.family.name}.{self.scheme}" if self.scheme else ""
+
+    @property
+    def variant(self) -> str:
+        return self.coverage or self.switch
 
     def generator(self) -> np.random.Generator:
-        """The same on every device, whichever other cases run."""
-        return np.random.default_rng([self.seed, zlib.crc32(self.name.encode())])
+        """The same on every device and in every scheme, whichever other cases run."""
+        name = replace(self, scheme="").name
+        return np.random.default_rng([self.seed, zlib.crc32(name.encode())])
 
     def share(self, count: int, least: int) -> list[int]:
         """This op's part of `count` layouts. Indexing is common to all ops, so they take turns."""
@@ -71,6 +83,17 @@ def all_cases(spec: Spec, seed: int) -> Iterator[Case]:
                 for dtype in formats.NAMES:
                     if _takes(family, op, call, dtype):
                         yield Case(family, op, call, dtype, seed)
+
+
+def in_each_scheme(cases: Sequence[Case]) -> list[Case]:
+    """A header has every switch for every scheme, whichever calls the scheme is meant for."""
+    found = []
+    for _, group in itertools.groupby(cases, lambda case: (case.family.name, case.call)):
+        alike = list(group)
+        for scheme in alike[0].family.schemes:
+            numbered = (case for case in alike if scheme.name in case.op.ids)
+            found += [replace(case, scheme=scheme.name) for case in numbered]
+    return found
 
 
 def exhaustive_cases(cases: Sequence[Case]) -> list[Case]:

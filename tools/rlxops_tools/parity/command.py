@@ -11,15 +11,17 @@ from rlxops._oracle import formats
 from rlxops._oracle.extras import require
 from rlxops_codegen.diagnostics import suggestion
 from rlxops_codegen.model import Kind, Spec
+from rlxops_generated.devices import DEVICES
 from rlxops_tools.kernels import command as kernels_command
 from rlxops_tools.kernels import options as kernels_options
 from rlxops_tools.oracle import Oracle, installed_spec
-from rlxops_tools.parity import record, reports, targets
-from rlxops_tools.parity.cases import Case, Status, all_cases, exhaustive_cases
+from rlxops_tools.parity import own_spec, record, reports, targets
+from rlxops_tools.parity.cases import Case, Status, all_cases, exhaustive_cases, in_each_scheme
 from rlxops_tools.parity.exhaustive import screen
 from rlxops_tools.parity.exhaustive.state import DEFAULT_FOLDER
 from rlxops_tools.parity.runner import DeviceRun, run_cases
 from rlxops_tools.parity.targets import Target
+from rlxops_tools.parity.vectors import folder as vectors
 
 SUMMARY = "Check every op, call and dtype on each device against the oracle."
 EXAMPLES = """\
@@ -29,6 +31,8 @@ examples:
   rlxops parity --device cpu,oneapi --record    in a checkout: update the support page
   rlxops parity --device cuda --compile-only    with no GPU
   rlxops parity --device cpu --exhaustive --op gelu
+  rlxops parity --spec spec                     the headers of your own spec
+  rlxops parity --export-vectors vectors --dtype float32
   rlxops parity --kernels kernels.yaml          your own hand-written kernels
 """
 
@@ -41,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--op", action="append", metavar="NAME", help=each)
     add("--call", action="append", choices=calls, metavar="NAME", help=each)
     add("--dtype", action="append", choices=formats.NAMES, metavar="NAME", help=each)
+    add("--scheme", action="append", metavar="NAME", help=f"with --spec; {each}")
     add("--seed", type=_seed, default=0, metavar="N", help="for the random inputs; default: 0")
     add("--json", action="store_true", help="report as JSON")
     add("--junit", type=Path, metavar="FILE", help="also write a JUnit XML report")
@@ -63,6 +68,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help=f"where --exhaustive keeps its progress, to go on from; default: {DEFAULT_FOLDER}",
     )
+    add(
+        "--export-vectors",
+        type=Path,
+        metavar="DIR",
+        help="run nothing, and write inputs, right values and bounds for your own test suite",
+    )
     add("--no-cpu-bits", action="store_true", help="hold IEEE devices to the oracle alone")
     stand_ins = parser.add_mutually_exclusive_group()
     for how, text in (
@@ -82,17 +93,22 @@ def _seed(text: str) -> int:
 
 def run(options: argparse.Namespace) -> int:
     if kernels_options.are_given(options):
+        _refuse("--kernels", options, "export_vectors", "scheme")
         return kernels_command.run(options)
     _check_options(options)
     for module in ("scipy.special", "mpmath", "tqdm"):
         require(module)
-    spec = installed_spec()
+    spec = own_spec.load(options.spec) if options.spec else installed_spec()
     cases = _chosen_cases(spec, options)
+    if options.export_vectors:
+        return _export(spec, cases, options)
     if options.exhaustive:
         screen.compiler()
     if options.record:
         record.project_spec(options.record, spec)
     found = targets.find(options.device, options.how, cpu_bits=not options.no_cpu_bits)
+    if options.spec:
+        found = own_spec.on(found, spec, options.spec)
     runs = [_run_on(target, spec, cases, options) for target in found]
     idle = [r.target.device for r in runs if all(o.status is Status.LACKING for o in r.outcomes)]
     is_ok = not any(outcome.status is Status.FAILED for r in runs for outcome in r.outcomes)
@@ -103,7 +119,7 @@ def run(options: argparse.Namespace) -> int:
     if options.junit:
         _write_junit(options.junit, runs)
     recorded = record.record(options.record, spec, runs) if options.record else []
-    untried = _untried(spec, found)
+    untried = _untried(found)
     if options.json:
         report = {
             "version": reports.JSON_VERSION,
@@ -122,7 +138,33 @@ def run(options: argparse.Namespace) -> int:
     return 0 if is_ok else 1
 
 
+def _export(spec: Spec, cases: Sequence[Case], options: argparse.Namespace) -> int:
+    *files, index = vectors.export(Oracle(spec), cases, options.export_vectors)
+    if options.json:
+        paths = {"index": str(index), "files": list(map(str, files))}
+        print(json.dumps({"version": reports.JSON_VERSION, **paths}, indent=2))
+    else:
+        print(f"wrote {len(files)} files of vectors, which {index} lists")
+    return 0
+
+
+def _refuse(subject: str, options: argparse.Namespace, *names: str) -> None:
+    for name in names:
+        if getattr(options, name):
+            raise rx.ArgumentError(f"{subject} cannot go with --{name.replace('_', '-')}")
+
+
 def _check_options(options: argparse.Namespace) -> None:
+    if options.export_vectors:
+        subject = "--export-vectors runs nothing and gives every scheme's id, so it"
+        _refuse(subject, options, "scheme", "junit", "record", "exhaustive", "no_cpu_bits")
+        if options.how or options.device != "all":
+            raise rx.ArgumentError("--export-vectors is the same for every device, so name none")
+    if options.spec:
+        subject = "only the built-in spec has sweeps and an evidence file, so --spec"
+        _refuse(subject, options, "record", "exhaustive")
+    elif options.scheme:
+        raise rx.ArgumentError("--scheme goes with --spec only")
     if options.how and options.device == "all":
         raise rx.ArgumentError(f"{targets.STAND_IN_FLAGS[options.how]} needs a named --device")
     if options.record and (options.dtype or options.no_cpu_bits):
@@ -148,14 +190,27 @@ def _chosen_cases(spec: Spec, options: argparse.Namespace) -> list[Case]:
         and case.call in (options.call or [case.call])
         and case.dtype in (options.dtype or formats.NAMES)
     ]
+    if options.spec and not options.export_vectors:
+        cases = _in_chosen_schemes(spec, cases, options.scheme)
     unmatched = sorted(set(options.op or ()) - {case.op.name for case in cases})
     if unmatched or not cases:
-        raise rx.ArgumentError(f"{', '.join(unmatched) or 'the spec'} has no such call and dtype")
+        where = " in that scheme" if options.scheme else ""
+        subject = ", ".join(unmatched) or "the spec"
+        raise rx.ArgumentError(f"{subject} has no such call and dtype{where}")
     if not options.exhaustive:
         return cases
     if not (more := exhaustive_cases(cases)):
         raise rx.ArgumentError("--exhaustive takes unary and binary ops, in 16- and 32-bit floats")
     return cases + more
+
+
+def _in_chosen_schemes(spec: Spec, cases: list[Case], chosen: list[str] | None) -> list[Case]:
+    names = {scheme.name for family in spec.families for scheme in family.schemes}
+    for name in chosen or ():
+        if name not in names:
+            hint = suggestion(name, names, or_list=True)
+            raise rx.ArgumentError(f"unknown scheme {name!r}{hint}")
+    return [case for case in in_each_scheme(cases) if case.scheme in (chosen or names)]
 
 
 def _run_on(
@@ -170,10 +225,9 @@ def _run_on(
     return result
 
 
-def _untried(spec: Spec, found: Sequence[Target]) -> list[str]:
-    assert spec.devices is not None
+def _untried(found: Sequence[Target]) -> list[str]:
     tried = {label for target in found for label in target.labels}
-    return [each.label for each in spec.devices.devices if each.backend and each.label not in tried]
+    return [label for label, info in DEVICES.items() if info.backend and label not in tried]
 
 
 def _write_junit(path: Path, runs: Sequence[DeviceRun]) -> None:

@@ -10,7 +10,7 @@ from rlxops._oracle.formats import Array
 from rlxops._oracle.samples import Samples, param_values
 from rlxops_codegen.model import Kind, Op
 from rlxops_tools.oracle import Oracle
-from rlxops_tools.parity import layouts, naming, targets
+from rlxops_tools.parity import layouts, naming
 from rlxops_tools.parity.cases import Case, Outcome, Status, Worst, judged
 from rlxops_tools.parity.layouts import Trial
 from rlxops_tools.parity.targets import Target
@@ -31,9 +31,14 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
     worst = run.worst_float() if case.dtype in formats.FLOATS else run.worst_integer()
     diagnosis = [] if worst.is_within_bound else run.diagnosis()
     faults = run.differences_from_cpu() if target.compares_bits else []
-    if case.is_backward and len(run.results) > 1 and worst.is_within_bound:
+    if target.sums_gradients and len(run.results) > 1 and worst.is_within_bound:
         faults += run.faulty_broadcast_sums()
     return judged(case, sum(map(len, run.results)), worst, diagnosis, faults)
+
+
+def true_integers(oracle: Oracle, op: Op, args: Sequence[Array], dtype: str) -> Array:
+    whole = [arg.astype(np.int8) if arg.dtype == bool else arg for arg in args]
+    return oracle.integers(op.function, whole).astype(dtype)
 
 
 def _joined(trials: Sequence[Trial], parts: Sequence[Array | float]) -> Array:
@@ -105,9 +110,7 @@ class _Run:
         return max(found, key=lambda worst: worst.error)
 
     def _true_integers(self, op: Op) -> Array:
-        [got] = self.results
-        args = [arg.astype(np.int8) if arg.dtype == bool else arg for arg in self.args]
-        return self.oracle.integers(op.function, args).astype(got.dtype)
+        return true_integers(self.oracle, op, self.args, result_dtype(self.case))
 
     def worst_integer(self) -> Worst:
         [got], truth = self.results, self._true_integers(self.case.op)
@@ -137,7 +140,7 @@ class _Run:
         # float64 is computed by each platform's own math library.
         if self.case.dtype not in formats.FLOATS or self.case.dtype == "float64":
             return []
-        wanted = self._columns([self._call(targets.host(), trial) for trial in self.trials])
+        wanted = self._columns([self._call(self.target.cpu(), trial) for trial in self.trials])
         for index, (got, cpu) in enumerate(zip(self.results, wanted, strict=True)):
             if len(places := np.flatnonzero(formats.differ(got, cpu))):
                 first = places[0]

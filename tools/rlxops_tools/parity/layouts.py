@@ -44,24 +44,28 @@ def trials(spec: Spec, case: Case) -> Iterator[Trial]:
     hard = inputs.hard_values(generator, dtype, arity, inputs.breakpoints(spec, case.op))
     yield Trial(hard, np.ones_like(hard[0]) if case.is_backward else None, {})
     for index in case.share(len(LENGTHS), least=2):
-        yield _moderate(case, generator, [(LENGTHS[index],)] * arity)
+        yield moderate(case, generator, [(LENGTHS[index],)] * arity)
     # Strided and reversed, and with other params than the defaults.
-    strided = _moderate(case, generator, [(6, 14)] * arity)
+    strided = moderate(case, generator, [(6, 14)] * arity)
     yield Trial(
         [arg[::-1, ::2].T for arg in strided.args],
         None if strided.dy is None else strided.dy[::-1, ::2].T,
-        {name: 0.75 * default + 0.125 for name, default in case.op.function.params},
+        other_params(case),
     )
     if arity > 1 and not case.is_backward:
         yield broadcast_trial(case)
 
 
+def other_params(case: Case) -> dict[str, float]:
+    return {name: 0.75 * default + 0.125 for name, default in case.op.function.params}
+
+
 def broadcast_trial(case: Case) -> Trial:
     shapes = _BROADCASTS[case.share(len(_BROADCASTS), least=1)[0]]
-    return _moderate(case, case.generator(), list(shapes))
+    return moderate(case, case.generator(), list(shapes))
 
 
-def _moderate(case: Case, generator: np.random.Generator, shapes: list[tuple[int, ...]]) -> Trial:
+def moderate(case: Case, generator: np.random.Generator, shapes: list[tuple[int, ...]]) -> Trial:
     args = [inputs.moderate(generator, case.dtype, math.prod(s)).reshape(s) for s in shapes]
     if not case.is_backward:
         return Trial(args, None, {})

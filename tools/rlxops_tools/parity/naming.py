@@ -19,6 +19,8 @@ def name_impostor(case: Case, target: Target, agreement: Callable[[Op], float]) 
     others = [op for op in case.family.ops if shares[op.name] == best]
     scheme = _scheme(case, target)
     hints = [hint for other in others for hint in _mixed_schemes(case, scheme, other)]
+    # With a scheme of its own, a case takes the switch and the id from the one place.
+    hints = [] if case.scheme else hints
     names = " or ".join(op.name for op in others)
     return [f"{subject(case, target)} but computes {names}", *hints[:1]]
 
@@ -28,14 +30,14 @@ def subject(case: Case, target: Target) -> str:
 
 
 def _scheme(case: Case, target: Target) -> str:
-    return target.schemes.get(case.call) or case.family.calls[case.call]
+    return case.scheme or target.schemes.get(case.call) or case.family.calls[case.call]
 
 
 def _mixed_schemes(case: Case, declared: str, other: Op) -> list[str]:
     hints = []
     for name in (scheme.name for scheme in case.family.schemes if scheme.name != declared):
         for sent, read in ((name, declared), (declared, name)):
-            if case.op.ids[sent] == other.ids[read]:
+            if read in other.ids and case.op.ids.get(sent) == other.ids[read]:
                 hints.append(
                     f"id {other.ids[read]} is {case.op.name} in the scheme {sent} and "
                     f"{other.name} in {read}; this call is declared to use {declared}"

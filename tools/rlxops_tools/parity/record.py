@@ -44,7 +44,7 @@ def record(project: Path, installed: Spec, measured: Sequence[DeviceRun]) -> lis
     runs = {run.key: run for run in spec.evidence}
     for target, outcomes in measured:
         dtypes = tuple(name for name in formats.NAMES if name in target.dtypes)
-        hashes = kernel_hashes(spec, target.language(spec))
+        hashes = kernel_hashes(spec, target.language)
         sampled = [outcome for outcome in outcomes if not outcome.case.is_exhaustive]
         exhaustive = [outcome for outcome in outcomes if outcome.case.is_exhaustive]
         for label in target.labels:

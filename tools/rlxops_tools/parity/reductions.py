@@ -47,7 +47,7 @@ _POOLS = (
 )
 
 
-class _Trial(NamedTuple):
+class Trial(NamedTuple):
     x: Array
     keywords: dict[str, Any]
     groups: Groups
@@ -71,14 +71,14 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
             return Outcome(case, Status.LACKING, reasons=(dtype,))
         dtype = dtype.replace("64", "32")
         extra = {"dtype": dtype}
-    trials = list(_reductions(case) if case.call == "reduce" else _pools(case))
+    tried = list(trials(case))
     results = [
         target.call(case, [trial.x], [trial.groups.counts.shape], dtype, trial.keywords | extra)[0]
-        for trial in trials
+        for trial in tried
     ]
     if target.only_compiles:
         return Outcome(case, Status.COMPILED)
-    judge, pairs = _Judge(oracle, dtype, target.ieee), list(zip(trials, results, strict=True))
+    judge, pairs = Judge(oracle, dtype, target.ieee), list(zip(tried, results, strict=True))
     worst = max((judge.worst(case.op, *pair) for pair in pairs if pair[1].size), key=_error)
 
     def agreement(op: Op) -> float:
@@ -91,6 +91,10 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
     return judged(case, sum(result.size for result in results), worst, diagnosis)
 
 
+def trials(case: Case) -> Iterator[Trial]:
+    return _reductions(case) if case.call == "reduce" else _pools(case)
+
+
 def _error(worst: Worst) -> float:
     return worst.error
 
@@ -99,12 +103,12 @@ def _elements(case: Case, generator: np.random.Generator, shape: Shape, length: 
     return inputs.near_one(generator, case.dtype, math.prod(shape), length).reshape(shape)
 
 
-def _reductions(case: Case) -> Iterator[_Trial]:
+def _reductions(case: Case) -> Iterator[Trial]:
     assert case.op.reduction is not None
     generator = case.generator()
 
-    def trial(x: Array, axes: Shape) -> _Trial:
-        return _Trial(x, {"axis": axes}, folds.along_axes(x, axes))
+    def trial(x: Array, axes: Shape) -> Trial:
+        return Trial(x, {"axis": axes}, folds.along_axes(x, axes))
 
     lengths = {LENGTHS[index] for index in case.share(len(LENGTHS), least=2)} | {0}
     for length in sorted(lengths if case.op.reduction.allows_empty else lengths - {0}):
@@ -118,15 +122,15 @@ def _reductions(case: Case) -> Iterator[_Trial]:
     yield trial(_special_rows(case, generator), (1,))
 
 
-def _pools(case: Case) -> Iterator[_Trial]:
+def _pools(case: Case) -> Iterator[Trial]:
     generator = case.generator()
 
-    def trial(x: Array, pool: _Pool) -> _Trial:
+    def trial(x: Array, pool: _Pool) -> Trial:
         keywords: dict[str, Any] = {
             name: tuple(getattr(window, name) for window in pool.windows) for name in Window._fields
         }
         flags = {"ceil_mode": pool.ceil_mode, "count_include_pad": pool.count_include_pad}
-        return _Trial(x, keywords | flags, folds.in_windows(x, pool.windows, **flags))
+        return Trial(x, keywords | flags, folds.in_windows(x, pool.windows, **flags))
 
     for pool in _POOLS:
         length = math.prod(window.kernel for window in pool.windows)
@@ -148,7 +152,7 @@ def _special_rows(case: Case, generator: np.random.Generator) -> Array:
     return np.concatenate([np.where(places == 0, first, rest) for rest in (others, second)])
 
 
-class _Judge(NamedTuple):
+class Judge(NamedTuple):
     oracle: Oracle
     dtype: str
     ieee: bool
@@ -157,27 +161,30 @@ class _Judge(NamedTuple):
         is_float = self.dtype in formats.FLOATS
         return bounds.fold(op, self.dtype, ieee=self.ieee).limit if is_float else 0
 
-    def errors(self, op: Op, trial: _Trial, got: Array) -> tuple[Array, Array]:
-        """Each result's error, and its true value."""
+    def truth(self, op: Op, trial: Trial) -> tuple[Array, Array | None]:
+        """Each result's true value, and what counts as an error of 1 if it need not be exact."""
         if self.dtype not in formats.FLOATS:
             values = trial.groups.values.astype("uint8" if self.dtype == "bool" else self.dtype)
             truth = folds.fold(self.oracle, op, trial.groups._replace(values=values))
-            truth = truth.astype(self.dtype)
-            return np.asarray(formats.comparable(got) != truth, float), truth
+            return truth.astype(self.dtype), None
         groups = trial.groups._replace(values=formats.widened(trial.groups.values))
-        bound, truth = (
-            bounds.fold(op, self.dtype, ieee=self.ieee),
-            folds.fold(self.oracle, op, groups),
-        )
-        units = None
-        if bound.limit:
-            units = folds.magnitudes(self.oracle, op, groups)
-            if not bound.is_relative:
-                # A 16-bit result is a float32 one, rounded.
-                units = bound.units(truth) + bounds.SUM_SHARE * units
+        bound = bounds.fold(op, self.dtype, ieee=self.ieee)
+        truth = folds.fold(self.oracle, op, groups)
+        if not bound.limit:
+            return truth, None
+        units = folds.magnitudes(self.oracle, op, groups)
+        # A 16-bit result is a float32 one, rounded.
+        return truth, units if bound.is_relative else bound.units(truth) + bounds.SUM_SHARE * units
+
+    def errors(self, op: Op, trial: Trial, got: Array) -> tuple[Array, Array]:
+        """Each result's error, and its true value."""
+        truth, units = self.truth(op, trial)
+        if self.dtype not in formats.FLOATS:
+            return np.asarray(formats.comparable(got) != truth, float), truth
+        bound = bounds.fold(op, self.dtype, ieee=self.ieee)
         return bound.errors(formats.widened(got), truth, units), truth
 
-    def worst(self, op: Op, trial: _Trial, got: Array) -> Worst:
+    def worst(self, op: Op, trial: Trial, got: Array) -> Worst:
         errors, truth = self.errors(op, trial, got)
         place = int(errors.argmax())
         settings = ", ".join(f"{name}={value}" for name, value in trial.keywords.items() if value)

@@ -21,6 +21,7 @@ JSON_VERSION = 1
 def rerun_command(case: Case, target: Target) -> str:
     words = ["rlxops", "parity", "--device", target.device, *target.flags]
     words += ["--call", case.call, "--op", case.op.name, "--dtype", case.dtype]
+    words += ["--scheme", case.scheme] if case.scheme else []
     return shlex.join([*words, "--seed", str(case.seed), *["--exhaustive"] * case.is_exhaustive])
 
 
@@ -37,12 +38,12 @@ def text(run: DeviceRun) -> Iterator[str]:
     yield heading(run.target)
     tried = [outcome for outcome in run.outcomes if outcome.status is not Status.LACKING]
     width = max((len(outcome.case.op.name) for outcome in tried), default=0)
-    for (call, op, coverage), group in itertools.groupby(tried, _line):
+    for (call, op, variant), group in itertools.groupby(tried, _line):
         outcomes = list(group)
         # A failure, or else the first dtype, which is float32 unless that was left out.
         shown = next((o for o in outcomes if o.status is Status.FAILED), outcomes[0])
         word = "FAILED" if shown.status is Status.FAILED else shown.status.value
-        inputs = f"{shown.case.dtype} {coverage}".rstrip()
+        inputs = f"{shown.case.dtype} {variant}".rstrip()
         worst = f"{inputs}: {_worst_text(shown.worst)}" if shown.worst else ""
         yield f"  {call:<15} {op:<{width}}  {word:<6}  {worst}".rstrip()
     for outcome in tried:
@@ -54,7 +55,7 @@ def text(run: DeviceRun) -> Iterator[str]:
 
 
 def _line(outcome: Outcome) -> tuple[str, str, str]:
-    return outcome.case.call, outcome.case.op.name, outcome.case.coverage
+    return outcome.case.call, outcome.case.op.name, outcome.case.variant
 
 
 def _worst_text(worst: Worst) -> str:
@@ -99,6 +100,8 @@ def _case_json(outcome: Outcome, target: Target) -> dict[str, Any]:
         worst["error"] = None
     return {
         "call": case.call,
+        "family": case.family.name,
+        "scheme": case.scheme or None,
         "op": case.op.name,
         "dtype": case.dtype,
         "inputs": case.coverage or "sampled",
@@ -136,7 +139,7 @@ def _testcase(outcome: Outcome, target: Target) -> ElementTree.Element:
     element = ElementTree.Element(
         "testcase",
         classname=f"{target.device}.{case.call}",
-        name=f"{case.op.name} {case.dtype} {case.coverage}".rstrip(),
+        name=f"{case.op.name} {case.dtype} {case.variant}".rstrip(),
         time=f"{outcome.seconds:.3f}",
     )
     if outcome.status is Status.FAILED:

@@ -32,8 +32,8 @@ def run_cases(
 
 
 def _run_case(oracle: Oracle, case: Case, target: Target, sweeper: Sweeper) -> Outcome:
-    if case.dtype not in target.dtypes:
-        return Outcome(case, Status.LACKING, reasons=(case.dtype,))
+    if target.lacks or case.dtype not in target.dtypes:
+        return Outcome(case, Status.LACKING, reasons=(target.lacks or case.dtype,))
     check = reductions.check if case.family.kind is Kind.REDUCE else elementwise.check
     started = time.perf_counter()
     try:

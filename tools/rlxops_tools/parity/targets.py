@@ -12,7 +12,6 @@ import rlxops as rx
 from rlxops._oracle import formats
 from rlxops._oracle.formats import Array
 from rlxops.testing import guard_bytes
-from rlxops_codegen.model import Spec
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.parity.cases import Case
 from rlxops_tools.stand_in import as_cpp, compile_only
@@ -46,10 +45,29 @@ class Target:
     def only_compiles(self) -> bool:
         return self.how == "compiled"
 
-    def language(self, spec: Spec) -> str:
-        assert spec.devices is not None
-        languages = {device.label: device.language for device in spec.devices.devices}
-        return languages[self.labels[0]] or ""
+    @property
+    def language(self) -> str:
+        return DEVICES[self.labels[0]].language or ""
+
+    @property
+    def lacks(self) -> str:
+        """What it would need to run any case at all."""
+        return ""
+
+    @property
+    def sums_gradients(self) -> bool:
+        """Whether the code under test also sums a gradient over broadcast axes."""
+        return True
+
+    def cpu(self) -> "Target":
+        """Whose bits an IEEE device must have."""
+        return host()
+
+    def launch(
+        self, case: Case, operands: Sequence[Array], outs: Sequence[Array], keywords: dict[str, Any]
+    ) -> None:
+        out = outs[0] if len(outs) == 1 else tuple(outs)
+        getattr(rx, case.call)(case.op.name, *operands, out=out, device=self.device, **keywords)
 
     def call(
         self,
@@ -65,13 +83,7 @@ class Target:
         outs = [out for _, out in blocks]
         before = [operand.tobytes() for operand in operands]
         with guard_bytes():
-            getattr(rx, case.call)(
-                case.op.name,
-                *operands,
-                out=outs[0] if len(outs) == 1 else tuple(outs),
-                device=self.device,
-                **keywords,
-            )
+            self.launch(case, operands, outs, keywords)
         for block, out in blocks:
             if (np.concatenate([block[:_GUARD_BYTES], block[-_GUARD_BYTES:]]) != _GUARD).any():
                 raise OverrunError(f"it wrote outside a result of shape {out.shape}")

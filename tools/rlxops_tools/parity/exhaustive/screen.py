@@ -3,7 +3,6 @@
 import functools
 import importlib.resources
 import platform
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -20,20 +19,14 @@ from rlxops._oracle.samples import param_values
 from rlxops.errors import LibraryError
 from rlxops_codegen import symbols
 from rlxops_codegen.model import Op, Spec
+from rlxops_tools.parity import c_compiler
 
 _FOLDER = Path(__file__).parent
-_COMPILERS = ("cc", "gcc", "clang")
 _FLAGS = ("-std=c11", "-shared", "-fPIC", "-O3", "-ffp-contract=off", "-fno-math-errno")
 
 
 def compiler() -> str:
-    for name in _COMPILERS:
-        if path := shutil.which(name):
-            return path
-    raise LibraryError(
-        f"--exhaustive compiles its screen, and none of {', '.join(_COMPILERS)} is on the PATH; "
-        "install GCC or Clang"
-    )
+    return c_compiler.find("--exhaustive compiles its screen")
 
 
 @functools.cache

@@ -46,7 +46,7 @@ class Sweeper:
 
     @functools.cached_property
     def _hashes(self) -> dict[str, str]:
-        return kernel_hashes(self._oracle.spec, self._target.language(self._oracle.spec))
+        return kernel_hashes(self._oracle.spec, self._target.language)
 
     def check(self, case: Case) -> Outcome:
         sweep, arity = _Sweep(self._oracle, case, self._target), case.family.kind.arity

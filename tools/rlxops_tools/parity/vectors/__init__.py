@@ -1,0 +1,1 @@
+"""`rlxops parity --export-vectors`: parity's cases as files, for a test suite in any language."""
