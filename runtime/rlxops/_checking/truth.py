@@ -8,7 +8,7 @@ import numpy as np
 
 from rlxops._oracle.elementwise import Oracle, Screened
 from rlxops._oracle.interpreter import Interpreter
-from rlxops._oracle.screen import Screen
+from rlxops._oracle.screen import Screen, leaves_range
 from rlxops_codegen.expr.ir import Function, Type
 from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_codegen.model import Kind
@@ -35,10 +35,7 @@ class _Nudged(Screen):
         return self._nudged(super().libm(name, args), args)
 
     def _nudged(self, result: Any, args: Sequence[Any]) -> Any:
-        left = np.isinf(result) | (np.abs(result) < np.finfo(np.float64).smallest_normal)
-        for arg in args:
-            left = left & np.isfinite(arg) & (arg != 0)
-        self.doubtful = self.doubtful | left
+        self.doubtful = self.doubtful | leaves_range(result, args)
         return result * (1 + self._nudge * self._generator.uniform(1, 4))
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rlxops._oracle.interpreter import Interpreter
 from rlxops._oracle.precise import FIRST_BITS, MOST_BITS, Precise, stable_value
-from rlxops._oracle.screen import Screen
+from rlxops._oracle.screen import Screen, WatchfulScreen
 from rlxops_codegen.expr.ir import Function
 from rlxops_codegen.model import Spec
 
@@ -23,6 +23,7 @@ class Oracle:
     """In each method, `args` has the function's arguments and then its params."""
 
     first_bits, most_bits = FIRST_BITS, MOST_BITS
+    screening: type[Screen] = Screen
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
@@ -37,7 +38,7 @@ class Oracle:
         """The formula in float64. A truth is 1 or 0."""
         with np.errstate(all="ignore"):
             wide = [np.asarray(arg, np.float64) for arg in args]
-            arithmetic = Screen(exact=wide, spare_bits=spare_bits)
+            arithmetic = self.screening(exact=wide, spare_bits=spare_bits)
             values = Interpreter(self.spec, arithmetic).call(function, wide, derivative)
         values, doubtful, *_ = np.broadcast_arrays(values, arithmetic.doubtful, *wide)
         return Screened(values.astype(np.float64), doubtful)
@@ -58,3 +59,9 @@ class Oracle:
         interpreter = Interpreter(self.spec, Screen(args[0].dtype), integers=True)
         with np.errstate(all="ignore"):
             return np.broadcast_arrays(interpreter.call(function, args), *args)[0]
+
+
+class WatchfulOracle(Oracle):
+    """For use with no results at hand to show where float64's range misleads the screen."""
+
+    screening = WatchfulScreen

@@ -20,6 +20,7 @@ from rlxops_codegen.expr.ir import (
     Type,
     Var,
 )
+from rlxops_codegen.expr.primitives import WHOLE
 from rlxops_codegen.model import Kind, Spec
 
 Values = dict[str, Any]
@@ -111,7 +112,23 @@ class Interpreter:
         # A table is read by kernels only.
         assert isinstance(expr, Prim)
         given = [self._value(arg, values) for arg in expr.args]
+        if expr.args[-1].type in WHOLE:
+            given = [_unwrapped(expr, index, value) for index, value in enumerate(given)]
         return self._arithmetic.primitive(expr.name, expr.args[-1].type, given)
+
+
+def _unwrapped(expr: Prim, index: int, value: Any) -> Any:
+    """A literal bound or shift count keeps its meaning where the type cannot hold it."""
+    literal = expr.args[index]
+    if not isinstance(literal, Const) or literal.type not in WHOLE or int(value) == literal.value:
+        return value
+    limits = np.iinfo(value.dtype)
+    if expr.name in ("max", "min"):
+        return value.dtype.type(limits.min if literal.value < 0 else limits.max)
+    if expr.name in ("shl", "shr") and index:
+        return value.dtype.type(limits.max)
+    # NumPy compares with a Python integer exactly.
+    return int(literal.value) if expr.type is Type.BOOL else value
 
 
 def _choose(condition: Any, if_true: Any, if_false: Any) -> Any:

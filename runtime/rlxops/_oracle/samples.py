@@ -55,12 +55,9 @@ class Samples:
         return self.oracle.screen(self.op.function, inputs, self.derivative, spare_bits)
 
     def true_values(self) -> Array:
-        """At dy = 1. No result shows where the screen is wrong, so each doubt is settled."""
+        """At dy = 1, with each doubt settled."""
         values, doubtful = self._screen()
-        # A step may have left the range of float64.
-        is_extreme = ~np.isfinite(values) | (np.abs(values) < np.finfo(float).smallest_normal)
-        is_number = ~np.isnan(self.args).any(axis=0)
-        for place in np.flatnonzero(doubtful | (is_extreme & is_number)):
+        for place in np.flatnonzero(doubtful):
             values[place] = self.at([place])._precise_value()[0]
         return values
 

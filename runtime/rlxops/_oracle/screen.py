@@ -83,6 +83,14 @@ def libm(name: str, args: Sequence[Any]) -> Any:
     return getattr(module, _NUMPY_NAMES.get(name, name))(*args)
 
 
+def leaves_range(result: Any, args: Sequence[Any]) -> Any:
+    """Where numbers other than zero have given an infinity, or too little for float64."""
+    left = np.isinf(result) | (np.abs(result) < np.finfo(np.float64).smallest_normal)
+    for arg in args:
+        left = left & np.isfinite(arg) & (arg != 0)
+    return left
+
+
 class Screen:
     def __init__(
         self, element: Any = None, exact: Sequence[Any] = (), spare_bits: int | None = None
@@ -116,3 +124,18 @@ class Screen:
 
     def _is_rounded(self, value: Any) -> bool:
         return np.ndim(value) > 0 and not any(value is given for given in self._exact)
+
+
+class WatchfulScreen(Screen):
+    """Also doubts where a step may have overflowed or underflowed."""
+
+    def primitive(self, name: str, type: Type, args: Sequence[Any]) -> Any:
+        result = super().primitive(name, type, args)
+        if type is Type.FLOAT and name in ("mul", "div", "fma"):
+            self.doubtful = self.doubtful | leaves_range(result, args)
+        return result
+
+    def libm(self, name: str, args: Sequence[Any]) -> Any:
+        result = super().libm(name, args)
+        self.doubtful = self.doubtful | leaves_range(result, args)
+        return result

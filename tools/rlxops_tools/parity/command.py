@@ -127,11 +127,14 @@ def run(options: argparse.Namespace) -> int:
             "seed": options.seed,
             "devices": list(map(reports.as_json, runs)),
             "not_run": untried,
+            "ops_not_run": own_spec.unchecked(spec),
             "recorded": list(map(str, recorded)),
         }
         print(json.dumps(report, indent=2, allow_nan=False))
     else:
         lines = [*map(reports.summary, runs), *(f"wrote {path}" for path in recorded)]
+        if not options.op:
+            lines += _unchecked(spec)
         if untried and options.device.strip().lower() == "all":
             lines.append(f"not available, and so not checked: {', '.join(untried)}")
         print(*lines, sep="\n")
@@ -139,7 +142,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _export(spec: Spec, cases: Sequence[Case], options: argparse.Namespace) -> int:
-    *files, index = vectors.export(Oracle(spec), cases, options.export_vectors)
+    *files, index = vectors.export(spec, cases, options.export_vectors)
     if options.json:
         paths = {"index": str(index), "files": list(map(str, files))}
         print(json.dumps({"version": reports.JSON_VERSION, **paths}, indent=2))
@@ -180,7 +183,12 @@ def _check_options(options: argparse.Namespace) -> None:
 
 def _chosen_cases(spec: Spec, options: argparse.Namespace) -> list[Case]:
     names = {op.name for family in spec.families for op in family.ops}
+    advice = "; --kernels checks the kernels that you have written"
+    if not names:
+        raise rx.ArgumentError(f"no op of the spec has math{advice}")
     for name in options.op or ():
+        if name not in names and any(name in ops for ops in own_spec.unchecked(spec).values()):
+            raise rx.UnknownOpError(f"{name} has ids and no math{advice}")
         if name not in names:
             raise rx.UnknownOpError(f"unknown op {name!r}{suggestion(name, names, or_list=True)}")
     cases = [
@@ -223,6 +231,13 @@ def _run_on(
         print(*reports.text(result), sep="\n")
         sys.stdout.flush()
     return result
+
+
+def _unchecked(spec: Spec) -> list[str]:
+    return [
+        f"in no switch, and so not checked: {', '.join(ops)} of {family}"
+        for family, ops in own_spec.unchecked(spec).items()
+    ]
 
 
 def _untried(found: Sequence[Target]) -> list[str]:

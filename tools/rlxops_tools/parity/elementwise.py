@@ -1,6 +1,6 @@
 """Checks one elementwise op, forward or backward, in one dtype."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from rlxops._oracle.formats import Array
 from rlxops._oracle.samples import Samples, param_values
 from rlxops_codegen.model import Kind, Op
 from rlxops_tools.oracle import Oracle
-from rlxops_tools.parity import layouts, naming
+from rlxops_tools.parity import layouts, naming, unbounded
 from rlxops_tools.parity.cases import Case, Outcome, Status, Worst, judged
 from rlxops_tools.parity.layouts import Trial
 from rlxops_tools.parity.targets import Target
@@ -29,11 +29,16 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
     if target.only_compiles:
         return Outcome(case, Status.COMPILED)
     worst = run.worst_float() if case.dtype in formats.FLOATS else run.worst_integer()
-    diagnosis = [] if worst.is_within_bound else run.diagnosis()
+    checked = sum(map(len, run.results))
+    if case.dtype in formats.FLOATS and not oracle.spec.project.has_bounds:
+        strays = run.strays(case.op)
+        diagnosis = run.diagnosis(lambda op: float(not run.strays(op))) if strays else []
+        return judged(case, checked, unbounded.lifted(worst), diagnosis, strays)
+    diagnosis = [] if worst.is_within_bound else run.diagnosis(run.agreement)
     faults = run.differences_from_cpu() if target.compares_bits else []
     if target.sums_gradients and len(run.results) > 1 and worst.is_within_bound:
         faults += run.faulty_broadcast_sums()
-    return judged(case, sum(map(len, run.results)), worst, diagnosis, faults)
+    return judged(case, checked, worst, diagnosis, faults)
 
 
 def true_integers(oracle: Oracle, op: Op, args: Sequence[Array], dtype: str) -> Array:
@@ -119,14 +124,25 @@ class _Run:
         shown = formats.shown(got[place]), formats.shown(truth[place])
         return Worst(float(wrong[place]), 0, "", self._place(place), *shown)
 
-    def diagnosis(self) -> list[str]:
-        if named := naming.name_impostor(self.case, self.target, self._agreement):
+    def strays(self, op: Op) -> list[str]:
+        """Why the results are not even roughly those of the op."""
+        for index, got in enumerate(self.results):
+            samples = self._samples(op, index, self.trials, got)
+            truth = samples.screened()[1]
+            place = unbounded.first_stray(samples.got, truth, self.case.dtype, samples.args)
+            if place is not None:
+                at, shown = self._place(place, index), formats.shown(got[place])
+                return [unbounded.complaint(at, shown, float(truth[place]))]
+        return []
+
+    def diagnosis(self, agreement: Callable[[Op], float]) -> list[str]:
+        if named := naming.name_impostor(self.case, self.target, agreement):
             return named
         if not self.case.is_backward and not formats.differ(self.results[0], self.args[0]).any():
             return [f"{naming.subject(self.case, self.target)} but returns its input"]
         return []
 
-    def _agreement(self, op: Op) -> float:
+    def agreement(self, op: Op) -> float:
         if self.case.dtype not in formats.FLOATS:
             return (
                 float(np.mean(self.results[0] == self._true_integers(op)))

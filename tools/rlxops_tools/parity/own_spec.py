@@ -16,7 +16,7 @@ from rlxops_codegen import symbols
 from rlxops_codegen.diagnostics import SpecError, UsageError
 from rlxops_codegen.emit import headers as emitter
 from rlxops_codegen.languages import LANGUAGES
-from rlxops_codegen.model import Kind, Spec
+from rlxops_codegen.model import Kind, Op, Spec
 from rlxops_codegen.reading.spec import load_spec
 from rlxops_tools.parity import c_compiler, targets
 from rlxops_tools.parity.cases import Case
@@ -30,6 +30,15 @@ def load(folder: Path) -> Spec:
         raise rx.ArgumentError(f"the spec in {folder} has faults:\n{error}") from error
     except (UsageError, OSError) as error:
         raise rx.ArgumentError(str(error)) from error
+
+
+def unchecked(spec: Spec) -> dict[str, list[str]]:
+    """By family, the ops that no switch computes: those with no math, or with no id."""
+    found = {
+        family.name: [op.name for op in family.members if not (isinstance(op, Op) and op.ids)]
+        for family in spec.numberings
+    }
+    return {name: ops for name, ops in found.items() if ops}
 
 
 def headers_of(spec: Spec) -> Headers:
@@ -103,6 +112,8 @@ def on(found: Sequence[Target], spec: Spec, folder: Path) -> list[Target]:
         flags = (*target.flags, "--spec", str(folder))
         if target.language == targets.host().language and has_c:
             target = replace(target, adapter=c_compiler.version())
+        elif not spec.project.has_bounds:
+            target = replace(target, compares_bits=False)
         elif target.compares_bits and not has_c:
             target, flags = replace(target, compares_bits=False), ("--no-cpu-bits", *flags)
         own.append(replace(target, flags=flags))

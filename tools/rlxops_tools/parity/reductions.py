@@ -1,7 +1,7 @@
 """Checks one reduction or pool in one dtype."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from rlxops._oracle.formats import Array
 from rlxops_codegen.model import Op
 from rlxops_tools.oracle import Oracle, folds
 from rlxops_tools.oracle.folds import Groups, Window
-from rlxops_tools.parity import naming
+from rlxops_tools.parity import naming, unbounded
 from rlxops_tools.parity.cases import Case, Outcome, Status, Worst, judged
 from rlxops_tools.parity.layouts import LENGTHS
 from rlxops_tools.parity.targets import Target
@@ -80,6 +80,9 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
         return Outcome(case, Status.COMPILED)
     judge, pairs = Judge(oracle, dtype, target.ieee), list(zip(tried, results, strict=True))
     worst = max((judge.worst(case.op, *pair) for pair in pairs if pair[1].size), key=_error)
+    checked = sum(result.size for result in results)
+    if dtype in formats.FLOATS and not oracle.spec.project.has_bounds:
+        return judged(case, checked, unbounded.lifted(worst), [], judge.strays(case.op, pairs))
 
     def agreement(op: Op) -> float:
         if dtype not in formats.FLOATS and not op.function.integer:
@@ -88,7 +91,7 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
         return float(np.mean(errors <= judge.limit(op)))
 
     diagnosis = [] if worst.is_within_bound else naming.name_impostor(case, target, agreement)
-    return judged(case, sum(result.size for result in results), worst, diagnosis)
+    return judged(case, checked, worst, diagnosis)
 
 
 def trials(case: Case) -> Iterator[Trial]:
@@ -152,6 +155,11 @@ def _special_rows(case: Case, generator: np.random.Generator) -> Array:
     return np.concatenate([np.where(places == 0, first, rest) for rest in (others, second)])
 
 
+def _place(trial: Trial, place: int) -> str:
+    settings = ", ".join(f"{name}={value}" for name, value in trial.keywords.items() if value)
+    return f"result {place} for shape {trial.x.shape}, {settings or 'no axis'}"
+
+
 class Judge(NamedTuple):
     oracle: Oracle
     dtype: str
@@ -184,16 +192,25 @@ class Judge(NamedTuple):
         bound = bounds.fold(op, self.dtype, ieee=self.ieee)
         return bound.errors(formats.widened(got), truth, units), truth
 
+    def strays(self, op: Op, pairs: Sequence[tuple[Trial, Array]]) -> list[str]:
+        """Why the results are not even roughly those of the op."""
+        for trial, got in pairs:
+            truth = self.truth(op, trial)[0].ravel()
+            place = unbounded.first_stray(formats.widened(got).ravel(), truth, self.dtype)
+            if place is not None:
+                at, shown = _place(trial, place), formats.shown(got.flat[place])
+                return [unbounded.complaint(at, shown, float(truth[place]))]
+        return []
+
     def worst(self, op: Op, trial: Trial, got: Array) -> Worst:
         errors, truth = self.errors(op, trial, got)
         place = int(errors.argmax())
-        settings = ", ".join(f"{name}={value}" for name, value in trial.keywords.items() if value)
         is_float = self.dtype in formats.FLOATS
         return Worst(
             float(errors.flat[place]),
             self.limit(op),
             bounds.fold(op, self.dtype, ieee=self.ieee).unit if is_float else "",
-            f"result {place} for shape {trial.x.shape}, {settings or 'no axis'}",
+            _place(trial, place),
             formats.shown(got.flat[place]),
             formats.shown(truth.flat[place]),
         )

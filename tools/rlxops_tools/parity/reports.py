@@ -63,7 +63,8 @@ def _worst_text(worst: Worst) -> str:
         return "exact"
     if not worst.bound:
         return f"not exact at {worst.input}"
-    return f"{worst.error:.3g} {worst.unit} (bound {worst.bound:.3g}) at {worst.input}"
+    bound = f"bound {worst.bound:.3g}" if math.isfinite(worst.bound) else "no bound"
+    return f"{worst.error:.3g} {worst.unit} ({bound}) at {worst.input}"
 
 
 def summary(run: DeviceRun) -> str:
@@ -73,6 +74,8 @@ def summary(run: DeviceRun) -> str:
     line = f"{target.device}: {counts[done]} cases {word}, {counts[Status.FAILED]} failed"
     if lacks := _lacks(run):
         line += f"; {counts[Status.LACKING]} not run, since it lacks {', '.join(lacks)}"
+    if any(outcome.worst and math.isinf(outcome.worst.bound) for outcome in run.outcomes):
+        line += "; floats were held to no bound, since the math is native"
     return line + "; not compared with the CPU's bits" * ("--no-cpu-bits" in target.flags)
 
 
@@ -96,8 +99,8 @@ def as_json(run: DeviceRun) -> dict[str, Any]:
 
 def _case_json(outcome: Outcome, target: Target) -> dict[str, Any]:
     case, worst = outcome.case, outcome.worst and asdict(outcome.worst)
-    if worst and not math.isfinite(worst["error"]):
-        worst["error"] = None
+    if worst:
+        worst |= {key: None for key in ("error", "bound") if not math.isfinite(worst[key])}
     return {
         "call": case.call,
         "family": case.family.name,

@@ -7,18 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from rlxops._files import write_whole
+from rlxops._oracle.elementwise import WatchfulOracle
 from rlxops._oracle.extras import require
 from rlxops.errors import ArgumentError
-from rlxops_tools.oracle import Oracle
+from rlxops_codegen.model import Spec
 from rlxops_tools.parity.cases import Case
 from rlxops_tools.parity.vectors import text
 
 _INDEX = "index.txt"
 
 
-def export(oracle: Oracle, cases: Sequence[Case], folder: Path) -> list[Path]:
+def export(spec: Spec, cases: Sequence[Case], folder: Path) -> list[Path]:
     """Returns the files, of which the last lists the others."""
     files: dict[str, Iterator[str]] = {}
+    oracle = WatchfulOracle(spec)
     for case in cases:
         files |= text.files(oracle, case)
     listed = [f"file {name}" for name in files]

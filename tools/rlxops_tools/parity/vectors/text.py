@@ -42,6 +42,7 @@ def _lines(oracle: Oracle, case: Case, derivative: int | None) -> Iterator[str]:
         yield f"by {case.family.args[derivative]}"
     yield from (f"id {scheme} {number}" for scheme, number in op.ids.items())
     yield from (f"input {case.dtype}", f"result {result}")
+    yield f"math {oracle.spec.project.math.value}"
     yield from _bounds(case, result)
     count = 0
     for line in _folds(oracle, case) if is_fold else _elements(oracle, case, derivative):
