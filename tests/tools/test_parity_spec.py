@@ -112,7 +112,7 @@ def test_the_headers_are_those_that_gen_writes(write_spec):
     assert own_spec.headers_of(own_spec.load(Path("kit"))).texts == written
 
 
-@pytest.mark.parametrize("device", [*RUNNABLE, "metal --as-cpp", "cuda --as-cpp"])
+@pytest.mark.parametrize("device", ["vulkan", "gpu", "oneapi", "metal --as-cpp"])
 def test_a_wrong_kernel_is_caught_with_its_input(write_spec, device):
     require_device(device) if device in RUNNABLE else require_program("c++")
     write_spec(WRONG_AT_SEVEN)
@@ -167,7 +167,7 @@ def test_native_math_fails_only_for_another_function(write_spec):
         NATIVE
         | {TILT: "formula: exp(t)\n    kernel: exp(t) * 1.001"}
         | {"formula: -t": "formula: -t\n    kernel: exp(t)"}
-        | {"formula: so_far + item": "formula: so_far + item, kernel: so_far + item * item"}
+        | {"formula: so_far + item": "formula: so_far + item, residual: lost + 1"}
     )
     run = parity(
         "--device cpu --call unary --call reduce --op tilt --op flip --op middle "

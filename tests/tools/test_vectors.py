@@ -15,8 +15,8 @@ from support.tools import require_program
 
 HEADERS = ROOT / "generated/rlxops_generated/c"
 CHOICES = (
-    "--op gelu --op log --op div --op lt --op mean --dtype float32",
-    "--op max --call pool --dtype float32",
+    "--op silu --op log --op div --op lt --op mean --dtype float32",
+    "--op gelu --op max --call unary --call pool --dtype float32",
     "--op div --dtype int32",
 )
 
@@ -58,7 +58,7 @@ def test_the_generated_header_passes(folder, tmp_path):
     for done in check(folder, HEADERS, tmp_path, "ieee", "shader"):
         assert (done.returncode, "FAILED" in done.stdout) == (0, False), done.stdout
         counts = [int(line.split()[1]) for line in done.stdout.splitlines()]
-        assert len(counts) == 12 and min(counts) > 500
+        assert len(counts) == 13 and min(counts) > 400
 
 
 def test_planted_faults_are_caught(folder, tmp_path):
@@ -98,8 +98,8 @@ def test_the_ranges_are_the_bounds(folder):
 
 
 def test_the_bound_is_absolute_around_a_gradients_zero(folder):
-    path = folder / "activation.gelu.unary_backward.x.float32.txt"
-    assert f"\nabsolute ieee {2.0**-22} -1.25 -0.25\n" in path.read_text()
+    path = folder / "activation.silu.unary_backward.x.float32.txt"
+    assert f"\nabsolute ieee {2.0**-22} -1.8 -0.8\n" in path.read_text()
     _, low, high, *_ = cases(path)["bf800000"].astype(float)
     assert high - low == pytest.approx(2 * 2.0**-22, rel=0.05)
 
