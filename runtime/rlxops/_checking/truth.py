@@ -51,7 +51,9 @@ class Truth(Oracle):
         ops = (op for unit in namespace.units for op in unit.ops.values())
         # As activations, these pass a NaN through their derivatives.
         unary = tuple(op for op in ops if len(op.function.args) == 1)
-        own = [replace(family, ops=unary) for family in spec.families if family.kind is Kind.UNARY]
+        own = [
+            replace(family, members=unary) for family in spec.families if family.kind is Kind.UNARY
+        ]
         families = (*spec.families, *own)
         super().__init__(replace(spec, functions=namespace.functions, families=families))
         self._settled: dict[tuple[str, int | None, bytes], float] = {}

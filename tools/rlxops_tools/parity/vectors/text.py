@@ -78,10 +78,10 @@ def _results(wanted: Expected) -> list[str]:
     columns = map(_hex, (wanted.right, *wanted.ieee, *wanted.shader))
     rows = [list(row) for row in zip(*columns, strict=True)]
     for places, (lows, highs) in wanted.flushed:
-        for place, *pair in zip(places, _hex(lows), _hex(highs), strict=True):
+        for place, low, high in zip(places, _hex(lows), _hex(highs), strict=True):
             row = rows[place]
-            if tuple(pair) not in zip(row[3::2], row[4::2], strict=True):
-                row += pair
+            if (low, high) not in zip(row[3::2], row[4::2], strict=True):
+                row += low, high
     return [" ".join(row) for row in rows]
 
 
