@@ -39,19 +39,23 @@ def source(kernel: Kernel) -> str:
 def build(text: str, architecture: str) -> bytes:
     """A cubin, since the PTX of a newer NVRTC can be too new for the driver."""
     options = (*OPTIONS, f"--gpu-architecture={architecture}")
-    return cached(text, options, version(), lambda: _compile(text, options))
+    return cached(text, options, version(), lambda: build_named(text, options)[0])
 
 
-def _compile(text: str, options: tuple[str, ...]) -> bytes:
+def build_named(text: str, options: tuple[str, ...], entry: str = "") -> tuple[bytes, bytes]:
+    """A cubin, and the symbol in it of the C++ function `entry`."""
     nvrtc = _nvrtc()
     [program] = _checked(nvrtc.nvrtcCreateProgram(text.encode(), b"kernel.cu", 0, [], []))
     try:
+        if entry:
+            _checked(nvrtc.nvrtcAddNameExpression(program, entry.encode()))
         [status] = nvrtc.nvrtcCompileProgram(program, len(options), [o.encode() for o in options])
         if status:
             log = _fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, program)
             reason = log.rstrip(b"\0").decode(errors="replace")
             raise DeviceError(f"{version()} cannot compile with {options[-1]}:\n{reason}")
-        return _fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, program)
+        [symbol] = _checked(nvrtc.nvrtcGetLoweredName(program, entry.encode())) if entry else [b""]
+        return _fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, program), symbol
     finally:
         nvrtc.nvrtcDestroyProgram(program)
 

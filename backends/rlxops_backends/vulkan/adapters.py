@@ -18,10 +18,13 @@ class PhysicalDevice(NamedTuple):
 
 
 @functools.cache
-def physical_devices() -> list[PhysicalDevice]:
+def physical_devices(api_version: int = 0) -> list[PhysicalDevice]:
+    """A version of 0 is Vulkan 1.0."""
     vk, found = api(), []
+    application = vk.info("ApplicationInfo", apiVersion=api_version)
     try:
-        handles = vk.listed("Handle", "vkEnumeratePhysicalDevices", vk.create("Instance"))
+        instance = vk.create("Instance", pApplicationInfo=application)
+        handles = vk.listed("Handle", "vkEnumeratePhysicalDevices", instance)
     except (DeviceError, OutOfMemoryError) as error:
         raise DeviceUnavailableError(f"{error}; {_ADVICE}") from error
     for handle in handles:

@@ -15,6 +15,7 @@ enum {
 };
 
 enum {
+    VK_STRUCTURE_TYPE_APPLICATION_INFO = 0,
     VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO = 1,
     VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO = 2,
     VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO = 3,
@@ -94,7 +95,15 @@ typedef struct {
     uint32_t binding, descriptorType, descriptorCount, stageFlags;
     void *pImmutableSamplers;
 } VkDescriptorSetLayoutBinding;
+typedef struct { uint32_t stageFlags, offset, size; } VkPushConstantRange;
+typedef struct { uint32_t constantID, offset; size_t size; } VkSpecializationMapEntry;
+typedef struct {
+    uint32_t mapEntryCount; VkSpecializationMapEntry *pMapEntries; size_t dataSize; void *pData;
+} VkSpecializationInfo;
 
+typedef struct {
+    uint32_t sType; void *pNext, *unused0[3]; uint32_t unused1, apiVersion;
+} VkApplicationInfo;
 typedef struct {
     uint32_t sType; void *pNext; uint32_t flags; void *pApplicationInfo, *unused[4];
 } VkInstanceCreateInfo;
@@ -131,7 +140,7 @@ typedef struct {
 } VkComputePipelineCreateInfo;
 typedef struct {
     uint32_t sType; void *pNext; uint32_t flags, setLayoutCount; Handle *pSetLayouts;
-    void *unused[2];
+    uint32_t pushConstantRangeCount; VkPushConstantRange *pPushConstantRanges;
 } VkPipelineLayoutCreateInfo;
 typedef struct {
     uint32_t sType; void *pNext; uint32_t flags, bindingCount;
@@ -200,6 +209,7 @@ void vkCmdCopyBuffer(Handle, Handle, Handle, uint32_t, VkBufferCopy *);
 void vkCmdBindPipeline(Handle, uint32_t, Handle);
 void vkCmdBindDescriptorSets(Handle, uint32_t, Handle, uint32_t, uint32_t, Handle *, uint32_t,
                              uint32_t *);
+void vkCmdPushConstants(Handle, Handle, uint32_t, uint32_t, uint32_t, const void *);
 void vkCmdDispatch(Handle, uint32_t, uint32_t, uint32_t);
 int vkCreateFence(Handle, VkFenceCreateInfo *, void *, Handle *);
 int vkQueueWaitIdle(Handle);

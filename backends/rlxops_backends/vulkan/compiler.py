@@ -36,11 +36,11 @@ def _version() -> str:
 
 
 def build(text: str) -> bytes:
-    return cached(text, _OPTIONS, _version(), lambda: _compile(text))
+    return cached(text, _OPTIONS, _version(), lambda: compile_with(text, _OPTIONS))
 
 
-def _compile(text: str) -> bytes:
+def compile_with(text: str, options: tuple[str, ...]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernel.comp").write_text(text, "utf-8")
-        _run(*_OPTIONS, "kernel.comp", "-o", "kernel.spv", folder=folder)
+        _run(*options, "kernel.comp", "-o", "kernel.spv", folder=folder)
         return Path(folder, "kernel.spv").read_bytes()

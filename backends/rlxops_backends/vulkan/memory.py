@@ -46,8 +46,9 @@ class Memory:
             raise
         return buffer
 
-    def on_device(self, size: int) -> Buffer:
-        return self._new(size, self._vk.c.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, [self._local])
+    def on_device(self, size: int, more_usage: int = 0) -> Buffer:
+        usage = self._vk.c.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | more_usage
+        return self._new(size, usage, [self._local])
 
     def on_host(self, size: int) -> tuple[Buffer, memoryview]:
         vk, c = self._vk, self._vk.c

@@ -1,0 +1,53 @@
+"""Runs GLSL on OpenGL."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rlxops.errors import DeviceError
+from rlxops_backends.opengl.driver import OpenGlDriver
+from rlxops_tools.kernels.jobs import Build, Launch, Parameter, Pointer, Role
+from rlxops_tools.kernels.runners import described, uploaded
+from rlxops_tools.kernels.runners.sources import Joined
+
+# GL_INT, GL_UNSIGNED_INT, GL_FLOAT and GL_BOOL.
+_TYPES = {0x1404: "i32", 0x1405: "u32", 0x1406: "f32", 0x8B56: "u32"}
+
+
+class OpenGlRunner(OpenGlDriver):
+    def __init__(self, device: str, scratch: Path) -> None:
+        found, self.about = described(device)
+        super().__init__(found.index)
+
+    def build(self, build: Build) -> Any:
+        joined = Joined(build)
+        try:
+            with self._current():
+                program = self._context.compute_shader(joined.text)
+        except DeviceError as error:
+            raise DeviceError(f"{str(error).strip()}\n{joined.legend()}") from error
+        used = {name for name in program if type(program[name]).__name__ == "Uniform"}
+        listed = {p.name: p for p in build.parameters if p.role is Role.PLAIN_UNIFORM}
+        if used != listed.keys():
+            ours, theirs = (", ".join(sorted(names)) or "none" for names in (listed, used))
+            raise DeviceError(f"the shader uses the uniforms {theirs}, and the file lists {ours}")
+        for name, parameter in listed.items():
+            if _TYPES.get(program[name].gl_type) != parameter.type:
+                raise DeviceError(f"the uniform {name} is not of the type {parameter.type}")
+        return program
+
+    def run(self, program: Any, parameters: Sequence[Parameter], launch: Launch) -> list[bytes]:
+        with uploaded(self, launch.buffers) as buffers, self._current():
+            for parameter, value in zip(parameters, launch.values, strict=True):
+                if not isinstance(value, Pointer):
+                    program[parameter.name].write(value)
+                elif parameter.role is Role.UNIFORM:
+                    buffers[value.buffer].bind_to_uniform_block(parameter.binding)
+                else:
+                    buffers[value.buffer].bind_to_storage_buffer(parameter.binding)
+            program.run(*launch.grid)
+            self._context.memory_barrier()
+        return launch.buffers
+
+
+connect = OpenGlRunner
