@@ -1,19 +1,100 @@
 """`rlxops parity --kernels`."""
 
 import argparse
+import contextlib
+import json
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
 
+from rlxops._device_names import parse_device_list, parse_named
+from rlxops._oracle.extras import require
 from rlxops.errors import ArgumentError
-from rlxops_codegen.diagnostics import Report, SpecError
-from rlxops_codegen.reading.kernels_format import KERNELS
-from rlxops_codegen.reading.yaml_nodes import load_file
+from rlxops_codegen.diagnostics import SpecError, UsageError, suggestion
+from rlxops_codegen.reading.spec import load_spec
+from rlxops_tools.kernels import baseline, reports
+from rlxops_tools.kernels.checking import Checker
+from rlxops_tools.kernels.exam import Tolerance
+from rlxops_tools.kernels.findings import Outcome
+from rlxops_tools.kernels.meanings import Meanings
+from rlxops_tools.kernels.model import Kernel
+from rlxops_tools.kernels.reader import load_kernels
+from rlxops_tools.oracle import installed_spec
+
+_FOREIGN = ("dtype", "junit", "record", "exhaustive", "state", "no_cpu_bits")
 
 
 def run(options: argparse.Namespace) -> int:
-    report = Report()
-    if node := load_file(options.kernels, report):
-        KERNELS.read(node, report)
+    _check_options(options)
+    for module in ("scipy.special", "mpmath", "tqdm"):
+        require(module)
+    built_in = installed_spec()
     try:
-        report.raise_faults()
-    except SpecError as error:
+        spec = load_spec(options.spec, with_matrices=False) if options.spec else built_in
+        kernels = _chosen(load_kernels(options.kernels, spec), options)
+    except UsageError as error:
         raise ArgumentError(str(error)) from error
-    raise ArgumentError(f"{options.kernels} is well formed, but no device can run its kernels")
+    except SpecError as error:
+        print(error, file=sys.stderr)
+        return 2
+    path: Path | None = options.baseline or options.write_baseline
+    known = (
+        baseline.read(path, options.seed) if path and (options.baseline or path.exists()) else {}
+    )
+    outcomes = _check(kernels, Meanings(spec, built_in), options)
+    if options.write_baseline:
+        known = baseline.recorded(known, outcomes)
+        baseline.write(options.write_baseline, known, options.seed)
+    for outcome in outcomes:
+        baseline.apply(known, outcome)
+    if options.json:
+        print(json.dumps(reports.as_json(outcomes, options.seed), indent=2))
+    else:
+        written = [f"wrote {path}"] if options.write_baseline else []
+        print(*reports.text(outcomes), *written, sep="\n")
+    statuses = {outcome.status for outcome in outcomes}
+    return 1 if "failed" in statuses else 2 if "not run" in statuses else 0
+
+
+def _check_options(options: argparse.Namespace) -> None:
+    given = [f"--{name.replace('_', '-')}" for name in _FOREIGN if getattr(options, name)]
+    if given := given + ["--compile-only"] * (options.how == "compiled"):
+        raise ArgumentError(f"--kernels cannot go with {given[0]}")
+    if options.baseline and options.write_baseline:
+        raise ArgumentError(
+            "--write-baseline accepts all findings, so it cannot go with --baseline"
+        )
+
+
+def _chosen(kernels: list[Kernel], options: argparse.Namespace) -> list[Kernel]:
+    for noun, asked, names in (
+        ("kernel", options.only, {kernel.name for kernel in kernels}),
+        ("op", options.op, {member.name for kernel in kernels for member in kernel.members}),
+    ):
+        for name in asked or ():
+            if name not in names:
+                hint = suggestion(name, names, or_list=True)
+                raise ArgumentError(f"{options.kernels} has no {noun} {name!r}{hint}")
+    is_all = options.device.strip().lower() == "all"
+    kinds = None if is_all else {device.kind for device in parse_device_list(options.device)}
+    narrowed = (
+        replace(k, members=tuple(m for m in k.members if m.name in (options.op or [m.name])))
+        for k in kernels
+        if k.name in (options.only or [k.name])
+        and k.call in (options.call or [k.call])
+        and (kinds is None or parse_named(k.device).kind in kinds)
+    )
+    if chosen := [kernel for kernel in narrowed if kernel.members]:
+        return chosen
+    raise ArgumentError(f"no kernel of {options.kernels} fits --only, --device, --call and --op")
+
+
+def _check(kernels: list[Kernel], meanings: Meanings, options: argparse.Namespace) -> list[Outcome]:
+    tolerance = Tolerance(options.ulp, options.atol or 0, options.finite_only)
+    with tempfile.TemporaryDirectory() as scratch:
+        checker = Checker(meanings, tolerance, options.seed, options.how == "cpp", Path(scratch))
+        # tqdm draws nothing where standard error is not a terminal.
+        bar = require("tqdm").tqdm(kernels, unit="kernel", leave=False, disable=None)
+        with contextlib.closing(checker), bar:
+            return [checker.check(kernel) for kernel in bar]

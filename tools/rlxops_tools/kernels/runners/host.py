@@ -17,9 +17,9 @@ from rlxops_tools.kernels.runners import About, described, signature
 from rlxops_tools.stand_in import cuda_blocks
 
 # What the entry point does not reach is dropped, so the rest of the file need not link.
-_OPTIONS = "-O1 -w -ffp-contract=off -fPIC -fvisibility=hidden -ffunction-sections".split()
-_LINKING = "-shared -Wl,--gc-sections -Wl,--no-undefined -lm".split()
-_C_CHECKS = "-Werror=implicit-function-declaration -Werror=int-conversion".split()
+_OPTIONS = "-O1 -ffp-contract=off -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections"
+_LINKING = "-shared -Wl,--gc-sections -Wl,--no-undefined -lm"
+_C_CHECKS = "-Werror=implicit-function-declaration -Werror=int-conversion"
 _C_TYPES = {"u": "__UINT{}_TYPE__", "i": "__INT{}_TYPE__"}
 _EXPORTED = '__attribute__((visibility("default"))) void rlxops_launch'
 _ALIGNMENT = 256
@@ -37,7 +37,7 @@ class HostRunner:
             if build.language == "cuda":
                 prelude = cuda_blocks.options(self._scratch)
                 text = cuda_blocks.as_cpp(_compile(build, text, [*prelude, "-E"]))
-            _compile(build, text, ["-o", str(library), *_LINKING])
+            _compile(build, text, ["-o", str(library), *_LINKING.split()])
         return ctypes.CDLL(str(library)).rlxops_launch
 
     def run(self, program: Any, parameters: Sequence[Parameter], launch: Launch) -> list[bytes]:
@@ -90,13 +90,11 @@ def _compile(build: Build, text: str, ending: list[str]) -> str:
     name = "cc" if is_c else "c++"
     if not (path := shutil.which(name)):
         raise DeviceUnavailableError(f"running it needs a compiler named {name} on the PATH")
-    language = ["-x", "c", *_C_CHECKS] if is_c else ["-x", "c++", "-std=c++20"]
-    # -w would silence C's checks too.
-    options = [option for option in _OPTIONS if not (is_c and option == "-w")]
+    options = f"{_OPTIONS} -x {f'c {_C_CHECKS}' if is_c else 'c++ -std=c++20 -w'}".split()
     # CUDA's flags are NVRTC's, and only these mean the same to another compiler.
     flags = [f for f in build.flags if build.language != "cuda" or f.startswith(("-D", "-I"))]
     folders = [f"-I{folder.resolve()}" for folder in build.include]
-    command = [path, *options, *folders, *language, "-", "-x", "none", *flags, *ending]
+    command = [path, *options, *folders, "-", "-x", "none", *flags, *ending]
     done = subprocess.run(
         command,
         input=text,

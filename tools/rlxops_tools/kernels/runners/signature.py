@@ -13,7 +13,8 @@ def translation_unit(build: Build) -> str:
         listed = ", ".join(f"rlxops_signature::listed<{_kind(p)}>" for p in build.parameters)
         lines += [
             (resources.files(__package__) / "signature.h").read_text("utf-8"),
-            f"template struct rlxops_signature::check<decltype(rlxops_signature::of(&{build.entry})),",
+            "template struct rlxops_signature::check<",
+            f"    decltype(rlxops_signature::of(&{build.entry})),",
             f"    rlxops_signature::list<{listed}>>;",
         ]
     return "\n".join([*lines, ""])

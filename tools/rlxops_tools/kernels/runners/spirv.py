@@ -72,7 +72,9 @@ def check(code: bytes, build: Build) -> None:
     for _, mode, *sizes in module.found[_EXECUTION_MODE]:
         # A specialization constant may replace the declared size.
         if mode == _LOCAL_SIZE and not ids and build.group not in (None, tuple(sizes)):
-            raise DeviceError(f"the shader's work group is {sizes}, which is not the file's 'group'")
+            raise DeviceError(
+                f"the shader's work group is {sizes}, which is not the file's 'group'"
+            )
 
 
 def _listed(build: Build, role: Role, set: int, binding: int) -> Parameter | None:

@@ -1,0 +1,165 @@
+"""Each kind of finding, and each way in which a kernel does not run."""
+
+import pytest
+
+from support.devices import require_device
+from support.spec_folder import ROOT
+
+MINOR = ("special", "precision")
+C = """
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#define EACH(name, step) void name(float *x, float *y, int n) { for (int i = 0; i < n; i++) step; }
+EACH(nothing, )
+EACH(zero, y[i] = 0)
+EACH(odd, y[i] = x[i] * x[i] + 3)
+EACH(tail, if (i < n / 4 * 4) y[i] = -x[i])
+EACH(overrun, (y[i] = -x[i], y[i + 1] = 0))
+EACH(clobber, y[i] = x[i] = -x[i])
+EACH(crash, (fputs("no such op", stderr), abort()))
+EACH(hang, for (volatile int spin = 1; spin;))
+EACH(negate, y[i] = -x[i])
+void elsewhere(void);
+void unused(void) { elsewhere(); }
+void flipped(float *a, float *b, float *y, int n) { while (n--) y[n] = b[n] - a[n]; }
+void at_most(float *a, float *b, char *y, int n) { while (n--) y[n] = a[n] <= b[n]; }
+struct row { char op; long length; };
+void from_zero(float *x, float *y, struct row row) {
+    *y = 0;
+    for (long i = 0; i < row.length; i++) *y = fmaxf(*y, x[i]);
+}
+void mean_of_three(float *x, float *y, int c, int w) {
+    for (int i = 0; i < w * c; i++)
+        y[i] = ((i >= c ? x[i - c] : 0) + x[i] + (i + c < w * c ? x[i + c] : 0)) / 3;
+}
+"""
+GENERATED = """
+#include "rlx_ops.h"
+void slopes(int op, float *x, float *dy, float *dx, int n) {
+    while (n--) dx[n] = dy[n] * (op == RLX_ACTIVATION_RELU_FIRST_GELU ? rlx_gelu_grad(x[n]) : 1);
+}
+"""
+CPP = "namespace ops { void scale(const float *x, float *y, float n) {} }"
+LOCKSTEP = "__global__ void k(float *x, float *y, int n) { volatile __shared__ float s[32]; }"
+BINARY = """#version 450
+layout(local_size_x = 64) in;
+layout(constant_id = 3) const int op = 0;
+layout(set = 1, binding = 2) buffer Arena { float m[]; };
+layout(set = 0, binding = 0) uniform Params { uint n; uvec3 at; };
+float of(float a, float b) {
+    switch (op) {
+    case 3: return a / b;
+    case 6: return pow(a, b);
+    case 7: return a - b * trunc(a / b);
+    case 11: return float(int(a) << int(b));
+    default: return atan(a, b);
+    }
+}
+void main() {
+    uint i = gl_GlobalInvocationID.x;
+    if (i < n) m[at.z + i] = of(m[at.x + i], m[at.y + i]);
+}
+"""
+UNARY = [{"buffer": "input"}, {"buffer": "output"}, {"i32": "size"}]
+PAIR = [{"buffer": "a"}, {"buffer": "b"}, *UNARY[1:]]
+PARAMS = {"uniform": [{"u32": "size"}, {"u32": ["a_offset", "b_offset", "output_offset"]}]}
+ARENA = {"set": 1, "binding": 2, "buffer": ["a", "b", "output"]}
+
+
+def in_c(entry, op="neg", call="unary", arguments=UNARY, **more):
+    return dict(source="k.c", entry=entry, call=call, ops=op, arguments=arguments) | more
+
+
+def in_glsl(*bindings, **more):
+    shader = dict(source="k.comp", call="binary", group=64, constants={3: {"i32": "opcode"}})
+    return shader | {"ops": ["div", "pow", "mod", "shl", "atan2"], "bindings": [*bindings]} | more
+
+
+@pytest.fixture(scope="module")
+def report(checked, project):
+    require_device("vulkan")
+    row = {"type": "struct row", "struct": [{"i8": "opcode"}, {"i64": "length"}]}
+    kernels = {
+        "honest": in_glsl(PARAMS, ARENA),
+        "unbound": in_glsl(PARAMS, ARENA | {"binding": 1}),
+        "misplaced": in_glsl({"uniform": [PARAMS["uniform"][1], {"u32": "size"}][::-1][:1]
+                              + [{"u32": f"{a}_offset"} for a in ARENA["buffer"]]}, ARENA),
+        "absent": in_glsl(PARAMS, ARENA, device="vulkan:99"),
+        **{entry: in_c(entry) for entry in ("nothing", "zero", "odd", "tail", "crash")},
+        "hang": in_c("hang", timeout=0.3),
+        "negate": in_c("negate"),
+        "flipped": in_c("flipped", "sub", "binary", PAIR),
+        "at_most": in_c("at_most", ["lt", "le"], "compare", PAIR, output_type="u8",
+                        defines={"UNUSED": {"value": "0 * opcode"}}),
+        "from_zero": in_c("from_zero", "max", "reduce", [*UNARY[:2], row]),
+        "pads": in_c("mean_of_three", "mean", "pool", [*UNARY[:2], {"i32": "c"}, {"i32": "w"}],
+                     channels_last=True, fixed={"kernel": 3, "stride": 1, "pad": 1}),
+        "generated": in_c("slopes", "gelu", "unary_backward", source="generated.c",
+                          arguments=[{"i32": "opcode"}, UNARY[0], {"buffer": "dy"}, *UNARY[1:]],
+                          include=str(ROOT / "generated/rlxops_generated/c")),
+        "arity": in_c("negate", arguments=UNARY[:2]),
+        "types": in_c("ops::scale", source="k.cpp"),
+        "lockstep": in_c("k", source="k.cu", group=32),
+        "rule": in_c("negate", arguments=[*UNARY[:2], {"i32": "size / 2"}]),
+        "strays": in_c({"neg": "overrun", "abs": "clobber"}),
+    }  # fmt: skip
+    del kernels["strays"]["ops"]
+    sources = {"k.c": C, "generated.c": GENERATED, "k.cpp": CPP, "k.cu": LOCKSTEP, "k.comp": BINARY}
+    return checked(project(sources, kernels), "--as-cpp")
+
+
+@pytest.mark.parametrize(
+    ("kernel", "op", "kind", "message"),
+    [
+        ("nothing", "neg", "not_handled", "leaves the output untouched"),
+        ("zero", "neg", "not_handled", "returns the constant 0.0"),
+        ("odd", "neg", "wrong", "is far off on ordinary inputs"),
+        ("tail", "neg", "wrong", "results untouched"),
+        ("crash", "neg", "crash", "crashes (Aborted), after printing 'no such op'"),
+        ("hang", "neg", "crash", "does not end within 0.3 s"),
+        ("flipped", "sub", "another_op", "computes sub with its operands swapped"),
+        ("at_most", "lt", "another_op", "computes le"),
+        ("from_zero", "max", "wrong", "is far off on ordinary inputs"),
+        ("pads", "mean", "another_op", "computes mean with count_include_pad true"),
+    ],
+)
+def test_a_fault_gives_one_finding(report, kernel, op, kind, message):
+    [found] = report.of(kernel)
+    assert found[:2] == (op, kind) and message in found[2]
+
+
+def test_writes_outside_the_output_are_seen(report):
+    assert report.of("strays") == [
+        ("abs", "another_op", "computes neg"),
+        ("neg", "stray_write", "writes past the end of its output"),
+        ("abs", "stray_write", "changes its array 'input'"),
+    ]
+
+
+@pytest.mark.parametrize("kernel", ["negate", "generated"])
+def test_a_sound_kernel_passes_the_spec_bounds_even_after_a_crash(report, kernel):
+    assert (report.kernels[kernel]["status"], report.of(kernel)) == ("passed", [])
+
+
+def test_built_in_functions_get_only_the_last_two_kinds(report):
+    assert len(report.kernels["honest"]["checked"]) == 5
+    assert {kind for _, kind, _ in report.of("honest")} == set(MINOR)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "reason"),
+    [
+        ("unbound", "the shader uses binding 2 of set 1, which the file does not give"),
+        ("misplaced", "the file has no field for 'at', at byte 16"),
+        ("absent", "vulkan:99 does not exist"),
+        ("arity", "too few arguments"),
+        ("types", "parameters are not the 'arguments' of the kernel file"),
+        ("lockstep", "may count on a warp's threads running in step"),
+        ("rule", "'size / 2' at size = 1031 is 515.5, and not a whole number"),
+    ],
+)
+def test_a_kernel_that_cannot_run_is_no_pass(report, kernel, reason):
+    found = report.kernels[kernel]
+    assert (found["status"], found["how"], found["checked"]) == ("not run", None, [])
+    assert reason in found["errors"][0]

@@ -1,0 +1,122 @@
+"""The exam of a reduction or a pool."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rlxops._oracle import bounds, formats, inputs
+from rlxops._oracle.formats import Array
+from rlxops.errors import ArgumentError
+from rlxops_tools.kernels import shapes
+from rlxops_tools.kernels.exam import DTYPE, Meaning, Measured, kinds_of, shown
+from rlxops_tools.kernels.memory import Trial
+from rlxops_tools.kernels.model import Kernel
+from rlxops_tools.oracle import folds
+from rlxops_tools.oracle.folds import Groups
+
+_SPECIALS = (math.nan, math.inf, -math.inf, -0.0)
+_ULP = 2.0**-23
+_CRUDE = 2.0**-12
+_MOST_ELEMENTS = 1 << 22
+_SHOWN_ELEMENTS = 6
+
+
+class FoldExam:
+    def __init__(self, kernel: Kernel, meaning: Meaning, generator: np.random.Generator) -> None:
+        self._kernel, self._meaning = kernel, meaning
+        found = shapes.shapes(kernel)
+        if not found or any(shapes.sizes(kernel, s)[0] > _MOST_ELEMENTS for s in found):
+            raise ArgumentError(
+                f"the 'fixed' sizes leave no window in the input, or over {_MOST_ELEMENTS} elements"
+            )
+
+        def elements(shape: shapes.Shape) -> Array:
+            return inputs.near_one(generator, DTYPE, *shapes.sizes(kernel, shape))
+
+        cases = [(shape, elements(shape)) for shape in found]
+        # All of one sign, which shows a wrong start, or padding that takes part.
+        cases += [(s, np.abs(elements(s)) * sign) for s in found[:2] for sign in (-1, 1)]
+        self._count = len(cases)
+        first = found[0]
+        for special in _SPECIALS:
+            some, step = elements(first), shapes.sizes(kernel, first)[1] + 2
+            some[1 % len(some) :: step] = special
+            cases += [(first, some), (first, np.full_like(some, special))]
+        self._cases = cases
+        self._groups = self._grouped(len(cases), kernel.count_include_pad)
+        counts = [len(groups.counts) for groups in self._groups]
+        self._starts = [0, *itertools.accumulate(counts)]
+        self.trials = [Trial({"input": x}, s, n) for (s, x), n in zip(cases, counts, strict=True)]
+        self.ordinary = self._starts[self._count]
+        self.specials = np.concatenate(list(map(_specials, self._groups)))
+        self.finite = ~np.isin(self.specials, ["NaN", "inf", "-inf"])
+
+    def _grouped(self, count: int, count_include_pad: bool) -> list[Groups]:
+        return [
+            shapes.grouped(self._kernel, shape, formats.widened(x), count_include_pad)
+            for shape, x in self._cases[:count]
+        ]
+
+    def _folded(self, meaning: Meaning, groups: list[Groups]) -> Array:
+        return np.concatenate([folds.fold(meaning.oracle, meaning.op, each) for each in groups])
+
+    def _magnitudes(self, groups: list[Groups]) -> Array:
+        _, op, oracle = self._meaning
+        return np.concatenate([folds.magnitudes(oracle, op, each) for each in groups])
+
+    def expected(self, meaning: Meaning) -> Array:
+        return self._folded(meaning, self._groups[: self._count])
+
+    def misreadings(self) -> Iterator[tuple[str, Array]]:
+        if self._kernel.call != "pool":
+            return
+        meaning, other = self._meaning, not self._kernel.count_include_pad
+        name = f"{meaning.name} with count_include_pad {str(other).lower()}"
+        yield name, self._folded(meaning, self._grouped(self._count, other))
+        with_zeros = [
+            Groups(np.where(g.present, g.values, 0), np.ones_like(g.present), g.counts)
+            for g in self._groups[: self._count]
+        ]
+        yield f"{meaning.name} with the padding read as zeros", self._folded(meaning, with_zeros)
+
+    def echoes(self) -> Iterator[tuple[str, Array]]:
+        for name, step in (("first", 1), ("last", -1)):
+            picked = [
+                g.values[:, ::step][np.arange(len(g.counts)), g.present[:, ::step].argmax(axis=1)]
+                for g in self._groups[: self._count]
+            ]
+            yield f"the {name} element of its input", np.concatenate(picked)
+
+    def slack(self) -> Array:
+        magnitudes = self._magnitudes(self._groups[: self._count])
+        return magnitudes * (_CRUDE if self._meaning.op.ulp else 0)
+
+    def measure(self, got: Array, ulp: float | None, ieee: bool) -> Measured:
+        bound = bounds.fold(self._meaning.op, DTYPE, ieee=ieee)
+        truth = self._folded(self._meaning, self._groups)
+        units = self._magnitudes(self._groups) * _ULP if bound.limit else None
+        limit = bound.limit / _ULP if ulp is None else ulp
+        errors = replace(bound, limit=limit, is_relative=False).errors(got, truth, units)
+        return Measured(errors, truth, limit)
+
+    def regions(self) -> Array:
+        return np.repeat([f"shape {i}" for i in range(len(self.trials))], np.diff(self._starts))
+
+    def input(self, place: int) -> str:
+        index = int(np.searchsorted(self._starts, place, side="right")) - 1
+        row, groups = place - self._starts[index], self._groups[index]
+        values = groups.values[row][groups.present[row]]
+        listed = ", ".join(map(shown, values[:_SHOWN_ELEMENTS]))
+        more = f" and {len(values) - _SHOWN_ELEMENTS} more" * (len(values) > _SHOWN_ELEMENTS)
+        told = self._kernel.names
+        shape = ", ".join(f"{k} {v}" for k, v in self.trials[index].shape.items() if k in told)
+        return f"result {row}{f' of {shape}' if shape else ''}, over [{listed}{more}]"
+
+
+def _specials(groups: Groups) -> Array:
+    """A trial has only one kind of them."""
+    kinds = np.where(groups.present, kinds_of(groups.values), "")
+    return np.asarray(kinds[np.arange(len(kinds)), (kinds != "").argmax(axis=1)])
