@@ -72,9 +72,9 @@ OWN_SPEC = {
     "project.yaml": "version: 1\nprefix: my\npackage: my_ops\nmath: builtin\n",
     "ids.yaml": """
 version: 1
-family: {name: act, enum: Act, summary: Ids alone., kind: unary}
+family: {name: act, enum: Act, summary: Ids alone., kind: unary, ids_only: true}
 schemes:
-  wire: {summary: Ids., attribute: wire, partial: true, reserved: [1], calls: [unary, unary_backward]}
+  wire: {summary: Ids., attribute: wire, partial: true, reserved: [1]}
   old: {summary: Ids., attribute: old}
 ops:
   smooth: {summary: A gelu., means: gelu, ids: {wire: 0, old: 0}}
@@ -95,7 +95,8 @@ ops:
 OWN_SOURCE = """
 #include <math.h>
 void act(int op, float *x, float *y, int n) {
-    for (; n--; x++) *y++ = op ? -*x : *x / (1 + expf(-1.5957691f * (*x + .044715f * *x * *x * *x)));
+    for (; n--; x++) *y++ = op ? -*x :
+        *x / (1 + expf(-1.5957691f * (*x + .044715f * *x * *x * *x)));
 }
 void curve(int op, float *x, float *y, int n, float k) {
     for (; n--; x++) *y++ = op ? fabsf(*x) : *x > 0 ? *x : k * *x;

@@ -64,15 +64,23 @@ void main() {
 UNARY = [{"buffer": "input"}, {"buffer": "output"}, {"i32": "size"}]
 PAIR = [{"buffer": "a"}, {"buffer": "b"}, *UNARY[1:]]
 PARAMS = {"uniform": [{"u32": "size"}, {"u32": ["a_offset", "b_offset", "output_offset"]}]}
+UNALIGNED = {
+    "uniform": [{"u32": name} for name in ("size", "a_offset", "b_offset", "output_offset")]
+}
 ARENA = {"set": 1, "binding": 2, "buffer": ["a", "b", "output"]}
 
 
 def in_c(entry, op="neg", call="unary", arguments=UNARY, **more):
-    return dict(source="k.c", entry=entry, call=call, ops=op, arguments=arguments) | more
+    return {"source": "k.c", "entry": entry, "call": call, "ops": op, "arguments": arguments} | more
 
 
 def in_glsl(*bindings, **more):
-    shader = dict(source="k.comp", call="binary", group=64, constants={3: {"i32": "opcode"}})
+    shader = {
+        "source": "k.comp",
+        "call": "binary",
+        "group": 64,
+        "constants": {3: {"i32": "opcode"}},
+    }
     return shader | {"ops": ["div", "pow", "mod", "shl", "atan2"], "bindings": [*bindings]} | more
 
 
@@ -83,8 +91,7 @@ def report(checked, project):
     kernels = {
         "honest": in_glsl(PARAMS, ARENA),
         "unbound": in_glsl(PARAMS, ARENA | {"binding": 1}),
-        "misplaced": in_glsl({"uniform": [PARAMS["uniform"][1], {"u32": "size"}][::-1][:1]
-                              + [{"u32": f"{a}_offset"} for a in ARENA["buffer"]]}, ARENA),
+        "misplaced": in_glsl(UNALIGNED, ARENA),
         "absent": in_glsl(PARAMS, ARENA, device="vulkan:99"),
         **{entry: in_c(entry) for entry in ("nothing", "zero", "odd", "tail", "crash")},
         "hang": in_c("hang", timeout=0.3),

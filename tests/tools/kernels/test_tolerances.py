@@ -12,7 +12,7 @@ void act(int op, float *x, int n) {
 """
 FIRST = {
     "RELU": "(*x > 0 ? *x : 0)",
-    "EXP": "(*x < 1 ? 1.00001 : 1)",
+    "EXP": "(*x > 2 && *x < 5 ? 1.00001 : 1)",
     "GELU": "*x / 2.0 * erfc(-*x / sqrt(2))",
 }
 TANH_FORM = "*x / (1 + exp(-1.5957691216 * (*x + 0.044715 * *x * *x * *x)))"
@@ -46,12 +46,16 @@ def test_a_baseline_accepts_what_it_has_seen_and_nothing_worse(check, checked, k
         "exp": ["precision"],
         "gelu": ["special"],
     }
-    run = check(kernels(EXP="(*x < -2 ? 1.00001 : 1)"), "--baseline", known)
+    run = check(kernels(EXP="(*x > 2 && *x < 3 ? 1.00001 : 1)"), "--baseline", known)
     assert run.status == 0 and run.out.startswith("act: passed, 3 ops")
     assert "3 known findings" in run.out
 
     # As large an error as before, but on more inputs; one more special value; and another op.
-    worse = kernels(EXP="1.00001", RELU="(*x > 0 && *x < INFINITY ? *x : 0)", GELU=TANH_FORM)
+    worse = kernels(
+        EXP="(*x > 2 && *x < 7 ? 1.00001 : 1)",
+        RELU="(*x > 0 && *x < INFINITY ? *x : 0)",
+        GELU=TANH_FORM,
+    )
     report = checked(worse, "--baseline", known)
     assert kinds(report) == [("gelu", "another_op"), ("relu", "special"), ("exp", "precision")]
     assert report.status == 1 and not any(each["known"] for each in report.findings)

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from rlxops import env
 from rlxops.errors import DeviceError
 from rlxops_codegen.diagnostics import printable
 from rlxops_tools.kernels.jobs import Build, Launch
@@ -44,6 +45,8 @@ class Worker:
             with theirs, self._log.open("ab") as log:
                 self._child = subprocess.Popen(
                     [sys.executable, "-P", "-m", f"{__package__}.worker", str(theirs.fileno())],
+                    # NumPy's idle threads would only slow its start.
+                    env=env.for_a_child((), {"OPENBLAS_NUM_THREADS": "1"}),
                     stdin=subprocess.PIPE,
                     stdout=log,
                     stderr=log,

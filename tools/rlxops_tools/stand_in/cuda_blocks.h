@@ -1,6 +1,8 @@
 // Lets hand-written CUDA run as C++20. Each thread of a block has a stack of its own, and runs
 // until it meets a barrier or a warp's exchange. What is not here does not compile.
 #pragma once
+// Leaves out libstdc++'s special functions, which take longer to compile than a kernel does.
+#define _GLIBCXX_BITS_SPECFUN_H
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
