@@ -94,7 +94,7 @@ def test_an_op_may_join_and_leave_a_partial_scheme_without_a_break(stranger):
             "enum: Device",
             "in Rust and C++ this would be Device, which is taken",
         ),
-        ("mixes", "enum: Mix", "enum: GlazeRearId", "two things would be GlazeRearId"),
+        ("trays", "  tin:", "  a1: {ids: {shelf: 3}}\n  a_1:", "two things would be A1"),
         ("trays", "  tin:", "  self:", "in Rust and C++ this would be Self, which is taken"),
         ("glazes", "attribute: code", "attribute: type", "'type' is taken in Rust or C++"),
         ("project", "prefix: oven", "prefix: std", "'std' cannot name a namespace in C++"),
