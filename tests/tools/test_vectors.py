@@ -121,6 +121,12 @@ def test_an_own_spec_has_its_ids_params_and_settled_values(tmp_path):
     assert cases(tmp_path / names[0], "float64")["0010000000000000"][0] == 2.0**-1023
 
 
+def test_a_settled_subnormal_is_rounded_once(oracle):
+    [div] = [op for family in oracle.spec.families for op in family.ops if op.name == "div"]
+    for a in (2.0**-1022, -(2.0**-1022)):
+        assert oracle.settle(div.function, [a, 1.5]) == a / 1.5
+
+
 def test_a_file_has_the_same_bytes_on_every_run_and_beside_any_others(folder, tmp_path):
     name, words = "activation.log.unary.float32.txt", "--op log --call unary --dtype float32"
     for seed, is_same in ((1, False), (0, True)):

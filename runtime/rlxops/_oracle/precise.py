@@ -48,8 +48,16 @@ def stable_value(evaluate: Callable[["Precise"], Any], bits: int, most_bits: int
             value = float(value)
         needed = arithmetic.needed_bits + _STABLE_BITS
         if bits == most_bits or (needed <= bits and _agree(value, previous)):
-            return float(value)
+            return _nearest(value)
         bits, previous = min(max(2 * bits, needed), most_bits), value
+
+
+def _nearest(value: Any) -> float:
+    """`float` would round twice on the way to a subnormal."""
+    if isinstance(value, float) or abs(value) >= sys.float_info.min:
+        return float(value)
+    steps = _context().nint(value / math.ulp(0))
+    return math.copysign(float(steps) * math.ulp(0), -1 if value < 0 else 1)
 
 
 def _agree(value: Any, previous: Any) -> bool:
