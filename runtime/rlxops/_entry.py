@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rlxops import _dispatch, _operands, _replay, _short_way
+from rlxops import _device_replay, _dispatch, _operands, _replay, _short_way
 from rlxops._call import Call
+from rlxops._device_array import DeviceArray
 from rlxops._device_names import DeviceLike
 
 # Checks the operands, by name, and the options that follow them.
@@ -45,13 +46,18 @@ def _run(
     out: object,
     device: DeviceLike,
 ) -> list[Any]:
-    key = None
-    if out is None and _short_way.means_cpu(device):
+    key, remember = None, _replay.remember
+    if DeviceArray in map(type, operands.values()):
+        key = _device_replay.key_for((plan, op), options, operands.values(), out, device)
+        if key and (results := _device_replay.run(key, operands.values(), out)):
+            return results
+        remember = _device_replay.remember
+    elif out is None and _short_way.means_cpu(device):
         key = _replay.key_for((plan, op), options, operands.values())
         if key and (result := _replay.run(key, operands.values())) is not None:
             return [result]
     call = plan(op, operands, *options)
     results = _dispatch.run(call, out, device)
     if key:
-        _replay.remember(key, operands.values(), call)
+        remember(key, operands.values(), call)
     return results

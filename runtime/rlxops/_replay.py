@@ -11,10 +11,11 @@ import numpy as np
 
 from rlxops import _cpu_calls, _native, _outputs
 from rlxops._call import Call
+from rlxops._device_array import DeviceArray
 from rlxops._dtypes import DType
 from rlxops._operands import Shape
 
-_MOST_PLANS = 1024
+MOST_PLANS = 1024
 _NUMBERS = (int, float)
 
 
@@ -32,15 +33,19 @@ class _Plan(NamedTuple):
 _plans: dict[Hashable, _Plan] = {}
 
 
-def key_for(work: object, options: object, operands: Iterable[Any]) -> Hashable:
+def key_for(
+    work: object, options: object, operands: Iterable[Any], arrays: type = np.ndarray
+) -> Hashable:
     """None where something is of a kind that must be checked each time."""
     try:
         hash(work)
         # As text, since 1 == 1.0 == True and 0.0 == -0.0.
         key: list[Any] = [work, repr(options)]
         for each in operands:
-            if type(each) is np.ndarray and each.flags.c_contiguous:
+            if type(each) is arrays is np.ndarray and each.flags.c_contiguous:
                 key += each.shape, each.dtype
+            elif type(each) is arrays is DeviceArray:
+                key += each.shape, each.dtype, each.device
             elif type(each) in _NUMBERS:
                 key.append(repr(each))
             else:
@@ -78,6 +83,6 @@ def remember(key: Hashable, operands: Iterable[Any], call: Call) -> None:
     layouts.append(library.layout(call.result_dtype, kept, strides, keep))
     pairs = zip(operands, call.inputs, strict=True)
     numbers = [array if type(given) in _NUMBERS else None for given, array in pairs]
-    if len(_plans) >= _MOST_PLANS:
+    if len(_plans) >= MOST_PLANS:
         _plans.clear()
     _plans[key] = _Plan(_cpu_calls.launcher(call), layouts, numbers, shape, call.result_dtype, keep)
