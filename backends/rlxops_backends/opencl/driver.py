@@ -28,7 +28,7 @@ def _opencl() -> Any:
 
 
 @contextlib.contextmanager
-def _translated() -> Iterator[None]:
+def translated() -> Iterator[None]:
     opencl = _opencl()
     try:
         yield
@@ -78,7 +78,7 @@ class OpenClDriver:
     def __init__(self, index: int) -> None:
         self._opencl = opencl = _opencl()
         self._device = device = _devices()[index]
-        with _translated():
+        with translated():
             self._context = opencl.Context([device])
             self._queue = opencl.CommandQueue(self._context)
         size = min(_GROUP_SIZE, device.max_work_group_size, device.max_work_item_sizes[0])
@@ -91,7 +91,7 @@ class OpenClDriver:
         self._compiler = f"{device.platform.version} {device.name} {device.driver_version}"
 
     def allocate(self, size: int) -> Any:
-        with _translated():
+        with translated():
             buffer = self._opencl.Buffer(self._context, self._opencl.mem_flags.READ_WRITE, size)
             # Drivers allocate on first use, which is too late for freeing others to help.
             undefined = self._opencl.mem_migration_flags.CONTENT_UNDEFINED
@@ -99,15 +99,15 @@ class OpenClDriver:
             return buffer
 
     def free(self, buffer: Any) -> None:
-        with _translated():
+        with translated():
             buffer.release()
 
     def write(self, buffer: Any, data: Bytes) -> None:
-        with _translated():
+        with translated():
             self._opencl.enqueue_copy(self._queue, buffer, data)
 
     def read(self, buffer: Any, data: Bytes) -> None:
-        with _translated():
+        with translated():
             self._opencl.enqueue_copy(self._queue, data, buffer)
 
     def compile(self, kernel: Kernel) -> Any:
@@ -116,7 +116,7 @@ class OpenClDriver:
         def binary() -> bytes:
             return bytes(self._built(text).binaries[0])
 
-        with _translated():
+        with translated():
             program = self._built(
                 [self._device], [cached(text, self._options, self._compiler, binary)]
             )
@@ -130,14 +130,14 @@ class OpenClDriver:
 
     def launch(self, program: Any, buffers: Sequence[Any], arguments: bytes, groups: int) -> None:
         size = self.limits.group_size
-        with _translated():
+        with translated():
             for index, value in enumerate((*buffers, arguments)):
                 program.set_arg(index, value)
             self._opencl.enqueue_nd_range_kernel(self._queue, program, (groups * size,), (size,))
             self._queue.flush()
 
     def synchronize(self) -> None:
-        with _translated():
+        with translated():
             self._queue.finish()
 
 

@@ -41,7 +41,7 @@ def _all_adapters() -> list[Any]:
     return sorted(adapters, key=lambda a: _RANKS.get(a.info["adapter_type"], _OTHER_RANK))
 
 
-def _adapters(label: str) -> list[Any]:
+def adapters_of(label: str) -> list[Any]:
     pinned = DEVICES[label].api
     if pinned == "D3D12" and sys.platform != "win32":
         raise DeviceUnavailableError("Direct3D 12 exists only on Windows")
@@ -56,7 +56,9 @@ def _adapters(label: str) -> list[Any]:
 
 def probe(label: str) -> list[Adapter]:
     name = "{device}, {description}, on {backend_type}".format_map
-    return [Adapter(name(a.info), _is_software(a), SHADER_DTYPES, False) for a in _adapters(label)]
+    return [
+        Adapter(name(a.info), _is_software(a), SHADER_DTYPES, False) for a in adapters_of(label)
+    ]
 
 
 class WgpuDriver:
@@ -137,4 +139,4 @@ class WgpuDriver:
 
 
 def connect(label: str, index: int) -> WgpuDriver:
-    return WgpuDriver(_adapters(label)[index])
+    return WgpuDriver(adapters_of(label)[index])

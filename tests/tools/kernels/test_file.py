@@ -53,6 +53,7 @@ def test_a_fault_has_its_place(check, path, old, new, fault):
         ("--only acts", "has no kernel 'acts'; did you mean 'act'?"),
         ("--op sum", "has no op 'sum'"),
         ("--device vulkan", "no kernel of"),
+        ("--device cpu:1", "give an index in a kernel's 'device'"),
         ("--ulp nan", "expected a finite number from 0"),
         ("--exhaustive", "--kernels cannot go with --exhaustive"),
         ("--baseline a --write-baseline b", "cannot go with --baseline"),

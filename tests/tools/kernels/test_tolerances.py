@@ -62,6 +62,14 @@ def test_a_baseline_accepts_what_it_has_seen_and_nothing_worse(check, checked, k
     assert report.findings[1]["worse"] == ["at (inf) it gives 0 for inf"]
 
 
+def test_a_fault_in_the_baseline_stays_in_sight(check, kernels, tmp_path):
+    known = tmp_path / "known.json"
+    known.write_text('{"version": 1, "seed": 0, "known": {"act": {"exp": {"precision": {}}}}}')
+    run = check(kernels(GELU=TANH_FORM), "--write-baseline", known, "--op", "gelu")
+    assert run.status == 0 and "the baseline accepts this of gelu: computes gelu_approx" in run.out
+    assert list(json.loads(known.read_bytes())["known"]["act"]) == ["exp", "gelu"]
+
+
 def test_no_tolerance_hides_another_op(check, kernels):
     run = check(kernels(GELU=TANH_FORM), "--ulp", "1e30", "--atol", "1", "--finite-only")
     heading, finding, example, _, summary = run.out.splitlines()

@@ -52,6 +52,11 @@ def apply(known: Known, outcome: Outcome) -> None:
         if (marks := ops.get(finding.op, {}).get(finding.rank.key)) is not None:
             worse = tuple(k for k, value in finding.marks.items() if not value <= marks.get(k, 0))
             outcome.findings[index] = replace(finding, is_known=not worse, worse=worse)
+    outcome.notes += [
+        f"the baseline accepts this of {finding.op}: {finding.message}"
+        for finding in outcome.findings
+        if finding.is_known and finding.rank.is_grave
+    ]
     found = {(finding.op, finding.rank.key) for finding in outcome.findings}
     gone = [op for op in outcome.checked if any((op, key) not in found for key in ops.get(op, ()))]
     if gone:

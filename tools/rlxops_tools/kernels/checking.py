@@ -107,7 +107,7 @@ class Checker:
         for trial in exam.trials:
             staged = Staged(kernel, member.name, given, trial)
             start = sum(len(each.got) for each in seen)
-            launch = f"a launch for {trial.results} results, the first at {exam.input(start)}"
+            launch = f"the launch that starts with {exam.input(start)}"
             worker.build(staged.build)
             try:
                 seen.append(staged.seen(worker.launch(staged.launch, kernel.timeout)))

@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> int:
     try:
         spec = load_spec(options.spec, with_matrices=False) if options.spec else built_in
         kernels = _chosen(load_kernels(options.kernels, spec), options)
-    except UsageError as error:
+    except (UsageError, OSError) as error:
         raise ArgumentError(str(error)) from error
     except SpecError as error:
         print(error, file=sys.stderr)
@@ -61,6 +61,8 @@ def _check_options(options: argparse.Namespace) -> None:
     given = [f"--{name.replace('_', '-')}" for name in _FOREIGN if getattr(options, name)]
     if given := given + ["--compile-only"] * (options.how == "compiled"):
         raise ArgumentError(f"--kernels cannot go with {given[0]}")
+    if ":" in options.device:
+        raise ArgumentError("--device only narrows this run; give an index in a kernel's 'device'")
     if options.baseline and options.write_baseline:
         raise ArgumentError(
             "--write-baseline accepts all findings, so it cannot go with --baseline"

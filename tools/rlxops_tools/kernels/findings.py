@@ -23,6 +23,10 @@ class Rank(enum.Enum):
     def key(self) -> str:
         return self.name.lower()
 
+    @property
+    def is_grave(self) -> bool:
+        return self not in (Rank.SPECIAL, Rank.PRECISION)
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -57,6 +57,7 @@ class Judge:
         self._untouched = untouched & (self._errors > 0)
         self._ordinary = got[: exam.ordinary]
         self._expected = exam.expected(meaning)
+        self._own_distance = _distance(self._ordinary, self._expected, least_share=0)
         self._rounded = formats.widened(formats.rounded(self._truth, DTYPE))
         self._failing = self._errors > self._limit
         if tolerance.atol:
@@ -105,7 +106,7 @@ class Judge:
         got, everywhere = self._ordinary, np.ones(self._exam.ordinary, bool)
         if self._untouched[: len(got)].all():
             return self._grave(Rank.NOT_HANDLED, "leaves the output untouched", everywhere)
-        if _distance(got, self._expected) <= _LIKE:
+        if self._own_distance <= _LIKE:
             return None
         constant = (f"the constant {shown(got[0])}", np.full_like(got, got[0]))
         for name, echo in (*self._exam.echoes(), constant):
@@ -116,7 +117,7 @@ class Judge:
     def _another_op(self, others: Sequence[Meaning]) -> Finding | None:
         """It asks which op is nearest, so no tolerance has a say in it."""
         got, exam = self._ordinary, self._exam
-        own = _distance(got, self._expected)
+        own = self._own_distance
         if own <= _SAME:
             return None
         candidates = [*((each.name, exam.expected(each)) for each in others), *exam.misreadings()]
@@ -176,10 +177,11 @@ def _gaps(got: Array, expected: Array) -> Array:
     return np.where(np.isfinite(expected), gaps, np.nan)
 
 
-def _distance(got: Array, expected: Array) -> float:
+def _distance(got: Array, expected: Array, least_share: float = _LEAST_DEFINED_SHARE) -> float:
     """The mean gap, but for the few at poles and steps."""
     gaps = _gaps(got, expected)
     gaps = np.sort(np.minimum(gaps[~np.isnan(gaps)], 1))
-    if len(gaps) < len(got) * _LEAST_DEFINED_SHARE:
-        return math.inf
+    if len(gaps) <= len(got) * least_share:
+        # Too little is defined to speak for another op, or against the right one.
+        return math.inf if least_share else 0
     return float(gaps[: math.ceil(len(gaps) * (1 - _TRIMMED_SHARE))].mean())

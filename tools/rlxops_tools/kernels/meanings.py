@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rlxops_codegen.model import Member, Numbering, Op, Spec
 from rlxops_tools.kernels.exam import Meaning
-from rlxops_tools.kernels.findings import Finding, Rank
+from rlxops_tools.kernels.findings import Finding
 from rlxops_tools.kernels.model import Kernel
 from rlxops_tools.oracle import Oracle
 
@@ -35,7 +35,7 @@ class Meanings:
 
 def scheme_notes(kernel: Kernel, checked: Sequence[str], findings: Sequence[Finding]) -> list[str]:
     """Names each other scheme in which the ids stand for what the kernel computes."""
-    grave = {f.op: f for f in findings if f.rank not in (Rank.SPECIAL, Rank.PRECISION)}
+    grave = {f.op: f for f in findings if f.rank.is_grave}
     members = {member.name: member for member in kernel.family.members}
     # By opcode. An op that is not handled, or like nothing known, speaks for no scheme.
     computed = {

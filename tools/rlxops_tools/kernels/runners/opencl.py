@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rlxops.errors import DeviceError
-from rlxops_backends.opencl.driver import OpenClDriver, _translated
+from rlxops_backends.opencl.driver import OpenClDriver, translated
 from rlxops_tools.kernels.jobs import Build, Launch, Parameter, Pointer, Role
 from rlxops_tools.kernels.runners import described, uploaded
 from rlxops_tools.kernels.runners.sources import Joined
@@ -19,7 +19,7 @@ class OpenClRunner(OpenClDriver):
     def build(self, build: Build) -> Any:
         # Only the kernel's own flags, so that it computes what it does in its own runtime.
         self._options = ["-w", "-cl-kernel-arg-info", *build.flags]
-        with _translated():
+        with translated():
             program = self._built(Joined(build).text)
             if build.entry not in (names := program.kernel_names.split(";")):
                 raise DeviceError(f"it has no kernel {build.entry}, only {', '.join(names)}")
@@ -44,7 +44,7 @@ class OpenClRunner(OpenClDriver):
                 raise DeviceError(f"argument {index + 1} is {type} {name}; the file says {listed}")
 
     def run(self, program: Any, parameters: Sequence[Parameter], launch: Launch) -> list[bytes]:
-        with uploaded(self, launch.buffers) as buffers, _translated():
+        with uploaded(self, launch.buffers) as buffers, translated():
             for index, value in enumerate(launch.values):
                 if isinstance(value, Pointer):
                     program.set_arg(index, buffers[value.buffer])

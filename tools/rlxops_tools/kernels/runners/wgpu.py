@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from rlxops_backends.wgpu.driver import WgpuDriver, _adapters
+from rlxops_backends.wgpu.driver import WgpuDriver, adapters_of
 from rlxops_tools.kernels.jobs import Build, Launch, Parameter, Pointer
 from rlxops_tools.kernels.runners import described, uploaded
 from rlxops_tools.kernels.runners.sources import Joined
@@ -13,7 +13,7 @@ from rlxops_tools.kernels.runners.sources import Joined
 class WgpuRunner(WgpuDriver):
     def __init__(self, device: str, scratch: Path) -> None:
         found, self.about = described(device)
-        super().__init__(_adapters(found.kind.label)[found.index])
+        super().__init__(adapters_of(found.kind.label)[found.index])
 
     def allocate(self, size: int) -> Any:
         with self._translated():
