@@ -40,7 +40,7 @@ class ElementwiseExam:
         wide = formats.widened(hard)
         hard = hard[:, (~np.isfinite(wide) | (np.abs(wide) <= kernel.max_input)).all(axis=0)]
         parts.append(hard[:, np.arange(round_up(hard.shape[1], kernel.multiple)) % hard.shape[1]])
-        self.ordinary = sum(sizes)
+        self.ordinary: int = sum(sizes)
         self._args = formats.widened(np.concatenate(parts, axis=1))
         self._dy = np.ones(self._args.shape[1])
         if self._derivative is not None:
@@ -49,9 +49,11 @@ class ElementwiseExam:
             dys = np.split(formats.rounded(self._dy, DTYPE), np.cumsum(sizes))
             parts = [np.vstack(pair) for pair in zip(parts, dys, strict=True)]
         self.trials = [Trial(dict(zip(self._names, p, strict=True)), {}, p.shape[1]) for p in parts]
-        self.finite = np.isfinite(self._args).all(axis=0)
+        self.finite: Array = np.asarray(np.isfinite(self._args).all(axis=0))
         is_special = (kinds_of(self._args) != "").any(axis=0)
-        self.specials = np.where(is_special, self._joined(kinds_of(self._args, "a number")), "")
+        self.specials: Array = np.where(
+            is_special, self._joined(kinds_of(self._args, "a number")), ""
+        )
 
     def _ordinary(self, random: np.random.Generator, arity: int, size: int, reach: float) -> Array:
         shape = (arity, size)

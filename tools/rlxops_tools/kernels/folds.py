@@ -50,9 +50,9 @@ class FoldExam:
         counts = [len(groups.counts) for groups in self._groups]
         self._starts = [0, *itertools.accumulate(counts)]
         self.trials = [Trial({"input": x}, s, n) for (s, x), n in zip(cases, counts, strict=True)]
-        self.ordinary = self._starts[self._count]
-        self.specials = np.concatenate(list(map(_specials, self._groups)))
-        self.finite = ~np.isin(self.specials, ["NaN", "inf", "-inf"])
+        self.ordinary: int = self._starts[self._count]
+        self.specials: Array = np.concatenate(list(map(_specials, self._groups)))
+        self.finite: Array = ~np.isin(self.specials, ["NaN", "inf", "-inf"])
 
     def _grouped(self, count: int, count_include_pad: bool) -> list[Groups]:
         return [
