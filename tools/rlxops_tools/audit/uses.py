@@ -44,6 +44,9 @@ class Reader:
     argument: int = 0
     written: str = ""
 
+    def may_be_in(self, file: File) -> bool:
+        return all(word in file.text for word in self.words)
+
     def matches(self, callee: Sequence[str]) -> bool:
         return tuple(callee[-len(self.words) :]) == self.words
 

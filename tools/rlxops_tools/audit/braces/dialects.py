@@ -23,8 +23,8 @@ class Dialect:
     token: re.Pattern[str]
     # By the last words of the callee's path.
     calls: Mapping[str, Call]
-    # A file with none of these texts is not worth splitting into tokens.
-    hints: tuple[str, ...]
+    # A file without this is not worth splitting into tokens. A plain start makes it quick to find.
+    hint: re.Pattern[str]
 
 
 def _token(special: str) -> re.Pattern[str]:
@@ -72,7 +72,7 @@ C = Dialect(
         **{f"GetEnvironmentVariable{width}": Call(READ) for width in ("", "A", "W")},
         **{f"SetEnvironmentVariable{width}": Call(SET) for width in ("", "A", "W")},
     },
-    ("etenv", "putenv", "dupenv", "EnvironmentVariable"),
+    re.compile(r"nv(?:(?<=[gs]etenv)|(?<=putenv)|(?<=dupenv)|ironmentVariable)"),
 )
 
 RUST = Dialect(
@@ -88,7 +88,10 @@ RUST = Dialect(
         "env.set_var": Call(SET),
         **_calls(Call(UNSET), "env.remove_var env_remove"),
     },
-    ("env",),
+    re.compile(
+        r"env(?:(?<=[gs]etenv)|(?<=putenv)|!|_remove|y::|(?<=dotenv)::|(?<=\.env)s?\s*\("
+        r'|(?<=\benv)(?:\s*::|\s+as\b|\s*=\s*["A-Z]))'
+    ),
 )
 
 CSHARP = Dialect(
@@ -105,7 +108,7 @@ CSHARP = Dialect(
         **_calls(Call(SET), "SetEnvironmentVariable Environment.Add EnvironmentVariables.Add"),
         **_calls(Call(UNSET), "Environment.Remove EnvironmentVariables.Remove"),
     },
-    ("Environment",),
+    re.compile("Environment"),
 )
 
 GO = Dialect(
@@ -117,7 +120,7 @@ GO = Dialect(
         "Setenv": Call(SET),
         "Unsetenv": Call(UNSET),
     },
-    ("etenv", "LookupEnv", "ExpandEnv", ".Env", "Env:"),
+    re.compile(r"nv(?:(?<=etenv)|(?<=LookupEnv)|(?<=ExpandEnv)|(?<=\bEnv)(?:\s*[=:]|iron\())"),
 )
 
 DIALECTS = {dialect.name: dialect for dialect in (C, RUST, CSHARP, GO)}

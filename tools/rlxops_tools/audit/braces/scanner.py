@@ -17,9 +17,8 @@ def scan(
     files: Sequence[File], dialect: Dialect, readers: Sequence[Reader], macros: Mapping[str, str]
 ) -> Iterator[Use | Gap]:
     values = Values(files, dialect, macros)
-    hints = (*dialect.hints, *(reader.words[-1] for reader in readers))
     for file in files:
-        if any(hint in file.text for hint in hints):
+        if dialect.hint.search(file.text) or any(each.may_be_in(file) for each in readers):
             try:
                 yield from _Scanner(Tokens(file, dialect), values, readers).uses()
             except RecursionError:
@@ -125,10 +124,10 @@ class _Scanner:
             return False
         # A parameter has a type beside its name, or ends in a star.
         words = [tokens[place] for place in tokens.level(*arguments[0])]
-        has_type = len(words) > 1 and words[0].isidentifier() and words[-1] != "("
+        has_type = len(words) > 1 and words[0].isidentifier() and "as" not in words
         ending = words[-2] if len(words) > 1 else ""
         is_named = ending.isidentifier() or ending in ("*", "&", ">", "?")
-        return has_type and "=" not in words[-2:] and (is_named or words[-1] in ("*", "&"))
+        return has_type and (is_named if words[-1].isidentifier() else words[-1] in ("*", "&"))
 
     def _uses(
         self, index: int, argument: Span, call: Call, reader: Reader | None = None
@@ -182,7 +181,8 @@ class _Scanner:
         for index in tokens.places.get("Env", []):
             if tokens[index + 1] in ("=", ":"):
                 lists.add(index + 3 if tokens[index + 2] == "append" else index + 5)
-        lists |= {tokens.parents[index] for index in tokens.places.get("Environ", [])}
+        callers = (tokens.parents[index] for index in tokens.places.get("Environ", []))
+        lists |= {opener for opener in callers if tokens[opener] == "("}
         for opener in sorted(lists):
             is_append = (tokens[opener - 1], tokens[opener]) == ("append", "(")
             if is_append or (tokens[opener - 1], tokens[opener]) == ("string", "{"):

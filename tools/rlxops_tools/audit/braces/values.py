@@ -25,13 +25,16 @@ class Values:
         self._files, self._dialect, self._macros = files, dialect, macros
         self._tokens: dict[File, Tokens] = {}
         self._bindings: dict[tuple[File, str], list[Binding]] = {}
-        self._shared: dict[str, list[tuple[Tokens, Binding]]] = {}
+        self._shared: dict[tuple[str, str | None], list[tuple[Tokens, Binding]]] = {}
+        self._folders: dict[str, list[File]] = {}
+        for file in files:
+            self._folders.setdefault(os.path.dirname(file.path), []).append(file)
         self._known: dict[tuple[File, Binding, bool], Texts] = {}
 
     def texts(self, tokens: Tokens, span: Span, steps: int = 0) -> Texts:
         parts: list[Texts] = []
         index, end = span
-        while index < end and steps < MAX_STEPS:
+        while index < end and steps < MAX_STEPS and tokens[index] != "as":
             if tokens[index] in ("+", "&", "::"):
                 index += 1
             elif tokens[index] == "." and tokens[index + 1] in _METHODS:
@@ -42,7 +45,8 @@ class Values:
                 parts.append(operand[0])
                 index = operand[1]
             else:
-                return UNKNOWN
+                # What came before still holds the name in "NAME=" + value.
+                return joined([*parts, UNKNOWN])
         return joined(parts) if parts else UNKNOWN
 
     def _operand(
@@ -119,16 +123,19 @@ class Values:
         is_go = self._dialect.name == "go"
         if name.islower() and (is_qualified or not is_go):
             return []  # A field, or a variable whose declaration was not understood.
-        everywhere = self._in_tree(name)
-        if is_qualified:
-            owner = tokens[index - 2]
-            if owner in ("Self", "this"):
-                return [(tokens, binding) for binding in visible if binding.is_shared]
-            owned = [each for each in everywhere if owner in _owners(*each)]
-            return owned if owned or tokens[index - 1] != "::" else everywhere
+        owner = tokens[index - 2] if is_qualified else ""
+        if owner in ("Self", "this"):
+            return [(tokens, binding) for binding in visible if binding.is_shared]
         folder = os.path.dirname(tokens.file.path)
-        near = [each for each in everywhere if os.path.dirname(each[0].file.path) == folder]
-        return near if near or is_go else everywhere
+        if is_go:
+            # A package is a folder, and is imported by that folder's name.
+            named = [each for each in self._folders if os.path.basename(each) == owner]
+            packages = named if is_qualified else [folder]
+            return [found for each in packages for found in self._in_tree(name, each)]
+        if is_qualified:
+            owned = [each for each in self._in_tree(name) if owner in _owners(*each)]
+            return owned if owned or tokens[index - 1] != "::" else self._in_tree(name)
+        return self._in_tree(name, folder) or self._in_tree(name)
 
     def _in_file(self, tokens: Tokens, name: str) -> list[Binding]:
         key = (tokens.file, name)
@@ -136,25 +143,26 @@ class Values:
             self._bindings[key] = list(bindings_of(tokens, name))
         return self._bindings[key]
 
-    def _in_tree(self, name: str) -> list[tuple[Tokens, Binding]]:
-        if name not in self._shared:
+    def _in_tree(self, name: str, folder: str | None = None) -> list[tuple[Tokens, Binding]]:
+        if (name, folder) not in self._shared:
             # A quick look for a definition, since splitting a file into tokens takes far longer.
             hint = re.compile(
-                rf"{name}(?<!\w{name})(?:[^\n=(),\"]*=(?!=)|\s*[{{(]\s*\w*\"|[ \t\\]+[\w\"(\n])"
+                rf"{name}(?<!\w{name})\b"
+                rf"(?:[^\n=(),\"]*=(?!=)|\s*[{{(]\s*\w*\"|(?<=[ \t]{name})[ \t\\]+[\w\"(\n])"
             )
-            self._shared[name] = []
-            for file in self._files:
+            found = self._shared[name, folder] = []
+            for file in self._files if folder is None else self._folders[folder]:
                 if name in file.text and hint.search(file.text):
                     if file not in self._tokens:
                         self._tokens[file] = Tokens(file, self._dialect)
                     tokens = self._tokens[file]
                     bindings = (b for b in self._in_file(tokens, name) if b.is_shared and b.value)
-                    self._shared[name] += [(tokens, binding) for binding in bindings]
-        return self._shared[name]
+                    found += [(tokens, binding) for binding in bindings]
+        return self._shared[name, folder]
 
 
 def _owners(tokens: Tokens, binding: Binding) -> set[str]:
-    """What may stand before a constant's name: its class or namespace, its module, its package."""
+    """What may stand before a constant's name: its class or namespace, or else its module."""
     folder, name = os.path.split(tokens.file.path)
-    package = tokens[1] if tokens[0] == "package" else os.path.basename(folder)
-    return {binding.owner} if binding.owner else {os.path.splitext(name)[0], package}
+    modules = {os.path.splitext(name)[0], os.path.basename(folder)}
+    return {binding.owner} if binding.owner else modules

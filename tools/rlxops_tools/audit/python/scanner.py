@@ -24,14 +24,14 @@ _FUNCTIONS = {"getenv": READ, "getenvb": READ, "putenv": SET, "unsetenv": UNSET}
 _METHODS = {"get": READ, "__getitem__": READ, "__contains__": READ, "setdefault": SET, "pop": UNSET}
 # Of pytest's monkeypatch, under whatever name.
 _PATCHES = {"setenv": SET, "delenv": UNSET}
-_HINT = re.compile(r"env(?:ironb?\b|(?<=[gs]etenv)|(?<=putenv)|(?<=delenv)|(?<=\benv) ?=)")
+_HINT = re.compile(r"env(?:ironb?\b|(?<=[gs]etenv)|(?<=putenv)|(?<=delenv)|(?<=\benv) ?= ?\{)")
 _LAUNCHERS = {"run", "Popen", "call", "check_call", "check_output", "create_subprocess_exec"}
 
 
 def scan(files: Sequence[File], readers: Sequence[Reader]) -> Iterator[Use | Gap]:
     values = Values(files)
     for file in files:
-        has_reader = any(all(word in file.text for word in r.words[-2:]) for r in readers)
+        has_reader = any(reader.may_be_in(file) for reader in readers)
         if not (has_reader or "expandvars" in file.text or _HINT.search(file.text)):
             continue
         try:
@@ -43,8 +43,10 @@ def scan(files: Sequence[File], readers: Sequence[Reader]) -> Iterator[Use | Gap
             continue
         values.enter(module)
         try:
-            for node, scope in module.candidates:
-                yield from _Scanner(module, scope, values, readers).uses(node)
+            for scope, nodes in module.candidates.items():
+                scanner = _Scanner(module, scope, values, readers)
+                for node in nodes:
+                    yield from scanner.uses(node)
         except RecursionError:
             yield Gap(file.path, "nested too deeply")
 

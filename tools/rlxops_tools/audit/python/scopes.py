@@ -46,7 +46,7 @@ class Module:
             tree = ast.parse(file.text)
         self.scope = Scope(file)
         # The nodes that may touch the environment, and the calls whose result is dropped.
-        self.candidates: list[tuple[ast.AST, Scope]] = []
+        self.candidates: dict[Scope, list[ast.AST]] = defaultdict(list)
         self.statements: set[ast.AST] = set()
         self.assigned_attributes: set[str] = set()
         self._values: dict[ast.AST, Bound] = {}
@@ -59,14 +59,19 @@ class Module:
                     scope.names[node.id].append(self._values.get(node))
             elif not isinstance(node, ast.Constant):
                 inner = self._visit(node, scope)
-                pending += [(child, inner) for child in ast.iter_child_nodes(node)]
+                # ast.iter_child_nodes, less its generators, which take most of the time.
+                for key, child in vars(node).items():
+                    if type(child) is list:
+                        pending += [(each, inner) for each in child if isinstance(each, ast.AST)]
+                    elif key != "ctx" and isinstance(child, ast.AST):
+                        pending.append((child, inner))
         for name, scope in self._changed:
             scope.find(name)[0].names[name].append(None)
 
     def _visit(self, node: ast.AST, scope: Scope) -> Scope:
         """Gives the scope of the node's children."""
         if isinstance(node, _CANDIDATES):
-            self.candidates.append((node, scope))
+            self.candidates[scope].append(node)
             return scope
         match node:
             case ast.Attribute(value=ast.Name(id=name)) if node.attr in _GROWING:

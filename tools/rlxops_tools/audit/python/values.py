@@ -18,7 +18,8 @@ def path_of(node: ast.AST, scope: Scope, steps: int = 0) -> Path:
     """The dotted name, with imports and aliases undone. What is no name is an empty word."""
     attributes: Path = ()
     while isinstance(node, ast.Attribute):
-        node, attributes = node.value, (node.attr, *attributes)
+        attributes = (node.attr, *attributes)
+        node = node.value
     if not isinstance(node, ast.Name):
         return ("", *attributes)
     home, bindings = scope.find(node.id)
