@@ -71,8 +71,11 @@ elseif(is_aarch64)
 endif()
 add_kernels(portable)
 
+# A wheel and `cmake --install` give the same folder, which is all that a C program needs.
+install(TARGETS rlxops LIBRARY DESTINATION rlxops)
+install(FILES include/rlxops.h "${RLX_GENERATED}/c/rlx_ops.h" "${RLX_GENERATED}/native/rlx_abi.h"
+              "${RLX_GENERATED}/native/rlx_hash.h"
+        DESTINATION rlxops/include)
 if(SKBUILD)
-  install(TARGETS rlxops LIBRARY DESTINATION rlxops)
-  install(FILES include/rlxops.h DESTINATION rlxops/include)
   install(DIRECTORY "${repository}/spec" DESTINATION rlxops)
 endif()
