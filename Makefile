@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 NATIVE_SOURCES = $(shell find runtime/native spec -type f) $(wildcard generated/rlxops_generated/native/*)
 
-.PHONY: all gen check demo test pin lint bench clean
+.PHONY: all gen check audit demo test pin lint bench clean
 
 # A second make, so that it sees the files that gen has just written.
 all: gen
@@ -28,7 +28,10 @@ test: all $(VENV)/dev-ready
 pin: all $(VENV)/dev-ready
 	PYTHONPATH=tests $(BIN)/python tests/tools/test_pinned_digests.py
 
-lint: $(VENV)/dev-ready
+audit: all
+	$(BIN)/rlxops audit backends codegen examples generated runtime tools --reader env.get
+
+lint: $(VENV)/dev-ready audit
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
