@@ -71,11 +71,12 @@ def run(options: argparse.Namespace) -> int:
         raise AuditError(f"found no source file to read in {', '.join(options.paths)}{reasons}")
     unused = [each for each in options.reader if all(use.reader != each for use in found.uses)]
     uses = [use for use in found.uses if use.name is None or use.name.startswith(prefixes)]
-    found = dataclasses.replace(found, uses=uses)
     if options.draft:
         write_draft(folder / "env.yaml", by_name(uses, Access.READ), prefixes)
         catalog = _load(folder)
-    findings = list(judge(uses, catalog, prefixes))
+    # With every use, since an alias may be read under a name with another prefix.
+    findings = list(judge(found.uses, catalog, prefixes))
+    found = dataclasses.replace(found, uses=uses)
     notes = [f"Found no call of --reader {reader.written}." for reader in unused]
     notes += _notes(found, catalog, findings, options)
     if options.json:

@@ -1,0 +1,101 @@
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support.command import rlxops
+from support.spec_folder import ROOT
+from support.tools import require_program
+
+READ = 'getenv("A");'
+CATALOG = """version: 1
+variables:
+  X_VERBOSE: &plain {summary: A test., group: all, type: text}
+  X_ALIAS: {<<: *plain, alias_of: X_VERBOSE}
+  X_IDLE: *plain
+  X_THEIRS: {<<: *plain, status: external}
+  X_OURS: {<<: *plain, status: external}
+  X_GONE: {<<: *plain, status: removed}
+"""
+
+
+def test_each_status_is_held_to_its_meaning(audit):
+    files = {
+        "spec/env.yaml": CATALOG,
+        "a.sh": "echo $X_VERBOSE $X_VERBOS $X_OURS $HOME\nexport X_THEIRS=1 X_GONE=1 X_LOST=1",
+    }
+    report = audit(files, "--prefix", "X_")
+    assert report["status"] == 1
+    assert {finding["name"]: finding["kind"] for finding in report["findings"]} == {
+        "X_ALIAS": "unread",
+        "X_GONE": "removed",
+        "X_IDLE": "unread",
+        "X_LOST": "set-unread",
+        "X_OURS": "external",
+        "X_VERBOS": "unlisted",
+    }
+    text = rlxops("audit", ".").out
+    assert "a.sh:1: error: X_VERBOS is read but not in the catalog; did you mean X_VERBOSE?" in text
+    assert "spec/env.yaml:5: error: X_IDLE is in the catalog but never read" in text
+    assert audit({"b.c": 'get("X_VERBOSE");'}, "--prefix", "X_ALIAS", "--reader", "get")["ok"]
+
+
+def test_a_draft_is_accepted_by_gen_and_the_hooks_and_is_never_overwritten(audit):
+    assert rlxops("init", ".").status == 0
+    assert audit({"a.sh": "echo $X_GPU_A $X_GPU_B $NULL $X_1"})["status"] == 1
+    assert audit({}, "--draft")["ok"] and rlxops("gen").status == 0
+    hooks = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    commands = [[*shlex.split(hook["entry"])[1:], *hook.get("args", [])] for hook in hooks]
+    assert [rlxops(*words).status for words in commands] == [0, 0]
+    Path("spec/env.yaml").write_text("mine")
+    assert rlxops("audit", ".", "--draft").status == 2
+    assert Path("spec/env.yaml").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("nowhere", "cannot read nowhere"),
+        ("a.c --spec nowhere", "no spec folder"),
+        ("a.c --spec bad", "env.yaml:1:"),
+        ("a.c --reader f(x)", "expected a name"),
+        ("bad", "no source file"),
+    ],
+)
+def test_bad_input_names_its_cause(audit, words, cause):
+    audit({"a.c": READ, "bad/env.yaml": "version: x"})
+    done = rlxops("audit", *words.split())
+    assert done.status == 2 and cause in done.err
+
+
+def test_odd_files_are_read_or_named(audit):
+    os.mkfifo("pipe.c")
+    os.symlink("loop.c", "loop.c")
+    os.symlink(".", "again")
+    with open("huge.c", "wb") as file:
+        file.truncate(17 << 20)
+    readable = {
+        f"{code}.c": f"/* é */{READ}".encode(code) for code in ("latin1", "utf-16", "utf-16-be")
+    }
+    report = audit({**readable, "data.c": b"\0\0\1\2", "old.py": "print os.environ"})
+    assert [use["file"] for use in report["uses"]] == sorted(readable)
+    left_out = [gap["path"] for gap in report["left_out"]]
+    assert left_out == ["data.c", "huge.c", "loop.c", "old.py", "pipe.c"]
+
+
+def test_it_ignores_what_git_ignores_with_no_repository(audit):
+    folders = ("", "build/", "src/", "src/build/", "src/deep/er/", "out/")
+    names = ("a.c", "b1.c", "keep.c", "#x.c", "z.gen.c")
+    files = {folder + name: READ for folder in folders for name in names}
+    files[".gitignore"] = "/build/\n*.gen.c  \n\\#*\nsrc/**/b[0-9].c\nout/*\n!keep.c\n"
+    files["src/.gitignore"] = "!z.*.c\r\n/[!k].c\ndeep/*/keep.c\n"
+    found = {use["file"] for use in audit(files)["uses"]}
+    git = [require_program("git"), "-c", f"core.excludesFile={os.devnull}"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    listed = subprocess.check_output(
+        [*git, "ls-files", "-o", "--exclude-standard", "*.c"], text=True
+    )
+    assert found == set(listed.split()) and 0 < len(found) < 20
