@@ -6,12 +6,12 @@ import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
+import sysconfig
 
 import pytest
 
 import rlxops as rx
-from rlxops import _native
+from support.command import rlxops
 from support.native_builds import INCLUDES, run
 from support.spec_folder import REAL, ROOT, SpecFolder
 from support.tools import require_program
@@ -41,14 +41,43 @@ def test_shell_examples(machine, example):
     assert (done.stderr + done.stdout).decode() == shown
 
 
-@pytest.mark.parametrize("page", ["c-library.md", "vendoring.md"])
-def test_c_examples(tmp_path, page):
-    [source] = blocks(page, "c")
+def test_the_header_example(tmp_path):
+    [source] = blocks("vendoring.md", "c")
     (tmp_path / "main.c").write_text(source)
-    library = Path(_native.find_library())
-    linked = [library, f"-Wl,-rpath,{library.parent}", "-lm"]
-    run(require_program("cc"), "-Wall", "-Werror", *INCLUDES, "main.c", *linked, cwd=tmp_path)
+    run(require_program("cc"), "-Wall", "-Werror", *INCLUDES, "main.c", "-lm", cwd=tmp_path)
     assert run(tmp_path / "a.out") == re.search(r" printf\(.*// (.*\n)", source)[1]
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Runs a script in a scratch folder, as a user whose Python has rlxops."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    variables = {**os.environ, "PATH": path, "CFLAGS": "-Wall -Wextra -Werror"}
+    return lambda script: run("sh", "-ec", script, cwd=tmp_path, env=variables)
+
+
+def test_the_library_example_builds_against_the_install_and_needs_no_python(tmp_path, shell):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    assert shell(blocks("c-library.md", "sh")[0]).endswith("\n5 10\n")
+    assert run(tmp_path / "build/example/example", env={}) == "5 10\n"
+    libraries = [line.split()[0] for line in shell("ldd build/example/example").splitlines()]
+    assert "librlxops.so" in libraries and "python" not in str(libraries)
+
+
+def test_the_cmake_recipe_regenerates_and_finds_drift(tmp_path, shell):
+    assert rlxops("init", str(tmp_path), "--prefix", "acme").status == 0
+    (tmp_path / "CMakeLists.txt").write_text(*blocks("ci.md", "cmake"))
+    main = '#include "acme_ops.h"\nint main(void) { return 0; }\n'
+    (tmp_path / "main.c").write_text(main)
+    shell("cmake -S . -B build")
+    catalog = "version: 1\nvariables: {ACME_X: {summary: A test., group: all, type: text}}\n"
+    (tmp_path / "spec/env.yaml").write_text(catalog)
+    (tmp_path / "main.c").write_text('#include "acme_env.h"\n' + main)
+    shell("cmake --build build && build/product")
+    shell("cmake -S . -B build -DACME_CHECK=ON")
+    (tmp_path / "spec/env.yaml").write_text(catalog.replace("ACME_X", "ACME_Y"))
+    with pytest.raises(AssertionError, match=r"stale: \S*acme_env.h"):
+        shell("cmake -S . -B build")
 
 
 def test_spec_examples(tmp_path):
