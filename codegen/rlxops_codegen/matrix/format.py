@@ -1,9 +1,5 @@
 """The keys of a matrix file."""
 
-from dataclasses import dataclass
-from typing import Any
-
-from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.reading.formats import SUMMARY
 from rlxops_codegen.reading.shapes import (
     Choice,
@@ -15,50 +11,15 @@ from rlxops_codegen.reading.shapes import (
     ListOf,
     MapOf,
     Number,
+    OneOrSeveral,
     Record,
-    Schema,
-    Shape,
     Text,
+    Verbatim,
     Version,
 )
-from rlxops_codegen.reading.yaml_nodes import Node, Scalar, Sequence
 
 MATRIX_VERSION = 1
 NAME_PATTERN = r"[A-Za-z_][A-Za-z0-9_]*"
-
-
-@dataclass(frozen=True)
-class Verbatim(Shape):
-    """Text for a program, so its spaces stay and it may be empty. It stays a node."""
-
-    takes_null: bool = False
-
-    def read(self, node: Node, report: Report) -> Any:
-        if not isinstance(node, Scalar):
-            report.error(node.location, "expected text; quote what starts with { or [")
-        elif node.is_null and not self.takes_null:
-            report.error(node.location, 'expected text, found nothing; empty text is ""')
-        elif any(c == "\0" or "\ud800" <= c <= "\udfff" for c in node.text):
-            report.error(node.location, "no program can be given a NUL or half a surrogate pair")
-        else:
-            return node
-        return None
-
-    def schema(self) -> Schema:
-        return {"type": ["string", "number", "boolean", *["null"] * self.takes_null]}
-
-
-@dataclass(frozen=True)
-class _OneOrSeveral(Shape):
-    item: Shape
-
-    def read(self, node: Node, report: Report) -> Any:
-        several = node if isinstance(node, Sequence) else Sequence(node.location, [node])
-        return ListOf(self.item).read(several, report)
-
-    def schema(self) -> Schema:
-        return {"anyOf": [self.item.schema(), ListOf(self.item).schema()]}
-
 
 _NAME = Text("a name of letters, digits and underscores", NAME_PATTERN)
 _TEXTS = ListOf(Verbatim(), at_least=1)
@@ -102,8 +63,8 @@ MATRIX = Record(
         "variables": Key(MapOf(_NAME, _VARIABLE), "The variables to sweep.", required=True),
         "command": Key(_TEXTS, "The program and its arguments, with {axis.attribute} filled in."),
         "timeout": Key(Number(), "The seconds that a cell may take."),
-        "expect": Key(_OneOrSeveral(Verbatim()), "Text that each cell must print."),
-        "ignore": Key(_OneOrSeveral(Verbatim()), "Patterns that comparisons of output leave out."),
+        "expect": Key(OneOrSeveral(Verbatim()), "Text that each cell must print."),
+        "ignore": Key(OneOrSeveral(Verbatim()), "Patterns that comparisons of output leave out."),
         "metrics": Key(MapOf(_NAME, _METRIC), "Numbers to pick out of the output."),
         "skip_status": Key(Integer(1, 255), "An exit status by which a cell says it cannot run."),
     }

@@ -1,10 +1,6 @@
 """The keys of a file that describes hand-written kernels to `rlxops parity --kernels`."""
 
-from dataclasses import dataclass
-from typing import Any
-
-from rlxops_codegen.diagnostics import Report
-from rlxops_codegen.matrix.format import NAME_PATTERN, Verbatim
+from rlxops_codegen.matrix.format import NAME_PATTERN
 from rlxops_codegen.reading.shapes import (
     Choice,
     Code,
@@ -15,42 +11,29 @@ from rlxops_codegen.reading.shapes import (
     ListOf,
     MapOf,
     Number,
+    OneOrSeveral,
     Record,
-    Schema,
-    Shape,
     Text,
+    Verbatim,
     Version,
 )
-from rlxops_codegen.reading.yaml_nodes import Node, Sequence
 
 KERNELS_VERSION = 1
 TYPES = ("u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f32", "f64")
 LANGUAGES = ("c", "c++", "cuda", "glsl", "wgsl", "opencl")
 CALLS = ("unary", "unary_backward", "binary", "compare", "reduce", "pool")
 
-
-@dataclass(frozen=True)
-class _Several(Shape):
-    """A list, whose brackets may be left out around one item."""
-
-    item: Shape
-
-    def read(self, node: Node, report: Report) -> Any:
-        several = node if isinstance(node, Sequence) else Sequence(node.location, [node])
-        return ListOf(self.item, at_least=1).read(several, report)
-
-    def schema(self) -> Schema:
-        return {"anyOf": [self.item.schema(), ListOf(self.item, at_least=1).schema()]}
-
-
 _NAME = Text("a name of letters, digits and underscores", NAME_PATTERN)
 _ENTRY = Text("a function's name", r"[A-Za-z_][A-Za-z0-9_:<>, ]*")
+_NAMES = OneOrSeveral(_NAME, at_least=1)
+_RULES = OneOrSeveral(Code(), at_least=1)
+_TEXTS = OneOrSeveral(Verbatim(), at_least=1)
 _SCALARS = {name: Key(Code(), f"A value of the type {name}.") for name in TYPES}
 _FIELDS = ListOf(
     Record(
         {
             **{
-                name: Key(_Several(Code()), f"A value of the type {name}, or a vector of them.")
+                name: Key(_RULES, f"A value of the type {name}, or a vector of them.")
                 for name in TYPES
             },
             "at": Key(Integer(0, 65535), "Its offset in bytes, if not the next aligned one."),
@@ -58,7 +41,7 @@ _FIELDS = ListOf(
     ),
     at_least=1,
 )
-_BUFFER = Key(_Several(_NAME), "The array in this buffer, or the arrays that share it.")
+_BUFFER = Key(_NAMES, "The array in this buffer, or the arrays that share it.")
 
 _ARGUMENT = Record(
     {
@@ -83,20 +66,20 @@ _BINDING = Record(
 
 _KERNEL = Record(
     {
-        "source": Key(_Several(Verbatim()), "Its file, or files to join in this order.", True),
+        "source": Key(_TEXTS, "Its file, or files to join in this order.", True),
         "language": Key(Choice(*LANGUAGES), "The default follows from the source's suffix."),
         "device": Key(Text(), "Where it runs, such as opengl or cuda:1."),
         "entry": Key(Either(MapOf(_NAME, _ENTRY), _ENTRY), "Its function, or one for each op."),
-        "include": Key(_Several(Verbatim()), "Folders to search for included files."),
+        "include": Key(_TEXTS, "Folders to search for included files."),
         "defines": Key(
             MapOf(_NAME, Either(Record({"value": Key(Code(), "A rule.", True)}), Verbatim())),
             "Macros: text, or a mapping with a rule for the value.",
         ),
-        "flags": Key(_Several(Verbatim()), "More words for the compiler."),
+        "flags": Key(_TEXTS, "More words for the compiler."),
         "call": Key(Choice(*CALLS), "What kind of work it does.", True),
         "family": Key(_NAME, "Whose ops it computes, if several families have this call."),
         "scheme": Key(_NAME, "How it numbers them. The default is the call's scheme."),
-        "ops": Key(_Several(_NAME), "The ops that it should have. The default is all."),
+        "ops": Key(_NAMES, "The ops that it should have. The default is all."),
         "arguments": Key(ListOf(_ARGUMENT, 1), "In C, C++, CUDA and OpenCL, its parameters."),
         "bindings": Key(ListOf(_BINDING, 1), "In GLSL and WGSL, its buffers."),
         "push": Key(_FIELDS, "On Vulkan, the fields of its push constants."),
@@ -105,8 +88,8 @@ _KERNEL = Record(
             "Vulkan's specialization constants by id, or WGSL's overrides by name.",
         ),
         "uniforms": Key(MapOf(Text(), Record(_SCALARS)), "On OpenGL, its plain uniforms."),
-        "group": Key(_Several(Code()), "The invocations in a work group, on up to three axes."),
-        "grid": Key(_Several(Code()), "The work groups. The default has an invocation a result."),
+        "group": Key(_RULES, "The invocations in a work group, on up to three axes."),
+        "grid": Key(_RULES, "The work groups. The default has an invocation a result."),
         "shared": Key(Code(), "In CUDA, the bytes of dynamic shared memory."),
         "in_place": Key(_NAME, "The input that the output replaces."),
         "zeroed": Key(Flag(), "Whether it needs an output of zeros to add to."),

@@ -103,6 +103,27 @@ class Text(_ScalarShape):
         return {"type": ["string", "number", "boolean"]}
 
 
+@dataclass(frozen=True)
+class Verbatim(Shape):
+    """Text for a program, so its spaces stay and it may be empty. It stays a node."""
+
+    takes_null: bool = False
+
+    def read(self, node: Node, report: Report) -> Any:
+        if not isinstance(node, Scalar):
+            report.error(node.location, "expected text; quote what starts with { or [")
+        elif node.is_null and not self.takes_null:
+            report.error(node.location, 'expected text, found nothing; empty text is ""')
+        elif any(c == "\0" or "\ud800" <= c <= "\udfff" for c in node.text):
+            report.error(node.location, "no program can be given a NUL or half a surrogate pair")
+        else:
+            return node
+        return None
+
+    def schema(self) -> Schema:
+        return {"type": ["string", "number", "boolean", *["null"] * self.takes_null]}
+
+
 class Code(_ScalarShape):
     """Source in the expression language. It stays a node, so that faults in it have a column."""
 
@@ -248,6 +269,17 @@ class ListOf(Shape):
 
     def schema(self) -> Schema:
         return {"type": "array", "items": self.item.schema(), "minItems": self.at_least}
+
+
+class OneOrSeveral(ListOf):
+    """A list, whose brackets may be left out around one item."""
+
+    def read(self, node: Node, report: Report) -> list[Any] | None:
+        several = node if isinstance(node, Sequence) else Sequence(node.location, [node])
+        return super().read(several, report)
+
+    def schema(self) -> Schema:
+        return {"anyOf": [self.item.schema(), super().schema()]}
 
 
 @dataclass(frozen=True)
