@@ -3,10 +3,10 @@
 Whatever can change between two calls is asked again: the environment, the adapter and the session.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
-from rlxops import _probing, _replay
+from rlxops import _dispatch, _probing, _replay
 from rlxops._call import Call
 from rlxops._device_array import DeviceArray
 from rlxops._device_names import DeviceRef, Named
@@ -20,7 +20,6 @@ class _Checked(NamedTuple):
     home: DeviceRef
     # What its dtypes were checked against.
     adapter: _probing.Adapter
-    session_for: Callable[[DeviceRef], Any]
 
 
 _checked: dict[Hashable, _Checked] = {}
@@ -42,14 +41,13 @@ def run(key: Hashable, operands: Iterable[Any], out: object) -> list[Any] | None
     """None if the call is new, or is to be reported."""
     if (found := _checked.get(key)) is None:
         return None
-    (call, home, adapter, session_for), current = found, settings()
+    (call, home, adapter), current = found, settings()
     current.policy.check_allowed(home)
     if current.reports or _probing.adapter(home) is not adapter:
         return None
     pairs = zip(operands, call.inputs, strict=True)
     call = call._replace(inputs=[given if number is None else number for given, number in pairs])
-    results: list[Any] = session_for(home).run(call, [out] * len(call.result_shapes), True)
-    return results
+    return _dispatch.session_of(home).run(call, [out] * len(call.result_shapes), True)
 
 
 def remember(key: Hashable, operands: Iterable[Any], call: Call) -> None:
@@ -58,10 +56,8 @@ def remember(key: Hashable, operands: Iterable[Any], call: Call) -> None:
     home = arrays[0][0].device
     if home == CPU or any(given is not taken for given, taken in arrays):
         return
-    from rlxops._gpu.session import session_for
-
     numbers = [None if type(each) is DeviceArray else each for each in call.inputs]
     if len(_checked) >= _replay.MOST_PLANS:
         _checked.clear()
     adapter = _probing.adapter(home)
-    _checked[key] = _Checked(call._replace(inputs=numbers), home, adapter, session_for)
+    _checked[key] = _Checked(call._replace(inputs=numbers), home, adapter)

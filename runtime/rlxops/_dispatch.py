@@ -82,7 +82,7 @@ def _run_on(
     if current and current.reports:
         _report(device, call, current.reported)
     if device != CPU:
-        return _session(device).run(call, outs, stays)
+        return session_of(device).run(call, outs, stays)
     inputs, targets = (
         [a.storage if isinstance(a, DeviceArray) else a for a in arrays]
         for arrays in (call.inputs, outs)
@@ -103,7 +103,7 @@ def _report(device: DeviceRef, call: Call, reported: set[str]) -> None:
         _log.show(line)
 
 
-def _session(device: DeviceRef) -> "Session":
+def session_of(device: DeviceRef) -> "Session":
     from rlxops._gpu.session import session_for
 
     return session_for(device)
@@ -134,7 +134,7 @@ def _copy_to(target: DeviceRef, array: _operands.Operand, is_ours: bool) -> Devi
     _check_dtype(target, dtype, "the dtype of x", "Convert it first.")
     if target == CPU:
         return DeviceArray(array.shape, dtype, CPU, np.array(array, dtype))
-    return _session(target).upload(array)
+    return session_of(target).upload(array)
 
 
 def synchronize(device: DeviceLike = None) -> None:

@@ -31,7 +31,7 @@ class FakeMachine:
         monkeypatch.setattr(_devices, "_settings", None)
         monkeypatch.setattr(rx.env, "_warned", set())
         monkeypatch.setattr(_policy, "time", SimpleNamespace(perf_counter=lambda: self._now))
-        monkeypatch.setattr(_dispatch, "_session", self._session)
+        monkeypatch.setattr(_dispatch, "session_of", self._session)
         monkeypatch.setattr(_cpu_calls, "run", self._session("cpu").run)
 
     def add(self, *labels, software=False):
