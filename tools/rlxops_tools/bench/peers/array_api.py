@@ -27,24 +27,24 @@ _NAMES = {name: name for name in _SAME} | {
     "gt": "greater",
     "ge": "greater_equal",
 }
-_ON_INTEGERS = {
+ON_INTEGERS = {
     "bit_and": "bitwise_and",
     "bit_or": "bitwise_or",
     "bit_xor": "bitwise_xor",
-    "shl": "left_shift",
-    "shr": "right_shift",
+    "shl": "bitwise_left_shift",
+    "shr": "bitwise_right_shift",
 }
-_REDUCTIONS = ("sum", "mean", "max", "min", "prod")
+REDUCTIONS = ("sum", "mean", "max", "min", "prod")
 
 
 def function(module: Any, case: Case) -> Callable[..., Any] | None:
     """The forward function of the case's op."""
-    if case.call == "reduce" and case.op in _REDUCTIONS:
+    if case.call == "reduce" and case.op in REDUCTIONS:
         return functools.partial(getattr(module, case.op), **case.options)
     if case.call in ("reduce", "pool"):
         return None
-    if case.op in _ON_INTEGERS:
-        whole = getattr(module, _ON_INTEGERS[case.op])
+    if case.op in ON_INTEGERS:
+        whole = getattr(module, ON_INTEGERS[case.op])
         return lambda a, b: whole(a.astype("int32"), b.astype("int32")).astype(a.dtype)
     if case.op == "relu":
         return lambda x: module.maximum(x, 0)

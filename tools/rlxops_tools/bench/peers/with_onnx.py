@@ -9,6 +9,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 import rlxops as rx
 from rlxops_tools.bench.cases import Case
+from rlxops_tools.bench.peers.array_api import REDUCTIONS
 from rlxops_tools.bench.peers.contender import Contender, Work
 
 _OPSET, _IR_VERSION = 20, 9
@@ -28,7 +29,6 @@ _ATTRIBUTES: dict[str, dict[str, Any]] = {
     "hard_sigmoid": {"alpha": 1 / 6},
     "mod": {"fmod": 1},
 }
-_REDUCTIONS = ("sum", "mean", "max", "min", "prod")
 
 
 def _node(case: Case) -> tuple[str, dict[str, Any]] | None:
@@ -38,7 +38,7 @@ def _node(case: Case) -> tuple[str, dict[str, Any]] | None:
         window = {"kernel_shape": kernel, "strides": [stride] * axes, "pads": [padding] * 2 * axes}
         return "MaxPool" if case.op == "max" else "AveragePool", window
     if case.call == "reduce":
-        return (f"Reduce{case.op.title()}", {"keepdims": 0}) if case.op in _REDUCTIONS else None
+        return (f"Reduce{case.op.title()}", {"keepdims": 0}) if case.op in REDUCTIONS else None
     if case.op not in _NODES or case.call.endswith("backward"):
         return None
     return _NODES[case.op], _ATTRIBUTES.get(case.op, {})

@@ -12,20 +12,15 @@ from torch.nn import functional
 import rlxops as rx
 from rlxops_tools.bench import chains
 from rlxops_tools.bench.cases import Case
+from rlxops_tools.bench.peers.array_api import ON_INTEGERS, REDUCTIONS
 from rlxops_tools.bench.peers.contender import Contender, Work, waiting
 
 _SAME = """relu sigmoid tanh exp log sqrt rsqrt neg abs sin cos tan atan round floor ceil sign erf
     add sub mul div pow atan2 eq ne lt le gt ge"""
 _LAYERS = "gelu silu softplus elu hard_swish hard_sigmoid mish softsign log_sigmoid"
 _RENAMED = {"recip": "reciprocal", "max": "maximum", "min": "minimum", "mod": "fmod"}
-_ON_INTEGERS = {
-    "bit_and": "bitwise_and",
-    "bit_or": "bitwise_or",
-    "bit_xor": "bitwise_xor",
-    "shl": "bitwise_left_shift",
-    "shr": "bitwise_right_shift",
-}
-_REDUCTIONS = {"sum": "sum", "mean": "mean", "max": "amax", "min": "amin", "prod": "prod"}
+# torch.max and torch.min would find the indices too.
+_REDUCTIONS = {op: op for op in REDUCTIONS} | {"max": "amax", "min": "amin"}
 _ELEMENTWISE = {
     **{name: getattr(torch, _RENAMED.get(name, name)) for name in (*_SAME.split(), *_RENAMED)},
     **{name: getattr(functional, name.replace("_", "")) for name in _LAYERS.split()},
@@ -49,8 +44,8 @@ def function_for(case: Case) -> Callable[..., Any] | None:
             return None
         axis = {} if case.options["axis"] is None else {"dim": case.options["axis"]}
         return functools.partial(getattr(torch, _REDUCTIONS[case.op]), **axis)
-    if case.op in _ON_INTEGERS and not case.call.endswith("backward"):
-        whole = getattr(torch, _ON_INTEGERS[case.op])
+    if case.op in ON_INTEGERS and not case.call.endswith("backward"):
+        whole = getattr(torch, ON_INTEGERS[case.op])
         return lambda a, b: whole(a.int(), b.int()).to(a.dtype)
     return _ELEMENTWISE.get(case.op)
 

@@ -1,11 +1,11 @@
 """The parts of a sweep that have passed, kept on disk so that a stopped run can go on."""
 
 import json
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from rlxops._files import write_whole
 from rlxops.errors import ArgumentError
 from rlxops_tools.parity.cases import Worst
 
@@ -57,14 +57,7 @@ class State:
     def _write(self) -> None:
         passed = {part: asdict(self.passed[part]) for part in sorted(self.passed)}
         text = json.dumps({"version": VERSION, "subject": self._subject, "passed": passed})
-        scratch = self._path.with_name(f".{self._path.name}.{os.getpid()}")
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            # Whole or not at all, whenever the process is killed.
-            with scratch.open("w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            scratch.replace(self._path)
+            write_whole(self._path, text.encode())
         except OSError as error:
             raise StateError(f"cannot write {self._path}: {error.strerror}") from error
