@@ -2,7 +2,9 @@
 #include "build.h"
 
 // The same for every instruction set, since the grouping decides how a sum rounds.
-enum { FOLD_LANES = 32, LINE_LANES = 8 };
+enum { FOLD_LANES = 32, LINE_STEP = 16 };
+// A line's totals fill the widest machine vector.
+#define LINE_LANES(total_type) (sizeof(total_type) > sizeof(float) ? LINE_STEP / 2 : LINE_STEP)
 
 #define NO_FINISH(total, size) ((void)(size), (total))
 
@@ -25,8 +27,18 @@ enum { FOLD_LANES = 32, LINE_LANES = 8 };
         totals[i] = total;                                                                  \
     }
 
-#define JOIN_LINE(line, join) \
-    lanes[line][lane] = join(join(lanes[line][lane], values[line][done + lane]), values[line][done + LINE_LANES + lane]);
+// Widened in a loop of their own, or else the narrower type would set the vectors' length.
+#define JOIN_LINE(line, total_type, join)                                                   \
+    if ((int)width == LINE_STEP) {                                                          \
+        _Pragma("GCC unroll 1") for (int lane = 0; lane < width; lane++)                    \
+            lanes[line][lane] = join(lanes[line][lane], values[line][done + lane]);         \
+    } else {                                                                                \
+        total_type wide[LINE_STEP];                                                         \
+        for (int lane = 0; lane < LINE_STEP; lane++) wide[lane] = values[line][done + lane]; \
+        for (int part = 0; part < LINE_STEP; part += width)                                 \
+            _Pragma("GCC unroll 1") for (int lane = 0; lane < width; lane++)                \
+                lanes[line][lane] = join(lanes[line][lane], wide[part + lane]);             \
+    }
 
 #define SLIDE_UNROLLED(taps, stride, join)                                                  \
     for (size_t i = 0; i < count; i++) {                                                    \
@@ -50,7 +62,7 @@ enum { FOLD_LANES = 32, LINE_LANES = 8 };
     }                                                                                       \
     JOIN_EACH(name##_adding, value_type, total_type, join)                                  \
     JOIN_EACH(name##_merging, total_type, total_type, join)                                 \
-    static void name##_ending(total_type *total, total_type *lanes, size_t count) {         \
+    static inline void name##_ending(total_type *total, total_type *lanes, size_t count) {         \
         for (size_t half = count / 2; half; half /= 2) name##_merging(lanes, lanes + half, half); \
         *total = join(*total, lanes[0]);                                                    \
     }                                                                                       \
@@ -78,15 +90,16 @@ enum { FOLD_LANES = 32, LINE_LANES = 8 };
     }                                                                                       \
     static void name##_folding_lines(void *to, const void *const lines[LINES], size_t count) { \
         const value_type *const values[LINES] = {lines[0], lines[1], lines[2], lines[3]};   \
-        total_type lanes[LINES][LINE_LANES], *totals = to;                                  \
+        enum { width = LINE_LANES(total_type) };                                            \
+        total_type lanes[LINES][width], *totals = to;                                       \
         size_t done = 0;                                                                    \
-        if (IS_SINGLE(value_type) && count >= 2 * LINE_LANES) {                             \
-            name##_starting(lanes, LINES * LINE_LANES);                                     \
-            for (; done + 2 * LINE_LANES <= count; done += 2 * LINE_LANES)                  \
-                for (size_t lane = 0; lane < LINE_LANES; lane++) {                          \
-                    JOIN_LINE(0, join) JOIN_LINE(1, join) JOIN_LINE(2, join) JOIN_LINE(3, join) \
-                }                                                                           \
-            for (int line = 0; line < LINES; line++) name##_ending(totals + line, lanes[line], LINE_LANES); \
+        if (IS_SINGLE(value_type) && count >= LINE_STEP) {                                  \
+            name##_starting(lanes, LINES * width);                                          \
+            for (; done + LINE_STEP <= count; done += LINE_STEP) {                          \
+                JOIN_LINE(0, total_type, join) JOIN_LINE(1, total_type, join)               \
+                JOIN_LINE(2, total_type, join) JOIN_LINE(3, total_type, join)               \
+            }                                                                               \
+            for (int line = 0; line < LINES; line++) name##_ending(totals + line, lanes[line], width); \
         }                                                                                   \
         for (int line = 0; line < LINES && done < count; line++)                            \
             name##_folding(totals + line, values[line] + done, count - done);               \

@@ -18,6 +18,8 @@
     typedef uint32_t N_u32 __attribute__((vector_size(bytes))); \
     typedef N_i32 N_mask;
 
+enum { V_PARTS = 4 };
+
 #include SIMD_HEADER
 
 enum { V_LANES = V_PARTS * N_LANES };
@@ -30,12 +32,8 @@ typedef struct { N_mask part[V_PARTS]; } V_mask;
 
 // Written out, since thousands of inlined loops take the compiler a minute to unroll.
 #define IN_PART(index, ...) { enum { Part = index }; __VA_ARGS__; }
-#if V_PARTS == 2
-#define EACH_PART(...) IN_PART(0, __VA_ARGS__) IN_PART(1, __VA_ARGS__)
-#elif V_PARTS == 4
 #define EACH_PART(...) \
     IN_PART(0, __VA_ARGS__) IN_PART(1, __VA_ARGS__) IN_PART(2, __VA_ARGS__) IN_PART(3, __VA_ARGS__)
-#endif
 #define V_EACH_LANE for (int Part = 0; Part < V_PARTS; Part++) for (int Lane = 0; Lane < N_LANES; Lane++)
 #define V_LANE(vector) (vector).part[Part][Lane]
 #define V_rarely(condition) __builtin_expect(condition, 0)

@@ -2,7 +2,6 @@
 #include <immintrin.h>
 
 DECLARE_MACHINE_VECTORS(32)
-#define V_PARTS 4
 
 V_INLINE N_f32 N_fma(N_f32 a, N_f32 b, N_f32 c) { return _mm256_fmadd_ps(a, b, c); }
 V_INLINE N_f32 N_sqrt(N_f32 a) { return _mm256_sqrt_ps(a); }

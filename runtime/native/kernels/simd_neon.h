@@ -2,7 +2,6 @@
 #include <arm_neon.h>
 
 DECLARE_MACHINE_VECTORS(16)
-#define V_PARTS 4
 
 V_INLINE N_f32 N_fma(N_f32 a, N_f32 b, N_f32 c) { return vfmaq_f32(c, a, b); }
 V_INLINE N_f32 N_sqrt(N_f32 a) { return vsqrtq_f32(a); }
