@@ -280,7 +280,8 @@ functions:
       b: |
         power = a ** b
         root = a ** (b / 2)
-        slope = power * log(a) if a == 0 or 2 ** -1022 < power < inf else root * log(a) * root
+        at_once = a == 0 or a == inf or 2 ** -1022 < power < inf
+        slope = power * log(a) if at_once else root * log(a) * root
         return 0 if a == 0 and b >= 0 else slope
     kernel: |
       m, n = long_power(abs(a), b, 0)
@@ -356,13 +357,21 @@ functions:
       b_scaled = rounded(b * scale)
       return fma(a_scaled, a_scaled, b_scaled * b_scaled), scale
 
+  over_hypot:
+    summary: a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
+    args: [a, b]
+    formula: |
+      size = abs(a) + abs(b)
+      scale = 0.25 if size > 2 ** 60 else 2 ** 60 if size < 2 ** -60 else 1
+      return 0 if a == 0 else a * scale / hypot(a * scale, b * scale)
+
   hypot:
     summary: sqrt(a * a + b * b), without overflow or underflow on the way.
     args: [a, b]
     libm: hypot
     grad:
-      a: 0 if a == 0 else a / hypot(a, b)
-      b: 0 if b == 0 else b / hypot(a, b)
+      a: over_hypot(a, b)
+      b: over_hypot(b, a)
     kernel: |
       total, scale = scaled_square_sum(a, b)
       return inf if abs(a) == inf or abs(b) == inf else sqrt(total) / scale
@@ -526,11 +535,15 @@ functions:
     libm: atan2
     grad:
       a: |
-        radius = nan if isnan(a) or isnan(b) else hypot(a, b)
-        return 0 if radius == 0 or radius == inf else b / radius / radius
+        size = abs(a) + abs(b)
+        scale = 2 ** -520 if size > 2 ** 500 else 2 ** 600 if size < 2 ** -480 else 1
+        total = a * scale * (a * scale) + b * scale * (b * scale)
+        return 0 if total == 0 or total == inf else b * scale / total * scale
       b: |
-        radius = nan if isnan(a) or isnan(b) else hypot(a, b)
-        return 0 if radius == 0 or radius == inf else -a / radius / radius
+        size = abs(a) + abs(b)
+        scale = 2 ** -520 if size > 2 ** 500 else 2 ** 600 if size < 2 ** -480 else 1
+        total = a * scale * (a * scale) + b * scale * (b * scale)
+        return 0 if total == 0 or total == inf else -a * scale / total * scale
     kernel: |
       angle = first_quadrant_angle(abs(a), abs(b))
       # Two zeros or two infinities have no ratio.

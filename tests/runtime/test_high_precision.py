@@ -66,6 +66,30 @@ def test_binary_derivatives_over_the_whole_float64_range(op):
         ulp.assert_accurate(got, want, a, b)
 
 
+def pairs_at_the_ends(dtype):
+    info = np.finfo(dtype)
+    sizes = [info.smallest_subnormal * n for n in (1, 3, 1 << 20)] + [1e-10, 1, info.max * 0.75]
+    return (grid.ravel() for grid in np.meshgrid(*[np.array([*sizes, info.max], dtype)] * 2))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_derivatives_where_the_radius_is_subnormal_or_overflows(dtype):
+    a, b = pairs_at_the_ends(dtype)
+    points = [(mp.mpf(float(m)), mp.mpf(float(n))) for m, n in zip(a, b, strict=True)]
+    turning = np.array([SLOPES["atan2"](*point) for point in points], float)
+    growing = np.array([(m / mp.hypot(m, n), n / mp.hypot(m, n)) for m, n in points], float)
+    got = [
+        *rx.binary_backward("atan2", a, b, 1),
+        *rx.fuse("hypot(a, b)").backward(1, a, b).values(),
+    ]
+    for each, want in zip(got, [*turning.T, *growing.T], strict=True):
+        ulp.assert_accurate(each, want, a, b)
+
+
+def test_a_power_of_infinity_has_no_slope_however_small_the_negative_exponent():
+    assert np.isnan(rx.binary_backward("pow", np.inf, [-5e-324, -1], 1)[1]).all()
+
+
 def test_the_error_measure_sees_each_kind_of_fault():
     largest = float(np.finfo(np.float32).max)
     cases = [

@@ -696,6 +696,13 @@ __device__ inline float rlx_hypot(float a, float b) {
     return fabsf(a) == __uint_as_float(0x7F800000u) || fabsf(b) == __uint_as_float(0x7F800000u) ? __uint_as_float(0x7F800000u) : sqrtf(total) / scale;
 }
 
+// a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
+__device__ inline float rlx_over_hypot(float a, float b) {
+    float size = fabsf(a) + fabsf(b);
+    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a == 0.0f ? 0.0f : a * scale / rlx_hypot(a * scale, b * scale);
+}
+
 // The error function.
 __device__ inline float rlx_erf(float x) {
     float size = rlx_prim_min_f32(fabsf(x), 4.0f);
@@ -1201,11 +1208,23 @@ __device__ inline float rlx_mod_grad_b(float a, float b) {
 }
 
 __device__ inline float rlx_hypot_grad_a(float a, float b) {
-    return a == 0.0f ? 0.0f : a / rlx_hypot(a, b);
+    return rlx_over_hypot(a, b);
 }
 
 __device__ inline float rlx_hypot_grad_b(float a, float b) {
-    return b == 0.0f ? 0.0f : b / rlx_hypot(a, b);
+    return rlx_over_hypot(b, a);
+}
+
+__device__ inline float rlx_over_hypot_grad_a(float a, float b) {
+    float size = fabsf(a) + fabsf(b);
+    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a == 0.0f ? 0.0f : (scale - a * scale / rlx_hypot(a * scale, b * scale) * (rlx_hypot_grad_a(a * scale, b * scale) * scale)) / rlx_hypot(a * scale, b * scale);
+}
+
+__device__ inline float rlx_over_hypot_grad_b(float a, float b) {
+    float size = fabsf(a) + fabsf(b);
+    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a == 0.0f ? 0.0f : -(a * scale / rlx_hypot(a * scale, b * scale) * (rlx_hypot_grad_b(a * scale, b * scale) * scale)) / rlx_hypot(a * scale, b * scale);
 }
 
 __device__ inline float rlx_erf_grad(float x) {
@@ -1970,6 +1989,12 @@ __device__ inline double rlx_hypot_f64(double a, double b) {
     return hypot(a, b);
 }
 
+__device__ inline double rlx_over_hypot_f64(double a, double b) {
+    double size = fabs(a) + fabs(b);
+    double scale = size > 1.152921504606847e+18 ? 0.25 : size < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
+    return a == 0.0 ? 0.0 : a * scale / rlx_hypot_f64(a * scale, b * scale);
+}
+
 __device__ inline double rlx_erf_f64(double x) {
     return erf(x);
 }
@@ -2230,7 +2255,8 @@ __device__ inline double rlx_pow_grad_a_f64(double a, double b) {
 __device__ inline double rlx_pow_grad_b_f64(double a, double b) {
     double power = rlx_pow_f64(a, b);
     double root = rlx_pow_f64(a, b / 2.0);
-    double slope = a == 0.0 || (2.2250738585072014e-308 < power && power < (double)__uint_as_float(0x7F800000u)) ? power * rlx_log_f64(a) : root * rlx_log_f64(a) * root;
+    bool at_once = a == 0.0 || a == (double)__uint_as_float(0x7F800000u) || (2.2250738585072014e-308 < power && power < (double)__uint_as_float(0x7F800000u));
+    double slope = at_once ? power * rlx_log_f64(a) : root * rlx_log_f64(a) * root;
     return a == 0.0 && b >= 0.0 ? 0.0 : slope;
 }
 
@@ -2245,11 +2271,23 @@ __device__ inline double rlx_mod_grad_b_f64(double a, double b) {
 }
 
 __device__ inline double rlx_hypot_grad_a_f64(double a, double b) {
-    return a == 0.0 ? 0.0 : a / rlx_hypot_f64(a, b);
+    return rlx_over_hypot_f64(a, b);
 }
 
 __device__ inline double rlx_hypot_grad_b_f64(double a, double b) {
-    return b == 0.0 ? 0.0 : b / rlx_hypot_f64(a, b);
+    return rlx_over_hypot_f64(b, a);
+}
+
+__device__ inline double rlx_over_hypot_grad_a_f64(double a, double b) {
+    double size = fabs(a) + fabs(b);
+    double scale = size > 1.152921504606847e+18 ? 0.25 : size < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
+    return a == 0.0 ? 0.0 : (scale - a * scale / rlx_hypot_f64(a * scale, b * scale) * (rlx_hypot_grad_a_f64(a * scale, b * scale) * scale)) / rlx_hypot_f64(a * scale, b * scale);
+}
+
+__device__ inline double rlx_over_hypot_grad_b_f64(double a, double b) {
+    double size = fabs(a) + fabs(b);
+    double scale = size > 1.152921504606847e+18 ? 0.25 : size < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
+    return a == 0.0 ? 0.0 : -(a * scale / rlx_hypot_f64(a * scale, b * scale) * (rlx_hypot_grad_b_f64(a * scale, b * scale) * scale)) / rlx_hypot_f64(a * scale, b * scale);
 }
 
 __device__ inline double rlx_erf_grad_f64(double x) {
@@ -2278,13 +2316,17 @@ __device__ inline double rlx_atan_grad_f64(double x) {
 }
 
 __device__ inline double rlx_atan2_grad_a_f64(double a, double b) {
-    double radius = rlx_prim_isnan_f64(a) || rlx_prim_isnan_f64(b) ? (double)__uint_as_float(0x7FC00000u) : rlx_hypot_f64(a, b);
-    return radius == 0.0 || radius == (double)__uint_as_float(0x7F800000u) ? 0.0 : b / radius / radius;
+    double size = fabs(a) + fabs(b);
+    double scale = size > 3.273390607896142e+150 ? 2.913414348125081e-157 : size < 3.2033329522929615e-145 ? 4.149515568880993e+180 : 1.0;
+    double total = a * scale * (a * scale) + b * scale * (b * scale);
+    return total == 0.0 || total == (double)__uint_as_float(0x7F800000u) ? 0.0 : b * scale / total * scale;
 }
 
 __device__ inline double rlx_atan2_grad_b_f64(double a, double b) {
-    double radius = rlx_prim_isnan_f64(a) || rlx_prim_isnan_f64(b) ? (double)__uint_as_float(0x7FC00000u) : rlx_hypot_f64(a, b);
-    return radius == 0.0 || radius == (double)__uint_as_float(0x7F800000u) ? 0.0 : -a / radius / radius;
+    double size = fabs(a) + fabs(b);
+    double scale = size > 3.273390607896142e+150 ? 2.913414348125081e-157 : size < 3.2033329522929615e-145 ? 4.149515568880993e+180 : 1.0;
+    double total = a * scale * (a * scale) + b * scale * (b * scale);
+    return total == 0.0 || total == (double)__uint_as_float(0x7F800000u) ? 0.0 : -a * scale / total * scale;
 }
 
 __device__ inline double rlx_gelu_grad_f64(double x) {

@@ -623,6 +623,13 @@ float rlx_hypot(float a, float b) {
     return rlx_prim_eq_f32(abs(a), uintBitsToFloat(0x7F800000u)) || rlx_prim_eq_f32(abs(b), uintBitsToFloat(0x7F800000u)) ? uintBitsToFloat(0x7F800000u) : rlx_prim_div_f32(sqrt(total), scale);
 }
 
+// a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
+float rlx_over_hypot(float a, float b) {
+    float size = abs(a) + abs(b);
+    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
+    return rlx_prim_eq_f32(a, 0.0) ? 0.0 : rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale));
+}
+
 // The error function.
 float rlx_erf(float x) {
     float size = rlx_prim_min_f32(abs(x), 4.0);
@@ -1122,11 +1129,23 @@ float rlx_mod_grad_b(float a, float b) {
 }
 
 float rlx_hypot_grad_a(float a, float b) {
-    return rlx_prim_eq_f32(a, 0.0) ? 0.0 : rlx_prim_div_f32(a, rlx_hypot(a, b));
+    return rlx_over_hypot(a, b);
 }
 
 float rlx_hypot_grad_b(float a, float b) {
-    return rlx_prim_eq_f32(b, 0.0) ? 0.0 : rlx_prim_div_f32(b, rlx_hypot(a, b));
+    return rlx_over_hypot(b, a);
+}
+
+float rlx_over_hypot_grad_a(float a, float b) {
+    float size = abs(a) + abs(b);
+    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
+    return rlx_prim_eq_f32(a, 0.0) ? 0.0 : rlx_prim_div_f32(scale - rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_a(a * scale, b * scale) * scale), rlx_hypot(a * scale, b * scale));
+}
+
+float rlx_over_hypot_grad_b(float a, float b) {
+    float size = abs(a) + abs(b);
+    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
+    return rlx_prim_eq_f32(a, 0.0) ? 0.0 : rlx_prim_div_f32(-(rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_b(a * scale, b * scale) * scale)), rlx_hypot(a * scale, b * scale));
 }
 
 float rlx_erf_grad(float x) {

@@ -605,6 +605,13 @@ inline float rlx_hypot(float a, float b) {
     return metal::fabs(a) == as_type<float>(0x7F800000u) || metal::fabs(b) == as_type<float>(0x7F800000u) ? as_type<float>(0x7F800000u) : rlx_prim_div_f32(metal::sqrt(total), scale);
 }
 
+// a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
+inline float rlx_over_hypot(float a, float b) {
+    float size = metal::fabs(a) + metal::fabs(b);
+    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a == 0.0f ? 0.0f : rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale));
+}
+
 // The error function.
 inline float rlx_erf(float x) {
     float size = rlx_prim_min_f32(metal::fabs(x), 4.0f);
@@ -1114,11 +1121,23 @@ inline float rlx_mod_grad_b(float a, float b) {
 }
 
 inline float rlx_hypot_grad_a(float a, float b) {
-    return a == 0.0f ? 0.0f : rlx_prim_div_f32(a, rlx_hypot(a, b));
+    return rlx_over_hypot(a, b);
 }
 
 inline float rlx_hypot_grad_b(float a, float b) {
-    return b == 0.0f ? 0.0f : rlx_prim_div_f32(b, rlx_hypot(a, b));
+    return rlx_over_hypot(b, a);
+}
+
+inline float rlx_over_hypot_grad_a(float a, float b) {
+    float size = metal::fabs(a) + metal::fabs(b);
+    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a == 0.0f ? 0.0f : rlx_prim_div_f32(scale - rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_a(a * scale, b * scale) * scale), rlx_hypot(a * scale, b * scale));
+}
+
+inline float rlx_over_hypot_grad_b(float a, float b) {
+    float size = metal::fabs(a) + metal::fabs(b);
+    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a == 0.0f ? 0.0f : rlx_prim_div_f32(-(rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_b(a * scale, b * scale) * scale)), rlx_hypot(a * scale, b * scale));
 }
 
 inline float rlx_erf_grad(float x) {

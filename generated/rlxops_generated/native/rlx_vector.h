@@ -508,6 +508,13 @@ V_INLINE V_f32 rlx_vector_hypot(V_f32 a, V_f32 b) {
     return V_select_f32(V_either_bool(V_eq_f32(V_abs_f32(a), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_eq_f32(V_abs_f32(b), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)), V_div_f32(V_sqrt_f32(total), scale));
 }
 
+// a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
+V_INLINE V_f32 rlx_vector_over_hypot(V_f32 a, V_f32 b) {
+    V_f32 size = V_add_f32(V_abs_f32(a), V_abs_f32(b));
+    V_f32 scale = V_select_f32(V_gt_f32(size, V_splat_f32(1.1529215e+18f)), V_splat_f32(0.25f), V_select_f32(V_lt_f32(size, V_splat_f32(8.6736174e-19f)), V_splat_f32(1.1529215e+18f), V_splat_f32(1.0f)));
+    return V_select_f32(V_eq_f32(a, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(V_mul_f32(a, scale), rlx_vector_hypot(V_mul_f32(a, scale), V_mul_f32(b, scale))));
+}
+
 // The error function.
 V_INLINE V_f32 rlx_vector_erf(V_f32 x) {
     V_f32 size = V_at_most(V_abs_f32(x), V_splat_f32(4.0f));
@@ -1046,11 +1053,23 @@ V_INLINE V_f32 rlx_vector_mod_grad_b(V_f32 a, V_f32 b) {
 }
 
 V_INLINE V_f32 rlx_vector_hypot_grad_a(V_f32 a, V_f32 b) {
-    return V_select_f32(V_eq_f32(a, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(a, rlx_vector_hypot(a, b)));
+    return rlx_vector_over_hypot(a, b);
 }
 
 V_INLINE V_f32 rlx_vector_hypot_grad_b(V_f32 a, V_f32 b) {
-    return V_select_f32(V_eq_f32(b, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(b, rlx_vector_hypot(a, b)));
+    return rlx_vector_over_hypot(b, a);
+}
+
+V_INLINE V_f32 rlx_vector_over_hypot_grad_a(V_f32 a, V_f32 b) {
+    V_f32 size = V_add_f32(V_abs_f32(a), V_abs_f32(b));
+    V_f32 scale = V_select_f32(V_gt_f32(size, V_splat_f32(1.1529215e+18f)), V_splat_f32(0.25f), V_select_f32(V_lt_f32(size, V_splat_f32(8.6736174e-19f)), V_splat_f32(1.1529215e+18f), V_splat_f32(1.0f)));
+    return V_select_f32(V_eq_f32(a, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(V_sub_f32(scale, V_mul_f32(V_div_f32(V_mul_f32(a, scale), rlx_vector_hypot(V_mul_f32(a, scale), V_mul_f32(b, scale))), V_mul_f32(rlx_vector_hypot_grad_a(V_mul_f32(a, scale), V_mul_f32(b, scale)), scale))), rlx_vector_hypot(V_mul_f32(a, scale), V_mul_f32(b, scale))));
+}
+
+V_INLINE V_f32 rlx_vector_over_hypot_grad_b(V_f32 a, V_f32 b) {
+    V_f32 size = V_add_f32(V_abs_f32(a), V_abs_f32(b));
+    V_f32 scale = V_select_f32(V_gt_f32(size, V_splat_f32(1.1529215e+18f)), V_splat_f32(0.25f), V_select_f32(V_lt_f32(size, V_splat_f32(8.6736174e-19f)), V_splat_f32(1.1529215e+18f), V_splat_f32(1.0f)));
+    return V_select_f32(V_eq_f32(a, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(V_neg_f32(V_mul_f32(V_div_f32(V_mul_f32(a, scale), rlx_vector_hypot(V_mul_f32(a, scale), V_mul_f32(b, scale))), V_mul_f32(rlx_vector_hypot_grad_b(V_mul_f32(a, scale), V_mul_f32(b, scale)), scale))), rlx_vector_hypot(V_mul_f32(a, scale), V_mul_f32(b, scale))));
 }
 
 V_INLINE V_f32 rlx_vector_erf_grad(V_f32 x) {

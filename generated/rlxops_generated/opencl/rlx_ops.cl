@@ -638,6 +638,13 @@ static inline float rlx_hypot(float a, float b) {
     return select(sqrt(total) / scale, as_float(0x7F800000u), (int)(fabs(a) == as_float(0x7F800000u) || fabs(b) == as_float(0x7F800000u)));
 }
 
+// a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
+static inline float rlx_over_hypot(float a, float b) {
+    float size = fabs(a) + fabs(b);
+    float scale = select(select(1.0f, 1.1529215e+18f, (int)(size < 8.6736174e-19f)), 0.25f, (int)(size > 1.1529215e+18f));
+    return select(a * scale / rlx_hypot(a * scale, b * scale), 0.0f, (int)(a == 0.0f));
+}
+
 // The error function.
 static inline float rlx_erf(float x) {
     float size = rlx_prim_min_f32(fabs(x), 4.0f);
@@ -1155,11 +1162,23 @@ static inline float rlx_mod_grad_b(float a, float b) {
 }
 
 static inline float rlx_hypot_grad_a(float a, float b) {
-    return select(a / rlx_hypot(a, b), 0.0f, (int)(a == 0.0f));
+    return rlx_over_hypot(a, b);
 }
 
 static inline float rlx_hypot_grad_b(float a, float b) {
-    return select(b / rlx_hypot(a, b), 0.0f, (int)(b == 0.0f));
+    return rlx_over_hypot(b, a);
+}
+
+static inline float rlx_over_hypot_grad_a(float a, float b) {
+    float size = fabs(a) + fabs(b);
+    float scale = select(select(1.0f, 1.1529215e+18f, (int)(size < 8.6736174e-19f)), 0.25f, (int)(size > 1.1529215e+18f));
+    return select((scale - a * scale / rlx_hypot(a * scale, b * scale) * (rlx_hypot_grad_a(a * scale, b * scale) * scale)) / rlx_hypot(a * scale, b * scale), 0.0f, (int)(a == 0.0f));
+}
+
+static inline float rlx_over_hypot_grad_b(float a, float b) {
+    float size = fabs(a) + fabs(b);
+    float scale = select(select(1.0f, 1.1529215e+18f, (int)(size < 8.6736174e-19f)), 0.25f, (int)(size > 1.1529215e+18f));
+    return select(-(a * scale / rlx_hypot(a * scale, b * scale) * (rlx_hypot_grad_b(a * scale, b * scale) * scale)) / rlx_hypot(a * scale, b * scale), 0.0f, (int)(a == 0.0f));
 }
 
 static inline float rlx_erf_grad(float x) {

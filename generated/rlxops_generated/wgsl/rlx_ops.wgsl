@@ -623,6 +623,13 @@ fn rlx_hypot(a: f32, b: f32) -> f32 {
     return select(rlx_prim_div_f32(sqrt(total), scale), rlx_prim_from_bits_u32(0x7F800000u), rlx_prim_eq_f32(abs(a), rlx_prim_from_bits_u32(0x7F800000u)) || rlx_prim_eq_f32(abs(b), rlx_prim_from_bits_u32(0x7F800000u)));
 }
 
+// a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
+fn rlx_over_hypot(a: f32, b: f32) -> f32 {
+    var size: f32 = abs(a) + abs(b);
+    var scale: f32 = select(select(1.0f, 1.1529215e+18f, rlx_prim_lt_f32(size, 8.6736174e-19f)), 0.25f, rlx_prim_gt_f32(size, 1.1529215e+18f));
+    return select(rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)), 0.0f, rlx_prim_eq_f32(a, 0.0f));
+}
+
 // The error function.
 fn rlx_erf(x: f32) -> f32 {
     var size: f32 = rlx_prim_min_f32(abs(x), 4.0f);
@@ -1122,11 +1129,23 @@ fn rlx_mod_grad_b(a: f32, b: f32) -> f32 {
 }
 
 fn rlx_hypot_grad_a(a: f32, b: f32) -> f32 {
-    return select(rlx_prim_div_f32(a, rlx_hypot(a, b)), 0.0f, rlx_prim_eq_f32(a, 0.0f));
+    return rlx_over_hypot(a, b);
 }
 
 fn rlx_hypot_grad_b(a: f32, b: f32) -> f32 {
-    return select(rlx_prim_div_f32(b, rlx_hypot(a, b)), 0.0f, rlx_prim_eq_f32(b, 0.0f));
+    return rlx_over_hypot(b, a);
+}
+
+fn rlx_over_hypot_grad_a(a: f32, b: f32) -> f32 {
+    var size: f32 = abs(a) + abs(b);
+    var scale: f32 = select(select(1.0f, 1.1529215e+18f, rlx_prim_lt_f32(size, 8.6736174e-19f)), 0.25f, rlx_prim_gt_f32(size, 1.1529215e+18f));
+    return select(rlx_prim_div_f32(scale - rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_a(a * scale, b * scale) * scale), rlx_hypot(a * scale, b * scale)), 0.0f, rlx_prim_eq_f32(a, 0.0f));
+}
+
+fn rlx_over_hypot_grad_b(a: f32, b: f32) -> f32 {
+    var size: f32 = abs(a) + abs(b);
+    var scale: f32 = select(select(1.0f, 1.1529215e+18f, rlx_prim_lt_f32(size, 8.6736174e-19f)), 0.25f, rlx_prim_gt_f32(size, 1.1529215e+18f));
+    return select(rlx_prim_div_f32(-(rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_b(a * scale, b * scale) * scale)), rlx_hypot(a * scale, b * scale)), 0.0f, rlx_prim_eq_f32(a, 0.0f));
 }
 
 fn rlx_erf_grad(x: f32) -> f32 {
