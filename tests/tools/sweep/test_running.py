@@ -162,13 +162,15 @@ def test_what_a_cell_leaves_running_is_ended(bench):
     bench.wait_until_gone(bench.sleepers(1))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_ends_every_group_and_stores_no_failure(bench, number):
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
+)
+def test_an_interrupt_ends_every_group_and_stores_no_failure(bench, number, status):
     bench.program(bench.HANGS)
     with started(bench, "--jobs", 2, "--results", "out") as sweep:
         sleepers = bench.sleepers(2)
         sweep.send_signal(number)
-        assert (sweep.wait(), sweep.stderr.read()) == (130, b"")
+        assert (sweep.wait(), sweep.stderr.read()) == (status, b"")
     bench.wait_until_gone(sleepers)
     assert len(bench.runs()) == 2 and not list(bench.folder.glob("out/*/cells/*"))
 
@@ -195,11 +197,22 @@ def test_on_a_dask_cluster(bench):
         assert {c["shrunk"]["id"] for c in report["cells"] if c["shrunk"]} == {"large/A=1,C=y"}
         assert {int(c["outcome"]["stdout"]) for c in report["cells"]} == {cluster.workers[0].pid}
         bench.program(bench.HANGS)
-        with started(bench, "--scheduler", cluster.scheduler_address) as sweep:
-            sleepers = bench.sleepers(2)
-            sweep.send_signal(signal.SIGINT)
-            assert sweep.wait() == 130
-        bench.wait_until_gone(sleepers)
+        for count, number, status in ((2, signal.SIGINT, 130), (4, signal.SIGKILL, -9)):
+            with started(bench, "--scheduler", cluster.scheduler_address) as sweep:
+                sleepers = bench.sleepers(count)
+                sweep.send_signal(number)
+                assert sweep.wait() == status
+            bench.wait_until_gone(sleepers)
+
+
+def test_a_lack_of_files_is_no_failure_of_a_cell(bench):
+    bench.program("time.sleep(5)")
+    command = [sys.executable, "-m", "rlxops_tools", *bench.words("--jobs", 2, "--results", "out")]
+    done = subprocess.run(
+        ["sh", "-c", 'ulimit -n 10; exec "$@"', "sh", *command], capture_output=True
+    )
+    assert (done.returncode, done.stdout) == (2, b"") and b"try fewer --jobs" in done.stderr
+    assert not list(bench.folder.glob("out/*/cells/*"))
 
 
 @pytest.mark.parametrize(

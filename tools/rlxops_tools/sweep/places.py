@@ -3,11 +3,12 @@
 import contextlib
 import functools
 import importlib
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from rlxops_tools.sweep import SweepError, process
-from rlxops_tools.sweep.process import Job, Outcome, StoppedError
+from rlxops_tools.sweep.process import Job, Outcome
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
@@ -16,7 +17,8 @@ _WORKER_SECONDS = 60
 class Place(NamedTuple):
     # Waits for the outcome. Many threads call it.
     run: Callable[[Job], Outcome]
-    stop: Callable[[str], object]
+    # Ends the cells that run, and lets no more start.
+    stop: Callable[[], object]
     # How many cells run at once.
     slots: int
 
@@ -24,7 +26,8 @@ class Place(NamedTuple):
 @contextlib.contextmanager
 def opened(scheduler: str | None, jobs: int | None) -> Iterator[Place]:
     if scheduler is None:
-        yield Place(process.run, process.stop, jobs or 1)
+        stopped = threading.Event()
+        yield Place(lambda job: process.run(job, stopped.is_set), stopped.set, jobs or 1)
         return
     try:
         distributed = importlib.import_module("distributed")
@@ -41,29 +44,26 @@ def opened(scheduler: str | None, jobs: int | None) -> Iterator[Place]:
 def _cluster(client: Any, jobs: int | None) -> Place:
     try:
         client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-        client.run(exec, f"import {process.__name__}")
+        client.run(exec, f"import {__name__}")
     except TimeoutError as error:
         raise SweepError(f"the cluster has had no worker for {_WORKER_SECONDS} s") from error
     except ImportError as error:
         raise SweepError(f"each worker needs rlxops installed: {error}") from error
     slots = jobs or sum(client.nthreads().values())
-    return Place(functools.partial(_submit, client), functools.partial(_stop, client), slots)
+    return Place(functools.partial(_submit, client), client.close, slots)
 
 
 def _submit(client: Any, job: Job) -> Outcome:
     try:
         # In a closure, or Dask would take the dataclass apart.
-        outcome: Outcome = client.submit(functools.partial(process.run, job), pure=False).result()
-    except StoppedError:
-        raise
+        outcome: Outcome = client.submit(functools.partial(_on_worker, job), pure=False).result()
     except Exception as error:
         raise SweepError(f"the cluster lost a cell: {type(error).__name__}: {error}") from error
     return outcome
 
 
-def _stop(client: Any, sweep: str) -> None:
-    # With the scheduler gone, each cell still ends at its time-out.
-    with contextlib.suppress(Exception):
-        client.run(process.stop, sweep, on_error="ignore")
-    # Wakes the threads that wait for cells which no worker has taken.
-    client.close()
+def _on_worker(job: Job) -> Outcome:
+    """Dask cancels the tasks of a client that has closed or died, but lets them run on."""
+    worker = importlib.import_module("distributed").get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return process.run(job, lambda: task.state == "cancelled")

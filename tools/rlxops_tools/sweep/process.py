@@ -7,16 +7,18 @@ import shlex
 import signal
 import subprocess
 import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from rlxops import env
+from rlxops_tools.sweep import SweepError
 from rlxops_tools.sweep.watching import Watcher
 
 _POLL_SECONDS = 0.05
 # How long a command's children may go on writing after it has ended.
 _GRACE_SECONDS = 1.0
-
-_stopped: set[str] = set()
+# Is told a process group, and kills it once its input ends, as it does when this process dies.
+_GUARD = 'read group || exit; read end; kill -s KILL -- "-$group"'
 
 
 class StoppedError(Exception):
@@ -25,8 +27,6 @@ class StoppedError(Exception):
 
 @dataclass(frozen=True)
 class Job:
-    # Names the sweep, since a worker may serve several.
-    sweep: str
     words: tuple[str, ...]
     folder: str
     cleared: tuple[str, ...]
@@ -59,14 +59,38 @@ class Outcome:
     metrics: dict[str, float] = field(default_factory=dict)
 
 
-def stop(sweep: str) -> None:
-    """Ends this process's cells of that sweep, and lets no more start."""
-    _stopped.add(sweep)
-
-
-def run(job: Job) -> Outcome:
-    if job.sweep in _stopped:
+def run(job: Job, is_stopped: Callable[[], bool]) -> Outcome:
+    if is_stopped():
         raise StoppedError
+    try:
+        with _guard() as protect:
+            return _run(job, is_stopped, protect)
+    except OSError as error:
+        # The machine is out of processes or files, which is no failure of the cell.
+        raise SweepError(f"cannot run a cell: {error.strerror}; try fewer --jobs") from error
+
+
+@contextlib.contextmanager
+def _guard() -> Iterator[Callable[[int], object]]:
+    """Gives a function that names a process group, which then does not outlive a kill -9."""
+    with subprocess.Popen(
+        ["/bin/sh", "-c", _GUARD],
+        bufsize=0,
+        env={},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as guard:
+        pipe = guard.stdin
+        assert pipe
+        try:
+            yield lambda group: pipe.write(b"%d\n" % group)
+        finally:
+            guard.kill()
+
+
+def _run(job: Job, is_stopped: Callable[[], bool], protect: Callable[[int], object]) -> Outcome:
     started = time.monotonic()
     try:
         child = subprocess.Popen(
@@ -79,11 +103,14 @@ def run(job: Job) -> Outcome:
             start_new_session=True,
         )
     except OSError as error:
-        return Outcome(None, f"cannot start {error.filename or job.words[0]}: {error.strerror}")
-    out, err = (Watcher(job.expect, job.metrics, job.ignore) for _ in range(2))
+        if error.filename is None:
+            raise
+        return Outcome(None, f"cannot start {error.filename}: {error.strerror}")
     with child:
         try:
-            ended = _watch(child, job, started + job.timeout, out, err)
+            protect(child.pid)
+            out, err = (Watcher(job.expect, job.metrics, job.ignore) for _ in range(2))
+            ended = _watch(child, is_stopped, started + job.timeout, out, err)
         finally:
             # Also after a normal end, so that nothing of one cell disturbs the next.
             with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -102,7 +129,11 @@ def run(job: Job) -> Outcome:
 
 
 def _watch(
-    child: "subprocess.Popen[bytes]", job: Job, deadline: float, out: Watcher, err: Watcher
+    child: "subprocess.Popen[bytes]",
+    is_stopped: Callable[[], bool],
+    deadline: float,
+    out: Watcher,
+    err: Watcher,
 ) -> float | None:
     """When the command ended, or None if its time ran out."""
     assert child.stdout and child.stderr
@@ -111,7 +142,7 @@ def _watch(
         pipes.register(child.stdout, selectors.EVENT_READ, out)
         pipes.register(child.stderr, selectors.EVENT_READ, err)
         while True:
-            if job.sweep in _stopped:
+            if is_stopped():
                 raise StoppedError
             for pipe, _ in pipes.select(_POLL_SECONDS) if pipes.get_map() else ():
                 if data := os.read(pipe.fd, 1 << 20):

@@ -4,7 +4,6 @@ import concurrent.futures
 import os
 import sys
 import threading
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -16,14 +15,13 @@ from rlxops_tools.sweep.process import Job, Outcome
 from rlxops_tools.sweep.store import Store
 
 
-def job_for(matrix: Matrix, cell: Cell, sweep: str = "") -> Job:
+def job_for(matrix: Matrix, cell: Cell) -> Job:
     built_in = {"python": sys.executable, "folder": str(matrix.path.absolute().parent)}
 
     def filled(texts: Sequence[str]) -> tuple[str, ...]:
         return tuple(placeholders.filled(text, cell.items, built_in) for text in texts)
 
     return Job(
-        sweep=sweep,
         words=filled(matrix.command),
         folder=os.getcwd(),
         cleared=matrix.cleared,
@@ -38,7 +36,6 @@ def job_for(matrix: Matrix, cell: Cell, sweep: str = "") -> Job:
 class Sweep:
     def __init__(self, matrix: Matrix, place: Place, store: Store | None, shrinks: bool) -> None:
         self._matrix, self._place, self._store, self._shrinks = matrix, place, store, shrinks
-        self._name = uuid.uuid4().hex
         self._locks: dict[Cell, threading.Lock] = {}
         self.outcomes: dict[Cell, Outcome] = {}
         self.reused: set[Cell] = set()
@@ -54,7 +51,7 @@ class Sweep:
                     finished(future.result())
             except BaseException:
                 threads.shutdown(wait=False, cancel_futures=True)
-                self._place.stop(self._name)
+                self._place.stop()
                 raise
         return [pending[cell].result() for cell in cells]
 
@@ -89,7 +86,7 @@ class Sweep:
         if self._store and (stored := self._store.get(cell)):
             self.reused.add(cell)
             return stored
-        outcome = self._place.run(job_for(self._matrix, cell, self._name))
+        outcome = self._place.run(job_for(self._matrix, cell))
         if self._store:
             self._store.put(cell, outcome)
         return outcome
