@@ -38,8 +38,6 @@ _TESTS = {"startswith": str.startswith, "endswith": str.endswith}
 @dataclass(frozen=True)
 class Predicate:
     text: str = "True"
-    # The axes that it reads.
-    axes: frozenset[str] = frozenset()
     holds: Callable[[Combination], bool] = field(default=lambda _: True, compare=False, repr=False)
 
 
@@ -61,7 +59,7 @@ def read_predicate(
             holds = checker.expect(node, TRUTH).value
         case ast.Module():
             report.error(code.location, "expected one condition; equality is written ==")
-    return Predicate(code.text.strip(), frozenset(checker.used), holds)
+    return Predicate(code.text.strip(), holds)
 
 
 @dataclass
@@ -70,7 +68,6 @@ class _Checker:
     types: AttributeTypes
     axes: Mapping[str, Sequence[Item]]
     report: Report
-    used: set[str] = field(default_factory=set)
 
     def fault(self, node: ast.AST, message: str) -> _Typed:
         self.report.error(locate(self.code, node), message)
@@ -123,7 +120,6 @@ class _Checker:
             return self.fault(node, f"unknown axis '{axis}'{hint}")
         if problem := attribute_problem(axis, name, self.axes[axis]):
             return self.fault(node, problem)
-        self.used.add(axis)
         type = self.types[axis].get(name, TEXT)
         return _Typed(type, lambda at: _READERS[type](at[axis][name]))
 

@@ -110,7 +110,7 @@ class _Reader:
             return {}
         # Without "..", so that a fault which the spec's own reading finds too is reported once.
         path = Path(os.path.normpath(self.path.parent / self.document["catalog"].text))
-        if not path.is_file():
+        if not os.path.isfile(path):
             self.report.error(self.document.at("catalog"), f"there is no file at {path}")
             return None
         node = load_file(path, self.report)

@@ -1,6 +1,8 @@
 """Stored results, baseline files and reports."""
 
+import io
 import json
+import os
 import shutil
 import sys
 from xml.etree import ElementTree
@@ -114,3 +116,25 @@ def test_a_terminal_gets_a_progress_bar(bench, monkeypatch, capsys, has_tqdm):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert cli.main(bench.words(*FEW)) == 0
     assert ("0/3" if has_tqdm else "install rlxops[sweep]") in capsys.readouterr().err
+
+
+def test_reports_go_through_links_and_pipes(bench):
+    for name in ("report.md", "known.json"):
+        os.symlink(f"real-{name}", name)
+    reader, writer = os.pipe()
+    files = ("--report", "report.md", "--junit", f"/dev/fd/{writer}", "--baseline", "known.json")
+    assert bench.sweep(*FEW, *files, "--update-baseline").status == 0
+    os.close(writer)
+    with open(reader) as pipe:
+        assert ElementTree.parse(pipe).find("testsuite").get("tests") == "3"
+    assert len(list(bench.folder.glob("real-*"))) == 2
+
+
+def test_a_terminal_that_lacks_a_character_still_gets_the_failure(bench, monkeypatch):
+    bench.program("os.write(1, 'é'.encode()); sys.exit(1)")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(screen := io.BytesIO(), "ascii"))
+    assert cli.main(bench.words("--shard", "1/17")) == 1 and b"| \\xe9" in screen.getvalue()
+
+
+def test_resuming_from_nothing_says_so(bench):
+    assert "out has no results, so every cell runs" in bench.sweep(*FEW, *STORED).err

@@ -21,12 +21,12 @@ class SweepError(ArgumentError):
 def load_matrix(source: str | os.PathLike[str]) -> Matrix:
     """From a file, or else by the name of one that comes with rlxops."""
     path = Path(source)
-    if not path.is_file() and path.name == source and not path.suffix:
+    if not os.path.isfile(path) and path.name == source and not path.suffix:
         shipped = {each.stem: each for each in (spec_folder() / MATRICES).glob("*.yaml")}
         if path.name not in shipped:
             hint = suggestion(path.name, shipped, or_list=True)
             raise SweepError(
-                f"there is no matrix file '{path}', and none so named is built in{hint}"
+                f"there is no matrix file '{source}', and none so named is built in{hint}"
             )
         path = shipped[path.name]
     try:

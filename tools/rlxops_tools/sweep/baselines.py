@@ -1,6 +1,7 @@
 """A recorded sweep, and what has changed since."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -67,13 +68,13 @@ def read(path: Path) -> dict[str, Recorded]:
 def update(path: Path, results: Sequence[Result]) -> None:
     """A cell that was not run, or was skipped here, keeps its record."""
     # Read anew, since another shard may have written meanwhile.
-    recorded = read(path) if path.exists() else {}
+    recorded = read(path) if os.path.exists(path) else {}
     for result in results:
         if result.status is not Status.SKIPPED or result.cell.id not in recorded:
             metrics = result.outcome.metrics if result.outcome else {}
             recorded[result.cell.id] = Recorded(result.status, metrics)
     cells = {cell: recorded[cell]._asdict() for cell in sorted(recorded)}
-    write_json(path, {"version": VERSION, "cells": cells})
+    write_json(Path(os.path.realpath(path)), {"version": VERSION, "cells": cells})
 
 
 def compare(

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import importlib
+import io
 import json
 import os
 import shutil
@@ -18,7 +19,7 @@ from rlxops_tools.sweep.judging import Result, Status
 from rlxops_tools.sweep.options import add_arguments as add_arguments
 from rlxops_tools.sweep.options import adjusted, selected
 from rlxops_tools.sweep.running import Sweep, job_for
-from rlxops_tools.sweep.store import Store, write_text
+from rlxops_tools.sweep.store import Store
 from rlxops_tools.sweep.summary import Summary, not_applying, skipped_combinations
 
 SUMMARY = "Run a command for each cell of a test matrix of environment variables."
@@ -33,6 +34,9 @@ TAKES_A_PROGRAM = True
 
 
 def run(options: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A cell may print text that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     whole = adjusted(load_matrix(options.matrix), options)
     matrix, cells = selected(whole, options)
     if options.dry_run:
@@ -40,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
         return 0
     _check_can_run(matrix, cells, options)
     recorded = None
-    if options.baseline and (options.baseline.exists() or not options.update_baseline):
+    if options.baseline and (os.path.exists(options.baseline) or not options.update_baseline):
         recorded = baselines.read(options.baseline)
     stream = sys.stderr if options.json else sys.stdout
     with (
@@ -85,31 +89,47 @@ def _check_can_run(matrix: Matrix, cells: Sequence[Cell], options: argparse.Name
     """Now, and not after hours of cells."""
     if not matrix.command:
         raise SweepError(f"{matrix.name} has no command; give one after --")
-    programs = {job_for(matrix, cell).words[0] for cell in cells if not cell.env}
+    programs = {job_for(matrix, cell).words[0] for cell in cells}
     is_decided_here = not options.scheduler and "PATH" not in matrix.cleared
     if is_decided_here and programs and not any(map(shutil.which, programs)):
-        hint = "; no shell is used, so give each word apart" if " " in min(programs) else ""
-        raise SweepError(f"there is no program {min(programs)!r} to run{hint}")
+        raise SweepError(_why_not_runnable(min(programs)))
     written = [options.report, options.junit, options.update_baseline and options.baseline]
     for path in filter(None, written):
-        folder = next(filter(Path.exists, path.absolute().parents))
-        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        nearest = next(filter(os.path.exists, (path, *path.absolute().parents)))
+        if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
             raise SweepError(f"cannot write a file at {path}")
+
+
+def _why_not_runnable(program: str) -> str:
+    if os.path.isfile(program):
+        need = "it is not executable" if os.sep in program else f"write ./{program}"
+        return f"cannot run {program!r}: {need}"
+    hint = "; no shell is used, so give each word apart" if " " in program else ""
+    return f"there is no program {program!r} to run{hint}"
 
 
 def _report(summary: Summary, options: argparse.Namespace, stream: TextIO) -> None:
     if options.report:
-        write_text(options.report, reports.as_markdown(summary))
+        _write(options.report, reports.as_markdown(summary))
     if options.junit:
-        write_text(options.junit, reports.as_junit(summary))
+        _write(options.junit, reports.as_junit(summary))
     print(reports.closing_text(summary), file=stream)
     if options.json:
         print(json.dumps(reports.as_json(summary), indent=1))
 
 
+def _write(path: Path, text: str) -> None:
+    """In place, since a link, a pipe or /dev/stdout must not be replaced by a file."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8", "backslashreplace")
+    except OSError as error:
+        raise SweepError(f"cannot write {path}: {error.strerror}") from error
+
+
 @contextlib.contextmanager
 def _ending_like_ctrl_c() -> Iterator[None]:
-    """Cells have sessions of their own, so a signal to this process would leave them running."""
+    """So that the cells have ended by the time this process has."""
     with contextlib.ExitStack() as restore:
         for number in (signal.SIGTERM, signal.SIGHUP):
             is_default = signal.getsignal(number) == signal.SIG_DFL

@@ -35,7 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="at once; default: 1, or a cluster's threads",
     )
-    add("--scheduler", metavar="ADDRESS", help="run on the workers of a Dask cluster")
+    add(
+        "--scheduler", type=_address, metavar="ADDRESS", help="run on the workers of a Dask cluster"
+    )
     add("--timeout", type=_seconds, metavar="SECONDS", help="for each, in place of the matrix's")
     add("--expect", action="append", metavar="TEXT", help="further text that each must print")
     add("--metric", action="append", type=_metric, metavar="NAME=PATTERN", help="a further metric")
@@ -70,19 +72,29 @@ def _shard(text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def _percent(text: str) -> float:
+def _address(text: str) -> str:
+    # Given none, Dask would choose one.
+    if not text.strip():
+        raise argparse.ArgumentTypeError("expected an address such as tcp://HOST:8786")
+    return text
+
+
+def _number(text: str) -> float:
     try:
-        value = float(text.removesuffix("%"))
+        return float(text)
     except ValueError:
-        value = math.nan
-    if not 0 <= value < math.inf:
+        return math.nan
+
+
+def _percent(text: str) -> float:
+    if not 0 <= (value := _number(text.removesuffix("%"))) < math.inf:
         raise argparse.ArgumentTypeError(f"expected a number that is not negative, not {text!r}")
     return value
 
 
 def _seconds(text: str) -> float:
-    if "%" in text or not (value := _percent(text)):
-        raise argparse.ArgumentTypeError(f"expected a number above 0, not {text!r}")
+    if not 0 < (value := _number(text)) < math.inf:
+        raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")
     return value
 
 

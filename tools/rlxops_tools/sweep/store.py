@@ -1,7 +1,9 @@
 """Outcomes on disk, one file each, in a folder that is named for what they depend on."""
 
+import contextlib
 import hashlib
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -32,12 +34,8 @@ def fingerprint(matrix: Matrix) -> str:
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
-    write_text(path, json.dumps(content, indent=1) + "\n")
-
-
-def write_text(path: Path, text: str) -> None:
     try:
-        write_whole(path, text.encode(errors="backslashreplace"))
+        write_whole(path, f"{json.dumps(content, indent=1)}\n".encode())
     except OSError as error:
         raise SweepError(f"cannot write {path}: {error.strerror}") from error
 
@@ -59,10 +57,13 @@ class Store:
     def __init__(self, root: Path, matrix: Matrix, cells: Sequence[Cell], resume: bool) -> None:
         """`matrix` is the whole one, so that a selection of it shares its results."""
         self._folder, self._listed = root / fingerprint(matrix), set(cells)
-        if resume and not self._folder.is_dir() and any(root.glob("*/sweep.json")):
-            _tell(f"the results in {root} are for another command or matrix, so none is reused")
+        is_new = not os.path.isdir(self._folder)
         about = {"version": VERSION, "matrix": matrix.name, "command": matrix.command}
         write_json(self._folder / "sweep.json", about)
+        if resume and is_new:
+            others = len(list(root.glob("*/sweep.json"))) > 1
+            why = "has results only for another command or matrix" if others else "has no results"
+            _tell(f"{root} {why}, so every cell runs")
         if not resume and (count := self._set_aside()):
             _tell(f"without --resume, {count:,} earlier results go to {self._folder / _PREVIOUS}")
 
@@ -73,13 +74,18 @@ class Store:
     def _set_aside(self) -> int:
         """Or a later --resume would mix two runs. Another shard's results stay."""
         stale = list(self._earlier())
-        for path in stale:
-            (self._folder / _PREVIOUS).mkdir(exist_ok=True)
-            path.replace(self._folder / _PREVIOUS / path.name)
+        try:
+            for path in stale:
+                (self._folder / _PREVIOUS).mkdir(exist_ok=True)
+                # A shard that starts beside this one may have moved it.
+                with contextlib.suppress(FileNotFoundError):
+                    path.replace(self._folder / _PREVIOUS / path.name)
+        except OSError as error:
+            raise SweepError(f"cannot move {error.filename}: {error.strerror}") from error
         return len(stale)
 
     def _earlier(self) -> Iterator[Path]:
-        yield from filter(Path.exists, (self._path(cell, _CELLS) for cell in self._listed))
+        yield from filter(os.path.exists, (self._path(cell, _CELLS) for cell in self._listed))
         keys = set(map(_combination_key, self._listed))
         trials = (self._folder / _TRIALS).glob("*.json")
         yield from (path for path in trials if path.name.partition("-")[0] in keys)
@@ -88,7 +94,7 @@ class Store:
         return self._path(cell, _CELLS if cell in self._listed else _TRIALS)
 
     def get(self, cell: Cell) -> Outcome | None:
-        if not (path := self._home(cell)).exists():
+        if not os.path.exists(path := self._home(cell)):
             return None
         try:
             return Outcome(**read_json(path, VERSION)["outcome"])
