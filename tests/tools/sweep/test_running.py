@@ -111,6 +111,28 @@ def test_output_is_compared_beside_a_variable_that_changes_it(bench):
     )
 
 
+def test_the_failure_of_a_run_that_only_serves_a_comparison_is_not_lost(bench):
+    bench.matrix("""
+        version: 1
+        axes: {model: [m]}
+        variables:
+          A: {values: [1], default: 1, changes_results: false}
+          B: {values: [1], default: 1}
+    """)
+    bench.program("sys.exit(B == '1' and not A)")
+    [failure] = bench.failures("--pairwise").values()
+    assert failure["reason"] == "it is compared with m/B=1, which failed: exit status 1"
+    assert failure["shrunk"]["id"] == "m/B=1"
+
+
+def test_what_was_never_tried_gets_a_note(bench):
+    bench.extend("#\n  _E_: {values: [1], applies_to: model.id == 'lareg'}\nskip_status: 77")
+    bench.program("sys.exit(77 * (model == 'large'))")
+    idle, pairs = bench.report("--pairwise", "--report", "report.md")["notes"]
+    assert idle.endswith("applies_to: _E_") and pairs.startswith("some pairs may not have met")
+    assert "| \\_E\\_ | 1 | 0 |" in (bench.folder / "report.md").read_text()
+
+
 def test_a_sweep_that_ran_nothing_has_not_passed(bench):
     bench.extend("skip_status: 77")
     bench.program("sys.exit(77)")

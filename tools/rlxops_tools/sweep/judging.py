@@ -60,6 +60,10 @@ def judge_alone(matrix: Matrix, cell: Cell, outcome: Outcome) -> Result:
 def judge_against(own: Result, reference: Result) -> Result:
     """A reference that has not passed has no output to go by."""
     assert own.outcome is not None
+    # A baseline's failure is reported as its own, but any other reference may not be listed.
+    if reference.status is Status.FAILED and reference.cell.env:
+        reason = f"it is compared with {reference.cell.id}, which failed: {reference.reason}"
+        return Result(own.cell, Status.FAILED, reason, own.outcome)
     if reference.status is not Status.PASSED or reference.outcome is None:
         return own
     if own.outcome.digest == reference.outcome.digest:

@@ -130,11 +130,12 @@ def _inline(text: str) -> str:
 
 def _effects_table(summary: Summary) -> str:
     metrics = [metric.name for metric in summary.matrix.metrics]
-    rows = [["variable", "value", "cells", "failures that need it", "outputs changed", *metrics]]
+    rows = [["variable", "value", "cells", "failures that need it", "outputs changed"]]
+    rows[0] += map(_inline, metrics)
     for effect in summary.effects():
         counts = (effect.cells, effect.failures, effect.changed_outputs)
         changes = [f"{effect.metrics[m]:+.1f}%" if m in effect.metrics else "" for m in metrics]
-        rows.append([effect.variable, _inline(effect.value), *map(str, counts), *changes])
+        rows.append([*map(_inline, (effect.variable, effect.value)), *map(str, counts), *changes])
     rows.insert(1, ["---"] * len(rows[0]))
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
@@ -166,14 +167,14 @@ def as_markdown(summary: Summary) -> str:
             parts += _bullets(f"{title.capitalize()}:", entries)
     legend = "Outputs and metrics are compared with each cell's baseline; a change is the median."
     if any(len(result.cell.env) > 1 for result in summary.results):
-        legend += " Cells set several variables, so a change may be another's."
+        legend += " With several variables set, a change or an unshrunk failure may be another's."
     parts += ["## Each variable's effect", legend, _effects_table(summary)]
     if failures := summary.having(Status.FAILED):
         parts.append("## Failures")
         parts += [p for each in failures[:_DETAILED_FAILURES] for p in _failure_markdown(each)]
         rest = [f"{each.cell.id}: {each.reason}" for each in failures[_DETAILED_FAILURES:]]
         parts += _bullets("### The other failures", rest)
-    skips = [f"{reason}: {', '.join(names)}" for reason, names in summary.skips().items()]
+    skips = [f"{', '.join(names)}: {reason}" for reason, names in summary.skips().items()]
     parts += _bullets("## Not run", [*skips, *not_applying(summary.matrix)])
     return "\n\n".join(parts) + "\n"
 

@@ -88,6 +88,17 @@ class Summary:
         notes = [
             f"no output has a number for the metric {name}" for name in unseen if self.outcomes
         ]
+        combinations = self.matrix.combinations()
+        variables = self.matrix.variables
+        if idle := [v.name for v in variables if not any(map(v.applies_to.holds, combinations))]:
+            notes.append(
+                f"not tried, since no combination here meets applies_to: {', '.join(idle)}"
+            )
+        if lost := sum(len(result.cell.env) > 1 for result in self.having(Status.SKIPPED)):
+            notes.append(
+                f"some pairs may not have met, since {lost:,} of the cells that cover them were "
+                "skipped; leave out what cannot run, and they are planned elsewhere"
+            )
         return notes + ["every cell was skipped, so nothing was shown"] * self.ran_nothing
 
 
