@@ -16,6 +16,8 @@ void f() {  // getenv("NO_COMMENT")
     std::getenv(
         "R_LINES"); _wgetenv(L"R_WIDE"); getenv(R"(R_RAW)"); getenv(JOINED); flag("R_WRAPPED");
     setenv("S_A", "1", 1); putenv((char *)"S_B=1");
+    const char *all[] = {"R_FIRST", "R_LAST", NULL};
+    for (int i = 0; all[i]; i++) getenv(all[i]), getenv(i > 1 ? "R_THEN" : "R_ELSE");
     for (auto each : {"R_ONE", "R_TWO"}) getenv(each);
 #if 0
     getenv("NO_DISABLED");
@@ -28,7 +30,9 @@ const KEY: &str = "R_CONST";
 fn f<'a>(key: &'a str) {
     env::var(key); look(KEY); option_env!("R_OPTION"); env!(r#"R_RAW"#); flag!("R_MACRO");
     Command::new("x").env("S_A", "1").envs([("S_B", "1")]); graph.var("NO_METHOD");
-}""",
+}
+struct Options { #[arg(env = "R_NAMED")] a: u8, #[arg(long, env)] #[doc = ""] pub r_field: u8 }
+// R_FIELD""",
     "a.cs": """
 class Keys { public const string Mode = "R_CONST"; }
 class A { void F(string key) {
@@ -44,6 +48,7 @@ const (
 func f(other string) {
     os.Getenv(mode); os.LookupEnv(`R_RAW`); os.Getenv(other)
     cmd.Env = append(os.Environ(), "S_A="+a.b().c())
+    os.ExpandEnv("${R_EXPANDED} %NO_WINDOWS%")
 }""",
     "a.py": """
 import os as system
@@ -56,6 +61,12 @@ def f(name):
     child["S_A"] = flag("R_WRAPPED")
     environ.update(S_B="1")
     return [look(each) for each in ("R_ONE", "R_TWO")]
+class Settings:
+    def __init__(self, given=environ):
+        self.all = environ.copy()
+        run(given["R_DEFAULT"], env=dict(S_C=self.all.get("R_ATTRIBUTE")))
+        mine = {"S_D": "1"}
+        run("x", env=mine)
 def wsgi(environ):
     return environ["NO_PARAMETER"]""",
     "a.sh": """
@@ -94,3 +105,11 @@ def test_constants_and_shell_variables_cross_files(audit):
     uses = audit(files, "--reader", "cfg::number:2")["uses"]
     found = [(use["file"], use["line"], use["name"]) for use in uses]
     assert found == [("a.cc", 1, "A"), ("pkg/b.py", 3, "B"), ("run", 3, "C")]
+
+
+def test_a_function_that_is_handed_on_gets_a_note(audit):
+    files = {
+        "a.rs": "use std::env::{self, var};\nfn f(var: u8) { g(var); NAMES.map(env::var_os); }",
+        "a.go": "func f() { os.Expand(text, os.Getenv) }",
+    }
+    assert [each["expression"] for each in audit(files)["computed"]] == ["os.Getenv", "env::var_os"]

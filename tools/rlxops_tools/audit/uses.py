@@ -97,7 +97,15 @@ def assigned_names(texts: Texts) -> Texts:
     return tuple(text.partition("=")[0] for text in texts)
 
 
-def expanded_names(texts: Texts) -> Texts:
-    """The names in templates that hold $NAME, ${NAME} or %NAME%."""
-    found = (re.findall(rf"\$\{{?([A-Za-z_]\w*)|%(\w+)%|({HOLE})", text) for text in texts)
-    return tuple("".join(groups) for groups in itertools.chain(*found))
+def dollar_names(texts: Texts) -> Texts:
+    """The names in templates that hold $NAME or ${NAME}."""
+    return _expanded(r"\$\{?([A-Za-z_]\w*)", texts)
+
+
+def percent_names(texts: Texts) -> Texts:
+    """The names in templates that hold %NAME%."""
+    return _expanded(r"%(\w+)%", texts)
+
+
+def _expanded(pattern: str, texts: Texts) -> Texts:
+    return tuple(found[1] or HOLE for t in texts for found in re.finditer(f"{pattern}|{HOLE}", t))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from rlxops_tools.audit.uses import Access, Texts, assigned_names, expanded_names
+from rlxops_tools.audit.uses import Access, Texts, assigned_names, dollar_names, percent_names
 
 READ, SET, UNSET = Access
 
@@ -90,7 +90,7 @@ RUST = Dialect(
     },
     re.compile(
         r"env(?:(?<=[gs]etenv)|(?<=putenv)|!|_remove|y::|(?<=dotenv)::|(?<=\.env)s?\s*\("
-        r'|(?<=\benv)(?:\s*::|\s+as\b|\s*=\s*["A-Z]))'
+        r'|(?<=\benv)(?:\s*::|\s+as\b|\s*=\s*["A-Z]|(?=[,)].*\])))'
     ),
 )
 
@@ -104,7 +104,7 @@ CSHARP = Dialect(
     ),
     {
         "GetEnvironmentVariable": Call(READ),
-        "ExpandEnvironmentVariables": Call(READ, names=expanded_names),
+        "ExpandEnvironmentVariables": Call(READ, names=percent_names),
         **_calls(Call(SET), "SetEnvironmentVariable Environment.Add EnvironmentVariables.Add"),
         **_calls(Call(UNSET), "Environment.Remove EnvironmentVariables.Remove"),
     },
@@ -116,7 +116,7 @@ GO = Dialect(
     _token(rf"(?P<raw>`[^`]*+`) | (?P<text>{_QUOTED})"),
     {
         **_calls(Call(READ), "Getenv LookupEnv"),
-        "ExpandEnv": Call(READ, names=expanded_names),
+        "ExpandEnv": Call(READ, names=dollar_names),
         "Setenv": Call(SET),
         "Unsetenv": Call(UNSET),
     },

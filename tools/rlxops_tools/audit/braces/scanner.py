@@ -4,12 +4,11 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
 from rlxops_tools.audit.braces.dialects import READ, SET, UNSET, Call, Dialect
-from rlxops_tools.audit.braces.tokens import STRING, Span, Tokens
+from rlxops_tools.audit.braces.tokens import NULLS, STRING, Span, Tokens
 from rlxops_tools.audit.braces.values import Values
-from rlxops_tools.audit.uses import File, Gap, Reader, Use, assigned_names, uses_of
+from rlxops_tools.audit.uses import UNKNOWN, File, Gap, Reader, Use, assigned_names, uses_of
 
 Path = tuple[str, ...]
-_NULLS = ("null", "NULL", "nullptr")
 _DECLARERS = ("fn", "func", "define", "void", "bool", "int", "string")
 
 
@@ -94,16 +93,26 @@ class _Scanner:
         bang = "!" * (tokens[index + 1] == "!")
         call, reader = self._meaning(self._path(index), bang)
         opener = self._past_type_arguments(index + 1 + len(bang))
+        if call and call.access is READ and not reader and self._is_passed(index):
+            source = tokens.source((tokens.path_start(index), index + 1))
+            yield from uses_of(UNKNOWN, tokens.file.path, tokens.line(index), READ, source)
         if call is None or tokens[opener] not in (("(", "[", "{") if bang else ("(",)):
             return
         arguments = tokens.items(opener)
         if call.argument >= len(arguments) or self._is_declaration(index, arguments):
             return
-        if call.access is SET and tokens[arguments[-1][0]] in _NULLS:
+        if call.access is SET and tokens[arguments[-1][0]] in NULLS:
             call = Call(UNSET)
         start, end = arguments[call.argument]
         start += 2 * (tokens[start + 1] == ":" and start + 2 < end)  # C#'s named arguments.
         yield from self._uses(index, (start, end), call, reader)
+
+    def _is_passed(self, index: int) -> bool:
+        """As in `names.map(env::var)`. A bare alias may as well be a local variable."""
+        tokens, start = self.tokens, self.tokens.path_start(index)
+        is_argument = tokens[tokens.parents[index]] == "(" and tokens[start - 1] in ("(", ",")
+        is_alias = start == index and tokens[index] in self.aliases
+        return is_argument and tokens[index + 1] in (",", ")") and not is_alias
 
     def _past_type_arguments(self, index: int) -> int:
         tokens, depth = self.tokens, 0
@@ -149,10 +158,8 @@ class _Scanner:
                     yield from self._uses(
                         index, arguments[0], Call((READ, SET)[len(arguments) - 1])
                     )
-            elif tokens[index + 1] == "=" and tokens[parent - 1] in ("arg", "clap", "structopt"):
-                for start, end in tokens.items(parent):
-                    if start == index and start + 2 < end:
-                        yield from self._uses(index, (start + 2, end), Call(READ))
+            elif tokens[parent - 1] in ("arg", "clap", "structopt"):
+                yield from self._clap(index)
         for index in tokens.places.get("envs", []):
             if tokens[index - 1] == "." and tokens[index + 1] == "(" and tokens.items(index + 1):
                 span = tokens.items(index + 1)[0]
@@ -160,6 +167,17 @@ class _Scanner:
                 for start, end in tokens.items(opener) if tokens[opener] == "[" else [span]:
                     pair = tokens.items(start) if tokens[start] == "(" else []
                     yield from self._uses(start, pair[0] if pair else (start, end), Call(SET))
+
+    def _clap(self, index: int) -> Iterator[Use]:
+        tokens, parent = self.tokens, self.tokens.parents[index]
+        for start, end in tokens.items(parent):
+            if start == index and tokens[index + 1] == "=" and start + 2 < end:
+                yield from self._uses(index, (start + 2, end), Call(READ))
+            elif (start, end) == (index, index + 1) and tokens[parent - 3] == "#":
+                # With no name given, it is that of the field, in capitals.
+                after = tokens.level(tokens.after(parent - 2), len(tokens.words))
+                field = next((tokens[i] for i in after if tokens[i + 1] == ":"), "")
+                yield from uses_of((field.upper(),), tokens.file.path, tokens.line(index), READ, "")
 
     def _csharp(self) -> Iterator[Use]:
         """The indexers of a child's environment, and of a copy of the process's own."""

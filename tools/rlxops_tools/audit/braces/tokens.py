@@ -11,6 +11,7 @@ from rlxops_tools.audit.uses import HOLE, File
 # Every string literal is this token, so that its text is never taken for code.
 STRING = '"'
 SEPARATORS = (".", "::", "->")
+NULLS = ("null", "NULL", "nullptr")
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
 Span = tuple[int, int]
 

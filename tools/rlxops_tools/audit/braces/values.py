@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from rlxops_tools.audit.braces.bindings import Binding, bindings_of
 from rlxops_tools.audit.braces.dialects import Dialect
-from rlxops_tools.audit.braces.tokens import SEPARATORS, STRING, Span, Tokens
+from rlxops_tools.audit.braces.tokens import NULLS, SEPARATORS, STRING, Span, Tokens
 from rlxops_tools.audit.uses import HOLE, MAX_STEPS, UNKNOWN, File, Texts, joined
 
 # Functions and methods that give the same text, or the same list, in another type.
@@ -34,6 +34,8 @@ class Values:
     def texts(self, tokens: Tokens, span: Span, steps: int = 0) -> Texts:
         parts: list[Texts] = []
         index, end = span
+        if steps < MAX_STEPS and (branches := _branches(tokens, span)):
+            return tuple(t for each in branches for t in self.texts(tokens, each, steps + 1))
         while index < end and steps < MAX_STEPS and tokens[index] != "as":
             if tokens[index] in ("+", "&", "::"):
                 index += 1
@@ -70,6 +72,9 @@ class Values:
             opener = next((i for i in tokens.level(last, end) if tokens[i] == "("), opener)
         if opener < end and tokens[opener] == "(":
             return self._call(tokens, (index, last + 1), opener, steps), tokens.after(opener)
+        # An index that is a variable is taken to run over the whole list.
+        if re.fullmatch(r"\[[a-z]\w*\]", "".join(tokens.words[opener : opener + 3])):
+            return self._name(tokens, last, steps, as_list=True), opener + 3
         return self._name(tokens, last, steps, as_list=False), last + 1
 
     def _call(self, tokens: Tokens, callee: Span, opener: int, steps: int) -> Texts:
@@ -95,7 +100,8 @@ class Values:
         is_index = tokens[opener] == "[" and opener > start and tokens[opener - 1] != "!"
         if tokens[opener] not in ("[", "{") or is_index:
             return UNKNOWN
-        return tuple(t for item in tokens.items(opener) for t in self.texts(tokens, item, steps))
+        items = (item for item in tokens.items(opener) if tokens[item[0]] not in NULLS)
+        return tuple(t for item in items for t in self.texts(tokens, item, steps))
 
     def _name(self, tokens: Tokens, index: int, steps: int, as_list: bool) -> Texts:
         found = self._candidates(tokens, index)
@@ -159,6 +165,14 @@ class Values:
                     bindings = (b for b in self._in_file(tokens, name) if b.is_shared and b.value)
                     found += [(tokens, binding) for binding in bindings]
         return self._shared[name, folder]
+
+
+def _branches(tokens: Tokens, span: Span) -> list[Span]:
+    """Of `condition ? a : b`, if it is one."""
+    marks = [index for index in tokens.level(*span) if tokens[index] in ("?", ":")]
+    if [tokens[index] for index in marks[:2]] != ["?", ":"]:
+        return []
+    return [(marks[0] + 1, marks[1]), (marks[1] + 1, span[1])]
 
 
 def _owners(tokens: Tokens, binding: Binding) -> set[str]:

@@ -14,7 +14,8 @@ from rlxops_tools.audit.uses import (
     Reader,
     Texts,
     Use,
-    expanded_names,
+    dollar_names,
+    percent_names,
     uses_of,
 )
 
@@ -24,7 +25,9 @@ _FUNCTIONS = {"getenv": READ, "getenvb": READ, "putenv": SET, "unsetenv": UNSET}
 _METHODS = {"get": READ, "__getitem__": READ, "__contains__": READ, "setdefault": SET, "pop": UNSET}
 # Of pytest's monkeypatch, under whatever name.
 _PATCHES = {"setenv": SET, "delenv": UNSET}
-_HINT = re.compile(r"env(?:ironb?\b|(?<=[gs]etenv)|(?<=putenv)|(?<=delenv)|(?<=\benv) ?= ?\{)")
+_HINT = re.compile(
+    r"env(?:ironb?\b|(?<=[gs]etenv)|(?<=putenv)|(?<=delenv)|(?<=\benv)(?: = (?:\{|dict\()|=))"
+)
 _LAUNCHERS = {"run", "Popen", "call", "check_call", "check_output", "create_subprocess_exec"}
 
 
@@ -49,6 +52,13 @@ def scan(files: Sequence[File], readers: Sequence[Reader]) -> Iterator[Use | Gap
                     yield from scanner.uses(node)
         except RecursionError:
             yield Gap(file.path, "nested too deeply")
+
+
+def _is_literal(mapping: ast.expr) -> bool:
+    match mapping:
+        case ast.Dict() | ast.Call(func=ast.Name(id="dict"), args=[]):
+            return True
+    return False
 
 
 class _Scanner:
@@ -96,6 +106,10 @@ class _Scanner:
                 values = (b for b in self.scope.find(node.id)[1] if isinstance(b, ast.expr))
                 if any(self._is_environment(value, may_follow=False) for value in values):
                     return True
+            case ast.Attribute(value=ast.Name(id="self")) if may_follow:
+                stored = self.module.assigned_attributes.get(node.attr, [])
+                if stored and all(v and self._is_environment(v, may_follow=False) for v in stored):
+                    return True
         return path_of(node, self.scope)[-2:] in _MAPPINGS
 
     def _call(self, call: ast.Call) -> Iterator[Use]:
@@ -115,7 +129,8 @@ class _Scanner:
                 names = self.values.items(call.args[1], self.scope)
                 yield from self._uses(call, call.args[1], access, names, reader)
         elif path[-2:] == ("path", "expandvars") and call.args:
-            names = expanded_names(self.values.texts(call.args[0], self.scope))
+            texts = self.values.texts(call.args[0], self.scope)
+            names = dollar_names(texts) + percent_names(texts)
             yield from self._uses(call, call.args[0], READ, names)
         else:
             yield from self._settings(call, path)
@@ -137,7 +152,7 @@ class _Scanner:
         """update(...), dict(os.environ, ...), patch.dict(os.environ, ...) and run(env=...)."""
         if path[-1] in _LAUNCHERS:
             for keyword in call.keywords:
-                if keyword.arg == "env" and isinstance(keyword.value, ast.Dict):
+                if keyword.arg == "env" and _is_literal(self._value_of(keyword.value)):
                     yield from self._entries(keyword.value)
             return
         if path[-1] == "update" and self._is_method(call.func):
@@ -148,6 +163,9 @@ class _Scanner:
             return
         for mapping in mappings:
             yield from self._entries(mapping)
+        yield from self._keywords(call)
+
+    def _keywords(self, call: ast.Call) -> Iterator[Use]:
         for keyword in call.keywords:
             if keyword.arg is None:
                 yield from self._entries(keyword.value)
@@ -158,11 +176,18 @@ class _Scanner:
         is_named = isinstance(node, ast.Constant) and node.value == "os.environ"
         return is_named or self._is_environment(node)
 
+    def _value_of(self, mapping: ast.expr) -> ast.expr:
+        """For a name that is only ever one literal mapping, that mapping."""
+        match self.scope.find(mapping.id)[1] if isinstance(mapping, ast.Name) else []:
+            case [ast.expr() as value] if _is_literal(value):
+                return value
+        return mapping
+
     def _entries(self, mapping: ast.expr) -> Iterator[Use]:
-        if isinstance(mapping, ast.Name):
-            match self.scope.find(mapping.id)[1]:
-                case [ast.Dict() as literal]:
-                    mapping = literal
+        mapping = self._value_of(mapping)
+        if isinstance(mapping, ast.Call) and _is_literal(mapping):
+            yield from self._keywords(mapping)
+            return
         if not isinstance(mapping, ast.Dict):
             if not self._is_environment(mapping):
                 yield from self._uses(mapping, mapping, SET)

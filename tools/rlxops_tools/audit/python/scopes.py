@@ -48,7 +48,7 @@ class Module:
         # The nodes that may touch the environment, and the calls whose result is dropped.
         self.candidates: dict[Scope, list[ast.AST]] = defaultdict(list)
         self.statements: set[ast.AST] = set()
-        self.assigned_attributes: set[str] = set()
+        self.assigned_attributes: dict[str, list[ast.expr | None]] = defaultdict(list)
         self._values: dict[ast.AST, Bound] = {}
         self._changed: list[tuple[str, Scope]] = []
         pending: list[tuple[ast.AST, Scope]] = [(tree, self.scope)]
@@ -77,7 +77,10 @@ class Module:
             case ast.Attribute(value=ast.Name(id=name)) if node.attr in _GROWING:
                 self._changed.append((name, scope))
             case ast.Attribute(ctx=ast.Store()):
-                self.assigned_attributes.add(node.attr)
+                value = self._values.get(node)
+                self.assigned_attributes[node.attr].append(
+                    value if isinstance(value, ast.expr) else None
+                )
             case ast.Expr():
                 self.statements.add(node.value)
             case ast.Assign():
@@ -86,6 +89,15 @@ class Module:
                 self._values[node.target] = node.value
             case ast.For() | ast.comprehension():
                 self._values[node.target] = Item(node.iter)
+            case ast.arguments():
+                # A default is one of a parameter's values, as in f(env=os.environ).
+                positional = reversed([*node.posonlyargs, *node.args])
+                pairs = [
+                    *zip(positional, reversed(node.defaults), strict=False),
+                    *zip(node.kwonlyargs, node.kw_defaults, strict=True),
+                ]
+                for parameter, default in pairs:
+                    scope.names[parameter.arg].append(default)
             case ast.arg():
                 scope.names[node.arg].append(None)
             case ast.Global() | ast.Nonlocal():
