@@ -62,6 +62,9 @@ def test_a_draft_is_accepted_by_gen_and_the_hooks_and_is_never_overwritten(audit
         ("a.c --spec nowhere", "no spec folder"),
         ("a.c --spec bad", "env.yaml:1:"),
         ("a.c --reader f(x)", "expected a name"),
+        ("a.c --prefix A_,B_", "repeat it for several"),
+        ("a.c --spec bad/env.yaml", "takes the folder"),
+        ("bad/env.yaml", "names a known language"),
         ("bad", "no source file"),
     ],
 )
@@ -69,6 +72,15 @@ def test_bad_input_names_its_cause(audit, words, cause):
     audit({"a.c": READ, "bad/env.yaml": "version: x"})
     done = rlxops("audit", *words.split())
     assert done.status == 2 and cause in done.err
+
+
+def test_a_draft_with_no_project_says_what_gen_needs(audit):
+    assert "rlxops init" in audit({"a.c": READ}, "--draft")["notes"][-1]
+
+
+def test_a_program_is_read_whatever_its_suffix(audit):
+    Path("serve.cgi").touch(0o755)
+    assert [use["name"] for use in audit({"serve.cgi": "#!/bin/sh\necho $A"})["uses"]] == ["A"]
 
 
 def test_odd_files_are_read_or_named(audit):

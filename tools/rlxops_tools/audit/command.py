@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--prefix",
         action="append",
         default=[],
+        type=_prefix,
         metavar="P",
         help="judge only the names that start so; may be repeated",
     )
@@ -50,6 +51,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--draft", action="store_true", help="write env.yaml from what is read, if there is none")
     add("--json", action="store_true", help="report as JSON")
+
+
+def _prefix(text: str) -> str:
+    # It would match no name, and the audit would pass for ever.
+    if re.search(r"[\s,*$]", text):
+        raise argparse.ArgumentTypeError(
+            f"expected the start of a name, such as ACME_, not {text!r}; repeat it for several"
+        )
+    return text
 
 
 def _reader(text: str) -> Reader:
@@ -90,6 +100,8 @@ def _catalog(folder: Path, options: argparse.Namespace) -> Catalog:
     try:
         if options.draft and (path := spec_file(folder, "env")):
             raise AuditError(f"{path} exists, and --draft overwrites nothing; name another --spec")
+        if options.spec and folder.is_file():
+            raise AuditError(f"{folder} is a file; --spec takes the folder that holds env.yaml")
         if options.spec and not options.draft and not folder.is_dir():
             raise AuditError(f"there is no spec folder at {folder}; --draft starts one")
         return _load(folder)
@@ -119,6 +131,8 @@ def _notes(
         yield "--prefix leaves out the variables of other programs."
     if options.draft:
         yield f"Wrote {catalog.path}."
+        if catalog.path and not spec_file(catalog.path.parent, "project"):
+            yield "For rlxops gen, move it into a spec that rlxops init has written."
         if "unlisted" in kinds:
             yield "A catalog holds only names of capitals, digits and underscores."
     elif catalog.path is None:

@@ -47,7 +47,7 @@ class Tree:
             if is_folder:
                 self._walk(path)
             else:
-                self._add(os.path.normpath(path), os.path.realpath(path))
+                self._add(os.path.normpath(path), os.path.realpath(path), is_named=True)
         for link in self._links:
             self._follow(link)
 
@@ -113,18 +113,21 @@ class Tree:
                 self.gaps.append(Gap(path, str(error.strerror)))
         return rules
 
-    def _add(self, path: str, real: str) -> None:
+    def _add(self, path: str, real: str, is_named: bool = False) -> None:
         suffix = os.path.splitext(path)[1].lower()
-        if suffix and suffix not in _LANGUAGES:
+        # A program may have a #! line, whatever its suffix.
+        if suffix and suffix not in _LANGUAGES and not (is_named or os.access(path, os.X_OK)):
             self.other_count += 1
             return
         try:
-            if self._is_new(real) and (reason := self._read(path, _LANGUAGES.get(suffix))):
+            if self._is_new(real) and (
+                reason := self._read(path, _LANGUAGES.get(suffix), is_named)
+            ):
                 self.gaps.append(Gap(path, reason))
         except OSError as error:
             self.gaps.append(Gap(path, str(error.strerror)))
 
-    def _read(self, path: str, language: str | None) -> str | None:
+    def _read(self, path: str, language: str | None, is_named: bool) -> str | None:
         """Keeps the file's text, or says why not."""
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
@@ -133,6 +136,8 @@ class Tree:
             head = stream.read(_SAMPLE_BYTES)
             if language is None and (shebang := _SHEBANG.match(head)):
                 language = "python" if shebang[1] else "shell"
+            if language is None and is_named:
+                return "neither its suffix nor a #! line names a known language"
             if language is None:
                 self.other_count += 1
                 return None
