@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -37,8 +38,13 @@ def opened(scheduler: str | None, jobs: int | None) -> Iterator[Place]:
         client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise SweepError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from error
-    with client:
-        yield _cluster(client, jobs)
+    # Dask logs tracebacks for a lost scheduler, which the sweep's own error reports.
+    logging.disable(logging.ERROR)
+    try:
+        with client:
+            yield _cluster(client, jobs)
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _cluster(client: Any, jobs: int | None) -> Place:
