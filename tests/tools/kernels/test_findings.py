@@ -29,6 +29,11 @@ void from_zero(float *x, float *y, struct row row) {
     *y = 0;
     for (long i = 0; i < row.length; i++) *y = fmaxf(*y, x[i]);
 }
+#define MAX(name, start, sees) void name(float *x, float *y, int n) { \\
+    *y = start; for (int i = 0; i < n; i++) if (sees && !(x[i] <= *y) && *y == *y) *y = x[i]; }
+MAX(last_warp, -INFINITY, i % 256 < 224)
+MAX(one_block, -INFINITY, i < 1024)
+MAX(low_start, -1e9f, 1)
 void mean_of_three(float *x, float *y, int c, int w) {
     for (int i = 0; i < w * c; i++)
         y[i] = ((i >= c ? x[i - c] : 0) + x[i] + (i + c < w * c ? x[i + c] : 0)) / 3;
@@ -100,6 +105,7 @@ def report(checked, project):
         "at_most": in_c("at_most", ["lt", "le"], "compare", PAIR, output_type="u8",
                         defines={"UNUSED": {"value": "0 * opcode"}}),
         "from_zero": in_c("from_zero", "max", "reduce", [*UNARY[:2], row]),
+        **{e: in_c(e, "max", "reduce") for e in ("last_warp", "one_block", "low_start")},
         "pads": in_c("mean_of_three", "mean", "pool", [*UNARY[:2], {"i32": "c"}, {"i32": "w"}],
                      channels_last=True, fixed={"kernel": 3, "stride": 1, "pad": 1}),
         "generated": in_c("slopes", "gelu", "unary_backward", source="generated.c",
@@ -128,12 +134,19 @@ def report(checked, project):
         ("flipped", "sub", "another_op", "computes sub with its operands swapped"),
         ("at_most", "lt", "another_op", "computes le"),
         ("from_zero", "max", "wrong", "is far off on ordinary inputs"),
+        ("last_warp", "max", "wrong", "is far off on ordinary inputs"),
+        ("one_block", "max", "wrong", "is far off on ordinary inputs"),
         ("pads", "mean", "another_op", "computes mean with count_include_pad true"),
     ],
 )
 def test_a_fault_gives_one_finding(report, kernel, op, kind, message):
     [found] = report.of(kernel)
     assert found[:2] == (op, kind) and message in found[2]
+
+
+def test_a_finite_start_of_a_maximum_shows_on_finite_inputs(report):
+    [found] = (each for each in report.findings if each["kernel"] == "low_start")
+    assert (found["kind"], found["got"]) == ("special", "-1e+09") and "inf" not in found["input"]
 
 
 def test_writes_outside_the_output_are_seen(report):

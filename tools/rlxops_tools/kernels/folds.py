@@ -13,7 +13,7 @@ from rlxops.errors import ArgumentError
 from rlxops_tools.kernels import shapes
 from rlxops_tools.kernels.exam import DTYPE, Meaning, Measured, kinds_of, shown
 from rlxops_tools.kernels.memory import Trial
-from rlxops_tools.kernels.model import Kernel
+from rlxops_tools.kernels.model import SHAPE_NAMES, Kernel
 from rlxops_tools.oracle import folds
 from rlxops_tools.oracle.folds import Groups
 
@@ -22,6 +22,9 @@ _ULP = 2.0**-23
 _CRUDE = 2.0**-12
 _MOST_ELEMENTS = 1 << 22
 _SHOWN_ELEMENTS = 6
+_EXTREME, _HUGE = 8.0, 2.0**100
+# Where a warp, a work group or a tile may end.
+_EDGES = tuple(2**power + step for power in range(5, 11) for step in (-1, 0))
 
 
 class FoldExam:
@@ -39,12 +42,19 @@ class FoldExam:
         cases = [(shape, elements(shape)) for shape in found]
         # All of one sign, which shows a wrong start, or padding that takes part.
         cases += [(s, np.abs(elements(s)) * sign) for s in found[:2] for sign in (-1, 1)]
+        # In a result such as a maximum, only one element shows, so each edge gets its turn.
+        self._picks = not meaning.op.ulp
+        if self._picks and kernel.call == "reduce":
+            cases += [(s, x) for s in found for x in _with_extremes_at_edges(s, elements(s))]
         self._count = len(cases)
         first = found[0]
         for special in _SPECIALS:
             some, step = elements(first), shapes.sizes(kernel, first)[1] + 2
             some[1 % len(some) :: step] = special
             cases += [(first, some), (first, np.full_like(some, special))]
+        if self._picks:
+            # A start such as -1e9 passes for an infinity until the elements are beyond it.
+            cases += [(first, np.abs(elements(first)) * huge) for huge in (-_HUGE, _HUGE)]
         self._cases = cases
         self._groups = self._grouped(len(cases), kernel.count_include_pad)
         counts = [len(groups.counts) for groups in self._groups]
@@ -111,9 +121,23 @@ class FoldExam:
         values = groups.values[row][groups.present[row]]
         listed = ", ".join(map(shown, values[:_SHOWN_ELEMENTS]))
         more = f" and {len(values) - _SHOWN_ELEMENTS} more" * (len(values) > _SHOWN_ELEMENTS)
+        if more and self._picks:
+            more += f", the least at {values.argmin()} and the greatest at {values.argmax()}"
         told = self._kernel.names
         shape = ", ".join(f"{k} {v}" for k, v in self.trials[index].shape.items() if k in told)
         return f"result {row}{f' of {shape}' if shape else ''}, over [{listed}{more}]"
+
+
+def _with_extremes_at_edges(shape: shapes.Shape, x: Array) -> Iterator[Array]:
+    """Enough inputs for each edge of a row to hold its greatest element once, and its least."""
+    outer, length, inner = (shape[name] for name in SHAPE_NAMES["reduce"])
+    edges = np.unique([0, length - 1, *(edge for edge in _EDGES if edge < length)])
+    outers, inners = np.indices((outer, inner)).reshape(2, -1)
+    for first in range(0, len(edges), outer * inner):
+        rows, turns = x.reshape(outer, length, inner).copy(), first + np.arange(outer * inner)
+        for shift, value in enumerate((_EXTREME, -_EXTREME)):
+            rows[outers, edges[(turns + shift) % len(edges)], inners] = value
+        yield rows.ravel()
 
 
 def _specials(groups: Groups) -> Array:
