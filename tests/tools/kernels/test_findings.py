@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.devices import require_device
+from support.devices import RUNNABLE, require_device
 from support.spec_folder import ROOT
 
 MINOR = ("special", "precision")
@@ -47,6 +47,22 @@ void slopes(int op, float *x, float *dy, float *dx, int n) {
 """
 CPP = "namespace ops { void scale(const float *x, float *y, float n) {} }"
 LOCKSTEP = "__global__ void k(float *x, float *y, int n) { volatile __shared__ float s[32]; }"
+TWINS = """
+#include <cuda_fp16.h>
+template <class T> __global__ void neg(T *x, T *y, int n) { while (n--) y[n] = T(-float(x[n])); }
+void launch(half *x) { neg<<<1, 1>>>(x, x, __half2float(*x)); }
+"""
+DIRECTIVE = """diagnostic(off, derivative_uniformity);
+@group(0) @binding(0) var<storage, read_write> x: array<f32>;
+@compute @workgroup_size(1) fn main(@builtin(workgroup_id) at: vec3u) { x[at.x] *= SIGN; }
+"""
+PLAIN = """#version 430
+layout(local_size_x = 1) in;
+layout(binding = 0) buffer X { float x[]; };
+uniform float dropped;
+void main() { x[gl_WorkGroupID.x] *= SIGN < 0 ? -1 : dropped; }
+"""
+OPENCL = "kernel void neg(global float *x, global float *y, uint n) {}"
 BINARY = """#version 450
 layout(local_size_x = 64) in;
 layout(constant_id = 3) const int op = 0;
@@ -89,9 +105,15 @@ def in_glsl(*bindings, **more):
     return shader | {"ops": ["div", "pow", "mod", "shl", "atan2"], "bindings": [*bindings]} | more
 
 
+def in_place(source, **more):
+    shader = {"source": source, "call": "unary", "ops": "neg", "in_place": "input", "group": 1}
+    return shader | {"defines": {"SIGN": "-1.0"}, "bindings": UNARY[:1]} | more
+
+
 @pytest.fixture(scope="module")
 def report(checked, project):
-    require_device("vulkan")
+    for device in RUNNABLE:
+        require_device(device)
     row = {"type": "struct row", "struct": [{"i8": "opcode"}, {"i64": "length"}]}
     kernels = {
         "honest": in_glsl(PARAMS, ARENA),
@@ -114,11 +136,16 @@ def report(checked, project):
         "arity": in_c("negate", arguments=UNARY[:2]),
         "types": in_c("ops::scale", source="k.cpp"),
         "lockstep": in_c("k", source="k.cu", group=32),
+        "twins": in_c("neg<float>", source="twins.cu", group=1, grid=1),
+        "directive": in_place("k.wgsl"),
+        "dropped": in_place("plain.comp", device="opengl", uniforms={"dropped": {"f32": 1}}),
+        "scalar": in_c("neg", source="k.cl", group=1, arguments=[*UNARY[:2], {"f32": "size"}]),
         "rule": in_c("negate", arguments=[*UNARY[:2], {"i32": "size / 2"}]),
         "strays": in_c({"neg": "overrun", "abs": "clobber"}),
     }  # fmt: skip
     del kernels["strays"]["ops"]
     sources = {"k.c": C, "generated.c": GENERATED, "k.cpp": CPP, "k.cu": LOCKSTEP, "k.comp": BINARY}
+    sources |= {"twins.cu": TWINS, "k.wgsl": DIRECTIVE, "plain.comp": PLAIN, "k.cl": OPENCL}
     return checked(project(sources, kernels), "--as-cpp")
 
 
@@ -149,6 +176,11 @@ def test_a_finite_start_of_a_maximum_shows_on_finite_inputs(report):
     assert (found["kind"], found["got"]) == ("special", "-1e+09") and "inf" not in found["input"]
 
 
+def test_the_file_is_suspected_only_if_no_op_works(report):
+    assert "the file may describe it wrongly" in report.kernels["nothing"]["notes"][0]
+    assert report.kernels["flipped"]["notes"] == []
+
+
 def test_writes_outside_the_output_are_seen(report):
     assert report.of("strays") == [
         ("abs", "another_op", "computes neg"),
@@ -157,7 +189,7 @@ def test_writes_outside_the_output_are_seen(report):
     ]
 
 
-@pytest.mark.parametrize("kernel", ["negate", "generated"])
+@pytest.mark.parametrize("kernel", ["negate", "generated", "twins", "directive", "dropped"])
 def test_a_sound_kernel_passes_the_spec_bounds_even_after_a_crash(report, kernel):
     assert (report.kernels[kernel]["status"], report.of(kernel)) == ("passed", [])
 
@@ -176,6 +208,7 @@ def test_built_in_functions_get_only_the_last_two_kinds(report):
         ("arity", "too few arguments"),
         ("types", "parameters are not the 'arguments' of the kernel file"),
         ("lockstep", "may count on a warp's threads running in step"),
+        ("scalar", "argument 3 is uint n; the file says f32"),
         ("rule", "'size / 2' at size = 1031 is 515.5, and not a whole number"),
     ],
 )

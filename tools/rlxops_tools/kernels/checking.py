@@ -21,6 +21,10 @@ from rlxops_tools.kernels.model import SHAPE_NAMES, Kernel
 from rlxops_tools.kernels.process import CrashError, HangError, Worker
 
 _MOST_HANGS = 3
+_CHECK_THE_FILE = (
+    "no op of it works, so the file may describe it wrongly: check what it is passed, "
+    "'group' and 'grid', and 'zeroed' if it adds to its output"
+)
 
 
 class Checker:
@@ -52,6 +56,9 @@ class Checker:
         if kernel.flags or any(finding.rank is Rank.STRAY_WRITE for finding in outcome.findings):
             self.close()
         outcome.notes += scheme_notes(kernel, outcome.checked, outcome.findings)
+        baffling = {f.op for f in outcome.findings if f.rank.is_grave and not f.computes}
+        if baffling and baffling.issuperset(outcome.checked):
+            outcome.notes.append(_CHECK_THE_FILE)
         return outcome
 
     def _worker(self, runner: str, outcome: Outcome) -> Worker:

@@ -19,6 +19,7 @@
 #define __constant__
 #define __grid_constant__
 #define __forceinline__ inline
+#define __builtin_assume(condition) ((void)0)
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define CUDART_INF_F INFINITY
@@ -35,12 +36,25 @@ constexpr int warpSize = 32;
 typedef struct CUstream_st *cudaStream_t;
 enum cudaError_t { cudaSuccess };
 cudaError_t cudaGetLastError(), cudaDeviceSynchronize(), cudaStreamSynchronize(cudaStream_t);
+cudaError_t cudaMemsetAsync(void *, int, size_t, cudaStream_t = 0), cudaMemset(void *, int, size_t);
 const char *cudaGetErrorString(cudaError_t);
+
+// Likewise for a float32 kernel's 16-bit twins. One that is run fails to link.
+#define RLXOPS_NARROW(T, name) \
+    struct T { unsigned short bits; T() = default; T(float); operator float() const; }; \
+    float __##name##2float(T); \
+    T __float2##name(float), __float2##name##_rn(float);
+RLXOPS_NARROW(__half, half)
+RLXOPS_NARROW(__nv_bfloat16, bfloat16)
+typedef __half half;
+typedef __nv_bfloat16 nv_bfloat16;
 
 #define RLXOPS_VECTORS(name, T) \
     struct alignas(8) name##2 { T x, y; }; \
+    struct name##3 { T x, y, z; }; \
     struct alignas(16) name##4 { T x, y, z, w; }; \
     inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
+    inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
     inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 RLXOPS_VECTORS(float, float)
 RLXOPS_VECTORS(int, int)
@@ -181,6 +195,7 @@ template <class T, class E, class V> T atomicCAS(T *address, E expected, V value
     return *address == T(expected) ? atomicExch(address, value) : *address;
 }
 
+inline unsigned __umulhi(unsigned a, unsigned b) { return uint64_t(a) * b >> 32; }
 template <class T> T __ldg(const T *address) { return *address; }
 inline unsigned __float_as_uint(float value) { return __builtin_bit_cast(unsigned, value); }
 inline int __float_as_int(float value) { return __builtin_bit_cast(int, value); }

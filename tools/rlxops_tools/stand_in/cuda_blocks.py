@@ -6,9 +6,10 @@ from pathlib import Path
 
 from rlxops.errors import DeviceError
 
-_TOOLKIT_HEADERS = (
-    "cuda.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h math_constants.h".split()
-)
+_TOOLKIT_HEADERS = """
+    cuda.h cuda_bf16.h cuda_fp16.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h
+    math_constants.h
+""".split()
 _END_OF_PRELUDE = "rlxops_end_of_prelude"
 _LINE_MARKER = re.compile(r'^(# \d+ ".*".*)$', re.MULTILINE)
 _DYNAMIC = re.compile(

@@ -10,6 +10,13 @@ from rlxops_tools.kernels.jobs import Build, Launch, Parameter, Pointer, Role
 from rlxops_tools.kernels.runners import described, uploaded
 from rlxops_tools.kernels.runners.sources import Joined
 
+# A sign is left out, since it changes no value that both types hold.
+_SCALARS = {"float": "f32", "double": "f64"} | {
+    sign + name: f"i{8 << index}"
+    for index, name in enumerate(("char", "short", "int", "long"))
+    for sign in ("", "u")
+}
+
 
 class OpenClRunner(OpenClDriver):
     def __init__(self, device: str, scratch: Path) -> None:
@@ -38,7 +45,9 @@ class OpenClRunner(OpenClDriver):
             space = kernel.get_arg_info(index, info.ADDRESS_QUALIFIER)
             type = kernel.get_arg_info(index, info.TYPE_NAME)
             fits = parameter.role in roles.get(space, (Role.BUFFER, Role.STORAGE))
-            if not fits or (type == "float" and parameter.type != "f32"):
+            if not fits or (
+                type in _SCALARS and _SCALARS[type] != parameter.type.replace("u", "i")
+            ):
                 name = kernel.get_arg_info(index, info.NAME)
                 listed = parameter.type or parameter.role.value
                 raise DeviceError(f"argument {index + 1} is {type} {name}; the file says {listed}")

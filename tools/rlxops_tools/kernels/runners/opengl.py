@@ -27,20 +27,22 @@ class OpenGlRunner(OpenGlDriver):
         except DeviceError as error:
             raise DeviceError(f"{str(error).strip()}\n{joined.legend()}") from error
         used = {name for name in program if type(program[name]).__name__ == "Uniform"}
-        listed = {p.name: p for p in build.parameters if p.role is Role.PLAIN_UNIFORM}
-        if used != listed.keys():
+        listed = {p.name: p.type for p in build.parameters if p.role is Role.PLAIN_UNIFORM}
+        # The driver drops a uniform that this build does not use.
+        if used - listed.keys():
             ours, theirs = (", ".join(sorted(names)) or "none" for names in (listed, used))
             raise DeviceError(f"the shader uses the uniforms {theirs}, and the file lists {ours}")
-        for name, parameter in listed.items():
-            if _TYPES.get(program[name].gl_type) != parameter.type:
-                raise DeviceError(f"the uniform {name} is not of the type {parameter.type}")
+        for name in sorted(used):
+            if _TYPES.get(program[name].gl_type) != listed[name]:
+                raise DeviceError(f"the uniform {name} is not of the type {listed[name]}")
         return program
 
     def run(self, program: Any, parameters: Sequence[Parameter], launch: Launch) -> list[bytes]:
         with uploaded(self, launch.buffers) as buffers, self._current():
             for parameter, value in zip(parameters, launch.values, strict=True):
                 if not isinstance(value, Pointer):
-                    program[parameter.name].write(value)
+                    if uniform := program.get(parameter.name, None):
+                        uniform.write(value)
                 elif parameter.role is Role.UNIFORM:
                     buffers[value.buffer].bind_to_uniform_block(parameter.binding)
                 else:

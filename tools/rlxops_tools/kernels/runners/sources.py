@@ -25,10 +25,13 @@ class Joined:
         self._once: set[Path] = set()
         # In GLSL, nothing may come before #version.
         self._has_begun = build.language != "glsl"
-        if self._has_begun:
+        if build.language == "opencl":
             self._lines += macros(build)
         for source in build.sources:
             self._add(source, ())
+        # WGSL's directives must come first, and its declarations may come in any order.
+        if build.language == "wgsl":
+            self._lines += macros(build)
         if not self._has_begun:
             raise DeviceError("the shader has no #version; list a file with one first in 'source'")
         self.text = "\n".join([*self._lines, ""])
