@@ -99,5 +99,6 @@ def _default(fields: Fields, devices: Devices | None, report: Report) -> bool | 
             )
     for word in words:
         if word not in accepted:
-            report.error(place, f"the default '{word}' is not one of: {', '.join(accepted)}")
+            hint = suggestion(word, accepted, or_list=True)
+            report.error(place, f"unknown value '{word}' for the default{hint}")
     return text
