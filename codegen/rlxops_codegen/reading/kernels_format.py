@@ -1,6 +1,7 @@
 """The keys of a file that describes hand-written kernels to `rlxops parity --kernels`."""
 
 from rlxops_codegen.matrix.format import NAME_PATTERN
+from rlxops_codegen.model import Kind
 from rlxops_codegen.reading.shapes import (
     Choice,
     Code,
@@ -21,7 +22,7 @@ from rlxops_codegen.reading.shapes import (
 KERNELS_VERSION = 1
 TYPES = ("u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f32", "f64")
 LANGUAGES = ("c", "c++", "cuda", "glsl", "wgsl", "opencl")
-CALLS = ("unary", "unary_backward", "binary", "compare", "reduce", "pool")
+CALLS = tuple(call for kind in Kind for call in kind.calls)
 
 _NAME = Text("a name of letters, digits and underscores", NAME_PATTERN)
 _ENTRY = Text("a function's name", r"[A-Za-z_][A-Za-z0-9_:<>, ]*")
@@ -77,6 +78,7 @@ _KERNEL = Record(
         ),
         "flags": Key(_TEXTS, "More words for the compiler."),
         "call": Key(Choice(*CALLS), "What kind of work it does.", True),
+        "by": Key(Choice("a", "b"), "In binary_backward, whose gradient the output is."),
         "family": Key(_NAME, "Whose ops it computes, if several families have this call."),
         "scheme": Key(_NAME, "How it numbers them. The default is the call's scheme."),
         "ops": Key(_NAMES, "The ops that it should have. The default is all."),

@@ -38,6 +38,7 @@ def path(tmp_path):
         ("unary", "unary\n    ops: [relu, gleu]", "7:17: error: activation has no op 'gleu'"),
         ("unary", "unary\n    push: [u32: size]", "7:5: error: 'push' is not for c"),
         ("unary", "unary\n    device: vulkan", "7:13: error: vulkan does not run c; cpu can"),
+        ("unary", "binary_backward", "3:3: error: missing key 'by'"),
         ("unary", "pool", "3:3: error: nothing tells the kernel its kernel"),
     ],
 )

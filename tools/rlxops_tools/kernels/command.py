@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import json
-import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +10,8 @@ from pathlib import Path
 from rlxops._device_names import parse_device_list, parse_named
 from rlxops._oracle.extras import require
 from rlxops.errors import ArgumentError
-from rlxops_codegen.diagnostics import SpecError, UsageError, suggestion
-from rlxops_codegen.reading.spec import load_spec
+from rlxops_codegen.diagnostics import SpecError, suggestion
+from rlxops_codegen.model import Spec
 from rlxops_tools.kernels import baseline, reports
 from rlxops_tools.kernels.checking import Checker
 from rlxops_tools.kernels.exam import Tolerance
@@ -20,24 +19,13 @@ from rlxops_tools.kernels.findings import Outcome
 from rlxops_tools.kernels.meanings import Meanings
 from rlxops_tools.kernels.model import Kernel
 from rlxops_tools.kernels.reader import load_kernels
-from rlxops_tools.oracle import installed_spec
-
-_FOREIGN = ("dtype", "junit", "record", "exhaustive", "state", "no_cpu_bits")
 
 
-def run(options: argparse.Namespace) -> int:
-    _check_options(options)
-    for module in ("scipy.special", "mpmath", "tqdm"):
-        require(module)
-    built_in = installed_spec()
+def run(options: argparse.Namespace, spec: Spec, built_in: Spec) -> list[Outcome]:
     try:
-        spec = load_spec(options.spec, with_matrices=False) if options.spec else built_in
         kernels = _chosen(load_kernels(options.kernels, spec), options)
-    except (UsageError, OSError) as error:
-        raise ArgumentError(str(error)) from error
     except SpecError as error:
-        print(error, file=sys.stderr)
-        return 2
+        raise ArgumentError(f"{options.kernels} has faults:\n{error}") from error
     path: Path | None = options.baseline or options.write_baseline
     known = (
         baseline.read(path, options.seed) if path and (options.baseline or path.exists()) else {}
@@ -53,20 +41,12 @@ def run(options: argparse.Namespace) -> int:
     else:
         written = [f"wrote {path}"] if options.write_baseline else []
         print(*reports.text(outcomes), *written, sep="\n")
+    return outcomes
+
+
+def exit_status(outcomes: list[Outcome]) -> int:
     statuses = {outcome.status for outcome in outcomes}
     return 1 if "failed" in statuses else 2 if "not run" in statuses else 0
-
-
-def _check_options(options: argparse.Namespace) -> None:
-    given = [f"--{name.replace('_', '-')}" for name in _FOREIGN if getattr(options, name)]
-    if given := given + ["--compile-only"] * (options.how == "compiled"):
-        raise ArgumentError(f"--kernels cannot go with {given[0]}")
-    if ":" in options.device:
-        raise ArgumentError("--device only narrows this run; give an index in a kernel's 'device'")
-    if options.baseline and options.write_baseline:
-        raise ArgumentError(
-            "--write-baseline accepts all findings, so it cannot go with --baseline"
-        )
 
 
 def _chosen(kernels: list[Kernel], options: argparse.Namespace) -> list[Kernel]:

@@ -1,4 +1,4 @@
-"""The exam of a unary op, its derivative, a binary op or a comparison."""
+"""The exam of a unary or binary op, its derivative, or a comparison."""
 
 import functools
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ _BANDS = {1: (-12, -1, 1, 3, 7), 2: (-4, 4)}
 class ElementwiseExam:
     def __init__(self, kernel: Kernel, meaning: Meaning, generator: np.random.Generator) -> None:
         self._call, self._meaning = kernel.call, meaning
-        self._derivative = 0 if kernel.call.endswith("backward") else None
+        self._derivative = kernel.derivative
         arity = len(meaning.op.function.args)
         self._names = INPUTS[kernel.call]
         reach = min(_ORDINARY_REACH, kernel.max_input)
@@ -65,10 +65,10 @@ class ElementwiseExam:
     def _joined(self, texts: Array) -> Array:
         return functools.reduce(lambda a, b: np.strings.add(np.strings.add(a, ", "), b), texts)
 
-    def _screen(self, meaning: Meaning, args: Array) -> Array:
-        op = meaning.op
+    def _screen(self, meaning: Meaning, args: Array, by_other: bool = False) -> Array:
+        op, derivative = meaning.op, int(not self._derivative) if by_other else self._derivative
         given = [*args, *param_values(op, {}, DTYPE)]
-        values = meaning.oracle.screen(op.function, given, self._derivative).values
+        values = meaning.oracle.screen(op.function, given, derivative).values
         body = op.function.formula
         nodes = ir.nodes(body) if body else ()
         if any(isinstance(node, ir.Prim) and node.name in ("shl", "shr") for node in nodes):
@@ -81,6 +81,9 @@ class ElementwiseExam:
 
     def misreadings(self) -> Iterator[tuple[str, Array]]:
         meaning, args = self._meaning, self._args[:, : self.ordinary]
+        if len(args) == 2 and self._derivative is not None:
+            other = self._names[1 - self._derivative]
+            yield f"the gradient of {meaning.name} by {other}", self._screen(meaning, args, True)
         if len(args) == 2:
             yield f"{meaning.name} with its operands swapped", self._screen(meaning, args[::-1])
         if self._derivative is not None:

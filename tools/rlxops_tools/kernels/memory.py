@@ -9,7 +9,7 @@ import numpy as np
 from rlxops._oracle import formats
 from rlxops._oracle.formats import Array
 from rlxops_tools.kernels.jobs import DTYPES, Build, Launch, Pointer, Role, Triple
-from rlxops_tools.kernels.model import OUTPUT, Field, Kernel, Slot
+from rlxops_tools.kernels.model import OUTPUT, SCRATCH, Field, Kernel, Slot
 from rlxops_tools.kernels.rules import Rule, Values
 from rlxops_tools.kernels.slots import round_up
 
@@ -18,6 +18,8 @@ _GUARD, _POISON = 0x6B, 0xCD
 # Room for a whole work group that has no bounds check.
 _GUARD_BYTES = 8192
 _GAP_ELEMENTS = 37
+# For each element, which is enough for a 64-bit index.
+_SCRATCH_BYTES = 8
 _UNIFORM_ALIGNMENT = 16
 _MOST_GROUPS, _MOST_INVOCATIONS, _MOST_SHARED = 2**31 - 1, 1024, 1 << 18
 
@@ -53,6 +55,7 @@ class Staged:
         fill = bytes([0 if kernel.zeroed else _POISON]) * trial.results * self._dtype.itemsize
         self._contents = {name: array.tobytes() for name, array in trial.arrays.items()}
         self._contents[OUTPUT] = self._contents[kernel.in_place] if kernel.in_place else fill
+        self._contents[SCRATCH] = bytes(_SCRATCH_BYTES * max(size, trial.results))
         self._buffers: list[bytes] = []
         self._places: dict[str, _Place] = {}
         lists = dict.fromkeys(slot.arrays for slot in kernel.slots if slot.arrays)
@@ -139,10 +142,11 @@ class Staged:
 
     def _stray(self, buffers: Sequence[bytes]) -> str:
         output = self._places[OUTPUT]
+        writable = [place for name, place in self._places.items() if name in (OUTPUT, SCRATCH)]
         for index, (before, after) in enumerate(zip(self._buffers, buffers, strict=True)):
             changed = np.frombuffer(before, np.uint8) != np.frombuffer(after, np.uint8)
-            if index == output.buffer:
-                changed[output.start : output.stop] = False
+            for place in writable:
+                changed[place.start : place.stop] &= place.buffer != index
             if not changed.any():
                 continue
             at = int(changed.argmax())

@@ -10,10 +10,13 @@ from rlxops_tools.kernels.jobs import Parameter
 from rlxops_tools.kernels.rules import Rule
 
 OUTPUT = "output"
+# Room for what else a kernel writes, which is not judged.
+SCRATCH = "scratch"
 INPUTS = {
     "unary": ("input",),
     "unary_backward": ("input", "dy"),
     "binary": ("a", "b"),
+    "binary_backward": ("a", "b", "dy"),
     "compare": ("a", "b"),
     "reduce": ("input",),
     "pool": ("input",),
@@ -57,6 +60,8 @@ class Kernel:
     flags: tuple[str, ...]
     constants: Mapping[str, Field]
     call: str
+    # In a backward call, the place of the argument whose gradient it writes.
+    derivative: int | None
     family: Numbering
     scheme: str
     members: tuple[Member, ...]

@@ -30,10 +30,16 @@ def _tolerance(text: str) -> float:
     return value
 
 
-def are_given(options: argparse.Namespace) -> bool:
-    """Whether this run is one of hand-written kernels."""
+def check(options: argparse.Namespace) -> None:
     for name in _OWN:
         value = getattr(options, name)
         if options.kernels is None and value is not None and value is not False:
             raise ArgumentError(f"--{name.replace('_', '-')} goes with --kernels only")
-    return options.kernels is not None
+    if options.kernels and options.how == "compiled":
+        raise ArgumentError("--kernels cannot go with --compile-only")
+    if options.kernels and ":" in options.device:
+        raise ArgumentError("--device only narrows this run; give an index in a kernel's 'device'")
+    if options.baseline and options.write_baseline:
+        raise ArgumentError(
+            "--write-baseline accepts all findings, so it cannot go with --baseline"
+        )

@@ -12,7 +12,7 @@ from rlxops_codegen.reading.kernels_format import KERNELS
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.yaml_nodes import Scalar, load_file
 from rlxops_generated.devices import DEVICES
-from rlxops_tools.kernels.model import DERIVED_NAMES, INPUTS, OUTPUT, SHAPE_NAMES, Kernel
+from rlxops_tools.kernels.model import DERIVED_NAMES, INPUTS, OUTPUT, SCRATCH, SHAPE_NAMES, Kernel
 from rlxops_tools.kernels.rules import Rule, read_rule
 from rlxops_tools.kernels.slots import SlotReader
 
@@ -41,6 +41,7 @@ _TARGETS = {
 }
 _ELEMENTWISE = tuple(call for call in INPUTS if call not in SHAPE_NAMES)
 _CALLS = {
+    "by": ("binary_backward",),
     "in_place": _ELEMENTWISE,
     "max_input": _ELEMENTWISE,
     "output_type": ("compare",),
@@ -72,7 +73,7 @@ class _Reader:
     def __init__(self, folder: Path, fields: Fields, spec: Spec, report: Report) -> None:
         self.folder, self.fields, self.spec, self.report = folder, fields, spec, report
         self.call: str = fields["call"]
-        self.arrays = (*INPUTS[self.call], OUTPUT)
+        self.arrays = (*INPUTS[self.call], OUTPUT, SCRATCH)
         self.names: set[str] = set()
 
     def kernel(self, name: str) -> Kernel | None:
@@ -112,6 +113,7 @@ class _Reader:
             flags=tuple(flag.text for flag in fields.get("flags", ())),
             constants=slots.scalars(fields.section("constants")),
             call=self.call,
+            derivative=int(fields.get("by") == "b") if "dy" in self.arrays else None,
             family=family,
             scheme=scheme,
             members=members,
@@ -240,6 +242,8 @@ class _Reader:
         needed = ["arguments", "entry"] if target in _TARGETS["arguments"] else ["bindings"]
         if target in ("cuda", "opencl") or (target in _TARGETS["grid"] and "grid" not in fields):
             needed.append("group")
+        if self.call in _CALLS["by"]:
+            needed.append("by")
         for key in needed:
             if key not in fields:
                 self.report.error(fields.location, f"missing key '{key}'")
@@ -266,7 +270,7 @@ class _Reader:
                 self._fault("in_place", f"'{same}' and 'output' are one, so name just one of them")
             given |= {same, OUTPUT} if given & {same, OUTPUT} else set()
         for array in self.arrays:
-            if array not in given:
+            if array not in given and array != SCRATCH:
                 self.report.error(place, f"no buffer holds '{array}'")
         for arrays in sorted(buffers):
             for array in arrays[1:]:

@@ -23,7 +23,7 @@ def text(outcomes: Sequence[Outcome]) -> Iterator[str]:
         if found := [finding for finding in new if finding.rank is rank]:
             yield f"{rank.value} ({len(found)})"
             for finding in found:
-                yield from _finding(finding)
+                yield from finding_lines(finding)
             yield ""
     for outcome in outcomes:
         yield _summary(outcome)
@@ -38,7 +38,7 @@ def text(outcomes: Sequence[Outcome]) -> Iterator[str]:
                 yield f"    and {len(rest) - _ERROR_LINES} more lines, which --json has"
 
 
-def _finding(finding: Finding) -> Iterator[str]:
+def finding_lines(finding: Finding) -> Iterator[str]:
     yield f"  {finding.kernel}: opcode {finding.opcode} ({finding.op}): {finding.message}"
     yield f"    {finding.input}: got {finding.got}, expected {finding.expected}"
     if finding.worse:

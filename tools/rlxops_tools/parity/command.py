@@ -13,6 +13,7 @@ from rlxops_codegen.diagnostics import suggestion
 from rlxops_codegen.model import Kind, Spec
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.kernels import command as kernels_command
+from rlxops_tools.kernels import junit as kernels_junit
 from rlxops_tools.kernels import options as kernels_options
 from rlxops_tools.oracle import Oracle, installed_spec
 from rlxops_tools.parity import own_spec, record, reports, targets
@@ -35,6 +36,7 @@ examples:
   rlxops parity --export-vectors vectors --dtype float32
   rlxops parity --kernels kernels.yaml          your own hand-written kernels
 """
+_NOT_FOR_KERNELS = "export_vectors scheme dtype record exhaustive state no_cpu_bits".split()
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -92,13 +94,12 @@ def _seed(text: str) -> int:
 
 
 def run(options: argparse.Namespace) -> int:
-    if kernels_options.are_given(options):
-        _refuse("--kernels", options, "export_vectors", "scheme")
-        return kernels_command.run(options)
     _check_options(options)
     for module in ("scipy.special", "mpmath", "tqdm"):
         require(module)
     spec = own_spec.load(options.spec) if options.spec else installed_spec()
+    if options.kernels:
+        return _check_kernels(spec, options)
     cases = _chosen_cases(spec, options)
     if options.export_vectors:
         return _export(spec, cases, options)
@@ -117,7 +118,7 @@ def run(options: argparse.Namespace) -> int:
         lacks = "; ".join(map(reports.summary, runs))
         raise rx.DTypeError(f"nothing was checked: {lacks}")
     if options.junit:
-        _write_junit(options.junit, runs)
+        _write(options.junit, reports.as_junit(runs))
     recorded = record.record(options.record, spec, runs) if options.record else []
     untried = _untried(found)
     if options.json:
@@ -141,6 +142,13 @@ def run(options: argparse.Namespace) -> int:
     return 0 if is_ok else 1
 
 
+def _check_kernels(spec: Spec, options: argparse.Namespace) -> int:
+    outcomes = kernels_command.run(options, spec, installed_spec() if options.spec else spec)
+    if options.junit:
+        _write(options.junit, kernels_junit.as_junit(outcomes))
+    return kernels_command.exit_status(outcomes)
+
+
 def _export(spec: Spec, cases: Sequence[Case], options: argparse.Namespace) -> int:
     *files, index = vectors.export(spec, cases, options.export_vectors)
     if options.json:
@@ -158,6 +166,12 @@ def _refuse(subject: str, options: argparse.Namespace, *names: str) -> None:
 
 
 def _check_options(options: argparse.Namespace) -> None:
+    kernels_options.check(options)
+    if options.junit and (options.junit.is_dir() or not options.junit.parent.is_dir()):
+        raise rx.ArgumentError(f"cannot write {options.junit}: name a file in an existing folder")
+    if options.kernels:
+        _refuse("--kernels", options, *_NOT_FOR_KERNELS)
+        return
     if options.export_vectors:
         subject = "--export-vectors runs nothing and gives every scheme's id, so it"
         _refuse(subject, options, "scheme", "junit", "record", "exhaustive", "no_cpu_bits")
@@ -177,8 +191,6 @@ def _check_options(options: argparse.Namespace) -> None:
         raise rx.ArgumentError("--compile-only runs nothing, so it cannot go with --exhaustive")
     if options.state and not options.exhaustive:
         raise rx.ArgumentError("--state goes with --exhaustive only")
-    if options.junit and (options.junit.is_dir() or not options.junit.parent.is_dir()):
-        raise rx.ArgumentError(f"cannot write {options.junit}: name a file in an existing folder")
 
 
 def _chosen_cases(spec: Spec, options: argparse.Namespace) -> list[Case]:
@@ -245,8 +257,8 @@ def _untried(found: Sequence[Target]) -> list[str]:
     return [label for label, info in DEVICES.items() if info.backend and label not in tried]
 
 
-def _write_junit(path: Path, runs: Sequence[DeviceRun]) -> None:
+def _write(path: Path, content: bytes) -> None:
     try:
-        path.write_bytes(reports.as_junit(runs))
+        path.write_bytes(content)
     except OSError as error:
         raise rx.ArgumentError(f"cannot write {path}: {error.strerror}") from error
