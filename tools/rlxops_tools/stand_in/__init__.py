@@ -15,7 +15,7 @@ from rlxops.backend import ALL_DTYPES, SHADER_DTYPES, Bytes, Kernel, Limits, hos
 from rlxops_backends.cuda import compiler as nvrtc
 from rlxops_backends.hip import compiler as hiprtc
 from rlxops_generated.devices import DEVICES
-from rlxops_tools.stand_in import cpp
+from rlxops_tools.stand_in import compilers, cpp
 
 # An H100 and an MI200.
 _COMPILERS: dict[str | None, tuple[Any, str]] = {
@@ -66,7 +66,7 @@ def as_cpp(device: str) -> contextlib.AbstractContextManager[None]:
     def build(kernel: Kernel) -> Program:
         return functools.partial(cpp.launcher(kind.label, kernel), kernel.opcode)
 
-    return _installed(kind, cpp.compiler()[1], build)
+    return _installed(kind, compilers.version(cpp.compiler()), build)
 
 
 def compile_only(device: str) -> contextlib.AbstractContextManager[None]:

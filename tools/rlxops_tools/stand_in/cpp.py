@@ -1,24 +1,16 @@
 """Builds a kernel of a C++-like language for the host."""
 
-import ctypes
-import functools
-import platform
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Callable
 from importlib import resources
-from pathlib import Path
-from typing import Any
 
-from rlxops.backend import Kernel, cached
-from rlxops.errors import DeviceError, DeviceUnavailableError
+from rlxops.backend import Kernel
 from rlxops_backends import _shaders
 from rlxops_generated.devices import DEVICES
+from rlxops_tools.stand_in import compilers
 
 GROUP_SIZE = 64
 PRELUDES = {"cuda": "cuda.h", "hip": "cuda.h", "msl": "metal_stdlib"}
-_OPTIONS = ("-x", "c++", "-std=c++20", "-O0", "-ffp-contract=off", "-shared", "-fPIC")
+_OPTIONS = ("-x", "c++", "-std=c++20", "-O0", "-ffp-contract=off")
 
 # The opcode comes at run time, so that one build serves a whole switch.
 _LAUNCHER = """
@@ -36,14 +28,8 @@ extern "C" void launch(int opcode, Buffer *buffers, const Arguments *args, unsig
 """
 
 
-@functools.cache
-def compiler() -> tuple[str, str]:
-    """Its path and its version."""
-    path = shutil.which("c++")
-    if path is None:
-        raise DeviceUnavailableError("running kernels as C++ needs a compiler named c++")
-    reply = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
-    return path, f"{reply.partition(chr(10))[0]}, {platform.machine()}"
+def compiler() -> str:
+    return compilers.find("c++", "running kernels as C++ needs a compiler")
 
 
 def launcher(label: str, kernel: Kernel) -> Callable[..., None]:
@@ -58,22 +44,4 @@ def launcher(label: str, kernel: Kernel) -> Callable[..., None]:
     )
     parts = [prelude, "static int chosen_opcode;", text, ending]
     whole = "\n".join(parts).replace("#pragma once", "").replace("#include <metal_stdlib>", "")
-    function: Callable[..., None] = _loaded(whole).launch
-    return function
-
-
-@functools.cache
-def _loaded(text: str) -> Any:
-    path, version = compiler()
-    with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder, "kernel.so")
-
-        def build() -> bytes:
-            command = [path, *_OPTIONS, "-", "-o", str(library)]
-            done = subprocess.run(command, input=text, capture_output=True, text=True)
-            if done.returncode:
-                raise DeviceError(f"{path} cannot compile a kernel:\n{done.stderr}")
-            return library.read_bytes()
-
-        library.write_bytes(cached(text, _OPTIONS, version, build))
-        return ctypes.CDLL(str(library))
+    return compilers.loaded(compiler(), _OPTIONS, whole).launch

@@ -2,8 +2,6 @@
 
 import ctypes
 import hashlib
-import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from rlxops.backend import Bytes
-from rlxops.errors import DeviceError, DeviceUnavailableError
 from rlxops_tools.kernels.jobs import Build, Launch, Parameter, Pointer, Role
 from rlxops_tools.kernels.runners import About, described, signature
-from rlxops_tools.stand_in import cuda_blocks
+from rlxops_tools.stand_in import compilers, cuda_blocks
 
 # What the entry point does not reach is dropped, so the rest of the file need not link.
 _OPTIONS = "-O1 -ffp-contract=off -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections"
@@ -87,25 +84,13 @@ def _c_type(parameter: Parameter) -> str:
 
 def _compile(build: Build, text: str, ending: list[str]) -> str:
     is_c = build.language == "c"
-    name = "cc" if is_c else "c++"
-    if not (path := shutil.which(name)):
-        raise DeviceUnavailableError(f"running it needs a compiler named {name} on the PATH")
+    path = compilers.find("c" if is_c else "c++", "running it needs a compiler")
     options = f"{_OPTIONS} -x {f'c {_C_CHECKS}' if is_c else 'c++ -std=c++20 -w'}".split()
     # CUDA's flags are NVRTC's, and only these mean the same to another compiler.
     flags = [f for f in build.flags if build.language != "cuda" or f.startswith(("-D", "-I"))]
     folders = [f"-I{folder.resolve()}" for folder in build.include]
     command = [path, *options, *folders, "-", "-x", "none", *flags, *ending]
-    done = subprocess.run(
-        command,
-        input=text,
-        cwd=build.folder,
-        capture_output=True,
-        encoding="utf-8",
-        errors="surrogateescape",
-    )
-    if done.returncode:
-        raise DeviceError(f"{name} cannot compile it:\n{done.stderr}")
-    return done.stdout
+    return compilers.run(command, text, build.folder)
 
 
 def connect(device: str, scratch: Path) -> HostRunner:
