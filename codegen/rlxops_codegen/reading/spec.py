@@ -34,7 +34,11 @@ def load_spec(folder: Path, *, with_matrices: bool = True) -> Spec:
         raise UsageError(f"there is no spec folder at {folder}; name one with --spec")
     paths = _yaml_files(folder)
     if "project" not in paths:
-        raise UsageError(f"{folder} has no project.yaml, which gives the prefix and the package")
+        below = folder / "spec"
+        hint = f"; did you mean {below}?" if (below / "project.yaml").is_file() else ""
+        raise UsageError(
+            f"{folder} has no project.yaml, which gives the prefix and the package{hint}"
+        )
     documents = {stem: _read(stem, path, report) for stem, path in paths.items()}
     settings, math_document = documents["project"], documents.get("math")
     project = _project(settings or {})
@@ -129,6 +133,8 @@ def _yaml_files(folder: Path) -> dict[str, Path]:
 
 def _read(stem: str, path: Path, report: Report) -> Fields | None:
     node = load_file(path, report)
+    if isinstance(node, Mapping) and node.entries.keys() & {"kernels", "family"} == {"kernels"}:
+        raise UsageError(f"{path} describes kernels, and is no part of a spec; move it elsewhere")
     family = formats.ID_FAMILY if _is_ids_only(node) else formats.FAMILY
     return formats.BY_FILE_STEM.get(stem, family).read(node, report) if node else None
 

@@ -65,6 +65,21 @@ def test_bad_options(check, path, words, message):
     assert run.status == 2 and message in run.err
 
 
+def test_an_op_of_no_chosen_kernel_is_not_passed_over(check, path):
+    other = GOOD.partition("kernels:\n")[2].replace("act", "fold").replace("unary", "reduce")
+    path.write_text(GOOD + other)
+    run = check(path, "--only", "act", "--op", "relu", "--op", "sum")
+    assert (run.status, "--call leave has sum" in run.err) == (2, True)
+
+
+def test_a_misplaced_file_or_folder_is_named(check, path, tmp_path):
+    assert check(tmp_path).err == f"error: there is no file {tmp_path}\n"
+    assert rlxops("init", str(tmp_path)).status == 0
+    assert f"did you mean {tmp_path / 'spec'}?" in check(path, "--spec", tmp_path).err
+    path = path.rename(tmp_path / "spec" / path.name)
+    assert "describes kernels, and is no part of a spec" in check(path, "--spec", path.parent).err
+
+
 def test_its_options_need_a_kernel_file():
     run = rlxops("parity", "--ulp", "0")
     assert (run.status, run.err) == (2, "error: --ulp goes with --kernels only\n")

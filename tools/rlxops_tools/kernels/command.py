@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,8 @@ from rlxops_tools.kernels.reader import load_kernels
 
 
 def run(options: argparse.Namespace, spec: Spec, built_in: Spec) -> list[Outcome]:
+    if not os.path.isfile(options.kernels):
+        raise ArgumentError(f"there is no file {options.kernels}")
     try:
         kernels = _chosen(load_kernels(options.kernels, spec), options)
     except SpecError as error:
@@ -67,9 +70,16 @@ def _chosen(kernels: list[Kernel], options: argparse.Namespace) -> list[Kernel]:
         and k.call in (options.call or [k.call])
         and (kinds is None or parse_named(k.device).kind in kinds)
     )
-    if chosen := [kernel for kernel in narrowed if kernel.members]:
-        return chosen
-    raise ArgumentError(f"no kernel of {options.kernels} fits --only, --device, --call and --op")
+    chosen = [kernel for kernel in narrowed if kernel.members]
+    if not chosen:
+        raise ArgumentError(
+            f"no kernel of {options.kernels} fits --only, --device, --call and --op"
+        )
+    # One of several names that selects nothing would pass for checked.
+    reached = {each.name for kernel in chosen for each in kernel.members}
+    if missed := [name for name in options.op or () if name not in reached]:
+        raise ArgumentError(f"no kernel that --only, --device and --call leave has {missed[0]}")
+    return chosen
 
 
 def _check(kernels: list[Kernel], meanings: Meanings, options: argparse.Namespace) -> list[Outcome]:
