@@ -121,6 +121,30 @@ def test_an_own_spec_has_its_ids_params_and_settled_values(tmp_path):
     assert cases(tmp_path / names[0], "float64")["0010000000000000"][0] == 2.0**-1023
 
 
+def test_an_op_without_math_has_the_vectors_of_what_it_means(tmp_path):
+    assert rlxops("init", str(tmp_path)).status == 0
+    ids = tmp_path / "spec/reductions.yaml"
+    ids.write_text(ids.read_text().replace("  max:", "  largest:"))
+    words = f"--spec {tmp_path / 'spec'} --op largest --op relu --dtype int8 --json"
+    names = [Path(file).name for file in json.loads(export(tmp_path, words).out)["files"]]
+    stems = ["activation.relu.unary", "reduction.largest.reduce", "reduction.largest.pool"]
+    assert names == [f"{stem}.int8.txt" for stem in stems]
+    text = (tmp_path / names[1]).read_text()
+    assert "\nid reduce 2\nid pool 0\n" in text
+    rows = [line.split() for line in text.split("\nshape ")[1].splitlines()]
+    shape, axes = (tuple(map(int, words)) for words in (rows[0], rows[1][1:]))
+    data = bytes.fromhex("".join(word for row in rows if row[0] == "data" for word in row[1:]))
+    right = bytes.fromhex("".join(row[3] for row in rows if row[0] == "case"))
+    assert right and right == np.frombuffer(data, np.int8).reshape(shape).max(axes).tobytes()
+
+
+def test_a_spec_in_this_folder_is_pointed_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert rlxops("init", ".").status == 0
+    run = export(tmp_path, "--op neg --dtype int8")
+    assert (run.status, "for the one here, add --spec spec" in run.err) == (0, True)
+
+
 def test_a_settled_subnormal_is_rounded_once(oracle):
     [div] = [op for family in oracle.spec.families for op in family.ops if op.name == "div"]
     for a in (2.0**-1022, -(2.0**-1022)):

@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import rlxops as rx
@@ -98,11 +99,13 @@ def run(options: argparse.Namespace) -> int:
     for module in ("scipy.special", "mpmath", "tqdm"):
         require(module)
     spec = own_spec.load(options.spec) if options.spec else installed_spec()
+    if not options.spec and (hint := own_spec.overlooked()):
+        print(hint, file=sys.stderr)
     if options.kernels:
         return _check_kernels(spec, options)
-    cases = _chosen_cases(spec, options)
     if options.export_vectors:
-        return _export(spec, cases, options)
+        return _export(spec, options)
+    cases = _chosen_cases(spec, options)
     if options.exhaustive:
         screen.compiler()
     if options.record:
@@ -149,8 +152,10 @@ def _check_kernels(spec: Spec, options: argparse.Namespace) -> int:
     return kernels_command.exit_status(outcomes)
 
 
-def _export(spec: Spec, cases: Sequence[Case], options: argparse.Namespace) -> int:
-    *files, index = vectors.export(spec, cases, options.export_vectors)
+def _export(spec: Spec, options: argparse.Namespace) -> int:
+    specs = [spec, own_spec.meant(spec, installed_spec())] if options.spec else [spec]
+    whole = replace(spec, families=tuple(family for each in specs for family in each.families))
+    *files, index = vectors.export(specs, _chosen_cases(whole, options), options.export_vectors)
     if options.json:
         paths = {"index": str(index), "files": list(map(str, files))}
         print(json.dumps({"version": reports.JSON_VERSION, **paths}, indent=2))
@@ -196,6 +201,8 @@ def _check_options(options: argparse.Namespace) -> None:
 def _chosen_cases(spec: Spec, options: argparse.Namespace) -> list[Case]:
     names = {op.name for family in spec.families for op in family.ops}
     advice = "; --kernels checks the kernels that you have written"
+    if options.export_vectors:
+        advice = "; say which built-in op one `means`"
     if not names:
         raise rx.ArgumentError(f"no op of the spec has math{advice}")
     for name in options.op or ():

@@ -1,5 +1,7 @@
 """Devices that run the headers of a user's spec, in the back ends' own kernels."""
 
+import contextlib
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -18,6 +20,7 @@ from rlxops_codegen.emit import headers as emitter
 from rlxops_codegen.languages import LANGUAGES
 from rlxops_codegen.model import Kind, Op, Spec
 from rlxops_codegen.reading.spec import load_spec
+from rlxops_tools.oracle.installed import spec_folder
 from rlxops_tools.parity import c_compiler, targets
 from rlxops_tools.parity.cases import Case
 from rlxops_tools.parity.targets import Target
@@ -32,6 +35,15 @@ def load(folder: Path) -> Spec:
         raise rx.ArgumentError(str(error)) from error
 
 
+def overlooked() -> str | None:
+    """A hint for those who expect `./spec` to be the default, as it is for `gen`."""
+    theirs, ours = Path("spec/project.yaml"), spec_folder() / "project.yaml"
+    with contextlib.suppress(OSError):
+        if theirs.read_bytes() != ours.read_bytes():
+            return "note: this run uses the built-in spec; for the one here, add --spec spec"
+    return None
+
+
 def unchecked(spec: Spec) -> dict[str, list[str]]:
     """By family, the ops that no switch computes: those with no math, or with no id."""
     found = {
@@ -39,6 +51,21 @@ def unchecked(spec: Spec) -> dict[str, list[str]]:
         for family in spec.numberings
     }
     return {name: ops for name, ops in found.items() if ops}
+
+
+def meant(spec: Spec, built_in: Spec) -> Spec:
+    """The ops that `means` a built-in one, with its math and their own family, name and ids."""
+    families = []
+    for own, source in itertools.product(spec.numberings, built_in.families):
+        known = {op.name: op for op in source.ops if source.kind is own.kind}
+        members = tuple(
+            replace(known[each.built_in], **vars(each))
+            for each in own.members
+            if each.built_in in known and not isinstance(each, Op)
+        )
+        if members:
+            families.append(replace(source, name=own.name, schemes=own.schemes, members=members))
+    return replace(built_in, families=tuple(families))
 
 
 def headers_of(spec: Spec) -> Headers:

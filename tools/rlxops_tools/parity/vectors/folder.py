@@ -17,12 +17,14 @@ from rlxops_tools.parity.vectors import text
 _INDEX = "index.txt"
 
 
-def export(spec: Spec, cases: Sequence[Case], folder: Path) -> list[Path]:
-    """Returns the files, of which the last lists the others."""
+def export(specs: Sequence[Spec], cases: Sequence[Case], folder: Path) -> list[Path]:
+    """Returns the files, of which the last lists the others. `specs` hold the cases' families."""
     files: dict[str, Iterator[str]] = {}
-    oracle = WatchfulOracle(spec)
-    for case in cases:
-        files |= text.files(oracle, case)
+    for spec in specs:
+        oracle = WatchfulOracle(spec)
+        for case in cases:
+            if any(case.family is family for family in spec.families):
+                files |= text.files(oracle, case)
     listed = [f"file {name}" for name in files]
     files[_INDEX] = iter([f"{text.MAGIC} {text.VERSION}", *listed, f"end {len(listed)}"])
     try:
