@@ -34,6 +34,17 @@ void from_zero(float *x, float *y, struct row row) {
 MAX(last_warp, -INFINITY, i % 256 < 224)
 MAX(one_block, -INFINITY, i < 1024)
 MAX(low_start, -1e9f, 1)
+void one_group(float *x, float *y, int rows, int n) {
+    for (int i = 0; i < rows; i++)
+        for (int j = y[i] = 0; j < n; j++) y[i] += x[i % 256 * n + j];
+}
+void dilated(float *x, float *y, int w, int out, int kernel, int pad, int dilation) {
+    for (int i = 0; i < out; i++) {
+        y[i] = 0;
+        int last = i - pad + (kernel - 1) * dilation;
+        for (int j = i < pad ? 0 : i - pad; j < w && j <= last; j += dilation) y[i] += x[j];
+    }
+}
 void mean_of_three(float *x, float *y, int c, int w) {
     for (int i = 0; i < w * c; i++)
         y[i] = ((i >= c ? x[i - c] : 0) + x[i] + (i + c < w * c ? x[i + c] : 0)) / 3;
@@ -91,6 +102,10 @@ UNALIGNED = {
 ARENA = {"set": 1, "binding": 2, "buffer": ["a", "b", "output"]}
 
 
+def ints(names):
+    return [{"i32": name} for name in names.split()]
+
+
 def in_c(entry, op="neg", call="unary", arguments=UNARY, **more):
     return {"source": "k.c", "entry": entry, "call": call, "ops": op, "arguments": arguments} | more
 
@@ -128,7 +143,10 @@ def report(checked, project):
                         defines={"UNUSED": {"value": "0 * opcode"}}),
         "from_zero": in_c("from_zero", "max", "reduce", [*UNARY[:2], row]),
         **{e: in_c(e, "max", "reduce") for e in ("last_warp", "one_block", "low_start")},
-        "pads": in_c("mean_of_three", "mean", "pool", [*UNARY[:2], {"i32": "c"}, {"i32": "w"}],
+        "one_group": in_c("one_group", "sum", "reduce", [*UNARY[:2], *ints("outer length")]),
+        "dilated": in_c("dilated", "sum", "pool", fixed={"stride": 1},
+                        arguments=[*UNARY[:2], *ints("w out_w kernel pad dilation")]),
+        "pads": in_c("mean_of_three", "mean", "pool", [*UNARY[:2], *ints("c w")],
                      channels_last=True, fixed={"kernel": 3, "stride": 1, "pad": 1}),
         "generated": in_c("slopes", "gelu", "unary_backward", source="generated.c",
                           arguments=[{"i32": "opcode"}, UNARY[0], {"buffer": "dy"}, *UNARY[1:]],
@@ -163,6 +181,8 @@ def report(checked, project):
         ("from_zero", "max", "wrong", "is far off on ordinary inputs"),
         ("last_warp", "max", "wrong", "is far off on ordinary inputs"),
         ("one_block", "max", "wrong", "is far off on ordinary inputs"),
+        ("one_group", "sum", "wrong", "is far off on ordinary inputs"),
+        ("dilated", "sum", "wrong", "is far off on ordinary inputs"),
         ("pads", "mean", "another_op", "computes mean with count_include_pad true"),
     ],
 )

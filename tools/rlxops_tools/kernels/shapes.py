@@ -13,7 +13,7 @@ from rlxops_tools.oracle.folds import Groups, Window
 Shape = dict[str, int]
 
 # Outer, length and inner. The first is also that of the special values.
-_REDUCTIONS = ((5, 5, 2), (7, 33, 3), (3, 1031, 1), (11, 2, 5), (2, 257, 2), (4, 1, 3))
+_REDUCTIONS = ((5, 5, 2), (7, 33, 3), (3, 1031, 1), (53, 2, 5), (2, 257, 2), (4, 1, 3))
 # N, C, and for each axis its length, kernel, stride, padding and dilation.
 _POOLS = (
     (2, 3, ((4, 2, 2, 0, 1), (6, 2, 2, 0, 1), (8, 2, 2, 0, 1))),
@@ -21,6 +21,7 @@ _POOLS = (
     (2, 1, ((3, 1, 1, 0, 1), (7, 2, 1, 1, 1), (11, 3, 2, 0, 1))),
     (1, 3, ((5, 2, 1, 0, 2), (10, 3, 3, 1, 1), (13, 2, 1, 0, 2))),
     (3, 2, ((4, 2, 3, 1, 1), (19, 5, 2, 0, 2), (23, 4, 3, 2, 1))),
+    (1, 1, ((4, 2, 1, 1, 2), (7, 3, 2, 1, 3), (9, 3, 1, 1, 2))),
 )
 
 
@@ -32,10 +33,12 @@ def _reductions(kernel: Kernel) -> Iterator[Shape]:
     names = kernel.names
     has_outer = bool(names & {"outer", "results"}) or {"size", "length"} <= names
     for outer, length, inner in _REDUCTIONS:
+        # Either way, one shape has more results than a usual work group has invocations.
+        outer, inner = (outer, inner) if "inner" in names else (outer * inner, 1)
         yield {
             "outer": outer if has_outer else 1,
             "length": round_up(length, kernel.multiple),
-            "inner": inner if "inner" in names else 1,
+            "inner": inner,
             **kernel.fixed,
         }
 
