@@ -193,11 +193,12 @@ def test_a_fault_gives_one_finding(report, kernel, op, kind, message):
 
 def test_a_finite_start_of_a_maximum_shows_on_finite_inputs(report):
     [found] = (each for each in report.findings if each["kernel"] == "low_start")
-    assert (found["kind"], found["got"]) == ("special", "-1e+09") and "inf" not in found["input"]
+    assert (found["kind"], found["got"]) == ("special", "-1e+09")
+    assert found["message"].endswith("; at (size 5) it gives a wrong number")
 
 
 def test_the_file_is_suspected_only_if_no_op_works(report):
-    assert "the file may describe it wrongly" in report.kernels["nothing"]["notes"][0]
+    assert "check what the file passes it" in report.kernels["nothing"]["notes"][0]
     assert report.kernels["flipped"]["notes"] == []
 
 

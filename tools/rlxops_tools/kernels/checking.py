@@ -22,8 +22,8 @@ from rlxops_tools.kernels.process import CrashError, HangError, Worker
 
 _MOST_HANGS = 3
 _CHECK_THE_FILE = (
-    "no op of it works, so the file may describe it wrongly: check what it is passed, "
-    "'group' and 'grid', and 'zeroed' if it adds to its output"
+    "every op of it fails; if it works in your runtime, check what the file passes it, "
+    "its 'group' and 'grid', and 'zeroed' if it adds to its output"
 )
 
 

@@ -113,7 +113,13 @@ class FoldExam:
         return Measured(errors, truth, limit)
 
     def regions(self) -> Array:
-        return np.repeat([f"shape {i}" for i in range(len(self.trials))], np.diff(self._starts))
+        return np.repeat(list(map(self._shape, self.trials)), np.diff(self._starts))
+
+    def _shape(self, trial: Trial) -> str:
+        """In the names that the kernel's rules read."""
+        values = {**trial.shape, "size": len(trial.arrays["input"]), "results": trial.results}
+        told = (f"{name} {value}" for name, value in values.items() if name in self._kernel.names)
+        return ", ".join(told) or "its fixed shape"
 
     def input(self, place: int) -> str:
         index = int(np.searchsorted(self._starts, place, side="right")) - 1
@@ -123,9 +129,7 @@ class FoldExam:
         more = f" and {len(values) - _SHOWN_ELEMENTS} more" * (len(values) > _SHOWN_ELEMENTS)
         if more and self._picks:
             more += f", the least at {values.argmin()} and the greatest at {values.argmax()}"
-        told = self._kernel.names
-        shape = ", ".join(f"{k} {v}" for k, v in self.trials[index].shape.items() if k in told)
-        return f"result {row}{f' of {shape}' if shape else ''}, over [{listed}{more}]"
+        return f"result {row} of {self._shape(self.trials[index])}, over [{listed}{more}]"
 
 
 def _with_extremes_at_edges(shape: shapes.Shape, x: Array) -> Iterator[Array]:

@@ -154,7 +154,9 @@ class Judge:
         got, truth = (kinds_of(each[places], "a number") for each in (self._got, self._rounded))
         marks: dict[str, float] = {}
         for at, seen, due in zip(given.tolist(), got.tolist(), truth.tolist(), strict=True):
-            key = f"at ({at}) it gives {seen if seen != due else 'another number'} for {due}"
+            key = f"at ({at}) it gives " + (
+                f"{seen} for {due}" if seen != due else "a wrong number"
+            )
             marks[key] = marks.get(key, 0) + 1
         return marks
 
