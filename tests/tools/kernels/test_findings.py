@@ -15,6 +15,7 @@ EACH(nothing, )
 EACH(zero, y[i] = 0)
 EACH(odd, y[i] = x[i] * x[i] + 3)
 EACH(tail, if (i < n / 4 * 4) y[i] = -x[i])
+EACH(pair, y[i] = n % 4 == 2 && i == n - 1 ? 0 : -x[i])
 EACH(overrun, (y[i] = -x[i], y[i + 1] = 0))
 EACH(clobber, y[i] = x[i] = -x[i])
 EACH(crash, (fputs("no such op", stderr), abort()))
@@ -135,7 +136,7 @@ def report(checked, project):
         "unbound": in_glsl(PARAMS, ARENA | {"binding": 1}),
         "misplaced": in_glsl(UNALIGNED, ARENA),
         "absent": in_glsl(PARAMS, ARENA, device="vulkan:99"),
-        **{entry: in_c(entry) for entry in ("nothing", "zero", "odd", "tail", "crash")},
+        **{entry: in_c(entry) for entry in ("nothing", "zero", "odd", "tail", "pair", "crash")},
         "hang": in_c("hang", timeout=0.3),
         "negate": in_c("negate"),
         "flipped": in_c("flipped", "sub", "binary", PAIR),
@@ -174,6 +175,7 @@ def report(checked, project):
         ("zero", "neg", "not_handled", "returns the constant 0.0"),
         ("odd", "neg", "wrong", "is far off on ordinary inputs"),
         ("tail", "neg", "wrong", "results untouched"),
+        ("pair", "neg", "wrong", "is far off on ordinary inputs"),
         ("crash", "neg", "crash", "crashes (Aborted), after printing 'no such op'"),
         ("hang", "neg", "crash", "does not end within 0.3 s"),
         ("flipped", "sub", "another_op", "computes sub with its operands swapped"),

@@ -15,8 +15,8 @@ from rlxops_tools.kernels.memory import Trial
 from rlxops_tools.kernels.model import INPUTS, Kernel
 from rlxops_tools.kernels.slots import round_up
 
-# None is a multiple of a vector or a work group.
-_SIZES = (1031, 67, 1)
+# None is a multiple of a work group, and each leaves another tail after vectors of four.
+_SIZES = (1031, 70, 1)
 _ORDINARY_REACH = 8.0
 # Near a pole or a step, an honest result is that of a slightly different input.
 _NUDGE = 2.0**-10
