@@ -282,11 +282,7 @@ class OneOrSeveral(ListOf):
         return {"anyOf": [self.item.schema(), super().schema()]}
 
 
-@dataclass(frozen=True)
-class MapOf(Shape):
-    key: Shape
-    value: Shape
-
+class _MappingShape(Shape):
     def read(self, node: Node, report: Report) -> Fields | None:
         if isinstance(node, Scalar) and node.is_null:
             node = Mapping(node.location)
@@ -294,6 +290,19 @@ class MapOf(Shape):
             _mismatch(node, "a mapping", report)
             return None
         fields = Fields(node.location, node)
+        self.fill(fields, node, report)
+        return fields
+
+    @abstractmethod
+    def fill(self, fields: Fields, node: Mapping, report: Report) -> None: ...
+
+
+@dataclass(frozen=True)
+class MapOf(_MappingShape):
+    key: Shape
+    value: Shape
+
+    def fill(self, fields: Fields, node: Mapping, report: Report) -> None:
         for name, (key, child) in node.entries.items():
             # A key is a name, even one such as `null` that YAML would read as a value.
             self.key.read(Scalar(key.location, name, quoted=True), report)
@@ -301,7 +310,6 @@ class MapOf(Shape):
                 fields[name] = value
                 if isinstance(value, Fields):
                     value.location = key.location
-        return fields
 
     def schema(self) -> Schema:
         return {
@@ -335,16 +343,10 @@ class Key:
 
 
 @dataclass(frozen=True)
-class Record(Shape):
+class Record(_MappingShape):
     keys: dict[str, Key]
 
-    def read(self, node: Node, report: Report) -> Fields | None:
-        if isinstance(node, Scalar) and node.is_null:
-            node = Mapping(node.location)
-        if not isinstance(node, Mapping):
-            _mismatch(node, "a mapping", report)
-            return None
-        fields = Fields(node.location, node)
+    def fill(self, fields: Fields, node: Mapping, report: Report) -> None:
         hints = ""
         for name, (key, child) in node.entries.items():
             if name not in self.keys:
@@ -358,7 +360,6 @@ class Record(Shape):
             ways = (name, *declared.unless)
             if declared.required and not any(w in node.entries or f"'{w}'" in hints for w in ways):
                 report.error(node.location, f"missing key '{name}'")
-        return fields
 
     def schema(self) -> Schema:
         required = {name: key.unless for name, key in self.keys.items() if key.required}
