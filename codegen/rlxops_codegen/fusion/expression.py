@@ -3,7 +3,7 @@
 import ast
 import copy
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from rlxops_codegen.expr.ir import Body, Const, Expr, Function, Table, Type, Var
 from rlxops_codegen.expr.parser import locate, parse_body, syntax_tree
 from rlxops_codegen.expr.primitives import CONSTANTS, to_float32
 from rlxops_codegen.expr.scope import Mode
-from rlxops_codegen.fusion import limits
+from rlxops_codegen.fusion import habits, limits
 from rlxops_codegen.fusion.flat import Flattener, inputs_of
 from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_codegen.model import Op
@@ -87,16 +87,16 @@ def _in_order(tree: ast.AST) -> list[ast.Name]:
     return sorted(names, key=lambda node: (node.lineno, node.col_offset))
 
 
-def _callees(tree: ast.AST) -> list[ast.Name]:
+def callees(tree: ast.AST) -> list[ast.Name]:
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
     return [call.func for call in calls if isinstance(call.func, ast.Name)]
 
 
 def free_names(tree: ast.Module) -> dict[str, ast.Name]:
     """What is read before it is assigned, with its first use."""
-    callees, bound, found = set(_callees(tree)), set(CONSTANTS), dict[str, ast.Name]()
+    called, bound, found = set(callees(tree)), set(CONSTANTS), dict[str, ast.Name]()
     for statement in tree.body:
-        names = [name for name in _in_order(statement) if name not in callees]
+        names = [name for name in _in_order(statement) if name not in called]
         for name in names:
             if isinstance(name.ctx, ast.Load) and name.id not in bound:
                 found.setdefault(name.id, name)
@@ -104,26 +104,19 @@ def free_names(tree: ast.Module) -> dict[str, ast.Name]:
     return found
 
 
-def _conditions(tree: ast.AST) -> Iterator[ast.expr]:
-    for node in ast.walk(tree):
-        match node:
-            case ast.IfExp(test=test) | ast.UnaryOp(op=ast.Not(), operand=test):
-                yield test
-            case ast.BoolOp(values=values):
-                yield from values
-
-
 def read_expression(code: Scalar, namespace: Namespace) -> Expression:
     """The checked expression, or a SpecError with every fault."""
     report = Report()
     tree = syntax_tree(code, report)
-    if tree is None:
+    if tree is None or habits.refuse(code, tree, namespace, report):
         report.raise_faults()
     assert tree is not None
     tree, reducing = _without_reduction(code, tree, namespace, report)
     found = free_names(tree)
     names = tuple(found)
-    masks = frozenset(getattr(node, "id", "") for node in _conditions(tree)).intersection(names)
+    masks = frozenset(getattr(test, "id", "") for test in habits.conditions(tree)) & set(names)
+    if (alone := code.text.strip()) in namespace.callable:
+        report.error(code.location, f"'{alone}' is a function; call it as {alone}(x)")
     for name in found.keys() & KEYWORDS:
         report.error(
             locate(code, found[name]), f"calls take '{name}' themselves; rename this input"
@@ -136,7 +129,7 @@ def read_expression(code: Scalar, namespace: Namespace) -> Expression:
     integer = _flat_body(code, tree, names, masks, Mode.INTEGER, namespace, Report())
     results = (formula.results[0].type,)
     function = Function("", "", inputs_of(len(names)), (), results, formula, integer=integer)
-    used = namespace.narrowed(name.id for name in _callees(tree))
+    used = namespace.narrowed(name.id for name in callees(tree))
     return Expression(used, names, masks, function, reducing)
 
 
@@ -199,7 +192,7 @@ def _without_reduction(
             reducing = Reducing(namespace.reductions[name], **_options(code, call, report))
             last.value = call.args[0]
             tree = ast.Module([*tree.body[:-1], last], [])
-    inner = [callee for callee in _callees(tree) if callee.id in namespace.reductions]
+    inner = [callee for callee in callees(tree) if callee.id in namespace.reductions]
     for callee in inner:
         report.error(locate(code, callee), "only one reduction can be fused, and only outermost")
     if inner:

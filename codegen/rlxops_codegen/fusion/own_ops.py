@@ -12,10 +12,9 @@ from typing import Any
 from rlxops_codegen.diagnostics import Location, Report, Source
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Type, Var
-from rlxops_codegen.expr.parser import syntax_tree
-from rlxops_codegen.expr.primitives import PRIMITIVES
-from rlxops_codegen.fusion import limits
-from rlxops_codegen.fusion.expression import KEYWORDS, free_names
+from rlxops_codegen.expr.parser import locate, syntax_tree
+from rlxops_codegen.fusion import habits, limits
+from rlxops_codegen.fusion.expression import KEYWORDS, callees, free_names
 from rlxops_codegen.fusion.namespace import Definitions, Namespace, calls_in
 from rlxops_codegen.model import Kind
 from rlxops_codegen.reading import formats
@@ -59,9 +58,7 @@ def read_definitions(node: Node | None, namespace: Namespace, report: Report) ->
         report.error(document.key_at("ops"), "there must be at least one op")
     earlier = namespace.narrowed(name for name in namespace.own if name not in entries)
     library = _library(earlier, report)
-    declared = [
-        name for name, fields in entries.items() if _declare(name, fields, library, earlier)
-    ]
+    declared = [name for name in entries if _declare(name, entries, library, earlier)]
     library.parse_all()
     finished = with_gradients(library)
     functions = [function for name, function in finished.items() if name in declared]
@@ -89,18 +86,25 @@ def _library(namespace: Namespace, report: Report) -> Library:
     library.constants |= spec.constants
     library.tables |= spec.tables
     library.operators |= spec.operators
-    library.parsed |= {**namespace.functions, **namespace.callable}
+    # Less the steps of reductions, which would take an axis for an element.
+    own = {name: each for name, each in namespace.functions.items() if name not in spec.functions}
+    library.parsed |= namespace.callable | own
     library.call_depths |= {name: unit.call_depths[name] for name, unit in namespace.own.items()}
     return library
 
 
-def _declare(name: str, fields: Fields, library: Library, namespace: Namespace) -> bool:
-    report, spec = library.report, namespace.spec
+def _declare(name: str, entries: Fields, library: Library, namespace: Namespace) -> bool:
+    fields, report, spec = entries[name], library.report, namespace.spec
     if name in spec.functions or name in spec.tables:
         report.error(fields.location, f"'{name}' is built in; choose another name")
         return False
     tree = syntax_tree(fields["formula"], report) if "formula" in fields else None
-    if not library.claim(name, fields.location) or tree is None:
+    if (
+        not library.claim(name, fields.location)
+        or tree is None
+        or habits.refuse(fields["formula"], tree, namespace, report, siblings=entries)
+        or _refuse_reductions(fields["formula"], tree, namespace, report)
+    ):
         library.parsed[name] = None
         return False
     args = fields.get("args") or _usual_args(tree, fields, namespace)
@@ -113,18 +117,19 @@ def _declare(name: str, fields: Fields, library: Library, namespace: Namespace) 
         report.error(fields.location, f"an op has at most {limits.MAX_NAMES} arguments and params")
     if "wrt" in (*args, *params):
         report.error(fields.location, f"calls take {', '.join(KEYWORDS)} themselves; rename 'wrt'")
-    result = Type.BOOL if _is_truth(getattr(tree.body[-1], "value", None)) else Type.FLOAT
+    is_truth = habits.is_truth(getattr(tree.body[-1], "value", None), tree, namespace)
+    result = Type.BOOL if is_truth else Type.FLOAT
     library.declarations[name] = Declaration(fields, tuple(map(Var, args)), (result,))
     return True
 
 
-def _is_truth(node: ast.AST | None) -> bool:
-    match node:
-        case ast.IfExp(body=chosen):
-            return _is_truth(chosen)
-        case ast.Call(func=ast.Name(id=name)):
-            return name in PRIMITIVES and PRIMITIVES[name].result is Type.BOOL
-    return isinstance(node, ast.Compare | ast.BoolOp) or isinstance(getattr(node, "op", 0), ast.Not)
+def _refuse_reductions(
+    code: Scalar, tree: ast.Module, namespace: Namespace, report: Report
+) -> bool:
+    reductions = [callee for callee in callees(tree) if callee.id in namespace.reductions]
+    for callee in reductions:
+        report.error(locate(code, callee), "an op is elementwise; to reduce, use fuse")
+    return bool(reductions)
 
 
 def _usual_args(tree: ast.Module, fields: Fields, namespace: Namespace) -> tuple[str, ...]:

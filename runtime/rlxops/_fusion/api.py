@@ -9,7 +9,7 @@ from typing import Any
 from rlxops._fusion import recipes
 from rlxops._fusion.function import DefinedOp as DefinedOp
 from rlxops._fusion.function import Fused as Fused
-from rlxops.errors import ArgumentError
+from rlxops.errors import ArgumentError, ExpressionError
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.fusion.namespace import Definitions, Namespace
 from rlxops_codegen.fusion.own_ops import node_for, read_definitions
@@ -47,6 +47,11 @@ def define(
         raise ArgumentError(f"an op's name is text, not {type(name).__name__}")
     given = {"formula": formula, "kernel": kernel, "grad": grad, "params": params, **keys}
     entry = {key: value for key, value in given.items() if value is not None}
+    if functions := [key for key, value in entry.items() if callable(value)]:
+        raise ExpressionError(
+            f"{functions[0]} is text in the expression language, such as 'x * sigmoid(x)'; "
+            "a Python function cannot be translated"
+        )
     return _added(node_for({"ops": {name: entry}}, "define"), Report())[name]
 
 

@@ -91,6 +91,8 @@ def test_integer_bodies_comparisons_and_booleans():
     near = rx.define("near", formula="abs(a - b) < 1")
     assert near([0.0, 2.0], 0.5).tolist() == [True, False]
     assert rx.fuse("a if near(a, 0) else 9")([0.5, 2.0]).tolist() == [0.5, 9]
+    for formula in ("far = not near(x, 0)\nreturn far", "gt(x, 1)"):
+        assert rx.define("is_far", formula)([0.5, 2.0]).tolist() == [False, True]
     either = rx.define("either", formula="a + b", integer="a + b", booleans="keep")
     assert either([True, True, False], [True, False, False]).tolist() == [True, True, False]
 
@@ -122,6 +124,12 @@ def test_load(tmp_path):
     assert rx.fuse("plain_snake(x)")(0.0) == 0
 
 
+def test_an_op_may_have_a_name_from_numpy(tmp_path):
+    path = tmp_path / "my_ops.yaml"
+    path.write_text("ops:\n  halved:\n    formula: mean(x, 0)\n  mean: {formula: (a + b) / 2}\n")
+    assert rx.load(path)["halved"](3.0) == 1.5
+
+
 def test_a_file_with_a_fault_defines_nothing(tmp_path):
     path = tmp_path / "my_ops.yaml"
     path.write_text("ops:\n  sound: {formula: x}\n  faulty:\n    formula: x + y\n    ids: {a: 1}\n")
@@ -151,7 +159,10 @@ def test_a_file_with_a_fault_defines_nothing(tmp_path):
         ("fresh", {"formula": "x", "kernal": "x"}, "did you mean 'kernel'"),
         ("fresh", {"formula": "x * k", "params": {"k": "big"}}, "expected a number"),
         ("fresh", {"formula": "x * k", "params": {"k": np.nan}}, "expected a number"),
-        ("fresh", {"formula": lambda x: x}, "<fresh.formula>:1:1: error: syntax error"),
+        ("fresh", {"formula": lambda x: x}, "formula is text .* a Python function cannot"),
+        ("fresh", {"formula": "reduce_sum(x, 0)"}, "1:1: error: an op is elementwise"),
+        ("fresh", {"formula": "x", "kernel": "reduce_max(x, 0)"}, "unknown function 'reduce_max'"),
+        ("fresh", {"formula": "2 * np.tanh(x)"}, r"1:5: error: there are no modules.*tanh\("),
         ("fresh", {"formula": "p", "args": ["p", "p"]}, "'p' is already an argument"),
     ],
 )
