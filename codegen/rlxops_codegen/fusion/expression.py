@@ -2,6 +2,8 @@
 
 import ast
 import copy
+import functools
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ from typing import Any
 
 from rlxops_codegen.diagnostics import Location, Report, suggestion
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Body, Const, Expr, Function, Table, Type, Var
+from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Function, Prim, Table, Type, Var
 from rlxops_codegen.expr.parser import locate, parse_body, syntax_tree
 from rlxops_codegen.expr.primitives import CONSTANTS, to_float32
 from rlxops_codegen.expr.scope import Mode
@@ -22,6 +24,8 @@ from rlxops_codegen.reading.yaml_nodes import Scalar
 # Calls take these beside the inputs.
 KEYWORDS = ("out", "device", "wrt")
 _OPTIONS = {"axis": None, "keepdims": False, "dtype": None}
+# With the casts that take a float to them and back.
+_BIT_OPS = ("and", "or", "xor", "invert", "to_int", "to_float")
 
 
 @dataclass(frozen=True)
@@ -42,16 +46,28 @@ class Expression:
     masks: frozenset[str]
     function: Function
     reducing: Reducing | None
+    # Whether the text holds a float, beside which integers promote as they do beside Python's.
+    has_floats: bool
 
     @property
     def gives_truths(self) -> bool:
         return self.function.results == (Type.BOOL,)
 
-    @property
-    def has_fractions(self) -> bool:
+    @functools.cached_property
+    def inverted(self) -> list[tuple[str, ...]]:
+        """For each `~` of nothing but inputs, or of bit ops between them: those inputs."""
         assert self.function.formula is not None
-        constants = (n.value for n in ir.nodes(self.function.formula) if isinstance(n, Const))
-        return not all(float(value).is_integer() for value in constants)
+        inputs = zip(self.function.args, self.names, strict=True)
+        sources: dict[str, tuple[str, ...]] = {var.name: (name,) for var, name in inputs}
+        found = []
+        for statement in self.function.formula.statements:
+            match statement:
+                case Assign((Var(target),), Prim(name, args)) if name in _BIT_OPS:
+                    parts = [sources.get(getattr(arg, "name", ""), ()) for arg in args]
+                    if all(parts):
+                        sources[target] = tuple(dict.fromkeys(itertools.chain(*parts)))
+                        found += [sources[target]] * (name == "invert")
+        return found
 
 
 @dataclass(frozen=True)
@@ -130,7 +146,17 @@ def read_expression(code: Scalar, namespace: Namespace) -> Expression:
     results = (formula.results[0].type,)
     function = Function("", "", inputs_of(len(names)), (), results, formula, integer=integer)
     used = namespace.narrowed(name.id for name in callees(tree))
-    return Expression(used, names, masks, function, reducing)
+    return Expression(used, names, masks, function, reducing, _has_floats(tree, formula))
+
+
+def _has_floats(tree: ast.Module, formula: Body) -> bool:
+    """Such as `2.0` and `float(...)`, or `pi` and `1 / 3`, which only their values give away."""
+    constants = (node.value for node in ir.nodes(formula) if isinstance(node, Const))
+    return (
+        any(isinstance(getattr(node, "value", None), float) for node in ast.walk(tree))
+        or any(callee.id == "float" for callee in callees(tree))
+        or not all(float(value).is_integer() for value in constants)
+    )
 
 
 def _flat_body(

@@ -15,6 +15,7 @@ from rlxops._ops import BINARY, REDUCE, Op
 from rlxops.errors import DTypeError, ShapeError
 from rlxops_codegen.expr import ir
 from rlxops_codegen.fusion import gradients
+from rlxops_codegen.fusion.expression import Expression
 from rlxops_generated.opcodes import OpInfo
 
 _NUMBERS = (int, float)
@@ -28,6 +29,7 @@ def plan(program: Program, operands: Mapping[str, Any]) -> Call:
         name: value if type(value) in _NUMBERS else _operands.as_array(value, name)
         for name, value in operands.items()
     }
+    _check_truths(expression, given)
     dtype = _promoted(parsed, given, floats=program.part != "forward")
     # The 16-bit floats round once, at the end.
     computed = FLOAT32 if _dtypes.is_float(dtype) and dtype.itemsize == 2 else dtype
@@ -53,20 +55,30 @@ def plan(program: Program, operands: Mapping[str, Any]) -> Call:
     return call._replace(op=op, result_dtype=computed, result_shapes=(kept,), axes=axes)
 
 
+def _check_truths(expression: Expression, given: Mapping[str, Any]) -> None:
+    dtypes = {name: getattr(each, "dtype", type(each).__name__) for name, each in given.items()}
+    for name in expression.masks:
+        if dtypes[name] != BOOL:
+            raise DTypeError(f"{name} is a condition, so it must be bool, not {dtypes[name]}")
+    for names in expression.inverted:
+        if all(dtypes[name] == BOOL for name in names):
+            raise DTypeError(
+                f"~ would take the bool {names[0]} as a number, and give -1 or -2; "
+                f"write 'not {names[0]}', or 'float(not {names[0]})' for a number"
+            )
+
+
 def _promoted(parsed: Parsed, given: Mapping[str, Any], *, floats: bool) -> DType:
     """As for a built-in op. Masks, params, totals and dy take no part."""
     expression = parsed.expression
-    for name in expression.masks:
-        if (dtype := getattr(given[name], "dtype", type(given[name]).__name__)) != BOOL:
-            raise DTypeError(f"{name} is a condition, so it must be bool, not {dtype}")
     voters = {
         # A number's value is checked later, against the dtype that it is computed in.
         name: type(given[name])() if type(given[name]) in _NUMBERS else given[name]
         for name in expression.names
         if name not in expression.masks and name not in parsed.params
     }
-    if expression.has_fractions or not voters:
-        voters["a constant"] = 0.0 if expression.has_fractions else 0
+    if expression.has_floats or not voters:
+        voters["a constant"] = 0.0 if expression.has_floats else 0
     booleans = parsed.op.booleans if parsed.op else "promote"
     info = OpInfo({}, {}, 0, None, expression.function.integer is not None, booleans, False, True)
     op = Op(parsed.op.name if parsed.op else parsed.text, info, BINARY.family, "", {})

@@ -109,6 +109,9 @@ def test_integers_compute_as_in_the_unfused_calls(dtype):
         ("a + b", ("bool", "bool"), "int8"),
         ("a * 0.5 + b", ("int8", "int8"), "float64"),
         ("a * (1 / 3) + b", ("int8", "int8"), "float64"),
+        ("a * 1e3 + b", ("int8", "int8"), "float64"),
+        ("reduce_sum(float(a == b))", ("uint8", "uint8"), "float64"),
+        ("float(a) * b * 2.0", ("bool", "float16"), "float16"),
         ("exp(a) + b", ("int8", "uint8"), "float16"),
         ("a < b < 3", ("int8", "float32"), "bool"),
         ("a and not b", ("bool", "bool"), "bool"),
@@ -124,6 +127,21 @@ def test_result_dtypes(text, given, result):
 def test_a_number_that_the_integers_cannot_hold_is_refused():
     with pytest.raises(rx.ScalarRangeError, match="300 does not fit int8"):
         rx.fuse("a / 300")(np.ones(2, np.int8))
+
+
+def test_a_number_beyond_the_floats_is_an_infinity_and_a_warning_as_in_numpy():
+    x = np.array([1, -1], np.float32)
+    for multiply in (np.multiply, rx.mul, rx.fuse("a * b")):
+        with pytest.warns(RuntimeWarning, match="overflow"):
+            assert_same(multiply(x, 1e39), x * np.inf)
+
+
+def test_a_bool_is_not_inverted_as_a_number():
+    x, keep = np.array([1, 2], np.int8), np.array([True, False])
+    for text in ("x * ~a + b", "both = a & b\nx * ~both"):
+        with pytest.raises(rx.DTypeError, match=r"bool a as a number.*float\(not a\)"):
+            rx.fuse(text)(x=x, a=keep, b=keep)
+    assert_same(rx.fuse("~(x & a)")(x, keep), ~(x & keep))
 
 
 def test_a_condition_is_a_bool_input():
