@@ -9,6 +9,7 @@ from dataclasses import replace
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.derive import ONE, ZERO, NotDifferentiableError, derive
 from rlxops_codegen.expr.ir import Body, Call, Expr, Function, Prim, Type, Var
+from rlxops_codegen.fusion import branches
 from rlxops_codegen.fusion.expression import Expression
 from rlxops_codegen.fusion.flat import Flattener, inputs_of
 from rlxops_codegen.model import Backward, Kind, Total
@@ -69,11 +70,11 @@ def gradient(expression: Expression, index: int) -> Function:
     """One input's share of dy, which comes after the totals."""
     flat, inputs = Flattener(), inputs_of(len(expression.names) + len(totals(expression)) + 1)
     derived = derive(_with_ops(expression), index, expression.namespace.functions)
-    [slope] = flat.inline(derived, {var.name: var for var in inputs})
+    slope, is_reached = branches.guarded(expression.function, derived, flat)
     dy: Expr = inputs[-1]
     if backward := _backward(expression):
         dy = _times(dy, _of_element(expression, backward.slope, inputs, flat))
-    value = flat.value(ZERO if slope == ZERO else _times(dy, slope))
+    value = flat.value(ir.select(is_reached, _times(dy, slope), ZERO))
     return Function("", "", inputs, formula=flat.body(value))
 
 

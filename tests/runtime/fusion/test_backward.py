@@ -59,9 +59,20 @@ def test_ties_share_and_zeros_do_not_divide(dtype):
     assert gradient.tolist() == [[18, 6, 6, 9], [8, 0, 0, 0], [0, 0, 0, 0]]
 
 
-def test_the_branch_not_taken_does_not_poison_the_gradient():
-    gradient = rx.fuse("sqrt(x) if x > 0 else x").backward(1.0, [-1.0, 0.0, 4.0])["x"]
-    assert gradient.tolist() == [1, 1, 0.25]
+@pytest.mark.parametrize(
+    ("text", "dy", "expected"),
+    [
+        ("sqrt(x) if x > 0 else x", 1.0, [1, 1, 0.25]),
+        ("sqrt(x if x > 0 else 0)", 1.0, [0, 0, 0.25]),
+        ("x - log(2 * (0 if x <= 0 else x))", 1.0, [1, 1, 0.75]),
+        ("max(-1, x if x > 0 else 0) ** 0.5 + (x if x < 0 else 1)", 1.0, [1, 0, 0.25]),
+        ("reduce_sum(1 / (x if x > 0 else 0))", 1.0, [0, 0, -1 / 16]),
+        ("-(x if x > 0 else 1) / 0", 1.0, [0, 0, -np.inf]),
+        ("x if x > 0 else 0", [np.inf, np.nan, np.inf], [0, 0, np.inf]),
+    ],
+)
+def test_the_branch_not_taken_does_not_poison_the_gradient(text, dy, expected):
+    assert rx.fuse(text).backward(dy, [-1.0, 0.0, 4.0])["x"].tolist() == expected
 
 
 def test_integers_have_float_gradients():
