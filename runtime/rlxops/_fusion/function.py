@@ -11,7 +11,7 @@ from rlxops._fusion.program import Program
 from rlxops._hints import did_you_mean
 from rlxops._interop import loans
 from rlxops._ops import bind_params
-from rlxops.errors import ArgumentError
+from rlxops.errors import ArgumentError, AxisError, ShapeError
 from rlxops_codegen.expr.derive import NotDifferentiableError
 from rlxops_codegen.fusion import gradients
 
@@ -59,7 +59,7 @@ class Fused:
 
     def backward(
         self,
-        dy: Any,
+        dy: Any = None,
         /,
         *arrays: Any,
         wrt: str | Iterable[str] | None = None,
@@ -67,6 +67,9 @@ class Fused:
         **named: Any,
     ) -> dict[str, Any]:
         """The gradient of each input, or of those in `wrt`, summed over its broadcast axes."""
+        # An input may be named dy too, and then has that keyword to itself.
+        if dy is None and ("dy" in self._inputs or (dy := named.pop("dy", None)) is None):
+            raise ArgumentError("backward takes dy, the gradient of the result, before the inputs")
         if hasattr(dy, "__dlpack__") and not hasattr(dy, "ndim"):
             # It has no way to take the reduced axes back, so it is borrowed for all passes.
             def work(ours: Mapping[str, Any], _: object) -> list[Any]:
@@ -173,7 +176,11 @@ def _with_axes(dy: Any, axis: int | tuple[int, ...] | None) -> Any:
     if dy.ndim == 0:
         return dy
     ndim = dy.ndim + (len(axis) if isinstance(axis, tuple) else 1)
-    axes, extents = _reductions.axes_of(axis, ndim), iter(dy.shape)
+    try:
+        axes, extents = _reductions.axes_of(axis, ndim), iter(dy.shape)
+    except AxisError:
+        fault = f"which no reduction over axis={axis} gives"
+        raise ShapeError(f"dy has shape {tuple(dy.shape)}, {fault}") from None
     if isinstance(dy, DeviceArray):
         shape = tuple(1 if index in axes else next(extents) for index in range(ndim))
         storage = dy.storage.reshape(shape) if hasattr(dy.storage, "reshape") else dy.storage

@@ -10,7 +10,7 @@ from rlxops._fusion import recipes
 from rlxops._fusion.program import Program
 from rlxops._fusion.recipes import Parsed
 from rlxops._gpu.kernels import element_of
-from rlxops._operands import Operand, Shape
+from rlxops._operands import Shape
 from rlxops._ops import BINARY, REDUCE, Op
 from rlxops.errors import DTypeError, ShapeError
 from rlxops_codegen.expr import ir
@@ -42,15 +42,23 @@ def plan(program: Program, operands: Mapping[str, Any]) -> Call:
     result = BOOL if program.gives_truths else dtype
     call = Call("fused", None, list(arrays.values()), computed, result, (shape,), program=program)
     if reducing is None:
-        return call if program.part == "forward" else _gradient(call, shape, shape)
+        if program.part == "forward":
+            return call
+        _check_dy(call.inputs[-1].shape, shape)
+        return _gradient(call, shape)
     op = REDUCE.find(reducing.op.name)
+    axes, left = _reductions.reduced(op, shape, reducing.axis, reducing.keepdims)
     if program.part == "forward":
-        axes, left = _reductions.reduced(op, shape, reducing.axis, reducing.keepdims)
         result = _reductions.result_dtype(op, dtype, reducing.dtype)
         return call._replace(op=op, result_dtype=result, result_shapes=(left,), axes=axes)
-    axes, kept = _reductions.reduced(op, shape, reducing.axis, keepdims=True)
     if program.part == "gradient":
-        return _gradient(call, shape, kept)
+        dy = call.inputs[-1].shape
+        if dy and reducing.axis is not None and not reducing.keepdims:
+            # As the caller passed it, before `backward` put the reduced axes back.
+            dy = _reductions.reduced(op, dy, reducing.axis, keepdims=False)[1]
+        _check_dy(dy, left)
+        return _gradient(call, shape)
+    kept = _reductions.reduced(op, shape, reducing.axis, keepdims=True)[1]
     op = REDUCE.find(gradients.totals(expression)[program.number].op)
     return call._replace(op=op, result_dtype=computed, result_shapes=(kept,), axes=axes)
 
@@ -93,12 +101,13 @@ def _check_constants(program: Program, dtype: DType) -> None:
                 _operands.scalar(node.value, dtype)
 
 
-def _gradient(call: Call, shape: Shape, dy_shape: Shape) -> Call:
+def _check_dy(dy: Shape, result: Shape) -> None:
+    if dy and dy != result:
+        raise ShapeError(f"dy has shape {dy}, but the result has shape {result}")
+
+
+def _gradient(call: Call, shape: Shape) -> Call:
     assert call.program is not None
-    dy: Operand = call.inputs[-1]
-    if dy.ndim and dy.shape != dy_shape:
-        note = "" if shape == dy_shape else ", each with the reduced axes put back"
-        raise ShapeError(f"dy has shape {dy.shape}, but the result has shape {dy_shape}{note}")
     # Raises if there is none.
     _ = call.program.function
     own = call.inputs[call.program.number].shape

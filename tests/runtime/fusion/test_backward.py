@@ -76,7 +76,7 @@ def test_the_branch_not_taken_does_not_poison_the_gradient(text, dy, expected):
 
 
 def test_integers_have_float_gradients():
-    gradient = rx.fuse("x * x").backward([1, 1], np.array([2, 3], np.int16))["x"]
+    gradient = rx.fuse("x * x").backward(x=np.array([2, 3], np.int16), dy=[1, 1])["x"]
     assert (gradient.dtype, gradient.tolist()) == (np.float32, [4, 6])
 
 

@@ -53,6 +53,7 @@ def test_a_fault_points_at_its_column(text, line, column, message):
 
 F = "silu(a) * gate"
 X = np.ones((2, 3))
+SHAPES = r"dy has shape \(3,\), but the result has shape \(2,\)$"
 
 
 @pytest.mark.parametrize(
@@ -72,7 +73,10 @@ X = np.ones((2, 3))
         (lambda: rx.fuse(F).backward(X, X, X, wrt="b"), rx.ArgumentError, "are: a, gate"),
         (lambda: rx.fuse("a < 1").backward(X, X), rx.ArgumentError, "its result is a truth"),
         (lambda: rx.fuse("reduce_sum(a, 2)")(X), rx.AxisError, "axis 2 is out of range"),
-        (lambda: rx.fuse("reduce_sum(a, 1)").backward(X[0], X), rx.ShapeError, "dy has shape"),
+        (lambda: rx.fuse("reduce_sum(a, 1)").backward(X[0], X), rx.ShapeError, SHAPES),
+        (lambda: rx.fuse("reduce_sum(a)").backward([[1.0]], X), rx.ShapeError, r"shape \(\)$"),
+        (lambda: rx.fuse("reduce_sum(a, 2)").backward([1], X[None]), rx.ShapeError, "no reduction"),
+        (lambda: rx.fuse(F).backward(a=X, gate=X), rx.ArgumentError, "backward takes dy"),
     ],
 )
 def test_a_bad_call_names_its_cause(call, error, message):
