@@ -46,7 +46,12 @@ def faults_as_errors() -> Iterator[None]:
         yield
     except SpecError as error:
         first = error.faults[0].location
-        raise ExpressionError(str(error), first.line, first.column) from None
+        try:
+            raise ExpressionError(str(error), first.line, first.column) from None
+        except ExpressionError as ours:
+            # Once Dask is imported, an error's pickle holds its context, which would not load.
+            ours.__context__ = None
+            raise
 
 
 def _code(text: str) -> Scalar:

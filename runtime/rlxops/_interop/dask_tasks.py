@@ -12,7 +12,7 @@ from rlxops._device_names import DeviceLike
 from rlxops._dtypes import FLOAT32, FLOAT64, DType
 from rlxops._operands import Array, Shape
 from rlxops._ops import REDUCE, Op
-from rlxops.errors import ShapeError
+from rlxops.errors import DTypeError, ShapeError
 
 
 class Part(NamedTuple):
@@ -38,6 +38,7 @@ class Task:
         self._reduced, self._split = reduced, split
         # Which axes of each input span the call, as opposed to being broadcast.
         self._spans = [[extent != 1 for extent in array.shape] for array in call.inputs]
+        self._dtypes = [array.dtype for array in call.inputs]
         self._op = call.op if call.op and call.axes else REDUCE.find("sum")
         if any(split) and not self._op.info.partial:
             raise ShapeError(
@@ -51,6 +52,12 @@ class Task:
             _operands.as_array(next(given), "a block") if constant is None else constant
             for constant in self._constants
         ]
+        for block, declared in zip(inputs, self._dtypes, strict=True):
+            if not (_dtypes.is_float(declared) or np.can_cast(block.dtype, declared)):
+                raise DTypeError(
+                    f"a block has dtype {block.dtype}, but its Dask array declares {declared}; "
+                    "correct the dtype= or meta= that it was made with"
+                )
         call = self._call._replace(inputs=inputs)
         shape = self._shape_of(call)
         shapes = tuple(_result_shape(call, shape, axes) for axes in self._reduced)

@@ -8,6 +8,7 @@ import distributed
 import ml_dtypes
 import numpy as np
 import pytest
+import tblib.pickling_support
 
 import rlxops as rx
 from rlxops._ops import REDUCE
@@ -190,6 +191,13 @@ def test_errors_come_when_the_graph_is_built(call, error, message):
         call(lazy(X, 3))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_a_block_that_its_declared_dtype_cannot_hold_is_refused(dtype):
+    mislabelled = da.map_blocks(np.asarray, da.full(4, 300, dtype=dtype), dtype="int8")
+    with pytest.raises(rx.DTypeError, match=f"block has dtype {dtype}, but .* declares int8"):
+        computed(rx.add(mislabelled, 1))
+
+
 def test_a_reduction_that_cannot_be_split_says_so(monkeypatch):
     mean = REDUCE.find("mean")
     monkeypatch.setitem(REDUCE._ops, "mean", mean._replace(info=mean.info._replace(partial="")))
@@ -222,6 +230,15 @@ def test_enums_functions_and_errors_pickle():
     for error in (*detailed, *(kind("why") for kind in kinds)):
         copy = pickle.loads(pickle.dumps(error))
         assert (type(copy), str(copy), vars(copy)) == (type(error), str(error), vars(error))
+
+
+def test_a_fault_in_an_expression_pickles_with_its_traceback():
+    with pytest.raises(rx.ExpressionError) as caught:
+        rx.fuse("a + gelo(b)")
+    # As importing distributed does for every error class that exists by then.
+    tblib.pickling_support.install(rx.ExpressionError)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (type(error), str(error), error.column) == (rx.ExpressionError, str(caught.value), 5)
 
 
 def test_a_fresh_workers_threads_share_one_library_and_import_neither_dask_nor_torch():
