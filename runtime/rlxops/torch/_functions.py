@@ -73,6 +73,8 @@ class Function:
 
     def _with_defaults(self, params: Mapping[str, Any]) -> dict[str, float]:
         for name, value in params.items():
+            if name in self.inputs:
+                raise self._misuse(f"takes '{name}' as an input of each call, not as a param")
             if name not in self._defaults:
                 hint = did_you_mean(name, [*self.inputs, *self._defaults])
                 raise self._misuse(f"has no input or param '{name}'{hint}")
@@ -113,7 +115,8 @@ def _resolved(op: object) -> "rlxops.Activation | Fused":
             f"returned, not {type(op).__name__}"
         )
     if (own := api.defined(op)) is None:
-        hint = did_you_mean(op.lower(), UNARY.family.ops) or "; for an expression, use fuse"
+        hint = did_you_mean(op.lower(), UNARY.family.ops) if op.isidentifier() else ""
+        hint = hint or "; for an expression, use fuse"
         raise UnknownOpError(f"no activation or own op is named {op!r}{hint}")
     return own
 

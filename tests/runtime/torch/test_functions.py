@@ -148,7 +148,8 @@ X = torch.ones(2)
         (lambda: rxt.Module(WAVE, rat=1), "no input or param 'rat'.*did you mean 'rate'"),
         (lambda: rxt.Module(WAVE, rate="1"), "rate must be a real number"),
         (lambda: rxt.Module("gelo"), "no activation or own op is named 'gelo'.*'gelu'"),
-        (lambda: rxt.Module("a * b + a"), "for an expression, use fuse"),
+        (lambda: rxt.Module("silu(a) * b"), "for an expression, use fuse"),
+        (lambda: rxt.Module(SWIGLU, b=2), "takes 'b' as an input of each call"),
         (lambda: rxt.Function(9), "expected an Activation.*not int"),
     ],
 )
