@@ -110,10 +110,12 @@ def run(
     work: Callable[[Mapping[str, Any], object], list[Any]], operands: Mapping[str, Any], out: object
 ) -> list[Any]:
     """Calls `work(operands, out)` with arrays of ours, and answers in the caller's kind."""
+    if tensors.is_being_compiled():
+        return tensors.uncompiled(run)(work, operands, out)
     loans = Loans()
     arrays = {name: loans.borrow(value, name) for name, value in operands.items()}
     given = list(out) if isinstance(out, tuple | list) else [out]
-    outs = [loans.borrow(each, "out", is_out=True) for each in given]
+    outs = tuple(loans.borrow(each, "out", is_out=True) for each in given)
     try:
         results = work(arrays, outs if isinstance(out, tuple | list) else outs[0])
     finally:

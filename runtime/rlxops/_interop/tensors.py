@@ -1,7 +1,8 @@
 """What a PyTorch tensor means beyond its memory. A caller that has one has imported PyTorch."""
 
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,9 +12,32 @@ from rlxops._interop import dlpack
 from rlxops._operands import Array
 from rlxops.errors import ArgumentError, DTypeError
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
 
 def is_tensor(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def is_being_compiled() -> bool:
+    return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+
+
+def uncompiled(function: _Function) -> _Function:
+    """torch.compile breaks its graph at the result, and does not follow it into NumPy."""
+    disabled: _Function = sys.modules["torch"].compiler.disable(function)
+    return disabled
+
+
+def _is_traced(tensor: Any) -> bool:
+    """A trace would hold the result as a constant, and a transform's tensor has no memory."""
+    core = sys.modules["torch"]._C
+    return bool(
+        core._is_tracing()
+        or core._get_dispatch_mode(core._TorchDispatchModeKey.PROXY)
+        or core._dispatch_tls_is_dispatch_key_included(core.DispatchKey.PreDispatch)
+        or core._functorch.is_functorch_wrapped_tensor(tensor)
+    )
 
 
 def _check(tensor: Any, name: str) -> None:
@@ -24,6 +48,11 @@ def _check(tensor: Any, name: str) -> None:
         raise ArgumentError(
             f"{name} is a tensor that needs a gradient, which this call would lose; "
             f"use rlxops.torch, or pass {name}.detach()"
+        )
+    if _is_traced(tensor):
+        raise ArgumentError(
+            f"{name} is a tensor that PyTorch is tracing or transforming, and it cannot see this "
+            "call; use rlxops.torch"
         )
     if tensor.is_nested or tensor.layout != torch.strided:
         layout = "nested" if tensor.is_nested else str(tensor.layout).removeprefix("torch.")

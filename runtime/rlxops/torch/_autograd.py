@@ -34,6 +34,7 @@ def _is_unwatched(tensors: Sequence[Tensor]) -> bool:
         or torch._C._len_torch_dispatch_stack()
         or torch._C._are_functorch_transforms_active()
         or torch._C._is_tracing()
+        or torch._C._dispatch_tls_is_dispatch_key_included(torch._C.DispatchKey.PreDispatch)
         or torch.autograd._profiler_enabled()
     ) and all(map(_is_plain, tensors))
 

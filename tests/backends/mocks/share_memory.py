@@ -242,7 +242,8 @@ def check_a_tensor_goes_on_in_its_own_stream():
         ),
     )
     x, out = Tensor.of(X), Tensor.of(X)
-    with patch.dict(sys.modules, torch=torch), counting(host_waits=0):
+    untraced = patch("rlxops._interop.tensors._is_traced", return_value=False)
+    with patch.dict(sys.modules, torch=torch), untraced, counting(host_waits=0):
         y = rx.add(Tensor(x.view.T), 1)
         assert type(y) is Tensor and np.array_equal(y.use(), X.T + 1)
         assert rx.mul(x, 2, out=out) is out

@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch import func
 from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
 
@@ -113,6 +114,34 @@ def test_an_exported_program_is_saved_and_loaded():
 def test_a_trace_holds_the_call_and_not_its_result(trace):
     model, x = torch.nn.Sequential(rxt.Gelu()), normal(3)
     assert_close(trace(model)(x), model(x))
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [torch.jit.trace, lambda f, x: make_fx(f)(x), lambda f, x: func.vmap(f)(x)],
+    ids=["jit", "make_fx", "vmap"],
+)
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace.*:DeprecationWarning")
+def test_a_plain_call_refuses_a_trace_that_would_miss_it(trace):
+    with pytest.raises(rx.ArgumentError, match=r"tracing or transforming.*use rlxops\.torch"):
+        trace(lambda x: rx.gelu(x) + x, normal(3, grad=False))
+
+
+def test_a_trace_before_dispatch_holds_the_backward_call():
+    def slope(x):
+        return torch.autograd.grad(rxt.sin(x).sum(), x)[0]
+
+    x = normal(3)
+    assert_close(make_fx(slope, pre_dispatch=True)(x)(2 * x), torch.cos(2 * x))
+
+
+def test_a_plain_call_breaks_a_compiled_graph():
+    def plain(x):
+        return rx.gelu(x * 2) + 1
+
+    compiled = torch.compile(plain, backend="eager")
+    for x in normal(2, 3, grad=False):
+        assert_close(compiled(x), plain(x), rtol=0, atol=0)
 
 
 def test_meta_tensors_give_a_shape():
