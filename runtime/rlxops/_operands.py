@@ -1,5 +1,6 @@
 """Turns what a caller passes into arrays, and finds the dtype and shape that they share."""
 
+import functools
 import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -43,15 +44,26 @@ def as_array(value: Any, name: str) -> Operand:
         refuse_masked(value, name)
         if isinstance(value, list | tuple) and value and is_lazy(value[0]):
             raise DTypeError(f"{name} is a list of Dask arrays, which this would compute; stack it")
+        given = value
         try:
             value = np.asarray(value)
         except ValueError as error:
             raise ShapeError(f"{name} is not a regular array: {error}") from error
         except (TypeError, RuntimeError) as error:
             raise DTypeError(f"{name}, a {type(value).__name__}, is no array: {error}") from error
+        if value.dtype == object and value.ndim == 0 and not isinstance(given, int):
+            raise DTypeError(f"{name} is a {type(given).__name__} object, not an array or a number")
     _dtypes.supported(value.dtype, name)
     array: Operand = value
     return array
+
+
+@functools.lru_cache(maxsize=256)
+def dtype_named(text: str, name: str) -> DType:
+    """For another library's dtype, which NumPy may not know."""
+    if text not in _dtypes.NAMES:
+        raise DTypeError(f"{name} has dtype {text}; rlxops takes {', '.join(_dtypes.NAMES)}")
+    return _dtypes.parse(text)
 
 
 def native_dtype(array: Operand) -> DType:

@@ -11,10 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlxops import _dtypes
 from rlxops._dtypes import BFLOAT16_NAME, DType, name_of
-from rlxops._operands import Array, Shape
-from rlxops.errors import DTypeError
+from rlxops._operands import Array, Shape, dtype_named
 
 CPU, CUDA = 1, 2
 # With pinned host memory, and with managed memory.
@@ -129,9 +127,7 @@ def _dtype(tensor: _Tensor, name: str) -> DType:
     text = "bool" if (kind, tensor.bits) == ("bool", 8) else f"{kind}{tensor.bits}"
     if tensor.lanes != 1:
         text += f"x{tensor.lanes}"
-    if text not in _dtypes.NAMES:
-        raise DTypeError(f"{name} has dtype {text}; rlxops takes {', '.join(_dtypes.NAMES)}")
-    return _dtypes.parse(text)
+    return dtype_named(text, name)
 
 
 def read(producer: Any, name: str, stream: int | None = None) -> Memory:

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rlxops._device_array import DeviceArray
-from rlxops._dtypes import BFLOAT16_NAME, NAMES, name_of
+from rlxops._dtypes import BFLOAT16_NAME, DType, name_of
 from rlxops._interop import dlpack
-from rlxops._operands import Array
+from rlxops._operands import Array, dtype_named
 from rlxops.errors import ArgumentError, DTypeError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -64,8 +64,11 @@ def _check(tensor: Any, name: str) -> None:
             f"{name} is a {type(tensor).__name__}, whose values are not simply its memory; "
             "convert it to a plain tensor"
         )
-    if (dtype := str(tensor.dtype).removeprefix("torch.")) not in NAMES:
-        raise DTypeError(f"{name} has dtype {dtype}; rlxops takes {', '.join(NAMES)}")
+    dtype_of(tensor, name)
+
+
+def dtype_of(tensor: Any, name: str) -> DType:
+    return dtype_named(str(tensor.dtype).removeprefix("torch."), name)
 
 
 def _plain(tensor: Any, name: str, is_out: bool) -> Any:

@@ -9,12 +9,8 @@ from torch import Tensor
 
 from rlxops import _dtypes
 from rlxops._call import Call
-from rlxops.errors import DTypeError
+from rlxops._interop.tensors import dtype_of
 from rlxops.torch._kernels import Kernel
-
-
-def tensors_in(values: Sequence[Any]) -> list[Tensor]:
-    return [value for value in values if isinstance(value, Tensor)]
 
 
 def outline(kernel: Kernel, values: Sequence[Any]) -> Call:
@@ -25,14 +21,13 @@ def outline(kernel: Kernel, values: Sequence[Any]) -> Call:
 
 def _stand_in(value: Any, name: str) -> Any:
     if isinstance(value, Tensor):
-        if (dtype := str(value.dtype).removeprefix("torch.")) not in _dtypes.NAMES:
-            raise DTypeError(f"{name} has dtype {dtype}; rlxops takes {', '.join(_dtypes.NAMES)}")
-        return np.empty((1,) * value.ndim, _dtypes.parse(dtype))
+        return np.empty((1,) * value.ndim, dtype_of(value, name))
     return {torch.SymBool: False, torch.SymInt: 0, torch.SymFloat: 0.0}.get(type(value), value)
 
 
 def empty_result(kernel: Kernel, values: Sequence[Any]) -> Tensor:
-    call, tensors = outline(kernel, values), tensors_in(values)
+    call = outline(kernel, values)
+    tensors = [value for value in values if isinstance(value, Tensor)]
     shape = torch.broadcast_shapes(*(tensor.shape for tensor in tensors))
     keeps_axes = len(call.result_shapes[0]) == len(shape)
     shape = tuple(

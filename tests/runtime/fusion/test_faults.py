@@ -68,6 +68,7 @@ SHAPES = r"dy has shape \(3,\), but the result has shape \(2,\)$"
         (lambda: rx.fuse(F)(X, X, X), rx.ArgumentError, "was given 3 arrays"),
         (lambda: rx.fuse(F)(X, X.T), rx.ShapeError, r"a \(2, 3\) and gate \(3, 2\)"),
         (lambda: rx.fuse(F)(X, X * 1j), rx.DTypeError, "gate has dtype complex128"),
+        (lambda: rx.fuse(F)(X, {"gate": X}), rx.DTypeError, "gate is a dict object, not an array"),
         (lambda: rx.fuse(F)(X, X, out=X[0]), rx.ShapeError, "out has shape"),
         (lambda: rx.fuse(F).backward(X.T, X, X), rx.ShapeError, r"dy has shape \(3, 2\)"),
         (lambda: rx.fuse(F).backward(X, X, X, wrt="b"), rx.ArgumentError, "are: a, gate"),
