@@ -3,6 +3,9 @@
 // Longer runs cost fewer calls, but the registers should fit the nearest cache.
 enum { MOST_LANES = 1024, USUAL_LANES = 256, CACHED_BYTES = 24 * 1024 };
 
+// Fewer elements than this are likely to be cached already.
+enum { WORTH_PREFETCHING = 1 << 20 };
+
 static const double NO_PARAMS[PARAM_SLOTS];
 
 static bool is_valid(const rlx_program *program, int index, int input_count, int loop_count) {
@@ -56,11 +59,27 @@ static bool any(const uint8_t *truths, int64_t count) {
     return joined;
 }
 
+// Only a few steps read the inputs, and memory would lie idle during the rest. So each step asks
+// for a share of what follows them, into the second cache: the first holds the registers.
+static void prefetch(const source *values, machine *m, const void *const *inputs, int64_t ahead,
+                     int64_t begin, int64_t end) {
+    for (int index = 0; index < values->count; index++) {
+        if (inputs[index] == register_at(m, index)) continue;
+        for (int64_t offset = begin; offset < smaller(end, ahead); offset += CACHE_LINE)
+            __builtin_prefetch((const void *)((uintptr_t)inputs[index] + ahead + offset), 0, 2);
+    }
+}
+
 static void run_steps(const source *values, machine *m, const void *const *inputs, int64_t count,
-                      void *output, bool streams) {
+                      void *output, bool streams, bool prefetches) {
     const rlx_program *program = values->program;
-    const rlx_step *last = &program->steps[program->step_count - 1];
-    for (const rlx_step *step = &program->steps[program->setup_count]; step <= last; step++) {
+    const rlx_step *first = &program->steps[program->setup_count],
+                   *last = &program->steps[program->step_count - 1];
+    const int64_t ahead = prefetches ? count * widest(values) : 0;
+    const int64_t share = pieces(ahead, (last - first + 1) * CACHE_LINE) * CACHE_LINE;
+    for (const rlx_step *step = first; step <= last; step++) {
+        const int64_t asked = (step - first) * share;
+        if (asked < ahead) prefetch(values, m, inputs, ahead, asked, asked + share);
         map_span span = {.count = (size_t)count, .params = NO_PARAMS};
         for (int slot = 0, index; slot < MAX_INPUTS && (index = step->inputs[slot]) >= 0; slot++)
             span.inputs[slot] = index < values->count ? inputs[index] : register_at(m, index);
@@ -79,6 +98,8 @@ static void run_steps(const source *values, machine *m, const void *const *input
 void run_program(const source *values, machine *m, place from, int64_t count, char *output,
                  bool streams) {
     const int64_t size = values->program->gives_truths ? 1 : element_size(values->type);
+    const bool prefetches =
+        from.walked->size * (from.fixed ? from.fixed->size : 1) >= WORTH_PREFETCHING;
     for (int64_t done = 0, lanes; done < count; done += lanes) {
         const void *inputs[MAX_ARRAYS];
         lanes = smaller(m->lanes, count - done);
@@ -88,6 +109,6 @@ void run_program(const source *values, machine *m, place from, int64_t count, ch
             inputs[index] = read_into(&values->inputs[index], from.walked, offset,
                                       from.position + done, lanes, buffers);
         }
-        run_steps(values, m, inputs, lanes, output + done * size, streams);
+        run_steps(values, m, inputs, lanes, output + done * size, streams, prefetches);
     }
 }
