@@ -1,5 +1,6 @@
 """Work goes to the default stream of the device's primary context, which other libraries share."""
 
+from array import array
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -125,10 +126,12 @@ class CudaDriver:
 
     def launch(self, program: Any, buffers: Sequence[int], arguments: bytes, groups: int) -> None:
         # The driver takes the address of each parameter, and copies them before it returns.
-        values = np.frombuffer(np.array(buffers, np.uint64).tobytes() + arguments, np.uint64)
-        addresses = np.arange(len(buffers) + 1, dtype=np.uint64) * 8 + values.ctypes.data
+        values = array("Q", buffers)
+        values.frombytes(arguments)
+        start = values.buffer_info()[0]
+        addresses = array("Q", range(start, start + 8 * (len(buffers) + 1), 8))
         grid, block = (groups, 1, 1), (compiler.GROUP_SIZE, 1, 1)
-        shared_bytes, parameters = 0, (addresses.ctypes.data, 0)
+        shared_bytes, parameters = 0, (addresses.buffer_info()[0], 0)
         launch = self._api.cuLaunchKernel
         self._in_context(launch, program, *grid, *block, shared_bytes, _DEFAULT_STREAM, *parameters)
 
