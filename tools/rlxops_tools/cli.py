@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -35,12 +36,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
             module = importlib.import_module(module_name)
             subparser.description, subparser.epilog = module.SUMMARY, module.EXAMPLES
             module.add_arguments(subparser)
-            if getattr(module, "TAKES_A_PROGRAM", False):
+            if takes_a_program := getattr(module, "TAKES_A_PROGRAM", False):
                 # argparse cannot take a list after options that follow another positional.
                 end = words.index("--") if "--" in words else len(words)
                 subparser.set_defaults(program=words[end + 1 :])
                 words = words[:end]
-    options = parser.parse_args(words)
+    options, unknown = parser.parse_known_args(words)
+    if unknown:
+        hint = "; a command to run goes after --" * (takes_a_program and unknown[0][:1] != "-")
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A path, a driver or a swept program may give text that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = int(module.run(options))
         sys.stdout.flush()

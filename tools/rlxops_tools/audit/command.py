@@ -2,9 +2,7 @@
 
 import argparse
 import dataclasses
-import io
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -70,9 +68,6 @@ def _reader(text: str) -> Reader:
 
 
 def run(options: argparse.Namespace) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A path may hold text that the terminal's encoding lacks.
-        sys.stdout.reconfigure(errors="backslashreplace")
     folder, prefixes = options.spec or _DEFAULT_SPEC, tuple(options.prefix) or ("",)
     catalog = _catalog(folder, options)
     found = survey(options.paths, options.reader, catalog.macros)
@@ -132,7 +127,7 @@ def _notes(
     if options.draft:
         yield f"Wrote {catalog.path}."
         if catalog.path and not spec_file(catalog.path.parent, "project"):
-            yield "For rlxops gen, move it into a spec that rlxops init has written."
+            yield "For rlxops gen, add the rest of a spec with rlxops init."
         if "unlisted" in kinds:
             yield "A catalog holds only names of capitals, digits and underscores."
     elif catalog.path is None:

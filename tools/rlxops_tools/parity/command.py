@@ -264,8 +264,8 @@ def _untried(found: Sequence[Target]) -> list[str]:
     return [label for label, info in DEVICES.items() if info.backend and label not in tried]
 
 
-def _write(path: Path, content: bytes) -> None:
+def _write(path: Path, text: str) -> None:
     try:
-        path.write_bytes(content)
+        path.write_text(text, "utf-8")
     except OSError as error:
         raise rx.ArgumentError(f"cannot write {path}: {error.strerror}") from error

@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
-from xml.etree import ElementTree
 
-from rlxops_codegen.diagnostics import printable
 from rlxops_codegen.evidence import WAYS
+from rlxops_tools import junit
 from rlxops_tools.parity.cases import Case, Outcome, Status, Worst
 from rlxops_tools.parity.runner import DeviceRun
 from rlxops_tools.parity.targets import Target
@@ -117,41 +116,23 @@ def _case_json(outcome: Outcome, target: Target) -> dict[str, Any]:
     }
 
 
-def as_junit(runs: Sequence[DeviceRun]) -> bytes:
+def as_junit(runs: Sequence[DeviceRun]) -> str:
+    suites = {
+        heading(target): [_junit_case(outcome, target) for outcome in outcomes]
+        for target, outcomes in runs
+    }
+    return junit.document("rlxops parity", suites)
+
+
+def _junit_case(outcome: Outcome, target: Target) -> junit.Case:
     """What was only compiled, or not run, is skipped and not passed."""
-    root = ElementTree.Element("testsuites", name="rlxops parity")
-    for target, outcomes in runs:
-        counts = _counts(outcomes)
-        suite = ElementTree.SubElement(
-            root,
-            "testsuite",
-            name=printable(heading(target)),
-            tests=str(len(outcomes)),
-            failures=str(counts[Status.FAILED]),
-            skipped=str(counts[Status.LACKING] + counts[Status.COMPILED]),
-            time=f"{sum(outcome.seconds for outcome in outcomes):.3f}",
-        )
-        suite.extend(_testcase(outcome, target) for outcome in outcomes)
-    ElementTree.indent(root)
-    document: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
-    return document + b"\n"
-
-
-def _testcase(outcome: Outcome, target: Target) -> ElementTree.Element:
-    case = outcome.case
-    element = ElementTree.Element(
-        "testcase",
-        classname=f"{target.device}.{case.call}",
-        name=f"{case.op.name} {case.dtype} {case.variant}".rstrip(),
-        time=f"{outcome.seconds:.3f}",
-    )
+    case, verdict = outcome.case, None
     if outcome.status is Status.FAILED:
-        # A driver's message may hold characters that XML cannot.
-        lines = [printable(line) for reason in outcome.reasons for line in reason.splitlines()]
-        failure = ElementTree.SubElement(element, "failure", message=lines[0])
-        failure.text = "\n".join([*lines, f"rerun: {rerun_command(case, target)}"])
+        detail = "\n".join([*outcome.reasons, f"rerun: {rerun_command(case, target)}"])
+        verdict = junit.Verdict("failure", detail.partition("\n")[0], detail)
     elif outcome.status is Status.LACKING:
-        ElementTree.SubElement(element, "skipped", message=f"it lacks {outcome.reasons[0]}")
+        verdict = junit.Verdict("skipped", f"it lacks {outcome.reasons[0]}")
     elif outcome.status is Status.COMPILED:
-        ElementTree.SubElement(element, "skipped", message="only compiled")
-    return element
+        verdict = junit.Verdict("skipped", "only compiled")
+    name = f"{case.op.name} {case.dtype} {case.variant}".rstrip()
+    return junit.Case(f"{target.device}.{case.call}", name, verdict, outcome.seconds)

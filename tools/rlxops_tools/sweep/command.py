@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import importlib
-import io
 import json
 import os
 import shutil
@@ -14,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
+from rlxops_tools.junit import visible
 from rlxops_tools.sweep import Cell, Matrix, SweepError, baselines, load_matrix, places, reports
 from rlxops_tools.sweep.judging import Result, Status
 from rlxops_tools.sweep.options import add_arguments as add_arguments
@@ -34,9 +34,6 @@ TAKES_A_PROGRAM = True
 
 
 def run(options: argparse.Namespace) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A cell may print text that the terminal's encoding lacks.
-        sys.stdout.reconfigure(errors="backslashreplace")
     whole = adjusted(load_matrix(options.matrix), options)
     matrix, cells = selected(whole, options)
     if options.dry_run:
@@ -82,7 +79,7 @@ def _list(matrix: Matrix, cells: Sequence[Cell], as_json: bool) -> None:
     sys.stdout.flush()
     total = f"{len(cells):,} cells, {sum(not cell.env for cell in cells):,} of them baselines"
     lines = [*reports.skip_lines(skipped), *not_applying(matrix), total]
-    print(reports.visible("\n".join(lines)), file=sys.stderr)
+    print(visible("\n".join(lines)), file=sys.stderr)
 
 
 def _check_can_run(matrix: Matrix, cells: Sequence[Cell], options: argparse.Namespace) -> None:

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
-from xml.etree import ElementTree
 
 from rlxops_codegen.emit.text import markdown as escaped
+from rlxops_tools import junit
+from rlxops_tools.junit import visible
 from rlxops_tools.sweep import Cell
 from rlxops_tools.sweep.baselines import Changes
 from rlxops_tools.sweep.judging import Result, Status
@@ -21,14 +22,6 @@ _SHOWN_NAMES = 5
 _SHOWN_LINES = 5
 # So that the page still opens when everything fails. JUnit and JSON have them all.
 _DETAILED_FAILURES = 100
-_HIDDEN = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
-
-
-def visible(text: str) -> str:
-    """XML cannot hold most control characters at all."""
-    return _HIDDEN.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def _some(names: Sequence[str]) -> str:
@@ -184,31 +177,19 @@ def as_junit(summary: Summary) -> str:
     regressions: dict[str, list[str]] = {}
     for each in summary.changes.regressions if summary.changes else ():
         regressions.setdefault(each.cell, []).append(str(each))
-    root = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(root, "testsuite", name=visible(summary.matrix.name))
 
-    def add(parent: ElementTree.Element, tag: str, text: str = "", **given: str) -> Any:
-        element = ElementTree.SubElement(parent, tag, {k: visible(v) for k, v in given.items()})
-        element.text = visible(text)
-        return element
-
-    for result in summary.results:
-        seconds = f"{result.outcome.seconds if result.outcome else 0:.3f}"
-        case = add(
-            suite, "testcase", classname=summary.matrix.name, name=result.cell.id, time=seconds
-        )
+    def case(result: Result) -> junit.Case:
+        verdict = None
         if result.status is Status.FAILED:
             detail = f"{_blame(result)}:\n{result.command}\n{result.difference}"
-            add(case, "failure", detail, message=result.reason)
+            verdict = junit.Verdict("failure", result.reason, detail)
         elif result.status is Status.SKIPPED:
-            add(case, "skipped", message=result.reason)
+            verdict = junit.Verdict("skipped", result.reason)
         elif result.cell.id in regressions:
-            add(case, "failure", message="; ".join(regressions[result.cell.id]))
-        if result.outcome:
-            add(case, "system-out", result.outcome.stdout)
-            add(case, "system-err", result.outcome.stderr)
-    for name, path in (("tests", "*"), ("failures", "*/failure"), ("skipped", "*/skipped")):
-        suite.set(name, str(len(suite.findall(path))))
-    suite.set("errors", "0")
-    ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+            verdict = junit.Verdict("failure", "; ".join(regressions[result.cell.id]))
+        judged, ran = junit.Case(summary.matrix.name, result.cell.id, verdict), result.outcome
+        if ran is None:
+            return judged
+        return judged._replace(seconds=ran.seconds, stdout=ran.stdout, stderr=ran.stderr)
+
+    return junit.document("rlxops sweep", {summary.matrix.name: map(case, summary.results)})
