@@ -64,6 +64,9 @@ class SpecError(Exception):
         self.faults = sorted(faults, key=lambda f: (f.location.source.path, f.location.offset))
         super().__init__("\n".join(map(str, self.faults)))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.faults,)
+
 
 class Report:
     def __init__(self) -> None:

@@ -111,8 +111,11 @@ def session_of(device: DeviceRef) -> "Session":
 
 def to_device(x: ArrayLike, device: DeviceLike = None) -> DeviceArray:
     """A copy of `x` on the device. A DeviceArray that is there already is returned as it is."""
+    from rlxops._interop import tensors
     from rlxops._interop.loans import Loans
 
+    if tensors.is_being_compiled():
+        return tensors.uncompiled(to_device)(x, device)
     loans = Loans()
     array = _operands.as_array(loans.borrow(x, "x"), "x")
     try:

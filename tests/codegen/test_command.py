@@ -110,7 +110,7 @@ def test_the_generator_knows_no_name_of_the_project(stranger):
     files = snapshot(stranger.generate().out)
     assert {name.split("/")[1] for name in files if name.count("/") == 2} > {*LANGUAGES, "rust"}
     for name, data in files.items():
-        if not name.endswith(("schema.json", "support.md")):
+        if not name.endswith("schema.json"):
             code = re.sub(r"//.*", "", data.decode())
             assert names.intersection(re.findall(r"\w+", code)) == set(), name
     text = b"".join(files.values()).decode().lower()

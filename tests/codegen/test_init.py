@@ -26,6 +26,15 @@ def test_the_printed_command_generates_from_the_new_spec(tmp_path):
     assert schema.read_bytes() == written
 
 
+def test_a_drafted_catalog_becomes_part_of_the_spec(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "main.c").write_text('char *f(void) { return getenv("MY_THREADS"); }')
+    assert [rlxops(*words).status for words in (["audit", ".", "--draft"], ["init", "."])] == [0, 0]
+    assert rlxops("gen").status == 0
+    files = snapshot(tmp_path / "generated")
+    assert b"MY_THREADS" in files["docs/environment.md"] and "docs/support.md" not in files
+
+
 def test_each_hint_leads_to_a_schema_that_accepts_its_file(tmp_path):
     rlxops("init", str(tmp_path))
     paths = list(tmp_path.glob("spec/*.yaml"))

@@ -61,9 +61,9 @@ def _files(prefix: str) -> dict[str, str]:
 
 
 def _check_is_free(folder: Path) -> None:
-    """Any YAML file that is there would become part of the spec."""
+    """Any YAML file that is there would become part of the spec, as audit's draft should."""
     for place in (folder, *folder.parents):
         if place.is_file():
             raise UsageError(f"cannot make the folder {folder}: {place} is a file")
-    if folder.is_dir() and (found := sorted(path.name for path in folder.glob("[!.]*"))):
+    if found := sorted({path.name for path in folder.glob("[!.]*")} - {"env.yaml"}):
         raise UsageError(f"{folder} is not empty (it holds {found[0]}); nothing was written")

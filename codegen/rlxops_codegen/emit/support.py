@@ -70,7 +70,8 @@ def _error_text(row: Row) -> str:
 
 
 def emit(spec: Spec) -> Iterator[tuple[str, str]]:
-    if spec.devices is None:
+    # Only the spec of a runtime can be recorded.
+    if spec.devices is None or not (spec.project.runtime or spec.evidence):
         return
     hashes = functools.cache(functools.partial(kernel_hashes, spec))
     runs = {

@@ -93,6 +93,7 @@ def _advised(advice: Advice, part: Measurement) -> Iterator[str]:
     else:
         yield (
             f"the closest fails at {measured.beyond_bound} of the hard inputs in place "
-            f"of {part.beyond_bound}, and measures {measured.error:.3g} ULP at {measured.place}:"
+            f"of {part.beyond_bound}; near its worst, it measures {measured.error:.3g} ULP "
+            f"at {measured.place}:"
         )
     yield textwrap.indent(advice.kernel, "  ")

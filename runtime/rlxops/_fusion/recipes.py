@@ -46,12 +46,7 @@ def faults_as_errors() -> Iterator[None]:
         yield
     except SpecError as error:
         first = error.faults[0].location
-        try:
-            raise ExpressionError(str(error), first.line, first.column) from None
-        except ExpressionError as ours:
-            # Once Dask is imported, an error's pickle holds its context, which would not load.
-            ours.__context__ = None
-            raise
+        raise ExpressionError(str(error), first.line, first.column) from None
 
 
 def _code(text: str) -> Scalar:

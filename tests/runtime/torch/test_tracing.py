@@ -137,7 +137,7 @@ def test_a_trace_before_dispatch_holds_the_backward_call():
 
 def test_a_plain_call_breaks_a_compiled_graph():
     def plain(x):
-        return rx.gelu(x * 2) + 1
+        return rx.gelu(x * 2) + torch.from_dlpack(rx.to_device(x, "cpu"))
 
     compiled = torch.compile(plain, backend="eager")
     for x in normal(2, 3, grad=False):

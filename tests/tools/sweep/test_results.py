@@ -5,11 +5,15 @@ import json
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
 from rlxops_tools import cli
+from rlxops_tools.sweep import baselines
+from rlxops_tools.sweep.judging import Status
 from support.command import rlxops
 
 FEW = ("--axis", "model=small", "--variable", "A")
@@ -138,3 +142,19 @@ def test_a_terminal_that_lacks_a_character_still_gets_the_failure(bench, monkeyp
 
 def test_resuming_from_nothing_says_so(bench):
     assert "out has no results, so every cell runs" in bench.sweep(*FEW, *STORED).err
+
+
+def test_a_command_without_the_dashes_gets_a_hint():
+    run = rlxops("sweep", "tensorsharp", "./bench")
+    assert run.status == 2 and "a command to run goes after --" in run.err
+
+
+def test_updates_of_a_baseline_at_one_moment_lose_no_record(tmp_path):
+    def update(index):
+        cell = SimpleNamespace(id=str(index))
+        result = SimpleNamespace(cell=cell, status=Status.PASSED, outcome=None)
+        baselines.update(tmp_path / "known.json", [result])
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(update, range(16)))
+    assert set(baselines.read(tmp_path / "known.json")) == set(map(str, range(16)))

@@ -1,8 +1,10 @@
 """A recorded sweep, and what has changed since."""
 
+import contextlib
+import fcntl
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -67,14 +69,29 @@ def read(path: Path) -> dict[str, Recorded]:
 
 def update(path: Path, results: Sequence[Result]) -> None:
     """A cell that was not run, or was skipped here, keeps its record."""
-    # Read anew, since another shard may have written meanwhile.
-    recorded = read(path) if os.path.exists(path) else {}
-    for result in results:
-        if result.status is not Status.SKIPPED or result.cell.id not in recorded:
-            metrics = result.outcome.metrics if result.outcome else {}
-            recorded[result.cell.id] = Recorded(result.status, metrics)
-    cells = {cell: recorded[cell]._asdict() for cell in sorted(recorded)}
-    write_json(Path(os.path.realpath(path)), {"version": VERSION, "cells": cells})
+    target = Path(os.path.realpath(path))
+    with _taking_turns(target):
+        # Read anew, since another shard may have written meanwhile.
+        recorded = read(path) if os.path.exists(path) else {}
+        for result in results:
+            if result.status is not Status.SKIPPED or result.cell.id not in recorded:
+                metrics = result.outcome.metrics if result.outcome else {}
+                recorded[result.cell.id] = Recorded(result.status, metrics)
+        cells = {cell: recorded[cell]._asdict() for cell in sorted(recorded)}
+        write_json(target, {"version": VERSION, "cells": cells})
+
+
+@contextlib.contextmanager
+def _taking_turns(path: Path) -> Iterator[None]:
+    """The lock is on the folder, since each update replaces the file."""
+    with contextlib.ExitStack() as stack:
+        # Some network file systems have no such lock, and the write reports any other fault.
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            folder = os.open(path.parent, os.O_RDONLY)
+            stack.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
 
 
 def compare(
