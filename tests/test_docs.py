@@ -80,6 +80,26 @@ def test_the_cmake_recipe_regenerates_and_finds_drift(tmp_path, shell):
         shell("cmake -S . -B build")
 
 
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_every_link_leads_somewhere_and_the_readme_names_every_page():
+    pages, readme = sorted(ROOT.glob("docs/*.md")), ROOT / "README.md"
+    for page in [readme, *pages]:
+        text = page.read_text(encoding="utf-8")
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
+            target = page.parent / path if path else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (
+                page,
+                path,
+                anchor,
+            )
+    named = re.findall(r"\(docs/([\w-]+\.md)", readme.read_text(encoding="utf-8"))
+    assert set(named) == {page.name for page in pages}
+
+
 def test_spec_examples(tmp_path):
     folder = SpecFolder(tmp_path, REAL)
     text, ops = folder.read("activations.yaml"), blocks("expressions.md", "yaml")
