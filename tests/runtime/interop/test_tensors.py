@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from torch._subclasses import FakeTensor
+from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
 
 import rlxops as rx
@@ -117,7 +117,7 @@ def test_a_subclass_gives_a_plain_tensor(x):
         (lambda x: x.to_sparse(), "a sparse_coo tensor"),
         (lambda x: x.to("meta"), "a tensor on meta"),
         (lambda x: torch.complex(x, x).conj(), "dtype complex64"),
-        (lambda x: torch.Tensor._make_subclass(FakeTensor, x), "FakeTensor"),
+        (lambda x: FakeTensorMode().from_tensor(x), "FakeTensor"),
         (lambda x: torch._efficientzerotensor(3), "no memory"),
     ],
 )
