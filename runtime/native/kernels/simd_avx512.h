@@ -18,10 +18,13 @@ V_INLINE void N_end_streaming(void) { _mm_sfence(); }
 V_INLINE N_i32 N_select(N_mask c, N_i32 a, N_i32 b) { return (a & c) | (b & ~c); }
 
 V_INLINE void N_store_truths(uint8_t *to, const N_mask parts[V_PARTS], bool streams) {
-    for (int part = 0; part < V_PARTS; part++, to += N_LANES) {
-        const __m128i bytes = _mm512_cvtepi32_epi8((__m512i)(parts[part] & 1));
-        streams ? _mm_stream_si128((void *)to, bytes) : _mm_storeu_si128((void *)to, bytes);
-    }
+    const __m512i low = _mm512_packs_epi32((__m512i)parts[0], (__m512i)parts[1]);
+    const __m512i high = _mm512_packs_epi32((__m512i)parts[2], (__m512i)parts[3]);
+    // Packing works within each quarter of a vector.
+    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    const __m512i bytes =
+        _mm512_abs_epi8(_mm512_permutexvar_epi32(order, _mm512_packs_epi16(low, high)));
+    streams ? _mm512_stream_si512((void *)to, bytes) : _mm512_storeu_si512(to, bytes);
 }
 
 V_INLINE void N_widen_halves(float *to, const uint16_t *from) {
