@@ -43,9 +43,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(kernels/map_loops.c PROPERTIES
                               COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
   # PRE moves bit casts into the branches of a maximum, which then takes four instructions.
-  # Peeling keeps a fold's lanes in registers.
+  # Peeling keeps a fold's lanes in registers. A pool's rows are short, so their ends need vectors.
   set_source_files_properties(kernels/reduce_loops.c PROPERTIES
-                              COMPILE_OPTIONS "-fno-tree-pre;-fpeel-loops")
+    COMPILE_OPTIONS "-fno-tree-pre;-fpeel-loops;--param=vect-epilogues-nomask=1")
 else()
   # A loop that calls the math library cannot be vectorized, and need not be.
   set(kernel_options -Wno-pass-failed)
