@@ -35,7 +35,8 @@ static char *register_at(machine *m, int index) { return m->registers + index * 
 
 static void fill(machine *m, const rlx_step *step, int64_t bytes) {
     uint64_t *words = (uint64_t *)register_at(m, step->output);
-    for (int64_t word = 0; word < pieces(bytes, sizeof *words); word++) words[word] = step->constant;
+    for (int64_t word = 0; word < pieces(bytes, sizeof *words); word++)
+        words[word] = step->constant;
 }
 
 // A float program has truths and 32-bit integers too, but none has a value wider than its own.

@@ -111,11 +111,41 @@ static void fold_one(const reduce_job *job, int64_t output, int64_t begin, int64
     job->loops->merge(total, totals_end(&scratch->running), 1);
 }
 
+// What fold_lines would give for LINES * part outputs, where each is one run of float32 that lies
+// in place. Memory is idle between runs, so nothing is worked out anew for each.
+static void fold_runs(const reduce_job *job, int64_t first, int64_t part, int64_t begin,
+                      int64_t length, char *results) {
+    const operand *input = &job->values->inputs[0];
+    const int64_t stride = job->kept.strides[0][0];
+    const char *run = input->data + first * stride + begin * input->size;
+    const reduce_loops *loops = job->loops;
+    for (int64_t output = 0; output < part; output++, run += stride) {
+        const void *lines[LINES];
+        union {
+            float narrow[LINES];
+            double wide[LINES];
+        } found;
+        for (int line = 0; line < LINES; line++) lines[line] = run + line * part * stride;
+        loops->start(&found, LINES);
+        loops->fold_lines(&found, lines, (size_t)length);
+        for (int line = 0; line < LINES; line++) {
+            if (loops->total == F32) {
+                ((float *)results)[output + line * part] = found.narrow[line];
+            } else {
+                ((double *)results)[output + line * part] = found.wide[line];
+            }
+        }
+    }
+}
+
 static char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin,
                        int64_t end, reduce_scratch *scratch) {
     const int64_t part = is_computed(job->values) ? 0 : outputs / LINES, size = job->total_size;
     char *results = scratch->results.bytes;
-    for (int64_t output = 0; output < part; output++) {
+    const bool has_runs =
+        part && job->line_run == LONG_RUN && end - begin <= LONG_RUN && job->kept.axes == 1;
+    if (has_runs) fold_runs(job, first, part, begin, end - begin, results);
+    for (int64_t output = 0; output < part && !has_runs; output++) {
         const char *found = fold_lines(job, (line_start){first + output, begin},
                                        (line_start){part, 0}, end - begin, scratch);
         for (int line = 0; line < LINES; line++)
@@ -229,7 +259,8 @@ int run_reduction(source *values, const reduce_op *op, const rlx_array *full,
     if (!broadcasts_to(out, full)) return RLX_ERROR_SHAPE;
     const element type = element_of(out->dtype);
     reduce_job job = {.values = values, .loops = op->loops[type]};
-    if (type != values->type) job.convert = values->isa->convert->load[values->program->dtype][type];
+    if (type != values->type)
+        job.convert = values->isa->convert->load[values->program->dtype][type];
     if (!job.loops || (type != values->type && !job.convert)) return RLX_ERROR_DTYPE;
     job.total_size = element_size(job.loops->total);
     int status = open_output(&job.output, out, job.loops->total, values->isa->convert);
