@@ -533,17 +533,18 @@ functions:
     summary: The angle of the point (b, a), as C's atan2.
     args: [a, b]
     libm: atan2
+    # Native math computes these in float32 too, so their scales suit both widths.
     grad:
       a: |
         size = abs(a) + abs(b)
-        scale = 2 ** -520 if size > 2 ** 500 else 2 ** 600 if size < 2 ** -480 else 1
-        total = a * scale * (a * scale) + b * scale * (b * scale)
-        return 0 if total == 0 or total == inf else b * scale / total * scale
+        scale = 0.25 if size > 2 ** 60 else 2 ** 60 if size < 1 else 1
+        radius = nan if isnan(size) else hypot(a * scale, b * scale)
+        return 0 if radius == 0 or radius == inf else b * scale * scale / radius / radius
       b: |
         size = abs(a) + abs(b)
-        scale = 2 ** -520 if size > 2 ** 500 else 2 ** 600 if size < 2 ** -480 else 1
-        total = a * scale * (a * scale) + b * scale * (b * scale)
-        return 0 if total == 0 or total == inf else -a * scale / total * scale
+        scale = 0.25 if size > 2 ** 60 else 2 ** 60 if size < 1 else 1
+        radius = nan if isnan(size) else hypot(a * scale, b * scale)
+        return 0 if radius == 0 or radius == inf else -a * scale * scale / radius / radius
     kernel: |
       angle = first_quadrant_angle(abs(a), abs(b))
       # Two zeros or two infinities have no ratio.

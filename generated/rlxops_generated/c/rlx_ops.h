@@ -2407,16 +2407,16 @@ static inline double rlx_atan_grad_f64(double x) {
 
 static inline double rlx_atan2_grad_a_f64(double a, double b) {
     double size = fabs(a) + fabs(b);
-    double scale = size > 3.273390607896142e+150 ? 2.913414348125081e-157 : size < 3.2033329522929615e-145 ? 4.149515568880993e+180 : 1.0;
-    double total = a * scale * (a * scale) + b * scale * (b * scale);
-    return total == 0.0 || total == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : b * scale / total * scale;
+    double scale = size > 1.152921504606847e+18 ? 0.25 : size < 1.0 ? 1.152921504606847e+18 : 1.0;
+    double radius = rlx_prim_isnan_f64(size) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a * scale, b * scale);
+    return radius == 0.0 || radius == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : b * scale * scale / radius / radius;
 }
 
 static inline double rlx_atan2_grad_b_f64(double a, double b) {
     double size = fabs(a) + fabs(b);
-    double scale = size > 3.273390607896142e+150 ? 2.913414348125081e-157 : size < 3.2033329522929615e-145 ? 4.149515568880993e+180 : 1.0;
-    double total = a * scale * (a * scale) + b * scale * (b * scale);
-    return total == 0.0 || total == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : -a * scale / total * scale;
+    double scale = size > 1.152921504606847e+18 ? 0.25 : size < 1.0 ? 1.152921504606847e+18 : 1.0;
+    double radius = rlx_prim_isnan_f64(size) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a * scale, b * scale);
+    return radius == 0.0 || radius == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : -a * scale * scale / radius / radius;
 }
 
 static inline double rlx_gelu_grad_f64(double x) {
