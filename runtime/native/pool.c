@@ -64,9 +64,8 @@ static int64_t row_offset(const pool_job *job, const rows_under *rows, int64_t d
 
 // Memory would otherwise lie idle while a tile is slid over and delivered.
 static void prefetch_next_tile(const void *row, int64_t bytes) {
-    enum { DISTANCE_BYTES = 24 * 1024, OUTER_CACHE = 2 };
-    for (int64_t offset = DISTANCE_BYTES; offset < DISTANCE_BYTES + bytes; offset += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)row + (uintptr_t)offset), 0, OUTER_CACHE);
+    enum { DISTANCE_BYTES = 24 * 1024 };
+    prefetch_ahead(row, DISTANCE_BYTES, DISTANCE_BYTES + bytes);
 }
 
 // Joins the rows under one row of windows, column by column. Padding keeps the start value, which

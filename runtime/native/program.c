@@ -61,14 +61,11 @@ static bool any(const uint8_t *truths, int64_t count) {
 }
 
 // Only a few steps read the inputs, and memory would lie idle during the rest. So each step asks
-// for a share of what follows them, into the second cache: the first holds the registers.
-static void prefetch(const source *values, machine *m, const void *const *inputs, int64_t ahead,
-                     int64_t begin, int64_t end) {
-    for (int index = 0; index < values->count; index++) {
-        if (inputs[index] == register_at(m, index)) continue;
-        for (int64_t offset = begin; offset < smaller(end, ahead); offset += CACHE_LINE)
-            __builtin_prefetch((const void *)((uintptr_t)inputs[index] + ahead + offset), 0, 2);
-    }
+// for a share of what follows them.
+static void prefetch_inputs(const source *values, machine *m, const void *const *inputs,
+                            int64_t begin, int64_t end) {
+    for (int index = 0; index < values->count; index++)
+        if (inputs[index] != register_at(m, index)) prefetch_ahead(inputs[index], begin, end);
 }
 
 static void run_steps(const source *values, machine *m, const void *const *inputs, int64_t count,
@@ -80,7 +77,9 @@ static void run_steps(const source *values, machine *m, const void *const *input
     const int64_t share = pieces(ahead, (last - first + 1) * CACHE_LINE) * CACHE_LINE;
     for (const rlx_step *step = first; step <= last; step++) {
         const int64_t asked = (step - first) * share;
-        if (asked < ahead) prefetch(values, m, inputs, ahead, asked, asked + share);
+        if (asked < ahead)
+            prefetch_inputs(values, m, inputs, ahead + asked,
+                            ahead + smaller(asked + share, ahead));
         map_span span = {.count = (size_t)count, .params = NO_PARAMS};
         for (int slot = 0, index; slot < MAX_INPUTS && (index = step->inputs[slot]) >= 0; slot++)
             span.inputs[slot] = index < values->count ? inputs[index] : register_at(m, index);

@@ -111,10 +111,24 @@ static void fold_one(const reduce_job *job, int64_t output, int64_t begin, int64
     job->loops->merge(total, totals_end(&scratch->running), 1);
 }
 
-// What fold_lines would give for LINES * part outputs, where each is one run of float32 that lies
-// in place. Memory is idle between runs, so nothing is worked out anew for each.
+// The totals of LINES * part outputs, each from one line.
+static void fold_rows(const reduce_job *job, int64_t first, int64_t part, int64_t begin,
+                      int64_t length, reduce_scratch *scratch) {
+    const int64_t size = job->total_size;
+    for (int64_t output = 0; output < part; output++) {
+        const char *found = fold_lines(job, (line_start){first + output, begin},
+                                       (line_start){part, 0}, length, scratch);
+        for (int line = 0; line < LINES; line++)
+            memcpy(scratch->results.bytes + (output + line * part) * size, found + line * size,
+                   (size_t)size);
+    }
+}
+
+// The same, where each line is one run of float32 that lies in place. Memory is idle between runs,
+// so nothing is worked out anew for each.
 static void fold_runs(const reduce_job *job, int64_t first, int64_t part, int64_t begin,
-                      int64_t length, char *results) {
+                      int64_t length, reduce_scratch *scratch) {
+    char *results = scratch->results.bytes;
     const operand *input = &job->values->inputs[0];
     const int64_t stride = job->kept.strides[0][0];
     const char *run = input->data + first * stride + begin * input->size;
@@ -143,14 +157,8 @@ static char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, in
     const int64_t part = is_computed(job->values) ? 0 : outputs / LINES, size = job->total_size;
     char *results = scratch->results.bytes;
     const bool has_runs =
-        part && job->line_run == LONG_RUN && end - begin <= LONG_RUN && job->kept.axes == 1;
-    if (has_runs) fold_runs(job, first, part, begin, end - begin, results);
-    for (int64_t output = 0; output < part && !has_runs; output++) {
-        const char *found = fold_lines(job, (line_start){first + output, begin},
-                                       (line_start){part, 0}, end - begin, scratch);
-        for (int line = 0; line < LINES; line++)
-            memcpy(results + (output + line * part) * size, found + line * size, (size_t)size);
-    }
+        job->line_run == LONG_RUN && end - begin <= LONG_RUN && job->kept.axes == 1;
+    if (part) (has_runs ? fold_runs : fold_rows)(job, first, part, begin, end - begin, scratch);
     for (int64_t output = LINES * part; output < outputs; output++)
         fold_one(job, first + output, begin, end, results + output * size, scratch);
     return results;

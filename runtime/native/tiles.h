@@ -70,6 +70,15 @@ static inline const void *read_tile(const operand *input, const space *s, int64_
     return read_into(input, s, offset, position, count, buffers);
 }
 
+// Asks for the bytes from `begin` to `end` past an address, which may lie beyond its array. They
+// go to the second cache, since the first holds the tiles.
+static inline void prefetch_ahead(const void *address, int64_t begin, int64_t end) {
+    enum { FOR_READING = 0, OUTER_CACHE = 2 };
+    for (int64_t offset = begin; offset < end; offset += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)offset), FOR_READING,
+                           OUTER_CACHE);
+}
+
 void write_tile(const operand *output, const space *s, int64_t offset, int64_t position,
                 int64_t count, const void *values, tile *spare);
 

@@ -27,7 +27,8 @@ enum { FOLD_LANES = 32, LINE_STEP = 16 };
         totals[i] = total;                                                                  \
     }
 
-// Widened in a loop of their own, or else the narrower type would set the vectors' length.
+// Values are widened in a loop of their own, or else their type would set the vectors' length.
+// Those that are as wide as the totals are read directly, since GCC would copy them via the stack.
 #define JOIN_LINE(line, total_type, join)                                                   \
     if ((int)width == LINE_STEP) {                                                          \
         _Pragma("GCC unroll 1") for (int lane = 0; lane < width; lane++)                    \
@@ -62,7 +63,7 @@ enum { FOLD_LANES = 32, LINE_STEP = 16 };
     }                                                                                       \
     JOIN_EACH(name##_adding, value_type, total_type, join)                                  \
     JOIN_EACH(name##_merging, total_type, total_type, join)                                 \
-    static inline void name##_ending(total_type *total, total_type *lanes, size_t count) {         \
+    static inline void name##_ending(total_type *total, total_type *lanes, size_t count) {  \
         for (size_t half = count / 2; half; half /= 2) name##_merging(lanes, lanes + half, half); \
         *total = join(*total, lanes[0]);                                                    \
     }                                                                                       \

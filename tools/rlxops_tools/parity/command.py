@@ -24,6 +24,7 @@ from rlxops_tools.parity.exhaustive.state import DEFAULT_FOLDER
 from rlxops_tools.parity.runner import DeviceRun, run_cases
 from rlxops_tools.parity.targets import Target
 from rlxops_tools.parity.vectors import folder as vectors
+from rlxops_tools.report_files import write_report
 
 SUMMARY = "Check every op, call and dtype on each device against the oracle."
 EXAMPLES = """\
@@ -121,7 +122,7 @@ def run(options: argparse.Namespace) -> int:
         lacks = "; ".join(map(reports.summary, runs))
         raise rx.DTypeError(f"nothing was checked: {lacks}")
     if options.junit:
-        _write(options.junit, reports.as_junit(runs))
+        write_report(options.junit, reports.as_junit(runs))
     recorded = record.record(options.record, spec, runs) if options.record else []
     untried = _untried(found)
     if options.json:
@@ -148,7 +149,7 @@ def run(options: argparse.Namespace) -> int:
 def _check_kernels(spec: Spec, options: argparse.Namespace) -> int:
     outcomes = kernels_command.run(options, spec, installed_spec() if options.spec else spec)
     if options.junit:
-        _write(options.junit, kernels_junit.as_junit(outcomes))
+        write_report(options.junit, kernels_junit.as_junit(outcomes))
     return kernels_command.exit_status(outcomes)
 
 
@@ -262,10 +263,3 @@ def _unchecked(spec: Spec) -> list[str]:
 def _untried(found: Sequence[Target]) -> list[str]:
     tried = {label for target in found for label in target.labels}
     return [label for label, info in DEVICES.items() if info.backend and label not in tried]
-
-
-def _write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, "utf-8")
-    except OSError as error:
-        raise rx.ArgumentError(f"cannot write {path}: {error.strerror}") from error

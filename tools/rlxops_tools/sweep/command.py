@@ -10,10 +10,10 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import TextIO
 
 from rlxops_tools.junit import visible
+from rlxops_tools.report_files import write_report
 from rlxops_tools.sweep import Cell, Matrix, SweepError, baselines, load_matrix, places, reports
 from rlxops_tools.sweep.judging import Result, Status
 from rlxops_tools.sweep.options import add_arguments as add_arguments
@@ -93,7 +93,8 @@ def _check_can_run(matrix: Matrix, cells: Sequence[Cell], options: argparse.Name
     written = [options.report, options.junit, options.update_baseline and options.baseline]
     for path in filter(None, written):
         nearest = next(filter(os.path.exists, (path, *path.absolute().parents)))
-        if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+        has_room = not path.is_dir() if nearest == path else nearest.is_dir()
+        if not has_room or not os.access(nearest, os.W_OK):
             raise SweepError(f"cannot write a file at {path}")
 
 
@@ -107,21 +108,12 @@ def _why_not_runnable(program: str) -> str:
 
 def _report(summary: Summary, options: argparse.Namespace, stream: TextIO) -> None:
     if options.report:
-        _write(options.report, reports.as_markdown(summary))
+        write_report(options.report, reports.as_markdown(summary))
     if options.junit:
-        _write(options.junit, reports.as_junit(summary))
+        write_report(options.junit, reports.as_junit(summary))
     print(reports.closing_text(summary), file=stream)
     if options.json:
         print(json.dumps(reports.as_json(summary), indent=1))
-
-
-def _write(path: Path, text: str) -> None:
-    """In place, since a link, a pipe or /dev/stdout must not be replaced by a file."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8", "backslashreplace")
-    except OSError as error:
-        raise SweepError(f"cannot write {path}: {error.strerror}") from error
 
 
 @contextlib.contextmanager
