@@ -74,6 +74,8 @@ static inline const void *read_tile(const operand *input, const space *s, int64_
 // go to the second cache, since the first holds the tiles.
 static inline void prefetch_ahead(const void *address, int64_t begin, int64_t end) {
     enum { FOR_READING = 0, OUTER_CACHE = 2 };
+    // GCC takes a function that only prefetches to have no effect, and drops its calls.
+    __asm__ volatile("");
     for (int64_t offset = begin; offset < end; offset += CACHE_LINE)
         __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)offset), FOR_READING,
                            OUTER_CACHE);
