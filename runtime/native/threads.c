@@ -16,30 +16,31 @@ enum { MAX_THREADS = 1024, SPINS_PER_CHECK = 32 };
 // Long enough to bridge the gap between two calls from Python.
 static const int64_t SPIN_NANOSECONDS = 100000;
 
+// Only the caller makes a worker INVITED, and only the worker makes itself WORKING or ASLEEP.
+enum { IDLE, ASLEEP, INVITED, WORKING };
+
 // Seat 0 is the caller's. A thread starts on its own share of the tasks, so that repeated calls
 // find their data in the same core's cache, and then helps with the others.
 typedef struct {
-    _Alignas(CACHE_LINE) _Atomic int64_t next_task;
+    // All that changes with a job is in one cache line, since each move between cores takes as
+    // long as a few thousand elements do.
+    _Alignas(CACHE_LINE) atomic_int state;
+    int participants;
+    task_function function;
+    const void *job;
+    _Atomic int64_t next_task;
     int64_t end_task;
-    _Alignas(CACHE_LINE) atomic_uint invitations;
-    atomic_bool is_asleep;
-    pthread_mutex_t mutex;
-    pthread_cond_t wake;
     void *scratch;
+    _Alignas(CACHE_LINE) pthread_mutex_t mutex;
+    pthread_cond_t wake;
 } seat;
 
 static seat seats[MAX_THREADS];
 
 static struct {
     // Held by the caller whose job is in the pool, and guarding `workers`.
-    atomic_bool is_taken;
+    _Alignas(CACHE_LINE) atomic_bool is_taken;
     int workers;
-    task_function function;
-    const void *job;
-    int participants;
-    // A worker counts itself inside before it looks, so a closed job with none inside is over.
-    atomic_bool is_open;
-    atomic_int inside;
 } pool;
 
 static atomic_int requested_threads, allowed_cpus;
@@ -65,8 +66,6 @@ static int count_allowed_cpus(void) {
 // The child of a fork has only the thread that forked, and may be given other CPUs.
 static void forget_workers(void) {
     pool.workers = 0;
-    pool.inside = 0;
-    pool.is_open = false;
     pool.is_taken = false;
     allowed_cpus = 0;
 }
@@ -104,48 +103,56 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-static void work(int own_seat, void *scratch) {
-    for (int turn = 0; turn < pool.participants; turn++) {
-        seat *share = &seats[(own_seat + turn) % pool.participants];
+static void work(const seat *own, void *scratch) {
+    for (int turn = 0; turn < own->participants; turn++) {
+        seat *share = &seats[(own - seats + turn) % own->participants];
         for (int64_t task;
              share->next_task < share->end_task && (task = share->next_task++) < share->end_task;)
-            pool.function(pool.job, task, scratch);
+            own->function(own->job, task, scratch);
     }
 }
 
-static void await_invitation(seat *own, unsigned seen) {
+static bool change_state(seat *worker, int from, int to) {
+    return worker->state == from && atomic_compare_exchange_strong(&worker->state, &from, to);
+}
+
+// Gives false after a sleep.
+static bool accept_invitation(seat *own) {
     for (const int64_t deadline = nanoseconds() + SPIN_NANOSECONDS; nanoseconds() < deadline;) {
         for (int spin = 0; spin < SPINS_PER_CHECK; spin++) {
-            if (own->invitations != seen) return;
+            if (change_state(own, INVITED, WORKING)) return true;
             relax();
         }
     }
     pthread_mutex_lock(&own->mutex);
-    own->is_asleep = true;
-    while (own->invitations == seen) pthread_cond_wait(&own->wake, &own->mutex);
-    own->is_asleep = false;
+    change_state(own, IDLE, ASLEEP);
+    while (own->state == ASLEEP) pthread_cond_wait(&own->wake, &own->mutex);
     pthread_mutex_unlock(&own->mutex);
+    return false;
 }
 
 static void invite(seat *worker) {
-    worker->invitations++;
-    if (worker->is_asleep) {
+    if (atomic_exchange(&worker->state, INVITED) == ASLEEP) {
         pthread_mutex_lock(&worker->mutex);
         pthread_mutex_unlock(&worker->mutex);
         pthread_cond_signal(&worker->wake);
     }
 }
 
+// A worker that has not woken yet is not waited for. One that is in a task may need this core.
+static void dismiss(seat *worker) {
+    if (change_state(worker, INVITED, IDLE)) return;
+    for (int64_t spins = 0; worker->state == WORKING; spins++)
+        spins < 64 * SPINS_PER_CHECK ? relax() : (void)sched_yield();
+}
+
 static void *serve(void *argument) {
     seat *own = argument;
-    const int index = (int)(own - seats);
     enter_default_float_mode();
-    for (unsigned seen = 0;;) {
-        await_invitation(own, seen);
-        seen = own->invitations;
-        pool.inside++;
-        if (pool.is_open && index < pool.participants) work(index, own->scratch);
-        pool.inside--;
+    for (;;) {
+        if (!accept_invitation(own)) continue;
+        work(own, own->scratch);
+        atomic_store_explicit(&own->state, IDLE, memory_order_release);
     }
     return NULL;
 }
@@ -153,8 +160,7 @@ static void *serve(void *argument) {
 static bool start_worker(seat *own) {
     if (!own->scratch) own->scratch = aligned_alloc(CACHE_LINE, SCRATCH_BYTES);
     if (!own->scratch) return false;
-    own->invitations = 0;
-    own->is_asleep = false;
+    own->state = IDLE;
     pthread_mutex_init(&own->mutex, NULL);
     pthread_cond_init(&own->wake, NULL);
     // Signals are for the program's own threads.
@@ -177,20 +183,17 @@ static void run_in_pool(task_function function, const void *job, int64_t tasks, 
                         void *scratch) {
     while (pool.workers + 1 < threads && start_worker(&seats[pool.workers + 1])) pool.workers++;
     const int participants = threads < pool.workers + 1 ? threads : pool.workers + 1;
-    pool.function = function;
-    pool.job = job;
-    pool.participants = participants;
     for (int index = 0; index < participants; index++) {
-        seats[index].next_task = tasks * index / participants;
-        seats[index].end_task = tasks * (index + 1) / participants;
+        seat *each = &seats[index];
+        each->participants = participants;
+        each->function = function;
+        each->job = job;
+        atomic_store_explicit(&each->next_task, tasks * index / participants, memory_order_relaxed);
+        each->end_task = tasks * (index + 1) / participants;
     }
-    pool.is_open = true;
     for (int index = 1; index < participants; index++) invite(&seats[index]);
-    work(0, scratch);
-    pool.is_open = false;
-    // A worker that has not woken yet is not waited for. One that is in a task may need this core.
-    for (int64_t spins = 0; pool.inside; spins++)
-        spins < 64 * SPINS_PER_CHECK ? relax() : (void)sched_yield();
+    work(&seats[0], scratch);
+    for (int index = 1; index < participants; index++) dismiss(&seats[index]);
 }
 
 static void *callers_scratch(void) {
