@@ -57,6 +57,15 @@ const instruction_set *current_isa(void) {
     return chosen;
 }
 
+// Measured: Zen 4 reads one line a tenth faster than four, and Zen 3 reads four faster than one.
+bool prefers_one_line(void) {
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");
+#else
+    return false;
+#endif
+}
+
 const char *rlx_isa(void) { return current_isa()->name; }
 
 const char *rlx_available_isa(int index) {

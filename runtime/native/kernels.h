@@ -6,7 +6,18 @@
 
 enum { DTYPES = RLX_FLOAT64 + 1, MAX_INPUTS = 3, PARAM_SLOTS = RLX_PARAM_SLOTS + 1 };
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, PAGE = 4096 };
+
+// Asks for the bytes from `begin` to `end` past an address, which may lie beyond its array. They
+// go to the second cache, since the first holds the tiles.
+static inline void prefetch_ahead(const void *address, int64_t begin, int64_t end) {
+    enum { FOR_READING = 0, OUTER_CACHE = 2 };
+    // GCC takes a function that only prefetches to have no effect, and drops its calls.
+    __asm__ volatile("");
+    for (int64_t offset = begin; offset < end; offset += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)offset), FOR_READING,
+                           OUTER_CACHE);
+}
 
 // The types that loops compute in.
 typedef enum { I8, U8, I16, U16, I32, U32, I64, U64, F32, F64, I128, ELEMENTS } element;
@@ -19,6 +30,8 @@ typedef struct {
     const double *params;
     // The output is too large to be worth caching.
     bool streams;
+    // The input is one value, which stands `repeat_length` times, or `count` times if that is less.
+    bool repeats[MAX_INPUTS];
 } map_span;
 
 typedef void (*map_loop)(const map_span *span);
@@ -38,11 +51,13 @@ typedef struct {
     // What the steps of a program call.
     const map_loop *steps;
     int step_count;
+    // For float32 loops. Where it is 0, and in other loops, no input may be marked as repeating.
+    int repeat_length;
     // Makes streamed stores visible to other threads.
     void (*end_streaming)(void);
 } map_kernels;
 
-// One core draws more from memory along several distant lines at once than along one.
+// Most cores draw more from memory along several distant lines at once than along one.
 enum { LINES = 4 };
 
 typedef struct {
@@ -57,6 +72,8 @@ typedef struct {
     void (*fold)(void *total, const void *values, size_t count);
     // Joins every value of line i into total i.
     void (*fold_lines)(void *totals, const void *const lines[LINES], size_t count);
+    // The same for one line, bit for bit.
+    void (*fold_line)(void *total, const void *values, size_t count);
     // Total i is the join of columns[i * stride + tap * dilation] over the taps.
     void (*slide)(void *totals, const void *columns, size_t count, const rlx_window *window);
     // Total i took sizes[i] * size elements, or `size` where sizes is NULL.
@@ -92,5 +109,6 @@ typedef struct {
 } instruction_set;
 
 const instruction_set *current_isa(void);
+bool prefers_one_line(void);
 
 #endif

@@ -6,14 +6,15 @@
 static const int64_t STREAMING_BYTES = 16 << 20;
 // Enough to even out the load, and few enough that each is a long run for the prefetcher.
 enum { TASKS_PER_THREAD = 32 };
-enum { PAGE = 4096, STORES_IN_FLIGHT_BYTES = 512, WORTH_ALIGNING = 1024 };
+enum { STORES_IN_FLIGHT_BYTES = 512, WORTH_ALIGNING = 1024 };
 
 typedef struct {
     const source *values;
+    // The first task is longer by `lead`, so that the others start on a cache line of the output.
+    int64_t task_size, lead;
+    bool streams;
     operand output;
     space positions;
-    int64_t task_size;
-    bool streams;
 } map_job;
 
 typedef struct {
@@ -23,6 +24,10 @@ typedef struct {
 } map_scratch;
 
 _Static_assert(sizeof(map_scratch) <= SCRATCH_BYTES, "scratch is too small");
+
+static int64_t bytes_to_line(const void *address) {
+    return (int64_t)(-(uintptr_t)address % CACHE_LINE);
+}
 
 // Returns how many of the positions it has done.
 static int64_t map_some(const map_job *job, int64_t position, int64_t count, map_scratch *scratch) {
@@ -35,17 +40,23 @@ static int64_t map_some(const map_job *job, int64_t position, int64_t count, map
     bool needs_buffers = !target;
     // A program reads its inputs itself.
     const int inputs = values->program ? 0 : values->count;
-    for (int index = 0; index < inputs; index++)
-        needs_buffers |=
-            !(span.inputs[index] = in_place(&values->inputs[index], s, 0, position, count));
+    const int64_t repeat_length = values->type == F32 ? values->isa->map->repeat_length : 0;
+    for (int index = 0; index < inputs; index++) {
+        const operand *input = &values->inputs[index];
+        if ((span.inputs[index] = in_place(input, s, 0, position, count))) continue;
+        span.repeats[index] = repeat_length && is_repeated(input, s, position, count);
+        needs_buffers |= !span.repeats[index];
+    }
     if (needs_buffers) count = smaller(count, TILE);
     // A short run comes first, so that no store of a long one straddles two cache lines.
-    const int64_t to_line = (int64_t)(-(uintptr_t)target % CACHE_LINE);
+    const int64_t to_line = bytes_to_line(target);
     if (to_line && count >= WORTH_ALIGNING) count = to_line / job->output.size;
-    for (int index = 0; index < inputs; index++)
-        if (!span.inputs[index])
-            span.inputs[index] =
-                read_tile(&values->inputs[index], s, 0, position, count, &scratch->readers[index]);
+    for (int index = 0; index < inputs; index++) {
+        if (span.inputs[index]) continue;
+        const int64_t length = span.repeats[index] ? smaller(count, repeat_length) : count;
+        span.inputs[index] =
+            read_tile(&values->inputs[index], s, 0, position, length, &scratch->readers[index]);
+    }
     span.count = (size_t)count;
     if (values->program) {
         const place from = {.walked = s, .position = position};
@@ -62,8 +73,9 @@ static void map_task(const void *argument, int64_t task, void *memory) {
     map_scratch *scratch = memory;
     reset_readers(scratch->readers, MAX_INPUTS);
     if (job->values->program) start_program(job->values, &scratch->fused);
-    int64_t position = task * job->task_size;
-    const int64_t end = position + smaller(job->task_size, job->positions.size - position);
+    const int64_t start = job->lead + task * job->task_size;
+    const int64_t end = start + smaller(job->task_size, job->positions.size - start);
+    int64_t position = task ? start : 0;
     while (position < end)
         position +=
             map_some(job, position, space_run(&job->positions, position, end - position), scratch);
@@ -94,5 +106,6 @@ int run_map(source *values, const rlx_array *out, element result) {
     job.streams = size >= STREAMING_BYTES / job.output.size;
     for (int index = 0; index < values->count; index++)
         job.streams &= !trails(&values->inputs[index], values->arrays[index], &job.output);
-    return run_tasks(map_task, &job, pieces(size, job.task_size));
+    job.lead = grains > 1 ? bytes_to_line(job.output.data) / job.output.size : 0;
+    return run_tasks(map_task, &job, pieces(size - job.lead, job.task_size));
 }

@@ -14,6 +14,8 @@ enum {
     SHORT_FOLD = 32,
     NARROW_ROW = 8,
     LONG_RUN = 1 << 16,
+    // What comes from a cache is read faster along several lines at once.
+    UNCACHED_BYTES = 32 << 20,
 };
 
 typedef struct {
@@ -29,6 +31,8 @@ typedef struct {
     int64_t group_size, segments, segment_size;
     // How much of each line is folded at once.
     int64_t line_run;
+    // This may differ between machines, since it leaves the bits as they are.
+    bool takes_lines_in_turn;
     // A row of totals for each segment, where there are several.
     char *partials;
 } reduce_job;
@@ -86,7 +90,13 @@ static char *fold_lines(const reduce_job *job, line_start first, line_start step
                                     space_offset(&job->kept, 0, first.output + line * step.output),
                                     first.position + line * step.position + done, count,
                                     &scratch->readers[line]);
-        job->loops->fold_lines(totals_next(&scratch->running), lines, (size_t)count);
+        char *row = totals_next(&scratch->running);
+        if (job->takes_lines_in_turn) {
+            for (int line = 0; line < LINES; line++)
+                job->loops->fold_line(row + line * job->total_size, lines[line], (size_t)count);
+        } else {
+            job->loops->fold_lines(row, lines, (size_t)count);
+        }
     }
     return totals_end(&scratch->running);
 }
@@ -133,6 +143,12 @@ static void fold_runs(const reduce_job *job, int64_t first, int64_t part, int64_
     const int64_t stride = job->kept.strides[0][0];
     const char *run = input->data + first * stride + begin * input->size;
     const reduce_loops *loops = job->loops;
+    if (job->takes_lines_in_turn) {
+        loops->start(results, (size_t)(LINES * part));
+        for (int64_t output = 0; output < LINES * part; output++, run += stride)
+            loops->fold_line(results + output * job->total_size, run, (size_t)length);
+        return;
+    }
     for (int64_t output = 0; output < part; output++, run += stride) {
         const void *lines[LINES];
         union {
@@ -239,6 +255,8 @@ static void plan(reduce_job *job, int lead) {
                           job->reduced.strides[0][lead] == input->size &&
                           has_plain_elements(input, job->values->arrays[lead]);
     job->line_run = is_plain ? LONG_RUN : TILE;
+    job->takes_lines_in_turn =
+        is_plain && outputs * length >= UNCACHED_BYTES / input->size && prefers_one_line();
     job->group_size = job->folds ? smaller(TILE, larger(1, folded)) : TILE;
     int64_t segments = pieces(WANTED_TASKS, pieces(outputs, job->group_size));
     segments =

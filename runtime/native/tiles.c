@@ -78,6 +78,10 @@ void *in_place(const operand *array, const space *s, int64_t offset, int64_t pos
     return array->convert ? NULL : plain_address(array, s, offset, position, count);
 }
 
+bool is_repeated(const operand *input, const space *s, int64_t position, int64_t count) {
+    return s->strides[s->axes - 1][input->index] == 0 && stays_in_row(s, position, count);
+}
+
 #define COPY_EACH(bits, swap)                                 \
     for (int64_t i = 0; i < count; i++) {                     \
         uint##bits##_t value;                                 \
@@ -128,7 +132,7 @@ const void *read_into(const operand *input, const space *s, int64_t offset, int6
     const char *plain = plain_address(input, s, offset, position, count);
     if (plain && !input->convert) return plain;
     const char *repeated = NULL;
-    if (s->strides[s->axes - 1][input->index] == 0 && stays_in_row(s, position, count)) {
+    if (is_repeated(input, s, position, count)) {
         repeated = input->data + (offset + space_offset(s, input->index, position));
         if (repeated == buffers.held->address && count <= buffers.held->count) return buffers.values;
     }

@@ -59,6 +59,9 @@ bool has_plain_elements(const operand *opened, const rlx_array *array);
 void *in_place(const operand *array, const space *s, int64_t offset, int64_t position,
                int64_t count);
 
+// Whether these positions are all one element.
+bool is_repeated(const operand *input, const space *s, int64_t position, int64_t count);
+
 // `offset` is in bytes from the array's start, and `count` is at most TILE, unless the
 // positions can be used in place.
 const void *read_into(const operand *input, const space *s, int64_t offset, int64_t position,
@@ -68,17 +71,6 @@ static inline const void *read_tile(const operand *input, const space *s, int64_
                                     int64_t position, int64_t count, reader *own) {
     const tile_buffers buffers = {&own->values, &own->gathered, &own->held};
     return read_into(input, s, offset, position, count, buffers);
-}
-
-// Asks for the bytes from `begin` to `end` past an address, which may lie beyond its array. They
-// go to the second cache, since the first holds the tiles.
-static inline void prefetch_ahead(const void *address, int64_t begin, int64_t end) {
-    enum { FOR_READING = 0, OUTER_CACHE = 2 };
-    // GCC takes a function that only prefetches to have no effect, and drops its calls.
-    __asm__ volatile("");
-    for (int64_t offset = begin; offset < end; offset += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)address + (uintptr_t)offset), FOR_READING,
-                           OUTER_CACHE);
 }
 
 void write_tile(const operand *output, const space *s, int64_t offset, int64_t position,

@@ -43,6 +43,44 @@ def test_a_streamed_output_at_any_alignment(start):
     assert np.array_equal(around, np.pad(-x, (start, 16 - start), constant_values=1))
 
 
+@pytest.mark.parametrize("start", [0, 1, 7])
+@pytest.mark.parametrize("size", [16_385, 16_399, 16_400, 65_536])
+def test_tasks_meet_exactly_at_any_alignment(size, start):
+    around = np.arange(size + 16, dtype=np.float32)
+    want, part = around.copy(), around[start : start + size]
+    want[start : start + size] += 1
+    # In place, so that an element that is done twice shows too.
+    rx.add(part, 1, out=part)
+    assert np.array_equal(around, want)
+
+
+@pytest.mark.parametrize("dtype", ["float32", ">f4", "float16", "int8"])
+@pytest.mark.parametrize("shape", [(1, 70), (1, 40_003), (5, 300), (3, 20_011)], ids=str)
+def test_an_input_that_repeats_along_the_rows(shape, dtype):
+    x, column = array(shape, "dense"), np.arange(1, shape[0] + 1).astype(dtype)[:, None]
+    whole = np.repeat(column, shape[1], 1)
+    for call in (
+        lambda other: rx.sub(x, other),
+        lambda other: rx.atan2(other, x),
+        lambda other: rx.gt(4 * x, other),
+        lambda other: rx.unary_backward("tanh", x, other),
+    ):
+        ulp.assert_same(call(column), call(whole))
+
+
+@pytest.mark.parametrize("op", ["sum", "prod", "min"])
+def test_an_array_past_the_caches_is_reduced_as_its_parts_are(op):
+    x = samples.generator().lognormal(0, 0.001, (2048, 4099)).astype(np.float32)
+    if op == "sum":
+        # These cancel, so that the order of the float64 additions shows in float32.
+        x[:, 5:2000:7] *= 2.0**40
+        x[:, 2005:4000:7] = -x[:, 5:2000:7]
+    parts = np.concatenate([rx.reduce(op, part, 1) for part in np.split(x, 4)])
+    ulp.assert_same(rx.reduce(op, x, 1), parts)
+    true, magnitude = (references.reduce(op, each, None) for each in (x, np.abs(x)))
+    ulp.assert_reduced(op, rx.reduce(op, x), true, magnitude)
+
+
 @each_layout
 @pytest.mark.parametrize("op", ["sum", "max"])
 def test_reductions(op, layout):

@@ -1,16 +1,21 @@
 // The shapes of the elementwise loops. rlx_map_loops.h fills one in for each op and type.
 #include "build.h"
 
+// An input that repeats is read at index 0 throughout, where it stays in the nearest cache.
+#define INDEX_MASK(input) ((size_t)span->repeats[input] - 1)
+
 #define READ_SPAN(type)                                                           \
     const type *inputs[] = {span->inputs[0], span->inputs[1], span->inputs[2]};   \
     const size_t count = span->count;                                             \
     type params[PARAM_SLOTS];                                                     \
     for (int slot = 0; slot < PARAM_SLOTS; slot++) params[slot] = (type)span->params[slot]; \
+    const size_t masks[] = {INDEX_MASK(0), INDEX_MASK(1), INDEX_MASK(2)};         \
     (void)inputs;                                                                 \
+    (void)masks;                                                                  \
     (void)params;
 
 // The type of a loop's variable `kind` says whether these read one element or a vector.
-#define READ(load, index) _Generic(kind, VECTOR_KIND(load((const float *)inputs[index] + i)) default: inputs[index][i])
+#define READ(load, index) _Generic(kind, VECTOR_KIND(load((const float *)inputs[index] + (i & masks[index]))) default: inputs[index][i])
 #define INPUT(index) READ(V_load, index)
 #define PREFETCHED_INPUT(index) READ(V_load_and_prefetch, index)
 #define PARAM(index) _Generic(kind, VECTOR_KIND(V_splat_f32((float)params[index])) default: params[index])
@@ -40,13 +45,15 @@ __attribute__((noinline)) static void map_tail(map_loop loop, const map_span *sp
     const size_t left = span->count - done;
     map_span whole = {.output = padded[MAX_INPUTS], .count = V_LANES, .params = span->params};
     for (int input = 0; input < MAX_INPUTS && span->inputs[input]; input++) {
-        const float *values = (const float *)span->inputs[input] + done;
+        const float *values = (const float *)span->inputs[input] + (done & INDEX_MASK(input));
         for (size_t lane = 0; lane < V_LANES; lane++) padded[input][lane] = values[lane < left ? lane : 0];
         whole.inputs[input] = padded[input];
     }
     loop(&whole);
     memcpy((char *)span->output + done * result_size, whole.output, left * result_size);
 }
+
+enum { REPEAT_LENGTH = V_LANES };
 
 #define VECTOR_KIND(value) V_f32: value,
 #define FLOAT32_FUNCTION(name) rlx_vector_##name
@@ -67,6 +74,8 @@ __attribute__((noinline)) static void map_tail(map_loop loop, const map_span *sp
 static void end_streaming(void) { N_end_streaming(); }
 
 #else
+
+enum { REPEAT_LENGTH = 0 };
 
 #define VECTOR_KIND(value)
 #define FLOAT32_FUNCTION(name) rlx_##name
@@ -101,5 +110,6 @@ const map_kernels FOR_THIS_ISA(map) = {
     .compare = pick_compare,
     .steps = step_loops,
     .step_count = sizeof step_loops / sizeof *step_loops,
+    .repeat_length = REPEAT_LENGTH,
     .end_streaming = end_streaming,
 };

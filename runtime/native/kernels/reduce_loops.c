@@ -3,6 +3,8 @@
 
 // The same for every instruction set, since the grouping decides how a sum rounds.
 enum { FOLD_LANES = 32, LINE_STEP = 16 };
+// Asking for the start of the next page keeps one line moving. Asking for half of it costs a third.
+enum { LEAD_BYTES = 8 * CACHE_LINE };
 // A line's totals fill the widest machine vector.
 #define LINE_LANES(total_type) (sizeof(total_type) > sizeof(float) ? LINE_STEP / 2 : LINE_STEP)
 
@@ -27,18 +29,28 @@ enum { FOLD_LANES = 32, LINE_STEP = 16 };
         totals[i] = total;                                                                  \
     }
 
-// Values are widened in a loop of their own, or else their type would set the vectors' length.
-// Those that are as wide as the totals are read directly, since GCC would copy them via the stack.
-#define JOIN_LINE(line, total_type, join)                                                   \
+// Half a vector at a time. Left to itself, GCC loads a whole one and spends an instruction on
+// splitting it.
+static inline void widen_step(double *to, const float *from) {
+#ifdef SIMD_HEADER
+    _Pragma("GCC unroll 8") for (int lane = 0; lane < LINE_STEP; lane += N_LANES / 2)
+        N_widen_singles(to + lane, from + lane);
+#else
+    for (int lane = 0; lane < LINE_STEP; lane++) to[lane] = from[lane];
+#endif
+}
+
+// Values that are as wide as the totals are read directly, since GCC would copy them via the stack.
+// Widened values are joined in pairs first, which halves the chain that a line waits for.
+#define JOIN_LINE(line, join)                                                               \
     if ((int)width == LINE_STEP) {                                                          \
         _Pragma("GCC unroll 1") for (int lane = 0; lane < width; lane++)                    \
             lanes[line][lane] = join(lanes[line][lane], values[line][done + lane]);         \
     } else {                                                                                \
-        total_type wide[LINE_STEP];                                                         \
-        for (int lane = 0; lane < LINE_STEP; lane++) wide[lane] = values[line][done + lane]; \
-        for (int part = 0; part < LINE_STEP; part += width)                                 \
-            _Pragma("GCC unroll 1") for (int lane = 0; lane < width; lane++)                \
-                lanes[line][lane] = join(lanes[line][lane], wide[part + lane]);             \
+        double wide[LINE_STEP];                                                             \
+        widen_step(wide, (const float *)(values[line] + done));                             \
+        _Pragma("GCC unroll 1") for (int lane = 0; lane < LINE_STEP / 2; lane++)            \
+            lanes[line][lane] = join(lanes[line][lane], join(wide[lane], wide[LINE_STEP / 2 + lane])); \
     }
 
 #define SLIDE_UNROLLED(taps, stride, join)                                                  \
@@ -97,13 +109,28 @@ enum { FOLD_LANES = 32, LINE_STEP = 16 };
         if (IS_SINGLE(value_type) && count >= LINE_STEP) {                                  \
             name##_starting(lanes, LINES * width);                                          \
             for (; done + LINE_STEP <= count; done += LINE_STEP) {                          \
-                JOIN_LINE(0, total_type, join) JOIN_LINE(1, total_type, join)               \
-                JOIN_LINE(2, total_type, join) JOIN_LINE(3, total_type, join)               \
+                JOIN_LINE(0, join) JOIN_LINE(1, join) JOIN_LINE(2, join) JOIN_LINE(3, join) \
             }                                                                               \
             for (int line = 0; line < LINES; line++) name##_ending(totals + line, lanes[line], width); \
         }                                                                                   \
         for (int line = 0; line < LINES && done < count; line++)                            \
             name##_folding(totals + line, values[line] + done, count - done);               \
+    }                                                                                       \
+    static void name##_folding_line(void *total, const void *line, size_t count) {          \
+        const value_type *const values[1] = {line};                                         \
+        enum { width = LINE_LANES(total_type), page = PAGE / sizeof(value_type) };          \
+        total_type lanes[1][width];                                                         \
+        const size_t whole = IS_SINGLE(value_type) ? count - count % LINE_STEP : 0;         \
+        if (whole) {                                                                        \
+            name##_starting(lanes, width);                                                  \
+            for (size_t done = 0; done < whole;) {                                          \
+                prefetch_ahead(values[0] + done, PAGE, PAGE + LEAD_BYTES);                  \
+                const size_t end = whole - done < page ? whole : done + page;               \
+                for (; done < end; done += LINE_STEP) { JOIN_LINE(0, join) }                \
+            }                                                                               \
+            name##_ending(total, lanes[0], width);                                          \
+        }                                                                                   \
+        if (whole < count) name##_folding(total, values[0] + whole, count - whole);         \
     }                                                                                       \
     static void name##_sliding(void *to, const void *from, size_t count, const rlx_window *window) { \
         total_type *restrict totals = to;                                                   \
@@ -127,7 +154,8 @@ enum { FOLD_LANES = 32, LINE_STEP = 16 };
     }                                                                                       \
     static const reduce_loops name = {                                                      \
         total_element, name##_starting, name##_adding, name##_adding_rows, name##_merging,  \
-        name##_folding, name##_folding_lines, name##_sliding, name##_finishing,             \
+        name##_folding, name##_folding_lines, name##_folding_line, name##_sliding,          \
+        name##_finishing,                                                                   \
     };
 
 #include "rlx_reduce_loops.h"

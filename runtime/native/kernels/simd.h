@@ -155,7 +155,7 @@ V_INLINE V_f32 V_load_and_prefetch(const float *from) {
 
 // `streams` needs an address that is aligned to a machine vector.
 V_INLINE void V_store(float *to, V_f32 a, bool streams) {
-    a = V_select_f32(V_isnan_f32(a), V_splat_f32(NAN), a);
+    EACH_PART(A = N_one_nan(A))
     if (streams) {
         EACH_PART(N_stream(to + Part * N_LANES, A))
     } else {

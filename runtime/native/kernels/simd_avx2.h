@@ -20,6 +20,10 @@ V_INLINE N_i32 N_select(N_mask c, N_i32 a, N_i32 b) {
     return (N_i32)_mm256_blendv_ps((__m256)b, (__m256)a, (__m256)c);
 }
 
+V_INLINE N_f32 N_one_nan(N_f32 a) {
+    return _mm256_blendv_ps(a, _mm256_set1_ps(NAN), _mm256_cmp_ps(a, a, _CMP_UNORD_Q));
+}
+
 V_INLINE void N_store_truths(uint8_t *to, const N_mask parts[V_PARTS], bool streams) {
     const __m256i low = _mm256_packs_epi32((__m256i)parts[0], (__m256i)parts[1]);
     const __m256i high = _mm256_packs_epi32((__m256i)parts[2], (__m256i)parts[3]);
@@ -28,6 +32,10 @@ V_INLINE void N_store_truths(uint8_t *to, const N_mask parts[V_PARTS], bool stre
     const __m256i bytes =
         _mm256_abs_epi8(_mm256_permutevar8x32_epi32(_mm256_packs_epi16(low, high), order));
     streams ? _mm256_stream_si256((void *)to, bytes) : _mm256_storeu_si256((void *)to, bytes);
+}
+
+V_INLINE void N_widen_singles(double *to, const float *from) {
+    _mm256_storeu_pd(to, _mm256_cvtps_pd(_mm_loadu_ps(from)));
 }
 
 V_INLINE void N_widen_halves(float *to, const uint16_t *from) {

@@ -17,6 +17,10 @@ V_INLINE void N_stream(float *to, N_f32 a) { _mm512_stream_ps(to, a); }
 V_INLINE void N_end_streaming(void) { _mm_sfence(); }
 V_INLINE N_i32 N_select(N_mask c, N_i32 a, N_i32 b) { return (a & c) | (b & ~c); }
 
+V_INLINE N_f32 N_one_nan(N_f32 a) {
+    return _mm512_mask_mov_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_UNORD_Q), _mm512_set1_ps(NAN));
+}
+
 V_INLINE void N_store_truths(uint8_t *to, const N_mask parts[V_PARTS], bool streams) {
     const __m512i low = _mm512_packs_epi32((__m512i)parts[0], (__m512i)parts[1]);
     const __m512i high = _mm512_packs_epi32((__m512i)parts[2], (__m512i)parts[3]);
@@ -25,6 +29,10 @@ V_INLINE void N_store_truths(uint8_t *to, const N_mask parts[V_PARTS], bool stre
     const __m512i bytes =
         _mm512_abs_epi8(_mm512_permutexvar_epi32(order, _mm512_packs_epi16(low, high)));
     streams ? _mm512_stream_si512((void *)to, bytes) : _mm512_storeu_si512(to, bytes);
+}
+
+V_INLINE void N_widen_singles(double *to, const float *from) {
+    _mm512_storeu_pd(to, _mm512_cvtps_pd(_mm256_loadu_ps(from)));
 }
 
 V_INLINE void N_widen_halves(float *to, const uint16_t *from) {

@@ -18,11 +18,17 @@ V_INLINE void N_stream(float *to, N_f32 a) { vst1q_f32(to, a); }
 V_INLINE void N_end_streaming(void) {}
 V_INLINE N_i32 N_select(N_mask c, N_i32 a, N_i32 b) { return vbslq_s32((uint32x4_t)c, a, b); }
 
+V_INLINE N_f32 N_one_nan(N_f32 a) { return vbslq_f32(vceqq_f32(a, a), a, vdupq_n_f32(NAN)); }
+
 V_INLINE void N_store_truths(uint8_t *to, const N_mask parts[V_PARTS], bool streams) {
     (void)streams;
     const int16x8_t low = vcombine_s16(vmovn_s32(parts[0]), vmovn_s32(parts[1]));
     const int16x8_t high = vcombine_s16(vmovn_s32(parts[2]), vmovn_s32(parts[3]));
     vst1q_s8((int8_t *)to, vnegq_s8(vcombine_s8(vmovn_s16(low), vmovn_s16(high))));
+}
+
+V_INLINE void N_widen_singles(double *to, const float *from) {
+    vst1q_f64(to, vcvt_f64_f32(vld1_f32(from)));
 }
 
 V_INLINE void N_widen_halves(float *to, const uint16_t *from) {
