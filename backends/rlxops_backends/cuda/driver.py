@@ -1,12 +1,14 @@
 """Work goes to the default stream of the device's primary context, which other libraries share."""
 
+import functools
+import struct
 from array import array
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from rlxops.backend import ALL_DTYPES, Adapter, Bytes, Kernel, Limits, require
+from rlxops.backend import ALL_DTYPES, ARGUMENT_BYTES, Adapter, Bytes, Kernel, Limits, require
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
 from rlxops_backends._shaders import ENTRY_POINT
 from rlxops_backends.cuda import compiler
@@ -20,12 +22,25 @@ def _api() -> Any:
     return require("cuda.bindings.driver", "cuda")
 
 
+def _failure(function: Any, status: Any) -> Exception:
+    kind = OutOfMemoryError if status.name == "CUDA_ERROR_OUT_OF_MEMORY" else DeviceError
+    return kind(f"{function.__name__} failed with {status.name}")
+
+
+def _value_of(function: Any, answer: Sequence[Any]) -> Any:
+    """The bindings answer with a status, and then any value."""
+    if answer[0]:
+        raise _failure(function, answer[0])
+    return answer[1] if len(answer) > 1 else None
+
+
 def _call(function: Any, *arguments: object) -> Any:
-    status, *values = function(*arguments)
-    if status:
-        kind = OutOfMemoryError if status.name == "CUDA_ERROR_OUT_OF_MEMORY" else DeviceError
-        raise kind(f"{function.__name__} failed with {status.name}")
-    return values[0] if values else None
+    return _value_of(function, function(*arguments))
+
+
+@functools.cache
+def _packer(buffers: int, argument_bytes: int) -> Callable[..., None]:
+    return struct.Struct(f"{buffers}Q{argument_bytes}s").pack_into
 
 
 def probe(label: str) -> list[Adapter]:
@@ -97,14 +112,23 @@ class CudaDriver:
         memory = _call(api.cuDeviceTotalMem, device)
         self.limits = Limits(memory, attribute("MAX_GRID_DIM_X"), compiler.GROUP_SIZE, memory)
         self.streams = Streams(api, self._context, self._in_context)
+        # A launch takes the address of each parameter, and copies them before it returns.
+        self._values = array("Q", bytes(ARGUMENT_BYTES))
+        start = self._values.buffer_info()[0]
+        self._addresses = array("Q", range(start, start + ARGUMENT_BYTES, 8))
+        shared_bytes, extra = 0, 0
+        self._launch_tail = (shared_bytes, _DEFAULT_STREAM, self._addresses.buffer_info()[0], extra)
 
     def _in_context(self, function: Any, *arguments: object) -> Any:
         """Leaves the thread's own context as it was."""
-        _call(self._api.cuCtxPushCurrent, self._context)
+        api = self._api
+        if status := api.cuCtxPushCurrent(self._context)[0]:
+            raise _failure(api.cuCtxPushCurrent, status)
         try:
-            return _call(function, *arguments)
+            answer = function(*arguments)
         finally:
-            self._api.cuCtxPopCurrent()
+            api.cuCtxPopCurrent()
+        return _value_of(function, answer)
 
     def allocate(self, size: int) -> int:
         return int(self._in_context(self._api.cuMemAlloc, size))
@@ -125,15 +149,9 @@ class CudaDriver:
         return self._in_context(self._api.cuModuleGetFunction, module, ENTRY_POINT.encode())
 
     def launch(self, program: Any, buffers: Sequence[int], arguments: bytes, groups: int) -> None:
-        # The driver takes the address of each parameter, and copies them before it returns.
-        values = array("Q", buffers)
-        values.frombytes(arguments)
-        start = values.buffer_info()[0]
-        addresses = array("Q", range(start, start + 8 * (len(buffers) + 1), 8))
-        grid, block = (groups, 1, 1), (compiler.GROUP_SIZE, 1, 1)
-        shared_bytes, parameters = 0, (addresses.buffer_info()[0], 0)
-        launch = self._api.cuLaunchKernel
-        self._in_context(launch, program, *grid, *block, shared_bytes, _DEFAULT_STREAM, *parameters)
+        _packer(len(buffers), len(arguments))(self._values, 0, *buffers, arguments)
+        shape = (groups, 1, 1, compiler.GROUP_SIZE, 1, 1)
+        self._in_context(self._api.cuLaunchKernel, program, *shape, *self._launch_tail)
 
     def synchronize(self) -> None:
         self._in_context(self._api.cuStreamSynchronize, _DEFAULT_STREAM)
