@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rlxops import _device_replay, _dispatch, _operands, _replay, _short_way
+from rlxops import _cpu_replay, _device_replay, _dispatch, _operands, _replay, _short_way
 from rlxops._call import Call
 from rlxops._device_array import DeviceArray
 from rlxops._device_names import DeviceLike
@@ -43,21 +43,17 @@ def _run(
     op: object,
     operands: Mapping[str, Any],
     options: tuple[Any, ...],
-    out: object,
+    out: Any,
     device: DeviceLike,
 ) -> list[Any]:
-    key, remember = None, _replay.remember
-    if DeviceArray in map(type, operands.values()):
-        key = _device_replay.key_for((plan, op), options, operands.values(), out, device)
-        if key and (results := _device_replay.run(key, operands.values(), out)):
-            return results
-        remember = _device_replay.remember
-    elif out is None and _short_way.means_cpu(device):
-        key = _replay.key_for((plan, op), options, operands.values())
-        if key and (result := _replay.run(key, operands.values())) is not None:
-            return [result]
+    given = operands.values()
+    key = _replay.key_for((plan, op, device), options, given, out)
+    if (repeat := _replay.repeats.get(key)) and (results := repeat(given, out)):
+        return results
     call = plan(op, operands, *options)
     results = _dispatch.run(call, out, device)
-    if key:
-        remember(key, operands.values(), call)
+    if key and DeviceArray in map(type, given):
+        _replay.remember(key, _device_replay.prepared(call, given))
+    elif key and out is None and _short_way.means_cpu(device):
+        _replay.remember(key, _cpu_replay.prepared(call, given, device))
     return results

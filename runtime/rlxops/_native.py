@@ -1,9 +1,9 @@
 """Loads librlxops through cffi, on first use."""
 
-import functools
 import importlib
 import os
 import sys
+import types
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,7 +49,7 @@ class Library:
         }
         # ffi.from_buffer, less its wrapper in Python.
         from_buffer = importlib.import_module("_cffi_backend").from_buffer
-        self.address: Any = functools.partial(from_buffer, self.ffi.typeof("char[]"))
+        self.address: Any = types.MethodType(from_buffer, self.ffi.typeof("char[]"))
 
     def text(self, pointer: Any) -> str:
         return str(self.ffi.string(pointer), "ascii")

@@ -1,7 +1,8 @@
 """Checks `out=`, and makes new output arrays."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -87,3 +88,11 @@ def empty(shape: Shape, dtype: DType, models: Sequence[Array] = ()) -> Array:
         return np.empty(shape, dtype)
     except (MemoryError, ValueError) as error:
         raise OutOfMemoryError(f"cannot make an array of shape {shape}: {error}") from error
+
+
+def maker(shape: Shape, dtype: DType) -> Callable[[], Array]:
+    """A quicker `empty`, for a shape that it has made before."""
+    size, allocate = math.prod(shape) * dtype.itemsize, _native.library().allocate
+    if size < POOLED_FROM_BYTES:
+        return functools.partial(np.empty, shape, dtype)
+    return lambda: np.ndarray(shape, dtype, allocate(size))

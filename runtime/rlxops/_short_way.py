@@ -5,12 +5,13 @@ function here gives None for any other call, which then takes the checked way.
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from rlxops import _devices, _native, _outputs, env
+from rlxops import _devices, _native, _outputs
 from rlxops._device_names import Named
+from rlxops._devices import nothing_is_set
 from rlxops._dtypes import BOOL, DType, name_of
 from rlxops._ops import BINARY, COMPARE, UNARY
 from rlxops._outputs import POOLED_FROM_BYTES
@@ -18,15 +19,11 @@ from rlxops._policy import CPU
 
 _ARRAY, _empty = np.ndarray, np.empty
 _DTYPES = tuple(map(np.dtype, "bBhHiIlLqQefd"))
-_nothing_is_set = env.none_set(_devices.VARIABLES)
 
 
-class _Entry(NamedTuple):
-    function: Any
-    opcode: int
-    dtype_code: int
-    result_dtype: DType
-    address: Any
+# The C function, the opcode, the dtype's code, the result's dtype, and `Library.address`. A named
+# tuple would be slower to unpack.
+_Entry = tuple[Any, int, int, DType, Any]
 
 
 # By op and dtype. The first call loads the library and fills these, and takes the checked way.
@@ -43,7 +40,7 @@ def _fill_tables() -> None:
         for member in table.family.enum:
             op = table.find(member)
             for dtype in _DTYPES if op.info.takes_integers else _DTYPES[-3:]:
-                entries[member, dtype] = entries[op.name, dtype] = _Entry(
+                entries[member, dtype] = entries[op.name, dtype] = (
                     function,
                     op.opcodes[call],
                     library.codes[name_of(dtype)],
@@ -53,6 +50,8 @@ def _fill_tables() -> None:
 
 
 def means_cpu(device: object) -> bool:
+    if device is None and nothing_is_set():
+        return True
     names_it = isinstance(device, str | Named) and str(device) == CPU.label
     return (device is None or names_it) and _devices.settings().is_plain
 
@@ -70,7 +69,7 @@ def _takes_result(out: Any, dtype: DType, *inputs: Any) -> bool:
 def unary(op: object, x: Any, out: Any, device: object) -> Any:
     if type(x) is not _ARRAY or not x.flags.c_contiguous:
         return None
-    if not ((device is None and _nothing_is_set()) or means_cpu(device)):
+    if not ((device is None and nothing_is_set()) or means_cpu(device)):
         return None
     try:
         function, opcode, code, dtype, address = _UNARY[op, x.dtype]
@@ -92,7 +91,7 @@ def pair(call: str, op: object, a: Any, b: Any, out: Any, device: object) -> Any
         return None
     if not (a.flags.c_contiguous and b.flags.c_contiguous):
         return None
-    if not ((device is None and _nothing_is_set()) or means_cpu(device)):
+    if not ((device is None and nothing_is_set()) or means_cpu(device)):
         return None
     try:
         function, opcode, code, dtype, address = _PAIRS[call][op, a.dtype]

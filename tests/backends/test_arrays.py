@@ -73,12 +73,27 @@ def test_a_dtype_that_it_lacks_is_an_error(device):
     assert rx.reduce_sum(whole, dtype="int32", device=device) == -6
 
 
+def used_bytes(session):
+    # The last block to come back waits for the next call.
+    session.locked(session.allocator.collect)
+    return session.allocator.used_bytes
+
+
+def test_memory_past_the_pool_goes_back_to_the_driver_at_once(cuda_as_cpp, monkeypatch):
+    session, freed = session_of(cuda_as_cpp), []
+    monkeypatch.setattr(session.allocator, "_pool_bytes", 1000)
+    monkeypatch.setattr(session.driver, "free", freed.append)
+    x = rx.to_device(np.zeros(251, np.float32), cuda_as_cpp)
+    del x
+    assert len(freed) == 1
+
+
 def test_memory_is_freed_with_the_array_and_used_again(device, monkeypatch):
     session = session_of(device)
-    before, x = session.allocator.used_bytes, rx.to_device(np.zeros(50_000, np.float32), device)
-    assert session.allocator.used_bytes >= before + 200_000
+    before, x = used_bytes(session), rx.to_device(np.zeros(50_000, np.float32), device)
+    assert used_bytes(session) >= before + 200_000
     del x
-    assert session.allocator.used_bytes == before
+    assert used_bytes(session) == before
     monkeypatch.setattr(session.driver, "allocate", lambda _: pytest.fail("it allocated anew"))
     assert rx.to_device(np.ones(49_999, np.float32), device).numpy().all()
 
@@ -120,10 +135,10 @@ def test_idle_memory_is_given_up_before_an_allocation_fails(cuda_as_cpp, monkeyp
     monkeypatch.setattr(session.driver, "allocate", refusing)
     for size in (60_000, 80_000):
         assert rx.to_device(np.ones(size, np.int8), cuda_as_cpp).numpy().all()
-    before = allocator.used_bytes
+    before = used_bytes(session)
     with limited(cuda_as_cpp, buffer_bytes=30_000), pytest.raises(MemoryError, match="full"):
         rx.to_device(np.ones(200_000, np.int8), cuda_as_cpp)
-    assert allocator.used_bytes == before
+    assert used_bytes(session) == before
 
 
 def test_threads_share_a_device(device):

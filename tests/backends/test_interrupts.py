@@ -13,7 +13,7 @@ from support.devices import session_of
 from support.processes import run_python
 
 X = np.arange(12, dtype=np.float32)
-STATEFUL_FILES = ("session.py", "allocator.py", "storage.py")
+STATEFUL_FILES = ("session.py", "allocator.py", "storage.py", "repeats.py")
 
 
 def is_interrupted(work, at):

@@ -57,6 +57,20 @@ def test_an_option_that_changes_is_read_again():
     assert rx.reduce_sum(X, axis).shape == (2, 3)
 
 
+def test_a_repeat_reads_the_environment_again(monkeypatch, capfd):
+    rx.reduce_sum(X, 1), rx.reduce_sum(X, 1)
+    monkeypatch.setenv("RLX_DISPATCH_REPORT", "1")
+    rx.reduce_sum(X, 1)
+    assert "device=cpu kernel=reduce op=sum" in capfd.readouterr().err
+
+
+def test_a_number_outlives_the_call_that_converted_it():
+    rx.mul(X, 7.5)
+    gc.collect()
+    litter = [np.full((), -1, np.float32) for _ in range(100)]
+    assert np.array_equal(rx.mul(X, 7.5), X * 7.5), len(litter)
+
+
 def test_no_array_is_kept_alive():
     x = np.ones((5, 7))
     alive = weakref.ref(x)

@@ -70,10 +70,25 @@ class Allocator:
                 f"of which arrays hold {self.used_bytes:,}"
             )
 
-    def take(self, size: int) -> Block:
+    def rounded(self, size: int) -> int:
+        """The size of the block that holds this many bytes."""
         unit = max(_SMALLEST_BYTES, 1 << max(0, size.bit_length() - _SIZE_BITS))
         unit = min(unit, _LARGEST_UNIT)
-        size = min(-(-max(size, 1) // unit) * unit, self._driver.limits.buffer_bytes)
+        return min(-(-max(size, 1) // unit) * unit, self._driver.limits.buffer_bytes)
+
+    def can_wait(self, block: Block) -> bool:
+        """Whether collecting this block, which has just come back, would free nothing."""
+        return len(self.returned) == 1 and self.idle_bytes + block.size <= self._pool_bytes
+
+    def take_returned(self, size: int) -> Block | None:
+        """The block that waits to be collected, if it has this rounded size. It stays in use."""
+        if not self.returned or (block := self.returned[0]).size != size or block.was_lent:
+            return None
+        del self.returned[0]
+        return block
+
+    def take(self, size: int) -> Block:
+        size = self.rounded(size)
         if self._idle_by_size[size]:
             self._reclaim(next(reversed(self._idle_by_size[size])))
             block, _ = self._idle_by_size[size].popitem()
@@ -116,7 +131,8 @@ class Allocator:
             self._idle_by_age[block] = self._idle_by_size[block.size][block] = None
             self.used_bytes -= block.size
             self.idle_bytes += block.size
-        self._trim(self._pool_bytes)
+        if self.idle_bytes > self._pool_bytes:
+            self._trim(self._pool_bytes)
 
     def _trim(self, kept_bytes: int) -> None:
         while self.idle_bytes > max(0, kept_bytes):

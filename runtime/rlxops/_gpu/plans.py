@@ -113,10 +113,11 @@ class Plan:
             )
         )
 
-    def run(self, given: Sequence[Any], scalars: bytes) -> None:
-        """`given` has the Storage of each slot."""
+    def run(self, arrays: Sequence[Any], scalars: bytes) -> None:
+        """`arrays` has the Storage of each slot."""
         session = self._session
-        arrays = [*given, *[session.new_storage(t.size, t.dtype) for t in self._temporaries]]
+        if self._temporaries:
+            arrays = [*arrays, *[session.new_storage(t.size, t.dtype) for t in self._temporaries]]
         for program, buffers, scalar_bytes, arguments, groups in self._launches:
             bound = [arrays[at[0]].blocks[at[1]].buffer if at else spare for at, spare in buffers]
             head = scalars[:scalar_bytes]

@@ -43,7 +43,7 @@ class Session:
         # Guarded arrays that the current call has made.
         self.guarded: list[Storage] = []
         self._programs: dict[Kernel, Any] = {}
-        self._plans: dict[object, Plan] = {}
+        self.plans: dict[object, Plan] = {}
         # A binding must have a buffer, and one that is read cannot also be written.
         self.unread, self.unwritten = (self.allocator.take(WORD_BYTES) for _ in range(2))
         self._lock, self._process = threading.Lock(), os.getpid()
@@ -52,13 +52,13 @@ class Session:
     def is_inherited(self) -> bool:
         return os.getpid() != self._process
 
-    def locked(self, work: Callable[[], _Result]) -> _Result:
+    def locked(self, work: Callable[..., _Result], *arguments: object) -> _Result:
         """Not a context manager: Ctrl-C can land inside a Python one, and leave the lock held."""
         if self.is_inherited:
             raise DeviceUnavailableError(f"{self.device} is not available: {_probing.FORKED}")
         with self._lock:
             try:
-                result = work()
+                result = work(*arguments)
                 while self.guarded:
                     self.guarded.pop().check_guards()
                 return result
@@ -69,7 +69,7 @@ class Session:
     def give_back(self, blocks: Sequence[Block]) -> None:
         """From a finalizer, which may interrupt a call of this very thread, and so cannot wait."""
         self.allocator.returned.extend(blocks)
-        if self._is_finalizing() or self.is_inherited:
+        if self.allocator.can_wait(blocks[0]) or self._is_finalizing() or self.is_inherited:
             return
         acquired: list[bool] = []
         try:
@@ -89,13 +89,13 @@ class Session:
         self, call: Call, outs: Sequence[Any], stays: bool, own: OwnSwitch | None = None
     ) -> list[Any]:
         def work() -> list[tuple[Storage, Array | None]]:
-            inputs = [self._input(call, array) for array in call.inputs]
+            inputs = [self.input(call, array) for array in call.inputs]
             results = [
                 self._result(out, shape, call.result_dtype, inputs)
                 for out, shape in zip(outs, call.result_shapes, strict=True)
             ]
             arrays = [*inputs, *results]
-            self._plan(call, arrays, own).run(arrays, _scalars(call, inputs))
+            self.plan(call, arrays, own).run(arrays, scalar_bytes(call, inputs))
             return [(result, None if stays else result.read()) for result in results]
 
         delivered = zip(outs, call.result_shapes, self.locked(work), strict=True)
@@ -106,7 +106,7 @@ class Session:
         storage.write(array)
         return storage
 
-    def _input(self, call: Call, array: Operand) -> Storage | Array:
+    def input(self, call: Call, array: Operand) -> Storage | Array:
         """A scalar from the host travels with the arguments, so that nothing waits for a copy."""
         if isinstance(array, DeviceArray):
             storage: Storage = array.storage
@@ -125,16 +125,19 @@ class Session:
             return storage
         return self.new_storage(math.prod(shape), dtype)
 
-    def _plan(self, call: Call, arrays: Sequence[Storage | Array], own: OwnSwitch | None) -> Plan:
+    def plan(
+        self, call: Call, arrays: Sequence[Storage | Array], own: OwnSwitch | None = None
+    ) -> Plan:
         """Planning takes many times longer than launching, so plans are kept."""
         slots = [slot_of(index, array) for index, array in enumerate(arrays)]
         shapes = [array.shape for array in call.inputs]
         key = (*calls.kind_of(call), own, *shapes, *slots, self.driver.limits, guarding.get())
-        if (plan := self._plans.get(key)) is None:
-            plan = calls.planned(Plan(self, slots), call, own)
-            if len(self._plans) >= _MOST_PLANS:
-                del self._plans[next(iter(self._plans))]
-            self._plans[key] = plan
+        return self.plans.get(key) or self.keep(key, calls.planned(Plan(self, slots), call, own))
+
+    def keep(self, key: object, plan: Plan) -> Plan:
+        if len(self.plans) >= _MOST_PLANS:
+            del self.plans[next(iter(self.plans))]
+        self.plans[key] = plan
         return plan
 
     def _deliver(
@@ -167,7 +170,7 @@ class Session:
         return self._programs[kernel]
 
 
-def _scalars(call: Call, inputs: Sequence[Storage | Array]) -> bytes:
+def scalar_bytes(call: Call, inputs: Sequence[Storage | Array]) -> bytes:
     """The part of the arguments that may differ between two runs of a plan."""
     given = [b"" if isinstance(each, Storage) else each.tobytes() for each in inputs]
     if call.params:

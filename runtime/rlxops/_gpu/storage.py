@@ -1,6 +1,7 @@
 """A dense array in device memory, in as many buffers as the device's limits ask for."""
 
 import contextvars
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,10 +47,12 @@ class Storage:
     address: int | None = None
     # Whether another library may know that address.
     is_shared = False
+    # With the size and dtype, this decides the plan. None for an array in several blocks.
+    form: tuple[object, ...] | None = None
+    allocations: Sequence[Block] = ()
 
     def __init__(self, session: "Session", size: int, dtype: DType) -> None:
         self.session, self.size, self.dtype = session, size, dtype
-        self.allocations: list[Block] = []
         # Each block holds this many elements, after `lead` others.
         self.segment = segment_length(session, dtype)
         self._guard_bytes = _GUARD_BYTES if guarding.get() else 0
@@ -70,15 +73,20 @@ class Storage:
         # DLPack describes an array by one address.
         is_sliced = count > 1 and allocator.streams is not None and not self._guard_bytes
         if is_sliced and whole <= self.session.driver.limits.buffer_bytes:
-            self.allocations.append(allocator.take(whole))
+            self.allocations = [allocator.take(whole)]
             self.address = self.allocations[0].buffer
             self.blocks = self._slices(self.allocations[0].buffer)
             return
+        self.allocations = self.blocks = []
         for index in range(count):
-            self.allocations.append(allocator.take(self._padded_bytes(index)))
-        self.blocks = self.allocations
+            self.blocks.append(allocator.take(self._padded_bytes(index)))
+        self._note_form()
         if count == 1 and allocator.streams is not None:
             self.address = self.blocks[0].buffer + self._guard_bytes
+
+    def _note_form(self) -> None:
+        if len(self.blocks) == 1:
+            self.form = self.session, self.segment, self.lead
 
     def _slices(self, base: int) -> list[Block]:
         step = self.segment * self.dtype.itemsize
@@ -86,8 +94,7 @@ class Storage:
         return [Block(base + index * step, self._padded_bytes(index)) for index in indices]
 
     def release(self) -> None:
-        # Ctrl-C may have come before `__init__` set anything.
-        if allocations := getattr(self, "allocations", None):
+        if allocations := self.allocations:
             self.allocations = self.blocks = []
             self.session.give_back(allocations)
 
@@ -168,3 +175,25 @@ class Storage:
 
     def to_host(self, shape: tuple[int, ...], dtype: DType) -> NDArray[Any]:
         return self.session.locked(self.read).reshape(shape)
+
+
+def maker(session: "Session", size: int, dtype: DType) -> Callable[[], Storage]:
+    """Makes unguarded arrays. In a loop, each takes the block of an earlier one as it is."""
+    allocator, segment = session.allocator, segment_length(session, dtype)
+    if size > segment:
+        return lambda: Storage(session, size, dtype)
+    block_size, form = allocator.rounded(_in_words(size * dtype.itemsize)), (session, segment, 0)
+
+    def make() -> Storage:
+        # First, so that Ctrl-C cannot come between taking the block and owning it.
+        made = Storage.__new__(Storage)
+        if (block := allocator.take_returned(block_size)) is None:
+            return Storage(session, size, dtype)
+        made.session, made.size, made.dtype, made.form = session, size, dtype, form
+        made.segment, made.lead, made._guard_bytes = segment, 0, 0
+        made.allocations = made.blocks = [block]
+        if allocator.streams is not None:
+            made.address = block.buffer
+        return made
+
+    return make
