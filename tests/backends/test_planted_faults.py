@@ -20,7 +20,7 @@ def recompiled(monkeypatch):
 
     def forget(device):
         monkeypatch.setattr(session_of(device), "_programs", {})
-        monkeypatch.setattr(session_of(device), "plans", {})
+        monkeypatch.setattr(session_of(device), "_plans", {})
 
     headers._parsed.cache_clear()
     yield forget
@@ -29,7 +29,7 @@ def recompiled(monkeypatch):
 
 @pytest.fixture
 def replanned(vulkan, monkeypatch):
-    monkeypatch.setattr(session_of(vulkan), "plans", {})
+    monkeypatch.setattr(session_of(vulkan), "_plans", {})
 
 
 def parity(capsys, device, *options):
@@ -111,7 +111,7 @@ def test_a_switch_takes_a_run_time_opcode(device, recompiled, monkeypatch):
             return pack(kernel, values | {"extent_5": opcode})
 
         monkeypatch.setattr(kernels.Kernel, "pack", packed)
-        session_of(device).plans.clear()
+        session_of(device)._plans.clear()
         return rx.relu(x, device=device)
 
     for op, expected in ((rx.Activation.NEG, -x), (rx.Activation.ABS, abs(x))):

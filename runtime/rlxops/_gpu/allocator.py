@@ -78,7 +78,8 @@ class Allocator:
 
     def can_wait(self, block: Block) -> bool:
         """Whether collecting this block, which has just come back, would free nothing."""
-        return len(self.returned) == 1 and self.idle_bytes + block.size <= self._pool_bytes
+        fits = self.idle_bytes + block.size <= self._pool_bytes
+        return fits and len(self.returned) == 1 and not self._held
 
     def take_returned(self, size: int) -> Block | None:
         """The block that waits to be collected, if it has this rounded size. It stays in use."""

@@ -23,6 +23,8 @@ class Repeater:
         self._numbers = [None if isinstance(each, Storage) else each for each in given]
         self._call = call._replace(inputs=[])
         self._makers = [maker(session, math.prod(s), call.result_dtype) for s in call.result_shapes]
+        # By whether the result goes straight into `out`, which may be laid out differently.
+        self._plans: dict[bool, Plan] = {}
 
     def run(self, operands: Iterable[Any], out: DeviceArray | None) -> list[Any] | None:
         """None if the arrays are no longer to be laid out as they were."""
@@ -49,14 +51,12 @@ class Repeater:
             for make in self._makers:
                 results.append(make())
         arrays += results
-        plan = self._session.plans.get((self, writes_out)) or self._plan(
-            operands, arrays, writes_out
-        )
+        if (plan := self._plans.get(writes_out)) is None:
+            plan = self._plans[writes_out] = self._planned(operands, arrays)
         plan.run(arrays, self._scalars)
         return results
 
-    def _plan(self, operands: Iterable[Any], arrays: list[Any], writes_out: bool) -> Plan:
+    def _planned(self, operands: Iterable[Any], arrays: list[Any]) -> Plan:
         pairs = zip(operands, self._numbers, strict=True)
         inputs = [operand if number is None else number for operand, number in pairs]
-        plan = self._session.plan(self._call._replace(inputs=inputs), arrays)
-        return self._session.keep((self, writes_out), plan)
+        return self._session.plan(self._call._replace(inputs=inputs), arrays)

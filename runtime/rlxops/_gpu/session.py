@@ -43,7 +43,7 @@ class Session:
         # Guarded arrays that the current call has made.
         self.guarded: list[Storage] = []
         self._programs: dict[Kernel, Any] = {}
-        self.plans: dict[object, Plan] = {}
+        self._plans: dict[object, Plan] = {}
         # A binding must have a buffer, and one that is read cannot also be written.
         self.unread, self.unwritten = (self.allocator.take(WORD_BYTES) for _ in range(2))
         self._lock, self._process = threading.Lock(), os.getpid()
@@ -132,12 +132,11 @@ class Session:
         slots = [slot_of(index, array) for index, array in enumerate(arrays)]
         shapes = [array.shape for array in call.inputs]
         key = (*calls.kind_of(call), own, *shapes, *slots, self.driver.limits, guarding.get())
-        return self.plans.get(key) or self.keep(key, calls.planned(Plan(self, slots), call, own))
-
-    def keep(self, key: object, plan: Plan) -> Plan:
-        if len(self.plans) >= _MOST_PLANS:
-            del self.plans[next(iter(self.plans))]
-        self.plans[key] = plan
+        if (plan := self._plans.get(key)) is None:
+            plan = calls.planned(Plan(self, slots), call, own)
+            if len(self._plans) >= _MOST_PLANS:
+                del self._plans[next(iter(self._plans))]
+            self._plans[key] = plan
         return plan
 
     def _deliver(

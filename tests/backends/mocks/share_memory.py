@@ -105,6 +105,16 @@ def check_an_input_lives_until_its_work_is_done():
     assert alive() is None
 
 
+def check_freeing_a_result_lets_go_of_a_borrowed_input():
+    theirs = Foreign.of(X)
+    alive, result = weakref.ref(theirs.view), rx.add(theirs, 1.0)
+    del theirs
+    assert alive() is not None
+    result.storage.session.driver.synchronize()
+    del result
+    assert alive() is None
+
+
 def check_a_lent_block_is_reused_only_after_its_consumers():
     ours = rx.to_device(np.ones(3000, np.float32), DEVICE)
     theirs = Foreign.from_dlpack(ours + 1)
