@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rlxops._dtypes import UINT64, DType
-from rlxops._gpu.kernels import FAN_IN, MOST_LANES, VECTOR_BYTES, Kernel, dtype_code
+from rlxops._gpu.kernels import FAN_IN, MOST_LANES, Kernel, dtype_code
 from rlxops._gpu.storage import WORD_BYTES, Storage, segment_bytes
 from rlxops._operands import Array
 
@@ -47,12 +47,8 @@ def per_word(dtype: DType) -> int:
 def slot_of(position: int, array: Storage | Array) -> Slot:
     if not isinstance(array, Storage):
         return Slot(position, array.dtype)
-    is_aligned = True
-    for block in array.blocks:
-        # A bare address may be another library's. What a driver allocates is aligned.
-        if isinstance(block.buffer, int) and block.buffer % VECTOR_BYTES:
-            is_aligned = False
-    return Slot(position, array.dtype, array.size, array.segment, array.lead, is_aligned)
+    _, segment, lead, is_aligned = array.form
+    return Slot(position, array.dtype, array.size, segment, lead, is_aligned)
 
 
 class _Launch(NamedTuple):

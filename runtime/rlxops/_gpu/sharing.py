@@ -34,7 +34,6 @@ class BorrowedStorage(Storage):
         self.segment = segment_length(session, dtype)
         self.lead = address % _ALIGNMENT // dtype.itemsize
         self.blocks = self._slices(address - address % _ALIGNMENT)
-        self._note_form()
 
     def write(self, array: NDArray[Any] | None) -> None:
         if array is not None and self.size:

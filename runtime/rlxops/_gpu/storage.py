@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rlxops._dtypes import DType
 from rlxops._gpu.allocator import Block
+from rlxops._gpu.kernels import VECTOR_BYTES
 from rlxops.errors import DeviceError
 
 if TYPE_CHECKING:
@@ -47,8 +48,6 @@ class Storage:
     address: int | None = None
     # Whether another library may know that address.
     is_shared = False
-    # With the size and dtype, this decides the plan. None for an array in several blocks.
-    form: tuple[object, ...] | None = None
     allocations: Sequence[Block] = ()
 
     def __init__(self, session: "Session", size: int, dtype: DType) -> None:
@@ -80,13 +79,18 @@ class Storage:
         self.allocations = self.blocks = []
         for index in range(count):
             self.blocks.append(allocator.take(self._padded_bytes(index)))
-        self._note_form()
         if count == 1 and allocator.streams is not None:
             self.address = self.blocks[0].buffer + self._guard_bytes
 
-    def _note_form(self) -> None:
-        if len(self.blocks) == 1:
-            self.form = self.session, self.segment, self.lead
+    @property
+    def form(self) -> tuple["Session", int, int, bool]:
+        """With the size and dtype, this decides the plan. Last is whether vectors are aligned."""
+        is_aligned = True
+        for block in self.blocks:
+            # A bare address may be another library's. What a driver allocates is aligned.
+            if isinstance(block.buffer, int) and block.buffer % VECTOR_BYTES:
+                is_aligned = False
+        return self.session, self.segment, self.lead, is_aligned
 
     def _slices(self, base: int) -> list[Block]:
         step = self.segment * self.dtype.itemsize
@@ -182,14 +186,14 @@ def maker(session: "Session", size: int, dtype: DType) -> Callable[[], Storage]:
     allocator, segment = session.allocator, segment_length(session, dtype)
     if size > segment:
         return lambda: Storage(session, size, dtype)
-    block_size, form = allocator.rounded(_in_words(size * dtype.itemsize)), (session, segment, 0)
+    block_size = allocator.rounded(_in_words(size * dtype.itemsize))
 
     def make() -> Storage:
         # First, so that Ctrl-C cannot come between taking the block and owning it.
         made = Storage.__new__(Storage)
         if (block := allocator.take_returned(block_size)) is None:
             return Storage(session, size, dtype)
-        made.session, made.size, made.dtype, made.form = session, size, dtype, form
+        made.session, made.size, made.dtype = session, size, dtype
         made.segment, made.lead, made._guard_bytes = segment, 0, 0
         made.allocations = made.blocks = [block]
         if allocator.streams is not None:
