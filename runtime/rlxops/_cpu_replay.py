@@ -19,37 +19,33 @@ def prepared(call: Call, given: Iterable[Any], request: object) -> Repeat | None
     if len(call.result_shapes) > 1 or any(dtype.kind not in "biuf" for dtype in dtypes):
         return None
     library, [shape], dtype = _native.library(), call.result_shapes, call.result_dtype
-    # What the structs point to: their shapes, and each Python number as it was converted.
-    keep: list[Any] = []
+    # These own what the structs point to: the shapes, and each Python number as it was converted.
     fields = []
     for operand, array in zip(given, call.inputs, strict=True):
-        data = library.ffi.NULL
-        if type(operand) is not _ARRAY:
-            keep.append(data := library.address(array))
-        fields.append((data, *library.layout(array.dtype, array.shape, array.strides, keep)))
+        data = library.ffi.NULL if type(operand) is _ARRAY else library.address(array)
+        fields.append((data, *library.layout(array.dtype, array.shape, array.strides)))
     kept = _cpu_calls.kept_shape(call, shape)
     strides = tuple(math.prod(kept[i + 1 :]) * dtype.itemsize for i in range(len(kept)))
-    fields.append((library.ffi.NULL, *library.layout(dtype, kept, strides, keep)))
+    fields.append((library.ffi.NULL, *library.layout(dtype, kept, strides)))
     launch, new, address = _cpu_calls.launcher(call), library.ffi.new, library.address
     empty, means_cpu = _outputs.maker(shape, dtype), _short_way.means_cpu
     # A call takes its structs out, since the library reads them while other threads run.
-    idle: list[tuple[list[Any], Any, list[Any]]] = []
+    idle: list[tuple[list[Any], Any]] = []
 
     def repeat(operands: Iterable[Any], out: None) -> list[Any] | None:
         if not means_cpu(request):
             return None
         try:
-            inputs, target, _ = structs = idle.pop()
+            inputs, target = idle.pop()
         except IndexError:
             *inputs, target = [new("rlx_array *", each) for each in fields]
-            structs = inputs, target, keep
         for index, operand in enumerate(operands):
             if type(operand) is _ARRAY:
                 inputs[index].data = address(operand)
         result = empty()
         target.data = address(result)
         launch(inputs, target)
-        idle.append(structs)
+        idle.append((inputs, target))
         return [result]
 
     return repeat

@@ -61,15 +61,15 @@ class Library:
 
     def describe(self, array: NDArray[Any], keep: list[Any]) -> Any:
         """An rlx_array, valid while `array` and `keep` are."""
-        layout = self.layout(array.dtype, array.shape, array.strides, keep)
+        layout = self.layout(array.dtype, array.shape, array.strides)
+        keep.append(layout)
         return self.ffi.new("rlx_array *", (self.ffi.cast("void *", array.ctypes.data), *layout))
 
     def layout(
-        self, dtype: _dtypes.DType, shape: tuple[int, ...], strides: Sequence[int], keep: list[Any]
+        self, dtype: _dtypes.DType, shape: tuple[int, ...], strides: Sequence[int]
     ) -> tuple[Any, ...]:
-        """The fields of an rlx_array that follow its address."""
+        """The fields of an rlx_array that follow its address. They own what they point to."""
         sizes = self.ffi.new("int64_t[]", (*shape, *strides))
-        keep.append(sizes)
         code = self.codes[_dtypes.name_of(dtype)]
         return code, not dtype.isnative, len(shape), sizes, sizes + len(shape)
 

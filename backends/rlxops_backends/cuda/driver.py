@@ -22,20 +22,12 @@ def _api() -> Any:
     return require("cuda.bindings.driver", "cuda")
 
 
-def _failure(function: Any, status: Any) -> Exception:
-    kind = OutOfMemoryError if status.name == "CUDA_ERROR_OUT_OF_MEMORY" else DeviceError
-    return kind(f"{function.__name__} failed with {status.name}")
-
-
-def _value_of(function: Any, answer: Sequence[Any]) -> Any:
-    """The bindings answer with a status, and then any value."""
-    if answer[0]:
-        raise _failure(function, answer[0])
-    return answer[1] if len(answer) > 1 else None
-
-
 def _call(function: Any, *arguments: object) -> Any:
-    return _value_of(function, function(*arguments))
+    answer = function(*arguments)
+    if status := answer[0]:
+        kind = OutOfMemoryError if status.name == "CUDA_ERROR_OUT_OF_MEMORY" else DeviceError
+        raise kind(f"{function.__name__} failed with {status.name}")
+    return answer[1] if len(answer) > 1 else None
 
 
 @functools.cache
@@ -121,14 +113,11 @@ class CudaDriver:
 
     def _in_context(self, function: Any, *arguments: object) -> Any:
         """Leaves the thread's own context as it was."""
-        api = self._api
-        if status := api.cuCtxPushCurrent(self._context)[0]:
-            raise _failure(api.cuCtxPushCurrent, status)
+        _call(self._api.cuCtxPushCurrent, self._context)
         try:
-            answer = function(*arguments)
+            return _call(function, *arguments)
         finally:
-            api.cuCtxPopCurrent()
-        return _value_of(function, answer)
+            self._api.cuCtxPopCurrent()
 
     def allocate(self, size: int) -> int:
         return int(self._in_context(self._api.cuMemAlloc, size))
