@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rlxops import _log, env
-from rlxops._files import write_whole
+from rlxops_codegen.files import write_whole
 
 _FOLDER = "kernels-1"
 _DIGEST_BYTES = hashlib.sha256().digest_size
