@@ -78,4 +78,6 @@ install(FILES include/rlxops.h "${RLX_GENERATED}/c/rlx_ops.h" "${RLX_GENERATED}/
         DESTINATION rlxops/include)
 if(SKBUILD)
   install(DIRECTORY "${repository}/spec" DESTINATION rlxops)
+  # What the library was built from, for the hashes of `rlxops parity --record`.
+  install(DIRECTORY ./ DESTINATION rlxops/native_sources)
 endif()
