@@ -2,10 +2,10 @@
 
 import argparse
 import importlib
-import io
-import os
 import sys
 from collections.abc import Sequence
+
+from rlxops_codegen import console
 
 # Only the chosen command is imported, so `gen` works while generated/ is missing or broken.
 _COMMANDS = {
@@ -22,11 +22,14 @@ _COMMANDS = {
     "audit": ("rlxops_tools.audit.command", "find the environment variables in a source tree"),
 }
 _EXAMPLE = "example:\n  rlxops gen --check"
-_INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
+    return console.guarded(lambda: _run(words))
+
+
+def _run(words: list[str]) -> int:
     layout = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(prog="rlxops", epilog=_EXAMPLE, formatter_class=layout)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -45,22 +48,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if unknown:
         hint = "; a command to run goes after --" * (takes_a_program and unknown[0][:1] != "-")
         parser.error(f"unrecognized arguments: {' '.join(unknown)}{hint}")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A path, a driver or a swept program may give text that the terminal's encoding lacks.
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status = int(module.run(options))
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would complain again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        return int(module.run(options))
     except Exception as error:
         runtime = sys.modules.get("rlxops")
         if runtime is None or not isinstance(error, runtime.Error):
             raise
         print(f"error: {error}", file=sys.stderr)
         return 2
-    return status

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from rlxops_codegen import console
 from rlxops_codegen.diagnostics import SpecError, UsageError, suggestion
 from rlxops_codegen.emit.expression_printer import shortest_float32
 from rlxops_codegen.expr.evaluate import Evaluator
@@ -86,6 +87,10 @@ def _minimax(basis: Floats, target: Floats) -> Floats:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    return console.guarded(lambda: _run(arguments))
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m rlxops_tools.fit",
         description=__doc__,

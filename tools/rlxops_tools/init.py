@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rlxops_codegen.diagnostics import UsageError
 from rlxops_codegen.emit import json_files
+from rlxops_codegen.files import write_together
 from rlxops_codegen.reading import names
 from rlxops_codegen.reading.formats import NAME_PATTERN, NAME_RULE
 
@@ -31,14 +32,12 @@ def run(options: argparse.Namespace) -> int:
     try:
         files = _files(options.prefix)
         _check_is_free(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            with (folder / name).open("xb") as file:
-                file.write(text.encode())
-            print("wrote", folder / name)
-    except (UsageError, OSError) as error:
+        write_together({folder / name: text.encode() for name, text in files.items()})
+    except UsageError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
+    for name in files:
+        print("wrote", folder / name)
     command = ["rlxops", "gen"]
     if options.folder != Path():
         command += ["--spec", str(folder), "--out", str(options.folder / "generated")]

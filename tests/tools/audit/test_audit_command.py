@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from rlxops_tools.audit import ignore
 from support.command import rlxops
 from support.spec_folder import ROOT
 from support.tools import require_program
@@ -96,6 +97,14 @@ def test_odd_files_are_read_or_named(audit):
     assert [use["file"] for use in report["uses"]] == sorted(readable)
     left_out = [gap["path"] for gap in report["left_out"]]
     assert left_out == ["data.c", "huge.c", "loop.c", "old.py", "pipe.c"]
+
+
+def test_many_stars_and_brackets_in_a_gitignore_are_no_hang():
+    text = "\n".join(["**/a/" * 20 + "x.c", "**/" * 30 + "y.c", "[" * 200_000, "a/**/b/c/**/z.c"])
+    rules = list(ignore.parse_rules(text, "/top"))
+    paths = ["a/" * 40 + name for name in ("x.c", "y.c", "z.c", "b/b/c/z.c", "b/c/d/z.c")]
+    found = [ignore.is_ignored(rules, f"/top/{path}", False) for path in paths]
+    assert found == [True, True, False, True, True]
 
 
 def test_it_ignores_what_git_ignores_with_no_repository(audit):

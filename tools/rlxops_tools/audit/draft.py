@@ -1,12 +1,14 @@
 """Writes a first env.yaml from what a tree reads."""
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rlxops_codegen.diagnostics import printable
+from rlxops_codegen.files import write_whole
 from rlxops_codegen.reading.formats import NAME_PATTERN, SPEC_VERSION
 from rlxops_tools.audit.uses import AuditError, Use
 
@@ -36,12 +38,9 @@ def write_draft(path: Path, reads: Mapping[str, Sequence[Use]], prefixes: Sequen
             f'"{w}"' if w.lower() in ("null", "true", "false") else w for w in (name, group)
         )
         text += f"  {key}:\n    summary: {summary}\n    group: {group}\n    type: text\n"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise AuditError(f"cannot write {path}: {error.strerror}") from None
+    if os.path.lexists(path):
+        raise AuditError(f"{path} has appeared meanwhile, and --draft overwrites nothing")
+    write_whole(path, text.encode())
 
 
 def _topic(name: str, prefixes: Sequence[str]) -> str:

@@ -35,7 +35,7 @@ class Rule:
 
 def parse_rules(text: str, folder: str) -> Iterator[Rule]:
     for line in text.removeprefix("\ufeff").split("\n"):
-        pieces = _PIECE.findall(line.removesuffix("\r"))
+        pieces = list(_pieces(line.removesuffix("\r")))
         while pieces[-1:] == [" "]:
             pieces.pop()
         if not pieces or pieces[0] == "#":
@@ -57,6 +57,14 @@ def is_ignored(rules: Sequence[Rule], path: str, is_folder: bool) -> bool:
     return False
 
 
+def _pieces(line: str) -> Iterator[str]:
+    for found in _PIECE.finditer(line):
+        yield found[0]
+        # Such a pattern matches nothing, and each further open bracket would cost a whole search.
+        if found[0] == "[":
+            return
+
+
 def _split(pieces: list[str], separator: str) -> list[list[str]]:
     parts: list[list[str]] = [[]]
     for piece in pieces:
@@ -71,17 +79,22 @@ def _path_pattern(pieces: list[str]) -> str:
     *folders, last = _split(pieces, "/")
     any_depth = [len(part) > 1 and set(part) == {"*"} for part in (*folders, last)]
     steps = [
-        "(?:[^/]+/)*" if is_any else _name_pattern(part) + "/"
+        "**" if is_any else _name_pattern(part) + "/"
         for part, is_any in zip(folders, any_depth, strict=False)
     ]
-    return "".join(steps) + (".+" if any_depth[-1] else _name_pattern(last))
+    steps.append(".+" if any_depth[-1] else _name_pattern(last))
+    return _joined(["".join(run) for run in _split(steps, "**")], "(?:[^/]+/)*")
 
 
 def _name_pattern(pieces: list[str]) -> str:
-    first, *rest = ("".join(map(_character, run)) for run in _split(pieces, "*"))
+    return _joined(["".join(map(_character, run)) for run in _split(pieces, "*")], "[^/]*")
+
+
+def _joined(runs: list[str], star: str) -> str:
+    first, *rest = runs
     # The first match of a middle run is as good as any, which keeps many stars from backtracking.
-    middle = "".join(f"(?>[^/]*?{run})" for run in rest[:-1])
-    return first + middle + (f"[^/]*{rest[-1]}" if rest else "")
+    middle = "".join(f"(?>{star}?{run})" for run in rest[:-1])
+    return first + middle + (star + rest[-1] if rest else "")
 
 
 def _character(piece: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rlxops.errors import ArgumentError
+from rlxops_tools import outputs
 
 _FORMATS = (".svg", ".png", ".pdf")
 _COLORS = ("#8fb8de", "#1f4e79", "#e09f3e", "#9e2a2b")
@@ -14,6 +15,7 @@ def check(path: Path) -> None:
     """Before the run, so that no measurement is lost to a bad name."""
     if path.suffix not in _FORMATS or path.is_dir() or not path.parent.is_dir():
         raise ArgumentError(f"--chart takes a {', '.join(_FORMATS)} file in an existing folder")
+    outputs.claim([("--chart", path)])
     try:
         import matplotlib  # noqa: F401
     except ImportError as error:
@@ -46,7 +48,4 @@ def draw(path: Path, device: dict[str, Any]) -> None:
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "rlxops"}):
         metadata = {"Date": None} if path.suffix == ".svg" else None
         figure.savefig(drawn, format=path.suffix[1:], metadata=metadata)
-    try:
-        path.write_bytes(drawn.getvalue())
-    except OSError as error:
-        raise ArgumentError(f"cannot write {path}: {error.strerror}") from error
+    outputs.write(path, drawn.getvalue())

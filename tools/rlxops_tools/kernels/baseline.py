@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rlxops._files import write_whole
 from rlxops.errors import ArgumentError
+from rlxops_tools import outputs
 from rlxops_tools.kernels.findings import Outcome
 
 VERSION = 1
@@ -85,9 +85,9 @@ def _stored(value: float) -> float:
     return float(f"{value * _ROUNDING_UP:.{_DIGITS}g}")
 
 
-def write(path: Path, known: Known, seed: int) -> None:
-    content = {"version": VERSION, "seed": seed, "known": known}
-    try:
-        write_whole(path, (json.dumps(content, indent=1, sort_keys=True) + "\n").encode())
-    except OSError as error:
-        raise ArgumentError(f"cannot write {path}: {error.strerror}") from error
+def update(path: Path, outcomes: Sequence[Outcome], seed: int) -> None:
+    with outputs.taking_turns(path):
+        # Read anew, since a run of other kernels may have written meanwhile.
+        known = recorded(read(path, seed) if path.exists() else {}, outcomes)
+        content = {"version": VERSION, "seed": seed, "known": known}
+        outputs.write(path, json.dumps(content, indent=1, sort_keys=True) + "\n")

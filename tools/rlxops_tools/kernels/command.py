@@ -2,9 +2,11 @@
 
 import argparse
 import contextlib
+import itertools
 import json
 import os
 import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,22 +15,29 @@ from rlxops._oracle.extras import require
 from rlxops.errors import ArgumentError
 from rlxops_codegen.diagnostics import SpecError, suggestion
 from rlxops_codegen.model import Spec
-from rlxops_tools.kernels import baseline, reports
+from rlxops_tools import outputs
+from rlxops_tools.kernels import baseline, junit, reports
 from rlxops_tools.kernels.checking import Checker
 from rlxops_tools.kernels.exam import Tolerance
 from rlxops_tools.kernels.findings import Outcome
 from rlxops_tools.kernels.meanings import Meanings
 from rlxops_tools.kernels.model import Kernel
 from rlxops_tools.kernels.reader import load_kernels
+from rlxops_tools.kernels.runners.sources import with_includes
 
 
-def run(options: argparse.Namespace, spec: Spec, built_in: Spec) -> list[Outcome]:
+def run(options: argparse.Namespace, spec: Spec, built_in: Spec, spec_files: outputs.Named) -> int:
     if not os.path.isfile(options.kernels):
         raise ArgumentError(f"there is no file {options.kernels}")
     try:
-        kernels = _chosen(load_kernels(options.kernels, spec), options)
+        listed = load_kernels(options.kernels, spec)
     except SpecError as error:
         raise ArgumentError(f"{options.kernels} has faults:\n{error}") from error
+    kernels = _chosen(listed, options)
+    outputs.claim(
+        [("--junit", options.junit), ("--write-baseline", options.write_baseline)],
+        inputs=itertools.chain(spec_files, _inputs(listed, options)),
+    )
     path: Path | None = options.baseline or options.write_baseline
     known = (
         baseline.read(path, options.seed) if path and (options.baseline or path.exists()) else {}
@@ -36,20 +45,34 @@ def run(options: argparse.Namespace, spec: Spec, built_in: Spec) -> list[Outcome
     outcomes = _check(kernels, Meanings(spec, built_in), options)
     if options.write_baseline:
         known = baseline.recorded(known, outcomes)
-        baseline.write(options.write_baseline, known, options.seed)
     for outcome in outcomes:
         baseline.apply(known, outcome)
     if options.json:
         print(json.dumps(reports.as_json(outcomes, options.seed), indent=2))
     else:
-        written = [f"wrote {path}"] if options.write_baseline else []
-        print(*reports.text(outcomes), *written, sep="\n")
-    return outcomes
-
-
-def exit_status(outcomes: list[Outcome]) -> int:
+        print(*reports.text(outcomes), sep="\n")
+    try:
+        if options.write_baseline:
+            baseline.update(options.write_baseline, outcomes, options.seed)
+            if not options.json:
+                print(f"wrote {path}")
+    finally:
+        if options.junit:
+            outputs.write(options.junit, junit.as_junit(outcomes))
     statuses = {outcome.status for outcome in outcomes}
     return 1 if "failed" in statuses else 2 if "not run" in statuses else 0
+
+
+def _inputs(
+    kernels: list[Kernel], options: argparse.Namespace
+) -> Iterator[tuple[str, Path | None]]:
+    yield "the kernel file", options.kernels
+    yield "the baseline", options.baseline
+    for kernel in kernels:
+        flagged = [kernel.folder / flag.removeprefix("-I") for flag in kernel.flags]
+        sources = [*kernel.sources, *filter(os.path.isfile, flagged)]
+        for path in with_includes(sources, [*kernel.include, *filter(os.path.isdir, flagged)]):
+            yield f"a source of {kernel.name}", path
 
 
 def _chosen(kernels: list[Kernel], options: argparse.Namespace) -> list[Kernel]:

@@ -1,6 +1,7 @@
 """Joins a kernel's files into one text, for a compiler that cannot search for includes."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from rlxops.errors import DeviceError
@@ -16,6 +17,26 @@ def macros(build: Build) -> list[str]:
     if build.language == "wgsl":
         return [f"const {name} = {value};" for name, value in build.defines]
     return [f"#define {name} {value}" for name, value in build.defines]
+
+
+def with_includes(sources: Sequence[Path], folders: Sequence[Path]) -> set[Path]:
+    """The files, and those that they include, whatever #if says."""
+    found, pending = set[Path](), list(sources)
+    while pending:
+        if (path := pending.pop().resolve()) not in found:
+            found.add(path)
+            matches = filter(None, map(_INCLUDE.match, _lines(path)))
+            pending += filter(None, (_included(match[1], path, folders) for match in matches))
+    return found
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_text("utf-8-sig", "replace").split("\n")
+
+
+def _included(name: str, includer: Path, folders: Sequence[Path]) -> Path | None:
+    paths = (folder / name for folder in (includer.parent, *folders))
+    return next(filter(Path.is_file, paths), None)
 
 
 class Joined:
@@ -47,8 +68,9 @@ class Joined:
         if path not in self._files:
             self._files.append(path)
         self._mark(path, 1)
-        for number, line in enumerate(path.read_text("utf-8-sig", "replace").split("\n"), 1):
-            if (match := _INCLUDE.match(line)) and (found := self._find(match[1], path)):
+        for number, line in enumerate(_lines(path), 1):
+            match = _INCLUDE.match(line)
+            if match and (found := _included(match[1], path, self._build.include)):
                 self._add(found, (*above, path))
                 self._mark(path, number + 1)
             elif _ONCE.match(line):
@@ -61,10 +83,6 @@ class Joined:
             else:
                 # An include that is not found stays: the compiler objects unless #if leaves it out.
                 self._lines.append("" if _INCLUDE_EXTENSION.match(line) else line)
-
-    def _find(self, name: str, includer: Path) -> Path | None:
-        paths = (folder / name for folder in (includer.parent, *self._build.include))
-        return next(filter(Path.is_file, paths), None)
 
     def _mark(self, path: Path, line: int) -> None:
         if self._build.language == "opencl":

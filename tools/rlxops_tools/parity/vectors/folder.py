@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from rlxops._files import write_whole
 from rlxops._oracle.elementwise import WatchfulOracle
 from rlxops._oracle.extras import require
 from rlxops.errors import ArgumentError
+from rlxops_codegen.files import write_together
 from rlxops_codegen.model import Spec
 from rlxops_tools.parity.cases import Case
 from rlxops_tools.parity.vectors import text
@@ -36,9 +36,9 @@ def export(specs: Sequence[Spec], cases: Sequence[Case], folder: Path) -> list[P
         folder.mkdir(parents=True, exist_ok=True)
         bar = require("tqdm").tqdm(files.items(), unit="file", leave=False, disable=None)
         with bar, np.errstate(all="ignore"):
-            for name, lines in bar:
-                content = "".join(f"{line}\n" for line in lines).encode("ascii")
-                write_whole(folder / name, content, durable=False)
+            texts = {name: "".join(f"{line}\n" for line in lines) for name, lines in bar}
+        contents = {folder / name: each.encode("ascii") for name, each in texts.items()}
+        write_together(contents, durable=False)
     except OSError as error:
         raise ArgumentError(f"cannot write vectors to {folder}: {error.strerror}") from error
     return [folder / name for name in files]
