@@ -47,6 +47,7 @@ _METRIC = Record(
         "pattern": Key(Verbatim(), "A regular expression whose group is the number.", True),
         "better": Key(Choice("higher", "lower"), "Without it, any large change is a regression."),
         "threshold": Key(Number(), "How many percent worse than a baseline is a regression."),
+        "optional": Key(Flag(), "With true, a cell that does not print it can still pass."),
     }
 )
 
@@ -62,6 +63,9 @@ MATRIX = Record(
         "skip": Key(ListOf(_SKIP), "Combinations that are not run."),
         "variables": Key(MapOf(_NAME, _VARIABLE), "The variables to sweep.", required=True),
         "command": Key(_TEXTS, "The program and its arguments, with {axis.attribute} filled in."),
+        "depends_on": Key(
+            ListOf(Verbatim()), "The files and folders whose change makes stored results stale."
+        ),
         "timeout": Key(Number(), "The seconds that a cell may take."),
         "expect": Key(OneOrSeveral(Verbatim()), "Text that each cell must print."),
         "ignore": Key(OneOrSeveral(Verbatim()), "Patterns that comparisons of output leave out."),

@@ -46,6 +46,7 @@ class Metric:
     better: str | None = None
     # In percent.
     threshold: float = DEFAULT_THRESHOLD
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,10 @@ class Matrix:
     ignore: tuple[str, ...] = ()
     metrics: tuple[Metric, ...] = ()
     skip_status: int | None = None
+    # With None, a stored result depends on the files that its command names.
+    depends_on: tuple[str, ...] | None = None
+    # The env.yaml that it takes variables from.
+    catalog: Path | None = None
 
     @property
     def name(self) -> str:

@@ -26,8 +26,11 @@ from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.yaml_nodes import Scalar, load_file
 
 MAX_COMBINATIONS = 100_000
+# The matcher unrolls what a pattern must repeat, which takes time and memory.
+MAX_REPEATS = 100_000
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_PATTERN_PART = re.compile(r"\\.|\[\^?\]?(?:\\.|[^]\\])*+\]|\{([0-9]+)(?:,[0-9]*)?\}|.", re.DOTALL)
 
 
 def load_matrix(path: str | os.PathLike[str]) -> Matrix:
@@ -50,7 +53,23 @@ def pattern_problem(pattern: str) -> str | None:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
         return f"this is no regular expression: {error}"
+    if _unrolled_length(pattern) > MAX_REPEATS:
+        return f"with its counts written out, this pattern has over {MAX_REPEATS:,} parts"
     return None
+
+
+def _unrolled_length(pattern: str) -> int:
+    # Of each group that is open, and of the part that a count would repeat.
+    lengths, last = [0], 0
+    for part in _PATTERN_PART.finditer(pattern):
+        if part[0] == "(":
+            lengths.append(0)
+        elif part[1]:
+            lengths[-1] += last * max(int(part[1]) - 1, 0)
+        else:
+            last = lengths.pop() if part[0] == ")" and len(lengths) > 1 else 1
+            lengths[-1] += last
+    return sum(lengths)
 
 
 class _Reader:
@@ -74,6 +93,7 @@ class _Reader:
         swept = {homes.get(name) for name in declared}
         aliases = [name for name, home in homes.items() if home in swept]
         skips = [each for each in document.get("skip", ()) if {"when", "reason"} <= each.keys()]
+        depends_on = document.get("depends_on")
         return Matrix(
             path=self.path,
             summary=document.get("summary", ""),
@@ -87,6 +107,8 @@ class _Reader:
             ignore=tuple(map(self._pattern, document.get("ignore", ()))),
             metrics=tuple(self._metric(*each) for each in document.section("metrics").items()),
             skip_status=document.get("skip_status"),
+            depends_on=None if depends_on is None else tuple(map(self._template, depends_on)),
+            catalog=self._catalog_path(),
         )
 
     def _read_axis(self, axis: str, given: Sequence[Scalar | Fields]) -> None:
@@ -104,12 +126,16 @@ class _Reader:
             for name in {name for item in items.values() for name in item} - {"id"}
         }
 
+    def _catalog_path(self) -> Path | None:
+        if "catalog" not in self.document:
+            return None
+        # Without "..", so that a fault which the spec's own reading finds too is reported once.
+        return Path(os.path.normpath(self.path.parent / self.document["catalog"].text))
+
     def _read_catalog(self) -> dict[str, catalogs.Variable] | None:
         """None where there is one that cannot be read."""
-        if "catalog" not in self.document:
+        if (path := self._catalog_path()) is None:
             return {}
-        # Without "..", so that a fault which the spec's own reading finds too is reported once.
-        path = Path(os.path.normpath(self.path.parent / self.document["catalog"].text))
         if not os.path.isfile(path):
             self.report.error(self.document.at("catalog"), f"there is no file at {path}")
             return None
@@ -166,7 +192,7 @@ class _Reader:
         if (threshold := fields.get("threshold", DEFAULT_THRESHOLD)) < 0:
             self.report.error(fields.at("threshold"), "a threshold cannot be negative")
         pattern = self._pattern(fields["pattern"]) if "pattern" in fields else ""
-        return Metric(name, pattern, fields.get("better"), threshold)
+        return Metric(name, pattern, fields.get("better"), threshold, fields.get("optional", False))
 
 
 def _type_of(values: Sequence[Scalar]) -> str:

@@ -1,9 +1,12 @@
 """Stored results, baseline files and reports."""
 
+import errno
+import fcntl
 import io
 import json
 import os
 import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -32,6 +35,34 @@ def test_only_the_same_command_and_matrix_reuse_results(bench):
     assert bench.sweep(*FEW, *STORED).status == 1 and len(bench.runs()) == 3
     bench.extend("")
     assert bench.sweep(*FEW, *STORED).status == 0 and bench.runs() == []
+
+
+def test_results_of_another_program_are_not_reused(bench):
+    assert bench.sweep(*FEW, *STORED).status == 0
+    bench.program("")
+    assert "3 from the stored results" in bench.sweep(*FEW, *STORED).out
+    bench.program("sys.exit(1)")
+    run = bench.sweep(*FEW, *STORED)
+    assert "3 failed" in run.out and run.err.count("program.py has changed") == 1
+
+
+def test_depends_on_takes_the_place_of_the_files_that_the_command_names(bench):
+    bench.extend("depends_on: [program.py, 'lib/{model}']")
+    assert "depends_on lists 'lib/small'" in bench.sweep(*FEW).err
+    (bench.folder / "lib/small").mkdir(parents=True)
+    # Each run adds to that file.
+    words = [*bench.words(*FEW, *STORED), "runs.log"]
+    assert ["3 from the stored" in rlxops(*words).out for _ in range(2)] == [False, True]
+    (bench.folder / "lib/small/helper.py").touch()
+    assert "lib/small/helper.py has changed" in rlxops(*words).err
+
+
+def test_a_resumed_sweep_clears_up_after_a_kill(bench):
+    bench.sweep(*FEW, *STORED)
+    [cells] = bench.folder.glob("out/*/cells")
+    (cells / f".{'0' * 32}.part").touch()
+    bench.sweep(*FEW, *STORED)
+    assert list(bench.folder.rglob(".*")) == []
 
 
 def test_a_damaged_result_runs_again_and_a_newer_one_is_refused(bench):
@@ -149,12 +180,23 @@ def test_a_command_without_the_dashes_gets_a_hint():
     assert run.status == 2 and "a command to run goes after --" in run.err
 
 
-def test_updates_of_a_baseline_at_one_moment_lose_no_record(tmp_path):
+def test_updates_of_a_baseline_at_one_moment_lose_no_record(tmp_path, monkeypatch):
+    def no_flock(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", no_flock)
+    killed = (
+        "import os, pathlib, rlxops_tools.outputs as outputs\n"
+        "with outputs.taking_turns(pathlib.Path('known.json')): os._exit(7)"
+    )
+    assert subprocess.run([sys.executable, "-c", killed], cwd=tmp_path).returncode == 7
+
     def update(index):
         cell = SimpleNamespace(id=str(index))
-        result = SimpleNamespace(cell=cell, status=Status.PASSED, outcome=None)
+        result = SimpleNamespace(cell=cell, status=Status.PASSED, outcome=None, lacks=())
         baselines.update(tmp_path / "known.json", [result])
 
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(update, range(16)))
     assert set(baselines.read(tmp_path / "known.json")) == set(map(str, range(16)))
+    assert os.listdir(tmp_path) == ["known.json"]

@@ -1,7 +1,5 @@
 """A recorded sweep, and what has changed since."""
 
-import contextlib
-import fcntl
 import math
 import os
 from collections.abc import Iterator, Sequence
@@ -10,9 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rlxops_codegen.matrix.model import Metric
+from rlxops_tools import outputs
 from rlxops_tools.sweep import SweepError
 from rlxops_tools.sweep.judging import Result, Status
-from rlxops_tools.sweep.store import read_json, write_json
+from rlxops_tools.sweep.store import json_bytes, read_json
 
 VERSION = 1
 
@@ -58,40 +57,38 @@ def percent(before: float, now: float) -> float:
 def read(path: Path) -> dict[str, Recorded]:
     try:
         return {
-            cell: Recorded(Status(row["status"]), {n: float(v) for n, v in row["metrics"].items()})
+            cell: Recorded(
+                Status(row["status"]), {n: _finite(v) for n, v in row["metrics"].items()}
+            )
             for cell, row in read_json(path, VERSION)["cells"].items()
         }
     except SweepError:
         raise
-    except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise SweepError(f"{path} is not a sweep's baseline, and is left as it is") from error
+    except (ValueError, TypeError, KeyError, AttributeError, OverflowError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        message = f"{path} is not a sweep's baseline, and is left as it is: {cause}"
+        raise SweepError(message) from error
+
+
+def _finite(value: float) -> float:
+    # Nothing is worse than NaN, so every later number would pass.
+    if not math.isfinite(value := float(value)):
+        raise ValueError(f"a metric is {value}")
+    return value
 
 
 def update(path: Path, results: Sequence[Result]) -> None:
-    """A cell that was not run, or was skipped here, keeps its record."""
-    target = Path(os.path.realpath(path))
-    with _taking_turns(target):
+    """A cell that was not run, was skipped here or lacks a metric keeps its record."""
+    with outputs.taking_turns(path):
         # Read anew, since another shard may have written meanwhile.
         recorded = read(path) if os.path.exists(path) else {}
         for result in results:
-            if result.status is not Status.SKIPPED or result.cell.id not in recorded:
+            is_news = result.status is not Status.SKIPPED or result.cell.id not in recorded
+            if is_news and not result.lacks:
                 metrics = result.outcome.metrics if result.outcome else {}
                 recorded[result.cell.id] = Recorded(result.status, metrics)
         cells = {cell: recorded[cell]._asdict() for cell in sorted(recorded)}
-        write_json(target, {"version": VERSION, "cells": cells})
-
-
-@contextlib.contextmanager
-def _taking_turns(path: Path) -> Iterator[None]:
-    """The lock is on the folder, since each update replaces the file."""
-    with contextlib.ExitStack() as stack:
-        # Some network file systems have no such lock, and the write reports any other fault.
-        with contextlib.suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            folder = os.open(path.parent, os.O_RDONLY)
-            stack.callback(os.close, folder)
-            fcntl.flock(folder, fcntl.LOCK_EX)
-        yield
+        outputs.write(path, json_bytes({"version": VERSION, "cells": cells}))
 
 
 def compare(
@@ -102,7 +99,12 @@ def compare(
         cell, before = result.cell.id, recorded.get(result.cell.id)
         changes.unrecorded += before is None
         match before and before.status, result.status:
-            case Status.FAILED, Status.FAILED:
+            case Status.PASSED, _ if (
+                before and result.lacks and before.metrics.keys() >= {*result.lacks}
+            ):
+                changes.regressions += _regressions(before, result, metrics)
+            # A lack of a metric is never known, or the cell's numbers would go unwatched for good.
+            case Status.FAILED, Status.FAILED if not result.lacks:
                 changes.known_failures.append(cell)
             case _, Status.FAILED:
                 changes.new_failures.append(cell)
@@ -110,15 +112,21 @@ def compare(
                 changes.fixes.append(cell)
             case Status.PASSED | Status.FAILED, Status.SKIPPED:
                 changes.newly_skipped.append(cell)
-            case Status.PASSED, Status.PASSED if before and result.outcome:
-                for metric in metrics:
-                    old, now = (
-                        before.metrics.get(metric.name),
-                        result.outcome.metrics.get(metric.name),
-                    )
-                    if old is not None and (now is None or _is_worse(metric, percent(old, now))):
-                        changes.regressions.append(Regression(cell, metric.name, old, now))
+            case Status.PASSED, Status.PASSED if before:
+                changes.regressions += _regressions(before, result, metrics)
     return changes
+
+
+def _regressions(
+    before: Recorded, result: Result, metrics: Sequence[Metric]
+) -> Iterator[Regression]:
+    """A metric that the matrix no longer has is missing too."""
+    assert result.outcome is not None
+    by_name = {metric.name: metric for metric in metrics}
+    for name, old in before.metrics.items():
+        now = result.outcome.metrics.get(name)
+        if now is None or _is_worse(by_name[name], percent(old, now)):
+            yield Regression(result.cell.id, name, old, now)
 
 
 def _is_worse(metric: Metric, change: float) -> bool:

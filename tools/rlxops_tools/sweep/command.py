@@ -10,16 +10,27 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TextIO
 
+from rlxops_tools import outputs
 from rlxops_tools.junit import visible
-from rlxops_tools.report_files import write_report
-from rlxops_tools.sweep import Cell, Matrix, SweepError, baselines, load_matrix, places, reports
+from rlxops_tools.sweep import (
+    Cell,
+    Matrix,
+    SweepError,
+    baselines,
+    load_matrix,
+    places,
+    programs,
+    reports,
+)
 from rlxops_tools.sweep.judging import Result, Status
 from rlxops_tools.sweep.options import add_arguments as add_arguments
 from rlxops_tools.sweep.options import adjusted, selected
+from rlxops_tools.sweep.process import Job
 from rlxops_tools.sweep.running import Sweep, job_for
-from rlxops_tools.sweep.store import Store
+from rlxops_tools.sweep.store import Store, holds
 from rlxops_tools.sweep.summary import Summary, not_applying, skipped_combinations
 
 SUMMARY = "Run a command for each cell of a test matrix of environment variables."
@@ -39,16 +50,21 @@ def run(options: argparse.Namespace) -> int:
     if options.dry_run:
         _list(matrix, cells, options.json)
         return 0
-    _check_can_run(matrix, cells, options)
+    jobs = [job_for(matrix, cell) for cell in cells]
+    _check_can_run(matrix, jobs, options)
     recorded = None
     if options.baseline and (os.path.exists(options.baseline) or not options.update_baseline):
         recorded = baselines.read(options.baseline)
+    _claim_outputs(matrix, jobs, options)
     stream = sys.stderr if options.json else sys.stdout
     with (
         _ending_like_ctrl_c(),
         places.opened(options.scheduler, options.jobs) as place,
         _progress(len(cells), stream) as finished,
     ):
+        # Here and not in a cell's thread, so that a signal can end the reading of a large file.
+        for job in jobs if options.results else ():
+            programs.digests(job)
         store = options.results and Store(options.results, whole, cells, options.resume)
         sweep = Sweep(matrix, place, store, shrinks=not options.no_shrink)
         results = sweep.run(cells, finished)
@@ -56,9 +72,7 @@ def run(options: argparse.Namespace) -> int:
     summary = Summary(matrix, results, sweep.outcomes, len(sweep.reused & set(cells)), changes)
     _report(summary, options, stream)
     if options.update_baseline:
-        baselines.update(options.baseline, results)
-        print(f"recorded in {options.baseline}", file=stream)
-        return int(summary.ran_nothing)
+        return int(summary.ran_nothing or any(result.lacks for result in results))
     faults = (
         changes.new_failures or changes.regressions if changes else summary.having(Status.FAILED)
     )
@@ -82,20 +96,35 @@ def _list(matrix: Matrix, cells: Sequence[Cell], as_json: bool) -> None:
     print(visible("\n".join(lines)), file=sys.stderr)
 
 
-def _check_can_run(matrix: Matrix, cells: Sequence[Cell], options: argparse.Namespace) -> None:
+def _check_can_run(matrix: Matrix, jobs: Sequence[Job], options: argparse.Namespace) -> None:
     """Now, and not after hours of cells."""
     if not matrix.command:
         raise SweepError(f"{matrix.name} has no command; give one after --")
-    programs = {job_for(matrix, cell).words[0] for cell in cells}
+    names = {job.words[0] for job in jobs}
     is_decided_here = not options.scheduler and "PATH" not in matrix.cleared
-    if is_decided_here and programs and not any(map(shutil.which, programs)):
-        raise SweepError(_why_not_runnable(min(programs)))
-    written = [options.report, options.junit, options.update_baseline and options.baseline]
-    for path in filter(None, written):
-        nearest = next(filter(os.path.exists, (path, *path.absolute().parents)))
-        has_room = not path.is_dir() if nearest == path else nearest.is_dir()
-        if not has_room or not os.access(nearest, os.W_OK):
-            raise SweepError(f"cannot write a file at {path}")
+    if is_decided_here and names and not any(map(shutil.which, names)):
+        raise SweepError(_why_not_runnable(min(names)))
+    for name in sorted({name for job in jobs for name in job.depends_on or ()}):
+        if not os.path.exists(name):
+            raise SweepError(f"depends_on lists {name!r}, and there is no such file or folder")
+
+
+def _claim_outputs(matrix: Matrix, jobs: Sequence[Job], options: argparse.Namespace) -> None:
+    updated = options.baseline if options.update_baseline else None
+    files = [("--report", options.report), ("--junit", options.junit), ("--baseline", updated)]
+
+    def inputs() -> Iterator[tuple[str, Path | None]]:
+        ways = (programs.named_files, programs.dependencies)
+        used = {name for job in jobs for way in ways for name in way(job)}
+        yield from (("a file that the command uses", Path(name)) for name in sorted(used))
+        yield "the matrix", matrix.path
+        yield "the matrix's catalog", matrix.catalog
+        yield "the baseline file", None if updated else options.baseline
+
+    outputs.claim(files, folders=[("--results", options.results)], inputs=inputs())
+    for option, path in files:
+        if path and options.results and holds(options.results, path):
+            raise SweepError(f"cannot write {option} {path}: --results keeps its files there")
 
 
 def _why_not_runnable(program: str) -> str:
@@ -107,13 +136,21 @@ def _why_not_runnable(program: str) -> str:
 
 
 def _report(summary: Summary, options: argparse.Namespace, stream: TextIO) -> None:
-    if options.report:
-        write_report(options.report, reports.as_markdown(summary))
-    if options.junit:
-        write_report(options.junit, reports.as_junit(summary))
-    print(reports.closing_text(summary), file=stream)
-    if options.json:
-        print(json.dumps(reports.as_json(summary), indent=1))
+    def update_baseline() -> None:
+        baselines.update(options.baseline, summary.results)
+        print(f"recorded in {options.baseline}", file=stream)
+
+    # Each is tried, from the last to the first, even if another cannot be written.
+    with contextlib.ExitStack() as steps:
+        if options.update_baseline:
+            steps.callback(update_baseline)
+        if options.json:
+            steps.callback(print, json.dumps(reports.as_json(summary), indent=1))
+        steps.callback(print, reports.closing_text(summary), file=stream)
+        if options.junit:
+            steps.callback(outputs.write, options.junit, reports.as_junit(summary))
+        if options.report:
+            steps.callback(outputs.write, options.report, reports.as_markdown(summary))
 
 
 @contextlib.contextmanager

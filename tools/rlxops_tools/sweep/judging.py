@@ -32,6 +32,8 @@ class Result:
     # For a failure: the cell with the fewest variables that fails too, and how to run it.
     shrunk: Cell | None = None
     command: str = ""
+    # The metrics that it fails for, if nothing else is wrong.
+    lacks: tuple[str, ...] = ()
 
 
 def reference_for(matrix: Matrix, cell: Cell) -> Cell:
@@ -52,9 +54,21 @@ def judge_alone(matrix: Matrix, cell: Cell, outcome: Outcome) -> Result:
         reason = f"exit status {outcome.status}"
     elif outcome.missing:
         reason = f"the output lacks {', '.join(map(repr, outcome.missing))}"
+    elif faults := _metric_faults(matrix, outcome):
+        reason = "; ".join(f"the metric {name} {fault}" for name, fault in faults.items())
+        return Result(cell, status, printable(reason), outcome, lacks=tuple(faults))
     else:
         status = Status.PASSED
     return Result(cell, status, printable(reason), outcome)
+
+
+def _metric_faults(matrix: Matrix, outcome: Outcome) -> dict[str, str]:
+    return {
+        metric.name: outcome.unreadable.get(metric.name, "is missing from the output")
+        for metric in matrix.metrics
+        if metric.name not in outcome.metrics
+        and (metric.name in outcome.unreadable or not metric.optional)
+    }
 
 
 def judge_against(own: Result, reference: Result) -> Result:

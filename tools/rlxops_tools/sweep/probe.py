@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 import rlxops as rx
+from rlxops_codegen import console
 from rlxops_generated.opcodes import FAMILIES
 
 CANNOT_RUN = 77
@@ -56,4 +57,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(console.guarded(main))

@@ -7,11 +7,12 @@ import shlex
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from rlxops import env
 from rlxops_tools.sweep import SweepError
+from rlxops_tools.sweep.patterns import SlowPatternError
 from rlxops_tools.sweep.watching import Watcher
 
 _POLL_SECONDS = 0.05
@@ -35,6 +36,7 @@ class Job:
     expect: tuple[str, ...]
     metrics: dict[str, str]
     ignore: tuple[str, ...]
+    depends_on: tuple[str, ...] | None
 
     def for_a_shell(self) -> str:
         unset = [word for name in self.cleared if name not in self.env for word in ("-u", name)]
@@ -57,6 +59,16 @@ class Outcome:
     digest: str = ""
     missing: list[str] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
+    # For each metric whose last match is no sound number, what is wrong with it.
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+    def with_readings(self, readings: Mapping[str, float | str]) -> "Outcome":
+        """A reading is a metric's number, or why it has none."""
+        return replace(
+            self,
+            metrics={name: each for name, each in readings.items() if not isinstance(each, str)},
+            unreadable={name: each for name, each in readings.items() if isinstance(each, str)},
+        )
 
 
 def run(job: Job, is_stopped: Callable[[], bool]) -> Outcome:
@@ -91,7 +103,14 @@ def _guard() -> Iterator[Callable[[int], object]]:
 
 
 def _run(job: Job, is_stopped: Callable[[], bool], protect: Callable[[int], object]) -> Outcome:
+    def seconds_left() -> float:
+        if is_stopped():
+            raise StoppedError
+        return deadline + _GRACE_SECONDS - time.monotonic()
+
+    out, err = (Watcher(job.expect, job.metrics, job.ignore, seconds_left) for _ in range(2))
     started = time.monotonic()
+    deadline = started + job.timeout
     try:
         child = subprocess.Popen(
             job.words,
@@ -106,26 +125,30 @@ def _run(job: Job, is_stopped: Callable[[], bool], protect: Callable[[int], obje
         if error.filename is None:
             raise
         return Outcome(None, f"cannot start {error.filename}: {error.strerror}")
-    with child:
-        try:
-            protect(child.pid)
-            out, err = (Watcher(job.expect, job.metrics, job.ignore) for _ in range(2))
-            ended = _watch(child, is_stopped, started + job.timeout, out, err)
-        finally:
-            # Also after a normal end, so that nothing of one cell disturbs the next.
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
-    digest, _ = out.end(), err.end()
+    ended, digest, trouble = None, "", ""
+    try:
+        with child:
+            try:
+                protect(child.pid)
+                ended = _watch(child, is_stopped, deadline, out, err)
+            finally:
+                # Also after a normal end, so that nothing of one cell disturbs the next.
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.pid, signal.SIGKILL)
+        digest, _ = out.end(), err.end()
+    except SlowPatternError as error:
+        trouble = str(error)
+    if ended is None and not trouble:
+        trouble = f"timed out after {job.timeout:g} s"
     return Outcome(
-        status=None if ended is None else child.returncode,
-        trouble=f"timed out after {job.timeout:g} s" if ended is None else "",
+        status=None if trouble else child.returncode,
+        trouble=trouble,
         seconds=(ended or time.monotonic()) - started,
         stdout=out.text,
         stderr=err.text,
         digest=digest,
         missing=[text for text in job.expect if text and text not in out.found | err.found],
-        metrics=err.metrics | out.metrics,
-    )
+    ).with_readings(err.metrics | out.metrics)
 
 
 def _watch(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from rlxops_codegen.matrix import placeholders
-from rlxops_tools.sweep import Cell, Matrix, judging, shrinking
+from rlxops_tools.sweep import Cell, Matrix, judging, programs, shrinking
 from rlxops_tools.sweep.judging import Result, Status
 from rlxops_tools.sweep.places import Place
 from rlxops_tools.sweep.process import Job, Outcome
@@ -30,6 +30,7 @@ def job_for(matrix: Matrix, cell: Cell) -> Job:
         expect=filled(matrix.expect),
         metrics={metric.name: metric.pattern for metric in matrix.metrics},
         ignore=matrix.ignore,
+        depends_on=None if matrix.depends_on is None else filled(matrix.depends_on),
     )
 
 
@@ -83,10 +84,14 @@ class Sweep:
         return judging.judge_alone(self._matrix, cell, self.outcomes[cell])
 
     def _outcome(self, cell: Cell) -> Outcome:
-        if self._store and (stored := self._store.get(cell)):
+        job = job_for(self._matrix, cell)
+        if not self._store:
+            return self._place.run(job)
+        # Before it runs, so that a rebuild in the meantime does not count as tested.
+        files = programs.digests(job)
+        if stored := self._store.get(cell, job, files):
             self.reused.add(cell)
             return stored
-        outcome = self._place.run(job_for(self._matrix, cell))
-        if self._store:
-            self._store.put(cell, outcome)
+        outcome = self._place.run(job)
+        self._store.put(cell, outcome, files)
         return outcome

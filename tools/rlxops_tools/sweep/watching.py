@@ -2,28 +2,42 @@
 
 import hashlib
 import math
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+
+import regex
+
+from rlxops_tools.sweep import numbers
+from rlxops_tools.sweep.patterns import Pattern
 
 KEPT_BYTES = 8 * 1024
 # Patterns see a longer line in pieces.
 LONGEST_LINE = 1 << 20
+# A metric also sees this much of the piece before, so that no number is cut where two meet.
+_LEAD = 4096
 
 
 class Watcher:
-    """For one stream. `metrics` and `ignore` are regular expressions."""
+    """For one stream. `metrics` and `ignore` are regular expressions.
+
+    Its methods raise a SlowPatternError if a match is slow, or once no seconds are left.
+    """
 
     def __init__(
-        self, expect: Sequence[str], metrics: Mapping[str, str], ignore: Sequence[str]
+        self,
+        expect: Sequence[str],
+        metrics: Mapping[str, str],
+        ignore: Sequence[str],
+        seconds_left: Callable[[], float] = lambda: math.inf,
     ) -> None:
         self._wanted = {text: text.encode(errors="surrogateescape") for text in expect}
-        self._patterns = {name: re.compile(pattern) for name, pattern in metrics.items()}
-        self._ignored = list(map(re.compile, ignore))
+        self._patterns = {name: Pattern(text, seconds_left) for name, text in metrics.items()}
+        self._ignored = [Pattern(text, seconds_left) for text in ignore]
+        self._lead = ""
         self._overlap = max(map(len, self._wanted.values()), default=0)
         self._head = self._tail = self._recent = self._line = b""
         self._size, self._hash = 0, hashlib.sha256()
         self.found: set[str] = set()
-        self.metrics: dict[str, float] = {}
+        self._last_matches: dict[str, regex.Match[str]] = {}
 
     def feed(self, data: bytes) -> None:
         self._size += len(data)
@@ -44,27 +58,40 @@ class Watcher:
             self._line = self._line[LONGEST_LINE:]
 
     def _take(self, line: bytes, ending: bytes = b"") -> None:
+        ends_the_line = bool(ending)
         for start in range(0, len(line), LONGEST_LINE):
-            text = rest = line[start : start + LONGEST_LINE].decode(errors="surrogateescape")
-            for name, pattern in self._patterns.items():
-                for match in pattern.finditer(text):
-                    self._note(name, match[min(1, pattern.groups)] or "")
-            for pattern in (*self._patterns.values(), *self._ignored):
-                rest = pattern.sub("", rest)
+            rest = line[start : start + LONGEST_LINE].decode(errors="surrogateescape")
+            metrics = self._patterns.values() if self._find_metrics(rest) else ()
+            for pattern in (*metrics, *self._ignored):
+                rest = pattern.removed_from(rest)
             self._hash.update(rest.encode(errors="surrogateescape"))
             # A line that is ignored whole may as well be absent.
             ending = ending if rest else b""
         self._hash.update(ending)
+        if ends_the_line:
+            self._lead = ""
 
-    def _note(self, name: str, text: str) -> None:
-        """The last match counts. If that is no finite number, the metric is missing."""
-        try:
-            value = float(text)
-        except ValueError:
-            value = math.nan
-        self.metrics.pop(name, None)
-        if math.isfinite(value):
-            self.metrics[name] = value
+    def _find_metrics(self, piece: str) -> bool:
+        """Whether a metric's pattern may match in the piece alone."""
+        text, may_match = self._lead + piece, bool(self._lead)
+        for name, pattern in self._patterns.items():
+            # A match that ends earlier was seen with the piece before, and whole.
+            match = pattern.last_in(text)
+            if match and match.end() >= len(self._lead) - numbers.CONTEXT:
+                self._last_matches[name], may_match = match, True
+        self._lead = text[-_LEAD:]
+        return may_match
+
+    @property
+    def metrics(self) -> dict[str, float | str]:
+        """From each one's last match: its number, or why that is none."""
+        found: dict[str, float | str] = {}
+        for name, match in self._last_matches.items():
+            try:
+                found[name] = numbers.read(match)
+            except numbers.NotANumberError as error:
+                found[name] = str(error)
+        return found
 
     def end(self) -> str:
         """A digest of the output, less what the patterns match."""
