@@ -1,14 +1,13 @@
 """The `gen` command."""
 
 import argparse
-import io
 import json
 import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from rlxops_codegen import lock, output
+from rlxops_codegen import code_hashes, console, lock, output
 from rlxops_codegen.diagnostics import Fault, SpecError, UsageError
 from rlxops_codegen.emit import emit_all, json_files
 from rlxops_codegen.model import Spec
@@ -32,13 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--check", action="store_true", help="write nothing; fail if the output has drifted")
     add("--against", metavar="GIT_REF", help="with --check: hold ids to the lock at this ref too")
     add("--accept-breaking", action="store_true", help="let locked ids change or go")
+    add("--take-over", action="store_true", help="replace another spec's files in --out")
     add("--json", action="store_true", help="report as JSON")
 
 
 def run(options: argparse.Namespace) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A diff may hold text that the terminal's encoding lacks.
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if options.against is not None and not options.check:
             raise UsageError("--against goes with --check")
@@ -46,7 +43,10 @@ def run(options: argparse.Namespace) -> int:
         if not options.accept_breaking and (breaks := _lock_breaks(spec, options)):
             advice = "Ids are a promise to their users. To break it, pass --accept-breaking."
             return _fail(options, SpecError(breaks).faults, advice, status=1)
-        changes = output.plan(options.out, emit_all(spec), spec.project.package)
+        files = emit_all(spec, code_hashes.of_checkout(spec, options.spec))
+        changes = output.plan(
+            options.out, files, spec.project.package, options.spec, takes_over=options.take_over
+        )
         changes += output.compare(options.spec / lock.FILE_NAME, lock.render(spec))
         if (schema := options.spec / json_files.SCHEMA_COPY).exists():
             changes += output.compare(schema, json_files.schema_text())
@@ -55,8 +55,10 @@ def run(options: argparse.Namespace) -> int:
         count = len(error.faults)
         advice = f"{count} error{'s' * (count != 1)}; nothing was written."
         return _fail(options, error.faults, advice, status=2)
-    except (UsageError, OSError) as error:
+    except UsageError as error:
         return _fail(options, [], f"error: {error}", status=2)
+    except OSError as error:
+        return _fail(options, [], f"error: {console.explained(error)}", status=2)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -68,7 +70,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     add_arguments(parser)
     words = list(sys.argv[1:] if arguments is None else arguments)
-    return run(parser.parse_args(words[1:] if words[:1] == ["gen"] else words))
+    words = words[1:] if words[:1] == ["gen"] else words
+    return console.guarded(lambda: run(parser.parse_args(words)))
 
 
 def _lock_breaks(spec: Spec, options: argparse.Namespace) -> list[Fault]:
@@ -105,6 +108,7 @@ def _fixes(changes: Sequence[Change], options: argparse.Namespace) -> list[str]:
     command += ["--spec", str(options.spec)] * (options.spec != _DEFAULT_SPEC)
     command += ["--out", str(options.out)] * (options.out != _DEFAULT_OUT)
     command += ["--accept-breaking"] * options.accept_breaking
+    command += ["--take-over"] * options.take_over
     commands = [command] * any(change.automatic for change in changes)
     commands += [["rm", str(change.path)] for change in changes if not change.automatic]
     return [shlex.join(words) for words in commands]
@@ -132,8 +136,7 @@ def _report_drift(changes: Sequence[Change], options: argparse.Namespace) -> int
 def _write(changes: Sequence[Change], options: argparse.Namespace) -> int:
     applied = [change for change in changes if change.automatic]
     kept = [str(change.path) for change in changes if not change.automatic]
-    for change in applied:
-        change.apply()
+    output.apply(changes, options.out, options.spec)
     if options.json:
         print(json.dumps({"ok": True, **_as_json(applied), "kept": kept}, indent=2))
         return 0

@@ -1,4 +1,4 @@
-"""spec/evidence.json: what `rlxops parity --record` measured, each row tied to its kernel."""
+"""spec/evidence.json: what `rlxops parity --record` measured, each row tied to the code it ran."""
 
 import json
 import math
@@ -24,6 +24,7 @@ WAYS = {
 class Row:
     """One call of one op, over all dtypes."""
 
+    # The hash of its generated code.
     kernel: str
     # The dtypes that failed.
     failed: tuple[str, ...] = ()
@@ -31,6 +32,8 @@ class Row:
     error: float | None = None
     unit: str = ""
     input: str = ""
+    # The hash of the hand-written code that it ran.
+    code: str = ""
 
 
 @dataclass(frozen=True)
@@ -163,6 +166,7 @@ def _row(entry: Any, where: str) -> Row:
         error=_field(entry, "error", float, where, None),
         unit=_field(entry, "unit", str, where, ""),
         input=_field(entry, "input", str, where, ""),
+        code=_field(entry, "code", str, where, ""),
     )
     _refuse_unknown_keys(entry, row, where)
     return row

@@ -6,19 +6,16 @@ A manifest there lists what was written, with hashes. Nothing else is ever delet
 import contextlib
 import difflib
 import enum
-import hashlib
 import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from rlxops_codegen import manifest
 from rlxops_codegen.diagnostics import UsageError, printable
 from rlxops_codegen.emit.text import BANNER_MARK
+from rlxops_codegen.files import remove_leftovers, staged
 
-MANIFEST = "manifest.txt"
-_MANIFEST_HEADING = f"# {BANNER_MARK}: the files that it wrote. Format version 1.\n"
-_MANIFEST_LINE = re.compile(r"^([0-9a-f]{16})  ([\w./-]+)\r?$", re.MULTILINE)
 _BANNER_BYTES = 600
 _DIFF_LINES = 60
 
@@ -35,7 +32,7 @@ class Change:
     state: State
     found: bytes
     wanted: bytes
-    # False for an orphan that is not, byte for byte, what the generator wrote.
+    # False for an orphan that is not what the generator wrote.
     automatic: bool = True
 
     def diff(self) -> str:
@@ -52,67 +49,65 @@ class Change:
             diff[_DIFF_LINES:] = [f"... and {len(diff) - _DIFF_LINES} more lines"]
         return "\n".join(map(printable, diff))
 
-    def apply(self) -> None:
-        if self.state is State.ORPHANED:
-            self.path.unlink()
-            # An empty folder would still import, as a namespace package.
-            with contextlib.suppress(OSError):
-                os.removedirs(self.path.parent)
-            return
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        # Whole or not at all, should the run be interrupted.
-        scratch = self.path.with_name(f".{self.path.name}.{os.getpid()}")
-        try:
-            scratch.write_bytes(self.wanted)
-            scratch.replace(self.path)
-        finally:
-            scratch.unlink(missing_ok=True)
-
 
 def compare(path: Path, text: str) -> Iterator[Change]:
     if path.is_dir():
         raise UsageError(f"{path} is a folder, and a generated file belongs there")
     if not path.exists():
         yield Change(path, State.MISSING, b"", text.encode())
-    elif (found := path.read_bytes()) != text.encode():
+    elif (found := manifest.with_unix_endings(path.read_bytes())) != text.encode():
         yield Change(path, State.STALE, found, text.encode())
 
 
-def plan(folder: Path, files: Mapping[str, str], package: str) -> list[Change]:
-    """What would make `folder` hold `files`. The manifest comes last."""
+def plan(
+    folder: Path, files: Mapping[str, str], package: str, spec: Path, *, takes_over: bool = False
+) -> list[Change]:
+    """What would make `folder` hold `files`, which come from `spec`. The manifest comes last."""
     for place in (folder, *{(folder / name).parent for name in files}):
         if any(parent.is_file() for parent in (place, *place.parents)):
             raise UsageError(f"cannot make the folder {place}: a file is in the way")
-    written = _read_manifest(folder)
-    listing = "".join(f"{_digest(files[name].encode())}  {name}\n" for name in sorted(files))
-    wanted = {**files, MANIFEST: _MANIFEST_HEADING + listing}
+    _check_is_apart(folder, package, spec)
+    earlier = manifest.read(folder)
+    if not takes_over:
+        earlier.check_owner(spec, package)
+    written = earlier.digests
+    wanted = {**files, manifest.FILE_NAME: manifest.render(folder, files, spec)}
     changes = list(_orphans(folder, wanted, written, package))
     for name, text in wanted.items():
         for change in compare(folder / name, text):
-            is_ours = name in written or (name == MANIFEST and written) or not change.found
-            if not is_ours and not _has_banner(change.found):
+            is_ours = name in written or (name == manifest.FILE_NAME and written)
+            if change.found and not is_ours and not _has_banner(change.found):
                 raise UsageError(f"{change.path} is not a generated file; move it out of the way")
             changes.append(change)
     return changes
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+def apply(changes: Sequence[Change], folder: Path, spec: Path) -> None:
+    """Makes the automatic changes, or on a full disk none of them."""
+    listed = ((folder / name).parent for name in manifest.read(folder).digests)
+    for place in {folder, spec, *listed}:
+        remove_leftovers(place)
+    automatic = [change for change in changes if change.automatic]
+    orphans = [change.path for change in automatic if change.state is State.ORPHANED]
+    # Orphans go first, since only the old manifest vouches for them.
+    with staged({c.path: c.wanted for c in automatic if c.state is not State.ORPHANED}):
+        for path in orphans:
+            path.unlink(missing_ok=True)
+            # An empty folder would still import, as a namespace package.
+            with contextlib.suppress(OSError):
+                os.removedirs(path.parent)
+
+
+def _check_is_apart(folder: Path, package: str, spec: Path) -> None:
+    if folder.exists() and folder.samefile(spec):
+        raise UsageError(f"--out {folder} is the spec's own folder; name another")
+    home, place = folder / package, spec.resolve()
+    if home.exists() and any(map(home.samefile, (place, *place.parents))):
+        raise UsageError(f"the package would be written to {home}, which holds the spec {spec}")
 
 
 def _has_banner(data: bytes) -> bool:
     return BANNER_MARK.encode() in data[:_BANNER_BYTES]
-
-
-def _read_manifest(folder: Path) -> dict[str, str]:
-    """Other lines are passed over, so a merge conflict here is mended by generating again."""
-    path = folder / MANIFEST
-    text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
-    return {
-        name: digest
-        for digest, name in _MANIFEST_LINE.findall(text)
-        if (folder / name).parent.resolve().is_relative_to(folder.resolve())
-    }
 
 
 def _orphans(
@@ -134,5 +129,5 @@ def _orphans(
         found = path.read_bytes()
         # Whatever lies in the package would be shipped with it.
         if name in written or _has_banner(found) or name.startswith(f"{package}/"):
-            untouched = written.get(name) == _digest(found)
+            untouched = written.get(name) == manifest.digest(found)
             yield Change(path, State.ORPHANED, found, b"", automatic=untouched)

@@ -18,8 +18,9 @@ ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
 def test_the_committed_output_comes_from_the_generator_alone(tmp_path):
-    """With no generated/, no runtime and nothing compiled."""
-    shutil.copytree(ROOT / "codegen", tmp_path / "codegen")
+    """With no generated/ and nothing compiled. The other sources are there only to be hashed."""
+    for name in ("codegen", "runtime", "backends", "tools"):
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     folder = SpecFolder(tmp_path, REAL)
     python, variables = python_without_hooks(tmp_path / "codegen")
     command = [*python, "-X", "importtime", "-m", "rlxops_codegen"]

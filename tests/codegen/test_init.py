@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import subprocess
 
 import jsonschema
 import pytest
@@ -10,6 +11,7 @@ import yaml
 
 from support.command import rlxops
 from support.spec_folder import snapshot
+from support.tools import require_program
 
 
 def test_the_printed_command_generates_from_the_new_spec(tmp_path):
@@ -24,6 +26,21 @@ def test_the_printed_command_generates_from_the_new_spec(tmp_path):
     schema.write_bytes(written.replace(b'"from"', b'"of an older release"'))
     assert (rlxops(*command, "--check").status, rlxops(*command).status) == (1, 0)
     assert schema.read_bytes() == written
+
+
+def test_a_clone_with_autocrlf_passes_the_check(tmp_path, monkeypatch):
+    def git(*words):
+        settings = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+        subprocess.run([require_program("git"), *settings, *words], check=True, capture_output=True)
+
+    assert rlxops("init", str(tmp_path / "first")).status == 0
+    monkeypatch.chdir(tmp_path / "first")
+    assert rlxops("gen").status == 0
+    for words in ("init", "add .", "commit -m start", "clone -c core.autocrlf=true . ../clone"):
+        git(*words.split())
+    monkeypatch.chdir(tmp_path / "clone")
+    assert b"\r\n" in snapshot(tmp_path / "clone")["generated/manifest.txt"]
+    assert rlxops("gen", "--check", "--against", "HEAD") == (0, "generated matches spec.\n", "")
 
 
 def test_a_drafted_catalog_becomes_part_of_the_spec(tmp_path, monkeypatch):

@@ -77,9 +77,20 @@ def test_the_printed_command_fixes_the_drift(folder):
     assert folder.gen(*shlex.split(fix)[1:]).status == check(folder, *options).status == 0
 
 
-def test_changed_line_endings_are_named(folder):
+def test_a_checkout_with_crlf_has_not_drifted_and_its_orphans_go(folder):
+    folder.write("rlxops.schema.json", "")
+    for name, data in snapshot(folder.generate().root).items():
+        (folder.root / name).write_bytes(data.replace(b"\n", b"\r\n"))
+    assert check(folder) == (0, "generated matches spec.\n", "")
+    assert folder.gen().out == "generated is up to date.\n"
+    folder.write("project.yaml", folder.read("project.yaml").replace("[c, glsl]", "[c]"))
+    assert f"removed {SHADER}\n" in folder.gen().out
+    assert check(folder).status == 0
+
+
+def test_other_line_endings_are_named(folder):
     header = folder.generate().root / HEADER
-    header.write_bytes(header.read_bytes().replace(b"\n", b"\r\n"))
+    header.write_bytes(header.read_bytes().replace(b"\n", b"\r"))
     assert check(folder).out.startswith(f"only the line endings differ\n\nstale: {HEADER}\n")
 
 

@@ -19,7 +19,7 @@ static float data[MOST_ELEMENTS];
 static long data_count;
 
 static bool is(const char *a, const char *b) { return strcmp(a, b) == 0; }
-static char *next_word(void) { return strtok(NULL, " \n"); }
+static char *next_word(void) { return strtok(NULL, " \r\n"); }
 static uint32_t pattern(const char *word) { return (uint32_t)strtoul(word, NULL, 16); }
 static float as_float(uint32_t bits) { return rlx_prim_from_bits_u32(bits); }
 
@@ -120,11 +120,12 @@ static bool passes(bool is_shader, uint32_t *got) {
 static long check(const char *path, bool is_shader) {
     char line[256];
     FILE *file = fopen(path, "r");
-    if (!file || !fgets(line, sizeof line, file) || !is(line, "rlxops-vectors 1\n")) exit(2);
+    if (!file || !fgets(line, sizeof line, file)) exit(2);
+    if (!is(line, "rlxops-vectors 1\n") && !is(line, "rlxops-vectors 1\r\n")) exit(2);
     long cases = 0, failures = 0, promised = -1;
     axes = counts_padding = (Numbers){0};
     for (long number = 2; fgets(line, sizeof line, file); number++) {
-        const char *key = strtok(line, " \n");
+        const char *key = strtok(line, " \r\n");
         uint32_t got;
         if (is(key, "call"))
             strcpy(call, next_word());

@@ -1,18 +1,21 @@
 """`rlxops parity --exhaustive`, on a few parts of its inputs."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
 import textwrap
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import rlxops as rx
+from rlxops import _native
 from rlxops_codegen.reading.spec import load_spec
-from rlxops_tools.parity import bounds, dense, targets
+from rlxops_tools.parity import bounds, dense, installed_code, targets
 from rlxops_tools.parity.cases import all_cases
 from rlxops_tools.parity.exhaustive import parts, screen, sweep
 from rlxops_tools.parity.runner import run_cases
@@ -253,7 +256,7 @@ def test_a_killed_run_goes_on_where_it_stopped(parity_cases, around, started, tm
     done = subprocess.run([sys.executable, "-c", textwrap.dedent(program)], cwd=tmp_path)
     assert done.returncode == -signal.SIGKILL
     resumed = parity_cases(EXP)[-1]
-    assert len(started) == 3
+    assert len(started) == 3 and not list(tmp_path.glob(".rlxops-exhaustive/.*"))
     fresh = parity_cases(f"{EXP} --state elsewhere")[-1]
     assert (resumed["worst"], resumed["checked"]) == (fresh["worst"], 5 * SMALL_PART)
 
@@ -278,6 +281,29 @@ def test_only_what_changed_or_failed_is_run_again(swept, around, started, plant,
     # The same kernels with other results, as after a change to a primitive.
     plant("unary", wrong_at(7.0, off_by(1)))
     assert len(rerun()[1]) == 4
+
+
+@pytest.mark.parametrize("part", ["runtime", "library", "generated code"])
+def test_parts_that_other_code_passed_run_again(
+    swept, around, started, monkeypatch, tmp_path, part
+):
+    """Even where that code gives the same results on the plain check's inputs."""
+    around(1.0, 3.0)
+    assert swept("unary", "neg").status.value == "passed"
+    if part == "runtime":
+        copy = shutil.copytree(Path(rx.__file__).parent, tmp_path / "rlxops")
+        (copy / "_new.py").write_text("LIMIT = 1\n")
+        monkeypatch.setattr(rx, "__file__", str(copy / "__init__.py"))
+    elif part == "library":
+        built = Path(_native.find_library())
+        shutil.copytree(built.with_name("native_sources"), tmp_path / "native_sources")
+        (tmp_path / built.name).write_bytes(built.read_bytes() + b"\0")
+        monkeypatch.setattr(_native, "find_library", lambda: str(tmp_path / built.name))
+    else:
+        real = installed_code.generated
+        monkeypatch.setattr(installed_code, "generated", lambda spec: real(spec) | {"abi.py": b""})
+    assert swept("unary", "neg").status.value == "passed"
+    assert len(started) == 4
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
-"""From the model to files. Each emitter yields (path, text), and none touches the disk."""
+"""From the model to files. Each emitter yields (path, text), and none writes to the disk."""
+
+from collections.abc import Mapping
 
 from rlxops_codegen.emit import (
     catalogs,
@@ -14,10 +16,11 @@ from rlxops_codegen.emit import (
 from rlxops_codegen.model import Spec
 
 
-def emit_all(spec: Spec) -> dict[str, str]:
+def emit_all(spec: Spec, code: Mapping[str, str] | None = None) -> dict[str, str]:
+    """`code` has each device's hash of the hand-written code that the evidence is held to."""
     files = dict(headers.emit(spec))
     if spec.project.runtime:
         files |= dict(native.emit(spec, files))
-    for emitter in (python, enums, json_files, docs, catalogs, matrices, support):
+    for emitter in (python, enums, json_files, docs, catalogs, matrices):
         files |= dict(emitter.emit(spec))
-    return files
+    return files | dict(support.emit(spec, code))

@@ -1,60 +1,109 @@
-"""A hash for each call of each op, which changes when the code that computes it does."""
+"""A hash for each call of each op, which changes when the generated code that computes it does."""
 
-import hashlib
+import functools
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
-from rlxops_codegen import symbols
+from rlxops_codegen import code_hashes, symbols
+from rlxops_codegen.emit import headers
 from rlxops_codegen.emit.printer import Printer
 from rlxops_codegen.emit.routines import routines, uses
 from rlxops_codegen.evidence import row_name
-from rlxops_codegen.languages import LANGUAGES
+from rlxops_codegen.expr.ir import Function
+from rlxops_codegen.languages import LANGUAGES, C
 from rlxops_codegen.model import Op, Spec
 
-_DIGITS = 12
-
-
-def kernel_hashes(spec: Spec, language: str) -> dict[str, str]:
-    """By row name. Summaries, ids and other ops have no part in a hash."""
-    printers = [Printer(spec, LANGUAGES[language], each) for each in LANGUAGES[language].elements]
-    sources = [_sources(printer) for printer in printers]
-    hashes = {}
-    for family in spec.families:
-        for call in family.kind.calls:
-            for op in family.ops:
-                roots = list(_roots(op, backward=call.endswith("_backward")))
-                parts = [text for each in sources for text in _closure(roots, each)]
-                parts.append(repr((op.function.params, op.reduction and op.reduction.start)))
-                digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()
-                hashes[row_name(call, op.name)] = digest[:_DIGITS]
-    return hashes
-
-
-def _roots(op: Op, *, backward: bool) -> Iterator[str]:
-    derivatives = range(len(op.function.args)) if backward else [None]
-    yield from (symbols.function_name(op.function, index) for index in derivatives)
-    if op.reduction:
-        yield from (step.name for step in (op.reduction.finish, op.reduction.residual) if step)
-
+_GENERATOR = Path(__file__).parents[1]
+_EMITTERS_OF_NO_KERNEL = tuple(
+    f"{name}.py" for name in ("catalogs", "docs", "enums", "json_files", "matrices", "support")
+)
+_COMMENT_LINE = re.compile(r"^ *//.*\n", re.MULTILINE)
 
 # Each routine's text and what it refers to, by name.
 _Sources = Mapping[str, tuple[str, list[str]]]
 
 
+def kernel_hashes(spec: Spec, language: str) -> dict[str, str]:
+    """By row name. Summaries and other ops have no part in a hash."""
+    # C has the formula in float64, and the bits that an IEEE device is held to.
+    languages = [LANGUAGES[name] for name in dict.fromkeys([language, C.name])]
+    sources = [
+        _sources(Printer(spec, each, element)) for each in languages for element in each.elements
+    ]
+
+    @functools.cache
+    def helpers(tables: tuple[str, ...]) -> str:
+        return "".join(_header_without_ops(spec, each.name, tables) for each in languages)
+
+    hashes = {}
+    for family in spec.families:
+        for call in family.kind.calls:
+            for op in family.ops:
+                roots = list(_roots(op, backward=call.endswith("_backward")))
+                reached = [
+                    (name, each[name][0]) for each in sources for name in _reach(roots, each)
+                ]
+                tables = tuple(sorted({name for name, _ in reached if name in spec.tables}))
+                settings = repr((family.calls[call], *_settings(op)))
+                parts = [_emitters_hash(), helpers(tables), settings, *(t for _, t in reached)]
+                hashes[row_name(call, op.name)] = code_hashes.joined(parts)
+    return hashes
+
+
+@functools.cache
+def _emitters_hash() -> str:
+    """Switches, vector functions and loops hold every op, so what writes them stands for them."""
+    parts = [code_hashes.sources(_GENERATOR / "emit", _EMITTERS_OF_NO_KERNEL)]
+    parts += [code_hashes.sources(_GENERATOR / "templates" / name) for name in ("native", "python")]
+    spellings = (_GENERATOR / "languages.py").read_text(encoding="utf-8")
+    return code_hashes.joined([spellings, *map(code_hashes.digest, parts)])
+
+
+def _header_without_ops(spec: Spec, language: str, tables: tuple[str, ...]) -> str:
+    """That leaves the primitives' helpers, and these tables."""
+    bare = replace(
+        spec,
+        project=replace(spec.project, languages=(language,), runtime=None),
+        families=(),
+        id_families=(),
+        functions={},
+        helpers=frozenset(),
+        tables={name: spec.tables[name] for name in tables},
+    )
+    return _COMMENT_LINE.sub("", "".join(text for _, text in headers.emit(bare)))
+
+
+def _settings(op: Op) -> Iterator[object]:
+    """What decides how it is called and what it is held to."""
+    yield from (sorted(op.ids.items()), op.function.params, op.ulp, op.grad_zero, op.booleans)
+    yield from (each for each in _reduction_parts(op) if isinstance(each, float | int | str))
+
+
+def _reduction_parts(op: Op) -> list[object]:
+    return list(vars(op.reduction).values()) if op.reduction else []
+
+
+def _roots(op: Op, *, backward: bool) -> Iterator[str]:
+    derivatives = range(len(op.function.args)) if backward else [None]
+    yield from (symbols.function_name(op.function, index) for index in derivatives)
+    yield from (step.name for step in _reduction_parts(op) if isinstance(step, Function))
+
+
 def _sources(printer: Printer) -> _Sources:
     spec = printer.spec
-    tables = {name: (repr(table.values), list[str]()) for name, table in spec.tables.items()}
-    return tables | {
+    return {name: ("", list[str]()) for name in spec.tables} | {
         routine.name: (printer.definition(replace(routine, summary="")), uses(spec, routine))
         for routine in routines(spec, printer.element, printer.language)
     }
 
 
-def _closure(roots: list[str], sources: _Sources) -> list[str]:
+def _reach(roots: list[str], sources: _Sources) -> list[str]:
     reached: set[str] = set()
     pending = [name for name in roots if name in sources]
     while pending:
         if (name := pending.pop()) not in reached:
             reached.add(name)
             pending += sources[name][1]
-    return [sources[name][0] for name in sorted(reached)]
+    return sorted(reached)

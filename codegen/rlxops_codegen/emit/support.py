@@ -20,22 +20,25 @@ _STATES = {
     "software": ("software", "run on a software driver, and passed"),
     "cpp": ("C++", "its kernels were run as C++ and passed; the driver was not run"),
     "compiled": ("compiled", "only compiled, so nothing is known of its results"),
-    "unproven": ("unproven", "its kernel has changed since it was tried"),
+    "unproven": ("unproven", "some of the code that it ran has changed since it was tried"),
     "never": ("never run", "neither run nor compiled"),
 }
 
 
 @dataclass(frozen=True)
 class _Checked:
-    """A run beside the hashes that its device's kernels have now."""
+    """A run beside the hashes that its device's code has now."""
 
     run: Run
     hashes: Mapping[str, str]
+    # Of the hand-written code. None where the spec has none beside it.
+    code: str | None
 
     def _current(self, name: str) -> list[Row]:
-        """The rows that were measured on today's kernel, the exhaustive one first."""
+        """The rows that were measured on today's code, the exhaustive one first."""
         rows = self.run.exhaustive.get(name), self.run.rows.get(name)
-        return [row for row in rows if row and row.kernel == self.hashes[name]]
+        same_kernel = (row for row in rows if row and row.kernel == self.hashes[name])
+        return [row for row in same_kernel if self.code in (None, row.code)]
 
     def state(self, name: str) -> str:
         if rows := self._current(name):
@@ -69,14 +72,14 @@ def _error_text(row: Row) -> str:
     return markdown(f"{row.error:.3g} {row.unit} at {row.input}") if row.error else "exact"
 
 
-def emit(spec: Spec) -> Iterator[tuple[str, str]]:
+def emit(spec: Spec, code: Mapping[str, str] | None = None) -> Iterator[tuple[str, str]]:
     # Only the spec of a runtime can be recorded.
     if spec.devices is None or not (spec.project.runtime or spec.evidence):
         return
     hashes = functools.cache(functools.partial(kernel_hashes, spec))
     runs = {
         device.label: [
-            _Checked(run, hashes(device.language))
+            _Checked(run, hashes(device.language), (code or {}).get(device.label))
             for run in spec.evidence
             if run.device == device.label
         ]

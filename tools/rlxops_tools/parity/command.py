@@ -1,6 +1,8 @@
 """The `parity` command."""
 
 import argparse
+import contextlib
+import itertools
 import json
 import sys
 from collections.abc import Sequence
@@ -10,21 +12,22 @@ from pathlib import Path
 import rlxops as rx
 from rlxops._oracle import formats
 from rlxops._oracle.extras import require
+from rlxops_codegen import console
 from rlxops_codegen.diagnostics import suggestion
 from rlxops_codegen.model import Kind, Spec
 from rlxops_generated.devices import DEVICES
+from rlxops_tools import outputs
 from rlxops_tools.kernels import command as kernels_command
-from rlxops_tools.kernels import junit as kernels_junit
 from rlxops_tools.kernels import options as kernels_options
 from rlxops_tools.oracle import Oracle, installed_spec
+from rlxops_tools.oracle.installed import spec_folder
 from rlxops_tools.parity import own_spec, record, reports, targets
 from rlxops_tools.parity.cases import Case, Status, all_cases, exhaustive_cases, in_each_scheme
 from rlxops_tools.parity.exhaustive import screen
-from rlxops_tools.parity.exhaustive.state import DEFAULT_FOLDER
+from rlxops_tools.parity.exhaustive.state import DEFAULT_FOLDER, holds
 from rlxops_tools.parity.runner import DeviceRun, run_cases
 from rlxops_tools.parity.targets import Target
 from rlxops_tools.parity.vectors import folder as vectors
-from rlxops_tools.report_files import write_report
 
 SUMMARY = "Check every op, call and dtype on each device against the oracle."
 EXAMPLES = """\
@@ -102,15 +105,19 @@ def run(options: argparse.Namespace) -> int:
     spec = own_spec.load(options.spec) if options.spec else installed_spec()
     if not options.spec and (hint := own_spec.overlooked()):
         print(hint, file=sys.stderr)
+    read = outputs.spec_files(options.spec or spec_folder(), options.junit, options.write_baseline)
     if options.kernels:
-        return _check_kernels(spec, options)
+        return kernels_command.run(options, spec, installed_spec() if options.spec else spec, read)
     if options.export_vectors:
+        outputs.claim([], folders=[("--export-vectors", options.export_vectors)], inputs=read)
         return _export(spec, options)
     cases = _chosen_cases(spec, options)
     if options.exhaustive:
         screen.compiler()
-    if options.record:
-        record.project_spec(options.record, spec)
+    recorder = record.Recorder(options.record, spec) if options.record else None
+    _claim_outputs(
+        options, itertools.chain(read, recorder.files(options.junit) if recorder else ())
+    )
     found = targets.find(options.device, options.how, cpu_bits=not options.no_cpu_bits)
     if options.spec:
         found = own_spec.on(found, spec, options.spec)
@@ -121,10 +128,36 @@ def run(options: argparse.Namespace) -> int:
     if idle and len(idle) == len(runs):
         lacks = "; ".join(map(reports.summary, runs))
         raise rx.DTypeError(f"nothing was checked: {lacks}")
-    if options.junit:
-        write_report(options.junit, reports.as_junit(runs))
-    recorded = record.record(options.record, spec, runs) if options.record else []
-    untried = _untried(found)
+    recorded: list[Path] = []
+    # Each is tried, from the last to the first, even if another cannot be written.
+    with contextlib.ExitStack() as steps:
+        steps.callback(_print_report, spec, runs, is_ok, recorded, options)
+        if options.junit:
+            steps.callback(outputs.write, options.junit, reports.as_junit(runs))
+        if recorder:
+            recorded += recorder.record(runs)
+    return 0 if is_ok else 1
+
+
+def _claim_outputs(options: argparse.Namespace, inputs: outputs.Named) -> None:
+    state = (options.state or DEFAULT_FOLDER) if options.exhaustive else None
+    outputs.claim([("--junit", options.junit)], folders=[("--state", state)], inputs=inputs)
+    if state and options.junit and holds(state, options.junit):
+        raise rx.ArgumentError(
+            f"cannot write --junit {options.junit}: --state keeps its files there"
+        )
+    if options.record:
+        console.outlast_the_reader()
+
+
+def _print_report(
+    spec: Spec,
+    runs: list[DeviceRun],
+    is_ok: bool,
+    recorded: list[Path],
+    options: argparse.Namespace,
+) -> None:
+    untried = _untried([each.target for each in runs])
     if options.json:
         report = {
             "version": reports.JSON_VERSION,
@@ -143,14 +176,6 @@ def run(options: argparse.Namespace) -> int:
         if untried and options.device.strip().lower() == "all":
             lines.append(f"not available, and so not checked: {', '.join(untried)}")
         print(*lines, sep="\n")
-    return 0 if is_ok else 1
-
-
-def _check_kernels(spec: Spec, options: argparse.Namespace) -> int:
-    outcomes = kernels_command.run(options, spec, installed_spec() if options.spec else spec)
-    if options.junit:
-        write_report(options.junit, kernels_junit.as_junit(outcomes))
-    return kernels_command.exit_status(outcomes)
 
 
 def _export(spec: Spec, options: argparse.Namespace) -> int:

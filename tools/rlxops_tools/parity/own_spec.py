@@ -39,7 +39,7 @@ def overlooked() -> str | None:
     """A hint for those who expect `./spec` to be the default, as it is for `gen`."""
     theirs, ours = Path("spec/project.yaml"), spec_folder() / "project.yaml"
     with contextlib.suppress(OSError):
-        if theirs.read_bytes() != ours.read_bytes():
+        if theirs.read_bytes().splitlines() != ours.read_bytes().splitlines():
             return "note: this run uses the built-in spec; for the one here, add --spec spec"
     return None
 

@@ -16,7 +16,7 @@ from rlxops._oracle import bounds
 from rlxops._oracle.bounds import Bound
 from rlxops._oracle.formats import Array
 from rlxops._oracle.samples import param_values
-from rlxops.errors import LibraryError
+from rlxops.errors import DeviceError, LibraryError
 from rlxops_codegen import symbols
 from rlxops_codegen.model import Op, Spec
 from rlxops_tools.parity import c_compiler
@@ -27,6 +27,14 @@ _FLAGS = ("-std=c11", "-shared", "-fPIC", "-O3", "-ffp-contract=off", "-fno-math
 
 def compiler() -> str:
     return c_compiler.find("--exhaustive compiles its screen")
+
+
+def compiler_version() -> str:
+    try:
+        return c_compiler.version()
+    except DeviceError as error:
+        # No device is at fault, and `build` says what is wrong with such a compiler.
+        return str(error)
 
 
 @functools.cache

@@ -1,12 +1,13 @@
 """The parts of a sweep that have passed, kept on disk so that a stopped run can go on."""
 
 import json
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from rlxops._files import write_whole
 from rlxops.errors import ArgumentError
+from rlxops_codegen.files import write_whole
 from rlxops_tools.parity.cases import Worst
 
 VERSION = 1
@@ -16,6 +17,12 @@ _FIELDS = {"error": float, "bound": float, "unit": str, "input": str, "got": str
 
 class StateError(ArgumentError):
     """A state file cannot be used."""
+
+
+def holds(folder: Path, path: Path) -> bool:
+    """Whether `path` may be a state file of `folder`, now or later."""
+    target = Path(os.path.realpath(path))
+    return target.suffix == ".json" and target.parent == Path(os.path.realpath(folder))
 
 
 class State:

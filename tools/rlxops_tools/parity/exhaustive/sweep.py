@@ -21,7 +21,7 @@ from rlxops._oracle.samples import Samples, param_values
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.evidence import row_name
 from rlxops_tools.oracle import Oracle
-from rlxops_tools.parity import layouts, targets
+from rlxops_tools.parity import installed_code, layouts, targets
 from rlxops_tools.parity.cases import Case, Outcome, Worst, judged
 from rlxops_tools.parity.exhaustive import parts, screen
 from rlxops_tools.parity.exhaustive.screen import Findings, Screening
@@ -48,11 +48,23 @@ class Sweeper:
     def _hashes(self) -> dict[str, str]:
         return kernel_hashes(self._oracle.spec, self._target.language)
 
+    @functools.cached_property
+    def _code(self) -> dict[str, str]:
+        """All else that a sweep runs."""
+        spec = self._oracle.spec
+        return {
+            "code": installed_code.hashes(spec)[self._target.labels[0]],
+            "build": installed_code.build_hash(spec),
+            "compiler": screen.compiler_version(),
+            **{name: require(name).__version__ for name in ("numpy", "scipy", "mpmath")},
+        }
+
     def check(self, case: Case) -> Outcome:
         sweep, arity = _Sweep(self._oracle, case, self._target), case.family.kind.arity
         name = re.sub(r"\W", "-", f"{self._target.device} {self._target.how} {case.call}")
         kernel = self._hashes[row_name(case.call, case.op.name)]
-        state = State(self._folder / f"{name}-{case.op.name}.json", sweep.subject(kernel))
+        subject = sweep.subject(kernel) | self._code
+        state = State(self._folder / f"{name}-{case.op.name}.json", subject)
         numbers = parts.NUMBERS[arity]
         worsts = {part: state.passed[part] for part in numbers if part in state.passed}
         faults: dict[int, list[str]] = {}
@@ -88,7 +100,7 @@ class _Sweep:
 
     def subject(self, kernel: str) -> dict[str, Any]:
         arity = self.case.family.kind.arity
-        # The kernel's hash does not cover primitives, the compiler or the driver. These results do.
+        # No hash covers a device's own compiler or driver, so a sample of its results stands in.
         args = next(layouts.trials(self.oracle.spec, self.case.sampled)).args
         results = self._call(self.target, args, self._buffers(len(args[0])))
         return {
