@@ -1,0 +1,4 @@
+version: 1
+prefix: toy
+package: toy_tables
+languages: [c, opencl]
