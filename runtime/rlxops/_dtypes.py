@@ -41,7 +41,7 @@ def parse(dtype: Any) -> DType:
         dtype = ml_dtypes.bfloat16
     try:
         parsed = np.dtype(dtype)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, SyntaxError, OverflowError, KeyError) as error:
         raise DTypeError(f"{dtype!r} is not a dtype") from error
     return supported(parsed, "the result")
 
