@@ -1,10 +1,11 @@
 """The catalog of environment variables, and the only code that reads the environment."""
 
+import contextlib
 import os
 import re
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rlxops._device_names import parse_device_list, parse_request
@@ -57,6 +58,24 @@ def settings(name: str) -> dict[str, str]:
 def for_a_child(cleared: Sequence[str], settings: Mapping[str, str]) -> dict[str, str]:
     """This process's whole environment, less the cleared names, with the settings."""
     return {name: text for name, text in os.environ.items() if name not in cleared} | {**settings}
+
+
+def foreign(name: str) -> str:
+    """The text of a driver's or the system's variable, which may be empty."""
+    return os.environ.get(name, "")
+
+
+@contextlib.contextmanager
+def temporarily(variables: Mapping[str, str]) -> Iterator[None]:
+    """For a driver that takes its settings from the environment only."""
+    earlier = {name: os.environ[name] for name in variables if name in os.environ}
+    try:
+        os.environ.update(variables)
+        yield
+    finally:
+        for name in variables.keys() - earlier.keys():
+            os.environ.pop(name, None)
+        os.environ.update(earlier)
 
 
 def strays() -> dict[str, str]:
@@ -141,7 +160,7 @@ def _removal(variable: Variable) -> str:
 
 
 def _canonical(name: str) -> Variable:
-    if name not in _BY_NAME:
+    if not isinstance(name, str) or name not in _BY_NAME:
         raise EnvError(f"{name!r} is not in the catalog{did_you_mean(str(name).upper(), _BY_NAME)}")
     variable = _BY_NAME[_BY_NAME[name].alias_of or name]
     if variable.status == "removed":
