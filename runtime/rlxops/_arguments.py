@@ -7,6 +7,10 @@ import numpy as np
 
 from rlxops.errors import ArgumentError
 
+# Python refuses to print an integer of a few thousand digits.
+_LONGEST_SHOWN = 10**100
+_MOST_AXES = 64
+
 
 def flag(value: object, name: str) -> bool:
     if not isinstance(value, int | np.bool_ | np.integer) or value not in (0, 1):
@@ -16,14 +20,17 @@ def flag(value: object, name: str) -> bool:
 
 def whole_number(value: Any, name: str) -> int:
     try:
-        if not isinstance(value, bool):
-            return operator.index(value)
+        number = None if isinstance(value, bool) else operator.index(value)
     except TypeError:
-        pass
-    raise ArgumentError(f"{name} takes whole numbers, not {value!r}")
+        number = None
+    if number is None:
+        raise ArgumentError(f"{name} takes whole numbers, not {value!r}")
+    if abs(number) > _LONGEST_SHOWN:
+        raise ArgumentError(f"{name} is far too large")
+    return number
 
 
 def is_sequence(value: object) -> bool:
-    return isinstance(value, tuple | list | range) or (
-        isinstance(value, np.ndarray) and value.ndim > 0
-    )
+    if isinstance(value, range):
+        return not value[_MOST_AXES:]
+    return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)

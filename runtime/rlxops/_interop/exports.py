@@ -1,5 +1,6 @@
 """Lends a DeviceArray to another library, through DLPack."""
 
+from rlxops._arguments import whole_number
 from rlxops._device_array import DeviceArray
 from rlxops._interop import dlpack
 from rlxops.errors import ArgumentError, ExportError
@@ -28,7 +29,9 @@ def export(
     copy: bool | None,
 ) -> object:
     here = device_of(array)
-    target = here if dl_device is None else tuple(map(int, dl_device))
+    if dl_device is not None and not (isinstance(dl_device, tuple | list) and len(dl_device) == 2):
+        raise ArgumentError(f"dl_device is a device's type and index, not {dl_device!r}")
+    target = here if dl_device is None else tuple(whole_number(n, "dl_device") for n in dl_device)
     if target not in (here, _HOST):
         raise ExportError(f"an array on {array.device} cannot go to the DLPack device {target}")
     if target == _HOST:
