@@ -148,7 +148,7 @@ class Kernel(NamedTuple):
         return struct.pack(f"<{len(words)}I", *words)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=256)
 def _fields(shape: str, inputs: int, params: int, immediates: tuple[int, ...]) -> tuple[str, ...]:
     if shape == "fold":
         fields = [*_RESULT_FIELDS, *_CARRY_FIELDS, *_FOLD_FIELDS]
