@@ -49,6 +49,9 @@ class HostDriver:
     def compile(self, kernel: Kernel) -> Program:
         return self._build(kernel)
 
+    def unload(self, program: Program) -> None:
+        """It goes with its last reference."""
+
     def launch(
         self, program: Program, buffers: Sequence[Bytes], arguments: bytes, groups: int
     ) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from rlxops.backend import require
 from rlxops.errors import DeviceError
 from rlxops_backends.opencl.driver import OpenClDriver, translated
 from rlxops_tools.kernels.jobs import Build, Launch, Parameter, Pointer, Role
@@ -20,6 +21,8 @@ _SCALARS = {"float": "f32", "double": "f64"} | {
 
 class OpenClRunner(OpenClDriver):
     def __init__(self, device: str, scratch: Path) -> None:
+        # Before the probe, which then leaves PoCL the handler for a kernel's division by zero.
+        require("pyopencl", "oneapi")
         found, self.about = described(device)
         super().__init__(found.index)
 
