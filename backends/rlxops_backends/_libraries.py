@@ -1,8 +1,11 @@
-"""Loads a driver's C library."""
+"""Loads a driver's C library, and tells what is loaded."""
 
 import ctypes.util
+import os
+import re
 from collections.abc import Sequence
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import cffi
@@ -30,3 +33,11 @@ def find(stems: Sequence[str], usual_paths: Sequence[str], advice: str) -> str:
         if path := next(filter(loads, candidates), None):
             return path
     raise DeviceUnavailableError(f"lib{stems[0]} does not load; {advice}")
+
+
+def mapped_files(pattern: str) -> list[str]:
+    """The paths with a match, of the files in this process's memory. Only Linux lists them."""
+    maps = Path("/proc/self/maps")
+    lines = os.fsdecode(maps.read_bytes()).splitlines() if maps.exists() else []
+    paths = (line[line.index("/") :] for line in lines if "/" in line)
+    return [path for path in dict.fromkeys(paths) if re.search(pattern, path)]

@@ -31,16 +31,23 @@ VARIABLES = ("RLX_DEVICE", "RLX_DEVICES", "RLX_DEVICE_CHAIN", "RLX_BENCHMARK_PIC
 CPU = DeviceRef(Device.CPU)
 # What another device might not run into.
 _DEVICE_FAULTS = (DeviceError, DTypeError, OutOfMemoryError)
+# Of winners and of warnings. Each fused expression has its own.
+_MOST_REMEMBERED = 4096
 
 
 def _ref(named: Named) -> DeviceRef:
     return DeviceRef(named.kind, named.index)
 
 
-def _named(devices: str | Iterable[str | Named]) -> tuple[Named, ...]:
-    return tuple(
-        parse_device_list(devices) if isinstance(devices, str) else map(parse_named, devices)
-    )
+def _named(devices: str | Iterable[str | Named], name: str) -> tuple[Named, ...]:
+    if isinstance(devices, str):
+        return tuple(parse_device_list(devices))
+    try:
+        each = iter(devices)
+    except TypeError:
+        kind = type(devices).__name__
+        raise ArgumentError(f"{name} is a list of devices, or its text, not {kind}") from None
+    return tuple(map(parse_named, each))
 
 
 class DevicePolicy:
@@ -56,8 +63,8 @@ class DevicePolicy:
         if type(benchmark_pick) is not int or benchmark_pick < 0:
             raise ArgumentError(f"benchmark_pick is a whole number from 0, not {benchmark_pick!r}")
         self.preferred = parse_request(preferred)
-        self.allowed = None if allowed is None else _named(allowed)
-        self.chain = _named(chain)
+        self.allowed = None if allowed is None else _named(allowed, "allowed")
+        self.chain = _named(chain, "chain")
         self.benchmark_pick = benchmark_pick
         self.winners: dict[Hashable, DeviceRef] = {}
         self._reported: set[str] = set()
@@ -137,9 +144,12 @@ class DevicePolicy:
         order = self._order(asked, CPU if self.allows(CPU) else AUTO)
         if self.benchmark_pick and asked in (None, AUTO):
             key = (asked, kind_of_work)
-            if key not in self.winners:
-                self.winners[key] = self._fastest(self._candidates(asked, order), trial)
-            order = list(dict.fromkeys([self.winners[key], *(order if self.chain else ())]))
+            if (winner := self.winners.get(key)) is None:
+                winner = self._fastest(self._candidates(asked, order), trial)
+                if len(self.winners) >= _MOST_REMEMBERED:
+                    self.winners.clear()
+                self.winners[key] = winner
+            order = list(dict.fromkeys([winner, *(order if self.chain else ())]))
         return self._first(order, lambda device: work(self.check(device)))
 
     def _order(self, asked: Named | str | None, otherwise: Named | str) -> list[Named]:
@@ -192,6 +202,8 @@ class DevicePolicy:
     def _report(self, message: str) -> None:
         """A warning the first time, so that a loop does not flood the terminal."""
         (_log.info if message in self._reported else _log.warning)(message)
+        if len(self._reported) >= _MOST_REMEMBERED:
+            self._reported.clear()
         self._reported.add(message)
 
 

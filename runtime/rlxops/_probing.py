@@ -6,7 +6,7 @@ import threading
 from types import ModuleType
 from typing import NamedTuple
 
-from rlxops import _dtypes, _log, _native
+from rlxops import _default_rounding, _dtypes, _log, _native
 from rlxops._device_names import Named
 from rlxops.errors import DeviceError, DeviceUnavailableError
 from rlxops_generated.devices import DEVICES, Device
@@ -31,6 +31,8 @@ FORKED = (
 # A reason stands for a kind that cannot be used.
 probed: dict[Device, list[Adapter] | str] = {}
 _lock = threading.RLock()
+# Even a probe that finds no device may leave a driver running.
+_has_driver_threads = False
 
 
 def _after_fork() -> None:
@@ -38,8 +40,11 @@ def _after_fork() -> None:
     global _lock
     _lock = threading.RLock()
     gpus = [kind for kind in Device if kind is not Device.CPU and DEVICES[kind.label].backend]
-    if any(isinstance(probed.get(kind), list) for kind in gpus):
+    if _has_driver_threads or any(isinstance(probed.get(kind), list) for kind in gpus):
+        from rlxops._gpu import forks
+
         probed.update(dict.fromkeys(gpus, FORKED))
+        forks.skip_inherited_exit_handlers()
 
 
 os.register_at_fork(after_in_child=_after_fork)
@@ -53,11 +58,16 @@ def backend(kind: Device) -> ModuleType:
 
 
 def _probe(kind: Device) -> list[Adapter] | str:
+    global _has_driver_threads
     if kind is Device.CPU:
         return [Adapter(_native.cpu_name(), False, frozenset(_dtypes.NAMES), True)]
+    from rlxops._gpu import forks
+
+    threads = forks.thread_count()
     try:
-        found: list[Adapter] = backend(kind).probe(kind.label)
-    except DeviceError as error:
+        found: list[Adapter] = _default_rounding.run(backend(kind).probe, kind.label)
+    except (DeviceError, OSError) as error:
+        _has_driver_threads |= forks.thread_count() > threads
         _log.info(f"probed {kind}: {error}")
         return str(error)
     _log.info(f"probed {kind}: {', '.join(adapter.name for adapter in found)}")

@@ -76,6 +76,9 @@ class Driver(Protocol):
 
     def compile(self, kernel: Kernel) -> Any: ...
 
+    def unload(self, program: Any) -> None:
+        """Frees what `compile` gave. Earlier launches may still be using it."""
+
     def launch(self, program: Any, buffers: Sequence[Any], arguments: bytes, groups: int) -> None:
         """Does not wait. `buffers` and `arguments` are in the order that the kernel gives."""
 

@@ -1,9 +1,11 @@
 """Compiled kernels are kept between processes, and a bad cache only costs time."""
 
 import concurrent.futures
+import os
 
 import pytest
 
+from rlxops._gpu import disk_cache
 from rlxops.backend import cached
 from support.devices import require_device
 from support.processes import run_python
@@ -53,6 +55,20 @@ def test_a_read_only_folder_is_still_read(folder, monkeypatch):
     monkeypatch.setattr("tempfile.mkstemp", refuse)
     assert cached("a", [], "c", pytest.fail) == b"kept"
     assert cached("b", [], "c", lambda: b"new") == b"new"
+
+
+def test_the_least_recently_used_entries_go_when_the_folder_is_too_large(folder, monkeypatch):
+    for name in "abc":
+        cached(name, [], "c", lambda: bytes(968))
+    (other := entries(folder)[0].with_name("notes.txt")).write_bytes(bytes(5000))
+    for entry in entries(folder):
+        os.utime(entry, (0, 0))
+    cached("b", [], "c", pytest.fail)
+    monkeypatch.setattr(disk_cache, "_MOST_BYTES", 1500)
+    monkeypatch.setattr(disk_cache, "_TRIM_EVERY", 1)
+    cached("d", [], "c", lambda: bytes(968))
+    assert len(entries(folder)) == 3 and other.exists()
+    assert cached("b", [], "c", pytest.fail) == cached("d", [], "c", pytest.fail)
 
 
 def test_processes_may_race(folder):

@@ -19,7 +19,6 @@ from support.devices import (
     session_of,
     whole_numbers,
 )
-from support.processes import run_python
 from support.tools import require_program
 
 SMALL = {"buffer_bytes": 704, "groups": 1}
@@ -195,13 +194,7 @@ def test_nvrtc_compiles_them():
 
 def test_hiprtc_compiles_them():
     require_compiler(hiprtc)
-    # It cannot share a process with PoCL.
-    printed = run_python(f"""
-        from rlxops._gpu.session import sessions
-        from rlxops_tools import stand_in
-        rx.define("halved", **{OWN_OP!r})
-        with stand_in.compile_only("rocm"):
-            rx.fuse("reduce_sum(halved(a) * b, 0)")(np.ones((64, 64), "f2"), 2, device="rocm")
-            print([k.wide.lanes for session in sessions.values() for k in session._programs])
-    """)
-    assert printed == "[8]"
+    rx.define("halved", **OWN_OP)
+    with stand_in.compile_only("rocm"), kernels_launched("rocm") as launched:
+        rx.fuse("reduce_sum(halved(a) * b, 0)")(np.ones((64, 64), "f2"), 2, device="rocm")
+    assert [kernel.wide.lanes for kernel in launched] == [8]

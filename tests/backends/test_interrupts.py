@@ -9,7 +9,7 @@ import pytest
 
 import rlxops as rx
 from support import ulp
-from support.devices import session_of
+from support.devices import require_device, session_of
 from support.processes import run_python
 
 X = np.arange(12, dtype=np.float32)
@@ -79,6 +79,20 @@ def test_an_interrupted_submission_is_waited_for(vulkan, monkeypatch):
         rx.neg(x)
     rx.synchronize(vulkan)
     assert queue._vk.c.vkWaitForFences(queue._device, 1, fence, True, 0) == 0
+
+
+def test_pocl_queues_no_work_that_an_interrupt_would_have_to_wait_for(monkeypatch):
+    require_device("oneapi")
+    opencl, events = session_of("oneapi").driver._opencl, []
+    enqueue, x = opencl.enqueue_nd_range_kernel, np.ones((150, 150), np.float32)
+
+    def checked(*arguments):
+        assert [each.command_execution_status for each in events] == [0] * len(events)
+        events.append(enqueue(*arguments))
+
+    monkeypatch.setattr(opencl, "enqueue_nd_range_kernel", checked)
+    assert rx.pool_sum(x, [50, 50], stride=1, device="oneapi").min() == 2500
+    assert len(events) > 1
 
 
 def test_an_array_that_outlives_the_modules_goes_quietly(vulkan):

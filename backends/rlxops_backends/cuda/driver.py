@@ -71,6 +71,10 @@ class Streams:
             self._in_context(self._api.cuEventRecord, self._event, _DEFAULT_STREAM)
             self._in_context(self._api.cuStreamWaitEvent, stream, self._event, 0)
 
+    def precede_all(self) -> None:
+        self._in_context(self._api.cuEventRecord, self._event, _DEFAULT_STREAM)
+        self._in_context(self._api.cuCtxWaitEvent, self._context, self._event)
+
     def follow_all(self) -> None:
         self._in_context(self._api.cuCtxRecordEvent, self._context, self._event)
         self._in_context(self._api.cuStreamWaitEvent, _DEFAULT_STREAM, self._event, 0)
@@ -135,12 +139,16 @@ class CudaDriver:
     def compile(self, kernel: Kernel) -> Any:
         image = np.frombuffer(compiler.build(compiler.source(kernel), self._architecture), np.uint8)
         module = self._in_context(self._api.cuModuleLoadData, image.ctypes.data)
-        return self._in_context(self._api.cuModuleGetFunction, module, ENTRY_POINT.encode())
+        return self._in_context(self._api.cuModuleGetFunction, module, ENTRY_POINT.encode()), module
+
+    def unload(self, program: Any) -> None:
+        self.synchronize()
+        self._in_context(self._api.cuModuleUnload, program[1])
 
     def launch(self, program: Any, buffers: Sequence[int], arguments: bytes, groups: int) -> None:
         _packer(len(buffers), len(arguments))(self._values, 0, *buffers, arguments)
         shape = (groups, 1, 1, compiler.GROUP_SIZE, 1, 1)
-        self._in_context(self._api.cuLaunchKernel, program, *shape, *self._launch_tail)
+        self._in_context(self._api.cuLaunchKernel, program[0], *shape, *self._launch_tail)
 
     def synchronize(self) -> None:
         self._in_context(self._api.cuStreamSynchronize, _DEFAULT_STREAM)

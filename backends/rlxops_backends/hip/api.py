@@ -18,12 +18,15 @@ def _usual_paths(stem: str) -> list[str]:
 
 
 @functools.cache
-def runtime() -> Any:
-    path = _libraries.find(["amdhip64"], _usual_paths("amdhip64"), _ADVICE)
-    return ffi().dlopen(path)
+def runtime_path() -> str:
+    return _libraries.find(["amdhip64"], _usual_paths("amdhip64"), _ADVICE)
 
 
 @functools.cache
-def hiprtc() -> Any:
-    path = _libraries.find(["hiprtc", "amdhip64"], _usual_paths("hiprtc"), _ADVICE)
-    return ffi().dlopen(path)
+def runtime() -> Any:
+    return ffi().dlopen(runtime_path())
+
+
+@functools.cache
+def hiprtc_path() -> str:
+    return _libraries.find(["hiprtc", "amdhip64"], _usual_paths("hiprtc"), _ADVICE)

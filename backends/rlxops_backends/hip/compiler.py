@@ -1,12 +1,13 @@
 """HIP to a code object. Given an architecture, hiprtc needs no GPU."""
 
 import functools
-from typing import Any
+import subprocess
+import sys
 
 from rlxops.backend import Kernel, cached
 from rlxops.errors import DeviceError
 from rlxops_backends import _shaders
-from rlxops_backends.hip import api
+from rlxops_backends.hip import api, hiprtc_process
 
 GROUP_SIZE = 256
 OPTIONS = (
@@ -17,15 +18,11 @@ OPTIONS = (
 )
 
 
-def _check(status: int) -> None:
-    if status:
-        raise DeviceError(f"hiprtc failed with error {status}")
-
-
 @functools.cache
 def version() -> str:
     numbers = api.ffi().new("int[3]")
-    _check(api.hiprtc().hiprtcVersion(numbers, numbers + 1))
+    if status := api.ffi().dlopen(api.hiprtc_path()).hiprtcVersion(numbers, numbers + 1):
+        raise DeviceError(f"hiprtc failed with error {status}")
     # hiprtc's own number stays the same over many releases. With no GPU, this may leave a 0.
     api.runtime().hipRuntimeGetVersion(numbers + 2)
     return "hiprtc {}.{} of HIP {}".format(*numbers)
@@ -35,31 +32,19 @@ def source(kernel: Kernel) -> str:
     return _shaders.source("hip", "hip", kernel, GROUP_SIZE)
 
 
-def build(text: str, architecture: str | None, device: str = "") -> bytes:
-    """With no architecture it builds for the current device, which `device` must tell apart."""
+def build(text: str, architecture: str | None, index: int = 0, identity: str = "") -> bytes:
+    """With no architecture it builds for the device at `index`, which `identity` describes."""
     options = (*OPTIONS, f"--gpu-architecture={architecture}") if architecture else OPTIONS
-    return cached(text, options, f"{version()} {device}", lambda: _compile(text, options))
+    device = "" if architecture else str(index)
+    return cached(text, options, f"{version()} {identity}", lambda: _compile(text, options, device))
 
 
-def _compile(text: str, options: tuple[str, ...]) -> bytes:
-    ffi, hiprtc = api.ffi(), api.hiprtc()
-    program = ffi.new("void **")
-    _check(hiprtc.hiprtcCreateProgram(program, text.encode(), b"kernel.hip", 0, ffi.NULL, ffi.NULL))
-    try:
-        encoded = [ffi.new("char[]", option.encode()) for option in options]
-        if hiprtc.hiprtcCompileProgram(program[0], len(encoded), encoded):
-            log = _fetch(hiprtc.hiprtcGetProgramLogSize, hiprtc.hiprtcGetProgramLog, program[0])
-            reason = log.rstrip(b"\0").decode(errors="replace")
-            raise DeviceError(f"{version()} cannot compile a kernel:\n{reason}")
-        return _fetch(hiprtc.hiprtcGetCodeSize, hiprtc.hiprtcGetCode, program[0])
-    finally:
-        hiprtc.hiprtcDestroyProgram(program)
-
-
-def _fetch(get_size: Any, get: Any, program: Any) -> bytes:
-    ffi = api.ffi()
-    size = ffi.new("size_t *")
-    _check(get_size(program, size))
-    content = ffi.new("char[]", size[0] + 1)
-    _check(get(program, content))
-    return bytes(ffi.buffer(content, size[0]))
+def _compile(text: str, options: tuple[str, ...], device: str) -> bytes:
+    """In a child, since hiprtc's LLVM ends its process on a full disk, or beside PoCL's."""
+    program = [sys.executable, "-I", "-S", hiprtc_process.__file__]
+    command = [*program, api.hiprtc_path(), api.runtime_path(), device, *options]
+    done = subprocess.run(command, input=text.encode(), capture_output=True)
+    if done.returncode:
+        reason = done.stderr.decode(errors="replace")
+        raise DeviceError(f"{version()} cannot compile a kernel:\n{reason}")
+    return done.stdout

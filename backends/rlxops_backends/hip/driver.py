@@ -2,10 +2,11 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rlxops.backend import ALL_DTYPES, Adapter, Bytes, Kernel, Limits
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
+from rlxops_backends import _clang
 from rlxops_backends._shaders import ENTRY_POINT
 from rlxops_backends.hip import api, compiler
 
@@ -42,6 +43,9 @@ def _name(index: int) -> str:
 
 def probe(label: str) -> list[Adapter]:
     api.runtime()
+    # With a GPU, HIP loads its Clang as it starts.
+    start = f"ctypes.CDLL({api.runtime_path()!r}).hipGetDeviceCount((ctypes.c_int * 1)())"
+    _clang.check_loadable(start)
     try:
         count = _get("int", "hipGetDeviceCount")
     except DeviceError as error:
@@ -50,6 +54,13 @@ def probe(label: str) -> list[Adapter]:
         raise DeviceUnavailableError("HIP has no AMD GPU")
     compiler.version()
     return [Adapter(_name(index), False, ALL_DTYPES, True) for index in range(count)]
+
+
+class _Program(NamedTuple):
+    function: Any
+    module: Any
+    # The module may keep pointing into it.
+    image: bytes
 
 
 class HipDriver:
@@ -61,8 +72,6 @@ class HipDriver:
         capability = self._ffi.new("int[2]")
         _call("hipDeviceComputeCapability", capability, capability + 1, index)
         self._identity = f"{_name(index)} {list(capability)} {memory}"
-        # A module may keep pointing into its image.
-        self._images: list[bytes] = []
 
     @contextlib.contextmanager
     def _current(self) -> Iterator[None]:
@@ -90,20 +99,26 @@ class HipDriver:
         with self._current():
             _call("hipMemcpyDtoH", self._ffi.from_buffer(data), buffer, data.size)
 
-    def compile(self, kernel: Kernel) -> Any:
+    def compile(self, kernel: Kernel) -> _Program:
+        image = compiler.build(compiler.source(kernel), None, self._index, self._identity)
         with self._current():
-            self._images.append(compiler.build(compiler.source(kernel), None, self._identity))
-            module = _get("void *", "hipModuleLoadData", self._ffi.from_buffer(self._images[-1]))
-            return _get("void *", "hipModuleGetFunction", module, ENTRY_POINT.encode())
+            module = _get("void *", "hipModuleLoadData", self._ffi.from_buffer(image))
+            function = _get("void *", "hipModuleGetFunction", module, ENTRY_POINT.encode())
+        return _Program(function, module, image)
+
+    def unload(self, program: _Program) -> None:
+        self.synchronize()
+        with self._current():
+            _call("hipModuleUnload", program.module)
 
     def launch(self, program: Any, buffers: Sequence[Any], arguments: bytes, groups: int) -> None:
-        ffi = self._ffi
+        ffi, function = self._ffi, program.function
         packed = bytes(ffi.buffer(ffi.new("void *[]", list(buffers)))) + arguments
         size, data = ffi.new("size_t *", len(packed)), ffi.from_buffer(packed)
         extra = [ffi.cast("void *", it) for it in (_BUFFER_POINTER, data, _BUFFER_SIZE, size, _END)]
         grid, block = (groups, 1, 1), (compiler.GROUP_SIZE, 1, 1)
         with self._current():
-            _call("hipModuleLaunchKernel", program, *grid, *block, 0, ffi.NULL, ffi.NULL, extra)
+            _call("hipModuleLaunchKernel", function, *grid, *block, 0, ffi.NULL, ffi.NULL, extra)
 
     def synchronize(self) -> None:
         with self._current():

@@ -109,6 +109,10 @@ class MetalDriver:
             part[:] = staging.contents().as_buffer(len(part))
 
     def compile(self, kernel: Kernel) -> Any:
+        with self._objc.autorelease_pool():
+            return self._pipeline(kernel)
+
+    def _pipeline(self, kernel: Kernel) -> Any:
         options = self._metal.MTLCompileOptions.new()
         # From macOS 15 this sets mathMode to safe, and the functions to precise.
         options.setFastMathEnabled_(False)
@@ -120,6 +124,9 @@ class MetalDriver:
             if pipeline is not None:
                 return pipeline
         raise DeviceError(f"Metal cannot compile a kernel:\n{error.localizedDescription()}")
+
+    def unload(self, program: Any) -> None:
+        """It goes with its last reference, as a buffer does."""
 
     def launch(self, program: Any, buffers: Sequence[Any], arguments: bytes, groups: int) -> None:
         with self._commands() as commands:

@@ -2,6 +2,9 @@
 
 import contextlib
 import functools
+import signal
+import sqlite3
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,9 +20,11 @@ from rlxops.backend import (
     require,
 )
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
-from rlxops_backends import _shaders
+from rlxops_backends import _cache_folders, _clang, _shaders
+from rlxops_backends.opencl import signals
 
 _GROUP_SIZE = 256
+_POCL = "Portable Computing Language"
 
 
 @functools.cache
@@ -32,6 +37,8 @@ def translated() -> Iterator[None]:
     opencl = _opencl()
     try:
         yield
+    except sqlite3.Error as error:
+        raise DeviceError(f"PyOpenCL cannot use its cache: {error}") from error
     except opencl.Error as error:
         codes = opencl.status_code
         full = (codes.MEM_OBJECT_ALLOCATION_FAILURE, codes.OUT_OF_HOST_MEMORY)
@@ -61,7 +68,15 @@ def _devices() -> list[Any]:
 
 
 def probe(label: str) -> list[Adapter]:
-    if not (devices := _devices()):
+    # PoCL's handler hides a division by zero in any C code. Our kernels do without it, but those
+    # of a caller who uses OpenCL too may not.
+    with signals.kept(but=[signal.SIGFPE] if "pyopencl" in sys.modules else []):
+        _opencl()
+        _clang.check_loadable(
+            "import pyopencl; [p.get_devices() for p in pyopencl.get_platforms()]"
+        )
+        devices = _devices()
+    if not devices:
         raise DeviceUnavailableError(
             "OpenCL has no device; install its driver (on Debian, intel-opencl-icd, or "
             "pocl-opencl-icd to run on the CPU)"
@@ -85,7 +100,8 @@ class OpenClDriver:
         groups = (2**32 - 1) // size
         limits = Limits(device.max_mem_alloc_size, groups, size, device.global_mem_size)
         limits = limits._replace(argument_bytes=min(ARGUMENT_BYTES, device.max_parameter_size))
-        self.limits = limits.on_host(cuts_loops=False) if _is_software(device) else limits
+        self._is_software = _is_software(device)
+        self.limits = limits.on_host(cuts_loops=False) if self._is_software else limits
         rounds = device.single_fp_config & opencl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
         self._options = ["-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(rounds)]
         self._compiler = f"{device.platform.version} {device.name} {device.driver_version}"
@@ -120,20 +136,45 @@ class OpenClDriver:
             program = self._built(
                 [self._device], [cached(text, self._options, self._compiler, binary)]
             )
-            return self._opencl.Kernel(program, _shaders.ENTRY_POINT)
+            # With the sizes of the grids that it has run on, as powers of two.
+            return self._opencl.Kernel(program, _shaders.ENTRY_POINT), set()
+
+    def _check_room(self) -> None:
+        """PoCL compiles through files, and ends the process if it cannot write one."""
+        if self._device.platform.name != _POCL:
+            return
+        folder = _cache_folders.folder("POCL_CACHE_DIR", "pocl")
+        try:
+            _cache_folders.check_room(folder)
+        except OSError as error:
+            advice = "POCL_CACHE_DIR names another folder"
+            raise DeviceError(
+                f"PoCL cannot write to {folder}: {error.strerror}. {advice}"
+            ) from error
 
     def _built(self, *code: object) -> Any:
-        with warnings.catch_warnings():
+        self._check_room()
+        with signals.kept(), warnings.catch_warnings():
             # Some drivers write a log even when all is well.
             warnings.simplefilter("ignore", self._opencl.CompilerWarning)
             return self._opencl.Program(self._context, *code).build(self._options, cache_dir=False)
 
+    def unload(self, program: Any) -> None:
+        """It goes with its last reference, and the queue holds one while it needs it."""
+
     def launch(self, program: Any, buffers: Sequence[Any], arguments: bytes, groups: int) -> None:
-        size = self.limits.group_size
+        size, (kernel, grids) = self.limits.group_size, program
+        if groups.bit_length() not in grids:
+            # PoCL compiles once more for a grid of another size.
+            self._check_room()
+            grids.add(groups.bit_length())
         with translated():
             for index, value in enumerate((*buffers, arguments)):
-                program.set_arg(index, value)
-            self._opencl.enqueue_nd_range_kernel(self._queue, program, (groups * size,), (size,))
+                kernel.set_arg(index, value)
+            if self._is_software:
+                # Ctrl-C cannot end a wait, so on the CPU none may be for a long queue.
+                self._queue.finish()
+            self._opencl.enqueue_nd_range_kernel(self._queue, kernel, (groups * size,), (size,))
             self._queue.flush()
 
     def synchronize(self) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,7 +18,7 @@ from rlxops.backend import (
     require,
 )
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
-from rlxops_backends import _shaders
+from rlxops_backends import _gl_context, _mesa, _shaders
 
 _GROUP_SIZE = 256
 # What OpenGL 4.3 promises.
@@ -30,9 +31,33 @@ def _is_software(context: Any) -> bool:
     return any(name in context.info["GL_RENDERER"].lower() for name in _SOFTWARE_RENDERERS)
 
 
+@contextlib.contextmanager
+def _thread_borrowed() -> Iterator[None]:
+    collects = gc.isenabled()
+    try:
+        # A finalizer of the caller's would delete our buffer that has the number of its own.
+        gc.disable()
+        with _gl_context.kept():
+            yield
+    finally:
+        if collects:
+            gc.enable()
+
+
 @functools.cache
 def _contexts() -> list[Any]:
-    moderngl, contexts, reasons = require("moderngl", "opengl"), [], []
+    moderngl = require("moderngl", "opengl")
+    # What `moderngl.get_context()` gives. Each new context takes its place.
+    default = moderngl._store.default_context
+    try:
+        with _mesa.starting(), _thread_borrowed():
+            return _new_contexts(moderngl)
+    finally:
+        moderngl._store.default_context = default
+
+
+def _new_contexts(moderngl: Any) -> list[Any]:
+    contexts, reasons = [], []
     for index in itertools.count():
         try:
             context = moderngl.create_context(430, True, backend="egl", device_index=index)
@@ -83,7 +108,7 @@ class OpenGlDriver:
 
     @contextlib.contextmanager
     def _current(self) -> Iterator[None]:
-        with self._context:
+        with _thread_borrowed(), self._context:
             try:
                 yield
             except self._error as error:
@@ -114,6 +139,10 @@ class OpenGlDriver:
         text = _shaders.source("opengl", "glsl", kernel, _GROUP_SIZE)
         with self._current():
             return self._context.compute_shader(text)
+
+    def unload(self, program: Any) -> None:
+        with self._current():
+            program.release()
 
     def launch(self, program: Any, buffers: Sequence[Any], arguments: bytes, groups: int) -> None:
         with self._current():

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from rlxops.backend import SHADER_DTYPES, Adapter
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
+from rlxops_backends import _mesa
 from rlxops_backends.vulkan import compiler
 from rlxops_backends.vulkan.api import api
 
@@ -23,8 +24,9 @@ def physical_devices(api_version: int = 0) -> list[PhysicalDevice]:
     vk, found = api(), []
     application = vk.info("ApplicationInfo", apiVersion=api_version)
     try:
-        instance = vk.create("Instance", pApplicationInfo=application)
-        handles = vk.listed("Handle", "vkEnumeratePhysicalDevices", instance)
+        with _mesa.starting():
+            instance = vk.create("Instance", pApplicationInfo=application)
+            handles = vk.listed("Handle", "vkEnumeratePhysicalDevices", instance)
     except (DeviceError, OutOfMemoryError) as error:
         raise DeviceUnavailableError(f"{error}; {_ADVICE}") from error
     for handle in handles:

@@ -194,6 +194,7 @@ int vkCreateDescriptorSetLayout(Handle, VkDescriptorSetLayoutCreateInfo *, void 
 int vkCreatePipelineLayout(Handle, VkPipelineLayoutCreateInfo *, void *, Handle *);
 int vkCreateComputePipelines(Handle, Handle, uint32_t, VkComputePipelineCreateInfo *, void *,
                              Handle *);
+void vkDestroyPipeline(Handle, Handle, void *);
 int vkCreateDescriptorPool(Handle, VkDescriptorPoolCreateInfo *, void *, Handle *);
 int vkAllocateDescriptorSets(Handle, VkDescriptorSetAllocateInfo *, Handle *);
 void vkUpdateDescriptorSets(Handle, uint32_t, VkWriteDescriptorSet *, uint32_t, void *);

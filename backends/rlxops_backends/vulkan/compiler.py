@@ -3,13 +3,15 @@
 import functools
 import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
 from rlxops.backend import cached
 from rlxops.errors import DeviceError, DeviceUnavailableError
 
 _OPTIONS = ("-V", "--target-env", "vulkan1.0")
+# No files: on a full disk glslang cuts its output short, and reports success. Its messages take
+# the standard output.
+_PIPES = ("--stdin", "-S", "comp", "-o", "/dev/stderr")
+_SPIRV_MAGIC = b"\x03\x02\x23\x07"
 
 
 def program() -> str:
@@ -20,27 +22,28 @@ def program() -> str:
     )
 
 
-def _run(*arguments: str, folder: str | None = None) -> str:
+def _run(*arguments: str, text: str = "") -> subprocess.CompletedProcess[bytes]:
     try:
-        done = subprocess.run([program(), *arguments], cwd=folder, capture_output=True, text=True)
+        done = subprocess.run([program(), *arguments], input=text.encode(), capture_output=True)
     except OSError as error:
         raise DeviceError(f"cannot run {program()}: {error}") from error
     if done.returncode:
-        raise DeviceError(f"{program()} failed:\n{done.stdout}{done.stderr}")
-    return done.stdout
+        reason = (done.stdout + done.stderr).decode(errors="replace")
+        raise DeviceError(f"{program()} failed:\n{reason}")
+    return done
 
 
 @functools.cache
 def _version() -> str:
-    return _run("--version")
+    return _run("--version").stdout.decode()
 
 
 def build(text: str) -> bytes:
-    return cached(text, _OPTIONS, _version(), lambda: compile_with(text, _OPTIONS))
+    return cached(text, _OPTIONS + _PIPES, _version(), lambda: compile_with(text, _OPTIONS))
 
 
 def compile_with(text: str, options: tuple[str, ...]) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "kernel.comp").write_text(text, "utf-8")
-        _run(*options, "kernel.comp", "-o", "kernel.spv", folder=folder)
-        return Path(folder, "kernel.spv").read_bytes()
+    noise, magic, rest = _run(*options, *_PIPES, text=text).stderr.partition(_SPIRV_MAGIC)
+    if not magic:
+        raise DeviceError(f"{program()} gave no SPIR-V:\n{noise.decode(errors='replace')}")
+    return magic + rest

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rlxops.backend import ARGUMENT_BYTES, Bytes, Kernel, Limits
-from rlxops_backends import _shaders
+from rlxops_backends import _mesa, _shaders
 from rlxops_backends.vulkan import compiler
 from rlxops_backends.vulkan.adapters import PhysicalDevice, is_software, physical_devices
 from rlxops_backends.vulkan.api import api
@@ -28,9 +28,10 @@ class VulkanDriver:
             queueCount=1,
             pQueuePriorities=priority,
         )
-        self._device = vk.create(
-            "Device", physical.handle, queueCreateInfoCount=1, pQueueCreateInfos=queue
-        )
+        with _mesa.starting():
+            self._device = vk.create(
+                "Device", physical.handle, queueCreateInfoCount=1, pQueueCreateInfos=queue
+            )
         self._queue = Queue(self._device, physical.queue_family)
         self._memory = Memory(physical.handle, self._device)
         self._staging, self._staged = self._memory.on_host(_STAGING_BYTES)
@@ -95,6 +96,10 @@ class VulkanDriver:
             return vk.get("vkCreateComputePipelines", device, vk.null, 1, info, vk.null)
         finally:
             vk.call("vkDestroyShaderModule", device, module, vk.null)
+
+    def unload(self, program: Any) -> None:
+        self.synchronize()
+        self._vk.call("vkDestroyPipeline", self._device, program, self._vk.null)
 
     def launch(
         self, program: Any, buffers: Sequence[Buffer], arguments: bytes, groups: int

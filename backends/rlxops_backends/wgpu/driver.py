@@ -17,7 +17,7 @@ from rlxops.backend import (
     require,
 )
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
-from rlxops_backends import _shaders
+from rlxops_backends import _gl_context, _mesa, _shaders
 from rlxops_generated.devices import DEVICES
 
 _GROUP_SIZE = 256
@@ -37,7 +37,14 @@ def _is_software(adapter: Any) -> bool:
 
 @functools.cache
 def _all_adapters() -> list[Any]:
-    adapters = _wgpu().gpu.enumerate_adapters_sync()
+    wgpu = _wgpu()
+    # wgpu starts OpenGL too. Its adapters are dropped in here, since that also takes the context.
+    with _mesa.starting(), _gl_context.kept():
+        adapters = [
+            each
+            for each in wgpu.gpu.enumerate_adapters_sync()
+            if each.info["backend_type"] in _APIS
+        ]
     return sorted(adapters, key=lambda a: _RANKS.get(a.info["adapter_type"], _OTHER_RANK))
 
 
@@ -64,7 +71,7 @@ def probe(label: str) -> list[Adapter]:
 class WgpuDriver:
     def __init__(self, adapter: Any) -> None:
         self._wgpu = _wgpu()
-        with self._translated():
+        with self._translated(), _mesa.starting():
             self._device = adapter.request_device_sync()
             self._arguments = self._device.create_buffer(
                 size=ARGUMENT_BYTES, usage="UNIFORM|COPY_DST|COPY_SRC"
@@ -113,6 +120,9 @@ class WgpuDriver:
             stage = {"module": module, "entry_point": _shaders.ENTRY_POINT}
             pipeline = self._device.create_compute_pipeline(layout="auto", compute=stage)
             return pipeline, pipeline.get_bind_group_layout(0)
+
+    def unload(self, program: Any) -> None:
+        """It goes with its last reference, and a submission holds one while it needs it."""
 
     def launch(self, program: Any, buffers: Sequence[Any], arguments: bytes, groups: int) -> None:
         pipeline, layout = program

@@ -22,6 +22,9 @@ class Streams(Protocol):
     def precede(self, stream: int) -> None:
         """Later work on that stream waits for our work so far."""
 
+    def precede_all(self) -> None:
+        """Later work on every stream waits for our work so far."""
+
     def follow_all(self) -> None:
         """Our later work waits for the work so far on every stream."""
 

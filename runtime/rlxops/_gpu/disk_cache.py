@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from rlxops_codegen.files import write_whole
 
 _FOLDER = "kernels-1"
 _DIGEST_BYTES = hashlib.sha256().digest_size
+_MOST_BYTES = 1 << 30
+# Listing the folder can take as long as compiling, so only one new entry in this many does it.
+_TRIM_EVERY = 32
 
 
 def cached(source: str, options: Sequence[str], compiler: str, build: Callable[[], bytes]) -> bytes:
@@ -20,15 +24,33 @@ def cached(source: str, options: Sequence[str], compiler: str, build: Callable[[
     with contextlib.suppress(OSError):
         entry = path.read_bytes()
         if entry[:_DIGEST_BYTES] == _digest(key, payload := entry[_DIGEST_BYTES:]):
+            with contextlib.suppress(OSError):
+                os.utime(path)
             return payload
         _log.info(f"{path} is damaged, and is compiled anew")
     payload = build()
+    if int(key, 16) % _TRIM_EVERY == 0:
+        _trim(path.parent)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_whole(path, _digest(key, payload) + payload, durable=False)
     except OSError as error:
         _warn_once(path.parent, error.strerror)
     return payload
+
+
+def _trim(folder: Path) -> None:
+    """Deletes the least recently used entries. Other processes may be doing the same."""
+    entries = []
+    for path in folder.glob("[0-9a-f]" * 2 * _DIGEST_BYTES):
+        with contextlib.suppress(OSError):
+            status = path.stat()
+            entries.append((status.st_mtime, status.st_size, path))
+    total = 0
+    for _, size, path in sorted(entries, reverse=True):
+        if (total := total + size) > _MOST_BYTES:
+            with contextlib.suppress(OSError):
+                path.unlink()
 
 
 def _digest(key: str, payload: bytes) -> bytes:

@@ -52,7 +52,7 @@ def slot_of(position: int, array: Storage | Array) -> Slot:
 
 
 class _Launch(NamedTuple):
-    program: Any
+    kernel: Kernel
     # Each is a binding, or a buffer that only fills the place.
     buffers: list[tuple[Binding | None, Any]]
     scalar_bytes: int
@@ -98,9 +98,11 @@ class Plan:
         invocations = -(-(offset % lanes + count) // lanes)
         place = {"result_dtype": dtype_code(result.dtype), "result_offset": offset, "count": count}
         session, bound = self._session, {"results": block, **blocks}
+        # Now, so that a kernel that does not compile fails the call before its first launch.
+        session.program(kernel)
         self._launches.append(
             _Launch(
-                session.program(kernel),
+                kernel,
                 [(bound.get(name), session.unwritten.buffer) for name in kernel.written]
                 + [(bound.get(name), session.unread.buffer) for name in kernel.read],
                 kernel.scalar_bytes,
@@ -114,7 +116,7 @@ class Plan:
         session = self._session
         if self._temporaries:
             arrays = [*arrays, *[session.new_storage(t.size, t.dtype) for t in self._temporaries]]
-        for program, buffers, scalar_bytes, arguments, groups in self._launches:
+        for kernel, buffers, scalar_bytes, arguments, groups in self._launches:
             bound = [arrays[at[0]].blocks[at[1]].buffer if at else spare for at, spare in buffers]
-            head = scalars[:scalar_bytes]
+            program, head = session.program(kernel), scalars[:scalar_bytes]
             session.driver.launch(program, bound, head + arguments[len(head) :], groups)

@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rlxops import _log, _operands, _probing, env
+from rlxops import _default_rounding, _log, _operands, _probing, env
 from rlxops._call import Call
 from rlxops._device_array import DeviceArray
 from rlxops._device_names import DeviceRef
 from rlxops._dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
-from rlxops._gpu import calls
+from rlxops._gpu import calls, forks
 from rlxops._gpu.allocator import Allocator, Block
 from rlxops._gpu.kernels import Kernel
 from rlxops._gpu.own import OwnSwitch
@@ -24,13 +24,15 @@ from rlxops._gpu.plans import Plan, slot_of
 from rlxops._gpu.storage import WORD_BYTES, Storage, guarding
 from rlxops._operands import Array, Operand
 from rlxops.backend import Driver
-from rlxops.errors import DeviceUnavailableError
+from rlxops.errors import DeviceError, DeviceUnavailableError
 
 _Result = TypeVar("_Result")
 
 sessions: dict[DeviceRef, "Session"] = {}
 _connecting = threading.Lock()
 _MOST_PLANS = 1024
+# Each takes up to 3 MB on a software driver.
+_MOST_PROGRAMS = 128
 
 
 class Session:
@@ -42,6 +44,7 @@ class Session:
         self.allocator = Allocator(driver, env.get("RLX_DEVICE_POOL_MIB") << 20)
         # Guarded arrays that the current call has made.
         self.guarded: list[Storage] = []
+        # The least recently used comes first. Plans name kernels, so only this holds a program.
         self._programs: dict[Kernel, Any] = {}
         self._plans: dict[object, Plan] = {}
         # A binding must have a buffer, and one that is read cannot also be written.
@@ -58,7 +61,7 @@ class Session:
             raise DeviceUnavailableError(f"{self.device} is not available: {_probing.FORKED}")
         with self._lock:
             try:
-                result = work(*arguments)
+                result = _default_rounding.run(work, *arguments)
                 while self.guarded:
                     self.guarded.pop().check_guards()
                 return result
@@ -159,13 +162,26 @@ class Session:
         return storage
 
     def program(self, kernel: Kernel) -> Any:
-        if kernel not in self._programs:
-            started = time.perf_counter()
+        """It may be unloaded when another kernel is asked for."""
+        programs = self._programs
+        if (program := programs.get(kernel)) is None:
+            return self._compiled(kernel)
+        del programs[kernel]
+        programs[kernel] = program
+        return program
+
+    def _compiled(self, kernel: Kernel) -> Any:
+        while len(self._programs) >= _MOST_PROGRAMS:
+            self.driver.unload(self._programs.pop(next(iter(self._programs))))
+        started = time.perf_counter()
+        try:
             self._programs[kernel] = self.driver.compile(kernel)
-            _log.info(
-                f"{self.device}: prepared {kernel.label} "
-                f"and {kernel.element} in {time.perf_counter() - started:.2f} s"
-            )
+        except OSError as error:
+            raise DeviceError(f"{self.device} cannot compile {kernel.label}: {error}") from error
+        _log.info(
+            f"{self.device}: prepared {kernel.label} "
+            f"and {kernel.element} in {time.perf_counter() - started:.2f} s"
+        )
         return self._programs[kernel]
 
 
@@ -183,9 +199,15 @@ def session_for(device: DeviceRef) -> Session:
     if device not in sessions:
         with _connecting:
             if device not in sessions:
-                driver = _probing.backend(device.kind).connect(device.kind.label, device.index)
-                sessions[device] = Session(device, driver)
+                sessions[device] = _default_rounding.run(_connected, device)
     return sessions[device]
+
+
+def _connected(device: DeviceRef) -> Session:
+    return Session(device, _probing.backend(device.kind).connect(device.kind.label, device.index))
+
+
+os.register_at_fork(after_in_child=lambda: forks.never_finalize(sessions))
 
 
 # A driver that is torn down in the middle of its work can crash the process.

@@ -54,6 +54,7 @@ class BorrowedStorage(Storage):
         elif is_written:
             session.locked(session.driver.synchronize)
         else:
+            session.locked(self._streams.precede_all)
             session.locked(lambda: session.allocator.hold(self._owner))
 
 

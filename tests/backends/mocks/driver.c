@@ -59,6 +59,11 @@ static int record_all(intptr_t context, moment *event) {
     return context == 1 ? 0 : NOT_CURRENT;
 }
 
+static int all_wait(intptr_t context, moment *event) {
+    for (int index = 1; index < STREAMS; index++) join(&clocks[index], event);
+    return context == 1 ? 0 : NOT_CURRENT;
+}
+
 static int attribute(int *value, int key, int device) {
     enum { MAX_GRID_DIM_X = 5, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
     *value = key == MAX_GRID_DIM_X ? INT32_MAX : key == CAPABILITY_MAJOR ? 8 : 5 + device;
@@ -73,6 +78,15 @@ static int allocate(void **buffer, size_t size) {
 static int load(image **module, const void *bytes) {
     ON_DEVICE;
     *module = memcpy(malloc(sizeof(image)), bytes, sizeof(image));
+    mock_modules++;
+    return 0;
+}
+
+static int unload(image *module) {
+    ON_DEVICE;
+    mock_races += !follows(&clocks[HOST], &clocks[1]);
+    mock_modules--;
+    free(module);
     return 0;
 }
 
@@ -112,7 +126,7 @@ int cuGetProcAddress_v2(const char *symbol, void **function, int version, uint64
         {"cuModuleGetFunction", find}, {"cuLaunchKernel", launch},
         {"cuMemcpyDtoDAsync", copy_on_device}, {"cuEventCreate", new_event}, {"cuEventRecord", record},
         {"cuEventDestroy", destroy_event}, {"cuEventQuery", query}, {"cuCtxRecordEvent", record_all},
-        {"cuStreamWaitEvent", wait_event},
+        {"cuStreamWaitEvent", wait_event}, {"cuCtxWaitEvent", all_wait}, {"cuModuleUnload", unload},
     };
     *function = NULL;
     for (size_t index = 0; index < sizeof table / sizeof *table; index++)
@@ -131,6 +145,7 @@ EXPORT(hipFree, release)
 EXPORT(hipMemcpyHtoD, upload)
 EXPORT(hipMemcpyDtoH, download)
 EXPORT(hipModuleLoadData, load)
+EXPORT(hipModuleUnload, unload)
 EXPORT(hipModuleGetFunction, find)
 EXPORT(hipModuleLaunchKernel, launch)
 int hipGetDevice(int *device) { *device = (int)current; return 0; }

@@ -94,6 +94,14 @@ def check_a_round_trip_neither_copies_nor_waits():
             assert np.array_equal(Foreign.from_dlpack(y, stream).use(stream=stream), X * X)
 
 
+def check_an_input_may_be_overwritten_at_once():
+    for stream in (THEIR_STREAM, OTHER_STREAM):
+        x = Foreign.of(X)
+        with counting(host_waits=0):
+            rx.add(x, 1)
+        x.use(writes=True, stream=stream)
+
+
 def check_an_input_lives_until_its_work_is_done():
     x = Foreign.of(X)
     alive = weakref.ref(x.view)

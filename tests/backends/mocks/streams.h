@@ -18,7 +18,7 @@ typedef struct {
 
 static moment clocks[STREAMS];
 static allocation allocations[MOST_ALLOCATIONS];
-int mock_races, mock_host_waits, mock_events, mock_copies;
+int mock_races, mock_host_waits, mock_events, mock_copies, mock_modules;
 
 static int stream_index(intptr_t stream) { return stream ? (int)stream : 1; }
 

@@ -14,6 +14,7 @@ import images
 import numpy as np
 
 import rlxops as rx
+from rlxops._gpu import session
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.stand_in import cpp
 
@@ -108,7 +109,7 @@ if label == "rocm":
     mock = api.ffi().dlopen(sys.argv[2])
     api.runtime = lambda: mock
 
-device = f"{label}:1"
+device, session._MOST_PROGRAMS = f"{label}:1", 1
 assert rx.describe_device(device).name == "Mock 1"
 host = np.arange(-1500, 1500, dtype=np.float32).reshape(3, 1000)
 x = rx.to_device(host, device)
@@ -121,4 +122,5 @@ except MemoryError as error:
     print(type(error).__name__)
 print(rx.reduce_sum(x, axis=1).numpy().tolist())
 rx.synchronize()
+assert ctypes.c_int.in_dll(library, "mock_modules").value == (label != "metal")
 assert library.mock_current() == ctypes.c_int.in_dll(library, "mock_races").value == 0
