@@ -3,10 +3,19 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rlxops import _cpu_replay, _device_replay, _dispatch, _operands, _replay, _short_way
+from rlxops import (
+    _cpu_replay,
+    _default_rounding,
+    _device_replay,
+    _dispatch,
+    _operands,
+    _replay,
+    _short_way,
+)
 from rlxops._call import Call
 from rlxops._device_array import DeviceArray
 from rlxops._device_names import DeviceLike
+from rlxops._interop import labels
 
 # Checks the operands, by name, and the options that follow them.
 Planner = Callable[..., Call]
@@ -26,6 +35,13 @@ def run(
     """Runs `plan(op, operands, *options)`, on the arrays of any library."""
     if type(out) in _PLAIN_OUTS and _operands.PLAIN.issuperset(map(type, operands.values())):
         return _run(plan, op, operands, options, out, device)
+    if labels.are_among(*operands.values(), *(out if isinstance(out, tuple | list) else [out])):
+        return labels.run(
+            lambda given: plan(op, given, *options),
+            lambda given, outs: run(plan, op, given, options, outs, device),
+            operands,
+            out,
+        )
     from rlxops._interop import loans
 
     def work(arrays: Mapping[str, Any], outs: object) -> list[Any]:
@@ -50,7 +66,19 @@ def _run(
     key = _replay.key_for((plan, op, device), options, given, out)
     if (repeat := _replay.repeats.get(key)) and (results := repeat(given, out)):
         return results
-    call = plan(op, operands, *options)
+    return _default_rounding.run(_checked, plan, op, operands, options, out, device, key)
+
+
+def _checked(
+    plan: Planner,
+    op: object,
+    operands: Mapping[str, Any],
+    options: tuple[Any, ...],
+    out: Any,
+    device: DeviceLike,
+    key: tuple[Any, ...] | None,
+) -> list[Any]:
+    call, given = plan(op, operands, *options), operands.values()
     results = _dispatch.run(call, out, device)
     if key and DeviceArray in map(type, given):
         _replay.remember(key, _device_replay.prepared(call, given))

@@ -1,0 +1,94 @@
+"""The operands of one call, once the library that labels some of them has lined those up."""
+
+import abc
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from rlxops import _operands
+from rlxops._call import Call
+from rlxops._device_array import DeviceArray
+from rlxops._interop.loans import Loans
+from rlxops._operands import Shape
+from rlxops.errors import Error, ShapeError
+
+Work = Callable[[Mapping[str, Any]], Any]
+
+
+class Aligned(abc.ABC):
+    # What the labelled operands broadcast to.
+    shape: Shape
+    # The axes, counted from the end, on which they did not all come with one order of elements.
+    reordered: set[int]
+
+    def __init__(self, operands: Mapping[str, Any], labelled: Iterable[str]) -> None:
+        self.operands, self.labelled = operands, list(labelled)
+        # These pair by position.
+        self.plain = {n: _plain(v, n) for n, v in operands.items() if n not in self.labelled}
+
+    @abc.abstractmethod
+    def values(self, name: str) -> Any:
+        """Of a labelled operand, as a NumPy or Dask array that broadcasts to `shape`."""
+
+    @abc.abstractmethod
+    def result(self, call: Call, work: Work) -> Any: ...
+
+    @abc.abstractmethod
+    def like_result(self, call: Call, dy: Any) -> Any:
+        """The values of a labelled dy, in the order of the call's result."""
+
+    @abc.abstractmethod
+    def like_input(self, name: str, gradient: Any) -> Any:
+        """A gradient of `values(name)`, with the labels that the operand came with."""
+
+    def arrays(self) -> dict[str, Any]:
+        return {n: self.plain[n] if n in self.plain else self.values(n) for n in self.operands}
+
+    def stand_ins(self) -> dict[str, Any]:
+        """Enough to check a call, without computing a Dask array."""
+        return {
+            name: np.broadcast_to(np.empty((), a.dtype), a.shape) if _operands.is_lazy(a) else a
+            for name, a in self.arrays().items()
+        }
+
+    def check_agreement(self, unlabelled: str, axes: Iterable[int] | None = None) -> None:
+        if self.reordered if axes is None else self.reordered.intersection(axes):
+            raise ShapeError(
+                f"{unlabelled} has no labels, and those of {' and '.join(self.labelled)} differ, "
+                "so it is unclear which elements go together; align them first"
+            )
+
+    def checked(self, check: Callable[[Mapping[str, Any]], Call]) -> Call:
+        for name, array in self.plain.items():
+            shape = np.shape(array)
+            if _operands.broadcast({name: shape, self.labelled[0]: self.shape}) != self.shape:
+                raise ShapeError(
+                    f"{name} has shape {shape}, but the labels cover only the shape {self.shape}; "
+                    f"label it, or pass {self.labelled[0]}.to_numpy()"
+                )
+            self.check_agreement(name, [axis for axis in range(-len(shape), 0) if shape[axis] != 1])
+        return check(self.stand_ins())
+
+
+def _plain(value: Any, name: str) -> Any:
+    if type(value) in (int, float) or _operands.is_lazy(value) or isinstance(value, DeviceArray):
+        return value
+    return _operands.as_array(Loans().borrow(value, name), name)
+
+
+def changed_axes(call: Call, ndim: int) -> tuple[int, ...]:
+    """Those whose labels the result cannot have."""
+    return (*call.axes, *range(ndim - len(call.windows), ndim))
+
+
+@contextlib.contextmanager
+def refusals(action: str) -> Iterator[None]:
+    """Makes the library's refusal one of our errors."""
+    try:
+        yield
+    except Error:
+        raise
+    except (ValueError, TypeError, KeyError, NotImplementedError) as error:
+        raise ShapeError(f"cannot {action}: {error}") from error

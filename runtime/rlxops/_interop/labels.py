@@ -1,0 +1,185 @@
+"""Pairs the elements of pandas and xarray objects by their labels, and labels the results.
+
+A caller that has such an object has imported its library, so nothing here imports one sooner.
+"""
+
+import functools
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rlxops import _operands
+from rlxops._call import Call
+from rlxops._device_array import DeviceArray
+from rlxops.errors import ArgumentError, DTypeError, ShapeError
+
+if TYPE_CHECKING:
+    from rlxops._interop.aligned import Aligned
+
+Operands = Mapping[str, Any]
+# Checks a call on arrays without labels, and runs nothing.
+Check = Callable[[Operands], Call]
+
+_CLASSES = {
+    "pandas": ("Series", "DataFrame", "Index"),
+    "xarray": ("DataArray", "Variable", "Dataset"),
+    "dask.dataframe": ("Series", "DataFrame", "Index"),
+}
+# NumPy's limit. A list may hold itself.
+_MOST_AXES = 64
+
+
+def _is_of(library: str, value: object) -> bool:
+    module = sys.modules.get(library)
+    return isinstance(value, tuple(getattr(module, name, ()) for name in _CLASSES[library]))
+
+
+def are_among(*values: object) -> bool:
+    # The others import pandas.
+    return "pandas" in sys.modules and any(
+        _is_of(library, value)
+        for value in values
+        if type(value) not in _operands.PLAIN
+        for library in _CLASSES
+    )
+
+
+def check_stack(items: Sequence[Any], name: str) -> None:
+    """NumPy stacks the items of a list by position."""
+    orders = (
+        filter(None, map(_order, _foreign_items(items))) if "pandas" in sys.modules else iter(())
+    )
+    first = next(orders, [])
+    for order in orders:
+        for (dim, labels), (other_dim, others) in zip(first, order, strict=False):
+            if dim != other_dim or not (labels is None or others is None or labels.equals(others)):
+                raise ShapeError(
+                    f"the items of the list {name} have different labels, which it would pair by "
+                    "position; join them with concat"
+                )
+
+
+def _foreign_items(items: Sequence[Any], depth: int = 0) -> Iterator[Any]:
+    if depth < _MOST_AXES and not {int, float, bool}.issuperset(map(type, items)):
+        for item in items:
+            if isinstance(item, list | tuple):
+                yield from _foreign_items(item, depth + 1)
+            elif hasattr(item, "axes") or hasattr(item, "dims"):
+                yield item
+
+
+def _order(item: Any) -> list[tuple[object, Any]]:
+    """Each axis's name and labels."""
+    if _is_of("xarray", item):
+        return [(dim, getattr(item, "indexes", {}).get(dim)) for dim in item.dims]
+    return [(None, labels) for labels in item.axes] if _is_of("pandas", item) else []
+
+
+def run(
+    check: Check, work: Callable[[Operands, object], list[Any]], operands: Operands, out: object
+) -> list[Any]:
+    """`work(operands, out)` runs the call on arrays without labels."""
+    outs = out if isinstance(out, tuple | list) else [out]
+    if are_among(*outs):
+        raise ArgumentError("out cannot be a pandas or xarray object; assign the result to it")
+    operands = _computed(operands)
+    if _has_dataset(operands):
+        from rlxops._interop import xarray_datasets
+
+        if out is not None:
+            raise ArgumentError("out= does not go with a Dataset, which has several arrays")
+
+        def of_variable(given: Operands) -> Any:
+            return run(functools.partial(xarray_datasets.checked, check), work, given, None)[0]
+
+        return [xarray_datasets.mapped(of_variable, operands)]
+    if (aligned := _aligned(operands)) is None:
+        return work(_values(operands), out)
+    if receiver := "out" if out is not None else _unlabelled_kind(operands):
+        aligned.check_agreement(receiver)
+        return work(aligned.arrays(), out)
+    return [aligned.result(aligned.checked(check), lambda given: work(given, None)[0])]
+
+
+def gradients(
+    check: Check, backward: Callable[[Any, Operands], Operands], operands: Operands, dy: Any
+) -> dict[str, Any]:
+    """`check` is the forward call's, and `backward(dy, operands)` gives gradients by name."""
+    operands, dy = _computed(operands), _computed({"dy": dy})["dy"]
+    if _has_dataset(operands):
+        from rlxops._interop import xarray_datasets
+
+        whole = functools.partial(xarray_datasets.checked, check)
+        return xarray_datasets.gradients(
+            functools.partial(gradients, whole, backward), operands, dy
+        )
+    if (aligned := _aligned(operands)) is None:
+        return dict(backward(_values({"dy": dy})["dy"], _values(operands)))
+    arrays = aligned.arrays()
+    if receiver := _unlabelled_kind(operands, dy):
+        aligned.check_agreement(receiver)
+        if are_among(dy):
+            dy = aligned.like_result(check(aligned.stand_ins()), dy)
+        return dict(backward(dy, arrays))
+    call = aligned.checked(check)
+    found = backward(aligned.like_result(call, dy) if are_among(dy) else dy, arrays)
+    return {name: aligned.like_input(name, gradient) for name, gradient in found.items()}
+
+
+def _computed(operands: Operands) -> Operands:
+    """The labels of a Dask DataFrame are known only once it is computed."""
+    return {n: v.compute() if _is_of("dask.dataframe", v) else v for n, v in operands.items()}
+
+
+def _has_dataset(operands: Operands) -> bool:
+    dataset = getattr(sys.modules.get("xarray"), "Dataset", ())
+    return any(isinstance(value, dataset) for value in operands.values())
+
+
+def _values(operands: Operands) -> dict[str, Any]:
+    """For operands whose labels have nothing to be paired with."""
+
+    def values(value: Any, name: str) -> Any:
+        if not are_among(value):
+            return value
+        if _has_dataset({name: value}):
+            raise DTypeError(f"{name} is a Dataset, but no input is")
+        return aligned.arrays()[name] if (aligned := _aligned({name: value})) else value.data
+
+    return {name: values(value, name) for name, value in operands.items()}
+
+
+def _unlabelled_kind(operands: Operands, dy: object = None) -> str | None:
+    """The kind of array that the result must be, if that kind has no labels."""
+    values: Iterable[Any] = (*operands.values(), dy)
+    if any(isinstance(value, DeviceArray) for value in values):
+        return "a DeviceArray"
+    if any(map(_operands.is_lazy, values)) and any(_is_of("pandas", value) for value in values):
+        return "a Dask array"
+    return None
+
+
+def _aligned(operands: Operands) -> "Aligned | None":
+    """None if no labels are left, as where a DataArray is just a number beside a plain array."""
+    pandas, xarray = (
+        {name: value for name, value in operands.items() if _is_of(library, value)}
+        for library in ("pandas", "xarray")
+    )
+    are_numbers = not any(value.ndim for value in xarray.values())
+    if pandas and are_numbers:
+        from rlxops._interop.pandas_labels import AlignedPandas
+
+        return AlignedPandas({**operands, **{n: v.to_numpy() for n, v in xarray.items()}})
+    indexes = {name: value for name, value in pandas.items() if not hasattr(value, "index")}
+    if mixed := [name for name in pandas if name not in indexes]:
+        raise DTypeError(
+            f"{mixed[0]} is of pandas and {next(iter(xarray))} of xarray, whose labels do not "
+            f"pair; convert one, as with {mixed[0]}.to_xarray()"
+        )
+    others = [value for name, value in operands.items() if name not in xarray]
+    has_axes = any(isinstance(v, list | tuple) or getattr(v, "ndim", 0) for v in others)
+    if not xarray or (are_numbers and has_axes):
+        return None
+    from rlxops._interop.xarray_labels import AlignedXarray
+
+    return AlignedXarray(operands)

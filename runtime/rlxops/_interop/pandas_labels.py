@@ -1,0 +1,196 @@
+"""Series, DataFrames and Indexes, paired as pandas' own arithmetic pairs them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rlxops import _dtypes
+from rlxops._call import Call
+from rlxops._interop import pandas_values
+from rlxops._interop.aligned import Aligned, Work, changed_axes, refusals
+from rlxops.errors import DTypeError, ShapeError
+
+
+class AlignedPandas(Aligned):
+    def __init__(self, operands: Mapping[str, Any]) -> None:
+        given = {n: v for n, v in operands.items() if isinstance(v, pd.Series | pd.DataFrame)}
+        indexes = {n: v for n, v in operands.items() if isinstance(v, pd.Index)}
+        # An Index is values without labels, and pairs by position.
+        if not given:
+            given = {
+                n: v.to_flat_index().to_series(pd.RangeIndex(len(v))) for n, v in indexes.items()
+            }
+            if len(set(map(len, indexes.values()))) > 1:
+                raise ShapeError(f"{' and '.join(indexes)} are Indexes of different lengths")
+        self._is_index = given.keys() == indexes.keys()
+        super().__init__(
+            {n: pandas_values.dense(v, n) if n in indexes else v for n, v in operands.items()},
+            given,
+        )
+        names = [v.name for v in operands.values() if isinstance(v, pd.Series | pd.Index)]
+        self._name = names[0] if names and all(_is_same(n, names[0]) for n in names) else None
+        self._given, self._joined = given, _joined(given)
+        self._model = next(iter(self._joined.values()))
+        self.shape = self._model.shape
+        self.reordered = {
+            axis
+            for each in given.values()
+            for axis in range(-each.ndim, 0)
+            if not each.axes[axis].equals(self._model.axes[axis])
+        }
+
+    def values(self, name: str) -> Any:
+        self._check_gaps(name)
+        return pandas_values.dense(self._joined[name], name)
+
+    def _check_gaps(self, name: str) -> None:
+        had, has = (pandas_values.dtypes(each[name]) for each in (self._given, self._joined))
+        if _dtypes.BOOL in had and np.dtype(object) in set(has) - set(had):
+            raise DTypeError(
+                f"{name} is bool, so it has no value for the labels that it lacks; reindex it with "
+                "a fill_value, or make it nullable with astype('boolean')"
+            )
+
+    def stand_ins(self) -> dict[str, Any]:
+        """A column's dtype, since the one that all columns share may be refused."""
+        firsts = {n: pandas_values.numpy_dtypes(v)[:1] for n, v in self._joined.items()}
+        arrays = {
+            name: np.broadcast_to(np.empty((), first[0]), self._joined[name].shape)
+            for name, first in firsts.items()
+            if first and isinstance(first[0], np.dtype) and first[0].kind in "biuf"
+        }
+        arrays |= self.plain
+        return {
+            name: arrays[name] if name in arrays else self.values(name) for name in self.operands
+        }
+
+    def result(self, call: Call, work: Work) -> Any:
+        if changed_axes(call, len(self.shape)):
+            values, axes = work(self.arrays()), self._result_axes(call)
+            return pd.Series(values, axes[0], copy=False) if axes else values
+        for name in self.labelled:
+            self._check_gaps(name)
+        if self._model.ndim == 2:
+            return self._frame(call, work).__finalize__(self._model)
+        values = self._elementwise(call, work, {**self.plain, **self._joined})
+        if not self._is_index:
+            result = pd.Series(values, self._model.index, copy=False).__finalize__(self._model)
+            result.name = self._name
+            return result
+        return values if values.dtype.kind == "b" else self._index(values, self._name)
+
+    def _frame(self, call: Call, work: Work) -> Any:
+        """Each column keeps its own dtype. Columns that are alike share a call."""
+        frames = [each for each in self._joined.values() if each.ndim == 2]
+        groups: dict[object, list[int]] = defaultdict(list)
+        for position, dtypes in enumerate(zip(*map(pandas_values.dtypes, frames), strict=True)):
+            groups[dtypes].append(position)
+        whole = {**self.plain, **self._joined}
+        if len(groups) <= 1:
+            result = pd.DataFrame(self._elementwise(call, work, whole), copy=False)
+        else:
+            parts = [
+                pd.DataFrame(self._elementwise(call, work, _columns(whole, group)), copy=False)
+                for group in groups.values()
+            ]
+            order = np.argsort(np.concatenate(list(groups.values())))
+            result = pd.concat(parts, axis=1).iloc[:, order]
+        result.index, result.columns = self._model.axes
+        return result
+
+    def _elementwise(self, call: Call, work: Work, operands: Mapping[str, Any]) -> Any:
+        labelled = {name: operands[name] for name in self.labelled}
+        arrays = {name: operands[name] for name in self.operands}
+        arrays |= {name: pandas_values.filled(each, name) for name, each in labelled.items()}
+        values = work(arrays)
+        # The gaps that aligning left in integers are NaN, and a bit op would take them for 0.
+        if call.name == "binary" and self.reordered and values.dtype.kind == "f":
+            for name in labelled:
+                if all(dtype.kind in "iu" for dtype in pandas_values.dtypes(self._given[name])):
+                    np.copyto(values, np.nan, where=np.isnan(arrays[name]))
+        masks = [m for m in map(pandas_values.missing, labelled.values()) if m is not None]
+        if not masks:
+            return values
+        count = sum(mask.astype(np.intp) for mask in masks)
+        unknown = np.broadcast_to(count > 0, values.shape)
+        if call.name == "binary" and values.dtype == _dtypes.BOOL:
+            # As in pandas, True | NA is True: the missing value makes no difference.
+            lows = {n: pandas_values.filled(v, n, fill=0) for n, v in labelled.items()}
+            unknown = unknown & ((count > 1) | (values != work(arrays | lows)))
+        return pandas_values.nullable(values, unknown, list(labelled.values()))
+
+    def _result_axes(self, call: Call) -> Sequence[Any]:
+        """No axes, unless each of the result's has labels."""
+        changed = changed_axes(call, len(self.shape))
+        kept = [each for axis, each in enumerate(self._model.axes) if axis not in changed]
+        return kept if len(kept) == len(call.result_shapes[0]) else []
+
+    def like_result(self, call: Call, dy: Any) -> Any:
+        if isinstance(dy, pd.Index) or not dy.ndim or self._is_index:
+            return pandas_values.dense(dy, "dy")
+        axes = self._result_axes(call)
+        if not isinstance(dy, pd.Series | pd.DataFrame) or dy.ndim > len(axes):
+            raise ShapeError(f"dy is a {type(dy).__name__}, whose labels the result does not have")
+        values = pandas_values.dense(dy, "dy")
+        for axis in range(-dy.ndim, 0):
+            values = _picked(values, axis, dy.axes[axis], axes[axis], "dy")
+        return np.broadcast_to(values, call.result_shapes[0])
+
+    def like_input(self, name: str, gradient: Any) -> Any:
+        if name not in self._given:
+            return gradient
+        given = self._given[name]
+        if self._is_index:
+            return self._index(gradient, given.name)
+        for axis in range(-given.ndim, 0):
+            gradient = _picked(gradient, axis, self._model.axes[axis], given.axes[axis], name)
+        if given.ndim == 1:
+            return pd.Series(gradient, given.index, name=given.name, copy=False)
+        return pd.DataFrame(gradient, *given.axes, copy=False)
+
+    @staticmethod
+    def _index(values: Any, name: object) -> Any:
+        return pd.Index(pandas_values.widened(values), name=name)
+
+
+def _is_same(name: object, other: object) -> bool:
+    return name is other or (name == other) is True
+
+
+def _joined(given: Mapping[str, Any]) -> dict[str, Any]:
+    """On the union of their labels, frames first. A Series lies along a frame's columns."""
+    joined: dict[str, Any] = {}
+    for name, each in sorted(given.items(), key=lambda item: -item[1].ndim):
+        with refusals(f"align {name} with {' and '.join(joined)}"):
+            pairs = [
+                earlier.align(each, axis=1 if earlier.ndim > each.ndim else None)
+                for earlier in joined.values()
+            ]
+        joined = {key: pair[0] for key, pair in zip(joined, pairs, strict=True)}
+        joined[name] = pairs[0][1] if pairs else each
+    return joined
+
+
+def _columns(operands: Mapping[str, Any], positions: list[int]) -> dict[str, Any]:
+    def part(value: Any) -> Any:
+        shape = np.shape(value)
+        return value.take(positions, axis=len(shape) - 1) if shape and shape[-1] > 1 else value
+
+    return {name: part(value) for name, value in operands.items()}
+
+
+def _picked(values: Any, axis: int, labels: Any, wanted: Any, name: str) -> Any:
+    """The values at the wanted labels, each of which must be there once."""
+    if labels.equals(wanted):
+        return values
+    if labels.is_unique and labels.nlevels == wanted.nlevels:
+        positions = labels.get_indexer(wanted)
+        if (positions >= 0).all():
+            return values.take(positions, axis)
+    raise ShapeError(
+        f"the labels of {name} do not pair one to one with the result's, as a gradient needs; "
+        "align them first"
+    )
