@@ -9,7 +9,7 @@ from rlxops._device_names import DeviceLike
 from rlxops._fusion import plans, recipes
 from rlxops._fusion.program import Program
 from rlxops._hints import did_you_mean
-from rlxops._interop import loans
+from rlxops._interop import labels, loans
 from rlxops._ops import bind_params
 from rlxops.errors import ArgumentError, AxisError, ShapeError
 from rlxops_codegen.expr.derive import NotDifferentiableError
@@ -83,6 +83,14 @@ class Fused:
         except NotDifferentiableError as error:
             raise ArgumentError(f"{self._forward.label} has no backward: {error}") from None
         wanted = self._wanted(wrt)
+        if labels.are_among(dy, *operands.values()):
+            # Once for all passes, which then see no labels.
+            return labels.gradients(
+                lambda given: plans.plan(self._forward, given),
+                lambda dy, given: self.backward(dy, wrt=wanted, device=device, **given),
+                operands,
+                dy,
+            )
 
         def run(program: Program) -> Any:
             return _entry.run(plans.plan, program, operands, (), None, device)[0]
