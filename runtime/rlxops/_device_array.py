@@ -83,6 +83,8 @@ class DeviceArray(Operators):
 
     # Otherwise `host + array` would copy it to the host unasked.
     __array_ufunc__ = None
+    # Above a DataFrame's. Otherwise `series + array` would take it for a scalar.
+    __pandas_priority__ = 5000
 
     def __bool__(self) -> bool:
         raise ArgumentError("the truth of a DeviceArray needs its values; call .numpy() first")

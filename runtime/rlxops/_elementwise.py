@@ -1,5 +1,6 @@
 """The elementwise calls."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from rlxops import _entry, _operands, _short_way
 from rlxops._call import Call
 from rlxops._device_names import DeviceLike
 from rlxops._dtypes import BOOL
+from rlxops._interop import labels
 from rlxops._operands import Operand, Shape
 from rlxops._ops import BINARY, COMPARE, UNARY
 from rlxops.errors import ShapeError
@@ -101,6 +103,18 @@ def binary_backward(
     **params: float,
 ) -> tuple[Any, Any]:
     """The gradients (da, db), each summed over the axes along which its input was broadcast."""
+    if out is None and labels.are_among(a, b, dy):
+
+        def backward(dy: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+            found = binary_backward(
+                op, given["a"], given["b"], dy, out=None, device=device, **params
+            )
+            return dict(zip(given, found, strict=True))
+
+        inputs = {"a": a, "b": b}
+        forward = functools.partial(_plan, op, name="binary", params=params)
+        da, db = labels.gradients(forward, backward, inputs, dy).values()
+        return da, db
     operands = {"a": a, "b": b, "dy": dy}
     da, db = _entry.run(_plan, op, operands, ("binary_backward", params), out, device)
     return da, db

@@ -44,6 +44,10 @@ def as_array(value: Any, name: str) -> Operand:
         refuse_masked(value, name)
         if isinstance(value, list | tuple) and value and is_lazy(value[0]):
             raise DTypeError(f"{name} is a list of Dask arrays, which this would compute; stack it")
+        if isinstance(value, list | tuple):
+            from rlxops._interop import labels
+
+            labels.check_stack(value, name)
         given = value
         try:
             value = np.asarray(value)
