@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../generated/rlxops_generated/spec.schema.json#/definitions/family
-version: 1
+version: 2
 
 family:
   name: binary
@@ -39,7 +39,7 @@ ops:
     summary: The quotient. For integers it is truncated, and x / 0 is 0.
     ids: {default: 3}
     formula: a / b
-    integer: a / b
+    integer: div(a, b)
     grad:
       # Each form has an intermediate value that leaves the range where the other's does not.
       b: -a / (b * b) if 1e-18 < abs(b) < 1e18 else -a / b / b
@@ -66,13 +66,13 @@ ops:
 
   mod:
     ids: {default: 7}
-    formula: a % b
+    formula: mod(a, b)
     ulp: 0
 
   bit_and:
     summary: The bits that both have.
     ids: {default: 8}
-    formula: a & b
+    formula: float(int(a) & int(b))
     integer: a & b
     booleans: keep
     ulp: 0
@@ -80,7 +80,7 @@ ops:
   bit_or:
     summary: The bits that either has.
     ids: {default: 9}
-    formula: a | b
+    formula: float(int(a) | int(b))
     integer: a | b
     booleans: keep
     ulp: 0
@@ -88,7 +88,7 @@ ops:
   bit_xor:
     summary: The bits that only one has.
     ids: {default: 10}
-    formula: a ^ b
+    formula: float(int(a) ^ int(b))
     integer: a ^ b
     booleans: keep
     ulp: 0
@@ -96,14 +96,14 @@ ops:
   shl:
     summary: a shifted left by b bits. A count outside the width shifts everything out.
     ids: {default: 11}
-    formula: a << b
+    formula: float(int(a) << int(b))
     integer: a << b
     ulp: 0
 
   shr:
     summary: a shifted right by b bits, keeping its sign. A count outside the width shifts everything out.
     ids: {default: 12}
-    formula: a >> b
+    formula: float(int(a) >> int(b))
     integer: a >> b
     ulp: 0
 

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../generated/rlxops_generated/spec.schema.json#/definitions/devices
-version: 1
+version: 2
 
 devices:
   cpu:

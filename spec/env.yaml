@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../generated/rlxops_generated/spec.schema.json#/definitions/env
 #
 # An external variable steers a part of RLX that rlxops does not have.
-version: 1
+version: 2
 
 variables:
   RLX_DEVICE:

@@ -2,7 +2,7 @@
 #
 # The math that every op and back end shares. A kernel may not count on `fma` being fused: where
 # a product must be exact, it has short factors or uses `two_product` or `wide_fma`.
-version: 1
+version: 2
 
 constants:
   log2e: 1.4426950408889634
@@ -319,15 +319,14 @@ functions:
       return y if b >= 0 or abs(a) == 1 else 0
 
   mod:
-    summary: The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.
+    summary: The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
     args: [a, b]
     libm: fmod
-    operator: "%"
-    integer: a % b
+    integer: mod(a, b)
     grad:
       a: 1
       # Not trunc(a / b), since that quotient can round up to a whole number.
-      b: -round((a - a % b) / b)
+      b: -round((a - mod(a, b)) / b)
     kernel: |
       a_fraction, a_exponent = split_exponent(a)
       b_fraction, b_exponent = split_exponent(b)
@@ -346,6 +345,29 @@ functions:
           remaining = remaining - step
       y = times_power_of_two(float(rest + divisor if rest < 0 else rest), b_exponent - 23)
       return nan if not is_defined else a if abs(a) < abs(b) else copysign(y, a)
+
+  floor_divide:
+    summary: a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
+    args: [a, b]
+    operator: "//"
+    # From the exact remainder, since a / b can round up to a whole number.
+    formula: |
+      rest = mod(a, b)
+      near = (a - rest) / b - (rest > 0 if b < 0 else rest < 0)
+      whole = floor(near) + (near - floor(near) > 0.5)
+      return a / b if b == 0 else copysign(0, a / b) if near == 0 else whole
+    integer: a // b
+    grad: {a: 0, b: 0}
+
+  remainder:
+    summary: What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
+    args: [a, b]
+    operator: "%"
+    formula: |
+      rest = mod(a, b)
+      return copysign(0, b) if rest == 0 else rest + b if (rest < 0) ^ (b < 0) else rest
+    integer: a % b
+    grad: {a: 1, b: -(a // b)}
 
   scaled_square_sum:
     summary: The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../generated/rlxops_generated/spec.schema.json#/definitions/project
-version: 1
+version: 2
 prefix: rlx
 package: rlxops_generated
 languages: [c, cuda, hip, glsl, msl, wgsl, opencl, cpp, rust]

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../generated/rlxops_generated/spec.schema.json#/definitions/family
-version: 1
+version: 2
 
 family:
   name: reduce

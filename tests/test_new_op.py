@@ -40,7 +40,7 @@ LIBRARY_CALLS = {
     "probe_expm1": ("expm1(x)", math.expm1, math.exp),
     "probe_operators": (
         "x ** 3 + x % 7",
-        lambda x: x**3 + math.fmod(x, 7),
+        lambda x: x**3 + x % 7,
         lambda x: 3 * x * x + 1,
     ),
 }
@@ -291,7 +291,7 @@ def test_integer_bodies_compute_every_width(ask, element):
 
 
 def test_float64_computes_the_formula_and_not_the_kernel(ask):
-    assert ask("rx.probe_nested(x)", x=X.astype(np.float64)).tolist() == X.tolist()
+    assert ask("rx.probe_exact(x)", x=np.float64([2**-30])) == 1 + 5 * 2**-30
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -51,6 +51,11 @@ class Language:
     # Whether Clang's optimizer may compile it, with plain comparisons and selects.
     may_meet_clang: bool = False
 
+    @property
+    def cast_pattern(self) -> str:
+        """For an operand of any precedence."""
+        return self.cast if isinstance(self.cast, str) else "({result})({0})"
+
 
 def _infix(precedence: int, **symbols: str) -> dict[str, Spelling]:
     return {name: Operator(f"{{0}} {sign} {{1}}", precedence) for name, sign in symbols.items()}

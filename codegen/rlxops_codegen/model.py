@@ -230,7 +230,7 @@ class Spec:
     # What parity has measured.
     evidence: tuple[Run, ...] = ()
     constants: Mapping[str, float | int] = field(default_factory=dict)
-    # The function behind `%` and `**`.
+    # The function behind each of `%`, `//`, `**` and C's remainder.
     operators: Mapping[str, str] = field(default_factory=dict)
     matrices: tuple[Matrix, ...] = ()
     # The families of ids alone.

@@ -24,6 +24,11 @@ def typed(name: str, element: str) -> str:
     return name if element == "f32" else f"{name}_{element}"
 
 
+def variable(name: str) -> str:
+    """No language reserves a word that ends like this, and no name in a spec can."""
+    return f"{'_' * (name.partition('_')[0] == 'gl')}{name}_"
+
+
 def _by_argument(name: str, args: tuple[str, ...], index: int) -> str:
     return name if len(args) == 1 else f"{name}_{args[index]}"
 

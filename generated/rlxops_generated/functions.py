@@ -594,7 +594,7 @@ def mod(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 @_typing.overload
 def mod(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def mod(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
-    """The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0."""
+    """The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is."""
     if (_result := _short_pair("binary", "mod", a, b, out, device)) is not None:
         return _result
     return _binary("mod", a, b, out=out, device=device)

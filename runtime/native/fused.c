@@ -16,7 +16,7 @@ int rlx_fused(const rlx_program *program, const rlx_array *const *inputs, int in
               const rlx_array *out) {
     source values = {.isa = current_isa()};
     const int status = open_program(&values, program, inputs, input_count, out);
-    return status ? status : run_map(&values, out, program->gives_truths ? U8 : values.type);
+    return status ? status : run_map(&values, out, values.type);
 }
 
 int rlx_fused_reduce(int op, const rlx_program *program, const rlx_array *const *inputs,
@@ -27,6 +27,6 @@ int rlx_fused_reduce(int op, const rlx_program *program, const rlx_array *const 
     if (status) return status;
     // Only its shape is read.
     const rlx_array full = {&values, RLX_BOOL, 0, ndim, shape, shape};
-    if ((status = open_program(&values, program, inputs, input_count, &full))) return status;
-    return program->gives_truths ? RLX_ERROR_DTYPE : run_reduction(&values, reduction, &full, out);
+    status = open_program(&values, program, inputs, input_count, &full);
+    return status ? status : run_reduction(&values, reduction, &full, out);
 }

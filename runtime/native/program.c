@@ -8,10 +8,20 @@ enum { WORTH_PREFETCHING = 1 << 20 };
 
 static const double NO_PARAMS[PARAM_SLOTS];
 
-static bool is_valid(const rlx_program *program, int index, int input_count, int loop_count) {
+static bool is_dtype(int64_t dtype) { return dtype >= 0 && dtype < DTYPES; }
+
+static convert_loop conversion(const rlx_step *step, const instruction_set *isa) {
+    const int64_t from = (int64_t)(step->constant & 0xFF), to = (int64_t)(step->constant >> 8);
+    return is_dtype(from) && is_dtype(to) ? isa->convert->load[from][element_of((int)to)] : NULL;
+}
+
+static bool is_valid(const rlx_program *program, int index, int input_count,
+                     const instruction_set *isa) {
     const rlx_step *step = &program->steps[index];
     const bool is_setup = index < program->setup_count;
-    if (step->loop < RLX_STEP_SKIP || step->loop >= loop_count) return false;
+    if (step->loop < RLX_STEP_CONVERT || step->loop >= isa->map->step_count) return false;
+    if (step->loop == RLX_STEP_CONVERT && (step->inputs[0] < 0 || !conversion(step, isa)))
+        return false;
     if (is_setup && step->loop != RLX_STEP_FILL) return false;
     for (int slot = 0; slot < MAX_INPUTS; slot++)
         if (step->inputs[slot] < -1 || step->inputs[slot] >= program->registers) return false;
@@ -21,13 +31,16 @@ static bool is_valid(const rlx_program *program, int index, int input_count, int
 }
 
 int check_program(const rlx_program *program, int input_count, const instruction_set *isa) {
-    if (!program || !program->steps || input_count < 1 || input_count > MAX_ARRAYS ||
+    if (!program || !program->steps || !program->input_dtypes || input_count < 1 ||
+        input_count > MAX_ARRAYS || program->widest < 1 || program->widest > WIDEST_VALUE ||
         program->setup_count < 0 || program->setup_count >= program->step_count ||
         program->registers > RLX_MAX_REGISTERS || program->steps[program->step_count - 1].loop < 0)
         return RLX_ERROR_ARGUMENT;
-    if (program->dtype < 0 || program->dtype >= DTYPES) return RLX_ERROR_DTYPE;
+    if (!is_dtype(program->dtype)) return RLX_ERROR_DTYPE;
+    for (int index = 0; index < input_count; index++)
+        if (!is_dtype(program->input_dtypes[index])) return RLX_ERROR_DTYPE;
     for (int index = 0; index < program->step_count; index++)
-        if (!is_valid(program, index, input_count, isa->map->step_count)) return RLX_ERROR_ARGUMENT;
+        if (!is_valid(program, index, input_count, isa)) return RLX_ERROR_ARGUMENT;
     return RLX_OK;
 }
 
@@ -39,8 +52,7 @@ static void fill(machine *m, const rlx_step *step, int64_t bytes) {
         words[word] = step->constant;
 }
 
-// A float program has truths and 32-bit integers too, but none has a value wider than its own.
-static int64_t widest(const source *values) { return element_size(values->type); }
+static int64_t widest(const source *values) { return values->program->widest; }
 
 void start_program(const source *values, machine *m) {
     const int64_t registers = values->program->registers, size = widest(values);
@@ -87,6 +99,8 @@ static void run_steps(const source *values, machine *m, const void *const *input
             fill(m, step, count * widest(values));
         } else if (step->loop == RLX_STEP_SKIP) {
             if (!any(span.inputs[0], count)) step += step->constant;
+        } else if (step->loop == RLX_STEP_CONVERT) {
+            conversion(step, values->isa)(register_at(m, step->output), span.inputs[0], span.count);
         } else {
             span.output = step == last ? output : register_at(m, step->output);
             span.streams = step == last && streams;
@@ -97,7 +111,7 @@ static void run_steps(const source *values, machine *m, const void *const *input
 
 void run_program(const source *values, machine *m, place from, int64_t count, char *output,
                  bool streams) {
-    const int64_t size = values->program->gives_truths ? 1 : element_size(values->type);
+    const int64_t size = element_size(values->type);
     const bool prefetches =
         from.walked->size * (from.fixed ? from.fixed->size : 1) >= WORTH_PREFETCHING;
     for (int64_t done = 0, lanes; done < count; done += lanes) {

@@ -6,8 +6,9 @@ int open_source(source *values, const rlx_array *full) {
         const rlx_array *array = values->arrays[index];
         if ((status = check_array(array))) break;
         if (!broadcasts_to(array, full)) return RLX_ERROR_SHAPE;
-        status =
-            open_input(&values->inputs[index], array, index, values->type, values->isa->convert);
+        const element type =
+            values->program ? element_of(values->program->input_dtypes[index]) : values->type;
+        status = open_input(&values->inputs[index], array, index, type, values->isa->convert);
     }
     return status;
 }

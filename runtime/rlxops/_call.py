@@ -1,8 +1,9 @@
 """A checked call: all that a device needs to know, and nothing about which device it is."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rlxops._dtypes import DType
+from rlxops._dtypes import DType, computed
 from rlxops._operands import Shape, broadcast
 from rlxops._ops import Op
 
@@ -26,7 +27,7 @@ class Call(NamedTuple):
     op: Op | None
     # Host arrays or DeviceArrays.
     inputs: list[Any]
-    # What the inputs are converted to.
+    # What the inputs are converted to, or the dtype of a fused call's values.
     dtype: DType
     result_dtype: DType
     result_shapes: tuple[Shape, ...]
@@ -45,6 +46,17 @@ class Call(NamedTuple):
     def named_op(self) -> Op:
         assert self.op is not None
         return self.op
+
+    @property
+    def input_dtypes(self) -> Sequence[DType]:
+        """What each input is converted to as it is loaded."""
+        return (
+            self.program.input_dtypes if self.program else [computed(self.dtype)] * len(self.inputs)
+        )
+
+    @property
+    def computed_dtypes(self) -> Sequence[DType]:
+        return self.program.dtypes if self.program else [self.dtype]
 
     @property
     def shape(self) -> Shape:

@@ -1,5 +1,6 @@
 """Repeats a checked call on the CPU, for dense arrays of the same shapes and dtypes."""
 
+import itertools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -21,7 +22,7 @@ def prepared(call: Call, given: Iterable[Any], request: object) -> Repeat | None
     library, [shape], dtype = _native.library(), call.result_shapes, call.result_dtype
     # These own what the structs point to: the shapes, and each Python number as it was converted.
     fields = []
-    for operand, array in zip(given, call.inputs, strict=True):
+    for operand, array in itertools.zip_longest(given, call.inputs):
         data = library.ffi.NULL if type(operand) is _ARRAY else library.address(array)
         fields.append((data, *library.layout(array.dtype, array.shape, array.strides)))
     kept = _cpu_calls.kept_shape(call, shape)

@@ -1,14 +1,16 @@
 """Runs work with subnormals and rounding to nearest, whatever mode the caller's thread is in.
 
-A driver's threads inherit the mode for good, and a converted scalar is kept for later calls.
+A driver's threads inherit the mode for good, and a number that is read or converted is kept
+for later calls.
 """
 
 import ctypes
 import functools
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+_Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
 # More than any platform's fenv_t.
@@ -36,3 +38,11 @@ def run(work: Callable[..., _Result], *arguments: object) -> _Result:
         return work(*arguments)
     finally:
         library.fesetenv(callers)
+
+
+def in_default_mode(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    @functools.wraps(work)
+    def wrapped(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        return run(functools.partial(work, *arguments, **keywords))
+
+    return wrapped

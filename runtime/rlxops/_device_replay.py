@@ -14,7 +14,7 @@ from rlxops._replay import Repeat
 
 
 def prepared(call: Call, given: Iterable[Any]) -> Repeat | None:
-    pairs = zip(given, call.inputs, strict=True)
+    pairs = zip(given, call.inputs, strict=False)
     arrays = [(operand, taken) for operand, taken in pairs if type(operand) not in (int, float)]
     if not arrays or any(a is not taken or type(a) is not DeviceArray for a, taken in arrays):
         return None

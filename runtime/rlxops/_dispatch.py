@@ -77,7 +77,8 @@ def _run_on(
         if array.ndim or len(call.inputs) == 1:
             _check_dtype(device, array.dtype, "the dtype of an input", convert)
     advice = "Choose one with dtype=." if call.name == "reduce" else convert
-    _check_dtype(device, call.dtype, f"in which this {call.label} is computed", advice)
+    for dtype in call.computed_dtypes:
+        _check_dtype(device, dtype, f"in which this {call.label} is computed", advice)
     _check_dtype(device, call.result_dtype, "the dtype of the result", "Choose one with dtype=.")
     if current and current.reports:
         _report(device, call, current.reported)

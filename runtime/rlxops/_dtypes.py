@@ -11,6 +11,7 @@ from rlxops.errors import DTypeError
 DType: TypeAlias = np.dtype[Any]
 
 BOOL, INT8, INT64, UINT64 = map(np.dtype, ("bool", "int8", "int64", "uint64"))
+INT32, UINT32 = map(np.dtype, ("int32", "uint32"))
 FLOAT16, FLOAT32, FLOAT64 = map(np.dtype, ("float16", "float32", "float64"))
 BFLOAT16_NAME = "bfloat16"
 NAMES = (
@@ -48,6 +49,22 @@ def parse(dtype: Any) -> DType:
 
 def is_float(dtype: DType) -> bool:
     return dtype.kind not in "biu"
+
+
+def computed(dtype: DType) -> DType:
+    """The 16-bit floats compute in float32, and round once."""
+    return FLOAT32 if is_float(dtype) and dtype.itemsize == 2 else dtype
+
+
+def element_of(dtype: DType) -> str:
+    """The name that generated code has for the type that it computes in."""
+    if is_float(dtype):
+        return "f64" if dtype.itemsize == 8 else "f32"
+    return "u32" if dtype.kind == "b" else f"{dtype.kind}{dtype.itemsize * 8}"
+
+
+def of_element(element: str) -> DType:
+    return BOOL if element == "bool" else np.dtype(f"{element[0]}{int(element[1:]) // 8}")
 
 
 def float_for(dtype: DType) -> DType:

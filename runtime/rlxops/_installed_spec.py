@@ -24,7 +24,7 @@ def spec_folder() -> Path:
 def installed_spec() -> Spec:
     folder = spec_folder()
     try:
-        spec = load_spec(folder, with_matrices=False)
+        spec = load_spec(folder, for_gen=False)
     except (SpecError, UsageError) as error:
         raise LibraryError(f"{error}\nThe installed spec does not load. {_REINSTALL}") from error
     twin = importlib.resources.files(spec.project.package) / "spec.json"

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from rlxops import _dtypes
 from rlxops._device_array import DeviceArray
-from rlxops._dtypes import BOOL, FLOAT64, INT8, INT64, UINT64, DType
+from rlxops._dtypes import BOOL, INT8, INT64, UINT64, DType
 from rlxops._ops import Op
+from rlxops._promotion import NUMPY
 from rlxops.errors import DTypeError, ScalarRangeError, ShapeError
 
 Array: TypeAlias = NDArray[Any]
@@ -83,28 +84,19 @@ def promoted(
     if len(given) == 1:
         weak = {}
     arrays = {name: as_array(value, name) for name, value in given.items() if name not in weak}
-    dtypes = [native_dtype(array) for array in arrays.values()]
-    if any(type(value) is float for value in weak.values()) and not any(
-        map(_dtypes.is_float, dtypes)
-    ):
-        dtypes.append(FLOAT64)
-    elif weak and all(dtype == BOOL for dtype in dtypes):
-        dtypes.append(INT64)
-    compares = op.family.kind == "compare"
-    dtype = _dtypes.promote(dtypes)
+    kinds = [NUMPY.kind_of(name, value) for name, value in (arrays | weak).items()]
+    compares, dtype = op.family.kind == "compare", NUMPY.common(kinds)
     if floats or not op.info.takes_integers:
-        dtype = (
-            dtype
-            if any(map(_dtypes.is_float, dtypes))
-            else _dtypes.promote(map(_dtypes.float_for, dtypes))
-        )
-    elif compares and not any(map(_dtypes.is_float, dtypes)):
+        dtype = NUMPY.for_floats(kinds)
+    elif compares and not any(_dtypes.is_float(kind.dtype) for kind in kinds):
         scalars = {name: _exact_scalar(value, dtype) for name, value in weak.items()}
         arrays, weak = arrays | scalars, {}
-        dtype = _comparable([*dtypes, *(each.dtype for each in scalars.values())])
+        dtype = _comparable(list(map(native_dtype, arrays.values())))
     elif dtype == BOOL:
         dtype = for_booleans(op)
-    arrays |= {name: scalar(value, dtype) for name, value in weak.items()}
+    # Beside a 16-bit float, a number is rounded only to be compared.
+    held = dtype if compares else _dtypes.computed(dtype)
+    arrays |= {name: scalar(value, held) for name, value in weak.items()}
     return [arrays[name] for name in given], dtype
 
 

@@ -1,14 +1,16 @@
-"""Python's operators for DeviceArray. Each means what the op of its name does."""
+"""Python's operators for DeviceArray. Each means what it does in NumPy, and in fused text."""
 
+import functools
 import numbers
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from rlxops._dtypes import DType
+from rlxops._dtypes import is_float
 
 _Method = Callable[[Any, Any], Any]
+_Work = Callable[..., Any]
 
 
 def _call(kind: str, op: str, *operands: Any, out: Any = None) -> Any:
@@ -18,43 +20,82 @@ def _call(kind: str, op: str, *operands: Any, out: Any = None) -> Any:
     return getattr(_elementwise, kind)(op, *operands, out=out)
 
 
-def _method(kind: str, op: str, reflected: bool = False, in_place: bool = False) -> _Method:
+@functools.cache
+def _fused(text: str) -> _Work:
+    from rlxops._fusion.api import fuse
+
+    return fuse(text)
+
+
+def _sign(sign: str, op: str = "", is_the_op: Callable[[str], bool] = lambda kinds: False) -> _Work:
+    """Where the operands' kinds make the sign mean `op`, no fused text needs to be read."""
+
+    def work(a: Any, b: Any, out: Any) -> Any:
+        if is_the_op(_kind(a) + _kind(b)):
+            return _call("binary", op, a, b, out=out)
+        return _fused(f"a {sign} b")(a, b, out=out)
+
+    return work
+
+
+def _has_a_float(kinds: str) -> bool:
+    return "f" in kinds
+
+
+def _has_one_kind_of_integer(kinds: str) -> bool:
+    """A signed integer and a uint64 would meet as floats."""
+    return set(kinds) <= set("bin") or set(kinds) <= set("bun")
+
+
+def _kind(value: Any) -> str:
+    """NumPy's letter, `n` for a Python integer, or `?` where it is not plain to see."""
+    if isinstance(dtype := getattr(value, "dtype", None), np.dtype):
+        return "f" if is_float(dtype) else dtype.kind
+    return {int: "n", float: "f"}.get(type(value), "?")
+
+
+def _method(work: _Work, reflected: bool = False, in_place: bool = False) -> _Method:
     def method(self: Any, other: Any) -> Any:
         is_array = hasattr(other, "__array__") or hasattr(other, "__dlpack__")
         if not is_array and not isinstance(other, numbers.Number | list | tuple):
             return NotImplemented
         operands = (other, self) if reflected else (self, other)
-        return _call(kind, op, *operands, out=self if in_place else None)
+        return work(*operands, out=self if in_place else None)
 
     return method
 
 
-def _forms(op: str) -> tuple[_Method, _Method, _Method]:
-    return (
-        _method("binary", op),
-        _method("binary", op, reflected=True),
-        _method("binary", op, in_place=True),
-    )
+def _forms(work: _Work) -> tuple[_Method, _Method, _Method]:
+    return _method(work), _method(work, reflected=True), _method(work, in_place=True)
+
+
+def _binary(op: str) -> _Work:
+    return functools.partial(_call, "binary", op)
+
+
+def _compare(op: str) -> _Method:
+    return _method(functools.partial(_call, "compare", op))
 
 
 class Operators:
     __slots__ = ()
 
-    __add__, __radd__, __iadd__ = _forms("add")
-    __sub__, __rsub__, __isub__ = _forms("sub")
-    __mul__, __rmul__, __imul__ = _forms("mul")
-    __truediv__, __rtruediv__, __itruediv__ = _forms("div")
-    __mod__, __rmod__, __imod__ = _forms("mod")
-    __pow__, __rpow__, __ipow__ = _forms("pow")
-    __and__, __rand__, __iand__ = _forms("bit_and")
-    __or__, __ror__, __ior__ = _forms("bit_or")
-    __xor__, __rxor__, __ixor__ = _forms("bit_xor")
-    __lshift__, __rlshift__, __ilshift__ = _forms("shl")
-    __rshift__, __rrshift__, __irshift__ = _forms("shr")
+    __add__, __radd__, __iadd__ = _forms(_binary("add"))
+    __sub__, __rsub__, __isub__ = _forms(_binary("sub"))
+    __mul__, __rmul__, __imul__ = _forms(_binary("mul"))
+    __truediv__, __rtruediv__, __itruediv__ = _forms(_sign("/", "div", _has_a_float))
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _forms(_sign("//"))
+    __mod__, __rmod__, __imod__ = _forms(_sign("%"))
+    __pow__, __rpow__, __ipow__ = _forms(_sign("**", "pow", _has_a_float))
+    __and__, __rand__, __iand__ = _forms(_sign("&", "bit_and", _has_one_kind_of_integer))
+    __or__, __ror__, __ior__ = _forms(_sign("|", "bit_or", _has_one_kind_of_integer))
+    __xor__, __rxor__, __ixor__ = _forms(_sign("^", "bit_xor", _has_one_kind_of_integer))
+    __lshift__, __rlshift__, __ilshift__ = _forms(_sign("<<", "shl", _has_one_kind_of_integer))
+    __rshift__, __rrshift__, __irshift__ = _forms(_sign(">>", "shr", _has_one_kind_of_integer))
 
-    __eq__, __ne__ = _method("compare", "eq"), _method("compare", "ne")
-    __lt__, __le__ = _method("compare", "lt"), _method("compare", "le")
-    __gt__, __ge__ = _method("compare", "gt"), _method("compare", "ge")
+    __eq__, __ne__ = _compare("eq"), _compare("ne")
+    __lt__, __le__ = _compare("lt"), _compare("le")
+    __gt__, __ge__ = _compare("gt"), _compare("ge")
     __hash__ = object.__hash__
 
     def __neg__(self) -> Any:
@@ -67,6 +108,5 @@ class Operators:
     def __abs__(self) -> Any:
         return _call("unary", "abs", self)
 
-    def __invert__(self: Any) -> Any:
-        dtype: DType = self.dtype
-        return _call("binary", "bit_xor", self, np.asarray(-1).astype(dtype))
+    def __invert__(self) -> Any:
+        return _fused("~a")(self)

@@ -96,9 +96,9 @@ def test_formulas_call_built_in_math_unless_the_spec_has_the_name(folder):
 
 
 def test_a_taken_function_brings_its_operator(folder):
-    folder.edit("functions:\n", "functions:\n  rest: {from: mod}\n", "math.yaml")
+    folder.edit("functions:\n", "functions:\n  rest: {from: remainder}\n", "math.yaml")
     folder.add_op("formula: t % 3")
-    assert load_spec(folder.spec).operators == {"%": "rest"}
+    assert load_spec(folder.spec).operators["%"] == "rest"
 
 
 def test_built_in_math_that_is_not_called_changes_no_header(folder):
@@ -122,7 +122,7 @@ def test_native_math_states_no_bound(folder):
     use_math(folder, "native")
     assert folder.generate().opcodes()["FAMILIES"]["curve"].ops["ramp"].ulp is None
     assert "no error bound is promised" in folder.generated("docs/ops.md")
-    assert "return exp(t);" in folder.generated("toy_tables/glsl/toy_ops.glsl")
+    assert "return exp(t_);" in folder.generated("toy_tables/glsl/toy_ops.glsl")
 
 
 @pytest.mark.parametrize(

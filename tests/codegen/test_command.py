@@ -138,7 +138,7 @@ class TestBuildHash:
             ("activations.yaml", "gain * x + shift", "gain * x - shift"),
             ("activations.yaml", "factor: 3", "factor: 4"),
             ("math.yaml", "7, -9", "7, -8"),
-            ("binary.yaml", "rest /= 3", "rest /= 4"),
+            ("binary.yaml", "div(rest, 3)", "div(rest, 4)"),
             ("reduce.yaml", "ulp: 0", "allows_empty: false\n    ulp: 0"),
         ],
     )

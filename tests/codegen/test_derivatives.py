@@ -2,9 +2,13 @@
 
 import json
 import math
+from dataclasses import replace
 
 import pytest
 
+from rlxops_codegen.expr.derive import derive
+from rlxops_codegen.expr.evaluate import Evaluator
+from rlxops_codegen.reading.spec import load_spec
 from support.spec_folder import SpecFolder
 from support.switches import AS_C, compile_switches
 
@@ -19,7 +23,7 @@ SMOOTH = {
     "fma(t, 2 * t, -t)": lambda t: 4 * t - 1,
     "max(t, t * t) + min(3 * t, 1)": lambda t: (1 if 0 < t < 1 else 2 * t) + 3 * (t < 1 / 3),
     "t * t if t > 0 else -t": lambda t: 2 * t if t > 0 else -1,
-    "floor(t) * t + round(t) + (t & 3)": math.floor,
+    "floor(t) * t + round(t) + bit_and(t, 3)": math.floor,
     "grow(-t * t)": lambda t: -2 * t * math.exp(-t * t),
     "bend(2 * t, gain=3) + bend(t)": lambda t: 6 * math.exp(2 * t) + math.exp(t) / 2,
     "midway(t * t, 3 * t)": lambda t: t + 1.5,
@@ -30,14 +34,25 @@ SMOOTH = {
 }
 # The derivative at 0, where each has a kink or a tie.
 KINKS = {"abs(t)": 0, "max(t, 0)": 0.5, "min(3 * t, t)": 2, "max(t, t)": 1, "ceil(t)": 0}
+# At -1, where a slope of 0 meets one that is infinite.
+FLAT = [
+    "sqrt(ramp(t))",
+    "sqrt(max(t, 0))",
+    "sqrt(written(t))",
+    "sqrt(2 * (t if t > 0 else 0))",
+    "sqrt((t > 0) * t)",
+    "sqrt(floor(-t / 2) + ramp(t))",
+    "ramp(-sqrt(t + 1))",
+    "c = t > 0\ns = t if c else 0\nc = t < 0\nsqrt(s) + c",
+]
 KEYED = {
     "written": "formula: max(t, 0)\n    grad: 1 if t > 0 else 0",
-    "single": "formula: t\n    grad_kernel: 7",
+    "single": "formula: t\n    grad_kernel: 1 + 2 ** -20",
     "limited": "formula: t * ramp(t) / (1 + abs(t))\n    limits: {-inf: 0, inf: inf}\n"
     "    grad_limits: {inf: 1}",
     "calling": "formula: 2 * written(t)",
 }
-NUMBERS = {name: 3 + index for index, name in enumerate([*SMOOTH, *KINKS, *KEYED])}
+NUMBERS = {name: 3 + index for index, name in enumerate([*SMOOTH, *KINKS, *FLAT, *KEYED])}
 
 
 @pytest.fixture(scope="module")
@@ -69,12 +84,37 @@ def test_kinks_and_ties(switches, formula):
     assert slope(switches, formula, 0) == KINKS[formula]
 
 
+@pytest.mark.parametrize("formula", FLAT)
+def test_a_flat_piece_is_a_branch_not_taken(switches, formula):
+    assert slope(switches, formula, -1) == slope(switches, formula, -1, "") == 0
+    assert switches["toy_curve_old_backward"](NUMBERS[formula], -1, math.inf, 0) == 0
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("sin(t)", [math.cos(0.5), -math.sin(0.5), -math.cos(0.5)]),
+        ("t * exp(2 * t)", [2 * math.e, 6 * math.e, 16 * math.e]),
+        ("relu(t) * t ** 3", [0.5, 3, 12]),
+    ],
+)
+def test_a_derivative_can_be_differentiated_again(folder, formula, expected):
+    folder.write("project.yaml", folder.read("project.yaml") + "math: builtin\n")
+    folder.add_op(f"formula: {formula}")
+    functions = load_spec(folder.spec).functions
+    function, found = functions["extra"], []
+    for _ in expected:
+        function = replace(function, formula=derive(function, 0, functions).body)
+        found.append(Evaluator(functions).body(function.formula, function.inputs, [0.5]))
+    assert found == pytest.approx(expected, rel=1e-12)
+
+
 def test_a_written_grad_settles_a_kink_for_callers_too(switches):
     assert slope(switches, "written", 0) == slope(switches, "calling", 0) == 0
 
 
 def test_grad_kernel_is_for_float32_only(switches):
-    assert (slope(switches, "single", 1, ""), slope(switches, "single", 1)) == (7, 1)
+    assert (slope(switches, "single", 1, ""), slope(switches, "single", 1)) == (1 + 2**-20, 1)
 
 
 @pytest.mark.parametrize("element", ["", "_f64"])

@@ -8,17 +8,22 @@ import pytest
 from support.switches import AS_C, compile_switches
 
 OUTSIDE = "is not in the expression language"
+ON_FLOATS = "takes integers or truths; to truncate floats first, write"
 LOOP = "a loop is 'for i in range(N):' with N in 1..1024"
-TOO_LARGE = "a body is limited to 20,000 characters and 64 levels"
+TOO_LARGE = "a body is limited to 20,000 characters and 64 levels, with 1,000 operators in a row"
 FORMULAS = {
     "t +": "syntax error: invalid syntax",
     "# nothing": "expected an expression, found only a comment",
     "t.real": f"'t.real' {OUTSIDE}",
-    "t // 2": f"'t // 2' {OUTSIDE}",
+    "t // 2": "no function in math.yaml has the operator '//'",
+    "mod(t, 2)": "no function in math.yaml is C's fmod",
+    "t ^ 2": "type error: '^' is the exclusive or of integers; for a power, write '**'",
+    "~t": f"type error: '~' {ON_FLOATS} bit_xor(a, -1)",
+    "1 << 0.5": f"type error: '<<' {ON_FLOATS} shl(a, b)",
     "'t'": f"''t'' {OUTSIDE}",
     "1j": f"'1j' {OUTSIDE}",
     "(lambda: t)()": f"'(lambda: t)()' {OUTSIDE}",
-    "(s := t)": f"'(s := t)' {OUTSIDE}",
+    "(s := t)": f"'s := t' {OUTSIDE}",
     "max(*t, t)": f"'*t' {OUTSIDE}",
     "open(3)": "unknown function 'open'",
     "import os\nt": f"this statement {OUTSIDE}",
@@ -31,14 +36,11 @@ FORMULAS = {
     "bend(t, gain=t)": "a param of 'bend' depends on an argument; give a 'grad'",
     "extra(t)": "'extra' calls itself: extra -> extra",
     "t ** 3": "no function in math.yaml has the operator '**'",
-    "t + int(t)": "type error: cannot mix float and int",
-    "t * (t > 0)": "type error: cannot mix float and bool",
+    "int(t) + uint(t > 0)": "type error: cannot mix int and uint",
     "1 if t else 0": "type error: expected bool, found float",
-    "1 if +(t > 0) else 0": "type error: expected a number, found bool",
-    "float(int(t) + 0.5)": "type error: 0.5 is no int",
+    "1 if +(t > 0) else 0": "type error: expected bool, found float",
     "float(int(t) + 2 ** 31)": "type error: 2147483648 is no int",
     "float(uint(int(t)))": "type error: convert between float and uint through int()",
-    "sqrt(int(t))": "type error: expected float, found int",
     "t * 1e999": "this number is too large; write inf for infinity",
     "t * 1e39": "1e+39 is outside the range of float32",
     "t * 1e-50": "1e-50 is outside the range of float32",
@@ -46,17 +48,24 @@ FORMULAS = {
     "s = t": "a body ends with its result: an expression, or 'return'",
     "return t\nt": "the result must be the last statement",
     "t = 1\nt": "'t' cannot be assigned; use a new name",
-    "s = t\ns = t > 0\ns": "type error: expected float, found bool",
-    "half = t\nhalf": "'half' is reserved in GLSL",
-    "float4 = t\nfloat4": "'float4' is reserved in the C and shader languages",
-    "toy_ramp = t\ntoy_ramp": "'toy_ramp' is reserved for generated code",
+    "s = t > 0\ns = t\ns": "type error: expected bool, found float",
+    "dy = t\ndy": "'dy' is reserved for generated code",
     "one_half = t\none_half": "'one_half' is a constant of math.yaml",
     "if t > 0: s = t\nt": "a formula has no blocks; write 'a if condition else b'",
     "rounded(t)": "'rounded' can be used in a kernel, not in a formula",
     "float(primes[0])": "a table can be used in a kernel, not in a formula",
     "rough(t)": "'rough' has no formula, so only a kernel can call it",
 }
+WHOLE_QUOTIENT = (
+    "type error: '/' of integers would give a float; "
+    "write '//' to floor the quotient, or div(a, b) to truncate it"
+)
 KERNELS = {
+    "t + int(t)": "type error: cannot mix float and int",
+    "t * (t > 0)": "type error: cannot mix float and bool",
+    "float(int(t) + 0.5)": "type error: 0.5 is no int",
+    "sqrt(int(t))": "type error: expected float, found int",
+    "float(int(t) / 2)": WHOLE_QUOTIENT,
     "parts(t)": "'parts' has 2 results; unpack them",
     "a, b, c = parts(t)\nt": "cannot unpack 2 into 3 names",
     "a, b = t, t\nt": "only a call with several results can be unpacked",
@@ -80,6 +89,8 @@ KERNELS = {
     "for i in range(4):\n  if i > 1: break\nt": "the test for 'break' cannot use the counter",
 }
 INTEGER_BODIES = {
+    "t / 2": WHOLE_QUOTIENT,
+    "t * (7 / 2)": WHOLE_QUOTIENT,
     "t * 0.5": "type error: 0.5 is no integer",
     "sqrt(t)": "type error: 'sqrt' is not defined on integers",
     "ramp(t)": "type error: 'ramp' is not defined on integers",
@@ -93,11 +104,11 @@ CASES = [
 ]
 # Each wraps a float expression once more.
 NESTINGS = {
-    "sum": "{} + t",
+    "sum": "t + ({})",
     "quotient": "t / ({})",
     "max": "max({}, t)",
     "call": "grow({})",
-    "bits": "{} ^ 1",
+    "bits": "bit_xor({}, 1)",
     "chain": "float(0 < {} < 1)",
 }
 
@@ -113,7 +124,7 @@ def test_refused(folder, key, code, message):
 
 
 def test_params_do_not_go_with_an_integer_body(folder):
-    folder.add_op("params: {k: 1}\nformula: k * t\ninteger: t")
+    folder.add_op("params: {k: 1}\nformula: t + 0 * k\ninteger: t")
     message = "params are floats, so they cannot go with an integer body"
     assert folder.faults() == [f"curves.yaml:34:5: {message}"]
 
@@ -123,9 +134,8 @@ def test_params_do_not_go_with_an_integer_body(folder):
     [
         pytest.param("t" + " " * 20_000 + "+ t", id="long"),
         pytest.param("-" * 5000 + "t", id="signs"),
-        pytest.param("t" + " + t" * 4000, id="sum"),
-        pytest.param(f"float({' and '.join(['t > 0'] * 300)})", id="and"),
-        pytest.param(f"float({' < '.join('t' * 400)})", id="chain"),
+        pytest.param("t" + " + t" * 1001, id="sum"),
+        pytest.param("t" + " + t" * 4000, id="longer sum"),
         pytest.param("float(0 < " * 18 + "t" + " < 1)" * 18, id="doubling"),
     ],
 )
@@ -178,8 +188,15 @@ def test_a_very_long_chain_of_calls_is_a_fault(folder, order):
         ("float(int(t) & 1 == 1)", 1),
         ("float((int(t) | 4) & 6)", 6),
         ("float(int(t) << 1 + 1)", 12),
-        ("float(int(-t) / 2) + float(int(-t) % 2) / 2", -1.5),
-        ("t << 2.9", 12),
+        ("float(div(int(-t), 2)) + float(mod(int(-t), 2)) / 2", -1.5),
+        ("float(int(-t) // 2) + float(int(-t) % 2) / 2", -1.5),
+        ("float(int(t) // -2) + float(int(t) % -2) / 4", -2.25),
+        ("shl(t, 2.9)", 12),
+        ("t * (9 / 5 * 10) + 7 // -2 + -7 % 3 + 4 ** 0.5 + 2 ** -1", 54.5),
+        ("float((t > 0) & (t < 2) | ~(t > 5) ^ (t > 9))", 1),
+        pytest.param("t" + " + t" * 1000, 3003, id="sum"),
+        pytest.param(f"float({' and '.join(['t > 0'] * 300)})", 1, id="and"),
+        pytest.param(f"float({' <= '.join('t' * 400)})", 1, id="chain"),
         ("round(t - 0.5) + round(t + 0.5)", 6),
         ("s = t\ns *= s\ns -= 1\ns", 8),
         ("unused = t\nreturn 7", 7),
@@ -187,9 +204,28 @@ def test_a_very_long_chain_of_calls_is_a_fault(folder, order):
     ],
 )
 def test_c_keeps_the_meaning_of_python_syntax(folder, code, value):
-    folder.add_op(f"grad: 0\nformula: 0\nkernel: |\n{textwrap.indent(code, '  ')}")
+    assert at_3(folder, f"formula: nan\nkernel: |\n{textwrap.indent(code, '  ')}") == value
+
+
+@pytest.mark.parametrize(
+    ("code", "value"),
+    [
+        ("(t > 0) * t + (t > 1) + (t > 5)", 4),
+        ("int(t) / 2 + int(t) * 0.5", 3),
+        ("int(t) / int(t - 1)", 1.5),
+        ("t > 0", 1),
+        ("(t > 0) << 2 | (t > 1)", 5),
+        ("(int(-t) < uint(int(t))) + (int(t) < 2 ** 40)", 2),
+    ],
+)
+def test_in_a_formula_each_operation_promotes_its_operands(folder, code, value):
+    assert at_3(folder, f"formula: {code}") == value
+
+
+def at_3(folder, keys):
+    folder.add_op(keys)
     header = folder.generate().out / "toy_tables/c/toy_ops.h"
-    assert compile_switches(header, "gcc", AS_C, folder.root)["toy_curve_old"](3, 3, 0) == value
+    return compile_switches(header, "gcc", AS_C, folder.root)["toy_curve_old"](3, 3, 0)
 
 
 def test_generated_code_keeps_the_local_names_and_only_useful_parentheses(folder):
@@ -198,9 +234,9 @@ def test_generated_code_keeps_the_local_names_and_only_useful_parentheses(folder
     )
     expected = """
 // Tidy.
-static inline float toy_extra(float t) {
-    float scaled = t * 2.0f + 1.0f;
-    return scaled / (t + 1.0f);
+static inline float toy_extra(float t_) {
+    float scaled_ = t_ * 2.0f + 1.0f;
+    return scaled_ / (t_ + 1.0f);
 }
 """
     assert expected in folder.generate().generated("toy_tables/c/toy_ops.h")

@@ -6,6 +6,10 @@ import pytest
 
 from support.spec_folder import REAL, SpecFolder, snapshot
 
+BITS_OF_FLOATS = (
+    "'&' takes integers or truths; put each comparison in parentheses; "
+    "to truncate floats first, write bit_and(a, b)"
+)
 TWICE = "would both generate the name"
 # (text in curves.yaml, what it becomes, the one fault)
 EDITS = [
@@ -29,19 +33,16 @@ EDITS = [
     ("formula: -t", "formula: [t]", "28:14: expected an expression, found a list"),
     ("formula: -t", "formula: -tt", "28:15: unknown name 'tt'; did you mean 't'?"),
     ("grow(t)", "gorw(t)", "25:21: unknown function 'gorw'; did you mean 'grow'?"),
-    ("formula: -t", "formula: t > 0", "28:14: type error: expected float, found bool"),
+    ("formula: -t", "formula: t & 1", f"28:14: type error: {BITS_OF_FLOATS}"),
     ("kind: unary", "kind: unery", "7:9: unknown value 'unery'; did you mean 'unary'?"),
     ("args: [t]", "args: [t, s]", "8:9: a unary family has one argument"),
     (
-        "version: 1",
         "version: 2",
-        "1:10: format version 2 is unknown, the newest is 1; upgrade rlxops",
+        "version: 3",
+        "1:10: format version 3 is unknown, the newest is 2; upgrade rlxops",
     ),
-    ("version: 1\n", "", "2:1: missing key 'version'"),
+    ("version: 2\n", "", "2:1: missing key 'version'"),
     ("  flip:", "  lambda:", "26:3: 'lambda' is reserved in Python"),
-    ("  flip:", "  switch:", "26:3: 'switch' is reserved in C"),
-    ("  flip:", "  smooth:", "26:3: 'smooth' is reserved in GLSL"),
-    ("  flip:", "  thread:", "26:3: 'thread' is reserved in MSL"),
     ("  flip:", "  rare:", "26:3: 'rare' is reserved in the expression language"),
     ("  flip:", "  prim_x:", "26:3: names that start with 'prim_' are reserved for generated code"),
     (
@@ -70,7 +71,7 @@ EDITS = [
         "calls: [pool]",
         "14:13: a unary family has no call 'pool'; expected one of: unary, unary_backward",
     ),
-    ("{gain: 0.5}", "{gain: 0.5, out: 1}", "24:25: 'out' is reserved in GLSL"),
+    ("{gain: 0.5}", "{gain: 0.5, out: 1}", "24:25: 'out' is reserved for generated code"),
     ("{gain: 0.5}", "{gain: 0.5, dy: 1}", "24:25: 'dy' is reserved for generated code"),
     ("{gain: 0.5}", "{gain: 0.5, t: 1}", "24:25: 't' is already an argument"),
     ("{gain: 0.5}", "{gain: 1e39}", "24:20: 1e+39 is outside the range of float32"),
@@ -155,8 +156,8 @@ def test_a_duplicate_op_is_shown_with_both_places(folder):
 
 
 def test_a_faulty_function_is_not_blamed_on_its_callers(folder):
-    folder.edit("kernel: rough(t)", "kernel: rough(z)", "math.yaml")
-    assert folder.faults() == ["math.yaml:9:19: unknown name 'z'; the variables here are: t"]
+    folder.edit("rough(t / 65536)", "rough(z)", "math.yaml")
+    assert folder.faults() == ["math.yaml:9:24: unknown name 'z'; the variables here are: t"]
 
 
 @pytest.mark.parametrize(
@@ -167,13 +168,13 @@ def test_a_faulty_function_is_not_blamed_on_its_callers(folder):
             "",
             "5:3: 'grow' has no formula to derive from, so it needs a 'grad'",
         ),
-        ("    kernel: rough(t)\n", "", "5:3: 'grow' needs a 'kernel' or a 'formula' for float32"),
+        ('    kernel: "y', '    # "y', "5:3: 'grow' needs a 'kernel' or a 'formula' for float32"),
         ("libm: exp", "libm: EXP", "7:11: unknown value 'EXP'; did you mean 'exp'?"),
         ("libm: exp", "libm: pow", "7:11: 'pow' takes 2 arguments and no params"),
         ("[2, 3, 5]", "[2, 3.5]", "21:17: type error: 3.5 is no int"),
         ("[2, 3, 5]", "[0x80000000]", "21:14: type error: 2147483648 is no int"),
-        ("[1, 1, 0.5]", "[1, 1e50]", "17:23: 1e+50 is outside the range of float32"),
-        ("1 / 2", "1 / 0", "3:13: a constant is made of numbers, + - * /, sqrt and whole powers"),
+        ("[1, 1, 0.5]", "[1, 1, 0.5, 1e-50]", "17:31: 1e-50 is outside the range of float32"),
+        ("1 / 2", "1 / 0", "3:13: a constant is made of numbers, operators and sqrt"),
     ],
 )
 def test_faults_in_math(folder, old, new, fault):

@@ -154,19 +154,19 @@ def test_native_math_computes_each_function(native, build):
         if op.built_in:
             assert found == pytest.approx(references.unary(op.built_in, [0.25, 1.5]), rel=1e-5)
         else:
-            expected = [math.sinh(x) + math.hypot(x, 2) + math.fmod(-7, x) for x in (0.25, 1.5)]
+            expected = [math.sinh(x) + math.hypot(x, 2) + -7 % x for x in (0.25, 1.5)]
             assert found == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.parametrize(
     ("language", "call", "lacking"),
     [
-        ("c", "erfcf(x)", None),
-        ("cuda", "sinf(x)", None),
-        ("opencl", "erfc(x)", None),
-        ("glsl", "atan(a, b)", "erfc, fmod, hypot, log1p"),
-        ("wgsl", "atan2(a, b)", "erfc, fmod, hypot, log1p"),
-        ("msl", "metal::fmod(a, b)", "erfc, hypot, log1p"),
+        ("c", "erfcf(x_)", None),
+        ("cuda", "sinf(x_)", None),
+        ("opencl", "erfc(x_)", None),
+        ("glsl", "atan(a_, b_)", "erfc, fmod, hypot, log1p"),
+        ("wgsl", "atan2(a_, b_)", "erfc, fmod, hypot, log1p"),
+        ("msl", "metal::fmod(a_, b_)", "erfc, hypot, log1p"),
     ],
 )
 def test_native_math_calls_the_platform_and_states_no_bound(native, language, call, lacking):

@@ -19,7 +19,7 @@ def test_the_printed_command_generates_from_the_new_spec(tmp_path):
     run = rlxops("init", str(folder), "--prefix", "no")
     _, *command = shlex.split(run.out.rpartition("Next, run:")[2])
     assert (run.status, rlxops(*command).status, rlxops(*command, "--check").status) == (0, 0, 0)
-    assert b"float no_swish(float x)" in snapshot(folder)["generated/no_generated/c/no_ops.h"]
+    assert b"float no_swish(float x_)" in snapshot(folder)["generated/no_generated/c/no_ops.h"]
 
     schema = folder / "spec/rlxops.schema.json"
     written = schema.read_bytes()

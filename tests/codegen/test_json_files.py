@@ -57,7 +57,7 @@ def test_each_spec_file_points_editors_at_its_definition(path):
         ("curves", "kind: unary", "kind: ternary"),
         ("curves", "  flip:", "  Flip:"),
         ("curves", "gain: 0.5", "gain: half"),
-        ("curves", "version: 1", "version: 2"),
+        ("curves", "version: 2", "version: 3"),
         ("math", "type: int", "type: long"),
         ("project", "prefix: toy\n", ""),
     ],

@@ -41,11 +41,11 @@ def test_check_makes_no_folder_and_no_lock(folder):
 
 
 def test_a_spec_edit_shows_as_a_diff_with_the_fix(folder):
-    folder.generate().edit("formula: -t", "formula: -2 * t")
+    folder.generate().edit("formula: gain * grow(t)", "formula: gain + grow(t)")
     run = check(folder)
     assert run.status == 1
     assert f"--- {HEADER}\n+++ {HEADER} (from the spec)\n" in run.out
-    assert "\n-    return -t;\n+    return -2.0f * t;\n" in run.out
+    assert "\n-    return gain_ * toy_grow(t_);\n+    return gain_ + toy_grow(t_);\n" in run.out
     assert f"\nstale: {HEADER}\n" in run.out
     assert run.out.endswith("To fix this, run:\n  rlxops gen\n")
 
@@ -177,7 +177,7 @@ def test_gen_mends_a_lost_or_conflicted_manifest(folder, manifest):
     (folder.out / "manifest.txt").unlink()
     if manifest:
         (folder.out / "manifest.txt").write_text(manifest.format(good))
-    folder.edit("formula: -t", "formula: -2 * t")
+    folder.edit("formula: gain * grow(t)", "formula: gain + grow(t)")
     assert check(folder.generate()).status == 0
 
 

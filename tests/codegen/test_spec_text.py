@@ -74,7 +74,7 @@ def test_markup_in_a_summary_is_escaped(folder):
 @pytest.mark.parametrize(
     ("code", "cell"),
     [
-        ("t | 1", r"`t \| 1`"),
+        ("int(t) | 1", r"`int(t) \| 1`"),
         ("|\n  s = t  # a `b` | c\n\n  return s", "`s = t; return s`"),
         ('"t  # \\u2028` <b>bold</b> `"', "`t`"),
         (

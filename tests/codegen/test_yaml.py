@@ -20,7 +20,7 @@ SAVED_AS = {
     "tab-after-colon": lambda text: text.replace(": ", ":\t"),
     "no-break-spaces": lambda text: text.replace(" ", "\xa0"),
     "indented": lambda text: text.replace("\n", "\n  ").replace("version", "  version"),
-    "quoted-numbers": lambda text: text.replace("version: 1", 'version: "1"'),
+    "quoted-numbers": lambda text: text.replace("version: 2", 'version: "2"'),
 }
 EXPANSION = "with aliases expanded, the file exceeds 100,000 values or 4 MiB of text"
 
@@ -39,7 +39,7 @@ def test_how_a_file_is_saved_changes_no_output(folder, plain, form):
 
 @pytest.mark.parametrize("form", ["bom", "crlf", "bom-crlf", "cr", "utf-16"])
 def test_how_a_file_is_saved_moves_no_fault(folder, form):
-    folder.edit("version: 1", "version: x")
+    folder.edit("version: 2", "version: x")
     folder.edit("formula: -t", "formula: -tt")
     folder.write("curves.yaml", SAVED_AS[form](folder.read("curves.yaml")))
     assert [fault.split(": ")[0] for fault in folder.faults()] == [

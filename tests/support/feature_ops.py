@@ -80,9 +80,17 @@ def _mixed(width, extra):
     return reference
 
 
+def _floored(a, b):
+    n, m = int(a), int(b)
+    quotient, rest = divmod(n, m) if m else (0, 0)
+    return quotient + rest / 64 + 1000 * (UINT.wrap(n) > m)
+
+
 def _extremes(width, x):
     side = 1 if -128 <= x <= 127 else 2 if x > -1 else 3
-    return width.wrap(side + 4 * (x == 300) + min(max(x, -2), 200) + width.shr(x, 256))
+    return width.wrap(
+        side + 4 * (x == 300) + min(max(x, -2), 200) + width.shr(x, 256) + x - (x >= 0)
+    )
 
 
 def _digits(width, a, b):
@@ -121,7 +129,8 @@ FLOAT32 = {
         "probe_signed": (_mixed(INT, 0), _pairs(WHOLE_FLOATS)),
         "probe_unsigned": (_mixed(UINT, 1), _pairs(WHOLE_FLOATS)),
         "probe_between": (lambda a, b: 0.75 * a + 0.25 * b, _pairs(FLOATS)),
-        "probe_digits": (lambda a, b: a, _pairs(FLOATS)),
+        "probe_digits": (lambda a, b: 2**40 * (1 + abs(a)), _pairs(FLOATS)),
+        "probe_floored": (_floored, _pairs(FLOATS)),
         "probe_joined": (lambda a, b: a * a + b, _pairs(FLOATS)),
     },
     "compare": {

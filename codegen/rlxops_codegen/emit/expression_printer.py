@@ -61,6 +61,10 @@ class ExpressionPrinter:
                 name = symbols.function_name(self.spec.functions[function], derivative)
                 return self.call(self.symbol(name), args)
 
+    def cast(self, type: str, value: str) -> str:
+        """To an element, as C converts."""
+        return self.language.cast_pattern.format(value, result=self.language.types[type])
+
     def call(self, name: str, args: tuple[Expr, ...]) -> Printed:
         return f"{name}({', '.join(map(self.text, args))})", ATOM
 

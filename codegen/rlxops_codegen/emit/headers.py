@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rlxops_codegen.emit import clang_zeros
-from rlxops_codegen.emit.printer import Printer, indented
+from rlxops_codegen.emit.printer import Printer, emitted, indented
 from rlxops_codegen.emit.routines import routines, uses
 from rlxops_codegen.emit.switches import Switch, switches
 from rlxops_codegen.emit.templates import render
@@ -49,10 +49,6 @@ def _path(spec: Spec, language: Language) -> str:
     return f"{language.name}/{spec.project.prefix}_ops.{language.extension}"
 
 
-def _cast_pattern(language: Language) -> str:
-    return language.cast if isinstance(language.cast, str) else "({result})({0})"
-
-
 def _syntax(spec: Spec, language: Language) -> dict[str, object]:
     printer = Printer(spec, language, "f32")
     operands = {"bits": Type.FLOAT, "from_bits": Type.UINT, "rounded": Type.FLOAT}
@@ -62,7 +58,7 @@ def _syntax(spec: Spec, language: Language) -> dict[str, object]:
         "signature": language.qualifier + language.signature,
         "parameter": language.parameter,
         "local": language.local,
-        "cast": _cast_pattern(language),
+        "cast": language.cast_pattern,
         **{name: printer.text(Prim(name, (Var("{0}", type),))) for name, type in operands.items()},
     }
 
@@ -70,9 +66,6 @@ def _syntax(spec: Spec, language: Language) -> dict[str, object]:
 def spelling(spec: Spec, language: Language) -> dict[str, object]:
     """What a template needs to write helpers in the language."""
     printer = Printer(spec, language, "f32")
-
-    def cast(type: str, value: str) -> str:
-        return _cast_pattern(language).format(value, result=language.types[type])
 
     def primitive(name: str, *args: str, type: str = "float") -> str:
         return printer.text(Prim(name, tuple(Var(arg, Type(type)) for arg in args)))
@@ -89,7 +82,7 @@ def spelling(spec: Spec, language: Language) -> dict[str, object]:
         }
         for table in spec.tables.values()
     ]
-    writers = {"cast": cast, "primitive": primitive, "choose": choose}
+    writers = {"cast": printer.cast, "primitive": primitive, "choose": choose}
     return {"language": language, "tables": tables, **writers}
 
 
@@ -103,9 +96,12 @@ def _switches(printer: Printer) -> Iterator[str]:
 def _switch(printer: Printer, switch: Switch) -> str:
     language, prefix = printer.language, printer.spec.project.prefix.upper()
     inputs = [language.parameter.format(type=language.types[language.opcode], name="op")]
-    inputs += printer.parameters(switch.inputs)
-    used = ir.names_in(node for _, value in switch.cases for node in ir.walk(value))
-    unused = [language.unused.format(name=v.name) for v in switch.inputs if v.name not in used]
+    variables = list(map(emitted, switch.inputs))
+    inputs += printer.parameters(variables)
+    body = ir.Body((), tuple(value for _, value in switch.cases))
+    body = ir.with_variables_renamed(body, emitted)
+    used = ir.names_in(ir.nodes(body))
+    unused = [language.unused.format(name=v.name) for v in variables if v.name not in used]
     selector = (
         "op"
         if language.opcode == "i32"
@@ -113,9 +109,9 @@ def _switch(printer: Printer, switch: Switch) -> str:
     )
     cases = [
         f"case {prefix}_{name}: {language.branch.format(f'return {printer.text(value)};')}"
-        for name, value in switch.cases
+        for (name, _), value in zip(switch.cases, body.results, strict=True)
     ]
-    body = [
+    lines = [
         *filter(None, unused),
         f"switch ({selector}) {{",
         *indented([*cases, f"default: {language.branch.format('break;')}"]),
@@ -124,4 +120,4 @@ def _switch(printer: Printer, switch: Switch) -> str:
     ]
     result = printer.type_name(switch.otherwise.type)
     head = printer.head(result, printer.symbol(switch.name), inputs)
-    return "\n".join([head, *indented(body), "}"])
+    return "\n".join([head, *indented(lines), "}"])

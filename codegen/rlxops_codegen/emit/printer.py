@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from rlxops_codegen import symbols
 from rlxops_codegen.emit import text
 from rlxops_codegen.emit.expression_printer import ExpressionPrinter, Printed
 from rlxops_codegen.emit.routines import Routine
@@ -18,11 +19,17 @@ def indented(lines: Iterable[str]) -> Iterator[str]:
     return (_INDENT + line if line else line for line in lines)
 
 
+def emitted(variable: Var) -> Var:
+    """Under a name that no language, driver or system header has taken."""
+    return Var(symbols.variable(variable.name), variable.type)
+
+
 @dataclass(frozen=True)
 class Printer(ExpressionPrinter):
     def definition(self, routine: Routine) -> str:
         lines = [f"// {text.comment(routine.summary)}"] if routine.summary else []
-        body, name = routine.body, self.symbol(routine.name)
+        body, name = ir.with_variables_renamed(routine.body, emitted), self.symbol(routine.name)
+        inputs = tuple(map(emitted, routine.inputs))
         result_type, result = self.type_name(body.results[0].type), self.text(body.results[0])
         if len(body.results) > 1:
             result_type = f"{name}_result"
@@ -30,11 +37,9 @@ class Printer(ExpressionPrinter):
             fields = ", ".join(map(self.text, body.results))
             result = self.language.construct.format(struct=result_type, fields=fields)
         used = ir.names_in(ir.nodes(body))
-        unused = [
-            self.language.unused.format(name=v.name) for v in routine.inputs if v.name not in used
-        ]
-        statements = self._block(body.statements, ir.names_in(routine.inputs), depth=0)
-        lines.append(self.head(result_type, name, self.parameters(routine.inputs)))
+        unused = [self.language.unused.format(name=v.name) for v in inputs if v.name not in used]
+        statements = self._block(body.statements, ir.names_in(inputs), depth=0)
+        lines.append(self.head(result_type, name, self.parameters(inputs)))
         lines += indented([*filter(None, unused), *statements, f"return {result};"])
         return "\n".join([*lines, "}"])
 
@@ -174,7 +179,9 @@ class VectorPrinter(Printer):
         self, statements: tuple[Statement, ...], declared: set[str], depth: int
     ) -> list[str]:
         changed = dict.fromkeys(v for v in ir.assigned(statements) if v.name in declared)
-        saved = {v: Var(self.temporary(f"before{depth}_{v.name}"), v.type) for v in changed}
+        saved = {
+            v: Var(self.temporary(f"before{depth}_{v.name.lstrip('_')}"), v.type) for v in changed
+        }
         save = [Assign((before,), now) for now, before in saved.items()]
         lanes = self._lanes(depth)
         restore = [Assign((now,), ir.select(lanes, now, before)) for now, before in saved.items()]

@@ -1,11 +1,12 @@
 """The switches that turn a scheme's id into a call."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from rlxops_codegen import symbols
-from rlxops_codegen.expr.ir import Call, Const, Expr, Prim, Type, Var, select
+from rlxops_codegen.expr.ir import Call, Const, Expr, Prim, Type, Var, predicate, select
 from rlxops_codegen.model import Family, Kind, Op, Reduction, Scheme
 
 
@@ -60,9 +61,15 @@ def switches(family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:
         step = op.reduction and op.reduction.residual
         return Call(step.name, (*args, Var("lost"))) if step else Const(0.0)
 
+    def gradient(index: int, op: Op) -> Expr:
+        slope, zero = call(op, index), Const(0.0)
+        product = Prim("mul", (Var("dy"), slope))
+        is_flat = op.function.flats[index]
+        return select(predicate("eq", slope, zero), zero, product) if is_flat else product
+
     def backward(index: int) -> Switch:
         part, inputs = symbols.backward_part(family, index), (*args, Var("dy"), *params)
-        return switch(part, inputs, lambda op: Prim("mul", (Var("dy"), call(op, index))))
+        return switch(part, inputs, functools.partial(gradient, index))
 
     if family.kind is Kind.COMPARE:
         yield switch("", args + params, lambda op: select(call(op), Const(1.0), Const(0.0)))

@@ -1,8 +1,13 @@
-"""The derivative of a formula, by forward differentiation."""
+"""The derivative of a formula, by forward differentiation.
+
+A branch that is not taken adds nothing, even where its slope of 0 would meet an infinity, as in
+`sqrt(x if x > 0 else 0)`. A flat piece of a function, such as relu's, is such a branch.
+"""
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import (
@@ -16,39 +21,58 @@ from rlxops_codegen.expr.ir import (
     Type,
     Var,
     predicate,
-    select,
 )
+from rlxops_codegen.expr.operators import BIT_SIGNS
 
 ZERO: Expr = Const(0.0)
 ONE = Const(1.0)
-_STEPS = ("floor", "ceil", "trunc", "round", "to_float")
+ALWAYS, NEVER = Const(True, Type.BOOL), Const(False, Type.BOOL)
+# Its first operand, as the result of an op of the second: a NaN in that is the slope too.
+OP_RESULT = "op_result"
+# Its operand, in its own type.
+CONVERTED = "converted"
+_STEPS = ("floor", "ceil", "trunc", "round", "to_float", "int", "uint", *BIT_SIGNS)
 
 
 class NotDifferentiableError(Exception):
     pass
 
 
-def derive(function: Function, argument: int, functions: Mapping[str, Function]) -> Body:
+class Derivative(NamedTuple):
+    statements: tuple[ir.Statement, ...]
+    slope: Expr
+    # Whether the argument reaches the result by the branches taken. Elsewhere the slope is 0.
+    reached: Expr
+
+    @property
+    def body(self) -> Body:
+        return ir.without_dead_code(Body(self.statements, (self.slope,)))
+
+
+def derive(
+    function: Function,
+    argument: int,
+    functions: Mapping[str, Function],
+    through: Mapping[str, str] | None = None,
+) -> Derivative:
+    """`through` names, for some primitives, the function whose derivative they take."""
     assert function.formula is not None
-    formula = function.formula
-    taken = ir.names_in([*function.inputs, *ir.assigned(formula.statements)])
-    slopes = _Slopes({function.args[argument].name: ONE}, functions)
-    statements = []
-    for statement in formula.statements:
-        assert isinstance(statement, Assign)
-        if target := statement.targets[0]:
-            slope = slopes.of(statement.value)
-            if not isinstance(slope, Const):
-                name = f"d_{target.name}"
-                while name in taken:
-                    name = f"d{name}"
-                taken.add(name)
-                # Before the value, which may overwrite a name that its slope reads.
-                statements.append(Assign((Var(name),), slope))
-                slope = Var(name)
-            slopes.known[target.name] = slope
-        statements.append(statement)
-    return ir.without_dead_code(Body(tuple(statements), (slopes.of(formula.results[0]),)))
+    taken = ir.names_in([*function.inputs, *ir.assigned(function.formula.statements)])
+    slopes = _Slopes(functions, through or {}, taken)
+    slopes.known[function.args[argument].name] = _Slope(ONE)
+    slope = slopes.of_body(function.formula)
+    return Derivative(tuple(slopes.statements), slope.masked, slope.reached)
+
+
+def has_flat_piece(derivative: Expr) -> bool:
+    """Of a derivative that is written out: whether it is 0, or has a branch that is."""
+    if isinstance(derivative, Prim) and derivative.name == "select":
+        return any(map(has_flat_piece, derivative.args[1:]))
+    return derivative == ZERO
+
+
+def _number(a: Expr) -> Expr:
+    return Const(float(a.value)) if isinstance(a, Const) else a
 
 
 def _neg(a: Expr) -> Expr:
@@ -66,6 +90,7 @@ def _sub(a: Expr, b: Expr) -> Expr:
 
 
 def _mul(a: Expr, b: Expr) -> Expr:
+    a, b = _number(a), _number(b)
     if ZERO in (a, b):
         return ZERO
     for factor, other in ((a, b), (b, a)):
@@ -74,76 +99,197 @@ def _mul(a: Expr, b: Expr) -> Expr:
     return Prim("mul", (a, b))
 
 
-def _div(a: Expr, b: Expr) -> Expr:
-    return ZERO if a == ZERO else Prim("div", (a, b))
-
-
 def _choose(condition: Expr, a: Expr, b: Expr) -> Expr:
-    return a if a == b else select(condition, a, b)
+    if a == b or isinstance(condition, Const):
+        return b if condition == NEVER else a
+    return Prim("select", (condition, a, b))
+
+
+def _chosen_truth(condition: Expr, a: Expr, b: Expr) -> Expr:
+    if (a, b) == (ALWAYS, NEVER):
+        return condition
+    if (a, b) == (NEVER, ALWAYS) and not isinstance(condition, Const):
+        return predicate("not", condition)
+    return a if a == b else ir.select(condition, a, b)
 
 
 def _sign(a: Expr) -> Expr:
-    below = select(predicate("lt", a, ZERO), Const(-1.0), ZERO)
-    return select(predicate("gt", a, ZERO), ONE, below)
+    below = _choose(predicate("lt", a, ZERO), Const(-1.0), ZERO)
+    return _choose(predicate("gt", a, ZERO), ONE, below)
 
 
-def _share(loses: str, wins: str, a: Expr, b: Expr, slope: Expr) -> Expr:
+class _Slope(NamedTuple):
+    value: Expr
+    reached: Expr = ALWAYS
+    # Whether `value` is 0 where it is not reached. After a product it may be NaN there.
+    is_masked: bool = True
+
+    @property
+    def masked(self) -> Expr:
+        return self.value if self.is_masked else _choose(self.reached, self.value, ZERO)
+
+    def scaled(self, scale: Callable[[Expr], Expr]) -> "_Slope":
+        if self.value == ZERO or (value := scale(self.value)) == ZERO:
+            return _NONE
+        return _Slope(value, self.reached, self.is_masked and value == self.value)
+
+    def times(self, factor: Expr) -> "_Slope":
+        return self.scaled(lambda slope: _mul(factor, slope))
+
+    def where(self, condition: Expr) -> "_Slope":
+        return _branches(condition, self, _NONE)
+
+
+_NONE = _Slope(ZERO, NEVER)
+
+
+def _joined(a: _Slope, b: _Slope, join: Callable[[Expr, Expr], Expr] = _add) -> _Slope:
+    if ZERO in (a.value, b.value):
+        return (b if a.value == ZERO else a)._replace(value=join(a.value, b.value))
+    either = ALWAYS if b.reached == ALWAYS else _chosen_truth(a.reached, ALWAYS, b.reached)
+    return _Slope(join(a.masked, b.masked), a.reached if a.reached == b.reached else either)
+
+
+def _branches(condition: Expr, a: _Slope, b: _Slope) -> _Slope:
+    reached = _chosen_truth(condition, a.reached, b.reached)
+    return _Slope(_choose(condition, a.masked, b.masked), reached)
+
+
+def _share(loses: str, wins: str, a: Expr, b: Expr, slope: _Slope) -> _Slope:
     """What `a` passes on through a max or min: all, half at a tie, or nothing."""
-    tied = select(predicate("eq", a, b), Const(0.5), Const(math.nan))
-    weight = select(predicate(wins, a, b), ONE, tied)
-    return _choose(predicate(loses, a, b), ZERO, _mul(weight, slope))
+    tied = _choose(predicate("eq", a, b), Const(0.5), Const(math.nan))
+    weight = _choose(predicate(wins, a, b), ONE, tied)
+    return _branches(predicate(loses, a, b), _NONE, slope.times(weight))
 
 
 class _Slopes:
-    def __init__(self, known: dict[str, Expr], functions: Mapping[str, Function]) -> None:
-        self.known = known
-        self.functions = functions
+    def __init__(
+        self, functions: Mapping[str, Function], through: Mapping[str, str], taken: set[str]
+    ) -> None:
+        self.functions, self.through, self.taken = functions, through, taken
+        self.known: dict[str, _Slope] = {}
+        self.statements: list[ir.Statement] = []
+        # The truth behind each name that is 1 where it holds, and 0 elsewhere.
+        self._gates: dict[str, Expr | None] = {}
 
-    def of(self, expr: Expr) -> Expr:
-        if expr.type is not Type.FLOAT:
-            return ZERO
+    def of_body(self, body: Body) -> _Slope:
+        for statement in body.statements:
+            assert isinstance(statement, Assign)
+            if target := statement.targets[0]:
+                self._assign(target, statement.value)
+        return self.of(body.results[0])
+
+    def _assign(self, target: Var, value: Expr) -> None:
+        # These come before the value, which may overwrite a name that they read.
+        gate = self._gate(value)
+        self.known[target.name] = self._held(target.name, self.of(value))
+        self._gates[target.name] = gate and self._named(f"is_{target.name}", gate, Type.BOOL)
+        self.statements.append(Assign((target,), value))
+
+    def _held(self, name: str, slope: _Slope) -> _Slope:
+        value = self._named(f"d_{name}", slope.value, Type.FLOAT)
+        reached = self._named(f"reaches_{name}", slope.reached, Type.BOOL)
+        return slope._replace(value=value, reached=reached)
+
+    def _of_operand(self, expr: Expr) -> _Slope:
+        """One with branches gets names, since each operation on it would repeat them."""
+        slope = self.of(expr)
+        is_plain = isinstance(slope.reached, Const) or isinstance(expr, Var)
+        return slope if is_plain else self._held("part", slope)
+
+    def _fresh(self, name: str, type: Type) -> Var:
+        stem, count = name, len(self.taken)
+        while name in self.taken:
+            name, count = f"{stem}_{count}", count + 1
+        self.taken.add(name)
+        return Var(name, type)
+
+    def _named(self, name: str, expr: Expr, type: Type) -> Expr:
+        if isinstance(expr, Const):
+            return expr
+        variable = self._fresh(name, type)
+        self.statements.append(Assign((variable,), expr))
+        return variable
+
+    def _gate(self, expr: Expr) -> Expr | None:
+        match expr:
+            case Var(name) if expr.type is not Type.BOOL:
+                return self._gates.get(name)
+            case Prim("select", (condition, Const(1), Const(0))):
+                return condition
+            case Prim("float", (operand,)):
+                return self._gate(operand)
+        return expr if expr.type is Type.BOOL else None
+
+    def of(self, expr: Expr) -> _Slope:
+        if expr.type not in (Type.FLOAT, Type.OPEN):
+            return _NONE
         if isinstance(expr, Var):
-            return self.known.get(expr.name, ZERO)
+            return self.known.get(expr.name, _NONE)
+        if isinstance(expr, Prim) and expr.name in self.through:
+            expr = Call(self.through[expr.name], expr.args)
         if isinstance(expr, Call):
-            return self._chain_rule(expr)
+            return self._chain_rule(expr) if expr.derivative is None else self._written_out(expr)
         if isinstance(expr, Prim) and expr.name not in _STEPS:
             return self._primitive(expr)
-        return ZERO
+        return _NONE
 
-    def _chain_rule(self, call: Call) -> Expr:
-        slopes = [self.of(arg) for arg in call.args]
-        arity = len(self.functions[call.function].args)
-        if any(slope != ZERO for slope in slopes[arity:]):
+    def _written_out(self, call: Call) -> _Slope:
+        """A derivative has none of its own in the spec, so its body is differentiated in place."""
+        assert call.derivative is not None
+        function = self.functions[call.function]
+        rename = functools.cache(lambda variable: self._fresh(variable.name, variable.type))
+        for variable, arg in zip(function.inputs, call.args, strict=True):
+            self._assign(rename(variable), arg)
+        return self.of_body(ir.with_variables_renamed(function.grads[call.derivative], rename))
+
+    def _chain_rule(self, call: Call) -> _Slope:
+        slopes, function = list(map(self._of_operand, call.args)), self.functions[call.function]
+        if any(slope.value != ZERO for slope in slopes[len(function.args) :]):
             raise NotDifferentiableError(f"a param of '{call.function}' depends on an argument")
-        terms = [
-            _mul(Call(call.function, call.args, derivative=index), slope)
-            for index, slope in enumerate(slopes[:arity])
-        ]
-        return functools.reduce(_add, terms, ZERO)
+        total = _NONE
+        for index, slope in enumerate(slopes[: len(function.args)]):
+            partial: Expr = Call(call.function, call.args, derivative=index)
+            if slope.value != ZERO and any(function.flats[index : index + 1]):
+                partial = self._named("partial", partial, Type.FLOAT)
+                slope = slope.times(partial).where(predicate("ne", partial, ZERO))
+            else:
+                slope = slope.times(partial)
+            total = _joined(total, slope)
+        return total
 
-    def _primitive(self, expr: Prim) -> Expr:
-        match expr.name, expr.args, [self.of(arg) for arg in expr.args]:
+    def _product(self, a: Expr, b: Expr, da: _Slope, db: _Slope) -> _Slope:
+        """A truth as a factor is a choice between the other factor and 0."""
+        for gate, slope in ((self._gate(a), db), (self._gate(b), da)):
+            if gate:
+                return slope.where(gate)
+        return _joined(da.scaled(lambda slope: _mul(slope, b)), db.times(a))
+
+    def _primitive(self, expr: Prim) -> _Slope:
+        match expr.name, expr.args, list(map(self._of_operand, expr.args)):
+            case name, _, [da] if name in ("float", CONVERTED):
+                return da
             case "neg", _, [da]:
-                return _neg(da)
-            case "add", _, [da, db]:
-                return _add(da, db)
-            case "sub", _, [da, db]:
-                return _sub(da, db)
+                return _joined(_NONE, da, _sub)
+            case "add" | "sub", _, [da, db]:
+                return _joined(da, db, _add if expr.name == "add" else _sub)
             case "mul", (a, b), [da, db]:
-                return _add(_mul(da, b), _mul(a, db))
+                return self._product(a, b, da, db)
             case "fma", (a, b, _), [da, db, dc]:
-                return _add(_add(_mul(da, b), _mul(a, db)), dc)
-            case "div", (_, b), [da, db]:
-                return _div(_sub(da, _mul(expr, db)), b)
+                return _joined(self._product(a, b, da, db), dc)
+            case "div" | "/", (_, b), [da, db]:
+                return _joined(da, db.times(expr), _sub).scaled(lambda up: Prim("div", (up, b)))
             case "sqrt", _, [da]:
-                return _div(_mul(Const(0.5), da), expr)
+                return da.times(Const(0.5)).scaled(lambda half: Prim("div", (half, expr)))
             case "abs", (a,), [da]:
-                return _mul(_sign(a), da)
+                return da.times(_sign(a))
             case "copysign", (a, b), [da, _]:
-                return _mul(_mul(_sign(a), Prim("copysign", (ONE, b))), da)
+                return da.times(_mul(_sign(a), Prim("copysign", (ONE, b))))
             case "select", (condition, _, _), [_, da, db]:
-                return _choose(condition, da, db)
+                return _branches(condition, da, db)
             case "max" | "min", (a, b), [da, db]:
                 order = ("lt", "gt") if expr.name == "max" else ("gt", "lt")
-                return _add(_share(*order, a, b, da), _share(*order, b, a, db))
+                return _joined(_share(*order, a, b, da), _share(*order, b, a, db))
+            case name, (_, x), [da, dx] if name == OP_RESULT:
+                return _branches(predicate("isnan", x), dx.times(x), da)
         raise NotDifferentiableError(f"'{expr.name}' has no derivative")

@@ -1,49 +1,73 @@
-"""Python expression syntax to typed trees. Nothing is ever evaluated by Python."""
+"""Python expression syntax to trees: names, calls and chains. Nothing is ever run by Python."""
 
+import abc
 import ast
 import functools
-import math
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 
-from rlxops_codegen.diagnostics import Location, Report, suggestion
+from rlxops_codegen.diagnostics import Report, suggestion
 from rlxops_codegen.expr import primitives
-from rlxops_codegen.expr.ir import Call, Const, Expr, Function, Lookup, Prim, Type, Var, predicate
-from rlxops_codegen.expr.primitives import CASTS, NUMERIC, PRIMITIVES, RANGES, WHOLE
+from rlxops_codegen.expr.ir import (
+    Assign,
+    Call,
+    Const,
+    Expr,
+    Function,
+    Lookup,
+    Statement,
+    Type,
+    Var,
+    predicate,
+)
+from rlxops_codegen.expr.operators import C_FORMS, C_REMAINDER, COMPARISONS, FORMAT_1_SIGNS, SIGNS
+from rlxops_codegen.expr.primitives import CASTS, PRIMITIVES
 from rlxops_codegen.expr.scope import Mode, Scope
+from rlxops_codegen.expr.syntax import Format1Code, locate, quoted
+from rlxops_codegen.reading.yaml_nodes import Scalar
 
 INVALID = Const(0, Type.INVALID)
 
-_ARITHMETIC = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
-_BITWISE = {
-    ast.BitAnd: "and",
-    ast.BitOr: "or",
-    ast.BitXor: "xor",
-    ast.LShift: "shl",
-    ast.RShift: "shr",
-}
-_OPERATORS = {**_ARITHMETIC, **_BITWISE, ast.Mod: "rem", ast.Pow: "pow"}
-_COMPARISONS = {
-    ast.Eq: "eq",
-    ast.NotEq: "ne",
-    ast.Lt: "lt",
-    ast.LtE: "le",
-    ast.Gt: "gt",
-    ast.GtE: "ge",
-}
+# A longer chain, such as a sum, is cut into named parts, so that no tree is deep.
+_LONGEST_UNCUT = 32
+_PART_LENGTH = 16
 
 
-class ExpressionChecker:
-    def __init__(
-        self, scope: Scope, mode: Mode, report: Report, locate: Callable[[ast.AST], Location]
-    ) -> None:
-        self.scope = scope
-        self.mode = mode
-        self.report = report
-        self.locate = locate
-        self.variables: dict[str, Var] = {}
+@dataclass
+class ExpressionReader(abc.ABC):
+    """A subclass gives the operations their types."""
+
+    code: Scalar
+    scope: Scope
+    mode: Mode
+    report: Report
+    variables: dict[str, Var] = field(default_factory=dict)
+    # Where a named part goes. None where there is no statement for it to stand before.
+    statements: list[Statement] | None = None
+    _parts: int = 0
+
+    @abc.abstractmethod
+    def coerce(self, node: ast.AST, expr: Expr, wanted: Type) -> Expr: ...
+
+    @abc.abstractmethod
+    def operation(self, node: ast.AST, name: str, *operands: Expr) -> Expr:
+        """An operator, by its name in `SIGNS` or `C_FORMS`."""
+
+    @abc.abstractmethod
+    def comparison(self, node: ast.AST, name: str, a: Expr, b: Expr) -> Expr: ...
+
+    @abc.abstractmethod
+    def choice(self, node: ast.AST, condition: Expr, if_true: Expr, if_false: Expr) -> Expr: ...
+
+    @abc.abstractmethod
+    def primitive(self, node: ast.AST, name: str, operands: Sequence[Expr]) -> Expr: ...
+
+    @abc.abstractmethod
+    def cast(self, node: ast.AST, name: str, operand: Expr) -> Expr: ...
 
     def fault(self, node: ast.AST, message: str) -> Expr:
-        self.report.error(self.locate(node), message)
+        self.report.error(locate(self.code, node), message)
         return INVALID
 
     def check(self, node: ast.expr) -> Expr:
@@ -51,45 +75,33 @@ class ExpressionChecker:
             case ast.Constant(value=bool(value)):
                 return Const(value, Type.BOOL)
             case ast.Constant(value=int(value) | float(value)):
-                if abs(value) > 2**1023:
+                if abs(value) > primitives.LARGEST_LITERAL:
                     return self.fault(node, "this number is too large; write inf for infinity")
                 return Const(value, Type.LITERAL)
             case ast.Name():
                 return self._name(node)
             case ast.UnaryOp():
                 return self._unary(node)
-            case ast.BinOp(op=op) if type(op) in _OPERATORS:
+            case ast.BinOp(op=op) if type(op) in SIGNS:
                 return self._binary(node)
             case ast.BoolOp():
                 name = "both" if isinstance(node.op, ast.And) else "either"
-                values = [self.expect(value, Type.BOOL) for value in node.values]
-                return functools.reduce(lambda a, b: predicate(name, a, b), values)
-            case ast.Compare(ops=ops) if all(type(op) in _COMPARISONS for op in ops):
-                return self._comparison(node)
+                return self._joined(name, [self.expect(value, Type.BOOL) for value in node.values])
+            case ast.Compare(ops=ops) if all(type(op) in COMPARISONS for op in ops):
+                pairs = itertools.pairwise(map(self.check, (node.left, *node.comparators)))
+                links = zip((COMPARISONS[type(op)] for op in ops), pairs, strict=True)
+                return self._joined("both", [self._compared(node, n, *p) for n, p in links])
             case ast.IfExp():
                 condition = self.expect(node.test, Type.BOOL)
-                branches = [self.check(node.body), self.check(node.orelse)]
-                chosen = self._unify(node, branches, (*NUMERIC, Type.BOOL))
-                return Prim("select", (condition, *chosen), chosen[0].type) if chosen else INVALID
+                return self.choice(node, condition, self.check(node.body), self.check(node.orelse))
             case ast.Call(func=ast.Name(id=name)):
                 return self._call(node, name)
             case ast.Subscript(value=ast.Name(id=name)):
                 return self._lookup(node, name)
-        return self.fault(node, f"'{ast.unparse(node)[:60]}' is not in the expression language")
+        return self.fault(node, f"'{quoted(self.code, node)}' is not in the expression language")
 
     def expect(self, node: ast.expr, wanted: Type) -> Expr:
         return self.coerce(node, self.check(node), wanted)
-
-    def coerce(self, node: ast.AST, expr: Expr, wanted: Type) -> Expr:
-        if Type.INVALID in (expr.type, wanted) or expr.type is wanted:
-            return expr
-        if isinstance(expr, Const) and expr.type is Type.LITERAL and wanted is not Type.BOOL:
-            if wanted is Type.FLOAT:
-                return Const(float(expr.value))
-            if not isinstance(expr.value, int) or expr.value not in RANGES[wanted]:
-                return self.fault(node, f"type error: {expr.value} is no {wanted.value}")
-            return Const(expr.value, wanted)
-        return self.fault(node, f"type error: expected {wanted.value}, found {expr.type.value}")
 
     def settle(self, node: ast.AST, expr: Expr) -> Expr:
         """Gives a literal that met nothing the type of an element."""
@@ -98,37 +110,77 @@ class ExpressionChecker:
     def unpack(self, node: ast.expr) -> tuple[Expr, tuple[Type, ...]]:
         """A call that may have several results, with their types."""
         match node:
-            case ast.Call(func=ast.Name(id=name)) if name in self.scope.function_names():
+            case ast.Call(func=ast.Name(id=name)) if self.scope.has_function(name):
                 if function := self._callee(node, name):
-                    return self._spec_call(node, function), function.results
+                    operands = list(map(self.check, node.args))
+                    return self._spec_call(node, function, operands), function.results
                 return INVALID, ()
         return self.fault(node, "only a call with several results can be unpacked"), ()
 
-    def _unify(
-        self, node: ast.AST, operands: Sequence[Expr], accepted: tuple[Type, ...]
-    ) -> tuple[Expr, ...]:
-        """The operands in their one type; empty after a fault."""
-        types = list(dict.fromkeys(e.type for e in operands if e.type is not Type.LITERAL))
-        if Type.INVALID in types:
-            return ()
-        if len(types) > 1:
-            self.fault(node, f"type error: cannot mix {types[0].value} and {types[1].value}")
-            return ()
-        default = self.mode.element if self.mode.element in accepted else accepted[0]
-        common = types[0] if types else default
-        if common not in accepted or (self.mode is Mode.INTEGER and common is Type.FLOAT):
-            wanted = "a number" if Type.INT in accepted else accepted[0].value
-            self.fault(node, f"type error: expected {wanted}, found {common.value}")
-            return ()
-        unified = tuple(self.coerce(node, operand, common) for operand in operands)
-        return () if INVALID in unified else unified
+    def named(self, expr: Expr) -> Expr:
+        """The value as a new local, so that it can be read again at no cost."""
+        if isinstance(expr, Const | Var) or self.statements is None:
+            return expr
+        self._parts += 1
+        while (name := f"part{self._parts}") in self.variables or name in self.code.text:
+            self._parts += 1
+        self.statements.append(Assign((Var(name, expr.type),), expr))
+        return Var(name, expr.type)
 
-    def _folded(self, name: str, operands: Sequence[Expr]) -> Expr | None:
+    def folded(self, name: str, operands: Sequence[Expr]) -> Expr | None:
         values = [e.value for e in operands if isinstance(e, Const) and e.type is Type.LITERAL]
         if len(values) < len(operands):
             return None
         value = primitives.fold(name, values, whole=self.mode is Mode.INTEGER)
-        return None if value is None else Const(value, Type.LITERAL)
+        if value is None:
+            return None
+        return Const(value, Type.BOOL if isinstance(value, bool) else Type.LITERAL)
+
+    def operator_call(self, node: ast.AST, sign: str, args: Sequence[Expr]) -> Expr:
+        if sign not in self.scope.operators:
+            lack = "is C's fmod" if sign == C_REMAINDER else f"has the operator '{sign}'"
+            return self.fault(node, f"no function in math.yaml {lack}")
+        function = self._usable(node, self.scope.operator(sign, locate(self.code, node)), sign)
+        args = tuple(self.coerce(node, arg, self.mode.element) for arg in args)
+        return Call(function.name, args, self.mode.element) if function else INVALID
+
+    def _chain(self, first: Expr, steps: Sequence[Callable[[Expr], Expr]]) -> Expr:
+        for done, step in enumerate(steps):
+            is_cut = len(steps) > _LONGEST_UNCUT and done and not done % _PART_LENGTH
+            first = step(self.named(first) if is_cut else first)
+        return first
+
+    def _joined(self, name: str, truths: Sequence[Expr]) -> Expr:
+        def join(second: Expr, first: Expr) -> Expr:
+            return predicate(name, first, second)
+
+        return self._chain(truths[0], [functools.partial(join, each) for each in truths[1:]])
+
+    def _compared(self, node: ast.AST, name: str, a: Expr, b: Expr) -> Expr:
+        return self.folded(name, (a, b)) or self.comparison(node, name, a, b)
+
+    def _applied(self, node: ast.BinOp | ast.UnaryOp, *operands: Expr) -> Expr:
+        name = (FORMAT_1_SIGNS if isinstance(self.code, Format1Code) else SIGNS)[type(node.op)]
+        return self.folded(name, operands) or self.operation(node, name, *operands)
+
+    def _binary(self, node: ast.expr) -> Expr:
+        def step(link: ast.BinOp, left: Expr) -> Expr:
+            return self._applied(link, left, self.check(link.right))
+
+        links = []
+        while isinstance(node, ast.BinOp) and type(node.op) in SIGNS:
+            links.append(functools.partial(step, node))
+            node = node.left
+        return self._chain(self.check(node), links[::-1])
+
+    def _unary(self, node: ast.UnaryOp) -> Expr:
+        if isinstance(node.op, ast.Not):
+            return predicate("not", self.expect(node.operand, Type.BOOL))
+        operand = self.check(node.operand)
+        if isinstance(node.op, ast.UAdd):
+            is_truth = operand.type is Type.BOOL
+            return self.coerce(node, operand, self.mode.element) if is_truth else operand
+        return self._applied(node, operand)
 
     def _name(self, node: ast.Name) -> Expr:
         constants = {**primitives.CONSTANTS, **self.scope.constants}
@@ -136,58 +188,11 @@ class ExpressionChecker:
             return self.variables[node.id]
         if node.id in constants:
             return Const(constants[node.id], Type.LITERAL)
-        if node.id in PRIMITIVES or node.id in self.scope.function_names():
+        if node.id in PRIMITIVES or self.scope.has_function(node.id):
             return self.fault(node, f"'{node.id}' is a function; call it as {node.id}(...)")
         hint = suggestion(node.id, [*self.variables, *constants])
         known = f"; the variables here are: {', '.join(self.variables)}" if self.variables else ""
         return self.fault(node, f"unknown name '{node.id}'{hint or known}")
-
-    def _unary(self, node: ast.UnaryOp) -> Expr:
-        if isinstance(node.op, ast.Not):
-            return predicate("not", self.expect(node.operand, Type.BOOL))
-        operand = self.check(node.operand)
-        if isinstance(node.op, ast.UAdd):
-            is_number = operand.type is not Type.BOOL or self._unify(node, [operand], NUMERIC)
-            return operand if is_number else INVALID
-        return self._operation(node, "neg" if isinstance(node.op, ast.USub) else "invert", operand)
-
-    def _binary(self, node: ast.BinOp) -> Expr:
-        name = _OPERATORS[type(node.op)]
-        return self._operation(node, name, self.check(node.left), self.check(node.right))
-
-    def _operation(self, node: ast.AST, name: str, *operands: Expr) -> Expr:
-        if folded := self._folded(name, operands):
-            return folded
-        args = self._unify(node, operands, NUMERIC)
-        if not args:
-            return INVALID
-        common = args[0].type
-        if name == "pow" and args[1] == Const(2, common) and isinstance(args[0], Var):
-            return Prim("mul", (args[0], args[0]), common)
-        if name == "pow" or (name == "rem" and common is Type.FLOAT):
-            return self._operator_call(node, "**" if name == "pow" else "%", args)
-        if common is Type.FLOAT and (name in _BITWISE.values() or name == "invert"):
-            truncated = tuple(Prim("to_int", (arg,), Type.INT) for arg in args)
-            return Prim("to_float", (Prim(name, truncated, Type.INT),))
-        return Prim(name, args, common)
-
-    def _operator_call(self, node: ast.AST, symbol: str, args: tuple[Expr, ...]) -> Expr:
-        if symbol not in self.scope.operators:
-            return self.fault(node, f"no function in math.yaml has the operator '{symbol}'")
-        function = self._callee(node, self.scope.operators[symbol])
-        args = tuple(self.coerce(node, arg, self.mode.element) for arg in args)
-        return Call(function.name, args, self.mode.element) if function else INVALID
-
-    def _comparison(self, node: ast.Compare) -> Expr:
-        operands = [self.check(operand) for operand in (node.left, *node.comparators)]
-        args = self._unify(node, operands, NUMERIC)
-        if not args:
-            return INVALID
-        links = [
-            predicate(_COMPARISONS[type(op)], *args[index : index + 2])
-            for index, op in enumerate(node.ops)
-        ]
-        return functools.reduce(lambda a, b: predicate("both", a, b), links)
 
     def _lookup(self, node: ast.Subscript, name: str) -> Expr:
         index = self.expect(node.slice, Type.INT)
@@ -198,12 +203,13 @@ class ExpressionChecker:
         return Lookup(name, (index,), self.scope.tables[name].type)
 
     def _call(self, node: ast.Call, name: str) -> Expr:
-        if name in PRIMITIVES or name in CASTS:
-            return self._built_in_call(node, name)
-        if name in self.scope.function_names():
+        operands = list(map(self.check, node.args))
+        if self._is_of_the_language(name, operands):
+            return self._built_in_call(node, name, operands)
+        if self.scope.has_function(name):
             function = self._callee(node, name)
             if function and len(function.results) == 1:
-                return self._spec_call(node, function)
+                return self._spec_call(node, function, operands)
             if function:
                 self.fault(node, f"'{name}' has {len(function.results)} results; unpack them")
         elif name == "rare":
@@ -211,75 +217,62 @@ class ExpressionChecker:
         else:
             hint = suggestion(name, [*PRIMITIVES, *CASTS, *self.scope.function_names()])
             self.fault(node, f"unknown function '{name}'{hint}")
-        for arg in node.args:
-            self.check(arg)
         return INVALID
 
-    def _has_arity(self, node: ast.Call, name: str, arity: int) -> bool:
+    def _is_of_the_language(self, name: str, operands: Iterable[Expr]) -> bool:
+        if name in C_FORMS:
+            return not self.scope.hides(name, {operand.type for operand in operands})
+        return (name in PRIMITIVES or name in CASTS) and not self.scope.hides(name, ())
+
+    def _has_arity(self, node: ast.Call, arity: int) -> bool:
         if len(node.args) != arity:
             wanted = f"{arity} argument{'s' * (arity != 1)}"
-            self.fault(node, f"'{name}' takes {wanted}, not {len(node.args)}")
+            self.fault(node, f"'{ast.unparse(node.func)}' takes {wanted}, not {len(node.args)}")
         return len(node.args) == arity
 
-    def _built_in_call(self, node: ast.Call, name: str) -> Expr:
-        operands = [self.check(arg) for arg in node.args]
+    def _built_in_call(self, node: ast.Call, name: str, operands: Sequence[Expr]) -> Expr:
         if node.keywords:
             return self.fault(node, f"'{name}' takes no keywords")
-        if not self._has_arity(node, name, 1 if name in CASTS else PRIMITIVES[name].arity):
+        arity = PRIMITIVES[name].arity if name in PRIMITIVES else 1 if name in CASTS else 2
+        if not self._has_arity(node, arity):
             return INVALID
         if name in CASTS:
-            return self._cast(node, name, operands[0])
-        primitive = PRIMITIVES[name]
-        if primitive.kernel_only and self.mode is not Mode.KERNEL:
+            return self.cast(node, name, operands[0])
+        if name in C_FORMS:
+            return self.operation(node, C_FORMS[name], *operands)
+        if PRIMITIVES[name].kernel_only and self.mode is not Mode.KERNEL:
             return self.fault(node, f"'{name}' can be used in a kernel, not in {self.mode.value}")
-        if folded := self._folded(name, operands):
-            return folded
-        if self.mode is Mode.INTEGER and Type.INTEGER not in primitive.accepts:
-            return self.fault(node, f"type error: '{name}' is not defined on integers")
-        args = self._unify(node, operands, primitive.accepts)
-        return Prim(name, args, primitive.result or args[0].type) if args else INVALID
-
-    def _cast(self, node: ast.Call, name: str, operand: Expr) -> Expr:
-        target = CASTS[name]
-        if self.mode is Mode.INTEGER:
-            return self.fault(node, f"an integer body has one type, so '{name}' has no use in it")
-        if isinstance(operand, Const) and operand.type is Type.LITERAL:
-            truncates = target in WHOLE and math.isfinite(operand.value)
-            operand = Const(int(operand.value), Type.LITERAL) if truncates else operand
-        if operand.type in (Type.LITERAL, Type.INVALID, target):
-            return self.coerce(node, operand, target)
-        if operand.type is Type.BOOL:
-            one, zero = (self.coerce(node, Const(v, Type.LITERAL), target) for v in (1, 0))
-            return Prim("select", (operand, one, zero), target)
-        if {operand.type, target} == {Type.FLOAT, Type.UINT}:
-            return self.fault(node, "type error: convert between float and uint through int()")
-        return Prim(f"to_{name}", (operand,), target)
+        return self.folded(name, operands) or self.primitive(node, name, operands)
 
     def _callee(self, node: ast.AST, name: str) -> Function | None:
-        function = self.scope.function(name, self.locate(node))
+        return self._usable(node, self.scope.function(name, locate(self.code, node)), name)
+
+    def _usable(self, node: ast.AST, function: Function | None, name: str) -> Function | None:
         if function and self.mode is Mode.INTEGER and not function.integer:
             self.fault(node, f"type error: '{name}' is not defined on integers")
-        elif function and self.mode is Mode.FORMULA and not function.has_meaning:
+        elif function and self.mode in (Mode.FORMULA, Mode.FUSED) and not function.has_meaning:
             self.fault(node, f"'{name}' has no formula, so only a kernel can call it")
         else:
             return function
         return None
 
-    def _spec_call(self, node: ast.Call, function: Function) -> Expr:
+    def _spec_call(self, node: ast.Call, function: Function, operands: Sequence[Expr]) -> Expr:
         def in_mode(declared: Type) -> Type:
             return self.mode.element if declared is Type.FLOAT else declared
 
-        if not self._has_arity(node, function.name, len(function.args)):
+        if not self._has_arity(node, len(function.args)):
             return INVALID
-        pairs = zip(node.args, function.args, strict=True)
-        args = [self.expect(given, in_mode(declared.type)) for given, declared in pairs]
-        params: dict[str, Expr] = {name: Const(value) for name, value in function.params}
+        given = zip(node.args, operands, function.args, strict=True)
+        args = [self.coerce(place, arg, in_mode(declared.type)) for place, arg, declared in given]
+        params = {name: Const(value, Type.LITERAL) for name, value in function.params}
+        values = {name: self.coerce(node, value, Type.FLOAT) for name, value in params.items()}
         for position, keyword in enumerate(node.keywords):
             if keyword.arg and keyword.arg in [earlier.arg for earlier in node.keywords[:position]]:
                 self.fault(keyword, f"'{keyword.arg}' is given twice")
-            elif keyword.arg in params:
-                params[keyword.arg] = self.expect(keyword.value, Type.FLOAT)
+            elif keyword.arg in values:
+                values[keyword.arg] = self.expect(keyword.value, Type.FLOAT)
             else:
-                hint = suggestion(keyword.arg or "", params, or_list=True)
-                self.fault(keyword, f"'{function.name}' has no param '{keyword.arg}'{hint}")
-        return Call(function.name, (*args, *params.values()), in_mode(function.results[0]))
+                hint = suggestion(keyword.arg or "", values, or_list=True)
+                called = ast.unparse(node.func)
+                self.fault(keyword, f"'{called}' has no param '{keyword.arg}'{hint}")
+        return Call(function.name, (*args, *values.values()), in_mode(function.results[0]))

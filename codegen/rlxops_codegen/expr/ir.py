@@ -13,6 +13,8 @@ class Type(enum.Enum):
     BOOL = "bool"
     # The element of an `integer` body, which is compiled once for each width.
     INTEGER = "integer"
+    # A value of fused text, whose dtype each call settles.
+    OPEN = "open"
     # A literal takes its type from what it meets.
     LITERAL = "number"
     # Stands in for a faulty expression, so that one fault is reported once.
@@ -122,6 +124,9 @@ class Function:
     grads: tuple[Body, ...] = ()
     grad_kernels: tuple[Body | None, ...] = ()
     grad_limits: Limits = ()
+    # For each argument: whether the function has a flat piece, where its derivative is written
+    # as 0. A gradient of 0 then stays 0 beside an infinity or a NaN.
+    flats: tuple[bool, ...] = ()
 
     @property
     def inputs(self) -> tuple[Var, ...]:
@@ -191,25 +196,37 @@ def assigned(statements: Iterable[Statement]) -> Iterator[Var]:
             yield from assigned(statement.statements)
 
 
-def rewrite(body: Body, rule: Callable[[Expr], Expr]) -> Body:
-    """The body with `rule` applied to every node, leaves first."""
+def rewritten(expr: Expr, rule: Callable[[Expr], Expr]) -> Expr:
+    """With `rule` applied to every node, leaves first."""
+    if isinstance(expr, Lookup):
+        expr = replace(expr, args=(rewritten(expr.args[0], rule),))
+    elif isinstance(expr, Prim | Call):
+        expr = replace(expr, args=tuple([rewritten(arg, rule) for arg in expr.args]))
+    return rule(expr)
+
+
+def rewrite(
+    body: Body, rule: Callable[[Expr], Expr], target: Callable[[Var], Var] = lambda same: same
+) -> Body:
+    """With `rule` applied to every node, and `target` to every name that is assigned."""
 
     def expr(node: Expr) -> Expr:
-        if isinstance(node, Lookup):
-            node = replace(node, args=(expr(node.args[0]),))
-        elif isinstance(node, Prim | Call):
-            node = replace(node, args=tuple(map(expr, node.args)))
-        return rule(node)
+        return rewritten(node, rule)
 
     def statement(node: Statement) -> Statement:
         if isinstance(node, Assign):
-            return Assign(node.targets, expr(node.value))
+            return Assign(tuple(t and target(t) for t in node.targets), expr(node.value))
         inner = tuple(map(statement, node.statements))
         if isinstance(node, Rare):
             return Rare(expr(node.condition), inner)
-        return replace(node, until=node.until and expr(node.until), statements=inner)
+        counter, until = node.counter and target(node.counter), node.until and expr(node.until)
+        return Loop(counter, node.trips, until, inner)
 
     return Body(tuple(map(statement, body.statements)), tuple(map(expr, body.results)), body.text)
+
+
+def with_variables_renamed(body: Body, rename: Callable[[Var], Var]) -> Body:
+    return rewrite(body, lambda node: rename(node) if isinstance(node, Var) else node, rename)
 
 
 def renamed(function: Function, names: Mapping[str, str]) -> Function:

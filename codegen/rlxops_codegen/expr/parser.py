@@ -1,26 +1,20 @@
 """A whole body: its text, statements and results."""
 
 import ast
-import functools
-import threading
-import warnings
 from collections.abc import Sequence
 
-from rlxops_codegen.diagnostics import Location, Report
+from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.expressions import ExpressionChecker
+from rlxops_codegen.expr.checker import TypeChecker
+from rlxops_codegen.expr.expressions import ExpressionReader
 from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Loop, Rare, Statement, Type, Var
 from rlxops_codegen.expr.scope import Mode, Scope
+from rlxops_codegen.expr.syntax import MAX_CHARACTERS, MAX_NESTING, TOO_LARGE, locate, syntax_tree
+from rlxops_codegen.expr.untyped import UntypedReader
 from rlxops_codegen.reading.yaml_nodes import Scalar
 
-MAX_CHARACTERS = 20_000
-MAX_NESTING = 64
 MAX_TRIPS = 1024
 DISCARD = "_"
-_TOO_LARGE = f"a body is limited to {MAX_CHARACTERS:,} characters and {MAX_NESTING} levels"
-
-# Neither the warning filters nor, in Python 3.11, `ast.parse` can serve two threads at once.
-_parsing = threading.Lock()
 
 
 def parse_body(
@@ -37,19 +31,20 @@ def parse_body(
     `tree` stands in for the code's own syntax tree, from which it was made.
     """
     faults = report.count
-    tree = tree or syntax_tree(code, report)
-    body = _BodyParser(code, inputs, mode, scope, report).parse(tree, results) if tree else None
+    tree = tree or syntax_tree(code, report, long_chains=True)
+    reader = (UntypedReader if mode is Mode.FUSED else TypeChecker)(code, scope, mode, report)
+    body = _BodyParser(reader, inputs).parse(tree, results) if tree else None
     if body is None or report.count > faults:
         return None
     if not _is_within_limits(body):
-        report.error(code.location, _TOO_LARGE)
+        report.error(code.location, TOO_LARGE)
         return None
     # A call to a faulty function is not reported again, but leaves its mark.
     return None if any(node.type is Type.INVALID for node in ir.nodes(body)) else body
 
 
 def _is_within_limits(body: Body) -> bool:
-    """As a tree: `a and b and c` nests although its text is flat, and `a < b < c` repeats b."""
+    """As a tree, in which `a < b < c` repeats b."""
     level, size = [*ir.roots(body.statements), *body.results], 0
     for _ in range(MAX_NESTING):
         size += len(level)
@@ -59,53 +54,9 @@ def _is_within_limits(body: Body) -> bool:
     return not level
 
 
-def _nesting(tree: ast.AST) -> int:
-    depth, level = 0, [tree]
-    while level := [child for node in level for child in ast.iter_child_nodes(node)]:
-        depth += 1
-    return depth
-
-
-def syntax_tree(code: Scalar, report: Report) -> ast.Module | None:
-    text, where, message = code.text.strip(), code.location, _TOO_LARGE
-    try:
-        if len(text) <= MAX_CHARACTERS:
-            with _parsing, warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                tree = ast.parse(text)
-            if not tree.body:
-                message = f"expected an expression, found {'only a comment' if text else 'nothing'}"
-            elif _nesting(tree) <= MAX_NESTING:
-                return tree
-    except SyntaxError as error:
-        where = _at(code, error.lineno or 1, (error.offset or 1) - 1)
-        message = f"syntax error: {error.msg}"
-    except ValueError as error:
-        message = f"syntax error: {error}"
-    except (RecursionError, MemoryError):
-        pass
-    report.error(where, message)
-    return None
-
-
-def _at(code: Scalar, line: int, column: int) -> Location:
-    text = code.text.strip()
-    before = sum(len(each) + 1 for each in text.split("\n")[: line - 1])
-    return code.locate(code.text.index(text) + before + max(column, 0))
-
-
-def locate(code: Scalar, node: ast.AST) -> Location:
-    line, byte_offset = getattr(node, "lineno", 1), getattr(node, "col_offset", 0)
-    text = "".join(code.text.strip().split("\n")[line - 1 : line])
-    return _at(code, line, len(text.encode()[:byte_offset].decode(errors="ignore")))
-
-
 class _BodyParser:
-    def __init__(
-        self, code: Scalar, inputs: Sequence[Var], mode: Mode, scope: Scope, report: Report
-    ) -> None:
-        self.text = code.text.strip()
-        self.checker = ExpressionChecker(scope, mode, report, functools.partial(locate, code))
+    def __init__(self, reader: ExpressionReader, inputs: Sequence[Var]) -> None:
+        self.checker = reader
         self.checker.variables = {variable.name: variable for variable in inputs}
         self.read_only = set(self.checker.variables)
 
@@ -115,8 +66,9 @@ class _BodyParser:
             self._statements(tree.body)
             self.checker.fault(last, "a body ends with its result: an expression, or 'return'")
             return None
-        statements = self._statements(leading)
-        return Body(statements, self._results(last.value, wanted), self.text)
+        self.checker.statements = statements = list(self._statements(leading))
+        results = self._results(last.value, wanted)
+        return Body(tuple(statements), results, self.checker.code.text.strip())
 
     def _results(self, node: ast.expr, wanted: Sequence[Type] | None) -> tuple[Expr, ...]:
         parts = node.elts if isinstance(node, ast.Tuple) and node.elts else [node]
@@ -127,7 +79,13 @@ class _BodyParser:
         return tuple(map(self.checker.expect, parts, wanted))
 
     def _statements(self, nodes: Sequence[ast.stmt]) -> tuple[Statement, ...]:
-        return tuple(filter(None, map(self._statement, nodes)))
+        outer, statements = self.checker.statements, list[Statement]()
+        self.checker.statements = statements
+        for node in nodes:
+            if statement := self._statement(node):
+                statements.append(statement)
+        self.checker.statements = outer
+        return tuple(statements)
 
     def _block(self, nodes: Sequence[ast.stmt]) -> tuple[Statement, ...]:
         outer = dict(self.checker.variables)
@@ -144,7 +102,7 @@ class _BodyParser:
                 return self._assignment(target, operation)
             case ast.Assign(targets=[ast.Tuple(elts=targets)]):
                 return self._unpacking(targets, node.value)
-            case ast.If() | ast.For() if self.checker.mode is Mode.FORMULA:
+            case ast.If() | ast.For() if self.checker.mode in (Mode.FORMULA, Mode.FUSED):
                 self.checker.fault(node, "a formula has no blocks; write 'a if condition else b'")
             case ast.If(
                 test=ast.Call(func=ast.Name(id="rare"), args=[condition], keywords=[]), orelse=[]
@@ -187,7 +145,7 @@ class _BodyParser:
         if target.id in self.read_only:
             self.checker.fault(target, f"'{target.id}' cannot be assigned; use a new name")
         elif target.id not in self.checker.variables:
-            self.checker.scope.check_variable(target.id, self.checker.locate(target))
+            self.checker.scope.check_variable(target.id, locate(self.checker.code, target))
         variable = self.checker.variables.setdefault(target.id, Var(target.id, type))
         self.checker.coerce(target, Var(target.id, type), variable.type)
         return variable
@@ -206,15 +164,18 @@ class _BodyParser:
         match node.body[0]:
             case ast.If(test=test, body=[ast.Break()], orelse=[]):
                 rest = node.body[1:]
-                if ast.unparse(node.target) in [getattr(n, "id", None) for n in ast.walk(test)]:
+                if getattr(node.target, "id", "") in [getattr(n, "id", 0) for n in ast.walk(test)]:
                     self.checker.fault(test, "the test for 'break' cannot use the counter")
                 else:
+                    # Each trip computes it anew, so no part of it can stand before the loop.
+                    statements, self.checker.statements = self.checker.statements, None
                     until = self.checker.expect(test, Type.BOOL)
+                    self.checker.statements = statements
         outer, read_only = dict(self.checker.variables), set(self.read_only)
         self.read_only |= set(outer)
         is_whole = self.checker.mode is Mode.INTEGER
         counter = self._bind(node.target, Type.INTEGER if is_whole else Type.INT)
         self.read_only = read_only | ({counter.name} if counter else set())
-        statements = self._statements(rest)
+        body = self._statements(rest)
         self.checker.variables, self.read_only = outer, read_only
-        return Loop(counter, trips, until, statements)
+        return Loop(counter, trips, until, body)

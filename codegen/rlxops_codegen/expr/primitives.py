@@ -1,8 +1,10 @@
 """What the language offers by itself, and how constants fold."""
 
+import decimal
 import math
 import operator
 import struct
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -62,7 +64,9 @@ RANGES = {
     Type.INTEGER: range(-(2**63), 2**64),
 }
 
+LARGEST_LITERAL = sys.float_info.max
 _MAX_FOLDED_EXPONENT = 1100
+_POWER_DIGITS = decimal.Context(prec=60)
 
 
 def to_float32(value: float) -> float:
@@ -88,36 +92,53 @@ def _exact_power(base: float, exponent: float) -> float | None:
     return int(power) if isinstance(base, int) and exponent >= 0 else float(power)
 
 
+def _power(base: float, exponent: float) -> float | None:
+    """Python's value, from digits that no platform's pow has a hand in."""
+    if not (math.isfinite(base) and math.isfinite(exponent) and base):
+        return _real(base**exponent)
+    if (exact := _exact_power(base, exponent)) is not None:
+        return exact
+    if isinstance(base, int) and isinstance(exponent, int) and abs(base) == 1 and exponent > 0:
+        return base ** (exponent % 2) if base < 0 else 1
+    return float(_POWER_DIGITS.power(decimal.Decimal(base), decimal.Decimal(exponent)))
+
+
+def _real(value: complex) -> float | None:
+    return value if isinstance(value, int | float) else None
+
+
 # Only what IEEE 754 rounds in one way, so that every platform emits the same bytes.
 _FOLDS: dict[str, Callable[..., Any]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "div": operator.truediv,
-    "neg": operator.neg,
+    **{name: getattr(operator, name) for name in "add sub mul neg eq ne lt le gt ge".split()},
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "**": _power,
     "abs": abs,
     "sqrt": math.sqrt,
+    "div": operator.truediv,
     "pow": _exact_power,
 }
 _WHOLE_FOLDS: dict[str, Callable[..., Any]] = {
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
+    **dict.fromkeys(("&", "and"), operator.and_),
+    **dict.fromkeys(("|", "or"), operator.or_),
+    **dict.fromkeys(("^", "xor"), operator.xor),
+    "~": operator.invert,
     "invert": operator.invert,
+    "<<": lambda a, b: a << b if b <= _MAX_FOLDED_EXPONENT else None,
+    ">>": operator.rshift,
     "shl": lambda a, b: a << b if 0 <= b < 64 else None,
     "shr": lambda a, b: a >> b if 0 <= b < 64 else None,
 }
 
 
 def fold(name: str, values: list[Any], *, whole: bool) -> float | int | None:
-    """An operation on literals, or None where it must wait for run time."""
-    rules = dict(_FOLDS)
+    """An operation on Python's numbers, or None where it must wait for run time."""
+    rule = _FOLDS.get(name)
     if all(isinstance(value, int) for value in values):
-        rules |= _WHOLE_FOLDS
-        if whole:
-            rules["div"] = truncating_division
+        rule = truncating_division if whole and name == "div" else _WHOLE_FOLDS.get(name, rule)
     try:
-        result: float | int | None = rules[name](*values) if name in rules else None
+        result: float | int | None = rule(*values) if rule else None
         if result is not None:
             float(result)
     except (ArithmeticError, ValueError):

@@ -1,7 +1,7 @@
 """What a body may refer to."""
 
 import enum
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Protocol
 
 from rlxops_codegen.diagnostics import Location
@@ -14,10 +14,11 @@ class Mode(enum.Enum):
     FORMULA = "a formula"
     KERNEL = "a kernel"
     INTEGER = "an integer body"
+    FUSED = "fused text"
 
     @property
     def element(self) -> Type:
-        return Type.INTEGER if self is Mode.INTEGER else Type.FLOAT
+        return {Mode.INTEGER: Type.INTEGER, Mode.FUSED: Type.OPEN}.get(self, Type.FLOAT)
 
 
 class Scope(Protocol):
@@ -28,13 +29,24 @@ class Scope(Protocol):
     def tables(self) -> Mapping[str, Table]: ...
 
     @property
-    def operators(self) -> Mapping[str, str]:
-        """The function behind `%` and `**`."""
+    def operators(self) -> Collection[str]:
+        """The signs that have a function behind them."""
 
-    def function_names(self) -> Iterable[str]: ...
+    def function_names(self) -> Iterable[str]:
+        """For hints."""
+
+    def has_function(self, name: str) -> bool: ...
+
+    def hides(self, name: str, operands: Collection[Type]) -> bool:
+        """Whether a call of this name means a function here, and not the language's own."""
 
     def function(self, name: str, used_at: Location) -> Function | None:
-        """A function of `function_names`; None where a fault in it has been reported."""
+        """None where a fault in it has been reported."""
+
+    def operator(self, sign: str, used_at: Location) -> Function | None: ...
 
     def check_variable(self, name: str, location: Location) -> None:
         """Reports a name that a variable cannot have."""
+
+    def distrust(self, location: Location, reason: str) -> None:
+        """The function being read computes something, but not what its author meant."""

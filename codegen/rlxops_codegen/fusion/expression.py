@@ -2,30 +2,24 @@
 
 import ast
 import copy
-import functools
-import itertools
-import math
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rlxops_codegen.diagnostics import Location, Report, suggestion
-from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Function, Prim, Table, Type, Var
-from rlxops_codegen.expr.parser import locate, parse_body, syntax_tree
-from rlxops_codegen.expr.primitives import CONSTANTS, to_float32
+from rlxops_codegen.diagnostics import Fault, Report, suggestion
+from rlxops_codegen.expr.ir import Body, Call, Type, Var
+from rlxops_codegen.expr.parser import parse_body
+from rlxops_codegen.expr.primitives import CONSTANTS
 from rlxops_codegen.expr.scope import Mode
+from rlxops_codegen.expr.syntax import Format1Code, locate, syntax_tree
 from rlxops_codegen.fusion import habits, limits
-from rlxops_codegen.fusion.flat import Flattener, inputs_of
-from rlxops_codegen.fusion.namespace import Namespace
+from rlxops_codegen.fusion.format_1 import Format1Text, read_format_1
+from rlxops_codegen.fusion.namespace import Namespace, TextScope, calls_in
 from rlxops_codegen.model import Op
 from rlxops_codegen.reading.yaml_nodes import Scalar
 
 # Calls take these beside the inputs.
 KEYWORDS = ("out", "device", "wrt")
 _OPTIONS = {"axis": None, "keepdims": False, "dtype": None}
-# With the casts that take a float to them and back.
-_BIT_OPS = ("and", "or", "xor", "invert", "to_int", "to_float")
 
 
 @dataclass(frozen=True)
@@ -42,60 +36,17 @@ class Expression:
     namespace: Namespace
     # In the order of the text.
     names: tuple[str, ...]
-    # The inputs that stand where a truth does. They arrive as numbers like the rest.
+    # The inputs that stand where a truth does.
     masks: frozenset[str]
-    function: Function
-    reducing: Reducing | None
-    # Whether the text holds a float, beside which integers promote as they do beside Python's.
-    has_floats: bool
+    # Its values have no dtypes until a call brings some.
+    body: Body | Format1Text
+    reducing: Reducing | None = None
 
     @property
-    def gives_truths(self) -> bool:
-        return self.function.results == (Type.BOOL,)
-
-    @functools.cached_property
-    def inverted(self) -> list[tuple[str, ...]]:
-        """For each `~` of nothing but inputs, or of bit ops between them: those inputs."""
-        assert self.function.formula is not None
-        inputs = zip(self.function.args, self.names, strict=True)
-        sources: dict[str, tuple[str, ...]] = {var.name: (name,) for var, name in inputs}
-        found = []
-        for statement in self.function.formula.statements:
-            match statement:
-                case Assign((Var(target),), Prim(name, args)) if name in _BIT_OPS:
-                    parts = [sources.get(getattr(arg, "name", ""), ()) for arg in args]
-                    if all(parts):
-                        sources[target] = tuple(dict.fromkeys(itertools.chain(*parts)))
-                        found += [sources[target]] * (name == "invert")
-        return found
-
-
-@dataclass(frozen=True)
-class _Scope:
-    """The constants of math.yaml are left out: `x * drop` would silently lose an input."""
-
-    namespace: Namespace
-
-    @property
-    def constants(self) -> Mapping[str, float | int]:
-        return {}
-
-    @property
-    def tables(self) -> Mapping[str, Table]:
-        return self.namespace.spec.tables
-
-    @property
-    def operators(self) -> Mapping[str, str]:
-        return self.namespace.spec.operators
-
-    def function_names(self) -> Iterable[str]:
-        return self.namespace.callable.keys()
-
-    def function(self, name: str, used_at: Location) -> Function | None:
-        return self.namespace.callable[name]
-
-    def check_variable(self, name: str, location: Location) -> None:
-        """Any name will do, since none reaches generated code."""
+    def refusal(self) -> Fault | None:
+        """Why an own op that it calls cannot run."""
+        bodies = [self.body] if isinstance(self.body, Body) else self.body.function.bodies
+        return next(filter(None, map(self.namespace.refusals.get, calls_in(*bodies))), None)
 
 
 def _in_order(tree: ast.AST) -> list[ast.Name]:
@@ -123,7 +74,7 @@ def free_names(tree: ast.Module) -> dict[str, ast.Name]:
 def read_expression(code: Scalar, namespace: Namespace) -> Expression:
     """The checked expression, or a SpecError with every fault."""
     report = Report()
-    tree = syntax_tree(code, report)
+    tree = syntax_tree(code, report, long_chains=True)
     if tree is None or habits.refuse(code, tree, namespace, report):
         report.raise_faults()
     assert tree is not None
@@ -131,76 +82,35 @@ def read_expression(code: Scalar, namespace: Namespace) -> Expression:
     found = free_names(tree)
     names = tuple(found)
     masks = frozenset(getattr(test, "id", "") for test in habits.conditions(tree)) & set(names)
-    if (alone := code.text.strip()) in namespace.callable:
+    used = namespace.narrowed(name.id for name in callees(tree))
+    if isinstance(code, Format1Code):
+        return Expression(
+            used, names, masks, read_format_1(code, tree, names, masks, used), reducing
+        )
+    if namespace.find(alone := code.text.strip()):
         report.error(code.location, f"'{alone}' is a function; call it as {alone}(x)")
     for name in found.keys() & KEYWORDS:
         report.error(
             locate(code, found[name]), f"calls take '{name}' themselves; rename this input"
         )
-    formula = _flat_body(code, tree, names, masks, Mode.FORMULA, namespace, report)
-    if formula:
-        _check_whole(code, names, formula, reducing, report)
-    report.raise_faults()
-    assert formula is not None
-    integer = _flat_body(code, tree, names, masks, Mode.INTEGER, namespace, Report())
-    results = (formula.results[0].type,)
-    function = Function("", "", inputs_of(len(names)), (), results, formula, integer=integer)
-    used = namespace.narrowed(name.id for name in callees(tree))
-    return Expression(used, names, masks, function, reducing, _has_floats(tree, formula))
-
-
-def _has_floats(tree: ast.Module, formula: Body) -> bool:
-    """Such as `2.0` and `float(...)`, or `pi` and `1 / 3`, which only their values give away."""
-    constants = (node.value for node in ir.nodes(formula) if isinstance(node, Const))
-    return (
-        any(isinstance(getattr(node, "value", None), float) for node in ast.walk(tree))
-        or any(callee.id == "float" for callee in callees(tree))
-        or not all(float(value).is_integer() for value in constants)
-    )
-
-
-def _flat_body(
-    code: Scalar,
-    tree: ast.Module,
-    names: tuple[str, ...],
-    masks: frozenset[str],
-    mode: Mode,
-    namespace: Namespace,
-    report: Report,
-) -> Body | None:
-    declared = [Var(name, Type.BOOL if name in masks else mode.element) for name in names]
-    body = parse_body(code, declared, mode, _Scope(namespace), report, tree=tree)
-    if body is None:
-        return None
-    flat, values = Flattener(), dict[str, Expr]()
-    for name, value in zip(names, inputs_of(len(names), mode.element), strict=True):
-        is_set = ir.predicate("ne", value, Const(0, mode.element))
-        values[name] = flat.value(is_set) if name in masks else value
-    return flat.body(*flat.inline(body, values))
-
-
-def _check_whole(
-    code: Scalar, names: tuple[str, ...], formula: Body, reducing: Reducing | None, report: Report
-) -> None:
-    def fault(message: str) -> None:
+    inputs = [Var(name, Type.OPEN) for name in names]
+    body = parse_body(code, inputs, Mode.FUSED, TextScope(namespace), report, tree=tree)
+    if body and not 1 <= len(names) <= limits.MAX_NAMES:
+        message = f"a fused expression has 1 to {limits.MAX_NAMES} inputs, not {len(names)}"
         report.error(code.location, message)
+    if body and len(body.results) > 1:
+        report.error(code.location, f"a fused expression has one result, not {len(body.results)}")
+    report.raise_faults()
+    assert body is not None
+    return Expression(used, names, masks, body, reducing)
 
-    [result, *others] = formula.results
-    if not 1 <= len(names) <= limits.MAX_NAMES:
-        fault(f"a fused expression has 1 to {limits.MAX_NAMES} inputs, not {len(names)}")
-    if others:
-        fault(f"a fused expression has one result, not {len(formula.results)}")
-    if result.type is not Type.FLOAT and (reducing or result.type is not Type.BOOL):
-        role = "what is reduced" if reducing else "the result"
-        fault(f"type error: {role} is {result.type.value}; convert it with float(...)")
-    for node in ir.nodes(formula):
-        # float64 could hold it, but which dtype will come is not yet known.
-        if (
-            isinstance(node, Const)
-            and math.isfinite(node.value)
-            and math.isinf(to_float32(node.value))
-        ):
-            fault(f"{node.value!r} is outside the range of float32; pass it as an input")
+
+def call_of(op: Op, namespace: Namespace) -> Expression:
+    """An own op on its arguments, and then its params."""
+    inputs = tuple(Var(variable.name, Type.OPEN) for variable in op.function.inputs)
+    type = Type.BOOL if op.function.results == (Type.BOOL,) else Type.OPEN
+    body = Body((), (Call(op.function.name, inputs, type),))
+    return Expression(namespace, tuple(variable.name for variable in inputs), frozenset(), body)
 
 
 def _without_reduction(

@@ -7,7 +7,7 @@ from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Assign, Body, Call, Const, Expr, Prim, Type, Var
 
 
-def inputs_of(count: int, type: Type = Type.FLOAT) -> tuple[Var, ...]:
+def inputs_of(count: int, type: Type = Type.OPEN) -> tuple[Var, ...]:
     return tuple(Var(f"in_{index}", type) for index in range(count))
 
 
@@ -15,7 +15,7 @@ class Flattener:
     def __init__(self) -> None:
         self._statements: list[Assign] = []
         # By text, since 0.0 == -0.0.
-        self._known: dict[str, Var] = {}
+        self._known: dict[str, Expr] = {}
 
     def value(self, expr: Expr, values: Mapping[str, Expr] | None = None) -> Expr:
         """A constant or a name. `values` replaces the names that the expression reads."""
@@ -24,9 +24,14 @@ class Flattener:
         assert isinstance(expr, Prim | Call)
         step = replace(expr, args=tuple(self.value(arg, values) for arg in expr.args))
         if (key := repr(step)) not in self._known:
-            self._known[key] = Var(f"t_{len(self._statements)}", expr.type)
-            self._statements.append(Assign((self._known[key],), step))
+            self._known[key] = self.added(step)
         return self._known[key]
+
+    def added(self, step: Prim | Call) -> Expr:
+        """What stands for a new operation, whose operands are constants and names."""
+        target = Var(f"t_{len(self._statements)}", step.type)
+        self._statements.append(Assign((target,), step))
+        return target
 
     def inline(self, body: Body, inputs: Mapping[str, Expr]) -> tuple[Expr, ...]:
         """The results of a formula, which has no blocks."""

@@ -1,23 +1,20 @@
-"""The functions that a fused expression's backward runs.
+"""The values that a fused expression's backward computes.
 
-Each takes the expression's inputs, and then the totals that its reduction has needed so far.
+Each reads the expression's inputs, and then the totals that its reduction has needed so far. What
+has the type FLOAT here is computed in the gradient's dtype.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.derive import ONE, ZERO, NotDifferentiableError, derive
-from rlxops_codegen.expr.ir import Body, Call, Expr, Function, Prim, Type, Var
-from rlxops_codegen.fusion import branches
+from rlxops_codegen.expr.derive import CONVERTED, ONE, ZERO, NotDifferentiableError, derive
+from rlxops_codegen.expr.ir import Body, Expr, Function, Prim, Var
 from rlxops_codegen.fusion.expression import Expression
-from rlxops_codegen.fusion.flat import Flattener, inputs_of
-from rlxops_codegen.model import Backward, Kind, Total
+from rlxops_codegen.fusion.flat import Flattener
+from rlxops_codegen.model import Backward, Kind, Spec, Total
 
 
 def _backward(expression: Expression) -> Backward | None:
-    if expression.gives_truths:
-        raise NotDifferentiableError("its result is a truth")
     if expression.reducing is None:
         return None
     op = expression.reducing.op
@@ -31,24 +28,26 @@ def totals(expression: Expression) -> tuple[Total, ...]:
     return backward.totals if backward else ()
 
 
-def _of_element(expression: Expression, body: Body, inputs: Sequence[Var], flat: Flattener) -> Expr:
+def _of_element(
+    expression: Expression, body: Body, value: Expr, inputs: Sequence[Var], flat: Flattener
+) -> Expr:
     """A body of the reduction's backward, where its element is the expression's value."""
-    assert expression.function.formula is not None
     [family] = [f for f in expression.namespace.spec.families if f.kind is Kind.REDUCE]
-    [value] = flat.inline(expression.function.formula, {var.name: var for var in inputs})
     known = zip(totals(expression), inputs[len(expression.names) :], strict=False)
-    return flat.inline(body, {family.args[1]: value, **{t.name: var for t, var in known}})[0]
+    named = {family.args[1]: value, **{total.name: variable for total, variable in known}}
+    return flat.inline(body, {n: flat.value(Prim(CONVERTED, (v,))) for n, v in named.items()})[0]
 
 
-def total(expression: Expression, index: int) -> Function:
-    flat, inputs = Flattener(), inputs_of(len(expression.names) + index)
-    value = _of_element(expression, totals(expression)[index].formula, inputs, flat)
-    return Function("", "", inputs, formula=flat.body(value))
+def total(
+    expression: Expression, index: int, forward: Body, inputs: Sequence[Var], flat: Flattener
+) -> Expr:
+    [value] = flat.inline(forward, {variable.name: variable for variable in inputs})
+    return _of_element(expression, totals(expression)[index].formula, value, inputs, flat)
 
 
-def _with_ops(expression: Expression) -> Function:
+def _ops_of_primitives(spec: Spec) -> dict[str, str]:
     """An op that is only a primitive may still have a better derivative, or pass a NaN on."""
-    functions = [op.function for f in expression.namespace.spec.families for op in f.ops]
+    functions = [op.function for family in spec.families for op in family.ops]
     ops = {
         result.name: function.name
         for function in functions
@@ -56,26 +55,21 @@ def _with_ops(expression: Expression) -> Function:
         if len(function.args) == 1 or any(grad.text for grad in function.grads)
         if isinstance(result := function.formula.results[0], Prim) and result.args == function.args
     }
-
-    def called(expr: Expr) -> Expr:
-        if isinstance(expr, Prim) and expr.type is Type.FLOAT and expr.name in ops:
-            return Call(ops[expr.name], expr.args)
-        return expr
-
-    assert expression.function.formula is not None
-    return replace(expression.function, formula=ir.rewrite(expression.function.formula, called))
+    return ops | {"**": spec.operators["**"]} | ({"/": ops["div"]} if "div" in ops else {})
 
 
-def gradient(expression: Expression, index: int) -> Function:
+def gradient(
+    expression: Expression, index: int, forward: Body, inputs: Sequence[Var], flat: Flattener
+) -> Expr:
     """One input's share of dy, which comes after the totals."""
-    flat, inputs = Flattener(), inputs_of(len(expression.names) + len(totals(expression)) + 1)
-    derived = derive(_with_ops(expression), index, expression.namespace.functions)
-    slope, is_reached = branches.guarded(expression.function, derived, flat)
-    dy: Expr = inputs[-1]
+    namespace, function = expression.namespace, Function("", "", (*inputs,), formula=forward)
+    derived = derive(function, index, namespace.functions, _ops_of_primitives(namespace.spec))
+    body = Body(derived.statements, (derived.slope, derived.reached, *forward.results))
+    slope, is_reached, value = flat.inline(body, {variable.name: variable for variable in inputs})
+    dy: Expr = Prim(CONVERTED, (inputs[-1],))
     if backward := _backward(expression):
-        dy = _times(dy, _of_element(expression, backward.slope, inputs, flat))
-    value = flat.value(ir.select(is_reached, _times(dy, slope), ZERO))
-    return Function("", "", inputs, formula=flat.body(value))
+        dy = _times(dy, _of_element(expression, backward.slope, value, inputs, flat))
+    return flat.value(ir.select(is_reached, _times(dy, slope), ZERO))
 
 
 def _times(dy: Expr, slope: Expr) -> Expr:

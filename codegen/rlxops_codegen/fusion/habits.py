@@ -5,12 +5,12 @@ from collections.abc import Container, Iterator
 
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr.ir import Type
-from rlxops_codegen.expr.parser import locate
 from rlxops_codegen.expr.primitives import PRIMITIVES
+from rlxops_codegen.expr.syntax import locate
 from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_codegen.reading.yaml_nodes import Scalar
 
-_ON_TRUTHS = {ast.BitAnd: "and", ast.BitOr: "or", ast.Invert: "not"}
+_LOGICAL = (ast.BitAnd, ast.BitOr, ast.BitXor)
 
 
 def is_truth(node: ast.AST | None, tree: ast.Module, namespace: Namespace) -> bool:
@@ -18,15 +18,23 @@ def is_truth(node: ast.AST | None, tree: ast.Module, namespace: Namespace) -> bo
     truths: set[str] = set()
 
     def looks_so(part: ast.AST | None) -> bool:
+        while isinstance(part, ast.BinOp) and isinstance(part.op, _LOGICAL):
+            if not looks_so(part.right):
+                return False
+            part = part.left
         match part:
             case ast.Name(id=name):
                 return name in truths
-            case ast.IfExp(body=chosen):
-                return looks_so(chosen)
+            case ast.IfExp(body=if_true, orelse=if_false):
+                return looks_so(if_true) and looks_so(if_false)
+            case ast.UnaryOp(op=ast.Invert(), operand=operand):
+                return looks_so(operand)
+            case ast.Call(func=ast.Name(id=name)) if function := namespace.find(name):
+                return function.results == (Type.BOOL,)
             case ast.Call(func=ast.Name(id=name)) if name in PRIMITIVES:
                 return PRIMITIVES[name].result is Type.BOOL
-            case ast.Call(func=ast.Name(id=name)) if name in namespace.callable:
-                return namespace.callable[name].results == (Type.BOOL,)
+            case ast.Constant(value=bool()):
+                return True
             case ast.Compare() | ast.BoolOp() | ast.UnaryOp(op=ast.Not()):
                 return True
         return False
@@ -58,29 +66,24 @@ def refuse(
 
     `siblings` are the ops that are being defined with this text.
     """
-    before, tests = report.count, set(conditions(tree))
+    before = report.count
     for node in ast.walk(tree):
-        advice = _spelling(node, namespace, siblings)
-        if isinstance(node, ast.BinOp | ast.UnaryOp) and (word := _ON_TRUTHS.get(type(node.op))):
-            operands = ast.iter_child_nodes(node)
-            if node in tests or any(is_truth(each, tree, namespace) for each in operands):
-                advice = f"bit operators take numbers; for truths, write '{word}'"
-        if advice:
+        if advice := _spelling(node, namespace, siblings):
             report.error(locate(code, node), advice)
     return report.count > before
 
 
 def _spelling(node: ast.AST, namespace: Namespace, siblings: Container[str]) -> str | None:
     match node:
-        case ast.Call(func=ast.Name(id=name)) if name in namespace.callable or name in siblings:
+        case ast.Call(func=ast.Name(id=name)) if namespace.find(name) or name in siblings:
             return None
         case ast.Call(func=ast.Name(id="where") | ast.Attribute(attr="where")):
             return "there is no 'where'; write 'a if condition else b'"
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
             for spelled, op in namespace.reductions.items():
-                if name == op.name and name not in namespace.callable:
+                if name == op.name and not namespace.find(name):
                     return f"this reduction is written {spelled}(...), outermost in fused text"
-            if name in namespace.callable:
+            if namespace.find(name):
                 return f"there are no modules or methods; write {name}(...)"
         case ast.Subscript(value=ast.Name(id=name)) if name not in namespace.spec.tables:
             return f"'{name}' cannot be indexed here; index the array before you pass it"

@@ -8,13 +8,12 @@ from rlxops_codegen.emit.expression_printer import ExpressionPrinter
 from rlxops_codegen.emit.routines import LIBM_PREFIX, routine
 from rlxops_codegen.expr.ir import Body, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import LIBM
+from rlxops_codegen.fusion.graph import TRUTH, width
 from rlxops_codegen.languages import C
 from rlxops_codegen.model import Kind, Spec
 from rlxops_codegen.symbols import FLOAT_ELEMENTS, INTEGER_ELEMENTS
 
 COPY = "prim_copy"
-# A truth is a byte that is 0 or 1.
-TRUTH = "bool"
 
 _COMPARISONS = dict.fromkeys("eq ne lt le gt ge".split(), 2)
 _NUMERIC = {**dict.fromkeys("add sub mul div max min".split(), 2), "neg": 1, "abs": 1}
@@ -34,10 +33,6 @@ class Written(NamedTuple):
     # In C: the result's, and then three operands'.
     types: list[str]
     value: str
-
-
-def width(type: str) -> int:
-    return 8 if type == TRUTH else int(type[1:])
 
 
 class Loops:
@@ -73,7 +68,7 @@ class Loops:
         return name if name in self._of_ops else None
 
     def of_primitive(self, name: str, type: str) -> str:
-        """`type` is that of the last operand, or for `to_float` that of the result."""
+        """`type` is that of the last operand."""
         if name == "select" or (name == "copy" and type not in FLOAT_ELEMENTS):
             type = f"u{width(type)}"
         return self._stand_ins.get((name, type), f"prim_{name.removeprefix(LIBM_PREFIX)}_{type}")
@@ -93,9 +88,6 @@ class Loops:
             ).items():
                 if (name, element) not in self._stand_ins:
                     yield self._primitive(name, arity, element)
-        for element in FLOAT_ELEMENTS:
-            types = [C.types[element], *[C.types["i32"]] * 3]
-            yield Written(self.of_primitive("to_float", element), types, "a[i]")
         byte = C.types["u8"]
         for name, value in _ON_TRUTHS.items():
             yield Written(self.of_primitive(name, TRUTH), [byte] * 4, value)

@@ -1,4 +1,4 @@
-"""A routine as straight-line calls of native loops, each of which writes a new value."""
+"""A graph as straight-line calls of native loops, each of which writes a new value."""
 
 import struct
 from collections.abc import Sequence
@@ -22,7 +22,8 @@ from rlxops_codegen.expr.ir import (
 )
 from rlxops_codegen.expr.primitives import to_float32
 from rlxops_codegen.fusion import limits
-from rlxops_codegen.fusion.loops import Loops, width
+from rlxops_codegen.fusion.graph import CONSTANT, CONVERT, INPUT, Graph, width
+from rlxops_codegen.fusion.loops import Loops
 from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_codegen.languages import C
 
@@ -35,31 +36,46 @@ Values = dict[str, int]
 
 
 class Step(NamedTuple):
-    # A loop's name, or one of the three above. A skip goes to the landing that reads it.
+    # A loop's name, CONVERT, or one of the three above. A skip goes to the landing that reads it.
     loop: str
     inputs: tuple[int, ...] = ()
     constant: int = 0
+    # Of a conversion: from the first to the second.
+    types: tuple[str, ...] = ()
 
 
 class Lowering:
-    """A value is a number: first the routine's inputs, and then one for each step."""
+    """A value is a number: first the graph's inputs, and then one for each step."""
 
-    def __init__(self, namespace: Namespace, loops: Loops, element: str, inputs: int) -> None:
-        self.namespace, self.loops, self.element, self.inputs = namespace, loops, element, inputs
-        self.concrete = ExpressionPrinter(namespace.spec, C, element).concrete
+    def __init__(self, namespace: Namespace, loops: Loops, graph: Graph) -> None:
+        """The last step gives the result."""
+        self.namespace, self.loops, self.inputs = namespace, loops, len(graph.inputs)
+        # Of the node that is being lowered.
+        self.element = ""
         self.steps: list[Step] = []
         self._known: dict[Step, int] = {}
-        self._routines: dict[tuple[str, int | None], Routine] = {}
+        self._routines: dict[tuple[str, int | None, str], Routine] = {}
         self._work = 0
-
-    def finish(self, routine: Routine) -> None:
-        """The last step then gives the result."""
-        [result] = self._inline(routine, range(self.inputs))
+        values: Values = {}
+        for index, node in enumerate(graph.nodes):
+            self.element = graph.element(node)
+            if node.operation == CONVERT:
+                operand = self._value(graph.operand(node.args[0]), values)
+                value = self._emit(Step(CONVERT, (operand,), types=(self.element, node.type)))
+            elif node.operation not in (INPUT, CONSTANT):
+                value = self._value(graph.expression(node), values)
+            else:
+                value = index
+            values[f"v{index}"] = value
+        self.element = graph.element(graph.nodes[graph.result])
+        result = self._value(graph.operand(graph.result), values)
         is_last = result == self.inputs + len(self.steps) - 1 >= self.inputs
         # An op's loop gives the one NaN, and can bypass the cache. So does a copy.
         if not (is_last and self.loops.is_of_an_op(self.steps[-1].loop, self.element)):
-            type = self.concrete(routine.body.results[0].type)
-            self.steps.append(Step(self.loops.of_primitive("copy", type), (result,)))
+            self.steps.append(Step(self.loops.of_primitive("copy", graph.result_type), (result,)))
+
+    def concrete(self, type: Type) -> str:
+        return ExpressionPrinter(self.namespace.spec, C, self.element).concrete(type)
 
     def _emit(self, step: Step) -> int:
         self._work += 1
@@ -143,7 +159,7 @@ class Lowering:
         if loop := self.loops.of_function(function, call.derivative, self.element):
             factor = [] if call.derivative is None else [self._value(Const(1.0), values)]
             return [self._emit(Step(loop, (*args, *factor)))]
-        if (key := (call.function, call.derivative)) not in self._routines:
+        if (key := (call.function, call.derivative, self.element)) not in self._routines:
             self._routines[key] = self.namespace.routine(call, self.element)
         return self._inline(self._routines[key], args)
 
@@ -161,6 +177,8 @@ class Lowering:
         args = tuple(self._value(arg, values) for arg in prim.args)
         if prim.name in _SAME_BITS or (prim.name, prim.args[0].type) == ("to_int", Type.UINT):
             return args[0]
-        type = self.concrete(prim.type if prim.name == "to_float" else prim.args[-1].type)
+        type = self.concrete(prim.args[-1].type)
+        if prim.name == "to_float":
+            return self._emit(Step(CONVERT, args, types=(type, self.concrete(prim.type))))
         name = "fma" if prim.name == "wide_fma" else prim.name
         return self._emit(Step(self.loops.of_primitive(name, type), args))

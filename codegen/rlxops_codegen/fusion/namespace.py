@@ -1,13 +1,16 @@
 """What fused text can call: the spec's functions, and the own ops that were defined before it."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
+from rlxops_codegen.diagnostics import Fault, Location
 from rlxops_codegen.emit import routines
 from rlxops_codegen.emit.routines import Routine
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Call, Function
+from rlxops_codegen.expr.ir import Body, Call, Function, Table, Type
+from rlxops_codegen.expr.operators import C_FORMS
 from rlxops_codegen.model import Kind, Op, Spec
 
 
@@ -16,26 +19,35 @@ class Definitions:
     """The own ops of one file or one call. Each function has a name that follows from its text."""
 
     # As plain data.
-    document: str
+    document: Mapping[str, Any]
     ops: Mapping[str, Op]
     # Callees first.
     functions: tuple[Function, ...]
-    # Holds only the earlier ops that these call.
+    # Holds only the earlier ops that these may call.
     namespace: "Namespace"
+    # The own ops that each op calls, by the names that its text uses.
+    callees: Mapping[str, tuple[str, ...]]
+    # The rest is by the functions' names.
     call_depths: Mapping[str, int]
+    # Of each op that is only a formula: that formula, read as fused text.
+    texts: Mapping[str, Body]
+    # Why an op of format 1 that was wrong all along cannot be called.
+    refusals: Mapping[str, Fault]
 
 
 @dataclass(frozen=True, eq=False)
 class Namespace:
     spec: Spec
-    # Where each name that a user has defined now leads.
+    # Where each name that a user has defined now leads. It wins over a built-in of that name.
     own: Mapping[str, Definitions] = field(default_factory=dict)
 
     @functools.cached_property
     def units(self) -> tuple[Definitions, ...]:
         """All that the own ops need, each after those that it calls."""
-        needed = (each for unit in self.own.values() for each in (*unit.namespace.units, unit))
-        return tuple(dict.fromkeys(needed))
+        units = dict.fromkeys(self.own.values())
+        return tuple(
+            dict.fromkeys(each for unit in units for each in (*unit.namespace.units, unit))
+        )
 
     @functools.cached_property
     def functions(self) -> dict[str, Function]:
@@ -44,21 +56,39 @@ class Namespace:
         return {**self.spec.functions, **own}
 
     @functools.cached_property
-    def reductions(self) -> dict[str, Op]:
-        families = [family for family in self.spec.families if family.kind is Kind.REDUCE]
-        return {op.function.name: op for family in families for op in family.ops}
+    def ops(self) -> dict[str, Op]:
+        """By the names of their functions."""
+        built_in = (op for family in self.spec.families for op in family.ops)
+        own = (op for unit in self.units for op in unit.ops.values())
+        return {op.function.name: op for op in (*built_in, *own)}
 
     @functools.cached_property
-    def callable(self) -> dict[str, Function]:
-        """By the names that text uses."""
-        parts = [op.reduction for op in self.reductions.values() if op.reduction]
-        steps = {f.name for part in parts for f in (part.finish, part.residual) if f}
-        steps |= self.reductions.keys()
-        built_in = {n: f for n, f in self.spec.functions.items() if n not in steps}
-        return built_in | {name: unit.ops[name].function for name, unit in self.own.items()}
+    def texts(self) -> dict[str, Body]:
+        return {name: body for unit in self.units for name, body in unit.texts.items()}
 
-    def including(self, unit: Definitions) -> "Namespace":
-        return replace(self, own={**self.own, **dict.fromkeys(unit.ops, unit)})
+    @functools.cached_property
+    def refusals(self) -> dict[str, Fault]:
+        return {name: fault for unit in self.units for name, fault in unit.refusals.items()}
+
+    @functools.cached_property
+    def reductions(self) -> dict[str, Op]:
+        families = [family for family in self.spec.families if family.kind is Kind.REDUCE]
+        ops = (op for family in families for op in family.ops)
+        return {op.function.name: op for op in ops if op.function.name not in self.own}
+
+    @functools.cached_property
+    def built_in(self) -> dict[str, Function]:
+        """All but the steps of reductions, which would take an axis for an element."""
+        ops = [op for family in self.spec.families for op in family.ops]
+        parts = [
+            (op.function, op.reduction.finish, op.reduction.residual) for op in ops if op.reduction
+        ]
+        steps = {function.name for functions in parts for function in functions if function}
+        return {name: each for name, each in self.spec.functions.items() if name not in steps}
+
+    def find(self, name: str) -> Function | None:
+        """By the name that text uses."""
+        return self.own[name].ops[name].function if name in self.own else self.built_in.get(name)
 
     def narrowed(self, names: Iterable[str]) -> "Namespace":
         return replace(self, own={name: self.own[name] for name in names if name in self.own})
@@ -73,12 +103,51 @@ class Namespace:
         function = self.functions[call.function]
         if call.derivative is None:
             return routines.routine(function, element)
-        ops = (op for family in self.spec.families for op in family.ops)
-        is_op = call.function not in self.spec.functions or any(o.function is function for o in ops)
-        is_activation = is_op and len(function.args) == 1
+        is_activation = call.function in self.ops and len(function.args) == 1
         return routines.derivative(function, element, call.derivative, is_activation)
 
 
-def calls_in(function: Function) -> list[str]:
-    nodes = (node for body in function.bodies for node in ir.nodes(body))
+@dataclass
+class TextScope:
+    """The constants of math.yaml are left out: `x * drop` would silently lose an input."""
+
+    namespace: Namespace
+    distrusted: Fault | None = None
+
+    @property
+    def constants(self) -> Mapping[str, float | int]:
+        return {}
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        return self.namespace.spec.tables
+
+    @property
+    def operators(self) -> Collection[str]:
+        return self.namespace.spec.operators
+
+    def function_names(self) -> Iterable[str]:
+        return [*self.namespace.built_in, *self.namespace.own]
+
+    def has_function(self, name: str) -> bool:
+        return self.namespace.find(name) is not None
+
+    def hides(self, name: str, operands: Collection[Type]) -> bool:
+        return name in self.namespace.own or (name in C_FORMS and self.has_function(name))
+
+    def function(self, name: str, used_at: Location) -> Function | None:
+        return self.namespace.find(name)
+
+    def operator(self, sign: str, used_at: Location) -> Function | None:
+        return self.namespace.spec.functions[self.namespace.spec.operators[sign]]
+
+    def check_variable(self, name: str, location: Location) -> None:
+        """Any name will do, since none reaches generated code."""
+
+    def distrust(self, location: Location, reason: str) -> None:
+        self.distrusted = self.distrusted or Fault(location, reason)
+
+
+def calls_in(*bodies: Body) -> list[str]:
+    nodes = (node for body in bodies for node in ir.nodes(body))
     return list(dict.fromkeys(node.function for node in nodes if isinstance(node, Call)))

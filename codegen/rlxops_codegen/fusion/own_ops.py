@@ -3,24 +3,26 @@
 import ast
 import hashlib
 import json
+import keyword
 import numbers
+import re
 import textwrap
 from collections import abc
 from dataclasses import replace
 from typing import Any
 
-from rlxops_codegen.diagnostics import Location, Report, Source
-from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Type, Var
-from rlxops_codegen.expr.parser import locate, syntax_tree
+from rlxops_codegen.diagnostics import Fault, Location, Report, Source, SpecError
+from rlxops_codegen.expr.ir import Function, Type, Var
+from rlxops_codegen.expr.syntax import locate, syntax_tree
 from rlxops_codegen.fusion import habits, limits
 from rlxops_codegen.fusion.expression import KEYWORDS, callees, free_names
 from rlxops_codegen.fusion.namespace import Definitions, Namespace, calls_in
+from rlxops_codegen.fusion.own_library import OwnLibrary
 from rlxops_codegen.model import Kind
-from rlxops_codegen.reading import formats
+from rlxops_codegen.reading import format_1, formats
 from rlxops_codegen.reading.family_file import read_op
-from rlxops_codegen.reading.gradients import with_gradients
-from rlxops_codegen.reading.library import Declaration, Library
+from rlxops_codegen.reading.gradients import spot_check, with_gradients
+from rlxops_codegen.reading.library import Declaration
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.spec import plain
 from rlxops_codegen.reading.yaml_nodes import MAX_DEPTH, Mapping, Node, Scalar, Sequence
@@ -52,61 +54,81 @@ def _scalar(value: Any, label: str) -> Scalar:
 
 def read_definitions(node: Node | None, namespace: Namespace, report: Report) -> Definitions:
     """The checked ops, or a SpecError with every fault."""
-    document = node and formats.OWN_OPS.read(node, report)
-    entries = document.section("ops") if document else Fields(Location(Source("", "")))
-    if document and "ops" in document and not entries.written():
+    document = (node and formats.OWN_OPS.read(node, report)) or Fields(Location(Source("", "")))
+    entries, is_old = document.section("ops"), format_1.is_format_1(document)
+    format_1.migrate(document)
+    if "ops" in document and not entries.written():
         report.error(document.key_at("ops"), "there must be at least one op")
-    earlier = namespace.narrowed(name for name in namespace.own if name not in entries)
-    library = _library(earlier, report)
-    declared = [name for name in entries if _declare(name, entries, library, earlier)]
+    text = json.dumps(plain(document))
+    earlier = namespace.narrowed(word for word in _words(entries) if word not in entries)
+    library = OwnLibrary(earlier, report, reads_texts=not is_old)
+    # An op that is defined again must not change what already calls it.
+    suffix = "_" + hashlib.sha256(repr((text, library.aliases)).encode()).hexdigest()[:12]
+    library.aliases |= {name: f"own_{name}{suffix}" for name in entries}
+    for name in entries:
+        _declare(name, entries, library, earlier)
     library.parse_all()
     finished = with_gradients(library)
-    functions = [function for name, function in finished.items() if name in declared]
-    ops = {f.name: read_op(f.name, f, entries[f.name], report) for f in functions}
-    report.raise_faults()
+    spot_check(library, finished)
+    if not is_old:
+        library.report_distrusted()
+    as_written = {function: name for name, function in library.aliases.items()}
+    own = {as_written[n]: each for n, each in finished.items() if as_written.get(n) in entries}
+    ops = {name: read_op(name, function, entries[name], report) for name, function in own.items()}
 
-    called = [name for function in functions for name in calls_in(function)]
-    text = json.dumps(plain(document))
-    digest = hashlib.sha256("\0".join([text, *called]).encode()).hexdigest()[:12]
-    # An op that is defined again must not change what already calls it.
-    names = {name: f"{name}_{digest}" for name in ops}
-    renamed = {function.name: ir.renamed(function, names) for function in functions}
+    def readable(fault: Fault) -> Fault:
+        return replace(fault, message=re.sub(rf"own_(\w+){suffix}", r"\1", fault.message))
+
+    try:
+        report.raise_faults()
+    except SpecError as error:
+        raise SpecError(map(readable, error.faults)) from None
+    refusals = {name: readable(fault) for name, fault in library.distrusted.items()}
     return Definitions(
-        document=text,
-        ops={name: replace(ops[name], function=renamed[name]) for name in entries},
-        functions=tuple(renamed.values()),
-        namespace=earlier.narrowed(n for n, f in earlier.callable.items() if f.name in called),
-        call_depths={name: library.call_depths.get(name, 0) for name in ops},
+        document=json.loads(text),
+        ops={name: ops[name] for name in entries},
+        functions=tuple(own.values()),
+        namespace=earlier,
+        callees={
+            name: tuple(as_written[n] for n in calls_in(*each.bodies) if n in as_written)
+            for name, each in own.items()
+        },
+        call_depths={each.name: library.call_depths.get(each.name, 0) for each in own.values()},
+        texts=library.texts,
+        refusals=_with_callers(earlier.refusals | refusals, own.values()),
     )
 
 
-def _library(namespace: Namespace, report: Report) -> Library:
-    spec = namespace.spec
-    library = Library(spec.project.prefix, report)
-    library.constants |= spec.constants
-    library.tables |= spec.tables
-    library.operators |= spec.operators
-    # Less the steps of reductions, which would take an axis for an element.
-    own = {name: each for name, each in namespace.functions.items() if name not in spec.functions}
-    library.parsed |= namespace.callable | own
-    library.call_depths |= {name: unit.call_depths[name] for name, unit in namespace.own.items()}
-    return library
+def _words(value: Any) -> abc.Iterator[str]:
+    """Those of all code, among which are the names that it calls."""
+    if isinstance(value, Scalar):
+        yield from re.findall(r"\w+", value.text)
+    for item in value.values() if isinstance(value, Fields) else ():
+        yield from _words(item)
 
 
-def _declare(name: str, entries: Fields, library: Library, namespace: Namespace) -> bool:
-    fields, report, spec = entries[name], library.report, namespace.spec
-    if name in spec.functions or name in spec.tables:
-        report.error(fields.location, f"'{name}' is built in; choose another name")
-        return False
-    tree = syntax_tree(fields["formula"], report) if "formula" in fields else None
+def _with_callers(
+    refusals: dict[str, Fault], functions: abc.Iterable[Function]
+) -> dict[str, Fault]:
+    for function in functions if refusals else ():
+        for callee in filter(refusals.__contains__, calls_in(*function.bodies)):
+            refusals.setdefault(function.name, refusals[callee])
+    return refusals
+
+
+def _declare(name: str, entries: Fields, library: OwnLibrary, namespace: Namespace) -> None:
+    fields, report, key = entries[name], library.report, library.aliases[name]
+    if keyword.iskeyword(name):
+        report.error(fields.location, f"'{name}' is reserved in Python")
+    code = fields.get("formula")
+    tree = code and syntax_tree(code, report, long_chains=True)
     if (
-        not library.claim(name, fields.location)
-        or tree is None
-        or habits.refuse(fields["formula"], tree, namespace, report, siblings=entries)
-        or _refuse_reductions(fields["formula"], tree, namespace, report)
+        not tree
+        or habits.refuse(code, tree, namespace, report, siblings=entries)
+        or _refuse_reductions(code, tree, entries, namespace, report)
     ):
-        library.parsed[name] = None
-        return False
+        library.parsed[key] = None
+        return
     args = fields.get("args") or _usual_args(tree, fields, namespace)
     params = fields.section("params")
     for index, (arg, place) in enumerate(fields.located("args")):
@@ -119,14 +141,14 @@ def _declare(name: str, entries: Fields, library: Library, namespace: Namespace)
         report.error(fields.location, f"calls take {', '.join(KEYWORDS)} themselves; rename 'wrt'")
     is_truth = habits.is_truth(getattr(tree.body[-1], "value", None), tree, namespace)
     result = Type.BOOL if is_truth else Type.FLOAT
-    library.declarations[name] = Declaration(fields, tuple(map(Var, args)), (result,))
-    return True
+    library.declarations[key] = Declaration(fields, tuple(map(Var, args)), (result,))
 
 
 def _refuse_reductions(
-    code: Scalar, tree: ast.Module, namespace: Namespace, report: Report
+    code: Scalar, tree: ast.Module, entries: Fields, namespace: Namespace, report: Report
 ) -> bool:
-    reductions = [callee for callee in callees(tree) if callee.id in namespace.reductions]
+    built_in = (callee for callee in callees(tree) if callee.id not in entries)
+    reductions = [callee for callee in built_in if callee.id in namespace.reductions]
     for callee in reductions:
         report.error(locate(code, callee), "an op is elementwise; to reduce, use fuse")
     return bool(reductions)

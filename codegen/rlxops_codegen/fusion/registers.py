@@ -1,4 +1,4 @@
-"""Gives each value of a lowered routine a register, and as few of them as it can."""
+"""Gives each value of a lowered graph a register, and as few of them as it can."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,6 +16,7 @@ class Instruction(NamedTuple):
     inputs: tuple[int, ...]
     # For a skip, how many instructions it passes.
     constant: int
+    types: tuple[str, ...] = ()
 
 
 class Schedule(NamedTuple):
@@ -65,7 +66,7 @@ def schedule(lowered: Sequence[Step], inputs: int) -> Schedule:
         else:
             homes[value], registers = registers, registers + 1
         read = tuple(homes[each] for each in step.inputs)
-        instructions.append(Instruction(step.loop, homes[value], read, step.constant))
+        instructions.append(Instruction(step.loop, homes[value], read, step.constant, step.types))
         # Only now, since a loop's result may be wider or narrower than what it reads.
         ended = (homes[each] for each in dict.fromkeys(step.inputs) if last_readers[each] == value)
         free += [home for home in ended if home >= fixed]

@@ -1,41 +1,95 @@
-"""A routine as source, to stand after the generated header of a language."""
+"""A graph as source, to stand after the generated header of a language."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from rlxops_codegen.emit.printer import Printer
-from rlxops_codegen.emit.routines import Routine
+from rlxops_codegen.emit.printer import Printer, indented
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Assign, Call, Prim, Statement, Type
+from rlxops_codegen.expr.ir import Call, Expr, Prim, Type, Var
+from rlxops_codegen.fusion.graph import CALL, CONSTANT, CONVERT, INPUT, TRUTH, Graph, Node
 from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_codegen.languages import LANGUAGES
 
+# No op can have a name with this stem.
+NAME = "prim_fused"
 
-def source(namespace: Namespace, routine: Routine, language: str, element: str) -> str:
-    """The own ops that it calls, and then the routine. Blank lines part them."""
+
+def source(namespace: Namespace, graph: Graph, language: str, zeros: Sequence[str] = ()) -> str:
+    """The own ops that it calls, and then its function. Blank lines part them.
+
+    The function takes each input, and then `zeros`, which must be 0 and unknown to the compiler.
+    """
     spec = replace(namespace.spec, functions=namespace.functions)
-    if element == "f32":
-        statements = tuple(map(_rounded, routine.body.statements))
-        routine = replace(routine, body=replace(routine.body, statements=statements))
-    routines = [*_own_callees(namespace, routine, element, set()), routine]
-    return "\n\n".join(map(Printer(spec, LANGUAGES[language], element).definition, routines))
+    printers = {type: Printer(spec, LANGUAGES[language], type) for type in graph.types | {"f32"}}
+    seen: set[tuple[str, int | None, str]] = set()
+    callees = [
+        definition
+        for node in graph.nodes
+        if node.operation == CALL
+        for definition in _own_ops(
+            namespace, [graph.expression(node)], printers[graph.element(node)], seen
+        )
+    ]
+    return "\n\n".join([*callees, _function(graph, printers, zeros)])
 
 
-def _rounded(statement: Statement) -> Statement:
-    """A shader compiler would contract and regroup what unfused calls round one by one."""
-    assert isinstance(statement, Assign)
-    if statement.value.type is not Type.FLOAT:
-        return statement
-    return replace(statement, value=Prim("rounded", (statement.value,)))
+def _function(graph: Graph, printers: dict[str, Printer], zeros: Sequence[str]) -> str:
+    single, hidden = printers["f32"], [Var(name, Type.UINT) for name in zeros]
+    language, types = single.language, single.language.types
+    inputs = [
+        *((f"v{i}", type) for i, type in enumerate(graph.inputs)),
+        *((z, "u32") for z in zeros),
+    ]
+    lines = [language.unused.format(name=name) for name, _ in inputs if language.unused]
+    for index, node in enumerate(graph.nodes):
+        if node.operation not in (INPUT, CONSTANT):
+            left = language.local.format(type=types[node.type], name=f"v{index}")
+            lines.append(f"{left} = {_value(graph, node, printers[graph.element(node)], hidden)};")
+    lines.append(f"return {printers[graph.result_type].text(graph.operand(graph.result))};")
+    parameters = (language.parameter.format(type=types[type], name=name) for name, type in inputs)
+    head = single.head(types[graph.result_type], single.symbol(NAME), parameters)
+    return "\n".join([head, *indented(lines), "}"])
 
 
-def _own_callees(
-    namespace: Namespace, caller: Routine, element: str, seen: set[tuple[str, int | None]]
-) -> Iterator[Routine]:
-    for node in ir.nodes(caller.body):
-        is_own = isinstance(node, Call) and node.function not in namespace.spec.functions
-        if isinstance(node, Call) and is_own and (node.function, node.derivative) not in seen:
-            seen.add((node.function, node.derivative))
-            callee = namespace.routine(node, element)
-            yield from _own_callees(namespace, callee, element, seen)
-            yield callee
+def _value(graph: Graph, node: Node, printer: Printer, zeros: Sequence[Var]) -> str:
+    if node.operation == CONVERT:
+        return printer.cast(node.type, printer.text(graph.operand(node.args[0])))
+    value: Expr = graph.expression(node)
+    if printer.element == "f32":
+        value = _fenced(graph.expression(node), zeros)
+    elif printer.element == TRUTH:
+        printer = replace(printer, element="f32")
+    return printer.text(value)
+
+
+def _fenced(step: Prim | Call, zeros: Sequence[Var]) -> Expr:
+    """An op must know no more of its operands, or of its users, than in an unfused call.
+
+    A shader compiler that sees `x / 0`, `x * 0` or `x - x` makes it 0, whatever x is, so each
+    operand's bits pass through another zero. It would also contract and regroup across steps.
+    """
+
+    def hidden(index: int, operand: Expr) -> Expr:
+        if operand.type is not Type.FLOAT or not zeros:
+            return operand
+        mixed = (Prim("bits", (operand,), Type.UINT), zeros[index % len(zeros)])
+        return Prim("from_bits", (Prim("xor", mixed, Type.UINT),))
+
+    step = replace(step, args=tuple(hidden(*each) for each in enumerate(step.args)))
+    return Prim("rounded", (step,)) if step.type is Type.FLOAT else step
+
+
+def _own_ops(
+    namespace: Namespace,
+    nodes: Iterable[Expr],
+    printer: Printer,
+    seen: set[tuple[str, int | None, str]],
+) -> Iterator[str]:
+    for node in nodes:
+        if not isinstance(node, Call) or node.function in namespace.spec.functions:
+            continue
+        if (key := (node.function, node.derivative, printer.element)) not in seen:
+            seen.add(key)
+            callee = namespace.routine(node, printer.element)
+            yield from _own_ops(namespace, ir.nodes(callee.body), printer, seen)
+            yield printer.definition(callee)

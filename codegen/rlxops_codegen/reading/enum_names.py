@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from rlxops_codegen import symbols
 from rlxops_codegen.diagnostics import Location, Report
 from rlxops_codegen.model import Numbering
-from rlxops_codegen.reading.reserved_words import RUST_KEYWORDS, languages_reserving
+from rlxops_codegen.reading.reserved_words import CPP_WORDS, RUST_KEYWORDS
 from rlxops_codegen.reading.shapes import Fields
 
 # What the templates define or use themselves.
@@ -22,8 +22,7 @@ def check_enum_names(families: Sequence[Numbering], devices: Fields, report: Rep
         _check_variants(((op.name, op.location) for op in family.members), report)
         for scheme in family.schemes:
             types.append((symbols.id_type(family, scheme.name), scheme.location))
-            is_keyword = {"C", "C++"}.intersection(languages_reserving(scheme.attribute, bare=True))
-            if is_keyword or scheme.attribute in RUST_KEYWORDS | _FUNCTIONS | lists:
+            if scheme.attribute in CPP_WORDS | RUST_KEYWORDS | _FUNCTIONS | lists:
                 message = f"the attribute '{scheme.attribute}' is taken in Rust or C++"
                 report.error(scheme.location, message)
     _check_variants(((label, devices.key_at(label)) for label in devices), report)

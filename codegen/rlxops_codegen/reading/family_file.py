@@ -10,12 +10,13 @@ from rlxops_codegen.expr.ir import Body, Call, Const, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import PRIMITIVES
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.model import Backward, Family, Kind, Member, Numbering, Op, Reduction, Total
-from rlxops_codegen.reading import gradients, names, schemes
+from rlxops_codegen.reading import names, schemes
 from rlxops_codegen.reading.built_in import Borrower
 from rlxops_codegen.reading.formats import DEFAULT_ULP
 from rlxops_codegen.reading.library import Declaration
 from rlxops_codegen.reading.math_file import read_interval, refuse_keys
 from rlxops_codegen.reading.shapes import Fields
+from rlxops_codegen.reading.spot_checks import agree, sample_points
 
 _COMMON_KEYS = {"summary", "ids", "formula", "kernel", "integer", "ulp"}
 _BACKWARD_KEYS = {"params", "booleans", "grad", "grad_kernel"}
@@ -282,16 +283,14 @@ class FamilyReader:
         def join(a: float, b: float) -> float:
             return float(evaluator.call(function, [a, b]))
 
-        for a, b, c in gradients.sample_points(3):
+        for a, b, c in sample_points(3):
             total = join(join(a, b), c)
             if not math.isfinite(total):
                 continue
-            if not gradients.agree(total, join(c, join(b, a))) or not gradients.agree(
-                total, join(a, join(b, c))
-            ):
+            if not agree(total, join(c, join(b, a))) or not agree(total, join(a, join(b, c))):
                 message = "a reduction's formula must give the same result in any order"
                 self.report.error(fields.at("formula"), message)
                 return
-            if not gradients.agree(total, join(fields["start"], total)):
+            if not agree(total, join(fields["start"], total)):
                 self.report.error(fields.at("start"), "'start' must leave any total unchanged")
                 return

@@ -21,7 +21,7 @@ from rlxops_codegen.reading.shapes import (
     Version,
 )
 
-SPEC_VERSION = 1
+SPEC_VERSION = 2
 DEFAULT_ULP = 4
 MAX_ID = 65535
 
@@ -98,7 +98,7 @@ _OWN_OP = Record(
 # A file for `rx.load`.
 OWN_OPS = Record(
     {
-        "version": Key(VERSION.shape, f"{VERSION.meaning} The default is 1."),
+        "version": Key(VERSION.shape, f"{VERSION.meaning} A file with none is of format 1."),
         "ops": Key(MapOf(NAME, _OWN_OP), "The ops.", required=True),
     }
 )
@@ -161,7 +161,7 @@ _FUNCTION = Record(
             unless=("from",),
         ),
         "libm": Key(Choice(*LIBM), "The C math library's function, in place of a formula."),
-        "operator": Key(Choice("%", "**"), "The operator that calls it."),
+        "operator": Key(Choice("%", "//", "**"), "The operator that calls it."),
         **_MATH_KEYS,
     }
 )

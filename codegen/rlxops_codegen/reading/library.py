@@ -1,12 +1,14 @@
 """The one namespace of math functions and ops, with each body parsed when it is first called."""
 
+import contextlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rlxops_codegen.diagnostics import Location, Report, Source
+from rlxops_codegen.diagnostics import Fault, Location, Report, Source
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Body, Const, Function, Limits, Table, Type, Var
+from rlxops_codegen.expr.operators import C_FORMS
 from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.primitives import BUILT_IN_NAMES, LIBM, to_float32
 from rlxops_codegen.expr.scope import Mode
@@ -29,8 +31,7 @@ class Declaration:
 
 
 class Library:
-    def __init__(self, prefix: str, report: Report) -> None:
-        self.prefix = prefix
+    def __init__(self, report: Report) -> None:
         self.report = report
         self.constants: dict[str, float | int] = {}
         self.tables: dict[str, Table] = {}
@@ -40,6 +41,9 @@ class Library:
         # Callees stand before their callers. None marks a function whose faults are reported.
         self.parsed: dict[str, Function | None] = {}
         self._parsing: list[str] = []
+        self._reading = ""
+        # The functions that compute something, but not what their author meant.
+        self.distrusted: dict[str, Fault] = {}
         self.call_depths: dict[str, int] = {}
         # What came along from the built-in spec, and the names by which a body may call some.
         self.helpers: set[str] = set()
@@ -74,16 +78,52 @@ class Library:
             self.declarations.keys() | self.parsed.keys()
         ) - self.helpers | self.fallbacks.keys()
 
+    def has_function(self, name: str) -> bool:
+        return name in self.fallbacks or (self._is_own(name) and name not in self.helpers)
+
+    def _is_own(self, name: str) -> bool:
+        return name in self.declarations or name in self.parsed
+
+    def hides(self, name: str, operands: Collection[Type]) -> bool:
+        """A function of floats leaves its name to the C form where it is called on integers."""
+        if name not in C_FORMS or not self.has_function(name):
+            return False
+        if self._parsing[-1:] == [name] and name not in self.fallbacks:
+            return False
+        declared = self.declarations[name].args if name in self.declarations else ()
+        takes_floats = all(arg.type is Type.FLOAT for arg in declared)
+        return not (takes_floats and {Type.INT, Type.UINT}.intersection(operands))
+
     def check_variable(self, name: str, location: Location) -> None:
         if name in self.constants:
             self.report.error(location, f"'{name}' is a constant of math.yaml")
-        names.check_variable(name, location, self.prefix, self.report)
+        names.check_variable(name, location, self.report)
+
+    @contextlib.contextmanager
+    def reading(self, name: str) -> Iterator[None]:
+        outer, self._reading = self._reading, name
+        try:
+            yield
+        finally:
+            self._reading = outer
+
+    def distrust(self, location: Location, reason: str) -> None:
+        self.distrusted.setdefault(self._reading, Fault(location, reason))
+
+    def report_distrusted(self) -> None:
+        for fault in self.distrusted.values():
+            self.report.error(fault.location, fault.message)
+
+    def operator(self, sign: str, used_at: Location) -> Function | None:
+        return self._function(self.operators[sign], used_at)
 
     def function(self, name: str, used_at: Location) -> Function | None:
-        is_own = name in self.declarations or name in self.parsed
         # In the spec's own `exp`, a call of exp can only mean the built-in one.
-        if name in self.fallbacks and (not is_own or self._parsing[-1:] == [name]):
+        if name in self.fallbacks and (not self._is_own(name) or self._parsing[-1:] == [name]):
             name = self.fallbacks[name]
+        return self._function(name, used_at)
+
+    def _function(self, name: str, used_at: Location) -> Function | None:
         self.called.add(name)
         if name in self._parsing:
             cycle = " -> ".join([*self._parsing[self._parsing.index(name) :], name])
@@ -92,7 +132,8 @@ class Library:
         if name not in self.parsed:
             self._parsing.append(name)
             try:
-                self.parsed[name] = self._parse(name, self.declarations[name])
+                with self.reading(name):
+                    self.parsed[name] = self._parse(name, self.declarations[name])
             finally:
                 self._parsing.pop()
             if self.call_depths.get(name, 0) > MAX_CALL_DEPTH:
@@ -106,7 +147,7 @@ class Library:
     def parse_all(self) -> None:
         for name, declaration in self.declarations.items():
             try:
-                self.function(name, declaration.fields.location)
+                self._function(name, declaration.fields.location)
             except RecursionError:
                 self.report.error(declaration.fields.location, NESTED_TOO_DEEPLY)
                 self.parsed[name] = None

@@ -2,10 +2,12 @@
 
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Function, Prim, Table, Type, Var
+from rlxops_codegen.expr.operators import C_REMAINDER
 from rlxops_codegen.expr.primitives import BUILT_IN_NAMES, RANGES
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.model import Polynomial
 from rlxops_codegen.reading.built_in import Borrower
+from rlxops_codegen.reading.format_1 import is_format_1
 from rlxops_codegen.reading.library import Declaration, Library
 from rlxops_codegen.reading.shapes import Fields
 
@@ -33,7 +35,7 @@ def declare_math(document: Fields, borrower: Borrower) -> None:
             refuse_keys(fields, {"from", "summary"}, "'from' gives it", library.report)
             borrower.take_function(name, fields)
         else:
-            _declare_function(name, fields, library)
+            _declare_function(name, fields, library, is_format_1(document))
 
 
 def refuse_keys(fields: Fields, allowed: set[str], reason: str, report: Report) -> None:
@@ -80,7 +82,7 @@ def _define_constants(constants: Fields, library: Library) -> None:
                 library.constants[name] = int(value) if is_whole else value
                 continue
             case Body():
-                message = "a constant is made of numbers, + - * /, sqrt and whole powers"
+                message = "a constant is made of numbers, operators and sqrt"
                 library.report.error(code.location, message)
         library.constants[name] = 1
 
@@ -107,7 +109,7 @@ def _horner(name: str, fields: Fields) -> Function:
     return Function(name, fields.get("summary", ""), (_X,), kernel=body)
 
 
-def _declare_function(name: str, fields: Fields, library: Library) -> None:
+def _declare_function(name: str, fields: Fields, library: Library, has_c_signs: bool) -> None:
     report = library.report
     given = fields.get("args")
     if isinstance(given, Fields):
@@ -136,10 +138,13 @@ def _declare_function(name: str, fields: Fields, library: Library) -> None:
     for key in _NEEDS_MEANING:
         if key in fields and not has_meaning:
             report.error(fields.key_at(key), f"'{key}' needs a 'formula' or 'libm' beside it")
+    if fields.get("libm") == "fmod" and "operator" not in fields:
+        library.operators.setdefault(C_REMAINDER, name)
     if symbol := fields.get("operator"):
+        symbol = C_REMAINDER if symbol == "%" and has_c_signs else symbol
         if library.operators.setdefault(symbol, name) != name:
             owner = library.operators[symbol]
-            report.error(fields.at("operator"), f"'{symbol}' already calls '{owner}'")
+            report.error(fields.at("operator"), f"'{fields['operator']}' already calls '{owner}'")
         if len(args) != 2 or "params" in fields:
             report.error(fields.at("operator"), "an operator takes two arguments and no params")
     is_refused = any(key not in fields for key in {"formula", "libm", "kernel"} & written)

@@ -1,15 +1,15 @@
 """Which names a spec may give, and that no two things end up with the same one."""
 
+import keyword
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from rlxops_codegen import symbols
 from rlxops_codegen.diagnostics import Location, Report
 from rlxops_codegen.expr.ir import Function
-from rlxops_codegen.expr.primitives import BUILT_IN_NAMES
 from rlxops_codegen.model import Family, Numbering, Project
 from rlxops_codegen.reading.formats import NAME_PATTERN, NAME_RULE
-from rlxops_codegen.reading.reserved_words import languages_reserving
+from rlxops_codegen.reading.reserved_words import CPP_WORDS
 from rlxops_codegen.reading.shapes import Fields
 
 # Generated functions take these beside an op's own arguments and params.
@@ -20,8 +20,8 @@ _Claim = tuple[str, str, Location]
 
 def check_definition(name: str, location: Location, report: Report) -> None:
     """The name of an op, function or table, which headers use behind the prefix."""
-    if languages := languages_reserving(name, bare=False):
-        report.error(location, f"'{name}' is reserved in {', '.join(languages)}")
+    if keyword.iskeyword(name):
+        report.error(location, f"'{name}' is reserved in Python")
     elif name.startswith(symbols.INTERNAL_STEMS):
         stem = name.partition("_")[0]
         report.error(location, f"names that start with '{stem}_' are reserved for generated code")
@@ -32,8 +32,7 @@ def check_definition(name: str, location: Location, report: Report) -> None:
 def prefix_fault(prefix: str, languages: Sequence[str]) -> str | None:
     if re.fullmatch(r"gl(_.*)?", prefix):
         return "names that start with 'gl_' are reserved in GLSL"
-    reserving = {"C", "C++"}.intersection(languages_reserving(prefix, bare=True))
-    if "cpp" in languages and (reserving or prefix in ("std", "main")):
+    if "cpp" in languages and prefix in (*CPP_WORDS, "std", "main"):
         return f"'{prefix}' cannot name a namespace in C++"
     return None
 
@@ -41,19 +40,17 @@ def prefix_fault(prefix: str, languages: Sequence[str]) -> str | None:
 def check_project(settings: Fields, report: Report) -> None:
     if fault := prefix_fault(settings.get("prefix", ""), settings.get("languages", ())):
         report.error(settings.at("prefix"), fault)
-    if "Python" in languages_reserving(package := settings.get("package", ""), bare=False):
+    if keyword.iskeyword(package := settings.get("package", "")):
         report.error(settings.at("package"), f"'{package}' is reserved in Python")
 
 
-def check_variable(name: str, location: Location, prefix: str, report: Report) -> None:
-    """The name of an argument, param or local, which generated code keeps as it is."""
+def check_variable(name: str, location: Location, report: Report) -> None:
+    """The name of an argument, param or local. Only generated Python keeps it as it is."""
     if not re.fullmatch(NAME_PATTERN, name):
         report.error(location, f"expected {NAME_RULE}, found '{name}'")
-    elif languages := languages_reserving(name, bare=True):
-        report.error(location, f"'{name}' is reserved in {', '.join(languages)}")
-    elif name in BUILT_IN_NAMES:
-        report.error(location, f"'{name}' is reserved in the expression language")
-    elif _ARGUMENT_NAMES.fullmatch(name) or name.startswith(f"{prefix}_"):
+    elif keyword.iskeyword(name):
+        report.error(location, f"'{name}' is reserved in Python")
+    elif _ARGUMENT_NAMES.fullmatch(name):
         report.error(location, f"'{name}' is reserved for generated code")
 
 

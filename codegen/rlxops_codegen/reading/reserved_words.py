@@ -1,11 +1,7 @@
-"""Lower-case words that the target languages keep for themselves.
+"""Words that C++ and Rust keep for themselves, for the few names of a spec that stand bare there.
 
-Every language that has kernels is checked, whichever a project picks, so that turning
-one on later cannot invalidate a spec.
+Arguments, params and locals need no such list, since generated code renames them.
 """
-
-import keyword
-import re
 
 _C = """
     alignas alignof asm auto bool break case char const constexpr continue default do double else
@@ -20,42 +16,15 @@ _CPP = """
     reinterpret_cast requires static_cast template this throw try typeid typename using virtual
     wchar_t xor xor_eq
 """
-_GLSL = """
-    active atomic_uint attribute buffer cast centroid coherent common discard external filter fixed
-    flat half highp in inout input interface invariant layout lowp mediump noinline noperspective
-    out output partition patch precise precision readonly resource sample shared smooth subroutine
-    superp uint uniform varying writeonly
-"""
-_MSL = """
-    bfloat constant device fragment kernel mesh metal object_data ray_data thread threadgroup
-    threadgroup_imageblock uchar ulong ushort vertex
-"""
-_OPENCL = "complex generic global imaginary local pipe quad read_only read_write write_only"
-_WGSL = """
-    alias const_assert continuing diagnostic enable fn let loop override var
-"""
-_WGSL_FOR_LATER = """
-    abstract as asm_fragment async await become binding_array column_major compile
-    compile_fragment crate debugger demote demote_to_helper extends fallthrough final finally from
-    fxgroup get groupshared impl implements import instanceof macro macro_rules match meta mod
-    module move mut nil nointerpolation non_coherent noncoherent null of package packoffset pass
-    pixelfragment premerge priv pub ref regardless require self set snorm std super target trait
-    type unless unorm unsafe unsized use wgsl where with yield
-"""
 # Macros and library names that generated code or its includes depend on.
 _IN_USE = """
-    abs acos acosh as_float as_int as_type as_uint asin asinh assert atan atan2 atanh bitcast cbrt
-    ceil ceilf clamp copysign copysignf cos cosh erf erfc errno exp exp2 expm1 fabs fabsf floor
-    floorf fma fmaf fmod hypot i386 isnan linux log log10 log1p log2 math_errhandling max memcpy
-    min pow rint rintf round select sin sinh sqrt sqrtf stderr stdin stdout tan tanh trunc truncf
-    unix
+    abs acos acosh asin asinh assert atan atan2 atanh cbrt ceil ceilf copysign copysignf cos cosh
+    erf erfc errno exp exp2 expm1 fabs fabsf floor floorf fma fmaf fmod hypot i386 isnan linux log
+    log10 log1p log2 math_errhandling max memcpy min pow rint rintf round select sin sinh sqrt sqrtf
+    stderr stdin stdout tan tanh trunc truncf unix
 """
-_TYPE_NAMES = re.compile(
-    r"[biudhf]?vec[234][fhiu]?|d?mat[234](x[234])?[fh]?|[fiu](16|32|64)"
-    r"|(bool|u?char|u?short|u?int|u?long|half|float|double)(2|3|4|8|16)(x[234])?"
-    r"|[iu]?sampler|(u?int|float)\d+_t|size_t|gl_\w+"
-)
 
+CPP_WORDS = frozenset(f"{_C} {_CPP} {_IN_USE}".split())
 RUST_KEYWORDS = frozenset(
     """
     abstract as async await become box break const continue crate do dyn else enum extern false
@@ -63,24 +32,3 @@ RUST_KEYWORDS = frozenset(
     static struct super trait true try type typeof unsafe unsized use virtual where while yield
     """.split()
 )
-
-_KEYWORDS = {
-    "Python": frozenset(keyword.kwlist),
-    "C": frozenset(_C.split()),
-    "C++": frozenset(_CPP.split()),
-    "GLSL": frozenset(_GLSL.split()),
-    "MSL": frozenset(_MSL.split()),
-    "OpenCL C": frozenset(_OPENCL.split()),
-    "WGSL": frozenset(_WGSL.split()),
-}
-_BARE_WORDS = {"WGSL": frozenset(_WGSL_FOR_LATER.split()), "C": frozenset(_IN_USE.split())}
-
-
-def languages_reserving(name: str, *, bare: bool) -> list[str]:
-    """`bare` is for a name that generated code uses without the prefix."""
-    found = [language for language, words in _KEYWORDS.items() if name in words]
-    if bare:
-        found += [language for language, words in _BARE_WORDS.items() if name in words]
-        if _TYPE_NAMES.fullmatch(name):
-            found.append("the C and shader languages")
-    return list(dict.fromkeys(found))

@@ -1,11 +1,11 @@
 """A family's numbering schemes: each is a bijection onto 0..N-1, unless it is partial."""
 
 import itertools
+import keyword
 from collections.abc import Iterable, Iterator
 
 from rlxops_codegen.diagnostics import Report, suggestion
 from rlxops_codegen.model import Kind, Scheme, Slot
-from rlxops_codegen.reading.reserved_words import languages_reserving
 from rlxops_codegen.reading.shapes import Fields
 
 # What every generated enum has already, or uses in its body.
@@ -27,7 +27,7 @@ def read_schemes(document: Fields, report: Report) -> tuple[Scheme, ...]:
     for name, fields in declared.items():
         attribute = fields.get("attribute", f"opcode_{name}")
         taken = [*_ENUM_ATTRIBUTES, *(scheme.attribute for scheme in schemes)]
-        if attribute in taken or "Python" in languages_reserving(attribute, bare=False):
+        if attribute in taken or keyword.iskeyword(attribute):
             report.error(fields.at("attribute"), f"the attribute '{attribute}' is taken")
         slots = _slots(name, holders, fields, report)
         summary, partial = fields.get("summary", ""), fields.get("partial", False)

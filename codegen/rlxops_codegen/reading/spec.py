@@ -11,13 +11,13 @@ from rlxops_codegen.expr.primitives import LIBM
 from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
 from rlxops_codegen.matrix.reader import read_matrix
 from rlxops_codegen.model import Family, Kind, Math, Numbering, Op, Project, Spec
-from rlxops_codegen.reading import formats, names
+from rlxops_codegen.reading import format_1, formats, names
 from rlxops_codegen.reading.built_in import Borrower, built_in_folder, unneeded
 from rlxops_codegen.reading.devices_file import read_devices
 from rlxops_codegen.reading.enum_names import check_enum_names
 from rlxops_codegen.reading.env_file import read_variables
 from rlxops_codegen.reading.family_file import FamilyReader
-from rlxops_codegen.reading.gradients import with_gradients
+from rlxops_codegen.reading.gradients import spot_check, with_gradients
 from rlxops_codegen.reading.library import Library
 from rlxops_codegen.reading.math_file import declare_math, read_polynomials
 from rlxops_codegen.reading.shapes import Fields, span_text
@@ -27,8 +27,11 @@ MATRICES = "matrices"
 _SUFFIXES = (".yaml", ".yml")
 
 
-def load_spec(folder: Path, *, with_matrices: bool = True) -> Spec:
-    """The checked spec, or a SpecError with every fault."""
+def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
+    """The checked spec, or a SpecError with every fault.
+
+    Only `gen` reads the matrices and spot-checks the bodies. Parity measures those itself.
+    """
     report = Report()
     if not folder.is_dir():
         raise UsageError(f"there is no spec folder at {folder}; name one with --spec")
@@ -44,7 +47,7 @@ def load_spec(folder: Path, *, with_matrices: bool = True) -> Spec:
     project = _project(settings or {})
     if settings:
         names.check_project(settings, report)
-    library = Library(project.prefix, report)
+    library = Library(report)
     if project.math is Math.NATIVE:
         library.platform = frozenset(LIBM).intersection(
             *(LANGUAGES[name].libm for name in project.languages)
@@ -67,6 +70,8 @@ def load_spec(folder: Path, *, with_matrices: bool = True) -> Spec:
     borrower.bring(reader.head.get("name", "") for reader in readers)
     library.parse_all()
     functions = with_gradients(library)
+    if for_gen:
+        spot_check(library, functions)
     polynomials = read_polynomials(math_document, library) if math_document else {}
     families = tuple(filter(None, (reader.finish(functions) for reader in readers)))
     _check_family_names(families, report)
@@ -80,8 +85,9 @@ def load_spec(folder: Path, *, with_matrices: bool = True) -> Spec:
     if (document := documents.get("env")) is not None:
         variables = read_variables(document, devices, report)
     matrices = []
-    if with_matrices and (folder / MATRICES).is_dir():
+    if for_gen and (folder / MATRICES).is_dir():
         matrices = [read_matrix(path, report) for path in _yaml_files(folder / MATRICES).values()]
+    library.report_distrusted()
     names.check_collisions(project, families, functions, library.places, report)
     if settings and project.enum_languages:
         labels = (documents.get("devices") or Fields(settings.location)).section("devices")
@@ -113,7 +119,7 @@ def load_spec(folder: Path, *, with_matrices: bool = True) -> Spec:
 @functools.cache
 def built_in_spec() -> Spec:
     """The spec that `from`, `means` and `math` refer to."""
-    return load_spec(built_in_folder(), with_matrices=False)
+    return load_spec(built_in_folder(), for_gen=False)
 
 
 def _source_for(folder: Path) -> Spec:
@@ -136,7 +142,10 @@ def _read(stem: str, path: Path, report: Report) -> Fields | None:
     if isinstance(node, Mapping) and node.entries.keys() & {"kernels", "family"} == {"kernels"}:
         raise UsageError(f"{path} describes kernels, and is no part of a spec; move it elsewhere")
     family = formats.ID_FAMILY if _is_ids_only(node) else formats.FAMILY
-    return formats.BY_FILE_STEM.get(stem, family).read(node, report) if node else None
+    document = formats.BY_FILE_STEM.get(stem, family).read(node, report) if node else None
+    if document:
+        format_1.migrate(document)
+    return document
 
 
 def _is_ids_only(node: Node | None) -> bool:

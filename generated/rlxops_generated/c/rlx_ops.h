@@ -306,99 +306,99 @@ static inline uint32_t rlx_two_over_pi(int32_t index) {
     return rlx_prim_rlx_two_over_pi[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
 }
 
-static inline float rlx_exp_polynomial(float x) {
-    float p = 0.0013870725f;
-    p = fmaf(p, x, 0.008366277f);
-    p = fmaf(p, x, 0.041667435f);
-    p = fmaf(p, x, 0.16666546f);
-    return fmaf(p, x, 0.49999997f);
+static inline float rlx_exp_polynomial(float x_) {
+    float p_ = 0.0013870725f;
+    p_ = fmaf(p_, x_, 0.008366277f);
+    p_ = fmaf(p_, x_, 0.041667435f);
+    p_ = fmaf(p_, x_, 0.16666546f);
+    return fmaf(p_, x_, 0.49999997f);
 }
 
-static inline float rlx_log_polynomial(float x) {
-    float p = 0.087374136f;
-    p = fmaf(p, x, -0.1430864f);
-    p = fmaf(p, x, 0.14917217f);
-    p = fmaf(p, x, -0.16570206f);
-    p = fmaf(p, x, 0.19962141f);
-    p = fmaf(p, x, -0.2500178f);
-    p = fmaf(p, x, 0.33333948f);
-    return fmaf(p, x, -0.4999999f);
+static inline float rlx_log_polynomial(float x_) {
+    float p_ = 0.087374136f;
+    p_ = fmaf(p_, x_, -0.1430864f);
+    p_ = fmaf(p_, x_, 0.14917217f);
+    p_ = fmaf(p_, x_, -0.16570206f);
+    p_ = fmaf(p_, x_, 0.19962141f);
+    p_ = fmaf(p_, x_, -0.2500178f);
+    p_ = fmaf(p_, x_, 0.33333948f);
+    return fmaf(p_, x_, -0.4999999f);
 }
 
-static inline float rlx_softplus_polynomial(float x) {
-    float p = 0.0053654225f;
-    p = fmaf(p, x, -0.0300683f);
-    p = fmaf(p, x, 0.07920883f);
-    p = fmaf(p, x, -0.13754188f);
-    p = fmaf(p, x, 0.19153848f);
-    p = fmaf(p, x, -0.24857217f);
-    p = fmaf(p, x, 0.3332133f);
-    return fmaf(p, x, -0.49999648f);
+static inline float rlx_softplus_polynomial(float x_) {
+    float p_ = 0.0053654225f;
+    p_ = fmaf(p_, x_, -0.0300683f);
+    p_ = fmaf(p_, x_, 0.07920883f);
+    p_ = fmaf(p_, x_, -0.13754188f);
+    p_ = fmaf(p_, x_, 0.19153848f);
+    p_ = fmaf(p_, x_, -0.24857217f);
+    p_ = fmaf(p_, x_, 0.3332133f);
+    return fmaf(p_, x_, -0.49999648f);
 }
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
-static inline float rlx_atanh_polynomial(float x) {
-    float p = 0.23585154f;
-    p = fmaf(p, x, 0.2853716f);
-    p = fmaf(p, x, 0.40000337f);
-    return fmaf(p, x, -3.0169215e-08f);
+static inline float rlx_atanh_polynomial(float x_) {
+    float p_ = 0.23585154f;
+    p_ = fmaf(p_, x_, 0.2853716f);
+    p_ = fmaf(p_, x_, 0.40000337f);
+    return fmaf(p_, x_, -3.0169215e-08f);
 }
 
-static inline float rlx_erf_polynomial(float x) {
-    float p = 3.943392e-05f;
-    p = fmaf(p, x, -0.00037303075f);
-    p = fmaf(p, x, 0.0012328629f);
-    p = fmaf(p, x, 0.00022703382f);
-    p = fmaf(p, x, -0.01933354f);
-    p = fmaf(p, x, 0.10281739f);
-    p = fmaf(p, x, 0.63661623f);
-    return fmaf(p, x, 0.12837921f);
+static inline float rlx_erf_polynomial(float x_) {
+    float p_ = 3.943392e-05f;
+    p_ = fmaf(p_, x_, -0.00037303075f);
+    p_ = fmaf(p_, x_, 0.0012328629f);
+    p_ = fmaf(p_, x_, 0.00022703382f);
+    p_ = fmaf(p_, x_, -0.01933354f);
+    p_ = fmaf(p_, x_, 0.10281739f);
+    p_ = fmaf(p_, x_, 0.63661623f);
+    return fmaf(p_, x_, 0.12837921f);
 }
 
-static inline float rlx_normal_tail_polynomial(float x) {
-    float p = -0.19951572f;
-    p = fmaf(p, x, 0.4698423f);
-    p = fmaf(p, x, 0.34013543f);
-    p = fmaf(p, x, -1.8531144f);
-    p = fmaf(p, x, 1.8829414f);
-    p = fmaf(p, x, -1.0801147f);
-    p = fmaf(p, x, 0.5802888f);
-    p = fmaf(p, x, 0.2614644f);
-    p = fmaf(p, x, 0.509385f);
-    return fmaf(p, x, -0.007084108f);
+static inline float rlx_normal_tail_polynomial(float x_) {
+    float p_ = -0.19951572f;
+    p_ = fmaf(p_, x_, 0.4698423f);
+    p_ = fmaf(p_, x_, 0.34013543f);
+    p_ = fmaf(p_, x_, -1.8531144f);
+    p_ = fmaf(p_, x_, 1.8829414f);
+    p_ = fmaf(p_, x_, -1.0801147f);
+    p_ = fmaf(p_, x_, 0.5802888f);
+    p_ = fmaf(p_, x_, 0.2614644f);
+    p_ = fmaf(p_, x_, 0.509385f);
+    return fmaf(p_, x_, -0.007084108f);
 }
 
-static inline float rlx_sin_polynomial(float x) {
-    float p = -0.00019507846f;
-    p = fmaf(p, x, 0.008332106f);
-    return fmaf(p, x, -0.16666654f);
+static inline float rlx_sin_polynomial(float x_) {
+    float p_ = -0.00019507846f;
+    p_ = fmaf(p_, x_, 0.008332106f);
+    return fmaf(p_, x_, -0.16666654f);
 }
 
-static inline float rlx_cos_polynomial(float x) {
-    float p = 2.4432093e-05f;
-    p = fmaf(p, x, -0.0013887308f);
-    p = fmaf(p, x, 0.041666646f);
-    return fmaf(p, x, -0.5f);
+static inline float rlx_cos_polynomial(float x_) {
+    float p_ = 2.4432093e-05f;
+    p_ = fmaf(p_, x_, -0.0013887308f);
+    p_ = fmaf(p_, x_, 0.041666646f);
+    return fmaf(p_, x_, -0.5f);
 }
 
-static inline float rlx_tan_polynomial(float x) {
-    float p = 0.009439631f;
-    p = fmaf(p, x, 0.003029142f);
-    p = fmaf(p, x, 0.024486259f);
-    p = fmaf(p, x, 0.05339566f);
-    p = fmaf(p, x, 0.13338988f);
-    return fmaf(p, x, 0.3333315f);
+static inline float rlx_tan_polynomial(float x_) {
+    float p_ = 0.009439631f;
+    p_ = fmaf(p_, x_, 0.003029142f);
+    p_ = fmaf(p_, x_, 0.024486259f);
+    p_ = fmaf(p_, x_, 0.05339566f);
+    p_ = fmaf(p_, x_, 0.13338988f);
+    return fmaf(p_, x_, 0.3333315f);
 }
 
-static inline float rlx_atan_polynomial(float x) {
-    float p = 0.0029203598f;
-    p = fmaf(p, x, -0.01636652f);
-    p = fmaf(p, x, 0.043209426f);
-    p = fmaf(p, x, -0.075519934f);
-    p = fmaf(p, x, 0.10665893f);
-    p = fmaf(p, x, -0.14211024f);
-    p = fmaf(p, x, 0.19993769f);
-    return fmaf(p, x, -0.33333153f);
+static inline float rlx_atan_polynomial(float x_) {
+    float p_ = 0.0029203598f;
+    p_ = fmaf(p_, x_, -0.01636652f);
+    p_ = fmaf(p_, x_, 0.043209426f);
+    p_ = fmaf(p_, x_, -0.075519934f);
+    p_ = fmaf(p_, x_, 0.10665893f);
+    p_ = fmaf(p_, x_, -0.14211024f);
+    p_ = fmaf(p_, x_, 0.19993769f);
+    return fmaf(p_, x_, -0.33333153f);
 }
 
 typedef struct { float v0; float v1; } rlx_two_product_result;
@@ -407,19 +407,19 @@ static inline rlx_two_product_result rlx_two_product_result_of(float v0, float v
     return result;
 }
 // a * b as hi + lo, exactly.
-static inline rlx_two_product_result rlx_two_product(float a, float b) {
-    float hi = a * b;
-    return rlx_two_product_result_of(hi, fmaf(a, b, -hi));
+static inline rlx_two_product_result rlx_two_product(float a_, float b_) {
+    float hi_ = a_ * b_;
+    return rlx_two_product_result_of(hi_, fmaf(a_, b_, -hi_));
 }
 
 // x, held between low and high.
-static inline float rlx_clamp(float x, float low, float high) {
-    return rlx_prim_min_f32(rlx_prim_max_f32(x, low), high);
+static inline float rlx_clamp(float x_, float low_, float high_) {
+    return rlx_prim_min_f32(rlx_prim_max_f32(x_, low_), high_);
 }
 
 // Whether the magnitude of x is above the limit, or x is NaN.
-static inline bool rlx_beyond(float x, float limit) {
-    return (int32_t)rlx_prim_bits_f32(fabsf(x)) > (int32_t)rlx_prim_bits_f32(limit);
+static inline bool rlx_beyond(float x_, float limit_) {
+    return (int32_t)rlx_prim_bits_f32(fabsf(x_)) > (int32_t)rlx_prim_bits_f32(limit_);
 }
 
 typedef struct { float v0; float v1; } rlx_ordered_sum_result;
@@ -428,9 +428,9 @@ static inline rlx_ordered_sum_result rlx_ordered_sum_result_of(float v0, float v
     return result;
 }
 // a + b as hi + lo, exactly, where a is zero or the larger in magnitude.
-static inline rlx_ordered_sum_result rlx_ordered_sum(float a, float b) {
-    float hi = a + b;
-    return rlx_ordered_sum_result_of(hi, b - (hi - a));
+static inline rlx_ordered_sum_result rlx_ordered_sum(float a_, float b_) {
+    float hi_ = a_ + b_;
+    return rlx_ordered_sum_result_of(hi_, b_ - (hi_ - a_));
 }
 
 typedef struct { float v0; float v1; } rlx_two_sum_result;
@@ -439,29 +439,29 @@ static inline rlx_two_sum_result rlx_two_sum_result_of(float v0, float v1) {
     return result;
 }
 // a + b as hi + lo, exactly.
-static inline rlx_two_sum_result rlx_two_sum(float a, float b) {
-    float hi = a + b;
-    float b_part = hi - a;
-    return rlx_two_sum_result_of(hi, a - (hi - b_part) + (b - b_part));
+static inline rlx_two_sum_result rlx_two_sum(float a_, float b_) {
+    float hi_ = a_ + b_;
+    float b_part_ = hi_ - a_;
+    return rlx_two_sum_result_of(hi_, a_ - (hi_ - b_part_) + (b_ - b_part_));
 }
 
 // What a + b loses when it is rounded.
-static inline float rlx_sum_error(float a, float b) {
-    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a, b);
-    float lo = rlx_prim_results0_0.v1;
-    return lo;
+static inline float rlx_sum_error(float a_, float b_) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a_, b_);
+    float lo_ = rlx_prim_results0_0.v1;
+    return lo_;
 }
 
 // 2 to the n, for n from -126 to 127.
-static inline float rlx_power_of_two(int32_t n) {
-    return rlx_prim_from_bits_u32((uint32_t)rlx_prim_add_i32(n, 127) << 23u);
+static inline float rlx_power_of_two(int32_t n_) {
+    return rlx_prim_from_bits_u32((uint32_t)rlx_prim_add_i32(n_, 127) << 23u);
 }
 
 // x times 2 to the n, for an x of moderate size and any n.
-static inline float rlx_times_power_of_two(float x, int32_t n) {
-    int32_t bounded = rlx_prim_min_i32(rlx_prim_max_i32(n, -252), 252);
-    int32_t first = bounded >> 1;
-    return x * rlx_power_of_two(first) * rlx_power_of_two(rlx_prim_sub_i32(bounded, first));
+static inline float rlx_times_power_of_two(float x_, int32_t n_) {
+    int32_t bounded_ = rlx_prim_min_i32(rlx_prim_max_i32(n_, -252), 252);
+    int32_t first_ = bounded_ >> 1;
+    return x_ * rlx_power_of_two(first_) * rlx_power_of_two(rlx_prim_sub_i32(bounded_, first_));
 }
 
 typedef struct { float v0; int32_t v1; } rlx_split_exponent_result;
@@ -470,11 +470,11 @@ static inline rlx_split_exponent_result rlx_split_exponent_result_of(float v0, i
     return result;
 }
 // A finite, nonzero x as a fraction of magnitude 1 to 2, and a power of two.
-static inline rlx_split_exponent_result rlx_split_exponent(float x) {
-    bool is_subnormal = fabsf(x) < 1.1754944e-38f;
-    uint32_t pattern = rlx_prim_bits_f32(is_subnormal ? x * 1.8446744e+19f : x);
-    int32_t exponent = rlx_prim_sub_i32((int32_t)((pattern >> 23u) & 255u), is_subnormal ? 191 : 127);
-    return rlx_split_exponent_result_of(rlx_prim_from_bits_u32((pattern & 0x807FFFFFu) | 0x3F800000u), exponent);
+static inline rlx_split_exponent_result rlx_split_exponent(float x_) {
+    bool is_subnormal_ = fabsf(x_) < 1.1754944e-38f;
+    uint32_t pattern_ = rlx_prim_bits_f32(is_subnormal_ ? x_ * 1.8446744e+19f : x_);
+    int32_t exponent_ = rlx_prim_sub_i32((int32_t)((pattern_ >> 23u) & 255u), is_subnormal_ ? 191 : 127);
+    return rlx_split_exponent_result_of(rlx_prim_from_bits_u32((pattern_ & 0x807FFFFFu) | 0x3F800000u), exponent_);
 }
 
 typedef struct { float v0; float v1; } rlx_exp_parts_result;
@@ -483,11 +483,11 @@ static inline rlx_exp_parts_result rlx_exp_parts_result_of(float v0, float v1) {
     return result;
 }
 // q and s such that exp(x) is (1 + q) * s * 2 ** (127 - bias). s must come out normal.
-static inline rlx_exp_parts_result rlx_exp_parts(float x, float bias) {
-    float shifted = fmaf(x, 1.442695f, 12582912.0f + bias);
-    float n = shifted - (12582912.0f + bias);
-    float r = fmaf(n, -1.4286068e-06f, fmaf(n, -0.69314575f, x));
-    return rlx_exp_parts_result_of(fmaf(r * r, rlx_exp_polynomial(r), r), rlx_prim_from_bits_u32(rlx_prim_bits_f32(shifted) << 23u));
+static inline rlx_exp_parts_result rlx_exp_parts(float x_, float bias_) {
+    float shifted_ = fmaf(x_, 1.442695f, 12582912.0f + bias_);
+    float n_ = shifted_ - (12582912.0f + bias_);
+    float r_ = fmaf(n_, -1.4286068e-06f, fmaf(n_, -0.69314575f, x_));
+    return rlx_exp_parts_result_of(fmaf(r_ * r_, rlx_exp_polynomial(r_), r_), rlx_prim_from_bits_u32(rlx_prim_bits_f32(shifted_) << 23u));
 }
 
 typedef struct { float v0; float v1; } rlx_lifted_exp_parts_result;
@@ -496,19 +496,19 @@ static inline rlx_lifted_exp_parts_result rlx_lifted_exp_parts_result_of(float v
     return result;
 }
 // q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -130 to 0.
-static inline rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi, float lo) {
-    float shifted = fmaf(hi, 1.442695f, 12583103.0f);
-    float n = shifted - 12583103.0f;
-    float r = fmaf(n, -0.69314575f, hi) + fmaf(n, -1.4286068e-06f, lo);
-    return rlx_lifted_exp_parts_result_of(fmaf(r * r, rlx_exp_polynomial(r), r), rlx_prim_from_bits_u32(rlx_prim_bits_f32(shifted) << 23u));
+static inline rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi_, float lo_) {
+    float shifted_ = fmaf(hi_, 1.442695f, 12583103.0f);
+    float n_ = shifted_ - 12583103.0f;
+    float r_ = fmaf(n_, -0.69314575f, hi_) + fmaf(n_, -1.4286068e-06f, lo_);
+    return rlx_lifted_exp_parts_result_of(fmaf(r_ * r_, rlx_exp_polynomial(r_), r_), rlx_prim_from_bits_u32(rlx_prim_bits_f32(shifted_) << 23u));
 }
 
 // exp(-abs(x)) * lift, or a number too small to matter.
-static inline float rlx_lifted_decay(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-fabsf(x), -130.0f), 191.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return fmaf(q, s, s);
+static inline float rlx_lifted_decay(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-fabsf(x_), -130.0f), 191.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return fmaf(q_, s_, s_);
 }
 
 typedef struct { float v0; float v1; } rlx_bell_parts_result;
@@ -517,52 +517,52 @@ static inline rlx_bell_parts_result rlx_bell_parts_result_of(float v0, float v1)
     return result;
 }
 // q and s such that exp(factor * x * x) * lift is (1 + q) * s. factor is -1 or -1/2.
-static inline rlx_bell_parts_result rlx_bell_parts(float x, float factor) {
-    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(x, factor * x);
-    float hi = rlx_prim_results0_0.v0;
-    float lo = rlx_prim_results0_0.v1;
-    rlx_lifted_exp_parts_result rlx_prim_results0_1 = rlx_lifted_exp_parts(hi, lo);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    return rlx_bell_parts_result_of(q, s);
+static inline rlx_bell_parts_result rlx_bell_parts(float x_, float factor_) {
+    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(x_, factor_ * x_);
+    float hi_ = rlx_prim_results0_0.v0;
+    float lo_ = rlx_prim_results0_0.v1;
+    rlx_lifted_exp_parts_result rlx_prim_results0_1 = rlx_lifted_exp_parts(hi_, lo_);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    return rlx_bell_parts_result_of(q_, s_);
 }
 
 // e to the x.
-static inline float rlx_exp(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x, 127.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    float y = fmaf(q, s, s);
-    if (rlx_beyond(x, 87.0f)) {
-        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x, -105.0f, 89.0f), x < 0.0f ? 191.0f : 63.0f);
-        q = rlx_prim_results1_0.v0;
-        s = rlx_prim_results1_0.v1;
-        y = fmaf(q, s, s) * (x < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
+static inline float rlx_exp(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    float y_ = fmaf(q_, s_, s_);
+    if (rlx_beyond(x_, 87.0f)) {
+        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x_, -105.0f, 89.0f), x_ < 0.0f ? 191.0f : 63.0f);
+        q_ = rlx_prim_results1_0.v0;
+        s_ = rlx_prim_results1_0.v1;
+        y_ = fmaf(q_, s_, s_) * (x_ < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
     }
-    return y;
+    return y_;
 }
 
 // exp(x) - 1 for x from -87 to 87.
-static inline float rlx_moderate_expm1(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x, 127.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return fmaf(q, s, s - 1.0f);
+static inline float rlx_moderate_expm1(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return fmaf(q_, s_, s_ - 1.0f);
 }
 
 // exp(x) - 1, without cancellation near zero.
-static inline float rlx_expm1(float x) {
-    float y = copysignf(rlx_moderate_expm1(rlx_prim_max_f32(x, -87.0f)), x);
-    if (x > 87.0f) {
-        y = rlx_exp(x);
+static inline float rlx_expm1(float x_) {
+    float y_ = copysignf(rlx_moderate_expm1(rlx_prim_max_f32(x_, -87.0f)), x_);
+    if (x_ > 87.0f) {
+        y_ = rlx_exp(x_);
     }
-    return y;
+    return y_;
 }
 
 // The hyperbolic tangent.
-static inline float rlx_tanh(float x) {
-    float grown = rlx_moderate_expm1(2.0f * rlx_prim_min_f32(fabsf(x), 10.0f));
-    return copysignf(grown / (grown + 2.0f), x);
+static inline float rlx_tanh(float x_) {
+    float grown_ = rlx_moderate_expm1(2.0f * rlx_prim_min_f32(fabsf(x_), 10.0f));
+    return copysignf(grown_ / (grown_ + 2.0f), x_);
 }
 
 typedef struct { float v0; float v1; } rlx_log_parts_result;
@@ -571,37 +571,37 @@ static inline rlx_log_parts_result rlx_log_parts_result_of(float v0, float v1) {
     return result;
 }
 // f and k such that a positive normal x is (1 + f) * 2 ** k, with 1 + f within a factor sqrt(2) of 1.
-static inline rlx_log_parts_result rlx_log_parts(float x) {
-    uint32_t offset = rlx_prim_bits_f32(x) - rlx_prim_bits_f32(0.70710677f);
-    float f = rlx_prim_from_bits_u32((offset & 0x7FFFFFu) + rlx_prim_bits_f32(0.70710677f)) - 1.0f;
-    return rlx_log_parts_result_of(f, (float)((int32_t)offset >> 23));
+static inline rlx_log_parts_result rlx_log_parts(float x_) {
+    uint32_t offset_ = rlx_prim_bits_f32(x_) - rlx_prim_bits_f32(0.70710677f);
+    float f_ = rlx_prim_from_bits_u32((offset_ & 0x7FFFFFu) + rlx_prim_bits_f32(0.70710677f)) - 1.0f;
+    return rlx_log_parts_result_of(f_, (float)((int32_t)offset_ >> 23));
 }
 
 // log(x * 2 ** -shift) for a positive normal x.
-static inline float rlx_scaled_log(float x, float shift) {
-    rlx_log_parts_result rlx_prim_results0_0 = rlx_log_parts(x);
-    float f = rlx_prim_results0_0.v0;
-    float k = rlx_prim_results0_0.v1;
-    return fmaf(k - shift, 0.6931472f, fmaf(f * f, rlx_log_polynomial(f), f));
+static inline float rlx_scaled_log(float x_, float shift_) {
+    rlx_log_parts_result rlx_prim_results0_0 = rlx_log_parts(x_);
+    float f_ = rlx_prim_results0_0.v0;
+    float k_ = rlx_prim_results0_0.v1;
+    return fmaf(k_ - shift_, 0.6931472f, fmaf(f_ * f_, rlx_log_polynomial(f_), f_));
 }
 
 // The natural logarithm.
-static inline float rlx_log(float x) {
-    float y = rlx_scaled_log(x, 0.0f);
-    if (rlx_prim_bits_f32(x) - rlx_prim_bits_f32(1.1754944e-38f) >= rlx_prim_bits_f32(rlx_prim_from_bits_u32(0x7F800000u)) - rlx_prim_bits_f32(1.1754944e-38f)) {
-        float lifted = x * 1.8446744e+19f;
-        y = lifted > 0.0f ? rlx_scaled_log(lifted, 64.0f) : lifted == 0.0f ? rlx_prim_from_bits_u32(0xFF800000u) : rlx_prim_from_bits_u32(0x7FC00000u);
-        y = x == rlx_prim_from_bits_u32(0x7F800000u) ? x : y;
+static inline float rlx_log(float x_) {
+    float y_ = rlx_scaled_log(x_, 0.0f);
+    if (rlx_prim_bits_f32(x_) - rlx_prim_bits_f32(1.1754944e-38f) >= rlx_prim_bits_f32(rlx_prim_from_bits_u32(0x7F800000u)) - rlx_prim_bits_f32(1.1754944e-38f)) {
+        float lifted_ = x_ * 1.8446744e+19f;
+        y_ = lifted_ > 0.0f ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? rlx_prim_from_bits_u32(0xFF800000u) : rlx_prim_from_bits_u32(0x7FC00000u);
+        y_ = x_ == rlx_prim_from_bits_u32(0x7F800000u) ? x_ : y_;
     }
-    return y;
+    return y_;
 }
 
 // log(1 + x), without cancellation near zero.
-static inline float rlx_log1p(float x) {
-    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0f, x);
-    float hi = rlx_prim_results0_0.v0;
-    float lo = rlx_prim_results0_0.v1;
-    return hi == 1.0f ? x : rlx_log(hi) + (0.0f < hi && hi < 1e+30f ? lo / hi : 0.0f);
+static inline float rlx_log1p(float x_) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0f, x_);
+    float hi_ = rlx_prim_results0_0.v0;
+    float lo_ = rlx_prim_results0_0.v1;
+    return hi_ == 1.0f ? x_ : rlx_log(hi_) + (0.0f < hi_ && hi_ < 1e+30f ? lo_ / hi_ : 0.0f);
 }
 
 typedef struct { float v0; float v1; } rlx_long_log_result;
@@ -610,40 +610,40 @@ static inline rlx_long_log_result rlx_long_log_result_of(float v0, float v1) {
     return result;
 }
 // The logarithm of a positive, finite x as hi + lo, to about 33 bits.
-static inline rlx_long_log_result rlx_long_log(float x) {
-    bool is_subnormal = x < 1.1754944e-38f;
-    rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal ? x * 1.8446744e+19f : x);
-    float f = rlx_prim_results0_1.v0;
-    float k = rlx_prim_results0_1.v1;
-    k = k - (is_subnormal ? 64.0f : 0.0f);
-    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(2.0f, f);
-    float divisor = rlx_prim_results0_3.v0;
-    float divisor_lo = rlx_prim_results0_3.v1;
-    float inverse = 1.0f / divisor;
-    float s = f * inverse;
-    float s_lo = fmaf(-s, divisor_lo, fmaf(-s, divisor, f)) * inverse;
-    rlx_two_product_result rlx_prim_results0_7 = rlx_two_product(s, s);
-    float square = rlx_prim_results0_7.v0;
-    float square_lo = rlx_prim_results0_7.v1;
-    rlx_two_product_result rlx_prim_results0_8 = rlx_two_product(square, s);
-    float cube = rlx_prim_results0_8.v0;
-    float cube_lo = rlx_prim_results0_8.v1;
-    rlx_two_product_result rlx_prim_results0_9 = rlx_two_product(cube, 0.6666667f);
-    float term = rlx_prim_results0_9.v0;
-    float rest = rlx_prim_results0_9.v1;
-    rest = fmaf(fmaf(square_lo, s, cube_lo), 0.6666667f, rest);
-    rest = fmaf(s_lo, fmaf(square, 2.0f, 2.0f), rest);
-    rest = fmaf(cube, rlx_atanh_polynomial(square), rest);
-    rlx_ordered_sum_result rlx_prim_results0_13 = rlx_ordered_sum(2.0f * s, term);
-    float hi = rlx_prim_results0_13.v0;
-    float first_lo = rlx_prim_results0_13.v1;
-    rlx_ordered_sum_result rlx_prim_results0_14 = rlx_ordered_sum(k * 0.69314575f, hi);
-    hi = rlx_prim_results0_14.v0;
-    float second_lo = rlx_prim_results0_14.v1;
-    rlx_ordered_sum_result rlx_prim_results0_15 = rlx_ordered_sum(hi, fmaf(k, 1.4286068e-06f, rest) + (first_lo + second_lo));
-    hi = rlx_prim_results0_15.v0;
-    float lo = rlx_prim_results0_15.v1;
-    return rlx_long_log_result_of(hi, lo);
+static inline rlx_long_log_result rlx_long_log(float x_) {
+    bool is_subnormal_ = x_ < 1.1754944e-38f;
+    rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal_ ? x_ * 1.8446744e+19f : x_);
+    float f_ = rlx_prim_results0_1.v0;
+    float k_ = rlx_prim_results0_1.v1;
+    k_ = k_ - (is_subnormal_ ? 64.0f : 0.0f);
+    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(2.0f, f_);
+    float divisor_ = rlx_prim_results0_3.v0;
+    float divisor_lo_ = rlx_prim_results0_3.v1;
+    float inverse_ = 1.0f / divisor_;
+    float s_ = f_ * inverse_;
+    float s_lo_ = fmaf(-s_, divisor_lo_, fmaf(-s_, divisor_, f_)) * inverse_;
+    rlx_two_product_result rlx_prim_results0_7 = rlx_two_product(s_, s_);
+    float square_ = rlx_prim_results0_7.v0;
+    float square_lo_ = rlx_prim_results0_7.v1;
+    rlx_two_product_result rlx_prim_results0_8 = rlx_two_product(square_, s_);
+    float cube_ = rlx_prim_results0_8.v0;
+    float cube_lo_ = rlx_prim_results0_8.v1;
+    rlx_two_product_result rlx_prim_results0_9 = rlx_two_product(cube_, 0.6666667f);
+    float term_ = rlx_prim_results0_9.v0;
+    float rest_ = rlx_prim_results0_9.v1;
+    rest_ = fmaf(fmaf(square_lo_, s_, cube_lo_), 0.6666667f, rest_);
+    rest_ = fmaf(s_lo_, fmaf(square_, 2.0f, 2.0f), rest_);
+    rest_ = fmaf(cube_, rlx_atanh_polynomial(square_), rest_);
+    rlx_ordered_sum_result rlx_prim_results0_13 = rlx_ordered_sum(2.0f * s_, term_);
+    float hi_ = rlx_prim_results0_13.v0;
+    float first_lo_ = rlx_prim_results0_13.v1;
+    rlx_ordered_sum_result rlx_prim_results0_14 = rlx_ordered_sum(k_ * 0.69314575f, hi_);
+    hi_ = rlx_prim_results0_14.v0;
+    float second_lo_ = rlx_prim_results0_14.v1;
+    rlx_ordered_sum_result rlx_prim_results0_15 = rlx_ordered_sum(hi_, fmaf(k_, 1.4286068e-06f, rest_) + (first_lo_ + second_lo_));
+    hi_ = rlx_prim_results0_15.v0;
+    float lo_ = rlx_prim_results0_15.v1;
+    return rlx_long_log_result_of(hi_, lo_);
 }
 
 typedef struct { float v0; int32_t v1; } rlx_long_exp_result;
@@ -652,18 +652,18 @@ static inline rlx_long_exp_result rlx_long_exp_result_of(float v0, int32_t v1) {
     return result;
 }
 // m and n such that exp(hi + lo) is m * 2 ** n, close enough that exact powers come out exact.
-static inline rlx_long_exp_result rlx_long_exp(float hi, float lo) {
-    float bounded = rlx_clamp(hi, -340.0f, 340.0f);
-    float shifted = fmaf(bounded, 1.442695f, 12582912.0f);
-    float n = shifted - 12582912.0f;
-    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(fmaf(n, -0.69314575f, bounded), fmaf(n, -1.4286068e-06f, hi == bounded ? lo : 0.0f));
-    float r = rlx_prim_results0_3.v0;
-    float r_lo = rlx_prim_results0_3.v1;
-    rlx_ordered_sum_result rlx_prim_results0_4 = rlx_ordered_sum(1.0f, r);
-    float head = rlx_prim_results0_4.v0;
-    float rest = rlx_prim_results0_4.v1;
-    rest = fmaf(r * r, rlx_exp_polynomial(r), fmaf(r_lo, head, rest));
-    return rlx_long_exp_result_of(head + rest, (int32_t)(rlx_prim_bits_f32(shifted) - rlx_prim_bits_f32(12582912.0f)));
+static inline rlx_long_exp_result rlx_long_exp(float hi_, float lo_) {
+    float bounded_ = rlx_clamp(hi_, -340.0f, 340.0f);
+    float shifted_ = fmaf(bounded_, 1.442695f, 12582912.0f);
+    float n_ = shifted_ - 12582912.0f;
+    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(fmaf(n_, -0.69314575f, bounded_), fmaf(n_, -1.4286068e-06f, hi_ == bounded_ ? lo_ : 0.0f));
+    float r_ = rlx_prim_results0_3.v0;
+    float r_lo_ = rlx_prim_results0_3.v1;
+    rlx_ordered_sum_result rlx_prim_results0_4 = rlx_ordered_sum(1.0f, r_);
+    float head_ = rlx_prim_results0_4.v0;
+    float rest_ = rlx_prim_results0_4.v1;
+    rest_ = fmaf(r_ * r_, rlx_exp_polynomial(r_), fmaf(r_lo_, head_, rest_));
+    return rlx_long_exp_result_of(head_ + rest_, (int32_t)(rlx_prim_bits_f32(shifted_) - rlx_prim_bits_f32(12582912.0f)));
 }
 
 typedef struct { float v0; int32_t v1; } rlx_long_power_result;
@@ -672,80 +672,96 @@ static inline rlx_long_power_result rlx_long_power_result_of(float v0, int32_t v
     return result;
 }
 // m and n such that a ** (b - less) is m * 2 ** n, for a positive, finite a. less is 0 or 1.
-static inline rlx_long_power_result rlx_long_power(float a, float b, float less) {
-    rlx_long_log_result rlx_prim_results0_0 = rlx_long_log(a);
-    float log_hi = rlx_prim_results0_0.v0;
-    float log_lo = rlx_prim_results0_0.v1;
-    rlx_two_product_result rlx_prim_results0_1 = rlx_two_product(b, log_hi);
-    float hi = rlx_prim_results0_1.v0;
-    float lo = rlx_prim_results0_1.v1;
-    lo = fmaf(b - less, log_lo, lo);
-    if (less != 0.0f) {
-        rlx_two_sum_result rlx_prim_results1_0 = rlx_two_sum(hi, -log_hi);
-        hi = rlx_prim_results1_0.v0;
-        float carried = rlx_prim_results1_0.v1;
-        lo = lo + carried;
+static inline rlx_long_power_result rlx_long_power(float a_, float b_, float less_) {
+    rlx_long_log_result rlx_prim_results0_0 = rlx_long_log(a_);
+    float log_hi_ = rlx_prim_results0_0.v0;
+    float log_lo_ = rlx_prim_results0_0.v1;
+    rlx_two_product_result rlx_prim_results0_1 = rlx_two_product(b_, log_hi_);
+    float hi_ = rlx_prim_results0_1.v0;
+    float lo_ = rlx_prim_results0_1.v1;
+    lo_ = fmaf(b_ - less_, log_lo_, lo_);
+    if (less_ != 0.0f) {
+        rlx_two_sum_result rlx_prim_results1_0 = rlx_two_sum(hi_, -log_hi_);
+        hi_ = rlx_prim_results1_0.v0;
+        float carried_ = rlx_prim_results1_0.v1;
+        lo_ = lo_ + carried_;
     }
-    rlx_long_exp_result rlx_prim_results0_4 = rlx_long_exp(hi, lo);
-    float m = rlx_prim_results0_4.v0;
-    int32_t n = rlx_prim_results0_4.v1;
-    return rlx_long_power_result_of(m, n);
+    rlx_long_exp_result rlx_prim_results0_4 = rlx_long_exp(hi_, lo_);
+    float m_ = rlx_prim_results0_4.v0;
+    int32_t n_ = rlx_prim_results0_4.v1;
+    return rlx_long_power_result_of(m_, n_);
 }
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
-static inline bool rlx_is_plain_power(float a, float b) {
-    return fabsf(a) * 1.8446744e+19f > 0.0f && fabsf(a) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b) < rlx_prim_from_bits_u32(0x7F800000u);
+static inline bool rlx_is_plain_power(float a_, float b_) {
+    return fabsf(a_) * 1.8446744e+19f > 0.0f && fabsf(a_) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b_) < rlx_prim_from_bits_u32(0x7F800000u);
 }
 
 // a ** b, given abs(a) ** b.
-static inline float rlx_signed_power(float a, float b, float magnitude) {
-    bool is_whole = truncf(b) == b;
-    bool is_odd = is_whole && truncf(0.5f * b) != 0.5f * b;
-    return is_odd ? copysignf(magnitude, a) : rlx_prim_from_bits_u32(0xFF800000u) < a && a < 0.0f && !is_whole ? rlx_prim_from_bits_u32(0x7FC00000u) : magnitude;
+static inline float rlx_signed_power(float a_, float b_, float magnitude_) {
+    bool is_whole_ = truncf(b_) == b_;
+    bool is_odd_ = is_whole_ && truncf(0.5f * b_) != 0.5f * b_;
+    return is_odd_ ? copysignf(magnitude_, a_) : rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ < 0.0f && !is_whole_ ? rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
-static inline float rlx_lowered_power_sign(float a, float b) {
-    bool is_even = truncf(0.5f * b) * 2.0f == b && fabsf(b) < rlx_prim_from_bits_u32(0x7F800000u);
-    return is_even ? copysignf(1.0f, a) : rlx_prim_from_bits_u32(0xFF800000u) < a && a < 0.0f && truncf(b) != b ? rlx_prim_from_bits_u32(0x7FC00000u) : 1.0f;
+static inline float rlx_lowered_power_sign(float a_, float b_) {
+    bool is_even_ = truncf(0.5f * b_) * 2.0f == b_ && fabsf(b_) < rlx_prim_from_bits_u32(0x7F800000u);
+    return is_even_ ? copysignf(1.0f, a_) : rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ < 0.0f && truncf(b_) != b_ ? rlx_prim_from_bits_u32(0x7FC00000u) : 1.0f;
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-static inline float rlx_pow(float a, float b) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(fabsf(a), b, 0.0f);
-    float m = rlx_prim_results0_0.v0;
-    int32_t n = rlx_prim_results0_0.v1;
-    float y = rlx_times_power_of_two(m, n);
-    if (a < 0.0f || !rlx_is_plain_power(a, b)) {
-        float extreme = (b > 0.0f ? fabsf(a) > 1.0f : fabsf(a) < 1.0f) ? rlx_prim_from_bits_u32(0x7F800000u) : fabsf(a) == 1.0f ? 1.0f : 0.0f;
-        y = rlx_signed_power(a, b, rlx_is_plain_power(a, b) ? y : extreme);
-        y = b == 0.0f || a == 1.0f ? 1.0f : rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b) ? rlx_prim_from_bits_u32(0x7FC00000u) : y;
+static inline float rlx_pow(float a_, float b_) {
+    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(fabsf(a_), b_, 0.0f);
+    float m_ = rlx_prim_results0_0.v0;
+    int32_t n_ = rlx_prim_results0_0.v1;
+    float y_ = rlx_times_power_of_two(m_, n_);
+    if (a_ < 0.0f || !rlx_is_plain_power(a_, b_)) {
+        float extreme_ = (b_ > 0.0f ? fabsf(a_) > 1.0f : fabsf(a_) < 1.0f) ? rlx_prim_from_bits_u32(0x7F800000u) : fabsf(a_) == 1.0f ? 1.0f : 0.0f;
+        y_ = rlx_signed_power(a_, b_, rlx_is_plain_power(a_, b_) ? y_ : extreme_);
+        y_ = b_ == 0.0f || a_ == 1.0f ? 1.0f : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? rlx_prim_from_bits_u32(0x7FC00000u) : y_;
     }
-    return b == 2.0f ? a * a : y;
+    return b_ == 2.0f ? a_ * a_ : y_;
 }
 
-// The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.
-static inline float rlx_mod(float a, float b) {
-    rlx_split_exponent_result rlx_prim_results0_0 = rlx_split_exponent(a);
-    float a_fraction = rlx_prim_results0_0.v0;
-    int32_t a_exponent = rlx_prim_results0_0.v1;
-    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
-    float b_fraction = rlx_prim_results0_1.v0;
-    int32_t b_exponent = rlx_prim_results0_1.v1;
-    bool is_defined = fabsf(a) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b) > 0.0f;
-    int32_t remaining = is_defined && fabsf(a) >= fabsf(b) ? rlx_prim_sub_i32(a_exponent, b_exponent) : 0;
-    int32_t divisor = (int32_t)((rlx_prim_bits_f32(b_fraction) & 0x7FFFFFu) | 0x800000u);
-    int32_t rest = rlx_prim_sub_i32((int32_t)((rlx_prim_bits_f32(a_fraction) & 0x7FFFFFu) | 0x800000u), divisor);
-    float inverse = 1.0f / (float)divisor;
+// The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
+static inline float rlx_mod(float a_, float b_) {
+    rlx_split_exponent_result rlx_prim_results0_0 = rlx_split_exponent(a_);
+    float a_fraction_ = rlx_prim_results0_0.v0;
+    int32_t a_exponent_ = rlx_prim_results0_0.v1;
+    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
+    float b_fraction_ = rlx_prim_results0_1.v0;
+    int32_t b_exponent_ = rlx_prim_results0_1.v1;
+    bool is_defined_ = fabsf(a_) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b_) > 0.0f;
+    int32_t remaining_ = is_defined_ && fabsf(a_) >= fabsf(b_) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+    int32_t divisor_ = (int32_t)((rlx_prim_bits_f32(b_fraction_) & 0x7FFFFFu) | 0x800000u);
+    int32_t rest_ = rlx_prim_sub_i32((int32_t)((rlx_prim_bits_f32(a_fraction_) & 0x7FFFFFu) | 0x800000u), divisor_);
+    float inverse_ = 1.0f / (float)divisor_;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 16; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        int32_t step = rlx_prim_min_i32(remaining, 18);
-        uint32_t quotient = rlx_prim_bits_f32(fmaf((float)rest * rlx_power_of_two(step), inverse, 12582912.0f)) - rlx_prim_bits_f32(12582912.0f);
-        rest = rlx_prim_sub_i32(rlx_prim_shl_i32(rest, step), rlx_prim_mul_i32((int32_t)quotient, divisor));
-        remaining = rlx_prim_sub_i32(remaining, step);
+        if (remaining_ == 0) break;
+        int32_t step_ = rlx_prim_min_i32(remaining_, 18);
+        uint32_t quotient_ = rlx_prim_bits_f32(fmaf((float)rest_ * rlx_power_of_two(step_), inverse_, 12582912.0f)) - rlx_prim_bits_f32(12582912.0f);
+        rest_ = rlx_prim_sub_i32(rlx_prim_shl_i32(rest_, step_), rlx_prim_mul_i32((int32_t)quotient_, divisor_));
+        remaining_ = rlx_prim_sub_i32(remaining_, step_);
     }
-    float y = rlx_times_power_of_two((float)(rest < 0 ? rlx_prim_add_i32(rest, divisor) : rest), rlx_prim_sub_i32(b_exponent, 23));
-    return !is_defined ? rlx_prim_from_bits_u32(0x7FC00000u) : fabsf(a) < fabsf(b) ? a : copysignf(y, a);
+    float y_ = rlx_times_power_of_two((float)(rest_ < 0 ? rlx_prim_add_i32(rest_, divisor_) : rest_), rlx_prim_sub_i32(b_exponent_, 23));
+    return !is_defined_ ? rlx_prim_from_bits_u32(0x7FC00000u) : fabsf(a_) < fabsf(b_) ? a_ : copysignf(y_, a_);
+}
+
+// a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
+static inline float rlx_floor_divide(float a_, float b_) {
+    float rest_ = rlx_mod(a_, b_);
+    float near_ = (a_ - rest_) / b_ - ((b_ < 0.0f ? rest_ > 0.0f : rest_ < 0.0f) ? 1.0f : 0.0f);
+    float whole_ = floorf(near_) + (near_ - floorf(near_) > 0.5f ? 1.0f : 0.0f);
+    return b_ == 0.0f ? a_ / b_ : near_ == 0.0f ? copysignf(0.0f, a_ / b_) : whole_;
+}
+
+// What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
+static inline float rlx_remainder(float a_, float b_) {
+    float rest_ = rlx_mod(a_, b_);
+    bool part1_ = rest_ < 0.0f;
+    bool part2_ = b_ < 0.0f;
+    return rest_ == 0.0f ? copysignf(0.0f, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
 }
 
 typedef struct { float v0; float v1; } rlx_scaled_square_sum_result;
@@ -754,63 +770,63 @@ static inline rlx_scaled_square_sum_result rlx_scaled_square_sum_result_of(float
     return result;
 }
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
-static inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
-    float size = fabsf(a) + fabsf(b);
-    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 3.5527137e-15f ? 1.2089258e+24f : 1.0f;
-    float a_scaled = a * scale;
-    float b_scaled = b * scale;
-    return rlx_scaled_square_sum_result_of(fmaf(a_scaled, a_scaled, b_scaled * b_scaled), scale);
+static inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a_, float b_) {
+    float size_ = fabsf(a_) + fabsf(b_);
+    float scale_ = size_ > 1.1529215e+18f ? 1.3552527e-20f : size_ < 3.5527137e-15f ? 1.2089258e+24f : 1.0f;
+    float a_scaled_ = a_ * scale_;
+    float b_scaled_ = b_ * scale_;
+    return rlx_scaled_square_sum_result_of(fmaf(a_scaled_, a_scaled_, b_scaled_ * b_scaled_), scale_);
 }
 
 // sqrt(a * a + b * b), without overflow or underflow on the way.
-static inline float rlx_hypot(float a, float b) {
-    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a, b);
-    float total = rlx_prim_results0_0.v0;
-    float scale = rlx_prim_results0_0.v1;
-    return fabsf(a) == rlx_prim_from_bits_u32(0x7F800000u) || fabsf(b) == rlx_prim_from_bits_u32(0x7F800000u) ? rlx_prim_from_bits_u32(0x7F800000u) : sqrtf(total) / scale;
+static inline float rlx_hypot(float a_, float b_) {
+    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a_, b_);
+    float total_ = rlx_prim_results0_0.v0;
+    float scale_ = rlx_prim_results0_0.v1;
+    return fabsf(a_) == rlx_prim_from_bits_u32(0x7F800000u) || fabsf(b_) == rlx_prim_from_bits_u32(0x7F800000u) ? rlx_prim_from_bits_u32(0x7F800000u) : sqrtf(total_) / scale_;
 }
 
 // a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
-static inline float rlx_over_hypot(float a, float b) {
-    float size = fabsf(a) + fabsf(b);
-    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
-    return a == 0.0f ? 0.0f : a * scale / rlx_hypot(a * scale, b * scale);
+static inline float rlx_over_hypot(float a_, float b_) {
+    float size_ = fabsf(a_) + fabsf(b_);
+    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a_ == 0.0f ? 0.0f : a_ * scale_ / rlx_hypot(a_ * scale_, b_ * scale_);
 }
 
 // The error function.
-static inline float rlx_erf(float x) {
-    float size = rlx_prim_min_f32(fabsf(x), 4.0f);
-    return copysignf(rlx_moderate_expm1(-fmaf(size, rlx_erf_polynomial(size), size)), x);
+static inline float rlx_erf(float x_) {
+    float size_ = rlx_prim_min_f32(fabsf(x_), 4.0f);
+    return copysignf(rlx_moderate_expm1(-fmaf(size_, rlx_erf_polynomial(size_), size_)), x_);
 }
 
 // exp(-z * z / 2) over the normal distribution's tail beyond z, for z = x * scale from 0 to 15.
-static inline float rlx_tail_divisor(float x, float scale) {
-    float z = x * scale;
-    return fmaf(x, 2.5f * scale, fmaf(-z, rlx_normal_tail_polynomial(4.0f / (z + 4.0f)), 2.0f));
+static inline float rlx_tail_divisor(float x_, float scale_) {
+    float z_ = x_ * scale_;
+    return fmaf(x_, 2.5f * scale_, fmaf(-z_, rlx_normal_tail_polynomial(4.0f / (z_ + 4.0f)), 2.0f));
 }
 
 // 1 - erf(x), without cancellation for large x.
-static inline float rlx_erfc(float x) {
-    float size = rlx_prim_min_f32(fabsf(x), 10.5f);
-    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size, -1.0f);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float tail = fmaf(q, s, s) / rlx_tail_divisor(size, 1.4142135f) * 1.0842022e-19f;
-    return x < 0.0f ? 2.0f - tail : tail;
+static inline float rlx_erfc(float x_) {
+    float size_ = rlx_prim_min_f32(fabsf(x_), 10.5f);
+    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -1.0f);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float tail_ = fmaf(q_, s_, s_) / rlx_tail_divisor(size_, 1.4142135f) * 1.0842022e-19f;
+    return x_ < 0.0f ? 2.0f - tail_ : tail_;
 }
 
 // The upper 32 bits of a * b, for an a of 24 bits.
-static inline uint32_t rlx_high_product(uint32_t a, uint32_t b) {
-    uint32_t low = (a & 0xFFFFu) * (b & 0xFFFFu);
-    uint32_t middle = (a & 0xFFFFu) * (b >> 16u) + (low >> 16u);
-    uint32_t carried = (a >> 16u) * (b & 0xFFFFu) + (middle & 0xFFFFu);
-    return (a >> 16u) * (b >> 16u) + (middle >> 16u) + (carried >> 16u);
+static inline uint32_t rlx_high_product(uint32_t a_, uint32_t b_) {
+    uint32_t low_ = (a_ & 0xFFFFu) * (b_ & 0xFFFFu);
+    uint32_t middle_ = (a_ & 0xFFFFu) * (b_ >> 16u) + (low_ >> 16u);
+    uint32_t carried_ = (a_ >> 16u) * (b_ & 0xFFFFu) + (middle_ & 0xFFFFu);
+    return (a_ >> 16u) * (b_ >> 16u) + (middle_ >> 16u) + (carried_ >> 16u);
 }
 
 // The 32 bits of the table two_over_pi that start at a bit position.
-static inline uint32_t rlx_two_over_pi_at(int32_t position) {
-    uint32_t shift = (uint32_t)(position & 31);
-    return rlx_prim_shl_u32(rlx_two_over_pi(position >> 5), shift) | rlx_prim_shr_u32(rlx_two_over_pi(rlx_prim_add_i32(position >> 5, 1)), 32u - shift);
+static inline uint32_t rlx_two_over_pi_at(int32_t position_) {
+    uint32_t shift_ = (uint32_t)(position_ & 31);
+    return rlx_prim_shl_u32(rlx_two_over_pi(position_ >> 5), shift_) | rlx_prim_shr_u32(rlx_two_over_pi(rlx_prim_add_i32(position_ >> 5, 1)), 32u - shift_);
 }
 
 typedef struct { float v0; uint32_t v1; } rlx_far_quarter_turns_result;
@@ -819,21 +835,21 @@ static inline rlx_far_quarter_turns_result rlx_far_quarter_turns_result_of(float
     return result;
 }
 // quarter_turns for any finite x above 2 ** 15, in fixed point.
-static inline rlx_far_quarter_turns_result rlx_far_quarter_turns(float x) {
-    uint32_t significand = (rlx_prim_bits_f32(x) & 0x7FFFFFu) | 0x800000u;
-    int32_t position = rlx_prim_sub_i32((int32_t)(rlx_prim_bits_f32(x) >> 23u), 120);
-    uint32_t middle = rlx_two_over_pi_at(rlx_prim_add_i32(position, 32));
-    uint32_t carried = rlx_high_product(significand, rlx_two_over_pi_at(rlx_prim_add_i32(position, 64)));
-    uint32_t low = significand * middle + carried;
-    uint32_t high = significand * rlx_two_over_pi_at(position) + rlx_high_product(significand, middle) + (low < carried ? 1u : 0u);
-    uint32_t turns = (high + 0x20000000u) >> 30u;
-    uint32_t rest = high - (turns << 30u);
-    float second = (float)((int32_t)(((rest & 255u) << 16u) | (low >> 16u))) * 1.5258789e-05f;
-    rlx_two_sum_result rlx_prim_results0_9 = rlx_two_sum((float)((int32_t)(rest & 0xFFFFFF00u)), second);
-    float hi = rlx_prim_results0_9.v0;
-    float lo = rlx_prim_results0_9.v1;
-    lo = fmaf((float)((int32_t)(low & 0xFFFFu)), 2.3283064e-10f, lo);
-    return rlx_far_quarter_turns_result_of(fmaf(hi, 1.5707964f, fmaf(hi, -4.371139e-08f, lo * 1.5707964f)) * 9.313226e-10f, turns);
+static inline rlx_far_quarter_turns_result rlx_far_quarter_turns(float x_) {
+    uint32_t significand_ = (rlx_prim_bits_f32(x_) & 0x7FFFFFu) | 0x800000u;
+    int32_t position_ = rlx_prim_sub_i32((int32_t)(rlx_prim_bits_f32(x_) >> 23u), 120);
+    uint32_t middle_ = rlx_two_over_pi_at(rlx_prim_add_i32(position_, 32));
+    uint32_t carried_ = rlx_high_product(significand_, rlx_two_over_pi_at(rlx_prim_add_i32(position_, 64)));
+    uint32_t low_ = significand_ * middle_ + carried_;
+    uint32_t high_ = significand_ * rlx_two_over_pi_at(position_) + rlx_high_product(significand_, middle_) + (low_ < carried_ ? 1u : 0u);
+    uint32_t turns_ = (high_ + 0x20000000u) >> 30u;
+    uint32_t rest_ = high_ - (turns_ << 30u);
+    float second_ = (float)((int32_t)(((rest_ & 255u) << 16u) | (low_ >> 16u))) * 1.5258789e-05f;
+    rlx_two_sum_result rlx_prim_results0_9 = rlx_two_sum((float)((int32_t)(rest_ & 0xFFFFFF00u)), second_);
+    float hi_ = rlx_prim_results0_9.v0;
+    float lo_ = rlx_prim_results0_9.v1;
+    lo_ = fmaf((float)((int32_t)(low_ & 0xFFFFu)), 2.3283064e-10f, lo_);
+    return rlx_far_quarter_turns_result_of(fmaf(hi_, 1.5707964f, fmaf(hi_, -4.371139e-08f, lo_ * 1.5707964f)) * 9.313226e-10f, turns_);
 }
 
 typedef struct { float v0; uint32_t v1; } rlx_quarter_turns_result;
@@ -842,97 +858,97 @@ static inline rlx_quarter_turns_result rlx_quarter_turns_result_of(float v0, uin
     return result;
 }
 // r and n such that abs(x) is r + n * pi / 2, with r near zero. Only n's low two bits count.
-static inline rlx_quarter_turns_result rlx_quarter_turns(float x) {
-    float size = fabsf(x);
-    float shifted = fmaf(size, 0.63661975f, 12582912.0f);
-    float n = shifted - 12582912.0f;
-    float r = fmaf(n, 4.371139e-08f, fmaf(n, -1.5707964f, size));
-    r = fmaf(n, 1.7151245e-15f, r);
-    uint32_t turns = rlx_prim_bits_f32(shifted);
-    if (rlx_beyond(x, 32768.0f)) {
-        rlx_far_quarter_turns_result rlx_prim_results1_0 = rlx_far_quarter_turns(size);
-        r = rlx_prim_results1_0.v0;
-        turns = rlx_prim_results1_0.v1;
-        r = size < rlx_prim_from_bits_u32(0x7F800000u) ? r : rlx_prim_from_bits_u32(0x7FC00000u);
+static inline rlx_quarter_turns_result rlx_quarter_turns(float x_) {
+    float size_ = fabsf(x_);
+    float shifted_ = fmaf(size_, 0.63661975f, 12582912.0f);
+    float n_ = shifted_ - 12582912.0f;
+    float r_ = fmaf(n_, 4.371139e-08f, fmaf(n_, -1.5707964f, size_));
+    r_ = fmaf(n_, 1.7151245e-15f, r_);
+    uint32_t turns_ = rlx_prim_bits_f32(shifted_);
+    if (rlx_beyond(x_, 32768.0f)) {
+        rlx_far_quarter_turns_result rlx_prim_results1_0 = rlx_far_quarter_turns(size_);
+        r_ = rlx_prim_results1_0.v0;
+        turns_ = rlx_prim_results1_0.v1;
+        r_ = size_ < rlx_prim_from_bits_u32(0x7F800000u) ? r_ : rlx_prim_from_bits_u32(0x7FC00000u);
     }
-    return rlx_quarter_turns_result_of(r, turns);
+    return rlx_quarter_turns_result_of(r_, turns_);
 }
 
 // sin(r + turns * pi / 2) for r near zero.
-static inline float rlx_turned_sine(float r, uint32_t turns) {
-    float square = r * r;
-    float sine = fmaf(r * square, rlx_sin_polynomial(square), r);
-    float cosine = fmaf(square, rlx_cos_polynomial(square), 1.0f);
-    return rlx_prim_from_bits_u32(rlx_prim_bits_f32((turns & 1u) == 0u ? sine : cosine) ^ ((turns << 30u) & 0x80000000u));
+static inline float rlx_turned_sine(float r_, uint32_t turns_) {
+    float square_ = r_ * r_;
+    float sine_ = fmaf(r_ * square_, rlx_sin_polynomial(square_), r_);
+    float cosine_ = fmaf(square_, rlx_cos_polynomial(square_), 1.0f);
+    return rlx_prim_from_bits_u32(rlx_prim_bits_f32((turns_ & 1u) == 0u ? sine_ : cosine_) ^ ((turns_ << 30u) & 0x80000000u));
 }
 
 // The sine.
-static inline float rlx_sin(float x) {
-    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x);
-    float r = rlx_prim_results0_0.v0;
-    uint32_t turns = rlx_prim_results0_0.v1;
-    return rlx_prim_from_bits_u32(rlx_prim_bits_f32(rlx_turned_sine(r, turns)) ^ (rlx_prim_bits_f32(x) & 0x80000000u));
+static inline float rlx_sin(float x_) {
+    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
+    float r_ = rlx_prim_results0_0.v0;
+    uint32_t turns_ = rlx_prim_results0_0.v1;
+    return rlx_prim_from_bits_u32(rlx_prim_bits_f32(rlx_turned_sine(r_, turns_)) ^ (rlx_prim_bits_f32(x_) & 0x80000000u));
 }
 
 // The cosine.
-static inline float rlx_cos(float x) {
-    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x);
-    float r = rlx_prim_results0_0.v0;
-    uint32_t turns = rlx_prim_results0_0.v1;
-    return rlx_turned_sine(r, turns + 1u);
+static inline float rlx_cos(float x_) {
+    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
+    float r_ = rlx_prim_results0_0.v0;
+    uint32_t turns_ = rlx_prim_results0_0.v1;
+    return rlx_turned_sine(r_, turns_ + 1u);
 }
 
 // The tangent.
-static inline float rlx_tan(float x) {
-    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x);
-    float r = rlx_prim_results0_0.v0;
-    uint32_t turns = rlx_prim_results0_0.v1;
-    float square = r * r;
-    float near = fmaf(r * square, rlx_tan_polynomial(square), r);
-    return rlx_prim_from_bits_u32(rlx_prim_bits_f32((turns & 1u) == 0u ? near : -1.0f / near) ^ (rlx_prim_bits_f32(x) & 0x80000000u));
+static inline float rlx_tan(float x_) {
+    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
+    float r_ = rlx_prim_results0_0.v0;
+    uint32_t turns_ = rlx_prim_results0_0.v1;
+    float square_ = r_ * r_;
+    float near_ = fmaf(r_ * square_, rlx_tan_polynomial(square_), r_);
+    return rlx_prim_from_bits_u32(rlx_prim_bits_f32((turns_ & 1u) == 0u ? near_ : -1.0f / near_) ^ (rlx_prim_bits_f32(x_) & 0x80000000u));
 }
 
 // atan(rise / run) for a rise and a run that are not negative.
-static inline float rlx_first_quadrant_angle(float rise, float run) {
-    bool is_steep = rise > run;
-    float ratio = (is_steep ? run : rise) / (is_steep ? rise : run);
-    float square = ratio * ratio;
-    float angle = fmaf(ratio * square, rlx_atan_polynomial(square), ratio);
-    return is_steep ? 1.5707964f - angle : angle;
+static inline float rlx_first_quadrant_angle(float rise_, float run_) {
+    bool is_steep_ = rise_ > run_;
+    float ratio_ = (is_steep_ ? run_ : rise_) / (is_steep_ ? rise_ : run_);
+    float square_ = ratio_ * ratio_;
+    float angle_ = fmaf(ratio_ * square_, rlx_atan_polynomial(square_), ratio_);
+    return is_steep_ ? 1.5707964f - angle_ : angle_;
 }
 
 // The arc tangent.
-static inline float rlx_atan(float x) {
-    return copysignf(rlx_first_quadrant_angle(fabsf(x), 1.0f), x);
+static inline float rlx_atan(float x_) {
+    return copysignf(rlx_first_quadrant_angle(fabsf(x_), 1.0f), x_);
 }
 
 // a / (a * a + b * b), which is taken as 0 at the origin and at infinity.
-static inline float rlx_over_square_sum(float a, float b) {
-    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a, b);
-    float total = rlx_prim_results0_0.v0;
-    float scale = rlx_prim_results0_0.v1;
-    float y = a * scale * rlx_prim_max_f32(scale, 1.0f) / total * rlx_prim_min_f32(scale, 1.0f);
-    return total == 0.0f || total == rlx_prim_from_bits_u32(0x7F800000u) ? 0.0f : y;
+static inline float rlx_over_square_sum(float a_, float b_) {
+    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a_, b_);
+    float total_ = rlx_prim_results0_0.v0;
+    float scale_ = rlx_prim_results0_0.v1;
+    float y_ = a_ * scale_ * rlx_prim_max_f32(scale_, 1.0f) / total_ * rlx_prim_min_f32(scale_, 1.0f);
+    return total_ == 0.0f || total_ == rlx_prim_from_bits_u32(0x7F800000u) ? 0.0f : y_;
 }
 
 // The angle of the point (b, a), as C's atan2.
-static inline float rlx_atan2(float a, float b) {
-    float angle = rlx_first_quadrant_angle(fabsf(a), fabsf(b));
-    angle = fabsf(a) == fabsf(b) ? (a == 0.0f ? 0.0f : 0.7853982f) : angle;
-    return copysignf((int32_t)rlx_prim_bits_f32(b) < 0 ? 3.1415927f - angle : angle, a);
+static inline float rlx_atan2(float a_, float b_) {
+    float angle_ = rlx_first_quadrant_angle(fabsf(a_), fabsf(b_));
+    angle_ = fabsf(a_) == fabsf(b_) ? (a_ == 0.0f ? 0.0f : 0.7853982f) : angle_;
+    return copysignf((int32_t)rlx_prim_bits_f32(b_) < 0 ? 3.1415927f - angle_ : angle_, a_);
 }
 
 // x * sigmoid(z), where z has the sign of x.
-static inline float rlx_gated(float x, float q, float s) {
-    return (x < 0.0f ? fmaf(x, q, x) * s * 5.421011e-20f : x) / fmaf(fmaf(q, s, s), 5.421011e-20f, 1.0f);
+static inline float rlx_gated(float x_, float q_, float s_) {
+    return (x_ < 0.0f ? fmaf(x_, q_, x_) * s_ * 5.421011e-20f : x_) / fmaf(fmaf(q_, s_, s_), 5.421011e-20f, 1.0f);
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
-static inline float rlx_gated_slope(float rate, float q, float s) {
-    float lifted = fmaf(q, s, s);
-    float decay = lifted * 5.421011e-20f;
-    float below = (1.0f + rate + decay) * lifted * 5.421011e-20f;
-    return (rate < 0.0f ? below : fmaf(decay, 1.0f + rate, 1.0f)) / fmaf(decay, decay + 2.0f, 1.0f);
+static inline float rlx_gated_slope(float rate_, float q_, float s_) {
+    float lifted_ = fmaf(q_, s_, s_);
+    float decay_ = lifted_ * 5.421011e-20f;
+    float below_ = (1.0f + rate_ + decay_) * lifted_ * 5.421011e-20f;
+    return (rate_ < 0.0f ? below_ : fmaf(decay_, 1.0f + rate_, 1.0f)) / fmaf(decay_, decay_ + 2.0f, 1.0f);
 }
 
 typedef struct { float v0; float v1; } rlx_cubic_gate_parts_result;
@@ -941,724 +957,750 @@ static inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts_result_of(float v
     return result;
 }
 // q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x from 0 to 11.5.
-static inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x) {
-    float linear = 1.5957642f;
-    float cubic = 0.071354814f;
-    rlx_two_product_result rlx_prim_results0_2 = rlx_two_product(x, x);
-    float square = rlx_prim_results0_2.v0;
-    float square_lo = rlx_prim_results0_2.v1;
-    float slope = fmaf(square, cubic, linear);
-    float slope_lo = fmaf(square, cubic, linear - slope);
-    slope_lo = fmaf(square_lo, cubic, slope_lo) + fmaf(square, 2.3988325e-09f, 4.9614496e-06f);
-    rlx_two_product_result rlx_prim_results0_6 = rlx_two_product(-x, slope);
-    float hi = rlx_prim_results0_6.v0;
-    float lo = rlx_prim_results0_6.v1;
-    rlx_lifted_exp_parts_result rlx_prim_results0_7 = rlx_lifted_exp_parts(hi, fmaf(-x, slope_lo, lo));
-    float q = rlx_prim_results0_7.v0;
-    float s = rlx_prim_results0_7.v1;
-    return rlx_cubic_gate_parts_result_of(q, s);
+static inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
+    float linear_ = 1.5957642f;
+    float cubic_ = 0.071354814f;
+    rlx_two_product_result rlx_prim_results0_2 = rlx_two_product(x_, x_);
+    float square_ = rlx_prim_results0_2.v0;
+    float square_lo_ = rlx_prim_results0_2.v1;
+    float slope_ = fmaf(square_, cubic_, linear_);
+    float slope_lo_ = fmaf(square_, cubic_, linear_ - slope_);
+    slope_lo_ = fmaf(square_lo_, cubic_, slope_lo_) + fmaf(square_, 2.3988325e-09f, 4.9614496e-06f);
+    rlx_two_product_result rlx_prim_results0_6 = rlx_two_product(-x_, slope_);
+    float hi_ = rlx_prim_results0_6.v0;
+    float lo_ = rlx_prim_results0_6.v1;
+    rlx_lifted_exp_parts_result rlx_prim_results0_7 = rlx_lifted_exp_parts(hi_, fmaf(-x_, slope_lo_, lo_));
+    float q_ = rlx_prim_results0_7.v0;
+    float s_ = rlx_prim_results0_7.v1;
+    return rlx_cubic_gate_parts_result_of(q_, s_);
 }
 
 // x times the normal distribution function, by the error function.
-static inline float rlx_gelu(float x) {
-    float size = rlx_prim_min_f32(fabsf(x), 15.0f);
-    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size, -0.5f);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float lifted_tail = fmaf(size, q, size) / rlx_tail_divisor(size, 1.0f) * s;
+static inline float rlx_gelu(float x_) {
+    float size_ = rlx_prim_min_f32(fabsf(x_), 15.0f);
+    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -0.5f);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float lifted_tail_ = fmaf(size_, q_, size_) / rlx_tail_divisor(size_, 1.0f) * s_;
 #ifdef __clang__
-    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail, -5.421011e-20f, x + x < 0.0f ? -0.0f : x);
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail_, -5.421011e-20f, x_ + x_ < 0.0f ? -0.0f : x_);
 #else
-    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail, -5.421011e-20f, x < 0.0f ? -0.0f : x);
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail_, -5.421011e-20f, x_ < 0.0f ? -0.0f : x_);
 #endif
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
-static inline float rlx_sigmoid(float x) {
-    float lifted = rlx_lifted_decay(x);
-    return (x < 0.0f ? lifted : 1.8446744e+19f) / (1.8446744e+19f + lifted);
+static inline float rlx_sigmoid(float x_) {
+    float lifted_ = rlx_lifted_decay(x_);
+    return (x_ < 0.0f ? lifted_ : 1.8446744e+19f) / (1.8446744e+19f + lifted_);
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
-static inline float rlx_gelu_approx(float x) {
-    rlx_cubic_gate_parts_result rlx_prim_results0_0 = rlx_cubic_gate_parts(rlx_prim_min_f32(fabsf(x), 11.5f));
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x, -11.5f), q, s);
+static inline float rlx_gelu_approx(float x_) {
+    rlx_cubic_gate_parts_result rlx_prim_results0_0 = rlx_cubic_gate_parts(rlx_prim_min_f32(fabsf(x_), 11.5f));
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x_, -11.5f), q_, s_);
 }
 
 // x times its sigmoid, also called swish.
-static inline float rlx_silu(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-fabsf(x), -130.0f), 191.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x, -130.0f), q, s);
+static inline float rlx_silu(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-fabsf(x_), -130.0f), 191.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x_, -130.0f), q_, s_);
 }
 
 // The positive part of x.
-static inline float rlx_relu(float x) {
-    return rlx_prim_max_f32(x, 0.0f);
+static inline float rlx_relu(float x_) {
+    return rlx_prim_max_f32(x_, 0.0f);
 }
 
 // The square root.
-static inline float rlx_sqrt(float x) {
-    return sqrtf(x);
+static inline float rlx_sqrt(float x_) {
+    return sqrtf(x_);
 }
 
 // One over the square root.
-static inline float rlx_rsqrt(float x) {
-    return 1.0f / sqrtf(x);
+static inline float rlx_rsqrt(float x_) {
+    return 1.0f / sqrtf(x_);
 }
 
 // x with its sign turned.
-static inline float rlx_neg(float x) {
-    return -x;
+static inline float rlx_neg(float x_) {
+    return -x_;
 }
 
 // The magnitude.
-static inline float rlx_abs(float x) {
-    return fabsf(x);
+static inline float rlx_abs(float x_) {
+    return fabsf(x_);
 }
 
 // The reciprocal.
-static inline float rlx_recip(float x) {
-    return 1.0f / x;
+static inline float rlx_recip(float x_) {
+    return 1.0f / x_;
 }
 
 // The nearest whole number. A tie goes to the even one.
-static inline float rlx_round(float x) {
-    return rintf(x);
+static inline float rlx_round(float x_) {
+    return rintf(x_);
 }
 
 // The largest whole number that is not above x.
-static inline float rlx_floor(float x) {
-    return floorf(x);
+static inline float rlx_floor(float x_) {
+    return floorf(x_);
 }
 
 // The smallest whole number that is not below x.
-static inline float rlx_ceil(float x) {
-    return ceilf(x);
+static inline float rlx_ceil(float x_) {
+    return ceilf(x_);
 }
 
 // -1, 0 or 1, as x is negative, zero or positive.
-static inline float rlx_sign(float x) {
-    return x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : fabsf(x);
+static inline float rlx_sign(float x_) {
+    return x_ > 0.0f ? 1.0f : x_ < 0.0f ? -1.0f : fabsf(x_);
 }
 
 // A smooth relu, log(1 + exp(x)).
-static inline float rlx_softplus(float x) {
-    float decay = rlx_lifted_decay(x) * 5.421011e-20f;
-    return rlx_prim_max_f32(x, 0.0f) + fmaf(decay * decay, rlx_softplus_polynomial(decay), decay);
+static inline float rlx_softplus(float x_) {
+    float decay_ = rlx_lifted_decay(x_) * 5.421011e-20f;
+    return rlx_prim_max_f32(x_, 0.0f) + fmaf(decay_ * decay_, rlx_softplus_polynomial(decay_), decay_);
 }
 
 // The exponential linear unit, with alpha 1.
-static inline float rlx_elu(float x) {
-    return x > 0.0f ? x : rlx_expm1(x);
+static inline float rlx_elu(float x_) {
+    return x_ > 0.0f ? x_ : rlx_expm1(x_);
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
-static inline float rlx_hard_sigmoid(float x) {
-    return rlx_clamp(x + 3.0f, 0.0f, 6.0f) * 0.16666667f;
+static inline float rlx_hard_sigmoid(float x_) {
+    return rlx_clamp(x_ + 3.0f, 0.0f, 6.0f) * 0.16666667f;
 }
 
 // x times its hard sigmoid.
-static inline float rlx_hard_swish(float x) {
-    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : x * rlx_hard_sigmoid(x);
+static inline float rlx_hard_swish(float x_) {
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : x_ * rlx_hard_sigmoid(x_);
 }
 
 // x times the tanh of its softplus.
-static inline float rlx_mish(float x) {
-    float t = rlx_prim_max_f32(x, -130.0f);
-    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(rlx_prim_max_f32(-fabsf(x), -130.0f), 191.0f);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float decay = fmaf(q, s, s) * 5.421011e-20f;
-    float pair = fmaf(decay, decay, decay);
-    float share = (x < 0.0f ? pair : decay * decay) / (pair + (x < 0.0f ? decay + 2.0f : 0.5f));
-    float leading = x < 0.0f ? fmaf(t, q, t) * s : x;
-    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading, 130.0f), share, leading) * (x < 0.0f ? 5.421011e-20f : 1.0f), x);
+static inline float rlx_mish(float x_) {
+    float t_ = rlx_prim_max_f32(x_, -130.0f);
+    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(rlx_prim_max_f32(-fabsf(x_), -130.0f), 191.0f);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float decay_ = fmaf(q_, s_, s_) * 5.421011e-20f;
+    float pair_ = fmaf(decay_, decay_, decay_);
+    float share_ = (x_ < 0.0f ? pair_ : decay_ * decay_) / (pair_ + (x_ < 0.0f ? decay_ + 2.0f : 0.5f));
+    float leading_ = x_ < 0.0f ? fmaf(t_, q_, t_) * s_ : x_;
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (x_ < 0.0f ? 5.421011e-20f : 1.0f), x_);
 }
 
 // x over one plus its magnitude.
-static inline float rlx_softsign(float x) {
-    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -1.0f : x == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x / (1.0f + fabsf(x));
+static inline float rlx_softsign(float x_) {
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -1.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x_ / (1.0f + fabsf(x_));
 }
 
 // The logarithm of the sigmoid.
-static inline float rlx_log_sigmoid(float x) {
-    return -rlx_softplus(-x);
+static inline float rlx_log_sigmoid(float x_) {
+    return -rlx_softplus(-x_);
 }
 
 // The sum.
-static inline float rlx_add(float a, float b) {
-    return a + b;
+static inline float rlx_add(float a_, float b_) {
+    return a_ + b_;
 }
 
 // The difference.
-static inline float rlx_sub(float a, float b) {
-    return a - b;
+static inline float rlx_sub(float a_, float b_) {
+    return a_ - b_;
 }
 
 // The product.
-static inline float rlx_mul(float a, float b) {
-    return a * b;
+static inline float rlx_mul(float a_, float b_) {
+    return a_ * b_;
 }
 
 // The quotient. For integers it is truncated, and x / 0 is 0.
-static inline float rlx_div(float a, float b) {
-    return a / b;
+static inline float rlx_div(float a_, float b_) {
+    return a_ / b_;
 }
 
 // The larger. NaN wins, and +0 is above -0.
-static inline float rlx_max(float a, float b) {
-    return rlx_prim_max_f32(a, b);
+static inline float rlx_max(float a_, float b_) {
+    return rlx_prim_max_f32(a_, b_);
 }
 
 // The smaller. NaN wins, and -0 is below +0.
-static inline float rlx_min(float a, float b) {
-    return rlx_prim_min_f32(a, b);
+static inline float rlx_min(float a_, float b_) {
+    return rlx_prim_min_f32(a_, b_);
 }
 
 // The bits that both have.
-static inline float rlx_bit_and(float a, float b) {
-    return (float)(rlx_prim_to_int_f32(a) & rlx_prim_to_int_f32(b));
+static inline float rlx_bit_and(float a_, float b_) {
+    return (float)(rlx_prim_to_int_f32(a_) & rlx_prim_to_int_f32(b_));
 }
 
 // The bits that either has.
-static inline float rlx_bit_or(float a, float b) {
-    return (float)(rlx_prim_to_int_f32(a) | rlx_prim_to_int_f32(b));
+static inline float rlx_bit_or(float a_, float b_) {
+    return (float)(rlx_prim_to_int_f32(a_) | rlx_prim_to_int_f32(b_));
 }
 
 // The bits that only one has.
-static inline float rlx_bit_xor(float a, float b) {
-    return (float)(rlx_prim_to_int_f32(a) ^ rlx_prim_to_int_f32(b));
+static inline float rlx_bit_xor(float a_, float b_) {
+    return (float)(rlx_prim_to_int_f32(a_) ^ rlx_prim_to_int_f32(b_));
 }
 
 // a shifted left by b bits. A count outside the width shifts everything out.
-static inline float rlx_shl(float a, float b) {
-    return (float)rlx_prim_shl_i32(rlx_prim_to_int_f32(a), rlx_prim_to_int_f32(b));
+static inline float rlx_shl(float a_, float b_) {
+    return (float)rlx_prim_shl_i32(rlx_prim_to_int_f32(a_), rlx_prim_to_int_f32(b_));
 }
 
 // a shifted right by b bits, keeping its sign. A count outside the width shifts everything out.
-static inline float rlx_shr(float a, float b) {
-    return (float)rlx_prim_shr_i32(rlx_prim_to_int_f32(a), rlx_prim_to_int_f32(b));
+static inline float rlx_shr(float a_, float b_) {
+    return (float)rlx_prim_shr_i32(rlx_prim_to_int_f32(a_), rlx_prim_to_int_f32(b_));
 }
 
 // Whether a equals b.
-static inline bool rlx_eq(float a, float b) {
-    return a == b;
+static inline bool rlx_eq(float a_, float b_) {
+    return a_ == b_;
 }
 
 // Whether a differs from b.
-static inline bool rlx_ne(float a, float b) {
-    return a != b;
+static inline bool rlx_ne(float a_, float b_) {
+    return a_ != b_;
 }
 
 // Whether a is less than b.
-static inline bool rlx_lt(float a, float b) {
-    return a < b;
+static inline bool rlx_lt(float a_, float b_) {
+    return a_ < b_;
 }
 
 // Whether a is at most b.
-static inline bool rlx_le(float a, float b) {
-    return a <= b;
+static inline bool rlx_le(float a_, float b_) {
+    return a_ <= b_;
 }
 
 // Whether a is greater than b.
-static inline bool rlx_gt(float a, float b) {
-    return a > b;
+static inline bool rlx_gt(float a_, float b_) {
+    return a_ > b_;
 }
 
 // Whether a is at least b.
-static inline bool rlx_ge(float a, float b) {
-    return a >= b;
+static inline bool rlx_ge(float a_, float b_) {
+    return a_ >= b_;
 }
 
 // The sum of the elements.
-static inline float rlx_reduce_sum(float total, float x) {
-    return total + x;
+static inline float rlx_reduce_sum(float total_, float x_) {
+    return total_ + x_;
 }
 
-static inline float rlx_reduce_sum_residual(float total, float x, float lost) {
-    return lost + rlx_sum_error(total, x);
+static inline float rlx_reduce_sum_residual(float total_, float x_, float lost_) {
+    return lost_ + rlx_sum_error(total_, x_);
 }
 
 // The arithmetic mean of the elements.
-static inline float rlx_reduce_mean(float total, float x) {
-    return total + x;
+static inline float rlx_reduce_mean(float total_, float x_) {
+    return total_ + x_;
 }
 
-static inline float rlx_reduce_mean_finish(float total, float count) {
-    return total / count;
+static inline float rlx_reduce_mean_finish(float total_, float count_) {
+    return total_ / count_;
 }
 
-static inline float rlx_reduce_mean_residual(float total, float x, float lost) {
-    return lost + rlx_sum_error(total, x);
+static inline float rlx_reduce_mean_residual(float total_, float x_, float lost_) {
+    return lost_ + rlx_sum_error(total_, x_);
 }
 
 // The largest element. NaN wins.
-static inline float rlx_reduce_max(float total, float x) {
-    return rlx_prim_max_f32(total, x);
+static inline float rlx_reduce_max(float total_, float x_) {
+    return rlx_prim_max_f32(total_, x_);
 }
 
 // The smallest element. NaN wins.
-static inline float rlx_reduce_min(float total, float x) {
-    return rlx_prim_min_f32(total, x);
+static inline float rlx_reduce_min(float total_, float x_) {
+    return rlx_prim_min_f32(total_, x_);
 }
 
 // The product of the elements.
-static inline float rlx_reduce_prod(float total, float x) {
-    return total * x;
+static inline float rlx_reduce_prod(float total_, float x_) {
+    return total_ * x_;
 }
 
-static inline float rlx_reduce_prod_residual(float total, float x, float lost) {
-    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(total, x);
-    float lo = rlx_prim_results0_0.v1;
-    return fmaf(lost, x, lo);
+static inline float rlx_reduce_prod_residual(float total_, float x_, float lost_) {
+    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(total_, x_);
+    float lo_ = rlx_prim_results0_0.v1;
+    return fmaf(lost_, x_, lo_);
 }
 
-static inline float rlx_clamp_grad_x(float x, float low, float high) {
-    return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * (x < low ? 0.0f : x > low ? 1.0f : x == low ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u));
+static inline float rlx_clamp_grad_x(float x_, float low_, float high_) {
+    float d_part_ = x_ < low_ ? 0.0f : x_ > low_ ? 1.0f : x_ == low_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    bool reaches_part_ = !(x_ < low_);
+    return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0f;
 }
 
-static inline float rlx_clamp_grad_low(float x, float low, float high) {
-    return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * (low < x ? 0.0f : low > x ? 1.0f : low == x ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u));
+static inline float rlx_clamp_grad_low(float x_, float low_, float high_) {
+    float d_part_ = low_ < x_ ? 0.0f : low_ > x_ ? 1.0f : low_ == x_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    bool reaches_part_ = !(low_ < x_);
+    return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0f;
 }
 
-static inline float rlx_clamp_grad_high(float x, float low, float high) {
-    return high > rlx_prim_max_f32(x, low) ? 0.0f : high < rlx_prim_max_f32(x, low) ? 1.0f : high == rlx_prim_max_f32(x, low) ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+static inline float rlx_clamp_grad_high(float x_, float low_, float high_) {
+    return high_ > rlx_prim_max_f32(x_, low_) ? 0.0f : high_ < rlx_prim_max_f32(x_, low_) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_exp_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_exp(x);
+static inline float rlx_exp_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_exp(x_);
 }
 
-static inline float rlx_expm1_grad(float x) {
-    return rlx_exp(x);
+static inline float rlx_expm1_grad(float x_) {
+    return rlx_exp(x_);
 }
 
-static inline float rlx_tanh_grad(float x) {
-    float decay = rlx_exp(-2.0f * fabsf(x));
-    return rlx_prim_isnan_f32(x) ? x : 4.0f * decay / fmaf(decay, decay + 2.0f, 1.0f);
+static inline float rlx_tanh_grad(float x_) {
+    float decay_ = rlx_exp(-2.0f * fabsf(x_));
+    return rlx_prim_isnan_f32(x_) ? x_ : 4.0f * decay_ / fmaf(decay_, decay_ + 2.0f, 1.0f);
 }
 
-static inline float rlx_log_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 1.0f / x;
+static inline float rlx_log_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 1.0f / x_;
 }
 
-static inline float rlx_log1p_grad(float x) {
-    return 1.0f / (1.0f + x);
+static inline float rlx_log1p_grad(float x_) {
+    return 1.0f / (1.0f + x_);
 }
 
-static inline float rlx_lowered_power_sign_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_lowered_power_sign_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_lowered_power_sign_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_lowered_power_sign_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_pow_grad_a(float a, float b) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(fabsf(a), b, 1.0f);
-    float m = rlx_prim_results0_0.v0;
-    int32_t n = rlx_prim_results0_0.v1;
-    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
-    float fraction = rlx_prim_results0_1.v0;
-    int32_t exponent = rlx_prim_results0_1.v1;
-    float y = rlx_times_power_of_two(m * fraction, rlx_prim_add_i32(n, exponent));
-    if (!rlx_is_plain_power(a, b)) {
-        y = b * rlx_pow(fabsf(a), b - 1.0f);
+static inline float rlx_pow_grad_a(float a_, float b_) {
+    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(fabsf(a_), b_, 1.0f);
+    float m_ = rlx_prim_results0_0.v0;
+    int32_t n_ = rlx_prim_results0_0.v1;
+    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
+    float fraction_ = rlx_prim_results0_1.v0;
+    int32_t exponent_ = rlx_prim_results0_1.v1;
+    float y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
+    if (!rlx_is_plain_power(a_, b_)) {
+        y_ = b_ * rlx_pow(fabsf(a_), b_ - 1.0f);
     }
-    return b == 0.0f ? 0.0f : y * rlx_lowered_power_sign(a, b);
+    return b_ == 0.0f ? 0.0f : y_ * rlx_lowered_power_sign(a_, b_);
 }
 
-static inline float rlx_pow_grad_b(float a, float b) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(a, b, 0.0f);
-    float m = rlx_prim_results0_0.v0;
-    int32_t n = rlx_prim_results0_0.v1;
-    float y = rlx_times_power_of_two(m * rlx_log(a), n);
-    if (!rlx_is_plain_power(a, b)) {
-        y = a == 0.0f && b >= 0.0f ? 0.0f : rlx_pow(a, b) * rlx_log(a);
+static inline float rlx_pow_grad_b(float a_, float b_) {
+    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(a_, b_, 0.0f);
+    float m_ = rlx_prim_results0_0.v0;
+    int32_t n_ = rlx_prim_results0_0.v1;
+    float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
+    if (!rlx_is_plain_power(a_, b_)) {
+        y_ = a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
     }
-    return y;
+    return y_;
 }
 
-static inline float rlx_mod_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_mod_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 1.0f;
 }
 
-static inline float rlx_mod_grad_b(float a, float b) {
-    return -rintf((a - rlx_mod(a, b)) / b);
+static inline float rlx_mod_grad_b(float a_, float b_) {
+    return -rintf((a_ - rlx_mod(a_, b_)) / b_);
 }
 
-static inline float rlx_hypot_grad_a(float a, float b) {
-    return rlx_over_hypot(a, b);
+static inline float rlx_floor_divide_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0f;
 }
 
-static inline float rlx_hypot_grad_b(float a, float b) {
-    return rlx_over_hypot(b, a);
+static inline float rlx_floor_divide_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0f;
 }
 
-static inline float rlx_over_hypot_grad_a(float a, float b) {
-    float size = fabsf(a) + fabsf(b);
-    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
-    return a == 0.0f ? 0.0f : (scale - a * scale / rlx_hypot(a * scale, b * scale) * (rlx_hypot_grad_a(a * scale, b * scale) * scale)) / rlx_hypot(a * scale, b * scale);
-}
-
-static inline float rlx_over_hypot_grad_b(float a, float b) {
-    float size = fabsf(a) + fabsf(b);
-    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
-    return a == 0.0f ? 0.0f : -(a * scale / rlx_hypot(a * scale, b * scale) * (rlx_hypot_grad_b(a * scale, b * scale) * scale)) / rlx_hypot(a * scale, b * scale);
-}
-
-static inline float rlx_erf_grad(float x) {
-    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(fabsf(x), 11.0f), -1.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_isnan_f32(x) ? x : fmaf(q, 1.1283792f, 1.1283792f) * s * 5.421011e-20f;
-}
-
-static inline float rlx_erfc_grad(float x) {
-    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(fabsf(x), 11.0f), -1.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return fmaf(q, 1.1283792f, 1.1283792f) * s * -5.421011e-20f;
-}
-
-static inline float rlx_sin_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_cos(x);
-}
-
-static inline float rlx_cos_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : -rlx_sin(x);
-}
-
-static inline float rlx_tan_grad(float x) {
-    float cosine = rlx_cos(x);
-    return rlx_prim_isnan_f32(x) ? x : 1.0f / (cosine * cosine);
-}
-
-static inline float rlx_atan_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : fabsf(x) > 1000000000.0f ? 1.0f / x / x : 1.0f / fmaf(x, x, 1.0f);
-}
-
-static inline float rlx_atan2_grad_a(float a, float b) {
-    return rlx_over_square_sum(b, a);
-}
-
-static inline float rlx_atan2_grad_b(float a, float b) {
-    return -rlx_over_square_sum(a, b);
-}
-
-static inline float rlx_gelu_grad(float x) {
-    float size = rlx_prim_min_f32(fabsf(x), 15.0f);
-    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size, -0.5f);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float factor = fmaf(size, -0.3989423f, 1.0f / rlx_tail_divisor(size, 1.0f));
-    float below = fmaf(factor, q, factor) * s * 5.421011e-20f;
-    return rlx_prim_isnan_f32(x) ? x : x == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x < 0.0f ? below : 1.0f - below;
-}
-
-static inline float rlx_sigmoid_grad(float x) {
-    float decay = rlx_exp(-fabsf(x));
-    return rlx_prim_isnan_f32(x) ? x : decay / fmaf(decay, decay + 2.0f, 1.0f);
-}
-
-static inline float rlx_gelu_approx_grad(float x) {
-    float t = rlx_clamp(x, -11.5f, 11.5f);
-    rlx_cubic_gate_parts_result rlx_prim_results0_1 = rlx_cubic_gate_parts(fabsf(t));
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x) ? x : x == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : rlx_gated_slope(t * fmaf(t * t, 0.21406445f, 1.5957692f), q, s);
-}
-
-static inline float rlx_silu_grad(float x) {
-    float t = rlx_clamp(x, -130.0f, 130.0f);
-    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(-fabsf(t), 191.0f);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x) ? x : x == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : rlx_gated_slope(t, q, s);
-}
-
-static inline float rlx_relu_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x > 0.0f ? 1.0f : 0.0f;
-}
-
-static inline float rlx_sqrt_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.5f / sqrtf(x);
-}
-
-static inline float rlx_rsqrt_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : -0.5f / sqrtf(x) / x;
-}
-
-static inline float rlx_neg_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : -1.0f;
-}
-
-static inline float rlx_abs_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : 0.0f;
-}
-
-static inline float rlx_recip_grad(float x) {
-    float inverse = 1.0f / x;
-    return rlx_prim_isnan_f32(x) ? x : -inverse * inverse;
-}
-
-static inline float rlx_round_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
-}
-
-static inline float rlx_floor_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
-}
-
-static inline float rlx_ceil_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
-}
-
-static inline float rlx_sign_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
-}
-
-static inline float rlx_softplus_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_sigmoid(x);
-}
-
-static inline float rlx_elu_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x > 0.0f ? 1.0f : rlx_expm1_grad(x);
-}
-
-static inline float rlx_hard_sigmoid_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : fabsf(x) < 3.0f ? 0.16666667f : 0.0f;
-}
-
-static inline float rlx_hard_swish_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x <= -3.0f ? 0.0f : x >= 3.0f ? 1.0f : (x + 1.5f) / 3.0f;
-}
-
-static inline float rlx_mish_grad(float x) {
-    float t = rlx_clamp(x, -130.0f, 130.0f);
-    float lifted = rlx_lifted_decay(x);
-    float decay = lifted * 5.421011e-20f;
-    float divisor = x < 0.0f ? fmaf(decay, decay + 2.0f, 2.0f) : fmaf(decay, decay + 1.0f, 0.5f);
-    float below = lifted * fmaf(fmaf(decay + 4.0f, decay, fmaf(t, 4.0f, 6.0f)), decay, fmaf(t, 4.0f, 4.0f));
-    float above = decay * decay * (fmaf(t, decay, t) - divisor);
-    float quotient = (x < 0.0f ? below : above) / (divisor * divisor);
-    return rlx_prim_isnan_f32(x) ? x : x == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x < 0.0f ? quotient * 5.421011e-20f : 1.0f + quotient;
-}
-
-static inline float rlx_softsign_grad(float x) {
-    float inverse = 1.0f / (1.0f + fabsf(x));
-    return rlx_prim_isnan_f32(x) ? x : x == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x == rlx_prim_from_bits_u32(0x7F800000u) ? 0.0f : inverse * inverse;
-}
-
-static inline float rlx_log_sigmoid_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_softplus_grad(-x);
-}
-
-static inline float rlx_add_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_remainder_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 1.0f;
 }
 
-static inline float rlx_add_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_remainder_grad_b(float a_, float b_) {
+    return -rlx_floor_divide(a_, b_);
+}
+
+static inline float rlx_hypot_grad_a(float a_, float b_) {
+    return rlx_over_hypot(a_, b_);
+}
+
+static inline float rlx_hypot_grad_b(float a_, float b_) {
+    return rlx_over_hypot(b_, a_);
+}
+
+static inline float rlx_over_hypot_grad_a(float a_, float b_) {
+    float size_ = fabsf(a_) + fabsf(b_);
+    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a_ == 0.0f ? 0.0f : (scale_ - a_ * scale_ / rlx_hypot(a_ * scale_, b_ * scale_) * (rlx_hypot_grad_a(a_ * scale_, b_ * scale_) * scale_)) / rlx_hypot(a_ * scale_, b_ * scale_);
+}
+
+static inline float rlx_over_hypot_grad_b(float a_, float b_) {
+    float size_ = fabsf(a_) + fabsf(b_);
+    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a_ == 0.0f ? 0.0f : -(a_ * scale_ / rlx_hypot(a_ * scale_, b_ * scale_) * (rlx_hypot_grad_b(a_ * scale_, b_ * scale_) * scale_)) / rlx_hypot(a_ * scale_, b_ * scale_);
+}
+
+static inline float rlx_erf_grad(float x_) {
+    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(fabsf(x_), 11.0f), -1.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_isnan_f32(x_) ? x_ : fmaf(q_, 1.1283792f, 1.1283792f) * s_ * 5.421011e-20f;
+}
+
+static inline float rlx_erfc_grad(float x_) {
+    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(fabsf(x_), 11.0f), -1.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return fmaf(q_, 1.1283792f, 1.1283792f) * s_ * -5.421011e-20f;
+}
+
+static inline float rlx_sin_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_cos(x_);
+}
+
+static inline float rlx_cos_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : -rlx_sin(x_);
+}
+
+static inline float rlx_tan_grad(float x_) {
+    float cosine_ = rlx_cos(x_);
+    return rlx_prim_isnan_f32(x_) ? x_ : 1.0f / (cosine_ * cosine_);
+}
+
+static inline float rlx_atan_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : fabsf(x_) > 1000000000.0f ? 1.0f / x_ / x_ : 1.0f / fmaf(x_, x_, 1.0f);
+}
+
+static inline float rlx_atan2_grad_a(float a_, float b_) {
+    return rlx_over_square_sum(b_, a_);
+}
+
+static inline float rlx_atan2_grad_b(float a_, float b_) {
+    return -rlx_over_square_sum(a_, b_);
+}
+
+static inline float rlx_gelu_grad(float x_) {
+    float size_ = rlx_prim_min_f32(fabsf(x_), 15.0f);
+    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -0.5f);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float factor_ = fmaf(size_, -0.3989423f, 1.0f / rlx_tail_divisor(size_, 1.0f));
+    float below_ = fmaf(factor_, q_, factor_) * s_ * 5.421011e-20f;
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x_ < 0.0f ? below_ : 1.0f - below_;
+}
+
+static inline float rlx_sigmoid_grad(float x_) {
+    float decay_ = rlx_exp(-fabsf(x_));
+    return rlx_prim_isnan_f32(x_) ? x_ : decay_ / fmaf(decay_, decay_ + 2.0f, 1.0f);
+}
+
+static inline float rlx_gelu_approx_grad(float x_) {
+    float t_ = rlx_clamp(x_, -11.5f, 11.5f);
+    rlx_cubic_gate_parts_result rlx_prim_results0_1 = rlx_cubic_gate_parts(fabsf(t_));
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : rlx_gated_slope(t_ * fmaf(t_ * t_, 0.21406445f, 1.5957692f), q_, s_);
+}
+
+static inline float rlx_silu_grad(float x_) {
+    float t_ = rlx_clamp(x_, -130.0f, 130.0f);
+    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(-fabsf(t_), 191.0f);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : rlx_gated_slope(t_, q_, s_);
+}
+
+static inline float rlx_relu_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : 0.0f;
+}
+
+static inline float rlx_sqrt_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.5f / sqrtf(x_);
+}
+
+static inline float rlx_rsqrt_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : -0.5f / sqrtf(x_) / x_;
+}
+
+static inline float rlx_neg_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : -1.0f;
+}
+
+static inline float rlx_abs_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : x_ < 0.0f ? -1.0f : 0.0f;
+}
+
+static inline float rlx_recip_grad(float x_) {
+    float inverse_ = 1.0f / x_;
+    return rlx_prim_isnan_f32(x_) ? x_ : -inverse_ * inverse_;
+}
+
+static inline float rlx_round_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0f;
+}
+
+static inline float rlx_floor_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0f;
+}
+
+static inline float rlx_ceil_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0f;
+}
+
+static inline float rlx_sign_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0f;
+}
+
+static inline float rlx_softplus_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_sigmoid(x_);
+}
+
+static inline float rlx_elu_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : rlx_expm1_grad(x_);
+}
+
+static inline float rlx_hard_sigmoid_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : fabsf(x_) < 3.0f ? 0.16666667f : 0.0f;
+}
+
+static inline float rlx_hard_swish_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ <= -3.0f ? 0.0f : x_ >= 3.0f ? 1.0f : (x_ + 1.5f) / 3.0f;
+}
+
+static inline float rlx_mish_grad(float x_) {
+    float t_ = rlx_clamp(x_, -130.0f, 130.0f);
+    float lifted_ = rlx_lifted_decay(x_);
+    float decay_ = lifted_ * 5.421011e-20f;
+    float divisor_ = x_ < 0.0f ? fmaf(decay_, decay_ + 2.0f, 2.0f) : fmaf(decay_, decay_ + 1.0f, 0.5f);
+    float below_ = lifted_ * fmaf(fmaf(decay_ + 4.0f, decay_, fmaf(t_, 4.0f, 6.0f)), decay_, fmaf(t_, 4.0f, 4.0f));
+    float above_ = decay_ * decay_ * (fmaf(t_, decay_, t_) - divisor_);
+    float quotient_ = (x_ < 0.0f ? below_ : above_) / (divisor_ * divisor_);
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x_ < 0.0f ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
+}
+
+static inline float rlx_softsign_grad(float x_) {
+    float inverse_ = 1.0f / (1.0f + fabsf(x_));
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 0.0f : inverse_ * inverse_;
+}
+
+static inline float rlx_log_sigmoid_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_softplus_grad(-x_);
+}
+
+static inline float rlx_add_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 1.0f;
 }
 
-static inline float rlx_sub_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_add_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 1.0f;
 }
 
-static inline float rlx_sub_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_sub_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
+    return 1.0f;
+}
+
+static inline float rlx_sub_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return -1.0f;
 }
 
-static inline float rlx_mul_grad_a(float a, float b) {
-    (void)a;
-    return b;
+static inline float rlx_mul_grad_a(float a_, float b_) {
+    (void)a_;
+    return b_;
 }
 
-static inline float rlx_mul_grad_b(float a, float b) {
-    (void)b;
-    return a;
+static inline float rlx_mul_grad_b(float a_, float b_) {
+    (void)b_;
+    return a_;
 }
 
-static inline float rlx_div_grad_a(float a, float b) {
-    (void)a;
-    return 1.0f / b;
+static inline float rlx_div_grad_a(float a_, float b_) {
+    (void)a_;
+    return 1.0f / b_;
 }
 
-static inline float rlx_div_grad_b(float a, float b) {
-    return 1e-18f < fabsf(b) && fabsf(b) < 1e+18f ? -a / (b * b) : -a / b / b;
+static inline float rlx_div_grad_b(float a_, float b_) {
+    return 1e-18f < fabsf(b_) && fabsf(b_) < 1e+18f ? -a_ / (b_ * b_) : -a_ / b_ / b_;
 }
 
-static inline float rlx_max_grad_a(float a, float b) {
-    return a < b ? 0.0f : a > b ? 1.0f : a == b ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+static inline float rlx_max_grad_a(float a_, float b_) {
+    return a_ < b_ ? 0.0f : a_ > b_ ? 1.0f : a_ == b_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_max_grad_b(float a, float b) {
-    return b < a ? 0.0f : b > a ? 1.0f : b == a ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+static inline float rlx_max_grad_b(float a_, float b_) {
+    return b_ < a_ ? 0.0f : b_ > a_ ? 1.0f : b_ == a_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_min_grad_a(float a, float b) {
-    return a > b ? 0.0f : a < b ? 1.0f : a == b ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+static inline float rlx_min_grad_a(float a_, float b_) {
+    return a_ > b_ ? 0.0f : a_ < b_ ? 1.0f : a_ == b_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_min_grad_b(float a, float b) {
-    return b > a ? 0.0f : b < a ? 1.0f : b == a ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+static inline float rlx_min_grad_b(float a_, float b_) {
+    return b_ > a_ ? 0.0f : b_ < a_ ? 1.0f : b_ == a_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_bit_and_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_bit_and_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_bit_and_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_bit_and_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_bit_or_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_bit_or_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_bit_or_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_bit_or_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_bit_xor_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_bit_xor_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_bit_xor_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_bit_xor_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_shl_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_shl_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_shl_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_shl_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_shr_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_shr_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_shr_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+static inline float rlx_shr_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-static inline float rlx_reduce_mean_finish_grad_total(float total, float count) {
-    (void)total;
-    return 1.0f / count;
+static inline float rlx_reduce_mean_finish_grad_total(float total_, float count_) {
+    (void)total_;
+    return 1.0f / count_;
 }
 
-static inline float rlx_reduce_mean_finish_grad_count(float total, float count) {
-    return -(total / count) / count;
+static inline float rlx_reduce_mean_finish_grad_count(float total_, float count_) {
+    return -(total_ / count_) / count_;
 }
 
-static inline float rlx_activation_relu_first(int32_t op, float x) {
+static inline float rlx_activation_relu_first(int32_t op, float x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return rlx_sigmoid(x);
-        case RLX_ACTIVATION_RELU_FIRST_TANH: return rlx_tanh(x);
-        case RLX_ACTIVATION_RELU_FIRST_EXP: return rlx_exp(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG: return rlx_log(x);
-        case RLX_ACTIVATION_RELU_FIRST_SQRT: return rlx_sqrt(x);
-        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return rlx_rsqrt(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU: return rlx_gelu(x);
-        case RLX_ACTIVATION_RELU_FIRST_SILU: return rlx_silu(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIN: return rlx_sin(x);
-        case RLX_ACTIVATION_RELU_FIRST_COS: return rlx_cos(x);
-        case RLX_ACTIVATION_RELU_FIRST_TAN: return rlx_tan(x);
-        case RLX_ACTIVATION_RELU_FIRST_ATAN: return rlx_atan(x);
-        case RLX_ACTIVATION_RELU_FIRST_RECIP: return rlx_recip(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return rlx_softplus(x);
-        case RLX_ACTIVATION_RELU_FIRST_ELU: return rlx_elu(x);
-        case RLX_ACTIVATION_RELU_FIRST_ERF: return rlx_erf(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x);
-        case RLX_ACTIVATION_RELU_FIRST_MISH: return rlx_mish(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return rlx_softsign(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return rlx_sigmoid(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TANH: return rlx_tanh(x_);
+        case RLX_ACTIVATION_RELU_FIRST_EXP: return rlx_exp(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG: return rlx_log(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SQRT: return rlx_sqrt(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return rlx_rsqrt(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU: return rlx_gelu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SILU: return rlx_silu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIN: return rlx_sin(x_);
+        case RLX_ACTIVATION_RELU_FIRST_COS: return rlx_cos(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TAN: return rlx_tan(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ATAN: return rlx_atan(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RECIP: return rlx_recip(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return rlx_softplus(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ELU: return rlx_elu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ERF: return rlx_erf(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x_);
+        case RLX_ACTIVATION_RELU_FIRST_MISH: return rlx_mish(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return rlx_softsign(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_activation_relu_first_backward(int32_t op, float x, float dy) {
+static inline float rlx_activation_relu_first_backward(int32_t op, float x_, float dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return dy * rlx_relu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy * rlx_sigmoid_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_TANH: return dy * rlx_tanh_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_EXP: return dy * rlx_exp_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG: return dy * rlx_log_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SQRT: return dy * rlx_sqrt_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return dy * rlx_rsqrt_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return dy * rlx_neg_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return dy * rlx_abs_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU: return dy * rlx_gelu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SILU: return dy * rlx_silu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy * rlx_gelu_approx_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return dy * rlx_round_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIN: return dy * rlx_sin_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_COS: return dy * rlx_cos_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_TAN: return dy * rlx_tan_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy * rlx_atan_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy * rlx_recip_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return dy * rlx_floor_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return dy * rlx_ceil_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return dy * rlx_sign_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy * rlx_softplus_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ELU: return dy * rlx_elu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ERF: return dy * rlx_erf_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return dy * rlx_hard_swish_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return dy * rlx_hard_sigmoid_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_MISH: return dy * rlx_mish_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy * rlx_softsign_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy * rlx_log_sigmoid_grad(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG: return dy_ * rlx_log_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SQRT: return dy_ * rlx_sqrt_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return dy_ * rlx_rsqrt_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return dy_ * rlx_neg_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return dy_ * rlx_abs_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1700,73 +1742,73 @@ static inline bool rlx_activation_relu_first_takes_integers(int32_t op) {
     return false;
 }
 
-static inline float rlx_activation_gelu_first(int32_t op, float x) {
+static inline float rlx_activation_gelu_first(int32_t op, float x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_GELU: return rlx_gelu(x);
-        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x);
-        case RLX_ACTIVATION_GELU_FIRST_SILU: return rlx_silu(x);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return rlx_sigmoid(x);
-        case RLX_ACTIVATION_GELU_FIRST_TANH: return rlx_tanh(x);
-        case RLX_ACTIVATION_GELU_FIRST_EXP: return rlx_exp(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG: return rlx_log(x);
-        case RLX_ACTIVATION_GELU_FIRST_SQRT: return rlx_sqrt(x);
-        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return rlx_rsqrt(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIN: return rlx_sin(x);
-        case RLX_ACTIVATION_GELU_FIRST_COS: return rlx_cos(x);
-        case RLX_ACTIVATION_GELU_FIRST_TAN: return rlx_tan(x);
-        case RLX_ACTIVATION_GELU_FIRST_ATAN: return rlx_atan(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round(x);
-        case RLX_ACTIVATION_GELU_FIRST_RECIP: return rlx_recip(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return rlx_softplus(x);
-        case RLX_ACTIVATION_GELU_FIRST_ELU: return rlx_elu(x);
-        case RLX_ACTIVATION_GELU_FIRST_ERF: return rlx_erf(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x);
-        case RLX_ACTIVATION_GELU_FIRST_MISH: return rlx_mish(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return rlx_softsign(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x);
+        case RLX_ACTIVATION_GELU_FIRST_GELU: return rlx_gelu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SILU: return rlx_silu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return rlx_sigmoid(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TANH: return rlx_tanh(x_);
+        case RLX_ACTIVATION_GELU_FIRST_EXP: return rlx_exp(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG: return rlx_log(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SQRT: return rlx_sqrt(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return rlx_rsqrt(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIN: return rlx_sin(x_);
+        case RLX_ACTIVATION_GELU_FIRST_COS: return rlx_cos(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TAN: return rlx_tan(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ATAN: return rlx_atan(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RECIP: return rlx_recip(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return rlx_softplus(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ELU: return rlx_elu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ERF: return rlx_erf(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x_);
+        case RLX_ACTIVATION_GELU_FIRST_MISH: return rlx_mish(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return rlx_softsign(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_activation_gelu_first_backward(int32_t op, float x, float dy) {
+static inline float rlx_activation_gelu_first_backward(int32_t op, float x_, float dy_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_GELU: return dy * rlx_gelu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy * rlx_gelu_approx_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SILU: return dy * rlx_silu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return dy * rlx_relu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy * rlx_sigmoid_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_TANH: return dy * rlx_tanh_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_EXP: return dy * rlx_exp_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG: return dy * rlx_log_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SQRT: return dy * rlx_sqrt_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return dy * rlx_rsqrt_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return dy * rlx_neg_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return dy * rlx_abs_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIN: return dy * rlx_sin_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_COS: return dy * rlx_cos_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_TAN: return dy * rlx_tan_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy * rlx_atan_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return dy * rlx_round_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy * rlx_recip_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return dy * rlx_floor_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return dy * rlx_ceil_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return dy * rlx_sign_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy * rlx_softplus_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ELU: return dy * rlx_elu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ERF: return dy * rlx_erf_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return dy * rlx_hard_swish_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return dy * rlx_hard_sigmoid_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_MISH: return dy * rlx_mish_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy * rlx_softsign_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy * rlx_log_sigmoid_grad(x);
+        case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG: return dy_ * rlx_log_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SQRT: return dy_ * rlx_sqrt_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return dy_ * rlx_rsqrt_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return dy_ * rlx_neg_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return dy_ * rlx_abs_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1808,64 +1850,64 @@ static inline bool rlx_activation_gelu_first_takes_integers(int32_t op) {
     return false;
 }
 
-static inline float rlx_binary_default(int32_t op, float a, float b) {
+static inline float rlx_binary_default(int32_t op, float a_, float b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return rlx_atan2(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return rlx_atan2(a_, b_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_binary_default_backward_a(int32_t op, float a, float b, float dy) {
+static inline float rlx_binary_default_backward_a(int32_t op, float a_, float b_, float dy_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return dy * rlx_add_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return dy * rlx_sub_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return dy * rlx_mul_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return dy * rlx_div_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return dy * rlx_max_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return dy * rlx_min_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_POW: return dy * rlx_pow_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return dy * rlx_mod_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return dy * rlx_bit_and_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return dy * rlx_bit_or_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return dy * rlx_bit_xor_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return dy * rlx_shl_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return dy * rlx_shr_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return dy * rlx_atan2_grad_a(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return dy_ * rlx_add_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_max_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_min_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_and_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_or_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_xor_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shl_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shr_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a(a_, b_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_binary_default_backward_b(int32_t op, float a, float b, float dy) {
+static inline float rlx_binary_default_backward_b(int32_t op, float a_, float b_, float dy_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return dy * rlx_add_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return dy * rlx_sub_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return dy * rlx_mul_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return dy * rlx_div_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return dy * rlx_max_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return dy * rlx_min_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_POW: return dy * rlx_pow_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return dy * rlx_mod_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return dy * rlx_bit_and_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return dy * rlx_bit_or_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return dy * rlx_bit_xor_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return dy * rlx_shl_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return dy * rlx_shr_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return dy * rlx_atan2_grad_b(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return dy_ * rlx_add_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_max_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_min_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_and_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_or_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_xor_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shl_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shr_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b(a_, b_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1892,14 +1934,14 @@ static inline bool rlx_binary_default_takes_integers(int32_t op) {
     return false;
 }
 
-static inline float rlx_compare_default(int32_t op, float a, float b) {
+static inline float rlx_compare_default(int32_t op, float a_, float b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1918,13 +1960,13 @@ static inline bool rlx_compare_default_takes_integers(int32_t op) {
     return false;
 }
 
-static inline float rlx_reduce_default(int32_t op, float total, float x) {
+static inline float rlx_reduce_default(int32_t op, float total_, float x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum(total, x);
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum(total_, x_);
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod(total_, x_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1942,25 +1984,25 @@ static inline float rlx_reduce_default_start(int32_t op) {
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_reduce_default_finish(int32_t op, float total, float count) {
+static inline float rlx_reduce_default_finish(int32_t op, float total_, float count_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return total;
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish(total, count);
-        case RLX_REDUCE_DEFAULT_MAX: return total;
-        case RLX_REDUCE_DEFAULT_MIN: return total;
-        case RLX_REDUCE_DEFAULT_PROD: return total;
+        case RLX_REDUCE_DEFAULT_SUM: return total_;
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish(total_, count_);
+        case RLX_REDUCE_DEFAULT_MAX: return total_;
+        case RLX_REDUCE_DEFAULT_MIN: return total_;
+        case RLX_REDUCE_DEFAULT_PROD: return total_;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_reduce_default_residual(int32_t op, float total, float x, float lost) {
+static inline float rlx_reduce_default_residual(int32_t op, float total_, float x_, float lost_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_residual(total, x, lost);
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_residual(total_, x_, lost_);
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_residual(total_, x_, lost_);
         case RLX_REDUCE_DEFAULT_MAX: return 0.0f;
         case RLX_REDUCE_DEFAULT_MIN: return 0.0f;
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1978,13 +2020,13 @@ static inline bool rlx_reduce_default_takes_integers(int32_t op) {
     return false;
 }
 
-static inline float rlx_reduce_pool(int32_t op, float total, float x) {
+static inline float rlx_reduce_pool(int32_t op, float total_, float x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max(total, x);
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max(total_, x_);
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod(total_, x_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -2002,25 +2044,25 @@ static inline float rlx_reduce_pool_start(int32_t op) {
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_reduce_pool_finish(int32_t op, float total, float count) {
+static inline float rlx_reduce_pool_finish(int32_t op, float total_, float count_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return total;
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish(total, count);
-        case RLX_REDUCE_POOL_SUM: return total;
-        case RLX_REDUCE_POOL_MIN: return total;
-        case RLX_REDUCE_POOL_PROD: return total;
+        case RLX_REDUCE_POOL_MAX: return total_;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish(total_, count_);
+        case RLX_REDUCE_POOL_SUM: return total_;
+        case RLX_REDUCE_POOL_MIN: return total_;
+        case RLX_REDUCE_POOL_PROD: return total_;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline float rlx_reduce_pool_residual(int32_t op, float total, float x, float lost) {
+static inline float rlx_reduce_pool_residual(int32_t op, float total_, float x_, float lost_) {
     switch (op) {
         case RLX_REDUCE_POOL_MAX: return 0.0f;
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_residual(total, x, lost);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total, x, lost);
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_residual(total_, x_, lost_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total_, x_, lost_);
         case RLX_REDUCE_POOL_MIN: return 0.0f;
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -2038,832 +2080,872 @@ static inline bool rlx_reduce_pool_takes_integers(int32_t op) {
     return false;
 }
 
-static inline double rlx_clamp_f64(double x, double low, double high) {
-    return rlx_prim_min_f64(rlx_prim_max_f64(x, low), high);
+static inline double rlx_clamp_f64(double x_, double low_, double high_) {
+    return rlx_prim_min_f64(rlx_prim_max_f64(x_, low_), high_);
 }
 
-static inline double rlx_exp_f64(double x) {
-    return exp(x);
+static inline double rlx_exp_f64(double x_) {
+    return exp(x_);
 }
 
-static inline double rlx_expm1_f64(double x) {
-    return expm1(x);
+static inline double rlx_expm1_f64(double x_) {
+    return expm1(x_);
 }
 
-static inline double rlx_tanh_f64(double x) {
-    return tanh(x);
+static inline double rlx_tanh_f64(double x_) {
+    return tanh(x_);
 }
 
-static inline double rlx_log_f64(double x) {
-    return log(x);
+static inline double rlx_log_f64(double x_) {
+    return log(x_);
 }
 
-static inline double rlx_log1p_f64(double x) {
-    return log1p(x);
+static inline double rlx_log1p_f64(double x_) {
+    return log1p(x_);
 }
 
-static inline double rlx_lowered_power_sign_f64(double a, double b) {
-    bool is_even = trunc(0.5 * b) * 2.0 == b && fabs(b) < (double)rlx_prim_from_bits_u32(0x7F800000u);
-    return is_even ? copysign(1.0, a) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a && a < 0.0 && trunc(b) != b ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : 1.0;
+static inline double rlx_lowered_power_sign_f64(double a_, double b_) {
+    bool is_even_ = trunc(0.5 * b_) * 2.0 == b_ && fabs(b_) < (double)rlx_prim_from_bits_u32(0x7F800000u);
+    return is_even_ ? copysign(1.0, a_) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ < 0.0 && trunc(b_) != b_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : 1.0;
 }
 
-static inline double rlx_pow_f64(double a, double b) {
-    return pow(a, b);
+static inline double rlx_pow_f64(double a_, double b_) {
+    return pow(a_, b_);
 }
 
-static inline double rlx_mod_f64(double a, double b) {
-    return fmod(a, b);
+static inline double rlx_mod_f64(double a_, double b_) {
+    return fmod(a_, b_);
 }
 
-static inline double rlx_hypot_f64(double a, double b) {
-    return hypot(a, b);
+static inline double rlx_floor_divide_f64(double a_, double b_) {
+    double rest_ = rlx_mod_f64(a_, b_);
+    double near_ = (a_ - rest_) / b_ - ((b_ < 0.0 ? rest_ > 0.0 : rest_ < 0.0) ? 1.0 : 0.0);
+    double whole_ = floor(near_) + (near_ - floor(near_) > 0.5 ? 1.0 : 0.0);
+    return b_ == 0.0 ? a_ / b_ : near_ == 0.0 ? copysign(0.0, a_ / b_) : whole_;
 }
 
-static inline double rlx_over_hypot_f64(double a, double b) {
-    double size = fabs(a) + fabs(b);
-    double scale = size > 1.152921504606847e+18 ? 0.25 : size < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
-    return a == 0.0 ? 0.0 : a * scale / rlx_hypot_f64(a * scale, b * scale);
+static inline double rlx_remainder_f64(double a_, double b_) {
+    double rest_ = rlx_mod_f64(a_, b_);
+    bool part1_ = rest_ < 0.0;
+    bool part2_ = b_ < 0.0;
+    return rest_ == 0.0 ? copysign(0.0, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
 }
 
-static inline double rlx_erf_f64(double x) {
-    return erf(x);
+static inline double rlx_hypot_f64(double a_, double b_) {
+    return hypot(a_, b_);
 }
 
-static inline double rlx_erfc_f64(double x) {
-    return erfc(x);
+static inline double rlx_over_hypot_f64(double a_, double b_) {
+    double size_ = fabs(a_) + fabs(b_);
+    double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
+    return a_ == 0.0 ? 0.0 : a_ * scale_ / rlx_hypot_f64(a_ * scale_, b_ * scale_);
 }
 
-static inline double rlx_sin_f64(double x) {
-    return sin(x);
+static inline double rlx_erf_f64(double x_) {
+    return erf(x_);
 }
 
-static inline double rlx_cos_f64(double x) {
-    return cos(x);
+static inline double rlx_erfc_f64(double x_) {
+    return erfc(x_);
 }
 
-static inline double rlx_tan_f64(double x) {
-    return tan(x);
+static inline double rlx_sin_f64(double x_) {
+    return sin(x_);
 }
 
-static inline double rlx_atan_f64(double x) {
-    return atan(x);
+static inline double rlx_cos_f64(double x_) {
+    return cos(x_);
 }
 
-static inline double rlx_atan2_f64(double a, double b) {
-    return atan2(a, b);
+static inline double rlx_tan_f64(double x_) {
+    return tan(x_);
 }
 
-static inline double rlx_gelu_f64(double x) {
-    return x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x * (rlx_erfc_f64(-x / 1.4142135623730951) / 2.0);
+static inline double rlx_atan_f64(double x_) {
+    return atan(x_);
 }
 
-static inline double rlx_sigmoid_f64(double x) {
-    double decay = rlx_exp_f64(-fabs(x));
-    return (x < 0.0 ? decay : 1.0) / (1.0 + decay);
+static inline double rlx_atan2_f64(double a_, double b_) {
+    return atan2(a_, b_);
 }
 
-static inline double rlx_gelu_approx_f64(double x) {
-    return x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x * rlx_sigmoid_f64(1.5957691216057308 * (x + 0.044715 * x * x * x));
+static inline double rlx_gelu_f64(double x_) {
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x_ * (rlx_erfc_f64(-x_ / 1.4142135623730951) / 2.0);
 }
 
-static inline double rlx_silu_f64(double x) {
-    return x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x * rlx_sigmoid_f64(x);
+static inline double rlx_sigmoid_f64(double x_) {
+    double decay_ = rlx_exp_f64(-fabs(x_));
+    return (x_ < 0.0 ? decay_ : 1.0) / (1.0 + decay_);
 }
 
-static inline double rlx_relu_f64(double x) {
-    return rlx_prim_max_f64(x, 0.0);
+static inline double rlx_gelu_approx_f64(double x_) {
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x_ * rlx_sigmoid_f64(1.5957691216057308 * (x_ + 0.044715 * x_ * x_ * x_));
 }
 
-static inline double rlx_sqrt_f64(double x) {
-    return sqrt(x);
+static inline double rlx_silu_f64(double x_) {
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x_ * rlx_sigmoid_f64(x_);
 }
 
-static inline double rlx_rsqrt_f64(double x) {
-    return 1.0 / sqrt(x);
+static inline double rlx_relu_f64(double x_) {
+    return rlx_prim_max_f64(x_, 0.0);
 }
 
-static inline double rlx_neg_f64(double x) {
-    return -x;
+static inline double rlx_sqrt_f64(double x_) {
+    return sqrt(x_);
 }
 
-static inline double rlx_abs_f64(double x) {
-    return fabs(x);
+static inline double rlx_rsqrt_f64(double x_) {
+    return 1.0 / sqrt(x_);
 }
 
-static inline double rlx_recip_f64(double x) {
-    return 1.0 / x;
+static inline double rlx_neg_f64(double x_) {
+    return -x_;
 }
 
-static inline double rlx_round_f64(double x) {
-    return rint(x);
+static inline double rlx_abs_f64(double x_) {
+    return fabs(x_);
 }
 
-static inline double rlx_floor_f64(double x) {
-    return floor(x);
+static inline double rlx_recip_f64(double x_) {
+    return 1.0 / x_;
 }
 
-static inline double rlx_ceil_f64(double x) {
-    return ceil(x);
+static inline double rlx_round_f64(double x_) {
+    return rint(x_);
 }
 
-static inline double rlx_sign_f64(double x) {
-    return x > 0.0 ? 1.0 : x < 0.0 ? -1.0 : fabs(x);
+static inline double rlx_floor_f64(double x_) {
+    return floor(x_);
 }
 
-static inline double rlx_softplus_f64(double x) {
-    return rlx_prim_max_f64(x, 0.0) + rlx_log1p_f64(rlx_exp_f64(-fabs(x)));
+static inline double rlx_ceil_f64(double x_) {
+    return ceil(x_);
 }
 
-static inline double rlx_elu_f64(double x) {
-    return x > 0.0 ? x : rlx_expm1_f64(x);
+static inline double rlx_sign_f64(double x_) {
+    return x_ > 0.0 ? 1.0 : x_ < 0.0 ? -1.0 : fabs(x_);
 }
 
-static inline double rlx_hard_sigmoid_f64(double x) {
-    return rlx_clamp_f64(x + 3.0, 0.0, 6.0) / 6.0;
+static inline double rlx_softplus_f64(double x_) {
+    return rlx_prim_max_f64(x_, 0.0) + rlx_log1p_f64(rlx_exp_f64(-fabs(x_)));
 }
 
-static inline double rlx_hard_swish_f64(double x) {
-    return x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x * rlx_hard_sigmoid_f64(x);
+static inline double rlx_elu_f64(double x_) {
+    return x_ > 0.0 ? x_ : rlx_expm1_f64(x_);
 }
 
-static inline double rlx_mish_f64(double x) {
-    return x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x * rlx_tanh_f64(rlx_softplus_f64(x));
+static inline double rlx_hard_sigmoid_f64(double x_) {
+    return rlx_clamp_f64(x_ + 3.0, 0.0, 6.0) / 6.0;
 }
 
-static inline double rlx_softsign_f64(double x) {
-    return x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -1.0 : x == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 1.0 : x / (1.0 + fabs(x));
+static inline double rlx_hard_swish_f64(double x_) {
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x_ * rlx_hard_sigmoid_f64(x_);
 }
 
-static inline double rlx_log_sigmoid_f64(double x) {
-    return -rlx_softplus_f64(-x);
+static inline double rlx_mish_f64(double x_) {
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x_ * rlx_tanh_f64(rlx_softplus_f64(x_));
 }
 
-static inline double rlx_add_f64(double a, double b) {
-    return a + b;
+static inline double rlx_softsign_f64(double x_) {
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -1.0 : x_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 1.0 : x_ / (1.0 + fabs(x_));
 }
 
-static inline double rlx_sub_f64(double a, double b) {
-    return a - b;
+static inline double rlx_log_sigmoid_f64(double x_) {
+    return -rlx_softplus_f64(-x_);
 }
 
-static inline double rlx_mul_f64(double a, double b) {
-    return a * b;
+static inline double rlx_add_f64(double a_, double b_) {
+    return a_ + b_;
 }
 
-static inline double rlx_div_f64(double a, double b) {
-    return a / b;
+static inline double rlx_sub_f64(double a_, double b_) {
+    return a_ - b_;
 }
 
-static inline double rlx_max_f64(double a, double b) {
-    return rlx_prim_max_f64(a, b);
+static inline double rlx_mul_f64(double a_, double b_) {
+    return a_ * b_;
 }
 
-static inline double rlx_min_f64(double a, double b) {
-    return rlx_prim_min_f64(a, b);
+static inline double rlx_div_f64(double a_, double b_) {
+    return a_ / b_;
 }
 
-static inline double rlx_bit_and_f64(double a, double b) {
-    return (double)(rlx_prim_to_int_f64(a) & rlx_prim_to_int_f64(b));
+static inline double rlx_max_f64(double a_, double b_) {
+    return rlx_prim_max_f64(a_, b_);
 }
 
-static inline double rlx_bit_or_f64(double a, double b) {
-    return (double)(rlx_prim_to_int_f64(a) | rlx_prim_to_int_f64(b));
+static inline double rlx_min_f64(double a_, double b_) {
+    return rlx_prim_min_f64(a_, b_);
 }
 
-static inline double rlx_bit_xor_f64(double a, double b) {
-    return (double)(rlx_prim_to_int_f64(a) ^ rlx_prim_to_int_f64(b));
+static inline double rlx_bit_and_f64(double a_, double b_) {
+    return (double)(rlx_prim_to_int_f64(a_) & rlx_prim_to_int_f64(b_));
 }
 
-static inline double rlx_shl_f64(double a, double b) {
-    return (double)rlx_prim_shl_i32(rlx_prim_to_int_f64(a), rlx_prim_to_int_f64(b));
+static inline double rlx_bit_or_f64(double a_, double b_) {
+    return (double)(rlx_prim_to_int_f64(a_) | rlx_prim_to_int_f64(b_));
 }
 
-static inline double rlx_shr_f64(double a, double b) {
-    return (double)rlx_prim_shr_i32(rlx_prim_to_int_f64(a), rlx_prim_to_int_f64(b));
+static inline double rlx_bit_xor_f64(double a_, double b_) {
+    return (double)(rlx_prim_to_int_f64(a_) ^ rlx_prim_to_int_f64(b_));
 }
 
-static inline bool rlx_eq_f64(double a, double b) {
-    return a == b;
+static inline double rlx_shl_f64(double a_, double b_) {
+    return (double)rlx_prim_shl_i32(rlx_prim_to_int_f64(a_), rlx_prim_to_int_f64(b_));
 }
 
-static inline bool rlx_ne_f64(double a, double b) {
-    return a != b;
+static inline double rlx_shr_f64(double a_, double b_) {
+    return (double)rlx_prim_shr_i32(rlx_prim_to_int_f64(a_), rlx_prim_to_int_f64(b_));
 }
 
-static inline bool rlx_lt_f64(double a, double b) {
-    return a < b;
+static inline bool rlx_eq_f64(double a_, double b_) {
+    return a_ == b_;
 }
 
-static inline bool rlx_le_f64(double a, double b) {
-    return a <= b;
+static inline bool rlx_ne_f64(double a_, double b_) {
+    return a_ != b_;
 }
 
-static inline bool rlx_gt_f64(double a, double b) {
-    return a > b;
+static inline bool rlx_lt_f64(double a_, double b_) {
+    return a_ < b_;
 }
 
-static inline bool rlx_ge_f64(double a, double b) {
-    return a >= b;
+static inline bool rlx_le_f64(double a_, double b_) {
+    return a_ <= b_;
 }
 
-static inline double rlx_reduce_sum_f64(double total, double x) {
-    return total + x;
+static inline bool rlx_gt_f64(double a_, double b_) {
+    return a_ > b_;
 }
 
-static inline double rlx_reduce_mean_f64(double total, double x) {
-    return total + x;
+static inline bool rlx_ge_f64(double a_, double b_) {
+    return a_ >= b_;
 }
 
-static inline double rlx_reduce_mean_finish_f64(double total, double count) {
-    return total / count;
+static inline double rlx_reduce_sum_f64(double total_, double x_) {
+    return total_ + x_;
 }
 
-static inline double rlx_reduce_max_f64(double total, double x) {
-    return rlx_prim_max_f64(total, x);
+static inline double rlx_reduce_mean_f64(double total_, double x_) {
+    return total_ + x_;
 }
 
-static inline double rlx_reduce_min_f64(double total, double x) {
-    return rlx_prim_min_f64(total, x);
+static inline double rlx_reduce_mean_finish_f64(double total_, double count_) {
+    return total_ / count_;
 }
 
-static inline double rlx_reduce_prod_f64(double total, double x) {
-    return total * x;
+static inline double rlx_reduce_max_f64(double total_, double x_) {
+    return rlx_prim_max_f64(total_, x_);
 }
 
-static inline double rlx_clamp_grad_x_f64(double x, double low, double high) {
-    return rlx_prim_max_f64(x, low) > high ? 0.0 : (rlx_prim_max_f64(x, low) < high ? 1.0 : rlx_prim_max_f64(x, low) == high ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * (x < low ? 0.0 : x > low ? 1.0 : x == low ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u));
+static inline double rlx_reduce_min_f64(double total_, double x_) {
+    return rlx_prim_min_f64(total_, x_);
 }
 
-static inline double rlx_clamp_grad_low_f64(double x, double low, double high) {
-    return rlx_prim_max_f64(x, low) > high ? 0.0 : (rlx_prim_max_f64(x, low) < high ? 1.0 : rlx_prim_max_f64(x, low) == high ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * (low < x ? 0.0 : low > x ? 1.0 : low == x ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u));
+static inline double rlx_reduce_prod_f64(double total_, double x_) {
+    return total_ * x_;
 }
 
-static inline double rlx_clamp_grad_high_f64(double x, double low, double high) {
-    return high > rlx_prim_max_f64(x, low) ? 0.0 : high < rlx_prim_max_f64(x, low) ? 1.0 : high == rlx_prim_max_f64(x, low) ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+static inline double rlx_clamp_grad_x_f64(double x_, double low_, double high_) {
+    double d_part_ = x_ < low_ ? 0.0 : x_ > low_ ? 1.0 : x_ == low_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    bool reaches_part_ = !(x_ < low_);
+    return rlx_prim_max_f64(x_, low_) > high_ ? 0.0 : reaches_part_ ? (rlx_prim_max_f64(x_, low_) < high_ ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0;
 }
 
-static inline double rlx_exp_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : rlx_exp_f64(x);
+static inline double rlx_clamp_grad_low_f64(double x_, double low_, double high_) {
+    double d_part_ = low_ < x_ ? 0.0 : low_ > x_ ? 1.0 : low_ == x_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    bool reaches_part_ = !(low_ < x_);
+    return rlx_prim_max_f64(x_, low_) > high_ ? 0.0 : reaches_part_ ? (rlx_prim_max_f64(x_, low_) < high_ ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0;
 }
 
-static inline double rlx_expm1_grad_f64(double x) {
-    return rlx_exp_f64(x);
+static inline double rlx_clamp_grad_high_f64(double x_, double low_, double high_) {
+    return high_ > rlx_prim_max_f64(x_, low_) ? 0.0 : high_ < rlx_prim_max_f64(x_, low_) ? 1.0 : high_ == rlx_prim_max_f64(x_, low_) ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_tanh_grad_f64(double x) {
-    double decay = rlx_exp_f64(-2.0 * fabs(x));
-    return rlx_prim_isnan_f64(x) ? x : 4.0 * decay / fma(decay, decay + 2.0, 1.0);
+static inline double rlx_exp_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_exp_f64(x_);
 }
 
-static inline double rlx_log_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : 1.0 / x;
+static inline double rlx_expm1_grad_f64(double x_) {
+    return rlx_exp_f64(x_);
 }
 
-static inline double rlx_log1p_grad_f64(double x) {
-    return 1.0 / (1.0 + x);
+static inline double rlx_tanh_grad_f64(double x_) {
+    double decay_ = rlx_exp_f64(-2.0 * fabs(x_));
+    return rlx_prim_isnan_f64(x_) ? x_ : 4.0 * decay_ / fma(decay_, decay_ + 2.0, 1.0);
 }
 
-static inline double rlx_lowered_power_sign_grad_a_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_log_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : 1.0 / x_;
+}
+
+static inline double rlx_log1p_grad_f64(double x_) {
+    return 1.0 / (1.0 + x_);
+}
+
+static inline double rlx_lowered_power_sign_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_lowered_power_sign_grad_b_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_lowered_power_sign_grad_b_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_pow_grad_a_f64(double a, double b) {
-    double power = rlx_pow_f64(fabs(a), b - 1.0);
-    double root = rlx_pow_f64(fabs(a), (b - 1.0) / 2.0);
-    double size = 2.2250738585072014e-308 < power && power < (double)rlx_prim_from_bits_u32(0x7F800000u) ? b * power : b * root * root;
-    return b == 0.0 ? 0.0 : size * rlx_lowered_power_sign_f64(a, b);
+static inline double rlx_pow_grad_a_f64(double a_, double b_) {
+    double power_ = rlx_pow_f64(fabs(a_), b_ - 1.0);
+    double root_ = rlx_pow_f64(fabs(a_), (b_ - 1.0) / 2.0);
+    double size_ = 2.2250738585072014e-308 < power_ && power_ < (double)rlx_prim_from_bits_u32(0x7F800000u) ? b_ * power_ : b_ * root_ * root_;
+    return b_ == 0.0 ? 0.0 : size_ * rlx_lowered_power_sign_f64(a_, b_);
 }
 
-static inline double rlx_pow_grad_b_f64(double a, double b) {
-    double power = rlx_pow_f64(a, b);
-    double root = rlx_pow_f64(a, b / 2.0);
-    bool at_once = a == 0.0 || a == (double)rlx_prim_from_bits_u32(0x7F800000u) || (2.2250738585072014e-308 < power && power < (double)rlx_prim_from_bits_u32(0x7F800000u));
-    double slope = at_once ? power * rlx_log_f64(a) : root * rlx_log_f64(a) * root;
-    return a == 0.0 && b >= 0.0 ? 0.0 : slope;
+static inline double rlx_pow_grad_b_f64(double a_, double b_) {
+    double power_ = rlx_pow_f64(a_, b_);
+    double root_ = rlx_pow_f64(a_, b_ / 2.0);
+    bool at_once_ = a_ == 0.0 || a_ == (double)rlx_prim_from_bits_u32(0x7F800000u) || (2.2250738585072014e-308 < power_ && power_ < (double)rlx_prim_from_bits_u32(0x7F800000u));
+    double slope_ = at_once_ ? power_ * rlx_log_f64(a_) : root_ * rlx_log_f64(a_) * root_;
+    return a_ == 0.0 && b_ >= 0.0 ? 0.0 : slope_;
 }
 
-static inline double rlx_mod_grad_a_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_mod_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 1.0;
 }
 
-static inline double rlx_mod_grad_b_f64(double a, double b) {
-    return -rint((a - rlx_mod_f64(a, b)) / b);
+static inline double rlx_mod_grad_b_f64(double a_, double b_) {
+    return -rint((a_ - rlx_mod_f64(a_, b_)) / b_);
 }
 
-static inline double rlx_hypot_grad_a_f64(double a, double b) {
-    return rlx_over_hypot_f64(a, b);
+static inline double rlx_floor_divide_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0;
 }
 
-static inline double rlx_hypot_grad_b_f64(double a, double b) {
-    return rlx_over_hypot_f64(b, a);
+static inline double rlx_floor_divide_grad_b_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0;
 }
 
-static inline double rlx_over_hypot_grad_a_f64(double a, double b) {
-    double size = fabs(a) + fabs(b);
-    double scale = size > 1.152921504606847e+18 ? 0.25 : size < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
-    return a == 0.0 ? 0.0 : (scale - a * scale / rlx_hypot_f64(a * scale, b * scale) * (rlx_hypot_grad_a_f64(a * scale, b * scale) * scale)) / rlx_hypot_f64(a * scale, b * scale);
-}
-
-static inline double rlx_over_hypot_grad_b_f64(double a, double b) {
-    double size = fabs(a) + fabs(b);
-    double scale = size > 1.152921504606847e+18 ? 0.25 : size < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
-    return a == 0.0 ? 0.0 : -(a * scale / rlx_hypot_f64(a * scale, b * scale) * (rlx_hypot_grad_b_f64(a * scale, b * scale) * scale)) / rlx_hypot_f64(a * scale, b * scale);
-}
-
-static inline double rlx_erf_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : 1.1283791670955126 * rlx_exp_f64(-x * x);
-}
-
-static inline double rlx_erfc_grad_f64(double x) {
-    return -1.1283791670955126 * rlx_exp_f64(-x * x);
-}
-
-static inline double rlx_sin_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : rlx_cos_f64(x);
-}
-
-static inline double rlx_cos_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : -rlx_sin_f64(x);
-}
-
-static inline double rlx_tan_grad_f64(double x) {
-    double cosine = rlx_cos_f64(x);
-    return rlx_prim_isnan_f64(x) ? x : 1.0 / (cosine * cosine);
-}
-
-static inline double rlx_atan_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : fabs(x) > 1000000000.0 ? 1.0 / x / x : 1.0 / fma(x, x, 1.0);
-}
-
-static inline double rlx_atan2_grad_a_f64(double a, double b) {
-    double size = fabs(a) + fabs(b);
-    double scale = size > 1.152921504606847e+18 ? 0.25 : size < 1.0 ? 1.152921504606847e+18 : 1.0;
-    double radius = rlx_prim_isnan_f64(size) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a * scale, b * scale);
-    return radius == 0.0 || radius == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : b * scale * scale / radius / radius;
-}
-
-static inline double rlx_atan2_grad_b_f64(double a, double b) {
-    double size = fabs(a) + fabs(b);
-    double scale = size > 1.152921504606847e+18 ? 0.25 : size < 1.0 ? 1.152921504606847e+18 : 1.0;
-    double radius = rlx_prim_isnan_f64(size) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a * scale, b * scale);
-    return radius == 0.0 || radius == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : -a * scale * scale / radius / radius;
-}
-
-static inline double rlx_gelu_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 1.0 : rlx_erfc_f64(-x / 1.4142135623730951) / 2.0 + x * rlx_exp_f64(-x * x / 2.0) / 2.5066282746310002;
-}
-
-static inline double rlx_sigmoid_grad_f64(double x) {
-    double decay = rlx_exp_f64(-fabs(x));
-    return rlx_prim_isnan_f64(x) ? x : decay / fma(decay, decay + 2.0, 1.0);
-}
-
-static inline double rlx_gelu_approx_grad_f64(double x) {
-    double t = rlx_clamp_f64(x, -40.0, 40.0);
-    double gate = 1.5957691216057308 * (t + 0.044715 * t * t * t);
-    double rate = 1.5957691216057308 * (t + 0.134145 * t * t * t);
-    return rlx_prim_isnan_f64(x) ? x : x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : rlx_sigmoid_f64(gate) * (1.0 + rate * rlx_sigmoid_f64(-gate));
-}
-
-static inline double rlx_silu_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 1.0 : rlx_sigmoid_f64(x) + x * rlx_sigmoid_grad_f64(x);
-}
-
-static inline double rlx_relu_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : x > 0.0 ? 1.0 : 0.0;
-}
-
-static inline double rlx_sqrt_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : 0.5 / sqrt(x);
-}
-
-static inline double rlx_rsqrt_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : -0.5 / sqrt(x) / x;
-}
-
-static inline double rlx_neg_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : -1.0;
-}
-
-static inline double rlx_abs_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : x > 0.0 ? 1.0 : x < 0.0 ? -1.0 : 0.0;
-}
-
-static inline double rlx_recip_grad_f64(double x) {
-    double inverse = 1.0 / x;
-    return rlx_prim_isnan_f64(x) ? x : -inverse * inverse;
-}
-
-static inline double rlx_round_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : 0.0;
-}
-
-static inline double rlx_floor_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : 0.0;
-}
-
-static inline double rlx_ceil_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : 0.0;
-}
-
-static inline double rlx_sign_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : 0.0;
-}
-
-static inline double rlx_softplus_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : rlx_sigmoid_f64(x);
-}
-
-static inline double rlx_elu_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : x > 0.0 ? 1.0 : rlx_expm1_grad_f64(x);
-}
-
-static inline double rlx_hard_sigmoid_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : fabs(x) < 3.0 ? 0.16666666666666666 : 0.0;
-}
-
-static inline double rlx_hard_swish_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x <= -3.0 ? 0.0 : x >= 3.0 ? 1.0 : (x + 1.5) / 3.0;
-}
-
-static inline double rlx_mish_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 1.0 : rlx_tanh_f64(rlx_softplus_f64(x)) + x * (rlx_tanh_grad_f64(rlx_softplus_f64(x)) * rlx_softplus_grad_f64(x));
-}
-
-static inline double rlx_softsign_grad_f64(double x) {
-    double inverse = 1.0 / (1.0 + fabs(x));
-    return rlx_prim_isnan_f64(x) ? x : x == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : inverse * inverse;
-}
-
-static inline double rlx_log_sigmoid_grad_f64(double x) {
-    return rlx_prim_isnan_f64(x) ? x : rlx_softplus_grad_f64(-x);
-}
-
-static inline double rlx_add_grad_a_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_remainder_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 1.0;
 }
 
-static inline double rlx_add_grad_b_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_remainder_grad_b_f64(double a_, double b_) {
+    return -rlx_floor_divide_f64(a_, b_);
+}
+
+static inline double rlx_hypot_grad_a_f64(double a_, double b_) {
+    return rlx_over_hypot_f64(a_, b_);
+}
+
+static inline double rlx_hypot_grad_b_f64(double a_, double b_) {
+    return rlx_over_hypot_f64(b_, a_);
+}
+
+static inline double rlx_over_hypot_grad_a_f64(double a_, double b_) {
+    double size_ = fabs(a_) + fabs(b_);
+    double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
+    return a_ == 0.0 ? 0.0 : (scale_ - a_ * scale_ / rlx_hypot_f64(a_ * scale_, b_ * scale_) * (rlx_hypot_grad_a_f64(a_ * scale_, b_ * scale_) * scale_)) / rlx_hypot_f64(a_ * scale_, b_ * scale_);
+}
+
+static inline double rlx_over_hypot_grad_b_f64(double a_, double b_) {
+    double size_ = fabs(a_) + fabs(b_);
+    double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
+    return a_ == 0.0 ? 0.0 : -(a_ * scale_ / rlx_hypot_f64(a_ * scale_, b_ * scale_) * (rlx_hypot_grad_b_f64(a_ * scale_, b_ * scale_) * scale_)) / rlx_hypot_f64(a_ * scale_, b_ * scale_);
+}
+
+static inline double rlx_erf_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : 1.1283791670955126 * rlx_exp_f64(-x_ * x_);
+}
+
+static inline double rlx_erfc_grad_f64(double x_) {
+    return -1.1283791670955126 * rlx_exp_f64(-x_ * x_);
+}
+
+static inline double rlx_sin_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_cos_f64(x_);
+}
+
+static inline double rlx_cos_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : -rlx_sin_f64(x_);
+}
+
+static inline double rlx_tan_grad_f64(double x_) {
+    double cosine_ = rlx_cos_f64(x_);
+    return rlx_prim_isnan_f64(x_) ? x_ : 1.0 / (cosine_ * cosine_);
+}
+
+static inline double rlx_atan_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : fabs(x_) > 1000000000.0 ? 1.0 / x_ / x_ : 1.0 / fma(x_, x_, 1.0);
+}
+
+static inline double rlx_atan2_grad_a_f64(double a_, double b_) {
+    double size_ = fabs(a_) + fabs(b_);
+    double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 1.0 ? 1.152921504606847e+18 : 1.0;
+    double radius_ = rlx_prim_isnan_f64(size_) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a_ * scale_, b_ * scale_);
+    return radius_ == 0.0 || radius_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : b_ * scale_ * scale_ / radius_ / radius_;
+}
+
+static inline double rlx_atan2_grad_b_f64(double a_, double b_) {
+    double size_ = fabs(a_) + fabs(b_);
+    double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 1.0 ? 1.152921504606847e+18 : 1.0;
+    double radius_ = rlx_prim_isnan_f64(size_) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a_ * scale_, b_ * scale_);
+    return radius_ == 0.0 || radius_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : -a_ * scale_ * scale_ / radius_ / radius_;
+}
+
+static inline double rlx_gelu_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 1.0 : rlx_erfc_f64(-x_ / 1.4142135623730951) / 2.0 + x_ * rlx_exp_f64(-x_ * x_ / 2.0) / 2.5066282746310002;
+}
+
+static inline double rlx_sigmoid_grad_f64(double x_) {
+    double decay_ = rlx_exp_f64(-fabs(x_));
+    return rlx_prim_isnan_f64(x_) ? x_ : decay_ / fma(decay_, decay_ + 2.0, 1.0);
+}
+
+static inline double rlx_gelu_approx_grad_f64(double x_) {
+    double t_ = rlx_clamp_f64(x_, -40.0, 40.0);
+    double gate_ = 1.5957691216057308 * (t_ + 0.044715 * t_ * t_ * t_);
+    double rate_ = 1.5957691216057308 * (t_ + 0.134145 * t_ * t_ * t_);
+    return rlx_prim_isnan_f64(x_) ? x_ : x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : rlx_sigmoid_f64(gate_) * (1.0 + rate_ * rlx_sigmoid_f64(-gate_));
+}
+
+static inline double rlx_silu_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 1.0 : rlx_sigmoid_f64(x_) + x_ * rlx_sigmoid_grad_f64(x_);
+}
+
+static inline double rlx_relu_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : x_ > 0.0 ? 1.0 : 0.0;
+}
+
+static inline double rlx_sqrt_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : 0.5 / sqrt(x_);
+}
+
+static inline double rlx_rsqrt_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : -0.5 / sqrt(x_) / x_;
+}
+
+static inline double rlx_neg_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : -1.0;
+}
+
+static inline double rlx_abs_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : x_ > 0.0 ? 1.0 : x_ < 0.0 ? -1.0 : 0.0;
+}
+
+static inline double rlx_recip_grad_f64(double x_) {
+    double inverse_ = 1.0 / x_;
+    return rlx_prim_isnan_f64(x_) ? x_ : -inverse_ * inverse_;
+}
+
+static inline double rlx_round_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : 0.0;
+}
+
+static inline double rlx_floor_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : 0.0;
+}
+
+static inline double rlx_ceil_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : 0.0;
+}
+
+static inline double rlx_sign_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : 0.0;
+}
+
+static inline double rlx_softplus_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_sigmoid_f64(x_);
+}
+
+static inline double rlx_elu_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : x_ > 0.0 ? 1.0 : rlx_expm1_grad_f64(x_);
+}
+
+static inline double rlx_hard_sigmoid_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : fabs(x_) < 3.0 ? 0.16666666666666666 : 0.0;
+}
+
+static inline double rlx_hard_swish_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x_ <= -3.0 ? 0.0 : x_ >= 3.0 ? 1.0 : (x_ + 1.5) / 3.0;
+}
+
+static inline double rlx_mish_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 1.0 : rlx_tanh_f64(rlx_softplus_f64(x_)) + x_ * (rlx_tanh_grad_f64(rlx_softplus_f64(x_)) * rlx_softplus_grad_f64(x_));
+}
+
+static inline double rlx_softsign_grad_f64(double x_) {
+    double inverse_ = 1.0 / (1.0 + fabs(x_));
+    return rlx_prim_isnan_f64(x_) ? x_ : x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : inverse_ * inverse_;
+}
+
+static inline double rlx_log_sigmoid_grad_f64(double x_) {
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_softplus_grad_f64(-x_);
+}
+
+static inline double rlx_add_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 1.0;
 }
 
-static inline double rlx_sub_grad_a_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_add_grad_b_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 1.0;
 }
 
-static inline double rlx_sub_grad_b_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_sub_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
+    return 1.0;
+}
+
+static inline double rlx_sub_grad_b_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return -1.0;
 }
 
-static inline double rlx_mul_grad_a_f64(double a, double b) {
-    (void)a;
-    return b;
+static inline double rlx_mul_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    return b_;
 }
 
-static inline double rlx_mul_grad_b_f64(double a, double b) {
-    (void)b;
-    return a;
+static inline double rlx_mul_grad_b_f64(double a_, double b_) {
+    (void)b_;
+    return a_;
 }
 
-static inline double rlx_div_grad_a_f64(double a, double b) {
-    (void)a;
-    return 1.0 / b;
+static inline double rlx_div_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    return 1.0 / b_;
 }
 
-static inline double rlx_div_grad_b_f64(double a, double b) {
-    return 1e-18 < fabs(b) && fabs(b) < 1e+18 ? -a / (b * b) : -a / b / b;
+static inline double rlx_div_grad_b_f64(double a_, double b_) {
+    return 1e-18 < fabs(b_) && fabs(b_) < 1e+18 ? -a_ / (b_ * b_) : -a_ / b_ / b_;
 }
 
-static inline double rlx_max_grad_a_f64(double a, double b) {
-    return a < b ? 0.0 : a > b ? 1.0 : a == b ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+static inline double rlx_max_grad_a_f64(double a_, double b_) {
+    return a_ < b_ ? 0.0 : a_ > b_ ? 1.0 : a_ == b_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_max_grad_b_f64(double a, double b) {
-    return b < a ? 0.0 : b > a ? 1.0 : b == a ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+static inline double rlx_max_grad_b_f64(double a_, double b_) {
+    return b_ < a_ ? 0.0 : b_ > a_ ? 1.0 : b_ == a_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_min_grad_a_f64(double a, double b) {
-    return a > b ? 0.0 : a < b ? 1.0 : a == b ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+static inline double rlx_min_grad_a_f64(double a_, double b_) {
+    return a_ > b_ ? 0.0 : a_ < b_ ? 1.0 : a_ == b_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_min_grad_b_f64(double a, double b) {
-    return b > a ? 0.0 : b < a ? 1.0 : b == a ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+static inline double rlx_min_grad_b_f64(double a_, double b_) {
+    return b_ > a_ ? 0.0 : b_ < a_ ? 1.0 : b_ == a_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_bit_and_grad_a_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_bit_and_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_bit_and_grad_b_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_bit_and_grad_b_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_bit_or_grad_a_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_bit_or_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_bit_or_grad_b_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_bit_or_grad_b_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_bit_xor_grad_a_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_bit_xor_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_bit_xor_grad_b_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_bit_xor_grad_b_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_shl_grad_a_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_shl_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_shl_grad_b_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_shl_grad_b_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_shr_grad_a_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_shr_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_shr_grad_b_f64(double a, double b) {
-    (void)a;
-    (void)b;
+static inline double rlx_shr_grad_b_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
     return 0.0;
 }
 
-static inline double rlx_reduce_mean_finish_grad_total_f64(double total, double count) {
-    (void)total;
-    return 1.0 / count;
+static inline double rlx_reduce_mean_finish_grad_total_f64(double total_, double count_) {
+    (void)total_;
+    return 1.0 / count_;
 }
 
-static inline double rlx_reduce_mean_finish_grad_count_f64(double total, double count) {
-    return -(total / count) / count;
+static inline double rlx_reduce_mean_finish_grad_count_f64(double total_, double count_) {
+    return -(total_ / count_) / count_;
 }
 
-static inline double rlx_activation_relu_first_f64(int32_t op, double x) {
+static inline double rlx_activation_relu_first_f64(int32_t op, double x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return rlx_sigmoid_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_TANH: return rlx_tanh_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_EXP: return rlx_exp_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG: return rlx_log_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SQRT: return rlx_sqrt_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return rlx_rsqrt_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU: return rlx_gelu_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SILU: return rlx_silu_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return rlx_gelu_approx_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIN: return rlx_sin_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_COS: return rlx_cos_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_TAN: return rlx_tan_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ATAN: return rlx_atan_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_RECIP: return rlx_recip_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return rlx_softplus_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ELU: return rlx_elu_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ERF: return rlx_erf_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_MISH: return rlx_mish_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return rlx_softsign_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid_f64(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return rlx_sigmoid_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TANH: return rlx_tanh_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_EXP: return rlx_exp_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG: return rlx_log_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SQRT: return rlx_sqrt_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return rlx_rsqrt_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU: return rlx_gelu_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SILU: return rlx_silu_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return rlx_gelu_approx_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIN: return rlx_sin_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_COS: return rlx_cos_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TAN: return rlx_tan_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ATAN: return rlx_atan_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RECIP: return rlx_recip_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return rlx_softplus_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ELU: return rlx_elu_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ERF: return rlx_erf_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_MISH: return rlx_mish_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return rlx_softsign_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid_f64(x_);
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_activation_relu_first_backward_f64(int32_t op, double x, double dy) {
+static inline double rlx_activation_relu_first_backward_f64(int32_t op, double x_, double dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return dy * rlx_relu_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy * rlx_sigmoid_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_TANH: return dy * rlx_tanh_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_EXP: return dy * rlx_exp_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG: return dy * rlx_log_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SQRT: return dy * rlx_sqrt_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return dy * rlx_rsqrt_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return dy * rlx_neg_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return dy * rlx_abs_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU: return dy * rlx_gelu_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SILU: return dy * rlx_silu_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy * rlx_gelu_approx_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return dy * rlx_round_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIN: return dy * rlx_sin_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_COS: return dy * rlx_cos_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_TAN: return dy * rlx_tan_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy * rlx_atan_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy * rlx_recip_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return dy * rlx_floor_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return dy * rlx_ceil_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return dy * rlx_sign_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy * rlx_softplus_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ELU: return dy * rlx_elu_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ERF: return dy * rlx_erf_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return dy * rlx_hard_swish_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return dy * rlx_hard_sigmoid_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_MISH: return dy * rlx_mish_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy * rlx_softsign_grad_f64(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy * rlx_log_sigmoid_grad_f64(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_relu_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG: return dy_ * rlx_log_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SQRT: return dy_ * rlx_sqrt_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return dy_ * rlx_rsqrt_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return dy_ * rlx_neg_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return dy_ * rlx_abs_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_round_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_floor_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_ceil_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_sign_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_hard_swish_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_hard_sigmoid_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad_f64(x_);
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_activation_gelu_first_f64(int32_t op, double x) {
+static inline double rlx_activation_gelu_first_f64(int32_t op, double x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_GELU: return rlx_gelu_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return rlx_gelu_approx_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SILU: return rlx_silu_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return rlx_sigmoid_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_TANH: return rlx_tanh_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_EXP: return rlx_exp_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG: return rlx_log_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SQRT: return rlx_sqrt_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return rlx_rsqrt_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIN: return rlx_sin_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_COS: return rlx_cos_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_TAN: return rlx_tan_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ATAN: return rlx_atan_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_RECIP: return rlx_recip_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return rlx_softplus_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ELU: return rlx_elu_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ERF: return rlx_erf_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_MISH: return rlx_mish_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return rlx_softsign_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid_f64(x);
+        case RLX_ACTIVATION_GELU_FIRST_GELU: return rlx_gelu_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return rlx_gelu_approx_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SILU: return rlx_silu_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return rlx_sigmoid_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TANH: return rlx_tanh_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_EXP: return rlx_exp_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG: return rlx_log_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SQRT: return rlx_sqrt_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return rlx_rsqrt_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIN: return rlx_sin_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_COS: return rlx_cos_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TAN: return rlx_tan_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ATAN: return rlx_atan_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RECIP: return rlx_recip_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return rlx_softplus_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ELU: return rlx_elu_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ERF: return rlx_erf_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_MISH: return rlx_mish_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return rlx_softsign_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid_f64(x_);
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_activation_gelu_first_backward_f64(int32_t op, double x, double dy) {
+static inline double rlx_activation_gelu_first_backward_f64(int32_t op, double x_, double dy_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_GELU: return dy * rlx_gelu_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy * rlx_gelu_approx_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SILU: return dy * rlx_silu_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return dy * rlx_relu_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy * rlx_sigmoid_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_TANH: return dy * rlx_tanh_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_EXP: return dy * rlx_exp_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG: return dy * rlx_log_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SQRT: return dy * rlx_sqrt_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return dy * rlx_rsqrt_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return dy * rlx_neg_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return dy * rlx_abs_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIN: return dy * rlx_sin_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_COS: return dy * rlx_cos_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_TAN: return dy * rlx_tan_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy * rlx_atan_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return dy * rlx_round_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy * rlx_recip_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return dy * rlx_floor_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return dy * rlx_ceil_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return dy * rlx_sign_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy * rlx_softplus_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ELU: return dy * rlx_elu_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ERF: return dy * rlx_erf_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return dy * rlx_hard_swish_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return dy * rlx_hard_sigmoid_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_MISH: return dy * rlx_mish_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy * rlx_softsign_grad_f64(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy * rlx_log_sigmoid_grad_f64(x);
+        case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_relu_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG: return dy_ * rlx_log_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SQRT: return dy_ * rlx_sqrt_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return dy_ * rlx_rsqrt_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return dy_ * rlx_neg_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return dy_ * rlx_abs_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIN: return dy_ * rlx_sin_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_round_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_floor_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_ceil_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_sign_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_hard_swish_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_hard_sigmoid_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad_f64(x_);
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_binary_default_f64(int32_t op, double a, double b) {
+static inline double rlx_binary_default_f64(int32_t op, double a_, double b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_f64(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_f64(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_f64(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_f64(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_f64(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_f64(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_f64(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_f64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_f64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_f64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_f64(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_f64(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_f64(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return rlx_atan2_f64(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return rlx_atan2_f64(a_, b_);
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_binary_default_backward_a_f64(int32_t op, double a, double b, double dy) {
+static inline double rlx_binary_default_backward_a_f64(int32_t op, double a_, double b_, double dy_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return dy * rlx_add_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return dy * rlx_sub_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return dy * rlx_mul_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return dy * rlx_div_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return dy * rlx_max_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return dy * rlx_min_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_POW: return dy * rlx_pow_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return dy * rlx_mod_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return dy * rlx_bit_and_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return dy * rlx_bit_or_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return dy * rlx_bit_xor_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return dy * rlx_shl_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return dy * rlx_shr_grad_a_f64(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return dy * rlx_atan2_grad_a_f64(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return dy_ * rlx_add_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_max_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_min_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_and_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_or_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_xor_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_shl_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_shr_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a_f64(a_, b_);
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_binary_default_backward_b_f64(int32_t op, double a, double b, double dy) {
+static inline double rlx_binary_default_backward_b_f64(int32_t op, double a_, double b_, double dy_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return dy * rlx_add_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return dy * rlx_sub_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return dy * rlx_mul_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return dy * rlx_div_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return dy * rlx_max_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return dy * rlx_min_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_POW: return dy * rlx_pow_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return dy * rlx_mod_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return dy * rlx_bit_and_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return dy * rlx_bit_or_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return dy * rlx_bit_xor_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return dy * rlx_shl_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return dy * rlx_shr_grad_b_f64(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return dy * rlx_atan2_grad_b_f64(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return dy_ * rlx_add_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_max_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_min_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_and_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_or_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_xor_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_shl_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_shr_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b_f64(a_, b_);
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_compare_default_f64(int32_t op, double a, double b) {
+static inline double rlx_compare_default_f64(int32_t op, double a_, double b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_f64(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_f64(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_f64(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_f64(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_f64(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_f64(a, b) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_f64(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_f64(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_f64(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_f64(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_f64(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_f64(a_, b_) ? 1.0 : 0.0;
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_reduce_default_f64(int32_t op, double total, double x) {
+static inline double rlx_reduce_default_f64(int32_t op, double total_, double x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_f64(total, x);
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_f64(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_f64(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_f64(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_f64(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_f64(total_, x_);
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_f64(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_f64(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_f64(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_f64(total_, x_);
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
@@ -2881,25 +2963,25 @@ static inline double rlx_reduce_default_start_f64(int32_t op) {
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_reduce_default_finish_f64(int32_t op, double total, double count) {
+static inline double rlx_reduce_default_finish_f64(int32_t op, double total_, double count_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return total;
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish_f64(total, count);
-        case RLX_REDUCE_DEFAULT_MAX: return total;
-        case RLX_REDUCE_DEFAULT_MIN: return total;
-        case RLX_REDUCE_DEFAULT_PROD: return total;
+        case RLX_REDUCE_DEFAULT_SUM: return total_;
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish_f64(total_, count_);
+        case RLX_REDUCE_DEFAULT_MAX: return total_;
+        case RLX_REDUCE_DEFAULT_MIN: return total_;
+        case RLX_REDUCE_DEFAULT_PROD: return total_;
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_reduce_pool_f64(int32_t op, double total, double x) {
+static inline double rlx_reduce_pool_f64(int32_t op, double total_, double x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_f64(total, x);
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_f64(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_f64(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_f64(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_f64(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_f64(total_, x_);
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_f64(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_f64(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_f64(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_f64(total_, x_);
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
@@ -2917,214 +2999,224 @@ static inline double rlx_reduce_pool_start_f64(int32_t op) {
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline double rlx_reduce_pool_finish_f64(int32_t op, double total, double count) {
+static inline double rlx_reduce_pool_finish_f64(int32_t op, double total_, double count_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return total;
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish_f64(total, count);
-        case RLX_REDUCE_POOL_SUM: return total;
-        case RLX_REDUCE_POOL_MIN: return total;
-        case RLX_REDUCE_POOL_PROD: return total;
+        case RLX_REDUCE_POOL_MAX: return total_;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish_f64(total_, count_);
+        case RLX_REDUCE_POOL_SUM: return total_;
+        case RLX_REDUCE_POOL_MIN: return total_;
+        case RLX_REDUCE_POOL_PROD: return total_;
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline int8_t rlx_pow_i8(int8_t a, int8_t b) {
-    int8_t y = 1;
-    int8_t square = a;
-    int8_t remaining = b >= 0 ? b : b & 1;
+static inline int8_t rlx_pow_i8(int8_t a_, int8_t b_) {
+    int8_t y_ = 1;
+    int8_t square_ = a_;
+    int8_t remaining_ = b_ >= 0 ? b_ : b_ & 1;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        y = (remaining & 1) == 1 ? rlx_prim_mul_i8(y, square) : y;
-        square = rlx_prim_mul_i8(square, square);
-        remaining = remaining >> 1;
+        if (remaining_ == 0) break;
+        y_ = (remaining_ & 1) == 1 ? rlx_prim_mul_i8(y_, square_) : y_;
+        square_ = rlx_prim_mul_i8(square_, square_);
+        remaining_ = remaining_ >> 1;
     }
-    return b >= 0 || rlx_prim_abs_i8(a) == 1 ? y : 0;
+    return b_ >= 0 || rlx_prim_abs_i8(a_) == 1 ? y_ : 0;
 }
 
-static inline int8_t rlx_mod_i8(int8_t a, int8_t b) {
-    return rlx_prim_rem_i8(a, b);
+static inline int8_t rlx_mod_i8(int8_t a_, int8_t b_) {
+    return rlx_prim_rem_i8(a_, b_);
 }
 
-static inline int8_t rlx_relu_i8(int8_t x) {
-    return rlx_prim_max_i8(x, 0);
+static inline int8_t rlx_floor_divide_i8(int8_t a_, int8_t b_) {
+    int8_t part1_ = rlx_prim_rem_i8(a_, b_);
+    return rlx_prim_sub_i8(rlx_prim_div_i8(a_, b_), (b_ < 0 ? part1_ > 0 : part1_ < 0) ? 1 : 0);
 }
 
-static inline int8_t rlx_neg_i8(int8_t x) {
-    return rlx_prim_neg_i8(x);
+static inline int8_t rlx_remainder_i8(int8_t a_, int8_t b_) {
+    int8_t part1_ = rlx_prim_rem_i8(a_, b_);
+    return (b_ < 0 ? part1_ > 0 : part1_ < 0) ? rlx_prim_add_i8(part1_, b_) : part1_;
 }
 
-static inline int8_t rlx_abs_i8(int8_t x) {
-    return rlx_prim_abs_i8(x);
+static inline int8_t rlx_relu_i8(int8_t x_) {
+    return rlx_prim_max_i8(x_, 0);
 }
 
-static inline int8_t rlx_round_i8(int8_t x) {
-    return x;
+static inline int8_t rlx_neg_i8(int8_t x_) {
+    return rlx_prim_neg_i8(x_);
 }
 
-static inline int8_t rlx_floor_i8(int8_t x) {
-    return x;
+static inline int8_t rlx_abs_i8(int8_t x_) {
+    return rlx_prim_abs_i8(x_);
 }
 
-static inline int8_t rlx_ceil_i8(int8_t x) {
-    return x;
+static inline int8_t rlx_round_i8(int8_t x_) {
+    return x_;
 }
 
-static inline int8_t rlx_sign_i8(int8_t x) {
-    return x > 0 ? 1 : x < 0 ? -1 : 0;
+static inline int8_t rlx_floor_i8(int8_t x_) {
+    return x_;
 }
 
-static inline int8_t rlx_add_i8(int8_t a, int8_t b) {
-    return rlx_prim_add_i8(a, b);
+static inline int8_t rlx_ceil_i8(int8_t x_) {
+    return x_;
 }
 
-static inline int8_t rlx_sub_i8(int8_t a, int8_t b) {
-    return rlx_prim_sub_i8(a, b);
+static inline int8_t rlx_sign_i8(int8_t x_) {
+    return x_ > 0 ? 1 : x_ < 0 ? -1 : 0;
 }
 
-static inline int8_t rlx_mul_i8(int8_t a, int8_t b) {
-    return rlx_prim_mul_i8(a, b);
+static inline int8_t rlx_add_i8(int8_t a_, int8_t b_) {
+    return rlx_prim_add_i8(a_, b_);
 }
 
-static inline int8_t rlx_div_i8(int8_t a, int8_t b) {
-    return rlx_prim_div_i8(a, b);
+static inline int8_t rlx_sub_i8(int8_t a_, int8_t b_) {
+    return rlx_prim_sub_i8(a_, b_);
 }
 
-static inline int8_t rlx_max_i8(int8_t a, int8_t b) {
-    return rlx_prim_max_i8(a, b);
+static inline int8_t rlx_mul_i8(int8_t a_, int8_t b_) {
+    return rlx_prim_mul_i8(a_, b_);
 }
 
-static inline int8_t rlx_min_i8(int8_t a, int8_t b) {
-    return rlx_prim_min_i8(a, b);
+static inline int8_t rlx_div_i8(int8_t a_, int8_t b_) {
+    return rlx_prim_div_i8(a_, b_);
 }
 
-static inline int8_t rlx_bit_and_i8(int8_t a, int8_t b) {
-    return a & b;
+static inline int8_t rlx_max_i8(int8_t a_, int8_t b_) {
+    return rlx_prim_max_i8(a_, b_);
 }
 
-static inline int8_t rlx_bit_or_i8(int8_t a, int8_t b) {
-    return a | b;
+static inline int8_t rlx_min_i8(int8_t a_, int8_t b_) {
+    return rlx_prim_min_i8(a_, b_);
 }
 
-static inline int8_t rlx_bit_xor_i8(int8_t a, int8_t b) {
-    return a ^ b;
+static inline int8_t rlx_bit_and_i8(int8_t a_, int8_t b_) {
+    return a_ & b_;
 }
 
-static inline int8_t rlx_shl_i8(int8_t a, int8_t b) {
-    return rlx_prim_shl_i8(a, b);
+static inline int8_t rlx_bit_or_i8(int8_t a_, int8_t b_) {
+    return a_ | b_;
 }
 
-static inline int8_t rlx_shr_i8(int8_t a, int8_t b) {
-    return rlx_prim_shr_i8(a, b);
+static inline int8_t rlx_bit_xor_i8(int8_t a_, int8_t b_) {
+    return a_ ^ b_;
 }
 
-static inline bool rlx_eq_i8(int8_t a, int8_t b) {
-    return a == b;
+static inline int8_t rlx_shl_i8(int8_t a_, int8_t b_) {
+    return rlx_prim_shl_i8(a_, b_);
 }
 
-static inline bool rlx_ne_i8(int8_t a, int8_t b) {
-    return a != b;
+static inline int8_t rlx_shr_i8(int8_t a_, int8_t b_) {
+    return rlx_prim_shr_i8(a_, b_);
 }
 
-static inline bool rlx_lt_i8(int8_t a, int8_t b) {
-    return a < b;
+static inline bool rlx_eq_i8(int8_t a_, int8_t b_) {
+    return a_ == b_;
 }
 
-static inline bool rlx_le_i8(int8_t a, int8_t b) {
-    return a <= b;
+static inline bool rlx_ne_i8(int8_t a_, int8_t b_) {
+    return a_ != b_;
 }
 
-static inline bool rlx_gt_i8(int8_t a, int8_t b) {
-    return a > b;
+static inline bool rlx_lt_i8(int8_t a_, int8_t b_) {
+    return a_ < b_;
 }
 
-static inline bool rlx_ge_i8(int8_t a, int8_t b) {
-    return a >= b;
+static inline bool rlx_le_i8(int8_t a_, int8_t b_) {
+    return a_ <= b_;
 }
 
-static inline int8_t rlx_reduce_sum_i8(int8_t total, int8_t x) {
-    return rlx_prim_add_i8(total, x);
+static inline bool rlx_gt_i8(int8_t a_, int8_t b_) {
+    return a_ > b_;
 }
 
-static inline int8_t rlx_reduce_max_i8(int8_t total, int8_t x) {
-    return rlx_prim_max_i8(total, x);
+static inline bool rlx_ge_i8(int8_t a_, int8_t b_) {
+    return a_ >= b_;
 }
 
-static inline int8_t rlx_reduce_min_i8(int8_t total, int8_t x) {
-    return rlx_prim_min_i8(total, x);
+static inline int8_t rlx_reduce_sum_i8(int8_t total_, int8_t x_) {
+    return rlx_prim_add_i8(total_, x_);
 }
 
-static inline int8_t rlx_reduce_prod_i8(int8_t total, int8_t x) {
-    return rlx_prim_mul_i8(total, x);
+static inline int8_t rlx_reduce_max_i8(int8_t total_, int8_t x_) {
+    return rlx_prim_max_i8(total_, x_);
 }
 
-static inline int8_t rlx_activation_relu_first_i8(int32_t op, int8_t x) {
+static inline int8_t rlx_reduce_min_i8(int8_t total_, int8_t x_) {
+    return rlx_prim_min_i8(total_, x_);
+}
+
+static inline int8_t rlx_reduce_prod_i8(int8_t total_, int8_t x_) {
+    return rlx_prim_mul_i8(total_, x_);
+}
+
+static inline int8_t rlx_activation_relu_first_i8(int32_t op, int8_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i8(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i8(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i8(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i8(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i8(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i8(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i8(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i8(x_);
         default: break;
     }
     return 0;
 }
 
-static inline int8_t rlx_activation_gelu_first_i8(int32_t op, int8_t x) {
+static inline int8_t rlx_activation_gelu_first_i8(int32_t op, int8_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i8(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i8(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i8(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i8(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i8(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i8(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i8(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i8(x_);
         default: break;
     }
     return 0;
 }
 
-static inline int8_t rlx_binary_default_i8(int32_t op, int8_t a, int8_t b) {
+static inline int8_t rlx_binary_default_i8(int32_t op, int8_t a_, int8_t b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i8(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i8(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i8(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i8(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i8(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i8(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i8(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i8(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i8(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i8(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i8(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i8(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i8(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i8(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i8(a_, b_);
         default: break;
     }
     return 0;
 }
 
-static inline float rlx_compare_default_i8(int32_t op, int8_t a, int8_t b) {
+static inline float rlx_compare_default_i8(int32_t op, int8_t a_, int8_t b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i8(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i8(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i8(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i8(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i8(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i8(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i8(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i8(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i8(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i8(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i8(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i8(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline int8_t rlx_reduce_default_i8(int32_t op, int8_t total, int8_t x) {
+static inline int8_t rlx_reduce_default_i8(int32_t op, int8_t total_, int8_t x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i8(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i8(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i8(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i8(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i8(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i8(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i8(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i8(total_, x_);
         default: break;
     }
     return 0;
@@ -3141,12 +3233,12 @@ static inline int8_t rlx_reduce_default_start_i8(int32_t op) {
     return 0;
 }
 
-static inline int8_t rlx_reduce_pool_i8(int32_t op, int8_t total, int8_t x) {
+static inline int8_t rlx_reduce_pool_i8(int32_t op, int8_t total_, int8_t x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i8(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i8(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i8(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i8(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i8(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i8(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i8(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i8(total_, x_);
         default: break;
     }
     return 0;
@@ -3163,202 +3255,211 @@ static inline int8_t rlx_reduce_pool_start_i8(int32_t op) {
     return 0;
 }
 
-static inline uint8_t rlx_pow_u8(uint8_t a, uint8_t b) {
-    uint8_t y = 1;
-    uint8_t square = a;
-    uint8_t remaining = b;
+static inline uint8_t rlx_pow_u8(uint8_t a_, uint8_t b_) {
+    uint8_t y_ = 1;
+    uint8_t square_ = a_;
+    uint8_t remaining_ = b_;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        y = (remaining & 1) == 1 ? rlx_prim_mul_u8(y, square) : y;
-        square = rlx_prim_mul_u8(square, square);
-        remaining = remaining >> 1;
+        if (remaining_ == 0) break;
+        y_ = (remaining_ & 1) == 1 ? rlx_prim_mul_u8(y_, square_) : y_;
+        square_ = rlx_prim_mul_u8(square_, square_);
+        remaining_ = remaining_ >> 1;
     }
-    return true || rlx_prim_abs_u8(a) == 1 ? y : 0;
+    return true || rlx_prim_abs_u8(a_) == 1 ? y_ : 0;
 }
 
-static inline uint8_t rlx_mod_u8(uint8_t a, uint8_t b) {
-    return rlx_prim_rem_u8(a, b);
+static inline uint8_t rlx_mod_u8(uint8_t a_, uint8_t b_) {
+    return rlx_prim_rem_u8(a_, b_);
 }
 
-static inline uint8_t rlx_relu_u8(uint8_t x) {
-    return rlx_prim_max_u8(x, 0);
+static inline uint8_t rlx_floor_divide_u8(uint8_t a_, uint8_t b_) {
+    return rlx_prim_sub_u8(rlx_prim_div_u8(a_, b_), 0);
 }
 
-static inline uint8_t rlx_neg_u8(uint8_t x) {
-    return rlx_prim_neg_u8(x);
+static inline uint8_t rlx_remainder_u8(uint8_t a_, uint8_t b_) {
+    uint8_t part1_ = rlx_prim_rem_u8(a_, b_);
+    return part1_;
 }
 
-static inline uint8_t rlx_abs_u8(uint8_t x) {
-    return rlx_prim_abs_u8(x);
+static inline uint8_t rlx_relu_u8(uint8_t x_) {
+    return rlx_prim_max_u8(x_, 0);
 }
 
-static inline uint8_t rlx_round_u8(uint8_t x) {
-    return x;
+static inline uint8_t rlx_neg_u8(uint8_t x_) {
+    return rlx_prim_neg_u8(x_);
 }
 
-static inline uint8_t rlx_floor_u8(uint8_t x) {
-    return x;
+static inline uint8_t rlx_abs_u8(uint8_t x_) {
+    return rlx_prim_abs_u8(x_);
 }
 
-static inline uint8_t rlx_ceil_u8(uint8_t x) {
-    return x;
+static inline uint8_t rlx_round_u8(uint8_t x_) {
+    return x_;
 }
 
-static inline uint8_t rlx_sign_u8(uint8_t x) {
-    return x > 0 ? 1 : 0;
+static inline uint8_t rlx_floor_u8(uint8_t x_) {
+    return x_;
 }
 
-static inline uint8_t rlx_add_u8(uint8_t a, uint8_t b) {
-    return rlx_prim_add_u8(a, b);
+static inline uint8_t rlx_ceil_u8(uint8_t x_) {
+    return x_;
 }
 
-static inline uint8_t rlx_sub_u8(uint8_t a, uint8_t b) {
-    return rlx_prim_sub_u8(a, b);
+static inline uint8_t rlx_sign_u8(uint8_t x_) {
+    return x_ > 0 ? 1 : 0;
 }
 
-static inline uint8_t rlx_mul_u8(uint8_t a, uint8_t b) {
-    return rlx_prim_mul_u8(a, b);
+static inline uint8_t rlx_add_u8(uint8_t a_, uint8_t b_) {
+    return rlx_prim_add_u8(a_, b_);
 }
 
-static inline uint8_t rlx_div_u8(uint8_t a, uint8_t b) {
-    return rlx_prim_div_u8(a, b);
+static inline uint8_t rlx_sub_u8(uint8_t a_, uint8_t b_) {
+    return rlx_prim_sub_u8(a_, b_);
 }
 
-static inline uint8_t rlx_max_u8(uint8_t a, uint8_t b) {
-    return rlx_prim_max_u8(a, b);
+static inline uint8_t rlx_mul_u8(uint8_t a_, uint8_t b_) {
+    return rlx_prim_mul_u8(a_, b_);
 }
 
-static inline uint8_t rlx_min_u8(uint8_t a, uint8_t b) {
-    return rlx_prim_min_u8(a, b);
+static inline uint8_t rlx_div_u8(uint8_t a_, uint8_t b_) {
+    return rlx_prim_div_u8(a_, b_);
 }
 
-static inline uint8_t rlx_bit_and_u8(uint8_t a, uint8_t b) {
-    return a & b;
+static inline uint8_t rlx_max_u8(uint8_t a_, uint8_t b_) {
+    return rlx_prim_max_u8(a_, b_);
 }
 
-static inline uint8_t rlx_bit_or_u8(uint8_t a, uint8_t b) {
-    return a | b;
+static inline uint8_t rlx_min_u8(uint8_t a_, uint8_t b_) {
+    return rlx_prim_min_u8(a_, b_);
 }
 
-static inline uint8_t rlx_bit_xor_u8(uint8_t a, uint8_t b) {
-    return a ^ b;
+static inline uint8_t rlx_bit_and_u8(uint8_t a_, uint8_t b_) {
+    return a_ & b_;
 }
 
-static inline uint8_t rlx_shl_u8(uint8_t a, uint8_t b) {
-    return rlx_prim_shl_u8(a, b);
+static inline uint8_t rlx_bit_or_u8(uint8_t a_, uint8_t b_) {
+    return a_ | b_;
 }
 
-static inline uint8_t rlx_shr_u8(uint8_t a, uint8_t b) {
-    return rlx_prim_shr_u8(a, b);
+static inline uint8_t rlx_bit_xor_u8(uint8_t a_, uint8_t b_) {
+    return a_ ^ b_;
 }
 
-static inline bool rlx_eq_u8(uint8_t a, uint8_t b) {
-    return a == b;
+static inline uint8_t rlx_shl_u8(uint8_t a_, uint8_t b_) {
+    return rlx_prim_shl_u8(a_, b_);
 }
 
-static inline bool rlx_ne_u8(uint8_t a, uint8_t b) {
-    return a != b;
+static inline uint8_t rlx_shr_u8(uint8_t a_, uint8_t b_) {
+    return rlx_prim_shr_u8(a_, b_);
 }
 
-static inline bool rlx_lt_u8(uint8_t a, uint8_t b) {
-    return a < b;
+static inline bool rlx_eq_u8(uint8_t a_, uint8_t b_) {
+    return a_ == b_;
 }
 
-static inline bool rlx_le_u8(uint8_t a, uint8_t b) {
-    return a <= b;
+static inline bool rlx_ne_u8(uint8_t a_, uint8_t b_) {
+    return a_ != b_;
 }
 
-static inline bool rlx_gt_u8(uint8_t a, uint8_t b) {
-    return a > b;
+static inline bool rlx_lt_u8(uint8_t a_, uint8_t b_) {
+    return a_ < b_;
 }
 
-static inline bool rlx_ge_u8(uint8_t a, uint8_t b) {
-    return a >= b;
+static inline bool rlx_le_u8(uint8_t a_, uint8_t b_) {
+    return a_ <= b_;
 }
 
-static inline uint8_t rlx_reduce_sum_u8(uint8_t total, uint8_t x) {
-    return rlx_prim_add_u8(total, x);
+static inline bool rlx_gt_u8(uint8_t a_, uint8_t b_) {
+    return a_ > b_;
 }
 
-static inline uint8_t rlx_reduce_max_u8(uint8_t total, uint8_t x) {
-    return rlx_prim_max_u8(total, x);
+static inline bool rlx_ge_u8(uint8_t a_, uint8_t b_) {
+    return a_ >= b_;
 }
 
-static inline uint8_t rlx_reduce_min_u8(uint8_t total, uint8_t x) {
-    return rlx_prim_min_u8(total, x);
+static inline uint8_t rlx_reduce_sum_u8(uint8_t total_, uint8_t x_) {
+    return rlx_prim_add_u8(total_, x_);
 }
 
-static inline uint8_t rlx_reduce_prod_u8(uint8_t total, uint8_t x) {
-    return rlx_prim_mul_u8(total, x);
+static inline uint8_t rlx_reduce_max_u8(uint8_t total_, uint8_t x_) {
+    return rlx_prim_max_u8(total_, x_);
 }
 
-static inline uint8_t rlx_activation_relu_first_u8(int32_t op, uint8_t x) {
+static inline uint8_t rlx_reduce_min_u8(uint8_t total_, uint8_t x_) {
+    return rlx_prim_min_u8(total_, x_);
+}
+
+static inline uint8_t rlx_reduce_prod_u8(uint8_t total_, uint8_t x_) {
+    return rlx_prim_mul_u8(total_, x_);
+}
+
+static inline uint8_t rlx_activation_relu_first_u8(int32_t op, uint8_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u8(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u8(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u8(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u8(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u8(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u8(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u8(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u8(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u8(x_);
         default: break;
     }
     return 0;
 }
 
-static inline uint8_t rlx_activation_gelu_first_u8(int32_t op, uint8_t x) {
+static inline uint8_t rlx_activation_gelu_first_u8(int32_t op, uint8_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u8(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u8(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u8(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u8(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u8(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u8(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u8(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u8(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u8(x_);
         default: break;
     }
     return 0;
 }
 
-static inline uint8_t rlx_binary_default_u8(int32_t op, uint8_t a, uint8_t b) {
+static inline uint8_t rlx_binary_default_u8(int32_t op, uint8_t a_, uint8_t b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u8(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u8(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u8(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u8(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u8(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u8(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u8(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u8(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u8(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u8(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u8(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u8(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u8(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u8(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u8(a_, b_);
         default: break;
     }
     return 0;
 }
 
-static inline float rlx_compare_default_u8(int32_t op, uint8_t a, uint8_t b) {
+static inline float rlx_compare_default_u8(int32_t op, uint8_t a_, uint8_t b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u8(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u8(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u8(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u8(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u8(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u8(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u8(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u8(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u8(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u8(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u8(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u8(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline uint8_t rlx_reduce_default_u8(int32_t op, uint8_t total, uint8_t x) {
+static inline uint8_t rlx_reduce_default_u8(int32_t op, uint8_t total_, uint8_t x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u8(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u8(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u8(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u8(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u8(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u8(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u8(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u8(total_, x_);
         default: break;
     }
     return 0;
@@ -3375,12 +3476,12 @@ static inline uint8_t rlx_reduce_default_start_u8(int32_t op) {
     return 0;
 }
 
-static inline uint8_t rlx_reduce_pool_u8(int32_t op, uint8_t total, uint8_t x) {
+static inline uint8_t rlx_reduce_pool_u8(int32_t op, uint8_t total_, uint8_t x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u8(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u8(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u8(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u8(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u8(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u8(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u8(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u8(total_, x_);
         default: break;
     }
     return 0;
@@ -3397,202 +3498,212 @@ static inline uint8_t rlx_reduce_pool_start_u8(int32_t op) {
     return 0;
 }
 
-static inline int16_t rlx_pow_i16(int16_t a, int16_t b) {
-    int16_t y = 1;
-    int16_t square = a;
-    int16_t remaining = b >= 0 ? b : b & 1;
+static inline int16_t rlx_pow_i16(int16_t a_, int16_t b_) {
+    int16_t y_ = 1;
+    int16_t square_ = a_;
+    int16_t remaining_ = b_ >= 0 ? b_ : b_ & 1;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        y = (remaining & 1) == 1 ? rlx_prim_mul_i16(y, square) : y;
-        square = rlx_prim_mul_i16(square, square);
-        remaining = remaining >> 1;
+        if (remaining_ == 0) break;
+        y_ = (remaining_ & 1) == 1 ? rlx_prim_mul_i16(y_, square_) : y_;
+        square_ = rlx_prim_mul_i16(square_, square_);
+        remaining_ = remaining_ >> 1;
     }
-    return b >= 0 || rlx_prim_abs_i16(a) == 1 ? y : 0;
+    return b_ >= 0 || rlx_prim_abs_i16(a_) == 1 ? y_ : 0;
 }
 
-static inline int16_t rlx_mod_i16(int16_t a, int16_t b) {
-    return rlx_prim_rem_i16(a, b);
+static inline int16_t rlx_mod_i16(int16_t a_, int16_t b_) {
+    return rlx_prim_rem_i16(a_, b_);
 }
 
-static inline int16_t rlx_relu_i16(int16_t x) {
-    return rlx_prim_max_i16(x, 0);
+static inline int16_t rlx_floor_divide_i16(int16_t a_, int16_t b_) {
+    int16_t part1_ = rlx_prim_rem_i16(a_, b_);
+    return rlx_prim_sub_i16(rlx_prim_div_i16(a_, b_), (b_ < 0 ? part1_ > 0 : part1_ < 0) ? 1 : 0);
 }
 
-static inline int16_t rlx_neg_i16(int16_t x) {
-    return rlx_prim_neg_i16(x);
+static inline int16_t rlx_remainder_i16(int16_t a_, int16_t b_) {
+    int16_t part1_ = rlx_prim_rem_i16(a_, b_);
+    return (b_ < 0 ? part1_ > 0 : part1_ < 0) ? rlx_prim_add_i16(part1_, b_) : part1_;
 }
 
-static inline int16_t rlx_abs_i16(int16_t x) {
-    return rlx_prim_abs_i16(x);
+static inline int16_t rlx_relu_i16(int16_t x_) {
+    return rlx_prim_max_i16(x_, 0);
 }
 
-static inline int16_t rlx_round_i16(int16_t x) {
-    return x;
+static inline int16_t rlx_neg_i16(int16_t x_) {
+    return rlx_prim_neg_i16(x_);
 }
 
-static inline int16_t rlx_floor_i16(int16_t x) {
-    return x;
+static inline int16_t rlx_abs_i16(int16_t x_) {
+    return rlx_prim_abs_i16(x_);
 }
 
-static inline int16_t rlx_ceil_i16(int16_t x) {
-    return x;
+static inline int16_t rlx_round_i16(int16_t x_) {
+    return x_;
 }
 
-static inline int16_t rlx_sign_i16(int16_t x) {
-    return x > 0 ? 1 : x < 0 ? -1 : 0;
+static inline int16_t rlx_floor_i16(int16_t x_) {
+    return x_;
 }
 
-static inline int16_t rlx_add_i16(int16_t a, int16_t b) {
-    return rlx_prim_add_i16(a, b);
+static inline int16_t rlx_ceil_i16(int16_t x_) {
+    return x_;
 }
 
-static inline int16_t rlx_sub_i16(int16_t a, int16_t b) {
-    return rlx_prim_sub_i16(a, b);
+static inline int16_t rlx_sign_i16(int16_t x_) {
+    return x_ > 0 ? 1 : x_ < 0 ? -1 : 0;
 }
 
-static inline int16_t rlx_mul_i16(int16_t a, int16_t b) {
-    return rlx_prim_mul_i16(a, b);
+static inline int16_t rlx_add_i16(int16_t a_, int16_t b_) {
+    return rlx_prim_add_i16(a_, b_);
 }
 
-static inline int16_t rlx_div_i16(int16_t a, int16_t b) {
-    return rlx_prim_div_i16(a, b);
+static inline int16_t rlx_sub_i16(int16_t a_, int16_t b_) {
+    return rlx_prim_sub_i16(a_, b_);
 }
 
-static inline int16_t rlx_max_i16(int16_t a, int16_t b) {
-    return rlx_prim_max_i16(a, b);
+static inline int16_t rlx_mul_i16(int16_t a_, int16_t b_) {
+    return rlx_prim_mul_i16(a_, b_);
 }
 
-static inline int16_t rlx_min_i16(int16_t a, int16_t b) {
-    return rlx_prim_min_i16(a, b);
+static inline int16_t rlx_div_i16(int16_t a_, int16_t b_) {
+    return rlx_prim_div_i16(a_, b_);
 }
 
-static inline int16_t rlx_bit_and_i16(int16_t a, int16_t b) {
-    return a & b;
+static inline int16_t rlx_max_i16(int16_t a_, int16_t b_) {
+    return rlx_prim_max_i16(a_, b_);
 }
 
-static inline int16_t rlx_bit_or_i16(int16_t a, int16_t b) {
-    return a | b;
+static inline int16_t rlx_min_i16(int16_t a_, int16_t b_) {
+    return rlx_prim_min_i16(a_, b_);
 }
 
-static inline int16_t rlx_bit_xor_i16(int16_t a, int16_t b) {
-    return a ^ b;
+static inline int16_t rlx_bit_and_i16(int16_t a_, int16_t b_) {
+    return a_ & b_;
 }
 
-static inline int16_t rlx_shl_i16(int16_t a, int16_t b) {
-    return rlx_prim_shl_i16(a, b);
+static inline int16_t rlx_bit_or_i16(int16_t a_, int16_t b_) {
+    return a_ | b_;
 }
 
-static inline int16_t rlx_shr_i16(int16_t a, int16_t b) {
-    return rlx_prim_shr_i16(a, b);
+static inline int16_t rlx_bit_xor_i16(int16_t a_, int16_t b_) {
+    return a_ ^ b_;
 }
 
-static inline bool rlx_eq_i16(int16_t a, int16_t b) {
-    return a == b;
+static inline int16_t rlx_shl_i16(int16_t a_, int16_t b_) {
+    return rlx_prim_shl_i16(a_, b_);
 }
 
-static inline bool rlx_ne_i16(int16_t a, int16_t b) {
-    return a != b;
+static inline int16_t rlx_shr_i16(int16_t a_, int16_t b_) {
+    return rlx_prim_shr_i16(a_, b_);
 }
 
-static inline bool rlx_lt_i16(int16_t a, int16_t b) {
-    return a < b;
+static inline bool rlx_eq_i16(int16_t a_, int16_t b_) {
+    return a_ == b_;
 }
 
-static inline bool rlx_le_i16(int16_t a, int16_t b) {
-    return a <= b;
+static inline bool rlx_ne_i16(int16_t a_, int16_t b_) {
+    return a_ != b_;
 }
 
-static inline bool rlx_gt_i16(int16_t a, int16_t b) {
-    return a > b;
+static inline bool rlx_lt_i16(int16_t a_, int16_t b_) {
+    return a_ < b_;
 }
 
-static inline bool rlx_ge_i16(int16_t a, int16_t b) {
-    return a >= b;
+static inline bool rlx_le_i16(int16_t a_, int16_t b_) {
+    return a_ <= b_;
 }
 
-static inline int16_t rlx_reduce_sum_i16(int16_t total, int16_t x) {
-    return rlx_prim_add_i16(total, x);
+static inline bool rlx_gt_i16(int16_t a_, int16_t b_) {
+    return a_ > b_;
 }
 
-static inline int16_t rlx_reduce_max_i16(int16_t total, int16_t x) {
-    return rlx_prim_max_i16(total, x);
+static inline bool rlx_ge_i16(int16_t a_, int16_t b_) {
+    return a_ >= b_;
 }
 
-static inline int16_t rlx_reduce_min_i16(int16_t total, int16_t x) {
-    return rlx_prim_min_i16(total, x);
+static inline int16_t rlx_reduce_sum_i16(int16_t total_, int16_t x_) {
+    return rlx_prim_add_i16(total_, x_);
 }
 
-static inline int16_t rlx_reduce_prod_i16(int16_t total, int16_t x) {
-    return rlx_prim_mul_i16(total, x);
+static inline int16_t rlx_reduce_max_i16(int16_t total_, int16_t x_) {
+    return rlx_prim_max_i16(total_, x_);
 }
 
-static inline int16_t rlx_activation_relu_first_i16(int32_t op, int16_t x) {
+static inline int16_t rlx_reduce_min_i16(int16_t total_, int16_t x_) {
+    return rlx_prim_min_i16(total_, x_);
+}
+
+static inline int16_t rlx_reduce_prod_i16(int16_t total_, int16_t x_) {
+    return rlx_prim_mul_i16(total_, x_);
+}
+
+static inline int16_t rlx_activation_relu_first_i16(int32_t op, int16_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i16(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i16(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i16(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i16(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i16(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i16(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i16(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i16(x_);
         default: break;
     }
     return 0;
 }
 
-static inline int16_t rlx_activation_gelu_first_i16(int32_t op, int16_t x) {
+static inline int16_t rlx_activation_gelu_first_i16(int32_t op, int16_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i16(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i16(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i16(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i16(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i16(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i16(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i16(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i16(x_);
         default: break;
     }
     return 0;
 }
 
-static inline int16_t rlx_binary_default_i16(int32_t op, int16_t a, int16_t b) {
+static inline int16_t rlx_binary_default_i16(int32_t op, int16_t a_, int16_t b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i16(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i16(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i16(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i16(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i16(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i16(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i16(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i16(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i16(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i16(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i16(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i16(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i16(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i16(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i16(a_, b_);
         default: break;
     }
     return 0;
 }
 
-static inline float rlx_compare_default_i16(int32_t op, int16_t a, int16_t b) {
+static inline float rlx_compare_default_i16(int32_t op, int16_t a_, int16_t b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i16(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i16(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i16(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i16(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i16(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i16(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i16(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i16(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i16(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i16(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i16(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i16(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline int16_t rlx_reduce_default_i16(int32_t op, int16_t total, int16_t x) {
+static inline int16_t rlx_reduce_default_i16(int32_t op, int16_t total_, int16_t x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i16(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i16(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i16(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i16(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i16(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i16(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i16(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i16(total_, x_);
         default: break;
     }
     return 0;
@@ -3609,12 +3720,12 @@ static inline int16_t rlx_reduce_default_start_i16(int32_t op) {
     return 0;
 }
 
-static inline int16_t rlx_reduce_pool_i16(int32_t op, int16_t total, int16_t x) {
+static inline int16_t rlx_reduce_pool_i16(int32_t op, int16_t total_, int16_t x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i16(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i16(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i16(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i16(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i16(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i16(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i16(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i16(total_, x_);
         default: break;
     }
     return 0;
@@ -3631,202 +3742,211 @@ static inline int16_t rlx_reduce_pool_start_i16(int32_t op) {
     return 0;
 }
 
-static inline uint16_t rlx_pow_u16(uint16_t a, uint16_t b) {
-    uint16_t y = 1;
-    uint16_t square = a;
-    uint16_t remaining = b;
+static inline uint16_t rlx_pow_u16(uint16_t a_, uint16_t b_) {
+    uint16_t y_ = 1;
+    uint16_t square_ = a_;
+    uint16_t remaining_ = b_;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        y = (remaining & 1) == 1 ? rlx_prim_mul_u16(y, square) : y;
-        square = rlx_prim_mul_u16(square, square);
-        remaining = remaining >> 1;
+        if (remaining_ == 0) break;
+        y_ = (remaining_ & 1) == 1 ? rlx_prim_mul_u16(y_, square_) : y_;
+        square_ = rlx_prim_mul_u16(square_, square_);
+        remaining_ = remaining_ >> 1;
     }
-    return true || rlx_prim_abs_u16(a) == 1 ? y : 0;
+    return true || rlx_prim_abs_u16(a_) == 1 ? y_ : 0;
 }
 
-static inline uint16_t rlx_mod_u16(uint16_t a, uint16_t b) {
-    return rlx_prim_rem_u16(a, b);
+static inline uint16_t rlx_mod_u16(uint16_t a_, uint16_t b_) {
+    return rlx_prim_rem_u16(a_, b_);
 }
 
-static inline uint16_t rlx_relu_u16(uint16_t x) {
-    return rlx_prim_max_u16(x, 0);
+static inline uint16_t rlx_floor_divide_u16(uint16_t a_, uint16_t b_) {
+    return rlx_prim_sub_u16(rlx_prim_div_u16(a_, b_), 0);
 }
 
-static inline uint16_t rlx_neg_u16(uint16_t x) {
-    return rlx_prim_neg_u16(x);
+static inline uint16_t rlx_remainder_u16(uint16_t a_, uint16_t b_) {
+    uint16_t part1_ = rlx_prim_rem_u16(a_, b_);
+    return part1_;
 }
 
-static inline uint16_t rlx_abs_u16(uint16_t x) {
-    return rlx_prim_abs_u16(x);
+static inline uint16_t rlx_relu_u16(uint16_t x_) {
+    return rlx_prim_max_u16(x_, 0);
 }
 
-static inline uint16_t rlx_round_u16(uint16_t x) {
-    return x;
+static inline uint16_t rlx_neg_u16(uint16_t x_) {
+    return rlx_prim_neg_u16(x_);
 }
 
-static inline uint16_t rlx_floor_u16(uint16_t x) {
-    return x;
+static inline uint16_t rlx_abs_u16(uint16_t x_) {
+    return rlx_prim_abs_u16(x_);
 }
 
-static inline uint16_t rlx_ceil_u16(uint16_t x) {
-    return x;
+static inline uint16_t rlx_round_u16(uint16_t x_) {
+    return x_;
 }
 
-static inline uint16_t rlx_sign_u16(uint16_t x) {
-    return x > 0 ? 1 : 0;
+static inline uint16_t rlx_floor_u16(uint16_t x_) {
+    return x_;
 }
 
-static inline uint16_t rlx_add_u16(uint16_t a, uint16_t b) {
-    return rlx_prim_add_u16(a, b);
+static inline uint16_t rlx_ceil_u16(uint16_t x_) {
+    return x_;
 }
 
-static inline uint16_t rlx_sub_u16(uint16_t a, uint16_t b) {
-    return rlx_prim_sub_u16(a, b);
+static inline uint16_t rlx_sign_u16(uint16_t x_) {
+    return x_ > 0 ? 1 : 0;
 }
 
-static inline uint16_t rlx_mul_u16(uint16_t a, uint16_t b) {
-    return rlx_prim_mul_u16(a, b);
+static inline uint16_t rlx_add_u16(uint16_t a_, uint16_t b_) {
+    return rlx_prim_add_u16(a_, b_);
 }
 
-static inline uint16_t rlx_div_u16(uint16_t a, uint16_t b) {
-    return rlx_prim_div_u16(a, b);
+static inline uint16_t rlx_sub_u16(uint16_t a_, uint16_t b_) {
+    return rlx_prim_sub_u16(a_, b_);
 }
 
-static inline uint16_t rlx_max_u16(uint16_t a, uint16_t b) {
-    return rlx_prim_max_u16(a, b);
+static inline uint16_t rlx_mul_u16(uint16_t a_, uint16_t b_) {
+    return rlx_prim_mul_u16(a_, b_);
 }
 
-static inline uint16_t rlx_min_u16(uint16_t a, uint16_t b) {
-    return rlx_prim_min_u16(a, b);
+static inline uint16_t rlx_div_u16(uint16_t a_, uint16_t b_) {
+    return rlx_prim_div_u16(a_, b_);
 }
 
-static inline uint16_t rlx_bit_and_u16(uint16_t a, uint16_t b) {
-    return a & b;
+static inline uint16_t rlx_max_u16(uint16_t a_, uint16_t b_) {
+    return rlx_prim_max_u16(a_, b_);
 }
 
-static inline uint16_t rlx_bit_or_u16(uint16_t a, uint16_t b) {
-    return a | b;
+static inline uint16_t rlx_min_u16(uint16_t a_, uint16_t b_) {
+    return rlx_prim_min_u16(a_, b_);
 }
 
-static inline uint16_t rlx_bit_xor_u16(uint16_t a, uint16_t b) {
-    return a ^ b;
+static inline uint16_t rlx_bit_and_u16(uint16_t a_, uint16_t b_) {
+    return a_ & b_;
 }
 
-static inline uint16_t rlx_shl_u16(uint16_t a, uint16_t b) {
-    return rlx_prim_shl_u16(a, b);
+static inline uint16_t rlx_bit_or_u16(uint16_t a_, uint16_t b_) {
+    return a_ | b_;
 }
 
-static inline uint16_t rlx_shr_u16(uint16_t a, uint16_t b) {
-    return rlx_prim_shr_u16(a, b);
+static inline uint16_t rlx_bit_xor_u16(uint16_t a_, uint16_t b_) {
+    return a_ ^ b_;
 }
 
-static inline bool rlx_eq_u16(uint16_t a, uint16_t b) {
-    return a == b;
+static inline uint16_t rlx_shl_u16(uint16_t a_, uint16_t b_) {
+    return rlx_prim_shl_u16(a_, b_);
 }
 
-static inline bool rlx_ne_u16(uint16_t a, uint16_t b) {
-    return a != b;
+static inline uint16_t rlx_shr_u16(uint16_t a_, uint16_t b_) {
+    return rlx_prim_shr_u16(a_, b_);
 }
 
-static inline bool rlx_lt_u16(uint16_t a, uint16_t b) {
-    return a < b;
+static inline bool rlx_eq_u16(uint16_t a_, uint16_t b_) {
+    return a_ == b_;
 }
 
-static inline bool rlx_le_u16(uint16_t a, uint16_t b) {
-    return a <= b;
+static inline bool rlx_ne_u16(uint16_t a_, uint16_t b_) {
+    return a_ != b_;
 }
 
-static inline bool rlx_gt_u16(uint16_t a, uint16_t b) {
-    return a > b;
+static inline bool rlx_lt_u16(uint16_t a_, uint16_t b_) {
+    return a_ < b_;
 }
 
-static inline bool rlx_ge_u16(uint16_t a, uint16_t b) {
-    return a >= b;
+static inline bool rlx_le_u16(uint16_t a_, uint16_t b_) {
+    return a_ <= b_;
 }
 
-static inline uint16_t rlx_reduce_sum_u16(uint16_t total, uint16_t x) {
-    return rlx_prim_add_u16(total, x);
+static inline bool rlx_gt_u16(uint16_t a_, uint16_t b_) {
+    return a_ > b_;
 }
 
-static inline uint16_t rlx_reduce_max_u16(uint16_t total, uint16_t x) {
-    return rlx_prim_max_u16(total, x);
+static inline bool rlx_ge_u16(uint16_t a_, uint16_t b_) {
+    return a_ >= b_;
 }
 
-static inline uint16_t rlx_reduce_min_u16(uint16_t total, uint16_t x) {
-    return rlx_prim_min_u16(total, x);
+static inline uint16_t rlx_reduce_sum_u16(uint16_t total_, uint16_t x_) {
+    return rlx_prim_add_u16(total_, x_);
 }
 
-static inline uint16_t rlx_reduce_prod_u16(uint16_t total, uint16_t x) {
-    return rlx_prim_mul_u16(total, x);
+static inline uint16_t rlx_reduce_max_u16(uint16_t total_, uint16_t x_) {
+    return rlx_prim_max_u16(total_, x_);
 }
 
-static inline uint16_t rlx_activation_relu_first_u16(int32_t op, uint16_t x) {
+static inline uint16_t rlx_reduce_min_u16(uint16_t total_, uint16_t x_) {
+    return rlx_prim_min_u16(total_, x_);
+}
+
+static inline uint16_t rlx_reduce_prod_u16(uint16_t total_, uint16_t x_) {
+    return rlx_prim_mul_u16(total_, x_);
+}
+
+static inline uint16_t rlx_activation_relu_first_u16(int32_t op, uint16_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u16(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u16(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u16(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u16(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u16(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u16(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u16(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u16(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u16(x_);
         default: break;
     }
     return 0;
 }
 
-static inline uint16_t rlx_activation_gelu_first_u16(int32_t op, uint16_t x) {
+static inline uint16_t rlx_activation_gelu_first_u16(int32_t op, uint16_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u16(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u16(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u16(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u16(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u16(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u16(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u16(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u16(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u16(x_);
         default: break;
     }
     return 0;
 }
 
-static inline uint16_t rlx_binary_default_u16(int32_t op, uint16_t a, uint16_t b) {
+static inline uint16_t rlx_binary_default_u16(int32_t op, uint16_t a_, uint16_t b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u16(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u16(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u16(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u16(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u16(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u16(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u16(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u16(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u16(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u16(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u16(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u16(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u16(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u16(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u16(a_, b_);
         default: break;
     }
     return 0;
 }
 
-static inline float rlx_compare_default_u16(int32_t op, uint16_t a, uint16_t b) {
+static inline float rlx_compare_default_u16(int32_t op, uint16_t a_, uint16_t b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u16(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u16(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u16(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u16(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u16(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u16(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u16(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u16(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u16(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u16(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u16(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u16(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline uint16_t rlx_reduce_default_u16(int32_t op, uint16_t total, uint16_t x) {
+static inline uint16_t rlx_reduce_default_u16(int32_t op, uint16_t total_, uint16_t x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u16(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u16(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u16(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u16(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u16(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u16(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u16(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u16(total_, x_);
         default: break;
     }
     return 0;
@@ -3843,12 +3963,12 @@ static inline uint16_t rlx_reduce_default_start_u16(int32_t op) {
     return 0;
 }
 
-static inline uint16_t rlx_reduce_pool_u16(int32_t op, uint16_t total, uint16_t x) {
+static inline uint16_t rlx_reduce_pool_u16(int32_t op, uint16_t total_, uint16_t x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u16(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u16(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u16(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u16(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u16(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u16(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u16(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u16(total_, x_);
         default: break;
     }
     return 0;
@@ -3865,202 +3985,212 @@ static inline uint16_t rlx_reduce_pool_start_u16(int32_t op) {
     return 0;
 }
 
-static inline int32_t rlx_pow_i32(int32_t a, int32_t b) {
-    int32_t y = 1;
-    int32_t square = a;
-    int32_t remaining = b >= 0 ? b : b & 1;
+static inline int32_t rlx_pow_i32(int32_t a_, int32_t b_) {
+    int32_t y_ = 1;
+    int32_t square_ = a_;
+    int32_t remaining_ = b_ >= 0 ? b_ : b_ & 1;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        y = (remaining & 1) == 1 ? rlx_prim_mul_i32(y, square) : y;
-        square = rlx_prim_mul_i32(square, square);
-        remaining = remaining >> 1;
+        if (remaining_ == 0) break;
+        y_ = (remaining_ & 1) == 1 ? rlx_prim_mul_i32(y_, square_) : y_;
+        square_ = rlx_prim_mul_i32(square_, square_);
+        remaining_ = remaining_ >> 1;
     }
-    return b >= 0 || rlx_prim_abs_i32(a) == 1 ? y : 0;
+    return b_ >= 0 || rlx_prim_abs_i32(a_) == 1 ? y_ : 0;
 }
 
-static inline int32_t rlx_mod_i32(int32_t a, int32_t b) {
-    return rlx_prim_rem_i32(a, b);
+static inline int32_t rlx_mod_i32(int32_t a_, int32_t b_) {
+    return rlx_prim_rem_i32(a_, b_);
 }
 
-static inline int32_t rlx_relu_i32(int32_t x) {
-    return rlx_prim_max_i32(x, 0);
+static inline int32_t rlx_floor_divide_i32(int32_t a_, int32_t b_) {
+    int32_t part1_ = rlx_prim_rem_i32(a_, b_);
+    return rlx_prim_sub_i32(rlx_prim_div_i32(a_, b_), (b_ < 0 ? part1_ > 0 : part1_ < 0) ? 1 : 0);
 }
 
-static inline int32_t rlx_neg_i32(int32_t x) {
-    return rlx_prim_neg_i32(x);
+static inline int32_t rlx_remainder_i32(int32_t a_, int32_t b_) {
+    int32_t part1_ = rlx_prim_rem_i32(a_, b_);
+    return (b_ < 0 ? part1_ > 0 : part1_ < 0) ? rlx_prim_add_i32(part1_, b_) : part1_;
 }
 
-static inline int32_t rlx_abs_i32(int32_t x) {
-    return rlx_prim_abs_i32(x);
+static inline int32_t rlx_relu_i32(int32_t x_) {
+    return rlx_prim_max_i32(x_, 0);
 }
 
-static inline int32_t rlx_round_i32(int32_t x) {
-    return x;
+static inline int32_t rlx_neg_i32(int32_t x_) {
+    return rlx_prim_neg_i32(x_);
 }
 
-static inline int32_t rlx_floor_i32(int32_t x) {
-    return x;
+static inline int32_t rlx_abs_i32(int32_t x_) {
+    return rlx_prim_abs_i32(x_);
 }
 
-static inline int32_t rlx_ceil_i32(int32_t x) {
-    return x;
+static inline int32_t rlx_round_i32(int32_t x_) {
+    return x_;
 }
 
-static inline int32_t rlx_sign_i32(int32_t x) {
-    return x > 0 ? 1 : x < 0 ? -1 : 0;
+static inline int32_t rlx_floor_i32(int32_t x_) {
+    return x_;
 }
 
-static inline int32_t rlx_add_i32(int32_t a, int32_t b) {
-    return rlx_prim_add_i32(a, b);
+static inline int32_t rlx_ceil_i32(int32_t x_) {
+    return x_;
 }
 
-static inline int32_t rlx_sub_i32(int32_t a, int32_t b) {
-    return rlx_prim_sub_i32(a, b);
+static inline int32_t rlx_sign_i32(int32_t x_) {
+    return x_ > 0 ? 1 : x_ < 0 ? -1 : 0;
 }
 
-static inline int32_t rlx_mul_i32(int32_t a, int32_t b) {
-    return rlx_prim_mul_i32(a, b);
+static inline int32_t rlx_add_i32(int32_t a_, int32_t b_) {
+    return rlx_prim_add_i32(a_, b_);
 }
 
-static inline int32_t rlx_div_i32(int32_t a, int32_t b) {
-    return rlx_prim_div_i32(a, b);
+static inline int32_t rlx_sub_i32(int32_t a_, int32_t b_) {
+    return rlx_prim_sub_i32(a_, b_);
 }
 
-static inline int32_t rlx_max_i32(int32_t a, int32_t b) {
-    return rlx_prim_max_i32(a, b);
+static inline int32_t rlx_mul_i32(int32_t a_, int32_t b_) {
+    return rlx_prim_mul_i32(a_, b_);
 }
 
-static inline int32_t rlx_min_i32(int32_t a, int32_t b) {
-    return rlx_prim_min_i32(a, b);
+static inline int32_t rlx_div_i32(int32_t a_, int32_t b_) {
+    return rlx_prim_div_i32(a_, b_);
 }
 
-static inline int32_t rlx_bit_and_i32(int32_t a, int32_t b) {
-    return a & b;
+static inline int32_t rlx_max_i32(int32_t a_, int32_t b_) {
+    return rlx_prim_max_i32(a_, b_);
 }
 
-static inline int32_t rlx_bit_or_i32(int32_t a, int32_t b) {
-    return a | b;
+static inline int32_t rlx_min_i32(int32_t a_, int32_t b_) {
+    return rlx_prim_min_i32(a_, b_);
 }
 
-static inline int32_t rlx_bit_xor_i32(int32_t a, int32_t b) {
-    return a ^ b;
+static inline int32_t rlx_bit_and_i32(int32_t a_, int32_t b_) {
+    return a_ & b_;
 }
 
-static inline int32_t rlx_shl_i32(int32_t a, int32_t b) {
-    return rlx_prim_shl_i32(a, b);
+static inline int32_t rlx_bit_or_i32(int32_t a_, int32_t b_) {
+    return a_ | b_;
 }
 
-static inline int32_t rlx_shr_i32(int32_t a, int32_t b) {
-    return rlx_prim_shr_i32(a, b);
+static inline int32_t rlx_bit_xor_i32(int32_t a_, int32_t b_) {
+    return a_ ^ b_;
 }
 
-static inline bool rlx_eq_i32(int32_t a, int32_t b) {
-    return a == b;
+static inline int32_t rlx_shl_i32(int32_t a_, int32_t b_) {
+    return rlx_prim_shl_i32(a_, b_);
 }
 
-static inline bool rlx_ne_i32(int32_t a, int32_t b) {
-    return a != b;
+static inline int32_t rlx_shr_i32(int32_t a_, int32_t b_) {
+    return rlx_prim_shr_i32(a_, b_);
 }
 
-static inline bool rlx_lt_i32(int32_t a, int32_t b) {
-    return a < b;
+static inline bool rlx_eq_i32(int32_t a_, int32_t b_) {
+    return a_ == b_;
 }
 
-static inline bool rlx_le_i32(int32_t a, int32_t b) {
-    return a <= b;
+static inline bool rlx_ne_i32(int32_t a_, int32_t b_) {
+    return a_ != b_;
 }
 
-static inline bool rlx_gt_i32(int32_t a, int32_t b) {
-    return a > b;
+static inline bool rlx_lt_i32(int32_t a_, int32_t b_) {
+    return a_ < b_;
 }
 
-static inline bool rlx_ge_i32(int32_t a, int32_t b) {
-    return a >= b;
+static inline bool rlx_le_i32(int32_t a_, int32_t b_) {
+    return a_ <= b_;
 }
 
-static inline int32_t rlx_reduce_sum_i32(int32_t total, int32_t x) {
-    return rlx_prim_add_i32(total, x);
+static inline bool rlx_gt_i32(int32_t a_, int32_t b_) {
+    return a_ > b_;
 }
 
-static inline int32_t rlx_reduce_max_i32(int32_t total, int32_t x) {
-    return rlx_prim_max_i32(total, x);
+static inline bool rlx_ge_i32(int32_t a_, int32_t b_) {
+    return a_ >= b_;
 }
 
-static inline int32_t rlx_reduce_min_i32(int32_t total, int32_t x) {
-    return rlx_prim_min_i32(total, x);
+static inline int32_t rlx_reduce_sum_i32(int32_t total_, int32_t x_) {
+    return rlx_prim_add_i32(total_, x_);
 }
 
-static inline int32_t rlx_reduce_prod_i32(int32_t total, int32_t x) {
-    return rlx_prim_mul_i32(total, x);
+static inline int32_t rlx_reduce_max_i32(int32_t total_, int32_t x_) {
+    return rlx_prim_max_i32(total_, x_);
 }
 
-static inline int32_t rlx_activation_relu_first_i32(int32_t op, int32_t x) {
+static inline int32_t rlx_reduce_min_i32(int32_t total_, int32_t x_) {
+    return rlx_prim_min_i32(total_, x_);
+}
+
+static inline int32_t rlx_reduce_prod_i32(int32_t total_, int32_t x_) {
+    return rlx_prim_mul_i32(total_, x_);
+}
+
+static inline int32_t rlx_activation_relu_first_i32(int32_t op, int32_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i32(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i32(x_);
         default: break;
     }
     return 0;
 }
 
-static inline int32_t rlx_activation_gelu_first_i32(int32_t op, int32_t x) {
+static inline int32_t rlx_activation_gelu_first_i32(int32_t op, int32_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i32(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i32(x_);
         default: break;
     }
     return 0;
 }
 
-static inline int32_t rlx_binary_default_i32(int32_t op, int32_t a, int32_t b) {
+static inline int32_t rlx_binary_default_i32(int32_t op, int32_t a_, int32_t b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i32(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i32(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i32(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i32(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i32(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i32(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i32(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i32(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i32(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i32(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i32(a_, b_);
         default: break;
     }
     return 0;
 }
 
-static inline float rlx_compare_default_i32(int32_t op, int32_t a, int32_t b) {
+static inline float rlx_compare_default_i32(int32_t op, int32_t a_, int32_t b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i32(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i32(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline int32_t rlx_reduce_default_i32(int32_t op, int32_t total, int32_t x) {
+static inline int32_t rlx_reduce_default_i32(int32_t op, int32_t total_, int32_t x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i32(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i32(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i32(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i32(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i32(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i32(total_, x_);
         default: break;
     }
     return 0;
@@ -4077,12 +4207,12 @@ static inline int32_t rlx_reduce_default_start_i32(int32_t op) {
     return 0;
 }
 
-static inline int32_t rlx_reduce_pool_i32(int32_t op, int32_t total, int32_t x) {
+static inline int32_t rlx_reduce_pool_i32(int32_t op, int32_t total_, int32_t x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i32(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i32(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i32(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i32(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i32(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i32(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i32(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i32(total_, x_);
         default: break;
     }
     return 0;
@@ -4099,202 +4229,211 @@ static inline int32_t rlx_reduce_pool_start_i32(int32_t op) {
     return 0;
 }
 
-static inline uint32_t rlx_pow_u32(uint32_t a, uint32_t b) {
-    uint32_t y = 1u;
-    uint32_t square = a;
-    uint32_t remaining = b;
+static inline uint32_t rlx_pow_u32(uint32_t a_, uint32_t b_) {
+    uint32_t y_ = 1u;
+    uint32_t square_ = a_;
+    uint32_t remaining_ = b_;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0u) break;
-        y = (remaining & 1u) == 1u ? y * square : y;
-        square = square * square;
-        remaining = remaining >> 1u;
+        if (remaining_ == 0u) break;
+        y_ = (remaining_ & 1u) == 1u ? y_ * square_ : y_;
+        square_ = square_ * square_;
+        remaining_ = remaining_ >> 1u;
     }
-    return true || rlx_prim_abs_u32(a) == 1u ? y : 0u;
+    return true || rlx_prim_abs_u32(a_) == 1u ? y_ : 0u;
 }
 
-static inline uint32_t rlx_mod_u32(uint32_t a, uint32_t b) {
-    return rlx_prim_rem_u32(a, b);
+static inline uint32_t rlx_mod_u32(uint32_t a_, uint32_t b_) {
+    return rlx_prim_rem_u32(a_, b_);
 }
 
-static inline uint32_t rlx_relu_u32(uint32_t x) {
-    return rlx_prim_max_u32(x, 0u);
+static inline uint32_t rlx_floor_divide_u32(uint32_t a_, uint32_t b_) {
+    return rlx_prim_div_u32(a_, b_) - 0u;
 }
 
-static inline uint32_t rlx_neg_u32(uint32_t x) {
-    return rlx_prim_neg_u32(x);
+static inline uint32_t rlx_remainder_u32(uint32_t a_, uint32_t b_) {
+    uint32_t part1_ = rlx_prim_rem_u32(a_, b_);
+    return part1_;
 }
 
-static inline uint32_t rlx_abs_u32(uint32_t x) {
-    return rlx_prim_abs_u32(x);
+static inline uint32_t rlx_relu_u32(uint32_t x_) {
+    return rlx_prim_max_u32(x_, 0u);
 }
 
-static inline uint32_t rlx_round_u32(uint32_t x) {
-    return x;
+static inline uint32_t rlx_neg_u32(uint32_t x_) {
+    return rlx_prim_neg_u32(x_);
 }
 
-static inline uint32_t rlx_floor_u32(uint32_t x) {
-    return x;
+static inline uint32_t rlx_abs_u32(uint32_t x_) {
+    return rlx_prim_abs_u32(x_);
 }
 
-static inline uint32_t rlx_ceil_u32(uint32_t x) {
-    return x;
+static inline uint32_t rlx_round_u32(uint32_t x_) {
+    return x_;
 }
 
-static inline uint32_t rlx_sign_u32(uint32_t x) {
-    return x > 0u ? 1u : 0u;
+static inline uint32_t rlx_floor_u32(uint32_t x_) {
+    return x_;
 }
 
-static inline uint32_t rlx_add_u32(uint32_t a, uint32_t b) {
-    return a + b;
+static inline uint32_t rlx_ceil_u32(uint32_t x_) {
+    return x_;
 }
 
-static inline uint32_t rlx_sub_u32(uint32_t a, uint32_t b) {
-    return a - b;
+static inline uint32_t rlx_sign_u32(uint32_t x_) {
+    return x_ > 0u ? 1u : 0u;
 }
 
-static inline uint32_t rlx_mul_u32(uint32_t a, uint32_t b) {
-    return a * b;
+static inline uint32_t rlx_add_u32(uint32_t a_, uint32_t b_) {
+    return a_ + b_;
 }
 
-static inline uint32_t rlx_div_u32(uint32_t a, uint32_t b) {
-    return rlx_prim_div_u32(a, b);
+static inline uint32_t rlx_sub_u32(uint32_t a_, uint32_t b_) {
+    return a_ - b_;
 }
 
-static inline uint32_t rlx_max_u32(uint32_t a, uint32_t b) {
-    return rlx_prim_max_u32(a, b);
+static inline uint32_t rlx_mul_u32(uint32_t a_, uint32_t b_) {
+    return a_ * b_;
 }
 
-static inline uint32_t rlx_min_u32(uint32_t a, uint32_t b) {
-    return rlx_prim_min_u32(a, b);
+static inline uint32_t rlx_div_u32(uint32_t a_, uint32_t b_) {
+    return rlx_prim_div_u32(a_, b_);
 }
 
-static inline uint32_t rlx_bit_and_u32(uint32_t a, uint32_t b) {
-    return a & b;
+static inline uint32_t rlx_max_u32(uint32_t a_, uint32_t b_) {
+    return rlx_prim_max_u32(a_, b_);
 }
 
-static inline uint32_t rlx_bit_or_u32(uint32_t a, uint32_t b) {
-    return a | b;
+static inline uint32_t rlx_min_u32(uint32_t a_, uint32_t b_) {
+    return rlx_prim_min_u32(a_, b_);
 }
 
-static inline uint32_t rlx_bit_xor_u32(uint32_t a, uint32_t b) {
-    return a ^ b;
+static inline uint32_t rlx_bit_and_u32(uint32_t a_, uint32_t b_) {
+    return a_ & b_;
 }
 
-static inline uint32_t rlx_shl_u32(uint32_t a, uint32_t b) {
-    return rlx_prim_shl_u32(a, b);
+static inline uint32_t rlx_bit_or_u32(uint32_t a_, uint32_t b_) {
+    return a_ | b_;
 }
 
-static inline uint32_t rlx_shr_u32(uint32_t a, uint32_t b) {
-    return rlx_prim_shr_u32(a, b);
+static inline uint32_t rlx_bit_xor_u32(uint32_t a_, uint32_t b_) {
+    return a_ ^ b_;
 }
 
-static inline bool rlx_eq_u32(uint32_t a, uint32_t b) {
-    return a == b;
+static inline uint32_t rlx_shl_u32(uint32_t a_, uint32_t b_) {
+    return rlx_prim_shl_u32(a_, b_);
 }
 
-static inline bool rlx_ne_u32(uint32_t a, uint32_t b) {
-    return a != b;
+static inline uint32_t rlx_shr_u32(uint32_t a_, uint32_t b_) {
+    return rlx_prim_shr_u32(a_, b_);
 }
 
-static inline bool rlx_lt_u32(uint32_t a, uint32_t b) {
-    return a < b;
+static inline bool rlx_eq_u32(uint32_t a_, uint32_t b_) {
+    return a_ == b_;
 }
 
-static inline bool rlx_le_u32(uint32_t a, uint32_t b) {
-    return a <= b;
+static inline bool rlx_ne_u32(uint32_t a_, uint32_t b_) {
+    return a_ != b_;
 }
 
-static inline bool rlx_gt_u32(uint32_t a, uint32_t b) {
-    return a > b;
+static inline bool rlx_lt_u32(uint32_t a_, uint32_t b_) {
+    return a_ < b_;
 }
 
-static inline bool rlx_ge_u32(uint32_t a, uint32_t b) {
-    return a >= b;
+static inline bool rlx_le_u32(uint32_t a_, uint32_t b_) {
+    return a_ <= b_;
 }
 
-static inline uint32_t rlx_reduce_sum_u32(uint32_t total, uint32_t x) {
-    return total + x;
+static inline bool rlx_gt_u32(uint32_t a_, uint32_t b_) {
+    return a_ > b_;
 }
 
-static inline uint32_t rlx_reduce_max_u32(uint32_t total, uint32_t x) {
-    return rlx_prim_max_u32(total, x);
+static inline bool rlx_ge_u32(uint32_t a_, uint32_t b_) {
+    return a_ >= b_;
 }
 
-static inline uint32_t rlx_reduce_min_u32(uint32_t total, uint32_t x) {
-    return rlx_prim_min_u32(total, x);
+static inline uint32_t rlx_reduce_sum_u32(uint32_t total_, uint32_t x_) {
+    return total_ + x_;
 }
 
-static inline uint32_t rlx_reduce_prod_u32(uint32_t total, uint32_t x) {
-    return total * x;
+static inline uint32_t rlx_reduce_max_u32(uint32_t total_, uint32_t x_) {
+    return rlx_prim_max_u32(total_, x_);
 }
 
-static inline uint32_t rlx_activation_relu_first_u32(int32_t op, uint32_t x) {
+static inline uint32_t rlx_reduce_min_u32(uint32_t total_, uint32_t x_) {
+    return rlx_prim_min_u32(total_, x_);
+}
+
+static inline uint32_t rlx_reduce_prod_u32(uint32_t total_, uint32_t x_) {
+    return total_ * x_;
+}
+
+static inline uint32_t rlx_activation_relu_first_u32(int32_t op, uint32_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u32(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u32(x_);
         default: break;
     }
     return 0u;
 }
 
-static inline uint32_t rlx_activation_gelu_first_u32(int32_t op, uint32_t x) {
+static inline uint32_t rlx_activation_gelu_first_u32(int32_t op, uint32_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u32(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u32(x_);
         default: break;
     }
     return 0u;
 }
 
-static inline uint32_t rlx_binary_default_u32(int32_t op, uint32_t a, uint32_t b) {
+static inline uint32_t rlx_binary_default_u32(int32_t op, uint32_t a_, uint32_t b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u32(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u32(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u32(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u32(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u32(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u32(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u32(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u32(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u32(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u32(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u32(a_, b_);
         default: break;
     }
     return 0u;
 }
 
-static inline float rlx_compare_default_u32(int32_t op, uint32_t a, uint32_t b) {
+static inline float rlx_compare_default_u32(int32_t op, uint32_t a_, uint32_t b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u32(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u32(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline uint32_t rlx_reduce_default_u32(int32_t op, uint32_t total, uint32_t x) {
+static inline uint32_t rlx_reduce_default_u32(int32_t op, uint32_t total_, uint32_t x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u32(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u32(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u32(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u32(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u32(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u32(total_, x_);
         default: break;
     }
     return 0u;
@@ -4311,12 +4450,12 @@ static inline uint32_t rlx_reduce_default_start_u32(int32_t op) {
     return 0u;
 }
 
-static inline uint32_t rlx_reduce_pool_u32(int32_t op, uint32_t total, uint32_t x) {
+static inline uint32_t rlx_reduce_pool_u32(int32_t op, uint32_t total_, uint32_t x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u32(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u32(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u32(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u32(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u32(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u32(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u32(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u32(total_, x_);
         default: break;
     }
     return 0u;
@@ -4333,202 +4472,212 @@ static inline uint32_t rlx_reduce_pool_start_u32(int32_t op) {
     return 0u;
 }
 
-static inline int64_t rlx_pow_i64(int64_t a, int64_t b) {
-    int64_t y = 1LL;
-    int64_t square = a;
-    int64_t remaining = b >= 0LL ? b : b & 1LL;
+static inline int64_t rlx_pow_i64(int64_t a_, int64_t b_) {
+    int64_t y_ = 1LL;
+    int64_t square_ = a_;
+    int64_t remaining_ = b_ >= 0LL ? b_ : b_ & 1LL;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0LL) break;
-        y = (remaining & 1LL) == 1LL ? rlx_prim_mul_i64(y, square) : y;
-        square = rlx_prim_mul_i64(square, square);
-        remaining = remaining >> 1LL;
+        if (remaining_ == 0LL) break;
+        y_ = (remaining_ & 1LL) == 1LL ? rlx_prim_mul_i64(y_, square_) : y_;
+        square_ = rlx_prim_mul_i64(square_, square_);
+        remaining_ = remaining_ >> 1LL;
     }
-    return b >= 0LL || rlx_prim_abs_i64(a) == 1LL ? y : 0LL;
+    return b_ >= 0LL || rlx_prim_abs_i64(a_) == 1LL ? y_ : 0LL;
 }
 
-static inline int64_t rlx_mod_i64(int64_t a, int64_t b) {
-    return rlx_prim_rem_i64(a, b);
+static inline int64_t rlx_mod_i64(int64_t a_, int64_t b_) {
+    return rlx_prim_rem_i64(a_, b_);
 }
 
-static inline int64_t rlx_relu_i64(int64_t x) {
-    return rlx_prim_max_i64(x, 0LL);
+static inline int64_t rlx_floor_divide_i64(int64_t a_, int64_t b_) {
+    int64_t part1_ = rlx_prim_rem_i64(a_, b_);
+    return rlx_prim_sub_i64(rlx_prim_div_i64(a_, b_), (b_ < 0LL ? part1_ > 0LL : part1_ < 0LL) ? 1LL : 0LL);
 }
 
-static inline int64_t rlx_neg_i64(int64_t x) {
-    return rlx_prim_neg_i64(x);
+static inline int64_t rlx_remainder_i64(int64_t a_, int64_t b_) {
+    int64_t part1_ = rlx_prim_rem_i64(a_, b_);
+    return (b_ < 0LL ? part1_ > 0LL : part1_ < 0LL) ? rlx_prim_add_i64(part1_, b_) : part1_;
 }
 
-static inline int64_t rlx_abs_i64(int64_t x) {
-    return rlx_prim_abs_i64(x);
+static inline int64_t rlx_relu_i64(int64_t x_) {
+    return rlx_prim_max_i64(x_, 0LL);
 }
 
-static inline int64_t rlx_round_i64(int64_t x) {
-    return x;
+static inline int64_t rlx_neg_i64(int64_t x_) {
+    return rlx_prim_neg_i64(x_);
 }
 
-static inline int64_t rlx_floor_i64(int64_t x) {
-    return x;
+static inline int64_t rlx_abs_i64(int64_t x_) {
+    return rlx_prim_abs_i64(x_);
 }
 
-static inline int64_t rlx_ceil_i64(int64_t x) {
-    return x;
+static inline int64_t rlx_round_i64(int64_t x_) {
+    return x_;
 }
 
-static inline int64_t rlx_sign_i64(int64_t x) {
-    return x > 0LL ? 1LL : x < 0LL ? -1LL : 0LL;
+static inline int64_t rlx_floor_i64(int64_t x_) {
+    return x_;
 }
 
-static inline int64_t rlx_add_i64(int64_t a, int64_t b) {
-    return rlx_prim_add_i64(a, b);
+static inline int64_t rlx_ceil_i64(int64_t x_) {
+    return x_;
 }
 
-static inline int64_t rlx_sub_i64(int64_t a, int64_t b) {
-    return rlx_prim_sub_i64(a, b);
+static inline int64_t rlx_sign_i64(int64_t x_) {
+    return x_ > 0LL ? 1LL : x_ < 0LL ? -1LL : 0LL;
 }
 
-static inline int64_t rlx_mul_i64(int64_t a, int64_t b) {
-    return rlx_prim_mul_i64(a, b);
+static inline int64_t rlx_add_i64(int64_t a_, int64_t b_) {
+    return rlx_prim_add_i64(a_, b_);
 }
 
-static inline int64_t rlx_div_i64(int64_t a, int64_t b) {
-    return rlx_prim_div_i64(a, b);
+static inline int64_t rlx_sub_i64(int64_t a_, int64_t b_) {
+    return rlx_prim_sub_i64(a_, b_);
 }
 
-static inline int64_t rlx_max_i64(int64_t a, int64_t b) {
-    return rlx_prim_max_i64(a, b);
+static inline int64_t rlx_mul_i64(int64_t a_, int64_t b_) {
+    return rlx_prim_mul_i64(a_, b_);
 }
 
-static inline int64_t rlx_min_i64(int64_t a, int64_t b) {
-    return rlx_prim_min_i64(a, b);
+static inline int64_t rlx_div_i64(int64_t a_, int64_t b_) {
+    return rlx_prim_div_i64(a_, b_);
 }
 
-static inline int64_t rlx_bit_and_i64(int64_t a, int64_t b) {
-    return a & b;
+static inline int64_t rlx_max_i64(int64_t a_, int64_t b_) {
+    return rlx_prim_max_i64(a_, b_);
 }
 
-static inline int64_t rlx_bit_or_i64(int64_t a, int64_t b) {
-    return a | b;
+static inline int64_t rlx_min_i64(int64_t a_, int64_t b_) {
+    return rlx_prim_min_i64(a_, b_);
 }
 
-static inline int64_t rlx_bit_xor_i64(int64_t a, int64_t b) {
-    return a ^ b;
+static inline int64_t rlx_bit_and_i64(int64_t a_, int64_t b_) {
+    return a_ & b_;
 }
 
-static inline int64_t rlx_shl_i64(int64_t a, int64_t b) {
-    return rlx_prim_shl_i64(a, b);
+static inline int64_t rlx_bit_or_i64(int64_t a_, int64_t b_) {
+    return a_ | b_;
 }
 
-static inline int64_t rlx_shr_i64(int64_t a, int64_t b) {
-    return rlx_prim_shr_i64(a, b);
+static inline int64_t rlx_bit_xor_i64(int64_t a_, int64_t b_) {
+    return a_ ^ b_;
 }
 
-static inline bool rlx_eq_i64(int64_t a, int64_t b) {
-    return a == b;
+static inline int64_t rlx_shl_i64(int64_t a_, int64_t b_) {
+    return rlx_prim_shl_i64(a_, b_);
 }
 
-static inline bool rlx_ne_i64(int64_t a, int64_t b) {
-    return a != b;
+static inline int64_t rlx_shr_i64(int64_t a_, int64_t b_) {
+    return rlx_prim_shr_i64(a_, b_);
 }
 
-static inline bool rlx_lt_i64(int64_t a, int64_t b) {
-    return a < b;
+static inline bool rlx_eq_i64(int64_t a_, int64_t b_) {
+    return a_ == b_;
 }
 
-static inline bool rlx_le_i64(int64_t a, int64_t b) {
-    return a <= b;
+static inline bool rlx_ne_i64(int64_t a_, int64_t b_) {
+    return a_ != b_;
 }
 
-static inline bool rlx_gt_i64(int64_t a, int64_t b) {
-    return a > b;
+static inline bool rlx_lt_i64(int64_t a_, int64_t b_) {
+    return a_ < b_;
 }
 
-static inline bool rlx_ge_i64(int64_t a, int64_t b) {
-    return a >= b;
+static inline bool rlx_le_i64(int64_t a_, int64_t b_) {
+    return a_ <= b_;
 }
 
-static inline int64_t rlx_reduce_sum_i64(int64_t total, int64_t x) {
-    return rlx_prim_add_i64(total, x);
+static inline bool rlx_gt_i64(int64_t a_, int64_t b_) {
+    return a_ > b_;
 }
 
-static inline int64_t rlx_reduce_max_i64(int64_t total, int64_t x) {
-    return rlx_prim_max_i64(total, x);
+static inline bool rlx_ge_i64(int64_t a_, int64_t b_) {
+    return a_ >= b_;
 }
 
-static inline int64_t rlx_reduce_min_i64(int64_t total, int64_t x) {
-    return rlx_prim_min_i64(total, x);
+static inline int64_t rlx_reduce_sum_i64(int64_t total_, int64_t x_) {
+    return rlx_prim_add_i64(total_, x_);
 }
 
-static inline int64_t rlx_reduce_prod_i64(int64_t total, int64_t x) {
-    return rlx_prim_mul_i64(total, x);
+static inline int64_t rlx_reduce_max_i64(int64_t total_, int64_t x_) {
+    return rlx_prim_max_i64(total_, x_);
 }
 
-static inline int64_t rlx_activation_relu_first_i64(int32_t op, int64_t x) {
+static inline int64_t rlx_reduce_min_i64(int64_t total_, int64_t x_) {
+    return rlx_prim_min_i64(total_, x_);
+}
+
+static inline int64_t rlx_reduce_prod_i64(int64_t total_, int64_t x_) {
+    return rlx_prim_mul_i64(total_, x_);
+}
+
+static inline int64_t rlx_activation_relu_first_i64(int32_t op, int64_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i64(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i64(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i64(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i64(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i64(x_);
         default: break;
     }
     return 0LL;
 }
 
-static inline int64_t rlx_activation_gelu_first_i64(int32_t op, int64_t x) {
+static inline int64_t rlx_activation_gelu_first_i64(int32_t op, int64_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i64(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i64(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i64(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i64(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i64(x_);
         default: break;
     }
     return 0LL;
 }
 
-static inline int64_t rlx_binary_default_i64(int32_t op, int64_t a, int64_t b) {
+static inline int64_t rlx_binary_default_i64(int32_t op, int64_t a_, int64_t b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i64(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i64(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i64(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i64(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i64(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i64(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i64(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i64(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i64(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i64(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i64(a_, b_);
         default: break;
     }
     return 0LL;
 }
 
-static inline float rlx_compare_default_i64(int32_t op, int64_t a, int64_t b) {
+static inline float rlx_compare_default_i64(int32_t op, int64_t a_, int64_t b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i64(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i64(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i64(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i64(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i64(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i64(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i64(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i64(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i64(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i64(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i64(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i64(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline int64_t rlx_reduce_default_i64(int32_t op, int64_t total, int64_t x) {
+static inline int64_t rlx_reduce_default_i64(int32_t op, int64_t total_, int64_t x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i64(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i64(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i64(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i64(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i64(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i64(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i64(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i64(total_, x_);
         default: break;
     }
     return 0LL;
@@ -4545,12 +4694,12 @@ static inline int64_t rlx_reduce_default_start_i64(int32_t op) {
     return 0LL;
 }
 
-static inline int64_t rlx_reduce_pool_i64(int32_t op, int64_t total, int64_t x) {
+static inline int64_t rlx_reduce_pool_i64(int32_t op, int64_t total_, int64_t x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i64(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i64(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i64(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i64(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i64(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i64(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i64(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i64(total_, x_);
         default: break;
     }
     return 0LL;
@@ -4567,202 +4716,211 @@ static inline int64_t rlx_reduce_pool_start_i64(int32_t op) {
     return 0LL;
 }
 
-static inline uint64_t rlx_pow_u64(uint64_t a, uint64_t b) {
-    uint64_t y = 1ULL;
-    uint64_t square = a;
-    uint64_t remaining = b;
+static inline uint64_t rlx_pow_u64(uint64_t a_, uint64_t b_) {
+    uint64_t y_ = 1ULL;
+    uint64_t square_ = a_;
+    uint64_t remaining_ = b_;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0ULL) break;
-        y = (remaining & 1ULL) == 1ULL ? y * square : y;
-        square = square * square;
-        remaining = remaining >> 1ULL;
+        if (remaining_ == 0ULL) break;
+        y_ = (remaining_ & 1ULL) == 1ULL ? y_ * square_ : y_;
+        square_ = square_ * square_;
+        remaining_ = remaining_ >> 1ULL;
     }
-    return true || rlx_prim_abs_u64(a) == 1ULL ? y : 0ULL;
+    return true || rlx_prim_abs_u64(a_) == 1ULL ? y_ : 0ULL;
 }
 
-static inline uint64_t rlx_mod_u64(uint64_t a, uint64_t b) {
-    return rlx_prim_rem_u64(a, b);
+static inline uint64_t rlx_mod_u64(uint64_t a_, uint64_t b_) {
+    return rlx_prim_rem_u64(a_, b_);
 }
 
-static inline uint64_t rlx_relu_u64(uint64_t x) {
-    return rlx_prim_max_u64(x, 0ULL);
+static inline uint64_t rlx_floor_divide_u64(uint64_t a_, uint64_t b_) {
+    return rlx_prim_div_u64(a_, b_) - 0ULL;
 }
 
-static inline uint64_t rlx_neg_u64(uint64_t x) {
-    return rlx_prim_neg_u64(x);
+static inline uint64_t rlx_remainder_u64(uint64_t a_, uint64_t b_) {
+    uint64_t part1_ = rlx_prim_rem_u64(a_, b_);
+    return part1_;
 }
 
-static inline uint64_t rlx_abs_u64(uint64_t x) {
-    return rlx_prim_abs_u64(x);
+static inline uint64_t rlx_relu_u64(uint64_t x_) {
+    return rlx_prim_max_u64(x_, 0ULL);
 }
 
-static inline uint64_t rlx_round_u64(uint64_t x) {
-    return x;
+static inline uint64_t rlx_neg_u64(uint64_t x_) {
+    return rlx_prim_neg_u64(x_);
 }
 
-static inline uint64_t rlx_floor_u64(uint64_t x) {
-    return x;
+static inline uint64_t rlx_abs_u64(uint64_t x_) {
+    return rlx_prim_abs_u64(x_);
 }
 
-static inline uint64_t rlx_ceil_u64(uint64_t x) {
-    return x;
+static inline uint64_t rlx_round_u64(uint64_t x_) {
+    return x_;
 }
 
-static inline uint64_t rlx_sign_u64(uint64_t x) {
-    return x > 0ULL ? 1ULL : 0ULL;
+static inline uint64_t rlx_floor_u64(uint64_t x_) {
+    return x_;
 }
 
-static inline uint64_t rlx_add_u64(uint64_t a, uint64_t b) {
-    return a + b;
+static inline uint64_t rlx_ceil_u64(uint64_t x_) {
+    return x_;
 }
 
-static inline uint64_t rlx_sub_u64(uint64_t a, uint64_t b) {
-    return a - b;
+static inline uint64_t rlx_sign_u64(uint64_t x_) {
+    return x_ > 0ULL ? 1ULL : 0ULL;
 }
 
-static inline uint64_t rlx_mul_u64(uint64_t a, uint64_t b) {
-    return a * b;
+static inline uint64_t rlx_add_u64(uint64_t a_, uint64_t b_) {
+    return a_ + b_;
 }
 
-static inline uint64_t rlx_div_u64(uint64_t a, uint64_t b) {
-    return rlx_prim_div_u64(a, b);
+static inline uint64_t rlx_sub_u64(uint64_t a_, uint64_t b_) {
+    return a_ - b_;
 }
 
-static inline uint64_t rlx_max_u64(uint64_t a, uint64_t b) {
-    return rlx_prim_max_u64(a, b);
+static inline uint64_t rlx_mul_u64(uint64_t a_, uint64_t b_) {
+    return a_ * b_;
 }
 
-static inline uint64_t rlx_min_u64(uint64_t a, uint64_t b) {
-    return rlx_prim_min_u64(a, b);
+static inline uint64_t rlx_div_u64(uint64_t a_, uint64_t b_) {
+    return rlx_prim_div_u64(a_, b_);
 }
 
-static inline uint64_t rlx_bit_and_u64(uint64_t a, uint64_t b) {
-    return a & b;
+static inline uint64_t rlx_max_u64(uint64_t a_, uint64_t b_) {
+    return rlx_prim_max_u64(a_, b_);
 }
 
-static inline uint64_t rlx_bit_or_u64(uint64_t a, uint64_t b) {
-    return a | b;
+static inline uint64_t rlx_min_u64(uint64_t a_, uint64_t b_) {
+    return rlx_prim_min_u64(a_, b_);
 }
 
-static inline uint64_t rlx_bit_xor_u64(uint64_t a, uint64_t b) {
-    return a ^ b;
+static inline uint64_t rlx_bit_and_u64(uint64_t a_, uint64_t b_) {
+    return a_ & b_;
 }
 
-static inline uint64_t rlx_shl_u64(uint64_t a, uint64_t b) {
-    return rlx_prim_shl_u64(a, b);
+static inline uint64_t rlx_bit_or_u64(uint64_t a_, uint64_t b_) {
+    return a_ | b_;
 }
 
-static inline uint64_t rlx_shr_u64(uint64_t a, uint64_t b) {
-    return rlx_prim_shr_u64(a, b);
+static inline uint64_t rlx_bit_xor_u64(uint64_t a_, uint64_t b_) {
+    return a_ ^ b_;
 }
 
-static inline bool rlx_eq_u64(uint64_t a, uint64_t b) {
-    return a == b;
+static inline uint64_t rlx_shl_u64(uint64_t a_, uint64_t b_) {
+    return rlx_prim_shl_u64(a_, b_);
 }
 
-static inline bool rlx_ne_u64(uint64_t a, uint64_t b) {
-    return a != b;
+static inline uint64_t rlx_shr_u64(uint64_t a_, uint64_t b_) {
+    return rlx_prim_shr_u64(a_, b_);
 }
 
-static inline bool rlx_lt_u64(uint64_t a, uint64_t b) {
-    return a < b;
+static inline bool rlx_eq_u64(uint64_t a_, uint64_t b_) {
+    return a_ == b_;
 }
 
-static inline bool rlx_le_u64(uint64_t a, uint64_t b) {
-    return a <= b;
+static inline bool rlx_ne_u64(uint64_t a_, uint64_t b_) {
+    return a_ != b_;
 }
 
-static inline bool rlx_gt_u64(uint64_t a, uint64_t b) {
-    return a > b;
+static inline bool rlx_lt_u64(uint64_t a_, uint64_t b_) {
+    return a_ < b_;
 }
 
-static inline bool rlx_ge_u64(uint64_t a, uint64_t b) {
-    return a >= b;
+static inline bool rlx_le_u64(uint64_t a_, uint64_t b_) {
+    return a_ <= b_;
 }
 
-static inline uint64_t rlx_reduce_sum_u64(uint64_t total, uint64_t x) {
-    return total + x;
+static inline bool rlx_gt_u64(uint64_t a_, uint64_t b_) {
+    return a_ > b_;
 }
 
-static inline uint64_t rlx_reduce_max_u64(uint64_t total, uint64_t x) {
-    return rlx_prim_max_u64(total, x);
+static inline bool rlx_ge_u64(uint64_t a_, uint64_t b_) {
+    return a_ >= b_;
 }
 
-static inline uint64_t rlx_reduce_min_u64(uint64_t total, uint64_t x) {
-    return rlx_prim_min_u64(total, x);
+static inline uint64_t rlx_reduce_sum_u64(uint64_t total_, uint64_t x_) {
+    return total_ + x_;
 }
 
-static inline uint64_t rlx_reduce_prod_u64(uint64_t total, uint64_t x) {
-    return total * x;
+static inline uint64_t rlx_reduce_max_u64(uint64_t total_, uint64_t x_) {
+    return rlx_prim_max_u64(total_, x_);
 }
 
-static inline uint64_t rlx_activation_relu_first_u64(int32_t op, uint64_t x) {
+static inline uint64_t rlx_reduce_min_u64(uint64_t total_, uint64_t x_) {
+    return rlx_prim_min_u64(total_, x_);
+}
+
+static inline uint64_t rlx_reduce_prod_u64(uint64_t total_, uint64_t x_) {
+    return total_ * x_;
+}
+
+static inline uint64_t rlx_activation_relu_first_u64(int32_t op, uint64_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u64(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u64(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u64(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u64(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u64(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u64(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u64(x_);
         default: break;
     }
     return 0ULL;
 }
 
-static inline uint64_t rlx_activation_gelu_first_u64(int32_t op, uint64_t x) {
+static inline uint64_t rlx_activation_gelu_first_u64(int32_t op, uint64_t x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u64(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u64(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u64(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u64(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u64(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u64(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u64(x_);
         default: break;
     }
     return 0ULL;
 }
 
-static inline uint64_t rlx_binary_default_u64(int32_t op, uint64_t a, uint64_t b) {
+static inline uint64_t rlx_binary_default_u64(int32_t op, uint64_t a_, uint64_t b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u64(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u64(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u64(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u64(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u64(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u64(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u64(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u64(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u64(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u64(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u64(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u64(a_, b_);
         default: break;
     }
     return 0ULL;
 }
 
-static inline float rlx_compare_default_u64(int32_t op, uint64_t a, uint64_t b) {
+static inline float rlx_compare_default_u64(int32_t op, uint64_t a_, uint64_t b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u64(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u64(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u64(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u64(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u64(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u64(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u64(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u64(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u64(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u64(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u64(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u64(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-static inline uint64_t rlx_reduce_default_u64(int32_t op, uint64_t total, uint64_t x) {
+static inline uint64_t rlx_reduce_default_u64(int32_t op, uint64_t total_, uint64_t x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u64(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u64(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u64(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u64(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u64(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u64(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u64(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u64(total_, x_);
         default: break;
     }
     return 0ULL;
@@ -4779,12 +4937,12 @@ static inline uint64_t rlx_reduce_default_start_u64(int32_t op) {
     return 0ULL;
 }
 
-static inline uint64_t rlx_reduce_pool_u64(int32_t op, uint64_t total, uint64_t x) {
+static inline uint64_t rlx_reduce_pool_u64(int32_t op, uint64_t total_, uint64_t x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u64(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u64(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u64(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u64(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u64(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u64(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u64(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u64(total_, x_);
         default: break;
     }
     return 0ULL;

@@ -417,7 +417,7 @@ enum class BinaryOp {
     Max,  // The larger. NaN wins, and +0 is above -0.
     Min,  // The smaller. NaN wins, and -0 is below +0.
     Pow,  // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-    Mod,  // The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.
+    Mod,  // The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
     BitAnd,  // The bits that both have.
     BitOr,  // The bits that either has.
     BitXor,  // The bits that only one has.

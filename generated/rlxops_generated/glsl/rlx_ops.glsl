@@ -207,1257 +207,1293 @@ uint rlx_two_over_pi(int index) {
     return rlx_prim_rlx_two_over_pi[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
 }
 
-float rlx_exp_polynomial(float x) {
-    float p = 0.0013870725;
-    p = rlx_prim_fma_f32(p, x, 0.008366277);
-    p = rlx_prim_fma_f32(p, x, 0.041667435);
-    p = rlx_prim_fma_f32(p, x, 0.16666546);
-    return rlx_prim_fma_f32(p, x, 0.49999997);
+float rlx_exp_polynomial(float x_) {
+    float p_ = 0.0013870725;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.008366277);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.041667435);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.16666546);
+    return rlx_prim_fma_f32(p_, x_, 0.49999997);
 }
 
-float rlx_log_polynomial(float x) {
-    float p = 0.087374136;
-    p = rlx_prim_fma_f32(p, x, -0.1430864);
-    p = rlx_prim_fma_f32(p, x, 0.14917217);
-    p = rlx_prim_fma_f32(p, x, -0.16570206);
-    p = rlx_prim_fma_f32(p, x, 0.19962141);
-    p = rlx_prim_fma_f32(p, x, -0.2500178);
-    p = rlx_prim_fma_f32(p, x, 0.33333948);
-    return rlx_prim_fma_f32(p, x, -0.4999999);
+float rlx_log_polynomial(float x_) {
+    float p_ = 0.087374136;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.1430864);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.14917217);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.16570206);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19962141);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.2500178);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.33333948);
+    return rlx_prim_fma_f32(p_, x_, -0.4999999);
 }
 
-float rlx_softplus_polynomial(float x) {
-    float p = 0.0053654225;
-    p = rlx_prim_fma_f32(p, x, -0.0300683);
-    p = rlx_prim_fma_f32(p, x, 0.07920883);
-    p = rlx_prim_fma_f32(p, x, -0.13754188);
-    p = rlx_prim_fma_f32(p, x, 0.19153848);
-    p = rlx_prim_fma_f32(p, x, -0.24857217);
-    p = rlx_prim_fma_f32(p, x, 0.3332133);
-    return rlx_prim_fma_f32(p, x, -0.49999648);
+float rlx_softplus_polynomial(float x_) {
+    float p_ = 0.0053654225;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0300683);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.07920883);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.13754188);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19153848);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.24857217);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.3332133);
+    return rlx_prim_fma_f32(p_, x_, -0.49999648);
 }
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
-float rlx_atanh_polynomial(float x) {
-    float p = 0.23585154;
-    p = rlx_prim_fma_f32(p, x, 0.2853716);
-    p = rlx_prim_fma_f32(p, x, 0.40000337);
-    return rlx_prim_fma_f32(p, x, -3.0169215e-08);
+float rlx_atanh_polynomial(float x_) {
+    float p_ = 0.23585154;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.2853716);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.40000337);
+    return rlx_prim_fma_f32(p_, x_, -3.0169215e-08);
 }
 
-float rlx_erf_polynomial(float x) {
-    float p = 3.943392e-05;
-    p = rlx_prim_fma_f32(p, x, -0.00037303075);
-    p = rlx_prim_fma_f32(p, x, 0.0012328629);
-    p = rlx_prim_fma_f32(p, x, 0.00022703382);
-    p = rlx_prim_fma_f32(p, x, -0.01933354);
-    p = rlx_prim_fma_f32(p, x, 0.10281739);
-    p = rlx_prim_fma_f32(p, x, 0.63661623);
-    return rlx_prim_fma_f32(p, x, 0.12837921);
+float rlx_erf_polynomial(float x_) {
+    float p_ = 3.943392e-05;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.00037303075);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.0012328629);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.00022703382);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.01933354);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10281739);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.63661623);
+    return rlx_prim_fma_f32(p_, x_, 0.12837921);
 }
 
-float rlx_normal_tail_polynomial(float x) {
-    float p = -0.19951572;
-    p = rlx_prim_fma_f32(p, x, 0.4698423);
-    p = rlx_prim_fma_f32(p, x, 0.34013543);
-    p = rlx_prim_fma_f32(p, x, -1.8531144);
-    p = rlx_prim_fma_f32(p, x, 1.8829414);
-    p = rlx_prim_fma_f32(p, x, -1.0801147);
-    p = rlx_prim_fma_f32(p, x, 0.5802888);
-    p = rlx_prim_fma_f32(p, x, 0.2614644);
-    p = rlx_prim_fma_f32(p, x, 0.509385);
-    return rlx_prim_fma_f32(p, x, -0.007084108);
+float rlx_normal_tail_polynomial(float x_) {
+    float p_ = -0.19951572;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.4698423);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.34013543);
+    p_ = rlx_prim_fma_f32(p_, x_, -1.8531144);
+    p_ = rlx_prim_fma_f32(p_, x_, 1.8829414);
+    p_ = rlx_prim_fma_f32(p_, x_, -1.0801147);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.5802888);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.2614644);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.509385);
+    return rlx_prim_fma_f32(p_, x_, -0.007084108);
 }
 
-float rlx_sin_polynomial(float x) {
-    float p = -0.00019507846;
-    p = rlx_prim_fma_f32(p, x, 0.008332106);
-    return rlx_prim_fma_f32(p, x, -0.16666654);
+float rlx_sin_polynomial(float x_) {
+    float p_ = -0.00019507846;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.008332106);
+    return rlx_prim_fma_f32(p_, x_, -0.16666654);
 }
 
-float rlx_cos_polynomial(float x) {
-    float p = 2.4432093e-05;
-    p = rlx_prim_fma_f32(p, x, -0.0013887308);
-    p = rlx_prim_fma_f32(p, x, 0.041666646);
-    return rlx_prim_fma_f32(p, x, -0.5);
+float rlx_cos_polynomial(float x_) {
+    float p_ = 2.4432093e-05;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0013887308);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.041666646);
+    return rlx_prim_fma_f32(p_, x_, -0.5);
 }
 
-float rlx_tan_polynomial(float x) {
-    float p = 0.009439631;
-    p = rlx_prim_fma_f32(p, x, 0.003029142);
-    p = rlx_prim_fma_f32(p, x, 0.024486259);
-    p = rlx_prim_fma_f32(p, x, 0.05339566);
-    p = rlx_prim_fma_f32(p, x, 0.13338988);
-    return rlx_prim_fma_f32(p, x, 0.3333315);
+float rlx_tan_polynomial(float x_) {
+    float p_ = 0.009439631;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.003029142);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.024486259);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.05339566);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.13338988);
+    return rlx_prim_fma_f32(p_, x_, 0.3333315);
 }
 
-float rlx_atan_polynomial(float x) {
-    float p = 0.0029203598;
-    p = rlx_prim_fma_f32(p, x, -0.01636652);
-    p = rlx_prim_fma_f32(p, x, 0.043209426);
-    p = rlx_prim_fma_f32(p, x, -0.075519934);
-    p = rlx_prim_fma_f32(p, x, 0.10665893);
-    p = rlx_prim_fma_f32(p, x, -0.14211024);
-    p = rlx_prim_fma_f32(p, x, 0.19993769);
-    return rlx_prim_fma_f32(p, x, -0.33333153);
+float rlx_atan_polynomial(float x_) {
+    float p_ = 0.0029203598;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.01636652);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.043209426);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.075519934);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10665893);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.14211024);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19993769);
+    return rlx_prim_fma_f32(p_, x_, -0.33333153);
 }
 
 struct rlx_two_product_result { float v0; float v1; };
 // a * b as hi + lo, exactly.
-rlx_two_product_result rlx_two_product(float a, float b) {
-    float hi = rlx_prim_rounded_f32(a * b);
-    return rlx_two_product_result(hi, rlx_prim_wide_fma_f32(a, b, -hi));
+rlx_two_product_result rlx_two_product(float a_, float b_) {
+    float hi_ = rlx_prim_rounded_f32(a_ * b_);
+    return rlx_two_product_result(hi_, rlx_prim_wide_fma_f32(a_, b_, -hi_));
 }
 
 // x, held between low and high.
-float rlx_clamp(float x, float low, float high) {
-    return rlx_prim_min_f32(rlx_prim_max_f32(x, low), high);
+float rlx_clamp(float x_, float low_, float high_) {
+    return rlx_prim_min_f32(rlx_prim_max_f32(x_, low_), high_);
 }
 
 // Whether the magnitude of x is above the limit, or x is NaN.
-bool rlx_beyond(float x, float limit) {
-    return int(floatBitsToUint(abs(x))) > int(floatBitsToUint(limit));
+bool rlx_beyond(float x_, float limit_) {
+    return int(floatBitsToUint(abs(x_))) > int(floatBitsToUint(limit_));
 }
 
 struct rlx_ordered_sum_result { float v0; float v1; };
 // a + b as hi + lo, exactly, where a is zero or the larger in magnitude.
-rlx_ordered_sum_result rlx_ordered_sum(float a, float b) {
-    float hi = rlx_prim_rounded_f32(a + b);
-    return rlx_ordered_sum_result(hi, rlx_prim_rounded_f32(b - rlx_prim_rounded_f32(hi - a)));
+rlx_ordered_sum_result rlx_ordered_sum(float a_, float b_) {
+    float hi_ = rlx_prim_rounded_f32(a_ + b_);
+    return rlx_ordered_sum_result(hi_, rlx_prim_rounded_f32(b_ - rlx_prim_rounded_f32(hi_ - a_)));
 }
 
 struct rlx_two_sum_result { float v0; float v1; };
 // a + b as hi + lo, exactly.
-rlx_two_sum_result rlx_two_sum(float a, float b) {
-    float hi = rlx_prim_rounded_f32(a + b);
-    float b_part = rlx_prim_rounded_f32(hi - a);
-    return rlx_two_sum_result(hi, rlx_prim_rounded_f32(a - rlx_prim_rounded_f32(hi - b_part)) + rlx_prim_rounded_f32(b - b_part));
+rlx_two_sum_result rlx_two_sum(float a_, float b_) {
+    float hi_ = rlx_prim_rounded_f32(a_ + b_);
+    float b_part_ = rlx_prim_rounded_f32(hi_ - a_);
+    return rlx_two_sum_result(hi_, rlx_prim_rounded_f32(a_ - rlx_prim_rounded_f32(hi_ - b_part_)) + rlx_prim_rounded_f32(b_ - b_part_));
 }
 
 // What a + b loses when it is rounded.
-float rlx_sum_error(float a, float b) {
-    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a, b);
-    float lo = rlx_prim_results0_0.v1;
-    return lo;
+float rlx_sum_error(float a_, float b_) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a_, b_);
+    float lo_ = rlx_prim_results0_0.v1;
+    return lo_;
 }
 
 // 2 to the n, for n from -126 to 127.
-float rlx_power_of_two(int n) {
-    return uintBitsToFloat(uint(rlx_prim_add_i32(n, 127)) << 23u);
+float rlx_power_of_two(int n_) {
+    return uintBitsToFloat(uint(rlx_prim_add_i32(n_, 127)) << 23u);
 }
 
 // x times 2 to the n, for an x of moderate size and any n.
-float rlx_times_power_of_two(float x, int n) {
-    int bounded = rlx_prim_min_i32(rlx_prim_max_i32(n, -252), 252);
-    int first = bounded >> 1;
-    return rlx_prim_rounded_f32(x * rlx_power_of_two(first)) * rlx_power_of_two(rlx_prim_sub_i32(bounded, first));
+float rlx_times_power_of_two(float x_, int n_) {
+    int bounded_ = rlx_prim_min_i32(rlx_prim_max_i32(n_, -252), 252);
+    int first_ = bounded_ >> 1;
+    return rlx_prim_rounded_f32(x_ * rlx_power_of_two(first_)) * rlx_power_of_two(rlx_prim_sub_i32(bounded_, first_));
 }
 
 struct rlx_split_exponent_result { float v0; int v1; };
 // A finite, nonzero x as a fraction of magnitude 1 to 2, and a power of two.
-rlx_split_exponent_result rlx_split_exponent(float x) {
-    bool is_subnormal = rlx_prim_lt_f32(abs(x), 1.1754944e-38);
-    uint pattern = floatBitsToUint(is_subnormal ? x * 1.8446744e+19 : x);
-    int exponent = rlx_prim_sub_i32(int((pattern >> 23u) & 255u), is_subnormal ? 191 : 127);
-    return rlx_split_exponent_result(uintBitsToFloat((pattern & 0x807FFFFFu) | 0x3F800000u), exponent);
+rlx_split_exponent_result rlx_split_exponent(float x_) {
+    bool is_subnormal_ = rlx_prim_lt_f32(abs(x_), 1.1754944e-38);
+    uint pattern_ = floatBitsToUint(is_subnormal_ ? x_ * 1.8446744e+19 : x_);
+    int exponent_ = rlx_prim_sub_i32(int((pattern_ >> 23u) & 255u), is_subnormal_ ? 191 : 127);
+    return rlx_split_exponent_result(uintBitsToFloat((pattern_ & 0x807FFFFFu) | 0x3F800000u), exponent_);
 }
 
 struct rlx_exp_parts_result { float v0; float v1; };
 // q and s such that exp(x) is (1 + q) * s * 2 ** (127 - bias). s must come out normal.
-rlx_exp_parts_result rlx_exp_parts(float x, float bias) {
-    float shifted = rlx_prim_fma_f32(x, 1.442695, 12582912.0 + bias);
-    float n = shifted - (12582912.0 + bias);
-    float r = rlx_prim_fma_f32(n, -1.4286068e-06, rlx_prim_fma_f32(n, -0.69314575, x));
-    return rlx_exp_parts_result(rlx_prim_fma_f32(r * r, rlx_exp_polynomial(r), r), uintBitsToFloat(floatBitsToUint(shifted) << 23u));
+rlx_exp_parts_result rlx_exp_parts(float x_, float bias_) {
+    float shifted_ = rlx_prim_fma_f32(x_, 1.442695, 12582912.0 + bias_);
+    float n_ = shifted_ - (12582912.0 + bias_);
+    float r_ = rlx_prim_fma_f32(n_, -1.4286068e-06, rlx_prim_fma_f32(n_, -0.69314575, x_));
+    return rlx_exp_parts_result(rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), r_), uintBitsToFloat(floatBitsToUint(shifted_) << 23u));
 }
 
 struct rlx_lifted_exp_parts_result { float v0; float v1; };
 // q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -130 to 0.
-rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi, float lo) {
-    float shifted = rlx_prim_fma_f32(hi, 1.442695, 12583103.0);
-    float n = shifted - 12583103.0;
-    float r = rlx_prim_fma_f32(n, -0.69314575, hi) + rlx_prim_fma_f32(n, -1.4286068e-06, lo);
-    return rlx_lifted_exp_parts_result(rlx_prim_fma_f32(r * r, rlx_exp_polynomial(r), r), uintBitsToFloat(floatBitsToUint(shifted) << 23u));
+rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi_, float lo_) {
+    float shifted_ = rlx_prim_fma_f32(hi_, 1.442695, 12583103.0);
+    float n_ = shifted_ - 12583103.0;
+    float r_ = rlx_prim_fma_f32(n_, -0.69314575, hi_) + rlx_prim_fma_f32(n_, -1.4286068e-06, lo_);
+    return rlx_lifted_exp_parts_result(rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), r_), uintBitsToFloat(floatBitsToUint(shifted_) << 23u));
 }
 
 // exp(-abs(x)) * lift, or a number too small to matter.
-float rlx_lifted_decay(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-abs(x), -130.0), 191.0);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(q, s, s);
+float rlx_lifted_decay(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-abs(x_), -130.0), 191.0);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(q_, s_, s_);
 }
 
 struct rlx_bell_parts_result { float v0; float v1; };
 // q and s such that exp(factor * x * x) * lift is (1 + q) * s. factor is -1 or -1/2.
-rlx_bell_parts_result rlx_bell_parts(float x, float factor) {
-    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(x, factor * x);
-    float hi = rlx_prim_results0_0.v0;
-    float lo = rlx_prim_results0_0.v1;
-    rlx_lifted_exp_parts_result rlx_prim_results0_1 = rlx_lifted_exp_parts(hi, lo);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    return rlx_bell_parts_result(q, s);
+rlx_bell_parts_result rlx_bell_parts(float x_, float factor_) {
+    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(x_, factor_ * x_);
+    float hi_ = rlx_prim_results0_0.v0;
+    float lo_ = rlx_prim_results0_0.v1;
+    rlx_lifted_exp_parts_result rlx_prim_results0_1 = rlx_lifted_exp_parts(hi_, lo_);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    return rlx_bell_parts_result(q_, s_);
 }
 
 // e to the x.
-float rlx_exp(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x, 127.0);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    float y = rlx_prim_fma_f32(q, s, s);
-    if (rlx_beyond(x, 87.0)) {
-        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x, -105.0, 89.0), rlx_prim_lt_f32(x, 0.0) ? 191.0 : 63.0);
-        q = rlx_prim_results1_0.v0;
-        s = rlx_prim_results1_0.v1;
-        y = rlx_prim_fma_f32(q, s, s) * (rlx_prim_lt_f32(x, 0.0) ? 5.421011e-20 : 1.8446744e+19);
+float rlx_exp(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    float y_ = rlx_prim_fma_f32(q_, s_, s_);
+    if (rlx_beyond(x_, 87.0)) {
+        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x_, -105.0, 89.0), rlx_prim_lt_f32(x_, 0.0) ? 191.0 : 63.0);
+        q_ = rlx_prim_results1_0.v0;
+        s_ = rlx_prim_results1_0.v1;
+        y_ = rlx_prim_fma_f32(q_, s_, s_) * (rlx_prim_lt_f32(x_, 0.0) ? 5.421011e-20 : 1.8446744e+19);
     }
-    return y;
+    return y_;
 }
 
 // exp(x) - 1 for x from -87 to 87.
-float rlx_moderate_expm1(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x, 127.0);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(q, s, rlx_prim_rounded_f32(s - 1.0));
+float rlx_moderate_expm1(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(q_, s_, rlx_prim_rounded_f32(s_ - 1.0));
 }
 
 // exp(x) - 1, without cancellation near zero.
-float rlx_expm1(float x) {
-    float y = rlx_prim_copysign_f32(rlx_moderate_expm1(rlx_prim_max_f32(x, -87.0)), x);
-    if (rlx_prim_gt_f32(x, 87.0)) {
-        y = rlx_exp(x);
+float rlx_expm1(float x_) {
+    float y_ = rlx_prim_copysign_f32(rlx_moderate_expm1(rlx_prim_max_f32(x_, -87.0)), x_);
+    if (rlx_prim_gt_f32(x_, 87.0)) {
+        y_ = rlx_exp(x_);
     }
-    return y;
+    return y_;
 }
 
 // The hyperbolic tangent.
-float rlx_tanh(float x) {
-    float grown = rlx_moderate_expm1(2.0 * rlx_prim_min_f32(abs(x), 10.0));
-    return rlx_prim_copysign_f32(rlx_prim_div_f32(grown, grown + 2.0), x);
+float rlx_tanh(float x_) {
+    float grown_ = rlx_moderate_expm1(2.0 * rlx_prim_min_f32(abs(x_), 10.0));
+    return rlx_prim_copysign_f32(rlx_prim_div_f32(grown_, grown_ + 2.0), x_);
 }
 
 struct rlx_log_parts_result { float v0; float v1; };
 // f and k such that a positive normal x is (1 + f) * 2 ** k, with 1 + f within a factor sqrt(2) of 1.
-rlx_log_parts_result rlx_log_parts(float x) {
-    uint offset = floatBitsToUint(x) - floatBitsToUint(0.70710677);
-    float f = uintBitsToFloat((offset & 0x7FFFFFu) + floatBitsToUint(0.70710677)) - 1.0;
-    return rlx_log_parts_result(rlx_prim_rounded_f32(f), float(int(offset) >> 23));
+rlx_log_parts_result rlx_log_parts(float x_) {
+    uint offset_ = floatBitsToUint(x_) - floatBitsToUint(0.70710677);
+    float f_ = uintBitsToFloat((offset_ & 0x7FFFFFu) + floatBitsToUint(0.70710677)) - 1.0;
+    return rlx_log_parts_result(rlx_prim_rounded_f32(f_), float(int(offset_) >> 23));
 }
 
 // log(x * 2 ** -shift) for a positive normal x.
-float rlx_scaled_log(float x, float shift) {
-    rlx_log_parts_result rlx_prim_results0_0 = rlx_log_parts(x);
-    float f = rlx_prim_results0_0.v0;
-    float k = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(k - shift, 0.6931472, rlx_prim_fma_f32(f * f, rlx_log_polynomial(f), f));
+float rlx_scaled_log(float x_, float shift_) {
+    rlx_log_parts_result rlx_prim_results0_0 = rlx_log_parts(x_);
+    float f_ = rlx_prim_results0_0.v0;
+    float k_ = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(k_ - shift_, 0.6931472, rlx_prim_fma_f32(f_ * f_, rlx_log_polynomial(f_), f_));
 }
 
 // The natural logarithm.
-float rlx_log(float x) {
-    float y = rlx_scaled_log(x, 0.0);
-    if (floatBitsToUint(x) - floatBitsToUint(1.1754944e-38) >= floatBitsToUint(uintBitsToFloat(0x7F800000u)) - floatBitsToUint(1.1754944e-38)) {
-        float lifted = x * 1.8446744e+19;
-        y = rlx_prim_gt_f32(lifted, 0.0) ? rlx_scaled_log(lifted, 64.0) : rlx_prim_eq_f32(lifted, 0.0) ? uintBitsToFloat(0xFF800000u) : uintBitsToFloat(0x7FC00000u);
-        y = rlx_prim_eq_f32(x, uintBitsToFloat(0x7F800000u)) ? x : y;
+float rlx_log(float x_) {
+    float y_ = rlx_scaled_log(x_, 0.0);
+    if (floatBitsToUint(x_) - floatBitsToUint(1.1754944e-38) >= floatBitsToUint(uintBitsToFloat(0x7F800000u)) - floatBitsToUint(1.1754944e-38)) {
+        float lifted_ = x_ * 1.8446744e+19;
+        y_ = rlx_prim_gt_f32(lifted_, 0.0) ? rlx_scaled_log(lifted_, 64.0) : rlx_prim_eq_f32(lifted_, 0.0) ? uintBitsToFloat(0xFF800000u) : uintBitsToFloat(0x7FC00000u);
+        y_ = rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? x_ : y_;
     }
-    return y;
+    return y_;
 }
 
 // log(1 + x), without cancellation near zero.
-float rlx_log1p(float x) {
-    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0, x);
-    float hi = rlx_prim_results0_0.v0;
-    float lo = rlx_prim_results0_0.v1;
-    return rlx_prim_eq_f32(hi, 1.0) ? x : rlx_log(hi) + (rlx_prim_lt_f32(0.0, hi) && rlx_prim_lt_f32(hi, 1e+30) ? rlx_prim_div_f32(lo, hi) : 0.0);
+float rlx_log1p(float x_) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0, x_);
+    float hi_ = rlx_prim_results0_0.v0;
+    float lo_ = rlx_prim_results0_0.v1;
+    return rlx_prim_eq_f32(hi_, 1.0) ? x_ : rlx_log(hi_) + (rlx_prim_lt_f32(0.0, hi_) && rlx_prim_lt_f32(hi_, 1e+30) ? rlx_prim_div_f32(lo_, hi_) : 0.0);
 }
 
 struct rlx_long_log_result { float v0; float v1; };
 // The logarithm of a positive, finite x as hi + lo, to about 33 bits.
-rlx_long_log_result rlx_long_log(float x) {
-    bool is_subnormal = rlx_prim_lt_f32(x, 1.1754944e-38);
-    rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal ? x * 1.8446744e+19 : x);
-    float f = rlx_prim_results0_1.v0;
-    float k = rlx_prim_results0_1.v1;
-    k = k - (is_subnormal ? 64.0 : 0.0);
-    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(2.0, f);
-    float divisor = rlx_prim_results0_3.v0;
-    float divisor_lo = rlx_prim_results0_3.v1;
-    float inverse = rlx_prim_div_f32(1.0, divisor);
-    float s = rlx_prim_rounded_f32(f * inverse);
-    float s_lo = rlx_prim_fma_f32(-s, divisor_lo, rlx_prim_wide_fma_f32(-s, divisor, f)) * inverse;
-    rlx_two_product_result rlx_prim_results0_7 = rlx_two_product(s, s);
-    float square = rlx_prim_results0_7.v0;
-    float square_lo = rlx_prim_results0_7.v1;
-    rlx_two_product_result rlx_prim_results0_8 = rlx_two_product(square, s);
-    float cube = rlx_prim_results0_8.v0;
-    float cube_lo = rlx_prim_results0_8.v1;
-    rlx_two_product_result rlx_prim_results0_9 = rlx_two_product(cube, 0.6666667);
-    float term = rlx_prim_results0_9.v0;
-    float rest = rlx_prim_results0_9.v1;
-    rest = rlx_prim_fma_f32(rlx_prim_fma_f32(square_lo, s, cube_lo), 0.6666667, rest);
-    rest = rlx_prim_fma_f32(s_lo, rlx_prim_fma_f32(square, 2.0, 2.0), rest);
-    rest = rlx_prim_fma_f32(cube, rlx_atanh_polynomial(square), rest);
-    rlx_ordered_sum_result rlx_prim_results0_13 = rlx_ordered_sum(2.0 * s, term);
-    float hi = rlx_prim_results0_13.v0;
-    float first_lo = rlx_prim_results0_13.v1;
-    rlx_ordered_sum_result rlx_prim_results0_14 = rlx_ordered_sum(k * 0.69314575, hi);
-    hi = rlx_prim_results0_14.v0;
-    float second_lo = rlx_prim_results0_14.v1;
-    rlx_ordered_sum_result rlx_prim_results0_15 = rlx_ordered_sum(hi, rlx_prim_fma_f32(k, 1.4286068e-06, rest) + (first_lo + second_lo));
-    hi = rlx_prim_results0_15.v0;
-    float lo = rlx_prim_results0_15.v1;
-    return rlx_long_log_result(hi, lo);
+rlx_long_log_result rlx_long_log(float x_) {
+    bool is_subnormal_ = rlx_prim_lt_f32(x_, 1.1754944e-38);
+    rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal_ ? x_ * 1.8446744e+19 : x_);
+    float f_ = rlx_prim_results0_1.v0;
+    float k_ = rlx_prim_results0_1.v1;
+    k_ = k_ - (is_subnormal_ ? 64.0 : 0.0);
+    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(2.0, f_);
+    float divisor_ = rlx_prim_results0_3.v0;
+    float divisor_lo_ = rlx_prim_results0_3.v1;
+    float inverse_ = rlx_prim_div_f32(1.0, divisor_);
+    float s_ = rlx_prim_rounded_f32(f_ * inverse_);
+    float s_lo_ = rlx_prim_fma_f32(-s_, divisor_lo_, rlx_prim_wide_fma_f32(-s_, divisor_, f_)) * inverse_;
+    rlx_two_product_result rlx_prim_results0_7 = rlx_two_product(s_, s_);
+    float square_ = rlx_prim_results0_7.v0;
+    float square_lo_ = rlx_prim_results0_7.v1;
+    rlx_two_product_result rlx_prim_results0_8 = rlx_two_product(square_, s_);
+    float cube_ = rlx_prim_results0_8.v0;
+    float cube_lo_ = rlx_prim_results0_8.v1;
+    rlx_two_product_result rlx_prim_results0_9 = rlx_two_product(cube_, 0.6666667);
+    float term_ = rlx_prim_results0_9.v0;
+    float rest_ = rlx_prim_results0_9.v1;
+    rest_ = rlx_prim_fma_f32(rlx_prim_fma_f32(square_lo_, s_, cube_lo_), 0.6666667, rest_);
+    rest_ = rlx_prim_fma_f32(s_lo_, rlx_prim_fma_f32(square_, 2.0, 2.0), rest_);
+    rest_ = rlx_prim_fma_f32(cube_, rlx_atanh_polynomial(square_), rest_);
+    rlx_ordered_sum_result rlx_prim_results0_13 = rlx_ordered_sum(2.0 * s_, term_);
+    float hi_ = rlx_prim_results0_13.v0;
+    float first_lo_ = rlx_prim_results0_13.v1;
+    rlx_ordered_sum_result rlx_prim_results0_14 = rlx_ordered_sum(k_ * 0.69314575, hi_);
+    hi_ = rlx_prim_results0_14.v0;
+    float second_lo_ = rlx_prim_results0_14.v1;
+    rlx_ordered_sum_result rlx_prim_results0_15 = rlx_ordered_sum(hi_, rlx_prim_fma_f32(k_, 1.4286068e-06, rest_) + (first_lo_ + second_lo_));
+    hi_ = rlx_prim_results0_15.v0;
+    float lo_ = rlx_prim_results0_15.v1;
+    return rlx_long_log_result(hi_, lo_);
 }
 
 struct rlx_long_exp_result { float v0; int v1; };
 // m and n such that exp(hi + lo) is m * 2 ** n, close enough that exact powers come out exact.
-rlx_long_exp_result rlx_long_exp(float hi, float lo) {
-    float bounded = rlx_clamp(hi, -340.0, 340.0);
-    float shifted = rlx_prim_fma_f32(bounded, 1.442695, 12582912.0);
-    float n = shifted - 12582912.0;
-    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(rlx_prim_fma_f32(n, -0.69314575, bounded), rlx_prim_fma_f32(n, -1.4286068e-06, rlx_prim_eq_f32(hi, bounded) ? lo : 0.0));
-    float r = rlx_prim_results0_3.v0;
-    float r_lo = rlx_prim_results0_3.v1;
-    rlx_ordered_sum_result rlx_prim_results0_4 = rlx_ordered_sum(1.0, r);
-    float head = rlx_prim_results0_4.v0;
-    float rest = rlx_prim_results0_4.v1;
-    rest = rlx_prim_fma_f32(r * r, rlx_exp_polynomial(r), rlx_prim_fma_f32(r_lo, head, rest));
-    return rlx_long_exp_result(head + rest, int(floatBitsToUint(shifted) - floatBitsToUint(12582912.0)));
+rlx_long_exp_result rlx_long_exp(float hi_, float lo_) {
+    float bounded_ = rlx_clamp(hi_, -340.0, 340.0);
+    float shifted_ = rlx_prim_fma_f32(bounded_, 1.442695, 12582912.0);
+    float n_ = shifted_ - 12582912.0;
+    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(rlx_prim_fma_f32(n_, -0.69314575, bounded_), rlx_prim_fma_f32(n_, -1.4286068e-06, rlx_prim_eq_f32(hi_, bounded_) ? lo_ : 0.0));
+    float r_ = rlx_prim_results0_3.v0;
+    float r_lo_ = rlx_prim_results0_3.v1;
+    rlx_ordered_sum_result rlx_prim_results0_4 = rlx_ordered_sum(1.0, r_);
+    float head_ = rlx_prim_results0_4.v0;
+    float rest_ = rlx_prim_results0_4.v1;
+    rest_ = rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), rlx_prim_fma_f32(r_lo_, head_, rest_));
+    return rlx_long_exp_result(head_ + rest_, int(floatBitsToUint(shifted_) - floatBitsToUint(12582912.0)));
 }
 
 struct rlx_long_power_result { float v0; int v1; };
 // m and n such that a ** (b - less) is m * 2 ** n, for a positive, finite a. less is 0 or 1.
-rlx_long_power_result rlx_long_power(float a, float b, float less) {
-    rlx_long_log_result rlx_prim_results0_0 = rlx_long_log(a);
-    float log_hi = rlx_prim_results0_0.v0;
-    float log_lo = rlx_prim_results0_0.v1;
-    rlx_two_product_result rlx_prim_results0_1 = rlx_two_product(b, log_hi);
-    float hi = rlx_prim_results0_1.v0;
-    float lo = rlx_prim_results0_1.v1;
-    lo = rlx_prim_fma_f32(b - less, log_lo, lo);
-    if (rlx_prim_ne_f32(less, 0.0)) {
-        rlx_two_sum_result rlx_prim_results1_0 = rlx_two_sum(hi, -log_hi);
-        hi = rlx_prim_results1_0.v0;
-        float carried = rlx_prim_results1_0.v1;
-        lo = lo + carried;
+rlx_long_power_result rlx_long_power(float a_, float b_, float less_) {
+    rlx_long_log_result rlx_prim_results0_0 = rlx_long_log(a_);
+    float log_hi_ = rlx_prim_results0_0.v0;
+    float log_lo_ = rlx_prim_results0_0.v1;
+    rlx_two_product_result rlx_prim_results0_1 = rlx_two_product(b_, log_hi_);
+    float hi_ = rlx_prim_results0_1.v0;
+    float lo_ = rlx_prim_results0_1.v1;
+    lo_ = rlx_prim_fma_f32(b_ - less_, log_lo_, lo_);
+    if (rlx_prim_ne_f32(less_, 0.0)) {
+        rlx_two_sum_result rlx_prim_results1_0 = rlx_two_sum(hi_, -log_hi_);
+        hi_ = rlx_prim_results1_0.v0;
+        float carried_ = rlx_prim_results1_0.v1;
+        lo_ = lo_ + carried_;
     }
-    rlx_long_exp_result rlx_prim_results0_4 = rlx_long_exp(hi, lo);
-    float m = rlx_prim_results0_4.v0;
-    int n = rlx_prim_results0_4.v1;
-    return rlx_long_power_result(m, n);
+    rlx_long_exp_result rlx_prim_results0_4 = rlx_long_exp(hi_, lo_);
+    float m_ = rlx_prim_results0_4.v0;
+    int n_ = rlx_prim_results0_4.v1;
+    return rlx_long_power_result(m_, n_);
 }
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
-bool rlx_is_plain_power(float a, float b) {
-    return rlx_prim_gt_f32(rlx_prim_rounded_f32(abs(a) * 1.8446744e+19), 0.0) && rlx_prim_lt_f32(abs(a), uintBitsToFloat(0x7F800000u)) && rlx_prim_lt_f32(abs(b), uintBitsToFloat(0x7F800000u));
+bool rlx_is_plain_power(float a_, float b_) {
+    return rlx_prim_gt_f32(rlx_prim_rounded_f32(abs(a_) * 1.8446744e+19), 0.0) && rlx_prim_lt_f32(abs(a_), uintBitsToFloat(0x7F800000u)) && rlx_prim_lt_f32(abs(b_), uintBitsToFloat(0x7F800000u));
 }
 
 // a ** b, given abs(a) ** b.
-float rlx_signed_power(float a, float b, float magnitude) {
-    bool is_whole = rlx_prim_eq_f32(trunc(b), b);
-    bool is_odd = is_whole && rlx_prim_ne_f32(trunc(0.5 * b), 0.5 * b);
-    return is_odd ? rlx_prim_copysign_f32(magnitude, a) : rlx_prim_lt_f32(uintBitsToFloat(0xFF800000u), a) && rlx_prim_lt_f32(a, 0.0) && !is_whole ? uintBitsToFloat(0x7FC00000u) : magnitude;
+float rlx_signed_power(float a_, float b_, float magnitude_) {
+    bool is_whole_ = rlx_prim_eq_f32(trunc(b_), b_);
+    bool is_odd_ = is_whole_ && rlx_prim_ne_f32(trunc(0.5 * b_), 0.5 * b_);
+    return is_odd_ ? rlx_prim_copysign_f32(magnitude_, a_) : rlx_prim_lt_f32(uintBitsToFloat(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0) && !is_whole_ ? uintBitsToFloat(0x7FC00000u) : magnitude_;
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
-float rlx_lowered_power_sign(float a, float b) {
-    bool is_even = rlx_prim_eq_f32(trunc(0.5 * b) * 2.0, b) && rlx_prim_lt_f32(abs(b), uintBitsToFloat(0x7F800000u));
-    return is_even ? rlx_prim_copysign_f32(1.0, a) : rlx_prim_lt_f32(uintBitsToFloat(0xFF800000u), a) && rlx_prim_lt_f32(a, 0.0) && rlx_prim_ne_f32(trunc(b), b) ? uintBitsToFloat(0x7FC00000u) : 1.0;
+float rlx_lowered_power_sign(float a_, float b_) {
+    bool is_even_ = rlx_prim_eq_f32(trunc(0.5 * b_) * 2.0, b_) && rlx_prim_lt_f32(abs(b_), uintBitsToFloat(0x7F800000u));
+    return is_even_ ? rlx_prim_copysign_f32(1.0, a_) : rlx_prim_lt_f32(uintBitsToFloat(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0) && rlx_prim_ne_f32(trunc(b_), b_) ? uintBitsToFloat(0x7FC00000u) : 1.0;
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-float rlx_pow(float a, float b) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(abs(a), b, 0.0);
-    float m = rlx_prim_results0_0.v0;
-    int n = rlx_prim_results0_0.v1;
-    float y = rlx_times_power_of_two(m, n);
-    if (rlx_prim_lt_f32(a, 0.0) || !rlx_is_plain_power(a, b)) {
-        float extreme = (rlx_prim_gt_f32(b, 0.0) ? rlx_prim_gt_f32(abs(a), 1.0) : rlx_prim_lt_f32(abs(a), 1.0)) ? uintBitsToFloat(0x7F800000u) : rlx_prim_eq_f32(abs(a), 1.0) ? 1.0 : 0.0;
-        y = rlx_signed_power(a, b, rlx_is_plain_power(a, b) ? y : extreme);
-        y = rlx_prim_eq_f32(b, 0.0) || rlx_prim_eq_f32(a, 1.0) ? 1.0 : rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b) ? uintBitsToFloat(0x7FC00000u) : y;
+float rlx_pow(float a_, float b_) {
+    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(abs(a_), b_, 0.0);
+    float m_ = rlx_prim_results0_0.v0;
+    int n_ = rlx_prim_results0_0.v1;
+    float y_ = rlx_times_power_of_two(m_, n_);
+    if (rlx_prim_lt_f32(a_, 0.0) || !rlx_is_plain_power(a_, b_)) {
+        float extreme_ = (rlx_prim_gt_f32(b_, 0.0) ? rlx_prim_gt_f32(abs(a_), 1.0) : rlx_prim_lt_f32(abs(a_), 1.0)) ? uintBitsToFloat(0x7F800000u) : rlx_prim_eq_f32(abs(a_), 1.0) ? 1.0 : 0.0;
+        y_ = rlx_signed_power(a_, b_, rlx_is_plain_power(a_, b_) ? y_ : extreme_);
+        y_ = rlx_prim_eq_f32(b_, 0.0) || rlx_prim_eq_f32(a_, 1.0) ? 1.0 : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? uintBitsToFloat(0x7FC00000u) : y_;
     }
-    return rlx_prim_eq_f32(b, 2.0) ? a * a : y;
+    return rlx_prim_eq_f32(b_, 2.0) ? a_ * a_ : y_;
 }
 
-// The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.
-float rlx_mod(float a, float b) {
-    rlx_split_exponent_result rlx_prim_results0_0 = rlx_split_exponent(a);
-    float a_fraction = rlx_prim_results0_0.v0;
-    int a_exponent = rlx_prim_results0_0.v1;
-    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
-    float b_fraction = rlx_prim_results0_1.v0;
-    int b_exponent = rlx_prim_results0_1.v1;
-    bool is_defined = rlx_prim_lt_f32(abs(a), uintBitsToFloat(0x7F800000u)) && rlx_prim_gt_f32(abs(b), 0.0);
-    int remaining = is_defined && rlx_prim_ge_f32(abs(a), abs(b)) ? rlx_prim_sub_i32(a_exponent, b_exponent) : 0;
-    int divisor = int((floatBitsToUint(b_fraction) & 0x7FFFFFu) | 0x800000u);
-    int rest = rlx_prim_sub_i32(int((floatBitsToUint(a_fraction) & 0x7FFFFFu) | 0x800000u), divisor);
-    float inverse = rlx_prim_div_f32(1.0, float(divisor));
+// The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
+float rlx_mod(float a_, float b_) {
+    rlx_split_exponent_result rlx_prim_results0_0 = rlx_split_exponent(a_);
+    float a_fraction_ = rlx_prim_results0_0.v0;
+    int a_exponent_ = rlx_prim_results0_0.v1;
+    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
+    float b_fraction_ = rlx_prim_results0_1.v0;
+    int b_exponent_ = rlx_prim_results0_1.v1;
+    bool is_defined_ = rlx_prim_lt_f32(abs(a_), uintBitsToFloat(0x7F800000u)) && rlx_prim_gt_f32(abs(b_), 0.0);
+    int remaining_ = is_defined_ && rlx_prim_ge_f32(abs(a_), abs(b_)) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+    int divisor_ = int((floatBitsToUint(b_fraction_) & 0x7FFFFFu) | 0x800000u);
+    int rest_ = rlx_prim_sub_i32(int((floatBitsToUint(a_fraction_) & 0x7FFFFFu) | 0x800000u), divisor_);
+    float inverse_ = rlx_prim_div_f32(1.0, float(divisor_));
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 16; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        int step = rlx_prim_min_i32(remaining, 18);
-        uint quotient = floatBitsToUint(rlx_prim_fma_f32(float(rest) * rlx_power_of_two(step), inverse, 12582912.0)) - floatBitsToUint(12582912.0);
-        rest = rlx_prim_sub_i32(rlx_prim_shl_i32(rest, step), rlx_prim_mul_i32(int(quotient), divisor));
-        remaining = rlx_prim_sub_i32(remaining, step);
+        if (remaining_ == 0) break;
+        int step_ = rlx_prim_min_i32(remaining_, 18);
+        uint quotient_ = floatBitsToUint(rlx_prim_fma_f32(float(rest_) * rlx_power_of_two(step_), inverse_, 12582912.0)) - floatBitsToUint(12582912.0);
+        rest_ = rlx_prim_sub_i32(rlx_prim_shl_i32(rest_, step_), rlx_prim_mul_i32(int(quotient_), divisor_));
+        remaining_ = rlx_prim_sub_i32(remaining_, step_);
     }
-    float y = rlx_times_power_of_two(float(rest < 0 ? rlx_prim_add_i32(rest, divisor) : rest), rlx_prim_sub_i32(b_exponent, 23));
-    return !is_defined ? uintBitsToFloat(0x7FC00000u) : rlx_prim_lt_f32(abs(a), abs(b)) ? a : rlx_prim_copysign_f32(y, a);
+    float y_ = rlx_times_power_of_two(float(rest_ < 0 ? rlx_prim_add_i32(rest_, divisor_) : rest_), rlx_prim_sub_i32(b_exponent_, 23));
+    return !is_defined_ ? uintBitsToFloat(0x7FC00000u) : rlx_prim_lt_f32(abs(a_), abs(b_)) ? a_ : rlx_prim_copysign_f32(y_, a_);
+}
+
+// a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
+float rlx_floor_divide(float a_, float b_) {
+    float rest_ = rlx_mod(a_, b_);
+    float near_ = rlx_prim_div_f32(a_ - rest_, b_) - ((rlx_prim_lt_f32(b_, 0.0) ? rlx_prim_gt_f32(rest_, 0.0) : rlx_prim_lt_f32(rest_, 0.0)) ? 1.0 : 0.0);
+    float whole_ = floor(near_) + (rlx_prim_gt_f32(near_ - floor(near_), 0.5) ? 1.0 : 0.0);
+    return rlx_prim_eq_f32(b_, 0.0) ? rlx_prim_div_f32(a_, b_) : rlx_prim_eq_f32(near_, 0.0) ? rlx_prim_copysign_f32(0.0, rlx_prim_div_f32(a_, b_)) : whole_;
+}
+
+// What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
+float rlx_remainder(float a_, float b_) {
+    float rest_ = rlx_mod(a_, b_);
+    bool part1_ = rlx_prim_lt_f32(rest_, 0.0);
+    bool part2_ = rlx_prim_lt_f32(b_, 0.0);
+    return rlx_prim_eq_f32(rest_, 0.0) ? rlx_prim_copysign_f32(0.0, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
 }
 
 struct rlx_scaled_square_sum_result { float v0; float v1; };
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
-rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
-    float size = abs(a) + abs(b);
-    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 1.3552527e-20 : rlx_prim_lt_f32(size, 3.5527137e-15) ? 1.2089258e+24 : 1.0;
-    float a_scaled = rlx_prim_rounded_f32(a * scale);
-    float b_scaled = rlx_prim_rounded_f32(b * scale);
-    return rlx_scaled_square_sum_result(rlx_prim_fma_f32(a_scaled, a_scaled, b_scaled * b_scaled), scale);
+rlx_scaled_square_sum_result rlx_scaled_square_sum(float a_, float b_) {
+    float size_ = abs(a_) + abs(b_);
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 1.3552527e-20 : rlx_prim_lt_f32(size_, 3.5527137e-15) ? 1.2089258e+24 : 1.0;
+    float a_scaled_ = rlx_prim_rounded_f32(a_ * scale_);
+    float b_scaled_ = rlx_prim_rounded_f32(b_ * scale_);
+    return rlx_scaled_square_sum_result(rlx_prim_fma_f32(a_scaled_, a_scaled_, b_scaled_ * b_scaled_), scale_);
 }
 
 // sqrt(a * a + b * b), without overflow or underflow on the way.
-float rlx_hypot(float a, float b) {
-    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a, b);
-    float total = rlx_prim_results0_0.v0;
-    float scale = rlx_prim_results0_0.v1;
-    return rlx_prim_eq_f32(abs(a), uintBitsToFloat(0x7F800000u)) || rlx_prim_eq_f32(abs(b), uintBitsToFloat(0x7F800000u)) ? uintBitsToFloat(0x7F800000u) : rlx_prim_div_f32(sqrt(total), scale);
+float rlx_hypot(float a_, float b_) {
+    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a_, b_);
+    float total_ = rlx_prim_results0_0.v0;
+    float scale_ = rlx_prim_results0_0.v1;
+    return rlx_prim_eq_f32(abs(a_), uintBitsToFloat(0x7F800000u)) || rlx_prim_eq_f32(abs(b_), uintBitsToFloat(0x7F800000u)) ? uintBitsToFloat(0x7F800000u) : rlx_prim_div_f32(sqrt(total_), scale_);
 }
 
 // a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
-float rlx_over_hypot(float a, float b) {
-    float size = abs(a) + abs(b);
-    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
-    return rlx_prim_eq_f32(a, 0.0) ? 0.0 : rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale));
+float rlx_over_hypot(float a_, float b_) {
+    float size_ = abs(a_) + abs(b_);
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size_, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
+    return rlx_prim_eq_f32(a_, 0.0) ? 0.0 : rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_));
 }
 
 // The error function.
-float rlx_erf(float x) {
-    float size = rlx_prim_min_f32(abs(x), 4.0);
-    return rlx_prim_copysign_f32(rlx_moderate_expm1(-rlx_prim_fma_f32(size, rlx_erf_polynomial(size), size)), x);
+float rlx_erf(float x_) {
+    float size_ = rlx_prim_min_f32(abs(x_), 4.0);
+    return rlx_prim_copysign_f32(rlx_moderate_expm1(-rlx_prim_fma_f32(size_, rlx_erf_polynomial(size_), size_)), x_);
 }
 
 // exp(-z * z / 2) over the normal distribution's tail beyond z, for z = x * scale from 0 to 15.
-float rlx_tail_divisor(float x, float scale) {
-    float z = x * scale;
-    return rlx_prim_fma_f32(x, 2.5 * scale, rlx_prim_fma_f32(-z, rlx_normal_tail_polynomial(rlx_prim_div_f32(4.0, z + 4.0)), 2.0));
+float rlx_tail_divisor(float x_, float scale_) {
+    float z_ = x_ * scale_;
+    return rlx_prim_fma_f32(x_, 2.5 * scale_, rlx_prim_fma_f32(-z_, rlx_normal_tail_polynomial(rlx_prim_div_f32(4.0, z_ + 4.0)), 2.0));
 }
 
 // 1 - erf(x), without cancellation for large x.
-float rlx_erfc(float x) {
-    float size = rlx_prim_min_f32(abs(x), 10.5);
-    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size, -1.0);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float tail = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(q, s, s), rlx_tail_divisor(size, 1.4142135))) * 1.0842022e-19;
-    return rlx_prim_lt_f32(x, 0.0) ? 2.0 - tail : tail;
+float rlx_erfc(float x_) {
+    float size_ = rlx_prim_min_f32(abs(x_), 10.5);
+    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -1.0);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(q_, s_, s_), rlx_tail_divisor(size_, 1.4142135))) * 1.0842022e-19;
+    return rlx_prim_lt_f32(x_, 0.0) ? 2.0 - tail_ : tail_;
 }
 
 // The upper 32 bits of a * b, for an a of 24 bits.
-uint rlx_high_product(uint a, uint b) {
-    uint low = (a & 0xFFFFu) * (b & 0xFFFFu);
-    uint middle = (a & 0xFFFFu) * (b >> 16u) + (low >> 16u);
-    uint carried = (a >> 16u) * (b & 0xFFFFu) + (middle & 0xFFFFu);
-    return (a >> 16u) * (b >> 16u) + (middle >> 16u) + (carried >> 16u);
+uint rlx_high_product(uint a_, uint b_) {
+    uint low_ = (a_ & 0xFFFFu) * (b_ & 0xFFFFu);
+    uint middle_ = (a_ & 0xFFFFu) * (b_ >> 16u) + (low_ >> 16u);
+    uint carried_ = (a_ >> 16u) * (b_ & 0xFFFFu) + (middle_ & 0xFFFFu);
+    return (a_ >> 16u) * (b_ >> 16u) + (middle_ >> 16u) + (carried_ >> 16u);
 }
 
 // The 32 bits of the table two_over_pi that start at a bit position.
-uint rlx_two_over_pi_at(int position) {
-    uint shift = uint(position & 31);
-    return rlx_prim_shl_u32(rlx_two_over_pi(position >> 5), shift) | rlx_prim_shr_u32(rlx_two_over_pi(rlx_prim_add_i32(position >> 5, 1)), 32u - shift);
+uint rlx_two_over_pi_at(int position_) {
+    uint shift_ = uint(position_ & 31);
+    return rlx_prim_shl_u32(rlx_two_over_pi(position_ >> 5), shift_) | rlx_prim_shr_u32(rlx_two_over_pi(rlx_prim_add_i32(position_ >> 5, 1)), 32u - shift_);
 }
 
 struct rlx_far_quarter_turns_result { float v0; uint v1; };
 // quarter_turns for any finite x above 2 ** 15, in fixed point.
-rlx_far_quarter_turns_result rlx_far_quarter_turns(float x) {
-    uint significand = (floatBitsToUint(x) & 0x7FFFFFu) | 0x800000u;
-    int position = rlx_prim_sub_i32(int(floatBitsToUint(x) >> 23u), 120);
-    uint middle = rlx_two_over_pi_at(rlx_prim_add_i32(position, 32));
-    uint carried = rlx_high_product(significand, rlx_two_over_pi_at(rlx_prim_add_i32(position, 64)));
-    uint low = significand * middle + carried;
-    uint high = significand * rlx_two_over_pi_at(position) + rlx_high_product(significand, middle) + (low < carried ? 1u : 0u);
-    uint turns = (high + 0x20000000u) >> 30u;
-    uint rest = high - (turns << 30u);
-    float second = float(int(((rest & 255u) << 16u) | (low >> 16u))) * 1.5258789e-05;
-    rlx_two_sum_result rlx_prim_results0_9 = rlx_two_sum(float(int(rest & 0xFFFFFF00u)), second);
-    float hi = rlx_prim_results0_9.v0;
-    float lo = rlx_prim_results0_9.v1;
-    lo = rlx_prim_fma_f32(float(int(low & 0xFFFFu)), 2.3283064e-10, lo);
-    return rlx_far_quarter_turns_result(rlx_prim_fma_f32(hi, 1.5707964, rlx_prim_fma_f32(hi, -4.371139e-08, lo * 1.5707964)) * 9.313226e-10, turns);
+rlx_far_quarter_turns_result rlx_far_quarter_turns(float x_) {
+    uint significand_ = (floatBitsToUint(x_) & 0x7FFFFFu) | 0x800000u;
+    int position_ = rlx_prim_sub_i32(int(floatBitsToUint(x_) >> 23u), 120);
+    uint middle_ = rlx_two_over_pi_at(rlx_prim_add_i32(position_, 32));
+    uint carried_ = rlx_high_product(significand_, rlx_two_over_pi_at(rlx_prim_add_i32(position_, 64)));
+    uint low_ = significand_ * middle_ + carried_;
+    uint high_ = significand_ * rlx_two_over_pi_at(position_) + rlx_high_product(significand_, middle_) + (low_ < carried_ ? 1u : 0u);
+    uint turns_ = (high_ + 0x20000000u) >> 30u;
+    uint rest_ = high_ - (turns_ << 30u);
+    float second_ = float(int(((rest_ & 255u) << 16u) | (low_ >> 16u))) * 1.5258789e-05;
+    rlx_two_sum_result rlx_prim_results0_9 = rlx_two_sum(float(int(rest_ & 0xFFFFFF00u)), second_);
+    float hi_ = rlx_prim_results0_9.v0;
+    float lo_ = rlx_prim_results0_9.v1;
+    lo_ = rlx_prim_fma_f32(float(int(low_ & 0xFFFFu)), 2.3283064e-10, lo_);
+    return rlx_far_quarter_turns_result(rlx_prim_fma_f32(hi_, 1.5707964, rlx_prim_fma_f32(hi_, -4.371139e-08, lo_ * 1.5707964)) * 9.313226e-10, turns_);
 }
 
 struct rlx_quarter_turns_result { float v0; uint v1; };
 // r and n such that abs(x) is r + n * pi / 2, with r near zero. Only n's low two bits count.
-rlx_quarter_turns_result rlx_quarter_turns(float x) {
-    float size = abs(x);
-    float shifted = rlx_prim_fma_f32(size, 0.63661975, 12582912.0);
-    float n = shifted - 12582912.0;
-    float r = rlx_prim_wide_fma_f32(n, 4.371139e-08, rlx_prim_wide_fma_f32(n, -1.5707964, size));
-    r = rlx_prim_fma_f32(n, 1.7151245e-15, r);
-    uint turns = floatBitsToUint(shifted);
-    if (rlx_beyond(x, 32768.0)) {
-        rlx_far_quarter_turns_result rlx_prim_results1_0 = rlx_far_quarter_turns(size);
-        r = rlx_prim_results1_0.v0;
-        turns = rlx_prim_results1_0.v1;
-        r = rlx_prim_lt_f32(size, uintBitsToFloat(0x7F800000u)) ? r : uintBitsToFloat(0x7FC00000u);
+rlx_quarter_turns_result rlx_quarter_turns(float x_) {
+    float size_ = abs(x_);
+    float shifted_ = rlx_prim_fma_f32(size_, 0.63661975, 12582912.0);
+    float n_ = shifted_ - 12582912.0;
+    float r_ = rlx_prim_wide_fma_f32(n_, 4.371139e-08, rlx_prim_wide_fma_f32(n_, -1.5707964, size_));
+    r_ = rlx_prim_fma_f32(n_, 1.7151245e-15, r_);
+    uint turns_ = floatBitsToUint(shifted_);
+    if (rlx_beyond(x_, 32768.0)) {
+        rlx_far_quarter_turns_result rlx_prim_results1_0 = rlx_far_quarter_turns(size_);
+        r_ = rlx_prim_results1_0.v0;
+        turns_ = rlx_prim_results1_0.v1;
+        r_ = rlx_prim_lt_f32(size_, uintBitsToFloat(0x7F800000u)) ? r_ : uintBitsToFloat(0x7FC00000u);
     }
-    return rlx_quarter_turns_result(r, turns);
+    return rlx_quarter_turns_result(r_, turns_);
 }
 
 // sin(r + turns * pi / 2) for r near zero.
-float rlx_turned_sine(float r, uint turns) {
-    float square = r * r;
-    float sine = rlx_prim_fma_f32(r * square, rlx_sin_polynomial(square), r);
-    float cosine = rlx_prim_fma_f32(square, rlx_cos_polynomial(square), 1.0);
-    return uintBitsToFloat(floatBitsToUint((turns & 1u) == 0u ? sine : cosine) ^ ((turns << 30u) & 0x80000000u));
+float rlx_turned_sine(float r_, uint turns_) {
+    float square_ = r_ * r_;
+    float sine_ = rlx_prim_fma_f32(r_ * square_, rlx_sin_polynomial(square_), r_);
+    float cosine_ = rlx_prim_fma_f32(square_, rlx_cos_polynomial(square_), 1.0);
+    return uintBitsToFloat(floatBitsToUint((turns_ & 1u) == 0u ? sine_ : cosine_) ^ ((turns_ << 30u) & 0x80000000u));
 }
 
 // The sine.
-float rlx_sin(float x) {
-    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x);
-    float r = rlx_prim_results0_0.v0;
-    uint turns = rlx_prim_results0_0.v1;
-    return uintBitsToFloat(floatBitsToUint(rlx_turned_sine(r, turns)) ^ (floatBitsToUint(x) & 0x80000000u));
+float rlx_sin(float x_) {
+    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
+    float r_ = rlx_prim_results0_0.v0;
+    uint turns_ = rlx_prim_results0_0.v1;
+    return uintBitsToFloat(floatBitsToUint(rlx_turned_sine(r_, turns_)) ^ (floatBitsToUint(x_) & 0x80000000u));
 }
 
 // The cosine.
-float rlx_cos(float x) {
-    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x);
-    float r = rlx_prim_results0_0.v0;
-    uint turns = rlx_prim_results0_0.v1;
-    return rlx_turned_sine(r, turns + 1u);
+float rlx_cos(float x_) {
+    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
+    float r_ = rlx_prim_results0_0.v0;
+    uint turns_ = rlx_prim_results0_0.v1;
+    return rlx_turned_sine(r_, turns_ + 1u);
 }
 
 // The tangent.
-float rlx_tan(float x) {
-    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x);
-    float r = rlx_prim_results0_0.v0;
-    uint turns = rlx_prim_results0_0.v1;
-    float square = r * r;
-    float near = rlx_prim_fma_f32(r * square, rlx_tan_polynomial(square), r);
-    return uintBitsToFloat(floatBitsToUint((turns & 1u) == 0u ? near : rlx_prim_div_f32(-1.0, near)) ^ (floatBitsToUint(x) & 0x80000000u));
+float rlx_tan(float x_) {
+    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
+    float r_ = rlx_prim_results0_0.v0;
+    uint turns_ = rlx_prim_results0_0.v1;
+    float square_ = r_ * r_;
+    float near_ = rlx_prim_fma_f32(r_ * square_, rlx_tan_polynomial(square_), r_);
+    return uintBitsToFloat(floatBitsToUint((turns_ & 1u) == 0u ? near_ : rlx_prim_div_f32(-1.0, near_)) ^ (floatBitsToUint(x_) & 0x80000000u));
 }
 
 // atan(rise / run) for a rise and a run that are not negative.
-float rlx_first_quadrant_angle(float rise, float run) {
-    bool is_steep = rlx_prim_gt_f32(rise, run);
-    float ratio = rlx_prim_div_f32(is_steep ? run : rise, is_steep ? rise : run);
-    float square = ratio * ratio;
-    float angle = rlx_prim_fma_f32(ratio * square, rlx_atan_polynomial(square), ratio);
-    return is_steep ? 1.5707964 - angle : angle;
+float rlx_first_quadrant_angle(float rise_, float run_) {
+    bool is_steep_ = rlx_prim_gt_f32(rise_, run_);
+    float ratio_ = rlx_prim_div_f32(is_steep_ ? run_ : rise_, is_steep_ ? rise_ : run_);
+    float square_ = ratio_ * ratio_;
+    float angle_ = rlx_prim_fma_f32(ratio_ * square_, rlx_atan_polynomial(square_), ratio_);
+    return is_steep_ ? 1.5707964 - angle_ : angle_;
 }
 
 // The arc tangent.
-float rlx_atan(float x) {
-    return rlx_prim_copysign_f32(rlx_first_quadrant_angle(abs(x), 1.0), x);
+float rlx_atan(float x_) {
+    return rlx_prim_copysign_f32(rlx_first_quadrant_angle(abs(x_), 1.0), x_);
 }
 
 // a / (a * a + b * b), which is taken as 0 at the origin and at infinity.
-float rlx_over_square_sum(float a, float b) {
-    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a, b);
-    float total = rlx_prim_results0_0.v0;
-    float scale = rlx_prim_results0_0.v1;
-    float y = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_rounded_f32(a * scale) * rlx_prim_max_f32(scale, 1.0)), total)) * rlx_prim_min_f32(scale, 1.0);
-    return rlx_prim_eq_f32(total, 0.0) || rlx_prim_eq_f32(total, uintBitsToFloat(0x7F800000u)) ? 0.0 : y;
+float rlx_over_square_sum(float a_, float b_) {
+    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a_, b_);
+    float total_ = rlx_prim_results0_0.v0;
+    float scale_ = rlx_prim_results0_0.v1;
+    float y_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_rounded_f32(a_ * scale_) * rlx_prim_max_f32(scale_, 1.0)), total_)) * rlx_prim_min_f32(scale_, 1.0);
+    return rlx_prim_eq_f32(total_, 0.0) || rlx_prim_eq_f32(total_, uintBitsToFloat(0x7F800000u)) ? 0.0 : y_;
 }
 
 // The angle of the point (b, a), as C's atan2.
-float rlx_atan2(float a, float b) {
-    float angle = rlx_first_quadrant_angle(abs(a), abs(b));
-    angle = rlx_prim_eq_f32(abs(a), abs(b)) ? (rlx_prim_eq_f32(a, 0.0) ? 0.0 : 0.7853982) : angle;
-    return rlx_prim_copysign_f32(int(floatBitsToUint(b)) < 0 ? 3.1415927 - angle : angle, a);
+float rlx_atan2(float a_, float b_) {
+    float angle_ = rlx_first_quadrant_angle(abs(a_), abs(b_));
+    angle_ = rlx_prim_eq_f32(abs(a_), abs(b_)) ? (rlx_prim_eq_f32(a_, 0.0) ? 0.0 : 0.7853982) : angle_;
+    return rlx_prim_copysign_f32(int(floatBitsToUint(b_)) < 0 ? 3.1415927 - angle_ : angle_, a_);
 }
 
 // x * sigmoid(z), where z has the sign of x.
-float rlx_gated(float x, float q, float s) {
-    return rlx_prim_div_f32(rlx_prim_lt_f32(x, 0.0) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(x, q, x) * s) * 5.421011e-20 : x, rlx_prim_fma_f32(rlx_prim_fma_f32(q, s, s), 5.421011e-20, 1.0));
+float rlx_gated(float x_, float q_, float s_) {
+    return rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(x_, q_, x_) * s_) * 5.421011e-20 : x_, rlx_prim_fma_f32(rlx_prim_fma_f32(q_, s_, s_), 5.421011e-20, 1.0));
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
-float rlx_gated_slope(float rate, float q, float s) {
-    float lifted = rlx_prim_fma_f32(q, s, s);
-    float decay = lifted * 5.421011e-20;
-    float below = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0 + rate) + decay) * lifted) * 5.421011e-20;
-    return rlx_prim_div_f32(rlx_prim_lt_f32(rate, 0.0) ? below : rlx_prim_fma_f32(decay, 1.0 + rate, 1.0), rlx_prim_fma_f32(decay, decay + 2.0, 1.0));
+float rlx_gated_slope(float rate_, float q_, float s_) {
+    float lifted_ = rlx_prim_fma_f32(q_, s_, s_);
+    float decay_ = lifted_ * 5.421011e-20;
+    float below_ = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0 + rate_) + decay_) * lifted_) * 5.421011e-20;
+    return rlx_prim_div_f32(rlx_prim_lt_f32(rate_, 0.0) ? below_ : rlx_prim_fma_f32(decay_, 1.0 + rate_, 1.0), rlx_prim_fma_f32(decay_, decay_ + 2.0, 1.0));
 }
 
 struct rlx_cubic_gate_parts_result { float v0; float v1; };
 // q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x from 0 to 11.5.
-rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x) {
-    float linear = 1.5957642;
-    float cubic = 0.071354814;
-    rlx_two_product_result rlx_prim_results0_2 = rlx_two_product(x, x);
-    float square = rlx_prim_results0_2.v0;
-    float square_lo = rlx_prim_results0_2.v1;
-    float slope = rlx_prim_wide_fma_f32(square, cubic, linear);
-    float slope_lo = rlx_prim_wide_fma_f32(square, cubic, rlx_prim_rounded_f32(linear - slope));
-    slope_lo = rlx_prim_fma_f32(square_lo, cubic, slope_lo) + rlx_prim_fma_f32(square, 2.3988325e-09, 4.9614496e-06);
-    rlx_two_product_result rlx_prim_results0_6 = rlx_two_product(-x, slope);
-    float hi = rlx_prim_results0_6.v0;
-    float lo = rlx_prim_results0_6.v1;
-    rlx_lifted_exp_parts_result rlx_prim_results0_7 = rlx_lifted_exp_parts(hi, rlx_prim_fma_f32(-x, slope_lo, lo));
-    float q = rlx_prim_results0_7.v0;
-    float s = rlx_prim_results0_7.v1;
-    return rlx_cubic_gate_parts_result(q, s);
+rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
+    float linear_ = 1.5957642;
+    float cubic_ = 0.071354814;
+    rlx_two_product_result rlx_prim_results0_2 = rlx_two_product(x_, x_);
+    float square_ = rlx_prim_results0_2.v0;
+    float square_lo_ = rlx_prim_results0_2.v1;
+    float slope_ = rlx_prim_wide_fma_f32(square_, cubic_, linear_);
+    float slope_lo_ = rlx_prim_wide_fma_f32(square_, cubic_, rlx_prim_rounded_f32(linear_ - slope_));
+    slope_lo_ = rlx_prim_fma_f32(square_lo_, cubic_, slope_lo_) + rlx_prim_fma_f32(square_, 2.3988325e-09, 4.9614496e-06);
+    rlx_two_product_result rlx_prim_results0_6 = rlx_two_product(-x_, slope_);
+    float hi_ = rlx_prim_results0_6.v0;
+    float lo_ = rlx_prim_results0_6.v1;
+    rlx_lifted_exp_parts_result rlx_prim_results0_7 = rlx_lifted_exp_parts(hi_, rlx_prim_fma_f32(-x_, slope_lo_, lo_));
+    float q_ = rlx_prim_results0_7.v0;
+    float s_ = rlx_prim_results0_7.v1;
+    return rlx_cubic_gate_parts_result(q_, s_);
 }
 
 // x times the normal distribution function, by the error function.
-float rlx_gelu(float x) {
-    float size = rlx_prim_min_f32(abs(x), 15.0);
-    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size, -0.5);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float lifted_tail = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size, q, size), rlx_tail_divisor(size, 1.0)) * s);
-    return rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_prim_fma_f32(lifted_tail, -5.421011e-20, rlx_prim_lt_f32(x, 0.0) ? -0.0 : x);
+float rlx_gelu(float x_) {
+    float size_ = rlx_prim_min_f32(abs(x_), 15.0);
+    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -0.5);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float lifted_tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size_, q_, size_), rlx_tail_divisor(size_, 1.0)) * s_);
+    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20, rlx_prim_lt_f32(x_, 0.0) ? -0.0 : x_);
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
-float rlx_sigmoid(float x) {
-    float lifted = rlx_lifted_decay(x);
-    return rlx_prim_div_f32(rlx_prim_lt_f32(x, 0.0) ? lifted : 1.8446744e+19, 1.8446744e+19 + lifted);
+float rlx_sigmoid(float x_) {
+    float lifted_ = rlx_lifted_decay(x_);
+    return rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? lifted_ : 1.8446744e+19, 1.8446744e+19 + lifted_);
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
-float rlx_gelu_approx(float x) {
-    rlx_cubic_gate_parts_result rlx_prim_results0_0 = rlx_cubic_gate_parts(rlx_prim_min_f32(abs(x), 11.5));
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_gated(rlx_prim_max_f32(x, -11.5), q, s);
+float rlx_gelu_approx(float x_) {
+    rlx_cubic_gate_parts_result rlx_prim_results0_0 = rlx_cubic_gate_parts(rlx_prim_min_f32(abs(x_), 11.5));
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_gated(rlx_prim_max_f32(x_, -11.5), q_, s_);
 }
 
 // x times its sigmoid, also called swish.
-float rlx_silu(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-abs(x), -130.0), 191.0);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_gated(rlx_prim_max_f32(x, -130.0), q, s);
+float rlx_silu(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-abs(x_), -130.0), 191.0);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_gated(rlx_prim_max_f32(x_, -130.0), q_, s_);
 }
 
 // The positive part of x.
-float rlx_relu(float x) {
-    return rlx_prim_max_f32(x, 0.0);
+float rlx_relu(float x_) {
+    return rlx_prim_max_f32(x_, 0.0);
 }
 
 // The square root.
-float rlx_sqrt(float x) {
-    return sqrt(x);
+float rlx_sqrt(float x_) {
+    return sqrt(x_);
 }
 
 // One over the square root.
-float rlx_rsqrt(float x) {
-    return rlx_prim_div_f32(1.0, sqrt(x));
+float rlx_rsqrt(float x_) {
+    return rlx_prim_div_f32(1.0, sqrt(x_));
 }
 
 // x with its sign turned.
-float rlx_neg(float x) {
-    return -x;
+float rlx_neg(float x_) {
+    return -x_;
 }
 
 // The magnitude.
-float rlx_abs(float x) {
-    return abs(x);
+float rlx_abs(float x_) {
+    return abs(x_);
 }
 
 // The reciprocal.
-float rlx_recip(float x) {
-    return rlx_prim_div_f32(1.0, x);
+float rlx_recip(float x_) {
+    return rlx_prim_div_f32(1.0, x_);
 }
 
 // The nearest whole number. A tie goes to the even one.
-float rlx_round(float x) {
-    return roundEven(x);
+float rlx_round(float x_) {
+    return roundEven(x_);
 }
 
 // The largest whole number that is not above x.
-float rlx_floor(float x) {
-    return floor(x);
+float rlx_floor(float x_) {
+    return floor(x_);
 }
 
 // The smallest whole number that is not below x.
-float rlx_ceil(float x) {
-    return ceil(x);
+float rlx_ceil(float x_) {
+    return ceil(x_);
 }
 
 // -1, 0 or 1, as x is negative, zero or positive.
-float rlx_sign(float x) {
-    return rlx_prim_gt_f32(x, 0.0) ? 1.0 : rlx_prim_lt_f32(x, 0.0) ? -1.0 : abs(x);
+float rlx_sign(float x_) {
+    return rlx_prim_gt_f32(x_, 0.0) ? 1.0 : rlx_prim_lt_f32(x_, 0.0) ? -1.0 : abs(x_);
 }
 
 // A smooth relu, log(1 + exp(x)).
-float rlx_softplus(float x) {
-    float decay = rlx_lifted_decay(x) * 5.421011e-20;
-    return rlx_prim_max_f32(x, 0.0) + rlx_prim_fma_f32(decay * decay, rlx_softplus_polynomial(decay), decay);
+float rlx_softplus(float x_) {
+    float decay_ = rlx_lifted_decay(x_) * 5.421011e-20;
+    return rlx_prim_max_f32(x_, 0.0) + rlx_prim_fma_f32(decay_ * decay_, rlx_softplus_polynomial(decay_), decay_);
 }
 
 // The exponential linear unit, with alpha 1.
-float rlx_elu(float x) {
-    return rlx_prim_gt_f32(x, 0.0) ? x : rlx_expm1(x);
+float rlx_elu(float x_) {
+    return rlx_prim_gt_f32(x_, 0.0) ? x_ : rlx_expm1(x_);
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
-float rlx_hard_sigmoid(float x) {
-    return rlx_clamp(x + 3.0, 0.0, 6.0) * 0.16666667;
+float rlx_hard_sigmoid(float x_) {
+    return rlx_clamp(x_ + 3.0, 0.0, 6.0) * 0.16666667;
 }
 
 // x times its hard sigmoid.
-float rlx_hard_swish(float x) {
-    return rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? -0.0 : x * rlx_hard_sigmoid(x);
+float rlx_hard_swish(float x_) {
+    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -0.0 : x_ * rlx_hard_sigmoid(x_);
 }
 
 // x times the tanh of its softplus.
-float rlx_mish(float x) {
-    float t = rlx_prim_max_f32(x, -130.0);
-    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(rlx_prim_max_f32(-abs(x), -130.0), 191.0);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float decay = rlx_prim_fma_f32(q, s, s) * 5.421011e-20;
-    float pair = rlx_prim_fma_f32(decay, decay, decay);
-    float share = rlx_prim_div_f32(rlx_prim_lt_f32(x, 0.0) ? pair : decay * decay, pair + (rlx_prim_lt_f32(x, 0.0) ? decay + 2.0 : 0.5));
-    float leading = rlx_prim_lt_f32(x, 0.0) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t, q, t) * s) : x;
-    return rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_prim_copysign_f32(rlx_prim_fma_f32(-rlx_prim_min_f32(leading, 130.0), share, leading) * (rlx_prim_lt_f32(x, 0.0) ? 5.421011e-20 : 1.0), x);
+float rlx_mish(float x_) {
+    float t_ = rlx_prim_max_f32(x_, -130.0);
+    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(rlx_prim_max_f32(-abs(x_), -130.0), 191.0);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float decay_ = rlx_prim_fma_f32(q_, s_, s_) * 5.421011e-20;
+    float pair_ = rlx_prim_fma_f32(decay_, decay_, decay_);
+    float share_ = rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? pair_ : decay_ * decay_, pair_ + (rlx_prim_lt_f32(x_, 0.0) ? decay_ + 2.0 : 0.5));
+    float leading_ = rlx_prim_lt_f32(x_, 0.0) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_) : x_;
+    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_prim_copysign_f32(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0), share_, leading_) * (rlx_prim_lt_f32(x_, 0.0) ? 5.421011e-20 : 1.0), x_);
 }
 
 // x over one plus its magnitude.
-float rlx_softsign(float x) {
-    return rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? -1.0 : rlx_prim_eq_f32(x, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_prim_div_f32(x, 1.0 + abs(x));
+float rlx_softsign(float x_) {
+    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -1.0 : rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_prim_div_f32(x_, 1.0 + abs(x_));
 }
 
 // The logarithm of the sigmoid.
-float rlx_log_sigmoid(float x) {
-    return -rlx_softplus(-x);
+float rlx_log_sigmoid(float x_) {
+    return -rlx_softplus(-x_);
 }
 
 // The sum.
-float rlx_add(float a, float b) {
-    return a + b;
+float rlx_add(float a_, float b_) {
+    return a_ + b_;
 }
 
 // The difference.
-float rlx_sub(float a, float b) {
-    return a - b;
+float rlx_sub(float a_, float b_) {
+    return a_ - b_;
 }
 
 // The product.
-float rlx_mul(float a, float b) {
-    return a * b;
+float rlx_mul(float a_, float b_) {
+    return a_ * b_;
 }
 
 // The quotient. For integers it is truncated, and x / 0 is 0.
-float rlx_div(float a, float b) {
-    return rlx_prim_div_f32(a, b);
+float rlx_div(float a_, float b_) {
+    return rlx_prim_div_f32(a_, b_);
 }
 
 // The larger. NaN wins, and +0 is above -0.
-float rlx_max(float a, float b) {
-    return rlx_prim_max_f32(a, b);
+float rlx_max(float a_, float b_) {
+    return rlx_prim_max_f32(a_, b_);
 }
 
 // The smaller. NaN wins, and -0 is below +0.
-float rlx_min(float a, float b) {
-    return rlx_prim_min_f32(a, b);
+float rlx_min(float a_, float b_) {
+    return rlx_prim_min_f32(a_, b_);
 }
 
 // The bits that both have.
-float rlx_bit_and(float a, float b) {
-    return float(rlx_prim_to_int_f32(a) & rlx_prim_to_int_f32(b));
+float rlx_bit_and(float a_, float b_) {
+    return float(rlx_prim_to_int_f32(a_) & rlx_prim_to_int_f32(b_));
 }
 
 // The bits that either has.
-float rlx_bit_or(float a, float b) {
-    return float(rlx_prim_to_int_f32(a) | rlx_prim_to_int_f32(b));
+float rlx_bit_or(float a_, float b_) {
+    return float(rlx_prim_to_int_f32(a_) | rlx_prim_to_int_f32(b_));
 }
 
 // The bits that only one has.
-float rlx_bit_xor(float a, float b) {
-    return float(rlx_prim_to_int_f32(a) ^ rlx_prim_to_int_f32(b));
+float rlx_bit_xor(float a_, float b_) {
+    return float(rlx_prim_to_int_f32(a_) ^ rlx_prim_to_int_f32(b_));
 }
 
 // a shifted left by b bits. A count outside the width shifts everything out.
-float rlx_shl(float a, float b) {
-    return float(rlx_prim_shl_i32(rlx_prim_to_int_f32(a), rlx_prim_to_int_f32(b)));
+float rlx_shl(float a_, float b_) {
+    return float(rlx_prim_shl_i32(rlx_prim_to_int_f32(a_), rlx_prim_to_int_f32(b_)));
 }
 
 // a shifted right by b bits, keeping its sign. A count outside the width shifts everything out.
-float rlx_shr(float a, float b) {
-    return float(rlx_prim_shr_i32(rlx_prim_to_int_f32(a), rlx_prim_to_int_f32(b)));
+float rlx_shr(float a_, float b_) {
+    return float(rlx_prim_shr_i32(rlx_prim_to_int_f32(a_), rlx_prim_to_int_f32(b_)));
 }
 
 // Whether a equals b.
-bool rlx_eq(float a, float b) {
-    return rlx_prim_eq_f32(a, b);
+bool rlx_eq(float a_, float b_) {
+    return rlx_prim_eq_f32(a_, b_);
 }
 
 // Whether a differs from b.
-bool rlx_ne(float a, float b) {
-    return rlx_prim_ne_f32(a, b);
+bool rlx_ne(float a_, float b_) {
+    return rlx_prim_ne_f32(a_, b_);
 }
 
 // Whether a is less than b.
-bool rlx_lt(float a, float b) {
-    return rlx_prim_lt_f32(a, b);
+bool rlx_lt(float a_, float b_) {
+    return rlx_prim_lt_f32(a_, b_);
 }
 
 // Whether a is at most b.
-bool rlx_le(float a, float b) {
-    return rlx_prim_le_f32(a, b);
+bool rlx_le(float a_, float b_) {
+    return rlx_prim_le_f32(a_, b_);
 }
 
 // Whether a is greater than b.
-bool rlx_gt(float a, float b) {
-    return rlx_prim_gt_f32(a, b);
+bool rlx_gt(float a_, float b_) {
+    return rlx_prim_gt_f32(a_, b_);
 }
 
 // Whether a is at least b.
-bool rlx_ge(float a, float b) {
-    return rlx_prim_ge_f32(a, b);
+bool rlx_ge(float a_, float b_) {
+    return rlx_prim_ge_f32(a_, b_);
 }
 
 // The sum of the elements.
-float rlx_reduce_sum(float total, float x) {
-    return total + x;
+float rlx_reduce_sum(float total_, float x_) {
+    return total_ + x_;
 }
 
-float rlx_reduce_sum_residual(float total, float x, float lost) {
-    return lost + rlx_sum_error(total, x);
+float rlx_reduce_sum_residual(float total_, float x_, float lost_) {
+    return lost_ + rlx_sum_error(total_, x_);
 }
 
 // The arithmetic mean of the elements.
-float rlx_reduce_mean(float total, float x) {
-    return total + x;
+float rlx_reduce_mean(float total_, float x_) {
+    return total_ + x_;
 }
 
-float rlx_reduce_mean_finish(float total, float count) {
-    return rlx_prim_div_f32(total, count);
+float rlx_reduce_mean_finish(float total_, float count_) {
+    return rlx_prim_div_f32(total_, count_);
 }
 
-float rlx_reduce_mean_residual(float total, float x, float lost) {
-    return lost + rlx_sum_error(total, x);
+float rlx_reduce_mean_residual(float total_, float x_, float lost_) {
+    return lost_ + rlx_sum_error(total_, x_);
 }
 
 // The largest element. NaN wins.
-float rlx_reduce_max(float total, float x) {
-    return rlx_prim_max_f32(total, x);
+float rlx_reduce_max(float total_, float x_) {
+    return rlx_prim_max_f32(total_, x_);
 }
 
 // The smallest element. NaN wins.
-float rlx_reduce_min(float total, float x) {
-    return rlx_prim_min_f32(total, x);
+float rlx_reduce_min(float total_, float x_) {
+    return rlx_prim_min_f32(total_, x_);
 }
 
 // The product of the elements.
-float rlx_reduce_prod(float total, float x) {
-    return total * x;
+float rlx_reduce_prod(float total_, float x_) {
+    return total_ * x_;
 }
 
-float rlx_reduce_prod_residual(float total, float x, float lost) {
-    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(total, x);
-    float lo = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(lost, x, lo);
+float rlx_reduce_prod_residual(float total_, float x_, float lost_) {
+    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(total_, x_);
+    float lo_ = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(lost_, x_, lo_);
 }
 
-float rlx_clamp_grad_x(float x, float low, float high) {
-    return rlx_prim_gt_f32(rlx_prim_max_f32(x, low), high) ? 0.0 : (rlx_prim_lt_f32(rlx_prim_max_f32(x, low), high) ? 1.0 : rlx_prim_eq_f32(rlx_prim_max_f32(x, low), high) ? 0.5 : uintBitsToFloat(0x7FC00000u)) * (rlx_prim_lt_f32(x, low) ? 0.0 : rlx_prim_gt_f32(x, low) ? 1.0 : rlx_prim_eq_f32(x, low) ? 0.5 : uintBitsToFloat(0x7FC00000u));
+float rlx_clamp_grad_x(float x_, float low_, float high_) {
+    float d_part_ = rlx_prim_lt_f32(x_, low_) ? 0.0 : rlx_prim_gt_f32(x_, low_) ? 1.0 : rlx_prim_eq_f32(x_, low_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+    bool reaches_part_ = !rlx_prim_lt_f32(x_, low_);
+    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.0 : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0 : rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.5 : uintBitsToFloat(0x7FC00000u)) * d_part_ : 0.0;
 }
 
-float rlx_clamp_grad_low(float x, float low, float high) {
-    return rlx_prim_gt_f32(rlx_prim_max_f32(x, low), high) ? 0.0 : (rlx_prim_lt_f32(rlx_prim_max_f32(x, low), high) ? 1.0 : rlx_prim_eq_f32(rlx_prim_max_f32(x, low), high) ? 0.5 : uintBitsToFloat(0x7FC00000u)) * (rlx_prim_lt_f32(low, x) ? 0.0 : rlx_prim_gt_f32(low, x) ? 1.0 : rlx_prim_eq_f32(low, x) ? 0.5 : uintBitsToFloat(0x7FC00000u));
+float rlx_clamp_grad_low(float x_, float low_, float high_) {
+    float d_part_ = rlx_prim_lt_f32(low_, x_) ? 0.0 : rlx_prim_gt_f32(low_, x_) ? 1.0 : rlx_prim_eq_f32(low_, x_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+    bool reaches_part_ = !rlx_prim_lt_f32(low_, x_);
+    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.0 : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0 : rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.5 : uintBitsToFloat(0x7FC00000u)) * d_part_ : 0.0;
 }
 
-float rlx_clamp_grad_high(float x, float low, float high) {
-    return rlx_prim_gt_f32(high, rlx_prim_max_f32(x, low)) ? 0.0 : rlx_prim_lt_f32(high, rlx_prim_max_f32(x, low)) ? 1.0 : rlx_prim_eq_f32(high, rlx_prim_max_f32(x, low)) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+float rlx_clamp_grad_high(float x_, float low_, float high_) {
+    return rlx_prim_gt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 0.0 : rlx_prim_lt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 1.0 : rlx_prim_eq_f32(high_, rlx_prim_max_f32(x_, low_)) ? 0.5 : uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_exp_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_exp(x);
+float rlx_exp_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_exp(x_);
 }
 
-float rlx_expm1_grad(float x) {
-    return rlx_exp(x);
+float rlx_expm1_grad(float x_) {
+    return rlx_exp(x_);
 }
 
-float rlx_tanh_grad(float x) {
-    float decay = rlx_exp(-2.0 * abs(x));
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(4.0 * decay, rlx_prim_fma_f32(decay, decay + 2.0, 1.0));
+float rlx_tanh_grad(float x_) {
+    float decay_ = rlx_exp(-2.0 * abs(x_));
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(4.0 * decay_, rlx_prim_fma_f32(decay_, decay_ + 2.0, 1.0));
 }
 
-float rlx_log_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(1.0, x);
+float rlx_log_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(1.0, x_);
 }
 
-float rlx_log1p_grad(float x) {
-    return rlx_prim_div_f32(1.0, 1.0 + x);
+float rlx_log1p_grad(float x_) {
+    return rlx_prim_div_f32(1.0, 1.0 + x_);
 }
 
-float rlx_lowered_power_sign_grad_a(float a, float b) {
+float rlx_lowered_power_sign_grad_a(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_lowered_power_sign_grad_b(float a, float b) {
+float rlx_lowered_power_sign_grad_b(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_pow_grad_a(float a, float b) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(abs(a), b, 1.0);
-    float m = rlx_prim_results0_0.v0;
-    int n = rlx_prim_results0_0.v1;
-    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
-    float fraction = rlx_prim_results0_1.v0;
-    int exponent = rlx_prim_results0_1.v1;
-    float y = rlx_times_power_of_two(m * fraction, rlx_prim_add_i32(n, exponent));
-    if (!rlx_is_plain_power(a, b)) {
-        y = b * rlx_pow(abs(a), b - 1.0);
+float rlx_pow_grad_a(float a_, float b_) {
+    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(abs(a_), b_, 1.0);
+    float m_ = rlx_prim_results0_0.v0;
+    int n_ = rlx_prim_results0_0.v1;
+    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
+    float fraction_ = rlx_prim_results0_1.v0;
+    int exponent_ = rlx_prim_results0_1.v1;
+    float y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
+    if (!rlx_is_plain_power(a_, b_)) {
+        y_ = b_ * rlx_pow(abs(a_), b_ - 1.0);
     }
-    return rlx_prim_eq_f32(b, 0.0) ? 0.0 : y * rlx_lowered_power_sign(a, b);
+    return rlx_prim_eq_f32(b_, 0.0) ? 0.0 : y_ * rlx_lowered_power_sign(a_, b_);
 }
 
-float rlx_pow_grad_b(float a, float b) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(a, b, 0.0);
-    float m = rlx_prim_results0_0.v0;
-    int n = rlx_prim_results0_0.v1;
-    float y = rlx_times_power_of_two(m * rlx_log(a), n);
-    if (!rlx_is_plain_power(a, b)) {
-        y = rlx_prim_eq_f32(a, 0.0) && rlx_prim_ge_f32(b, 0.0) ? 0.0 : rlx_pow(a, b) * rlx_log(a);
+float rlx_pow_grad_b(float a_, float b_) {
+    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(a_, b_, 0.0);
+    float m_ = rlx_prim_results0_0.v0;
+    int n_ = rlx_prim_results0_0.v1;
+    float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
+    if (!rlx_is_plain_power(a_, b_)) {
+        y_ = rlx_prim_eq_f32(a_, 0.0) && rlx_prim_ge_f32(b_, 0.0) ? 0.0 : rlx_pow(a_, b_) * rlx_log(a_);
     }
-    return y;
+    return y_;
 }
 
-float rlx_mod_grad_a(float a, float b) {
+float rlx_mod_grad_a(float a_, float b_) {
     return 1.0;
 }
 
-float rlx_mod_grad_b(float a, float b) {
-    return -roundEven(rlx_prim_div_f32(a - rlx_mod(a, b), b));
+float rlx_mod_grad_b(float a_, float b_) {
+    return -roundEven(rlx_prim_div_f32(a_ - rlx_mod(a_, b_), b_));
 }
 
-float rlx_hypot_grad_a(float a, float b) {
-    return rlx_over_hypot(a, b);
+float rlx_floor_divide_grad_a(float a_, float b_) {
+    return 0.0;
 }
 
-float rlx_hypot_grad_b(float a, float b) {
-    return rlx_over_hypot(b, a);
+float rlx_floor_divide_grad_b(float a_, float b_) {
+    return 0.0;
 }
 
-float rlx_over_hypot_grad_a(float a, float b) {
-    float size = abs(a) + abs(b);
-    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
-    return rlx_prim_eq_f32(a, 0.0) ? 0.0 : rlx_prim_div_f32(scale - rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_a(a * scale, b * scale) * scale), rlx_hypot(a * scale, b * scale));
-}
-
-float rlx_over_hypot_grad_b(float a, float b) {
-    float size = abs(a) + abs(b);
-    float scale = rlx_prim_gt_f32(size, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
-    return rlx_prim_eq_f32(a, 0.0) ? 0.0 : rlx_prim_div_f32(-(rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_b(a * scale, b * scale) * scale)), rlx_hypot(a * scale, b * scale));
-}
-
-float rlx_erf_grad(float x) {
-    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(abs(x), 11.0), -1.0);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_rounded_f32(rlx_prim_fma_f32(q, 1.1283792, 1.1283792) * s) * 5.421011e-20;
-}
-
-float rlx_erfc_grad(float x) {
-    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(abs(x), 11.0), -1.0);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_rounded_f32(rlx_prim_fma_f32(q, 1.1283792, 1.1283792) * s) * -5.421011e-20;
-}
-
-float rlx_sin_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_cos(x);
-}
-
-float rlx_cos_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : -rlx_sin(x);
-}
-
-float rlx_tan_grad(float x) {
-    float cosine = rlx_cos(x);
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(1.0, cosine * cosine);
-}
-
-float rlx_atan_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_gt_f32(abs(x), 1000000000.0) ? rlx_prim_div_f32(rlx_prim_div_f32(1.0, x), x) : rlx_prim_div_f32(1.0, rlx_prim_fma_f32(x, x, 1.0));
-}
-
-float rlx_atan2_grad_a(float a, float b) {
-    return rlx_over_square_sum(b, a);
-}
-
-float rlx_atan2_grad_b(float a, float b) {
-    return -rlx_over_square_sum(a, b);
-}
-
-float rlx_gelu_grad(float x) {
-    float size = rlx_prim_min_f32(abs(x), 15.0);
-    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size, -0.5);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float factor = rlx_prim_fma_f32(size, -0.3989423, rlx_prim_div_f32(1.0, rlx_tail_divisor(size, 1.0)));
-    float below = rlx_prim_rounded_f32(rlx_prim_fma_f32(factor, q, factor) * s) * 5.421011e-20;
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_prim_lt_f32(x, 0.0) ? below : 1.0 - below;
-}
-
-float rlx_sigmoid_grad(float x) {
-    float decay = rlx_exp(-abs(x));
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(decay, rlx_prim_fma_f32(decay, decay + 2.0, 1.0));
-}
-
-float rlx_gelu_approx_grad(float x) {
-    float t = rlx_clamp(x, -11.5, 11.5);
-    rlx_cubic_gate_parts_result rlx_prim_results0_1 = rlx_cubic_gate_parts(abs(t));
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_gated_slope(t * rlx_prim_fma_f32(t * t, 0.21406445, 1.5957692), q, s);
-}
-
-float rlx_silu_grad(float x) {
-    float t = rlx_clamp(x, -130.0, 130.0);
-    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(-abs(t), 191.0);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_gated_slope(t, q, s);
-}
-
-float rlx_relu_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_gt_f32(x, 0.0) ? 1.0 : 0.0;
-}
-
-float rlx_sqrt_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(0.5, sqrt(x));
-}
-
-float rlx_rsqrt_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(rlx_prim_div_f32(-0.5, sqrt(x)), x);
-}
-
-float rlx_neg_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : -1.0;
-}
-
-float rlx_abs_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_gt_f32(x, 0.0) ? 1.0 : rlx_prim_lt_f32(x, 0.0) ? -1.0 : 0.0;
-}
-
-float rlx_recip_grad(float x) {
-    float inverse = rlx_prim_div_f32(1.0, x);
-    return rlx_prim_isnan_f32(x) ? x : -inverse * inverse;
-}
-
-float rlx_round_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0;
-}
-
-float rlx_floor_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0;
-}
-
-float rlx_ceil_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0;
-}
-
-float rlx_sign_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0;
-}
-
-float rlx_softplus_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_sigmoid(x);
-}
-
-float rlx_elu_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_gt_f32(x, 0.0) ? 1.0 : rlx_expm1_grad(x);
-}
-
-float rlx_hard_sigmoid_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_lt_f32(abs(x), 3.0) ? 0.16666667 : 0.0;
-}
-
-float rlx_hard_swish_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_le_f32(x, -3.0) ? 0.0 : rlx_prim_ge_f32(x, 3.0) ? 1.0 : rlx_prim_div_f32(x + 1.5, 3.0);
-}
-
-float rlx_mish_grad(float x) {
-    float t = rlx_clamp(x, -130.0, 130.0);
-    float lifted = rlx_lifted_decay(x);
-    float decay = lifted * 5.421011e-20;
-    float divisor = rlx_prim_lt_f32(x, 0.0) ? rlx_prim_fma_f32(decay, decay + 2.0, 2.0) : rlx_prim_fma_f32(decay, decay + 1.0, 0.5);
-    float below = lifted * rlx_prim_fma_f32(rlx_prim_fma_f32(decay + 4.0, decay, rlx_prim_fma_f32(t, 4.0, 6.0)), decay, rlx_prim_fma_f32(t, 4.0, 4.0));
-    float above = decay * decay * (rlx_prim_fma_f32(t, decay, t) - divisor);
-    float quotient = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_lt_f32(x, 0.0) ? below : above, divisor * divisor));
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_prim_lt_f32(x, 0.0) ? quotient * 5.421011e-20 : 1.0 + quotient;
-}
-
-float rlx_softsign_grad(float x) {
-    float inverse = rlx_prim_div_f32(1.0, 1.0 + abs(x));
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_eq_f32(x, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x, uintBitsToFloat(0x7F800000u)) ? 0.0 : inverse * inverse;
-}
-
-float rlx_log_sigmoid_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_softplus_grad(-x);
-}
-
-float rlx_add_grad_a(float a, float b) {
+float rlx_remainder_grad_a(float a_, float b_) {
     return 1.0;
 }
 
-float rlx_add_grad_b(float a, float b) {
+float rlx_remainder_grad_b(float a_, float b_) {
+    return -rlx_floor_divide(a_, b_);
+}
+
+float rlx_hypot_grad_a(float a_, float b_) {
+    return rlx_over_hypot(a_, b_);
+}
+
+float rlx_hypot_grad_b(float a_, float b_) {
+    return rlx_over_hypot(b_, a_);
+}
+
+float rlx_over_hypot_grad_a(float a_, float b_) {
+    float size_ = abs(a_) + abs(b_);
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size_, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
+    return rlx_prim_eq_f32(a_, 0.0) ? 0.0 : rlx_prim_div_f32(scale_ - rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_a(a_ * scale_, b_ * scale_) * scale_), rlx_hypot(a_ * scale_, b_ * scale_));
+}
+
+float rlx_over_hypot_grad_b(float a_, float b_) {
+    float size_ = abs(a_) + abs(b_);
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size_, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
+    return rlx_prim_eq_f32(a_, 0.0) ? 0.0 : rlx_prim_div_f32(-(rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_b(a_ * scale_, b_ * scale_) * scale_)), rlx_hypot(a_ * scale_, b_ * scale_));
+}
+
+float rlx_erf_grad(float x_) {
+    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(abs(x_), 11.0), -1.0);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_rounded_f32(rlx_prim_fma_f32(q_, 1.1283792, 1.1283792) * s_) * 5.421011e-20;
+}
+
+float rlx_erfc_grad(float x_) {
+    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(abs(x_), 11.0), -1.0);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_rounded_f32(rlx_prim_fma_f32(q_, 1.1283792, 1.1283792) * s_) * -5.421011e-20;
+}
+
+float rlx_sin_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_cos(x_);
+}
+
+float rlx_cos_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : -rlx_sin(x_);
+}
+
+float rlx_tan_grad(float x_) {
+    float cosine_ = rlx_cos(x_);
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(1.0, cosine_ * cosine_);
+}
+
+float rlx_atan_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(abs(x_), 1000000000.0) ? rlx_prim_div_f32(rlx_prim_div_f32(1.0, x_), x_) : rlx_prim_div_f32(1.0, rlx_prim_fma_f32(x_, x_, 1.0));
+}
+
+float rlx_atan2_grad_a(float a_, float b_) {
+    return rlx_over_square_sum(b_, a_);
+}
+
+float rlx_atan2_grad_b(float a_, float b_) {
+    return -rlx_over_square_sum(a_, b_);
+}
+
+float rlx_gelu_grad(float x_) {
+    float size_ = rlx_prim_min_f32(abs(x_), 15.0);
+    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -0.5);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float factor_ = rlx_prim_fma_f32(size_, -0.3989423, rlx_prim_div_f32(1.0, rlx_tail_divisor(size_, 1.0)));
+    float below_ = rlx_prim_rounded_f32(rlx_prim_fma_f32(factor_, q_, factor_) * s_) * 5.421011e-20;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_prim_lt_f32(x_, 0.0) ? below_ : 1.0 - below_;
+}
+
+float rlx_sigmoid_grad(float x_) {
+    float decay_ = rlx_exp(-abs(x_));
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(decay_, rlx_prim_fma_f32(decay_, decay_ + 2.0, 1.0));
+}
+
+float rlx_gelu_approx_grad(float x_) {
+    float t_ = rlx_clamp(x_, -11.5, 11.5);
+    rlx_cubic_gate_parts_result rlx_prim_results0_1 = rlx_cubic_gate_parts(abs(t_));
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_gated_slope(t_ * rlx_prim_fma_f32(t_ * t_, 0.21406445, 1.5957692), q_, s_);
+}
+
+float rlx_silu_grad(float x_) {
+    float t_ = rlx_clamp(x_, -130.0, 130.0);
+    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(-abs(t_), 191.0);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_gated_slope(t_, q_, s_);
+}
+
+float rlx_relu_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(x_, 0.0) ? 1.0 : 0.0;
+}
+
+float rlx_sqrt_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(0.5, sqrt(x_));
+}
+
+float rlx_rsqrt_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(rlx_prim_div_f32(-0.5, sqrt(x_)), x_);
+}
+
+float rlx_neg_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : -1.0;
+}
+
+float rlx_abs_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(x_, 0.0) ? 1.0 : rlx_prim_lt_f32(x_, 0.0) ? -1.0 : 0.0;
+}
+
+float rlx_recip_grad(float x_) {
+    float inverse_ = rlx_prim_div_f32(1.0, x_);
+    return rlx_prim_isnan_f32(x_) ? x_ : -inverse_ * inverse_;
+}
+
+float rlx_round_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0;
+}
+
+float rlx_floor_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0;
+}
+
+float rlx_ceil_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0;
+}
+
+float rlx_sign_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0;
+}
+
+float rlx_softplus_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_sigmoid(x_);
+}
+
+float rlx_elu_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(x_, 0.0) ? 1.0 : rlx_expm1_grad(x_);
+}
+
+float rlx_hard_sigmoid_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_lt_f32(abs(x_), 3.0) ? 0.16666667 : 0.0;
+}
+
+float rlx_hard_swish_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_le_f32(x_, -3.0) ? 0.0 : rlx_prim_ge_f32(x_, 3.0) ? 1.0 : rlx_prim_div_f32(x_ + 1.5, 3.0);
+}
+
+float rlx_mish_grad(float x_) {
+    float t_ = rlx_clamp(x_, -130.0, 130.0);
+    float lifted_ = rlx_lifted_decay(x_);
+    float decay_ = lifted_ * 5.421011e-20;
+    float divisor_ = rlx_prim_lt_f32(x_, 0.0) ? rlx_prim_fma_f32(decay_, decay_ + 2.0, 2.0) : rlx_prim_fma_f32(decay_, decay_ + 1.0, 0.5);
+    float below_ = lifted_ * rlx_prim_fma_f32(rlx_prim_fma_f32(decay_ + 4.0, decay_, rlx_prim_fma_f32(t_, 4.0, 6.0)), decay_, rlx_prim_fma_f32(t_, 4.0, 4.0));
+    float above_ = decay_ * decay_ * (rlx_prim_fma_f32(t_, decay_, t_) - divisor_);
+    float quotient_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? below_ : above_, divisor_ * divisor_));
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_prim_lt_f32(x_, 0.0) ? quotient_ * 5.421011e-20 : 1.0 + quotient_;
+}
+
+float rlx_softsign_grad(float x_) {
+    float inverse_ = rlx_prim_div_f32(1.0, 1.0 + abs(x_));
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? 0.0 : inverse_ * inverse_;
+}
+
+float rlx_log_sigmoid_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_softplus_grad(-x_);
+}
+
+float rlx_add_grad_a(float a_, float b_) {
     return 1.0;
 }
 
-float rlx_sub_grad_a(float a, float b) {
+float rlx_add_grad_b(float a_, float b_) {
     return 1.0;
 }
 
-float rlx_sub_grad_b(float a, float b) {
+float rlx_sub_grad_a(float a_, float b_) {
+    return 1.0;
+}
+
+float rlx_sub_grad_b(float a_, float b_) {
     return -1.0;
 }
 
-float rlx_mul_grad_a(float a, float b) {
-    return b;
+float rlx_mul_grad_a(float a_, float b_) {
+    return b_;
 }
 
-float rlx_mul_grad_b(float a, float b) {
-    return a;
+float rlx_mul_grad_b(float a_, float b_) {
+    return a_;
 }
 
-float rlx_div_grad_a(float a, float b) {
-    return rlx_prim_div_f32(1.0, b);
+float rlx_div_grad_a(float a_, float b_) {
+    return rlx_prim_div_f32(1.0, b_);
 }
 
-float rlx_div_grad_b(float a, float b) {
-    return rlx_prim_lt_f32(1e-18, abs(b)) && rlx_prim_lt_f32(abs(b), 1e+18) ? rlx_prim_div_f32(-a, b * b) : rlx_prim_div_f32(rlx_prim_div_f32(-a, b), b);
+float rlx_div_grad_b(float a_, float b_) {
+    return rlx_prim_lt_f32(1e-18, abs(b_)) && rlx_prim_lt_f32(abs(b_), 1e+18) ? rlx_prim_div_f32(-a_, b_ * b_) : rlx_prim_div_f32(rlx_prim_div_f32(-a_, b_), b_);
 }
 
-float rlx_max_grad_a(float a, float b) {
-    return rlx_prim_lt_f32(a, b) ? 0.0 : rlx_prim_gt_f32(a, b) ? 1.0 : rlx_prim_eq_f32(a, b) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+float rlx_max_grad_a(float a_, float b_) {
+    return rlx_prim_lt_f32(a_, b_) ? 0.0 : rlx_prim_gt_f32(a_, b_) ? 1.0 : rlx_prim_eq_f32(a_, b_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_max_grad_b(float a, float b) {
-    return rlx_prim_lt_f32(b, a) ? 0.0 : rlx_prim_gt_f32(b, a) ? 1.0 : rlx_prim_eq_f32(b, a) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+float rlx_max_grad_b(float a_, float b_) {
+    return rlx_prim_lt_f32(b_, a_) ? 0.0 : rlx_prim_gt_f32(b_, a_) ? 1.0 : rlx_prim_eq_f32(b_, a_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_min_grad_a(float a, float b) {
-    return rlx_prim_gt_f32(a, b) ? 0.0 : rlx_prim_lt_f32(a, b) ? 1.0 : rlx_prim_eq_f32(a, b) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+float rlx_min_grad_a(float a_, float b_) {
+    return rlx_prim_gt_f32(a_, b_) ? 0.0 : rlx_prim_lt_f32(a_, b_) ? 1.0 : rlx_prim_eq_f32(a_, b_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_min_grad_b(float a, float b) {
-    return rlx_prim_gt_f32(b, a) ? 0.0 : rlx_prim_lt_f32(b, a) ? 1.0 : rlx_prim_eq_f32(b, a) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+float rlx_min_grad_b(float a_, float b_) {
+    return rlx_prim_gt_f32(b_, a_) ? 0.0 : rlx_prim_lt_f32(b_, a_) ? 1.0 : rlx_prim_eq_f32(b_, a_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_bit_and_grad_a(float a, float b) {
+float rlx_bit_and_grad_a(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_bit_and_grad_b(float a, float b) {
+float rlx_bit_and_grad_b(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_bit_or_grad_a(float a, float b) {
+float rlx_bit_or_grad_a(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_bit_or_grad_b(float a, float b) {
+float rlx_bit_or_grad_b(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_bit_xor_grad_a(float a, float b) {
+float rlx_bit_xor_grad_a(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_bit_xor_grad_b(float a, float b) {
+float rlx_bit_xor_grad_b(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_shl_grad_a(float a, float b) {
+float rlx_shl_grad_a(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_shl_grad_b(float a, float b) {
+float rlx_shl_grad_b(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_shr_grad_a(float a, float b) {
+float rlx_shr_grad_a(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_shr_grad_b(float a, float b) {
+float rlx_shr_grad_b(float a_, float b_) {
     return 0.0;
 }
 
-float rlx_reduce_mean_finish_grad_total(float total, float count) {
-    return rlx_prim_div_f32(1.0, count);
+float rlx_reduce_mean_finish_grad_total(float total_, float count_) {
+    return rlx_prim_div_f32(1.0, count_);
 }
 
-float rlx_reduce_mean_finish_grad_count(float total, float count) {
-    return rlx_prim_div_f32(-rlx_prim_div_f32(total, count), count);
+float rlx_reduce_mean_finish_grad_count(float total_, float count_) {
+    return rlx_prim_div_f32(-rlx_prim_div_f32(total_, count_), count_);
 }
 
-float rlx_activation_relu_first(uint op, float x) {
+float rlx_activation_relu_first(uint op, float x_) {
     switch (int(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return rlx_sigmoid(x);
-        case RLX_ACTIVATION_RELU_FIRST_TANH: return rlx_tanh(x);
-        case RLX_ACTIVATION_RELU_FIRST_EXP: return rlx_exp(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG: return rlx_log(x);
-        case RLX_ACTIVATION_RELU_FIRST_SQRT: return rlx_sqrt(x);
-        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return rlx_rsqrt(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU: return rlx_gelu(x);
-        case RLX_ACTIVATION_RELU_FIRST_SILU: return rlx_silu(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIN: return rlx_sin(x);
-        case RLX_ACTIVATION_RELU_FIRST_COS: return rlx_cos(x);
-        case RLX_ACTIVATION_RELU_FIRST_TAN: return rlx_tan(x);
-        case RLX_ACTIVATION_RELU_FIRST_ATAN: return rlx_atan(x);
-        case RLX_ACTIVATION_RELU_FIRST_RECIP: return rlx_recip(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return rlx_softplus(x);
-        case RLX_ACTIVATION_RELU_FIRST_ELU: return rlx_elu(x);
-        case RLX_ACTIVATION_RELU_FIRST_ERF: return rlx_erf(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x);
-        case RLX_ACTIVATION_RELU_FIRST_MISH: return rlx_mish(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return rlx_softsign(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return rlx_sigmoid(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TANH: return rlx_tanh(x_);
+        case RLX_ACTIVATION_RELU_FIRST_EXP: return rlx_exp(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG: return rlx_log(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SQRT: return rlx_sqrt(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return rlx_rsqrt(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU: return rlx_gelu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SILU: return rlx_silu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIN: return rlx_sin(x_);
+        case RLX_ACTIVATION_RELU_FIRST_COS: return rlx_cos(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TAN: return rlx_tan(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ATAN: return rlx_atan(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RECIP: return rlx_recip(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return rlx_softplus(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ELU: return rlx_elu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ERF: return rlx_erf(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x_);
+        case RLX_ACTIVATION_RELU_FIRST_MISH: return rlx_mish(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return rlx_softsign(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_activation_relu_first_backward(uint op, float x, float dy) {
+float rlx_activation_relu_first_backward(uint op, float x_, float dy_) {
     switch (int(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return dy * rlx_relu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy * rlx_sigmoid_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_TANH: return dy * rlx_tanh_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_EXP: return dy * rlx_exp_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG: return dy * rlx_log_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SQRT: return dy * rlx_sqrt_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return dy * rlx_rsqrt_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return dy * rlx_neg_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return dy * rlx_abs_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU: return dy * rlx_gelu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SILU: return dy * rlx_silu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy * rlx_gelu_approx_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return dy * rlx_round_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIN: return dy * rlx_sin_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_COS: return dy * rlx_cos_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_TAN: return dy * rlx_tan_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy * rlx_atan_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy * rlx_recip_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return dy * rlx_floor_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return dy * rlx_ceil_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return dy * rlx_sign_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy * rlx_softplus_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ELU: return dy * rlx_elu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ERF: return dy * rlx_erf_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return dy * rlx_hard_swish_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return dy * rlx_hard_sigmoid_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_MISH: return dy * rlx_mish_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy * rlx_softsign_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy * rlx_log_sigmoid_grad(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0) ? 0.0 : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG: return dy_ * rlx_log_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SQRT: return dy_ * rlx_sqrt_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return dy_ * rlx_rsqrt_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return dy_ * rlx_neg_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return dy_ * rlx_abs_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_prim_eq_f32(rlx_round_grad(x_), 0.0) ? 0.0 : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0) ? 0.0 : dy_ * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0) ? 0.0 : dy_ * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0) ? 0.0 : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0) ? 0.0 : dy_ * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0) ? 0.0 : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
@@ -1499,73 +1535,73 @@ bool rlx_activation_relu_first_takes_integers(uint op) {
     return false;
 }
 
-float rlx_activation_gelu_first(uint op, float x) {
+float rlx_activation_gelu_first(uint op, float x_) {
     switch (int(op)) {
-        case RLX_ACTIVATION_GELU_FIRST_GELU: return rlx_gelu(x);
-        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x);
-        case RLX_ACTIVATION_GELU_FIRST_SILU: return rlx_silu(x);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return rlx_sigmoid(x);
-        case RLX_ACTIVATION_GELU_FIRST_TANH: return rlx_tanh(x);
-        case RLX_ACTIVATION_GELU_FIRST_EXP: return rlx_exp(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG: return rlx_log(x);
-        case RLX_ACTIVATION_GELU_FIRST_SQRT: return rlx_sqrt(x);
-        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return rlx_rsqrt(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIN: return rlx_sin(x);
-        case RLX_ACTIVATION_GELU_FIRST_COS: return rlx_cos(x);
-        case RLX_ACTIVATION_GELU_FIRST_TAN: return rlx_tan(x);
-        case RLX_ACTIVATION_GELU_FIRST_ATAN: return rlx_atan(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round(x);
-        case RLX_ACTIVATION_GELU_FIRST_RECIP: return rlx_recip(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return rlx_softplus(x);
-        case RLX_ACTIVATION_GELU_FIRST_ELU: return rlx_elu(x);
-        case RLX_ACTIVATION_GELU_FIRST_ERF: return rlx_erf(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x);
-        case RLX_ACTIVATION_GELU_FIRST_MISH: return rlx_mish(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return rlx_softsign(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x);
+        case RLX_ACTIVATION_GELU_FIRST_GELU: return rlx_gelu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SILU: return rlx_silu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return rlx_sigmoid(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TANH: return rlx_tanh(x_);
+        case RLX_ACTIVATION_GELU_FIRST_EXP: return rlx_exp(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG: return rlx_log(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SQRT: return rlx_sqrt(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return rlx_rsqrt(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIN: return rlx_sin(x_);
+        case RLX_ACTIVATION_GELU_FIRST_COS: return rlx_cos(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TAN: return rlx_tan(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ATAN: return rlx_atan(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RECIP: return rlx_recip(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return rlx_softplus(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ELU: return rlx_elu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ERF: return rlx_erf(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x_);
+        case RLX_ACTIVATION_GELU_FIRST_MISH: return rlx_mish(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return rlx_softsign(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_activation_gelu_first_backward(uint op, float x, float dy) {
+float rlx_activation_gelu_first_backward(uint op, float x_, float dy_) {
     switch (int(op)) {
-        case RLX_ACTIVATION_GELU_FIRST_GELU: return dy * rlx_gelu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy * rlx_gelu_approx_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SILU: return dy * rlx_silu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return dy * rlx_relu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy * rlx_sigmoid_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_TANH: return dy * rlx_tanh_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_EXP: return dy * rlx_exp_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG: return dy * rlx_log_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SQRT: return dy * rlx_sqrt_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return dy * rlx_rsqrt_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return dy * rlx_neg_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return dy * rlx_abs_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIN: return dy * rlx_sin_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_COS: return dy * rlx_cos_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_TAN: return dy * rlx_tan_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy * rlx_atan_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return dy * rlx_round_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy * rlx_recip_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return dy * rlx_floor_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return dy * rlx_ceil_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return dy * rlx_sign_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy * rlx_softplus_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ELU: return dy * rlx_elu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ERF: return dy * rlx_erf_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return dy * rlx_hard_swish_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return dy * rlx_hard_sigmoid_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_MISH: return dy * rlx_mish_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy * rlx_softsign_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy * rlx_log_sigmoid_grad(x);
+        case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0) ? 0.0 : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG: return dy_ * rlx_log_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SQRT: return dy_ * rlx_sqrt_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return dy_ * rlx_rsqrt_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return dy_ * rlx_neg_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return dy_ * rlx_abs_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_prim_eq_f32(rlx_round_grad(x_), 0.0) ? 0.0 : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0) ? 0.0 : dy_ * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0) ? 0.0 : dy_ * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0) ? 0.0 : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0) ? 0.0 : dy_ * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0) ? 0.0 : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
@@ -1607,64 +1643,64 @@ bool rlx_activation_gelu_first_takes_integers(uint op) {
     return false;
 }
 
-float rlx_binary_default(uint op, float a, float b) {
+float rlx_binary_default(uint op, float a_, float b_) {
     switch (int(op)) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return rlx_atan2(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return rlx_atan2(a_, b_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_binary_default_backward_a(uint op, float a, float b, float dy) {
+float rlx_binary_default_backward_a(uint op, float a_, float b_, float dy_) {
     switch (int(op)) {
-        case RLX_BINARY_DEFAULT_ADD: return dy * rlx_add_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return dy * rlx_sub_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return dy * rlx_mul_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return dy * rlx_div_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return dy * rlx_max_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return dy * rlx_min_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_POW: return dy * rlx_pow_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return dy * rlx_mod_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return dy * rlx_bit_and_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return dy * rlx_bit_or_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return dy * rlx_bit_xor_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return dy * rlx_shl_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return dy * rlx_shr_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return dy * rlx_atan2_grad_a(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return dy_ * rlx_add_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_prim_eq_f32(rlx_max_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_max_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_prim_eq_f32(rlx_min_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_min_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_prim_eq_f32(rlx_bit_and_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_and_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_prim_eq_f32(rlx_bit_or_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_or_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_prim_eq_f32(rlx_bit_xor_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_xor_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_prim_eq_f32(rlx_shl_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_shl_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_prim_eq_f32(rlx_shr_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_shr_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a(a_, b_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_binary_default_backward_b(uint op, float a, float b, float dy) {
+float rlx_binary_default_backward_b(uint op, float a_, float b_, float dy_) {
     switch (int(op)) {
-        case RLX_BINARY_DEFAULT_ADD: return dy * rlx_add_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return dy * rlx_sub_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return dy * rlx_mul_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return dy * rlx_div_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return dy * rlx_max_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return dy * rlx_min_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_POW: return dy * rlx_pow_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return dy * rlx_mod_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return dy * rlx_bit_and_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return dy * rlx_bit_or_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return dy * rlx_bit_xor_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return dy * rlx_shl_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return dy * rlx_shr_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return dy * rlx_atan2_grad_b(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return dy_ * rlx_add_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_prim_eq_f32(rlx_max_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_max_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_prim_eq_f32(rlx_min_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_min_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_prim_eq_f32(rlx_bit_and_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_and_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_prim_eq_f32(rlx_bit_or_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_or_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_prim_eq_f32(rlx_bit_xor_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_xor_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_prim_eq_f32(rlx_shl_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_shl_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_prim_eq_f32(rlx_shr_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_shr_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b(a_, b_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
@@ -1691,14 +1727,14 @@ bool rlx_binary_default_takes_integers(uint op) {
     return false;
 }
 
-float rlx_compare_default(uint op, float a, float b) {
+float rlx_compare_default(uint op, float a_, float b_) {
     switch (int(op)) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge(a, b) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge(a_, b_) ? 1.0 : 0.0;
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
@@ -1717,13 +1753,13 @@ bool rlx_compare_default_takes_integers(uint op) {
     return false;
 }
 
-float rlx_reduce_default(uint op, float total, float x) {
+float rlx_reduce_default(uint op, float total_, float x_) {
     switch (int(op)) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum(total, x);
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum(total_, x_);
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod(total_, x_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
@@ -1741,25 +1777,25 @@ float rlx_reduce_default_start(uint op) {
     return uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_reduce_default_finish(uint op, float total, float count) {
+float rlx_reduce_default_finish(uint op, float total_, float count_) {
     switch (int(op)) {
-        case RLX_REDUCE_DEFAULT_SUM: return total;
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish(total, count);
-        case RLX_REDUCE_DEFAULT_MAX: return total;
-        case RLX_REDUCE_DEFAULT_MIN: return total;
-        case RLX_REDUCE_DEFAULT_PROD: return total;
+        case RLX_REDUCE_DEFAULT_SUM: return total_;
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish(total_, count_);
+        case RLX_REDUCE_DEFAULT_MAX: return total_;
+        case RLX_REDUCE_DEFAULT_MIN: return total_;
+        case RLX_REDUCE_DEFAULT_PROD: return total_;
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_reduce_default_residual(uint op, float total, float x, float lost) {
+float rlx_reduce_default_residual(uint op, float total_, float x_, float lost_) {
     switch (int(op)) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_residual(total, x, lost);
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_residual(total_, x_, lost_);
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_residual(total_, x_, lost_);
         case RLX_REDUCE_DEFAULT_MAX: return 0.0;
         case RLX_REDUCE_DEFAULT_MIN: return 0.0;
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
@@ -1777,13 +1813,13 @@ bool rlx_reduce_default_takes_integers(uint op) {
     return false;
 }
 
-float rlx_reduce_pool(uint op, float total, float x) {
+float rlx_reduce_pool(uint op, float total_, float x_) {
     switch (int(op)) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max(total, x);
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max(total_, x_);
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod(total_, x_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
@@ -1801,25 +1837,25 @@ float rlx_reduce_pool_start(uint op) {
     return uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_reduce_pool_finish(uint op, float total, float count) {
+float rlx_reduce_pool_finish(uint op, float total_, float count_) {
     switch (int(op)) {
-        case RLX_REDUCE_POOL_MAX: return total;
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish(total, count);
-        case RLX_REDUCE_POOL_SUM: return total;
-        case RLX_REDUCE_POOL_MIN: return total;
-        case RLX_REDUCE_POOL_PROD: return total;
+        case RLX_REDUCE_POOL_MAX: return total_;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish(total_, count_);
+        case RLX_REDUCE_POOL_SUM: return total_;
+        case RLX_REDUCE_POOL_MIN: return total_;
+        case RLX_REDUCE_POOL_PROD: return total_;
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
 }
 
-float rlx_reduce_pool_residual(uint op, float total, float x, float lost) {
+float rlx_reduce_pool_residual(uint op, float total_, float x_, float lost_) {
     switch (int(op)) {
         case RLX_REDUCE_POOL_MAX: return 0.0;
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_residual(total, x, lost);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total, x, lost);
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_residual(total_, x_, lost_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total_, x_, lost_);
         case RLX_REDUCE_POOL_MIN: return 0.0;
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
@@ -1837,202 +1873,212 @@ bool rlx_reduce_pool_takes_integers(uint op) {
     return false;
 }
 
-int rlx_pow_i32(int a, int b) {
-    int y = 1;
-    int square = a;
-    int remaining = b >= 0 ? b : b & 1;
+int rlx_pow_i32(int a_, int b_) {
+    int y_ = 1;
+    int square_ = a_;
+    int remaining_ = b_ >= 0 ? b_ : b_ & 1;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        y = (remaining & 1) == 1 ? rlx_prim_mul_i32(y, square) : y;
-        square = rlx_prim_mul_i32(square, square);
-        remaining = remaining >> 1;
+        if (remaining_ == 0) break;
+        y_ = (remaining_ & 1) == 1 ? rlx_prim_mul_i32(y_, square_) : y_;
+        square_ = rlx_prim_mul_i32(square_, square_);
+        remaining_ = remaining_ >> 1;
     }
-    return b >= 0 || rlx_prim_abs_i32(a) == 1 ? y : 0;
+    return b_ >= 0 || rlx_prim_abs_i32(a_) == 1 ? y_ : 0;
 }
 
-int rlx_mod_i32(int a, int b) {
-    return rlx_prim_rem_i32(a, b);
+int rlx_mod_i32(int a_, int b_) {
+    return rlx_prim_rem_i32(a_, b_);
 }
 
-int rlx_relu_i32(int x) {
-    return rlx_prim_max_i32(x, 0);
+int rlx_floor_divide_i32(int a_, int b_) {
+    int part1_ = rlx_prim_rem_i32(a_, b_);
+    return rlx_prim_sub_i32(rlx_prim_div_i32(a_, b_), (b_ < 0 ? part1_ > 0 : part1_ < 0) ? 1 : 0);
 }
 
-int rlx_neg_i32(int x) {
-    return rlx_prim_neg_i32(x);
+int rlx_remainder_i32(int a_, int b_) {
+    int part1_ = rlx_prim_rem_i32(a_, b_);
+    return (b_ < 0 ? part1_ > 0 : part1_ < 0) ? rlx_prim_add_i32(part1_, b_) : part1_;
 }
 
-int rlx_abs_i32(int x) {
-    return rlx_prim_abs_i32(x);
+int rlx_relu_i32(int x_) {
+    return rlx_prim_max_i32(x_, 0);
 }
 
-int rlx_round_i32(int x) {
-    return x;
+int rlx_neg_i32(int x_) {
+    return rlx_prim_neg_i32(x_);
 }
 
-int rlx_floor_i32(int x) {
-    return x;
+int rlx_abs_i32(int x_) {
+    return rlx_prim_abs_i32(x_);
 }
 
-int rlx_ceil_i32(int x) {
-    return x;
+int rlx_round_i32(int x_) {
+    return x_;
 }
 
-int rlx_sign_i32(int x) {
-    return x > 0 ? 1 : x < 0 ? -1 : 0;
+int rlx_floor_i32(int x_) {
+    return x_;
 }
 
-int rlx_add_i32(int a, int b) {
-    return rlx_prim_add_i32(a, b);
+int rlx_ceil_i32(int x_) {
+    return x_;
 }
 
-int rlx_sub_i32(int a, int b) {
-    return rlx_prim_sub_i32(a, b);
+int rlx_sign_i32(int x_) {
+    return x_ > 0 ? 1 : x_ < 0 ? -1 : 0;
 }
 
-int rlx_mul_i32(int a, int b) {
-    return rlx_prim_mul_i32(a, b);
+int rlx_add_i32(int a_, int b_) {
+    return rlx_prim_add_i32(a_, b_);
 }
 
-int rlx_div_i32(int a, int b) {
-    return rlx_prim_div_i32(a, b);
+int rlx_sub_i32(int a_, int b_) {
+    return rlx_prim_sub_i32(a_, b_);
 }
 
-int rlx_max_i32(int a, int b) {
-    return rlx_prim_max_i32(a, b);
+int rlx_mul_i32(int a_, int b_) {
+    return rlx_prim_mul_i32(a_, b_);
 }
 
-int rlx_min_i32(int a, int b) {
-    return rlx_prim_min_i32(a, b);
+int rlx_div_i32(int a_, int b_) {
+    return rlx_prim_div_i32(a_, b_);
 }
 
-int rlx_bit_and_i32(int a, int b) {
-    return a & b;
+int rlx_max_i32(int a_, int b_) {
+    return rlx_prim_max_i32(a_, b_);
 }
 
-int rlx_bit_or_i32(int a, int b) {
-    return a | b;
+int rlx_min_i32(int a_, int b_) {
+    return rlx_prim_min_i32(a_, b_);
 }
 
-int rlx_bit_xor_i32(int a, int b) {
-    return a ^ b;
+int rlx_bit_and_i32(int a_, int b_) {
+    return a_ & b_;
 }
 
-int rlx_shl_i32(int a, int b) {
-    return rlx_prim_shl_i32(a, b);
+int rlx_bit_or_i32(int a_, int b_) {
+    return a_ | b_;
 }
 
-int rlx_shr_i32(int a, int b) {
-    return rlx_prim_shr_i32(a, b);
+int rlx_bit_xor_i32(int a_, int b_) {
+    return a_ ^ b_;
 }
 
-bool rlx_eq_i32(int a, int b) {
-    return a == b;
+int rlx_shl_i32(int a_, int b_) {
+    return rlx_prim_shl_i32(a_, b_);
 }
 
-bool rlx_ne_i32(int a, int b) {
-    return a != b;
+int rlx_shr_i32(int a_, int b_) {
+    return rlx_prim_shr_i32(a_, b_);
 }
 
-bool rlx_lt_i32(int a, int b) {
-    return a < b;
+bool rlx_eq_i32(int a_, int b_) {
+    return a_ == b_;
 }
 
-bool rlx_le_i32(int a, int b) {
-    return a <= b;
+bool rlx_ne_i32(int a_, int b_) {
+    return a_ != b_;
 }
 
-bool rlx_gt_i32(int a, int b) {
-    return a > b;
+bool rlx_lt_i32(int a_, int b_) {
+    return a_ < b_;
 }
 
-bool rlx_ge_i32(int a, int b) {
-    return a >= b;
+bool rlx_le_i32(int a_, int b_) {
+    return a_ <= b_;
 }
 
-int rlx_reduce_sum_i32(int total, int x) {
-    return rlx_prim_add_i32(total, x);
+bool rlx_gt_i32(int a_, int b_) {
+    return a_ > b_;
 }
 
-int rlx_reduce_max_i32(int total, int x) {
-    return rlx_prim_max_i32(total, x);
+bool rlx_ge_i32(int a_, int b_) {
+    return a_ >= b_;
 }
 
-int rlx_reduce_min_i32(int total, int x) {
-    return rlx_prim_min_i32(total, x);
+int rlx_reduce_sum_i32(int total_, int x_) {
+    return rlx_prim_add_i32(total_, x_);
 }
 
-int rlx_reduce_prod_i32(int total, int x) {
-    return rlx_prim_mul_i32(total, x);
+int rlx_reduce_max_i32(int total_, int x_) {
+    return rlx_prim_max_i32(total_, x_);
 }
 
-int rlx_activation_relu_first_i32(uint op, int x) {
+int rlx_reduce_min_i32(int total_, int x_) {
+    return rlx_prim_min_i32(total_, x_);
+}
+
+int rlx_reduce_prod_i32(int total_, int x_) {
+    return rlx_prim_mul_i32(total_, x_);
+}
+
+int rlx_activation_relu_first_i32(uint op, int x_) {
     switch (int(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i32(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i32(x_);
         default: break;
     }
     return 0;
 }
 
-int rlx_activation_gelu_first_i32(uint op, int x) {
+int rlx_activation_gelu_first_i32(uint op, int x_) {
     switch (int(op)) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i32(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i32(x_);
         default: break;
     }
     return 0;
 }
 
-int rlx_binary_default_i32(uint op, int a, int b) {
+int rlx_binary_default_i32(uint op, int a_, int b_) {
     switch (int(op)) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i32(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i32(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i32(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i32(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i32(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i32(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i32(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i32(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i32(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i32(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i32(a_, b_);
         default: break;
     }
     return 0;
 }
 
-float rlx_compare_default_i32(uint op, int a, int b) {
+float rlx_compare_default_i32(uint op, int a_, int b_) {
     switch (int(op)) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i32(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i32(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i32(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i32(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i32(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i32(a, b) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i32(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i32(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i32(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i32(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i32(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i32(a_, b_) ? 1.0 : 0.0;
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
 }
 
-int rlx_reduce_default_i32(uint op, int total, int x) {
+int rlx_reduce_default_i32(uint op, int total_, int x_) {
     switch (int(op)) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i32(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i32(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i32(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i32(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i32(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i32(total_, x_);
         default: break;
     }
     return 0;
@@ -2049,12 +2095,12 @@ int rlx_reduce_default_start_i32(uint op) {
     return 0;
 }
 
-int rlx_reduce_pool_i32(uint op, int total, int x) {
+int rlx_reduce_pool_i32(uint op, int total_, int x_) {
     switch (int(op)) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i32(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i32(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i32(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i32(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i32(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i32(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i32(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i32(total_, x_);
         default: break;
     }
     return 0;
@@ -2071,202 +2117,211 @@ int rlx_reduce_pool_start_i32(uint op) {
     return 0;
 }
 
-uint rlx_pow_u32(uint a, uint b) {
-    uint y = 1u;
-    uint square = a;
-    uint remaining = b;
+uint rlx_pow_u32(uint a_, uint b_) {
+    uint y_ = 1u;
+    uint square_ = a_;
+    uint remaining_ = b_;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0u) break;
-        y = (remaining & 1u) == 1u ? y * square : y;
-        square = square * square;
-        remaining = remaining >> 1u;
+        if (remaining_ == 0u) break;
+        y_ = (remaining_ & 1u) == 1u ? y_ * square_ : y_;
+        square_ = square_ * square_;
+        remaining_ = remaining_ >> 1u;
     }
-    return true || rlx_prim_abs_u32(a) == 1u ? y : 0u;
+    return true || rlx_prim_abs_u32(a_) == 1u ? y_ : 0u;
 }
 
-uint rlx_mod_u32(uint a, uint b) {
-    return rlx_prim_rem_u32(a, b);
+uint rlx_mod_u32(uint a_, uint b_) {
+    return rlx_prim_rem_u32(a_, b_);
 }
 
-uint rlx_relu_u32(uint x) {
-    return rlx_prim_max_u32(x, 0u);
+uint rlx_floor_divide_u32(uint a_, uint b_) {
+    return rlx_prim_div_u32(a_, b_) - 0u;
 }
 
-uint rlx_neg_u32(uint x) {
-    return rlx_prim_neg_u32(x);
+uint rlx_remainder_u32(uint a_, uint b_) {
+    uint part1_ = rlx_prim_rem_u32(a_, b_);
+    return part1_;
 }
 
-uint rlx_abs_u32(uint x) {
-    return rlx_prim_abs_u32(x);
+uint rlx_relu_u32(uint x_) {
+    return rlx_prim_max_u32(x_, 0u);
 }
 
-uint rlx_round_u32(uint x) {
-    return x;
+uint rlx_neg_u32(uint x_) {
+    return rlx_prim_neg_u32(x_);
 }
 
-uint rlx_floor_u32(uint x) {
-    return x;
+uint rlx_abs_u32(uint x_) {
+    return rlx_prim_abs_u32(x_);
 }
 
-uint rlx_ceil_u32(uint x) {
-    return x;
+uint rlx_round_u32(uint x_) {
+    return x_;
 }
 
-uint rlx_sign_u32(uint x) {
-    return x > 0u ? 1u : 0u;
+uint rlx_floor_u32(uint x_) {
+    return x_;
 }
 
-uint rlx_add_u32(uint a, uint b) {
-    return a + b;
+uint rlx_ceil_u32(uint x_) {
+    return x_;
 }
 
-uint rlx_sub_u32(uint a, uint b) {
-    return a - b;
+uint rlx_sign_u32(uint x_) {
+    return x_ > 0u ? 1u : 0u;
 }
 
-uint rlx_mul_u32(uint a, uint b) {
-    return a * b;
+uint rlx_add_u32(uint a_, uint b_) {
+    return a_ + b_;
 }
 
-uint rlx_div_u32(uint a, uint b) {
-    return rlx_prim_div_u32(a, b);
+uint rlx_sub_u32(uint a_, uint b_) {
+    return a_ - b_;
 }
 
-uint rlx_max_u32(uint a, uint b) {
-    return rlx_prim_max_u32(a, b);
+uint rlx_mul_u32(uint a_, uint b_) {
+    return a_ * b_;
 }
 
-uint rlx_min_u32(uint a, uint b) {
-    return rlx_prim_min_u32(a, b);
+uint rlx_div_u32(uint a_, uint b_) {
+    return rlx_prim_div_u32(a_, b_);
 }
 
-uint rlx_bit_and_u32(uint a, uint b) {
-    return a & b;
+uint rlx_max_u32(uint a_, uint b_) {
+    return rlx_prim_max_u32(a_, b_);
 }
 
-uint rlx_bit_or_u32(uint a, uint b) {
-    return a | b;
+uint rlx_min_u32(uint a_, uint b_) {
+    return rlx_prim_min_u32(a_, b_);
 }
 
-uint rlx_bit_xor_u32(uint a, uint b) {
-    return a ^ b;
+uint rlx_bit_and_u32(uint a_, uint b_) {
+    return a_ & b_;
 }
 
-uint rlx_shl_u32(uint a, uint b) {
-    return rlx_prim_shl_u32(a, b);
+uint rlx_bit_or_u32(uint a_, uint b_) {
+    return a_ | b_;
 }
 
-uint rlx_shr_u32(uint a, uint b) {
-    return rlx_prim_shr_u32(a, b);
+uint rlx_bit_xor_u32(uint a_, uint b_) {
+    return a_ ^ b_;
 }
 
-bool rlx_eq_u32(uint a, uint b) {
-    return a == b;
+uint rlx_shl_u32(uint a_, uint b_) {
+    return rlx_prim_shl_u32(a_, b_);
 }
 
-bool rlx_ne_u32(uint a, uint b) {
-    return a != b;
+uint rlx_shr_u32(uint a_, uint b_) {
+    return rlx_prim_shr_u32(a_, b_);
 }
 
-bool rlx_lt_u32(uint a, uint b) {
-    return a < b;
+bool rlx_eq_u32(uint a_, uint b_) {
+    return a_ == b_;
 }
 
-bool rlx_le_u32(uint a, uint b) {
-    return a <= b;
+bool rlx_ne_u32(uint a_, uint b_) {
+    return a_ != b_;
 }
 
-bool rlx_gt_u32(uint a, uint b) {
-    return a > b;
+bool rlx_lt_u32(uint a_, uint b_) {
+    return a_ < b_;
 }
 
-bool rlx_ge_u32(uint a, uint b) {
-    return a >= b;
+bool rlx_le_u32(uint a_, uint b_) {
+    return a_ <= b_;
 }
 
-uint rlx_reduce_sum_u32(uint total, uint x) {
-    return total + x;
+bool rlx_gt_u32(uint a_, uint b_) {
+    return a_ > b_;
 }
 
-uint rlx_reduce_max_u32(uint total, uint x) {
-    return rlx_prim_max_u32(total, x);
+bool rlx_ge_u32(uint a_, uint b_) {
+    return a_ >= b_;
 }
 
-uint rlx_reduce_min_u32(uint total, uint x) {
-    return rlx_prim_min_u32(total, x);
+uint rlx_reduce_sum_u32(uint total_, uint x_) {
+    return total_ + x_;
 }
 
-uint rlx_reduce_prod_u32(uint total, uint x) {
-    return total * x;
+uint rlx_reduce_max_u32(uint total_, uint x_) {
+    return rlx_prim_max_u32(total_, x_);
 }
 
-uint rlx_activation_relu_first_u32(uint op, uint x) {
+uint rlx_reduce_min_u32(uint total_, uint x_) {
+    return rlx_prim_min_u32(total_, x_);
+}
+
+uint rlx_reduce_prod_u32(uint total_, uint x_) {
+    return total_ * x_;
+}
+
+uint rlx_activation_relu_first_u32(uint op, uint x_) {
     switch (int(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u32(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u32(x_);
         default: break;
     }
     return 0u;
 }
 
-uint rlx_activation_gelu_first_u32(uint op, uint x) {
+uint rlx_activation_gelu_first_u32(uint op, uint x_) {
     switch (int(op)) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u32(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u32(x_);
         default: break;
     }
     return 0u;
 }
 
-uint rlx_binary_default_u32(uint op, uint a, uint b) {
+uint rlx_binary_default_u32(uint op, uint a_, uint b_) {
     switch (int(op)) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u32(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u32(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u32(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u32(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u32(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u32(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u32(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u32(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u32(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u32(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u32(a_, b_);
         default: break;
     }
     return 0u;
 }
 
-float rlx_compare_default_u32(uint op, uint a, uint b) {
+float rlx_compare_default_u32(uint op, uint a_, uint b_) {
     switch (int(op)) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u32(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u32(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u32(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u32(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u32(a, b) ? 1.0 : 0.0;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u32(a, b) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u32(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u32(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u32(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u32(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u32(a_, b_) ? 1.0 : 0.0;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u32(a_, b_) ? 1.0 : 0.0;
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);
 }
 
-uint rlx_reduce_default_u32(uint op, uint total, uint x) {
+uint rlx_reduce_default_u32(uint op, uint total_, uint x_) {
     switch (int(op)) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u32(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u32(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u32(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u32(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u32(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u32(total_, x_);
         default: break;
     }
     return 0u;
@@ -2283,12 +2338,12 @@ uint rlx_reduce_default_start_u32(uint op) {
     return 0u;
 }
 
-uint rlx_reduce_pool_u32(uint op, uint total, uint x) {
+uint rlx_reduce_pool_u32(uint op, uint total_, uint x_) {
     switch (int(op)) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u32(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u32(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u32(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u32(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u32(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u32(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u32(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u32(total_, x_);
         default: break;
     }
     return 0u;

@@ -189,1299 +189,1341 @@ inline uint rlx_two_over_pi(int index) {
     return rlx_prim_rlx_two_over_pi[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
 }
 
-inline float rlx_exp_polynomial(float x) {
-    float p = 0.0013870725f;
-    p = rlx_prim_fma_f32(p, x, 0.008366277f);
-    p = rlx_prim_fma_f32(p, x, 0.041667435f);
-    p = rlx_prim_fma_f32(p, x, 0.16666546f);
-    return rlx_prim_fma_f32(p, x, 0.49999997f);
+inline float rlx_exp_polynomial(float x_) {
+    float p_ = 0.0013870725f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.008366277f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.041667435f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.16666546f);
+    return rlx_prim_fma_f32(p_, x_, 0.49999997f);
 }
 
-inline float rlx_log_polynomial(float x) {
-    float p = 0.087374136f;
-    p = rlx_prim_fma_f32(p, x, -0.1430864f);
-    p = rlx_prim_fma_f32(p, x, 0.14917217f);
-    p = rlx_prim_fma_f32(p, x, -0.16570206f);
-    p = rlx_prim_fma_f32(p, x, 0.19962141f);
-    p = rlx_prim_fma_f32(p, x, -0.2500178f);
-    p = rlx_prim_fma_f32(p, x, 0.33333948f);
-    return rlx_prim_fma_f32(p, x, -0.4999999f);
+inline float rlx_log_polynomial(float x_) {
+    float p_ = 0.087374136f;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.1430864f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.14917217f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.16570206f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19962141f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.2500178f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.33333948f);
+    return rlx_prim_fma_f32(p_, x_, -0.4999999f);
 }
 
-inline float rlx_softplus_polynomial(float x) {
-    float p = 0.0053654225f;
-    p = rlx_prim_fma_f32(p, x, -0.0300683f);
-    p = rlx_prim_fma_f32(p, x, 0.07920883f);
-    p = rlx_prim_fma_f32(p, x, -0.13754188f);
-    p = rlx_prim_fma_f32(p, x, 0.19153848f);
-    p = rlx_prim_fma_f32(p, x, -0.24857217f);
-    p = rlx_prim_fma_f32(p, x, 0.3332133f);
-    return rlx_prim_fma_f32(p, x, -0.49999648f);
+inline float rlx_softplus_polynomial(float x_) {
+    float p_ = 0.0053654225f;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0300683f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.07920883f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.13754188f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19153848f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.24857217f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.3332133f);
+    return rlx_prim_fma_f32(p_, x_, -0.49999648f);
 }
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
-inline float rlx_atanh_polynomial(float x) {
-    float p = 0.23585154f;
-    p = rlx_prim_fma_f32(p, x, 0.2853716f);
-    p = rlx_prim_fma_f32(p, x, 0.40000337f);
-    return rlx_prim_fma_f32(p, x, -3.0169215e-08f);
+inline float rlx_atanh_polynomial(float x_) {
+    float p_ = 0.23585154f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.2853716f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.40000337f);
+    return rlx_prim_fma_f32(p_, x_, -3.0169215e-08f);
 }
 
-inline float rlx_erf_polynomial(float x) {
-    float p = 3.943392e-05f;
-    p = rlx_prim_fma_f32(p, x, -0.00037303075f);
-    p = rlx_prim_fma_f32(p, x, 0.0012328629f);
-    p = rlx_prim_fma_f32(p, x, 0.00022703382f);
-    p = rlx_prim_fma_f32(p, x, -0.01933354f);
-    p = rlx_prim_fma_f32(p, x, 0.10281739f);
-    p = rlx_prim_fma_f32(p, x, 0.63661623f);
-    return rlx_prim_fma_f32(p, x, 0.12837921f);
+inline float rlx_erf_polynomial(float x_) {
+    float p_ = 3.943392e-05f;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.00037303075f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.0012328629f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.00022703382f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.01933354f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10281739f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.63661623f);
+    return rlx_prim_fma_f32(p_, x_, 0.12837921f);
 }
 
-inline float rlx_normal_tail_polynomial(float x) {
-    float p = -0.19951572f;
-    p = rlx_prim_fma_f32(p, x, 0.4698423f);
-    p = rlx_prim_fma_f32(p, x, 0.34013543f);
-    p = rlx_prim_fma_f32(p, x, -1.8531144f);
-    p = rlx_prim_fma_f32(p, x, 1.8829414f);
-    p = rlx_prim_fma_f32(p, x, -1.0801147f);
-    p = rlx_prim_fma_f32(p, x, 0.5802888f);
-    p = rlx_prim_fma_f32(p, x, 0.2614644f);
-    p = rlx_prim_fma_f32(p, x, 0.509385f);
-    return rlx_prim_fma_f32(p, x, -0.007084108f);
+inline float rlx_normal_tail_polynomial(float x_) {
+    float p_ = -0.19951572f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.4698423f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.34013543f);
+    p_ = rlx_prim_fma_f32(p_, x_, -1.8531144f);
+    p_ = rlx_prim_fma_f32(p_, x_, 1.8829414f);
+    p_ = rlx_prim_fma_f32(p_, x_, -1.0801147f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.5802888f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.2614644f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.509385f);
+    return rlx_prim_fma_f32(p_, x_, -0.007084108f);
 }
 
-inline float rlx_sin_polynomial(float x) {
-    float p = -0.00019507846f;
-    p = rlx_prim_fma_f32(p, x, 0.008332106f);
-    return rlx_prim_fma_f32(p, x, -0.16666654f);
+inline float rlx_sin_polynomial(float x_) {
+    float p_ = -0.00019507846f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.008332106f);
+    return rlx_prim_fma_f32(p_, x_, -0.16666654f);
 }
 
-inline float rlx_cos_polynomial(float x) {
-    float p = 2.4432093e-05f;
-    p = rlx_prim_fma_f32(p, x, -0.0013887308f);
-    p = rlx_prim_fma_f32(p, x, 0.041666646f);
-    return rlx_prim_fma_f32(p, x, -0.5f);
+inline float rlx_cos_polynomial(float x_) {
+    float p_ = 2.4432093e-05f;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0013887308f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.041666646f);
+    return rlx_prim_fma_f32(p_, x_, -0.5f);
 }
 
-inline float rlx_tan_polynomial(float x) {
-    float p = 0.009439631f;
-    p = rlx_prim_fma_f32(p, x, 0.003029142f);
-    p = rlx_prim_fma_f32(p, x, 0.024486259f);
-    p = rlx_prim_fma_f32(p, x, 0.05339566f);
-    p = rlx_prim_fma_f32(p, x, 0.13338988f);
-    return rlx_prim_fma_f32(p, x, 0.3333315f);
+inline float rlx_tan_polynomial(float x_) {
+    float p_ = 0.009439631f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.003029142f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.024486259f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.05339566f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.13338988f);
+    return rlx_prim_fma_f32(p_, x_, 0.3333315f);
 }
 
-inline float rlx_atan_polynomial(float x) {
-    float p = 0.0029203598f;
-    p = rlx_prim_fma_f32(p, x, -0.01636652f);
-    p = rlx_prim_fma_f32(p, x, 0.043209426f);
-    p = rlx_prim_fma_f32(p, x, -0.075519934f);
-    p = rlx_prim_fma_f32(p, x, 0.10665893f);
-    p = rlx_prim_fma_f32(p, x, -0.14211024f);
-    p = rlx_prim_fma_f32(p, x, 0.19993769f);
-    return rlx_prim_fma_f32(p, x, -0.33333153f);
+inline float rlx_atan_polynomial(float x_) {
+    float p_ = 0.0029203598f;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.01636652f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.043209426f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.075519934f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10665893f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.14211024f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19993769f);
+    return rlx_prim_fma_f32(p_, x_, -0.33333153f);
 }
 
 struct rlx_two_product_result { float v0; float v1; };
 // a * b as hi + lo, exactly.
-inline rlx_two_product_result rlx_two_product(float a, float b) {
-    float hi = rlx_prim_rounded_f32(a * b);
-    return rlx_two_product_result{hi, rlx_prim_wide_fma_f32(a, b, -hi)};
+inline rlx_two_product_result rlx_two_product(float a_, float b_) {
+    float hi_ = rlx_prim_rounded_f32(a_ * b_);
+    return rlx_two_product_result{hi_, rlx_prim_wide_fma_f32(a_, b_, -hi_)};
 }
 
 // x, held between low and high.
-inline float rlx_clamp(float x, float low, float high) {
-    return rlx_prim_min_f32(rlx_prim_max_f32(x, low), high);
+inline float rlx_clamp(float x_, float low_, float high_) {
+    return rlx_prim_min_f32(rlx_prim_max_f32(x_, low_), high_);
 }
 
 // Whether the magnitude of x is above the limit, or x is NaN.
-inline bool rlx_beyond(float x, float limit) {
-    return int(as_type<uint>(metal::fabs(x))) > int(as_type<uint>(limit));
+inline bool rlx_beyond(float x_, float limit_) {
+    return int(as_type<uint>(metal::fabs(x_))) > int(as_type<uint>(limit_));
 }
 
 struct rlx_ordered_sum_result { float v0; float v1; };
 // a + b as hi + lo, exactly, where a is zero or the larger in magnitude.
-inline rlx_ordered_sum_result rlx_ordered_sum(float a, float b) {
-    float hi = rlx_prim_rounded_f32(a + b);
-    return rlx_ordered_sum_result{hi, rlx_prim_rounded_f32(b - rlx_prim_rounded_f32(hi - a))};
+inline rlx_ordered_sum_result rlx_ordered_sum(float a_, float b_) {
+    float hi_ = rlx_prim_rounded_f32(a_ + b_);
+    return rlx_ordered_sum_result{hi_, rlx_prim_rounded_f32(b_ - rlx_prim_rounded_f32(hi_ - a_))};
 }
 
 struct rlx_two_sum_result { float v0; float v1; };
 // a + b as hi + lo, exactly.
-inline rlx_two_sum_result rlx_two_sum(float a, float b) {
-    float hi = rlx_prim_rounded_f32(a + b);
-    float b_part = rlx_prim_rounded_f32(hi - a);
-    return rlx_two_sum_result{hi, rlx_prim_rounded_f32(a - rlx_prim_rounded_f32(hi - b_part)) + rlx_prim_rounded_f32(b - b_part)};
+inline rlx_two_sum_result rlx_two_sum(float a_, float b_) {
+    float hi_ = rlx_prim_rounded_f32(a_ + b_);
+    float b_part_ = rlx_prim_rounded_f32(hi_ - a_);
+    return rlx_two_sum_result{hi_, rlx_prim_rounded_f32(a_ - rlx_prim_rounded_f32(hi_ - b_part_)) + rlx_prim_rounded_f32(b_ - b_part_)};
 }
 
 // What a + b loses when it is rounded.
-inline float rlx_sum_error(float a, float b) {
-    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a, b);
-    float lo = rlx_prim_results0_0.v1;
-    return lo;
+inline float rlx_sum_error(float a_, float b_) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a_, b_);
+    float lo_ = rlx_prim_results0_0.v1;
+    return lo_;
 }
 
 // 2 to the n, for n from -126 to 127.
-inline float rlx_power_of_two(int n) {
-    return as_type<float>(uint(rlx_prim_add_i32(n, 127)) << 23u);
+inline float rlx_power_of_two(int n_) {
+    return as_type<float>(uint(rlx_prim_add_i32(n_, 127)) << 23u);
 }
 
 // x times 2 to the n, for an x of moderate size and any n.
-inline float rlx_times_power_of_two(float x, int n) {
-    int bounded = rlx_prim_min_i32(rlx_prim_max_i32(n, -252), 252);
-    int first = bounded >> 1;
-    return rlx_prim_rounded_f32(x * rlx_power_of_two(first)) * rlx_power_of_two(rlx_prim_sub_i32(bounded, first));
+inline float rlx_times_power_of_two(float x_, int n_) {
+    int bounded_ = rlx_prim_min_i32(rlx_prim_max_i32(n_, -252), 252);
+    int first_ = bounded_ >> 1;
+    return rlx_prim_rounded_f32(x_ * rlx_power_of_two(first_)) * rlx_power_of_two(rlx_prim_sub_i32(bounded_, first_));
 }
 
 struct rlx_split_exponent_result { float v0; int v1; };
 // A finite, nonzero x as a fraction of magnitude 1 to 2, and a power of two.
-inline rlx_split_exponent_result rlx_split_exponent(float x) {
-    bool is_subnormal = metal::fabs(x) < 1.1754944e-38f;
-    uint pattern = as_type<uint>(is_subnormal ? x * 1.8446744e+19f : x);
-    int exponent = rlx_prim_sub_i32(int((pattern >> 23u) & 255u), is_subnormal ? 191 : 127);
-    return rlx_split_exponent_result{as_type<float>((pattern & 0x807FFFFFu) | 0x3F800000u), exponent};
+inline rlx_split_exponent_result rlx_split_exponent(float x_) {
+    bool is_subnormal_ = metal::fabs(x_) < 1.1754944e-38f;
+    uint pattern_ = as_type<uint>(is_subnormal_ ? x_ * 1.8446744e+19f : x_);
+    int exponent_ = rlx_prim_sub_i32(int((pattern_ >> 23u) & 255u), is_subnormal_ ? 191 : 127);
+    return rlx_split_exponent_result{as_type<float>((pattern_ & 0x807FFFFFu) | 0x3F800000u), exponent_};
 }
 
 struct rlx_exp_parts_result { float v0; float v1; };
 // q and s such that exp(x) is (1 + q) * s * 2 ** (127 - bias). s must come out normal.
-inline rlx_exp_parts_result rlx_exp_parts(float x, float bias) {
-    float shifted = rlx_prim_fma_f32(x, 1.442695f, 12582912.0f + bias);
-    float n = shifted - (12582912.0f + bias);
-    float r = rlx_prim_fma_f32(n, -1.4286068e-06f, rlx_prim_fma_f32(n, -0.69314575f, x));
-    return rlx_exp_parts_result{rlx_prim_fma_f32(r * r, rlx_exp_polynomial(r), r), as_type<float>(as_type<uint>(shifted) << 23u)};
+inline rlx_exp_parts_result rlx_exp_parts(float x_, float bias_) {
+    float shifted_ = rlx_prim_fma_f32(x_, 1.442695f, 12582912.0f + bias_);
+    float n_ = shifted_ - (12582912.0f + bias_);
+    float r_ = rlx_prim_fma_f32(n_, -1.4286068e-06f, rlx_prim_fma_f32(n_, -0.69314575f, x_));
+    return rlx_exp_parts_result{rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), r_), as_type<float>(as_type<uint>(shifted_) << 23u)};
 }
 
 struct rlx_lifted_exp_parts_result { float v0; float v1; };
 // q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -130 to 0.
-inline rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi, float lo) {
-    float shifted = rlx_prim_fma_f32(hi, 1.442695f, 12583103.0f);
-    float n = shifted - 12583103.0f;
-    float r = rlx_prim_fma_f32(n, -0.69314575f, hi) + rlx_prim_fma_f32(n, -1.4286068e-06f, lo);
-    return rlx_lifted_exp_parts_result{rlx_prim_fma_f32(r * r, rlx_exp_polynomial(r), r), as_type<float>(as_type<uint>(shifted) << 23u)};
+inline rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi_, float lo_) {
+    float shifted_ = rlx_prim_fma_f32(hi_, 1.442695f, 12583103.0f);
+    float n_ = shifted_ - 12583103.0f;
+    float r_ = rlx_prim_fma_f32(n_, -0.69314575f, hi_) + rlx_prim_fma_f32(n_, -1.4286068e-06f, lo_);
+    return rlx_lifted_exp_parts_result{rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), r_), as_type<float>(as_type<uint>(shifted_) << 23u)};
 }
 
 // exp(-abs(x)) * lift, or a number too small to matter.
-inline float rlx_lifted_decay(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-metal::fabs(x), -130.0f), 191.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(q, s, s);
+inline float rlx_lifted_decay(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-metal::fabs(x_), -130.0f), 191.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(q_, s_, s_);
 }
 
 struct rlx_bell_parts_result { float v0; float v1; };
 // q and s such that exp(factor * x * x) * lift is (1 + q) * s. factor is -1 or -1/2.
-inline rlx_bell_parts_result rlx_bell_parts(float x, float factor) {
-    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(x, factor * x);
-    float hi = rlx_prim_results0_0.v0;
-    float lo = rlx_prim_results0_0.v1;
-    rlx_lifted_exp_parts_result rlx_prim_results0_1 = rlx_lifted_exp_parts(hi, lo);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    return rlx_bell_parts_result{q, s};
+inline rlx_bell_parts_result rlx_bell_parts(float x_, float factor_) {
+    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(x_, factor_ * x_);
+    float hi_ = rlx_prim_results0_0.v0;
+    float lo_ = rlx_prim_results0_0.v1;
+    rlx_lifted_exp_parts_result rlx_prim_results0_1 = rlx_lifted_exp_parts(hi_, lo_);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    return rlx_bell_parts_result{q_, s_};
 }
 
 // e to the x.
-inline float rlx_exp(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x, 127.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    float y = rlx_prim_fma_f32(q, s, s);
-    if (rlx_beyond(x, 87.0f)) {
-        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x, -105.0f, 89.0f), x < 0.0f ? 191.0f : 63.0f);
-        q = rlx_prim_results1_0.v0;
-        s = rlx_prim_results1_0.v1;
-        y = rlx_prim_fma_f32(q, s, s) * (x < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
+inline float rlx_exp(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    float y_ = rlx_prim_fma_f32(q_, s_, s_);
+    if (rlx_beyond(x_, 87.0f)) {
+        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x_, -105.0f, 89.0f), x_ < 0.0f ? 191.0f : 63.0f);
+        q_ = rlx_prim_results1_0.v0;
+        s_ = rlx_prim_results1_0.v1;
+        y_ = rlx_prim_fma_f32(q_, s_, s_) * (x_ < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
     }
-    return y;
+    return y_;
 }
 
 // exp(x) - 1 for x from -87 to 87.
-inline float rlx_moderate_expm1(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x, 127.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(q, s, rlx_prim_rounded_f32(s - 1.0f));
+inline float rlx_moderate_expm1(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(q_, s_, rlx_prim_rounded_f32(s_ - 1.0f));
 }
 
 // exp(x) - 1, without cancellation near zero.
-inline float rlx_expm1(float x) {
-    float y = metal::copysign(rlx_moderate_expm1(rlx_prim_max_f32(x, -87.0f)), x);
-    if (x > 87.0f) {
-        y = rlx_exp(x);
+inline float rlx_expm1(float x_) {
+    float y_ = metal::copysign(rlx_moderate_expm1(rlx_prim_max_f32(x_, -87.0f)), x_);
+    if (x_ > 87.0f) {
+        y_ = rlx_exp(x_);
     }
-    return y;
+    return y_;
 }
 
 // The hyperbolic tangent.
-inline float rlx_tanh(float x) {
-    float grown = rlx_moderate_expm1(2.0f * rlx_prim_min_f32(metal::fabs(x), 10.0f));
-    return metal::copysign(rlx_prim_div_f32(grown, grown + 2.0f), x);
+inline float rlx_tanh(float x_) {
+    float grown_ = rlx_moderate_expm1(2.0f * rlx_prim_min_f32(metal::fabs(x_), 10.0f));
+    return metal::copysign(rlx_prim_div_f32(grown_, grown_ + 2.0f), x_);
 }
 
 struct rlx_log_parts_result { float v0; float v1; };
 // f and k such that a positive normal x is (1 + f) * 2 ** k, with 1 + f within a factor sqrt(2) of 1.
-inline rlx_log_parts_result rlx_log_parts(float x) {
-    uint offset = as_type<uint>(x) - as_type<uint>(0.70710677f);
-    float f = as_type<float>((offset & 0x7FFFFFu) + as_type<uint>(0.70710677f)) - 1.0f;
-    return rlx_log_parts_result{rlx_prim_rounded_f32(f), float(int(offset) >> 23)};
+inline rlx_log_parts_result rlx_log_parts(float x_) {
+    uint offset_ = as_type<uint>(x_) - as_type<uint>(0.70710677f);
+    float f_ = as_type<float>((offset_ & 0x7FFFFFu) + as_type<uint>(0.70710677f)) - 1.0f;
+    return rlx_log_parts_result{rlx_prim_rounded_f32(f_), float(int(offset_) >> 23)};
 }
 
 // log(x * 2 ** -shift) for a positive normal x.
-inline float rlx_scaled_log(float x, float shift) {
-    rlx_log_parts_result rlx_prim_results0_0 = rlx_log_parts(x);
-    float f = rlx_prim_results0_0.v0;
-    float k = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(k - shift, 0.6931472f, rlx_prim_fma_f32(f * f, rlx_log_polynomial(f), f));
+inline float rlx_scaled_log(float x_, float shift_) {
+    rlx_log_parts_result rlx_prim_results0_0 = rlx_log_parts(x_);
+    float f_ = rlx_prim_results0_0.v0;
+    float k_ = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(k_ - shift_, 0.6931472f, rlx_prim_fma_f32(f_ * f_, rlx_log_polynomial(f_), f_));
 }
 
 // The natural logarithm.
-inline float rlx_log(float x) {
-    float y = rlx_scaled_log(x, 0.0f);
-    if (as_type<uint>(x) - as_type<uint>(1.1754944e-38f) >= as_type<uint>(as_type<float>(0x7F800000u)) - as_type<uint>(1.1754944e-38f)) {
-        float lifted = x * 1.8446744e+19f;
-        y = lifted > 0.0f ? rlx_scaled_log(lifted, 64.0f) : lifted == 0.0f ? as_type<float>(0xFF800000u) : as_type<float>(0x7FC00000u);
-        y = x == as_type<float>(0x7F800000u) ? x : y;
+inline float rlx_log(float x_) {
+    float y_ = rlx_scaled_log(x_, 0.0f);
+    if (as_type<uint>(x_) - as_type<uint>(1.1754944e-38f) >= as_type<uint>(as_type<float>(0x7F800000u)) - as_type<uint>(1.1754944e-38f)) {
+        float lifted_ = x_ * 1.8446744e+19f;
+        y_ = lifted_ > 0.0f ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? as_type<float>(0xFF800000u) : as_type<float>(0x7FC00000u);
+        y_ = x_ == as_type<float>(0x7F800000u) ? x_ : y_;
     }
-    return y;
+    return y_;
 }
 
 // log(1 + x), without cancellation near zero.
-inline float rlx_log1p(float x) {
-    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0f, x);
-    float hi = rlx_prim_results0_0.v0;
-    float lo = rlx_prim_results0_0.v1;
-    return hi == 1.0f ? x : rlx_log(hi) + (0.0f < hi && hi < 1e+30f ? rlx_prim_div_f32(lo, hi) : 0.0f);
+inline float rlx_log1p(float x_) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0f, x_);
+    float hi_ = rlx_prim_results0_0.v0;
+    float lo_ = rlx_prim_results0_0.v1;
+    return hi_ == 1.0f ? x_ : rlx_log(hi_) + (0.0f < hi_ && hi_ < 1e+30f ? rlx_prim_div_f32(lo_, hi_) : 0.0f);
 }
 
 struct rlx_long_log_result { float v0; float v1; };
 // The logarithm of a positive, finite x as hi + lo, to about 33 bits.
-inline rlx_long_log_result rlx_long_log(float x) {
-    bool is_subnormal = x < 1.1754944e-38f;
-    rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal ? x * 1.8446744e+19f : x);
-    float f = rlx_prim_results0_1.v0;
-    float k = rlx_prim_results0_1.v1;
-    k = k - (is_subnormal ? 64.0f : 0.0f);
-    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(2.0f, f);
-    float divisor = rlx_prim_results0_3.v0;
-    float divisor_lo = rlx_prim_results0_3.v1;
-    float inverse = rlx_prim_div_f32(1.0f, divisor);
-    float s = rlx_prim_rounded_f32(f * inverse);
-    float s_lo = rlx_prim_fma_f32(-s, divisor_lo, rlx_prim_wide_fma_f32(-s, divisor, f)) * inverse;
-    rlx_two_product_result rlx_prim_results0_7 = rlx_two_product(s, s);
-    float square = rlx_prim_results0_7.v0;
-    float square_lo = rlx_prim_results0_7.v1;
-    rlx_two_product_result rlx_prim_results0_8 = rlx_two_product(square, s);
-    float cube = rlx_prim_results0_8.v0;
-    float cube_lo = rlx_prim_results0_8.v1;
-    rlx_two_product_result rlx_prim_results0_9 = rlx_two_product(cube, 0.6666667f);
-    float term = rlx_prim_results0_9.v0;
-    float rest = rlx_prim_results0_9.v1;
-    rest = rlx_prim_fma_f32(rlx_prim_fma_f32(square_lo, s, cube_lo), 0.6666667f, rest);
-    rest = rlx_prim_fma_f32(s_lo, rlx_prim_fma_f32(square, 2.0f, 2.0f), rest);
-    rest = rlx_prim_fma_f32(cube, rlx_atanh_polynomial(square), rest);
-    rlx_ordered_sum_result rlx_prim_results0_13 = rlx_ordered_sum(2.0f * s, term);
-    float hi = rlx_prim_results0_13.v0;
-    float first_lo = rlx_prim_results0_13.v1;
-    rlx_ordered_sum_result rlx_prim_results0_14 = rlx_ordered_sum(k * 0.69314575f, hi);
-    hi = rlx_prim_results0_14.v0;
-    float second_lo = rlx_prim_results0_14.v1;
-    rlx_ordered_sum_result rlx_prim_results0_15 = rlx_ordered_sum(hi, rlx_prim_fma_f32(k, 1.4286068e-06f, rest) + (first_lo + second_lo));
-    hi = rlx_prim_results0_15.v0;
-    float lo = rlx_prim_results0_15.v1;
-    return rlx_long_log_result{hi, lo};
+inline rlx_long_log_result rlx_long_log(float x_) {
+    bool is_subnormal_ = x_ < 1.1754944e-38f;
+    rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal_ ? x_ * 1.8446744e+19f : x_);
+    float f_ = rlx_prim_results0_1.v0;
+    float k_ = rlx_prim_results0_1.v1;
+    k_ = k_ - (is_subnormal_ ? 64.0f : 0.0f);
+    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(2.0f, f_);
+    float divisor_ = rlx_prim_results0_3.v0;
+    float divisor_lo_ = rlx_prim_results0_3.v1;
+    float inverse_ = rlx_prim_div_f32(1.0f, divisor_);
+    float s_ = rlx_prim_rounded_f32(f_ * inverse_);
+    float s_lo_ = rlx_prim_fma_f32(-s_, divisor_lo_, rlx_prim_wide_fma_f32(-s_, divisor_, f_)) * inverse_;
+    rlx_two_product_result rlx_prim_results0_7 = rlx_two_product(s_, s_);
+    float square_ = rlx_prim_results0_7.v0;
+    float square_lo_ = rlx_prim_results0_7.v1;
+    rlx_two_product_result rlx_prim_results0_8 = rlx_two_product(square_, s_);
+    float cube_ = rlx_prim_results0_8.v0;
+    float cube_lo_ = rlx_prim_results0_8.v1;
+    rlx_two_product_result rlx_prim_results0_9 = rlx_two_product(cube_, 0.6666667f);
+    float term_ = rlx_prim_results0_9.v0;
+    float rest_ = rlx_prim_results0_9.v1;
+    rest_ = rlx_prim_fma_f32(rlx_prim_fma_f32(square_lo_, s_, cube_lo_), 0.6666667f, rest_);
+    rest_ = rlx_prim_fma_f32(s_lo_, rlx_prim_fma_f32(square_, 2.0f, 2.0f), rest_);
+    rest_ = rlx_prim_fma_f32(cube_, rlx_atanh_polynomial(square_), rest_);
+    rlx_ordered_sum_result rlx_prim_results0_13 = rlx_ordered_sum(2.0f * s_, term_);
+    float hi_ = rlx_prim_results0_13.v0;
+    float first_lo_ = rlx_prim_results0_13.v1;
+    rlx_ordered_sum_result rlx_prim_results0_14 = rlx_ordered_sum(k_ * 0.69314575f, hi_);
+    hi_ = rlx_prim_results0_14.v0;
+    float second_lo_ = rlx_prim_results0_14.v1;
+    rlx_ordered_sum_result rlx_prim_results0_15 = rlx_ordered_sum(hi_, rlx_prim_fma_f32(k_, 1.4286068e-06f, rest_) + (first_lo_ + second_lo_));
+    hi_ = rlx_prim_results0_15.v0;
+    float lo_ = rlx_prim_results0_15.v1;
+    return rlx_long_log_result{hi_, lo_};
 }
 
 struct rlx_long_exp_result { float v0; int v1; };
 // m and n such that exp(hi + lo) is m * 2 ** n, close enough that exact powers come out exact.
-inline rlx_long_exp_result rlx_long_exp(float hi, float lo) {
-    float bounded = rlx_clamp(hi, -340.0f, 340.0f);
-    float shifted = rlx_prim_fma_f32(bounded, 1.442695f, 12582912.0f);
-    float n = shifted - 12582912.0f;
-    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(rlx_prim_fma_f32(n, -0.69314575f, bounded), rlx_prim_fma_f32(n, -1.4286068e-06f, hi == bounded ? lo : 0.0f));
-    float r = rlx_prim_results0_3.v0;
-    float r_lo = rlx_prim_results0_3.v1;
-    rlx_ordered_sum_result rlx_prim_results0_4 = rlx_ordered_sum(1.0f, r);
-    float head = rlx_prim_results0_4.v0;
-    float rest = rlx_prim_results0_4.v1;
-    rest = rlx_prim_fma_f32(r * r, rlx_exp_polynomial(r), rlx_prim_fma_f32(r_lo, head, rest));
-    return rlx_long_exp_result{head + rest, int(as_type<uint>(shifted) - as_type<uint>(12582912.0f))};
+inline rlx_long_exp_result rlx_long_exp(float hi_, float lo_) {
+    float bounded_ = rlx_clamp(hi_, -340.0f, 340.0f);
+    float shifted_ = rlx_prim_fma_f32(bounded_, 1.442695f, 12582912.0f);
+    float n_ = shifted_ - 12582912.0f;
+    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(rlx_prim_fma_f32(n_, -0.69314575f, bounded_), rlx_prim_fma_f32(n_, -1.4286068e-06f, hi_ == bounded_ ? lo_ : 0.0f));
+    float r_ = rlx_prim_results0_3.v0;
+    float r_lo_ = rlx_prim_results0_3.v1;
+    rlx_ordered_sum_result rlx_prim_results0_4 = rlx_ordered_sum(1.0f, r_);
+    float head_ = rlx_prim_results0_4.v0;
+    float rest_ = rlx_prim_results0_4.v1;
+    rest_ = rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), rlx_prim_fma_f32(r_lo_, head_, rest_));
+    return rlx_long_exp_result{head_ + rest_, int(as_type<uint>(shifted_) - as_type<uint>(12582912.0f))};
 }
 
 struct rlx_long_power_result { float v0; int v1; };
 // m and n such that a ** (b - less) is m * 2 ** n, for a positive, finite a. less is 0 or 1.
-inline rlx_long_power_result rlx_long_power(float a, float b, float less) {
-    rlx_long_log_result rlx_prim_results0_0 = rlx_long_log(a);
-    float log_hi = rlx_prim_results0_0.v0;
-    float log_lo = rlx_prim_results0_0.v1;
-    rlx_two_product_result rlx_prim_results0_1 = rlx_two_product(b, log_hi);
-    float hi = rlx_prim_results0_1.v0;
-    float lo = rlx_prim_results0_1.v1;
-    lo = rlx_prim_fma_f32(b - less, log_lo, lo);
-    if (less != 0.0f) {
-        rlx_two_sum_result rlx_prim_results1_0 = rlx_two_sum(hi, -log_hi);
-        hi = rlx_prim_results1_0.v0;
-        float carried = rlx_prim_results1_0.v1;
-        lo = lo + carried;
+inline rlx_long_power_result rlx_long_power(float a_, float b_, float less_) {
+    rlx_long_log_result rlx_prim_results0_0 = rlx_long_log(a_);
+    float log_hi_ = rlx_prim_results0_0.v0;
+    float log_lo_ = rlx_prim_results0_0.v1;
+    rlx_two_product_result rlx_prim_results0_1 = rlx_two_product(b_, log_hi_);
+    float hi_ = rlx_prim_results0_1.v0;
+    float lo_ = rlx_prim_results0_1.v1;
+    lo_ = rlx_prim_fma_f32(b_ - less_, log_lo_, lo_);
+    if (less_ != 0.0f) {
+        rlx_two_sum_result rlx_prim_results1_0 = rlx_two_sum(hi_, -log_hi_);
+        hi_ = rlx_prim_results1_0.v0;
+        float carried_ = rlx_prim_results1_0.v1;
+        lo_ = lo_ + carried_;
     }
-    rlx_long_exp_result rlx_prim_results0_4 = rlx_long_exp(hi, lo);
-    float m = rlx_prim_results0_4.v0;
-    int n = rlx_prim_results0_4.v1;
-    return rlx_long_power_result{m, n};
+    rlx_long_exp_result rlx_prim_results0_4 = rlx_long_exp(hi_, lo_);
+    float m_ = rlx_prim_results0_4.v0;
+    int n_ = rlx_prim_results0_4.v1;
+    return rlx_long_power_result{m_, n_};
 }
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
-inline bool rlx_is_plain_power(float a, float b) {
-    return rlx_prim_rounded_f32(metal::fabs(a) * 1.8446744e+19f) > 0.0f && metal::fabs(a) < as_type<float>(0x7F800000u) && metal::fabs(b) < as_type<float>(0x7F800000u);
+inline bool rlx_is_plain_power(float a_, float b_) {
+    return rlx_prim_rounded_f32(metal::fabs(a_) * 1.8446744e+19f) > 0.0f && metal::fabs(a_) < as_type<float>(0x7F800000u) && metal::fabs(b_) < as_type<float>(0x7F800000u);
 }
 
 // a ** b, given abs(a) ** b.
-inline float rlx_signed_power(float a, float b, float magnitude) {
-    bool is_whole = metal::trunc(b) == b;
-    bool is_odd = is_whole && metal::trunc(0.5f * b) != 0.5f * b;
-    return is_odd ? metal::copysign(magnitude, a) : as_type<float>(0xFF800000u) < a && a < 0.0f && !is_whole ? as_type<float>(0x7FC00000u) : magnitude;
+inline float rlx_signed_power(float a_, float b_, float magnitude_) {
+    bool is_whole_ = metal::trunc(b_) == b_;
+    bool is_odd_ = is_whole_ && metal::trunc(0.5f * b_) != 0.5f * b_;
+    return is_odd_ ? metal::copysign(magnitude_, a_) : as_type<float>(0xFF800000u) < a_ && a_ < 0.0f && !is_whole_ ? as_type<float>(0x7FC00000u) : magnitude_;
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
-inline float rlx_lowered_power_sign(float a, float b) {
-    bool is_even = metal::trunc(0.5f * b) * 2.0f == b && metal::fabs(b) < as_type<float>(0x7F800000u);
-    return is_even ? metal::copysign(1.0f, a) : as_type<float>(0xFF800000u) < a && a < 0.0f && metal::trunc(b) != b ? as_type<float>(0x7FC00000u) : 1.0f;
+inline float rlx_lowered_power_sign(float a_, float b_) {
+    bool is_even_ = metal::trunc(0.5f * b_) * 2.0f == b_ && metal::fabs(b_) < as_type<float>(0x7F800000u);
+    return is_even_ ? metal::copysign(1.0f, a_) : as_type<float>(0xFF800000u) < a_ && a_ < 0.0f && metal::trunc(b_) != b_ ? as_type<float>(0x7FC00000u) : 1.0f;
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-inline float rlx_pow(float a, float b) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(metal::fabs(a), b, 0.0f);
-    float m = rlx_prim_results0_0.v0;
-    int n = rlx_prim_results0_0.v1;
-    float y = rlx_times_power_of_two(m, n);
-    if (a < 0.0f || !rlx_is_plain_power(a, b)) {
-        float extreme = (b > 0.0f ? metal::fabs(a) > 1.0f : metal::fabs(a) < 1.0f) ? as_type<float>(0x7F800000u) : metal::fabs(a) == 1.0f ? 1.0f : 0.0f;
-        y = rlx_signed_power(a, b, rlx_is_plain_power(a, b) ? y : extreme);
-        y = b == 0.0f || a == 1.0f ? 1.0f : rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b) ? as_type<float>(0x7FC00000u) : y;
+inline float rlx_pow(float a_, float b_) {
+    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(metal::fabs(a_), b_, 0.0f);
+    float m_ = rlx_prim_results0_0.v0;
+    int n_ = rlx_prim_results0_0.v1;
+    float y_ = rlx_times_power_of_two(m_, n_);
+    if (a_ < 0.0f || !rlx_is_plain_power(a_, b_)) {
+        float extreme_ = (b_ > 0.0f ? metal::fabs(a_) > 1.0f : metal::fabs(a_) < 1.0f) ? as_type<float>(0x7F800000u) : metal::fabs(a_) == 1.0f ? 1.0f : 0.0f;
+        y_ = rlx_signed_power(a_, b_, rlx_is_plain_power(a_, b_) ? y_ : extreme_);
+        y_ = b_ == 0.0f || a_ == 1.0f ? 1.0f : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? as_type<float>(0x7FC00000u) : y_;
     }
-    return b == 2.0f ? a * a : y;
+    return b_ == 2.0f ? a_ * a_ : y_;
 }
 
-// The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.
-inline float rlx_mod(float a, float b) {
-    rlx_split_exponent_result rlx_prim_results0_0 = rlx_split_exponent(a);
-    float a_fraction = rlx_prim_results0_0.v0;
-    int a_exponent = rlx_prim_results0_0.v1;
-    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
-    float b_fraction = rlx_prim_results0_1.v0;
-    int b_exponent = rlx_prim_results0_1.v1;
-    bool is_defined = metal::fabs(a) < as_type<float>(0x7F800000u) && metal::fabs(b) > 0.0f;
-    int remaining = is_defined && metal::fabs(a) >= metal::fabs(b) ? rlx_prim_sub_i32(a_exponent, b_exponent) : 0;
-    int divisor = int((as_type<uint>(b_fraction) & 0x7FFFFFu) | 0x800000u);
-    int rest = rlx_prim_sub_i32(int((as_type<uint>(a_fraction) & 0x7FFFFFu) | 0x800000u), divisor);
-    float inverse = rlx_prim_div_f32(1.0f, float(divisor));
+// The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
+inline float rlx_mod(float a_, float b_) {
+    rlx_split_exponent_result rlx_prim_results0_0 = rlx_split_exponent(a_);
+    float a_fraction_ = rlx_prim_results0_0.v0;
+    int a_exponent_ = rlx_prim_results0_0.v1;
+    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
+    float b_fraction_ = rlx_prim_results0_1.v0;
+    int b_exponent_ = rlx_prim_results0_1.v1;
+    bool is_defined_ = metal::fabs(a_) < as_type<float>(0x7F800000u) && metal::fabs(b_) > 0.0f;
+    int remaining_ = is_defined_ && metal::fabs(a_) >= metal::fabs(b_) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+    int divisor_ = int((as_type<uint>(b_fraction_) & 0x7FFFFFu) | 0x800000u);
+    int rest_ = rlx_prim_sub_i32(int((as_type<uint>(a_fraction_) & 0x7FFFFFu) | 0x800000u), divisor_);
+    float inverse_ = rlx_prim_div_f32(1.0f, float(divisor_));
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 16; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        int step = rlx_prim_min_i32(remaining, 18);
-        uint quotient = as_type<uint>(rlx_prim_fma_f32(float(rest) * rlx_power_of_two(step), inverse, 12582912.0f)) - as_type<uint>(12582912.0f);
-        rest = rlx_prim_sub_i32(rlx_prim_shl_i32(rest, step), rlx_prim_mul_i32(int(quotient), divisor));
-        remaining = rlx_prim_sub_i32(remaining, step);
+        if (remaining_ == 0) break;
+        int step_ = rlx_prim_min_i32(remaining_, 18);
+        uint quotient_ = as_type<uint>(rlx_prim_fma_f32(float(rest_) * rlx_power_of_two(step_), inverse_, 12582912.0f)) - as_type<uint>(12582912.0f);
+        rest_ = rlx_prim_sub_i32(rlx_prim_shl_i32(rest_, step_), rlx_prim_mul_i32(int(quotient_), divisor_));
+        remaining_ = rlx_prim_sub_i32(remaining_, step_);
     }
-    float y = rlx_times_power_of_two(float(rest < 0 ? rlx_prim_add_i32(rest, divisor) : rest), rlx_prim_sub_i32(b_exponent, 23));
-    return !is_defined ? as_type<float>(0x7FC00000u) : metal::fabs(a) < metal::fabs(b) ? a : metal::copysign(y, a);
+    float y_ = rlx_times_power_of_two(float(rest_ < 0 ? rlx_prim_add_i32(rest_, divisor_) : rest_), rlx_prim_sub_i32(b_exponent_, 23));
+    return !is_defined_ ? as_type<float>(0x7FC00000u) : metal::fabs(a_) < metal::fabs(b_) ? a_ : metal::copysign(y_, a_);
+}
+
+// a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
+inline float rlx_floor_divide(float a_, float b_) {
+    float rest_ = rlx_mod(a_, b_);
+    float near_ = rlx_prim_div_f32(a_ - rest_, b_) - ((b_ < 0.0f ? rest_ > 0.0f : rest_ < 0.0f) ? 1.0f : 0.0f);
+    float whole_ = metal::floor(near_) + (near_ - metal::floor(near_) > 0.5f ? 1.0f : 0.0f);
+    return b_ == 0.0f ? rlx_prim_div_f32(a_, b_) : near_ == 0.0f ? metal::copysign(0.0f, rlx_prim_div_f32(a_, b_)) : whole_;
+}
+
+// What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
+inline float rlx_remainder(float a_, float b_) {
+    float rest_ = rlx_mod(a_, b_);
+    bool part1_ = rest_ < 0.0f;
+    bool part2_ = b_ < 0.0f;
+    return rest_ == 0.0f ? metal::copysign(0.0f, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
 }
 
 struct rlx_scaled_square_sum_result { float v0; float v1; };
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
-inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a, float b) {
-    float size = metal::fabs(a) + metal::fabs(b);
-    float scale = size > 1.1529215e+18f ? 1.3552527e-20f : size < 3.5527137e-15f ? 1.2089258e+24f : 1.0f;
-    float a_scaled = rlx_prim_rounded_f32(a * scale);
-    float b_scaled = rlx_prim_rounded_f32(b * scale);
-    return rlx_scaled_square_sum_result{rlx_prim_fma_f32(a_scaled, a_scaled, b_scaled * b_scaled), scale};
+inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a_, float b_) {
+    float size_ = metal::fabs(a_) + metal::fabs(b_);
+    float scale_ = size_ > 1.1529215e+18f ? 1.3552527e-20f : size_ < 3.5527137e-15f ? 1.2089258e+24f : 1.0f;
+    float a_scaled_ = rlx_prim_rounded_f32(a_ * scale_);
+    float b_scaled_ = rlx_prim_rounded_f32(b_ * scale_);
+    return rlx_scaled_square_sum_result{rlx_prim_fma_f32(a_scaled_, a_scaled_, b_scaled_ * b_scaled_), scale_};
 }
 
 // sqrt(a * a + b * b), without overflow or underflow on the way.
-inline float rlx_hypot(float a, float b) {
-    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a, b);
-    float total = rlx_prim_results0_0.v0;
-    float scale = rlx_prim_results0_0.v1;
-    return metal::fabs(a) == as_type<float>(0x7F800000u) || metal::fabs(b) == as_type<float>(0x7F800000u) ? as_type<float>(0x7F800000u) : rlx_prim_div_f32(metal::sqrt(total), scale);
+inline float rlx_hypot(float a_, float b_) {
+    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a_, b_);
+    float total_ = rlx_prim_results0_0.v0;
+    float scale_ = rlx_prim_results0_0.v1;
+    return metal::fabs(a_) == as_type<float>(0x7F800000u) || metal::fabs(b_) == as_type<float>(0x7F800000u) ? as_type<float>(0x7F800000u) : rlx_prim_div_f32(metal::sqrt(total_), scale_);
 }
 
 // a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
-inline float rlx_over_hypot(float a, float b) {
-    float size = metal::fabs(a) + metal::fabs(b);
-    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
-    return a == 0.0f ? 0.0f : rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale));
+inline float rlx_over_hypot(float a_, float b_) {
+    float size_ = metal::fabs(a_) + metal::fabs(b_);
+    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a_ == 0.0f ? 0.0f : rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_));
 }
 
 // The error function.
-inline float rlx_erf(float x) {
-    float size = rlx_prim_min_f32(metal::fabs(x), 4.0f);
-    return metal::copysign(rlx_moderate_expm1(-rlx_prim_fma_f32(size, rlx_erf_polynomial(size), size)), x);
+inline float rlx_erf(float x_) {
+    float size_ = rlx_prim_min_f32(metal::fabs(x_), 4.0f);
+    return metal::copysign(rlx_moderate_expm1(-rlx_prim_fma_f32(size_, rlx_erf_polynomial(size_), size_)), x_);
 }
 
 // exp(-z * z / 2) over the normal distribution's tail beyond z, for z = x * scale from 0 to 15.
-inline float rlx_tail_divisor(float x, float scale) {
-    float z = x * scale;
-    return rlx_prim_fma_f32(x, 2.5f * scale, rlx_prim_fma_f32(-z, rlx_normal_tail_polynomial(rlx_prim_div_f32(4.0f, z + 4.0f)), 2.0f));
+inline float rlx_tail_divisor(float x_, float scale_) {
+    float z_ = x_ * scale_;
+    return rlx_prim_fma_f32(x_, 2.5f * scale_, rlx_prim_fma_f32(-z_, rlx_normal_tail_polynomial(rlx_prim_div_f32(4.0f, z_ + 4.0f)), 2.0f));
 }
 
 // 1 - erf(x), without cancellation for large x.
-inline float rlx_erfc(float x) {
-    float size = rlx_prim_min_f32(metal::fabs(x), 10.5f);
-    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size, -1.0f);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float tail = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(q, s, s), rlx_tail_divisor(size, 1.4142135f))) * 1.0842022e-19f;
-    return x < 0.0f ? 2.0f - tail : tail;
+inline float rlx_erfc(float x_) {
+    float size_ = rlx_prim_min_f32(metal::fabs(x_), 10.5f);
+    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -1.0f);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(q_, s_, s_), rlx_tail_divisor(size_, 1.4142135f))) * 1.0842022e-19f;
+    return x_ < 0.0f ? 2.0f - tail_ : tail_;
 }
 
 // The upper 32 bits of a * b, for an a of 24 bits.
-inline uint rlx_high_product(uint a, uint b) {
-    uint low = (a & 0xFFFFu) * (b & 0xFFFFu);
-    uint middle = (a & 0xFFFFu) * (b >> 16u) + (low >> 16u);
-    uint carried = (a >> 16u) * (b & 0xFFFFu) + (middle & 0xFFFFu);
-    return (a >> 16u) * (b >> 16u) + (middle >> 16u) + (carried >> 16u);
+inline uint rlx_high_product(uint a_, uint b_) {
+    uint low_ = (a_ & 0xFFFFu) * (b_ & 0xFFFFu);
+    uint middle_ = (a_ & 0xFFFFu) * (b_ >> 16u) + (low_ >> 16u);
+    uint carried_ = (a_ >> 16u) * (b_ & 0xFFFFu) + (middle_ & 0xFFFFu);
+    return (a_ >> 16u) * (b_ >> 16u) + (middle_ >> 16u) + (carried_ >> 16u);
 }
 
 // The 32 bits of the table two_over_pi that start at a bit position.
-inline uint rlx_two_over_pi_at(int position) {
-    uint shift = uint(position & 31);
-    return rlx_prim_shl_u32(rlx_two_over_pi(position >> 5), shift) | rlx_prim_shr_u32(rlx_two_over_pi(rlx_prim_add_i32(position >> 5, 1)), 32u - shift);
+inline uint rlx_two_over_pi_at(int position_) {
+    uint shift_ = uint(position_ & 31);
+    return rlx_prim_shl_u32(rlx_two_over_pi(position_ >> 5), shift_) | rlx_prim_shr_u32(rlx_two_over_pi(rlx_prim_add_i32(position_ >> 5, 1)), 32u - shift_);
 }
 
 struct rlx_far_quarter_turns_result { float v0; uint v1; };
 // quarter_turns for any finite x above 2 ** 15, in fixed point.
-inline rlx_far_quarter_turns_result rlx_far_quarter_turns(float x) {
-    uint significand = (as_type<uint>(x) & 0x7FFFFFu) | 0x800000u;
-    int position = rlx_prim_sub_i32(int(as_type<uint>(x) >> 23u), 120);
-    uint middle = rlx_two_over_pi_at(rlx_prim_add_i32(position, 32));
-    uint carried = rlx_high_product(significand, rlx_two_over_pi_at(rlx_prim_add_i32(position, 64)));
-    uint low = significand * middle + carried;
-    uint high = significand * rlx_two_over_pi_at(position) + rlx_high_product(significand, middle) + (low < carried ? 1u : 0u);
-    uint turns = (high + 0x20000000u) >> 30u;
-    uint rest = high - (turns << 30u);
-    float second = float(int(((rest & 255u) << 16u) | (low >> 16u))) * 1.5258789e-05f;
-    rlx_two_sum_result rlx_prim_results0_9 = rlx_two_sum(float(int(rest & 0xFFFFFF00u)), second);
-    float hi = rlx_prim_results0_9.v0;
-    float lo = rlx_prim_results0_9.v1;
-    lo = rlx_prim_fma_f32(float(int(low & 0xFFFFu)), 2.3283064e-10f, lo);
-    return rlx_far_quarter_turns_result{rlx_prim_fma_f32(hi, 1.5707964f, rlx_prim_fma_f32(hi, -4.371139e-08f, lo * 1.5707964f)) * 9.313226e-10f, turns};
+inline rlx_far_quarter_turns_result rlx_far_quarter_turns(float x_) {
+    uint significand_ = (as_type<uint>(x_) & 0x7FFFFFu) | 0x800000u;
+    int position_ = rlx_prim_sub_i32(int(as_type<uint>(x_) >> 23u), 120);
+    uint middle_ = rlx_two_over_pi_at(rlx_prim_add_i32(position_, 32));
+    uint carried_ = rlx_high_product(significand_, rlx_two_over_pi_at(rlx_prim_add_i32(position_, 64)));
+    uint low_ = significand_ * middle_ + carried_;
+    uint high_ = significand_ * rlx_two_over_pi_at(position_) + rlx_high_product(significand_, middle_) + (low_ < carried_ ? 1u : 0u);
+    uint turns_ = (high_ + 0x20000000u) >> 30u;
+    uint rest_ = high_ - (turns_ << 30u);
+    float second_ = float(int(((rest_ & 255u) << 16u) | (low_ >> 16u))) * 1.5258789e-05f;
+    rlx_two_sum_result rlx_prim_results0_9 = rlx_two_sum(float(int(rest_ & 0xFFFFFF00u)), second_);
+    float hi_ = rlx_prim_results0_9.v0;
+    float lo_ = rlx_prim_results0_9.v1;
+    lo_ = rlx_prim_fma_f32(float(int(low_ & 0xFFFFu)), 2.3283064e-10f, lo_);
+    return rlx_far_quarter_turns_result{rlx_prim_fma_f32(hi_, 1.5707964f, rlx_prim_fma_f32(hi_, -4.371139e-08f, lo_ * 1.5707964f)) * 9.313226e-10f, turns_};
 }
 
 struct rlx_quarter_turns_result { float v0; uint v1; };
 // r and n such that abs(x) is r + n * pi / 2, with r near zero. Only n's low two bits count.
-inline rlx_quarter_turns_result rlx_quarter_turns(float x) {
-    float size = metal::fabs(x);
-    float shifted = rlx_prim_fma_f32(size, 0.63661975f, 12582912.0f);
-    float n = shifted - 12582912.0f;
-    float r = rlx_prim_wide_fma_f32(n, 4.371139e-08f, rlx_prim_wide_fma_f32(n, -1.5707964f, size));
-    r = rlx_prim_fma_f32(n, 1.7151245e-15f, r);
-    uint turns = as_type<uint>(shifted);
-    if (rlx_beyond(x, 32768.0f)) {
-        rlx_far_quarter_turns_result rlx_prim_results1_0 = rlx_far_quarter_turns(size);
-        r = rlx_prim_results1_0.v0;
-        turns = rlx_prim_results1_0.v1;
-        r = size < as_type<float>(0x7F800000u) ? r : as_type<float>(0x7FC00000u);
+inline rlx_quarter_turns_result rlx_quarter_turns(float x_) {
+    float size_ = metal::fabs(x_);
+    float shifted_ = rlx_prim_fma_f32(size_, 0.63661975f, 12582912.0f);
+    float n_ = shifted_ - 12582912.0f;
+    float r_ = rlx_prim_wide_fma_f32(n_, 4.371139e-08f, rlx_prim_wide_fma_f32(n_, -1.5707964f, size_));
+    r_ = rlx_prim_fma_f32(n_, 1.7151245e-15f, r_);
+    uint turns_ = as_type<uint>(shifted_);
+    if (rlx_beyond(x_, 32768.0f)) {
+        rlx_far_quarter_turns_result rlx_prim_results1_0 = rlx_far_quarter_turns(size_);
+        r_ = rlx_prim_results1_0.v0;
+        turns_ = rlx_prim_results1_0.v1;
+        r_ = size_ < as_type<float>(0x7F800000u) ? r_ : as_type<float>(0x7FC00000u);
     }
-    return rlx_quarter_turns_result{r, turns};
+    return rlx_quarter_turns_result{r_, turns_};
 }
 
 // sin(r + turns * pi / 2) for r near zero.
-inline float rlx_turned_sine(float r, uint turns) {
-    float square = r * r;
-    float sine = rlx_prim_fma_f32(r * square, rlx_sin_polynomial(square), r);
-    float cosine = rlx_prim_fma_f32(square, rlx_cos_polynomial(square), 1.0f);
-    return as_type<float>(as_type<uint>((turns & 1u) == 0u ? sine : cosine) ^ ((turns << 30u) & 0x80000000u));
+inline float rlx_turned_sine(float r_, uint turns_) {
+    float square_ = r_ * r_;
+    float sine_ = rlx_prim_fma_f32(r_ * square_, rlx_sin_polynomial(square_), r_);
+    float cosine_ = rlx_prim_fma_f32(square_, rlx_cos_polynomial(square_), 1.0f);
+    return as_type<float>(as_type<uint>((turns_ & 1u) == 0u ? sine_ : cosine_) ^ ((turns_ << 30u) & 0x80000000u));
 }
 
 // The sine.
-inline float rlx_sin(float x) {
-    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x);
-    float r = rlx_prim_results0_0.v0;
-    uint turns = rlx_prim_results0_0.v1;
-    return as_type<float>(as_type<uint>(rlx_turned_sine(r, turns)) ^ (as_type<uint>(x) & 0x80000000u));
+inline float rlx_sin(float x_) {
+    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
+    float r_ = rlx_prim_results0_0.v0;
+    uint turns_ = rlx_prim_results0_0.v1;
+    return as_type<float>(as_type<uint>(rlx_turned_sine(r_, turns_)) ^ (as_type<uint>(x_) & 0x80000000u));
 }
 
 // The cosine.
-inline float rlx_cos(float x) {
-    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x);
-    float r = rlx_prim_results0_0.v0;
-    uint turns = rlx_prim_results0_0.v1;
-    return rlx_turned_sine(r, turns + 1u);
+inline float rlx_cos(float x_) {
+    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
+    float r_ = rlx_prim_results0_0.v0;
+    uint turns_ = rlx_prim_results0_0.v1;
+    return rlx_turned_sine(r_, turns_ + 1u);
 }
 
 // The tangent.
-inline float rlx_tan(float x) {
-    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x);
-    float r = rlx_prim_results0_0.v0;
-    uint turns = rlx_prim_results0_0.v1;
-    float square = r * r;
-    float near = rlx_prim_fma_f32(r * square, rlx_tan_polynomial(square), r);
-    return as_type<float>(as_type<uint>((turns & 1u) == 0u ? near : rlx_prim_div_f32(-1.0f, near)) ^ (as_type<uint>(x) & 0x80000000u));
+inline float rlx_tan(float x_) {
+    rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
+    float r_ = rlx_prim_results0_0.v0;
+    uint turns_ = rlx_prim_results0_0.v1;
+    float square_ = r_ * r_;
+    float near_ = rlx_prim_fma_f32(r_ * square_, rlx_tan_polynomial(square_), r_);
+    return as_type<float>(as_type<uint>((turns_ & 1u) == 0u ? near_ : rlx_prim_div_f32(-1.0f, near_)) ^ (as_type<uint>(x_) & 0x80000000u));
 }
 
 // atan(rise / run) for a rise and a run that are not negative.
-inline float rlx_first_quadrant_angle(float rise, float run) {
-    bool is_steep = rise > run;
-    float ratio = rlx_prim_div_f32(is_steep ? run : rise, is_steep ? rise : run);
-    float square = ratio * ratio;
-    float angle = rlx_prim_fma_f32(ratio * square, rlx_atan_polynomial(square), ratio);
-    return is_steep ? 1.5707964f - angle : angle;
+inline float rlx_first_quadrant_angle(float rise_, float run_) {
+    bool is_steep_ = rise_ > run_;
+    float ratio_ = rlx_prim_div_f32(is_steep_ ? run_ : rise_, is_steep_ ? rise_ : run_);
+    float square_ = ratio_ * ratio_;
+    float angle_ = rlx_prim_fma_f32(ratio_ * square_, rlx_atan_polynomial(square_), ratio_);
+    return is_steep_ ? 1.5707964f - angle_ : angle_;
 }
 
 // The arc tangent.
-inline float rlx_atan(float x) {
-    return metal::copysign(rlx_first_quadrant_angle(metal::fabs(x), 1.0f), x);
+inline float rlx_atan(float x_) {
+    return metal::copysign(rlx_first_quadrant_angle(metal::fabs(x_), 1.0f), x_);
 }
 
 // a / (a * a + b * b), which is taken as 0 at the origin and at infinity.
-inline float rlx_over_square_sum(float a, float b) {
-    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a, b);
-    float total = rlx_prim_results0_0.v0;
-    float scale = rlx_prim_results0_0.v1;
-    float y = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_rounded_f32(a * scale) * rlx_prim_max_f32(scale, 1.0f)), total)) * rlx_prim_min_f32(scale, 1.0f);
-    return total == 0.0f || total == as_type<float>(0x7F800000u) ? 0.0f : y;
+inline float rlx_over_square_sum(float a_, float b_) {
+    rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a_, b_);
+    float total_ = rlx_prim_results0_0.v0;
+    float scale_ = rlx_prim_results0_0.v1;
+    float y_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_rounded_f32(a_ * scale_) * rlx_prim_max_f32(scale_, 1.0f)), total_)) * rlx_prim_min_f32(scale_, 1.0f);
+    return total_ == 0.0f || total_ == as_type<float>(0x7F800000u) ? 0.0f : y_;
 }
 
 // The angle of the point (b, a), as C's atan2.
-inline float rlx_atan2(float a, float b) {
-    float angle = rlx_first_quadrant_angle(metal::fabs(a), metal::fabs(b));
-    angle = metal::fabs(a) == metal::fabs(b) ? (a == 0.0f ? 0.0f : 0.7853982f) : angle;
-    return metal::copysign(int(as_type<uint>(b)) < 0 ? 3.1415927f - angle : angle, a);
+inline float rlx_atan2(float a_, float b_) {
+    float angle_ = rlx_first_quadrant_angle(metal::fabs(a_), metal::fabs(b_));
+    angle_ = metal::fabs(a_) == metal::fabs(b_) ? (a_ == 0.0f ? 0.0f : 0.7853982f) : angle_;
+    return metal::copysign(int(as_type<uint>(b_)) < 0 ? 3.1415927f - angle_ : angle_, a_);
 }
 
 // x * sigmoid(z), where z has the sign of x.
-inline float rlx_gated(float x, float q, float s) {
-    return rlx_prim_div_f32(x < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(x, q, x) * s) * 5.421011e-20f : x, rlx_prim_fma_f32(rlx_prim_fma_f32(q, s, s), 5.421011e-20f, 1.0f));
+inline float rlx_gated(float x_, float q_, float s_) {
+    return rlx_prim_div_f32(x_ < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(x_, q_, x_) * s_) * 5.421011e-20f : x_, rlx_prim_fma_f32(rlx_prim_fma_f32(q_, s_, s_), 5.421011e-20f, 1.0f));
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
-inline float rlx_gated_slope(float rate, float q, float s) {
-    float lifted = rlx_prim_fma_f32(q, s, s);
-    float decay = lifted * 5.421011e-20f;
-    float below = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0f + rate) + decay) * lifted) * 5.421011e-20f;
-    return rlx_prim_div_f32(rate < 0.0f ? below : rlx_prim_fma_f32(decay, 1.0f + rate, 1.0f), rlx_prim_fma_f32(decay, decay + 2.0f, 1.0f));
+inline float rlx_gated_slope(float rate_, float q_, float s_) {
+    float lifted_ = rlx_prim_fma_f32(q_, s_, s_);
+    float decay_ = lifted_ * 5.421011e-20f;
+    float below_ = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0f + rate_) + decay_) * lifted_) * 5.421011e-20f;
+    return rlx_prim_div_f32(rate_ < 0.0f ? below_ : rlx_prim_fma_f32(decay_, 1.0f + rate_, 1.0f), rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f));
 }
 
 struct rlx_cubic_gate_parts_result { float v0; float v1; };
 // q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x from 0 to 11.5.
-inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x) {
-    float linear = 1.5957642f;
-    float cubic = 0.071354814f;
-    rlx_two_product_result rlx_prim_results0_2 = rlx_two_product(x, x);
-    float square = rlx_prim_results0_2.v0;
-    float square_lo = rlx_prim_results0_2.v1;
-    float slope = rlx_prim_wide_fma_f32(square, cubic, linear);
-    float slope_lo = rlx_prim_wide_fma_f32(square, cubic, rlx_prim_rounded_f32(linear - slope));
-    slope_lo = rlx_prim_fma_f32(square_lo, cubic, slope_lo) + rlx_prim_fma_f32(square, 2.3988325e-09f, 4.9614496e-06f);
-    rlx_two_product_result rlx_prim_results0_6 = rlx_two_product(-x, slope);
-    float hi = rlx_prim_results0_6.v0;
-    float lo = rlx_prim_results0_6.v1;
-    rlx_lifted_exp_parts_result rlx_prim_results0_7 = rlx_lifted_exp_parts(hi, rlx_prim_fma_f32(-x, slope_lo, lo));
-    float q = rlx_prim_results0_7.v0;
-    float s = rlx_prim_results0_7.v1;
-    return rlx_cubic_gate_parts_result{q, s};
+inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
+    float linear_ = 1.5957642f;
+    float cubic_ = 0.071354814f;
+    rlx_two_product_result rlx_prim_results0_2 = rlx_two_product(x_, x_);
+    float square_ = rlx_prim_results0_2.v0;
+    float square_lo_ = rlx_prim_results0_2.v1;
+    float slope_ = rlx_prim_wide_fma_f32(square_, cubic_, linear_);
+    float slope_lo_ = rlx_prim_wide_fma_f32(square_, cubic_, rlx_prim_rounded_f32(linear_ - slope_));
+    slope_lo_ = rlx_prim_fma_f32(square_lo_, cubic_, slope_lo_) + rlx_prim_fma_f32(square_, 2.3988325e-09f, 4.9614496e-06f);
+    rlx_two_product_result rlx_prim_results0_6 = rlx_two_product(-x_, slope_);
+    float hi_ = rlx_prim_results0_6.v0;
+    float lo_ = rlx_prim_results0_6.v1;
+    rlx_lifted_exp_parts_result rlx_prim_results0_7 = rlx_lifted_exp_parts(hi_, rlx_prim_fma_f32(-x_, slope_lo_, lo_));
+    float q_ = rlx_prim_results0_7.v0;
+    float s_ = rlx_prim_results0_7.v1;
+    return rlx_cubic_gate_parts_result{q_, s_};
 }
 
 // x times the normal distribution function, by the error function.
-inline float rlx_gelu(float x) {
-    float size = rlx_prim_min_f32(metal::fabs(x), 15.0f);
-    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size, -0.5f);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float lifted_tail = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size, q, size), rlx_tail_divisor(size, 1.0f)) * s);
+inline float rlx_gelu(float x_) {
+    float size_ = rlx_prim_min_f32(metal::fabs(x_), 15.0f);
+    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -0.5f);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float lifted_tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size_, q_, size_), rlx_tail_divisor(size_, 1.0f)) * s_);
 #ifdef __clang__
-    return x == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail, -5.421011e-20f, x + x < 0.0f ? -0.0f : x);
+    return x_ == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, x_ + x_ < 0.0f ? -0.0f : x_);
 #else
-    return x == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail, -5.421011e-20f, x < 0.0f ? -0.0f : x);
+    return x_ == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, x_ < 0.0f ? -0.0f : x_);
 #endif
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
-inline float rlx_sigmoid(float x) {
-    float lifted = rlx_lifted_decay(x);
-    return rlx_prim_div_f32(x < 0.0f ? lifted : 1.8446744e+19f, 1.8446744e+19f + lifted);
+inline float rlx_sigmoid(float x_) {
+    float lifted_ = rlx_lifted_decay(x_);
+    return rlx_prim_div_f32(x_ < 0.0f ? lifted_ : 1.8446744e+19f, 1.8446744e+19f + lifted_);
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
-inline float rlx_gelu_approx(float x) {
-    rlx_cubic_gate_parts_result rlx_prim_results0_0 = rlx_cubic_gate_parts(rlx_prim_min_f32(metal::fabs(x), 11.5f));
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return x == as_type<float>(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x, -11.5f), q, s);
+inline float rlx_gelu_approx(float x_) {
+    rlx_cubic_gate_parts_result rlx_prim_results0_0 = rlx_cubic_gate_parts(rlx_prim_min_f32(metal::fabs(x_), 11.5f));
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return x_ == as_type<float>(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x_, -11.5f), q_, s_);
 }
 
 // x times its sigmoid, also called swish.
-inline float rlx_silu(float x) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-metal::fabs(x), -130.0f), 191.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return x == as_type<float>(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x, -130.0f), q, s);
+inline float rlx_silu(float x_) {
+    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-metal::fabs(x_), -130.0f), 191.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return x_ == as_type<float>(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x_, -130.0f), q_, s_);
 }
 
 // The positive part of x.
-inline float rlx_relu(float x) {
-    return rlx_prim_max_f32(x, 0.0f);
+inline float rlx_relu(float x_) {
+    return rlx_prim_max_f32(x_, 0.0f);
 }
 
 // The square root.
-inline float rlx_sqrt(float x) {
-    return metal::sqrt(x);
+inline float rlx_sqrt(float x_) {
+    return metal::sqrt(x_);
 }
 
 // One over the square root.
-inline float rlx_rsqrt(float x) {
-    return rlx_prim_div_f32(1.0f, metal::sqrt(x));
+inline float rlx_rsqrt(float x_) {
+    return rlx_prim_div_f32(1.0f, metal::sqrt(x_));
 }
 
 // x with its sign turned.
-inline float rlx_neg(float x) {
-    return -x;
+inline float rlx_neg(float x_) {
+    return -x_;
 }
 
 // The magnitude.
-inline float rlx_abs(float x) {
-    return metal::fabs(x);
+inline float rlx_abs(float x_) {
+    return metal::fabs(x_);
 }
 
 // The reciprocal.
-inline float rlx_recip(float x) {
-    return rlx_prim_div_f32(1.0f, x);
+inline float rlx_recip(float x_) {
+    return rlx_prim_div_f32(1.0f, x_);
 }
 
 // The nearest whole number. A tie goes to the even one.
-inline float rlx_round(float x) {
-    return metal::rint(x);
+inline float rlx_round(float x_) {
+    return metal::rint(x_);
 }
 
 // The largest whole number that is not above x.
-inline float rlx_floor(float x) {
-    return metal::floor(x);
+inline float rlx_floor(float x_) {
+    return metal::floor(x_);
 }
 
 // The smallest whole number that is not below x.
-inline float rlx_ceil(float x) {
-    return metal::ceil(x);
+inline float rlx_ceil(float x_) {
+    return metal::ceil(x_);
 }
 
 // -1, 0 or 1, as x is negative, zero or positive.
-inline float rlx_sign(float x) {
-    return x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : metal::fabs(x);
+inline float rlx_sign(float x_) {
+    return x_ > 0.0f ? 1.0f : x_ < 0.0f ? -1.0f : metal::fabs(x_);
 }
 
 // A smooth relu, log(1 + exp(x)).
-inline float rlx_softplus(float x) {
-    float decay = rlx_lifted_decay(x) * 5.421011e-20f;
-    return rlx_prim_max_f32(x, 0.0f) + rlx_prim_fma_f32(decay * decay, rlx_softplus_polynomial(decay), decay);
+inline float rlx_softplus(float x_) {
+    float decay_ = rlx_lifted_decay(x_) * 5.421011e-20f;
+    return rlx_prim_max_f32(x_, 0.0f) + rlx_prim_fma_f32(decay_ * decay_, rlx_softplus_polynomial(decay_), decay_);
 }
 
 // The exponential linear unit, with alpha 1.
-inline float rlx_elu(float x) {
-    return x > 0.0f ? x : rlx_expm1(x);
+inline float rlx_elu(float x_) {
+    return x_ > 0.0f ? x_ : rlx_expm1(x_);
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
-inline float rlx_hard_sigmoid(float x) {
-    return rlx_clamp(x + 3.0f, 0.0f, 6.0f) * 0.16666667f;
+inline float rlx_hard_sigmoid(float x_) {
+    return rlx_clamp(x_ + 3.0f, 0.0f, 6.0f) * 0.16666667f;
 }
 
 // x times its hard sigmoid.
-inline float rlx_hard_swish(float x) {
-    return x == as_type<float>(0xFF800000u) ? -0.0f : x * rlx_hard_sigmoid(x);
+inline float rlx_hard_swish(float x_) {
+    return x_ == as_type<float>(0xFF800000u) ? -0.0f : x_ * rlx_hard_sigmoid(x_);
 }
 
 // x times the tanh of its softplus.
-inline float rlx_mish(float x) {
-    float t = rlx_prim_max_f32(x, -130.0f);
-    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(rlx_prim_max_f32(-metal::fabs(x), -130.0f), 191.0f);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float decay = rlx_prim_fma_f32(q, s, s) * 5.421011e-20f;
-    float pair = rlx_prim_fma_f32(decay, decay, decay);
-    float share = rlx_prim_div_f32(x < 0.0f ? pair : decay * decay, pair + (x < 0.0f ? decay + 2.0f : 0.5f));
-    float leading = x < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t, q, t) * s) : x;
-    return x == as_type<float>(0xFF800000u) ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading, 130.0f), share, leading) * (x < 0.0f ? 5.421011e-20f : 1.0f), x);
+inline float rlx_mish(float x_) {
+    float t_ = rlx_prim_max_f32(x_, -130.0f);
+    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(rlx_prim_max_f32(-metal::fabs(x_), -130.0f), 191.0f);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float decay_ = rlx_prim_fma_f32(q_, s_, s_) * 5.421011e-20f;
+    float pair_ = rlx_prim_fma_f32(decay_, decay_, decay_);
+    float share_ = rlx_prim_div_f32(x_ < 0.0f ? pair_ : decay_ * decay_, pair_ + (x_ < 0.0f ? decay_ + 2.0f : 0.5f));
+    float leading_ = x_ < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_) : x_;
+    return x_ == as_type<float>(0xFF800000u) ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (x_ < 0.0f ? 5.421011e-20f : 1.0f), x_);
 }
 
 // x over one plus its magnitude.
-inline float rlx_softsign(float x) {
-    return x == as_type<float>(0xFF800000u) ? -1.0f : x == as_type<float>(0x7F800000u) ? 1.0f : rlx_prim_div_f32(x, 1.0f + metal::fabs(x));
+inline float rlx_softsign(float x_) {
+    return x_ == as_type<float>(0xFF800000u) ? -1.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : rlx_prim_div_f32(x_, 1.0f + metal::fabs(x_));
 }
 
 // The logarithm of the sigmoid.
-inline float rlx_log_sigmoid(float x) {
-    return -rlx_softplus(-x);
+inline float rlx_log_sigmoid(float x_) {
+    return -rlx_softplus(-x_);
 }
 
 // The sum.
-inline float rlx_add(float a, float b) {
-    return a + b;
+inline float rlx_add(float a_, float b_) {
+    return a_ + b_;
 }
 
 // The difference.
-inline float rlx_sub(float a, float b) {
-    return a - b;
+inline float rlx_sub(float a_, float b_) {
+    return a_ - b_;
 }
 
 // The product.
-inline float rlx_mul(float a, float b) {
-    return a * b;
+inline float rlx_mul(float a_, float b_) {
+    return a_ * b_;
 }
 
 // The quotient. For integers it is truncated, and x / 0 is 0.
-inline float rlx_div(float a, float b) {
-    return rlx_prim_div_f32(a, b);
+inline float rlx_div(float a_, float b_) {
+    return rlx_prim_div_f32(a_, b_);
 }
 
 // The larger. NaN wins, and +0 is above -0.
-inline float rlx_max(float a, float b) {
-    return rlx_prim_max_f32(a, b);
+inline float rlx_max(float a_, float b_) {
+    return rlx_prim_max_f32(a_, b_);
 }
 
 // The smaller. NaN wins, and -0 is below +0.
-inline float rlx_min(float a, float b) {
-    return rlx_prim_min_f32(a, b);
+inline float rlx_min(float a_, float b_) {
+    return rlx_prim_min_f32(a_, b_);
 }
 
 // The bits that both have.
-inline float rlx_bit_and(float a, float b) {
-    return float(rlx_prim_to_int_f32(a) & rlx_prim_to_int_f32(b));
+inline float rlx_bit_and(float a_, float b_) {
+    return float(rlx_prim_to_int_f32(a_) & rlx_prim_to_int_f32(b_));
 }
 
 // The bits that either has.
-inline float rlx_bit_or(float a, float b) {
-    return float(rlx_prim_to_int_f32(a) | rlx_prim_to_int_f32(b));
+inline float rlx_bit_or(float a_, float b_) {
+    return float(rlx_prim_to_int_f32(a_) | rlx_prim_to_int_f32(b_));
 }
 
 // The bits that only one has.
-inline float rlx_bit_xor(float a, float b) {
-    return float(rlx_prim_to_int_f32(a) ^ rlx_prim_to_int_f32(b));
+inline float rlx_bit_xor(float a_, float b_) {
+    return float(rlx_prim_to_int_f32(a_) ^ rlx_prim_to_int_f32(b_));
 }
 
 // a shifted left by b bits. A count outside the width shifts everything out.
-inline float rlx_shl(float a, float b) {
-    return float(rlx_prim_shl_i32(rlx_prim_to_int_f32(a), rlx_prim_to_int_f32(b)));
+inline float rlx_shl(float a_, float b_) {
+    return float(rlx_prim_shl_i32(rlx_prim_to_int_f32(a_), rlx_prim_to_int_f32(b_)));
 }
 
 // a shifted right by b bits, keeping its sign. A count outside the width shifts everything out.
-inline float rlx_shr(float a, float b) {
-    return float(rlx_prim_shr_i32(rlx_prim_to_int_f32(a), rlx_prim_to_int_f32(b)));
+inline float rlx_shr(float a_, float b_) {
+    return float(rlx_prim_shr_i32(rlx_prim_to_int_f32(a_), rlx_prim_to_int_f32(b_)));
 }
 
 // Whether a equals b.
-inline bool rlx_eq(float a, float b) {
-    return a == b;
+inline bool rlx_eq(float a_, float b_) {
+    return a_ == b_;
 }
 
 // Whether a differs from b.
-inline bool rlx_ne(float a, float b) {
-    return a != b;
+inline bool rlx_ne(float a_, float b_) {
+    return a_ != b_;
 }
 
 // Whether a is less than b.
-inline bool rlx_lt(float a, float b) {
-    return a < b;
+inline bool rlx_lt(float a_, float b_) {
+    return a_ < b_;
 }
 
 // Whether a is at most b.
-inline bool rlx_le(float a, float b) {
-    return a <= b;
+inline bool rlx_le(float a_, float b_) {
+    return a_ <= b_;
 }
 
 // Whether a is greater than b.
-inline bool rlx_gt(float a, float b) {
-    return a > b;
+inline bool rlx_gt(float a_, float b_) {
+    return a_ > b_;
 }
 
 // Whether a is at least b.
-inline bool rlx_ge(float a, float b) {
-    return a >= b;
+inline bool rlx_ge(float a_, float b_) {
+    return a_ >= b_;
 }
 
 // The sum of the elements.
-inline float rlx_reduce_sum(float total, float x) {
-    return total + x;
+inline float rlx_reduce_sum(float total_, float x_) {
+    return total_ + x_;
 }
 
-inline float rlx_reduce_sum_residual(float total, float x, float lost) {
-    return lost + rlx_sum_error(total, x);
+inline float rlx_reduce_sum_residual(float total_, float x_, float lost_) {
+    return lost_ + rlx_sum_error(total_, x_);
 }
 
 // The arithmetic mean of the elements.
-inline float rlx_reduce_mean(float total, float x) {
-    return total + x;
+inline float rlx_reduce_mean(float total_, float x_) {
+    return total_ + x_;
 }
 
-inline float rlx_reduce_mean_finish(float total, float count) {
-    return rlx_prim_div_f32(total, count);
+inline float rlx_reduce_mean_finish(float total_, float count_) {
+    return rlx_prim_div_f32(total_, count_);
 }
 
-inline float rlx_reduce_mean_residual(float total, float x, float lost) {
-    return lost + rlx_sum_error(total, x);
+inline float rlx_reduce_mean_residual(float total_, float x_, float lost_) {
+    return lost_ + rlx_sum_error(total_, x_);
 }
 
 // The largest element. NaN wins.
-inline float rlx_reduce_max(float total, float x) {
-    return rlx_prim_max_f32(total, x);
+inline float rlx_reduce_max(float total_, float x_) {
+    return rlx_prim_max_f32(total_, x_);
 }
 
 // The smallest element. NaN wins.
-inline float rlx_reduce_min(float total, float x) {
-    return rlx_prim_min_f32(total, x);
+inline float rlx_reduce_min(float total_, float x_) {
+    return rlx_prim_min_f32(total_, x_);
 }
 
 // The product of the elements.
-inline float rlx_reduce_prod(float total, float x) {
-    return total * x;
+inline float rlx_reduce_prod(float total_, float x_) {
+    return total_ * x_;
 }
 
-inline float rlx_reduce_prod_residual(float total, float x, float lost) {
-    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(total, x);
-    float lo = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(lost, x, lo);
+inline float rlx_reduce_prod_residual(float total_, float x_, float lost_) {
+    rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(total_, x_);
+    float lo_ = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(lost_, x_, lo_);
 }
 
-inline float rlx_clamp_grad_x(float x, float low, float high) {
-    return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : as_type<float>(0x7FC00000u)) * (x < low ? 0.0f : x > low ? 1.0f : x == low ? 0.5f : as_type<float>(0x7FC00000u));
+inline float rlx_clamp_grad_x(float x_, float low_, float high_) {
+    float d_part_ = x_ < low_ ? 0.0f : x_ > low_ ? 1.0f : x_ == low_ ? 0.5f : as_type<float>(0x7FC00000u);
+    bool reaches_part_ = !(x_ < low_);
+    return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : as_type<float>(0x7FC00000u)) * d_part_ : 0.0f;
 }
 
-inline float rlx_clamp_grad_low(float x, float low, float high) {
-    return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : as_type<float>(0x7FC00000u)) * (low < x ? 0.0f : low > x ? 1.0f : low == x ? 0.5f : as_type<float>(0x7FC00000u));
+inline float rlx_clamp_grad_low(float x_, float low_, float high_) {
+    float d_part_ = low_ < x_ ? 0.0f : low_ > x_ ? 1.0f : low_ == x_ ? 0.5f : as_type<float>(0x7FC00000u);
+    bool reaches_part_ = !(low_ < x_);
+    return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : as_type<float>(0x7FC00000u)) * d_part_ : 0.0f;
 }
 
-inline float rlx_clamp_grad_high(float x, float low, float high) {
-    return high > rlx_prim_max_f32(x, low) ? 0.0f : high < rlx_prim_max_f32(x, low) ? 1.0f : high == rlx_prim_max_f32(x, low) ? 0.5f : as_type<float>(0x7FC00000u);
+inline float rlx_clamp_grad_high(float x_, float low_, float high_) {
+    return high_ > rlx_prim_max_f32(x_, low_) ? 0.0f : high_ < rlx_prim_max_f32(x_, low_) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_exp_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_exp(x);
+inline float rlx_exp_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_exp(x_);
 }
 
-inline float rlx_expm1_grad(float x) {
-    return rlx_exp(x);
+inline float rlx_expm1_grad(float x_) {
+    return rlx_exp(x_);
 }
 
-inline float rlx_tanh_grad(float x) {
-    float decay = rlx_exp(-2.0f * metal::fabs(x));
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(4.0f * decay, rlx_prim_fma_f32(decay, decay + 2.0f, 1.0f));
+inline float rlx_tanh_grad(float x_) {
+    float decay_ = rlx_exp(-2.0f * metal::fabs(x_));
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(4.0f * decay_, rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f));
 }
 
-inline float rlx_log_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(1.0f, x);
+inline float rlx_log_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(1.0f, x_);
 }
 
-inline float rlx_log1p_grad(float x) {
-    return rlx_prim_div_f32(1.0f, 1.0f + x);
+inline float rlx_log1p_grad(float x_) {
+    return rlx_prim_div_f32(1.0f, 1.0f + x_);
 }
 
-inline float rlx_lowered_power_sign_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_lowered_power_sign_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_lowered_power_sign_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_lowered_power_sign_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_pow_grad_a(float a, float b) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(metal::fabs(a), b, 1.0f);
-    float m = rlx_prim_results0_0.v0;
-    int n = rlx_prim_results0_0.v1;
-    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
-    float fraction = rlx_prim_results0_1.v0;
-    int exponent = rlx_prim_results0_1.v1;
-    float y = rlx_times_power_of_two(m * fraction, rlx_prim_add_i32(n, exponent));
-    if (!rlx_is_plain_power(a, b)) {
-        y = b * rlx_pow(metal::fabs(a), b - 1.0f);
+inline float rlx_pow_grad_a(float a_, float b_) {
+    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(metal::fabs(a_), b_, 1.0f);
+    float m_ = rlx_prim_results0_0.v0;
+    int n_ = rlx_prim_results0_0.v1;
+    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
+    float fraction_ = rlx_prim_results0_1.v0;
+    int exponent_ = rlx_prim_results0_1.v1;
+    float y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
+    if (!rlx_is_plain_power(a_, b_)) {
+        y_ = b_ * rlx_pow(metal::fabs(a_), b_ - 1.0f);
     }
-    return b == 0.0f ? 0.0f : y * rlx_lowered_power_sign(a, b);
+    return b_ == 0.0f ? 0.0f : y_ * rlx_lowered_power_sign(a_, b_);
 }
 
-inline float rlx_pow_grad_b(float a, float b) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(a, b, 0.0f);
-    float m = rlx_prim_results0_0.v0;
-    int n = rlx_prim_results0_0.v1;
-    float y = rlx_times_power_of_two(m * rlx_log(a), n);
-    if (!rlx_is_plain_power(a, b)) {
-        y = a == 0.0f && b >= 0.0f ? 0.0f : rlx_pow(a, b) * rlx_log(a);
+inline float rlx_pow_grad_b(float a_, float b_) {
+    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(a_, b_, 0.0f);
+    float m_ = rlx_prim_results0_0.v0;
+    int n_ = rlx_prim_results0_0.v1;
+    float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
+    if (!rlx_is_plain_power(a_, b_)) {
+        y_ = a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
     }
-    return y;
+    return y_;
 }
 
-inline float rlx_mod_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_mod_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 1.0f;
 }
 
-inline float rlx_mod_grad_b(float a, float b) {
-    return -metal::rint(rlx_prim_div_f32(a - rlx_mod(a, b), b));
+inline float rlx_mod_grad_b(float a_, float b_) {
+    return -metal::rint(rlx_prim_div_f32(a_ - rlx_mod(a_, b_), b_));
 }
 
-inline float rlx_hypot_grad_a(float a, float b) {
-    return rlx_over_hypot(a, b);
+inline float rlx_floor_divide_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0f;
 }
 
-inline float rlx_hypot_grad_b(float a, float b) {
-    return rlx_over_hypot(b, a);
+inline float rlx_floor_divide_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0f;
 }
 
-inline float rlx_over_hypot_grad_a(float a, float b) {
-    float size = metal::fabs(a) + metal::fabs(b);
-    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
-    return a == 0.0f ? 0.0f : rlx_prim_div_f32(scale - rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_a(a * scale, b * scale) * scale), rlx_hypot(a * scale, b * scale));
-}
-
-inline float rlx_over_hypot_grad_b(float a, float b) {
-    float size = metal::fabs(a) + metal::fabs(b);
-    float scale = size > 1.1529215e+18f ? 0.25f : size < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
-    return a == 0.0f ? 0.0f : rlx_prim_div_f32(-(rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_b(a * scale, b * scale) * scale)), rlx_hypot(a * scale, b * scale));
-}
-
-inline float rlx_erf_grad(float x) {
-    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(metal::fabs(x), 11.0f), -1.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_rounded_f32(rlx_prim_fma_f32(q, 1.1283792f, 1.1283792f) * s) * 5.421011e-20f;
-}
-
-inline float rlx_erfc_grad(float x) {
-    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(metal::fabs(x), 11.0f), -1.0f);
-    float q = rlx_prim_results0_0.v0;
-    float s = rlx_prim_results0_0.v1;
-    return rlx_prim_rounded_f32(rlx_prim_fma_f32(q, 1.1283792f, 1.1283792f) * s) * -5.421011e-20f;
-}
-
-inline float rlx_sin_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_cos(x);
-}
-
-inline float rlx_cos_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : -rlx_sin(x);
-}
-
-inline float rlx_tan_grad(float x) {
-    float cosine = rlx_cos(x);
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(1.0f, cosine * cosine);
-}
-
-inline float rlx_atan_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : metal::fabs(x) > 1000000000.0f ? rlx_prim_div_f32(rlx_prim_div_f32(1.0f, x), x) : rlx_prim_div_f32(1.0f, rlx_prim_fma_f32(x, x, 1.0f));
-}
-
-inline float rlx_atan2_grad_a(float a, float b) {
-    return rlx_over_square_sum(b, a);
-}
-
-inline float rlx_atan2_grad_b(float a, float b) {
-    return -rlx_over_square_sum(a, b);
-}
-
-inline float rlx_gelu_grad(float x) {
-    float size = rlx_prim_min_f32(metal::fabs(x), 15.0f);
-    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size, -0.5f);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    float factor = rlx_prim_fma_f32(size, -0.3989423f, rlx_prim_div_f32(1.0f, rlx_tail_divisor(size, 1.0f)));
-    float below = rlx_prim_rounded_f32(rlx_prim_fma_f32(factor, q, factor) * s) * 5.421011e-20f;
-    return rlx_prim_isnan_f32(x) ? x : x == as_type<float>(0xFF800000u) ? 0.0f : x == as_type<float>(0x7F800000u) ? 1.0f : x < 0.0f ? below : 1.0f - below;
-}
-
-inline float rlx_sigmoid_grad(float x) {
-    float decay = rlx_exp(-metal::fabs(x));
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(decay, rlx_prim_fma_f32(decay, decay + 2.0f, 1.0f));
-}
-
-inline float rlx_gelu_approx_grad(float x) {
-    float t = rlx_clamp(x, -11.5f, 11.5f);
-    rlx_cubic_gate_parts_result rlx_prim_results0_1 = rlx_cubic_gate_parts(metal::fabs(t));
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x) ? x : x == as_type<float>(0xFF800000u) ? 0.0f : rlx_gated_slope(t * rlx_prim_fma_f32(t * t, 0.21406445f, 1.5957692f), q, s);
-}
-
-inline float rlx_silu_grad(float x) {
-    float t = rlx_clamp(x, -130.0f, 130.0f);
-    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(-metal::fabs(t), 191.0f);
-    float q = rlx_prim_results0_1.v0;
-    float s = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x) ? x : x == as_type<float>(0xFF800000u) ? 0.0f : x == as_type<float>(0x7F800000u) ? 1.0f : rlx_gated_slope(t, q, s);
-}
-
-inline float rlx_relu_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x > 0.0f ? 1.0f : 0.0f;
-}
-
-inline float rlx_sqrt_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(0.5f, metal::sqrt(x));
-}
-
-inline float rlx_rsqrt_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_prim_div_f32(rlx_prim_div_f32(-0.5f, metal::sqrt(x)), x);
-}
-
-inline float rlx_neg_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : -1.0f;
-}
-
-inline float rlx_abs_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : 0.0f;
-}
-
-inline float rlx_recip_grad(float x) {
-    float inverse = rlx_prim_div_f32(1.0f, x);
-    return rlx_prim_isnan_f32(x) ? x : -inverse * inverse;
-}
-
-inline float rlx_round_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
-}
-
-inline float rlx_floor_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
-}
-
-inline float rlx_ceil_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
-}
-
-inline float rlx_sign_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : 0.0f;
-}
-
-inline float rlx_softplus_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_sigmoid(x);
-}
-
-inline float rlx_elu_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x > 0.0f ? 1.0f : rlx_expm1_grad(x);
-}
-
-inline float rlx_hard_sigmoid_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : metal::fabs(x) < 3.0f ? 0.16666667f : 0.0f;
-}
-
-inline float rlx_hard_swish_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : x == as_type<float>(0xFF800000u) ? 0.0f : x <= -3.0f ? 0.0f : x >= 3.0f ? 1.0f : rlx_prim_div_f32(x + 1.5f, 3.0f);
-}
-
-inline float rlx_mish_grad(float x) {
-    float t = rlx_clamp(x, -130.0f, 130.0f);
-    float lifted = rlx_lifted_decay(x);
-    float decay = lifted * 5.421011e-20f;
-    float divisor = x < 0.0f ? rlx_prim_fma_f32(decay, decay + 2.0f, 2.0f) : rlx_prim_fma_f32(decay, decay + 1.0f, 0.5f);
-    float below = lifted * rlx_prim_fma_f32(rlx_prim_fma_f32(decay + 4.0f, decay, rlx_prim_fma_f32(t, 4.0f, 6.0f)), decay, rlx_prim_fma_f32(t, 4.0f, 4.0f));
-    float above = decay * decay * (rlx_prim_fma_f32(t, decay, t) - divisor);
-    float quotient = rlx_prim_rounded_f32(rlx_prim_div_f32(x < 0.0f ? below : above, divisor * divisor));
-    return rlx_prim_isnan_f32(x) ? x : x == as_type<float>(0xFF800000u) ? 0.0f : x == as_type<float>(0x7F800000u) ? 1.0f : x < 0.0f ? quotient * 5.421011e-20f : 1.0f + quotient;
-}
-
-inline float rlx_softsign_grad(float x) {
-    float inverse = rlx_prim_div_f32(1.0f, 1.0f + metal::fabs(x));
-    return rlx_prim_isnan_f32(x) ? x : x == as_type<float>(0xFF800000u) ? 0.0f : x == as_type<float>(0x7F800000u) ? 0.0f : inverse * inverse;
-}
-
-inline float rlx_log_sigmoid_grad(float x) {
-    return rlx_prim_isnan_f32(x) ? x : rlx_softplus_grad(-x);
-}
-
-inline float rlx_add_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_remainder_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 1.0f;
 }
 
-inline float rlx_add_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_remainder_grad_b(float a_, float b_) {
+    return -rlx_floor_divide(a_, b_);
+}
+
+inline float rlx_hypot_grad_a(float a_, float b_) {
+    return rlx_over_hypot(a_, b_);
+}
+
+inline float rlx_hypot_grad_b(float a_, float b_) {
+    return rlx_over_hypot(b_, a_);
+}
+
+inline float rlx_over_hypot_grad_a(float a_, float b_) {
+    float size_ = metal::fabs(a_) + metal::fabs(b_);
+    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a_ == 0.0f ? 0.0f : rlx_prim_div_f32(scale_ - rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_a(a_ * scale_, b_ * scale_) * scale_), rlx_hypot(a_ * scale_, b_ * scale_));
+}
+
+inline float rlx_over_hypot_grad_b(float a_, float b_) {
+    float size_ = metal::fabs(a_) + metal::fabs(b_);
+    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    return a_ == 0.0f ? 0.0f : rlx_prim_div_f32(-(rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_b(a_ * scale_, b_ * scale_) * scale_)), rlx_hypot(a_ * scale_, b_ * scale_));
+}
+
+inline float rlx_erf_grad(float x_) {
+    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(metal::fabs(x_), 11.0f), -1.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_rounded_f32(rlx_prim_fma_f32(q_, 1.1283792f, 1.1283792f) * s_) * 5.421011e-20f;
+}
+
+inline float rlx_erfc_grad(float x_) {
+    rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(metal::fabs(x_), 11.0f), -1.0f);
+    float q_ = rlx_prim_results0_0.v0;
+    float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_rounded_f32(rlx_prim_fma_f32(q_, 1.1283792f, 1.1283792f) * s_) * -5.421011e-20f;
+}
+
+inline float rlx_sin_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_cos(x_);
+}
+
+inline float rlx_cos_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : -rlx_sin(x_);
+}
+
+inline float rlx_tan_grad(float x_) {
+    float cosine_ = rlx_cos(x_);
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(1.0f, cosine_ * cosine_);
+}
+
+inline float rlx_atan_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : metal::fabs(x_) > 1000000000.0f ? rlx_prim_div_f32(rlx_prim_div_f32(1.0f, x_), x_) : rlx_prim_div_f32(1.0f, rlx_prim_fma_f32(x_, x_, 1.0f));
+}
+
+inline float rlx_atan2_grad_a(float a_, float b_) {
+    return rlx_over_square_sum(b_, a_);
+}
+
+inline float rlx_atan2_grad_b(float a_, float b_) {
+    return -rlx_over_square_sum(a_, b_);
+}
+
+inline float rlx_gelu_grad(float x_) {
+    float size_ = rlx_prim_min_f32(metal::fabs(x_), 15.0f);
+    rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -0.5f);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    float factor_ = rlx_prim_fma_f32(size_, -0.3989423f, rlx_prim_div_f32(1.0f, rlx_tail_divisor(size_, 1.0f)));
+    float below_ = rlx_prim_rounded_f32(rlx_prim_fma_f32(factor_, q_, factor_) * s_) * 5.421011e-20f;
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : x_ < 0.0f ? below_ : 1.0f - below_;
+}
+
+inline float rlx_sigmoid_grad(float x_) {
+    float decay_ = rlx_exp(-metal::fabs(x_));
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(decay_, rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f));
+}
+
+inline float rlx_gelu_approx_grad(float x_) {
+    float t_ = rlx_clamp(x_, -11.5f, 11.5f);
+    rlx_cubic_gate_parts_result rlx_prim_results0_1 = rlx_cubic_gate_parts(metal::fabs(t_));
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : rlx_gated_slope(t_ * rlx_prim_fma_f32(t_ * t_, 0.21406445f, 1.5957692f), q_, s_);
+}
+
+inline float rlx_silu_grad(float x_) {
+    float t_ = rlx_clamp(x_, -130.0f, 130.0f);
+    rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(-metal::fabs(t_), 191.0f);
+    float q_ = rlx_prim_results0_1.v0;
+    float s_ = rlx_prim_results0_1.v1;
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : rlx_gated_slope(t_, q_, s_);
+}
+
+inline float rlx_relu_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : 0.0f;
+}
+
+inline float rlx_sqrt_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(0.5f, metal::sqrt(x_));
+}
+
+inline float rlx_rsqrt_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(rlx_prim_div_f32(-0.5f, metal::sqrt(x_)), x_);
+}
+
+inline float rlx_neg_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : -1.0f;
+}
+
+inline float rlx_abs_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : x_ < 0.0f ? -1.0f : 0.0f;
+}
+
+inline float rlx_recip_grad(float x_) {
+    float inverse_ = rlx_prim_div_f32(1.0f, x_);
+    return rlx_prim_isnan_f32(x_) ? x_ : -inverse_ * inverse_;
+}
+
+inline float rlx_round_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0f;
+}
+
+inline float rlx_floor_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0f;
+}
+
+inline float rlx_ceil_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0f;
+}
+
+inline float rlx_sign_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : 0.0f;
+}
+
+inline float rlx_softplus_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_sigmoid(x_);
+}
+
+inline float rlx_elu_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : rlx_expm1_grad(x_);
+}
+
+inline float rlx_hard_sigmoid_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : metal::fabs(x_) < 3.0f ? 0.16666667f : 0.0f;
+}
+
+inline float rlx_hard_swish_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ <= -3.0f ? 0.0f : x_ >= 3.0f ? 1.0f : rlx_prim_div_f32(x_ + 1.5f, 3.0f);
+}
+
+inline float rlx_mish_grad(float x_) {
+    float t_ = rlx_clamp(x_, -130.0f, 130.0f);
+    float lifted_ = rlx_lifted_decay(x_);
+    float decay_ = lifted_ * 5.421011e-20f;
+    float divisor_ = x_ < 0.0f ? rlx_prim_fma_f32(decay_, decay_ + 2.0f, 2.0f) : rlx_prim_fma_f32(decay_, decay_ + 1.0f, 0.5f);
+    float below_ = lifted_ * rlx_prim_fma_f32(rlx_prim_fma_f32(decay_ + 4.0f, decay_, rlx_prim_fma_f32(t_, 4.0f, 6.0f)), decay_, rlx_prim_fma_f32(t_, 4.0f, 4.0f));
+    float above_ = decay_ * decay_ * (rlx_prim_fma_f32(t_, decay_, t_) - divisor_);
+    float quotient_ = rlx_prim_rounded_f32(rlx_prim_div_f32(x_ < 0.0f ? below_ : above_, divisor_ * divisor_));
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : x_ < 0.0f ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
+}
+
+inline float rlx_softsign_grad(float x_) {
+    float inverse_ = rlx_prim_div_f32(1.0f, 1.0f + metal::fabs(x_));
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 0.0f : inverse_ * inverse_;
+}
+
+inline float rlx_log_sigmoid_grad(float x_) {
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_softplus_grad(-x_);
+}
+
+inline float rlx_add_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 1.0f;
 }
 
-inline float rlx_sub_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_add_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 1.0f;
 }
 
-inline float rlx_sub_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_sub_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
+    return 1.0f;
+}
+
+inline float rlx_sub_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return -1.0f;
 }
 
-inline float rlx_mul_grad_a(float a, float b) {
-    (void)a;
-    return b;
+inline float rlx_mul_grad_a(float a_, float b_) {
+    (void)a_;
+    return b_;
 }
 
-inline float rlx_mul_grad_b(float a, float b) {
-    (void)b;
-    return a;
+inline float rlx_mul_grad_b(float a_, float b_) {
+    (void)b_;
+    return a_;
 }
 
-inline float rlx_div_grad_a(float a, float b) {
-    (void)a;
-    return rlx_prim_div_f32(1.0f, b);
+inline float rlx_div_grad_a(float a_, float b_) {
+    (void)a_;
+    return rlx_prim_div_f32(1.0f, b_);
 }
 
-inline float rlx_div_grad_b(float a, float b) {
-    return 1e-18f < metal::fabs(b) && metal::fabs(b) < 1e+18f ? rlx_prim_div_f32(-a, b * b) : rlx_prim_div_f32(rlx_prim_div_f32(-a, b), b);
+inline float rlx_div_grad_b(float a_, float b_) {
+    return 1e-18f < metal::fabs(b_) && metal::fabs(b_) < 1e+18f ? rlx_prim_div_f32(-a_, b_ * b_) : rlx_prim_div_f32(rlx_prim_div_f32(-a_, b_), b_);
 }
 
-inline float rlx_max_grad_a(float a, float b) {
-    return a < b ? 0.0f : a > b ? 1.0f : a == b ? 0.5f : as_type<float>(0x7FC00000u);
+inline float rlx_max_grad_a(float a_, float b_) {
+    return a_ < b_ ? 0.0f : a_ > b_ ? 1.0f : a_ == b_ ? 0.5f : as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_max_grad_b(float a, float b) {
-    return b < a ? 0.0f : b > a ? 1.0f : b == a ? 0.5f : as_type<float>(0x7FC00000u);
+inline float rlx_max_grad_b(float a_, float b_) {
+    return b_ < a_ ? 0.0f : b_ > a_ ? 1.0f : b_ == a_ ? 0.5f : as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_min_grad_a(float a, float b) {
-    return a > b ? 0.0f : a < b ? 1.0f : a == b ? 0.5f : as_type<float>(0x7FC00000u);
+inline float rlx_min_grad_a(float a_, float b_) {
+    return a_ > b_ ? 0.0f : a_ < b_ ? 1.0f : a_ == b_ ? 0.5f : as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_min_grad_b(float a, float b) {
-    return b > a ? 0.0f : b < a ? 1.0f : b == a ? 0.5f : as_type<float>(0x7FC00000u);
+inline float rlx_min_grad_b(float a_, float b_) {
+    return b_ > a_ ? 0.0f : b_ < a_ ? 1.0f : b_ == a_ ? 0.5f : as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_bit_and_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_bit_and_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_bit_and_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_bit_and_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_bit_or_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_bit_or_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_bit_or_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_bit_or_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_bit_xor_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_bit_xor_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_bit_xor_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_bit_xor_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_shl_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_shl_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_shl_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_shl_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_shr_grad_a(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_shr_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_shr_grad_b(float a, float b) {
-    (void)a;
-    (void)b;
+inline float rlx_shr_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
     return 0.0f;
 }
 
-inline float rlx_reduce_mean_finish_grad_total(float total, float count) {
-    (void)total;
-    return rlx_prim_div_f32(1.0f, count);
+inline float rlx_reduce_mean_finish_grad_total(float total_, float count_) {
+    (void)total_;
+    return rlx_prim_div_f32(1.0f, count_);
 }
 
-inline float rlx_reduce_mean_finish_grad_count(float total, float count) {
-    return rlx_prim_div_f32(-rlx_prim_div_f32(total, count), count);
+inline float rlx_reduce_mean_finish_grad_count(float total_, float count_) {
+    return rlx_prim_div_f32(-rlx_prim_div_f32(total_, count_), count_);
 }
 
-inline float rlx_activation_relu_first(int op, float x) {
+inline float rlx_activation_relu_first(int op, float x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return rlx_sigmoid(x);
-        case RLX_ACTIVATION_RELU_FIRST_TANH: return rlx_tanh(x);
-        case RLX_ACTIVATION_RELU_FIRST_EXP: return rlx_exp(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG: return rlx_log(x);
-        case RLX_ACTIVATION_RELU_FIRST_SQRT: return rlx_sqrt(x);
-        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return rlx_rsqrt(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU: return rlx_gelu(x);
-        case RLX_ACTIVATION_RELU_FIRST_SILU: return rlx_silu(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIN: return rlx_sin(x);
-        case RLX_ACTIVATION_RELU_FIRST_COS: return rlx_cos(x);
-        case RLX_ACTIVATION_RELU_FIRST_TAN: return rlx_tan(x);
-        case RLX_ACTIVATION_RELU_FIRST_ATAN: return rlx_atan(x);
-        case RLX_ACTIVATION_RELU_FIRST_RECIP: return rlx_recip(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return rlx_softplus(x);
-        case RLX_ACTIVATION_RELU_FIRST_ELU: return rlx_elu(x);
-        case RLX_ACTIVATION_RELU_FIRST_ERF: return rlx_erf(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x);
-        case RLX_ACTIVATION_RELU_FIRST_MISH: return rlx_mish(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return rlx_softsign(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return rlx_sigmoid(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TANH: return rlx_tanh(x_);
+        case RLX_ACTIVATION_RELU_FIRST_EXP: return rlx_exp(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG: return rlx_log(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SQRT: return rlx_sqrt(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return rlx_rsqrt(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU: return rlx_gelu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SILU: return rlx_silu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIN: return rlx_sin(x_);
+        case RLX_ACTIVATION_RELU_FIRST_COS: return rlx_cos(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TAN: return rlx_tan(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ATAN: return rlx_atan(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RECIP: return rlx_recip(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return rlx_softplus(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ELU: return rlx_elu(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ERF: return rlx_erf(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x_);
+        case RLX_ACTIVATION_RELU_FIRST_MISH: return rlx_mish(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return rlx_softsign(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_activation_relu_first_backward(int op, float x, float dy) {
+inline float rlx_activation_relu_first_backward(int op, float x_, float dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return dy * rlx_relu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy * rlx_sigmoid_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_TANH: return dy * rlx_tanh_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_EXP: return dy * rlx_exp_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG: return dy * rlx_log_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SQRT: return dy * rlx_sqrt_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return dy * rlx_rsqrt_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return dy * rlx_neg_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return dy * rlx_abs_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU: return dy * rlx_gelu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SILU: return dy * rlx_silu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy * rlx_gelu_approx_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return dy * rlx_round_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIN: return dy * rlx_sin_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_COS: return dy * rlx_cos_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_TAN: return dy * rlx_tan_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy * rlx_atan_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy * rlx_recip_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return dy * rlx_floor_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return dy * rlx_ceil_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return dy * rlx_sign_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy * rlx_softplus_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ELU: return dy * rlx_elu_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_ERF: return dy * rlx_erf_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return dy * rlx_hard_swish_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return dy * rlx_hard_sigmoid_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_MISH: return dy * rlx_mish_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy * rlx_softsign_grad(x);
-        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy * rlx_log_sigmoid_grad(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG: return dy_ * rlx_log_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SQRT: return dy_ * rlx_sqrt_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RSQRT: return dy_ * rlx_rsqrt_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return dy_ * rlx_neg_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return dy_ * rlx_abs_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
@@ -1523,73 +1565,73 @@ inline bool rlx_activation_relu_first_takes_integers(int op) {
     return false;
 }
 
-inline float rlx_activation_gelu_first(int op, float x) {
+inline float rlx_activation_gelu_first(int op, float x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_GELU: return rlx_gelu(x);
-        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x);
-        case RLX_ACTIVATION_GELU_FIRST_SILU: return rlx_silu(x);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return rlx_sigmoid(x);
-        case RLX_ACTIVATION_GELU_FIRST_TANH: return rlx_tanh(x);
-        case RLX_ACTIVATION_GELU_FIRST_EXP: return rlx_exp(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG: return rlx_log(x);
-        case RLX_ACTIVATION_GELU_FIRST_SQRT: return rlx_sqrt(x);
-        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return rlx_rsqrt(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIN: return rlx_sin(x);
-        case RLX_ACTIVATION_GELU_FIRST_COS: return rlx_cos(x);
-        case RLX_ACTIVATION_GELU_FIRST_TAN: return rlx_tan(x);
-        case RLX_ACTIVATION_GELU_FIRST_ATAN: return rlx_atan(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round(x);
-        case RLX_ACTIVATION_GELU_FIRST_RECIP: return rlx_recip(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return rlx_softplus(x);
-        case RLX_ACTIVATION_GELU_FIRST_ELU: return rlx_elu(x);
-        case RLX_ACTIVATION_GELU_FIRST_ERF: return rlx_erf(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x);
-        case RLX_ACTIVATION_GELU_FIRST_MISH: return rlx_mish(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return rlx_softsign(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x);
+        case RLX_ACTIVATION_GELU_FIRST_GELU: return rlx_gelu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return rlx_gelu_approx(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SILU: return rlx_silu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return rlx_sigmoid(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TANH: return rlx_tanh(x_);
+        case RLX_ACTIVATION_GELU_FIRST_EXP: return rlx_exp(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG: return rlx_log(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SQRT: return rlx_sqrt(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return rlx_rsqrt(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIN: return rlx_sin(x_);
+        case RLX_ACTIVATION_GELU_FIRST_COS: return rlx_cos(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TAN: return rlx_tan(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ATAN: return rlx_atan(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RECIP: return rlx_recip(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return rlx_softplus(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ELU: return rlx_elu(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ERF: return rlx_erf(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid(x_);
+        case RLX_ACTIVATION_GELU_FIRST_MISH: return rlx_mish(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return rlx_softsign(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_activation_gelu_first_backward(int op, float x, float dy) {
+inline float rlx_activation_gelu_first_backward(int op, float x_, float dy_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_GELU: return dy * rlx_gelu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy * rlx_gelu_approx_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SILU: return dy * rlx_silu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return dy * rlx_relu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy * rlx_sigmoid_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_TANH: return dy * rlx_tanh_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_EXP: return dy * rlx_exp_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG: return dy * rlx_log_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SQRT: return dy * rlx_sqrt_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return dy * rlx_rsqrt_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return dy * rlx_neg_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return dy * rlx_abs_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIN: return dy * rlx_sin_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_COS: return dy * rlx_cos_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_TAN: return dy * rlx_tan_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy * rlx_atan_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return dy * rlx_round_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy * rlx_recip_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return dy * rlx_floor_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return dy * rlx_ceil_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return dy * rlx_sign_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy * rlx_softplus_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ELU: return dy * rlx_elu_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_ERF: return dy * rlx_erf_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return dy * rlx_hard_swish_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return dy * rlx_hard_sigmoid_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_MISH: return dy * rlx_mish_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy * rlx_softsign_grad(x);
-        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy * rlx_log_sigmoid_grad(x);
+        case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG: return dy_ * rlx_log_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SQRT: return dy_ * rlx_sqrt_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RSQRT: return dy_ * rlx_rsqrt_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return dy_ * rlx_neg_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return dy_ * rlx_abs_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
@@ -1631,64 +1673,64 @@ inline bool rlx_activation_gelu_first_takes_integers(int op) {
     return false;
 }
 
-inline float rlx_binary_default(int op, float a, float b) {
+inline float rlx_binary_default(int op, float a_, float b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return rlx_atan2(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return rlx_atan2(a_, b_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_binary_default_backward_a(int op, float a, float b, float dy) {
+inline float rlx_binary_default_backward_a(int op, float a_, float b_, float dy_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return dy * rlx_add_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return dy * rlx_sub_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return dy * rlx_mul_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return dy * rlx_div_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return dy * rlx_max_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return dy * rlx_min_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_POW: return dy * rlx_pow_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return dy * rlx_mod_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return dy * rlx_bit_and_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return dy * rlx_bit_or_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return dy * rlx_bit_xor_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return dy * rlx_shl_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return dy * rlx_shr_grad_a(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return dy * rlx_atan2_grad_a(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return dy_ * rlx_add_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_max_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_min_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_and_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_or_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_xor_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shl_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shr_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a(a_, b_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_binary_default_backward_b(int op, float a, float b, float dy) {
+inline float rlx_binary_default_backward_b(int op, float a_, float b_, float dy_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return dy * rlx_add_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return dy * rlx_sub_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return dy * rlx_mul_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return dy * rlx_div_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return dy * rlx_max_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return dy * rlx_min_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_POW: return dy * rlx_pow_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return dy * rlx_mod_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return dy * rlx_bit_and_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return dy * rlx_bit_or_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return dy * rlx_bit_xor_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return dy * rlx_shl_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return dy * rlx_shr_grad_b(a, b);
-        case RLX_BINARY_DEFAULT_ATAN2: return dy * rlx_atan2_grad_b(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return dy_ * rlx_add_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_max_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_min_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_and_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_or_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_xor_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shl_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shr_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b(a_, b_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
@@ -1715,14 +1757,14 @@ inline bool rlx_binary_default_takes_integers(int op) {
     return false;
 }
 
-inline float rlx_compare_default(int op, float a, float b) {
+inline float rlx_compare_default(int op, float a_, float b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return as_type<float>(0x7FC00000u);
@@ -1741,13 +1783,13 @@ inline bool rlx_compare_default_takes_integers(int op) {
     return false;
 }
 
-inline float rlx_reduce_default(int op, float total, float x) {
+inline float rlx_reduce_default(int op, float total_, float x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum(total, x);
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum(total_, x_);
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod(total_, x_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
@@ -1765,25 +1807,25 @@ inline float rlx_reduce_default_start(int op) {
     return as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_reduce_default_finish(int op, float total, float count) {
+inline float rlx_reduce_default_finish(int op, float total_, float count_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return total;
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish(total, count);
-        case RLX_REDUCE_DEFAULT_MAX: return total;
-        case RLX_REDUCE_DEFAULT_MIN: return total;
-        case RLX_REDUCE_DEFAULT_PROD: return total;
+        case RLX_REDUCE_DEFAULT_SUM: return total_;
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish(total_, count_);
+        case RLX_REDUCE_DEFAULT_MAX: return total_;
+        case RLX_REDUCE_DEFAULT_MIN: return total_;
+        case RLX_REDUCE_DEFAULT_PROD: return total_;
         default: break;
     }
     return as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_reduce_default_residual(int op, float total, float x, float lost) {
+inline float rlx_reduce_default_residual(int op, float total_, float x_, float lost_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_residual(total, x, lost);
-        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_residual(total_, x_, lost_);
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_residual(total_, x_, lost_);
         case RLX_REDUCE_DEFAULT_MAX: return 0.0f;
         case RLX_REDUCE_DEFAULT_MIN: return 0.0f;
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
@@ -1801,13 +1843,13 @@ inline bool rlx_reduce_default_takes_integers(int op) {
     return false;
 }
 
-inline float rlx_reduce_pool(int op, float total, float x) {
+inline float rlx_reduce_pool(int op, float total_, float x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max(total, x);
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max(total_, x_);
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod(total_, x_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
@@ -1825,25 +1867,25 @@ inline float rlx_reduce_pool_start(int op) {
     return as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_reduce_pool_finish(int op, float total, float count) {
+inline float rlx_reduce_pool_finish(int op, float total_, float count_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return total;
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish(total, count);
-        case RLX_REDUCE_POOL_SUM: return total;
-        case RLX_REDUCE_POOL_MIN: return total;
-        case RLX_REDUCE_POOL_PROD: return total;
+        case RLX_REDUCE_POOL_MAX: return total_;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish(total_, count_);
+        case RLX_REDUCE_POOL_SUM: return total_;
+        case RLX_REDUCE_POOL_MIN: return total_;
+        case RLX_REDUCE_POOL_PROD: return total_;
         default: break;
     }
     return as_type<float>(0x7FC00000u);
 }
 
-inline float rlx_reduce_pool_residual(int op, float total, float x, float lost) {
+inline float rlx_reduce_pool_residual(int op, float total_, float x_, float lost_) {
     switch (op) {
         case RLX_REDUCE_POOL_MAX: return 0.0f;
-        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_residual(total, x, lost);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total, x, lost);
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_residual(total_, x_, lost_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total_, x_, lost_);
         case RLX_REDUCE_POOL_MIN: return 0.0f;
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
         default: break;
     }
     return as_type<float>(0x7FC00000u);
@@ -1861,202 +1903,212 @@ inline bool rlx_reduce_pool_takes_integers(int op) {
     return false;
 }
 
-inline int rlx_pow_i32(int a, int b) {
-    int y = 1;
-    int square = a;
-    int remaining = b >= 0 ? b : b & 1;
+inline int rlx_pow_i32(int a_, int b_) {
+    int y_ = 1;
+    int square_ = a_;
+    int remaining_ = b_ >= 0 ? b_ : b_ & 1;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        y = (remaining & 1) == 1 ? rlx_prim_mul_i32(y, square) : y;
-        square = rlx_prim_mul_i32(square, square);
-        remaining = remaining >> 1;
+        if (remaining_ == 0) break;
+        y_ = (remaining_ & 1) == 1 ? rlx_prim_mul_i32(y_, square_) : y_;
+        square_ = rlx_prim_mul_i32(square_, square_);
+        remaining_ = remaining_ >> 1;
     }
-    return b >= 0 || rlx_prim_abs_i32(a) == 1 ? y : 0;
+    return b_ >= 0 || rlx_prim_abs_i32(a_) == 1 ? y_ : 0;
 }
 
-inline int rlx_mod_i32(int a, int b) {
-    return rlx_prim_rem_i32(a, b);
+inline int rlx_mod_i32(int a_, int b_) {
+    return rlx_prim_rem_i32(a_, b_);
 }
 
-inline int rlx_relu_i32(int x) {
-    return rlx_prim_max_i32(x, 0);
+inline int rlx_floor_divide_i32(int a_, int b_) {
+    int part1_ = rlx_prim_rem_i32(a_, b_);
+    return rlx_prim_sub_i32(rlx_prim_div_i32(a_, b_), (b_ < 0 ? part1_ > 0 : part1_ < 0) ? 1 : 0);
 }
 
-inline int rlx_neg_i32(int x) {
-    return rlx_prim_neg_i32(x);
+inline int rlx_remainder_i32(int a_, int b_) {
+    int part1_ = rlx_prim_rem_i32(a_, b_);
+    return (b_ < 0 ? part1_ > 0 : part1_ < 0) ? rlx_prim_add_i32(part1_, b_) : part1_;
 }
 
-inline int rlx_abs_i32(int x) {
-    return rlx_prim_abs_i32(x);
+inline int rlx_relu_i32(int x_) {
+    return rlx_prim_max_i32(x_, 0);
 }
 
-inline int rlx_round_i32(int x) {
-    return x;
+inline int rlx_neg_i32(int x_) {
+    return rlx_prim_neg_i32(x_);
 }
 
-inline int rlx_floor_i32(int x) {
-    return x;
+inline int rlx_abs_i32(int x_) {
+    return rlx_prim_abs_i32(x_);
 }
 
-inline int rlx_ceil_i32(int x) {
-    return x;
+inline int rlx_round_i32(int x_) {
+    return x_;
 }
 
-inline int rlx_sign_i32(int x) {
-    return x > 0 ? 1 : x < 0 ? -1 : 0;
+inline int rlx_floor_i32(int x_) {
+    return x_;
 }
 
-inline int rlx_add_i32(int a, int b) {
-    return rlx_prim_add_i32(a, b);
+inline int rlx_ceil_i32(int x_) {
+    return x_;
 }
 
-inline int rlx_sub_i32(int a, int b) {
-    return rlx_prim_sub_i32(a, b);
+inline int rlx_sign_i32(int x_) {
+    return x_ > 0 ? 1 : x_ < 0 ? -1 : 0;
 }
 
-inline int rlx_mul_i32(int a, int b) {
-    return rlx_prim_mul_i32(a, b);
+inline int rlx_add_i32(int a_, int b_) {
+    return rlx_prim_add_i32(a_, b_);
 }
 
-inline int rlx_div_i32(int a, int b) {
-    return rlx_prim_div_i32(a, b);
+inline int rlx_sub_i32(int a_, int b_) {
+    return rlx_prim_sub_i32(a_, b_);
 }
 
-inline int rlx_max_i32(int a, int b) {
-    return rlx_prim_max_i32(a, b);
+inline int rlx_mul_i32(int a_, int b_) {
+    return rlx_prim_mul_i32(a_, b_);
 }
 
-inline int rlx_min_i32(int a, int b) {
-    return rlx_prim_min_i32(a, b);
+inline int rlx_div_i32(int a_, int b_) {
+    return rlx_prim_div_i32(a_, b_);
 }
 
-inline int rlx_bit_and_i32(int a, int b) {
-    return a & b;
+inline int rlx_max_i32(int a_, int b_) {
+    return rlx_prim_max_i32(a_, b_);
 }
 
-inline int rlx_bit_or_i32(int a, int b) {
-    return a | b;
+inline int rlx_min_i32(int a_, int b_) {
+    return rlx_prim_min_i32(a_, b_);
 }
 
-inline int rlx_bit_xor_i32(int a, int b) {
-    return a ^ b;
+inline int rlx_bit_and_i32(int a_, int b_) {
+    return a_ & b_;
 }
 
-inline int rlx_shl_i32(int a, int b) {
-    return rlx_prim_shl_i32(a, b);
+inline int rlx_bit_or_i32(int a_, int b_) {
+    return a_ | b_;
 }
 
-inline int rlx_shr_i32(int a, int b) {
-    return rlx_prim_shr_i32(a, b);
+inline int rlx_bit_xor_i32(int a_, int b_) {
+    return a_ ^ b_;
 }
 
-inline bool rlx_eq_i32(int a, int b) {
-    return a == b;
+inline int rlx_shl_i32(int a_, int b_) {
+    return rlx_prim_shl_i32(a_, b_);
 }
 
-inline bool rlx_ne_i32(int a, int b) {
-    return a != b;
+inline int rlx_shr_i32(int a_, int b_) {
+    return rlx_prim_shr_i32(a_, b_);
 }
 
-inline bool rlx_lt_i32(int a, int b) {
-    return a < b;
+inline bool rlx_eq_i32(int a_, int b_) {
+    return a_ == b_;
 }
 
-inline bool rlx_le_i32(int a, int b) {
-    return a <= b;
+inline bool rlx_ne_i32(int a_, int b_) {
+    return a_ != b_;
 }
 
-inline bool rlx_gt_i32(int a, int b) {
-    return a > b;
+inline bool rlx_lt_i32(int a_, int b_) {
+    return a_ < b_;
 }
 
-inline bool rlx_ge_i32(int a, int b) {
-    return a >= b;
+inline bool rlx_le_i32(int a_, int b_) {
+    return a_ <= b_;
 }
 
-inline int rlx_reduce_sum_i32(int total, int x) {
-    return rlx_prim_add_i32(total, x);
+inline bool rlx_gt_i32(int a_, int b_) {
+    return a_ > b_;
 }
 
-inline int rlx_reduce_max_i32(int total, int x) {
-    return rlx_prim_max_i32(total, x);
+inline bool rlx_ge_i32(int a_, int b_) {
+    return a_ >= b_;
 }
 
-inline int rlx_reduce_min_i32(int total, int x) {
-    return rlx_prim_min_i32(total, x);
+inline int rlx_reduce_sum_i32(int total_, int x_) {
+    return rlx_prim_add_i32(total_, x_);
 }
 
-inline int rlx_reduce_prod_i32(int total, int x) {
-    return rlx_prim_mul_i32(total, x);
+inline int rlx_reduce_max_i32(int total_, int x_) {
+    return rlx_prim_max_i32(total_, x_);
 }
 
-inline int rlx_activation_relu_first_i32(int op, int x) {
+inline int rlx_reduce_min_i32(int total_, int x_) {
+    return rlx_prim_min_i32(total_, x_);
+}
+
+inline int rlx_reduce_prod_i32(int total_, int x_) {
+    return rlx_prim_mul_i32(total_, x_);
+}
+
+inline int rlx_activation_relu_first_i32(int op, int x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i32(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i32(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_i32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_i32(x_);
         default: break;
     }
     return 0;
 }
 
-inline int rlx_activation_gelu_first_i32(int op, int x) {
+inline int rlx_activation_gelu_first_i32(int op, int x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i32(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i32(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_i32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_i32(x_);
         default: break;
     }
     return 0;
 }
 
-inline int rlx_binary_default_i32(int op, int a, int b) {
+inline int rlx_binary_default_i32(int op, int a_, int b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i32(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i32(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i32(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i32(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i32(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i32(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i32(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i32(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i32(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i32(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_i32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_i32(a_, b_);
         default: break;
     }
     return 0;
 }
 
-inline float rlx_compare_default_i32(int op, int a, int b) {
+inline float rlx_compare_default_i32(int op, int a_, int b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i32(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_i32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_i32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_i32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_i32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_i32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i32(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return as_type<float>(0x7FC00000u);
 }
 
-inline int rlx_reduce_default_i32(int op, int total, int x) {
+inline int rlx_reduce_default_i32(int op, int total_, int x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i32(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i32(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i32(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i32(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_i32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_i32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_i32(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_i32(total_, x_);
         default: break;
     }
     return 0;
@@ -2073,12 +2125,12 @@ inline int rlx_reduce_default_start_i32(int op) {
     return 0;
 }
 
-inline int rlx_reduce_pool_i32(int op, int total, int x) {
+inline int rlx_reduce_pool_i32(int op, int total_, int x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i32(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i32(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i32(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i32(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_i32(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_i32(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_i32(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_i32(total_, x_);
         default: break;
     }
     return 0;
@@ -2095,202 +2147,211 @@ inline int rlx_reduce_pool_start_i32(int op) {
     return 0;
 }
 
-inline uint rlx_pow_u32(uint a, uint b) {
-    uint y = 1u;
-    uint square = a;
-    uint remaining = b;
+inline uint rlx_pow_u32(uint a_, uint b_) {
+    uint y_ = 1u;
+    uint square_ = a_;
+    uint remaining_ = b_;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0u) break;
-        y = (remaining & 1u) == 1u ? y * square : y;
-        square = square * square;
-        remaining = remaining >> 1u;
+        if (remaining_ == 0u) break;
+        y_ = (remaining_ & 1u) == 1u ? y_ * square_ : y_;
+        square_ = square_ * square_;
+        remaining_ = remaining_ >> 1u;
     }
-    return true || rlx_prim_abs_u32(a) == 1u ? y : 0u;
+    return true || rlx_prim_abs_u32(a_) == 1u ? y_ : 0u;
 }
 
-inline uint rlx_mod_u32(uint a, uint b) {
-    return rlx_prim_rem_u32(a, b);
+inline uint rlx_mod_u32(uint a_, uint b_) {
+    return rlx_prim_rem_u32(a_, b_);
 }
 
-inline uint rlx_relu_u32(uint x) {
-    return rlx_prim_max_u32(x, 0u);
+inline uint rlx_floor_divide_u32(uint a_, uint b_) {
+    return rlx_prim_div_u32(a_, b_) - 0u;
 }
 
-inline uint rlx_neg_u32(uint x) {
-    return rlx_prim_neg_u32(x);
+inline uint rlx_remainder_u32(uint a_, uint b_) {
+    uint part1_ = rlx_prim_rem_u32(a_, b_);
+    return part1_;
 }
 
-inline uint rlx_abs_u32(uint x) {
-    return rlx_prim_abs_u32(x);
+inline uint rlx_relu_u32(uint x_) {
+    return rlx_prim_max_u32(x_, 0u);
 }
 
-inline uint rlx_round_u32(uint x) {
-    return x;
+inline uint rlx_neg_u32(uint x_) {
+    return rlx_prim_neg_u32(x_);
 }
 
-inline uint rlx_floor_u32(uint x) {
-    return x;
+inline uint rlx_abs_u32(uint x_) {
+    return rlx_prim_abs_u32(x_);
 }
 
-inline uint rlx_ceil_u32(uint x) {
-    return x;
+inline uint rlx_round_u32(uint x_) {
+    return x_;
 }
 
-inline uint rlx_sign_u32(uint x) {
-    return x > 0u ? 1u : 0u;
+inline uint rlx_floor_u32(uint x_) {
+    return x_;
 }
 
-inline uint rlx_add_u32(uint a, uint b) {
-    return a + b;
+inline uint rlx_ceil_u32(uint x_) {
+    return x_;
 }
 
-inline uint rlx_sub_u32(uint a, uint b) {
-    return a - b;
+inline uint rlx_sign_u32(uint x_) {
+    return x_ > 0u ? 1u : 0u;
 }
 
-inline uint rlx_mul_u32(uint a, uint b) {
-    return a * b;
+inline uint rlx_add_u32(uint a_, uint b_) {
+    return a_ + b_;
 }
 
-inline uint rlx_div_u32(uint a, uint b) {
-    return rlx_prim_div_u32(a, b);
+inline uint rlx_sub_u32(uint a_, uint b_) {
+    return a_ - b_;
 }
 
-inline uint rlx_max_u32(uint a, uint b) {
-    return rlx_prim_max_u32(a, b);
+inline uint rlx_mul_u32(uint a_, uint b_) {
+    return a_ * b_;
 }
 
-inline uint rlx_min_u32(uint a, uint b) {
-    return rlx_prim_min_u32(a, b);
+inline uint rlx_div_u32(uint a_, uint b_) {
+    return rlx_prim_div_u32(a_, b_);
 }
 
-inline uint rlx_bit_and_u32(uint a, uint b) {
-    return a & b;
+inline uint rlx_max_u32(uint a_, uint b_) {
+    return rlx_prim_max_u32(a_, b_);
 }
 
-inline uint rlx_bit_or_u32(uint a, uint b) {
-    return a | b;
+inline uint rlx_min_u32(uint a_, uint b_) {
+    return rlx_prim_min_u32(a_, b_);
 }
 
-inline uint rlx_bit_xor_u32(uint a, uint b) {
-    return a ^ b;
+inline uint rlx_bit_and_u32(uint a_, uint b_) {
+    return a_ & b_;
 }
 
-inline uint rlx_shl_u32(uint a, uint b) {
-    return rlx_prim_shl_u32(a, b);
+inline uint rlx_bit_or_u32(uint a_, uint b_) {
+    return a_ | b_;
 }
 
-inline uint rlx_shr_u32(uint a, uint b) {
-    return rlx_prim_shr_u32(a, b);
+inline uint rlx_bit_xor_u32(uint a_, uint b_) {
+    return a_ ^ b_;
 }
 
-inline bool rlx_eq_u32(uint a, uint b) {
-    return a == b;
+inline uint rlx_shl_u32(uint a_, uint b_) {
+    return rlx_prim_shl_u32(a_, b_);
 }
 
-inline bool rlx_ne_u32(uint a, uint b) {
-    return a != b;
+inline uint rlx_shr_u32(uint a_, uint b_) {
+    return rlx_prim_shr_u32(a_, b_);
 }
 
-inline bool rlx_lt_u32(uint a, uint b) {
-    return a < b;
+inline bool rlx_eq_u32(uint a_, uint b_) {
+    return a_ == b_;
 }
 
-inline bool rlx_le_u32(uint a, uint b) {
-    return a <= b;
+inline bool rlx_ne_u32(uint a_, uint b_) {
+    return a_ != b_;
 }
 
-inline bool rlx_gt_u32(uint a, uint b) {
-    return a > b;
+inline bool rlx_lt_u32(uint a_, uint b_) {
+    return a_ < b_;
 }
 
-inline bool rlx_ge_u32(uint a, uint b) {
-    return a >= b;
+inline bool rlx_le_u32(uint a_, uint b_) {
+    return a_ <= b_;
 }
 
-inline uint rlx_reduce_sum_u32(uint total, uint x) {
-    return total + x;
+inline bool rlx_gt_u32(uint a_, uint b_) {
+    return a_ > b_;
 }
 
-inline uint rlx_reduce_max_u32(uint total, uint x) {
-    return rlx_prim_max_u32(total, x);
+inline bool rlx_ge_u32(uint a_, uint b_) {
+    return a_ >= b_;
 }
 
-inline uint rlx_reduce_min_u32(uint total, uint x) {
-    return rlx_prim_min_u32(total, x);
+inline uint rlx_reduce_sum_u32(uint total_, uint x_) {
+    return total_ + x_;
 }
 
-inline uint rlx_reduce_prod_u32(uint total, uint x) {
-    return total * x;
+inline uint rlx_reduce_max_u32(uint total_, uint x_) {
+    return rlx_prim_max_u32(total_, x_);
 }
 
-inline uint rlx_activation_relu_first_u32(int op, uint x) {
+inline uint rlx_reduce_min_u32(uint total_, uint x_) {
+    return rlx_prim_min_u32(total_, x_);
+}
+
+inline uint rlx_reduce_prod_u32(uint total_, uint x_) {
+    return total_ * x_;
+}
+
+inline uint rlx_activation_relu_first_u32(int op, uint x_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u32(x);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u32(x);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_NEG: return rlx_neg_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ABS: return rlx_abs_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_u32(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_u32(x_);
         default: break;
     }
     return 0u;
 }
 
-inline uint rlx_activation_gelu_first_u32(int op, uint x) {
+inline uint rlx_activation_gelu_first_u32(int op, uint x_) {
     switch (op) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u32(x);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u32(x);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_NEG: return rlx_neg_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ABS: return rlx_abs_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_u32(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_u32(x_);
         default: break;
     }
     return 0u;
 }
 
-inline uint rlx_binary_default_u32(int op, uint a, uint b) {
+inline uint rlx_binary_default_u32(int op, uint a_, uint b_) {
     switch (op) {
-        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u32(a, b);
-        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u32(a, b);
-        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u32(a, b);
-        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u32(a, b);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u32(a, b);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u32(a, b);
-        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u32(a, b);
-        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u32(a, b);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u32(a, b);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u32(a, b);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u32(a, b);
+        case RLX_BINARY_DEFAULT_ADD: return rlx_add_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_SUB: return rlx_sub_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MUL: return rlx_mul_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_DIV: return rlx_div_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return rlx_max_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return rlx_min_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_POW: return rlx_pow_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_MOD: return rlx_mod_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_u32(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_u32(a_, b_);
         default: break;
     }
     return 0u;
 }
 
-inline float rlx_compare_default_u32(int op, uint a, uint b) {
+inline float rlx_compare_default_u32(int op, uint a_, uint b_) {
     switch (op) {
-        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u32(a, b) ? 1.0f : 0.0f;
-        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u32(a, b) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_EQ: return rlx_eq_u32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_NE: return rlx_ne_u32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LT: return rlx_lt_u32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_LE: return rlx_le_u32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GT: return rlx_gt_u32(a_, b_) ? 1.0f : 0.0f;
+        case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u32(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
     return as_type<float>(0x7FC00000u);
 }
 
-inline uint rlx_reduce_default_u32(int op, uint total, uint x) {
+inline uint rlx_reduce_default_u32(int op, uint total_, uint x_) {
     switch (op) {
-        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u32(total, x);
-        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u32(total, x);
-        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u32(total, x);
-        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u32(total, x);
+        case RLX_REDUCE_DEFAULT_SUM: return rlx_reduce_sum_u32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_reduce_max_u32(total_, x_);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_reduce_min_u32(total_, x_);
+        case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_u32(total_, x_);
         default: break;
     }
     return 0u;
@@ -2307,12 +2368,12 @@ inline uint rlx_reduce_default_start_u32(int op) {
     return 0u;
 }
 
-inline uint rlx_reduce_pool_u32(int op, uint total, uint x) {
+inline uint rlx_reduce_pool_u32(int op, uint total_, uint x_) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u32(total, x);
-        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u32(total, x);
-        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u32(total, x);
-        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u32(total, x);
+        case RLX_REDUCE_POOL_MAX: return rlx_reduce_max_u32(total_, x_);
+        case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_u32(total_, x_);
+        case RLX_REDUCE_POOL_MIN: return rlx_reduce_min_u32(total_, x_);
+        case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_u32(total_, x_);
         default: break;
     }
     return 0u;

@@ -113,9 +113,11 @@ int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window 
 
 // A fused expression, as the Python package lowers it. Loops are numbered anew by each build, so
 // a program is for the one build hash that it was made for.
-enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_INPUTS = 32 };
+enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_STEP_CONVERT = -3,
+       RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_INPUTS = 32 };
 
 // A fill repeats the bytes of `constant`. A skip passes that many steps if its input is all false.
+// A conversion goes from the dtype in the low byte of `constant` to the one in the next.
 typedef struct {
     int32_t loop;
     // Registers. The first ones are the program's inputs, and -1 is none.
@@ -130,8 +132,10 @@ typedef struct {
     int32_t step_count;
     int32_t setup_count;
     int32_t registers;
+    // Of the values, of each input as it is loaded, and the size of the widest value on the way.
     int32_t dtype;
-    int32_t gives_truths;
+    const int32_t *input_dtypes;
+    int32_t widest;
 } rlx_program;
 
 int rlx_fused(const rlx_program *program, const rlx_array *const *inputs, int input_count,

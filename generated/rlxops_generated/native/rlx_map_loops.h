@@ -21,133 +21,143 @@ static inline __int128 rlx_prim_rem_i128(__int128 a, __int128 b) {
     return rlx_prim_sub_i128(a, rlx_prim_mul_i128(b, rlx_prim_div_i128(a, b)));
 }
 
-static inline __int128 rlx_pow_i128(__int128 a, __int128 b) {
-    __int128 y = 1;
-    __int128 square = a;
-    __int128 remaining = b >= 0 ? b : b & 1;
+static inline __int128 rlx_pow_i128(__int128 a_, __int128 b_) {
+    __int128 y_ = 1;
+    __int128 square_ = a_;
+    __int128 remaining_ = b_ >= 0 ? b_ : b_ & 1;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0) break;
-        y = (remaining & 1) == 1 ? rlx_prim_mul_i128(y, square) : y;
-        square = rlx_prim_mul_i128(square, square);
-        remaining = remaining >> 1;
+        if (remaining_ == 0) break;
+        y_ = (remaining_ & 1) == 1 ? rlx_prim_mul_i128(y_, square_) : y_;
+        square_ = rlx_prim_mul_i128(square_, square_);
+        remaining_ = remaining_ >> 1;
     }
-    return b >= 0 || rlx_prim_abs_i128(a) == 1 ? y : 0;
+    return b_ >= 0 || rlx_prim_abs_i128(a_) == 1 ? y_ : 0;
 }
 
-static inline __int128 rlx_mod_i128(__int128 a, __int128 b) {
-    return rlx_prim_rem_i128(a, b);
+static inline __int128 rlx_mod_i128(__int128 a_, __int128 b_) {
+    return rlx_prim_rem_i128(a_, b_);
 }
 
-static inline __int128 rlx_relu_i128(__int128 x) {
-    return rlx_prim_max_i128(x, 0);
+static inline __int128 rlx_floor_divide_i128(__int128 a_, __int128 b_) {
+    __int128 part1_ = rlx_prim_rem_i128(a_, b_);
+    return rlx_prim_sub_i128(rlx_prim_div_i128(a_, b_), (b_ < 0 ? part1_ > 0 : part1_ < 0) ? 1 : 0);
 }
 
-static inline __int128 rlx_neg_i128(__int128 x) {
-    return rlx_prim_neg_i128(x);
+static inline __int128 rlx_remainder_i128(__int128 a_, __int128 b_) {
+    __int128 part1_ = rlx_prim_rem_i128(a_, b_);
+    return (b_ < 0 ? part1_ > 0 : part1_ < 0) ? rlx_prim_add_i128(part1_, b_) : part1_;
 }
 
-static inline __int128 rlx_abs_i128(__int128 x) {
-    return rlx_prim_abs_i128(x);
+static inline __int128 rlx_relu_i128(__int128 x_) {
+    return rlx_prim_max_i128(x_, 0);
 }
 
-static inline __int128 rlx_round_i128(__int128 x) {
-    return x;
+static inline __int128 rlx_neg_i128(__int128 x_) {
+    return rlx_prim_neg_i128(x_);
 }
 
-static inline __int128 rlx_floor_i128(__int128 x) {
-    return x;
+static inline __int128 rlx_abs_i128(__int128 x_) {
+    return rlx_prim_abs_i128(x_);
 }
 
-static inline __int128 rlx_ceil_i128(__int128 x) {
-    return x;
+static inline __int128 rlx_round_i128(__int128 x_) {
+    return x_;
 }
 
-static inline __int128 rlx_sign_i128(__int128 x) {
-    return x > 0 ? 1 : x < 0 ? -1 : 0;
+static inline __int128 rlx_floor_i128(__int128 x_) {
+    return x_;
 }
 
-static inline __int128 rlx_add_i128(__int128 a, __int128 b) {
-    return rlx_prim_add_i128(a, b);
+static inline __int128 rlx_ceil_i128(__int128 x_) {
+    return x_;
 }
 
-static inline __int128 rlx_sub_i128(__int128 a, __int128 b) {
-    return rlx_prim_sub_i128(a, b);
+static inline __int128 rlx_sign_i128(__int128 x_) {
+    return x_ > 0 ? 1 : x_ < 0 ? -1 : 0;
 }
 
-static inline __int128 rlx_mul_i128(__int128 a, __int128 b) {
-    return rlx_prim_mul_i128(a, b);
+static inline __int128 rlx_add_i128(__int128 a_, __int128 b_) {
+    return rlx_prim_add_i128(a_, b_);
 }
 
-static inline __int128 rlx_div_i128(__int128 a, __int128 b) {
-    return rlx_prim_div_i128(a, b);
+static inline __int128 rlx_sub_i128(__int128 a_, __int128 b_) {
+    return rlx_prim_sub_i128(a_, b_);
 }
 
-static inline __int128 rlx_max_i128(__int128 a, __int128 b) {
-    return rlx_prim_max_i128(a, b);
+static inline __int128 rlx_mul_i128(__int128 a_, __int128 b_) {
+    return rlx_prim_mul_i128(a_, b_);
 }
 
-static inline __int128 rlx_min_i128(__int128 a, __int128 b) {
-    return rlx_prim_min_i128(a, b);
+static inline __int128 rlx_div_i128(__int128 a_, __int128 b_) {
+    return rlx_prim_div_i128(a_, b_);
 }
 
-static inline __int128 rlx_bit_and_i128(__int128 a, __int128 b) {
-    return a & b;
+static inline __int128 rlx_max_i128(__int128 a_, __int128 b_) {
+    return rlx_prim_max_i128(a_, b_);
 }
 
-static inline __int128 rlx_bit_or_i128(__int128 a, __int128 b) {
-    return a | b;
+static inline __int128 rlx_min_i128(__int128 a_, __int128 b_) {
+    return rlx_prim_min_i128(a_, b_);
 }
 
-static inline __int128 rlx_bit_xor_i128(__int128 a, __int128 b) {
-    return a ^ b;
+static inline __int128 rlx_bit_and_i128(__int128 a_, __int128 b_) {
+    return a_ & b_;
 }
 
-static inline __int128 rlx_shl_i128(__int128 a, __int128 b) {
-    return rlx_prim_shl_i128(a, b);
+static inline __int128 rlx_bit_or_i128(__int128 a_, __int128 b_) {
+    return a_ | b_;
 }
 
-static inline __int128 rlx_shr_i128(__int128 a, __int128 b) {
-    return rlx_prim_shr_i128(a, b);
+static inline __int128 rlx_bit_xor_i128(__int128 a_, __int128 b_) {
+    return a_ ^ b_;
 }
 
-static inline bool rlx_eq_i128(__int128 a, __int128 b) {
-    return a == b;
+static inline __int128 rlx_shl_i128(__int128 a_, __int128 b_) {
+    return rlx_prim_shl_i128(a_, b_);
 }
 
-static inline bool rlx_ne_i128(__int128 a, __int128 b) {
-    return a != b;
+static inline __int128 rlx_shr_i128(__int128 a_, __int128 b_) {
+    return rlx_prim_shr_i128(a_, b_);
 }
 
-static inline bool rlx_lt_i128(__int128 a, __int128 b) {
-    return a < b;
+static inline bool rlx_eq_i128(__int128 a_, __int128 b_) {
+    return a_ == b_;
 }
 
-static inline bool rlx_le_i128(__int128 a, __int128 b) {
-    return a <= b;
+static inline bool rlx_ne_i128(__int128 a_, __int128 b_) {
+    return a_ != b_;
 }
 
-static inline bool rlx_gt_i128(__int128 a, __int128 b) {
-    return a > b;
+static inline bool rlx_lt_i128(__int128 a_, __int128 b_) {
+    return a_ < b_;
 }
 
-static inline bool rlx_ge_i128(__int128 a, __int128 b) {
-    return a >= b;
+static inline bool rlx_le_i128(__int128 a_, __int128 b_) {
+    return a_ <= b_;
 }
 
-static inline __int128 rlx_reduce_sum_i128(__int128 total, __int128 x) {
-    return rlx_prim_add_i128(total, x);
+static inline bool rlx_gt_i128(__int128 a_, __int128 b_) {
+    return a_ > b_;
 }
 
-static inline __int128 rlx_reduce_max_i128(__int128 total, __int128 x) {
-    return rlx_prim_max_i128(total, x);
+static inline bool rlx_ge_i128(__int128 a_, __int128 b_) {
+    return a_ >= b_;
 }
 
-static inline __int128 rlx_reduce_min_i128(__int128 total, __int128 x) {
-    return rlx_prim_min_i128(total, x);
+static inline __int128 rlx_reduce_sum_i128(__int128 total_, __int128 x_) {
+    return rlx_prim_add_i128(total_, x_);
 }
 
-static inline __int128 rlx_reduce_prod_i128(__int128 total, __int128 x) {
-    return rlx_prim_mul_i128(total, x);
+static inline __int128 rlx_reduce_max_i128(__int128 total_, __int128 x_) {
+    return rlx_prim_max_i128(total_, x_);
+}
+
+static inline __int128 rlx_reduce_min_i128(__int128 total_, __int128 x_) {
+    return rlx_prim_min_i128(total_, x_);
+}
+
+static inline __int128 rlx_reduce_prod_i128(__int128 total_, __int128 x_) {
+    return rlx_prim_mul_i128(total_, x_);
 }
 
 FLOAT32_LOOP(rlx_loop_gelu_f32, NUMBER, FLOAT32_FUNCTION(gelu)(PREFETCHED_INPUT(0)))
@@ -161,7 +171,7 @@ static const map_op rlx_loop_gelu = {
 };
 
 FLOAT32_LOOP(rlx_loop_gelu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(gelu_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_gelu_grad_f64, double, NUMBER, INPUT(1) * rlx_gelu_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_gelu_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_gelu_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_gelu_grad = {
     .param_count = 0,
     .loops = {
@@ -181,7 +191,7 @@ static const map_op rlx_loop_gelu_approx = {
 };
 
 FLOAT32_LOOP(rlx_loop_gelu_approx_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(gelu_approx_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_gelu_approx_grad_f64, double, NUMBER, INPUT(1) * rlx_gelu_approx_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_gelu_approx_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_gelu_approx_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_gelu_approx_grad = {
     .param_count = 0,
     .loops = {
@@ -201,7 +211,7 @@ static const map_op rlx_loop_silu = {
 };
 
 FLOAT32_LOOP(rlx_loop_silu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(silu_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_silu_grad_f64, double, NUMBER, INPUT(1) * rlx_silu_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_silu_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_silu_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_silu_grad = {
     .param_count = 0,
     .loops = {
@@ -236,8 +246,8 @@ static const map_op rlx_loop_relu = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_relu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(relu_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_relu_grad_f64, double, NUMBER, INPUT(1) * rlx_relu_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_relu_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(relu_grad)(INPUT(0))))
+SCALAR_LOOP(rlx_loop_relu_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_relu_grad_f64(INPUT(0))))
 static const map_op rlx_loop_relu_grad = {
     .param_count = 0,
     .loops = {
@@ -257,7 +267,7 @@ static const map_op rlx_loop_sigmoid = {
 };
 
 FLOAT32_LOOP(rlx_loop_sigmoid_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sigmoid_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_sigmoid_grad_f64, double, NUMBER, INPUT(1) * rlx_sigmoid_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_sigmoid_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_sigmoid_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_sigmoid_grad = {
     .param_count = 0,
     .loops = {
@@ -277,7 +287,7 @@ static const map_op rlx_loop_tanh = {
 };
 
 FLOAT32_LOOP(rlx_loop_tanh_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(tanh_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_tanh_grad_f64, double, NUMBER, INPUT(1) * rlx_tanh_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_tanh_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_tanh_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_tanh_grad = {
     .param_count = 0,
     .loops = {
@@ -297,7 +307,7 @@ static const map_op rlx_loop_exp = {
 };
 
 FLOAT32_LOOP(rlx_loop_exp_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(exp_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_exp_grad_f64, double, NUMBER, INPUT(1) * rlx_exp_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_exp_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_exp_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_exp_grad = {
     .param_count = 0,
     .loops = {
@@ -317,7 +327,7 @@ static const map_op rlx_loop_log = {
 };
 
 FLOAT32_LOOP(rlx_loop_log_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(log_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_log_grad_f64, double, NUMBER, INPUT(1) * rlx_log_grad_f64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_log_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_log_grad_f64(INPUT(0))))
 static const map_op rlx_loop_log_grad = {
     .param_count = 0,
     .loops = {
@@ -337,7 +347,7 @@ static const map_op rlx_loop_sqrt = {
 };
 
 FLOAT32_LOOP(rlx_loop_sqrt_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sqrt_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_sqrt_grad_f64, double, NUMBER, INPUT(1) * rlx_sqrt_grad_f64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_sqrt_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_sqrt_grad_f64(INPUT(0))))
 static const map_op rlx_loop_sqrt_grad = {
     .param_count = 0,
     .loops = {
@@ -357,7 +367,7 @@ static const map_op rlx_loop_rsqrt = {
 };
 
 FLOAT32_LOOP(rlx_loop_rsqrt_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(rsqrt_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_rsqrt_grad_f64, double, NUMBER, INPUT(1) * rlx_rsqrt_grad_f64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_rsqrt_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_rsqrt_grad_f64(INPUT(0))))
 static const map_op rlx_loop_rsqrt_grad = {
     .param_count = 0,
     .loops = {
@@ -393,7 +403,7 @@ static const map_op rlx_loop_neg = {
 };
 
 FLOAT32_LOOP(rlx_loop_neg_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(neg_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_neg_grad_f64, double, NUMBER, INPUT(1) * rlx_neg_grad_f64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_neg_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_neg_grad_f64(INPUT(0))))
 static const map_op rlx_loop_neg_grad = {
     .param_count = 0,
     .loops = {
@@ -429,7 +439,7 @@ static const map_op rlx_loop_abs = {
 };
 
 FLOAT32_LOOP(rlx_loop_abs_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(abs_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_abs_grad_f64, double, NUMBER, INPUT(1) * rlx_abs_grad_f64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_abs_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_abs_grad_f64(INPUT(0))))
 static const map_op rlx_loop_abs_grad = {
     .param_count = 0,
     .loops = {
@@ -449,7 +459,7 @@ static const map_op rlx_loop_sin = {
 };
 
 FLOAT32_LOOP(rlx_loop_sin_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sin_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_sin_grad_f64, double, NUMBER, INPUT(1) * rlx_sin_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_sin_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_sin_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_sin_grad = {
     .param_count = 0,
     .loops = {
@@ -469,7 +479,7 @@ static const map_op rlx_loop_cos = {
 };
 
 FLOAT32_LOOP(rlx_loop_cos_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(cos_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_cos_grad_f64, double, NUMBER, INPUT(1) * rlx_cos_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_cos_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_cos_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_cos_grad = {
     .param_count = 0,
     .loops = {
@@ -489,7 +499,7 @@ static const map_op rlx_loop_tan = {
 };
 
 FLOAT32_LOOP(rlx_loop_tan_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(tan_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_tan_grad_f64, double, NUMBER, INPUT(1) * rlx_tan_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_tan_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_tan_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_tan_grad = {
     .param_count = 0,
     .loops = {
@@ -509,7 +519,7 @@ static const map_op rlx_loop_atan = {
 };
 
 FLOAT32_LOOP(rlx_loop_atan_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(atan_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_atan_grad_f64, double, NUMBER, INPUT(1) * rlx_atan_grad_f64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_atan_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_atan_grad_f64(INPUT(0))))
 static const map_op rlx_loop_atan_grad = {
     .param_count = 0,
     .loops = {
@@ -529,7 +539,7 @@ static const map_op rlx_loop_recip = {
 };
 
 FLOAT32_LOOP(rlx_loop_recip_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(recip_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_recip_grad_f64, double, NUMBER, INPUT(1) * rlx_recip_grad_f64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_recip_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_recip_grad_f64(INPUT(0))))
 static const map_op rlx_loop_recip_grad = {
     .param_count = 0,
     .loops = {
@@ -564,8 +574,8 @@ static const map_op rlx_loop_round = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_round_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(round_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_round_grad_f64, double, NUMBER, INPUT(1) * rlx_round_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_round_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(round_grad)(INPUT(0))))
+SCALAR_LOOP(rlx_loop_round_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_round_grad_f64(INPUT(0))))
 static const map_op rlx_loop_round_grad = {
     .param_count = 0,
     .loops = {
@@ -600,8 +610,8 @@ static const map_op rlx_loop_floor = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_floor_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(floor_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_floor_grad_f64, double, NUMBER, INPUT(1) * rlx_floor_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_floor_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(floor_grad)(INPUT(0))))
+SCALAR_LOOP(rlx_loop_floor_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_floor_grad_f64(INPUT(0))))
 static const map_op rlx_loop_floor_grad = {
     .param_count = 0,
     .loops = {
@@ -636,8 +646,8 @@ static const map_op rlx_loop_ceil = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_ceil_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(ceil_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_ceil_grad_f64, double, NUMBER, INPUT(1) * rlx_ceil_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_ceil_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(ceil_grad)(INPUT(0))))
+SCALAR_LOOP(rlx_loop_ceil_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_ceil_grad_f64(INPUT(0))))
 static const map_op rlx_loop_ceil_grad = {
     .param_count = 0,
     .loops = {
@@ -672,8 +682,8 @@ static const map_op rlx_loop_sign = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sign_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sign_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_sign_grad_f64, double, NUMBER, INPUT(1) * rlx_sign_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_sign_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(sign_grad)(INPUT(0))))
+SCALAR_LOOP(rlx_loop_sign_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_sign_grad_f64(INPUT(0))))
 static const map_op rlx_loop_sign_grad = {
     .param_count = 0,
     .loops = {
@@ -693,7 +703,7 @@ static const map_op rlx_loop_softplus = {
 };
 
 FLOAT32_LOOP(rlx_loop_softplus_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(softplus_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_softplus_grad_f64, double, NUMBER, INPUT(1) * rlx_softplus_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_softplus_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_softplus_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_softplus_grad = {
     .param_count = 0,
     .loops = {
@@ -713,7 +723,7 @@ static const map_op rlx_loop_elu = {
 };
 
 FLOAT32_LOOP(rlx_loop_elu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(elu_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_elu_grad_f64, double, NUMBER, INPUT(1) * rlx_elu_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_elu_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_elu_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_elu_grad = {
     .param_count = 0,
     .loops = {
@@ -733,7 +743,7 @@ static const map_op rlx_loop_erf = {
 };
 
 FLOAT32_LOOP(rlx_loop_erf_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(erf_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_erf_grad_f64, double, NUMBER, INPUT(1) * rlx_erf_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_erf_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_erf_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_erf_grad = {
     .param_count = 0,
     .loops = {
@@ -752,8 +762,8 @@ static const map_op rlx_loop_hard_swish = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_hard_swish_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(hard_swish_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_hard_swish_grad_f64, double, NUMBER, INPUT(1) * rlx_hard_swish_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_hard_swish_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(hard_swish_grad)(INPUT(0))))
+SCALAR_LOOP(rlx_loop_hard_swish_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_hard_swish_grad_f64(INPUT(0))))
 static const map_op rlx_loop_hard_swish_grad = {
     .param_count = 0,
     .loops = {
@@ -772,8 +782,8 @@ static const map_op rlx_loop_hard_sigmoid = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_hard_sigmoid_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(hard_sigmoid_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_hard_sigmoid_grad_f64, double, NUMBER, INPUT(1) * rlx_hard_sigmoid_grad_f64(INPUT(0)))
+FLOAT32_LOOP(rlx_loop_hard_sigmoid_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(hard_sigmoid_grad)(INPUT(0))))
+SCALAR_LOOP(rlx_loop_hard_sigmoid_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_hard_sigmoid_grad_f64(INPUT(0))))
 static const map_op rlx_loop_hard_sigmoid_grad = {
     .param_count = 0,
     .loops = {
@@ -793,7 +803,7 @@ static const map_op rlx_loop_mish = {
 };
 
 FLOAT32_LOOP(rlx_loop_mish_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(mish_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_mish_grad_f64, double, NUMBER, INPUT(1) * rlx_mish_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_mish_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_mish_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_mish_grad = {
     .param_count = 0,
     .loops = {
@@ -813,7 +823,7 @@ static const map_op rlx_loop_softsign = {
 };
 
 FLOAT32_LOOP(rlx_loop_softsign_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(softsign_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_softsign_grad_f64, double, NUMBER, INPUT(1) * rlx_softsign_grad_f64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_softsign_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_softsign_grad_f64(INPUT(0))))
 static const map_op rlx_loop_softsign_grad = {
     .param_count = 0,
     .loops = {
@@ -833,7 +843,7 @@ static const map_op rlx_loop_log_sigmoid = {
 };
 
 FLOAT32_LOOP(rlx_loop_log_sigmoid_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(log_sigmoid_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_log_sigmoid_grad_f64, double, NUMBER, INPUT(1) * rlx_log_sigmoid_grad_f64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_log_sigmoid_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_log_sigmoid_grad_f64(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_log_sigmoid_grad = {
     .param_count = 0,
     .loops = {
@@ -939,7 +949,7 @@ static const map_op rlx_loop_add = {
 };
 
 FLOAT32_LOOP(rlx_loop_add_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_add_grad_a_f64, double, NUMBER, INPUT(2) * rlx_add_grad_a_f64(INPUT(0), INPUT(1)))
+SCALAR_LOOP(rlx_loop_add_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_add_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_add_grad_a = {
     .param_count = 0,
     .loops = {
@@ -949,7 +959,7 @@ static const map_op rlx_loop_add_grad_a = {
 };
 
 FLOAT32_LOOP(rlx_loop_add_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_add_grad_b_f64, double, NUMBER, INPUT(2) * rlx_add_grad_b_f64(INPUT(0), INPUT(1)))
+SCALAR_LOOP(rlx_loop_add_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_add_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_add_grad_b = {
     .param_count = 0,
     .loops = {
@@ -985,7 +995,7 @@ static const map_op rlx_loop_sub = {
 };
 
 FLOAT32_LOOP(rlx_loop_sub_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_sub_grad_a_f64, double, NUMBER, INPUT(2) * rlx_sub_grad_a_f64(INPUT(0), INPUT(1)))
+SCALAR_LOOP(rlx_loop_sub_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_sub_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_sub_grad_a = {
     .param_count = 0,
     .loops = {
@@ -995,7 +1005,7 @@ static const map_op rlx_loop_sub_grad_a = {
 };
 
 FLOAT32_LOOP(rlx_loop_sub_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_sub_grad_b_f64, double, NUMBER, INPUT(2) * rlx_sub_grad_b_f64(INPUT(0), INPUT(1)))
+SCALAR_LOOP(rlx_loop_sub_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_sub_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_sub_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1031,7 +1041,7 @@ static const map_op rlx_loop_mul = {
 };
 
 FLOAT32_LOOP(rlx_loop_mul_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_mul_grad_a_f64, double, NUMBER, INPUT(2) * rlx_mul_grad_a_f64(INPUT(0), INPUT(1)))
+SCALAR_LOOP(rlx_loop_mul_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_mul_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_mul_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1041,7 +1051,7 @@ static const map_op rlx_loop_mul_grad_a = {
 };
 
 FLOAT32_LOOP(rlx_loop_mul_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_mul_grad_b_f64, double, NUMBER, INPUT(2) * rlx_mul_grad_b_f64(INPUT(0), INPUT(1)))
+SCALAR_LOOP(rlx_loop_mul_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_mul_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_mul_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1077,7 +1087,7 @@ static const map_op rlx_loop_div = {
 };
 
 FLOAT32_LOOP(rlx_loop_div_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(div_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_div_grad_a_f64, double, NUMBER, INPUT(2) * rlx_div_grad_a_f64(INPUT(0), INPUT(1)))
+SCALAR_LOOP(rlx_loop_div_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_div_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_div_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1087,7 +1097,7 @@ static const map_op rlx_loop_div_grad_a = {
 };
 
 FLOAT32_LOOP(rlx_loop_div_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(div_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_div_grad_b_f64, double, NUMBER, INPUT(2) * rlx_div_grad_b_f64(INPUT(0), INPUT(1)))
+SCALAR_LOOP(rlx_loop_div_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_div_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_div_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1122,8 +1132,8 @@ static const map_op rlx_loop_max = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_max_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(max_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_max_grad_a_f64, double, NUMBER, INPUT(2) * rlx_max_grad_a_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_max_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(max_grad_a)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_max_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_max_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_max_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1132,8 +1142,8 @@ static const map_op rlx_loop_max_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_max_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(max_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_max_grad_b_f64, double, NUMBER, INPUT(2) * rlx_max_grad_b_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_max_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(max_grad_b)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_max_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_max_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_max_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1168,8 +1178,8 @@ static const map_op rlx_loop_min = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_min_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(min_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_min_grad_a_f64, double, NUMBER, INPUT(2) * rlx_min_grad_a_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_min_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(min_grad_a)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_min_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_min_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_min_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1178,8 +1188,8 @@ static const map_op rlx_loop_min_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_min_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(min_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_min_grad_b_f64, double, NUMBER, INPUT(2) * rlx_min_grad_b_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_min_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(min_grad_b)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_min_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_min_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_min_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1215,7 +1225,7 @@ static const map_op rlx_loop_pow = {
 };
 
 FLOAT32_LOOP(rlx_loop_pow_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(pow_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
-SCALAR_LOOP(rlx_loop_pow_grad_a_f64, double, NUMBER, INPUT(2) * rlx_pow_grad_a_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_pow_grad_a_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_pow_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1225,7 +1235,7 @@ static const map_op rlx_loop_pow_grad_a = {
 };
 
 FLOAT32_LOOP(rlx_loop_pow_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(pow_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
-SCALAR_LOOP(rlx_loop_pow_grad_b_f64, double, NUMBER, INPUT(2) * rlx_pow_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_pow_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_pow_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_pow_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1261,7 +1271,7 @@ static const map_op rlx_loop_mod = {
 };
 
 FLOAT32_LOOP(rlx_loop_mod_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mod_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_mod_grad_a_f64, double, NUMBER, INPUT(2) * rlx_mod_grad_a_f64(INPUT(0), INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_mod_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_mod_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1271,7 +1281,7 @@ static const map_op rlx_loop_mod_grad_a = {
 };
 
 FLOAT32_LOOP(rlx_loop_mod_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mod_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
-SCALAR_LOOP(rlx_loop_mod_grad_b_f64, double, NUMBER, INPUT(2) * rlx_mod_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_mod_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_mod_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_mod_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1306,8 +1316,8 @@ static const map_op rlx_loop_bit_and = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_and_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_and_grad_a_f64, double, NUMBER, INPUT(2) * rlx_bit_and_grad_a_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_bit_and_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_a)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_bit_and_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_and_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_and_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1316,8 +1326,8 @@ static const map_op rlx_loop_bit_and_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_and_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_and_grad_b_f64, double, NUMBER, INPUT(2) * rlx_bit_and_grad_b_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_bit_and_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_b)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_bit_and_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_and_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_and_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1352,8 +1362,8 @@ static const map_op rlx_loop_bit_or = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_or_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_or_grad_a_f64, double, NUMBER, INPUT(2) * rlx_bit_or_grad_a_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_bit_or_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_a)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_bit_or_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_or_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_or_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1362,8 +1372,8 @@ static const map_op rlx_loop_bit_or_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_or_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_or_grad_b_f64, double, NUMBER, INPUT(2) * rlx_bit_or_grad_b_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_bit_or_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_b)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_bit_or_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_or_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_or_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1398,8 +1408,8 @@ static const map_op rlx_loop_bit_xor = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_xor_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_xor_grad_a_f64, double, NUMBER, INPUT(2) * rlx_bit_xor_grad_a_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_bit_xor_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_a)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_bit_xor_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_xor_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_xor_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1408,8 +1418,8 @@ static const map_op rlx_loop_bit_xor_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_xor_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_xor_grad_b_f64, double, NUMBER, INPUT(2) * rlx_bit_xor_grad_b_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_bit_xor_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_b)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_bit_xor_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_xor_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_xor_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1444,8 +1454,8 @@ static const map_op rlx_loop_shl = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shl_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shl_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_shl_grad_a_f64, double, NUMBER, INPUT(2) * rlx_shl_grad_a_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_shl_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(shl_grad_a)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_shl_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_shl_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_shl_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1454,8 +1464,8 @@ static const map_op rlx_loop_shl_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shl_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shl_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_shl_grad_b_f64, double, NUMBER, INPUT(2) * rlx_shl_grad_b_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_shl_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(shl_grad_b)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_shl_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_shl_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_shl_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1490,8 +1500,8 @@ static const map_op rlx_loop_shr = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shr_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shr_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_shr_grad_a_f64, double, NUMBER, INPUT(2) * rlx_shr_grad_a_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_shr_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(shr_grad_a)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_shr_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_shr_grad_a_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_shr_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1500,8 +1510,8 @@ static const map_op rlx_loop_shr_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shr_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(shr_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_shr_grad_b_f64, double, NUMBER, INPUT(2) * rlx_shr_grad_b_f64(INPUT(0), INPUT(1)))
+FLOAT32_LOOP(rlx_loop_shr_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(shr_grad_b)(INPUT(0), INPUT(1))))
+SCALAR_LOOP(rlx_loop_shr_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_shr_grad_b_f64(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_shr_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1521,7 +1531,7 @@ static const map_op rlx_loop_atan2 = {
 };
 
 FLOAT32_LOOP(rlx_loop_atan2_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(atan2_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
-SCALAR_LOOP(rlx_loop_atan2_grad_a_f64, double, NUMBER, INPUT(2) * rlx_atan2_grad_a_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_atan2_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_atan2_grad_a_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_atan2_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1531,7 +1541,7 @@ static const map_op rlx_loop_atan2_grad_a = {
 };
 
 FLOAT32_LOOP(rlx_loop_atan2_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(atan2_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
-SCALAR_LOOP(rlx_loop_atan2_grad_b_f64, double, NUMBER, INPUT(2) * rlx_atan2_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_atan2_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_atan2_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_atan2_grad_b = {
     .param_count = 0,
     .loops = {

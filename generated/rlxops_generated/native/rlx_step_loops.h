@@ -26,8 +26,6 @@ PRIMITIVE_LOOP(rlx_loop_prim_invert_i32, int32_t, int32_t, int32_t, int32_t, rlx
 PRIMITIVE_LOOP(rlx_loop_prim_invert_u32, uint32_t, uint32_t, uint32_t, uint32_t, rlx_prim_invert_u32(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_invert_i64, int64_t, int64_t, int64_t, int64_t, rlx_prim_invert_i64(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_invert_u64, uint64_t, uint64_t, uint64_t, uint64_t, rlx_prim_invert_u64(a[i]))
-PRIMITIVE_LOOP(rlx_loop_prim_to_float_f32, float, int32_t, int32_t, int32_t, a[i])
-PRIMITIVE_LOOP(rlx_loop_prim_to_float_f64, double, int32_t, int32_t, int32_t, a[i])
 PRIMITIVE_LOOP(rlx_loop_prim_both_bool, uint8_t, uint8_t, uint8_t, uint8_t, a[i] & b[i])
 PRIMITIVE_LOOP(rlx_loop_prim_either_bool, uint8_t, uint8_t, uint8_t, uint8_t, a[i] | b[i])
 PRIMITIVE_LOOP(rlx_loop_prim_not_bool, uint8_t, uint8_t, uint8_t, uint8_t, a[i] ^ 1)
@@ -485,8 +483,6 @@ static const map_loop step_loops[] = {
     rlx_loop_prim_invert_u32,
     rlx_loop_prim_invert_i64,
     rlx_loop_prim_invert_u64,
-    rlx_loop_prim_to_float_f32,
-    rlx_loop_prim_to_float_f64,
     rlx_loop_prim_both_bool,
     rlx_loop_prim_either_bool,
     rlx_loop_prim_not_bool,

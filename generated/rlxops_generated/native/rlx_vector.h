@@ -8,99 +8,99 @@ V_INLINE V_u32 rlx_vector_two_over_pi(V_i32 index) {
     return values;
 }
 
-V_INLINE V_f32 rlx_vector_exp_polynomial(V_f32 x) {
-    V_f32 p = V_splat_f32(0.0013870725f);
-    p = V_fma_f32(p, x, V_splat_f32(0.008366277f));
-    p = V_fma_f32(p, x, V_splat_f32(0.041667435f));
-    p = V_fma_f32(p, x, V_splat_f32(0.16666546f));
-    return V_fma_f32(p, x, V_splat_f32(0.49999997f));
+V_INLINE V_f32 rlx_vector_exp_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(0.0013870725f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.008366277f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.041667435f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.16666546f));
+    return V_fma_f32(p_, x_, V_splat_f32(0.49999997f));
 }
 
-V_INLINE V_f32 rlx_vector_log_polynomial(V_f32 x) {
-    V_f32 p = V_splat_f32(0.087374136f);
-    p = V_fma_f32(p, x, V_splat_f32(-0.1430864f));
-    p = V_fma_f32(p, x, V_splat_f32(0.14917217f));
-    p = V_fma_f32(p, x, V_splat_f32(-0.16570206f));
-    p = V_fma_f32(p, x, V_splat_f32(0.19962141f));
-    p = V_fma_f32(p, x, V_splat_f32(-0.2500178f));
-    p = V_fma_f32(p, x, V_splat_f32(0.33333948f));
-    return V_fma_f32(p, x, V_splat_f32(-0.4999999f));
+V_INLINE V_f32 rlx_vector_log_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(0.087374136f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.1430864f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.14917217f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.16570206f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.19962141f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.2500178f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.33333948f));
+    return V_fma_f32(p_, x_, V_splat_f32(-0.4999999f));
 }
 
-V_INLINE V_f32 rlx_vector_softplus_polynomial(V_f32 x) {
-    V_f32 p = V_splat_f32(0.0053654225f);
-    p = V_fma_f32(p, x, V_splat_f32(-0.0300683f));
-    p = V_fma_f32(p, x, V_splat_f32(0.07920883f));
-    p = V_fma_f32(p, x, V_splat_f32(-0.13754188f));
-    p = V_fma_f32(p, x, V_splat_f32(0.19153848f));
-    p = V_fma_f32(p, x, V_splat_f32(-0.24857217f));
-    p = V_fma_f32(p, x, V_splat_f32(0.3332133f));
-    return V_fma_f32(p, x, V_splat_f32(-0.49999648f));
+V_INLINE V_f32 rlx_vector_softplus_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(0.0053654225f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.0300683f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.07920883f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.13754188f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.19153848f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.24857217f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.3332133f));
+    return V_fma_f32(p_, x_, V_splat_f32(-0.49999648f));
 }
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
-V_INLINE V_f32 rlx_vector_atanh_polynomial(V_f32 x) {
-    V_f32 p = V_splat_f32(0.23585154f);
-    p = V_fma_f32(p, x, V_splat_f32(0.2853716f));
-    p = V_fma_f32(p, x, V_splat_f32(0.40000337f));
-    return V_fma_f32(p, x, V_splat_f32(-3.0169215e-08f));
+V_INLINE V_f32 rlx_vector_atanh_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(0.23585154f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.2853716f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.40000337f));
+    return V_fma_f32(p_, x_, V_splat_f32(-3.0169215e-08f));
 }
 
-V_INLINE V_f32 rlx_vector_erf_polynomial(V_f32 x) {
-    V_f32 p = V_splat_f32(3.943392e-05f);
-    p = V_fma_f32(p, x, V_splat_f32(-0.00037303075f));
-    p = V_fma_f32(p, x, V_splat_f32(0.0012328629f));
-    p = V_fma_f32(p, x, V_splat_f32(0.00022703382f));
-    p = V_fma_f32(p, x, V_splat_f32(-0.01933354f));
-    p = V_fma_f32(p, x, V_splat_f32(0.10281739f));
-    p = V_fma_f32(p, x, V_splat_f32(0.63661623f));
-    return V_fma_f32(p, x, V_splat_f32(0.12837921f));
+V_INLINE V_f32 rlx_vector_erf_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(3.943392e-05f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.00037303075f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.0012328629f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.00022703382f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.01933354f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.10281739f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.63661623f));
+    return V_fma_f32(p_, x_, V_splat_f32(0.12837921f));
 }
 
-V_INLINE V_f32 rlx_vector_normal_tail_polynomial(V_f32 x) {
-    V_f32 p = V_splat_f32(-0.19951572f);
-    p = V_fma_f32(p, x, V_splat_f32(0.4698423f));
-    p = V_fma_f32(p, x, V_splat_f32(0.34013543f));
-    p = V_fma_f32(p, x, V_splat_f32(-1.8531144f));
-    p = V_fma_f32(p, x, V_splat_f32(1.8829414f));
-    p = V_fma_f32(p, x, V_splat_f32(-1.0801147f));
-    p = V_fma_f32(p, x, V_splat_f32(0.5802888f));
-    p = V_fma_f32(p, x, V_splat_f32(0.2614644f));
-    p = V_fma_f32(p, x, V_splat_f32(0.509385f));
-    return V_fma_f32(p, x, V_splat_f32(-0.007084108f));
+V_INLINE V_f32 rlx_vector_normal_tail_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(-0.19951572f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.4698423f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.34013543f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-1.8531144f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(1.8829414f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-1.0801147f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.5802888f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.2614644f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.509385f));
+    return V_fma_f32(p_, x_, V_splat_f32(-0.007084108f));
 }
 
-V_INLINE V_f32 rlx_vector_sin_polynomial(V_f32 x) {
-    V_f32 p = V_splat_f32(-0.00019507846f);
-    p = V_fma_f32(p, x, V_splat_f32(0.008332106f));
-    return V_fma_f32(p, x, V_splat_f32(-0.16666654f));
+V_INLINE V_f32 rlx_vector_sin_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(-0.00019507846f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.008332106f));
+    return V_fma_f32(p_, x_, V_splat_f32(-0.16666654f));
 }
 
-V_INLINE V_f32 rlx_vector_cos_polynomial(V_f32 x) {
-    V_f32 p = V_splat_f32(2.4432093e-05f);
-    p = V_fma_f32(p, x, V_splat_f32(-0.0013887308f));
-    p = V_fma_f32(p, x, V_splat_f32(0.041666646f));
-    return V_fma_f32(p, x, V_splat_f32(-0.5f));
+V_INLINE V_f32 rlx_vector_cos_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(2.4432093e-05f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.0013887308f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.041666646f));
+    return V_fma_f32(p_, x_, V_splat_f32(-0.5f));
 }
 
-V_INLINE V_f32 rlx_vector_tan_polynomial(V_f32 x) {
-    V_f32 p = V_splat_f32(0.009439631f);
-    p = V_fma_f32(p, x, V_splat_f32(0.003029142f));
-    p = V_fma_f32(p, x, V_splat_f32(0.024486259f));
-    p = V_fma_f32(p, x, V_splat_f32(0.05339566f));
-    p = V_fma_f32(p, x, V_splat_f32(0.13338988f));
-    return V_fma_f32(p, x, V_splat_f32(0.3333315f));
+V_INLINE V_f32 rlx_vector_tan_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(0.009439631f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.003029142f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.024486259f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.05339566f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.13338988f));
+    return V_fma_f32(p_, x_, V_splat_f32(0.3333315f));
 }
 
-V_INLINE V_f32 rlx_vector_atan_polynomial(V_f32 x) {
-    V_f32 p = V_splat_f32(0.0029203598f);
-    p = V_fma_f32(p, x, V_splat_f32(-0.01636652f));
-    p = V_fma_f32(p, x, V_splat_f32(0.043209426f));
-    p = V_fma_f32(p, x, V_splat_f32(-0.075519934f));
-    p = V_fma_f32(p, x, V_splat_f32(0.10665893f));
-    p = V_fma_f32(p, x, V_splat_f32(-0.14211024f));
-    p = V_fma_f32(p, x, V_splat_f32(0.19993769f));
-    return V_fma_f32(p, x, V_splat_f32(-0.33333153f));
+V_INLINE V_f32 rlx_vector_atan_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(0.0029203598f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.01636652f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.043209426f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.075519934f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.10665893f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.14211024f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.19993769f));
+    return V_fma_f32(p_, x_, V_splat_f32(-0.33333153f));
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_two_product_result;
@@ -109,19 +109,19 @@ V_INLINE rlx_vector_two_product_result rlx_vector_two_product_result_of(V_f32 v0
     return result;
 }
 // a * b as hi + lo, exactly.
-V_INLINE rlx_vector_two_product_result rlx_vector_two_product(V_f32 a, V_f32 b) {
-    V_f32 hi = V_mul_f32(a, b);
-    return rlx_vector_two_product_result_of(hi, V_wide_fma_f32(a, b, V_neg_f32(hi)));
+V_INLINE rlx_vector_two_product_result rlx_vector_two_product(V_f32 a_, V_f32 b_) {
+    V_f32 hi_ = V_mul_f32(a_, b_);
+    return rlx_vector_two_product_result_of(hi_, V_wide_fma_f32(a_, b_, V_neg_f32(hi_)));
 }
 
 // x, held between low and high.
-V_INLINE V_f32 rlx_vector_clamp(V_f32 x, V_f32 low, V_f32 high) {
-    return V_min_f32(V_max_f32(x, low), high);
+V_INLINE V_f32 rlx_vector_clamp(V_f32 x_, V_f32 low_, V_f32 high_) {
+    return V_min_f32(V_max_f32(x_, low_), high_);
 }
 
 // Whether the magnitude of x is above the limit, or x is NaN.
-V_INLINE V_mask rlx_vector_beyond(V_f32 x, V_f32 limit) {
-    return V_gt_i32(V_to_int_u32(V_bits_f32(V_abs_f32(x))), V_to_int_u32(V_bits_f32(limit)));
+V_INLINE V_mask rlx_vector_beyond(V_f32 x_, V_f32 limit_) {
+    return V_gt_i32(V_to_int_u32(V_bits_f32(V_abs_f32(x_))), V_to_int_u32(V_bits_f32(limit_)));
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_ordered_sum_result;
@@ -130,9 +130,9 @@ V_INLINE rlx_vector_ordered_sum_result rlx_vector_ordered_sum_result_of(V_f32 v0
     return result;
 }
 // a + b as hi + lo, exactly, where a is zero or the larger in magnitude.
-V_INLINE rlx_vector_ordered_sum_result rlx_vector_ordered_sum(V_f32 a, V_f32 b) {
-    V_f32 hi = V_add_f32(a, b);
-    return rlx_vector_ordered_sum_result_of(hi, V_sub_f32(b, V_sub_f32(hi, a)));
+V_INLINE rlx_vector_ordered_sum_result rlx_vector_ordered_sum(V_f32 a_, V_f32 b_) {
+    V_f32 hi_ = V_add_f32(a_, b_);
+    return rlx_vector_ordered_sum_result_of(hi_, V_sub_f32(b_, V_sub_f32(hi_, a_)));
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_two_sum_result;
@@ -141,29 +141,29 @@ V_INLINE rlx_vector_two_sum_result rlx_vector_two_sum_result_of(V_f32 v0, V_f32 
     return result;
 }
 // a + b as hi + lo, exactly.
-V_INLINE rlx_vector_two_sum_result rlx_vector_two_sum(V_f32 a, V_f32 b) {
-    V_f32 hi = V_add_f32(a, b);
-    V_f32 b_part = V_sub_f32(hi, a);
-    return rlx_vector_two_sum_result_of(hi, V_add_f32(V_sub_f32(a, V_sub_f32(hi, b_part)), V_sub_f32(b, b_part)));
+V_INLINE rlx_vector_two_sum_result rlx_vector_two_sum(V_f32 a_, V_f32 b_) {
+    V_f32 hi_ = V_add_f32(a_, b_);
+    V_f32 b_part_ = V_sub_f32(hi_, a_);
+    return rlx_vector_two_sum_result_of(hi_, V_add_f32(V_sub_f32(a_, V_sub_f32(hi_, b_part_)), V_sub_f32(b_, b_part_)));
 }
 
 // What a + b loses when it is rounded.
-V_INLINE V_f32 rlx_vector_sum_error(V_f32 a, V_f32 b) {
-    rlx_vector_two_sum_result rlx_prim_results0_0 = rlx_vector_two_sum(a, b);
-    V_f32 lo = rlx_prim_results0_0.v1;
-    return lo;
+V_INLINE V_f32 rlx_vector_sum_error(V_f32 a_, V_f32 b_) {
+    rlx_vector_two_sum_result rlx_prim_results0_0 = rlx_vector_two_sum(a_, b_);
+    V_f32 lo_ = rlx_prim_results0_0.v1;
+    return lo_;
 }
 
 // 2 to the n, for n from -126 to 127.
-V_INLINE V_f32 rlx_vector_power_of_two(V_i32 n) {
-    return V_from_bits_u32(V_shl_u32(V_to_uint_i32(V_add_i32(n, V_splat_i32(127))), V_splat_u32(23u)));
+V_INLINE V_f32 rlx_vector_power_of_two(V_i32 n_) {
+    return V_from_bits_u32(V_shl_u32(V_to_uint_i32(V_add_i32(n_, V_splat_i32(127))), V_splat_u32(23u)));
 }
 
 // x times 2 to the n, for an x of moderate size and any n.
-V_INLINE V_f32 rlx_vector_times_power_of_two(V_f32 x, V_i32 n) {
-    V_i32 bounded = V_min_i32(V_max_i32(n, V_splat_i32(-252)), V_splat_i32(252));
-    V_i32 first = V_shr_i32(bounded, V_splat_i32(1));
-    return V_mul_f32(V_mul_f32(x, rlx_vector_power_of_two(first)), rlx_vector_power_of_two(V_sub_i32(bounded, first)));
+V_INLINE V_f32 rlx_vector_times_power_of_two(V_f32 x_, V_i32 n_) {
+    V_i32 bounded_ = V_min_i32(V_max_i32(n_, V_splat_i32(-252)), V_splat_i32(252));
+    V_i32 first_ = V_shr_i32(bounded_, V_splat_i32(1));
+    return V_mul_f32(V_mul_f32(x_, rlx_vector_power_of_two(first_)), rlx_vector_power_of_two(V_sub_i32(bounded_, first_)));
 }
 
 typedef struct { V_f32 v0; V_i32 v1; } rlx_vector_split_exponent_result;
@@ -172,11 +172,11 @@ V_INLINE rlx_vector_split_exponent_result rlx_vector_split_exponent_result_of(V_
     return result;
 }
 // A finite, nonzero x as a fraction of magnitude 1 to 2, and a power of two.
-V_INLINE rlx_vector_split_exponent_result rlx_vector_split_exponent(V_f32 x) {
-    V_mask is_subnormal = V_lt_f32(V_abs_f32(x), V_splat_f32(1.1754944e-38f));
-    V_u32 pattern = V_bits_f32(V_select_f32(is_subnormal, V_mul_f32(x, V_splat_f32(1.8446744e+19f)), x));
-    V_i32 exponent = V_sub_i32(V_to_int_u32(V_and_u32(V_shr_u32(pattern, V_splat_u32(23u)), V_splat_u32(255u))), V_select_i32(is_subnormal, V_splat_i32(191), V_splat_i32(127)));
-    return rlx_vector_split_exponent_result_of(V_from_bits_u32(V_or_u32(V_and_u32(pattern, V_splat_u32(0x807FFFFFu)), V_splat_u32(0x3F800000u))), exponent);
+V_INLINE rlx_vector_split_exponent_result rlx_vector_split_exponent(V_f32 x_) {
+    V_mask is_subnormal_ = V_lt_f32(V_abs_f32(x_), V_splat_f32(1.1754944e-38f));
+    V_u32 pattern_ = V_bits_f32(V_select_f32(is_subnormal_, V_mul_f32(x_, V_splat_f32(1.8446744e+19f)), x_));
+    V_i32 exponent_ = V_sub_i32(V_to_int_u32(V_and_u32(V_shr_u32(pattern_, V_splat_u32(23u)), V_splat_u32(255u))), V_select_i32(is_subnormal_, V_splat_i32(191), V_splat_i32(127)));
+    return rlx_vector_split_exponent_result_of(V_from_bits_u32(V_or_u32(V_and_u32(pattern_, V_splat_u32(0x807FFFFFu)), V_splat_u32(0x3F800000u))), exponent_);
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_exp_parts_result;
@@ -185,11 +185,11 @@ V_INLINE rlx_vector_exp_parts_result rlx_vector_exp_parts_result_of(V_f32 v0, V_
     return result;
 }
 // q and s such that exp(x) is (1 + q) * s * 2 ** (127 - bias). s must come out normal.
-V_INLINE rlx_vector_exp_parts_result rlx_vector_exp_parts(V_f32 x, V_f32 bias) {
-    V_f32 shifted = V_fma_f32(x, V_splat_f32(1.442695f), V_add_f32(V_splat_f32(12582912.0f), bias));
-    V_f32 n = V_sub_f32(shifted, V_add_f32(V_splat_f32(12582912.0f), bias));
-    V_f32 r = V_fma_f32(n, V_splat_f32(-1.4286068e-06f), V_fma_f32(n, V_splat_f32(-0.69314575f), x));
-    return rlx_vector_exp_parts_result_of(V_fma_f32(V_mul_f32(r, r), rlx_vector_exp_polynomial(r), r), V_from_bits_u32(V_shl_u32(V_bits_f32(shifted), V_splat_u32(23u))));
+V_INLINE rlx_vector_exp_parts_result rlx_vector_exp_parts(V_f32 x_, V_f32 bias_) {
+    V_f32 shifted_ = V_fma_f32(x_, V_splat_f32(1.442695f), V_add_f32(V_splat_f32(12582912.0f), bias_));
+    V_f32 n_ = V_sub_f32(shifted_, V_add_f32(V_splat_f32(12582912.0f), bias_));
+    V_f32 r_ = V_fma_f32(n_, V_splat_f32(-1.4286068e-06f), V_fma_f32(n_, V_splat_f32(-0.69314575f), x_));
+    return rlx_vector_exp_parts_result_of(V_fma_f32(V_mul_f32(r_, r_), rlx_vector_exp_polynomial(r_), r_), V_from_bits_u32(V_shl_u32(V_bits_f32(shifted_), V_splat_u32(23u))));
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_lifted_exp_parts_result;
@@ -198,19 +198,19 @@ V_INLINE rlx_vector_lifted_exp_parts_result rlx_vector_lifted_exp_parts_result_o
     return result;
 }
 // q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -130 to 0.
-V_INLINE rlx_vector_lifted_exp_parts_result rlx_vector_lifted_exp_parts(V_f32 hi, V_f32 lo) {
-    V_f32 shifted = V_fma_f32(hi, V_splat_f32(1.442695f), V_splat_f32(12583103.0f));
-    V_f32 n = V_sub_f32(shifted, V_splat_f32(12583103.0f));
-    V_f32 r = V_add_f32(V_fma_f32(n, V_splat_f32(-0.69314575f), hi), V_fma_f32(n, V_splat_f32(-1.4286068e-06f), lo));
-    return rlx_vector_lifted_exp_parts_result_of(V_fma_f32(V_mul_f32(r, r), rlx_vector_exp_polynomial(r), r), V_from_bits_u32(V_shl_u32(V_bits_f32(shifted), V_splat_u32(23u))));
+V_INLINE rlx_vector_lifted_exp_parts_result rlx_vector_lifted_exp_parts(V_f32 hi_, V_f32 lo_) {
+    V_f32 shifted_ = V_fma_f32(hi_, V_splat_f32(1.442695f), V_splat_f32(12583103.0f));
+    V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12583103.0f));
+    V_f32 r_ = V_add_f32(V_fma_f32(n_, V_splat_f32(-0.69314575f), hi_), V_fma_f32(n_, V_splat_f32(-1.4286068e-06f), lo_));
+    return rlx_vector_lifted_exp_parts_result_of(V_fma_f32(V_mul_f32(r_, r_), rlx_vector_exp_polynomial(r_), r_), V_from_bits_u32(V_shl_u32(V_bits_f32(shifted_), V_splat_u32(23u))));
 }
 
 // exp(-abs(x)) * lift, or a number too small to matter.
-V_INLINE V_f32 rlx_vector_lifted_decay(V_f32 x) {
-    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(V_at_least(V_neg_f32(V_abs_f32(x)), V_splat_f32(-130.0f)), V_splat_f32(191.0f));
-    V_f32 q = rlx_prim_results0_0.v0;
-    V_f32 s = rlx_prim_results0_0.v1;
-    return V_fma_f32(q, s, s);
+V_INLINE V_f32 rlx_vector_lifted_decay(V_f32 x_) {
+    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(V_at_least(V_neg_f32(V_abs_f32(x_)), V_splat_f32(-130.0f)), V_splat_f32(191.0f));
+    V_f32 q_ = rlx_prim_results0_0.v0;
+    V_f32 s_ = rlx_prim_results0_0.v1;
+    return V_fma_f32(q_, s_, s_);
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_bell_parts_result;
@@ -219,66 +219,66 @@ V_INLINE rlx_vector_bell_parts_result rlx_vector_bell_parts_result_of(V_f32 v0, 
     return result;
 }
 // q and s such that exp(factor * x * x) * lift is (1 + q) * s. factor is -1 or -1/2.
-V_INLINE rlx_vector_bell_parts_result rlx_vector_bell_parts(V_f32 x, V_f32 factor) {
-    rlx_vector_two_product_result rlx_prim_results0_0 = rlx_vector_two_product(x, V_mul_f32(factor, x));
-    V_f32 hi = rlx_prim_results0_0.v0;
-    V_f32 lo = rlx_prim_results0_0.v1;
-    rlx_vector_lifted_exp_parts_result rlx_prim_results0_1 = rlx_vector_lifted_exp_parts(hi, lo);
-    V_f32 q = rlx_prim_results0_1.v0;
-    V_f32 s = rlx_prim_results0_1.v1;
-    return rlx_vector_bell_parts_result_of(q, s);
+V_INLINE rlx_vector_bell_parts_result rlx_vector_bell_parts(V_f32 x_, V_f32 factor_) {
+    rlx_vector_two_product_result rlx_prim_results0_0 = rlx_vector_two_product(x_, V_mul_f32(factor_, x_));
+    V_f32 hi_ = rlx_prim_results0_0.v0;
+    V_f32 lo_ = rlx_prim_results0_0.v1;
+    rlx_vector_lifted_exp_parts_result rlx_prim_results0_1 = rlx_vector_lifted_exp_parts(hi_, lo_);
+    V_f32 q_ = rlx_prim_results0_1.v0;
+    V_f32 s_ = rlx_prim_results0_1.v1;
+    return rlx_vector_bell_parts_result_of(q_, s_);
 }
 
 // e to the x.
-V_INLINE V_f32 rlx_vector_exp(V_f32 x) {
-    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(x, V_splat_f32(127.0f));
-    V_f32 q = rlx_prim_results0_0.v0;
-    V_f32 s = rlx_prim_results0_0.v1;
-    V_f32 y = V_fma_f32(q, s, s);
+V_INLINE V_f32 rlx_vector_exp(V_f32 x_) {
+    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(x_, V_splat_f32(127.0f));
+    V_f32 q_ = rlx_prim_results0_0.v0;
+    V_f32 s_ = rlx_prim_results0_0.v1;
+    V_f32 y_ = V_fma_f32(q_, s_, s_);
     {
-        V_mask rlx_prim_lanes0 = rlx_vector_beyond(x, V_splat_f32(87.0f));
+        V_mask rlx_prim_lanes0 = rlx_vector_beyond(x_, V_splat_f32(87.0f));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
-            V_f32 rlx_prim_before0_q = q;
-            V_f32 rlx_prim_before0_s = s;
-            V_f32 rlx_prim_before0_y = y;
-            rlx_vector_exp_parts_result rlx_prim_results1_3 = rlx_vector_exp_parts(rlx_vector_clamp(x, V_splat_f32(-105.0f), V_splat_f32(89.0f)), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(191.0f), V_splat_f32(63.0f)));
-            q = rlx_prim_results1_3.v0;
-            s = rlx_prim_results1_3.v1;
-            y = V_mul_f32(V_fma_f32(q, s, s), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.8446744e+19f)));
-            q = V_select_f32(rlx_prim_lanes0, q, rlx_prim_before0_q);
-            s = V_select_f32(rlx_prim_lanes0, s, rlx_prim_before0_s);
-            y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
+            V_f32 rlx_prim_before0_q_ = q_;
+            V_f32 rlx_prim_before0_s_ = s_;
+            V_f32 rlx_prim_before0_y_ = y_;
+            rlx_vector_exp_parts_result rlx_prim_results1_3 = rlx_vector_exp_parts(rlx_vector_clamp(x_, V_splat_f32(-105.0f), V_splat_f32(89.0f)), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(191.0f), V_splat_f32(63.0f)));
+            q_ = rlx_prim_results1_3.v0;
+            s_ = rlx_prim_results1_3.v1;
+            y_ = V_mul_f32(V_fma_f32(q_, s_, s_), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.8446744e+19f)));
+            q_ = V_select_f32(rlx_prim_lanes0, q_, rlx_prim_before0_q_);
+            s_ = V_select_f32(rlx_prim_lanes0, s_, rlx_prim_before0_s_);
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }
     }
-    return y;
+    return y_;
 }
 
 // exp(x) - 1 for x from -87 to 87.
-V_INLINE V_f32 rlx_vector_moderate_expm1(V_f32 x) {
-    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(x, V_splat_f32(127.0f));
-    V_f32 q = rlx_prim_results0_0.v0;
-    V_f32 s = rlx_prim_results0_0.v1;
-    return V_fma_f32(q, s, V_sub_f32(s, V_splat_f32(1.0f)));
+V_INLINE V_f32 rlx_vector_moderate_expm1(V_f32 x_) {
+    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(x_, V_splat_f32(127.0f));
+    V_f32 q_ = rlx_prim_results0_0.v0;
+    V_f32 s_ = rlx_prim_results0_0.v1;
+    return V_fma_f32(q_, s_, V_sub_f32(s_, V_splat_f32(1.0f)));
 }
 
 // exp(x) - 1, without cancellation near zero.
-V_INLINE V_f32 rlx_vector_expm1(V_f32 x) {
-    V_f32 y = V_copysign_f32(rlx_vector_moderate_expm1(V_at_least(x, V_splat_f32(-87.0f))), x);
+V_INLINE V_f32 rlx_vector_expm1(V_f32 x_) {
+    V_f32 y_ = V_copysign_f32(rlx_vector_moderate_expm1(V_at_least(x_, V_splat_f32(-87.0f))), x_);
     {
-        V_mask rlx_prim_lanes0 = V_gt_f32(x, V_splat_f32(87.0f));
+        V_mask rlx_prim_lanes0 = V_gt_f32(x_, V_splat_f32(87.0f));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
-            V_f32 rlx_prim_before0_y = y;
-            y = rlx_vector_exp(x);
-            y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
+            V_f32 rlx_prim_before0_y_ = y_;
+            y_ = rlx_vector_exp(x_);
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }
     }
-    return y;
+    return y_;
 }
 
 // The hyperbolic tangent.
-V_INLINE V_f32 rlx_vector_tanh(V_f32 x) {
-    V_f32 grown = rlx_vector_moderate_expm1(V_mul_f32(V_splat_f32(2.0f), V_at_most(V_abs_f32(x), V_splat_f32(10.0f))));
-    return V_copysign_f32(V_div_f32(grown, V_add_f32(grown, V_splat_f32(2.0f))), x);
+V_INLINE V_f32 rlx_vector_tanh(V_f32 x_) {
+    V_f32 grown_ = rlx_vector_moderate_expm1(V_mul_f32(V_splat_f32(2.0f), V_at_most(V_abs_f32(x_), V_splat_f32(10.0f))));
+    return V_copysign_f32(V_div_f32(grown_, V_add_f32(grown_, V_splat_f32(2.0f))), x_);
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_log_parts_result;
@@ -287,42 +287,42 @@ V_INLINE rlx_vector_log_parts_result rlx_vector_log_parts_result_of(V_f32 v0, V_
     return result;
 }
 // f and k such that a positive normal x is (1 + f) * 2 ** k, with 1 + f within a factor sqrt(2) of 1.
-V_INLINE rlx_vector_log_parts_result rlx_vector_log_parts(V_f32 x) {
-    V_u32 offset = V_sub_u32(V_bits_f32(x), V_bits_f32(V_splat_f32(0.70710677f)));
-    V_f32 f = V_sub_f32(V_from_bits_u32(V_add_u32(V_and_u32(offset, V_splat_u32(0x7FFFFFu)), V_bits_f32(V_splat_f32(0.70710677f)))), V_splat_f32(1.0f));
-    return rlx_vector_log_parts_result_of(f, V_to_float_i32(V_shr_i32(V_to_int_u32(offset), V_splat_i32(23))));
+V_INLINE rlx_vector_log_parts_result rlx_vector_log_parts(V_f32 x_) {
+    V_u32 offset_ = V_sub_u32(V_bits_f32(x_), V_bits_f32(V_splat_f32(0.70710677f)));
+    V_f32 f_ = V_sub_f32(V_from_bits_u32(V_add_u32(V_and_u32(offset_, V_splat_u32(0x7FFFFFu)), V_bits_f32(V_splat_f32(0.70710677f)))), V_splat_f32(1.0f));
+    return rlx_vector_log_parts_result_of(f_, V_to_float_i32(V_shr_i32(V_to_int_u32(offset_), V_splat_i32(23))));
 }
 
 // log(x * 2 ** -shift) for a positive normal x.
-V_INLINE V_f32 rlx_vector_scaled_log(V_f32 x, V_f32 shift) {
-    rlx_vector_log_parts_result rlx_prim_results0_0 = rlx_vector_log_parts(x);
-    V_f32 f = rlx_prim_results0_0.v0;
-    V_f32 k = rlx_prim_results0_0.v1;
-    return V_fma_f32(V_sub_f32(k, shift), V_splat_f32(0.6931472f), V_fma_f32(V_mul_f32(f, f), rlx_vector_log_polynomial(f), f));
+V_INLINE V_f32 rlx_vector_scaled_log(V_f32 x_, V_f32 shift_) {
+    rlx_vector_log_parts_result rlx_prim_results0_0 = rlx_vector_log_parts(x_);
+    V_f32 f_ = rlx_prim_results0_0.v0;
+    V_f32 k_ = rlx_prim_results0_0.v1;
+    return V_fma_f32(V_sub_f32(k_, shift_), V_splat_f32(0.6931472f), V_fma_f32(V_mul_f32(f_, f_), rlx_vector_log_polynomial(f_), f_));
 }
 
 // The natural logarithm.
-V_INLINE V_f32 rlx_vector_log(V_f32 x) {
-    V_f32 y = rlx_vector_scaled_log(x, V_splat_f32(0.0f));
+V_INLINE V_f32 rlx_vector_log(V_f32 x_) {
+    V_f32 y_ = rlx_vector_scaled_log(x_, V_splat_f32(0.0f));
     {
-        V_mask rlx_prim_lanes0 = V_ge_u32(V_sub_u32(V_bits_f32(x), V_bits_f32(V_splat_f32(1.1754944e-38f))), V_sub_u32(V_bits_f32(V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_bits_f32(V_splat_f32(1.1754944e-38f))));
+        V_mask rlx_prim_lanes0 = V_ge_u32(V_sub_u32(V_bits_f32(x_), V_bits_f32(V_splat_f32(1.1754944e-38f))), V_sub_u32(V_bits_f32(V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_bits_f32(V_splat_f32(1.1754944e-38f))));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
-            V_f32 rlx_prim_before0_y = y;
-            V_f32 lifted = V_mul_f32(x, V_splat_f32(1.8446744e+19f));
-            y = V_select_f32(V_gt_f32(lifted, V_splat_f32(0.0f)), rlx_vector_scaled_log(lifted, V_splat_f32(64.0f)), V_select_f32(V_eq_f32(lifted, V_splat_f32(0.0f)), V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u))));
-            y = V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), x, y);
-            y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
+            V_f32 rlx_prim_before0_y_ = y_;
+            V_f32 lifted_ = V_mul_f32(x_, V_splat_f32(1.8446744e+19f));
+            y_ = V_select_f32(V_gt_f32(lifted_, V_splat_f32(0.0f)), rlx_vector_scaled_log(lifted_, V_splat_f32(64.0f)), V_select_f32(V_eq_f32(lifted_, V_splat_f32(0.0f)), V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u))));
+            y_ = V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), x_, y_);
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }
     }
-    return y;
+    return y_;
 }
 
 // log(1 + x), without cancellation near zero.
-V_INLINE V_f32 rlx_vector_log1p(V_f32 x) {
-    rlx_vector_two_sum_result rlx_prim_results0_0 = rlx_vector_two_sum(V_splat_f32(1.0f), x);
-    V_f32 hi = rlx_prim_results0_0.v0;
-    V_f32 lo = rlx_prim_results0_0.v1;
-    return V_select_f32(V_eq_f32(hi, V_splat_f32(1.0f)), x, V_add_f32(rlx_vector_log(hi), V_select_f32(V_both_bool(V_lt_f32(V_splat_f32(0.0f), hi), V_lt_f32(hi, V_splat_f32(1e+30f))), V_div_f32(lo, hi), V_splat_f32(0.0f))));
+V_INLINE V_f32 rlx_vector_log1p(V_f32 x_) {
+    rlx_vector_two_sum_result rlx_prim_results0_0 = rlx_vector_two_sum(V_splat_f32(1.0f), x_);
+    V_f32 hi_ = rlx_prim_results0_0.v0;
+    V_f32 lo_ = rlx_prim_results0_0.v1;
+    return V_select_f32(V_eq_f32(hi_, V_splat_f32(1.0f)), x_, V_add_f32(rlx_vector_log(hi_), V_select_f32(V_both_bool(V_lt_f32(V_splat_f32(0.0f), hi_), V_lt_f32(hi_, V_splat_f32(1e+30f))), V_div_f32(lo_, hi_), V_splat_f32(0.0f))));
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_long_log_result;
@@ -331,40 +331,40 @@ V_INLINE rlx_vector_long_log_result rlx_vector_long_log_result_of(V_f32 v0, V_f3
     return result;
 }
 // The logarithm of a positive, finite x as hi + lo, to about 33 bits.
-V_INLINE rlx_vector_long_log_result rlx_vector_long_log(V_f32 x) {
-    V_mask is_subnormal = V_lt_f32(x, V_splat_f32(1.1754944e-38f));
-    rlx_vector_log_parts_result rlx_prim_results0_1 = rlx_vector_log_parts(V_select_f32(is_subnormal, V_mul_f32(x, V_splat_f32(1.8446744e+19f)), x));
-    V_f32 f = rlx_prim_results0_1.v0;
-    V_f32 k = rlx_prim_results0_1.v1;
-    k = V_sub_f32(k, V_select_f32(is_subnormal, V_splat_f32(64.0f), V_splat_f32(0.0f)));
-    rlx_vector_ordered_sum_result rlx_prim_results0_3 = rlx_vector_ordered_sum(V_splat_f32(2.0f), f);
-    V_f32 divisor = rlx_prim_results0_3.v0;
-    V_f32 divisor_lo = rlx_prim_results0_3.v1;
-    V_f32 inverse = V_div_f32(V_splat_f32(1.0f), divisor);
-    V_f32 s = V_mul_f32(f, inverse);
-    V_f32 s_lo = V_mul_f32(V_fma_f32(V_neg_f32(s), divisor_lo, V_wide_fma_f32(V_neg_f32(s), divisor, f)), inverse);
-    rlx_vector_two_product_result rlx_prim_results0_7 = rlx_vector_two_product(s, s);
-    V_f32 square = rlx_prim_results0_7.v0;
-    V_f32 square_lo = rlx_prim_results0_7.v1;
-    rlx_vector_two_product_result rlx_prim_results0_8 = rlx_vector_two_product(square, s);
-    V_f32 cube = rlx_prim_results0_8.v0;
-    V_f32 cube_lo = rlx_prim_results0_8.v1;
-    rlx_vector_two_product_result rlx_prim_results0_9 = rlx_vector_two_product(cube, V_splat_f32(0.6666667f));
-    V_f32 term = rlx_prim_results0_9.v0;
-    V_f32 rest = rlx_prim_results0_9.v1;
-    rest = V_fma_f32(V_fma_f32(square_lo, s, cube_lo), V_splat_f32(0.6666667f), rest);
-    rest = V_fma_f32(s_lo, V_fma_f32(square, V_splat_f32(2.0f), V_splat_f32(2.0f)), rest);
-    rest = V_fma_f32(cube, rlx_vector_atanh_polynomial(square), rest);
-    rlx_vector_ordered_sum_result rlx_prim_results0_13 = rlx_vector_ordered_sum(V_mul_f32(V_splat_f32(2.0f), s), term);
-    V_f32 hi = rlx_prim_results0_13.v0;
-    V_f32 first_lo = rlx_prim_results0_13.v1;
-    rlx_vector_ordered_sum_result rlx_prim_results0_14 = rlx_vector_ordered_sum(V_mul_f32(k, V_splat_f32(0.69314575f)), hi);
-    hi = rlx_prim_results0_14.v0;
-    V_f32 second_lo = rlx_prim_results0_14.v1;
-    rlx_vector_ordered_sum_result rlx_prim_results0_15 = rlx_vector_ordered_sum(hi, V_add_f32(V_fma_f32(k, V_splat_f32(1.4286068e-06f), rest), V_add_f32(first_lo, second_lo)));
-    hi = rlx_prim_results0_15.v0;
-    V_f32 lo = rlx_prim_results0_15.v1;
-    return rlx_vector_long_log_result_of(hi, lo);
+V_INLINE rlx_vector_long_log_result rlx_vector_long_log(V_f32 x_) {
+    V_mask is_subnormal_ = V_lt_f32(x_, V_splat_f32(1.1754944e-38f));
+    rlx_vector_log_parts_result rlx_prim_results0_1 = rlx_vector_log_parts(V_select_f32(is_subnormal_, V_mul_f32(x_, V_splat_f32(1.8446744e+19f)), x_));
+    V_f32 f_ = rlx_prim_results0_1.v0;
+    V_f32 k_ = rlx_prim_results0_1.v1;
+    k_ = V_sub_f32(k_, V_select_f32(is_subnormal_, V_splat_f32(64.0f), V_splat_f32(0.0f)));
+    rlx_vector_ordered_sum_result rlx_prim_results0_3 = rlx_vector_ordered_sum(V_splat_f32(2.0f), f_);
+    V_f32 divisor_ = rlx_prim_results0_3.v0;
+    V_f32 divisor_lo_ = rlx_prim_results0_3.v1;
+    V_f32 inverse_ = V_div_f32(V_splat_f32(1.0f), divisor_);
+    V_f32 s_ = V_mul_f32(f_, inverse_);
+    V_f32 s_lo_ = V_mul_f32(V_fma_f32(V_neg_f32(s_), divisor_lo_, V_wide_fma_f32(V_neg_f32(s_), divisor_, f_)), inverse_);
+    rlx_vector_two_product_result rlx_prim_results0_7 = rlx_vector_two_product(s_, s_);
+    V_f32 square_ = rlx_prim_results0_7.v0;
+    V_f32 square_lo_ = rlx_prim_results0_7.v1;
+    rlx_vector_two_product_result rlx_prim_results0_8 = rlx_vector_two_product(square_, s_);
+    V_f32 cube_ = rlx_prim_results0_8.v0;
+    V_f32 cube_lo_ = rlx_prim_results0_8.v1;
+    rlx_vector_two_product_result rlx_prim_results0_9 = rlx_vector_two_product(cube_, V_splat_f32(0.6666667f));
+    V_f32 term_ = rlx_prim_results0_9.v0;
+    V_f32 rest_ = rlx_prim_results0_9.v1;
+    rest_ = V_fma_f32(V_fma_f32(square_lo_, s_, cube_lo_), V_splat_f32(0.6666667f), rest_);
+    rest_ = V_fma_f32(s_lo_, V_fma_f32(square_, V_splat_f32(2.0f), V_splat_f32(2.0f)), rest_);
+    rest_ = V_fma_f32(cube_, rlx_vector_atanh_polynomial(square_), rest_);
+    rlx_vector_ordered_sum_result rlx_prim_results0_13 = rlx_vector_ordered_sum(V_mul_f32(V_splat_f32(2.0f), s_), term_);
+    V_f32 hi_ = rlx_prim_results0_13.v0;
+    V_f32 first_lo_ = rlx_prim_results0_13.v1;
+    rlx_vector_ordered_sum_result rlx_prim_results0_14 = rlx_vector_ordered_sum(V_mul_f32(k_, V_splat_f32(0.69314575f)), hi_);
+    hi_ = rlx_prim_results0_14.v0;
+    V_f32 second_lo_ = rlx_prim_results0_14.v1;
+    rlx_vector_ordered_sum_result rlx_prim_results0_15 = rlx_vector_ordered_sum(hi_, V_add_f32(V_fma_f32(k_, V_splat_f32(1.4286068e-06f), rest_), V_add_f32(first_lo_, second_lo_)));
+    hi_ = rlx_prim_results0_15.v0;
+    V_f32 lo_ = rlx_prim_results0_15.v1;
+    return rlx_vector_long_log_result_of(hi_, lo_);
 }
 
 typedef struct { V_f32 v0; V_i32 v1; } rlx_vector_long_exp_result;
@@ -373,18 +373,18 @@ V_INLINE rlx_vector_long_exp_result rlx_vector_long_exp_result_of(V_f32 v0, V_i3
     return result;
 }
 // m and n such that exp(hi + lo) is m * 2 ** n, close enough that exact powers come out exact.
-V_INLINE rlx_vector_long_exp_result rlx_vector_long_exp(V_f32 hi, V_f32 lo) {
-    V_f32 bounded = rlx_vector_clamp(hi, V_splat_f32(-340.0f), V_splat_f32(340.0f));
-    V_f32 shifted = V_fma_f32(bounded, V_splat_f32(1.442695f), V_splat_f32(12582912.0f));
-    V_f32 n = V_sub_f32(shifted, V_splat_f32(12582912.0f));
-    rlx_vector_ordered_sum_result rlx_prim_results0_3 = rlx_vector_ordered_sum(V_fma_f32(n, V_splat_f32(-0.69314575f), bounded), V_fma_f32(n, V_splat_f32(-1.4286068e-06f), V_select_f32(V_eq_f32(hi, bounded), lo, V_splat_f32(0.0f))));
-    V_f32 r = rlx_prim_results0_3.v0;
-    V_f32 r_lo = rlx_prim_results0_3.v1;
-    rlx_vector_ordered_sum_result rlx_prim_results0_4 = rlx_vector_ordered_sum(V_splat_f32(1.0f), r);
-    V_f32 head = rlx_prim_results0_4.v0;
-    V_f32 rest = rlx_prim_results0_4.v1;
-    rest = V_fma_f32(V_mul_f32(r, r), rlx_vector_exp_polynomial(r), V_fma_f32(r_lo, head, rest));
-    return rlx_vector_long_exp_result_of(V_add_f32(head, rest), V_to_int_u32(V_sub_u32(V_bits_f32(shifted), V_bits_f32(V_splat_f32(12582912.0f)))));
+V_INLINE rlx_vector_long_exp_result rlx_vector_long_exp(V_f32 hi_, V_f32 lo_) {
+    V_f32 bounded_ = rlx_vector_clamp(hi_, V_splat_f32(-340.0f), V_splat_f32(340.0f));
+    V_f32 shifted_ = V_fma_f32(bounded_, V_splat_f32(1.442695f), V_splat_f32(12582912.0f));
+    V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12582912.0f));
+    rlx_vector_ordered_sum_result rlx_prim_results0_3 = rlx_vector_ordered_sum(V_fma_f32(n_, V_splat_f32(-0.69314575f), bounded_), V_fma_f32(n_, V_splat_f32(-1.4286068e-06f), V_select_f32(V_eq_f32(hi_, bounded_), lo_, V_splat_f32(0.0f))));
+    V_f32 r_ = rlx_prim_results0_3.v0;
+    V_f32 r_lo_ = rlx_prim_results0_3.v1;
+    rlx_vector_ordered_sum_result rlx_prim_results0_4 = rlx_vector_ordered_sum(V_splat_f32(1.0f), r_);
+    V_f32 head_ = rlx_prim_results0_4.v0;
+    V_f32 rest_ = rlx_prim_results0_4.v1;
+    rest_ = V_fma_f32(V_mul_f32(r_, r_), rlx_vector_exp_polynomial(r_), V_fma_f32(r_lo_, head_, rest_));
+    return rlx_vector_long_exp_result_of(V_add_f32(head_, rest_), V_to_int_u32(V_sub_u32(V_bits_f32(shifted_), V_bits_f32(V_splat_f32(12582912.0f)))));
 }
 
 typedef struct { V_f32 v0; V_i32 v1; } rlx_vector_long_power_result;
@@ -393,97 +393,113 @@ V_INLINE rlx_vector_long_power_result rlx_vector_long_power_result_of(V_f32 v0, 
     return result;
 }
 // m and n such that a ** (b - less) is m * 2 ** n, for a positive, finite a. less is 0 or 1.
-V_INLINE rlx_vector_long_power_result rlx_vector_long_power(V_f32 a, V_f32 b, V_f32 less) {
-    rlx_vector_long_log_result rlx_prim_results0_0 = rlx_vector_long_log(a);
-    V_f32 log_hi = rlx_prim_results0_0.v0;
-    V_f32 log_lo = rlx_prim_results0_0.v1;
-    rlx_vector_two_product_result rlx_prim_results0_1 = rlx_vector_two_product(b, log_hi);
-    V_f32 hi = rlx_prim_results0_1.v0;
-    V_f32 lo = rlx_prim_results0_1.v1;
-    lo = V_fma_f32(V_sub_f32(b, less), log_lo, lo);
+V_INLINE rlx_vector_long_power_result rlx_vector_long_power(V_f32 a_, V_f32 b_, V_f32 less_) {
+    rlx_vector_long_log_result rlx_prim_results0_0 = rlx_vector_long_log(a_);
+    V_f32 log_hi_ = rlx_prim_results0_0.v0;
+    V_f32 log_lo_ = rlx_prim_results0_0.v1;
+    rlx_vector_two_product_result rlx_prim_results0_1 = rlx_vector_two_product(b_, log_hi_);
+    V_f32 hi_ = rlx_prim_results0_1.v0;
+    V_f32 lo_ = rlx_prim_results0_1.v1;
+    lo_ = V_fma_f32(V_sub_f32(b_, less_), log_lo_, lo_);
     {
-        V_mask rlx_prim_lanes0 = V_ne_f32(less, V_splat_f32(0.0f));
+        V_mask rlx_prim_lanes0 = V_ne_f32(less_, V_splat_f32(0.0f));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
-            V_f32 rlx_prim_before0_hi = hi;
-            V_f32 rlx_prim_before0_lo = lo;
-            rlx_vector_two_sum_result rlx_prim_results1_2 = rlx_vector_two_sum(hi, V_neg_f32(log_hi));
-            hi = rlx_prim_results1_2.v0;
-            V_f32 carried = rlx_prim_results1_2.v1;
-            lo = V_add_f32(lo, carried);
-            hi = V_select_f32(rlx_prim_lanes0, hi, rlx_prim_before0_hi);
-            lo = V_select_f32(rlx_prim_lanes0, lo, rlx_prim_before0_lo);
+            V_f32 rlx_prim_before0_hi_ = hi_;
+            V_f32 rlx_prim_before0_lo_ = lo_;
+            rlx_vector_two_sum_result rlx_prim_results1_2 = rlx_vector_two_sum(hi_, V_neg_f32(log_hi_));
+            hi_ = rlx_prim_results1_2.v0;
+            V_f32 carried_ = rlx_prim_results1_2.v1;
+            lo_ = V_add_f32(lo_, carried_);
+            hi_ = V_select_f32(rlx_prim_lanes0, hi_, rlx_prim_before0_hi_);
+            lo_ = V_select_f32(rlx_prim_lanes0, lo_, rlx_prim_before0_lo_);
         }
     }
-    rlx_vector_long_exp_result rlx_prim_results0_4 = rlx_vector_long_exp(hi, lo);
-    V_f32 m = rlx_prim_results0_4.v0;
-    V_i32 n = rlx_prim_results0_4.v1;
-    return rlx_vector_long_power_result_of(m, n);
+    rlx_vector_long_exp_result rlx_prim_results0_4 = rlx_vector_long_exp(hi_, lo_);
+    V_f32 m_ = rlx_prim_results0_4.v0;
+    V_i32 n_ = rlx_prim_results0_4.v1;
+    return rlx_vector_long_power_result_of(m_, n_);
 }
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
-V_INLINE V_mask rlx_vector_is_plain_power(V_f32 a, V_f32 b) {
-    return V_both_bool(V_both_bool(V_gt_f32(V_mul_f32(V_abs_f32(a), V_splat_f32(1.8446744e+19f)), V_splat_f32(0.0f)), V_lt_f32(V_abs_f32(a), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f32(V_abs_f32(b), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+V_INLINE V_mask rlx_vector_is_plain_power(V_f32 a_, V_f32 b_) {
+    return V_both_bool(V_both_bool(V_gt_f32(V_mul_f32(V_abs_f32(a_), V_splat_f32(1.8446744e+19f)), V_splat_f32(0.0f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
 }
 
 // a ** b, given abs(a) ** b.
-V_INLINE V_f32 rlx_vector_signed_power(V_f32 a, V_f32 b, V_f32 magnitude) {
-    V_mask is_whole = V_eq_f32(V_trunc_f32(b), b);
-    V_mask is_odd = V_both_bool(is_whole, V_ne_f32(V_trunc_f32(V_mul_f32(V_splat_f32(0.5f), b)), V_mul_f32(V_splat_f32(0.5f), b)));
-    return V_select_f32(is_odd, V_copysign_f32(magnitude, a), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a), V_lt_f32(a, V_splat_f32(0.0f))), V_not_bool(is_whole)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), magnitude));
+V_INLINE V_f32 rlx_vector_signed_power(V_f32 a_, V_f32 b_, V_f32 magnitude_) {
+    V_mask is_whole_ = V_eq_f32(V_trunc_f32(b_), b_);
+    V_mask is_odd_ = V_both_bool(is_whole_, V_ne_f32(V_trunc_f32(V_mul_f32(V_splat_f32(0.5f), b_)), V_mul_f32(V_splat_f32(0.5f), b_)));
+    return V_select_f32(is_odd_, V_copysign_f32(magnitude_, a_), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a_), V_lt_f32(a_, V_splat_f32(0.0f))), V_not_bool(is_whole_)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), magnitude_));
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
-V_INLINE V_f32 rlx_vector_lowered_power_sign(V_f32 a, V_f32 b) {
-    V_mask is_even = V_both_bool(V_eq_f32(V_mul_f32(V_trunc_f32(V_mul_f32(V_splat_f32(0.5f), b)), V_splat_f32(2.0f)), b), V_lt_f32(V_abs_f32(b), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
-    return V_select_f32(is_even, V_copysign_f32(V_splat_f32(1.0f), a), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a), V_lt_f32(a, V_splat_f32(0.0f))), V_ne_f32(V_trunc_f32(b), b)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_splat_f32(1.0f)));
+V_INLINE V_f32 rlx_vector_lowered_power_sign(V_f32 a_, V_f32 b_) {
+    V_mask is_even_ = V_both_bool(V_eq_f32(V_mul_f32(V_trunc_f32(V_mul_f32(V_splat_f32(0.5f), b_)), V_splat_f32(2.0f)), b_), V_lt_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+    return V_select_f32(is_even_, V_copysign_f32(V_splat_f32(1.0f), a_), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a_), V_lt_f32(a_, V_splat_f32(0.0f))), V_ne_f32(V_trunc_f32(b_), b_)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_splat_f32(1.0f)));
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-V_INLINE V_f32 rlx_vector_pow(V_f32 a, V_f32 b) {
-    rlx_vector_long_power_result rlx_prim_results0_0 = rlx_vector_long_power(V_abs_f32(a), b, V_splat_f32(0.0f));
-    V_f32 m = rlx_prim_results0_0.v0;
-    V_i32 n = rlx_prim_results0_0.v1;
-    V_f32 y = rlx_vector_times_power_of_two(m, n);
+V_INLINE V_f32 rlx_vector_pow(V_f32 a_, V_f32 b_) {
+    rlx_vector_long_power_result rlx_prim_results0_0 = rlx_vector_long_power(V_abs_f32(a_), b_, V_splat_f32(0.0f));
+    V_f32 m_ = rlx_prim_results0_0.v0;
+    V_i32 n_ = rlx_prim_results0_0.v1;
+    V_f32 y_ = rlx_vector_times_power_of_two(m_, n_);
     {
-        V_mask rlx_prim_lanes0 = V_either_bool(V_lt_f32(a, V_splat_f32(0.0f)), V_not_bool(rlx_vector_is_plain_power(a, b)));
+        V_mask rlx_prim_lanes0 = V_either_bool(V_lt_f32(a_, V_splat_f32(0.0f)), V_not_bool(rlx_vector_is_plain_power(a_, b_)));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
-            V_f32 rlx_prim_before0_y = y;
-            V_f32 extreme = V_select_f32(V_select_bool(V_gt_f32(b, V_splat_f32(0.0f)), V_gt_f32(V_abs_f32(a), V_splat_f32(1.0f)), V_lt_f32(V_abs_f32(a), V_splat_f32(1.0f))), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)), V_select_f32(V_eq_f32(V_abs_f32(a), V_splat_f32(1.0f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
-            y = rlx_vector_signed_power(a, b, V_select_f32(rlx_vector_is_plain_power(a, b), y, extreme));
-            y = V_select_f32(V_either_bool(V_eq_f32(b, V_splat_f32(0.0f)), V_eq_f32(a, V_splat_f32(1.0f))), V_splat_f32(1.0f), V_select_f32(V_either_bool(V_isnan_f32(a), V_isnan_f32(b)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), y));
-            y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
+            V_f32 rlx_prim_before0_y_ = y_;
+            V_f32 extreme_ = V_select_f32(V_select_bool(V_gt_f32(b_, V_splat_f32(0.0f)), V_gt_f32(V_abs_f32(a_), V_splat_f32(1.0f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(1.0f))), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)), V_select_f32(V_eq_f32(V_abs_f32(a_), V_splat_f32(1.0f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+            y_ = rlx_vector_signed_power(a_, b_, V_select_f32(rlx_vector_is_plain_power(a_, b_), y_, extreme_));
+            y_ = V_select_f32(V_either_bool(V_eq_f32(b_, V_splat_f32(0.0f)), V_eq_f32(a_, V_splat_f32(1.0f))), V_splat_f32(1.0f), V_select_f32(V_either_bool(V_isnan_f32(a_), V_isnan_f32(b_)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), y_));
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }
     }
-    return V_select_f32(V_eq_f32(b, V_splat_f32(2.0f)), V_mul_f32(a, a), y);
+    return V_select_f32(V_eq_f32(b_, V_splat_f32(2.0f)), V_mul_f32(a_, a_), y_);
 }
 
-// The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.
-V_INLINE V_f32 rlx_vector_mod(V_f32 a, V_f32 b) {
-    rlx_vector_split_exponent_result rlx_prim_results0_0 = rlx_vector_split_exponent(a);
-    V_f32 a_fraction = rlx_prim_results0_0.v0;
-    V_i32 a_exponent = rlx_prim_results0_0.v1;
-    rlx_vector_split_exponent_result rlx_prim_results0_1 = rlx_vector_split_exponent(b);
-    V_f32 b_fraction = rlx_prim_results0_1.v0;
-    V_i32 b_exponent = rlx_prim_results0_1.v1;
-    V_mask is_defined = V_both_bool(V_lt_f32(V_abs_f32(a), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f32(V_abs_f32(b), V_splat_f32(0.0f)));
-    V_i32 remaining = V_select_i32(V_both_bool(is_defined, V_ge_f32(V_abs_f32(a), V_abs_f32(b))), V_sub_i32(a_exponent, b_exponent), V_splat_i32(0));
-    V_i32 divisor = V_to_int_u32(V_or_u32(V_and_u32(V_bits_f32(b_fraction), V_splat_u32(0x7FFFFFu)), V_splat_u32(0x800000u)));
-    V_i32 rest = V_sub_i32(V_to_int_u32(V_or_u32(V_and_u32(V_bits_f32(a_fraction), V_splat_u32(0x7FFFFFu)), V_splat_u32(0x800000u))), divisor);
-    V_f32 inverse = V_div_f32(V_splat_f32(1.0f), V_to_float_i32(divisor));
+// The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
+V_INLINE V_f32 rlx_vector_mod(V_f32 a_, V_f32 b_) {
+    rlx_vector_split_exponent_result rlx_prim_results0_0 = rlx_vector_split_exponent(a_);
+    V_f32 a_fraction_ = rlx_prim_results0_0.v0;
+    V_i32 a_exponent_ = rlx_prim_results0_0.v1;
+    rlx_vector_split_exponent_result rlx_prim_results0_1 = rlx_vector_split_exponent(b_);
+    V_f32 b_fraction_ = rlx_prim_results0_1.v0;
+    V_i32 b_exponent_ = rlx_prim_results0_1.v1;
+    V_mask is_defined_ = V_both_bool(V_lt_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f32(V_abs_f32(b_), V_splat_f32(0.0f)));
+    V_i32 remaining_ = V_select_i32(V_both_bool(is_defined_, V_ge_f32(V_abs_f32(a_), V_abs_f32(b_))), V_sub_i32(a_exponent_, b_exponent_), V_splat_i32(0));
+    V_i32 divisor_ = V_to_int_u32(V_or_u32(V_and_u32(V_bits_f32(b_fraction_), V_splat_u32(0x7FFFFFu)), V_splat_u32(0x800000u)));
+    V_i32 rest_ = V_sub_i32(V_to_int_u32(V_or_u32(V_and_u32(V_bits_f32(a_fraction_), V_splat_u32(0x7FFFFFu)), V_splat_u32(0x800000u))), divisor_);
+    V_f32 inverse_ = V_div_f32(V_splat_f32(1.0f), V_to_float_i32(divisor_));
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 16; rlx_prim_trip0++) {
-        V_mask rlx_prim_lanes0 = V_not_bool(V_eq_i32(remaining, V_splat_i32(0)));
+        V_mask rlx_prim_lanes0 = V_not_bool(V_eq_i32(remaining_, V_splat_i32(0)));
         if (!V_any(rlx_prim_lanes0)) break;
-        V_i32 rlx_prim_before0_rest = rest;
-        V_i32 rlx_prim_before0_remaining = remaining;
-        V_i32 step = V_min_i32(remaining, V_splat_i32(18));
-        V_u32 quotient = V_sub_u32(V_bits_f32(V_fma_f32(V_mul_f32(V_to_float_i32(rest), rlx_vector_power_of_two(step)), inverse, V_splat_f32(12582912.0f))), V_bits_f32(V_splat_f32(12582912.0f)));
-        rest = V_sub_i32(V_shl_i32(rest, step), V_mul_i32(V_to_int_u32(quotient), divisor));
-        remaining = V_sub_i32(remaining, step);
-        rest = V_select_i32(rlx_prim_lanes0, rest, rlx_prim_before0_rest);
-        remaining = V_select_i32(rlx_prim_lanes0, remaining, rlx_prim_before0_remaining);
+        V_i32 rlx_prim_before0_rest_ = rest_;
+        V_i32 rlx_prim_before0_remaining_ = remaining_;
+        V_i32 step_ = V_min_i32(remaining_, V_splat_i32(18));
+        V_u32 quotient_ = V_sub_u32(V_bits_f32(V_fma_f32(V_mul_f32(V_to_float_i32(rest_), rlx_vector_power_of_two(step_)), inverse_, V_splat_f32(12582912.0f))), V_bits_f32(V_splat_f32(12582912.0f)));
+        rest_ = V_sub_i32(V_shl_i32(rest_, step_), V_mul_i32(V_to_int_u32(quotient_), divisor_));
+        remaining_ = V_sub_i32(remaining_, step_);
+        rest_ = V_select_i32(rlx_prim_lanes0, rest_, rlx_prim_before0_rest_);
+        remaining_ = V_select_i32(rlx_prim_lanes0, remaining_, rlx_prim_before0_remaining_);
     }
-    V_f32 y = rlx_vector_times_power_of_two(V_to_float_i32(V_select_i32(V_lt_i32(rest, V_splat_i32(0)), V_add_i32(rest, divisor), rest)), V_sub_i32(b_exponent, V_splat_i32(23)));
-    return V_select_f32(V_not_bool(is_defined), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_select_f32(V_lt_f32(V_abs_f32(a), V_abs_f32(b)), a, V_copysign_f32(y, a)));
+    V_f32 y_ = rlx_vector_times_power_of_two(V_to_float_i32(V_select_i32(V_lt_i32(rest_, V_splat_i32(0)), V_add_i32(rest_, divisor_), rest_)), V_sub_i32(b_exponent_, V_splat_i32(23)));
+    return V_select_f32(V_not_bool(is_defined_), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_select_f32(V_lt_f32(V_abs_f32(a_), V_abs_f32(b_)), a_, V_copysign_f32(y_, a_)));
+}
+
+// a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
+V_INLINE V_f32 rlx_vector_floor_divide(V_f32 a_, V_f32 b_) {
+    V_f32 rest_ = rlx_vector_mod(a_, b_);
+    V_f32 near_ = V_sub_f32(V_div_f32(V_sub_f32(a_, rest_), b_), V_select_f32(V_select_bool(V_lt_f32(b_, V_splat_f32(0.0f)), V_gt_f32(rest_, V_splat_f32(0.0f)), V_lt_f32(rest_, V_splat_f32(0.0f))), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+    V_f32 whole_ = V_add_f32(V_floor_f32(near_), V_select_f32(V_gt_f32(V_sub_f32(near_, V_floor_f32(near_)), V_splat_f32(0.5f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+    return V_select_f32(V_eq_f32(b_, V_splat_f32(0.0f)), V_div_f32(a_, b_), V_select_f32(V_eq_f32(near_, V_splat_f32(0.0f)), V_copysign_f32(V_splat_f32(0.0f), V_div_f32(a_, b_)), whole_));
+}
+
+// What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
+V_INLINE V_f32 rlx_vector_remainder(V_f32 a_, V_f32 b_) {
+    V_f32 rest_ = rlx_vector_mod(a_, b_);
+    V_mask part1_ = V_lt_f32(rest_, V_splat_f32(0.0f));
+    V_mask part2_ = V_lt_f32(b_, V_splat_f32(0.0f));
+    return V_select_f32(V_eq_f32(rest_, V_splat_f32(0.0f)), V_copysign_f32(V_splat_f32(0.0f), b_), V_select_f32(V_select_bool(part1_, V_not_bool(part2_), part2_), V_add_f32(rest_, b_), rest_));
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_scaled_square_sum_result;
@@ -492,63 +508,63 @@ V_INLINE rlx_vector_scaled_square_sum_result rlx_vector_scaled_square_sum_result
     return result;
 }
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
-V_INLINE rlx_vector_scaled_square_sum_result rlx_vector_scaled_square_sum(V_f32 a, V_f32 b) {
-    V_f32 size = V_add_f32(V_abs_f32(a), V_abs_f32(b));
-    V_f32 scale = V_select_f32(V_gt_f32(size, V_splat_f32(1.1529215e+18f)), V_splat_f32(1.3552527e-20f), V_select_f32(V_lt_f32(size, V_splat_f32(3.5527137e-15f)), V_splat_f32(1.2089258e+24f), V_splat_f32(1.0f)));
-    V_f32 a_scaled = V_mul_f32(a, scale);
-    V_f32 b_scaled = V_mul_f32(b, scale);
-    return rlx_vector_scaled_square_sum_result_of(V_fma_f32(a_scaled, a_scaled, V_mul_f32(b_scaled, b_scaled)), scale);
+V_INLINE rlx_vector_scaled_square_sum_result rlx_vector_scaled_square_sum(V_f32 a_, V_f32 b_) {
+    V_f32 size_ = V_add_f32(V_abs_f32(a_), V_abs_f32(b_));
+    V_f32 scale_ = V_select_f32(V_gt_f32(size_, V_splat_f32(1.1529215e+18f)), V_splat_f32(1.3552527e-20f), V_select_f32(V_lt_f32(size_, V_splat_f32(3.5527137e-15f)), V_splat_f32(1.2089258e+24f), V_splat_f32(1.0f)));
+    V_f32 a_scaled_ = V_mul_f32(a_, scale_);
+    V_f32 b_scaled_ = V_mul_f32(b_, scale_);
+    return rlx_vector_scaled_square_sum_result_of(V_fma_f32(a_scaled_, a_scaled_, V_mul_f32(b_scaled_, b_scaled_)), scale_);
 }
 
 // sqrt(a * a + b * b), without overflow or underflow on the way.
-V_INLINE V_f32 rlx_vector_hypot(V_f32 a, V_f32 b) {
-    rlx_vector_scaled_square_sum_result rlx_prim_results0_0 = rlx_vector_scaled_square_sum(a, b);
-    V_f32 total = rlx_prim_results0_0.v0;
-    V_f32 scale = rlx_prim_results0_0.v1;
-    return V_select_f32(V_either_bool(V_eq_f32(V_abs_f32(a), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_eq_f32(V_abs_f32(b), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)), V_div_f32(V_sqrt_f32(total), scale));
+V_INLINE V_f32 rlx_vector_hypot(V_f32 a_, V_f32 b_) {
+    rlx_vector_scaled_square_sum_result rlx_prim_results0_0 = rlx_vector_scaled_square_sum(a_, b_);
+    V_f32 total_ = rlx_prim_results0_0.v0;
+    V_f32 scale_ = rlx_prim_results0_0.v1;
+    return V_select_f32(V_either_bool(V_eq_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_eq_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)), V_div_f32(V_sqrt_f32(total_), scale_));
 }
 
 // a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
-V_INLINE V_f32 rlx_vector_over_hypot(V_f32 a, V_f32 b) {
-    V_f32 size = V_add_f32(V_abs_f32(a), V_abs_f32(b));
-    V_f32 scale = V_select_f32(V_gt_f32(size, V_splat_f32(1.1529215e+18f)), V_splat_f32(0.25f), V_select_f32(V_lt_f32(size, V_splat_f32(8.6736174e-19f)), V_splat_f32(1.1529215e+18f), V_splat_f32(1.0f)));
-    return V_select_f32(V_eq_f32(a, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(V_mul_f32(a, scale), rlx_vector_hypot(V_mul_f32(a, scale), V_mul_f32(b, scale))));
+V_INLINE V_f32 rlx_vector_over_hypot(V_f32 a_, V_f32 b_) {
+    V_f32 size_ = V_add_f32(V_abs_f32(a_), V_abs_f32(b_));
+    V_f32 scale_ = V_select_f32(V_gt_f32(size_, V_splat_f32(1.1529215e+18f)), V_splat_f32(0.25f), V_select_f32(V_lt_f32(size_, V_splat_f32(8.6736174e-19f)), V_splat_f32(1.1529215e+18f), V_splat_f32(1.0f)));
+    return V_select_f32(V_eq_f32(a_, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(V_mul_f32(a_, scale_), rlx_vector_hypot(V_mul_f32(a_, scale_), V_mul_f32(b_, scale_))));
 }
 
 // The error function.
-V_INLINE V_f32 rlx_vector_erf(V_f32 x) {
-    V_f32 size = V_at_most(V_abs_f32(x), V_splat_f32(4.0f));
-    return V_copysign_f32(rlx_vector_moderate_expm1(V_neg_f32(V_fma_f32(size, rlx_vector_erf_polynomial(size), size))), x);
+V_INLINE V_f32 rlx_vector_erf(V_f32 x_) {
+    V_f32 size_ = V_at_most(V_abs_f32(x_), V_splat_f32(4.0f));
+    return V_copysign_f32(rlx_vector_moderate_expm1(V_neg_f32(V_fma_f32(size_, rlx_vector_erf_polynomial(size_), size_))), x_);
 }
 
 // exp(-z * z / 2) over the normal distribution's tail beyond z, for z = x * scale from 0 to 15.
-V_INLINE V_f32 rlx_vector_tail_divisor(V_f32 x, V_f32 scale) {
-    V_f32 z = V_mul_f32(x, scale);
-    return V_fma_f32(x, V_mul_f32(V_splat_f32(2.5f), scale), V_fma_f32(V_neg_f32(z), rlx_vector_normal_tail_polynomial(V_div_f32(V_splat_f32(4.0f), V_add_f32(z, V_splat_f32(4.0f)))), V_splat_f32(2.0f)));
+V_INLINE V_f32 rlx_vector_tail_divisor(V_f32 x_, V_f32 scale_) {
+    V_f32 z_ = V_mul_f32(x_, scale_);
+    return V_fma_f32(x_, V_mul_f32(V_splat_f32(2.5f), scale_), V_fma_f32(V_neg_f32(z_), rlx_vector_normal_tail_polynomial(V_div_f32(V_splat_f32(4.0f), V_add_f32(z_, V_splat_f32(4.0f)))), V_splat_f32(2.0f)));
 }
 
 // 1 - erf(x), without cancellation for large x.
-V_INLINE V_f32 rlx_vector_erfc(V_f32 x) {
-    V_f32 size = V_at_most(V_abs_f32(x), V_splat_f32(10.5f));
-    rlx_vector_bell_parts_result rlx_prim_results0_1 = rlx_vector_bell_parts(size, V_splat_f32(-1.0f));
-    V_f32 q = rlx_prim_results0_1.v0;
-    V_f32 s = rlx_prim_results0_1.v1;
-    V_f32 tail = V_mul_f32(V_div_f32(V_fma_f32(q, s, s), rlx_vector_tail_divisor(size, V_splat_f32(1.4142135f))), V_splat_f32(1.0842022e-19f));
-    return V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_sub_f32(V_splat_f32(2.0f), tail), tail);
+V_INLINE V_f32 rlx_vector_erfc(V_f32 x_) {
+    V_f32 size_ = V_at_most(V_abs_f32(x_), V_splat_f32(10.5f));
+    rlx_vector_bell_parts_result rlx_prim_results0_1 = rlx_vector_bell_parts(size_, V_splat_f32(-1.0f));
+    V_f32 q_ = rlx_prim_results0_1.v0;
+    V_f32 s_ = rlx_prim_results0_1.v1;
+    V_f32 tail_ = V_mul_f32(V_div_f32(V_fma_f32(q_, s_, s_), rlx_vector_tail_divisor(size_, V_splat_f32(1.4142135f))), V_splat_f32(1.0842022e-19f));
+    return V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_sub_f32(V_splat_f32(2.0f), tail_), tail_);
 }
 
 // The upper 32 bits of a * b, for an a of 24 bits.
-V_INLINE V_u32 rlx_vector_high_product(V_u32 a, V_u32 b) {
-    V_u32 low = V_mul_u32(V_and_u32(a, V_splat_u32(0xFFFFu)), V_and_u32(b, V_splat_u32(0xFFFFu)));
-    V_u32 middle = V_add_u32(V_mul_u32(V_and_u32(a, V_splat_u32(0xFFFFu)), V_shr_u32(b, V_splat_u32(16u))), V_shr_u32(low, V_splat_u32(16u)));
-    V_u32 carried = V_add_u32(V_mul_u32(V_shr_u32(a, V_splat_u32(16u)), V_and_u32(b, V_splat_u32(0xFFFFu))), V_and_u32(middle, V_splat_u32(0xFFFFu)));
-    return V_add_u32(V_add_u32(V_mul_u32(V_shr_u32(a, V_splat_u32(16u)), V_shr_u32(b, V_splat_u32(16u))), V_shr_u32(middle, V_splat_u32(16u))), V_shr_u32(carried, V_splat_u32(16u)));
+V_INLINE V_u32 rlx_vector_high_product(V_u32 a_, V_u32 b_) {
+    V_u32 low_ = V_mul_u32(V_and_u32(a_, V_splat_u32(0xFFFFu)), V_and_u32(b_, V_splat_u32(0xFFFFu)));
+    V_u32 middle_ = V_add_u32(V_mul_u32(V_and_u32(a_, V_splat_u32(0xFFFFu)), V_shr_u32(b_, V_splat_u32(16u))), V_shr_u32(low_, V_splat_u32(16u)));
+    V_u32 carried_ = V_add_u32(V_mul_u32(V_shr_u32(a_, V_splat_u32(16u)), V_and_u32(b_, V_splat_u32(0xFFFFu))), V_and_u32(middle_, V_splat_u32(0xFFFFu)));
+    return V_add_u32(V_add_u32(V_mul_u32(V_shr_u32(a_, V_splat_u32(16u)), V_shr_u32(b_, V_splat_u32(16u))), V_shr_u32(middle_, V_splat_u32(16u))), V_shr_u32(carried_, V_splat_u32(16u)));
 }
 
 // The 32 bits of the table two_over_pi that start at a bit position.
-V_INLINE V_u32 rlx_vector_two_over_pi_at(V_i32 position) {
-    V_u32 shift = V_to_uint_i32(V_and_i32(position, V_splat_i32(31)));
-    return V_or_u32(V_shl_u32(rlx_vector_two_over_pi(V_shr_i32(position, V_splat_i32(5))), shift), V_shr_u32(rlx_vector_two_over_pi(V_add_i32(V_shr_i32(position, V_splat_i32(5)), V_splat_i32(1))), V_sub_u32(V_splat_u32(32u), shift)));
+V_INLINE V_u32 rlx_vector_two_over_pi_at(V_i32 position_) {
+    V_u32 shift_ = V_to_uint_i32(V_and_i32(position_, V_splat_i32(31)));
+    return V_or_u32(V_shl_u32(rlx_vector_two_over_pi(V_shr_i32(position_, V_splat_i32(5))), shift_), V_shr_u32(rlx_vector_two_over_pi(V_add_i32(V_shr_i32(position_, V_splat_i32(5)), V_splat_i32(1))), V_sub_u32(V_splat_u32(32u), shift_)));
 }
 
 typedef struct { V_f32 v0; V_u32 v1; } rlx_vector_far_quarter_turns_result;
@@ -557,21 +573,21 @@ V_INLINE rlx_vector_far_quarter_turns_result rlx_vector_far_quarter_turns_result
     return result;
 }
 // quarter_turns for any finite x above 2 ** 15, in fixed point.
-V_INLINE rlx_vector_far_quarter_turns_result rlx_vector_far_quarter_turns(V_f32 x) {
-    V_u32 significand = V_or_u32(V_and_u32(V_bits_f32(x), V_splat_u32(0x7FFFFFu)), V_splat_u32(0x800000u));
-    V_i32 position = V_sub_i32(V_to_int_u32(V_shr_u32(V_bits_f32(x), V_splat_u32(23u))), V_splat_i32(120));
-    V_u32 middle = rlx_vector_two_over_pi_at(V_add_i32(position, V_splat_i32(32)));
-    V_u32 carried = rlx_vector_high_product(significand, rlx_vector_two_over_pi_at(V_add_i32(position, V_splat_i32(64))));
-    V_u32 low = V_add_u32(V_mul_u32(significand, middle), carried);
-    V_u32 high = V_add_u32(V_add_u32(V_mul_u32(significand, rlx_vector_two_over_pi_at(position)), rlx_vector_high_product(significand, middle)), V_select_u32(V_lt_u32(low, carried), V_splat_u32(1u), V_splat_u32(0u)));
-    V_u32 turns = V_shr_u32(V_add_u32(high, V_splat_u32(0x20000000u)), V_splat_u32(30u));
-    V_u32 rest = V_sub_u32(high, V_shl_u32(turns, V_splat_u32(30u)));
-    V_f32 second = V_mul_f32(V_to_float_i32(V_to_int_u32(V_or_u32(V_shl_u32(V_and_u32(rest, V_splat_u32(255u)), V_splat_u32(16u)), V_shr_u32(low, V_splat_u32(16u))))), V_splat_f32(1.5258789e-05f));
-    rlx_vector_two_sum_result rlx_prim_results0_9 = rlx_vector_two_sum(V_to_float_i32(V_to_int_u32(V_and_u32(rest, V_splat_u32(0xFFFFFF00u)))), second);
-    V_f32 hi = rlx_prim_results0_9.v0;
-    V_f32 lo = rlx_prim_results0_9.v1;
-    lo = V_fma_f32(V_to_float_i32(V_to_int_u32(V_and_u32(low, V_splat_u32(0xFFFFu)))), V_splat_f32(2.3283064e-10f), lo);
-    return rlx_vector_far_quarter_turns_result_of(V_mul_f32(V_fma_f32(hi, V_splat_f32(1.5707964f), V_fma_f32(hi, V_splat_f32(-4.371139e-08f), V_mul_f32(lo, V_splat_f32(1.5707964f)))), V_splat_f32(9.313226e-10f)), turns);
+V_INLINE rlx_vector_far_quarter_turns_result rlx_vector_far_quarter_turns(V_f32 x_) {
+    V_u32 significand_ = V_or_u32(V_and_u32(V_bits_f32(x_), V_splat_u32(0x7FFFFFu)), V_splat_u32(0x800000u));
+    V_i32 position_ = V_sub_i32(V_to_int_u32(V_shr_u32(V_bits_f32(x_), V_splat_u32(23u))), V_splat_i32(120));
+    V_u32 middle_ = rlx_vector_two_over_pi_at(V_add_i32(position_, V_splat_i32(32)));
+    V_u32 carried_ = rlx_vector_high_product(significand_, rlx_vector_two_over_pi_at(V_add_i32(position_, V_splat_i32(64))));
+    V_u32 low_ = V_add_u32(V_mul_u32(significand_, middle_), carried_);
+    V_u32 high_ = V_add_u32(V_add_u32(V_mul_u32(significand_, rlx_vector_two_over_pi_at(position_)), rlx_vector_high_product(significand_, middle_)), V_select_u32(V_lt_u32(low_, carried_), V_splat_u32(1u), V_splat_u32(0u)));
+    V_u32 turns_ = V_shr_u32(V_add_u32(high_, V_splat_u32(0x20000000u)), V_splat_u32(30u));
+    V_u32 rest_ = V_sub_u32(high_, V_shl_u32(turns_, V_splat_u32(30u)));
+    V_f32 second_ = V_mul_f32(V_to_float_i32(V_to_int_u32(V_or_u32(V_shl_u32(V_and_u32(rest_, V_splat_u32(255u)), V_splat_u32(16u)), V_shr_u32(low_, V_splat_u32(16u))))), V_splat_f32(1.5258789e-05f));
+    rlx_vector_two_sum_result rlx_prim_results0_9 = rlx_vector_two_sum(V_to_float_i32(V_to_int_u32(V_and_u32(rest_, V_splat_u32(0xFFFFFF00u)))), second_);
+    V_f32 hi_ = rlx_prim_results0_9.v0;
+    V_f32 lo_ = rlx_prim_results0_9.v1;
+    lo_ = V_fma_f32(V_to_float_i32(V_to_int_u32(V_and_u32(low_, V_splat_u32(0xFFFFu)))), V_splat_f32(2.3283064e-10f), lo_);
+    return rlx_vector_far_quarter_turns_result_of(V_mul_f32(V_fma_f32(hi_, V_splat_f32(1.5707964f), V_fma_f32(hi_, V_splat_f32(-4.371139e-08f), V_mul_f32(lo_, V_splat_f32(1.5707964f)))), V_splat_f32(9.313226e-10f)), turns_);
 }
 
 typedef struct { V_f32 v0; V_u32 v1; } rlx_vector_quarter_turns_result;
@@ -580,104 +596,104 @@ V_INLINE rlx_vector_quarter_turns_result rlx_vector_quarter_turns_result_of(V_f3
     return result;
 }
 // r and n such that abs(x) is r + n * pi / 2, with r near zero. Only n's low two bits count.
-V_INLINE rlx_vector_quarter_turns_result rlx_vector_quarter_turns(V_f32 x) {
-    V_f32 size = V_abs_f32(x);
-    V_f32 shifted = V_fma_f32(size, V_splat_f32(0.63661975f), V_splat_f32(12582912.0f));
-    V_f32 n = V_sub_f32(shifted, V_splat_f32(12582912.0f));
-    V_f32 r = V_wide_fma_f32(n, V_splat_f32(4.371139e-08f), V_wide_fma_f32(n, V_splat_f32(-1.5707964f), size));
-    r = V_fma_f32(n, V_splat_f32(1.7151245e-15f), r);
-    V_u32 turns = V_bits_f32(shifted);
+V_INLINE rlx_vector_quarter_turns_result rlx_vector_quarter_turns(V_f32 x_) {
+    V_f32 size_ = V_abs_f32(x_);
+    V_f32 shifted_ = V_fma_f32(size_, V_splat_f32(0.63661975f), V_splat_f32(12582912.0f));
+    V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12582912.0f));
+    V_f32 r_ = V_wide_fma_f32(n_, V_splat_f32(4.371139e-08f), V_wide_fma_f32(n_, V_splat_f32(-1.5707964f), size_));
+    r_ = V_fma_f32(n_, V_splat_f32(1.7151245e-15f), r_);
+    V_u32 turns_ = V_bits_f32(shifted_);
     {
-        V_mask rlx_prim_lanes0 = rlx_vector_beyond(x, V_splat_f32(32768.0f));
+        V_mask rlx_prim_lanes0 = rlx_vector_beyond(x_, V_splat_f32(32768.0f));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
-            V_f32 rlx_prim_before0_r = r;
-            V_u32 rlx_prim_before0_turns = turns;
-            rlx_vector_far_quarter_turns_result rlx_prim_results1_2 = rlx_vector_far_quarter_turns(size);
-            r = rlx_prim_results1_2.v0;
-            turns = rlx_prim_results1_2.v1;
-            r = V_select_f32(V_lt_f32(size, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), r, V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)));
-            r = V_select_f32(rlx_prim_lanes0, r, rlx_prim_before0_r);
-            turns = V_select_u32(rlx_prim_lanes0, turns, rlx_prim_before0_turns);
+            V_f32 rlx_prim_before0_r_ = r_;
+            V_u32 rlx_prim_before0_turns_ = turns_;
+            rlx_vector_far_quarter_turns_result rlx_prim_results1_2 = rlx_vector_far_quarter_turns(size_);
+            r_ = rlx_prim_results1_2.v0;
+            turns_ = rlx_prim_results1_2.v1;
+            r_ = V_select_f32(V_lt_f32(size_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), r_, V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)));
+            r_ = V_select_f32(rlx_prim_lanes0, r_, rlx_prim_before0_r_);
+            turns_ = V_select_u32(rlx_prim_lanes0, turns_, rlx_prim_before0_turns_);
         }
     }
-    return rlx_vector_quarter_turns_result_of(r, turns);
+    return rlx_vector_quarter_turns_result_of(r_, turns_);
 }
 
 // sin(r + turns * pi / 2) for r near zero.
-V_INLINE V_f32 rlx_vector_turned_sine(V_f32 r, V_u32 turns) {
-    V_f32 square = V_mul_f32(r, r);
-    V_f32 sine = V_fma_f32(V_mul_f32(r, square), rlx_vector_sin_polynomial(square), r);
-    V_f32 cosine = V_fma_f32(square, rlx_vector_cos_polynomial(square), V_splat_f32(1.0f));
-    return V_from_bits_u32(V_xor_u32(V_bits_f32(V_select_f32(V_eq_u32(V_and_u32(turns, V_splat_u32(1u)), V_splat_u32(0u)), sine, cosine)), V_and_u32(V_shl_u32(turns, V_splat_u32(30u)), V_splat_u32(0x80000000u))));
+V_INLINE V_f32 rlx_vector_turned_sine(V_f32 r_, V_u32 turns_) {
+    V_f32 square_ = V_mul_f32(r_, r_);
+    V_f32 sine_ = V_fma_f32(V_mul_f32(r_, square_), rlx_vector_sin_polynomial(square_), r_);
+    V_f32 cosine_ = V_fma_f32(square_, rlx_vector_cos_polynomial(square_), V_splat_f32(1.0f));
+    return V_from_bits_u32(V_xor_u32(V_bits_f32(V_select_f32(V_eq_u32(V_and_u32(turns_, V_splat_u32(1u)), V_splat_u32(0u)), sine_, cosine_)), V_and_u32(V_shl_u32(turns_, V_splat_u32(30u)), V_splat_u32(0x80000000u))));
 }
 
 // The sine.
-V_INLINE V_f32 rlx_vector_sin(V_f32 x) {
-    rlx_vector_quarter_turns_result rlx_prim_results0_0 = rlx_vector_quarter_turns(x);
-    V_f32 r = rlx_prim_results0_0.v0;
-    V_u32 turns = rlx_prim_results0_0.v1;
-    return V_from_bits_u32(V_xor_u32(V_bits_f32(rlx_vector_turned_sine(r, turns)), V_and_u32(V_bits_f32(x), V_splat_u32(0x80000000u))));
+V_INLINE V_f32 rlx_vector_sin(V_f32 x_) {
+    rlx_vector_quarter_turns_result rlx_prim_results0_0 = rlx_vector_quarter_turns(x_);
+    V_f32 r_ = rlx_prim_results0_0.v0;
+    V_u32 turns_ = rlx_prim_results0_0.v1;
+    return V_from_bits_u32(V_xor_u32(V_bits_f32(rlx_vector_turned_sine(r_, turns_)), V_and_u32(V_bits_f32(x_), V_splat_u32(0x80000000u))));
 }
 
 // The cosine.
-V_INLINE V_f32 rlx_vector_cos(V_f32 x) {
-    rlx_vector_quarter_turns_result rlx_prim_results0_0 = rlx_vector_quarter_turns(x);
-    V_f32 r = rlx_prim_results0_0.v0;
-    V_u32 turns = rlx_prim_results0_0.v1;
-    return rlx_vector_turned_sine(r, V_add_u32(turns, V_splat_u32(1u)));
+V_INLINE V_f32 rlx_vector_cos(V_f32 x_) {
+    rlx_vector_quarter_turns_result rlx_prim_results0_0 = rlx_vector_quarter_turns(x_);
+    V_f32 r_ = rlx_prim_results0_0.v0;
+    V_u32 turns_ = rlx_prim_results0_0.v1;
+    return rlx_vector_turned_sine(r_, V_add_u32(turns_, V_splat_u32(1u)));
 }
 
 // The tangent.
-V_INLINE V_f32 rlx_vector_tan(V_f32 x) {
-    rlx_vector_quarter_turns_result rlx_prim_results0_0 = rlx_vector_quarter_turns(x);
-    V_f32 r = rlx_prim_results0_0.v0;
-    V_u32 turns = rlx_prim_results0_0.v1;
-    V_f32 square = V_mul_f32(r, r);
-    V_f32 near = V_fma_f32(V_mul_f32(r, square), rlx_vector_tan_polynomial(square), r);
-    return V_from_bits_u32(V_xor_u32(V_bits_f32(V_select_f32(V_eq_u32(V_and_u32(turns, V_splat_u32(1u)), V_splat_u32(0u)), near, V_div_f32(V_splat_f32(-1.0f), near))), V_and_u32(V_bits_f32(x), V_splat_u32(0x80000000u))));
+V_INLINE V_f32 rlx_vector_tan(V_f32 x_) {
+    rlx_vector_quarter_turns_result rlx_prim_results0_0 = rlx_vector_quarter_turns(x_);
+    V_f32 r_ = rlx_prim_results0_0.v0;
+    V_u32 turns_ = rlx_prim_results0_0.v1;
+    V_f32 square_ = V_mul_f32(r_, r_);
+    V_f32 near_ = V_fma_f32(V_mul_f32(r_, square_), rlx_vector_tan_polynomial(square_), r_);
+    return V_from_bits_u32(V_xor_u32(V_bits_f32(V_select_f32(V_eq_u32(V_and_u32(turns_, V_splat_u32(1u)), V_splat_u32(0u)), near_, V_div_f32(V_splat_f32(-1.0f), near_))), V_and_u32(V_bits_f32(x_), V_splat_u32(0x80000000u))));
 }
 
 // atan(rise / run) for a rise and a run that are not negative.
-V_INLINE V_f32 rlx_vector_first_quadrant_angle(V_f32 rise, V_f32 run) {
-    V_mask is_steep = V_gt_f32(rise, run);
-    V_f32 ratio = V_div_f32(V_select_f32(is_steep, run, rise), V_select_f32(is_steep, rise, run));
-    V_f32 square = V_mul_f32(ratio, ratio);
-    V_f32 angle = V_fma_f32(V_mul_f32(ratio, square), rlx_vector_atan_polynomial(square), ratio);
-    return V_select_f32(is_steep, V_sub_f32(V_splat_f32(1.5707964f), angle), angle);
+V_INLINE V_f32 rlx_vector_first_quadrant_angle(V_f32 rise_, V_f32 run_) {
+    V_mask is_steep_ = V_gt_f32(rise_, run_);
+    V_f32 ratio_ = V_div_f32(V_select_f32(is_steep_, run_, rise_), V_select_f32(is_steep_, rise_, run_));
+    V_f32 square_ = V_mul_f32(ratio_, ratio_);
+    V_f32 angle_ = V_fma_f32(V_mul_f32(ratio_, square_), rlx_vector_atan_polynomial(square_), ratio_);
+    return V_select_f32(is_steep_, V_sub_f32(V_splat_f32(1.5707964f), angle_), angle_);
 }
 
 // The arc tangent.
-V_INLINE V_f32 rlx_vector_atan(V_f32 x) {
-    return V_copysign_f32(rlx_vector_first_quadrant_angle(V_abs_f32(x), V_splat_f32(1.0f)), x);
+V_INLINE V_f32 rlx_vector_atan(V_f32 x_) {
+    return V_copysign_f32(rlx_vector_first_quadrant_angle(V_abs_f32(x_), V_splat_f32(1.0f)), x_);
 }
 
 // a / (a * a + b * b), which is taken as 0 at the origin and at infinity.
-V_INLINE V_f32 rlx_vector_over_square_sum(V_f32 a, V_f32 b) {
-    rlx_vector_scaled_square_sum_result rlx_prim_results0_0 = rlx_vector_scaled_square_sum(a, b);
-    V_f32 total = rlx_prim_results0_0.v0;
-    V_f32 scale = rlx_prim_results0_0.v1;
-    V_f32 y = V_mul_f32(V_div_f32(V_mul_f32(V_mul_f32(a, scale), V_at_least(scale, V_splat_f32(1.0f))), total), V_at_most(scale, V_splat_f32(1.0f)));
-    return V_select_f32(V_either_bool(V_eq_f32(total, V_splat_f32(0.0f)), V_eq_f32(total, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_splat_f32(0.0f), y);
+V_INLINE V_f32 rlx_vector_over_square_sum(V_f32 a_, V_f32 b_) {
+    rlx_vector_scaled_square_sum_result rlx_prim_results0_0 = rlx_vector_scaled_square_sum(a_, b_);
+    V_f32 total_ = rlx_prim_results0_0.v0;
+    V_f32 scale_ = rlx_prim_results0_0.v1;
+    V_f32 y_ = V_mul_f32(V_div_f32(V_mul_f32(V_mul_f32(a_, scale_), V_at_least(scale_, V_splat_f32(1.0f))), total_), V_at_most(scale_, V_splat_f32(1.0f)));
+    return V_select_f32(V_either_bool(V_eq_f32(total_, V_splat_f32(0.0f)), V_eq_f32(total_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_splat_f32(0.0f), y_);
 }
 
 // The angle of the point (b, a), as C's atan2.
-V_INLINE V_f32 rlx_vector_atan2(V_f32 a, V_f32 b) {
-    V_f32 angle = rlx_vector_first_quadrant_angle(V_abs_f32(a), V_abs_f32(b));
-    angle = V_select_f32(V_eq_f32(V_abs_f32(a), V_abs_f32(b)), V_select_f32(V_eq_f32(a, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_splat_f32(0.7853982f)), angle);
-    return V_copysign_f32(V_select_f32(V_lt_i32(V_to_int_u32(V_bits_f32(b)), V_splat_i32(0)), V_sub_f32(V_splat_f32(3.1415927f), angle), angle), a);
+V_INLINE V_f32 rlx_vector_atan2(V_f32 a_, V_f32 b_) {
+    V_f32 angle_ = rlx_vector_first_quadrant_angle(V_abs_f32(a_), V_abs_f32(b_));
+    angle_ = V_select_f32(V_eq_f32(V_abs_f32(a_), V_abs_f32(b_)), V_select_f32(V_eq_f32(a_, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_splat_f32(0.7853982f)), angle_);
+    return V_copysign_f32(V_select_f32(V_lt_i32(V_to_int_u32(V_bits_f32(b_)), V_splat_i32(0)), V_sub_f32(V_splat_f32(3.1415927f), angle_), angle_), a_);
 }
 
 // x * sigmoid(z), where z has the sign of x.
-V_INLINE V_f32 rlx_vector_gated(V_f32 x, V_f32 q, V_f32 s) {
-    return V_div_f32(V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_mul_f32(V_mul_f32(V_fma_f32(x, q, x), s), V_splat_f32(5.421011e-20f)), x), V_fma_f32(V_fma_f32(q, s, s), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f)));
+V_INLINE V_f32 rlx_vector_gated(V_f32 x_, V_f32 q_, V_f32 s_) {
+    return V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(V_mul_f32(V_fma_f32(x_, q_, x_), s_), V_splat_f32(5.421011e-20f)), x_), V_fma_f32(V_fma_f32(q_, s_, s_), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f)));
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
-V_INLINE V_f32 rlx_vector_gated_slope(V_f32 rate, V_f32 q, V_f32 s) {
-    V_f32 lifted = V_fma_f32(q, s, s);
-    V_f32 decay = V_mul_f32(lifted, V_splat_f32(5.421011e-20f));
-    V_f32 below = V_mul_f32(V_mul_f32(V_add_f32(V_add_f32(V_splat_f32(1.0f), rate), decay), lifted), V_splat_f32(5.421011e-20f));
-    return V_div_f32(V_select_f32(V_lt_f32(rate, V_splat_f32(0.0f)), below, V_fma_f32(decay, V_add_f32(V_splat_f32(1.0f), rate), V_splat_f32(1.0f))), V_fma_f32(decay, V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(1.0f)));
+V_INLINE V_f32 rlx_vector_gated_slope(V_f32 rate_, V_f32 q_, V_f32 s_) {
+    V_f32 lifted_ = V_fma_f32(q_, s_, s_);
+    V_f32 decay_ = V_mul_f32(lifted_, V_splat_f32(5.421011e-20f));
+    V_f32 below_ = V_mul_f32(V_mul_f32(V_add_f32(V_add_f32(V_splat_f32(1.0f), rate_), decay_), lifted_), V_splat_f32(5.421011e-20f));
+    return V_div_f32(V_select_f32(V_lt_f32(rate_, V_splat_f32(0.0f)), below_, V_fma_f32(decay_, V_add_f32(V_splat_f32(1.0f), rate_), V_splat_f32(1.0f))), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(1.0f)));
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_cubic_gate_parts_result;
@@ -686,663 +702,689 @@ V_INLINE rlx_vector_cubic_gate_parts_result rlx_vector_cubic_gate_parts_result_o
     return result;
 }
 // q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x from 0 to 11.5.
-V_INLINE rlx_vector_cubic_gate_parts_result rlx_vector_cubic_gate_parts(V_f32 x) {
-    V_f32 linear = V_splat_f32(1.5957642f);
-    V_f32 cubic = V_splat_f32(0.071354814f);
-    rlx_vector_two_product_result rlx_prim_results0_2 = rlx_vector_two_product(x, x);
-    V_f32 square = rlx_prim_results0_2.v0;
-    V_f32 square_lo = rlx_prim_results0_2.v1;
-    V_f32 slope = V_wide_fma_f32(square, cubic, linear);
-    V_f32 slope_lo = V_wide_fma_f32(square, cubic, V_sub_f32(linear, slope));
-    slope_lo = V_add_f32(V_fma_f32(square_lo, cubic, slope_lo), V_fma_f32(square, V_splat_f32(2.3988325e-09f), V_splat_f32(4.9614496e-06f)));
-    rlx_vector_two_product_result rlx_prim_results0_6 = rlx_vector_two_product(V_neg_f32(x), slope);
-    V_f32 hi = rlx_prim_results0_6.v0;
-    V_f32 lo = rlx_prim_results0_6.v1;
-    rlx_vector_lifted_exp_parts_result rlx_prim_results0_7 = rlx_vector_lifted_exp_parts(hi, V_fma_f32(V_neg_f32(x), slope_lo, lo));
-    V_f32 q = rlx_prim_results0_7.v0;
-    V_f32 s = rlx_prim_results0_7.v1;
-    return rlx_vector_cubic_gate_parts_result_of(q, s);
+V_INLINE rlx_vector_cubic_gate_parts_result rlx_vector_cubic_gate_parts(V_f32 x_) {
+    V_f32 linear_ = V_splat_f32(1.5957642f);
+    V_f32 cubic_ = V_splat_f32(0.071354814f);
+    rlx_vector_two_product_result rlx_prim_results0_2 = rlx_vector_two_product(x_, x_);
+    V_f32 square_ = rlx_prim_results0_2.v0;
+    V_f32 square_lo_ = rlx_prim_results0_2.v1;
+    V_f32 slope_ = V_wide_fma_f32(square_, cubic_, linear_);
+    V_f32 slope_lo_ = V_wide_fma_f32(square_, cubic_, V_sub_f32(linear_, slope_));
+    slope_lo_ = V_add_f32(V_fma_f32(square_lo_, cubic_, slope_lo_), V_fma_f32(square_, V_splat_f32(2.3988325e-09f), V_splat_f32(4.9614496e-06f)));
+    rlx_vector_two_product_result rlx_prim_results0_6 = rlx_vector_two_product(V_neg_f32(x_), slope_);
+    V_f32 hi_ = rlx_prim_results0_6.v0;
+    V_f32 lo_ = rlx_prim_results0_6.v1;
+    rlx_vector_lifted_exp_parts_result rlx_prim_results0_7 = rlx_vector_lifted_exp_parts(hi_, V_fma_f32(V_neg_f32(x_), slope_lo_, lo_));
+    V_f32 q_ = rlx_prim_results0_7.v0;
+    V_f32 s_ = rlx_prim_results0_7.v1;
+    return rlx_vector_cubic_gate_parts_result_of(q_, s_);
 }
 
 // x times the normal distribution function, by the error function.
-V_INLINE V_f32 rlx_vector_gelu(V_f32 x) {
-    V_f32 size = V_at_most(V_abs_f32(x), V_splat_f32(15.0f));
-    rlx_vector_bell_parts_result rlx_prim_results0_1 = rlx_vector_bell_parts(size, V_splat_f32(-0.5f));
-    V_f32 q = rlx_prim_results0_1.v0;
-    V_f32 s = rlx_prim_results0_1.v1;
-    V_f32 lifted_tail = V_mul_f32(V_div_f32(V_fma_f32(size, q, size), rlx_vector_tail_divisor(size, V_splat_f32(1.0f))), s);
+V_INLINE V_f32 rlx_vector_gelu(V_f32 x_) {
+    V_f32 size_ = V_at_most(V_abs_f32(x_), V_splat_f32(15.0f));
+    rlx_vector_bell_parts_result rlx_prim_results0_1 = rlx_vector_bell_parts(size_, V_splat_f32(-0.5f));
+    V_f32 q_ = rlx_prim_results0_1.v0;
+    V_f32 s_ = rlx_prim_results0_1.v1;
+    V_f32 lifted_tail_ = V_mul_f32(V_div_f32(V_fma_f32(size_, q_, size_), rlx_vector_tail_divisor(size_, V_splat_f32(1.0f))), s_);
 #ifdef __clang__
-    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), V_splat_f32(-0.0f), x)));
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail_, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_splat_f32(-0.0f), x_)));
 #else
-    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(-0.0f), x)));
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail_, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(-0.0f), x_)));
 #endif
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
-V_INLINE V_f32 rlx_vector_sigmoid(V_f32 x) {
-    V_f32 lifted = rlx_vector_lifted_decay(x);
-    return V_div_f32(V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), lifted, V_splat_f32(1.8446744e+19f)), V_add_f32(V_splat_f32(1.8446744e+19f), lifted));
+V_INLINE V_f32 rlx_vector_sigmoid(V_f32 x_) {
+    V_f32 lifted_ = rlx_vector_lifted_decay(x_);
+    return V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), lifted_, V_splat_f32(1.8446744e+19f)), V_add_f32(V_splat_f32(1.8446744e+19f), lifted_));
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
-V_INLINE V_f32 rlx_vector_gelu_approx(V_f32 x) {
-    rlx_vector_cubic_gate_parts_result rlx_prim_results0_0 = rlx_vector_cubic_gate_parts(V_at_most(V_abs_f32(x), V_splat_f32(11.5f)));
-    V_f32 q = rlx_prim_results0_0.v0;
-    V_f32 s = rlx_prim_results0_0.v1;
-    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), rlx_vector_gated(V_at_least(x, V_splat_f32(-11.5f)), q, s));
+V_INLINE V_f32 rlx_vector_gelu_approx(V_f32 x_) {
+    rlx_vector_cubic_gate_parts_result rlx_prim_results0_0 = rlx_vector_cubic_gate_parts(V_at_most(V_abs_f32(x_), V_splat_f32(11.5f)));
+    V_f32 q_ = rlx_prim_results0_0.v0;
+    V_f32 s_ = rlx_prim_results0_0.v1;
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), rlx_vector_gated(V_at_least(x_, V_splat_f32(-11.5f)), q_, s_));
 }
 
 // x times its sigmoid, also called swish.
-V_INLINE V_f32 rlx_vector_silu(V_f32 x) {
-    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(V_at_least(V_neg_f32(V_abs_f32(x)), V_splat_f32(-130.0f)), V_splat_f32(191.0f));
-    V_f32 q = rlx_prim_results0_0.v0;
-    V_f32 s = rlx_prim_results0_0.v1;
-    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), rlx_vector_gated(V_at_least(x, V_splat_f32(-130.0f)), q, s));
+V_INLINE V_f32 rlx_vector_silu(V_f32 x_) {
+    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(V_at_least(V_neg_f32(V_abs_f32(x_)), V_splat_f32(-130.0f)), V_splat_f32(191.0f));
+    V_f32 q_ = rlx_prim_results0_0.v0;
+    V_f32 s_ = rlx_prim_results0_0.v1;
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), rlx_vector_gated(V_at_least(x_, V_splat_f32(-130.0f)), q_, s_));
 }
 
 // The positive part of x.
-V_INLINE V_f32 rlx_vector_relu(V_f32 x) {
-    return V_positive_part(x);
+V_INLINE V_f32 rlx_vector_relu(V_f32 x_) {
+    return V_positive_part(x_);
 }
 
 // The square root.
-V_INLINE V_f32 rlx_vector_sqrt(V_f32 x) {
-    return V_sqrt_f32(x);
+V_INLINE V_f32 rlx_vector_sqrt(V_f32 x_) {
+    return V_sqrt_f32(x_);
 }
 
 // One over the square root.
-V_INLINE V_f32 rlx_vector_rsqrt(V_f32 x) {
-    return V_div_f32(V_splat_f32(1.0f), V_sqrt_f32(x));
+V_INLINE V_f32 rlx_vector_rsqrt(V_f32 x_) {
+    return V_div_f32(V_splat_f32(1.0f), V_sqrt_f32(x_));
 }
 
 // x with its sign turned.
-V_INLINE V_f32 rlx_vector_neg(V_f32 x) {
-    return V_neg_f32(x);
+V_INLINE V_f32 rlx_vector_neg(V_f32 x_) {
+    return V_neg_f32(x_);
 }
 
 // The magnitude.
-V_INLINE V_f32 rlx_vector_abs(V_f32 x) {
-    return V_abs_f32(x);
+V_INLINE V_f32 rlx_vector_abs(V_f32 x_) {
+    return V_abs_f32(x_);
 }
 
 // The reciprocal.
-V_INLINE V_f32 rlx_vector_recip(V_f32 x) {
-    return V_div_f32(V_splat_f32(1.0f), x);
+V_INLINE V_f32 rlx_vector_recip(V_f32 x_) {
+    return V_div_f32(V_splat_f32(1.0f), x_);
 }
 
 // The nearest whole number. A tie goes to the even one.
-V_INLINE V_f32 rlx_vector_round(V_f32 x) {
-    return V_round_f32(x);
+V_INLINE V_f32 rlx_vector_round(V_f32 x_) {
+    return V_round_f32(x_);
 }
 
 // The largest whole number that is not above x.
-V_INLINE V_f32 rlx_vector_floor(V_f32 x) {
-    return V_floor_f32(x);
+V_INLINE V_f32 rlx_vector_floor(V_f32 x_) {
+    return V_floor_f32(x_);
 }
 
 // The smallest whole number that is not below x.
-V_INLINE V_f32 rlx_vector_ceil(V_f32 x) {
-    return V_ceil_f32(x);
+V_INLINE V_f32 rlx_vector_ceil(V_f32 x_) {
+    return V_ceil_f32(x_);
 }
 
 // -1, 0 or 1, as x is negative, zero or positive.
-V_INLINE V_f32 rlx_vector_sign(V_f32 x) {
-    return V_select_f32(V_gt_f32(x, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(-1.0f), V_abs_f32(x)));
+V_INLINE V_f32 rlx_vector_sign(V_f32 x_) {
+    return V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(-1.0f), V_abs_f32(x_)));
 }
 
 // A smooth relu, log(1 + exp(x)).
-V_INLINE V_f32 rlx_vector_softplus(V_f32 x) {
-    V_f32 decay = V_mul_f32(rlx_vector_lifted_decay(x), V_splat_f32(5.421011e-20f));
-    return V_add_f32(V_positive_part(x), V_fma_f32(V_mul_f32(decay, decay), rlx_vector_softplus_polynomial(decay), decay));
+V_INLINE V_f32 rlx_vector_softplus(V_f32 x_) {
+    V_f32 decay_ = V_mul_f32(rlx_vector_lifted_decay(x_), V_splat_f32(5.421011e-20f));
+    return V_add_f32(V_positive_part(x_), V_fma_f32(V_mul_f32(decay_, decay_), rlx_vector_softplus_polynomial(decay_), decay_));
 }
 
 // The exponential linear unit, with alpha 1.
-V_INLINE V_f32 rlx_vector_elu(V_f32 x) {
-    return V_select_f32(V_gt_f32(x, V_splat_f32(0.0f)), x, rlx_vector_expm1(x));
+V_INLINE V_f32 rlx_vector_elu(V_f32 x_) {
+    return V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), x_, rlx_vector_expm1(x_));
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
-V_INLINE V_f32 rlx_vector_hard_sigmoid(V_f32 x) {
-    return V_mul_f32(rlx_vector_clamp(V_add_f32(x, V_splat_f32(3.0f)), V_splat_f32(0.0f), V_splat_f32(6.0f)), V_splat_f32(0.16666667f));
+V_INLINE V_f32 rlx_vector_hard_sigmoid(V_f32 x_) {
+    return V_mul_f32(rlx_vector_clamp(V_add_f32(x_, V_splat_f32(3.0f)), V_splat_f32(0.0f), V_splat_f32(6.0f)), V_splat_f32(0.16666667f));
 }
 
 // x times its hard sigmoid.
-V_INLINE V_f32 rlx_vector_hard_swish(V_f32 x) {
-    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_mul_f32(x, rlx_vector_hard_sigmoid(x)));
+V_INLINE V_f32 rlx_vector_hard_swish(V_f32 x_) {
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_mul_f32(x_, rlx_vector_hard_sigmoid(x_)));
 }
 
 // x times the tanh of its softplus.
-V_INLINE V_f32 rlx_vector_mish(V_f32 x) {
-    V_f32 t = V_at_least(x, V_splat_f32(-130.0f));
-    rlx_vector_exp_parts_result rlx_prim_results0_1 = rlx_vector_exp_parts(V_at_least(V_neg_f32(V_abs_f32(x)), V_splat_f32(-130.0f)), V_splat_f32(191.0f));
-    V_f32 q = rlx_prim_results0_1.v0;
-    V_f32 s = rlx_prim_results0_1.v1;
-    V_f32 decay = V_mul_f32(V_fma_f32(q, s, s), V_splat_f32(5.421011e-20f));
-    V_f32 pair = V_fma_f32(decay, decay, decay);
-    V_f32 share = V_div_f32(V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), pair, V_mul_f32(decay, decay)), V_add_f32(pair, V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(0.5f))));
-    V_f32 leading = V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_mul_f32(V_fma_f32(t, q, t), s), x);
-    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most(leading, V_splat_f32(130.0f))), share, leading), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f))), x));
+V_INLINE V_f32 rlx_vector_mish(V_f32 x_) {
+    V_f32 t_ = V_at_least(x_, V_splat_f32(-130.0f));
+    rlx_vector_exp_parts_result rlx_prim_results0_1 = rlx_vector_exp_parts(V_at_least(V_neg_f32(V_abs_f32(x_)), V_splat_f32(-130.0f)), V_splat_f32(191.0f));
+    V_f32 q_ = rlx_prim_results0_1.v0;
+    V_f32 s_ = rlx_prim_results0_1.v1;
+    V_f32 decay_ = V_mul_f32(V_fma_f32(q_, s_, s_), V_splat_f32(5.421011e-20f));
+    V_f32 pair_ = V_fma_f32(decay_, decay_, decay_);
+    V_f32 share_ = V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), pair_, V_mul_f32(decay_, decay_)), V_add_f32(pair_, V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(0.5f))));
+    V_f32 leading_ = V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(V_fma_f32(t_, q_, t_), s_), x_);
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most(leading_, V_splat_f32(130.0f))), share_, leading_), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f))), x_));
 }
 
 // x over one plus its magnitude.
-V_INLINE V_f32 rlx_vector_softsign(V_f32 x) {
-    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-1.0f), V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_div_f32(x, V_add_f32(V_splat_f32(1.0f), V_abs_f32(x)))));
+V_INLINE V_f32 rlx_vector_softsign(V_f32 x_) {
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-1.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_div_f32(x_, V_add_f32(V_splat_f32(1.0f), V_abs_f32(x_)))));
 }
 
 // The logarithm of the sigmoid.
-V_INLINE V_f32 rlx_vector_log_sigmoid(V_f32 x) {
-    return V_neg_f32(rlx_vector_softplus(V_neg_f32(x)));
+V_INLINE V_f32 rlx_vector_log_sigmoid(V_f32 x_) {
+    return V_neg_f32(rlx_vector_softplus(V_neg_f32(x_)));
 }
 
 // The sum.
-V_INLINE V_f32 rlx_vector_add(V_f32 a, V_f32 b) {
-    return V_add_f32(a, b);
+V_INLINE V_f32 rlx_vector_add(V_f32 a_, V_f32 b_) {
+    return V_add_f32(a_, b_);
 }
 
 // The difference.
-V_INLINE V_f32 rlx_vector_sub(V_f32 a, V_f32 b) {
-    return V_sub_f32(a, b);
+V_INLINE V_f32 rlx_vector_sub(V_f32 a_, V_f32 b_) {
+    return V_sub_f32(a_, b_);
 }
 
 // The product.
-V_INLINE V_f32 rlx_vector_mul(V_f32 a, V_f32 b) {
-    return V_mul_f32(a, b);
+V_INLINE V_f32 rlx_vector_mul(V_f32 a_, V_f32 b_) {
+    return V_mul_f32(a_, b_);
 }
 
 // The quotient. For integers it is truncated, and x / 0 is 0.
-V_INLINE V_f32 rlx_vector_div(V_f32 a, V_f32 b) {
-    return V_div_f32(a, b);
+V_INLINE V_f32 rlx_vector_div(V_f32 a_, V_f32 b_) {
+    return V_div_f32(a_, b_);
 }
 
 // The larger. NaN wins, and +0 is above -0.
-V_INLINE V_f32 rlx_vector_max(V_f32 a, V_f32 b) {
-    return V_max_f32(a, b);
+V_INLINE V_f32 rlx_vector_max(V_f32 a_, V_f32 b_) {
+    return V_max_f32(a_, b_);
 }
 
 // The smaller. NaN wins, and -0 is below +0.
-V_INLINE V_f32 rlx_vector_min(V_f32 a, V_f32 b) {
-    return V_min_f32(a, b);
+V_INLINE V_f32 rlx_vector_min(V_f32 a_, V_f32 b_) {
+    return V_min_f32(a_, b_);
 }
 
 // The bits that both have.
-V_INLINE V_f32 rlx_vector_bit_and(V_f32 a, V_f32 b) {
-    return V_to_float_i32(V_and_i32(V_to_int_f32(a), V_to_int_f32(b)));
+V_INLINE V_f32 rlx_vector_bit_and(V_f32 a_, V_f32 b_) {
+    return V_to_float_i32(V_and_i32(V_to_int_f32(a_), V_to_int_f32(b_)));
 }
 
 // The bits that either has.
-V_INLINE V_f32 rlx_vector_bit_or(V_f32 a, V_f32 b) {
-    return V_to_float_i32(V_or_i32(V_to_int_f32(a), V_to_int_f32(b)));
+V_INLINE V_f32 rlx_vector_bit_or(V_f32 a_, V_f32 b_) {
+    return V_to_float_i32(V_or_i32(V_to_int_f32(a_), V_to_int_f32(b_)));
 }
 
 // The bits that only one has.
-V_INLINE V_f32 rlx_vector_bit_xor(V_f32 a, V_f32 b) {
-    return V_to_float_i32(V_xor_i32(V_to_int_f32(a), V_to_int_f32(b)));
+V_INLINE V_f32 rlx_vector_bit_xor(V_f32 a_, V_f32 b_) {
+    return V_to_float_i32(V_xor_i32(V_to_int_f32(a_), V_to_int_f32(b_)));
 }
 
 // a shifted left by b bits. A count outside the width shifts everything out.
-V_INLINE V_f32 rlx_vector_shl(V_f32 a, V_f32 b) {
-    return V_to_float_i32(V_shl_i32(V_to_int_f32(a), V_to_int_f32(b)));
+V_INLINE V_f32 rlx_vector_shl(V_f32 a_, V_f32 b_) {
+    return V_to_float_i32(V_shl_i32(V_to_int_f32(a_), V_to_int_f32(b_)));
 }
 
 // a shifted right by b bits, keeping its sign. A count outside the width shifts everything out.
-V_INLINE V_f32 rlx_vector_shr(V_f32 a, V_f32 b) {
-    return V_to_float_i32(V_shr_i32(V_to_int_f32(a), V_to_int_f32(b)));
+V_INLINE V_f32 rlx_vector_shr(V_f32 a_, V_f32 b_) {
+    return V_to_float_i32(V_shr_i32(V_to_int_f32(a_), V_to_int_f32(b_)));
 }
 
 // Whether a equals b.
-V_INLINE V_mask rlx_vector_eq(V_f32 a, V_f32 b) {
-    return V_eq_f32(a, b);
+V_INLINE V_mask rlx_vector_eq(V_f32 a_, V_f32 b_) {
+    return V_eq_f32(a_, b_);
 }
 
 // Whether a differs from b.
-V_INLINE V_mask rlx_vector_ne(V_f32 a, V_f32 b) {
-    return V_ne_f32(a, b);
+V_INLINE V_mask rlx_vector_ne(V_f32 a_, V_f32 b_) {
+    return V_ne_f32(a_, b_);
 }
 
 // Whether a is less than b.
-V_INLINE V_mask rlx_vector_lt(V_f32 a, V_f32 b) {
-    return V_lt_f32(a, b);
+V_INLINE V_mask rlx_vector_lt(V_f32 a_, V_f32 b_) {
+    return V_lt_f32(a_, b_);
 }
 
 // Whether a is at most b.
-V_INLINE V_mask rlx_vector_le(V_f32 a, V_f32 b) {
-    return V_le_f32(a, b);
+V_INLINE V_mask rlx_vector_le(V_f32 a_, V_f32 b_) {
+    return V_le_f32(a_, b_);
 }
 
 // Whether a is greater than b.
-V_INLINE V_mask rlx_vector_gt(V_f32 a, V_f32 b) {
-    return V_gt_f32(a, b);
+V_INLINE V_mask rlx_vector_gt(V_f32 a_, V_f32 b_) {
+    return V_gt_f32(a_, b_);
 }
 
 // Whether a is at least b.
-V_INLINE V_mask rlx_vector_ge(V_f32 a, V_f32 b) {
-    return V_ge_f32(a, b);
+V_INLINE V_mask rlx_vector_ge(V_f32 a_, V_f32 b_) {
+    return V_ge_f32(a_, b_);
 }
 
 // The sum of the elements.
-V_INLINE V_f32 rlx_vector_reduce_sum(V_f32 total, V_f32 x) {
-    return V_add_f32(total, x);
+V_INLINE V_f32 rlx_vector_reduce_sum(V_f32 total_, V_f32 x_) {
+    return V_add_f32(total_, x_);
 }
 
-V_INLINE V_f32 rlx_vector_reduce_sum_residual(V_f32 total, V_f32 x, V_f32 lost) {
-    return V_add_f32(lost, rlx_vector_sum_error(total, x));
+V_INLINE V_f32 rlx_vector_reduce_sum_residual(V_f32 total_, V_f32 x_, V_f32 lost_) {
+    return V_add_f32(lost_, rlx_vector_sum_error(total_, x_));
 }
 
 // The arithmetic mean of the elements.
-V_INLINE V_f32 rlx_vector_reduce_mean(V_f32 total, V_f32 x) {
-    return V_add_f32(total, x);
+V_INLINE V_f32 rlx_vector_reduce_mean(V_f32 total_, V_f32 x_) {
+    return V_add_f32(total_, x_);
 }
 
-V_INLINE V_f32 rlx_vector_reduce_mean_finish(V_f32 total, V_f32 count) {
-    return V_div_f32(total, count);
+V_INLINE V_f32 rlx_vector_reduce_mean_finish(V_f32 total_, V_f32 count_) {
+    return V_div_f32(total_, count_);
 }
 
-V_INLINE V_f32 rlx_vector_reduce_mean_residual(V_f32 total, V_f32 x, V_f32 lost) {
-    return V_add_f32(lost, rlx_vector_sum_error(total, x));
+V_INLINE V_f32 rlx_vector_reduce_mean_residual(V_f32 total_, V_f32 x_, V_f32 lost_) {
+    return V_add_f32(lost_, rlx_vector_sum_error(total_, x_));
 }
 
 // The largest element. NaN wins.
-V_INLINE V_f32 rlx_vector_reduce_max(V_f32 total, V_f32 x) {
-    return V_max_f32(total, x);
+V_INLINE V_f32 rlx_vector_reduce_max(V_f32 total_, V_f32 x_) {
+    return V_max_f32(total_, x_);
 }
 
 // The smallest element. NaN wins.
-V_INLINE V_f32 rlx_vector_reduce_min(V_f32 total, V_f32 x) {
-    return V_min_f32(total, x);
+V_INLINE V_f32 rlx_vector_reduce_min(V_f32 total_, V_f32 x_) {
+    return V_min_f32(total_, x_);
 }
 
 // The product of the elements.
-V_INLINE V_f32 rlx_vector_reduce_prod(V_f32 total, V_f32 x) {
-    return V_mul_f32(total, x);
+V_INLINE V_f32 rlx_vector_reduce_prod(V_f32 total_, V_f32 x_) {
+    return V_mul_f32(total_, x_);
 }
 
-V_INLINE V_f32 rlx_vector_reduce_prod_residual(V_f32 total, V_f32 x, V_f32 lost) {
-    rlx_vector_two_product_result rlx_prim_results0_0 = rlx_vector_two_product(total, x);
-    V_f32 lo = rlx_prim_results0_0.v1;
-    return V_fma_f32(lost, x, lo);
+V_INLINE V_f32 rlx_vector_reduce_prod_residual(V_f32 total_, V_f32 x_, V_f32 lost_) {
+    rlx_vector_two_product_result rlx_prim_results0_0 = rlx_vector_two_product(total_, x_);
+    V_f32 lo_ = rlx_prim_results0_0.v1;
+    return V_fma_f32(lost_, x_, lo_);
 }
 
-V_INLINE V_f32 rlx_vector_clamp_grad_x(V_f32 x, V_f32 low, V_f32 high) {
-    return V_select_f32(V_gt_f32(V_max_f32(x, low), high), V_splat_f32(0.0f), V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x, low), high), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x, low), high), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), V_select_f32(V_lt_f32(x, low), V_splat_f32(0.0f), V_select_f32(V_gt_f32(x, low), V_splat_f32(1.0f), V_select_f32(V_eq_f32(x, low), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))))));
+V_INLINE V_f32 rlx_vector_clamp_grad_x(V_f32 x_, V_f32 low_, V_f32 high_) {
+    V_f32 d_part_ = V_select_f32(V_lt_f32(x_, low_), V_splat_f32(0.0f), V_select_f32(V_gt_f32(x_, low_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(x_, low_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+    V_mask reaches_part_ = V_not_bool(V_lt_f32(x_, low_));
+    return V_select_f32(V_gt_f32(V_max_f32(x_, low_), high_), V_splat_f32(0.0f), V_select_f32(reaches_part_, V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x_, low_), high_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x_, low_), high_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), d_part_), V_splat_f32(0.0f)));
 }
 
-V_INLINE V_f32 rlx_vector_clamp_grad_low(V_f32 x, V_f32 low, V_f32 high) {
-    return V_select_f32(V_gt_f32(V_max_f32(x, low), high), V_splat_f32(0.0f), V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x, low), high), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x, low), high), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), V_select_f32(V_lt_f32(low, x), V_splat_f32(0.0f), V_select_f32(V_gt_f32(low, x), V_splat_f32(1.0f), V_select_f32(V_eq_f32(low, x), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))))));
+V_INLINE V_f32 rlx_vector_clamp_grad_low(V_f32 x_, V_f32 low_, V_f32 high_) {
+    V_f32 d_part_ = V_select_f32(V_lt_f32(low_, x_), V_splat_f32(0.0f), V_select_f32(V_gt_f32(low_, x_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(low_, x_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+    V_mask reaches_part_ = V_not_bool(V_lt_f32(low_, x_));
+    return V_select_f32(V_gt_f32(V_max_f32(x_, low_), high_), V_splat_f32(0.0f), V_select_f32(reaches_part_, V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x_, low_), high_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x_, low_), high_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), d_part_), V_splat_f32(0.0f)));
 }
 
-V_INLINE V_f32 rlx_vector_clamp_grad_high(V_f32 x, V_f32 low, V_f32 high) {
-    return V_select_f32(V_gt_f32(high, V_max_f32(x, low)), V_splat_f32(0.0f), V_select_f32(V_lt_f32(high, V_max_f32(x, low)), V_splat_f32(1.0f), V_select_f32(V_eq_f32(high, V_max_f32(x, low)), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+V_INLINE V_f32 rlx_vector_clamp_grad_high(V_f32 x_, V_f32 low_, V_f32 high_) {
+    return V_select_f32(V_gt_f32(high_, V_max_f32(x_, low_)), V_splat_f32(0.0f), V_select_f32(V_lt_f32(high_, V_max_f32(x_, low_)), V_splat_f32(1.0f), V_select_f32(V_eq_f32(high_, V_max_f32(x_, low_)), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
 }
 
-V_INLINE V_f32 rlx_vector_exp_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, rlx_vector_exp(x));
+V_INLINE V_f32 rlx_vector_exp_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, rlx_vector_exp(x_));
 }
 
-V_INLINE V_f32 rlx_vector_expm1_grad(V_f32 x) {
-    return rlx_vector_exp(x);
+V_INLINE V_f32 rlx_vector_expm1_grad(V_f32 x_) {
+    return rlx_vector_exp(x_);
 }
 
-V_INLINE V_f32 rlx_vector_tanh_grad(V_f32 x) {
-    V_f32 decay = rlx_vector_exp(V_mul_f32(V_splat_f32(-2.0f), V_abs_f32(x)));
-    return V_select_f32(V_isnan_f32(x), x, V_div_f32(V_mul_f32(V_splat_f32(4.0f), decay), V_fma_f32(decay, V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(1.0f))));
+V_INLINE V_f32 rlx_vector_tanh_grad(V_f32 x_) {
+    V_f32 decay_ = rlx_vector_exp(V_mul_f32(V_splat_f32(-2.0f), V_abs_f32(x_)));
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_mul_f32(V_splat_f32(4.0f), decay_), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(1.0f))));
 }
 
-V_INLINE V_f32 rlx_vector_log_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_div_f32(V_splat_f32(1.0f), x));
+V_INLINE V_f32 rlx_vector_log_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_splat_f32(1.0f), x_));
 }
 
-V_INLINE V_f32 rlx_vector_log1p_grad(V_f32 x) {
-    return V_div_f32(V_splat_f32(1.0f), V_add_f32(V_splat_f32(1.0f), x));
+V_INLINE V_f32 rlx_vector_log1p_grad(V_f32 x_) {
+    return V_div_f32(V_splat_f32(1.0f), V_add_f32(V_splat_f32(1.0f), x_));
 }
 
-V_INLINE V_f32 rlx_vector_lowered_power_sign_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_lowered_power_sign_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_lowered_power_sign_grad_b(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_lowered_power_sign_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_pow_grad_a(V_f32 a, V_f32 b) {
-    rlx_vector_long_power_result rlx_prim_results0_0 = rlx_vector_long_power(V_abs_f32(a), b, V_splat_f32(1.0f));
-    V_f32 m = rlx_prim_results0_0.v0;
-    V_i32 n = rlx_prim_results0_0.v1;
-    rlx_vector_split_exponent_result rlx_prim_results0_1 = rlx_vector_split_exponent(b);
-    V_f32 fraction = rlx_prim_results0_1.v0;
-    V_i32 exponent = rlx_prim_results0_1.v1;
-    V_f32 y = rlx_vector_times_power_of_two(V_mul_f32(m, fraction), V_add_i32(n, exponent));
+V_INLINE V_f32 rlx_vector_pow_grad_a(V_f32 a_, V_f32 b_) {
+    rlx_vector_long_power_result rlx_prim_results0_0 = rlx_vector_long_power(V_abs_f32(a_), b_, V_splat_f32(1.0f));
+    V_f32 m_ = rlx_prim_results0_0.v0;
+    V_i32 n_ = rlx_prim_results0_0.v1;
+    rlx_vector_split_exponent_result rlx_prim_results0_1 = rlx_vector_split_exponent(b_);
+    V_f32 fraction_ = rlx_prim_results0_1.v0;
+    V_i32 exponent_ = rlx_prim_results0_1.v1;
+    V_f32 y_ = rlx_vector_times_power_of_two(V_mul_f32(m_, fraction_), V_add_i32(n_, exponent_));
     {
-        V_mask rlx_prim_lanes0 = V_not_bool(rlx_vector_is_plain_power(a, b));
+        V_mask rlx_prim_lanes0 = V_not_bool(rlx_vector_is_plain_power(a_, b_));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
-            V_f32 rlx_prim_before0_y = y;
-            y = V_mul_f32(b, rlx_vector_pow(V_abs_f32(a), V_sub_f32(b, V_splat_f32(1.0f))));
-            y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
+            V_f32 rlx_prim_before0_y_ = y_;
+            y_ = V_mul_f32(b_, rlx_vector_pow(V_abs_f32(a_), V_sub_f32(b_, V_splat_f32(1.0f))));
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }
     }
-    return V_select_f32(V_eq_f32(b, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_mul_f32(y, rlx_vector_lowered_power_sign(a, b)));
+    return V_select_f32(V_eq_f32(b_, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_mul_f32(y_, rlx_vector_lowered_power_sign(a_, b_)));
 }
 
-V_INLINE V_f32 rlx_vector_pow_grad_b(V_f32 a, V_f32 b) {
-    rlx_vector_long_power_result rlx_prim_results0_0 = rlx_vector_long_power(a, b, V_splat_f32(0.0f));
-    V_f32 m = rlx_prim_results0_0.v0;
-    V_i32 n = rlx_prim_results0_0.v1;
-    V_f32 y = rlx_vector_times_power_of_two(V_mul_f32(m, rlx_vector_log(a)), n);
+V_INLINE V_f32 rlx_vector_pow_grad_b(V_f32 a_, V_f32 b_) {
+    rlx_vector_long_power_result rlx_prim_results0_0 = rlx_vector_long_power(a_, b_, V_splat_f32(0.0f));
+    V_f32 m_ = rlx_prim_results0_0.v0;
+    V_i32 n_ = rlx_prim_results0_0.v1;
+    V_f32 y_ = rlx_vector_times_power_of_two(V_mul_f32(m_, rlx_vector_log(a_)), n_);
     {
-        V_mask rlx_prim_lanes0 = V_not_bool(rlx_vector_is_plain_power(a, b));
+        V_mask rlx_prim_lanes0 = V_not_bool(rlx_vector_is_plain_power(a_, b_));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
-            V_f32 rlx_prim_before0_y = y;
-            y = V_select_f32(V_both_bool(V_eq_f32(a, V_splat_f32(0.0f)), V_ge_f32(b, V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_pow(a, b), rlx_vector_log(a)));
-            y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
+            V_f32 rlx_prim_before0_y_ = y_;
+            y_ = V_select_f32(V_both_bool(V_eq_f32(a_, V_splat_f32(0.0f)), V_ge_f32(b_, V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_pow(a_, b_), rlx_vector_log(a_)));
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }
     }
-    return y;
+    return y_;
 }
 
-V_INLINE V_f32 rlx_vector_mod_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_mod_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(1.0f);
 }
 
-V_INLINE V_f32 rlx_vector_mod_grad_b(V_f32 a, V_f32 b) {
-    return V_neg_f32(V_round_f32(V_div_f32(V_sub_f32(a, rlx_vector_mod(a, b)), b)));
+V_INLINE V_f32 rlx_vector_mod_grad_b(V_f32 a_, V_f32 b_) {
+    return V_neg_f32(V_round_f32(V_div_f32(V_sub_f32(a_, rlx_vector_mod(a_, b_)), b_)));
 }
 
-V_INLINE V_f32 rlx_vector_hypot_grad_a(V_f32 a, V_f32 b) {
-    return rlx_vector_over_hypot(a, b);
+V_INLINE V_f32 rlx_vector_floor_divide_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_hypot_grad_b(V_f32 a, V_f32 b) {
-    return rlx_vector_over_hypot(b, a);
+V_INLINE V_f32 rlx_vector_floor_divide_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_over_hypot_grad_a(V_f32 a, V_f32 b) {
-    V_f32 size = V_add_f32(V_abs_f32(a), V_abs_f32(b));
-    V_f32 scale = V_select_f32(V_gt_f32(size, V_splat_f32(1.1529215e+18f)), V_splat_f32(0.25f), V_select_f32(V_lt_f32(size, V_splat_f32(8.6736174e-19f)), V_splat_f32(1.1529215e+18f), V_splat_f32(1.0f)));
-    return V_select_f32(V_eq_f32(a, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(V_sub_f32(scale, V_mul_f32(V_div_f32(V_mul_f32(a, scale), rlx_vector_hypot(V_mul_f32(a, scale), V_mul_f32(b, scale))), V_mul_f32(rlx_vector_hypot_grad_a(V_mul_f32(a, scale), V_mul_f32(b, scale)), scale))), rlx_vector_hypot(V_mul_f32(a, scale), V_mul_f32(b, scale))));
-}
-
-V_INLINE V_f32 rlx_vector_over_hypot_grad_b(V_f32 a, V_f32 b) {
-    V_f32 size = V_add_f32(V_abs_f32(a), V_abs_f32(b));
-    V_f32 scale = V_select_f32(V_gt_f32(size, V_splat_f32(1.1529215e+18f)), V_splat_f32(0.25f), V_select_f32(V_lt_f32(size, V_splat_f32(8.6736174e-19f)), V_splat_f32(1.1529215e+18f), V_splat_f32(1.0f)));
-    return V_select_f32(V_eq_f32(a, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(V_neg_f32(V_mul_f32(V_div_f32(V_mul_f32(a, scale), rlx_vector_hypot(V_mul_f32(a, scale), V_mul_f32(b, scale))), V_mul_f32(rlx_vector_hypot_grad_b(V_mul_f32(a, scale), V_mul_f32(b, scale)), scale))), rlx_vector_hypot(V_mul_f32(a, scale), V_mul_f32(b, scale))));
-}
-
-V_INLINE V_f32 rlx_vector_erf_grad(V_f32 x) {
-    rlx_vector_bell_parts_result rlx_prim_results0_0 = rlx_vector_bell_parts(V_at_most(V_abs_f32(x), V_splat_f32(11.0f)), V_splat_f32(-1.0f));
-    V_f32 q = rlx_prim_results0_0.v0;
-    V_f32 s = rlx_prim_results0_0.v1;
-    return V_select_f32(V_isnan_f32(x), x, V_mul_f32(V_mul_f32(V_fma_f32(q, V_splat_f32(1.1283792f), V_splat_f32(1.1283792f)), s), V_splat_f32(5.421011e-20f)));
-}
-
-V_INLINE V_f32 rlx_vector_erfc_grad(V_f32 x) {
-    rlx_vector_bell_parts_result rlx_prim_results0_0 = rlx_vector_bell_parts(V_at_most(V_abs_f32(x), V_splat_f32(11.0f)), V_splat_f32(-1.0f));
-    V_f32 q = rlx_prim_results0_0.v0;
-    V_f32 s = rlx_prim_results0_0.v1;
-    return V_mul_f32(V_mul_f32(V_fma_f32(q, V_splat_f32(1.1283792f), V_splat_f32(1.1283792f)), s), V_splat_f32(-5.421011e-20f));
-}
-
-V_INLINE V_f32 rlx_vector_sin_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, rlx_vector_cos(x));
-}
-
-V_INLINE V_f32 rlx_vector_cos_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_neg_f32(rlx_vector_sin(x)));
-}
-
-V_INLINE V_f32 rlx_vector_tan_grad(V_f32 x) {
-    V_f32 cosine = rlx_vector_cos(x);
-    return V_select_f32(V_isnan_f32(x), x, V_div_f32(V_splat_f32(1.0f), V_mul_f32(cosine, cosine)));
-}
-
-V_INLINE V_f32 rlx_vector_atan_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_gt_f32(V_abs_f32(x), V_splat_f32(1000000000.0f)), V_div_f32(V_div_f32(V_splat_f32(1.0f), x), x), V_div_f32(V_splat_f32(1.0f), V_fma_f32(x, x, V_splat_f32(1.0f)))));
-}
-
-V_INLINE V_f32 rlx_vector_atan2_grad_a(V_f32 a, V_f32 b) {
-    return rlx_vector_over_square_sum(b, a);
-}
-
-V_INLINE V_f32 rlx_vector_atan2_grad_b(V_f32 a, V_f32 b) {
-    return V_neg_f32(rlx_vector_over_square_sum(a, b));
-}
-
-V_INLINE V_f32 rlx_vector_gelu_grad(V_f32 x) {
-    V_f32 size = V_at_most(V_abs_f32(x), V_splat_f32(15.0f));
-    rlx_vector_bell_parts_result rlx_prim_results0_1 = rlx_vector_bell_parts(size, V_splat_f32(-0.5f));
-    V_f32 q = rlx_prim_results0_1.v0;
-    V_f32 s = rlx_prim_results0_1.v1;
-    V_f32 factor = V_fma_f32(size, V_splat_f32(-0.3989423f), V_div_f32(V_splat_f32(1.0f), rlx_vector_tail_divisor(size, V_splat_f32(1.0f))));
-    V_f32 below = V_mul_f32(V_mul_f32(V_fma_f32(factor, q, factor), s), V_splat_f32(5.421011e-20f));
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), below, V_sub_f32(V_splat_f32(1.0f), below)))));
-}
-
-V_INLINE V_f32 rlx_vector_sigmoid_grad(V_f32 x) {
-    V_f32 decay = rlx_vector_exp(V_neg_f32(V_abs_f32(x)));
-    return V_select_f32(V_isnan_f32(x), x, V_div_f32(decay, V_fma_f32(decay, V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(1.0f))));
-}
-
-V_INLINE V_f32 rlx_vector_gelu_approx_grad(V_f32 x) {
-    V_f32 t = rlx_vector_clamp(x, V_splat_f32(-11.5f), V_splat_f32(11.5f));
-    rlx_vector_cubic_gate_parts_result rlx_prim_results0_1 = rlx_vector_cubic_gate_parts(V_abs_f32(t));
-    V_f32 q = rlx_prim_results0_1.v0;
-    V_f32 s = rlx_prim_results0_1.v1;
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), rlx_vector_gated_slope(V_mul_f32(t, V_fma_f32(V_mul_f32(t, t), V_splat_f32(0.21406445f), V_splat_f32(1.5957692f))), q, s)));
-}
-
-V_INLINE V_f32 rlx_vector_silu_grad(V_f32 x) {
-    V_f32 t = rlx_vector_clamp(x, V_splat_f32(-130.0f), V_splat_f32(130.0f));
-    rlx_vector_exp_parts_result rlx_prim_results0_1 = rlx_vector_exp_parts(V_neg_f32(V_abs_f32(t)), V_splat_f32(191.0f));
-    V_f32 q = rlx_prim_results0_1.v0;
-    V_f32 s = rlx_prim_results0_1.v1;
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), rlx_vector_gated_slope(t, q, s))));
-}
-
-V_INLINE V_f32 rlx_vector_relu_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_gt_f32(x, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
-}
-
-V_INLINE V_f32 rlx_vector_sqrt_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_div_f32(V_splat_f32(0.5f), V_sqrt_f32(x)));
-}
-
-V_INLINE V_f32 rlx_vector_rsqrt_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_div_f32(V_div_f32(V_splat_f32(-0.5f), V_sqrt_f32(x)), x));
-}
-
-V_INLINE V_f32 rlx_vector_neg_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_splat_f32(-1.0f));
-}
-
-V_INLINE V_f32 rlx_vector_abs_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_gt_f32(x, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(-1.0f), V_splat_f32(0.0f))));
-}
-
-V_INLINE V_f32 rlx_vector_recip_grad(V_f32 x) {
-    V_f32 inverse = V_div_f32(V_splat_f32(1.0f), x);
-    return V_select_f32(V_isnan_f32(x), x, V_mul_f32(V_neg_f32(inverse), inverse));
-}
-
-V_INLINE V_f32 rlx_vector_round_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_splat_f32(0.0f));
-}
-
-V_INLINE V_f32 rlx_vector_floor_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_splat_f32(0.0f));
-}
-
-V_INLINE V_f32 rlx_vector_ceil_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_splat_f32(0.0f));
-}
-
-V_INLINE V_f32 rlx_vector_sign_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_splat_f32(0.0f));
-}
-
-V_INLINE V_f32 rlx_vector_softplus_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, rlx_vector_sigmoid(x));
-}
-
-V_INLINE V_f32 rlx_vector_elu_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_gt_f32(x, V_splat_f32(0.0f)), V_splat_f32(1.0f), rlx_vector_expm1_grad(x)));
-}
-
-V_INLINE V_f32 rlx_vector_hard_sigmoid_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_lt_f32(V_abs_f32(x), V_splat_f32(3.0f)), V_splat_f32(0.16666667f), V_splat_f32(0.0f)));
-}
-
-V_INLINE V_f32 rlx_vector_hard_swish_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_le_f32(x, V_splat_f32(-3.0f)), V_splat_f32(0.0f), V_select_f32(V_ge_f32(x, V_splat_f32(3.0f)), V_splat_f32(1.0f), V_div_f32(V_add_f32(x, V_splat_f32(1.5f)), V_splat_f32(3.0f))))));
-}
-
-V_INLINE V_f32 rlx_vector_mish_grad(V_f32 x) {
-    V_f32 t = rlx_vector_clamp(x, V_splat_f32(-130.0f), V_splat_f32(130.0f));
-    V_f32 lifted = rlx_vector_lifted_decay(x);
-    V_f32 decay = V_mul_f32(lifted, V_splat_f32(5.421011e-20f));
-    V_f32 divisor = V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_fma_f32(decay, V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(2.0f)), V_fma_f32(decay, V_add_f32(decay, V_splat_f32(1.0f)), V_splat_f32(0.5f)));
-    V_f32 below = V_mul_f32(lifted, V_fma_f32(V_fma_f32(V_add_f32(decay, V_splat_f32(4.0f)), decay, V_fma_f32(t, V_splat_f32(4.0f), V_splat_f32(6.0f))), decay, V_fma_f32(t, V_splat_f32(4.0f), V_splat_f32(4.0f))));
-    V_f32 above = V_mul_f32(V_mul_f32(decay, decay), V_sub_f32(V_fma_f32(t, decay, t), divisor));
-    V_f32 quotient = V_div_f32(V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), below, above), V_mul_f32(divisor, divisor));
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_mul_f32(quotient, V_splat_f32(5.421011e-20f)), V_add_f32(V_splat_f32(1.0f), quotient)))));
-}
-
-V_INLINE V_f32 rlx_vector_softsign_grad(V_f32 x) {
-    V_f32 inverse = V_div_f32(V_splat_f32(1.0f), V_add_f32(V_splat_f32(1.0f), V_abs_f32(x)));
-    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(0.0f), V_mul_f32(inverse, inverse))));
-}
-
-V_INLINE V_f32 rlx_vector_log_sigmoid_grad(V_f32 x) {
-    return V_select_f32(V_isnan_f32(x), x, rlx_vector_softplus_grad(V_neg_f32(x)));
-}
-
-V_INLINE V_f32 rlx_vector_add_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_remainder_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(1.0f);
 }
 
-V_INLINE V_f32 rlx_vector_add_grad_b(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_remainder_grad_b(V_f32 a_, V_f32 b_) {
+    return V_neg_f32(rlx_vector_floor_divide(a_, b_));
+}
+
+V_INLINE V_f32 rlx_vector_hypot_grad_a(V_f32 a_, V_f32 b_) {
+    return rlx_vector_over_hypot(a_, b_);
+}
+
+V_INLINE V_f32 rlx_vector_hypot_grad_b(V_f32 a_, V_f32 b_) {
+    return rlx_vector_over_hypot(b_, a_);
+}
+
+V_INLINE V_f32 rlx_vector_over_hypot_grad_a(V_f32 a_, V_f32 b_) {
+    V_f32 size_ = V_add_f32(V_abs_f32(a_), V_abs_f32(b_));
+    V_f32 scale_ = V_select_f32(V_gt_f32(size_, V_splat_f32(1.1529215e+18f)), V_splat_f32(0.25f), V_select_f32(V_lt_f32(size_, V_splat_f32(8.6736174e-19f)), V_splat_f32(1.1529215e+18f), V_splat_f32(1.0f)));
+    return V_select_f32(V_eq_f32(a_, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(V_sub_f32(scale_, V_mul_f32(V_div_f32(V_mul_f32(a_, scale_), rlx_vector_hypot(V_mul_f32(a_, scale_), V_mul_f32(b_, scale_))), V_mul_f32(rlx_vector_hypot_grad_a(V_mul_f32(a_, scale_), V_mul_f32(b_, scale_)), scale_))), rlx_vector_hypot(V_mul_f32(a_, scale_), V_mul_f32(b_, scale_))));
+}
+
+V_INLINE V_f32 rlx_vector_over_hypot_grad_b(V_f32 a_, V_f32 b_) {
+    V_f32 size_ = V_add_f32(V_abs_f32(a_), V_abs_f32(b_));
+    V_f32 scale_ = V_select_f32(V_gt_f32(size_, V_splat_f32(1.1529215e+18f)), V_splat_f32(0.25f), V_select_f32(V_lt_f32(size_, V_splat_f32(8.6736174e-19f)), V_splat_f32(1.1529215e+18f), V_splat_f32(1.0f)));
+    return V_select_f32(V_eq_f32(a_, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(V_neg_f32(V_mul_f32(V_div_f32(V_mul_f32(a_, scale_), rlx_vector_hypot(V_mul_f32(a_, scale_), V_mul_f32(b_, scale_))), V_mul_f32(rlx_vector_hypot_grad_b(V_mul_f32(a_, scale_), V_mul_f32(b_, scale_)), scale_))), rlx_vector_hypot(V_mul_f32(a_, scale_), V_mul_f32(b_, scale_))));
+}
+
+V_INLINE V_f32 rlx_vector_erf_grad(V_f32 x_) {
+    rlx_vector_bell_parts_result rlx_prim_results0_0 = rlx_vector_bell_parts(V_at_most(V_abs_f32(x_), V_splat_f32(11.0f)), V_splat_f32(-1.0f));
+    V_f32 q_ = rlx_prim_results0_0.v0;
+    V_f32 s_ = rlx_prim_results0_0.v1;
+    return V_select_f32(V_isnan_f32(x_), x_, V_mul_f32(V_mul_f32(V_fma_f32(q_, V_splat_f32(1.1283792f), V_splat_f32(1.1283792f)), s_), V_splat_f32(5.421011e-20f)));
+}
+
+V_INLINE V_f32 rlx_vector_erfc_grad(V_f32 x_) {
+    rlx_vector_bell_parts_result rlx_prim_results0_0 = rlx_vector_bell_parts(V_at_most(V_abs_f32(x_), V_splat_f32(11.0f)), V_splat_f32(-1.0f));
+    V_f32 q_ = rlx_prim_results0_0.v0;
+    V_f32 s_ = rlx_prim_results0_0.v1;
+    return V_mul_f32(V_mul_f32(V_fma_f32(q_, V_splat_f32(1.1283792f), V_splat_f32(1.1283792f)), s_), V_splat_f32(-5.421011e-20f));
+}
+
+V_INLINE V_f32 rlx_vector_sin_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, rlx_vector_cos(x_));
+}
+
+V_INLINE V_f32 rlx_vector_cos_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_neg_f32(rlx_vector_sin(x_)));
+}
+
+V_INLINE V_f32 rlx_vector_tan_grad(V_f32 x_) {
+    V_f32 cosine_ = rlx_vector_cos(x_);
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_splat_f32(1.0f), V_mul_f32(cosine_, cosine_)));
+}
+
+V_INLINE V_f32 rlx_vector_atan_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_gt_f32(V_abs_f32(x_), V_splat_f32(1000000000.0f)), V_div_f32(V_div_f32(V_splat_f32(1.0f), x_), x_), V_div_f32(V_splat_f32(1.0f), V_fma_f32(x_, x_, V_splat_f32(1.0f)))));
+}
+
+V_INLINE V_f32 rlx_vector_atan2_grad_a(V_f32 a_, V_f32 b_) {
+    return rlx_vector_over_square_sum(b_, a_);
+}
+
+V_INLINE V_f32 rlx_vector_atan2_grad_b(V_f32 a_, V_f32 b_) {
+    return V_neg_f32(rlx_vector_over_square_sum(a_, b_));
+}
+
+V_INLINE V_f32 rlx_vector_gelu_grad(V_f32 x_) {
+    V_f32 size_ = V_at_most(V_abs_f32(x_), V_splat_f32(15.0f));
+    rlx_vector_bell_parts_result rlx_prim_results0_1 = rlx_vector_bell_parts(size_, V_splat_f32(-0.5f));
+    V_f32 q_ = rlx_prim_results0_1.v0;
+    V_f32 s_ = rlx_prim_results0_1.v1;
+    V_f32 factor_ = V_fma_f32(size_, V_splat_f32(-0.3989423f), V_div_f32(V_splat_f32(1.0f), rlx_vector_tail_divisor(size_, V_splat_f32(1.0f))));
+    V_f32 below_ = V_mul_f32(V_mul_f32(V_fma_f32(factor_, q_, factor_), s_), V_splat_f32(5.421011e-20f));
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), below_, V_sub_f32(V_splat_f32(1.0f), below_)))));
+}
+
+V_INLINE V_f32 rlx_vector_sigmoid_grad(V_f32 x_) {
+    V_f32 decay_ = rlx_vector_exp(V_neg_f32(V_abs_f32(x_)));
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(decay_, V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(1.0f))));
+}
+
+V_INLINE V_f32 rlx_vector_gelu_approx_grad(V_f32 x_) {
+    V_f32 t_ = rlx_vector_clamp(x_, V_splat_f32(-11.5f), V_splat_f32(11.5f));
+    rlx_vector_cubic_gate_parts_result rlx_prim_results0_1 = rlx_vector_cubic_gate_parts(V_abs_f32(t_));
+    V_f32 q_ = rlx_prim_results0_1.v0;
+    V_f32 s_ = rlx_prim_results0_1.v1;
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), rlx_vector_gated_slope(V_mul_f32(t_, V_fma_f32(V_mul_f32(t_, t_), V_splat_f32(0.21406445f), V_splat_f32(1.5957692f))), q_, s_)));
+}
+
+V_INLINE V_f32 rlx_vector_silu_grad(V_f32 x_) {
+    V_f32 t_ = rlx_vector_clamp(x_, V_splat_f32(-130.0f), V_splat_f32(130.0f));
+    rlx_vector_exp_parts_result rlx_prim_results0_1 = rlx_vector_exp_parts(V_neg_f32(V_abs_f32(t_)), V_splat_f32(191.0f));
+    V_f32 q_ = rlx_prim_results0_1.v0;
+    V_f32 s_ = rlx_prim_results0_1.v1;
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), rlx_vector_gated_slope(t_, q_, s_))));
+}
+
+V_INLINE V_f32 rlx_vector_relu_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+}
+
+V_INLINE V_f32 rlx_vector_sqrt_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_splat_f32(0.5f), V_sqrt_f32(x_)));
+}
+
+V_INLINE V_f32 rlx_vector_rsqrt_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_div_f32(V_splat_f32(-0.5f), V_sqrt_f32(x_)), x_));
+}
+
+V_INLINE V_f32 rlx_vector_neg_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_splat_f32(-1.0f));
+}
+
+V_INLINE V_f32 rlx_vector_abs_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(-1.0f), V_splat_f32(0.0f))));
+}
+
+V_INLINE V_f32 rlx_vector_recip_grad(V_f32 x_) {
+    V_f32 inverse_ = V_div_f32(V_splat_f32(1.0f), x_);
+    return V_select_f32(V_isnan_f32(x_), x_, V_mul_f32(V_neg_f32(inverse_), inverse_));
+}
+
+V_INLINE V_f32 rlx_vector_round_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_splat_f32(0.0f));
+}
+
+V_INLINE V_f32 rlx_vector_floor_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_splat_f32(0.0f));
+}
+
+V_INLINE V_f32 rlx_vector_ceil_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_splat_f32(0.0f));
+}
+
+V_INLINE V_f32 rlx_vector_sign_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_splat_f32(0.0f));
+}
+
+V_INLINE V_f32 rlx_vector_softplus_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, rlx_vector_sigmoid(x_));
+}
+
+V_INLINE V_f32 rlx_vector_elu_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(1.0f), rlx_vector_expm1_grad(x_)));
+}
+
+V_INLINE V_f32 rlx_vector_hard_sigmoid_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_lt_f32(V_abs_f32(x_), V_splat_f32(3.0f)), V_splat_f32(0.16666667f), V_splat_f32(0.0f)));
+}
+
+V_INLINE V_f32 rlx_vector_hard_swish_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_le_f32(x_, V_splat_f32(-3.0f)), V_splat_f32(0.0f), V_select_f32(V_ge_f32(x_, V_splat_f32(3.0f)), V_splat_f32(1.0f), V_div_f32(V_add_f32(x_, V_splat_f32(1.5f)), V_splat_f32(3.0f))))));
+}
+
+V_INLINE V_f32 rlx_vector_mish_grad(V_f32 x_) {
+    V_f32 t_ = rlx_vector_clamp(x_, V_splat_f32(-130.0f), V_splat_f32(130.0f));
+    V_f32 lifted_ = rlx_vector_lifted_decay(x_);
+    V_f32 decay_ = V_mul_f32(lifted_, V_splat_f32(5.421011e-20f));
+    V_f32 divisor_ = V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(2.0f)), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(1.0f)), V_splat_f32(0.5f)));
+    V_f32 below_ = V_mul_f32(lifted_, V_fma_f32(V_fma_f32(V_add_f32(decay_, V_splat_f32(4.0f)), decay_, V_fma_f32(t_, V_splat_f32(4.0f), V_splat_f32(6.0f))), decay_, V_fma_f32(t_, V_splat_f32(4.0f), V_splat_f32(4.0f))));
+    V_f32 above_ = V_mul_f32(V_mul_f32(decay_, decay_), V_sub_f32(V_fma_f32(t_, decay_, t_), divisor_));
+    V_f32 quotient_ = V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), below_, above_), V_mul_f32(divisor_, divisor_));
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(quotient_, V_splat_f32(5.421011e-20f)), V_add_f32(V_splat_f32(1.0f), quotient_)))));
+}
+
+V_INLINE V_f32 rlx_vector_softsign_grad(V_f32 x_) {
+    V_f32 inverse_ = V_div_f32(V_splat_f32(1.0f), V_add_f32(V_splat_f32(1.0f), V_abs_f32(x_)));
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(0.0f), V_mul_f32(inverse_, inverse_))));
+}
+
+V_INLINE V_f32 rlx_vector_log_sigmoid_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, rlx_vector_softplus_grad(V_neg_f32(x_)));
+}
+
+V_INLINE V_f32 rlx_vector_add_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(1.0f);
 }
 
-V_INLINE V_f32 rlx_vector_sub_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_add_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(1.0f);
 }
 
-V_INLINE V_f32 rlx_vector_sub_grad_b(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_sub_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f32(1.0f);
+}
+
+V_INLINE V_f32 rlx_vector_sub_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(-1.0f);
 }
 
-V_INLINE V_f32 rlx_vector_mul_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    return b;
+V_INLINE V_f32 rlx_vector_mul_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    return b_;
 }
 
-V_INLINE V_f32 rlx_vector_mul_grad_b(V_f32 a, V_f32 b) {
-    (void)b;
-    return a;
+V_INLINE V_f32 rlx_vector_mul_grad_b(V_f32 a_, V_f32 b_) {
+    (void)b_;
+    return a_;
 }
 
-V_INLINE V_f32 rlx_vector_div_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    return V_div_f32(V_splat_f32(1.0f), b);
+V_INLINE V_f32 rlx_vector_div_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    return V_div_f32(V_splat_f32(1.0f), b_);
 }
 
-V_INLINE V_f32 rlx_vector_div_grad_b(V_f32 a, V_f32 b) {
-    return V_select_f32(V_both_bool(V_lt_f32(V_splat_f32(1e-18f), V_abs_f32(b)), V_lt_f32(V_abs_f32(b), V_splat_f32(1e+18f))), V_div_f32(V_neg_f32(a), V_mul_f32(b, b)), V_div_f32(V_div_f32(V_neg_f32(a), b), b));
+V_INLINE V_f32 rlx_vector_div_grad_b(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_both_bool(V_lt_f32(V_splat_f32(1e-18f), V_abs_f32(b_)), V_lt_f32(V_abs_f32(b_), V_splat_f32(1e+18f))), V_div_f32(V_neg_f32(a_), V_mul_f32(b_, b_)), V_div_f32(V_div_f32(V_neg_f32(a_), b_), b_));
 }
 
-V_INLINE V_f32 rlx_vector_max_grad_a(V_f32 a, V_f32 b) {
-    return V_select_f32(V_lt_f32(a, b), V_splat_f32(0.0f), V_select_f32(V_gt_f32(a, b), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a, b), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+V_INLINE V_f32 rlx_vector_max_grad_a(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_lt_f32(a_, b_), V_splat_f32(0.0f), V_select_f32(V_gt_f32(a_, b_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
 }
 
-V_INLINE V_f32 rlx_vector_max_grad_b(V_f32 a, V_f32 b) {
-    return V_select_f32(V_lt_f32(b, a), V_splat_f32(0.0f), V_select_f32(V_gt_f32(b, a), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b, a), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+V_INLINE V_f32 rlx_vector_max_grad_b(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_lt_f32(b_, a_), V_splat_f32(0.0f), V_select_f32(V_gt_f32(b_, a_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, a_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
 }
 
-V_INLINE V_f32 rlx_vector_min_grad_a(V_f32 a, V_f32 b) {
-    return V_select_f32(V_gt_f32(a, b), V_splat_f32(0.0f), V_select_f32(V_lt_f32(a, b), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a, b), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+V_INLINE V_f32 rlx_vector_min_grad_a(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_gt_f32(a_, b_), V_splat_f32(0.0f), V_select_f32(V_lt_f32(a_, b_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
 }
 
-V_INLINE V_f32 rlx_vector_min_grad_b(V_f32 a, V_f32 b) {
-    return V_select_f32(V_gt_f32(b, a), V_splat_f32(0.0f), V_select_f32(V_lt_f32(b, a), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b, a), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+V_INLINE V_f32 rlx_vector_min_grad_b(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_gt_f32(b_, a_), V_splat_f32(0.0f), V_select_f32(V_lt_f32(b_, a_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, a_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
 }
 
-V_INLINE V_f32 rlx_vector_bit_and_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_bit_and_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_bit_and_grad_b(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_bit_and_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_bit_or_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_bit_or_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_bit_or_grad_b(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_bit_or_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_bit_xor_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_bit_xor_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_bit_xor_grad_b(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_bit_xor_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_shl_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_shl_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_shl_grad_b(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_shl_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_shr_grad_a(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_shr_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_shr_grad_b(V_f32 a, V_f32 b) {
-    (void)a;
-    (void)b;
+V_INLINE V_f32 rlx_vector_shr_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
     return V_splat_f32(0.0f);
 }
 
-V_INLINE V_f32 rlx_vector_reduce_mean_finish_grad_total(V_f32 total, V_f32 count) {
-    (void)total;
-    return V_div_f32(V_splat_f32(1.0f), count);
+V_INLINE V_f32 rlx_vector_reduce_mean_finish_grad_total(V_f32 total_, V_f32 count_) {
+    (void)total_;
+    return V_div_f32(V_splat_f32(1.0f), count_);
 }
 
-V_INLINE V_f32 rlx_vector_reduce_mean_finish_grad_count(V_f32 total, V_f32 count) {
-    return V_div_f32(V_neg_f32(V_div_f32(total, count)), count);
+V_INLINE V_f32 rlx_vector_reduce_mean_finish_grad_count(V_f32 total_, V_f32 count_) {
+    return V_div_f32(V_neg_f32(V_div_f32(total_, count_)), count_);
 }

@@ -464,7 +464,7 @@ pub enum BinaryOp {
     Min,
     /// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
     Pow,
-    /// The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.
+    /// The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
     Mod,
     /// The bits that both have.
     BitAnd,

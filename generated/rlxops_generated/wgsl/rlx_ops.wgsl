@@ -207,1257 +207,1293 @@ fn rlx_two_over_pi(index: i32) -> u32 {
     return rlx_prim_rlx_two_over_pi[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
 }
 
-fn rlx_exp_polynomial(x: f32) -> f32 {
-    var p: f32 = 0.0013870725f;
-    p = rlx_prim_fma_f32(p, x, 0.008366277f);
-    p = rlx_prim_fma_f32(p, x, 0.041667435f);
-    p = rlx_prim_fma_f32(p, x, 0.16666546f);
-    return rlx_prim_fma_f32(p, x, 0.49999997f);
+fn rlx_exp_polynomial(x_: f32) -> f32 {
+    var p_: f32 = 0.0013870725f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.008366277f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.041667435f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.16666546f);
+    return rlx_prim_fma_f32(p_, x_, 0.49999997f);
 }
 
-fn rlx_log_polynomial(x: f32) -> f32 {
-    var p: f32 = 0.087374136f;
-    p = rlx_prim_fma_f32(p, x, -0.1430864f);
-    p = rlx_prim_fma_f32(p, x, 0.14917217f);
-    p = rlx_prim_fma_f32(p, x, -0.16570206f);
-    p = rlx_prim_fma_f32(p, x, 0.19962141f);
-    p = rlx_prim_fma_f32(p, x, -0.2500178f);
-    p = rlx_prim_fma_f32(p, x, 0.33333948f);
-    return rlx_prim_fma_f32(p, x, -0.4999999f);
+fn rlx_log_polynomial(x_: f32) -> f32 {
+    var p_: f32 = 0.087374136f;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.1430864f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.14917217f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.16570206f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19962141f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.2500178f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.33333948f);
+    return rlx_prim_fma_f32(p_, x_, -0.4999999f);
 }
 
-fn rlx_softplus_polynomial(x: f32) -> f32 {
-    var p: f32 = 0.0053654225f;
-    p = rlx_prim_fma_f32(p, x, -0.0300683f);
-    p = rlx_prim_fma_f32(p, x, 0.07920883f);
-    p = rlx_prim_fma_f32(p, x, -0.13754188f);
-    p = rlx_prim_fma_f32(p, x, 0.19153848f);
-    p = rlx_prim_fma_f32(p, x, -0.24857217f);
-    p = rlx_prim_fma_f32(p, x, 0.3332133f);
-    return rlx_prim_fma_f32(p, x, -0.49999648f);
+fn rlx_softplus_polynomial(x_: f32) -> f32 {
+    var p_: f32 = 0.0053654225f;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0300683f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.07920883f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.13754188f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19153848f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.24857217f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.3332133f);
+    return rlx_prim_fma_f32(p_, x_, -0.49999648f);
 }
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
-fn rlx_atanh_polynomial(x: f32) -> f32 {
-    var p: f32 = 0.23585154f;
-    p = rlx_prim_fma_f32(p, x, 0.2853716f);
-    p = rlx_prim_fma_f32(p, x, 0.40000337f);
-    return rlx_prim_fma_f32(p, x, -3.0169215e-08f);
+fn rlx_atanh_polynomial(x_: f32) -> f32 {
+    var p_: f32 = 0.23585154f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.2853716f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.40000337f);
+    return rlx_prim_fma_f32(p_, x_, -3.0169215e-08f);
 }
 
-fn rlx_erf_polynomial(x: f32) -> f32 {
-    var p: f32 = 3.943392e-05f;
-    p = rlx_prim_fma_f32(p, x, -0.00037303075f);
-    p = rlx_prim_fma_f32(p, x, 0.0012328629f);
-    p = rlx_prim_fma_f32(p, x, 0.00022703382f);
-    p = rlx_prim_fma_f32(p, x, -0.01933354f);
-    p = rlx_prim_fma_f32(p, x, 0.10281739f);
-    p = rlx_prim_fma_f32(p, x, 0.63661623f);
-    return rlx_prim_fma_f32(p, x, 0.12837921f);
+fn rlx_erf_polynomial(x_: f32) -> f32 {
+    var p_: f32 = 3.943392e-05f;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.00037303075f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.0012328629f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.00022703382f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.01933354f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10281739f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.63661623f);
+    return rlx_prim_fma_f32(p_, x_, 0.12837921f);
 }
 
-fn rlx_normal_tail_polynomial(x: f32) -> f32 {
-    var p: f32 = -0.19951572f;
-    p = rlx_prim_fma_f32(p, x, 0.4698423f);
-    p = rlx_prim_fma_f32(p, x, 0.34013543f);
-    p = rlx_prim_fma_f32(p, x, -1.8531144f);
-    p = rlx_prim_fma_f32(p, x, 1.8829414f);
-    p = rlx_prim_fma_f32(p, x, -1.0801147f);
-    p = rlx_prim_fma_f32(p, x, 0.5802888f);
-    p = rlx_prim_fma_f32(p, x, 0.2614644f);
-    p = rlx_prim_fma_f32(p, x, 0.509385f);
-    return rlx_prim_fma_f32(p, x, -0.007084108f);
+fn rlx_normal_tail_polynomial(x_: f32) -> f32 {
+    var p_: f32 = -0.19951572f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.4698423f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.34013543f);
+    p_ = rlx_prim_fma_f32(p_, x_, -1.8531144f);
+    p_ = rlx_prim_fma_f32(p_, x_, 1.8829414f);
+    p_ = rlx_prim_fma_f32(p_, x_, -1.0801147f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.5802888f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.2614644f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.509385f);
+    return rlx_prim_fma_f32(p_, x_, -0.007084108f);
 }
 
-fn rlx_sin_polynomial(x: f32) -> f32 {
-    var p: f32 = -0.00019507846f;
-    p = rlx_prim_fma_f32(p, x, 0.008332106f);
-    return rlx_prim_fma_f32(p, x, -0.16666654f);
+fn rlx_sin_polynomial(x_: f32) -> f32 {
+    var p_: f32 = -0.00019507846f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.008332106f);
+    return rlx_prim_fma_f32(p_, x_, -0.16666654f);
 }
 
-fn rlx_cos_polynomial(x: f32) -> f32 {
-    var p: f32 = 2.4432093e-05f;
-    p = rlx_prim_fma_f32(p, x, -0.0013887308f);
-    p = rlx_prim_fma_f32(p, x, 0.041666646f);
-    return rlx_prim_fma_f32(p, x, -0.5f);
+fn rlx_cos_polynomial(x_: f32) -> f32 {
+    var p_: f32 = 2.4432093e-05f;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0013887308f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.041666646f);
+    return rlx_prim_fma_f32(p_, x_, -0.5f);
 }
 
-fn rlx_tan_polynomial(x: f32) -> f32 {
-    var p: f32 = 0.009439631f;
-    p = rlx_prim_fma_f32(p, x, 0.003029142f);
-    p = rlx_prim_fma_f32(p, x, 0.024486259f);
-    p = rlx_prim_fma_f32(p, x, 0.05339566f);
-    p = rlx_prim_fma_f32(p, x, 0.13338988f);
-    return rlx_prim_fma_f32(p, x, 0.3333315f);
+fn rlx_tan_polynomial(x_: f32) -> f32 {
+    var p_: f32 = 0.009439631f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.003029142f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.024486259f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.05339566f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.13338988f);
+    return rlx_prim_fma_f32(p_, x_, 0.3333315f);
 }
 
-fn rlx_atan_polynomial(x: f32) -> f32 {
-    var p: f32 = 0.0029203598f;
-    p = rlx_prim_fma_f32(p, x, -0.01636652f);
-    p = rlx_prim_fma_f32(p, x, 0.043209426f);
-    p = rlx_prim_fma_f32(p, x, -0.075519934f);
-    p = rlx_prim_fma_f32(p, x, 0.10665893f);
-    p = rlx_prim_fma_f32(p, x, -0.14211024f);
-    p = rlx_prim_fma_f32(p, x, 0.19993769f);
-    return rlx_prim_fma_f32(p, x, -0.33333153f);
+fn rlx_atan_polynomial(x_: f32) -> f32 {
+    var p_: f32 = 0.0029203598f;
+    p_ = rlx_prim_fma_f32(p_, x_, -0.01636652f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.043209426f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.075519934f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10665893f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.14211024f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19993769f);
+    return rlx_prim_fma_f32(p_, x_, -0.33333153f);
 }
 
 struct rlx_two_product_result { v0: f32, v1: f32, }
 // a * b as hi + lo, exactly.
-fn rlx_two_product(a: f32, b: f32) -> rlx_two_product_result {
-    var hi: f32 = rlx_prim_rounded_f32(a * b);
-    return rlx_two_product_result(hi, rlx_prim_wide_fma_f32(a, b, -hi));
+fn rlx_two_product(a_: f32, b_: f32) -> rlx_two_product_result {
+    var hi_: f32 = rlx_prim_rounded_f32(a_ * b_);
+    return rlx_two_product_result(hi_, rlx_prim_wide_fma_f32(a_, b_, -hi_));
 }
 
 // x, held between low and high.
-fn rlx_clamp(x: f32, low: f32, high: f32) -> f32 {
-    return rlx_prim_min_f32(rlx_prim_max_f32(x, low), high);
+fn rlx_clamp(x_: f32, low_: f32, high_: f32) -> f32 {
+    return rlx_prim_min_f32(rlx_prim_max_f32(x_, low_), high_);
 }
 
 // Whether the magnitude of x is above the limit, or x is NaN.
-fn rlx_beyond(x: f32, limit: f32) -> bool {
-    return i32(bitcast<u32>(abs(x))) > i32(bitcast<u32>(limit));
+fn rlx_beyond(x_: f32, limit_: f32) -> bool {
+    return i32(bitcast<u32>(abs(x_))) > i32(bitcast<u32>(limit_));
 }
 
 struct rlx_ordered_sum_result { v0: f32, v1: f32, }
 // a + b as hi + lo, exactly, where a is zero or the larger in magnitude.
-fn rlx_ordered_sum(a: f32, b: f32) -> rlx_ordered_sum_result {
-    var hi: f32 = rlx_prim_rounded_f32(a + b);
-    return rlx_ordered_sum_result(hi, rlx_prim_rounded_f32(b - rlx_prim_rounded_f32(hi - a)));
+fn rlx_ordered_sum(a_: f32, b_: f32) -> rlx_ordered_sum_result {
+    var hi_: f32 = rlx_prim_rounded_f32(a_ + b_);
+    return rlx_ordered_sum_result(hi_, rlx_prim_rounded_f32(b_ - rlx_prim_rounded_f32(hi_ - a_)));
 }
 
 struct rlx_two_sum_result { v0: f32, v1: f32, }
 // a + b as hi + lo, exactly.
-fn rlx_two_sum(a: f32, b: f32) -> rlx_two_sum_result {
-    var hi: f32 = rlx_prim_rounded_f32(a + b);
-    var b_part: f32 = rlx_prim_rounded_f32(hi - a);
-    return rlx_two_sum_result(hi, rlx_prim_rounded_f32(a - rlx_prim_rounded_f32(hi - b_part)) + rlx_prim_rounded_f32(b - b_part));
+fn rlx_two_sum(a_: f32, b_: f32) -> rlx_two_sum_result {
+    var hi_: f32 = rlx_prim_rounded_f32(a_ + b_);
+    var b_part_: f32 = rlx_prim_rounded_f32(hi_ - a_);
+    return rlx_two_sum_result(hi_, rlx_prim_rounded_f32(a_ - rlx_prim_rounded_f32(hi_ - b_part_)) + rlx_prim_rounded_f32(b_ - b_part_));
 }
 
 // What a + b loses when it is rounded.
-fn rlx_sum_error(a: f32, b: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_two_sum_result = rlx_two_sum(a, b);
-    var lo: f32 = rlx_prim_results0_0.v1;
-    return lo;
+fn rlx_sum_error(a_: f32, b_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_two_sum_result = rlx_two_sum(a_, b_);
+    var lo_: f32 = rlx_prim_results0_0.v1;
+    return lo_;
 }
 
 // 2 to the n, for n from -126 to 127.
-fn rlx_power_of_two(n: i32) -> f32 {
-    return rlx_prim_from_bits_u32(u32(rlx_prim_add_i32(n, 127)) << 23u);
+fn rlx_power_of_two(n_: i32) -> f32 {
+    return rlx_prim_from_bits_u32(u32(rlx_prim_add_i32(n_, 127)) << 23u);
 }
 
 // x times 2 to the n, for an x of moderate size and any n.
-fn rlx_times_power_of_two(x: f32, n: i32) -> f32 {
-    var bounded: i32 = rlx_prim_min_i32(rlx_prim_max_i32(n, -252), 252);
-    var first: i32 = bounded >> 1;
-    return rlx_prim_rounded_f32(x * rlx_power_of_two(first)) * rlx_power_of_two(rlx_prim_sub_i32(bounded, first));
+fn rlx_times_power_of_two(x_: f32, n_: i32) -> f32 {
+    var bounded_: i32 = rlx_prim_min_i32(rlx_prim_max_i32(n_, -252), 252);
+    var first_: i32 = bounded_ >> 1;
+    return rlx_prim_rounded_f32(x_ * rlx_power_of_two(first_)) * rlx_power_of_two(rlx_prim_sub_i32(bounded_, first_));
 }
 
 struct rlx_split_exponent_result { v0: f32, v1: i32, }
 // A finite, nonzero x as a fraction of magnitude 1 to 2, and a power of two.
-fn rlx_split_exponent(x: f32) -> rlx_split_exponent_result {
-    var is_subnormal: bool = rlx_prim_lt_f32(abs(x), 1.1754944e-38f);
-    var pattern: u32 = bitcast<u32>(select(x, x * 1.8446744e+19f, is_subnormal));
-    var exponent: i32 = rlx_prim_sub_i32(i32((pattern >> 23u) & 255u), select(127, 191, is_subnormal));
-    return rlx_split_exponent_result(rlx_prim_from_bits_u32((pattern & 0x807FFFFFu) | 0x3F800000u), exponent);
+fn rlx_split_exponent(x_: f32) -> rlx_split_exponent_result {
+    var is_subnormal_: bool = rlx_prim_lt_f32(abs(x_), 1.1754944e-38f);
+    var pattern_: u32 = bitcast<u32>(select(x_, x_ * 1.8446744e+19f, is_subnormal_));
+    var exponent_: i32 = rlx_prim_sub_i32(i32((pattern_ >> 23u) & 255u), select(127, 191, is_subnormal_));
+    return rlx_split_exponent_result(rlx_prim_from_bits_u32((pattern_ & 0x807FFFFFu) | 0x3F800000u), exponent_);
 }
 
 struct rlx_exp_parts_result { v0: f32, v1: f32, }
 // q and s such that exp(x) is (1 + q) * s * 2 ** (127 - bias). s must come out normal.
-fn rlx_exp_parts(x: f32, bias: f32) -> rlx_exp_parts_result {
-    var shifted: f32 = rlx_prim_fma_f32(x, 1.442695f, 12582912.0f + bias);
-    var n: f32 = shifted - (12582912.0f + bias);
-    var r: f32 = rlx_prim_fma_f32(n, -1.4286068e-06f, rlx_prim_fma_f32(n, -0.69314575f, x));
-    return rlx_exp_parts_result(rlx_prim_fma_f32(r * r, rlx_exp_polynomial(r), r), rlx_prim_from_bits_u32(bitcast<u32>(shifted) << 23u));
+fn rlx_exp_parts(x_: f32, bias_: f32) -> rlx_exp_parts_result {
+    var shifted_: f32 = rlx_prim_fma_f32(x_, 1.442695f, 12582912.0f + bias_);
+    var n_: f32 = shifted_ - (12582912.0f + bias_);
+    var r_: f32 = rlx_prim_fma_f32(n_, -1.4286068e-06f, rlx_prim_fma_f32(n_, -0.69314575f, x_));
+    return rlx_exp_parts_result(rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), r_), rlx_prim_from_bits_u32(bitcast<u32>(shifted_) << 23u));
 }
 
 struct rlx_lifted_exp_parts_result { v0: f32, v1: f32, }
 // q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -130 to 0.
-fn rlx_lifted_exp_parts(hi: f32, lo: f32) -> rlx_lifted_exp_parts_result {
-    var shifted: f32 = rlx_prim_fma_f32(hi, 1.442695f, 12583103.0f);
-    var n: f32 = shifted - 12583103.0f;
-    var r: f32 = rlx_prim_fma_f32(n, -0.69314575f, hi) + rlx_prim_fma_f32(n, -1.4286068e-06f, lo);
-    return rlx_lifted_exp_parts_result(rlx_prim_fma_f32(r * r, rlx_exp_polynomial(r), r), rlx_prim_from_bits_u32(bitcast<u32>(shifted) << 23u));
+fn rlx_lifted_exp_parts(hi_: f32, lo_: f32) -> rlx_lifted_exp_parts_result {
+    var shifted_: f32 = rlx_prim_fma_f32(hi_, 1.442695f, 12583103.0f);
+    var n_: f32 = shifted_ - 12583103.0f;
+    var r_: f32 = rlx_prim_fma_f32(n_, -0.69314575f, hi_) + rlx_prim_fma_f32(n_, -1.4286068e-06f, lo_);
+    return rlx_lifted_exp_parts_result(rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), r_), rlx_prim_from_bits_u32(bitcast<u32>(shifted_) << 23u));
 }
 
 // exp(-abs(x)) * lift, or a number too small to matter.
-fn rlx_lifted_decay(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(rlx_prim_max_f32(-abs(x), -130.0f), 191.0f);
-    var q: f32 = rlx_prim_results0_0.v0;
-    var s: f32 = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(q, s, s);
+fn rlx_lifted_decay(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(rlx_prim_max_f32(-abs(x_), -130.0f), 191.0f);
+    var q_: f32 = rlx_prim_results0_0.v0;
+    var s_: f32 = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(q_, s_, s_);
 }
 
 struct rlx_bell_parts_result { v0: f32, v1: f32, }
 // q and s such that exp(factor * x * x) * lift is (1 + q) * s. factor is -1 or -1/2.
-fn rlx_bell_parts(x: f32, factor: f32) -> rlx_bell_parts_result {
-    var rlx_prim_results0_0: rlx_two_product_result = rlx_two_product(x, factor * x);
-    var hi: f32 = rlx_prim_results0_0.v0;
-    var lo: f32 = rlx_prim_results0_0.v1;
-    var rlx_prim_results0_1: rlx_lifted_exp_parts_result = rlx_lifted_exp_parts(hi, lo);
-    var q: f32 = rlx_prim_results0_1.v0;
-    var s: f32 = rlx_prim_results0_1.v1;
-    return rlx_bell_parts_result(q, s);
+fn rlx_bell_parts(x_: f32, factor_: f32) -> rlx_bell_parts_result {
+    var rlx_prim_results0_0: rlx_two_product_result = rlx_two_product(x_, factor_ * x_);
+    var hi_: f32 = rlx_prim_results0_0.v0;
+    var lo_: f32 = rlx_prim_results0_0.v1;
+    var rlx_prim_results0_1: rlx_lifted_exp_parts_result = rlx_lifted_exp_parts(hi_, lo_);
+    var q_: f32 = rlx_prim_results0_1.v0;
+    var s_: f32 = rlx_prim_results0_1.v1;
+    return rlx_bell_parts_result(q_, s_);
 }
 
 // e to the x.
-fn rlx_exp(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(x, 127.0f);
-    var q: f32 = rlx_prim_results0_0.v0;
-    var s: f32 = rlx_prim_results0_0.v1;
-    var y: f32 = rlx_prim_fma_f32(q, s, s);
-    if (rlx_beyond(x, 87.0f)) {
-        var rlx_prim_results1_0: rlx_exp_parts_result = rlx_exp_parts(rlx_clamp(x, -105.0f, 89.0f), select(63.0f, 191.0f, rlx_prim_lt_f32(x, 0.0f)));
-        q = rlx_prim_results1_0.v0;
-        s = rlx_prim_results1_0.v1;
-        y = rlx_prim_fma_f32(q, s, s) * select(1.8446744e+19f, 5.421011e-20f, rlx_prim_lt_f32(x, 0.0f));
+fn rlx_exp(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(x_, 127.0f);
+    var q_: f32 = rlx_prim_results0_0.v0;
+    var s_: f32 = rlx_prim_results0_0.v1;
+    var y_: f32 = rlx_prim_fma_f32(q_, s_, s_);
+    if (rlx_beyond(x_, 87.0f)) {
+        var rlx_prim_results1_0: rlx_exp_parts_result = rlx_exp_parts(rlx_clamp(x_, -105.0f, 89.0f), select(63.0f, 191.0f, rlx_prim_lt_f32(x_, 0.0f)));
+        q_ = rlx_prim_results1_0.v0;
+        s_ = rlx_prim_results1_0.v1;
+        y_ = rlx_prim_fma_f32(q_, s_, s_) * select(1.8446744e+19f, 5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f));
     }
-    return y;
+    return y_;
 }
 
 // exp(x) - 1 for x from -87 to 87.
-fn rlx_moderate_expm1(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(x, 127.0f);
-    var q: f32 = rlx_prim_results0_0.v0;
-    var s: f32 = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(q, s, rlx_prim_rounded_f32(s - 1.0f));
+fn rlx_moderate_expm1(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(x_, 127.0f);
+    var q_: f32 = rlx_prim_results0_0.v0;
+    var s_: f32 = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(q_, s_, rlx_prim_rounded_f32(s_ - 1.0f));
 }
 
 // exp(x) - 1, without cancellation near zero.
-fn rlx_expm1(x: f32) -> f32 {
-    var y: f32 = rlx_prim_copysign_f32(rlx_moderate_expm1(rlx_prim_max_f32(x, -87.0f)), x);
-    if (rlx_prim_gt_f32(x, 87.0f)) {
-        y = rlx_exp(x);
+fn rlx_expm1(x_: f32) -> f32 {
+    var y_: f32 = rlx_prim_copysign_f32(rlx_moderate_expm1(rlx_prim_max_f32(x_, -87.0f)), x_);
+    if (rlx_prim_gt_f32(x_, 87.0f)) {
+        y_ = rlx_exp(x_);
     }
-    return y;
+    return y_;
 }
 
 // The hyperbolic tangent.
-fn rlx_tanh(x: f32) -> f32 {
-    var grown: f32 = rlx_moderate_expm1(2.0f * rlx_prim_min_f32(abs(x), 10.0f));
-    return rlx_prim_copysign_f32(rlx_prim_div_f32(grown, grown + 2.0f), x);
+fn rlx_tanh(x_: f32) -> f32 {
+    var grown_: f32 = rlx_moderate_expm1(2.0f * rlx_prim_min_f32(abs(x_), 10.0f));
+    return rlx_prim_copysign_f32(rlx_prim_div_f32(grown_, grown_ + 2.0f), x_);
 }
 
 struct rlx_log_parts_result { v0: f32, v1: f32, }
 // f and k such that a positive normal x is (1 + f) * 2 ** k, with 1 + f within a factor sqrt(2) of 1.
-fn rlx_log_parts(x: f32) -> rlx_log_parts_result {
-    var offset: u32 = bitcast<u32>(x) - bitcast<u32>(0.70710677f);
-    var f: f32 = rlx_prim_from_bits_u32((offset & 0x7FFFFFu) + bitcast<u32>(0.70710677f)) - 1.0f;
-    return rlx_log_parts_result(rlx_prim_rounded_f32(f), f32(i32(offset) >> 23));
+fn rlx_log_parts(x_: f32) -> rlx_log_parts_result {
+    var offset_: u32 = bitcast<u32>(x_) - bitcast<u32>(0.70710677f);
+    var f_: f32 = rlx_prim_from_bits_u32((offset_ & 0x7FFFFFu) + bitcast<u32>(0.70710677f)) - 1.0f;
+    return rlx_log_parts_result(rlx_prim_rounded_f32(f_), f32(i32(offset_) >> 23));
 }
 
 // log(x * 2 ** -shift) for a positive normal x.
-fn rlx_scaled_log(x: f32, shift: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_log_parts_result = rlx_log_parts(x);
-    var f: f32 = rlx_prim_results0_0.v0;
-    var k: f32 = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(k - shift, 0.6931472f, rlx_prim_fma_f32(f * f, rlx_log_polynomial(f), f));
+fn rlx_scaled_log(x_: f32, shift_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_log_parts_result = rlx_log_parts(x_);
+    var f_: f32 = rlx_prim_results0_0.v0;
+    var k_: f32 = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(k_ - shift_, 0.6931472f, rlx_prim_fma_f32(f_ * f_, rlx_log_polynomial(f_), f_));
 }
 
 // The natural logarithm.
-fn rlx_log(x: f32) -> f32 {
-    var y: f32 = rlx_scaled_log(x, 0.0f);
-    if (bitcast<u32>(x) - bitcast<u32>(1.1754944e-38f) >= bitcast<u32>(rlx_prim_from_bits_u32(0x7F800000u)) - bitcast<u32>(1.1754944e-38f)) {
-        var lifted: f32 = x * 1.8446744e+19f;
-        y = select(select(rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_from_bits_u32(0xFF800000u), rlx_prim_eq_f32(lifted, 0.0f)), rlx_scaled_log(lifted, 64.0f), rlx_prim_gt_f32(lifted, 0.0f));
-        y = select(y, x, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0x7F800000u)));
+fn rlx_log(x_: f32) -> f32 {
+    var y_: f32 = rlx_scaled_log(x_, 0.0f);
+    if (bitcast<u32>(x_) - bitcast<u32>(1.1754944e-38f) >= bitcast<u32>(rlx_prim_from_bits_u32(0x7F800000u)) - bitcast<u32>(1.1754944e-38f)) {
+        var lifted_: f32 = x_ * 1.8446744e+19f;
+        y_ = select(select(rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_from_bits_u32(0xFF800000u), rlx_prim_eq_f32(lifted_, 0.0f)), rlx_scaled_log(lifted_, 64.0f), rlx_prim_gt_f32(lifted_, 0.0f));
+        y_ = select(y_, x_, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u)));
     }
-    return y;
+    return y_;
 }
 
 // log(1 + x), without cancellation near zero.
-fn rlx_log1p(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_two_sum_result = rlx_two_sum(1.0f, x);
-    var hi: f32 = rlx_prim_results0_0.v0;
-    var lo: f32 = rlx_prim_results0_0.v1;
-    return select(rlx_log(hi) + select(0.0f, rlx_prim_div_f32(lo, hi), rlx_prim_lt_f32(0.0f, hi) && rlx_prim_lt_f32(hi, 1e+30f)), x, rlx_prim_eq_f32(hi, 1.0f));
+fn rlx_log1p(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_two_sum_result = rlx_two_sum(1.0f, x_);
+    var hi_: f32 = rlx_prim_results0_0.v0;
+    var lo_: f32 = rlx_prim_results0_0.v1;
+    return select(rlx_log(hi_) + select(0.0f, rlx_prim_div_f32(lo_, hi_), rlx_prim_lt_f32(0.0f, hi_) && rlx_prim_lt_f32(hi_, 1e+30f)), x_, rlx_prim_eq_f32(hi_, 1.0f));
 }
 
 struct rlx_long_log_result { v0: f32, v1: f32, }
 // The logarithm of a positive, finite x as hi + lo, to about 33 bits.
-fn rlx_long_log(x: f32) -> rlx_long_log_result {
-    var is_subnormal: bool = rlx_prim_lt_f32(x, 1.1754944e-38f);
-    var rlx_prim_results0_1: rlx_log_parts_result = rlx_log_parts(select(x, x * 1.8446744e+19f, is_subnormal));
-    var f: f32 = rlx_prim_results0_1.v0;
-    var k: f32 = rlx_prim_results0_1.v1;
-    k = k - select(0.0f, 64.0f, is_subnormal);
-    var rlx_prim_results0_3: rlx_ordered_sum_result = rlx_ordered_sum(2.0f, f);
-    var divisor: f32 = rlx_prim_results0_3.v0;
-    var divisor_lo: f32 = rlx_prim_results0_3.v1;
-    var inverse: f32 = rlx_prim_div_f32(1.0f, divisor);
-    var s: f32 = rlx_prim_rounded_f32(f * inverse);
-    var s_lo: f32 = rlx_prim_fma_f32(-s, divisor_lo, rlx_prim_wide_fma_f32(-s, divisor, f)) * inverse;
-    var rlx_prim_results0_7: rlx_two_product_result = rlx_two_product(s, s);
-    var square: f32 = rlx_prim_results0_7.v0;
-    var square_lo: f32 = rlx_prim_results0_7.v1;
-    var rlx_prim_results0_8: rlx_two_product_result = rlx_two_product(square, s);
-    var cube: f32 = rlx_prim_results0_8.v0;
-    var cube_lo: f32 = rlx_prim_results0_8.v1;
-    var rlx_prim_results0_9: rlx_two_product_result = rlx_two_product(cube, 0.6666667f);
-    var term: f32 = rlx_prim_results0_9.v0;
-    var rest: f32 = rlx_prim_results0_9.v1;
-    rest = rlx_prim_fma_f32(rlx_prim_fma_f32(square_lo, s, cube_lo), 0.6666667f, rest);
-    rest = rlx_prim_fma_f32(s_lo, rlx_prim_fma_f32(square, 2.0f, 2.0f), rest);
-    rest = rlx_prim_fma_f32(cube, rlx_atanh_polynomial(square), rest);
-    var rlx_prim_results0_13: rlx_ordered_sum_result = rlx_ordered_sum(2.0f * s, term);
-    var hi: f32 = rlx_prim_results0_13.v0;
-    var first_lo: f32 = rlx_prim_results0_13.v1;
-    var rlx_prim_results0_14: rlx_ordered_sum_result = rlx_ordered_sum(k * 0.69314575f, hi);
-    hi = rlx_prim_results0_14.v0;
-    var second_lo: f32 = rlx_prim_results0_14.v1;
-    var rlx_prim_results0_15: rlx_ordered_sum_result = rlx_ordered_sum(hi, rlx_prim_fma_f32(k, 1.4286068e-06f, rest) + (first_lo + second_lo));
-    hi = rlx_prim_results0_15.v0;
-    var lo: f32 = rlx_prim_results0_15.v1;
-    return rlx_long_log_result(hi, lo);
+fn rlx_long_log(x_: f32) -> rlx_long_log_result {
+    var is_subnormal_: bool = rlx_prim_lt_f32(x_, 1.1754944e-38f);
+    var rlx_prim_results0_1: rlx_log_parts_result = rlx_log_parts(select(x_, x_ * 1.8446744e+19f, is_subnormal_));
+    var f_: f32 = rlx_prim_results0_1.v0;
+    var k_: f32 = rlx_prim_results0_1.v1;
+    k_ = k_ - select(0.0f, 64.0f, is_subnormal_);
+    var rlx_prim_results0_3: rlx_ordered_sum_result = rlx_ordered_sum(2.0f, f_);
+    var divisor_: f32 = rlx_prim_results0_3.v0;
+    var divisor_lo_: f32 = rlx_prim_results0_3.v1;
+    var inverse_: f32 = rlx_prim_div_f32(1.0f, divisor_);
+    var s_: f32 = rlx_prim_rounded_f32(f_ * inverse_);
+    var s_lo_: f32 = rlx_prim_fma_f32(-s_, divisor_lo_, rlx_prim_wide_fma_f32(-s_, divisor_, f_)) * inverse_;
+    var rlx_prim_results0_7: rlx_two_product_result = rlx_two_product(s_, s_);
+    var square_: f32 = rlx_prim_results0_7.v0;
+    var square_lo_: f32 = rlx_prim_results0_7.v1;
+    var rlx_prim_results0_8: rlx_two_product_result = rlx_two_product(square_, s_);
+    var cube_: f32 = rlx_prim_results0_8.v0;
+    var cube_lo_: f32 = rlx_prim_results0_8.v1;
+    var rlx_prim_results0_9: rlx_two_product_result = rlx_two_product(cube_, 0.6666667f);
+    var term_: f32 = rlx_prim_results0_9.v0;
+    var rest_: f32 = rlx_prim_results0_9.v1;
+    rest_ = rlx_prim_fma_f32(rlx_prim_fma_f32(square_lo_, s_, cube_lo_), 0.6666667f, rest_);
+    rest_ = rlx_prim_fma_f32(s_lo_, rlx_prim_fma_f32(square_, 2.0f, 2.0f), rest_);
+    rest_ = rlx_prim_fma_f32(cube_, rlx_atanh_polynomial(square_), rest_);
+    var rlx_prim_results0_13: rlx_ordered_sum_result = rlx_ordered_sum(2.0f * s_, term_);
+    var hi_: f32 = rlx_prim_results0_13.v0;
+    var first_lo_: f32 = rlx_prim_results0_13.v1;
+    var rlx_prim_results0_14: rlx_ordered_sum_result = rlx_ordered_sum(k_ * 0.69314575f, hi_);
+    hi_ = rlx_prim_results0_14.v0;
+    var second_lo_: f32 = rlx_prim_results0_14.v1;
+    var rlx_prim_results0_15: rlx_ordered_sum_result = rlx_ordered_sum(hi_, rlx_prim_fma_f32(k_, 1.4286068e-06f, rest_) + (first_lo_ + second_lo_));
+    hi_ = rlx_prim_results0_15.v0;
+    var lo_: f32 = rlx_prim_results0_15.v1;
+    return rlx_long_log_result(hi_, lo_);
 }
 
 struct rlx_long_exp_result { v0: f32, v1: i32, }
 // m and n such that exp(hi + lo) is m * 2 ** n, close enough that exact powers come out exact.
-fn rlx_long_exp(hi: f32, lo: f32) -> rlx_long_exp_result {
-    var bounded: f32 = rlx_clamp(hi, -340.0f, 340.0f);
-    var shifted: f32 = rlx_prim_fma_f32(bounded, 1.442695f, 12582912.0f);
-    var n: f32 = shifted - 12582912.0f;
-    var rlx_prim_results0_3: rlx_ordered_sum_result = rlx_ordered_sum(rlx_prim_fma_f32(n, -0.69314575f, bounded), rlx_prim_fma_f32(n, -1.4286068e-06f, select(0.0f, lo, rlx_prim_eq_f32(hi, bounded))));
-    var r: f32 = rlx_prim_results0_3.v0;
-    var r_lo: f32 = rlx_prim_results0_3.v1;
-    var rlx_prim_results0_4: rlx_ordered_sum_result = rlx_ordered_sum(1.0f, r);
-    var head: f32 = rlx_prim_results0_4.v0;
-    var rest: f32 = rlx_prim_results0_4.v1;
-    rest = rlx_prim_fma_f32(r * r, rlx_exp_polynomial(r), rlx_prim_fma_f32(r_lo, head, rest));
-    return rlx_long_exp_result(head + rest, i32(bitcast<u32>(shifted) - bitcast<u32>(12582912.0f)));
+fn rlx_long_exp(hi_: f32, lo_: f32) -> rlx_long_exp_result {
+    var bounded_: f32 = rlx_clamp(hi_, -340.0f, 340.0f);
+    var shifted_: f32 = rlx_prim_fma_f32(bounded_, 1.442695f, 12582912.0f);
+    var n_: f32 = shifted_ - 12582912.0f;
+    var rlx_prim_results0_3: rlx_ordered_sum_result = rlx_ordered_sum(rlx_prim_fma_f32(n_, -0.69314575f, bounded_), rlx_prim_fma_f32(n_, -1.4286068e-06f, select(0.0f, lo_, rlx_prim_eq_f32(hi_, bounded_))));
+    var r_: f32 = rlx_prim_results0_3.v0;
+    var r_lo_: f32 = rlx_prim_results0_3.v1;
+    var rlx_prim_results0_4: rlx_ordered_sum_result = rlx_ordered_sum(1.0f, r_);
+    var head_: f32 = rlx_prim_results0_4.v0;
+    var rest_: f32 = rlx_prim_results0_4.v1;
+    rest_ = rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), rlx_prim_fma_f32(r_lo_, head_, rest_));
+    return rlx_long_exp_result(head_ + rest_, i32(bitcast<u32>(shifted_) - bitcast<u32>(12582912.0f)));
 }
 
 struct rlx_long_power_result { v0: f32, v1: i32, }
 // m and n such that a ** (b - less) is m * 2 ** n, for a positive, finite a. less is 0 or 1.
-fn rlx_long_power(a: f32, b: f32, less: f32) -> rlx_long_power_result {
-    var rlx_prim_results0_0: rlx_long_log_result = rlx_long_log(a);
-    var log_hi: f32 = rlx_prim_results0_0.v0;
-    var log_lo: f32 = rlx_prim_results0_0.v1;
-    var rlx_prim_results0_1: rlx_two_product_result = rlx_two_product(b, log_hi);
-    var hi: f32 = rlx_prim_results0_1.v0;
-    var lo: f32 = rlx_prim_results0_1.v1;
-    lo = rlx_prim_fma_f32(b - less, log_lo, lo);
-    if (rlx_prim_ne_f32(less, 0.0f)) {
-        var rlx_prim_results1_0: rlx_two_sum_result = rlx_two_sum(hi, -log_hi);
-        hi = rlx_prim_results1_0.v0;
-        var carried: f32 = rlx_prim_results1_0.v1;
-        lo = lo + carried;
+fn rlx_long_power(a_: f32, b_: f32, less_: f32) -> rlx_long_power_result {
+    var rlx_prim_results0_0: rlx_long_log_result = rlx_long_log(a_);
+    var log_hi_: f32 = rlx_prim_results0_0.v0;
+    var log_lo_: f32 = rlx_prim_results0_0.v1;
+    var rlx_prim_results0_1: rlx_two_product_result = rlx_two_product(b_, log_hi_);
+    var hi_: f32 = rlx_prim_results0_1.v0;
+    var lo_: f32 = rlx_prim_results0_1.v1;
+    lo_ = rlx_prim_fma_f32(b_ - less_, log_lo_, lo_);
+    if (rlx_prim_ne_f32(less_, 0.0f)) {
+        var rlx_prim_results1_0: rlx_two_sum_result = rlx_two_sum(hi_, -log_hi_);
+        hi_ = rlx_prim_results1_0.v0;
+        var carried_: f32 = rlx_prim_results1_0.v1;
+        lo_ = lo_ + carried_;
     }
-    var rlx_prim_results0_4: rlx_long_exp_result = rlx_long_exp(hi, lo);
-    var m: f32 = rlx_prim_results0_4.v0;
-    var n: i32 = rlx_prim_results0_4.v1;
-    return rlx_long_power_result(m, n);
+    var rlx_prim_results0_4: rlx_long_exp_result = rlx_long_exp(hi_, lo_);
+    var m_: f32 = rlx_prim_results0_4.v0;
+    var n_: i32 = rlx_prim_results0_4.v1;
+    return rlx_long_power_result(m_, n_);
 }
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
-fn rlx_is_plain_power(a: f32, b: f32) -> bool {
-    return rlx_prim_gt_f32(rlx_prim_rounded_f32(abs(a) * 1.8446744e+19f), 0.0f) && rlx_prim_lt_f32(abs(a), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f32(abs(b), rlx_prim_from_bits_u32(0x7F800000u));
+fn rlx_is_plain_power(a_: f32, b_: f32) -> bool {
+    return rlx_prim_gt_f32(rlx_prim_rounded_f32(abs(a_) * 1.8446744e+19f), 0.0f) && rlx_prim_lt_f32(abs(a_), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f32(abs(b_), rlx_prim_from_bits_u32(0x7F800000u));
 }
 
 // a ** b, given abs(a) ** b.
-fn rlx_signed_power(a: f32, b: f32, magnitude: f32) -> f32 {
-    var is_whole: bool = rlx_prim_eq_f32(trunc(b), b);
-    var is_odd: bool = is_whole && rlx_prim_ne_f32(trunc(0.5f * b), 0.5f * b);
-    return select(select(magnitude, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a) && rlx_prim_lt_f32(a, 0.0f) && !is_whole), rlx_prim_copysign_f32(magnitude, a), is_odd);
+fn rlx_signed_power(a_: f32, b_: f32, magnitude_: f32) -> f32 {
+    var is_whole_: bool = rlx_prim_eq_f32(trunc(b_), b_);
+    var is_odd_: bool = is_whole_ && rlx_prim_ne_f32(trunc(0.5f * b_), 0.5f * b_);
+    return select(select(magnitude_, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0f) && !is_whole_), rlx_prim_copysign_f32(magnitude_, a_), is_odd_);
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
-fn rlx_lowered_power_sign(a: f32, b: f32) -> f32 {
-    var is_even: bool = rlx_prim_eq_f32(trunc(0.5f * b) * 2.0f, b) && rlx_prim_lt_f32(abs(b), rlx_prim_from_bits_u32(0x7F800000u));
-    return select(select(1.0f, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a) && rlx_prim_lt_f32(a, 0.0f) && rlx_prim_ne_f32(trunc(b), b)), rlx_prim_copysign_f32(1.0f, a), is_even);
+fn rlx_lowered_power_sign(a_: f32, b_: f32) -> f32 {
+    var is_even_: bool = rlx_prim_eq_f32(trunc(0.5f * b_) * 2.0f, b_) && rlx_prim_lt_f32(abs(b_), rlx_prim_from_bits_u32(0x7F800000u));
+    return select(select(1.0f, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0f) && rlx_prim_ne_f32(trunc(b_), b_)), rlx_prim_copysign_f32(1.0f, a_), is_even_);
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-fn rlx_pow(a: f32, b: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_long_power_result = rlx_long_power(abs(a), b, 0.0f);
-    var m: f32 = rlx_prim_results0_0.v0;
-    var n: i32 = rlx_prim_results0_0.v1;
-    var y: f32 = rlx_times_power_of_two(m, n);
-    if (rlx_prim_lt_f32(a, 0.0f) || !rlx_is_plain_power(a, b)) {
-        var extreme: f32 = select(select(0.0f, 1.0f, rlx_prim_eq_f32(abs(a), 1.0f)), rlx_prim_from_bits_u32(0x7F800000u), select(rlx_prim_lt_f32(abs(a), 1.0f), rlx_prim_gt_f32(abs(a), 1.0f), rlx_prim_gt_f32(b, 0.0f)));
-        y = rlx_signed_power(a, b, select(extreme, y, rlx_is_plain_power(a, b)));
-        y = select(select(y, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b)), 1.0f, rlx_prim_eq_f32(b, 0.0f) || rlx_prim_eq_f32(a, 1.0f));
+fn rlx_pow(a_: f32, b_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_long_power_result = rlx_long_power(abs(a_), b_, 0.0f);
+    var m_: f32 = rlx_prim_results0_0.v0;
+    var n_: i32 = rlx_prim_results0_0.v1;
+    var y_: f32 = rlx_times_power_of_two(m_, n_);
+    if (rlx_prim_lt_f32(a_, 0.0f) || !rlx_is_plain_power(a_, b_)) {
+        var extreme_: f32 = select(select(0.0f, 1.0f, rlx_prim_eq_f32(abs(a_), 1.0f)), rlx_prim_from_bits_u32(0x7F800000u), select(rlx_prim_lt_f32(abs(a_), 1.0f), rlx_prim_gt_f32(abs(a_), 1.0f), rlx_prim_gt_f32(b_, 0.0f)));
+        y_ = rlx_signed_power(a_, b_, select(extreme_, y_, rlx_is_plain_power(a_, b_)));
+        y_ = select(select(y_, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_)), 1.0f, rlx_prim_eq_f32(b_, 0.0f) || rlx_prim_eq_f32(a_, 1.0f));
     }
-    return select(y, a * a, rlx_prim_eq_f32(b, 2.0f));
+    return select(y_, a_ * a_, rlx_prim_eq_f32(b_, 2.0f));
 }
 
-// The exact remainder of a / b with the sign of a, as C's fmod. For integers, x % 0 is 0.
-fn rlx_mod(a: f32, b: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_split_exponent_result = rlx_split_exponent(a);
-    var a_fraction: f32 = rlx_prim_results0_0.v0;
-    var a_exponent: i32 = rlx_prim_results0_0.v1;
-    var rlx_prim_results0_1: rlx_split_exponent_result = rlx_split_exponent(b);
-    var b_fraction: f32 = rlx_prim_results0_1.v0;
-    var b_exponent: i32 = rlx_prim_results0_1.v1;
-    var is_defined: bool = rlx_prim_lt_f32(abs(a), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f32(abs(b), 0.0f);
-    var remaining: i32 = select(0, rlx_prim_sub_i32(a_exponent, b_exponent), is_defined && rlx_prim_ge_f32(abs(a), abs(b)));
-    var divisor: i32 = i32((bitcast<u32>(b_fraction) & 0x7FFFFFu) | 0x800000u);
-    var rest: i32 = rlx_prim_sub_i32(i32((bitcast<u32>(a_fraction) & 0x7FFFFFu) | 0x800000u), divisor);
-    var inverse: f32 = rlx_prim_div_f32(1.0f, f32(divisor));
+// The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
+fn rlx_mod(a_: f32, b_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_split_exponent_result = rlx_split_exponent(a_);
+    var a_fraction_: f32 = rlx_prim_results0_0.v0;
+    var a_exponent_: i32 = rlx_prim_results0_0.v1;
+    var rlx_prim_results0_1: rlx_split_exponent_result = rlx_split_exponent(b_);
+    var b_fraction_: f32 = rlx_prim_results0_1.v0;
+    var b_exponent_: i32 = rlx_prim_results0_1.v1;
+    var is_defined_: bool = rlx_prim_lt_f32(abs(a_), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f32(abs(b_), 0.0f);
+    var remaining_: i32 = select(0, rlx_prim_sub_i32(a_exponent_, b_exponent_), is_defined_ && rlx_prim_ge_f32(abs(a_), abs(b_)));
+    var divisor_: i32 = i32((bitcast<u32>(b_fraction_) & 0x7FFFFFu) | 0x800000u);
+    var rest_: i32 = rlx_prim_sub_i32(i32((bitcast<u32>(a_fraction_) & 0x7FFFFFu) | 0x800000u), divisor_);
+    var inverse_: f32 = rlx_prim_div_f32(1.0f, f32(divisor_));
     for (var rlx_prim_trip0: i32 = 0; rlx_prim_trip0 < 16; rlx_prim_trip0++) {
-        if (remaining == 0) { break; }
-        var step: i32 = rlx_prim_min_i32(remaining, 18);
-        var quotient: u32 = bitcast<u32>(rlx_prim_fma_f32(f32(rest) * rlx_power_of_two(step), inverse, 12582912.0f)) - bitcast<u32>(12582912.0f);
-        rest = rlx_prim_sub_i32(rlx_prim_shl_i32(rest, step), rlx_prim_mul_i32(i32(quotient), divisor));
-        remaining = rlx_prim_sub_i32(remaining, step);
+        if (remaining_ == 0) { break; }
+        var step_: i32 = rlx_prim_min_i32(remaining_, 18);
+        var quotient_: u32 = bitcast<u32>(rlx_prim_fma_f32(f32(rest_) * rlx_power_of_two(step_), inverse_, 12582912.0f)) - bitcast<u32>(12582912.0f);
+        rest_ = rlx_prim_sub_i32(rlx_prim_shl_i32(rest_, step_), rlx_prim_mul_i32(i32(quotient_), divisor_));
+        remaining_ = rlx_prim_sub_i32(remaining_, step_);
     }
-    var y: f32 = rlx_times_power_of_two(f32(select(rest, rlx_prim_add_i32(rest, divisor), 0 > rest)), rlx_prim_sub_i32(b_exponent, 23));
-    return select(select(rlx_prim_copysign_f32(y, a), a, rlx_prim_lt_f32(abs(a), abs(b))), rlx_prim_from_bits_u32(0x7FC00000u), !is_defined);
+    var y_: f32 = rlx_times_power_of_two(f32(select(rest_, rlx_prim_add_i32(rest_, divisor_), 0 > rest_)), rlx_prim_sub_i32(b_exponent_, 23));
+    return select(select(rlx_prim_copysign_f32(y_, a_), a_, rlx_prim_lt_f32(abs(a_), abs(b_))), rlx_prim_from_bits_u32(0x7FC00000u), !is_defined_);
+}
+
+// a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
+fn rlx_floor_divide(a_: f32, b_: f32) -> f32 {
+    var rest_: f32 = rlx_mod(a_, b_);
+    var near_: f32 = rlx_prim_div_f32(a_ - rest_, b_) - select(0.0f, 1.0f, select(rlx_prim_lt_f32(rest_, 0.0f), rlx_prim_gt_f32(rest_, 0.0f), rlx_prim_lt_f32(b_, 0.0f)));
+    var whole_: f32 = floor(near_) + select(0.0f, 1.0f, rlx_prim_gt_f32(near_ - floor(near_), 0.5f));
+    return select(select(whole_, rlx_prim_copysign_f32(0.0f, rlx_prim_div_f32(a_, b_)), rlx_prim_eq_f32(near_, 0.0f)), rlx_prim_div_f32(a_, b_), rlx_prim_eq_f32(b_, 0.0f));
+}
+
+// What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
+fn rlx_remainder(a_: f32, b_: f32) -> f32 {
+    var rest_: f32 = rlx_mod(a_, b_);
+    var part1_: bool = rlx_prim_lt_f32(rest_, 0.0f);
+    var part2_: bool = rlx_prim_lt_f32(b_, 0.0f);
+    return select(select(rest_, rest_ + b_, select(part2_, !part2_, part1_)), rlx_prim_copysign_f32(0.0f, b_), rlx_prim_eq_f32(rest_, 0.0f));
 }
 
 struct rlx_scaled_square_sum_result { v0: f32, v1: f32, }
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
-fn rlx_scaled_square_sum(a: f32, b: f32) -> rlx_scaled_square_sum_result {
-    var size: f32 = abs(a) + abs(b);
-    var scale: f32 = select(select(1.0f, 1.2089258e+24f, rlx_prim_lt_f32(size, 3.5527137e-15f)), 1.3552527e-20f, rlx_prim_gt_f32(size, 1.1529215e+18f));
-    var a_scaled: f32 = rlx_prim_rounded_f32(a * scale);
-    var b_scaled: f32 = rlx_prim_rounded_f32(b * scale);
-    return rlx_scaled_square_sum_result(rlx_prim_fma_f32(a_scaled, a_scaled, b_scaled * b_scaled), scale);
+fn rlx_scaled_square_sum(a_: f32, b_: f32) -> rlx_scaled_square_sum_result {
+    var size_: f32 = abs(a_) + abs(b_);
+    var scale_: f32 = select(select(1.0f, 1.2089258e+24f, rlx_prim_lt_f32(size_, 3.5527137e-15f)), 1.3552527e-20f, rlx_prim_gt_f32(size_, 1.1529215e+18f));
+    var a_scaled_: f32 = rlx_prim_rounded_f32(a_ * scale_);
+    var b_scaled_: f32 = rlx_prim_rounded_f32(b_ * scale_);
+    return rlx_scaled_square_sum_result(rlx_prim_fma_f32(a_scaled_, a_scaled_, b_scaled_ * b_scaled_), scale_);
 }
 
 // sqrt(a * a + b * b), without overflow or underflow on the way.
-fn rlx_hypot(a: f32, b: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_scaled_square_sum_result = rlx_scaled_square_sum(a, b);
-    var total: f32 = rlx_prim_results0_0.v0;
-    var scale: f32 = rlx_prim_results0_0.v1;
-    return select(rlx_prim_div_f32(sqrt(total), scale), rlx_prim_from_bits_u32(0x7F800000u), rlx_prim_eq_f32(abs(a), rlx_prim_from_bits_u32(0x7F800000u)) || rlx_prim_eq_f32(abs(b), rlx_prim_from_bits_u32(0x7F800000u)));
+fn rlx_hypot(a_: f32, b_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_scaled_square_sum_result = rlx_scaled_square_sum(a_, b_);
+    var total_: f32 = rlx_prim_results0_0.v0;
+    var scale_: f32 = rlx_prim_results0_0.v1;
+    return select(rlx_prim_div_f32(sqrt(total_), scale_), rlx_prim_from_bits_u32(0x7F800000u), rlx_prim_eq_f32(abs(a_), rlx_prim_from_bits_u32(0x7F800000u)) || rlx_prim_eq_f32(abs(b_), rlx_prim_from_bits_u32(0x7F800000u)));
 }
 
 // a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
-fn rlx_over_hypot(a: f32, b: f32) -> f32 {
-    var size: f32 = abs(a) + abs(b);
-    var scale: f32 = select(select(1.0f, 1.1529215e+18f, rlx_prim_lt_f32(size, 8.6736174e-19f)), 0.25f, rlx_prim_gt_f32(size, 1.1529215e+18f));
-    return select(rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)), 0.0f, rlx_prim_eq_f32(a, 0.0f));
+fn rlx_over_hypot(a_: f32, b_: f32) -> f32 {
+    var size_: f32 = abs(a_) + abs(b_);
+    var scale_: f32 = select(select(1.0f, 1.1529215e+18f, rlx_prim_lt_f32(size_, 8.6736174e-19f)), 0.25f, rlx_prim_gt_f32(size_, 1.1529215e+18f));
+    return select(rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)), 0.0f, rlx_prim_eq_f32(a_, 0.0f));
 }
 
 // The error function.
-fn rlx_erf(x: f32) -> f32 {
-    var size: f32 = rlx_prim_min_f32(abs(x), 4.0f);
-    return rlx_prim_copysign_f32(rlx_moderate_expm1(-rlx_prim_fma_f32(size, rlx_erf_polynomial(size), size)), x);
+fn rlx_erf(x_: f32) -> f32 {
+    var size_: f32 = rlx_prim_min_f32(abs(x_), 4.0f);
+    return rlx_prim_copysign_f32(rlx_moderate_expm1(-rlx_prim_fma_f32(size_, rlx_erf_polynomial(size_), size_)), x_);
 }
 
 // exp(-z * z / 2) over the normal distribution's tail beyond z, for z = x * scale from 0 to 15.
-fn rlx_tail_divisor(x: f32, scale: f32) -> f32 {
-    var z: f32 = x * scale;
-    return rlx_prim_fma_f32(x, 2.5f * scale, rlx_prim_fma_f32(-z, rlx_normal_tail_polynomial(rlx_prim_div_f32(4.0f, z + 4.0f)), 2.0f));
+fn rlx_tail_divisor(x_: f32, scale_: f32) -> f32 {
+    var z_: f32 = x_ * scale_;
+    return rlx_prim_fma_f32(x_, 2.5f * scale_, rlx_prim_fma_f32(-z_, rlx_normal_tail_polynomial(rlx_prim_div_f32(4.0f, z_ + 4.0f)), 2.0f));
 }
 
 // 1 - erf(x), without cancellation for large x.
-fn rlx_erfc(x: f32) -> f32 {
-    var size: f32 = rlx_prim_min_f32(abs(x), 10.5f);
-    var rlx_prim_results0_1: rlx_bell_parts_result = rlx_bell_parts(size, -1.0f);
-    var q: f32 = rlx_prim_results0_1.v0;
-    var s: f32 = rlx_prim_results0_1.v1;
-    var tail: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(q, s, s), rlx_tail_divisor(size, 1.4142135f))) * 1.0842022e-19f;
-    return select(tail, 2.0f - tail, rlx_prim_lt_f32(x, 0.0f));
+fn rlx_erfc(x_: f32) -> f32 {
+    var size_: f32 = rlx_prim_min_f32(abs(x_), 10.5f);
+    var rlx_prim_results0_1: rlx_bell_parts_result = rlx_bell_parts(size_, -1.0f);
+    var q_: f32 = rlx_prim_results0_1.v0;
+    var s_: f32 = rlx_prim_results0_1.v1;
+    var tail_: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(q_, s_, s_), rlx_tail_divisor(size_, 1.4142135f))) * 1.0842022e-19f;
+    return select(tail_, 2.0f - tail_, rlx_prim_lt_f32(x_, 0.0f));
 }
 
 // The upper 32 bits of a * b, for an a of 24 bits.
-fn rlx_high_product(a: u32, b: u32) -> u32 {
-    var low: u32 = (a & 0xFFFFu) * (b & 0xFFFFu);
-    var middle: u32 = (a & 0xFFFFu) * (b >> 16u) + (low >> 16u);
-    var carried: u32 = (a >> 16u) * (b & 0xFFFFu) + (middle & 0xFFFFu);
-    return (a >> 16u) * (b >> 16u) + (middle >> 16u) + (carried >> 16u);
+fn rlx_high_product(a_: u32, b_: u32) -> u32 {
+    var low_: u32 = (a_ & 0xFFFFu) * (b_ & 0xFFFFu);
+    var middle_: u32 = (a_ & 0xFFFFu) * (b_ >> 16u) + (low_ >> 16u);
+    var carried_: u32 = (a_ >> 16u) * (b_ & 0xFFFFu) + (middle_ & 0xFFFFu);
+    return (a_ >> 16u) * (b_ >> 16u) + (middle_ >> 16u) + (carried_ >> 16u);
 }
 
 // The 32 bits of the table two_over_pi that start at a bit position.
-fn rlx_two_over_pi_at(position: i32) -> u32 {
-    var shift: u32 = u32(position & 31);
-    return rlx_prim_shl_u32(rlx_two_over_pi(position >> 5), shift) | rlx_prim_shr_u32(rlx_two_over_pi(rlx_prim_add_i32(position >> 5, 1)), 32u - shift);
+fn rlx_two_over_pi_at(position_: i32) -> u32 {
+    var shift_: u32 = u32(position_ & 31);
+    return rlx_prim_shl_u32(rlx_two_over_pi(position_ >> 5), shift_) | rlx_prim_shr_u32(rlx_two_over_pi(rlx_prim_add_i32(position_ >> 5, 1)), 32u - shift_);
 }
 
 struct rlx_far_quarter_turns_result { v0: f32, v1: u32, }
 // quarter_turns for any finite x above 2 ** 15, in fixed point.
-fn rlx_far_quarter_turns(x: f32) -> rlx_far_quarter_turns_result {
-    var significand: u32 = (bitcast<u32>(x) & 0x7FFFFFu) | 0x800000u;
-    var position: i32 = rlx_prim_sub_i32(i32(bitcast<u32>(x) >> 23u), 120);
-    var middle: u32 = rlx_two_over_pi_at(rlx_prim_add_i32(position, 32));
-    var carried: u32 = rlx_high_product(significand, rlx_two_over_pi_at(rlx_prim_add_i32(position, 64)));
-    var low: u32 = significand * middle + carried;
-    var high: u32 = significand * rlx_two_over_pi_at(position) + rlx_high_product(significand, middle) + select(0u, 1u, carried > low);
-    var turns: u32 = (high + 0x20000000u) >> 30u;
-    var rest: u32 = high - (turns << 30u);
-    var second: f32 = f32(i32(((rest & 255u) << 16u) | (low >> 16u))) * 1.5258789e-05f;
-    var rlx_prim_results0_9: rlx_two_sum_result = rlx_two_sum(f32(i32(rest & 0xFFFFFF00u)), second);
-    var hi: f32 = rlx_prim_results0_9.v0;
-    var lo: f32 = rlx_prim_results0_9.v1;
-    lo = rlx_prim_fma_f32(f32(i32(low & 0xFFFFu)), 2.3283064e-10f, lo);
-    return rlx_far_quarter_turns_result(rlx_prim_fma_f32(hi, 1.5707964f, rlx_prim_fma_f32(hi, -4.371139e-08f, lo * 1.5707964f)) * 9.313226e-10f, turns);
+fn rlx_far_quarter_turns(x_: f32) -> rlx_far_quarter_turns_result {
+    var significand_: u32 = (bitcast<u32>(x_) & 0x7FFFFFu) | 0x800000u;
+    var position_: i32 = rlx_prim_sub_i32(i32(bitcast<u32>(x_) >> 23u), 120);
+    var middle_: u32 = rlx_two_over_pi_at(rlx_prim_add_i32(position_, 32));
+    var carried_: u32 = rlx_high_product(significand_, rlx_two_over_pi_at(rlx_prim_add_i32(position_, 64)));
+    var low_: u32 = significand_ * middle_ + carried_;
+    var high_: u32 = significand_ * rlx_two_over_pi_at(position_) + rlx_high_product(significand_, middle_) + select(0u, 1u, carried_ > low_);
+    var turns_: u32 = (high_ + 0x20000000u) >> 30u;
+    var rest_: u32 = high_ - (turns_ << 30u);
+    var second_: f32 = f32(i32(((rest_ & 255u) << 16u) | (low_ >> 16u))) * 1.5258789e-05f;
+    var rlx_prim_results0_9: rlx_two_sum_result = rlx_two_sum(f32(i32(rest_ & 0xFFFFFF00u)), second_);
+    var hi_: f32 = rlx_prim_results0_9.v0;
+    var lo_: f32 = rlx_prim_results0_9.v1;
+    lo_ = rlx_prim_fma_f32(f32(i32(low_ & 0xFFFFu)), 2.3283064e-10f, lo_);
+    return rlx_far_quarter_turns_result(rlx_prim_fma_f32(hi_, 1.5707964f, rlx_prim_fma_f32(hi_, -4.371139e-08f, lo_ * 1.5707964f)) * 9.313226e-10f, turns_);
 }
 
 struct rlx_quarter_turns_result { v0: f32, v1: u32, }
 // r and n such that abs(x) is r + n * pi / 2, with r near zero. Only n's low two bits count.
-fn rlx_quarter_turns(x: f32) -> rlx_quarter_turns_result {
-    var size: f32 = abs(x);
-    var shifted: f32 = rlx_prim_fma_f32(size, 0.63661975f, 12582912.0f);
-    var n: f32 = shifted - 12582912.0f;
-    var r: f32 = rlx_prim_wide_fma_f32(n, 4.371139e-08f, rlx_prim_wide_fma_f32(n, -1.5707964f, size));
-    r = rlx_prim_fma_f32(n, 1.7151245e-15f, r);
-    var turns: u32 = bitcast<u32>(shifted);
-    if (rlx_beyond(x, 32768.0f)) {
-        var rlx_prim_results1_0: rlx_far_quarter_turns_result = rlx_far_quarter_turns(size);
-        r = rlx_prim_results1_0.v0;
-        turns = rlx_prim_results1_0.v1;
-        r = select(rlx_prim_from_bits_u32(0x7FC00000u), r, rlx_prim_lt_f32(size, rlx_prim_from_bits_u32(0x7F800000u)));
+fn rlx_quarter_turns(x_: f32) -> rlx_quarter_turns_result {
+    var size_: f32 = abs(x_);
+    var shifted_: f32 = rlx_prim_fma_f32(size_, 0.63661975f, 12582912.0f);
+    var n_: f32 = shifted_ - 12582912.0f;
+    var r_: f32 = rlx_prim_wide_fma_f32(n_, 4.371139e-08f, rlx_prim_wide_fma_f32(n_, -1.5707964f, size_));
+    r_ = rlx_prim_fma_f32(n_, 1.7151245e-15f, r_);
+    var turns_: u32 = bitcast<u32>(shifted_);
+    if (rlx_beyond(x_, 32768.0f)) {
+        var rlx_prim_results1_0: rlx_far_quarter_turns_result = rlx_far_quarter_turns(size_);
+        r_ = rlx_prim_results1_0.v0;
+        turns_ = rlx_prim_results1_0.v1;
+        r_ = select(rlx_prim_from_bits_u32(0x7FC00000u), r_, rlx_prim_lt_f32(size_, rlx_prim_from_bits_u32(0x7F800000u)));
     }
-    return rlx_quarter_turns_result(r, turns);
+    return rlx_quarter_turns_result(r_, turns_);
 }
 
 // sin(r + turns * pi / 2) for r near zero.
-fn rlx_turned_sine(r: f32, turns: u32) -> f32 {
-    var square: f32 = r * r;
-    var sine: f32 = rlx_prim_fma_f32(r * square, rlx_sin_polynomial(square), r);
-    var cosine: f32 = rlx_prim_fma_f32(square, rlx_cos_polynomial(square), 1.0f);
-    return rlx_prim_from_bits_u32(bitcast<u32>(select(cosine, sine, (turns & 1u) == 0u)) ^ ((turns << 30u) & 0x80000000u));
+fn rlx_turned_sine(r_: f32, turns_: u32) -> f32 {
+    var square_: f32 = r_ * r_;
+    var sine_: f32 = rlx_prim_fma_f32(r_ * square_, rlx_sin_polynomial(square_), r_);
+    var cosine_: f32 = rlx_prim_fma_f32(square_, rlx_cos_polynomial(square_), 1.0f);
+    return rlx_prim_from_bits_u32(bitcast<u32>(select(cosine_, sine_, (turns_ & 1u) == 0u)) ^ ((turns_ << 30u) & 0x80000000u));
 }
 
 // The sine.
-fn rlx_sin(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_quarter_turns_result = rlx_quarter_turns(x);
-    var r: f32 = rlx_prim_results0_0.v0;
-    var turns: u32 = rlx_prim_results0_0.v1;
-    return rlx_prim_from_bits_u32(bitcast<u32>(rlx_turned_sine(r, turns)) ^ (bitcast<u32>(x) & 0x80000000u));
+fn rlx_sin(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_quarter_turns_result = rlx_quarter_turns(x_);
+    var r_: f32 = rlx_prim_results0_0.v0;
+    var turns_: u32 = rlx_prim_results0_0.v1;
+    return rlx_prim_from_bits_u32(bitcast<u32>(rlx_turned_sine(r_, turns_)) ^ (bitcast<u32>(x_) & 0x80000000u));
 }
 
 // The cosine.
-fn rlx_cos(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_quarter_turns_result = rlx_quarter_turns(x);
-    var r: f32 = rlx_prim_results0_0.v0;
-    var turns: u32 = rlx_prim_results0_0.v1;
-    return rlx_turned_sine(r, turns + 1u);
+fn rlx_cos(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_quarter_turns_result = rlx_quarter_turns(x_);
+    var r_: f32 = rlx_prim_results0_0.v0;
+    var turns_: u32 = rlx_prim_results0_0.v1;
+    return rlx_turned_sine(r_, turns_ + 1u);
 }
 
 // The tangent.
-fn rlx_tan(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_quarter_turns_result = rlx_quarter_turns(x);
-    var r: f32 = rlx_prim_results0_0.v0;
-    var turns: u32 = rlx_prim_results0_0.v1;
-    var square: f32 = r * r;
-    var near: f32 = rlx_prim_fma_f32(r * square, rlx_tan_polynomial(square), r);
-    return rlx_prim_from_bits_u32(bitcast<u32>(select(rlx_prim_div_f32(-1.0f, near), near, (turns & 1u) == 0u)) ^ (bitcast<u32>(x) & 0x80000000u));
+fn rlx_tan(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_quarter_turns_result = rlx_quarter_turns(x_);
+    var r_: f32 = rlx_prim_results0_0.v0;
+    var turns_: u32 = rlx_prim_results0_0.v1;
+    var square_: f32 = r_ * r_;
+    var near_: f32 = rlx_prim_fma_f32(r_ * square_, rlx_tan_polynomial(square_), r_);
+    return rlx_prim_from_bits_u32(bitcast<u32>(select(rlx_prim_div_f32(-1.0f, near_), near_, (turns_ & 1u) == 0u)) ^ (bitcast<u32>(x_) & 0x80000000u));
 }
 
 // atan(rise / run) for a rise and a run that are not negative.
-fn rlx_first_quadrant_angle(rise: f32, run: f32) -> f32 {
-    var is_steep: bool = rlx_prim_gt_f32(rise, run);
-    var ratio: f32 = rlx_prim_div_f32(select(rise, run, is_steep), select(run, rise, is_steep));
-    var square: f32 = ratio * ratio;
-    var angle: f32 = rlx_prim_fma_f32(ratio * square, rlx_atan_polynomial(square), ratio);
-    return select(angle, 1.5707964f - angle, is_steep);
+fn rlx_first_quadrant_angle(rise_: f32, run_: f32) -> f32 {
+    var is_steep_: bool = rlx_prim_gt_f32(rise_, run_);
+    var ratio_: f32 = rlx_prim_div_f32(select(rise_, run_, is_steep_), select(run_, rise_, is_steep_));
+    var square_: f32 = ratio_ * ratio_;
+    var angle_: f32 = rlx_prim_fma_f32(ratio_ * square_, rlx_atan_polynomial(square_), ratio_);
+    return select(angle_, 1.5707964f - angle_, is_steep_);
 }
 
 // The arc tangent.
-fn rlx_atan(x: f32) -> f32 {
-    return rlx_prim_copysign_f32(rlx_first_quadrant_angle(abs(x), 1.0f), x);
+fn rlx_atan(x_: f32) -> f32 {
+    return rlx_prim_copysign_f32(rlx_first_quadrant_angle(abs(x_), 1.0f), x_);
 }
 
 // a / (a * a + b * b), which is taken as 0 at the origin and at infinity.
-fn rlx_over_square_sum(a: f32, b: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_scaled_square_sum_result = rlx_scaled_square_sum(a, b);
-    var total: f32 = rlx_prim_results0_0.v0;
-    var scale: f32 = rlx_prim_results0_0.v1;
-    var y: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_rounded_f32(a * scale) * rlx_prim_max_f32(scale, 1.0f)), total)) * rlx_prim_min_f32(scale, 1.0f);
-    return select(y, 0.0f, rlx_prim_eq_f32(total, 0.0f) || rlx_prim_eq_f32(total, rlx_prim_from_bits_u32(0x7F800000u)));
+fn rlx_over_square_sum(a_: f32, b_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_scaled_square_sum_result = rlx_scaled_square_sum(a_, b_);
+    var total_: f32 = rlx_prim_results0_0.v0;
+    var scale_: f32 = rlx_prim_results0_0.v1;
+    var y_: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_rounded_f32(a_ * scale_) * rlx_prim_max_f32(scale_, 1.0f)), total_)) * rlx_prim_min_f32(scale_, 1.0f);
+    return select(y_, 0.0f, rlx_prim_eq_f32(total_, 0.0f) || rlx_prim_eq_f32(total_, rlx_prim_from_bits_u32(0x7F800000u)));
 }
 
 // The angle of the point (b, a), as C's atan2.
-fn rlx_atan2(a: f32, b: f32) -> f32 {
-    var angle: f32 = rlx_first_quadrant_angle(abs(a), abs(b));
-    angle = select(angle, select(0.7853982f, 0.0f, rlx_prim_eq_f32(a, 0.0f)), rlx_prim_eq_f32(abs(a), abs(b)));
-    return rlx_prim_copysign_f32(select(angle, 3.1415927f - angle, 0 > i32(bitcast<u32>(b))), a);
+fn rlx_atan2(a_: f32, b_: f32) -> f32 {
+    var angle_: f32 = rlx_first_quadrant_angle(abs(a_), abs(b_));
+    angle_ = select(angle_, select(0.7853982f, 0.0f, rlx_prim_eq_f32(a_, 0.0f)), rlx_prim_eq_f32(abs(a_), abs(b_)));
+    return rlx_prim_copysign_f32(select(angle_, 3.1415927f - angle_, 0 > i32(bitcast<u32>(b_))), a_);
 }
 
 // x * sigmoid(z), where z has the sign of x.
-fn rlx_gated(x: f32, q: f32, s: f32) -> f32 {
-    return rlx_prim_div_f32(select(x, rlx_prim_rounded_f32(rlx_prim_fma_f32(x, q, x) * s) * 5.421011e-20f, rlx_prim_lt_f32(x, 0.0f)), rlx_prim_fma_f32(rlx_prim_fma_f32(q, s, s), 5.421011e-20f, 1.0f));
+fn rlx_gated(x_: f32, q_: f32, s_: f32) -> f32 {
+    return rlx_prim_div_f32(select(x_, rlx_prim_rounded_f32(rlx_prim_fma_f32(x_, q_, x_) * s_) * 5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f)), rlx_prim_fma_f32(rlx_prim_fma_f32(q_, s_, s_), 5.421011e-20f, 1.0f));
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
-fn rlx_gated_slope(rate: f32, q: f32, s: f32) -> f32 {
-    var lifted: f32 = rlx_prim_fma_f32(q, s, s);
-    var decay: f32 = lifted * 5.421011e-20f;
-    var below: f32 = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0f + rate) + decay) * lifted) * 5.421011e-20f;
-    return rlx_prim_div_f32(select(rlx_prim_fma_f32(decay, 1.0f + rate, 1.0f), below, rlx_prim_lt_f32(rate, 0.0f)), rlx_prim_fma_f32(decay, decay + 2.0f, 1.0f));
+fn rlx_gated_slope(rate_: f32, q_: f32, s_: f32) -> f32 {
+    var lifted_: f32 = rlx_prim_fma_f32(q_, s_, s_);
+    var decay_: f32 = lifted_ * 5.421011e-20f;
+    var below_: f32 = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0f + rate_) + decay_) * lifted_) * 5.421011e-20f;
+    return rlx_prim_div_f32(select(rlx_prim_fma_f32(decay_, 1.0f + rate_, 1.0f), below_, rlx_prim_lt_f32(rate_, 0.0f)), rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f));
 }
 
 struct rlx_cubic_gate_parts_result { v0: f32, v1: f32, }
 // q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x from 0 to 11.5.
-fn rlx_cubic_gate_parts(x: f32) -> rlx_cubic_gate_parts_result {
-    var linear: f32 = 1.5957642f;
-    var cubic: f32 = 0.071354814f;
-    var rlx_prim_results0_2: rlx_two_product_result = rlx_two_product(x, x);
-    var square: f32 = rlx_prim_results0_2.v0;
-    var square_lo: f32 = rlx_prim_results0_2.v1;
-    var slope: f32 = rlx_prim_wide_fma_f32(square, cubic, linear);
-    var slope_lo: f32 = rlx_prim_wide_fma_f32(square, cubic, rlx_prim_rounded_f32(linear - slope));
-    slope_lo = rlx_prim_fma_f32(square_lo, cubic, slope_lo) + rlx_prim_fma_f32(square, 2.3988325e-09f, 4.9614496e-06f);
-    var rlx_prim_results0_6: rlx_two_product_result = rlx_two_product(-x, slope);
-    var hi: f32 = rlx_prim_results0_6.v0;
-    var lo: f32 = rlx_prim_results0_6.v1;
-    var rlx_prim_results0_7: rlx_lifted_exp_parts_result = rlx_lifted_exp_parts(hi, rlx_prim_fma_f32(-x, slope_lo, lo));
-    var q: f32 = rlx_prim_results0_7.v0;
-    var s: f32 = rlx_prim_results0_7.v1;
-    return rlx_cubic_gate_parts_result(q, s);
+fn rlx_cubic_gate_parts(x_: f32) -> rlx_cubic_gate_parts_result {
+    var linear_: f32 = 1.5957642f;
+    var cubic_: f32 = 0.071354814f;
+    var rlx_prim_results0_2: rlx_two_product_result = rlx_two_product(x_, x_);
+    var square_: f32 = rlx_prim_results0_2.v0;
+    var square_lo_: f32 = rlx_prim_results0_2.v1;
+    var slope_: f32 = rlx_prim_wide_fma_f32(square_, cubic_, linear_);
+    var slope_lo_: f32 = rlx_prim_wide_fma_f32(square_, cubic_, rlx_prim_rounded_f32(linear_ - slope_));
+    slope_lo_ = rlx_prim_fma_f32(square_lo_, cubic_, slope_lo_) + rlx_prim_fma_f32(square_, 2.3988325e-09f, 4.9614496e-06f);
+    var rlx_prim_results0_6: rlx_two_product_result = rlx_two_product(-x_, slope_);
+    var hi_: f32 = rlx_prim_results0_6.v0;
+    var lo_: f32 = rlx_prim_results0_6.v1;
+    var rlx_prim_results0_7: rlx_lifted_exp_parts_result = rlx_lifted_exp_parts(hi_, rlx_prim_fma_f32(-x_, slope_lo_, lo_));
+    var q_: f32 = rlx_prim_results0_7.v0;
+    var s_: f32 = rlx_prim_results0_7.v1;
+    return rlx_cubic_gate_parts_result(q_, s_);
 }
 
 // x times the normal distribution function, by the error function.
-fn rlx_gelu(x: f32) -> f32 {
-    var size: f32 = rlx_prim_min_f32(abs(x), 15.0f);
-    var rlx_prim_results0_1: rlx_bell_parts_result = rlx_bell_parts(size, -0.5f);
-    var q: f32 = rlx_prim_results0_1.v0;
-    var s: f32 = rlx_prim_results0_1.v1;
-    var lifted_tail: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size, q, size), rlx_tail_divisor(size, 1.0f)) * s);
-    return select(rlx_prim_fma_f32(lifted_tail, -5.421011e-20f, select(x, -0.0f, rlx_prim_lt_f32(x, 0.0f))), -0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u)));
+fn rlx_gelu(x_: f32) -> f32 {
+    var size_: f32 = rlx_prim_min_f32(abs(x_), 15.0f);
+    var rlx_prim_results0_1: rlx_bell_parts_result = rlx_bell_parts(size_, -0.5f);
+    var q_: f32 = rlx_prim_results0_1.v0;
+    var s_: f32 = rlx_prim_results0_1.v1;
+    var lifted_tail_: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size_, q_, size_), rlx_tail_divisor(size_, 1.0f)) * s_);
+    return select(rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, select(x_, -0.0f, rlx_prim_lt_f32(x_, 0.0f))), -0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
-fn rlx_sigmoid(x: f32) -> f32 {
-    var lifted: f32 = rlx_lifted_decay(x);
-    return rlx_prim_div_f32(select(1.8446744e+19f, lifted, rlx_prim_lt_f32(x, 0.0f)), 1.8446744e+19f + lifted);
+fn rlx_sigmoid(x_: f32) -> f32 {
+    var lifted_: f32 = rlx_lifted_decay(x_);
+    return rlx_prim_div_f32(select(1.8446744e+19f, lifted_, rlx_prim_lt_f32(x_, 0.0f)), 1.8446744e+19f + lifted_);
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
-fn rlx_gelu_approx(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_cubic_gate_parts_result = rlx_cubic_gate_parts(rlx_prim_min_f32(abs(x), 11.5f));
-    var q: f32 = rlx_prim_results0_0.v0;
-    var s: f32 = rlx_prim_results0_0.v1;
-    return select(rlx_gated(rlx_prim_max_f32(x, -11.5f), q, s), -0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u)));
+fn rlx_gelu_approx(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_cubic_gate_parts_result = rlx_cubic_gate_parts(rlx_prim_min_f32(abs(x_), 11.5f));
+    var q_: f32 = rlx_prim_results0_0.v0;
+    var s_: f32 = rlx_prim_results0_0.v1;
+    return select(rlx_gated(rlx_prim_max_f32(x_, -11.5f), q_, s_), -0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
 }
 
 // x times its sigmoid, also called swish.
-fn rlx_silu(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(rlx_prim_max_f32(-abs(x), -130.0f), 191.0f);
-    var q: f32 = rlx_prim_results0_0.v0;
-    var s: f32 = rlx_prim_results0_0.v1;
-    return select(rlx_gated(rlx_prim_max_f32(x, -130.0f), q, s), -0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u)));
+fn rlx_silu(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(rlx_prim_max_f32(-abs(x_), -130.0f), 191.0f);
+    var q_: f32 = rlx_prim_results0_0.v0;
+    var s_: f32 = rlx_prim_results0_0.v1;
+    return select(rlx_gated(rlx_prim_max_f32(x_, -130.0f), q_, s_), -0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
 }
 
 // The positive part of x.
-fn rlx_relu(x: f32) -> f32 {
-    return rlx_prim_max_f32(x, 0.0f);
+fn rlx_relu(x_: f32) -> f32 {
+    return rlx_prim_max_f32(x_, 0.0f);
 }
 
 // The square root.
-fn rlx_sqrt(x: f32) -> f32 {
-    return sqrt(x);
+fn rlx_sqrt(x_: f32) -> f32 {
+    return sqrt(x_);
 }
 
 // One over the square root.
-fn rlx_rsqrt(x: f32) -> f32 {
-    return rlx_prim_div_f32(1.0f, sqrt(x));
+fn rlx_rsqrt(x_: f32) -> f32 {
+    return rlx_prim_div_f32(1.0f, sqrt(x_));
 }
 
 // x with its sign turned.
-fn rlx_neg(x: f32) -> f32 {
-    return -x;
+fn rlx_neg(x_: f32) -> f32 {
+    return -x_;
 }
 
 // The magnitude.
-fn rlx_abs(x: f32) -> f32 {
-    return abs(x);
+fn rlx_abs(x_: f32) -> f32 {
+    return abs(x_);
 }
 
 // The reciprocal.
-fn rlx_recip(x: f32) -> f32 {
-    return rlx_prim_div_f32(1.0f, x);
+fn rlx_recip(x_: f32) -> f32 {
+    return rlx_prim_div_f32(1.0f, x_);
 }
 
 // The nearest whole number. A tie goes to the even one.
-fn rlx_round(x: f32) -> f32 {
-    return round(x);
+fn rlx_round(x_: f32) -> f32 {
+    return round(x_);
 }
 
 // The largest whole number that is not above x.
-fn rlx_floor(x: f32) -> f32 {
-    return floor(x);
+fn rlx_floor(x_: f32) -> f32 {
+    return floor(x_);
 }
 
 // The smallest whole number that is not below x.
-fn rlx_ceil(x: f32) -> f32 {
-    return ceil(x);
+fn rlx_ceil(x_: f32) -> f32 {
+    return ceil(x_);
 }
 
 // -1, 0 or 1, as x is negative, zero or positive.
-fn rlx_sign(x: f32) -> f32 {
-    return select(select(abs(x), -1.0f, rlx_prim_lt_f32(x, 0.0f)), 1.0f, rlx_prim_gt_f32(x, 0.0f));
+fn rlx_sign(x_: f32) -> f32 {
+    return select(select(abs(x_), -1.0f, rlx_prim_lt_f32(x_, 0.0f)), 1.0f, rlx_prim_gt_f32(x_, 0.0f));
 }
 
 // A smooth relu, log(1 + exp(x)).
-fn rlx_softplus(x: f32) -> f32 {
-    var decay: f32 = rlx_lifted_decay(x) * 5.421011e-20f;
-    return rlx_prim_max_f32(x, 0.0f) + rlx_prim_fma_f32(decay * decay, rlx_softplus_polynomial(decay), decay);
+fn rlx_softplus(x_: f32) -> f32 {
+    var decay_: f32 = rlx_lifted_decay(x_) * 5.421011e-20f;
+    return rlx_prim_max_f32(x_, 0.0f) + rlx_prim_fma_f32(decay_ * decay_, rlx_softplus_polynomial(decay_), decay_);
 }
 
 // The exponential linear unit, with alpha 1.
-fn rlx_elu(x: f32) -> f32 {
-    return select(rlx_expm1(x), x, rlx_prim_gt_f32(x, 0.0f));
+fn rlx_elu(x_: f32) -> f32 {
+    return select(rlx_expm1(x_), x_, rlx_prim_gt_f32(x_, 0.0f));
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
-fn rlx_hard_sigmoid(x: f32) -> f32 {
-    return rlx_clamp(x + 3.0f, 0.0f, 6.0f) * 0.16666667f;
+fn rlx_hard_sigmoid(x_: f32) -> f32 {
+    return rlx_clamp(x_ + 3.0f, 0.0f, 6.0f) * 0.16666667f;
 }
 
 // x times its hard sigmoid.
-fn rlx_hard_swish(x: f32) -> f32 {
-    return select(x * rlx_hard_sigmoid(x), -0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u)));
+fn rlx_hard_swish(x_: f32) -> f32 {
+    return select(x_ * rlx_hard_sigmoid(x_), -0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
 }
 
 // x times the tanh of its softplus.
-fn rlx_mish(x: f32) -> f32 {
-    var t: f32 = rlx_prim_max_f32(x, -130.0f);
-    var rlx_prim_results0_1: rlx_exp_parts_result = rlx_exp_parts(rlx_prim_max_f32(-abs(x), -130.0f), 191.0f);
-    var q: f32 = rlx_prim_results0_1.v0;
-    var s: f32 = rlx_prim_results0_1.v1;
-    var decay: f32 = rlx_prim_fma_f32(q, s, s) * 5.421011e-20f;
-    var pair: f32 = rlx_prim_fma_f32(decay, decay, decay);
-    var share: f32 = rlx_prim_div_f32(select(decay * decay, pair, rlx_prim_lt_f32(x, 0.0f)), pair + select(0.5f, decay + 2.0f, rlx_prim_lt_f32(x, 0.0f)));
-    var leading: f32 = select(x, rlx_prim_rounded_f32(rlx_prim_fma_f32(t, q, t) * s), rlx_prim_lt_f32(x, 0.0f));
-    return select(rlx_prim_copysign_f32(rlx_prim_fma_f32(-rlx_prim_min_f32(leading, 130.0f), share, leading) * select(1.0f, 5.421011e-20f, rlx_prim_lt_f32(x, 0.0f)), x), -0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u)));
+fn rlx_mish(x_: f32) -> f32 {
+    var t_: f32 = rlx_prim_max_f32(x_, -130.0f);
+    var rlx_prim_results0_1: rlx_exp_parts_result = rlx_exp_parts(rlx_prim_max_f32(-abs(x_), -130.0f), 191.0f);
+    var q_: f32 = rlx_prim_results0_1.v0;
+    var s_: f32 = rlx_prim_results0_1.v1;
+    var decay_: f32 = rlx_prim_fma_f32(q_, s_, s_) * 5.421011e-20f;
+    var pair_: f32 = rlx_prim_fma_f32(decay_, decay_, decay_);
+    var share_: f32 = rlx_prim_div_f32(select(decay_ * decay_, pair_, rlx_prim_lt_f32(x_, 0.0f)), pair_ + select(0.5f, decay_ + 2.0f, rlx_prim_lt_f32(x_, 0.0f)));
+    var leading_: f32 = select(x_, rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_), rlx_prim_lt_f32(x_, 0.0f));
+    return select(rlx_prim_copysign_f32(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * select(1.0f, 5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f)), x_), -0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
 }
 
 // x over one plus its magnitude.
-fn rlx_softsign(x: f32) -> f32 {
-    return select(select(rlx_prim_div_f32(x, 1.0f + abs(x)), 1.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0x7F800000u))), -1.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u)));
+fn rlx_softsign(x_: f32) -> f32 {
+    return select(select(rlx_prim_div_f32(x_, 1.0f + abs(x_)), 1.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u))), -1.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
 }
 
 // The logarithm of the sigmoid.
-fn rlx_log_sigmoid(x: f32) -> f32 {
-    return -rlx_softplus(-x);
+fn rlx_log_sigmoid(x_: f32) -> f32 {
+    return -rlx_softplus(-x_);
 }
 
 // The sum.
-fn rlx_add(a: f32, b: f32) -> f32 {
-    return a + b;
+fn rlx_add(a_: f32, b_: f32) -> f32 {
+    return a_ + b_;
 }
 
 // The difference.
-fn rlx_sub(a: f32, b: f32) -> f32 {
-    return a - b;
+fn rlx_sub(a_: f32, b_: f32) -> f32 {
+    return a_ - b_;
 }
 
 // The product.
-fn rlx_mul(a: f32, b: f32) -> f32 {
-    return a * b;
+fn rlx_mul(a_: f32, b_: f32) -> f32 {
+    return a_ * b_;
 }
 
 // The quotient. For integers it is truncated, and x / 0 is 0.
-fn rlx_div(a: f32, b: f32) -> f32 {
-    return rlx_prim_div_f32(a, b);
+fn rlx_div(a_: f32, b_: f32) -> f32 {
+    return rlx_prim_div_f32(a_, b_);
 }
 
 // The larger. NaN wins, and +0 is above -0.
-fn rlx_max(a: f32, b: f32) -> f32 {
-    return rlx_prim_max_f32(a, b);
+fn rlx_max(a_: f32, b_: f32) -> f32 {
+    return rlx_prim_max_f32(a_, b_);
 }
 
 // The smaller. NaN wins, and -0 is below +0.
-fn rlx_min(a: f32, b: f32) -> f32 {
-    return rlx_prim_min_f32(a, b);
+fn rlx_min(a_: f32, b_: f32) -> f32 {
+    return rlx_prim_min_f32(a_, b_);
 }
 
 // The bits that both have.
-fn rlx_bit_and(a: f32, b: f32) -> f32 {
-    return f32(rlx_prim_to_int_f32(a) & rlx_prim_to_int_f32(b));
+fn rlx_bit_and(a_: f32, b_: f32) -> f32 {
+    return f32(rlx_prim_to_int_f32(a_) & rlx_prim_to_int_f32(b_));
 }
 
 // The bits that either has.
-fn rlx_bit_or(a: f32, b: f32) -> f32 {
-    return f32(rlx_prim_to_int_f32(a) | rlx_prim_to_int_f32(b));
+fn rlx_bit_or(a_: f32, b_: f32) -> f32 {
+    return f32(rlx_prim_to_int_f32(a_) | rlx_prim_to_int_f32(b_));
 }
 
 // The bits that only one has.
-fn rlx_bit_xor(a: f32, b: f32) -> f32 {
-    return f32(rlx_prim_to_int_f32(a) ^ rlx_prim_to_int_f32(b));
+fn rlx_bit_xor(a_: f32, b_: f32) -> f32 {
+    return f32(rlx_prim_to_int_f32(a_) ^ rlx_prim_to_int_f32(b_));
 }
 
 // a shifted left by b bits. A count outside the width shifts everything out.
-fn rlx_shl(a: f32, b: f32) -> f32 {
-    return f32(rlx_prim_shl_i32(rlx_prim_to_int_f32(a), rlx_prim_to_int_f32(b)));
+fn rlx_shl(a_: f32, b_: f32) -> f32 {
+    return f32(rlx_prim_shl_i32(rlx_prim_to_int_f32(a_), rlx_prim_to_int_f32(b_)));
 }
 
 // a shifted right by b bits, keeping its sign. A count outside the width shifts everything out.
-fn rlx_shr(a: f32, b: f32) -> f32 {
-    return f32(rlx_prim_shr_i32(rlx_prim_to_int_f32(a), rlx_prim_to_int_f32(b)));
+fn rlx_shr(a_: f32, b_: f32) -> f32 {
+    return f32(rlx_prim_shr_i32(rlx_prim_to_int_f32(a_), rlx_prim_to_int_f32(b_)));
 }
 
 // Whether a equals b.
-fn rlx_eq(a: f32, b: f32) -> bool {
-    return rlx_prim_eq_f32(a, b);
+fn rlx_eq(a_: f32, b_: f32) -> bool {
+    return rlx_prim_eq_f32(a_, b_);
 }
 
 // Whether a differs from b.
-fn rlx_ne(a: f32, b: f32) -> bool {
-    return rlx_prim_ne_f32(a, b);
+fn rlx_ne(a_: f32, b_: f32) -> bool {
+    return rlx_prim_ne_f32(a_, b_);
 }
 
 // Whether a is less than b.
-fn rlx_lt(a: f32, b: f32) -> bool {
-    return rlx_prim_lt_f32(a, b);
+fn rlx_lt(a_: f32, b_: f32) -> bool {
+    return rlx_prim_lt_f32(a_, b_);
 }
 
 // Whether a is at most b.
-fn rlx_le(a: f32, b: f32) -> bool {
-    return rlx_prim_le_f32(a, b);
+fn rlx_le(a_: f32, b_: f32) -> bool {
+    return rlx_prim_le_f32(a_, b_);
 }
 
 // Whether a is greater than b.
-fn rlx_gt(a: f32, b: f32) -> bool {
-    return rlx_prim_gt_f32(a, b);
+fn rlx_gt(a_: f32, b_: f32) -> bool {
+    return rlx_prim_gt_f32(a_, b_);
 }
 
 // Whether a is at least b.
-fn rlx_ge(a: f32, b: f32) -> bool {
-    return rlx_prim_ge_f32(a, b);
+fn rlx_ge(a_: f32, b_: f32) -> bool {
+    return rlx_prim_ge_f32(a_, b_);
 }
 
 // The sum of the elements.
-fn rlx_reduce_sum(total: f32, x: f32) -> f32 {
-    return total + x;
+fn rlx_reduce_sum(total_: f32, x_: f32) -> f32 {
+    return total_ + x_;
 }
 
-fn rlx_reduce_sum_residual(total: f32, x: f32, lost: f32) -> f32 {
-    return lost + rlx_sum_error(total, x);
+fn rlx_reduce_sum_residual(total_: f32, x_: f32, lost_: f32) -> f32 {
+    return lost_ + rlx_sum_error(total_, x_);
 }
 
 // The arithmetic mean of the elements.
-fn rlx_reduce_mean(total: f32, x: f32) -> f32 {
-    return total + x;
+fn rlx_reduce_mean(total_: f32, x_: f32) -> f32 {
+    return total_ + x_;
 }
 
-fn rlx_reduce_mean_finish(total: f32, count: f32) -> f32 {
-    return rlx_prim_div_f32(total, count);
+fn rlx_reduce_mean_finish(total_: f32, count_: f32) -> f32 {
+    return rlx_prim_div_f32(total_, count_);
 }
 
-fn rlx_reduce_mean_residual(total: f32, x: f32, lost: f32) -> f32 {
-    return lost + rlx_sum_error(total, x);
+fn rlx_reduce_mean_residual(total_: f32, x_: f32, lost_: f32) -> f32 {
+    return lost_ + rlx_sum_error(total_, x_);
 }
 
 // The largest element. NaN wins.
-fn rlx_reduce_max(total: f32, x: f32) -> f32 {
-    return rlx_prim_max_f32(total, x);
+fn rlx_reduce_max(total_: f32, x_: f32) -> f32 {
+    return rlx_prim_max_f32(total_, x_);
 }
 
 // The smallest element. NaN wins.
-fn rlx_reduce_min(total: f32, x: f32) -> f32 {
-    return rlx_prim_min_f32(total, x);
+fn rlx_reduce_min(total_: f32, x_: f32) -> f32 {
+    return rlx_prim_min_f32(total_, x_);
 }
 
 // The product of the elements.
-fn rlx_reduce_prod(total: f32, x: f32) -> f32 {
-    return total * x;
+fn rlx_reduce_prod(total_: f32, x_: f32) -> f32 {
+    return total_ * x_;
 }
 
-fn rlx_reduce_prod_residual(total: f32, x: f32, lost: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_two_product_result = rlx_two_product(total, x);
-    var lo: f32 = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(lost, x, lo);
+fn rlx_reduce_prod_residual(total_: f32, x_: f32, lost_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_two_product_result = rlx_two_product(total_, x_);
+    var lo_: f32 = rlx_prim_results0_0.v1;
+    return rlx_prim_fma_f32(lost_, x_, lo_);
 }
 
-fn rlx_clamp_grad_x(x: f32, low: f32, high: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(rlx_prim_max_f32(x, low), high)), 1.0f, rlx_prim_lt_f32(rlx_prim_max_f32(x, low), high)) * select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(x, low)), 1.0f, rlx_prim_gt_f32(x, low)), 0.0f, rlx_prim_lt_f32(x, low)), 0.0f, rlx_prim_gt_f32(rlx_prim_max_f32(x, low), high));
+fn rlx_clamp_grad_x(x_: f32, low_: f32, high_: f32) -> f32 {
+    var d_part_: f32 = select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(x_, low_)), 1.0f, rlx_prim_gt_f32(x_, low_)), 0.0f, rlx_prim_lt_f32(x_, low_));
+    var reaches_part_: bool = !rlx_prim_lt_f32(x_, low_);
+    return select(select(0.0f, select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_)), 1.0f, rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_)) * d_part_, reaches_part_), 0.0f, rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_));
 }
 
-fn rlx_clamp_grad_low(x: f32, low: f32, high: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(rlx_prim_max_f32(x, low), high)), 1.0f, rlx_prim_lt_f32(rlx_prim_max_f32(x, low), high)) * select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(low, x)), 1.0f, rlx_prim_gt_f32(low, x)), 0.0f, rlx_prim_lt_f32(low, x)), 0.0f, rlx_prim_gt_f32(rlx_prim_max_f32(x, low), high));
+fn rlx_clamp_grad_low(x_: f32, low_: f32, high_: f32) -> f32 {
+    var d_part_: f32 = select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(low_, x_)), 1.0f, rlx_prim_gt_f32(low_, x_)), 0.0f, rlx_prim_lt_f32(low_, x_));
+    var reaches_part_: bool = !rlx_prim_lt_f32(low_, x_);
+    return select(select(0.0f, select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_)), 1.0f, rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_)) * d_part_, reaches_part_), 0.0f, rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_));
 }
 
-fn rlx_clamp_grad_high(x: f32, low: f32, high: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(high, rlx_prim_max_f32(x, low))), 1.0f, rlx_prim_lt_f32(high, rlx_prim_max_f32(x, low))), 0.0f, rlx_prim_gt_f32(high, rlx_prim_max_f32(x, low)));
+fn rlx_clamp_grad_high(x_: f32, low_: f32, high_: f32) -> f32 {
+    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(high_, rlx_prim_max_f32(x_, low_))), 1.0f, rlx_prim_lt_f32(high_, rlx_prim_max_f32(x_, low_))), 0.0f, rlx_prim_gt_f32(high_, rlx_prim_max_f32(x_, low_)));
 }
 
-fn rlx_exp_grad(x: f32) -> f32 {
-    return select(rlx_exp(x), x, rlx_prim_isnan_f32(x));
+fn rlx_exp_grad(x_: f32) -> f32 {
+    return select(rlx_exp(x_), x_, rlx_prim_isnan_f32(x_));
 }
 
-fn rlx_expm1_grad(x: f32) -> f32 {
-    return rlx_exp(x);
+fn rlx_expm1_grad(x_: f32) -> f32 {
+    return rlx_exp(x_);
 }
 
-fn rlx_tanh_grad(x: f32) -> f32 {
-    var decay: f32 = rlx_exp(-2.0f * abs(x));
-    return select(rlx_prim_div_f32(4.0f * decay, rlx_prim_fma_f32(decay, decay + 2.0f, 1.0f)), x, rlx_prim_isnan_f32(x));
+fn rlx_tanh_grad(x_: f32) -> f32 {
+    var decay_: f32 = rlx_exp(-2.0f * abs(x_));
+    return select(rlx_prim_div_f32(4.0f * decay_, rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f)), x_, rlx_prim_isnan_f32(x_));
 }
 
-fn rlx_log_grad(x: f32) -> f32 {
-    return select(rlx_prim_div_f32(1.0f, x), x, rlx_prim_isnan_f32(x));
+fn rlx_log_grad(x_: f32) -> f32 {
+    return select(rlx_prim_div_f32(1.0f, x_), x_, rlx_prim_isnan_f32(x_));
 }
 
-fn rlx_log1p_grad(x: f32) -> f32 {
-    return rlx_prim_div_f32(1.0f, 1.0f + x);
+fn rlx_log1p_grad(x_: f32) -> f32 {
+    return rlx_prim_div_f32(1.0f, 1.0f + x_);
 }
 
-fn rlx_lowered_power_sign_grad_a(a: f32, b: f32) -> f32 {
+fn rlx_lowered_power_sign_grad_a(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_lowered_power_sign_grad_b(a: f32, b: f32) -> f32 {
+fn rlx_lowered_power_sign_grad_b(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_pow_grad_a(a: f32, b: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_long_power_result = rlx_long_power(abs(a), b, 1.0f);
-    var m: f32 = rlx_prim_results0_0.v0;
-    var n: i32 = rlx_prim_results0_0.v1;
-    var rlx_prim_results0_1: rlx_split_exponent_result = rlx_split_exponent(b);
-    var fraction: f32 = rlx_prim_results0_1.v0;
-    var exponent: i32 = rlx_prim_results0_1.v1;
-    var y: f32 = rlx_times_power_of_two(m * fraction, rlx_prim_add_i32(n, exponent));
-    if (!rlx_is_plain_power(a, b)) {
-        y = b * rlx_pow(abs(a), b - 1.0f);
+fn rlx_pow_grad_a(a_: f32, b_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_long_power_result = rlx_long_power(abs(a_), b_, 1.0f);
+    var m_: f32 = rlx_prim_results0_0.v0;
+    var n_: i32 = rlx_prim_results0_0.v1;
+    var rlx_prim_results0_1: rlx_split_exponent_result = rlx_split_exponent(b_);
+    var fraction_: f32 = rlx_prim_results0_1.v0;
+    var exponent_: i32 = rlx_prim_results0_1.v1;
+    var y_: f32 = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
+    if (!rlx_is_plain_power(a_, b_)) {
+        y_ = b_ * rlx_pow(abs(a_), b_ - 1.0f);
     }
-    return select(y * rlx_lowered_power_sign(a, b), 0.0f, rlx_prim_eq_f32(b, 0.0f));
+    return select(y_ * rlx_lowered_power_sign(a_, b_), 0.0f, rlx_prim_eq_f32(b_, 0.0f));
 }
 
-fn rlx_pow_grad_b(a: f32, b: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_long_power_result = rlx_long_power(a, b, 0.0f);
-    var m: f32 = rlx_prim_results0_0.v0;
-    var n: i32 = rlx_prim_results0_0.v1;
-    var y: f32 = rlx_times_power_of_two(m * rlx_log(a), n);
-    if (!rlx_is_plain_power(a, b)) {
-        y = select(rlx_pow(a, b) * rlx_log(a), 0.0f, rlx_prim_eq_f32(a, 0.0f) && rlx_prim_ge_f32(b, 0.0f));
+fn rlx_pow_grad_b(a_: f32, b_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_long_power_result = rlx_long_power(a_, b_, 0.0f);
+    var m_: f32 = rlx_prim_results0_0.v0;
+    var n_: i32 = rlx_prim_results0_0.v1;
+    var y_: f32 = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
+    if (!rlx_is_plain_power(a_, b_)) {
+        y_ = select(rlx_pow(a_, b_) * rlx_log(a_), 0.0f, rlx_prim_eq_f32(a_, 0.0f) && rlx_prim_ge_f32(b_, 0.0f));
     }
-    return y;
+    return y_;
 }
 
-fn rlx_mod_grad_a(a: f32, b: f32) -> f32 {
+fn rlx_mod_grad_a(a_: f32, b_: f32) -> f32 {
     return 1.0f;
 }
 
-fn rlx_mod_grad_b(a: f32, b: f32) -> f32 {
-    return -round(rlx_prim_div_f32(a - rlx_mod(a, b), b));
+fn rlx_mod_grad_b(a_: f32, b_: f32) -> f32 {
+    return -round(rlx_prim_div_f32(a_ - rlx_mod(a_, b_), b_));
 }
 
-fn rlx_hypot_grad_a(a: f32, b: f32) -> f32 {
-    return rlx_over_hypot(a, b);
+fn rlx_floor_divide_grad_a(a_: f32, b_: f32) -> f32 {
+    return 0.0f;
 }
 
-fn rlx_hypot_grad_b(a: f32, b: f32) -> f32 {
-    return rlx_over_hypot(b, a);
+fn rlx_floor_divide_grad_b(a_: f32, b_: f32) -> f32 {
+    return 0.0f;
 }
 
-fn rlx_over_hypot_grad_a(a: f32, b: f32) -> f32 {
-    var size: f32 = abs(a) + abs(b);
-    var scale: f32 = select(select(1.0f, 1.1529215e+18f, rlx_prim_lt_f32(size, 8.6736174e-19f)), 0.25f, rlx_prim_gt_f32(size, 1.1529215e+18f));
-    return select(rlx_prim_div_f32(scale - rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_a(a * scale, b * scale) * scale), rlx_hypot(a * scale, b * scale)), 0.0f, rlx_prim_eq_f32(a, 0.0f));
-}
-
-fn rlx_over_hypot_grad_b(a: f32, b: f32) -> f32 {
-    var size: f32 = abs(a) + abs(b);
-    var scale: f32 = select(select(1.0f, 1.1529215e+18f, rlx_prim_lt_f32(size, 8.6736174e-19f)), 0.25f, rlx_prim_gt_f32(size, 1.1529215e+18f));
-    return select(rlx_prim_div_f32(-(rlx_prim_div_f32(a * scale, rlx_hypot(a * scale, b * scale)) * (rlx_hypot_grad_b(a * scale, b * scale) * scale)), rlx_hypot(a * scale, b * scale)), 0.0f, rlx_prim_eq_f32(a, 0.0f));
-}
-
-fn rlx_erf_grad(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_bell_parts_result = rlx_bell_parts(rlx_prim_min_f32(abs(x), 11.0f), -1.0f);
-    var q: f32 = rlx_prim_results0_0.v0;
-    var s: f32 = rlx_prim_results0_0.v1;
-    return select(rlx_prim_rounded_f32(rlx_prim_fma_f32(q, 1.1283792f, 1.1283792f) * s) * 5.421011e-20f, x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_erfc_grad(x: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_bell_parts_result = rlx_bell_parts(rlx_prim_min_f32(abs(x), 11.0f), -1.0f);
-    var q: f32 = rlx_prim_results0_0.v0;
-    var s: f32 = rlx_prim_results0_0.v1;
-    return rlx_prim_rounded_f32(rlx_prim_fma_f32(q, 1.1283792f, 1.1283792f) * s) * -5.421011e-20f;
-}
-
-fn rlx_sin_grad(x: f32) -> f32 {
-    return select(rlx_cos(x), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_cos_grad(x: f32) -> f32 {
-    return select(-rlx_sin(x), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_tan_grad(x: f32) -> f32 {
-    var cosine: f32 = rlx_cos(x);
-    return select(rlx_prim_div_f32(1.0f, cosine * cosine), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_atan_grad(x: f32) -> f32 {
-    return select(select(rlx_prim_div_f32(1.0f, rlx_prim_fma_f32(x, x, 1.0f)), rlx_prim_div_f32(rlx_prim_div_f32(1.0f, x), x), rlx_prim_gt_f32(abs(x), 1000000000.0f)), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_atan2_grad_a(a: f32, b: f32) -> f32 {
-    return rlx_over_square_sum(b, a);
-}
-
-fn rlx_atan2_grad_b(a: f32, b: f32) -> f32 {
-    return -rlx_over_square_sum(a, b);
-}
-
-fn rlx_gelu_grad(x: f32) -> f32 {
-    var size: f32 = rlx_prim_min_f32(abs(x), 15.0f);
-    var rlx_prim_results0_1: rlx_bell_parts_result = rlx_bell_parts(size, -0.5f);
-    var q: f32 = rlx_prim_results0_1.v0;
-    var s: f32 = rlx_prim_results0_1.v1;
-    var factor: f32 = rlx_prim_fma_f32(size, -0.3989423f, rlx_prim_div_f32(1.0f, rlx_tail_divisor(size, 1.0f)));
-    var below: f32 = rlx_prim_rounded_f32(rlx_prim_fma_f32(factor, q, factor) * s) * 5.421011e-20f;
-    return select(select(select(select(1.0f - below, below, rlx_prim_lt_f32(x, 0.0f)), 1.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u))), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_sigmoid_grad(x: f32) -> f32 {
-    var decay: f32 = rlx_exp(-abs(x));
-    return select(rlx_prim_div_f32(decay, rlx_prim_fma_f32(decay, decay + 2.0f, 1.0f)), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_gelu_approx_grad(x: f32) -> f32 {
-    var t: f32 = rlx_clamp(x, -11.5f, 11.5f);
-    var rlx_prim_results0_1: rlx_cubic_gate_parts_result = rlx_cubic_gate_parts(abs(t));
-    var q: f32 = rlx_prim_results0_1.v0;
-    var s: f32 = rlx_prim_results0_1.v1;
-    return select(select(rlx_gated_slope(t * rlx_prim_fma_f32(t * t, 0.21406445f, 1.5957692f), q, s), 0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u))), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_silu_grad(x: f32) -> f32 {
-    var t: f32 = rlx_clamp(x, -130.0f, 130.0f);
-    var rlx_prim_results0_1: rlx_exp_parts_result = rlx_exp_parts(-abs(t), 191.0f);
-    var q: f32 = rlx_prim_results0_1.v0;
-    var s: f32 = rlx_prim_results0_1.v1;
-    return select(select(select(rlx_gated_slope(t, q, s), 1.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u))), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_relu_grad(x: f32) -> f32 {
-    return select(select(0.0f, 1.0f, rlx_prim_gt_f32(x, 0.0f)), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_sqrt_grad(x: f32) -> f32 {
-    return select(rlx_prim_div_f32(0.5f, sqrt(x)), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_rsqrt_grad(x: f32) -> f32 {
-    return select(rlx_prim_div_f32(rlx_prim_div_f32(-0.5f, sqrt(x)), x), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_neg_grad(x: f32) -> f32 {
-    return select(-1.0f, x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_abs_grad(x: f32) -> f32 {
-    return select(select(select(0.0f, -1.0f, rlx_prim_lt_f32(x, 0.0f)), 1.0f, rlx_prim_gt_f32(x, 0.0f)), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_recip_grad(x: f32) -> f32 {
-    var inverse: f32 = rlx_prim_div_f32(1.0f, x);
-    return select(-inverse * inverse, x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_round_grad(x: f32) -> f32 {
-    return select(0.0f, x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_floor_grad(x: f32) -> f32 {
-    return select(0.0f, x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_ceil_grad(x: f32) -> f32 {
-    return select(0.0f, x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_sign_grad(x: f32) -> f32 {
-    return select(0.0f, x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_softplus_grad(x: f32) -> f32 {
-    return select(rlx_sigmoid(x), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_elu_grad(x: f32) -> f32 {
-    return select(select(rlx_expm1_grad(x), 1.0f, rlx_prim_gt_f32(x, 0.0f)), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_hard_sigmoid_grad(x: f32) -> f32 {
-    return select(select(0.0f, 0.16666667f, rlx_prim_lt_f32(abs(x), 3.0f)), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_hard_swish_grad(x: f32) -> f32 {
-    return select(select(select(select(rlx_prim_div_f32(x + 1.5f, 3.0f), 1.0f, rlx_prim_ge_f32(x, 3.0f)), 0.0f, rlx_prim_le_f32(x, -3.0f)), 0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u))), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_mish_grad(x: f32) -> f32 {
-    var t: f32 = rlx_clamp(x, -130.0f, 130.0f);
-    var lifted: f32 = rlx_lifted_decay(x);
-    var decay: f32 = lifted * 5.421011e-20f;
-    var divisor: f32 = select(rlx_prim_fma_f32(decay, decay + 1.0f, 0.5f), rlx_prim_fma_f32(decay, decay + 2.0f, 2.0f), rlx_prim_lt_f32(x, 0.0f));
-    var below: f32 = lifted * rlx_prim_fma_f32(rlx_prim_fma_f32(decay + 4.0f, decay, rlx_prim_fma_f32(t, 4.0f, 6.0f)), decay, rlx_prim_fma_f32(t, 4.0f, 4.0f));
-    var above: f32 = decay * decay * (rlx_prim_fma_f32(t, decay, t) - divisor);
-    var quotient: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(select(above, below, rlx_prim_lt_f32(x, 0.0f)), divisor * divisor));
-    return select(select(select(select(1.0f + quotient, quotient * 5.421011e-20f, rlx_prim_lt_f32(x, 0.0f)), 1.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u))), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_softsign_grad(x: f32) -> f32 {
-    var inverse: f32 = rlx_prim_div_f32(1.0f, 1.0f + abs(x));
-    return select(select(select(inverse * inverse, 0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x, rlx_prim_from_bits_u32(0xFF800000u))), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_log_sigmoid_grad(x: f32) -> f32 {
-    return select(rlx_softplus_grad(-x), x, rlx_prim_isnan_f32(x));
-}
-
-fn rlx_add_grad_a(a: f32, b: f32) -> f32 {
+fn rlx_remainder_grad_a(a_: f32, b_: f32) -> f32 {
     return 1.0f;
 }
 
-fn rlx_add_grad_b(a: f32, b: f32) -> f32 {
+fn rlx_remainder_grad_b(a_: f32, b_: f32) -> f32 {
+    return -rlx_floor_divide(a_, b_);
+}
+
+fn rlx_hypot_grad_a(a_: f32, b_: f32) -> f32 {
+    return rlx_over_hypot(a_, b_);
+}
+
+fn rlx_hypot_grad_b(a_: f32, b_: f32) -> f32 {
+    return rlx_over_hypot(b_, a_);
+}
+
+fn rlx_over_hypot_grad_a(a_: f32, b_: f32) -> f32 {
+    var size_: f32 = abs(a_) + abs(b_);
+    var scale_: f32 = select(select(1.0f, 1.1529215e+18f, rlx_prim_lt_f32(size_, 8.6736174e-19f)), 0.25f, rlx_prim_gt_f32(size_, 1.1529215e+18f));
+    return select(rlx_prim_div_f32(scale_ - rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_a(a_ * scale_, b_ * scale_) * scale_), rlx_hypot(a_ * scale_, b_ * scale_)), 0.0f, rlx_prim_eq_f32(a_, 0.0f));
+}
+
+fn rlx_over_hypot_grad_b(a_: f32, b_: f32) -> f32 {
+    var size_: f32 = abs(a_) + abs(b_);
+    var scale_: f32 = select(select(1.0f, 1.1529215e+18f, rlx_prim_lt_f32(size_, 8.6736174e-19f)), 0.25f, rlx_prim_gt_f32(size_, 1.1529215e+18f));
+    return select(rlx_prim_div_f32(-(rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_b(a_ * scale_, b_ * scale_) * scale_)), rlx_hypot(a_ * scale_, b_ * scale_)), 0.0f, rlx_prim_eq_f32(a_, 0.0f));
+}
+
+fn rlx_erf_grad(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_bell_parts_result = rlx_bell_parts(rlx_prim_min_f32(abs(x_), 11.0f), -1.0f);
+    var q_: f32 = rlx_prim_results0_0.v0;
+    var s_: f32 = rlx_prim_results0_0.v1;
+    return select(rlx_prim_rounded_f32(rlx_prim_fma_f32(q_, 1.1283792f, 1.1283792f) * s_) * 5.421011e-20f, x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_erfc_grad(x_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_bell_parts_result = rlx_bell_parts(rlx_prim_min_f32(abs(x_), 11.0f), -1.0f);
+    var q_: f32 = rlx_prim_results0_0.v0;
+    var s_: f32 = rlx_prim_results0_0.v1;
+    return rlx_prim_rounded_f32(rlx_prim_fma_f32(q_, 1.1283792f, 1.1283792f) * s_) * -5.421011e-20f;
+}
+
+fn rlx_sin_grad(x_: f32) -> f32 {
+    return select(rlx_cos(x_), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_cos_grad(x_: f32) -> f32 {
+    return select(-rlx_sin(x_), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_tan_grad(x_: f32) -> f32 {
+    var cosine_: f32 = rlx_cos(x_);
+    return select(rlx_prim_div_f32(1.0f, cosine_ * cosine_), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_atan_grad(x_: f32) -> f32 {
+    return select(select(rlx_prim_div_f32(1.0f, rlx_prim_fma_f32(x_, x_, 1.0f)), rlx_prim_div_f32(rlx_prim_div_f32(1.0f, x_), x_), rlx_prim_gt_f32(abs(x_), 1000000000.0f)), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_atan2_grad_a(a_: f32, b_: f32) -> f32 {
+    return rlx_over_square_sum(b_, a_);
+}
+
+fn rlx_atan2_grad_b(a_: f32, b_: f32) -> f32 {
+    return -rlx_over_square_sum(a_, b_);
+}
+
+fn rlx_gelu_grad(x_: f32) -> f32 {
+    var size_: f32 = rlx_prim_min_f32(abs(x_), 15.0f);
+    var rlx_prim_results0_1: rlx_bell_parts_result = rlx_bell_parts(size_, -0.5f);
+    var q_: f32 = rlx_prim_results0_1.v0;
+    var s_: f32 = rlx_prim_results0_1.v1;
+    var factor_: f32 = rlx_prim_fma_f32(size_, -0.3989423f, rlx_prim_div_f32(1.0f, rlx_tail_divisor(size_, 1.0f)));
+    var below_: f32 = rlx_prim_rounded_f32(rlx_prim_fma_f32(factor_, q_, factor_) * s_) * 5.421011e-20f;
+    return select(select(select(select(1.0f - below_, below_, rlx_prim_lt_f32(x_, 0.0f)), 1.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_sigmoid_grad(x_: f32) -> f32 {
+    var decay_: f32 = rlx_exp(-abs(x_));
+    return select(rlx_prim_div_f32(decay_, rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f)), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_gelu_approx_grad(x_: f32) -> f32 {
+    var t_: f32 = rlx_clamp(x_, -11.5f, 11.5f);
+    var rlx_prim_results0_1: rlx_cubic_gate_parts_result = rlx_cubic_gate_parts(abs(t_));
+    var q_: f32 = rlx_prim_results0_1.v0;
+    var s_: f32 = rlx_prim_results0_1.v1;
+    return select(select(rlx_gated_slope(t_ * rlx_prim_fma_f32(t_ * t_, 0.21406445f, 1.5957692f), q_, s_), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_silu_grad(x_: f32) -> f32 {
+    var t_: f32 = rlx_clamp(x_, -130.0f, 130.0f);
+    var rlx_prim_results0_1: rlx_exp_parts_result = rlx_exp_parts(-abs(t_), 191.0f);
+    var q_: f32 = rlx_prim_results0_1.v0;
+    var s_: f32 = rlx_prim_results0_1.v1;
+    return select(select(select(rlx_gated_slope(t_, q_, s_), 1.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_relu_grad(x_: f32) -> f32 {
+    return select(select(0.0f, 1.0f, rlx_prim_gt_f32(x_, 0.0f)), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_sqrt_grad(x_: f32) -> f32 {
+    return select(rlx_prim_div_f32(0.5f, sqrt(x_)), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_rsqrt_grad(x_: f32) -> f32 {
+    return select(rlx_prim_div_f32(rlx_prim_div_f32(-0.5f, sqrt(x_)), x_), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_neg_grad(x_: f32) -> f32 {
+    return select(-1.0f, x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_abs_grad(x_: f32) -> f32 {
+    return select(select(select(0.0f, -1.0f, rlx_prim_lt_f32(x_, 0.0f)), 1.0f, rlx_prim_gt_f32(x_, 0.0f)), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_recip_grad(x_: f32) -> f32 {
+    var inverse_: f32 = rlx_prim_div_f32(1.0f, x_);
+    return select(-inverse_ * inverse_, x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_round_grad(x_: f32) -> f32 {
+    return select(0.0f, x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_floor_grad(x_: f32) -> f32 {
+    return select(0.0f, x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_ceil_grad(x_: f32) -> f32 {
+    return select(0.0f, x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_sign_grad(x_: f32) -> f32 {
+    return select(0.0f, x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_softplus_grad(x_: f32) -> f32 {
+    return select(rlx_sigmoid(x_), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_elu_grad(x_: f32) -> f32 {
+    return select(select(rlx_expm1_grad(x_), 1.0f, rlx_prim_gt_f32(x_, 0.0f)), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_hard_sigmoid_grad(x_: f32) -> f32 {
+    return select(select(0.0f, 0.16666667f, rlx_prim_lt_f32(abs(x_), 3.0f)), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_hard_swish_grad(x_: f32) -> f32 {
+    return select(select(select(select(rlx_prim_div_f32(x_ + 1.5f, 3.0f), 1.0f, rlx_prim_ge_f32(x_, 3.0f)), 0.0f, rlx_prim_le_f32(x_, -3.0f)), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_mish_grad(x_: f32) -> f32 {
+    var t_: f32 = rlx_clamp(x_, -130.0f, 130.0f);
+    var lifted_: f32 = rlx_lifted_decay(x_);
+    var decay_: f32 = lifted_ * 5.421011e-20f;
+    var divisor_: f32 = select(rlx_prim_fma_f32(decay_, decay_ + 1.0f, 0.5f), rlx_prim_fma_f32(decay_, decay_ + 2.0f, 2.0f), rlx_prim_lt_f32(x_, 0.0f));
+    var below_: f32 = lifted_ * rlx_prim_fma_f32(rlx_prim_fma_f32(decay_ + 4.0f, decay_, rlx_prim_fma_f32(t_, 4.0f, 6.0f)), decay_, rlx_prim_fma_f32(t_, 4.0f, 4.0f));
+    var above_: f32 = decay_ * decay_ * (rlx_prim_fma_f32(t_, decay_, t_) - divisor_);
+    var quotient_: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(select(above_, below_, rlx_prim_lt_f32(x_, 0.0f)), divisor_ * divisor_));
+    return select(select(select(select(1.0f + quotient_, quotient_ * 5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f)), 1.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_softsign_grad(x_: f32) -> f32 {
+    var inverse_: f32 = rlx_prim_div_f32(1.0f, 1.0f + abs(x_));
+    return select(select(select(inverse_ * inverse_, 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_log_sigmoid_grad(x_: f32) -> f32 {
+    return select(rlx_softplus_grad(-x_), x_, rlx_prim_isnan_f32(x_));
+}
+
+fn rlx_add_grad_a(a_: f32, b_: f32) -> f32 {
     return 1.0f;
 }
 
-fn rlx_sub_grad_a(a: f32, b: f32) -> f32 {
+fn rlx_add_grad_b(a_: f32, b_: f32) -> f32 {
     return 1.0f;
 }
 
-fn rlx_sub_grad_b(a: f32, b: f32) -> f32 {
+fn rlx_sub_grad_a(a_: f32, b_: f32) -> f32 {
+    return 1.0f;
+}
+
+fn rlx_sub_grad_b(a_: f32, b_: f32) -> f32 {
     return -1.0f;
 }
 
-fn rlx_mul_grad_a(a: f32, b: f32) -> f32 {
-    return b;
+fn rlx_mul_grad_a(a_: f32, b_: f32) -> f32 {
+    return b_;
 }
 
-fn rlx_mul_grad_b(a: f32, b: f32) -> f32 {
-    return a;
+fn rlx_mul_grad_b(a_: f32, b_: f32) -> f32 {
+    return a_;
 }
 
-fn rlx_div_grad_a(a: f32, b: f32) -> f32 {
-    return rlx_prim_div_f32(1.0f, b);
+fn rlx_div_grad_a(a_: f32, b_: f32) -> f32 {
+    return rlx_prim_div_f32(1.0f, b_);
 }
 
-fn rlx_div_grad_b(a: f32, b: f32) -> f32 {
-    return select(rlx_prim_div_f32(rlx_prim_div_f32(-a, b), b), rlx_prim_div_f32(-a, b * b), rlx_prim_lt_f32(1e-18f, abs(b)) && rlx_prim_lt_f32(abs(b), 1e+18f));
+fn rlx_div_grad_b(a_: f32, b_: f32) -> f32 {
+    return select(rlx_prim_div_f32(rlx_prim_div_f32(-a_, b_), b_), rlx_prim_div_f32(-a_, b_ * b_), rlx_prim_lt_f32(1e-18f, abs(b_)) && rlx_prim_lt_f32(abs(b_), 1e+18f));
 }
 
-fn rlx_max_grad_a(a: f32, b: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(a, b)), 1.0f, rlx_prim_gt_f32(a, b)), 0.0f, rlx_prim_lt_f32(a, b));
+fn rlx_max_grad_a(a_: f32, b_: f32) -> f32 {
+    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(a_, b_)), 1.0f, rlx_prim_gt_f32(a_, b_)), 0.0f, rlx_prim_lt_f32(a_, b_));
 }
 
-fn rlx_max_grad_b(a: f32, b: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(b, a)), 1.0f, rlx_prim_gt_f32(b, a)), 0.0f, rlx_prim_lt_f32(b, a));
+fn rlx_max_grad_b(a_: f32, b_: f32) -> f32 {
+    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(b_, a_)), 1.0f, rlx_prim_gt_f32(b_, a_)), 0.0f, rlx_prim_lt_f32(b_, a_));
 }
 
-fn rlx_min_grad_a(a: f32, b: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(a, b)), 1.0f, rlx_prim_lt_f32(a, b)), 0.0f, rlx_prim_gt_f32(a, b));
+fn rlx_min_grad_a(a_: f32, b_: f32) -> f32 {
+    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(a_, b_)), 1.0f, rlx_prim_lt_f32(a_, b_)), 0.0f, rlx_prim_gt_f32(a_, b_));
 }
 
-fn rlx_min_grad_b(a: f32, b: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(b, a)), 1.0f, rlx_prim_lt_f32(b, a)), 0.0f, rlx_prim_gt_f32(b, a));
+fn rlx_min_grad_b(a_: f32, b_: f32) -> f32 {
+    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(b_, a_)), 1.0f, rlx_prim_lt_f32(b_, a_)), 0.0f, rlx_prim_gt_f32(b_, a_));
 }
 
-fn rlx_bit_and_grad_a(a: f32, b: f32) -> f32 {
+fn rlx_bit_and_grad_a(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_bit_and_grad_b(a: f32, b: f32) -> f32 {
+fn rlx_bit_and_grad_b(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_bit_or_grad_a(a: f32, b: f32) -> f32 {
+fn rlx_bit_or_grad_a(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_bit_or_grad_b(a: f32, b: f32) -> f32 {
+fn rlx_bit_or_grad_b(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_bit_xor_grad_a(a: f32, b: f32) -> f32 {
+fn rlx_bit_xor_grad_a(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_bit_xor_grad_b(a: f32, b: f32) -> f32 {
+fn rlx_bit_xor_grad_b(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_shl_grad_a(a: f32, b: f32) -> f32 {
+fn rlx_shl_grad_a(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_shl_grad_b(a: f32, b: f32) -> f32 {
+fn rlx_shl_grad_b(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_shr_grad_a(a: f32, b: f32) -> f32 {
+fn rlx_shr_grad_a(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_shr_grad_b(a: f32, b: f32) -> f32 {
+fn rlx_shr_grad_b(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
-fn rlx_reduce_mean_finish_grad_total(total: f32, count: f32) -> f32 {
-    return rlx_prim_div_f32(1.0f, count);
+fn rlx_reduce_mean_finish_grad_total(total_: f32, count_: f32) -> f32 {
+    return rlx_prim_div_f32(1.0f, count_);
 }
 
-fn rlx_reduce_mean_finish_grad_count(total: f32, count: f32) -> f32 {
-    return rlx_prim_div_f32(-rlx_prim_div_f32(total, count), count);
+fn rlx_reduce_mean_finish_grad_count(total_: f32, count_: f32) -> f32 {
+    return rlx_prim_div_f32(-rlx_prim_div_f32(total_, count_), count_);
 }
 
-fn rlx_activation_relu_first(op: u32, x: f32) -> f32 {
+fn rlx_activation_relu_first(op: u32, x_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: { return rlx_relu(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: { return rlx_sigmoid(x); }
-        case RLX_ACTIVATION_RELU_FIRST_TANH: { return rlx_tanh(x); }
-        case RLX_ACTIVATION_RELU_FIRST_EXP: { return rlx_exp(x); }
-        case RLX_ACTIVATION_RELU_FIRST_LOG: { return rlx_log(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SQRT: { return rlx_sqrt(x); }
-        case RLX_ACTIVATION_RELU_FIRST_RSQRT: { return rlx_rsqrt(x); }
-        case RLX_ACTIVATION_RELU_FIRST_NEG: { return rlx_neg(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ABS: { return rlx_abs(x); }
-        case RLX_ACTIVATION_RELU_FIRST_GELU: { return rlx_gelu(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SILU: { return rlx_silu(x); }
-        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: { return rlx_gelu_approx(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: { return rlx_round(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SIN: { return rlx_sin(x); }
-        case RLX_ACTIVATION_RELU_FIRST_COS: { return rlx_cos(x); }
-        case RLX_ACTIVATION_RELU_FIRST_TAN: { return rlx_tan(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ATAN: { return rlx_atan(x); }
-        case RLX_ACTIVATION_RELU_FIRST_RECIP: { return rlx_recip(x); }
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: { return rlx_floor(x); }
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: { return rlx_ceil(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: { return rlx_sign(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: { return rlx_softplus(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ELU: { return rlx_elu(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ERF: { return rlx_erf(x); }
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: { return rlx_hard_swish(x); }
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: { return rlx_hard_sigmoid(x); }
-        case RLX_ACTIVATION_RELU_FIRST_MISH: { return rlx_mish(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: { return rlx_softsign(x); }
-        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: { return rlx_log_sigmoid(x); }
+        case RLX_ACTIVATION_RELU_FIRST_RELU: { return rlx_relu(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: { return rlx_sigmoid(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_TANH: { return rlx_tanh(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_EXP: { return rlx_exp(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_LOG: { return rlx_log(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SQRT: { return rlx_sqrt(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_RSQRT: { return rlx_rsqrt(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_NEG: { return rlx_neg(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ABS: { return rlx_abs(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_GELU: { return rlx_gelu(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SILU: { return rlx_silu(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: { return rlx_gelu_approx(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: { return rlx_round(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SIN: { return rlx_sin(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_COS: { return rlx_cos(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_TAN: { return rlx_tan(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ATAN: { return rlx_atan(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_RECIP: { return rlx_recip(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: { return rlx_floor(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: { return rlx_ceil(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: { return rlx_sign(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: { return rlx_softplus(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ELU: { return rlx_elu(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ERF: { return rlx_erf(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: { return rlx_hard_swish(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: { return rlx_hard_sigmoid(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_MISH: { return rlx_mish(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: { return rlx_softsign(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: { return rlx_log_sigmoid(x_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-fn rlx_activation_relu_first_backward(op: u32, x: f32, dy: f32) -> f32 {
+fn rlx_activation_relu_first_backward(op: u32, x_: f32, dy_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: { return dy * rlx_relu_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: { return dy * rlx_sigmoid_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_TANH: { return dy * rlx_tanh_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_EXP: { return dy * rlx_exp_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_LOG: { return dy * rlx_log_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SQRT: { return dy * rlx_sqrt_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_RSQRT: { return dy * rlx_rsqrt_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_NEG: { return dy * rlx_neg_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ABS: { return dy * rlx_abs_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_GELU: { return dy * rlx_gelu_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SILU: { return dy * rlx_silu_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: { return dy * rlx_gelu_approx_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: { return dy * rlx_round_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SIN: { return dy * rlx_sin_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_COS: { return dy * rlx_cos_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_TAN: { return dy * rlx_tan_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ATAN: { return dy * rlx_atan_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_RECIP: { return dy * rlx_recip_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: { return dy * rlx_floor_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: { return dy * rlx_ceil_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: { return dy * rlx_sign_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: { return dy * rlx_softplus_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ELU: { return dy * rlx_elu_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ERF: { return dy * rlx_erf_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: { return dy * rlx_hard_swish_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: { return dy * rlx_hard_sigmoid_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_MISH: { return dy * rlx_mish_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: { return dy * rlx_softsign_grad(x); }
-        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: { return dy * rlx_log_sigmoid_grad(x); }
+        case RLX_ACTIVATION_RELU_FIRST_RELU: { return select(dy_ * rlx_relu_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_RELU_FIRST_SIGMOID: { return dy_ * rlx_sigmoid_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_TANH: { return dy_ * rlx_tanh_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_EXP: { return dy_ * rlx_exp_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_LOG: { return dy_ * rlx_log_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SQRT: { return dy_ * rlx_sqrt_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_RSQRT: { return dy_ * rlx_rsqrt_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_NEG: { return dy_ * rlx_neg_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ABS: { return dy_ * rlx_abs_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_GELU: { return dy_ * rlx_gelu_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SILU: { return dy_ * rlx_silu_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: { return dy_ * rlx_gelu_approx_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: { return select(dy_ * rlx_round_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_round_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_RELU_FIRST_SIN: { return dy_ * rlx_sin_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_COS: { return dy_ * rlx_cos_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_TAN: { return dy_ * rlx_tan_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ATAN: { return dy_ * rlx_atan_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_RECIP: { return dy_ * rlx_recip_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: { return select(dy_ * rlx_floor_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: { return select(dy_ * rlx_ceil_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: { return select(dy_ * rlx_sign_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: { return dy_ * rlx_softplus_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ELU: { return dy_ * rlx_elu_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ERF: { return dy_ * rlx_erf_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: { return select(dy_ * rlx_hard_swish_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: { return select(dy_ * rlx_hard_sigmoid_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_RELU_FIRST_MISH: { return dy_ * rlx_mish_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: { return dy_ * rlx_softsign_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: { return dy_ * rlx_log_sigmoid_grad(x_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1499,73 +1535,73 @@ fn rlx_activation_relu_first_takes_integers(op: u32) -> bool {
     return false;
 }
 
-fn rlx_activation_gelu_first(op: u32, x: f32) -> f32 {
+fn rlx_activation_gelu_first(op: u32, x_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_ACTIVATION_GELU_FIRST_GELU: { return rlx_gelu(x); }
-        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: { return rlx_gelu_approx(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SILU: { return rlx_silu(x); }
-        case RLX_ACTIVATION_GELU_FIRST_RELU: { return rlx_relu(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: { return rlx_sigmoid(x); }
-        case RLX_ACTIVATION_GELU_FIRST_TANH: { return rlx_tanh(x); }
-        case RLX_ACTIVATION_GELU_FIRST_EXP: { return rlx_exp(x); }
-        case RLX_ACTIVATION_GELU_FIRST_LOG: { return rlx_log(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SQRT: { return rlx_sqrt(x); }
-        case RLX_ACTIVATION_GELU_FIRST_RSQRT: { return rlx_rsqrt(x); }
-        case RLX_ACTIVATION_GELU_FIRST_NEG: { return rlx_neg(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ABS: { return rlx_abs(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SIN: { return rlx_sin(x); }
-        case RLX_ACTIVATION_GELU_FIRST_COS: { return rlx_cos(x); }
-        case RLX_ACTIVATION_GELU_FIRST_TAN: { return rlx_tan(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ATAN: { return rlx_atan(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: { return rlx_round(x); }
-        case RLX_ACTIVATION_GELU_FIRST_RECIP: { return rlx_recip(x); }
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: { return rlx_floor(x); }
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: { return rlx_ceil(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: { return rlx_sign(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: { return rlx_softplus(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ELU: { return rlx_elu(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ERF: { return rlx_erf(x); }
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: { return rlx_hard_swish(x); }
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: { return rlx_hard_sigmoid(x); }
-        case RLX_ACTIVATION_GELU_FIRST_MISH: { return rlx_mish(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: { return rlx_softsign(x); }
-        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: { return rlx_log_sigmoid(x); }
+        case RLX_ACTIVATION_GELU_FIRST_GELU: { return rlx_gelu(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: { return rlx_gelu_approx(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SILU: { return rlx_silu(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_RELU: { return rlx_relu(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: { return rlx_sigmoid(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_TANH: { return rlx_tanh(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_EXP: { return rlx_exp(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_LOG: { return rlx_log(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SQRT: { return rlx_sqrt(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_RSQRT: { return rlx_rsqrt(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_NEG: { return rlx_neg(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ABS: { return rlx_abs(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SIN: { return rlx_sin(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_COS: { return rlx_cos(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_TAN: { return rlx_tan(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ATAN: { return rlx_atan(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: { return rlx_round(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_RECIP: { return rlx_recip(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: { return rlx_floor(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: { return rlx_ceil(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: { return rlx_sign(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: { return rlx_softplus(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ELU: { return rlx_elu(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ERF: { return rlx_erf(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: { return rlx_hard_swish(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: { return rlx_hard_sigmoid(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_MISH: { return rlx_mish(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: { return rlx_softsign(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: { return rlx_log_sigmoid(x_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-fn rlx_activation_gelu_first_backward(op: u32, x: f32, dy: f32) -> f32 {
+fn rlx_activation_gelu_first_backward(op: u32, x_: f32, dy_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_ACTIVATION_GELU_FIRST_GELU: { return dy * rlx_gelu_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: { return dy * rlx_gelu_approx_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SILU: { return dy * rlx_silu_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_RELU: { return dy * rlx_relu_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: { return dy * rlx_sigmoid_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_TANH: { return dy * rlx_tanh_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_EXP: { return dy * rlx_exp_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_LOG: { return dy * rlx_log_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SQRT: { return dy * rlx_sqrt_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_RSQRT: { return dy * rlx_rsqrt_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_NEG: { return dy * rlx_neg_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ABS: { return dy * rlx_abs_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SIN: { return dy * rlx_sin_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_COS: { return dy * rlx_cos_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_TAN: { return dy * rlx_tan_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ATAN: { return dy * rlx_atan_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: { return dy * rlx_round_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_RECIP: { return dy * rlx_recip_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: { return dy * rlx_floor_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: { return dy * rlx_ceil_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: { return dy * rlx_sign_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: { return dy * rlx_softplus_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ELU: { return dy * rlx_elu_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ERF: { return dy * rlx_erf_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: { return dy * rlx_hard_swish_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: { return dy * rlx_hard_sigmoid_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_MISH: { return dy * rlx_mish_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: { return dy * rlx_softsign_grad(x); }
-        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: { return dy * rlx_log_sigmoid_grad(x); }
+        case RLX_ACTIVATION_GELU_FIRST_GELU: { return dy_ * rlx_gelu_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: { return dy_ * rlx_gelu_approx_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SILU: { return dy_ * rlx_silu_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_RELU: { return select(dy_ * rlx_relu_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_GELU_FIRST_SIGMOID: { return dy_ * rlx_sigmoid_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_TANH: { return dy_ * rlx_tanh_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_EXP: { return dy_ * rlx_exp_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_LOG: { return dy_ * rlx_log_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SQRT: { return dy_ * rlx_sqrt_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_RSQRT: { return dy_ * rlx_rsqrt_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_NEG: { return dy_ * rlx_neg_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ABS: { return dy_ * rlx_abs_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SIN: { return dy_ * rlx_sin_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_COS: { return dy_ * rlx_cos_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_TAN: { return dy_ * rlx_tan_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ATAN: { return dy_ * rlx_atan_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: { return select(dy_ * rlx_round_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_round_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_GELU_FIRST_RECIP: { return dy_ * rlx_recip_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: { return select(dy_ * rlx_floor_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: { return select(dy_ * rlx_ceil_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: { return select(dy_ * rlx_sign_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: { return dy_ * rlx_softplus_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ELU: { return dy_ * rlx_elu_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ERF: { return dy_ * rlx_erf_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: { return select(dy_ * rlx_hard_swish_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: { return select(dy_ * rlx_hard_sigmoid_grad(x_), 0.0f, rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0f)); }
+        case RLX_ACTIVATION_GELU_FIRST_MISH: { return dy_ * rlx_mish_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: { return dy_ * rlx_softsign_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: { return dy_ * rlx_log_sigmoid_grad(x_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1607,64 +1643,64 @@ fn rlx_activation_gelu_first_takes_integers(op: u32) -> bool {
     return false;
 }
 
-fn rlx_binary_default(op: u32, a: f32, b: f32) -> f32 {
+fn rlx_binary_default(op: u32, a_: f32, b_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_BINARY_DEFAULT_ADD: { return rlx_add(a, b); }
-        case RLX_BINARY_DEFAULT_SUB: { return rlx_sub(a, b); }
-        case RLX_BINARY_DEFAULT_MUL: { return rlx_mul(a, b); }
-        case RLX_BINARY_DEFAULT_DIV: { return rlx_div(a, b); }
-        case RLX_BINARY_DEFAULT_MAX: { return rlx_max(a, b); }
-        case RLX_BINARY_DEFAULT_MIN: { return rlx_min(a, b); }
-        case RLX_BINARY_DEFAULT_POW: { return rlx_pow(a, b); }
-        case RLX_BINARY_DEFAULT_MOD: { return rlx_mod(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_AND: { return rlx_bit_and(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_OR: { return rlx_bit_or(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_XOR: { return rlx_bit_xor(a, b); }
-        case RLX_BINARY_DEFAULT_SHL: { return rlx_shl(a, b); }
-        case RLX_BINARY_DEFAULT_SHR: { return rlx_shr(a, b); }
-        case RLX_BINARY_DEFAULT_ATAN2: { return rlx_atan2(a, b); }
+        case RLX_BINARY_DEFAULT_ADD: { return rlx_add(a_, b_); }
+        case RLX_BINARY_DEFAULT_SUB: { return rlx_sub(a_, b_); }
+        case RLX_BINARY_DEFAULT_MUL: { return rlx_mul(a_, b_); }
+        case RLX_BINARY_DEFAULT_DIV: { return rlx_div(a_, b_); }
+        case RLX_BINARY_DEFAULT_MAX: { return rlx_max(a_, b_); }
+        case RLX_BINARY_DEFAULT_MIN: { return rlx_min(a_, b_); }
+        case RLX_BINARY_DEFAULT_POW: { return rlx_pow(a_, b_); }
+        case RLX_BINARY_DEFAULT_MOD: { return rlx_mod(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_AND: { return rlx_bit_and(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_OR: { return rlx_bit_or(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_XOR: { return rlx_bit_xor(a_, b_); }
+        case RLX_BINARY_DEFAULT_SHL: { return rlx_shl(a_, b_); }
+        case RLX_BINARY_DEFAULT_SHR: { return rlx_shr(a_, b_); }
+        case RLX_BINARY_DEFAULT_ATAN2: { return rlx_atan2(a_, b_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-fn rlx_binary_default_backward_a(op: u32, a: f32, b: f32, dy: f32) -> f32 {
+fn rlx_binary_default_backward_a(op: u32, a_: f32, b_: f32, dy_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_BINARY_DEFAULT_ADD: { return dy * rlx_add_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_SUB: { return dy * rlx_sub_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_MUL: { return dy * rlx_mul_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_DIV: { return dy * rlx_div_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_MAX: { return dy * rlx_max_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_MIN: { return dy * rlx_min_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_POW: { return dy * rlx_pow_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_MOD: { return dy * rlx_mod_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_AND: { return dy * rlx_bit_and_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_OR: { return dy * rlx_bit_or_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_XOR: { return dy * rlx_bit_xor_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_SHL: { return dy * rlx_shl_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_SHR: { return dy * rlx_shr_grad_a(a, b); }
-        case RLX_BINARY_DEFAULT_ATAN2: { return dy * rlx_atan2_grad_a(a, b); }
+        case RLX_BINARY_DEFAULT_ADD: { return dy_ * rlx_add_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_SUB: { return dy_ * rlx_sub_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_MUL: { return dy_ * rlx_mul_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_DIV: { return dy_ * rlx_div_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_MAX: { return select(dy_ * rlx_max_grad_a(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_max_grad_a(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_MIN: { return select(dy_ * rlx_min_grad_a(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_min_grad_a(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_POW: { return dy_ * rlx_pow_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_MOD: { return dy_ * rlx_mod_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_AND: { return select(dy_ * rlx_bit_and_grad_a(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_bit_and_grad_a(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_BIT_OR: { return select(dy_ * rlx_bit_or_grad_a(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_bit_or_grad_a(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_BIT_XOR: { return select(dy_ * rlx_bit_xor_grad_a(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_bit_xor_grad_a(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_SHL: { return select(dy_ * rlx_shl_grad_a(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_shl_grad_a(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_SHR: { return select(dy_ * rlx_shr_grad_a(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_shr_grad_a(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_ATAN2: { return dy_ * rlx_atan2_grad_a(a_, b_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-fn rlx_binary_default_backward_b(op: u32, a: f32, b: f32, dy: f32) -> f32 {
+fn rlx_binary_default_backward_b(op: u32, a_: f32, b_: f32, dy_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_BINARY_DEFAULT_ADD: { return dy * rlx_add_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_SUB: { return dy * rlx_sub_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_MUL: { return dy * rlx_mul_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_DIV: { return dy * rlx_div_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_MAX: { return dy * rlx_max_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_MIN: { return dy * rlx_min_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_POW: { return dy * rlx_pow_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_MOD: { return dy * rlx_mod_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_AND: { return dy * rlx_bit_and_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_OR: { return dy * rlx_bit_or_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_XOR: { return dy * rlx_bit_xor_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_SHL: { return dy * rlx_shl_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_SHR: { return dy * rlx_shr_grad_b(a, b); }
-        case RLX_BINARY_DEFAULT_ATAN2: { return dy * rlx_atan2_grad_b(a, b); }
+        case RLX_BINARY_DEFAULT_ADD: { return dy_ * rlx_add_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_SUB: { return dy_ * rlx_sub_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_MUL: { return dy_ * rlx_mul_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_DIV: { return dy_ * rlx_div_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_MAX: { return select(dy_ * rlx_max_grad_b(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_max_grad_b(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_MIN: { return select(dy_ * rlx_min_grad_b(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_min_grad_b(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_POW: { return dy_ * rlx_pow_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_MOD: { return dy_ * rlx_mod_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_AND: { return select(dy_ * rlx_bit_and_grad_b(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_bit_and_grad_b(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_BIT_OR: { return select(dy_ * rlx_bit_or_grad_b(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_bit_or_grad_b(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_BIT_XOR: { return select(dy_ * rlx_bit_xor_grad_b(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_bit_xor_grad_b(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_SHL: { return select(dy_ * rlx_shl_grad_b(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_shl_grad_b(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_SHR: { return select(dy_ * rlx_shr_grad_b(a_, b_), 0.0f, rlx_prim_eq_f32(rlx_shr_grad_b(a_, b_), 0.0f)); }
+        case RLX_BINARY_DEFAULT_ATAN2: { return dy_ * rlx_atan2_grad_b(a_, b_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1691,14 +1727,14 @@ fn rlx_binary_default_takes_integers(op: u32) -> bool {
     return false;
 }
 
-fn rlx_compare_default(op: u32, a: f32, b: f32) -> f32 {
+fn rlx_compare_default(op: u32, a_: f32, b_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_COMPARE_DEFAULT_EQ: { return select(0.0f, 1.0f, rlx_eq(a, b)); }
-        case RLX_COMPARE_DEFAULT_NE: { return select(0.0f, 1.0f, rlx_ne(a, b)); }
-        case RLX_COMPARE_DEFAULT_LT: { return select(0.0f, 1.0f, rlx_lt(a, b)); }
-        case RLX_COMPARE_DEFAULT_LE: { return select(0.0f, 1.0f, rlx_le(a, b)); }
-        case RLX_COMPARE_DEFAULT_GT: { return select(0.0f, 1.0f, rlx_gt(a, b)); }
-        case RLX_COMPARE_DEFAULT_GE: { return select(0.0f, 1.0f, rlx_ge(a, b)); }
+        case RLX_COMPARE_DEFAULT_EQ: { return select(0.0f, 1.0f, rlx_eq(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_NE: { return select(0.0f, 1.0f, rlx_ne(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_LT: { return select(0.0f, 1.0f, rlx_lt(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_LE: { return select(0.0f, 1.0f, rlx_le(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_GT: { return select(0.0f, 1.0f, rlx_gt(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_GE: { return select(0.0f, 1.0f, rlx_ge(a_, b_)); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1717,13 +1753,13 @@ fn rlx_compare_default_takes_integers(op: u32) -> bool {
     return false;
 }
 
-fn rlx_reduce_default(op: u32, total: f32, x: f32) -> f32 {
+fn rlx_reduce_default(op: u32, total_: f32, x_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_REDUCE_DEFAULT_SUM: { return rlx_reduce_sum(total, x); }
-        case RLX_REDUCE_DEFAULT_MEAN: { return rlx_reduce_mean(total, x); }
-        case RLX_REDUCE_DEFAULT_MAX: { return rlx_reduce_max(total, x); }
-        case RLX_REDUCE_DEFAULT_MIN: { return rlx_reduce_min(total, x); }
-        case RLX_REDUCE_DEFAULT_PROD: { return rlx_reduce_prod(total, x); }
+        case RLX_REDUCE_DEFAULT_SUM: { return rlx_reduce_sum(total_, x_); }
+        case RLX_REDUCE_DEFAULT_MEAN: { return rlx_reduce_mean(total_, x_); }
+        case RLX_REDUCE_DEFAULT_MAX: { return rlx_reduce_max(total_, x_); }
+        case RLX_REDUCE_DEFAULT_MIN: { return rlx_reduce_min(total_, x_); }
+        case RLX_REDUCE_DEFAULT_PROD: { return rlx_reduce_prod(total_, x_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1741,25 +1777,25 @@ fn rlx_reduce_default_start(op: u32) -> f32 {
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-fn rlx_reduce_default_finish(op: u32, total: f32, count: f32) -> f32 {
+fn rlx_reduce_default_finish(op: u32, total_: f32, count_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_REDUCE_DEFAULT_SUM: { return total; }
-        case RLX_REDUCE_DEFAULT_MEAN: { return rlx_reduce_mean_finish(total, count); }
-        case RLX_REDUCE_DEFAULT_MAX: { return total; }
-        case RLX_REDUCE_DEFAULT_MIN: { return total; }
-        case RLX_REDUCE_DEFAULT_PROD: { return total; }
+        case RLX_REDUCE_DEFAULT_SUM: { return total_; }
+        case RLX_REDUCE_DEFAULT_MEAN: { return rlx_reduce_mean_finish(total_, count_); }
+        case RLX_REDUCE_DEFAULT_MAX: { return total_; }
+        case RLX_REDUCE_DEFAULT_MIN: { return total_; }
+        case RLX_REDUCE_DEFAULT_PROD: { return total_; }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-fn rlx_reduce_default_residual(op: u32, total: f32, x: f32, lost: f32) -> f32 {
+fn rlx_reduce_default_residual(op: u32, total_: f32, x_: f32, lost_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_REDUCE_DEFAULT_SUM: { return rlx_reduce_sum_residual(total, x, lost); }
-        case RLX_REDUCE_DEFAULT_MEAN: { return rlx_reduce_mean_residual(total, x, lost); }
+        case RLX_REDUCE_DEFAULT_SUM: { return rlx_reduce_sum_residual(total_, x_, lost_); }
+        case RLX_REDUCE_DEFAULT_MEAN: { return rlx_reduce_mean_residual(total_, x_, lost_); }
         case RLX_REDUCE_DEFAULT_MAX: { return 0.0f; }
         case RLX_REDUCE_DEFAULT_MIN: { return 0.0f; }
-        case RLX_REDUCE_DEFAULT_PROD: { return rlx_reduce_prod_residual(total, x, lost); }
+        case RLX_REDUCE_DEFAULT_PROD: { return rlx_reduce_prod_residual(total_, x_, lost_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1777,13 +1813,13 @@ fn rlx_reduce_default_takes_integers(op: u32) -> bool {
     return false;
 }
 
-fn rlx_reduce_pool(op: u32, total: f32, x: f32) -> f32 {
+fn rlx_reduce_pool(op: u32, total_: f32, x_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_REDUCE_POOL_MAX: { return rlx_reduce_max(total, x); }
-        case RLX_REDUCE_POOL_MEAN: { return rlx_reduce_mean(total, x); }
-        case RLX_REDUCE_POOL_SUM: { return rlx_reduce_sum(total, x); }
-        case RLX_REDUCE_POOL_MIN: { return rlx_reduce_min(total, x); }
-        case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod(total, x); }
+        case RLX_REDUCE_POOL_MAX: { return rlx_reduce_max(total_, x_); }
+        case RLX_REDUCE_POOL_MEAN: { return rlx_reduce_mean(total_, x_); }
+        case RLX_REDUCE_POOL_SUM: { return rlx_reduce_sum(total_, x_); }
+        case RLX_REDUCE_POOL_MIN: { return rlx_reduce_min(total_, x_); }
+        case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod(total_, x_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1801,25 +1837,25 @@ fn rlx_reduce_pool_start(op: u32) -> f32 {
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-fn rlx_reduce_pool_finish(op: u32, total: f32, count: f32) -> f32 {
+fn rlx_reduce_pool_finish(op: u32, total_: f32, count_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_REDUCE_POOL_MAX: { return total; }
-        case RLX_REDUCE_POOL_MEAN: { return rlx_reduce_mean_finish(total, count); }
-        case RLX_REDUCE_POOL_SUM: { return total; }
-        case RLX_REDUCE_POOL_MIN: { return total; }
-        case RLX_REDUCE_POOL_PROD: { return total; }
+        case RLX_REDUCE_POOL_MAX: { return total_; }
+        case RLX_REDUCE_POOL_MEAN: { return rlx_reduce_mean_finish(total_, count_); }
+        case RLX_REDUCE_POOL_SUM: { return total_; }
+        case RLX_REDUCE_POOL_MIN: { return total_; }
+        case RLX_REDUCE_POOL_PROD: { return total_; }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-fn rlx_reduce_pool_residual(op: u32, total: f32, x: f32, lost: f32) -> f32 {
+fn rlx_reduce_pool_residual(op: u32, total_: f32, x_: f32, lost_: f32) -> f32 {
     switch (i32(op)) {
         case RLX_REDUCE_POOL_MAX: { return 0.0f; }
-        case RLX_REDUCE_POOL_MEAN: { return rlx_reduce_mean_residual(total, x, lost); }
-        case RLX_REDUCE_POOL_SUM: { return rlx_reduce_sum_residual(total, x, lost); }
+        case RLX_REDUCE_POOL_MEAN: { return rlx_reduce_mean_residual(total_, x_, lost_); }
+        case RLX_REDUCE_POOL_SUM: { return rlx_reduce_sum_residual(total_, x_, lost_); }
         case RLX_REDUCE_POOL_MIN: { return 0.0f; }
-        case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod_residual(total, x, lost); }
+        case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod_residual(total_, x_, lost_); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
@@ -1837,202 +1873,212 @@ fn rlx_reduce_pool_takes_integers(op: u32) -> bool {
     return false;
 }
 
-fn rlx_pow_i32(a: i32, b: i32) -> i32 {
-    var y: i32 = 1;
-    var square: i32 = a;
-    var remaining: i32 = select(b & 1, b, b >= 0);
+fn rlx_pow_i32(a_: i32, b_: i32) -> i32 {
+    var y_: i32 = 1;
+    var square_: i32 = a_;
+    var remaining_: i32 = select(b_ & 1, b_, b_ >= 0);
     for (var rlx_prim_trip0: i32 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0) { break; }
-        y = select(y, rlx_prim_mul_i32(y, square), (remaining & 1) == 1);
-        square = rlx_prim_mul_i32(square, square);
-        remaining = remaining >> 1;
+        if (remaining_ == 0) { break; }
+        y_ = select(y_, rlx_prim_mul_i32(y_, square_), (remaining_ & 1) == 1);
+        square_ = rlx_prim_mul_i32(square_, square_);
+        remaining_ = remaining_ >> 1;
     }
-    return select(0, y, b >= 0 || rlx_prim_abs_i32(a) == 1);
+    return select(0, y_, b_ >= 0 || rlx_prim_abs_i32(a_) == 1);
 }
 
-fn rlx_mod_i32(a: i32, b: i32) -> i32 {
-    return rlx_prim_rem_i32(a, b);
+fn rlx_mod_i32(a_: i32, b_: i32) -> i32 {
+    return rlx_prim_rem_i32(a_, b_);
 }
 
-fn rlx_relu_i32(x: i32) -> i32 {
-    return rlx_prim_max_i32(x, 0);
+fn rlx_floor_divide_i32(a_: i32, b_: i32) -> i32 {
+    var part1_: i32 = rlx_prim_rem_i32(a_, b_);
+    return rlx_prim_sub_i32(rlx_prim_div_i32(a_, b_), select(0, 1, select(0 > part1_, part1_ > 0, 0 > b_)));
 }
 
-fn rlx_neg_i32(x: i32) -> i32 {
-    return rlx_prim_neg_i32(x);
+fn rlx_remainder_i32(a_: i32, b_: i32) -> i32 {
+    var part1_: i32 = rlx_prim_rem_i32(a_, b_);
+    return select(part1_, rlx_prim_add_i32(part1_, b_), select(0 > part1_, part1_ > 0, 0 > b_));
 }
 
-fn rlx_abs_i32(x: i32) -> i32 {
-    return rlx_prim_abs_i32(x);
+fn rlx_relu_i32(x_: i32) -> i32 {
+    return rlx_prim_max_i32(x_, 0);
 }
 
-fn rlx_round_i32(x: i32) -> i32 {
-    return x;
+fn rlx_neg_i32(x_: i32) -> i32 {
+    return rlx_prim_neg_i32(x_);
 }
 
-fn rlx_floor_i32(x: i32) -> i32 {
-    return x;
+fn rlx_abs_i32(x_: i32) -> i32 {
+    return rlx_prim_abs_i32(x_);
 }
 
-fn rlx_ceil_i32(x: i32) -> i32 {
-    return x;
+fn rlx_round_i32(x_: i32) -> i32 {
+    return x_;
 }
 
-fn rlx_sign_i32(x: i32) -> i32 {
-    return select(select(0, -1, 0 > x), 1, x > 0);
+fn rlx_floor_i32(x_: i32) -> i32 {
+    return x_;
 }
 
-fn rlx_add_i32(a: i32, b: i32) -> i32 {
-    return rlx_prim_add_i32(a, b);
+fn rlx_ceil_i32(x_: i32) -> i32 {
+    return x_;
 }
 
-fn rlx_sub_i32(a: i32, b: i32) -> i32 {
-    return rlx_prim_sub_i32(a, b);
+fn rlx_sign_i32(x_: i32) -> i32 {
+    return select(select(0, -1, 0 > x_), 1, x_ > 0);
 }
 
-fn rlx_mul_i32(a: i32, b: i32) -> i32 {
-    return rlx_prim_mul_i32(a, b);
+fn rlx_add_i32(a_: i32, b_: i32) -> i32 {
+    return rlx_prim_add_i32(a_, b_);
 }
 
-fn rlx_div_i32(a: i32, b: i32) -> i32 {
-    return rlx_prim_div_i32(a, b);
+fn rlx_sub_i32(a_: i32, b_: i32) -> i32 {
+    return rlx_prim_sub_i32(a_, b_);
 }
 
-fn rlx_max_i32(a: i32, b: i32) -> i32 {
-    return rlx_prim_max_i32(a, b);
+fn rlx_mul_i32(a_: i32, b_: i32) -> i32 {
+    return rlx_prim_mul_i32(a_, b_);
 }
 
-fn rlx_min_i32(a: i32, b: i32) -> i32 {
-    return rlx_prim_min_i32(a, b);
+fn rlx_div_i32(a_: i32, b_: i32) -> i32 {
+    return rlx_prim_div_i32(a_, b_);
 }
 
-fn rlx_bit_and_i32(a: i32, b: i32) -> i32 {
-    return a & b;
+fn rlx_max_i32(a_: i32, b_: i32) -> i32 {
+    return rlx_prim_max_i32(a_, b_);
 }
 
-fn rlx_bit_or_i32(a: i32, b: i32) -> i32 {
-    return a | b;
+fn rlx_min_i32(a_: i32, b_: i32) -> i32 {
+    return rlx_prim_min_i32(a_, b_);
 }
 
-fn rlx_bit_xor_i32(a: i32, b: i32) -> i32 {
-    return a ^ b;
+fn rlx_bit_and_i32(a_: i32, b_: i32) -> i32 {
+    return a_ & b_;
 }
 
-fn rlx_shl_i32(a: i32, b: i32) -> i32 {
-    return rlx_prim_shl_i32(a, b);
+fn rlx_bit_or_i32(a_: i32, b_: i32) -> i32 {
+    return a_ | b_;
 }
 
-fn rlx_shr_i32(a: i32, b: i32) -> i32 {
-    return rlx_prim_shr_i32(a, b);
+fn rlx_bit_xor_i32(a_: i32, b_: i32) -> i32 {
+    return a_ ^ b_;
 }
 
-fn rlx_eq_i32(a: i32, b: i32) -> bool {
-    return a == b;
+fn rlx_shl_i32(a_: i32, b_: i32) -> i32 {
+    return rlx_prim_shl_i32(a_, b_);
 }
 
-fn rlx_ne_i32(a: i32, b: i32) -> bool {
-    return a != b;
+fn rlx_shr_i32(a_: i32, b_: i32) -> i32 {
+    return rlx_prim_shr_i32(a_, b_);
 }
 
-fn rlx_lt_i32(a: i32, b: i32) -> bool {
-    return b > a;
+fn rlx_eq_i32(a_: i32, b_: i32) -> bool {
+    return a_ == b_;
 }
 
-fn rlx_le_i32(a: i32, b: i32) -> bool {
-    return a <= b;
+fn rlx_ne_i32(a_: i32, b_: i32) -> bool {
+    return a_ != b_;
 }
 
-fn rlx_gt_i32(a: i32, b: i32) -> bool {
-    return a > b;
+fn rlx_lt_i32(a_: i32, b_: i32) -> bool {
+    return b_ > a_;
 }
 
-fn rlx_ge_i32(a: i32, b: i32) -> bool {
-    return a >= b;
+fn rlx_le_i32(a_: i32, b_: i32) -> bool {
+    return a_ <= b_;
 }
 
-fn rlx_reduce_sum_i32(total: i32, x: i32) -> i32 {
-    return rlx_prim_add_i32(total, x);
+fn rlx_gt_i32(a_: i32, b_: i32) -> bool {
+    return a_ > b_;
 }
 
-fn rlx_reduce_max_i32(total: i32, x: i32) -> i32 {
-    return rlx_prim_max_i32(total, x);
+fn rlx_ge_i32(a_: i32, b_: i32) -> bool {
+    return a_ >= b_;
 }
 
-fn rlx_reduce_min_i32(total: i32, x: i32) -> i32 {
-    return rlx_prim_min_i32(total, x);
+fn rlx_reduce_sum_i32(total_: i32, x_: i32) -> i32 {
+    return rlx_prim_add_i32(total_, x_);
 }
 
-fn rlx_reduce_prod_i32(total: i32, x: i32) -> i32 {
-    return rlx_prim_mul_i32(total, x);
+fn rlx_reduce_max_i32(total_: i32, x_: i32) -> i32 {
+    return rlx_prim_max_i32(total_, x_);
 }
 
-fn rlx_activation_relu_first_i32(op: u32, x: i32) -> i32 {
+fn rlx_reduce_min_i32(total_: i32, x_: i32) -> i32 {
+    return rlx_prim_min_i32(total_, x_);
+}
+
+fn rlx_reduce_prod_i32(total_: i32, x_: i32) -> i32 {
+    return rlx_prim_mul_i32(total_, x_);
+}
+
+fn rlx_activation_relu_first_i32(op: u32, x_: i32) -> i32 {
     switch (i32(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: { return rlx_relu_i32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_NEG: { return rlx_neg_i32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ABS: { return rlx_abs_i32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: { return rlx_round_i32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: { return rlx_floor_i32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: { return rlx_ceil_i32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: { return rlx_sign_i32(x); }
+        case RLX_ACTIVATION_RELU_FIRST_RELU: { return rlx_relu_i32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_NEG: { return rlx_neg_i32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ABS: { return rlx_abs_i32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: { return rlx_round_i32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: { return rlx_floor_i32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: { return rlx_ceil_i32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: { return rlx_sign_i32(x_); }
         default: { break; }
     }
     return 0;
 }
 
-fn rlx_activation_gelu_first_i32(op: u32, x: i32) -> i32 {
+fn rlx_activation_gelu_first_i32(op: u32, x_: i32) -> i32 {
     switch (i32(op)) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: { return rlx_relu_i32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_NEG: { return rlx_neg_i32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ABS: { return rlx_abs_i32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: { return rlx_round_i32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: { return rlx_floor_i32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: { return rlx_ceil_i32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: { return rlx_sign_i32(x); }
+        case RLX_ACTIVATION_GELU_FIRST_RELU: { return rlx_relu_i32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_NEG: { return rlx_neg_i32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ABS: { return rlx_abs_i32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: { return rlx_round_i32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: { return rlx_floor_i32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: { return rlx_ceil_i32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: { return rlx_sign_i32(x_); }
         default: { break; }
     }
     return 0;
 }
 
-fn rlx_binary_default_i32(op: u32, a: i32, b: i32) -> i32 {
+fn rlx_binary_default_i32(op: u32, a_: i32, b_: i32) -> i32 {
     switch (i32(op)) {
-        case RLX_BINARY_DEFAULT_ADD: { return rlx_add_i32(a, b); }
-        case RLX_BINARY_DEFAULT_SUB: { return rlx_sub_i32(a, b); }
-        case RLX_BINARY_DEFAULT_MUL: { return rlx_mul_i32(a, b); }
-        case RLX_BINARY_DEFAULT_DIV: { return rlx_div_i32(a, b); }
-        case RLX_BINARY_DEFAULT_MAX: { return rlx_max_i32(a, b); }
-        case RLX_BINARY_DEFAULT_MIN: { return rlx_min_i32(a, b); }
-        case RLX_BINARY_DEFAULT_POW: { return rlx_pow_i32(a, b); }
-        case RLX_BINARY_DEFAULT_MOD: { return rlx_mod_i32(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_AND: { return rlx_bit_and_i32(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_OR: { return rlx_bit_or_i32(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_XOR: { return rlx_bit_xor_i32(a, b); }
-        case RLX_BINARY_DEFAULT_SHL: { return rlx_shl_i32(a, b); }
-        case RLX_BINARY_DEFAULT_SHR: { return rlx_shr_i32(a, b); }
+        case RLX_BINARY_DEFAULT_ADD: { return rlx_add_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_SUB: { return rlx_sub_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_MUL: { return rlx_mul_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_DIV: { return rlx_div_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_MAX: { return rlx_max_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_MIN: { return rlx_min_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_POW: { return rlx_pow_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_MOD: { return rlx_mod_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_AND: { return rlx_bit_and_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_OR: { return rlx_bit_or_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_XOR: { return rlx_bit_xor_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_SHL: { return rlx_shl_i32(a_, b_); }
+        case RLX_BINARY_DEFAULT_SHR: { return rlx_shr_i32(a_, b_); }
         default: { break; }
     }
     return 0;
 }
 
-fn rlx_compare_default_i32(op: u32, a: i32, b: i32) -> f32 {
+fn rlx_compare_default_i32(op: u32, a_: i32, b_: i32) -> f32 {
     switch (i32(op)) {
-        case RLX_COMPARE_DEFAULT_EQ: { return select(0.0f, 1.0f, rlx_eq_i32(a, b)); }
-        case RLX_COMPARE_DEFAULT_NE: { return select(0.0f, 1.0f, rlx_ne_i32(a, b)); }
-        case RLX_COMPARE_DEFAULT_LT: { return select(0.0f, 1.0f, rlx_lt_i32(a, b)); }
-        case RLX_COMPARE_DEFAULT_LE: { return select(0.0f, 1.0f, rlx_le_i32(a, b)); }
-        case RLX_COMPARE_DEFAULT_GT: { return select(0.0f, 1.0f, rlx_gt_i32(a, b)); }
-        case RLX_COMPARE_DEFAULT_GE: { return select(0.0f, 1.0f, rlx_ge_i32(a, b)); }
+        case RLX_COMPARE_DEFAULT_EQ: { return select(0.0f, 1.0f, rlx_eq_i32(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_NE: { return select(0.0f, 1.0f, rlx_ne_i32(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_LT: { return select(0.0f, 1.0f, rlx_lt_i32(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_LE: { return select(0.0f, 1.0f, rlx_le_i32(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_GT: { return select(0.0f, 1.0f, rlx_gt_i32(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_GE: { return select(0.0f, 1.0f, rlx_ge_i32(a_, b_)); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-fn rlx_reduce_default_i32(op: u32, total: i32, x: i32) -> i32 {
+fn rlx_reduce_default_i32(op: u32, total_: i32, x_: i32) -> i32 {
     switch (i32(op)) {
-        case RLX_REDUCE_DEFAULT_SUM: { return rlx_reduce_sum_i32(total, x); }
-        case RLX_REDUCE_DEFAULT_MAX: { return rlx_reduce_max_i32(total, x); }
-        case RLX_REDUCE_DEFAULT_MIN: { return rlx_reduce_min_i32(total, x); }
-        case RLX_REDUCE_DEFAULT_PROD: { return rlx_reduce_prod_i32(total, x); }
+        case RLX_REDUCE_DEFAULT_SUM: { return rlx_reduce_sum_i32(total_, x_); }
+        case RLX_REDUCE_DEFAULT_MAX: { return rlx_reduce_max_i32(total_, x_); }
+        case RLX_REDUCE_DEFAULT_MIN: { return rlx_reduce_min_i32(total_, x_); }
+        case RLX_REDUCE_DEFAULT_PROD: { return rlx_reduce_prod_i32(total_, x_); }
         default: { break; }
     }
     return 0;
@@ -2049,12 +2095,12 @@ fn rlx_reduce_default_start_i32(op: u32) -> i32 {
     return 0;
 }
 
-fn rlx_reduce_pool_i32(op: u32, total: i32, x: i32) -> i32 {
+fn rlx_reduce_pool_i32(op: u32, total_: i32, x_: i32) -> i32 {
     switch (i32(op)) {
-        case RLX_REDUCE_POOL_MAX: { return rlx_reduce_max_i32(total, x); }
-        case RLX_REDUCE_POOL_SUM: { return rlx_reduce_sum_i32(total, x); }
-        case RLX_REDUCE_POOL_MIN: { return rlx_reduce_min_i32(total, x); }
-        case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod_i32(total, x); }
+        case RLX_REDUCE_POOL_MAX: { return rlx_reduce_max_i32(total_, x_); }
+        case RLX_REDUCE_POOL_SUM: { return rlx_reduce_sum_i32(total_, x_); }
+        case RLX_REDUCE_POOL_MIN: { return rlx_reduce_min_i32(total_, x_); }
+        case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod_i32(total_, x_); }
         default: { break; }
     }
     return 0;
@@ -2071,202 +2117,211 @@ fn rlx_reduce_pool_start_i32(op: u32) -> i32 {
     return 0;
 }
 
-fn rlx_pow_u32(a: u32, b: u32) -> u32 {
-    var y: u32 = 1u;
-    var square: u32 = a;
-    var remaining: u32 = b;
+fn rlx_pow_u32(a_: u32, b_: u32) -> u32 {
+    var y_: u32 = 1u;
+    var square_: u32 = a_;
+    var remaining_: u32 = b_;
     for (var rlx_prim_trip0: i32 = 0; rlx_prim_trip0 < 64; rlx_prim_trip0++) {
-        if (remaining == 0u) { break; }
-        y = select(y, y * square, (remaining & 1u) == 1u);
-        square = square * square;
-        remaining = remaining >> 1u;
+        if (remaining_ == 0u) { break; }
+        y_ = select(y_, y_ * square_, (remaining_ & 1u) == 1u);
+        square_ = square_ * square_;
+        remaining_ = remaining_ >> 1u;
     }
-    return select(0u, y, true || rlx_prim_abs_u32(a) == 1u);
+    return select(0u, y_, true || rlx_prim_abs_u32(a_) == 1u);
 }
 
-fn rlx_mod_u32(a: u32, b: u32) -> u32 {
-    return rlx_prim_rem_u32(a, b);
+fn rlx_mod_u32(a_: u32, b_: u32) -> u32 {
+    return rlx_prim_rem_u32(a_, b_);
 }
 
-fn rlx_relu_u32(x: u32) -> u32 {
-    return rlx_prim_max_u32(x, 0u);
+fn rlx_floor_divide_u32(a_: u32, b_: u32) -> u32 {
+    return rlx_prim_div_u32(a_, b_) - 0u;
 }
 
-fn rlx_neg_u32(x: u32) -> u32 {
-    return rlx_prim_neg_u32(x);
+fn rlx_remainder_u32(a_: u32, b_: u32) -> u32 {
+    var part1_: u32 = rlx_prim_rem_u32(a_, b_);
+    return part1_;
 }
 
-fn rlx_abs_u32(x: u32) -> u32 {
-    return rlx_prim_abs_u32(x);
+fn rlx_relu_u32(x_: u32) -> u32 {
+    return rlx_prim_max_u32(x_, 0u);
 }
 
-fn rlx_round_u32(x: u32) -> u32 {
-    return x;
+fn rlx_neg_u32(x_: u32) -> u32 {
+    return rlx_prim_neg_u32(x_);
 }
 
-fn rlx_floor_u32(x: u32) -> u32 {
-    return x;
+fn rlx_abs_u32(x_: u32) -> u32 {
+    return rlx_prim_abs_u32(x_);
 }
 
-fn rlx_ceil_u32(x: u32) -> u32 {
-    return x;
+fn rlx_round_u32(x_: u32) -> u32 {
+    return x_;
 }
 
-fn rlx_sign_u32(x: u32) -> u32 {
-    return select(0u, 1u, x > 0u);
+fn rlx_floor_u32(x_: u32) -> u32 {
+    return x_;
 }
 
-fn rlx_add_u32(a: u32, b: u32) -> u32 {
-    return a + b;
+fn rlx_ceil_u32(x_: u32) -> u32 {
+    return x_;
 }
 
-fn rlx_sub_u32(a: u32, b: u32) -> u32 {
-    return a - b;
+fn rlx_sign_u32(x_: u32) -> u32 {
+    return select(0u, 1u, x_ > 0u);
 }
 
-fn rlx_mul_u32(a: u32, b: u32) -> u32 {
-    return a * b;
+fn rlx_add_u32(a_: u32, b_: u32) -> u32 {
+    return a_ + b_;
 }
 
-fn rlx_div_u32(a: u32, b: u32) -> u32 {
-    return rlx_prim_div_u32(a, b);
+fn rlx_sub_u32(a_: u32, b_: u32) -> u32 {
+    return a_ - b_;
 }
 
-fn rlx_max_u32(a: u32, b: u32) -> u32 {
-    return rlx_prim_max_u32(a, b);
+fn rlx_mul_u32(a_: u32, b_: u32) -> u32 {
+    return a_ * b_;
 }
 
-fn rlx_min_u32(a: u32, b: u32) -> u32 {
-    return rlx_prim_min_u32(a, b);
+fn rlx_div_u32(a_: u32, b_: u32) -> u32 {
+    return rlx_prim_div_u32(a_, b_);
 }
 
-fn rlx_bit_and_u32(a: u32, b: u32) -> u32 {
-    return a & b;
+fn rlx_max_u32(a_: u32, b_: u32) -> u32 {
+    return rlx_prim_max_u32(a_, b_);
 }
 
-fn rlx_bit_or_u32(a: u32, b: u32) -> u32 {
-    return a | b;
+fn rlx_min_u32(a_: u32, b_: u32) -> u32 {
+    return rlx_prim_min_u32(a_, b_);
 }
 
-fn rlx_bit_xor_u32(a: u32, b: u32) -> u32 {
-    return a ^ b;
+fn rlx_bit_and_u32(a_: u32, b_: u32) -> u32 {
+    return a_ & b_;
 }
 
-fn rlx_shl_u32(a: u32, b: u32) -> u32 {
-    return rlx_prim_shl_u32(a, b);
+fn rlx_bit_or_u32(a_: u32, b_: u32) -> u32 {
+    return a_ | b_;
 }
 
-fn rlx_shr_u32(a: u32, b: u32) -> u32 {
-    return rlx_prim_shr_u32(a, b);
+fn rlx_bit_xor_u32(a_: u32, b_: u32) -> u32 {
+    return a_ ^ b_;
 }
 
-fn rlx_eq_u32(a: u32, b: u32) -> bool {
-    return a == b;
+fn rlx_shl_u32(a_: u32, b_: u32) -> u32 {
+    return rlx_prim_shl_u32(a_, b_);
 }
 
-fn rlx_ne_u32(a: u32, b: u32) -> bool {
-    return a != b;
+fn rlx_shr_u32(a_: u32, b_: u32) -> u32 {
+    return rlx_prim_shr_u32(a_, b_);
 }
 
-fn rlx_lt_u32(a: u32, b: u32) -> bool {
-    return b > a;
+fn rlx_eq_u32(a_: u32, b_: u32) -> bool {
+    return a_ == b_;
 }
 
-fn rlx_le_u32(a: u32, b: u32) -> bool {
-    return a <= b;
+fn rlx_ne_u32(a_: u32, b_: u32) -> bool {
+    return a_ != b_;
 }
 
-fn rlx_gt_u32(a: u32, b: u32) -> bool {
-    return a > b;
+fn rlx_lt_u32(a_: u32, b_: u32) -> bool {
+    return b_ > a_;
 }
 
-fn rlx_ge_u32(a: u32, b: u32) -> bool {
-    return a >= b;
+fn rlx_le_u32(a_: u32, b_: u32) -> bool {
+    return a_ <= b_;
 }
 
-fn rlx_reduce_sum_u32(total: u32, x: u32) -> u32 {
-    return total + x;
+fn rlx_gt_u32(a_: u32, b_: u32) -> bool {
+    return a_ > b_;
 }
 
-fn rlx_reduce_max_u32(total: u32, x: u32) -> u32 {
-    return rlx_prim_max_u32(total, x);
+fn rlx_ge_u32(a_: u32, b_: u32) -> bool {
+    return a_ >= b_;
 }
 
-fn rlx_reduce_min_u32(total: u32, x: u32) -> u32 {
-    return rlx_prim_min_u32(total, x);
+fn rlx_reduce_sum_u32(total_: u32, x_: u32) -> u32 {
+    return total_ + x_;
 }
 
-fn rlx_reduce_prod_u32(total: u32, x: u32) -> u32 {
-    return total * x;
+fn rlx_reduce_max_u32(total_: u32, x_: u32) -> u32 {
+    return rlx_prim_max_u32(total_, x_);
 }
 
-fn rlx_activation_relu_first_u32(op: u32, x: u32) -> u32 {
+fn rlx_reduce_min_u32(total_: u32, x_: u32) -> u32 {
+    return rlx_prim_min_u32(total_, x_);
+}
+
+fn rlx_reduce_prod_u32(total_: u32, x_: u32) -> u32 {
+    return total_ * x_;
+}
+
+fn rlx_activation_relu_first_u32(op: u32, x_: u32) -> u32 {
     switch (i32(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: { return rlx_relu_u32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_NEG: { return rlx_neg_u32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ABS: { return rlx_abs_u32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: { return rlx_round_u32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: { return rlx_floor_u32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: { return rlx_ceil_u32(x); }
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: { return rlx_sign_u32(x); }
+        case RLX_ACTIVATION_RELU_FIRST_RELU: { return rlx_relu_u32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_NEG: { return rlx_neg_u32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ABS: { return rlx_abs_u32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: { return rlx_round_u32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: { return rlx_floor_u32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: { return rlx_ceil_u32(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: { return rlx_sign_u32(x_); }
         default: { break; }
     }
     return 0u;
 }
 
-fn rlx_activation_gelu_first_u32(op: u32, x: u32) -> u32 {
+fn rlx_activation_gelu_first_u32(op: u32, x_: u32) -> u32 {
     switch (i32(op)) {
-        case RLX_ACTIVATION_GELU_FIRST_RELU: { return rlx_relu_u32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_NEG: { return rlx_neg_u32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ABS: { return rlx_abs_u32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: { return rlx_round_u32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: { return rlx_floor_u32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: { return rlx_ceil_u32(x); }
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: { return rlx_sign_u32(x); }
+        case RLX_ACTIVATION_GELU_FIRST_RELU: { return rlx_relu_u32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_NEG: { return rlx_neg_u32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ABS: { return rlx_abs_u32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: { return rlx_round_u32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: { return rlx_floor_u32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: { return rlx_ceil_u32(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: { return rlx_sign_u32(x_); }
         default: { break; }
     }
     return 0u;
 }
 
-fn rlx_binary_default_u32(op: u32, a: u32, b: u32) -> u32 {
+fn rlx_binary_default_u32(op: u32, a_: u32, b_: u32) -> u32 {
     switch (i32(op)) {
-        case RLX_BINARY_DEFAULT_ADD: { return rlx_add_u32(a, b); }
-        case RLX_BINARY_DEFAULT_SUB: { return rlx_sub_u32(a, b); }
-        case RLX_BINARY_DEFAULT_MUL: { return rlx_mul_u32(a, b); }
-        case RLX_BINARY_DEFAULT_DIV: { return rlx_div_u32(a, b); }
-        case RLX_BINARY_DEFAULT_MAX: { return rlx_max_u32(a, b); }
-        case RLX_BINARY_DEFAULT_MIN: { return rlx_min_u32(a, b); }
-        case RLX_BINARY_DEFAULT_POW: { return rlx_pow_u32(a, b); }
-        case RLX_BINARY_DEFAULT_MOD: { return rlx_mod_u32(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_AND: { return rlx_bit_and_u32(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_OR: { return rlx_bit_or_u32(a, b); }
-        case RLX_BINARY_DEFAULT_BIT_XOR: { return rlx_bit_xor_u32(a, b); }
-        case RLX_BINARY_DEFAULT_SHL: { return rlx_shl_u32(a, b); }
-        case RLX_BINARY_DEFAULT_SHR: { return rlx_shr_u32(a, b); }
+        case RLX_BINARY_DEFAULT_ADD: { return rlx_add_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_SUB: { return rlx_sub_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_MUL: { return rlx_mul_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_DIV: { return rlx_div_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_MAX: { return rlx_max_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_MIN: { return rlx_min_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_POW: { return rlx_pow_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_MOD: { return rlx_mod_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_AND: { return rlx_bit_and_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_OR: { return rlx_bit_or_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_XOR: { return rlx_bit_xor_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_SHL: { return rlx_shl_u32(a_, b_); }
+        case RLX_BINARY_DEFAULT_SHR: { return rlx_shr_u32(a_, b_); }
         default: { break; }
     }
     return 0u;
 }
 
-fn rlx_compare_default_u32(op: u32, a: u32, b: u32) -> f32 {
+fn rlx_compare_default_u32(op: u32, a_: u32, b_: u32) -> f32 {
     switch (i32(op)) {
-        case RLX_COMPARE_DEFAULT_EQ: { return select(0.0f, 1.0f, rlx_eq_u32(a, b)); }
-        case RLX_COMPARE_DEFAULT_NE: { return select(0.0f, 1.0f, rlx_ne_u32(a, b)); }
-        case RLX_COMPARE_DEFAULT_LT: { return select(0.0f, 1.0f, rlx_lt_u32(a, b)); }
-        case RLX_COMPARE_DEFAULT_LE: { return select(0.0f, 1.0f, rlx_le_u32(a, b)); }
-        case RLX_COMPARE_DEFAULT_GT: { return select(0.0f, 1.0f, rlx_gt_u32(a, b)); }
-        case RLX_COMPARE_DEFAULT_GE: { return select(0.0f, 1.0f, rlx_ge_u32(a, b)); }
+        case RLX_COMPARE_DEFAULT_EQ: { return select(0.0f, 1.0f, rlx_eq_u32(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_NE: { return select(0.0f, 1.0f, rlx_ne_u32(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_LT: { return select(0.0f, 1.0f, rlx_lt_u32(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_LE: { return select(0.0f, 1.0f, rlx_le_u32(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_GT: { return select(0.0f, 1.0f, rlx_gt_u32(a_, b_)); }
+        case RLX_COMPARE_DEFAULT_GE: { return select(0.0f, 1.0f, rlx_ge_u32(a_, b_)); }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
-fn rlx_reduce_default_u32(op: u32, total: u32, x: u32) -> u32 {
+fn rlx_reduce_default_u32(op: u32, total_: u32, x_: u32) -> u32 {
     switch (i32(op)) {
-        case RLX_REDUCE_DEFAULT_SUM: { return rlx_reduce_sum_u32(total, x); }
-        case RLX_REDUCE_DEFAULT_MAX: { return rlx_reduce_max_u32(total, x); }
-        case RLX_REDUCE_DEFAULT_MIN: { return rlx_reduce_min_u32(total, x); }
-        case RLX_REDUCE_DEFAULT_PROD: { return rlx_reduce_prod_u32(total, x); }
+        case RLX_REDUCE_DEFAULT_SUM: { return rlx_reduce_sum_u32(total_, x_); }
+        case RLX_REDUCE_DEFAULT_MAX: { return rlx_reduce_max_u32(total_, x_); }
+        case RLX_REDUCE_DEFAULT_MIN: { return rlx_reduce_min_u32(total_, x_); }
+        case RLX_REDUCE_DEFAULT_PROD: { return rlx_reduce_prod_u32(total_, x_); }
         default: { break; }
     }
     return 0u;
@@ -2283,12 +2338,12 @@ fn rlx_reduce_default_start_u32(op: u32) -> u32 {
     return 0u;
 }
 
-fn rlx_reduce_pool_u32(op: u32, total: u32, x: u32) -> u32 {
+fn rlx_reduce_pool_u32(op: u32, total_: u32, x_: u32) -> u32 {
     switch (i32(op)) {
-        case RLX_REDUCE_POOL_MAX: { return rlx_reduce_max_u32(total, x); }
-        case RLX_REDUCE_POOL_SUM: { return rlx_reduce_sum_u32(total, x); }
-        case RLX_REDUCE_POOL_MIN: { return rlx_reduce_min_u32(total, x); }
-        case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod_u32(total, x); }
+        case RLX_REDUCE_POOL_MAX: { return rlx_reduce_max_u32(total_, x_); }
+        case RLX_REDUCE_POOL_SUM: { return rlx_reduce_sum_u32(total_, x_); }
+        case RLX_REDUCE_POOL_MIN: { return rlx_reduce_min_u32(total_, x_); }
+        case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod_u32(total_, x_); }
         default: { break; }
     }
     return 0u;

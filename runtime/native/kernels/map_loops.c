@@ -34,9 +34,18 @@
         }                                                     \
     }
 
+// dy times a slope. On a flat piece the gradient is 0, even where dy is not finite.
+#define TIMES(dy, slope) ((dy) * (slope))
+#define UNLESS_FLAT(dy, slope) ((slope) == 0 ? 0 : (dy) * (slope))
+
 #ifdef SIMD_HEADER
 
 #include "rlx_vector.h"
+
+V_INLINE V_f32 vector_unless_flat(V_f32 dy, V_f32 slope) {
+    const V_f32 zero = V_splat_f32(0);
+    return V_select_f32(V_eq_f32(slope, zero), zero, V_mul_f32(dy, slope));
+}
 
 // The last few elements go through the same code as the rest, in padded copies.
 __attribute__((noinline)) static void map_tail(map_loop loop, const map_span *span, size_t done,
@@ -57,7 +66,8 @@ enum { REPEAT_LENGTH = V_LANES };
 
 #define VECTOR_KIND(value) V_f32: value,
 #define FLOAT32_FUNCTION(name) rlx_vector_##name
-#define FLOAT32_TIMES(a, b) V_mul_f32(a, b)
+#define FLOAT32_TIMES V_mul_f32
+#define FLOAT32_UNLESS_FLAT vector_unless_flat
 #define STORE_NUMBER(to, value) V_store(to, value, streams)
 #define STORE_TRUTH(to, value) V_store_truth(to, value, streams)
 #define FLOAT32_LOOP(name, result, value)                                                  \
@@ -79,7 +89,8 @@ enum { REPEAT_LENGTH = 0 };
 
 #define VECTOR_KIND(value)
 #define FLOAT32_FUNCTION(name) rlx_##name
-#define FLOAT32_TIMES(a, b) ((a) * (b))
+#define FLOAT32_TIMES TIMES
+#define FLOAT32_UNLESS_FLAT UNLESS_FLAT
 #define FLOAT32_LOOP(name, result, value) SCALAR_LOOP(name, float, result, value)
 
 static void end_streaming(void) {}

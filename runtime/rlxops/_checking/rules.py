@@ -83,7 +83,7 @@ _RULES = (
 @functools.cache
 def _parsed() -> list[tuple[Expr, Expr]]:
     spec, report = recipes.built_in().spec, Report()
-    library = Library(spec.project.prefix, report)
+    library = Library(report)
     library.constants |= spec.constants
     library.parsed |= spec.functions
 

@@ -1,7 +1,7 @@
 """Looks for a kernel that meets the bound. Each candidate is run, and none is registered."""
 
+import copy
 import functools
-import json
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -136,11 +136,11 @@ class _Search:
     def _with(self, text: str) -> DefinedOp:
         op = self._gauge.op
         unit = self._gauge.namespace.own[op.name]
-        document: dict[str, Any] = json.loads(unit.document)
+        document: dict[str, Any] = copy.deepcopy(dict(unit.document))
         if self._derivative is None:
             document["ops"][op.name]["kernel"] = text
         else:
             document["ops"][op.name]["grad_kernel"] = {op.inputs[self._derivative]: text}
         with recipes.faults_as_errors():
             changed = read_definitions(node_for(document, "check"), unit.namespace, Report())
-        return DefinedOp(recipes.for_op(op.name, unit.namespace.including(changed)))
+        return DefinedOp(recipes.for_op(op.name, changed))

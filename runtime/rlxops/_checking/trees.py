@@ -18,11 +18,12 @@ _SPELLINGS = {
     **{
         name: f"({{}} {symbol} {{}})"
         for name, symbol in zip(
-            "add sub mul div rem and or xor shl shr eq ne lt le gt ge both either".split(),
-            "+ - * / % & | ^ << >> == != < <= > >= and or".split(),
+            "add sub mul div and or xor shl shr eq ne lt le gt ge both either".split(),
+            "+ - * / & | ^ << >> == != < <= > >= and or".split(),
             strict=True,
         )
     },
+    "rem": "mod({}, {})",
     "neg": "(-{})",
     "invert": "(~{})",
     "not": "(not {})",
@@ -129,7 +130,9 @@ def _spelled(tree: Expr, namespace: Namespace, name_of: Callable[[Expr], str | N
         labels = [""] * len(callee.args) + [f"{param}=" for param, _ in callee.params]
         return f"{tree.function}({', '.join(map(str.__add__, labels, args))})"
     assert isinstance(tree, Prim)
-    return _SPELLINGS.get(tree.name, f"{tree.name}({', '.join(['{}'] * len(args))})").format(*args)
+    plain = f"{tree.name}({', '.join(['{}'] * len(args))})"
+    is_whole_quotient = tree.name == "div" and tree.type is not Type.FLOAT
+    return (plain if is_whole_quotient else _SPELLINGS.get(tree.name, plain)).format(*args)
 
 
 def _number(const: Const) -> str:

@@ -1,11 +1,13 @@
 """Makes fused functions and own ops, and keeps the names of those ops."""
 
+import functools
 import os
 import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rlxops._default_rounding import in_default_mode
 from rlxops._fusion import recipes
 from rlxops._fusion.function import DefinedOp as DefinedOp
 from rlxops._fusion.function import Fused as Fused
@@ -13,6 +15,7 @@ from rlxops.errors import ArgumentError, ExpressionError
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.fusion.namespace import Definitions, Namespace
 from rlxops_codegen.fusion.own_ops import node_for, read_definitions
+from rlxops_codegen.reading.formats import SPEC_VERSION
 from rlxops_codegen.reading.yaml_nodes import Node, load_file
 
 _own: dict[str, Definitions] = {}
@@ -22,17 +25,18 @@ _defining = threading.Lock()
 Fused.__module__ = DefinedOp.__module__ = "rlxops"
 
 
-def _namespace() -> Namespace:
-    return Namespace(recipes.built_in().spec, dict(_own))
+def _namespace(own: Mapping[str, Definitions]) -> Namespace:
+    return Namespace(recipes.built_in().spec, own)
 
 
 def fuse(text: str) -> Fused:
     """A function that computes an expression, such as "silu(a) * b + a", in one pass."""
     if not isinstance(text, str):
         raise ArgumentError(f"fuse takes the text of an expression, not {type(text).__name__}")
-    return Fused(recipes.for_text(text, _namespace()))
+    return Fused(recipes.for_text(text, _namespace(dict(_own))))
 
 
+@in_default_mode
 def define(
     name: str,
     formula: str | None = None,
@@ -52,9 +56,11 @@ def define(
             f"{functions[0]} is text in the expression language, such as 'x * sigmoid(x)'; "
             "a Python function cannot be translated"
         )
-    return _added(node_for({"ops": {name: entry}}, "define"), Report())[name]
+    document = {"version": SPEC_VERSION, "ops": {name: entry}}
+    return _added(node_for(document, "define"), Report())[name]
 
 
+@in_default_mode
 def load(path: str | os.PathLike[str]) -> dict[str, DefinedOp]:
     """Defines each op under `ops:` in a YAML file, or none if one has a fault."""
     if not isinstance(path, str | os.PathLike):
@@ -65,13 +71,15 @@ def load(path: str | os.PathLike[str]) -> dict[str, DefinedOp]:
 
 def defined(name: str) -> DefinedOp | None:
     """The own op that has this name now."""
-    return DefinedOp(recipes.for_op(name, _namespace())) if name in _own else None
+    return _op(name, _own[name]) if name in _own else None
 
 
 def _added(document: Node | None, report: Report) -> dict[str, DefinedOp]:
     with _defining, recipes.faults_as_errors():
-        unit = read_definitions(document, _namespace(), report)
-        namespace = _namespace().including(unit)
-        ops = {name: DefinedOp(recipes.for_op(name, namespace)) for name in unit.ops}
-        _own.update(namespace.own)
-        return ops
+        unit = read_definitions(document, _namespace(_own), report)
+        _own.update(dict.fromkeys(unit.ops, unit))
+        return {name: _op(name, unit) for name in unit.ops}
+
+
+def _op(name: str, unit: Definitions) -> DefinedOp:
+    return DefinedOp(functools.partial(recipes.for_op, name, unit))

@@ -1,16 +1,19 @@
 """The functions that `fuse` and `define` return."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 from rlxops import _entry, _operands, _reductions
 from rlxops._device_array import DeviceArray
 from rlxops._device_names import DeviceLike
+from rlxops._default_rounding import in_default_mode
 from rlxops._fusion import plans, recipes
 from rlxops._fusion.program import Program
 from rlxops._hints import did_you_mean
 from rlxops._interop import labels, loans
 from rlxops._ops import bind_params
+from rlxops._promotion import NUMPY, Rules
 from rlxops.errors import ArgumentError, AxisError, ShapeError
 from rlxops_codegen.expr.derive import NotDifferentiableError
 from rlxops_codegen.fusion import gradients
@@ -22,10 +25,37 @@ if TYPE_CHECKING:
 class Fused:
     """Call it with its inputs by name, or in the order of `inputs`."""
 
-    def __init__(self, recipe: str) -> None:
-        self._recipe, self._parsed = recipe, recipes.parse(recipe)
-        self._forward, self._params = Program(recipe), self._parsed.params
-        self._inputs = tuple(n for n in self._parsed.expression.names if n not in self._params)
+    def __init__(self, recipe: str | Callable[[], str]) -> None:
+        """A function gives the recipe when it is first needed: a file may hold thousands of ops."""
+        self._make_recipe, self._rules = recipe, NUMPY
+        if not callable(recipe):
+            recipes.parse(recipe)
+
+    @functools.cached_property
+    def _recipe(self) -> str:
+        return self._make_recipe() if callable(self._make_recipe) else self._make_recipe
+
+    @functools.cached_property
+    def _parsed(self) -> recipes.Parsed:
+        return recipes.parse(self._recipe)
+
+    @functools.cached_property
+    def _forward(self) -> Program:
+        return Program(self._recipe, rules=self._rules)
+
+    @functools.cached_property
+    def _params(self) -> dict[str, float]:
+        return self._parsed.params
+
+    @functools.cached_property
+    def _inputs(self) -> tuple[str, ...]:
+        return tuple(n for n in self._parsed.expression.names if n not in self._params)
+
+    def _under(self, rules: Rules) -> "Fused":
+        """The same function, promoting by other rules."""
+        other = Fused(self._recipe)
+        other._rules = rules
+        return other
 
     @property
     def recipe(self) -> str:
@@ -92,17 +122,16 @@ class Fused:
                 dy,
             )
 
-        def run(program: Program) -> Any:
+        def run(part: Literal["total", "gradient"], number: int) -> Any:
+            program = self._forward._replace(part=part, number=number)
             return _entry.run(plans.plan, program, operands, (), None, device)[0]
 
         for number, total in enumerate(totals):
-            operands[f"the total '{total.name}'"] = run(Program(self._recipe, "total", number))
+            operands[f"the total '{total.name}'"] = run("total", number)
         if (reducing := expression.reducing) and not reducing.keepdims:
             dy = _with_axes(dy, reducing.axis)
         operands["the first argument" if "dy" in operands else "dy"] = dy
-        return {
-            n: run(Program(self._recipe, "gradient", expression.names.index(n))) for n in wanted
-        }
+        return {n: run("gradient", expression.names.index(n)) for n in wanted}
 
     def _wanted(self, wrt: str | Iterable[str] | None) -> list[str]:
         numbers = [name for name in self._inputs if name not in self.conditions]
@@ -168,7 +197,7 @@ class DefinedOp(Fused):
         """
         from rlxops._checking.result import check
 
-        return check(self, device, bind_params(self.name, self._params, params))
+        return in_default_mode(check)(self, device, bind_params(self.name, self._params, params))
 
     def __repr__(self) -> str:
         params = [f"{name}={default!r}" for name, default in self._params.items()]

@@ -4,17 +4,19 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rlxops import _native
+import numpy as np
+
+from rlxops import _dtypes, _native
 from rlxops._call import Call
-from rlxops._dtypes import BOOL, DType, name_of
 from rlxops._fusion import recipes
-from rlxops._fusion.program import Program
-from rlxops._gpu.kernels import element_of
+from rlxops._operands import Array
 from rlxops.errors import ExpressionError
+from rlxops_codegen.fusion.graph import CONVERT, Graph, width
 from rlxops_codegen.fusion.limits import TooLargeError
 from rlxops_codegen.fusion.loops import Loops
 from rlxops_codegen.fusion.lowering import FILL, SKIP, Lowering
-from rlxops_codegen.fusion.registers import Schedule, schedule
+from rlxops_codegen.fusion.namespace import Namespace
+from rlxops_codegen.fusion.registers import schedule
 from rlxops_generated.abi import STEPS
 
 _NO_INPUTS = (-1, -1, -1)
@@ -25,36 +27,39 @@ def _loops() -> Loops:
     return Loops(recipes.built_in().spec)
 
 
-def scheduled(program: Program, element: str) -> Schedule:
-    routine = program.routine(element)
-    lowering = Lowering(program.namespace, _loops(), element, len(routine.inputs))
-    try:
-        lowering.finish(routine)
-        return schedule(lowering.steps, len(routine.inputs))
-    except TooLargeError as error:
-        raise ExpressionError(f"{program.label} is too large for the CPU: {error}") from None
-
-
 @functools.lru_cache(recipes.REMEMBERED)
-def _assembled(program: Program, dtype: DType) -> tuple[Any, Any]:
-    """An rlx_program, and the steps that it points to."""
-    library = _native.library()
-    setup, instructions, registers = scheduled(
-        program, "u8" if dtype == BOOL else element_of(dtype)
-    )
-    numbers = {FILL: library.c.RLX_STEP_FILL, SKIP: library.c.RLX_STEP_SKIP, **STEPS}
+def _assembled(namespace: Namespace, graph: Graph) -> tuple[Any, ...]:
+    """An rlx_program, and what it points to."""
+    library, c = _native.library(), _native.library().c
+    codes = {type: library.codes[_dtypes.of_element(type).name] for type in {*graph.types, "i32"}}
+    lowered = Lowering(namespace, _loops(), graph).steps
+    setup, instructions, registers = schedule(lowered, len(graph.inputs))
+    numbers = {FILL: c.RLX_STEP_FILL, SKIP: c.RLX_STEP_SKIP, CONVERT: c.RLX_STEP_CONVERT, **STEPS}
     rows = [
-        (numbers[loop], output, inputs + _NO_INPUTS[len(inputs) :], constant)
-        for loop, output, inputs, constant in (*setup, *instructions)
+        (
+            numbers[loop],
+            output,
+            inputs + _NO_INPUTS[len(inputs) :],
+            codes[types[0]] | codes[types[1]] << 8 if types else constant,
+        )
+        for loop, output, inputs, constant, types in (*setup, *instructions)
     ]
-    steps, code = library.ffi.new("rlx_step[]", rows), library.codes[name_of(dtype)]
-    fields = (steps, len(rows), len(setup), registers, code, program.gives_truths)
-    return library.ffi.new("rlx_program *", fields), steps
+    steps = library.ffi.new("rlx_step[]", rows)
+    loaded = library.ffi.new("int32_t[]", [codes[type] for type in graph.inputs])
+    widest = max(map(width, graph.types)) // 8
+    fields = (steps, len(rows), len(setup), registers, codes[graph.result_type], loaded, widest)
+    return library.ffi.new("rlx_program *", fields), steps, loaded
 
 
 def launcher(call: Call) -> Callable[[Sequence[Any], Any], None]:
     assert call.program is not None
-    library, assembled = _native.library(), _assembled(call.program, call.dtype)
+    try:
+        library, assembled = (
+            _native.library(),
+            _assembled(call.program.namespace, call.program.graph),
+        )
+    except TooLargeError as error:
+        raise ExpressionError(f"{call.label} is too large for the CPU: {error}") from None
     if call.op is None:
         return lambda inputs, target: library.check(
             library.c.rlx_fused(assembled[0], inputs, len(inputs), target)
@@ -65,3 +70,15 @@ def launcher(call: Call) -> Callable[[Sequence[Any], Any], None]:
             opcode, assembled[0], inputs, len(inputs), shape, len(shape), target
         )
     )
+
+
+def evaluate(namespace: Namespace, graph: Graph, scalars: Sequence[Array]) -> Any:
+    """The graph's one value, as a Python number."""
+    library, keep = _native.library(), list[Any]()
+    result, assembled = (
+        np.empty((), _dtypes.of_element(graph.result_type)),
+        _assembled(namespace, graph),
+    )
+    *inputs, target = [library.describe(array, keep) for array in (*scalars, result)]
+    library.check(library.c.rlx_fused(assembled[0], inputs, len(inputs), target))
+    return result.item()

@@ -1,58 +1,49 @@
 """Checks the operands of a fused call, and finds its dtypes and shapes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rlxops import _dtypes, _operands, _reductions
-from rlxops._call import Call
-from rlxops._dtypes import BOOL, FLOAT32, DType
-from rlxops._fusion import recipes
-from rlxops._fusion.program import Program
-from rlxops._fusion.recipes import Parsed
-from rlxops._gpu.kernels import element_of
-from rlxops._operands import Shape
-from rlxops._ops import BINARY, REDUCE, Op
-from rlxops.errors import DTypeError, ShapeError
-from rlxops_codegen.expr import ir
-from rlxops_codegen.fusion import gradients
-from rlxops_codegen.fusion.expression import Expression
-from rlxops_generated.opcodes import OpInfo
+import numpy as np
 
-_NUMBERS = (int, float)
+from rlxops import _operands, _reductions
+from rlxops._call import Call
+from rlxops._dtypes import FLOAT32
+from rlxops._fusion import host, recipes
+from rlxops._fusion.program import Program
+from rlxops._operands import Shape
+from rlxops._ops import REDUCE
+from rlxops._promotion import NUMPY, is_number
+from rlxops.errors import ShapeError
+from rlxops_codegen.fusion import gradients, limits
+
+# In the place of a Python number that became a constant, or that nothing reads.
+_UNREAD = np.zeros((), FLOAT32)
 
 
 def plan(program: Program, operands: Mapping[str, Any]) -> Call:
     """The operands are the expression's inputs, then any totals, then any dy."""
     parsed = recipes.parse(program.recipe)
     expression, reducing = parsed.expression, parsed.expression.reducing
-    given: dict[str, Any] = {
-        name: value if type(value) in _NUMBERS else _operands.as_array(value, name)
-        for name, value in operands.items()
-    }
-    _check_truths(expression, given)
-    dtype = _promoted(parsed, given, floats=program.part != "forward")
-    # The 16-bit floats round once, at the end.
-    computed = FLOAT32 if _dtypes.is_float(dtype) and dtype.itemsize == 2 else dtype
-    _check_constants(program, computed)
-    arrays = {
-        name: _operands.scalar(value, computed) if type(value) in _NUMBERS else value
-        for name, value in given.items()
-    }
-    shape = _operands.broadcast({name: arrays[name].shape for name in expression.names})
-    result = BOOL if program.gives_truths else dtype
-    call = Call("fused", None, list(arrays.values()), computed, result, (shape,), program=program)
+    given = {n: v if is_number(v) else _operands.as_array(v, n) for n, v in operands.items()}
+    # What was saved in format 1 knows no other rules.
+    rules = NUMPY if parsed.version == 1 else program.rules
+    kinds = tuple(rules.kind_of(name, value) for name, value in given.items())
+    program, inputs = _with_scalars(program._replace(rules=rules, kinds=kinds), [*given.values()])
+    shape = _operands.broadcast(
+        {n: a.shape for n, a in zip(expression.names, inputs, strict=False)}
+    )
+    typed, dy = program.typed, inputs[len(given) - 1].shape
+    call = Call("fused", None, inputs, typed.dtype, typed.result_dtype, (shape,), program=program)
     if reducing is None:
         if program.part == "forward":
             return call
-        _check_dy(call.inputs[-1].shape, shape)
+        _check_dy(dy, shape)
         return _gradient(call, shape)
     op = REDUCE.find(reducing.op.name)
     axes, left = _reductions.reduced(op, shape, reducing.axis, reducing.keepdims)
     if program.part == "forward":
-        result = _reductions.result_dtype(op, dtype, reducing.dtype)
-        return call._replace(op=op, result_dtype=result, result_shapes=(left,), axes=axes)
+        return call._replace(op=op, result_shapes=(left,), axes=axes)
     if program.part == "gradient":
-        dy = call.inputs[-1].shape
         if dy and reducing.axis is not None and not reducing.keepdims:
             # As the caller passed it, before `backward` put the reduced axes back.
             dy = _reductions.reduced(op, dy, reducing.axis, keepdims=False)[1]
@@ -60,45 +51,21 @@ def plan(program: Program, operands: Mapping[str, Any]) -> Call:
         return _gradient(call, shape)
     kept = _reductions.reduced(op, shape, reducing.axis, keepdims=True)[1]
     op = REDUCE.find(gradients.totals(expression)[program.number].op)
-    return call._replace(op=op, result_dtype=computed, result_shapes=(kept,), axes=axes)
+    return call._replace(op=op, result_shapes=(kept,), axes=axes)
 
 
-def _check_truths(expression: Expression, given: Mapping[str, Any]) -> None:
-    dtypes = {name: getattr(each, "dtype", type(each).__name__) for name, each in given.items()}
-    for name in expression.masks:
-        if dtypes[name] != BOOL:
-            raise DTypeError(f"{name} is a condition, so it must be bool, not {dtypes[name]}")
-    for names in expression.inverted:
-        if all(dtypes[name] == BOOL for name in names):
-            raise DTypeError(
-                f"~ would take the bool {names[0]} as a number, and give -1 or -2; "
-                f"write 'not {names[0]}', or 'float(not {names[0]})' for a number"
-            )
-
-
-def _promoted(parsed: Parsed, given: Mapping[str, Any], *, floats: bool) -> DType:
-    """As for a built-in op. Masks, params, totals and dy take no part."""
-    expression = parsed.expression
-    voters = {
-        # A number's value is checked later, against the dtype that it is computed in.
-        name: type(given[name])() if type(given[name]) in _NUMBERS else given[name]
-        for name in expression.names
-        if name not in expression.masks and name not in parsed.params
-    }
-    if expression.has_floats or not voters:
-        voters["a constant"] = 0.0 if expression.has_floats else 0
-    booleans = parsed.op.booleans if parsed.op else "promote"
-    info = OpInfo({}, {}, 0, None, expression.function.integer is not None, booleans, False, True)
-    op = Op(parsed.op.name if parsed.op else parsed.text, info, BINARY.family, "", {})
-    return _operands.promoted(op, voters, floats=floats)[1]
-
-
-def _check_constants(program: Program, dtype: DType) -> None:
-    """As for a Python number in an unfused call, none may wrap."""
-    if dtype.kind in "iu":
-        for node in ir.nodes(program.routine(element_of(dtype)).body):
-            if isinstance(node, ir.Const):
-                _operands.scalar(node.value, dtype)
+def _with_scalars(program: Program, given: Sequence[Any]) -> tuple[Program, list[Any]]:
+    """The inputs, with what the host computes from the Python numbers in their places."""
+    numbers = list(filter(is_number, given))
+    if len(program.graph.inputs) > limits.MAX_INPUTS:
+        program = program._replace(numbers=tuple(map(repr, numbers)))
+    typed = program.typed
+    inputs = [_UNREAD if is_number(each) else each for each in given]
+    inputs += [_UNREAD] * (len(typed.graph.inputs) - len(given))
+    known = host.evaluate(program.namespace, typed.uniform, numbers) if typed.scalars else {}
+    for position, name, conversion, dtype in typed.scalars:
+        inputs[position] = conversion(known[name], dtype)
+    return program, inputs
 
 
 def _check_dy(dy: Shape, result: Shape) -> None:
@@ -108,8 +75,6 @@ def _check_dy(dy: Shape, result: Shape) -> None:
 
 def _gradient(call: Call, shape: Shape) -> Call:
     assert call.program is not None
-    # Raises if there is none.
-    _ = call.program.function
     own = call.inputs[call.program.number].shape
     lacking = len(shape) - len(own)
     axes = tuple(i for i, extent in enumerate(shape) if i < lacking or own[i - lacking] != extent)

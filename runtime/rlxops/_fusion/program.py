@@ -1,33 +1,54 @@
 """One pass of a fused function: the values that it computes from one element of each input."""
 
 import functools
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from rlxops._fusion import recipes
-from rlxops.errors import ArgumentError
-from rlxops_codegen import symbols
-from rlxops_codegen.emit import routines
-from rlxops_codegen.emit.routines import Routine
+from rlxops import _dtypes, _reductions
+from rlxops._dtypes import BOOL, INT32, DType, is_float
+from rlxops._fusion import format_1, host, recipes
+from rlxops._fusion.inference import Inference
+from rlxops._fusion.scalars import Scalar
+from rlxops._fusion.typed_graph import TypedGraph
+from rlxops._fusion.values import Value, fits
+from rlxops._ops import REDUCE
+from rlxops._promotion import NUMPY, Kind, Rules
+from rlxops.errors import ArgumentError, ExpressionError
 from rlxops_codegen.expr.derive import NotDifferentiableError
-from rlxops_codegen.expr.ir import Function, Type
+from rlxops_codegen.expr.ir import Body, Expr, Type
 from rlxops_codegen.fusion import gradients, source
+from rlxops_codegen.fusion.graph import Graph
+from rlxops_codegen.fusion.limits import TooLargeError
 from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_generated.languages import PREFIX
 
-# No op can have a name with this stem.
-_NAME = "prim_fused"
 _LABEL_WIDTH = 60
+# The function that `Program.source` defines.
+SYMBOL = f"{PREFIX}_{source.NAME}"
+
+
+class Typed(NamedTuple):
+    graph: Graph
+    # Of the graph's values, and of the call's result.
+    dtype: DType
+    result_dtype: DType
+    # What the host computes from the Python numbers, by name, and the inputs that it makes of that.
+    uniform: dict[str, Value]
+    scalars: tuple[Scalar, ...]
 
 
 class Program(NamedTuple):
-    """An `element` is the type that it computes in, such as f32 or i16."""
-
     recipe: str
     # The expression's own values, those of a total that its backward needs, or a gradient's.
     part: Literal["forward", "total", "gradient"] = "forward"
     # Of the total, or of the input.
     number: int = 0
+    rules: Rules = NUMPY
+    # Of the expression's inputs, then of any totals, then of any dy. Planning a call fills it in.
+    kinds: tuple[Kind, ...] = ()
+    # Only where a call would need too many scalars: its Python numbers, to be constants. They are
+    # text, since 0.0 == -0.0.
+    numbers: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -40,37 +61,113 @@ class Program(NamedTuple):
         return recipes.parse(self.recipe).expression.namespace
 
     @property
-    def function(self) -> Function:
-        return _function(self)
+    def typed(self) -> Typed:
+        return _typed(self)
 
     @property
-    def gives_truths(self) -> bool:
-        return self.function.results == (Type.BOOL,)
+    def graph(self) -> Graph:
+        return _typed(self).graph
 
-    def routine(self, element: str) -> Routine:
-        return routines.routine(replace(self.function, name=_NAME), element)
+    @property
+    def input_dtypes(self) -> Sequence[DType]:
+        """What each input is converted to as it is loaded."""
+        return list(map(_dtypes.of_element, self.graph.inputs))
 
-    def symbol(self, element: str) -> str:
-        """The function that `source` defines. It takes one value of each input, in order."""
-        return f"{PREFIX}_{symbols.typed(_NAME, element)}"
+    @property
+    def dtypes(self) -> Sequence[DType]:
+        """All that it computes in."""
+        return list(map(_dtypes.of_element, sorted(self.graph.types)))
 
-    def source(self, language: str, element: str) -> str:
+    def source(self, language: str, zeros: Sequence[str]) -> str:
         """Definitions to stand after the language's header, whose functions they call."""
-        return source.source(self.namespace, self.routine(element), language, element)
+        return source.source(self.namespace, self.graph, language, zeros)
 
 
 @functools.lru_cache(recipes.REMEMBERED)
-def _function(program: Program) -> Function:
-    expression = recipes.parse(program.recipe).expression
-    if program.part == "forward":
-        return expression.function
-    if program.part == "total":
-        return gradients.total(expression, program.number)
+def _typed(program: Program) -> Typed:
     try:
-        return gradients.gradient(expression, program.number)
-    except NotDifferentiableError as error:
-        name = expression.names[program.number]
-        reason = expression.namespace.as_written(str(error))
-        raise ArgumentError(
-            f"there is no gradient for '{name}': {reason}. Choose the others with wrt="
-        ) from None
+        return _Typing(program).typed()
+    except TooLargeError as error:
+        raise ExpressionError(f"{program.label} is too large: {error}") from None
+
+
+class _Typing:
+    def __init__(self, program: Program) -> None:
+        self._program, parsed = program, recipes.parse(program.recipe)
+        self._expression = expression = parsed.expression
+        if refusal := expression.refusal:
+            raise recipes.error_for([refusal])
+        names = [*expression.names, *map(str, range(len(program.kinds)))]
+        self._inputs = dict(zip(names, program.kinds, strict=False))
+        silent = {*expression.masks, *parsed.params}
+        self._voters = [self._inputs[name] for name in expression.names if name not in silent]
+
+    def _inference(self) -> Inference:
+        return Inference(self._program.namespace, self._program.rules, self._inputs, self._voters)
+
+    def typed(self) -> Typed:
+        types = self._inference()
+        value, dtype = self._forward(types)
+        if self._program.part == "forward":
+            dtype, result_dtype = self._delivered(types.of(value), dtype)
+        else:
+            result_dtype = self._gradient_dtype(dtype)
+            dtype, forward, types = (
+                _dtypes.computed(result_dtype),
+                types.body(value),
+                self._inference(),
+            )
+            types.typed[Type.FLOAT] = dtype
+            value = self._backward(forward, types)
+            result_dtype = dtype if self._program.part == "total" else result_dtype
+        uniform = {name: each for name, each in types.values.items() if each.is_uniform}
+        given = map(host.number_from, self._program.numbers)
+        numbers = host.evaluate(types.namespace, uniform, given) if self._program.numbers else None
+        built = TypedGraph(types, value, dtype, numbers)
+        return Typed(built.graph, dtype, result_dtype, uniform, built.scalars)
+
+    def _forward(self, types: Inference) -> tuple[Expr, DType]:
+        body, names = self._expression.body, self._expression.names
+        for name, variable in zip(names, types.inputs, strict=False):
+            if name in self._expression.masks:
+                types.check_condition(types.of(variable))
+        if isinstance(body, Body):
+            [value] = types.inline(body, dict(zip(names, types.inputs, strict=False)))
+            return value, types.settled(types.of(value))
+        dtype = format_1.promoted(body, self._voters, floats=self._program.part != "forward")
+        value = format_1.result(body, names, dtype, types)
+        return value, BOOL if value.type is Type.BOOL else dtype
+
+    def _delivered(self, value: Value, dtype: DType) -> tuple[DType, DType]:
+        if (reducing := self._expression.reducing) is None:
+            return _dtypes.computed(dtype), dtype
+        op, rules = REDUCE.find(reducing.op.name), self._program.rules
+        result = _reductions.result_dtype(op, dtype, reducing.dtype)
+        if reducing.dtype is None:
+            result = rules.for_total(dtype, result)
+        if value.may_wrap and is_float(result):
+            return _dtypes.computed(result), result
+        is_small = fits(value.span, INT32) and not is_float(dtype)
+        return INT32 if is_small else _dtypes.computed(dtype), result
+
+    def _gradient_dtype(self, forward: DType) -> DType:
+        """The result's, but no narrower than an input that is a float."""
+        if forward == BOOL and not self._expression.reducing:
+            name = self._program._replace(part="forward").label
+            raise ArgumentError(f"{name} has no backward: its result is a truth")
+        floats = [kind for kind in self._voters if is_float(kind.dtype)]
+        kinds = [Kind(forward), *floats] if is_float(forward) else floats or self._voters
+        return self._program.rules.for_floats(kinds or [Kind(forward)])
+
+    def _backward(self, forward: Body, types: Inference) -> Expr:
+        expression, number = self._expression, self._program.number
+        if self._program.part == "total":
+            return gradients.total(expression, number, forward, types.inputs, types)
+        try:
+            return gradients.gradient(expression, number, forward, types.inputs, types)
+        except NotDifferentiableError as error:
+            reason = expression.namespace.as_written(str(error))
+            raise ArgumentError(
+                f"there is no gradient for '{expression.names[number]}': {reason}. "
+                "Choose the others with wrt="
+            ) from None

@@ -7,24 +7,27 @@ import contextlib
 import functools
 import json
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from rlxops._default_rounding import in_default_mode
 from rlxops._installed_spec import installed_spec
 from rlxops._once import once
 from rlxops.errors import ArgumentError, ExpressionError
-from rlxops_codegen.diagnostics import Location, Report, Source, SpecError
-from rlxops_codegen.fusion.expression import Expression, read_expression
+from rlxops_codegen.diagnostics import Fault, Location, Report, Source, SpecError
+from rlxops_codegen.expr.syntax import Format1Code
+from rlxops_codegen.fusion.expression import Expression, call_of, read_expression
 from rlxops_codegen.fusion.namespace import Definitions, Namespace
 from rlxops_codegen.fusion.own_ops import node_for, read_definitions
 from rlxops_codegen.model import Op
 from rlxops_codegen.reading.yaml_nodes import Scalar
 
-VERSION = 1
+VERSION = 2
 REMEMBERED = 512
 
 
 class Parsed(NamedTuple):
+    version: int
     text: str
     expression: Expression
     # Where the function is an own op. Its params are then the expression's last inputs.
@@ -36,8 +39,15 @@ class Parsed(NamedTuple):
 
 
 @once
+@in_default_mode
 def built_in() -> Namespace:
     return Namespace(installed_spec())
+
+
+def error_for(faults: Iterable[Fault]) -> ExpressionError:
+    error = SpecError(faults)
+    first = error.faults[0].location
+    return ExpressionError(str(error), first.line, first.column)
 
 
 @contextlib.contextmanager
@@ -45,40 +55,55 @@ def faults_as_errors() -> Iterator[None]:
     try:
         yield
     except SpecError as error:
-        first = error.faults[0].location
-        raise ExpressionError(str(error), first.line, first.column) from None
+        raise error_for(error.faults) from None
 
 
-def _code(text: str) -> Scalar:
+def _code(text: str, version: int = VERSION) -> Scalar:
     text = textwrap.dedent(text.replace("\r\n", "\n"))
-    return Scalar(Location(Source("<expression>", text)), text)
+    return (Format1Code if version == 1 else Scalar)(Location(Source("<expression>", text)), text)
 
 
+@in_default_mode
 def for_text(text: str, namespace: Namespace) -> str:
     with faults_as_errors():
         return _recipe(read_expression(_code(text), namespace).namespace, text=text)
 
 
-def for_op(name: str, namespace: Namespace) -> str:
-    return _recipe(namespace.narrowed([name]), op=name)
+def for_op(name: str, unit: Definitions) -> str:
+    return _recipe(Namespace(unit.namespace.spec, {name: unit}), op=name)
 
 
+@in_default_mode
 def _recipe(namespace: Namespace, **what: str) -> str:
-    def uses(names: Namespace) -> dict[str, int]:
-        return {name: namespace.units.index(unit) for name, unit in names.own.items()}
+    """It holds only the own ops that are called, so that it stays small beside a large file."""
+    needed: dict[Definitions, set[str]] = {}
+    pending = list(namespace.own.items())
+    while pending:
+        name, unit = pending.pop()
+        if name not in needed.setdefault(unit, set()):
+            needed[unit].add(name)
+            pending += [(each, unit.namespace.own.get(each, unit)) for each in unit.callees[name]]
+    units = {unit: index for index, unit in enumerate(u for u in namespace.units if u in needed)}
 
-    own = [[json.loads(unit.document), uses(unit.namespace)] for unit in namespace.units]
-    return json.dumps({"version": VERSION, **what, "uses": uses(namespace), "own": own})
+    def held(unit: Definitions) -> list[Any]:
+        names, earlier = sorted(needed[unit]), unit.namespace.own
+        called = sorted({each for name in names for each in unit.callees[name]} & earlier.keys())
+        document = {**unit.document, "ops": {name: unit.document["ops"][name] for name in names}}
+        return [document, {name: units[earlier[name]] for name in called}]
+
+    uses = {name: units[unit] for name, unit in namespace.own.items()}
+    return json.dumps({"version": VERSION, **what, "uses": uses, "own": list(map(held, units))})
 
 
 @functools.lru_cache(REMEMBERED)
+@in_default_mode
 def parse(recipe: str) -> Parsed:
     try:
         held: dict[str, Any] = json.loads(recipe)
         version = held["version"]
     except (ValueError, TypeError, KeyError):
         raise ArgumentError("this is no recipe; rlxops.fuse takes an expression's text") from None
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         raise ArgumentError("this fused function was saved by a newer rlxops; upgrade rlxops")
     units: list[Definitions] = []
 
@@ -90,8 +115,9 @@ def parse(recipe: str) -> Parsed:
             units.append(read_definitions(node_for(document, "op"), namespace_with(uses), Report()))
         namespace = namespace_with(held["uses"])
         if "text" in held:
-            return Parsed(held["text"], read_expression(_code(held["text"]), namespace), None)
-        op = namespace.own[held["op"]].ops[held["op"]]
-        keywords = [f"{name}={name}" for name, _ in op.function.params]
-        text = f"{op.name}({', '.join([*(arg.name for arg in op.function.args), *keywords])})"
-        return Parsed(text, read_expression(_code(text), namespace), op)
+            expression = read_expression(_code(held["text"], version), namespace)
+            return Parsed(version, held["text"], expression, None)
+    op = namespace.own[held["op"]].ops[held["op"]]
+    keywords = [f"{name}={name}" for name, _ in op.function.params]
+    text = f"{op.name}({', '.join([*(arg.name for arg in op.function.args), *keywords])})"
+    return Parsed(version, text, call_of(op, namespace), op)

@@ -3,28 +3,29 @@
 import functools
 from collections.abc import Iterable, Sequence
 
-from rlxops._dtypes import DType
-from rlxops._fusion.program import Program
-from rlxops._gpu.kernels import Kernel, element_of
+from rlxops._dtypes import BOOL, DType, element_of
+from rlxops._fusion.program import SYMBOL, Program
+from rlxops._gpu.kernels import Kernel
 from rlxops._gpu.plans import Plan, Slot, per_word
 from rlxops.errors import DeviceError
 from rlxops_codegen.expr import ir
+from rlxops_codegen.fusion.graph import CALL
 
 _POINTER_BYTES = 8
 
 
 def kernel_for(program: Program, dtype: DType, inputs: Sequence[Slot]) -> Kernel:
-    element = element_of(dtype)
     return Kernel(
         "map",
-        program.symbol(element),
+        SYMBOL,
         0,
-        element,
+        element_of(dtype),
         len(inputs),
-        compares=program.gives_truths,
+        compares=dtype == BOOL,
         immediates=tuple(index for index, each in enumerate(inputs) if each.is_immediate),
         program=program,
-        trips=_trips(program, element),
+        loaded=program.graph.inputs,
+        trips=_trips(program),
     )
 
 
@@ -52,27 +53,28 @@ def check(plan: Plan, program: Program, kernel: Kernel, result: Slot) -> None:
         raise refuse(f"is cut short after {limits.trips} loop trips", need)
 
 
-def _trips(program: Program, element: str) -> int:
+def _trips(program: Program) -> int:
     """At worst. A loop's last test counts as one."""
 
     @functools.cache
-    def of_call(function: str, derivative: int | None) -> int:
-        call = ir.Call(function, (), derivative=derivative)
-        return of_body(program.namespace.routine(call, element).body)
+    def of_call(function: str, derivative: int | None, element: str) -> int:
+        body = program.namespace.routine(ir.Call(function, (), derivative=derivative), element).body
+        statements = sum(of_statement(each, element) for each in body.statements)
+        return statements + of_expressions(body.results, element)
 
-    def of_expressions(roots: Iterable[ir.Expr | None]) -> int:
+    def of_expressions(roots: Iterable[ir.Expr | None], element: str) -> int:
         nodes = (node for root in roots if root for node in ir.walk(root))
-        return sum(of_call(n.function, n.derivative) for n in nodes if isinstance(n, ir.Call))
+        calls = (node for node in nodes if isinstance(node, ir.Call))
+        return sum(of_call(call.function, call.derivative, element) for call in calls)
 
-    def of_statement(statement: ir.Statement) -> int:
+    def of_statement(statement: ir.Statement, element: str) -> int:
         if isinstance(statement, ir.Assign):
-            return of_expressions([statement.value])
-        inner = sum(map(of_statement, statement.statements))
+            return of_expressions([statement.value], element)
+        inner = sum(of_statement(each, element) for each in statement.statements)
         if isinstance(statement, ir.Rare):
-            return of_expressions([statement.condition]) + inner
-        return (statement.trips + 1) * (1 + of_expressions([statement.until]) + inner)
+            return of_expressions([statement.condition], element) + inner
+        return (statement.trips + 1) * (1 + of_expressions([statement.until], element) + inner)
 
-    def of_body(body: ir.Body) -> int:
-        return sum(map(of_statement, body.statements)) + of_expressions(body.results)
-
-    return of_body(program.routine(element).body)
+    graph = program.graph
+    calls = (node for node in graph.nodes if node.operation == CALL)
+    return sum(of_call(node.label, node.derivative, graph.element(node)) for node in calls)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from rlxops import _dtypes
-from rlxops._dtypes import DType, name_of
+from rlxops._dtypes import DType, element_of, name_of
 from rlxops._gpu.own import Headers, OwnSwitch
 from rlxops._ops import Op
 from rlxops_generated.devices import DEVICES
@@ -86,6 +86,8 @@ class Kernel(NamedTuple):
     wide: Wide | None = None
     # Of a fused map. Its `switch` is then the program's function, which takes no id.
     program: "Program | None" = None
+    # The type that each input of a program is loaded as.
+    loaded: tuple[str, ...] = ()
     # The most loop trips that the program takes for one value.
     trips: int = 0
     # Where `switch` is, if not in the installed headers.
@@ -104,6 +106,13 @@ class Kernel(NamedTuple):
     @property
     def read(self) -> tuple[str, ...]:
         return tuple(f"input_{i}" for i in range(self.inputs) if i not in self.immediates)
+
+    @property
+    def decoded(self) -> tuple[str, ...]:
+        """The type that each input is read into. A truth is read as a number."""
+        term = self.term or self
+        given = term.loaded or (term.element,) * self.inputs
+        return tuple("u32" if type == "bool" else type for type in given)
 
     @property
     def vector_buffers(self) -> frozenset[str]:
@@ -130,17 +139,11 @@ class Kernel(NamedTuple):
 
     def zeros(self, language: str) -> tuple[str, ...]:
         """The fields that the program takes after its inputs, where compilers need fences."""
-        return (
-            _ZERO_FIELDS if self.element == "f32" and LANGUAGES[language].rounded != "{0}" else ()
-        )
+        return _ZERO_FIELDS if LANGUAGES[language].rounded != "{0}" else ()
 
     def program_text(self, language: str) -> str:
         """To stand after the header."""
-        if self.program is None:
-            return ""
-        from rlxops._gpu import fused_source
-
-        return fused_source.text(self.program, language, self.element, self.zeros(language)) + "\n"
+        return self.program.source(language, self.zeros(language)) + "\n" if self.program else ""
 
     def pack(self, values: Mapping[str, int]) -> bytes:
         """What is not given is 0. Offsets wrap, as they do in the kernel."""
@@ -171,12 +174,6 @@ def _fields(shape: str, inputs: int, params: int, immediates: tuple[int, ...]) -
 
 def dtype_code(dtype: DType) -> int:
     return _DTYPE_CODES[name_of(dtype)]
-
-
-def element_of(dtype: DType) -> str:
-    if _dtypes.is_float(dtype):
-        return "f64" if dtype.itemsize == 8 else "f32"
-    return "u32" if dtype.kind == "b" else f"{dtype.kind}{dtype.itemsize * 8}"
 
 
 def opcode(label: str, call: str, op: Op) -> int:

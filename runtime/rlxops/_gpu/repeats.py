@@ -3,6 +3,7 @@
 A small launch is over in a few microseconds, so this does only what may differ between two runs.
 """
 
+import itertools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -17,7 +18,7 @@ from rlxops._gpu.storage import Storage, guarding, maker
 class Repeater:
     def __init__(self, session: Session, call: Call) -> None:
         self._session, self._limits = session, session.driver.limits
-        given = [session.input(call, array) for array in call.inputs]
+        given = session.inputs(call)
         self._scalars = scalar_bytes(call, given)
         # No array may be kept alive, and a Python number stays as it was converted.
         self._numbers = [None if isinstance(each, Storage) else each for each in given]
@@ -57,6 +58,6 @@ class Repeater:
         return results
 
     def _planned(self, operands: Iterable[Any], arrays: list[Any]) -> Plan:
-        pairs = zip(operands, self._numbers, strict=True)
+        pairs = itertools.zip_longest(operands, self._numbers)
         inputs = [operand if number is None else number for operand, number in pairs]
         return self._session.plan(self._call._replace(inputs=inputs), arrays)

@@ -92,7 +92,7 @@ class Session:
         self, call: Call, outs: Sequence[Any], stays: bool, own: OwnSwitch | None = None
     ) -> list[Any]:
         def work() -> list[tuple[Storage, Array | None]]:
-            inputs = [self.input(call, array) for array in call.inputs]
+            inputs = self.inputs(call)
             results = [
                 self._result(out, shape, call.result_dtype, inputs)
                 for out, shape in zip(outs, call.result_shapes, strict=True)
@@ -109,7 +109,12 @@ class Session:
         storage.write(array)
         return storage
 
-    def input(self, call: Call, array: Operand) -> Storage | Array:
+    def inputs(self, call: Call) -> list[Storage | Array]:
+        return [
+            self._input(call, *pair) for pair in zip(call.inputs, call.input_dtypes, strict=True)
+        ]
+
+    def _input(self, call: Call, array: Operand, dtype: DType) -> Storage | Array:
         """A scalar from the host travels with the arguments, so that nothing waits for a copy."""
         if isinstance(array, DeviceArray):
             storage: Storage = array.storage
@@ -117,8 +122,8 @@ class Session:
         if array.ndim or call.name in ("reduce", "pool"):
             return self._uploaded(array)
         # The kernel compares a uint64 with a signed integer exactly, if it knows of it.
-        is_mixed = (_operands.native_dtype(array), call.dtype) == (UINT64, INT64)
-        return array.astype(UINT64 if is_mixed else call.dtype)
+        is_mixed = (_operands.native_dtype(array), dtype) == (UINT64, INT64)
+        return array.astype(UINT64 if is_mixed else dtype)
 
     def _result(
         self, out: object, shape: tuple[int, ...], dtype: DType, inputs: Sequence[Storage | Array]

@@ -45,7 +45,10 @@ def pieces(
 def _widened(
     kernel: Kernel, box: Box, inputs: Sequence[Placed], result: Placed, looped: Sequence[int]
 ) -> Wide | None:
-    if not box.axes or {kernel.element, (kernel.term or kernel).element} != {"f32"}:
+    term = kernel.term or kernel
+    # A program's truths come from whatever it loads.
+    elements = kernel.decoded if term.program and term.compares else (kernel.element, term.element)
+    if not box.axes or set(elements) != {"f32"}:
         return None
     inner, *outer = box.axes
     moving = [each for each in inputs if each.strides[inner]]

@@ -23,6 +23,10 @@ def _aligned(batches: Sequence[Tensor]) -> list[Tensor]:
     return [batch[(slice(None), *[None] * (ndim - batch.ndim))] for batch in batches]
 
 
+def _marked(batches: Sequence[Tensor], rest: Sequence[Any]) -> _operators.Rest:
+    return _operators.with_scalars((batch.ndim == 1 for batch in batches), *rest)
+
+
 def _reduces(batches: Sequence[Tensor], rest: Sequence[Any]) -> bool:
     """A reduction's axes are fixed in its text, so it runs once for each sample."""
     samples = [batch.new_empty((1,) * (batch.ndim - 1)) for batch in batches]
@@ -40,7 +44,7 @@ def forward(info: Any, axes: Any, tensors: list[Tensor], *rest: Any) -> tuple[Te
     batches = _in_front(tensors, axes[0], info.batch_size)
     if _reduces(batches, rest):
         return torch.stack([_operators.forward(sample, *rest) for sample in _samples(batches)]), 0
-    return _operators.forward(_aligned(batches), *rest), 0
+    return _operators.forward(_aligned(batches), *_marked(batches, rest)), 0
 
 
 def backward(
@@ -50,7 +54,7 @@ def backward(
     batches = _in_front([*tensors, dy], [*axes[0], axes[1]], info.batch_size)
 
     def run(given: list[Tensor]) -> Any:
-        return _operators.backward(given[:-1], given[-1], wanted, *rest)
+        return _operators.backward(given[:-1], given[-1], wanted, *_marked(batches, rest))
 
     if _reduces(batches[:-1], rest):
         found = [torch.stack(each) for each in zip(*map(run, _samples(batches)), strict=True)]

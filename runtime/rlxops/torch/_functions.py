@@ -1,6 +1,7 @@
 """An op as a function of tensors. torch.compile traces all that a call runs here."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -102,7 +103,9 @@ class Function:
 def _resolved(op: object) -> "rlxops.Activation | Fused":
     if isinstance(op, rlxops.Activation):
         return op
-    if isinstance(op, str) and op in UNARY.family.ops:
+    # An own op wins over an activation of its name.
+    fusion = sys.modules.get("rlxops._fusion.api")
+    if isinstance(op, str) and op in UNARY.family.ops and not (fusion and fusion.defined(op)):
         return rlxops.Activation(op)
     # This brings the generator with it, which activations do without.
     from rlxops._fusion import api

@@ -4,10 +4,13 @@ import functools
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+import torch
+
 import rlxops
-from rlxops import _elementwise
+from rlxops import _dtypes, _elementwise
 from rlxops._call import Call
 from rlxops._ops import UNARY
+from rlxops._promotion import Rules
 
 _REMEMBERED = 512
 
@@ -26,37 +29,46 @@ class Kernel(Protocol):
 
 
 class _Activation:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, default: torch.dtype) -> None:
         op = UNARY.find(name)
+        self._float = None if op.info.takes_integers else default
         self._name, self.inputs, self.params = name, op.family.args, op.info.params
 
     def _params(self, values: Sequence[Any]) -> dict[str, Any]:
         return dict(zip(self.params, values[1:], strict=True))
 
     def plan(self, values: Sequence[Any]) -> Call:
-        return _elementwise._plan(self._name, {"x": values[0]}, "unary", self._params(values))
+        [x, *_] = values
+        if self._float and not _dtypes.is_float(x.dtype):
+            x = x.astype(_numpy_dtype(self._float))
+        return _elementwise._plan(self._name, {"x": x}, "unary", self._params(values))
 
     def forward(self, values: Sequence[Any]) -> Any:
-        return rlxops.unary(self._name, values[0], **self._params(values))
+        [x, *_] = values
+        if self._float and not x.is_floating_point() and not x.is_complex():
+            x = x.to(self._float)
+        return rlxops.unary(self._name, x, **self._params(values))
 
     def backward(self, values: Sequence[Any], dy: Any, wanted: Sequence[int]) -> list[Any]:
         return [rlxops.unary_backward(self._name, values[0], dy, **self._params(values))]
 
 
 class _Expression:
-    def __init__(self, recipe: str) -> None:
-        self._fused = rlxops.Fused(recipe)
-        self.inputs, self.params = self._fused.inputs, self._fused.params
+    def __init__(self, recipe: str, default: torch.dtype, scalars: tuple[int, ...]) -> None:
+        fused = rlxops.Fused(recipe)
+        self.inputs, self.params = fused.inputs, fused.params
         self._names = (*self.inputs, *self.params)
+        named = frozenset(self._names[place] for place in scalars)
+        self._fused = fused._under(Rules(_numpy_dtype(default), named))
 
     def _named(self, values: Sequence[Any]) -> dict[str, Any]:
         return dict(zip(self._names, values, strict=True))
 
     def plan(self, values: Sequence[Any]) -> Call:
-        # These bring the generator with them, which activations do without.
-        from rlxops._fusion import plans, program
+        # It brings the generator with it, which activations do without.
+        from rlxops._fusion import plans
 
-        return plans.plan(program.Program(self._fused.recipe), self._named(values))
+        return plans.plan(self._fused._forward, self._named(values))
 
     def forward(self, values: Sequence[Any]) -> Any:
         return self._fused(**self._named(values))
@@ -67,6 +79,15 @@ class _Expression:
         return [gradients[name] for name in names]
 
 
+def _numpy_dtype(dtype: torch.dtype) -> _dtypes.DType:
+    return _dtypes.parse(str(dtype).removeprefix("torch."))
+
+
+def find(key: str, scalars: tuple[int, ...] = ()) -> Kernel:
+    """`scalars` are the places of the tensors that had no axes until vmap gave them one."""
+    return _found(key, torch.get_default_dtype(), scalars)
+
+
 @functools.lru_cache(_REMEMBERED)
-def find(key: str) -> Kernel:
-    return _Activation(key) if key.isidentifier() else _Expression(key)
+def _found(key: str, default: torch.dtype, scalars: tuple[int, ...]) -> Kernel:
+    return _Activation(key, default) if key.isidentifier() else _Expression(key, default, scalars)

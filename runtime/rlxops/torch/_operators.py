@@ -4,7 +4,7 @@ A schema has no list of mixed types, so each operator takes the tensors and then
 kernel's key, `kinds`, the integers and the floats. A letter of `kinds` says where each value is.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import torch
@@ -17,7 +17,8 @@ from rlxops.torch import _kernels, _results
 Rest: TypeAlias = tuple[str, str, list[int], list[float]]
 
 _REST = "str key, str kinds, SymInt[] integers, float[] floats"
-_TENSOR, _TRUTH, _INTEGER, _FLOAT = "tbif"
+# A scalar is a tensor that had no axes until vmap gave it one. It promotes as it did before.
+_TENSOR, _SCALAR, _TRUTH, _INTEGER, _FLOAT = "tsbif"
 # The second stands for a tensor under torch.fx.symbolic_trace.
 TENSORS = (Tensor, torch.fx.Proxy)
 
@@ -40,20 +41,31 @@ def split(key: str, values: Sequence[Any]) -> tuple[list[Tensor], Rest]:
     return tensors, (key, kinds, integers, floats)
 
 
+def with_scalars(
+    are_scalars: Iterable[bool], key: str, kinds: str, integers: list[int], floats: list[float]
+) -> Rest:
+    """`are_scalars` has a flag for each tensor."""
+    flags = iter(are_scalars)
+    marked = (_SCALAR if kind in (_TENSOR, _SCALAR) and next(flags) else kind for kind in kinds)
+    return key, "".join(marked), integers, floats
+
+
 def joined(
     tensors: Sequence[Any], key: str, kinds: str, integers: Sequence[int], floats: Sequence[float]
 ) -> tuple[_kernels.Kernel, Sequence[Any]]:
     """The kernel, and its values in order."""
-    if not (integers or floats):
+    if not (integers or floats or _SCALAR in kinds):
         return _kernels.find(key), tensors
-    whole = iter(integers)
+    whole, arrays = iter(integers), iter(tensors)
     sources = {
-        _TENSOR: iter(tensors),
+        _TENSOR: arrays,
+        _SCALAR: arrays,
         _TRUTH: map(bool, whole),
         _INTEGER: whole,
         _FLOAT: iter(floats),
     }
-    return _kernels.find(key), [next(sources[kind]) for kind in kinds]
+    scalars = tuple(place for place, kind in enumerate(kinds) if kind == _SCALAR)
+    return _kernels.find(key, scalars), [next(sources[kind]) for kind in kinds]
 
 
 def _refuse_forward_mode() -> None:

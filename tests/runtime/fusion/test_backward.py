@@ -68,11 +68,38 @@ def test_ties_share_and_zeros_do_not_divide(dtype):
         ("max(-1, x if x > 0 else 0) ** 0.5 + (x if x < 0 else 1)", 1.0, [1, 0, 0.25]),
         ("reduce_sum(1 / (x if x > 0 else 0))", 1.0, [0, 0, -1 / 16]),
         ("-(x if x > 0 else 1) / 0", 1.0, [0, 0, -np.inf]),
+        ("sqrt(relu(x))", 1.0, [0, 0, 0.25]),
+        ("sqrt(max(x, 0.5) - 0.5 + (x > 0) / 2)", 1.0, [0, 0, 0.25]),
+        ("sqrt(clamp(x, 1, 9) - 1 + floor(x / 8 + 0.5))", 1.0, [0, 0, 0.25]),
+        ("sqrt((x > 0) * x)", 1.0, [0, 0, 0.25]),
+        ("relu(log(abs(x)))", 1.0, [0, 0, 0.25]),
         ("x if x > 0 else 0", [np.inf, np.nan, np.inf], [0, 0, np.inf]),
     ],
 )
 def test_the_branch_not_taken_does_not_poison_the_gradient(text, dy, expected):
     assert rx.fuse(text).backward(dy, [-1.0, 0.0, 4.0])["x"].tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_a_flat_piece_is_a_branch_not_taken_in_every_kind_of_op(dtype):
+    x, root = np.array([-1, 4], dtype), rx.define("root", "sqrt(relu(x))")
+    assert root.backward(1.0, x)["x"].tolist() == [0, 0.25]
+    assert rx.fuse("sqrt(root(x) * 8)").backward(1.0, x)["x"].tolist() == [0, 0.25]
+    assert rx.unary_backward("relu", x, np.inf).tolist() == [0, np.inf]
+    assert rx.binary_backward("max", x, x * 0, np.inf)[1].tolist() == [np.inf, 0]
+    # A slope that is 0 at one point is no flat piece, and hides nothing.
+    assert np.isnan(rx.fuse("(x ** 3) ** (1 / 3)").backward(1.0, x * 0)["x"]).all()
+
+
+def test_a_long_chain_keeps_few_values_alive():
+    f = rx.fuse("\n".join(["y = x", *["y = sin(y)"] * 1500, "y"]))
+    assert f.backward(1.0, np.zeros(3))["x"].tolist() == [1, 1, 1]
+
+
+def test_a_python_number_has_its_gradient_through_what_the_host_computes():
+    gradients = rx.fuse("x * exp(1 - k) / k").backward(1.0, np.float32([3, 4]), 1.0)
+    assert (gradients["x"].tolist(), gradients["k"].tolist()) == ([1, 1], -14)
+    assert gradients["k"].dtype == np.float32
 
 
 def test_integers_have_float_gradients():

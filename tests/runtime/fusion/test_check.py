@@ -93,7 +93,7 @@ def test_a_wrong_kernel_is_blamed_and_the_formula_offered():
 
 
 def test_a_suggestion_keeps_the_grad_kernels_that_pass():
-    result = rx.define("product", "a * b", grad_kernel={"a": "b * 1", "b": "a * 1.001"}).check()
+    result = rx.define("product", "a * b", grad_kernel={"a": "b * 1", "b": "a * 1.00001"}).check()
     assert (result.backward["a"].passed, result.backward["b"].passed) == (True, False)
     assert result.suggestion == {"grad_kernel": {"a": "b * 1", "b": "a"}}
 

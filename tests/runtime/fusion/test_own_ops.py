@@ -43,7 +43,8 @@ def test_a_copy_of_each_built_in_op_has_its_bits(family):
         backward = rx.unary_backward if len(args) == 1 else rx.binary_backward
         expected = np.reshape(backward(name, *args, 1.0), (len(args), -1))
         gradients = np.array([*own.backward(1.0, *args).values()])
-        assert gradients.tobytes() == expected.tobytes(), name
+        # An own op's `0 if ...` is a flat piece, whose zero has no sign.
+        assert (gradients + 0).tobytes() == (expected + 0).tobytes(), name
 
 
 def test_params_are_keywords_here_and_inside_fuse():
@@ -54,13 +55,13 @@ def test_params_are_keywords_here_and_inside_fuse():
     assert leaky.backward(2.0, [-1.0, 1.0], slope=3)["x"].tolist() == [6, 2]
     assert rx.fuse("leaky(a) + leaky(a, slope=s)")(-100.0, 0.5) == -51
     assert leaky(np.float16(-60000), slope=1e-9) == np.float16(-6e-5)
-    assert leaky(np.int8(-1)).dtype == np.float16
+    assert leaky(np.int8(-1)) == -0.01
     with pytest.raises(rx.ArgumentError, match=r"no param 'slop'.*did you mean 'slope'"):
         leaky(X, slop=1)
     with pytest.raises(rx.ArgumentError, match="slope must be a real number"):
         leaky(X, slope=X)
     with pytest.raises(rx.ArgumentError, match=r"for 's': a param of 'leaky' .*wrt="):
-        rx.fuse("leaky(a, slope=s)").backward(1.0, -1.0, 0.5)
+        rx.fuse("leaky(a, slope=s)").backward(1.0, X, X)
 
 
 def test_the_arguments_are_x_or_a_and_b_or_as_listed():
@@ -71,9 +72,10 @@ def test_the_arguments_are_x_or_a_and_b_or_as_listed():
 
 
 def test_float32_takes_the_kernel_and_float64_the_formula():
-    marked = rx.define("marked", formula="x", kernel="x + 1", grad="1", grad_kernel="3")
-    assert (marked(np.float32(0)), marked(np.float64(0))) == (1, 0)
-    assert [marked.backward(1.0, kind(0))["x"] for kind in (np.float32, np.float64)] == [3, 1]
+    marked = rx.define("marked", formula="x", kernel="x + 2 ** -20", grad_kernel="1 + 2 ** -20")
+    assert (marked(np.float32(0)), marked(np.float64(0))) == (2**-20, 0)
+    slopes = [marked.backward(1.0, kind(0))["x"] for kind in (np.float32, np.float64)]
+    assert slopes == [1 + 2**-20, 1]
 
 
 def test_integer_bodies_comparisons_and_booleans():
@@ -86,7 +88,7 @@ def test_integer_bodies_comparisons_and_booleans():
             count += 1
         return count
     """
-    length = rx.define("length_in_bits", formula="x", integer=text)
+    length = rx.define("length_in_bits", formula="log(abs(x) + 1) / ln2", integer=text)
     assert length(np.array([0, 1, 255, 2**62])).tolist() == [0, 1, 8, 63]
     near = rx.define("near", formula="abs(a - b) < 1")
     assert near([0.0, 2.0], 0.5).tolist() == [True, False]
@@ -141,7 +143,7 @@ def test_a_file_with_a_fault_defines_nothing(tmp_path):
         rx.fuse("sound(x)")
     with pytest.raises(rx.ExpressionError, match="cannot read the file"):
         rx.load(tmp_path / "absent.yaml")
-    for text, message in (("version: 2\nops: {}", "upgrade rlxops"), ("ops: {}", "at least one")):
+    for text, message in (("version: 3\nops: {}", "upgrade rlxops"), ("ops: {}", "at least one")):
         path.write_text(text)
         with pytest.raises(rx.ExpressionError, match=message):
             rx.load(path)
@@ -150,7 +152,11 @@ def test_a_file_with_a_fault_defines_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("name", "keys", "message"),
     [
-        ("gelu", {"formula": "x"}, "'gelu' is built in"),
+        ("lambda", {"formula": "x"}, "'lambda' is reserved in Python"),
+        ("fresh", {"formula": "x^2"}, r"for a power, write '\*\*'"),
+        ("fresh", {"formula": "x*x", "kernel": "x*x*x"}, "kernel is not the formula of 'fresh'"),
+        ("fresh", {"formula": "x*x", "grad_kernel": "x"}, "not the derivative of 'fresh'"),
+        ("fresh", {"formula": "x*x", "integer": "x+x"}, "integer body is not the formula of"),
         ("Bad Name", {"formula": "x"}, "lower-case letters"),
         ("fresh", {}, "missing key 'formula'"),
         ("fresh", {"formula": "x + z"}, "<fresh.formula>:1:5: error: unknown name 'z'"),
@@ -172,7 +178,7 @@ def test_faults(name, keys, message):
 
 
 def test_a_kernel_that_unrolls_without_end_is_refused():
-    loops = "y = x\nfor i in range(1024):\n  for j in range(1024):\n    y = y * y\ny"
+    loops = "y = x\nfor i in range(1024):\n  for j in range(1024):\n    y = -y\ny"
     with pytest.raises(rx.ExpressionError, match="'endless' is too large for the CPU"):
         rx.define("endless", formula="x", kernel=loops)(X)
 

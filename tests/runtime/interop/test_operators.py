@@ -16,7 +16,7 @@ def held(array):
     return rx.to_device(array, "cpu")
 
 
-@pytest.mark.parametrize("name", "add sub mul mod pow and or xor lshift rshift".split())
+@pytest.mark.parametrize("name", "add sub mul floordiv mod pow and or xor lshift rshift".split())
 def test_each_form_of_a_binary_operator(name):
     plain, in_place = getattr(operator, f"__{name}__"), getattr(operator, f"__i{name}__")
     a = held(A)
@@ -34,11 +34,30 @@ def test_comparisons(name):
     ulp.assert_same(compare(np.int32(7), held(A)).numpy(), compare(7, A))
 
 
-def test_division_and_remainder_are_the_ops():
+def test_division_and_remainder_are_numpys():
     a = held([-7.0, 7.0])
     a /= 2
     assert (a.numpy().tolist(), (7 / a).numpy().tolist()) == ([-3.5, 3.5], [-2, 2])
-    assert [(held(-7) / 2).numpy(), (held(-7) % 2).numpy()] == [-3, -1]
+    for apply in (operator.truediv, operator.floordiv, operator.mod):
+        for array in (A - 8, (A - 8).astype("f"), A.astype("u1")):
+            ulp.assert_same(apply(held(array), 5).numpy(), apply(array, 5))
+            ulp.assert_same(apply([-9, 9, 2], held(array)).numpy(), apply([-9, 9, 2], array))
+
+
+@pytest.mark.parametrize(
+    ("apply", "error", "message"),
+    [
+        (lambda: held([1.0]) ^ 2, rx.DTypeError, r"for a power, write '\*\*'"),
+        (lambda: held([1]) << 0.5, rx.DTypeError, "takes integers or truths"),
+        (lambda: held([1]) & np.uint64(1), rx.DTypeError, "takes integers or truths"),
+        (lambda: ~held([1.0]), rx.DTypeError, "takes integers or truths"),
+        (lambda: held([2]) ** -1, rx.ArgumentError, "negative integer power"),
+        (lambda: operator.itruediv(held([2]), 2), rx.DTypeError, "out has dtype int64"),
+    ],
+)
+def test_what_numpy_refuses_is_refused(apply, error, message):
+    with pytest.raises(error, match=message):
+        apply()
 
 
 @pytest.mark.parametrize("apply", [operator.neg, operator.pos, operator.abs, operator.invert])

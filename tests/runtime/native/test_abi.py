@@ -146,6 +146,7 @@ def test_every_status_has_its_own_text(library):
         ({"output": 2}, {}),
         ({"inputs": [2, -1, -1]}, {}),
         ({}, {"registers": 10**6}),
+        ({}, {"widest": 16}),
         ({}, {"step_count": 0}),
         ({}, {"setup_count": 1}),
     ],
@@ -156,6 +157,7 @@ def test_a_faulty_program(abi, step, program):
     def statuses(step, program, out):
         steps = ffi.new("rlx_step[]", [{"loop": 0, "output": 1, "inputs": [0, -1, -1], **step}])
         fields = {"steps": steps, "step_count": 1, "registers": 2, "dtype": c.RLX_FLOAT32}
+        fields |= {"input_dtypes": ffi.new("int32_t[]", [c.RLX_FLOAT32]), "widest": 4}
         call = (ffi.new("rlx_program *", fields | program), [abi.array(4)], 1)
         return {c.rlx_fused(*call, out), c.rlx_fused_reduce(0, *call, [4], 1, out)}
 

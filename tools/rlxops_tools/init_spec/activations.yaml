@@ -1,5 +1,5 @@
 # $hint#/definitions/family
-version: 1
+version: 2
 
 family:
   name: activation

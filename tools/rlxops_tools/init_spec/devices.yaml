@@ -1,5 +1,5 @@
 # $hint#/definitions/devices
-version: 1
+version: 2
 
 devices:
   cpu:

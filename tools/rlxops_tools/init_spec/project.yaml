@@ -1,5 +1,5 @@
 # $hint#/definitions/project
-version: 1
+version: 2
 # Starts every name in the headers.
 prefix: "$prefix"
 # The folder that holds them, under gen's --out.

@@ -1,5 +1,5 @@
 # $hint#/definitions/id_family
-version: 1
+version: 2
 
 # Ids alone, for kernels that you write. `means` names the built-in op that
 # `rlxops parity --kernels` holds them to.

@@ -28,7 +28,7 @@ from rlxops_tools.parity.targets import Target
 
 def load(folder: Path) -> Spec:
     try:
-        return load_spec(folder, with_matrices=False)
+        return load_spec(folder, for_gen=False)
     except SpecError as error:
         raise rx.ArgumentError(f"the spec in {folder} has faults:\n{error}") from error
     except (UsageError, OSError) as error:

@@ -1,10 +1,13 @@
-version: 1
+version: 2
 family: {name: activation, enum: Activation, kind: unary, args: [x]}
 schemes: {only: {}}
 ops:
   probe_halvings:
     ids: {only: 0}
-    formula: x
+    formula: |
+      a = abs(x)
+      n = (a >= 1) + (a >= 2) + (a >= 4) + (a >= 8) + (a >= 16)
+      return n * n + 100 * (n > 2) + a / (1 << int(n))
     kernel: |
       rest = abs(x)
       total = 0
@@ -18,7 +21,10 @@ ops:
       return total + rest
   probe_nested:
     ids: {only: 1}
-    formula: x
+    formula: |
+      n = int(x) + 2
+      far = x - floor(x) + (-n if x > 30 else n) + (n > 8)
+      return 2 * far if x > 4 else 2 * (x + 1) if x > 1 else 2 - n if x < -3 else x
     kernel: |
       y = x
       if rare(x > 1):
@@ -33,7 +39,7 @@ ops:
       return y
   probe_lookup:
     ids: {only: 2}
-    formula: x
+    formula: -32752.5 if x < 1 else 13.5 if x < 2 else 14.25 if x < 3 else 32782.25
     kernel: |
       n = int(x)
       return probe_floats[n] + float(probe_ints[n] >> 16) + float(int(probe_uints[n] >> 28))
@@ -54,7 +60,7 @@ ops:
     limits: {-inf: -1, inf: 1}
   probe_exact:
     ids: {only: 7}
-    formula: x
+    formula: 1 + 5 * x + 3 * x * x
     kernel: |
       hi, lo = two_product(x, 1 + 2 ** -23)
       turned = from_bits(bits(x) ^ probe_top_bit)
@@ -64,11 +70,12 @@ ops:
     formula: |
       inside = -2 < x <= 3
       chosen = inside if x != 1 else False
-      return float(chosen and not isnan(x)) + 2 * float(x >= 5 or x == -4) + float(~x & 6)
+      return float(chosen and not isnan(x)) + 2 * float(x >= 5 or x == -4) + float(~int(x) & 6)
   probe_extremes:
     ids: {only: 9}
     formula: min(max(x, -2), 0) + max(0, x) + max(-inf, x)
     # Each literal is at or past the end of some type's range.
     integer: |
       side = 1 if x <= 127 and x >= -128 else 2 if x > -1 else 3 if 0 > x else 99
-      return side + (4 if x == 300 else 0) + min(max(x, -2), 200) + (x >> 256)
+      rest = x - (0 if x < 0 else 1) + (x >> 256)
+      return side + (4 if x == 300 else 0) + min(max(x, -2), 200) + rest

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 family: {name: compare, enum: CmpOp, kind: compare, args: [a, b]}
 schemes: {only: {}}
 ops:

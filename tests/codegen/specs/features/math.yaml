@@ -1,4 +1,4 @@
-version: 1
+version: 2
 constants:
   probe_none: 0
   probe_top_bit: 1 << 31

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 family: {name: reduce, enum: ReduceOp, kind: reduce, args: [total, x]}
 schemes: {only: {}}
 ops:

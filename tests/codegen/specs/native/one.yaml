@@ -1,4 +1,4 @@
-version: 1
+version: 2
 family: {name: one, enum: One, kind: unary, args: [t]}
 schemes:
   only: {}

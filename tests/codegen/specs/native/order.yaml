@@ -1,4 +1,4 @@
-version: 1
+version: 2
 family: {name: order, enum: Order, kind: compare, args: [a, b]}
 schemes:
   only: {}

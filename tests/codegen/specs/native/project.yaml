@@ -1,5 +1,5 @@
 # Ops of each kind from the built-in spec, under other names, on the platform's math.
-version: 1
+version: 2
 prefix: own
 package: own_tables
 math: native

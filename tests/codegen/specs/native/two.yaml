@@ -1,4 +1,4 @@
-version: 1
+version: 2
 family: {name: two, enum: Two, kind: binary, args: [a, b]}
 schemes:
   only: {}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 family: {name: blend, enum: Blend, kind: binary, args: [u, v]}
 schemes:
   only: {}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 constants:
   one_half: 1 / 2
 functions:
@@ -6,7 +6,7 @@ functions:
     args: [t]
     libm: exp
     grad: grow(t)
-    kernel: rough(t)
+    kernel: "y = rough(t / 65536)\nfor i in range(16): y *= y\ny"
   parts:
     args: [t]
     kernel: floor(t), int(t)

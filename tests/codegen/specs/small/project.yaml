@@ -1,4 +1,4 @@
-version: 1
+version: 2
 prefix: toy
 package: toy_tables
 languages: [c, glsl]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 devices:
   hob: {aliases: [stove, gas-ring], bench_label: stove}
   grill: {summary: Heat from above.}

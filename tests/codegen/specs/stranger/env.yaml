@@ -1,3 +1,3 @@
-version: 1
+version: 2
 variables:
   OVEN_HEAT: {summary: How hot., group: baking, type: int, default: 180}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 family: {name: glaze, enum: Glaze, kind: unary, args: [t]}
 schemes:
   front: {attribute: code, reserved: [1, 3..5]}

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 family: {name: mix, enum: Mix, kind: binary, args: [u, v]}
 schemes:
   bowl: {}

@@ -1,5 +1,5 @@
 # Another runtime's spec: every kind of file and of family, and no name that the project's has.
-version: 1
+version: 2
 prefix: oven
 package: oven_tables
 languages: [c, cuda, hip, glsl, msl, wgsl, opencl, cpp, rust]

@@ -1,4 +1,4 @@
-version: 1
+version: 2
 family: {name: taste, enum: Taste, kind: compare, args: [u, v]}
 schemes:
   spoon: {}

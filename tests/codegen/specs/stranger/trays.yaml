@@ -1,4 +1,4 @@
-version: 1
+version: 2
 family: {name: tray, enum: Tray, ids_only: true}
 schemes:
   shelf: {reserved: [0]}

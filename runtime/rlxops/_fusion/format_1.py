@@ -1,0 +1,34 @@
+"""Types a fused function that was saved in format 1, where all inputs were promoted at once."""
+
+from collections.abc import Sequence
+
+from rlxops import _dtypes
+from rlxops._dtypes import BOOL, INT8, DType, is_float
+from rlxops._fusion import recipes
+from rlxops._fusion.inference import Inference
+from rlxops._promotion import NUMPY, Kind, kind_of_number
+from rlxops.errors import DTypeError
+from rlxops_codegen.emit.routines import routine
+from rlxops_codegen.expr.derive import CONVERTED
+from rlxops_codegen.expr.ir import Expr, Prim, Type
+from rlxops_codegen.fusion.format_1 import Format1Text
+
+
+def promoted(text: Format1Text, voters: Sequence[Kind], *, floats: bool) -> DType:
+    kinds = [*voters, *[kind_of_number(0.0)] * text.has_floats] or [kind_of_number(0)]
+    dtype = NUMPY.for_floats(kinds) if floats or not text.function.integer else NUMPY.common(kinds)
+    return INT8 if dtype == BOOL else dtype
+
+
+def result(text: Format1Text, names: Sequence[str], dtype: DType, types: Inference) -> Expr:
+    if text.distrusted and is_float(dtype):
+        raise recipes.error_for([text.distrusted])
+    for places in text.inverted():
+        if all(types.of(types.inputs[index]).dtype == BOOL for index in places):
+            raise DTypeError(f"~ would take the bool {names[places[0]]} as a number")
+    type = Type.FLOAT if is_float(dtype) else Type.INTEGER
+    types.typed[type] = _dtypes.computed(dtype)
+    inputs = {
+        var.name: types.value(Prim(CONVERTED, (var,), type)) for var in types.inputs[: len(names)]
+    }
+    return types.inline(routine(text.function, _dtypes.element_of(dtype)).body, inputs)[0]

@@ -1,0 +1,52 @@
+"""How a Python number becomes a constant or an input of a fused call."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rlxops import _dtypes, _operands
+from rlxops._dtypes import INT32, DType, is_float
+from rlxops._operands import Array
+from rlxops.errors import ArgumentError
+from rlxops_codegen.expr.primitives import wrap
+
+Conversion = Callable[[Any, DType], Array]
+
+_NEGATIVE_POWER = "an integer to a negative integer power is no integer; make one of them a float"
+
+
+class Scalar(NamedTuple):
+    """An input that the host computes for each call."""
+
+    position: int
+    # Of the value that it comes from.
+    name: str
+    conversion: Conversion
+    dtype: DType
+
+
+def rounded(number: Any, dtype: DType) -> Array:
+    if isinstance(number, float) and not is_float(dtype):
+        raise ArgumentError(_NEGATIVE_POWER)
+    return _operands.scalar(number, dtype).astype(_dtypes.computed(dtype), copy=False)
+
+
+def exponent(number: Any, dtype: DType) -> Array:
+    if number < 0 and not is_float(dtype):
+        raise ArgumentError(_NEGATIVE_POWER)
+    return rounded(number, dtype)
+
+
+def wrapped(number: Any, dtype: DType) -> Array:
+    is_whole = isinstance(number, int)
+    return rounded(wrap(number, 8 * dtype.itemsize, signed=True) if is_whole else number, dtype)
+
+
+def clamped(number: Any, dtype: DType) -> Array:
+    return rounded(min(max(number, np.iinfo(dtype).min), np.iinfo(dtype).max), dtype)
+
+
+def side(number: Any, dtype: DType) -> Array:
+    """1 above the dtype's range, -1 below it, and 0 inside."""
+    return np.asarray((number > np.iinfo(dtype).max) - (number < np.iinfo(dtype).min), INT32)

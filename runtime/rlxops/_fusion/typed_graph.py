@@ -1,0 +1,196 @@
+"""Builds the graph of a fused call from its values, each in the dtypes that its users need."""
+
+import operator
+from collections.abc import Callable, Generator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from rlxops import _dtypes
+from rlxops._dtypes import BOOL, INT32, INT64, DType, computed, is_float
+from rlxops._fusion import host, scalars
+from rlxops._fusion.inference import Inference
+from rlxops._fusion.operations import operation
+from rlxops._fusion.scalars import Conversion, Scalar
+from rlxops._fusion.values import COMPARISONS, Value, fits
+from rlxops_codegen.expr.derive import OP_RESULT
+from rlxops_codegen.expr.ir import Const, Expr, Var
+from rlxops_codegen.fusion.graph import TRUTH, Graph, GraphBuilder
+
+# A way to compute a value, the value's name, and a dtype.
+_Request: TypeAlias = tuple[Callable[[Value, DType], "_Work"], str, DType]
+# It yields each node that it needs, where a call would nest as deeply as the text is long.
+_Work: TypeAlias = Generator[_Request, int, int]
+
+
+def type_of(dtype: DType) -> str:
+    return TRUTH if dtype == BOOL else _dtypes.element_of(dtype)
+
+
+class TypedGraph:
+    def __init__(
+        self, types: Inference, result: Expr, dtype: DType, numbers: Mapping[str, Any] | None = None
+    ) -> None:
+        """With `numbers`, which has each uniform value, those are constants and not inputs."""
+        self._types, self._numbers, self._builder = types, numbers, GraphBuilder()
+        self._floated = types.floated(result, dtype)
+        self._positions = {variable.name: index for index, variable in enumerate(types.inputs)}
+        # A scalar takes the place of a Python number, or else comes after all inputs.
+        self._free = [i for name, i in self._positions.items() if types.values[name].is_number]
+        self._count = len(types.inputs)
+        self._scalars: dict[tuple[str, Conversion, DType], Scalar] = {}
+        self.graph: Graph = self._builder.finished(self._run(self._as(result, dtype)), self._count)
+        self.scalars = tuple(self._scalars.values())
+
+    def _run(self, first: _Work) -> int:
+        stages = {name: stage for stage, name in enumerate(self._types.values)}
+        done: dict[_Request, int] = {}
+        pending: list[tuple[Any, _Work]] = [(None, first)]
+        node: Any = None
+        while pending:
+            request, work = pending[-1]
+            self._builder.stage = stages[request[1]] if request else len(stages)
+            try:
+                needed = work.send(node)
+            except StopIteration as finished:
+                node = done[pending.pop()[0]] = finished.value
+                continue
+            if (node := done.get(needed)) is None:
+                way, name, dtype = needed
+                pending.append((needed, way(self._types.values[name], dtype)))
+        return int(node)
+
+    def _as(self, atom: Expr, dtype: DType, conversion: Conversion = scalars.rounded) -> _Work:
+        """Only a Python number is rounded to a 16-bit float."""
+        value = self._types.of(atom)
+        if value.is_uniform or isinstance(atom, Const):
+            return self._number(atom, dtype if value.is_number else computed(dtype), conversion)
+        assert isinstance(atom, Var)
+        return (yield self._converted, atom.name, dtype)
+
+    def _number(self, atom: Expr, dtype: DType, conversion: Conversion) -> int:
+        type = type_of(INT32 if conversion is scalars.side else dtype)
+        if isinstance(atom, Var) and self._numbers is None:
+            if (key := (atom.name, conversion, dtype)) not in self._scalars:
+                position = self._free.pop(0) if self._free else self._count
+                self._count += position == self._count
+                self._scalars[key] = Scalar(position, *key)
+            return self._builder.input(self._scalars[key].position, type)
+        number = host.known(atom, self._numbers or {})
+        return self._builder.constant(conversion(number, dtype).item(), type)
+
+    def _converted(self, value: Value, dtype: DType) -> _Work:
+        if value.may_wrap and is_float(dtype):
+            return (yield from self._without_wrapping(value, computed(dtype)))
+        if value.adapts:
+            return (yield from self._operation(value, dtype))
+        if value.name in COMPARISONS:
+            node = yield from self._comparison(value)
+        elif value.operands is None:
+            assert isinstance(value.expr, Var)
+            node = self._builder.input(self._positions[value.expr.name], type_of(value.dtype))
+        else:
+            node = yield from self._operation(value, computed(value.operands))
+        if value.dtype == BOOL:
+            node = self._builder.converted(node, TRUTH)
+        return self._builder.converted(node, type_of(dtype))
+
+    def _operation(
+        self, value: Value, dtype: DType, operand: Callable[[Expr, DType], _Work] | None = None
+    ) -> _Work:
+        nodes = []
+        for index, arg in enumerate(value.args[:1] if value.name == OP_RESULT else value.args):
+            if (value.name, index) == ("select", 0):
+                nodes.append((yield from self._as(arg, BOOL)))
+            elif (value.name, index) == ("**", 1):
+                nodes.append((yield from self._as(arg, dtype, scalars.exponent)))
+            else:
+                nodes.append((yield from (operand or self._as)(arg, dtype)))
+        return operation(self._builder, self._types.namespace, value, nodes, type_of(dtype))
+
+    def _without_wrapping(self, value: Value, dtype: DType) -> _Work:
+        """Integers that the float cannot hold, such as time stamps, would lose their difference.
+
+        The wrapped integer is exact wherever the true value is small, and the float shows where.
+        """
+        graph, size = self._builder, value.dtype.itemsize
+        rough = yield from self._in_floats(value, dtype)
+        if not value.is_modular or value.span or value.is_number or size < dtype.itemsize:
+            return rough
+        exact = yield from self._modulo(value, np.dtype(f"i{size}"))
+        limit = graph.constant(2.0 ** (8 * size - 2), type_of(dtype))
+        is_small = graph.primitive("lt", graph.primitive("abs", rough), limit, type=TRUTH)
+        return graph.select(is_small, graph.converted(exact, type_of(dtype)), rough)
+
+    def _in_floats(self, value: Value, dtype: DType) -> _Work:
+        def operand(arg: Expr, dtype: DType) -> _Work:
+            if isinstance(arg, Var) and value.is_modular and self._is_modular(arg):
+                return (yield self._in_floats, arg.name, dtype)
+            return (yield from self._as(arg, dtype))
+
+        node = yield from self._operation(value, dtype, operand)
+        if value.name not in ("mul", "neg"):
+            return node
+        # No integer is -0.
+        return self._builder.primitive("add", node, self._builder.constant(0.0, type_of(dtype)))
+
+    def _modulo(self, value: Value, dtype: DType) -> _Work:
+        def operand(arg: Expr, dtype: DType) -> _Work:
+            if isinstance(arg, Var) and self._is_modular(arg):
+                return (yield self._modulo, arg.name, dtype)
+            return (yield from self._as(arg, dtype, scalars.wrapped))
+
+        return (yield from self._operation(value, dtype, operand))
+
+    def _is_modular(self, name: Var) -> bool:
+        value = self._types.of(name)
+        return value.is_modular and value.may_wrap and not value.is_uniform
+
+    def _comparison(self, value: Value) -> _Work:
+        sides = list(map(self._types.of, value.args))
+        names = [arg.name for arg in value.args if isinstance(arg, Var)]
+        floats = [self._floated[name] for name in names if name in self._floated]
+        size = max((side.dtype.itemsize for side in sides if not side.is_number), default=0)
+        if value.operands is not None:
+            return (yield from self._operation(value, value.operands))
+        if floats and size < floats[0].itemsize:
+            return (yield from self._operation(value, floats[0]))
+        if any(side.is_uniform for side in sides):
+            return (yield from self._compared_with_number(value, sides[0].is_uniform))
+        held = list(map(_holder, sides))
+        nodes = []
+        for arg, dtype in zip(value.args, held, strict=True):
+            nodes.append((yield from self._as(arg, dtype)))
+        return self._compared_integers(value.name, nodes, held)
+
+    def _compared_integers(self, name: str, nodes: list[int], held: list[DType]) -> int:
+        graph, is_first_signed = self._builder, held[0].kind == "i"
+        signed, unsigned = held if is_first_signed else held[::-1]
+        is_mixed = signed.kind != unsigned.kind and signed.itemsize <= unsigned.itemsize
+        common = type_of(unsigned if is_mixed else _dtypes.promote(held))
+        truth = graph.primitive(name, *(graph.converted(n, common) for n in nodes), type=TRUTH)
+        if not is_mixed:
+            return truth
+        # No type may hold both, but a negative number is below every unsigned one.
+        zero = graph.constant(0, type_of(signed))
+        is_negative = graph.primitive("lt", nodes[not is_first_signed], zero, type=TRUTH)
+        answer = getattr(operator, name)(*((-1, 0) if is_first_signed else (0, -1)))
+        return graph.select(is_negative, graph.constant(answer, TRUTH), truth)
+
+    def _compared_with_number(self, value: Value, is_first: bool) -> _Work:
+        """Any Python integer compares with any integer array."""
+        graph, order = self._builder, -1 if is_first else 1
+        array, number = value.args[::order]
+        dtype = _holder(self._types.of(array))
+        nodes = [(yield from self._as(array, dtype)), self._number(number, dtype, scalars.clamped)]
+        truth = graph.primitive(value.name, *nodes[::order], type=TRUTH)
+        if fits(self._types.of(number).span, dtype):
+            return truth
+        sides = [graph.constant(0, type_of(INT32)), self._number(number, dtype, scalars.side)]
+        outside = graph.primitive(value.name, *sides[::order], type=TRUTH)
+        return graph.select(graph.primitive("eq", *sides, type=TRUTH), truth, outside)
+
+
+def _holder(value: Value) -> DType:
+    """An integer dtype that holds the value as it is."""
+    return INT32 if fits(value.span, INT32) else INT64 if value.is_number else value.dtype

@@ -1,0 +1,90 @@
+"""The dtype in which an operation's operands meet: by NumPy 2's rules, or by PyTorch's."""
+
+import enum
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from rlxops import _dtypes
+from rlxops._dtypes import BOOL, FLOAT64, INT64, DType, is_float
+
+_OF_NUMBERS = {bool: BOOL, int: INT64, float: FLOAT64}
+
+
+class Rank(enum.IntEnum):
+    """How much an operand's dtype counts."""
+
+    # A Python number, of which only the kind counts.
+    NUMBER = 0
+    # A tensor with no axes. NumPy has no such rank.
+    SCALAR = 1
+    ARRAY = 2
+
+
+class Kind(NamedTuple):
+    dtype: DType
+    rank: Rank = Rank.ARRAY
+
+
+def is_number(value: object) -> bool:
+    return type(value) in _OF_NUMBERS
+
+
+def kind_of_number(value: Any) -> Kind:
+    return Kind(_OF_NUMBERS[type(value)], Rank.NUMBER)
+
+
+def _category(dtype: DType) -> int:
+    return 2 if is_float(dtype) else int(dtype != BOOL)
+
+
+class Rules(NamedTuple):
+    # PyTorch's default dtype, or None for NumPy's rules.
+    torch_float: DType | None = None
+    # The tensors that had no axes until vmap gave them one.
+    scalars: frozenset[str] = frozenset()
+
+    @property
+    def default_float(self) -> DType:
+        return FLOAT64 if self.torch_float is None else self.torch_float
+
+    def kind_of(self, name: str, value: Any) -> Kind:
+        """Of a Python number or an array."""
+        if is_number(value):
+            return kind_of_number(value)
+        is_scalar = self.torch_float is not None and (not value.ndim or name in self.scalars)
+        return Kind(_dtypes.supported(value.dtype, name), Rank.SCALAR if is_scalar else Rank.ARRAY)
+
+    def _voters(self, kinds: Sequence[Kind]) -> list[DType]:
+        """A lower rank counts only where it brings floats to integers, or numbers to bools."""
+        voters: list[DType] = []
+        for rank in reversed(Rank):
+            group = [kind.dtype for kind in kinds if kind.rank is rank]
+            if rank is Rank.NUMBER:
+                group = [self.default_float if is_float(dtype) else dtype for dtype in group]
+            if group and max(map(_category, group)) > max(map(_category, voters), default=-1):
+                voters += group
+        floats = [dtype for dtype in voters if is_float(dtype)]
+        return floats if floats and self.torch_float is not None else voters
+
+    def common(self, kinds: Sequence[Kind]) -> DType:
+        return _dtypes.promote(self._voters(kinds))
+
+    def for_division(self, kinds: Sequence[Kind]) -> DType:
+        dtype = self.common(kinds)
+        return dtype if is_float(dtype) else self.default_float
+
+    def for_floats(self, kinds: Sequence[Kind]) -> DType:
+        """For an op that takes no integers, such as exp."""
+        voters = self._voters(kinds)
+        if self.torch_float is not None or any(map(is_float, voters)):
+            return self.for_division(kinds)
+        return _dtypes.promote(map(_dtypes.float_for, voters))
+
+    def for_total(self, given: DType, numpys: DType) -> DType:
+        """Of a reduction, from what NumPy gives. PyTorch's sum of unsigned integers has a sign."""
+        if self.torch_float is None or numpys == given:
+            return numpys
+        return self.torch_float if is_float(numpys) else INT64
+
+
+NUMPY = Rules()
