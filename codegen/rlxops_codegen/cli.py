@@ -1,6 +1,7 @@
 """The `gen` command."""
 
 import argparse
+import contextlib
 import json
 import shlex
 import sys
@@ -12,6 +13,7 @@ from rlxops_codegen.diagnostics import Fault, SpecError, UsageError
 from rlxops_codegen.emit import emit_all, json_files
 from rlxops_codegen.model import Spec
 from rlxops_codegen.output import Change, State
+from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.spec import load_spec
 
 SUMMARY = "Generate Python tables, switch headers and docs from a spec."
@@ -39,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
     try:
         if options.against is not None and not options.check:
             raise UsageError("--against goes with --check")
-        spec = load_spec(options.spec)
+        spec = lock.with_signatures(load_spec(options.spec), _lock(options))
         if not options.accept_breaking and (breaks := _lock_breaks(spec, options)):
             advice = "Ids are a promise to their users. To break it, pass --accept-breaking."
             return _fail(options, SpecError(breaks).faults, advice, status=1)
@@ -72,6 +74,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     words = words[1:] if words[:1] == ["gen"] else words
     return console.guarded(lambda: run(parser.parse_args(words)))
+
+
+def _lock(options: argparse.Namespace) -> Fields | None:
+    """--accept-breaking also replaces a lock that cannot be read."""
+    with contextlib.suppress(*[SpecError] * options.accept_breaking):
+        return lock.read(options.spec)
+    return None
 
 
 def _lock_breaks(spec: Spec, options: argparse.Namespace) -> list[Fault]:

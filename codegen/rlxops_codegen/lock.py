@@ -1,19 +1,20 @@
-"""opcodes.lock: every id ever given, and the edits that would break a user of one."""
+"""opcodes.lock: every id and switch ever given, and the edits that would break a user of one."""
 
 import json
 import subprocess
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from rlxops_codegen.diagnostics import Fault, Report, UsageError
-from rlxops_codegen.model import Scheme, Slot, Spec
+from rlxops_codegen.model import Family, Scheme, Slot, Spec
 from rlxops_codegen.reading import yaml_nodes
 from rlxops_codegen.reading.formats import ID, NAME, SPANS
 from rlxops_codegen.reading.schemes import numbers_in, spans
-from rlxops_codegen.reading.shapes import Fields, Key, MapOf, Record, Version, span_text
+from rlxops_codegen.reading.shapes import Fields, Key, MapOf, Record, Span, Version, span_text
 
 FILE_NAME = "opcodes.lock"
-LOCK_VERSION = 1
+LOCK_VERSION = 2
 
 _FORMAT = Record(
     {
@@ -22,6 +23,7 @@ _FORMAT = Record(
             MapOf(NAME, MapOf(NAME, MapOf(NAME, ID))), "By family and scheme.", required=True
         ),
         "reserved": Key(MapOf(NAME, MapOf(NAME, SPANS)), "The numbers that no op may have."),
+        "params": Key(MapOf(NAME, Span(ID)), "How many params each family's switches take."),
     }
 )
 _HEADING = "# Every id ever given, by family and scheme. `rlxops gen` writes this file; commit it."
@@ -42,7 +44,27 @@ def render(spec: Spec) -> str:
         for scheme in schemes:
             listed = ", ".join(map(span_text, scheme.reserved))
             reserved.append(f"    {_key(scheme.name)}: [{listed}]")
-    return "\n".join(lines + ["reserved:"] * bool(reserved) + reserved) + "\n"
+    params = [f"  {_key(f.name)}: {span_text(f.switch_params)}" for f in spec.families]
+    lines += ["reserved:"] * bool(reserved) + reserved + ["params:"] * bool(params) + params
+    return "\n".join(lines) + "\n"
+
+
+def with_signatures(spec: Spec, locked: Fields | None) -> Spec:
+    """The spec, with switches that its users' calls still fit."""
+    if locked is None:
+        return spec
+    families = (replace(f, locked_params=_locked_params(f, locked)) for f in spec.families)
+    return replace(spec, families=tuple(families))
+
+
+def _locked_params(family: Family, locked: Fields) -> range | None:
+    schemes = locked.section("ids").section(family.name)
+    if locked["version"] > 1 or not schemes:
+        return locked.section("params").get(family.name)
+    # Format 1 does not say, but its switches took as many as its ops had.
+    known = (op for op in family.ops if any(op.name in ids for ids in schemes.values()))
+    most = max((len(op.function.params) for op in known), default=0)
+    return range(most, most + 1)
 
 
 def _key(name: str) -> str:
@@ -106,6 +128,11 @@ def breaks(spec: Spec, locked: Fields) -> Iterator[Fault]:
                 yield from _freed(name, locked.section("reserved").section(family), now)
             else:
                 yield Fault(ids.location, f"the locked scheme {scheme} of {family} is gone")
+    for each in spec.families:
+        then, taken = locked.section("params").get(each.name), each.switch_params
+        if then and (then.start != taken.start or then.stop > taken.stop):
+            message = f"the switches of {each.name} took {span_text(then)} params, and now take"
+            yield Fault(locked.section("params").at(each.name), f"{message} {span_text(taken)}")
 
 
 def _freed(name: str, reserved: Fields, scheme: Scheme) -> Iterator[Fault]:

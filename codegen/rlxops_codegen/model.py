@@ -133,6 +133,8 @@ class Numbering:
 class Family(Numbering):
     kind: Kind
     args: tuple[str, ...]
+    # The numbers of params that its switches took when they were last generated.
+    locked_params: range | None = None
 
     @functools.cached_property
     def ops(self) -> tuple[Op, ...]:
@@ -142,6 +144,12 @@ class Family(Numbering):
     @property
     def param_slots(self) -> int:
         return max((len(op.function.params) for op in self.ops), default=0)
+
+    @property
+    def switch_params(self) -> range:
+        """There is a set of switches for each. The first has the plain names, and never changes."""
+        locked = self.locked_params or range(self.param_slots, self.param_slots + 1)
+        return range(locked.start, max(locked.stop, self.param_slots + 1))
 
 
 @dataclass(frozen=True)

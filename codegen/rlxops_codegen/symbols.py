@@ -40,8 +40,11 @@ def function_name(function: Function, derivative: int | None = None) -> str:
     return _by_argument(f"{function.name}_grad", args, derivative)
 
 
-def switch_name(family: Family, scheme: str, part: str = "") -> str:
-    return "_".join(filter(None, (family.name, scheme, part)))
+def switch_name(family: Family, scheme: str, part: str = "", params: int | None = None) -> str:
+    """By default, that of the switch that takes the most params."""
+    count = family.switch_params[-1] if params is None else params
+    taking = f"params{count}" if count > family.switch_params.start else ""
+    return "_".join(filter(None, (family.name, scheme, taking, part)))
 
 
 def backward_part(family: Family, index: int) -> str:

@@ -24,6 +24,9 @@ class FamilyInfo(_typing.NamedTuple):
     args: tuple[str, ...]
     calls: dict[str, str]
     ops: dict[str, OpInfo]
+    # By scheme: the switch that takes the most params, less the prefix. And how many it takes.
+    switches: dict[str, str]
+    switch_params: int
 
 
 class Activation(_enum.Enum):
@@ -136,6 +139,8 @@ FAMILIES: dict[str, FamilyInfo] = {
         enum=Activation,
         args=('x',),
         calls={'unary': 'relu_first', 'unary_backward': 'relu_first'},
+        switches={"relu_first": "activation_relu_first", "gelu_first": "activation_gelu_first"},
+        switch_params=0,
         ops={
             "gelu": OpInfo(
                 ids={'relu_first': 9, 'gelu_first': 0},
@@ -434,6 +439,8 @@ FAMILIES: dict[str, FamilyInfo] = {
         enum=BinaryOp,
         args=('a', 'b'),
         calls={'binary': 'default', 'binary_backward': 'default'},
+        switches={"default": "binary_default"},
+        switch_params=0,
         ops={
             "add": OpInfo(
                 ids={'default': 0},
@@ -582,6 +589,8 @@ FAMILIES: dict[str, FamilyInfo] = {
         enum=CmpOp,
         args=('a', 'b'),
         calls={'compare': 'default'},
+        switches={"default": "compare_default"},
+        switch_params=0,
         ops={
             "eq": OpInfo(
                 ids={'default': 0},
@@ -650,6 +659,8 @@ FAMILIES: dict[str, FamilyInfo] = {
         enum=ReduceOp,
         args=('total', 'x'),
         calls={'reduce': 'default', 'pool': 'pool'},
+        switches={"default": "reduce_default", "pool": "reduce_pool"},
+        switch_params=0,
         ops={
             "sum": OpInfo(
                 ids={'default': 0, 'pool': 2},

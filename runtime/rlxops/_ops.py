@@ -15,7 +15,6 @@ class Op(NamedTuple):
     name: str
     info: OpInfo
     family: FamilyInfo
-    family_name: str
     # The id that each call takes on the CPU.
     opcodes: dict[str, int]
 
@@ -44,13 +43,12 @@ def bind_params(
 
 class OpTable:
     def __init__(self, kind: str) -> None:
-        [family_name] = [name for name, family in FAMILIES.items() if family.kind == kind]
-        self.family = FAMILIES[family_name]
+        [self.family] = [family for family in FAMILIES.values() if family.kind == kind]
         self._ops: dict[object, Op] = {}
         for name, info in self.family.ops.items():
             opcodes = {call: info.ids[scheme] for call, scheme in self.family.calls.items()}
             self._ops[name] = self._ops[self.family.enum(name)] = Op(
-                name, info, self.family, family_name, opcodes
+                name, info, self.family, opcodes
             )
 
     def find(self, op: object) -> Op:

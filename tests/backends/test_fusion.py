@@ -23,9 +23,9 @@ from support.tools import require_program
 
 SMALL = {"buffer_bytes": 704, "groups": 1}
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1.0, 3e38, 1e10]
-# With a param, both blocks, a table and bit casts.
+# With a param, both blocks, a table and bit casts. No formula says what they come to.
 OWN_OP = {
-    "formula": "x",
+    "formula": "nan",
     "params": {"ceiling": 1.0},
     "kernel": """
         rest = x
@@ -79,6 +79,43 @@ def test_one_kernel_has_the_bits_of_the_unfused_calls(anywhere):
         ulp.assert_same(f(a=a, b=b, c=c, s=0.3, keep=keep, **on), got)
     if rx.describe_device(anywhere).ieee:
         ulp.assert_same(got, f(a=a, b=b, c=c, s=0.3, keep=keep))
+
+
+def test_each_value_has_its_own_type(anywhere):
+    text = """
+        count = (i < u) + (i >= k) + (u == 2**40) + ((x > 0) ^ keep)
+        y = x // 0.75 + x % -2 if (i // 3 - i % -5 > k) & ~(u >> 31 == 1) else x * (1 - rate)
+        return y * count + float(count == 2)
+    """
+    i = np.int32([-(2**31), -7, -1, 0, 5, 2**24 + 1, 2**31 - 1] * 3)
+    u = np.uint32([0, 2**31, 2**32 - 1] * 7)
+    x, f = np.linspace(-9, 9, 21, dtype="f"), rx.fuse(text)
+    operands = {"i": i, "u": u, "k": -3, "x": x, "keep": i > 0, "rate": 0.999}
+    assert_like_cpu(anywhere, f, *(operands[name] for name in f.inputs))
+
+
+def test_a_dtype_that_the_device_lacks_is_named_wherever_it_arises(vulkan):
+    with pytest.raises(rx.DTypeError, match="vulkan has no float64, in which this .* is computed"):
+        rx.fuse("x if i / 2 > 1 else 0")(np.float32([1]), np.int32([3]), device=vulkan)
+
+
+@pytest.mark.parametrize("anywhere", RUNNABLE, indirect=True)
+def test_a_users_name_may_be_a_word_of_any_language(anywhere):
+    names = ["packed", "image1d_t", "half", "gl", "loop", "max"]
+    formula = f"uniform = {' + '.join(names)}\nrlx_exp = exp(uniform)\nmax(rlx_exp, 0)"
+    op, x = rx.define("switch", formula, args=names), np.zeros(3, "f")
+    assert op(*[x] * 6, device=anywhere).tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize("anywhere", RUNNABLE, indirect=True)
+def test_a_flat_piece_stops_an_infinity(anywhere):
+    x = np.float32([-1, 4])
+    assert rx.unary_backward("relu", x, np.inf, device=anywhere).tolist() == [0, np.inf]
+    assert rx.fuse("sqrt(relu(x))").backward(1, x, device=anywhere)["x"].tolist() == [0, 0.25]
+
+
+def test_beside_a_short_float_a_number_stays_float32(vulkan):
+    assert_like_cpu(vulkan, rx.div, np.float16([3000]), 131072.0)
 
 
 @pytest.mark.parametrize("device", ["gpu", "opengl"])
@@ -176,7 +213,7 @@ def test_as_many_arrays_as_fit_and_any_scalars(vulkan):
 
 def test_long_loops_stay_within_what_mesa_allows(vulkan):
     loop = "n = x\nfor i in range(1024):\n  n = rounded(abs(n - 1))\nn + 1"
-    rx.define("slow", formula="x", kernel=loop)
+    rx.define("slow", formula="nan", kernel=loop)
     x = np.full((64, 3), 2000, np.float32)
     assert_like_cpu(vulkan, rx.fuse("reduce_sum(slow(x) + slow(x + 1), 0)"), x, **ALWAYS_WIDE)
     with pytest.raises(rx.DeviceError, match="cut short after 65535 loop trips"):

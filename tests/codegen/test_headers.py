@@ -295,3 +295,16 @@ def test_glsl_compiles_through_glslang(each, target, version, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout.strip()) == (0, "k.comp")
     assert (tmp_path / "k.spv").stat().st_size
+
+
+# As <windows.h> defines them, and other system headers and drivers.
+TAKEN_WORDS = "near far small hyper interface pascal cdecl linux unix packed image1d_t half gl"
+
+
+def test_no_macro_of_a_system_header_meets_a_name_of_the_spec(real, tmp_path):
+    macros = "".join(f"#define {word} @\n" for word in TAKEN_WORDS.split())
+    (tmp_path / "after.h").write_text(macros + real.header("c").read_text(encoding="ascii"))
+    switches = compile_switches(tmp_path / "after.h", "gcc", AS_C, tmp_path)
+    ids, params = real.op("activation", "tan")
+    found = switches["rlx_activation_relu_first"](ids["relu_first"], 0.75, *params)
+    assert found == pytest.approx(math.tan(0.75))

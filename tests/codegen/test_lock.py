@@ -11,11 +11,14 @@ from support.tools import require_program
 
 LOCK = """\
 # Every id ever given, by family and scheme. `rlxops gen` writes this file; commit it.
-version: 1
+version: 2
 ids:
   blend:
     only:
       midway: 0
+params:
+  curve: 1
+  blend: 0
 """
 FLIP = "  flip:\n    ids: {old: 2, later: 1}\n    formula: -t\n    integer: -t\n"
 RETIRED = "retired:\n  flip: {old: 2, later: 1}\n"

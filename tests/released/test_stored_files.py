@@ -43,10 +43,10 @@ def edit(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
-def test_a_lock_stays_as_it_is_and_holds_its_ids(enter):
+def test_a_lock_keeps_all_that_it_had_and_holds_its_ids(enter):
     lock = enter("project") / "spec/opcodes.lock"
-    before = lock.read_bytes()
-    assert rlxops("gen").status == 0 and lock.read_bytes() == before
+    migrated = lock.read_text().replace("version: 1", "version: 2") + "params:\n  curve: 0\n"
+    assert rlxops("gen").status == 0 and lock.read_text() == migrated
     edit("spec/curves.yaml", "{old: 2}", "{old: 3}")
     edit("spec/curves.yaml", "[7, 10..12]", "[7]")
     edit("spec/curves.yaml", "retired:\n  tilt: {old: 1}\n", "")

@@ -27,10 +27,16 @@ def start_value(reduction: Reduction, element: str) -> Const:
 
 
 def switches(family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:
+    for count in family.switch_params:
+        yield from _taking(count, family, scheme, element)
+
+
+def _taking(count: int, family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:
+    """An op's params beyond `count` have their defaults."""
     is_float = element in symbols.FLOAT_ELEMENTS
     type = Type.FLOAT if is_float else Type.INTEGER
     args = tuple(Var(name, type) for name in family.args)
-    params = tuple(Var(f"param_{index}") for index in range(family.param_slots * is_float))
+    params = tuple(Var(f"param_{index}") for index in range(count * is_float))
     numbered = [op for op in family.ops if scheme.name in op.ids]
     by_id = sorted(numbered, key=lambda op: op.ids[scheme.name])
     # An integer has no NaN, so callers ask the takes_integers switch first.
@@ -44,10 +50,14 @@ def switches(family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:
             for op in by_id
             if is_float or op.function.integer
         )
-        return Switch(symbols.switch_name(family, scheme.name, part), inputs, cases, otherwise)
+        return Switch(
+            symbols.switch_name(family, scheme.name, part, count), inputs, cases, otherwise
+        )
 
     def call(op: Op, derivative: int | None = None) -> Expr:
-        return Call(op.function.name, args + params[: len(op.function.params)], type, derivative)
+        defaults = [Const(default) for _, default in op.function.params]
+        given = (*params[: len(defaults)], *defaults[count:])
+        return Call(op.function.name, args + given, type, derivative)
 
     def start(op: Op) -> Expr:
         assert op.reduction is not None

@@ -11,7 +11,6 @@ from rlxops._gpu.own import Headers, OwnSwitch
 from rlxops._ops import Op
 from rlxops_generated.devices import DEVICES
 from rlxops_generated.languages import LANGUAGES, PREFIX
-from rlxops_generated.opcodes import FAMILIES
 
 if TYPE_CHECKING:
     from rlxops._fusion.program import Program
@@ -187,16 +186,11 @@ def kernel_for(
     if isinstance(op, OwnSwitch):
         switch, number, slots, headers = op.name, op.opcode, op.param_slots, op.headers
     else:
-        switch = f"{PREFIX}_{op.family_name}_{DEVICES[label].schemes[call]}"
-        number, slots, headers = opcode(label, call, op), _param_slots(op.family_name), None
+        switch = f"{PREFIX}_{op.family.switches[DEVICES[label].schemes[call]]}"
+        number, slots, headers = opcode(label, call, op), op.family.switch_params, None
     switch, element = f"{switch}_{part}" if part else switch, element_of(dtype)
     shape = {"reduce": "reduce", "pool": "fold"}.get(call, "map")
     params = slots if element[0] == "f" else 0
     return Kernel(
         shape, switch, number, element, inputs, params, call == "compare", headers=headers
     )
-
-
-@functools.cache
-def _param_slots(family: str) -> int:
-    return max(len(info.params) for info in FAMILIES[family].ops.values())

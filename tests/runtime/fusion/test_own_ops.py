@@ -1,6 +1,8 @@
 """Ops that are defined at run time."""
 
+import cProfile
 import pickle
+import pstats
 import subprocess
 import sys
 
@@ -9,6 +11,7 @@ import pytest
 import yaml
 
 import rlxops as rx
+from rlxops._fusion import api
 from support.spec_folder import REAL
 
 X = np.linspace(-4, 4, 1501, dtype=np.float32)
@@ -130,6 +133,30 @@ def test_an_op_may_have_a_name_from_numpy(tmp_path):
     path = tmp_path / "my_ops.yaml"
     path.write_text("ops:\n  halved:\n    formula: mean(x, 0)\n  mean: {formula: (a + b) / 2}\n")
     assert rx.load(path)["halved"](3.0) == 1.5
+
+
+def test_an_own_name_wins_over_a_built_in(monkeypatch):
+    monkeypatch.setattr(api, "_own", {})
+    earlier = rx.fuse("gelu(x)")
+    for name, formula in [("gelu", "2 * gelu(x)"), ("abs", "abs(x) + 1"), ("pow", "a - b")]:
+        rx.define(name, formula)
+    assert rx.fuse("gelu(x)")(X).tolist() == (2 * earlier(X)).tolist() == (2 * rx.gelu(X)).tolist()
+    assert rx.fuse("abs(x) + pow(x, 3) + x ** 3")(-2.0) == 3 - 5 - 8
+    assert rx.define("lifted", "lift * pi", args=["lift", "pi"])(2.0, 3.0) == 6
+
+
+def test_the_work_for_a_file_grows_no_faster_than_the_file(tmp_path):
+    def calls_made(count):
+        ops = (f"  op{n}_of_{count}: {{formula: x * {n} + exp(x)}}\n" for n in range(count))
+        (tmp_path / "many.yaml").write_text("version: 2\nops:\n" + "".join(ops))
+        with cProfile.Profile() as profile:
+            loaded = rx.load(tmp_path / "many.yaml")
+            assert [op(0.0) for op in loaded.values()] == [1] * count
+        assert max(len(op.recipe) for op in loaded.values()) < 200
+        return pstats.Stats(profile).total_calls
+
+    calls_made(1)
+    assert calls_made(40) < 4.2 * calls_made(10)
 
 
 def test_a_file_with_a_fault_defines_nothing(tmp_path):

@@ -14,7 +14,7 @@ from rlxops._call import Call, Window
 from rlxops._gpu.own import Headers, OwnSwitch
 from rlxops._gpu.session import session_for
 from rlxops._oracle.formats import Array
-from rlxops_codegen import symbols
+from rlxops_codegen import lock, symbols
 from rlxops_codegen.diagnostics import SpecError, UsageError
 from rlxops_codegen.emit import headers as emitter
 from rlxops_codegen.languages import LANGUAGES
@@ -28,7 +28,7 @@ from rlxops_tools.parity.targets import Target
 
 def load(folder: Path) -> Spec:
     try:
-        return load_spec(folder, for_gen=False)
+        return lock.with_signatures(load_spec(folder, for_gen=False), lock.read(folder))
     except SpecError as error:
         raise rx.ArgumentError(f"the spec in {folder} has faults:\n{error}") from error
     except (UsageError, OSError) as error:
@@ -101,7 +101,7 @@ class OwnTarget(Target):
         family = case.family
         name = f"{self.headers.prefix}_{symbols.switch_name(family, case.scheme)}"
         opcode = case.op.ids[case.scheme]
-        switch = OwnSwitch(self.headers, name, opcode, family.args, family.param_slots)
+        switch = OwnSwitch(self.headers, name, opcode, family.args, family.switch_params[-1])
         is_cpu = self.language == targets.host().language
         session = c_compiler.session() if is_cpu else session_for(rx.resolve_device(self.device))
         session.run(_call(case, operands, outs, keywords), outs, False, switch)

@@ -1,0 +1,4 @@
+version: 1
+functions:
+  rest: {from: mod}
+  power: {from: pow}

@@ -1,0 +1,4 @@
+version: 1
+prefix: old
+package: old_tables
+languages: [c]
