@@ -49,7 +49,8 @@ def run(
             return _run(plan, op, arrays, options, outs, device)
         from rlxops._interop import dask_graphs
 
-        return dask_graphs.build(lambda given: plan(op, given, *options), arrays, outs, device)
+        planned = _default_rounding.in_default_mode(lambda given: plan(op, given, *options))
+        return dask_graphs.build(planned, arrays, outs, device)
 
     return loans.run(work, operands, out)
 
@@ -63,7 +64,8 @@ def _run(
     device: DeviceLike,
 ) -> list[Any]:
     given = operands.values()
-    key = _replay.key_for((plan, op, device), options, given, out)
+    # Where subnormals are flushed, the text of one is that of 0.
+    key = _default_rounding.run(_replay.key_for, (plan, op, device), options, given, out)
     if (repeat := _replay.repeats.get(key)) and (results := repeat(given, out)):
         return results
     return _default_rounding.run(_checked, plan, op, operands, options, out, device, key)

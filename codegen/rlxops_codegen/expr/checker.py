@@ -72,6 +72,8 @@ class TypeChecker(ExpressionReader):
                 return truth
         if Type.FLOAT in types or any(map(_is_float_literal, operands)):
             return self.fault(node, f"type error: {operators.on_floats(sign)}")
+        if types == {Type.LITERAL}:
+            return self.fault(node, "this shift has no value that a number can hold")
         args = self._unified(node, operands, WHOLE)
         return Prim(BIT_SIGNS[sign], args, args[0].type) if args else INVALID
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from rlxops_codegen.diagnostics import Fault, Location, Report, Source, SpecError
 from rlxops_codegen.expr.ir import Function, Type, Var
+from rlxops_codegen.expr.primitives import LARGEST_LITERAL
 from rlxops_codegen.expr.syntax import locate, syntax_tree
 from rlxops_codegen.fusion import habits, limits
 from rlxops_codegen.fusion.expression import KEYWORDS, callees, free_names
@@ -46,6 +47,8 @@ def node_for(value: Any, label: str, depth: int = 0) -> Node:
 
 
 def _scalar(value: Any, label: str) -> Scalar:
+    if isinstance(value, int) and abs(value) > LARGEST_LITERAL:
+        value = "a number beyond float64"
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
         value = float(value)
     text = textwrap.dedent(value).strip() if isinstance(value, str) else str(value)

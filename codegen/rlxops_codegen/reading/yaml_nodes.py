@@ -70,8 +70,10 @@ def load_file(path: Path, report: Report) -> Node | None:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        report.error(Location(Source(str(path), "")), f"cannot read the file: {error.strerror}")
+    # A path that holds a NUL, or that has no encoding, is a ValueError.
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        report.error(Location(Source(str(path), "")), f"cannot read the file: {reason}")
         return None
     return load_bytes(data, str(path), report)
 

@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from rlxops import _entry, _operands, _reductions
 from rlxops._device_array import DeviceArray
 from rlxops._device_names import DeviceLike
@@ -137,7 +139,7 @@ class Fused:
         numbers = [name for name in self._inputs if name not in self.conditions]
         if wrt is None:
             return numbers
-        names = list(wrt) if isinstance(wrt, Iterable) and not isinstance(wrt, str) else [wrt]
+        names = list(wrt) if np.iterable(wrt) and not isinstance(wrt, str) else [wrt]
         for name in names:
             if not isinstance(name, str) or name not in numbers:
                 raise ArgumentError(

@@ -13,11 +13,13 @@ from rlxops._dtypes import BOOL, FLOAT64, INT64, element_of, is_float
 from rlxops._fusion import native
 from rlxops._fusion.operations import operation
 from rlxops._fusion.values import Value
+from rlxops.errors import ScalarRangeError
 from rlxops_codegen.expr.ir import Call, Const, Expr, Var
 from rlxops_codegen.expr.primitives import fold
 from rlxops_codegen.fusion.graph import GraphBuilder
 from rlxops_codegen.fusion.namespace import Namespace
 
+_GROWING = ("add", "sub", "mul", "**", "<<")
 _IN_PYTHON: dict[str, Callable[..., Any]] = {
     "select": lambda condition, if_true, if_false: if_true if condition else if_false,
     "both": lambda a, b: a and b,
@@ -49,11 +51,17 @@ def evaluate(
 
 def compute(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:
     number = _folded(namespace, value, args)
+    if number is None and value.name in _GROWING and value.dtype == INT64 and _is_defined(value, args):
+        raise ScalarRangeError("an integer in this expression is beyond the range of float64")
     if number is None:
         number = _on_the_cpu(namespace, value, args)
     if is_float(value.dtype):
         return _operands.scalar(number, FLOAT64).item()
     return bool(number) if value.dtype == BOOL else number + 0
+
+
+def _is_defined(value: Value, args: Sequence[Any]) -> bool:
+    return value.name not in ("**", "<<") or args[1] >= 0
 
 
 def _folded(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:

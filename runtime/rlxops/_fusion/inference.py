@@ -103,8 +103,11 @@ class Inference(Flattener):
         [result] = self.inline(self.namespace.texts[call.function], args)
         if function.results == (Type.BOOL,):
             return result
-        result = self.value(Prim("float", (result,), Type.OPEN))
-        if len(function.args) == 1 and not self.of(result).is_uniform:
+        # With no integer body, the op has not been told to wrap.
+        if self.of(result).may_wrap or self.of(result).dtype == BOOL:
+            result = self.value(Prim("float", (result,), Type.OPEN))
+        x = self.of(call.args[0])
+        if len(function.args) == 1 and is_float(x.dtype) and not self.of(result).is_uniform:
             result = self.value(Prim(OP_RESULT, (result, call.args[0]), Type.OPEN))
         return result
 

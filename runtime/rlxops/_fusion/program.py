@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from rlxops import _dtypes, _reductions
+from rlxops._default_rounding import in_default_mode
 from rlxops._dtypes import BOOL, INT32, DType, is_float
 from rlxops._fusion import format_1, host, recipes
 from rlxops._fusion.inference import Inference
@@ -84,6 +85,7 @@ class Program(NamedTuple):
 
 
 @functools.lru_cache(recipes.REMEMBERED)
+@in_default_mode
 def _typed(program: Program) -> Typed:
     try:
         return _Typing(program).typed()

@@ -160,6 +160,8 @@ def test_beside_a_short_float_a_number_is_rounded_only_to_be_compared(dtype):
         ("x ** -1", [A([2])], rx.ArgumentError, "negative integer power"),
         ("x ** n", [A([2]), -1], rx.ArgumentError, "negative integer power"),
         ("x * 2 ** n", [A([2]), -1], rx.ArgumentError, "negative integer power"),
+        ("x * 10 ** 400", [A([2.0])], rx.ScalarRangeError, "beyond the range of float64"),
+        ("x * (n << n)", [A([2.0]), 10**6], rx.ScalarRangeError, "beyond the range of float64"),
         ("x if x & 1 else 0", [A([2])], rx.DTypeError, "must be bool, not int64"),
     ],
 )
@@ -173,11 +175,11 @@ def test_the_functions_named_after_the_opcodes_keep_the_c_forms():
     assert rx.fuse("bit_xor(a, 2) + mod(a, 2)")(A([-7.5])).tolist() == [-6.5]
 
 
-def test_an_own_op_types_its_formula_as_fused_text_and_gives_floats():
+def test_an_own_op_types_its_formula_as_fused_text_but_never_wraps():
     x = A([0, 128, 255], "u1")
     ulp.assert_same(rx.define("scaled", "x / 255")(x), x / 255)
     ulp.assert_same(rx.define("cubed", "x * x * x")(x), x.astype(float) ** 3)
-    assert rx.define("last_digit", "x % 10")(A([2**62 + 1, -1])).tolist() == [5, 9]
+    ulp.assert_same(rx.define("halved", "x // 2")(A([2**62 + 3, -1])), A([2**61 + 1, -1]))
     ulp.assert_same(
         rx.define("halved_ramp", "(x > 0) * x // 2")(A([-1, 3], "f")), A([-0.0, 1], "f")
     )
