@@ -1,6 +1,7 @@
 """The dtype in which an operation's operands meet: by NumPy 2's rules, or by PyTorch's."""
 
 import enum
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -54,20 +55,8 @@ class Rules(NamedTuple):
         is_scalar = self.torch_float is not None and (not value.ndim or name in self.scalars)
         return Kind(_dtypes.supported(value.dtype, name), Rank.SCALAR if is_scalar else Rank.ARRAY)
 
-    def _voters(self, kinds: Sequence[Kind]) -> list[DType]:
-        """A lower rank counts only where it brings floats to integers, or numbers to bools."""
-        voters: list[DType] = []
-        for rank in reversed(Rank):
-            group = [kind.dtype for kind in kinds if kind.rank is rank]
-            if rank is Rank.NUMBER:
-                group = [self.default_float if is_float(dtype) else dtype for dtype in group]
-            if group and max(map(_category, group)) > max(map(_category, voters), default=-1):
-                voters += group
-        floats = [dtype for dtype in voters if is_float(dtype)]
-        return floats if floats and self.torch_float is not None else voters
-
     def common(self, kinds: Sequence[Kind]) -> DType:
-        return _dtypes.promote(self._voters(kinds))
+        return _dtypes.promote(_voters(self, *kinds))
 
     def for_division(self, kinds: Sequence[Kind]) -> DType:
         dtype = self.common(kinds)
@@ -75,7 +64,7 @@ class Rules(NamedTuple):
 
     def for_floats(self, kinds: Sequence[Kind]) -> DType:
         """For an op that takes no integers, such as exp."""
-        voters = self._voters(kinds)
+        voters = _voters(self, *kinds)
         if self.torch_float is not None or any(map(is_float, voters)):
             return self.for_division(kinds)
         return _dtypes.promote(map(_dtypes.float_for, voters))
@@ -88,3 +77,17 @@ class Rules(NamedTuple):
 
 
 NUMPY = Rules()
+
+
+@functools.lru_cache(maxsize=1024)
+def _voters(rules: Rules, *kinds: Kind) -> tuple[DType, ...]:
+    """A lower rank counts only where it brings floats to integers, or numbers to bools."""
+    voters: list[DType] = []
+    for rank in reversed(Rank):
+        group = [kind.dtype for kind in kinds if kind.rank is rank]
+        if rank is Rank.NUMBER:
+            group = [rules.default_float if is_float(dtype) else dtype for dtype in group]
+        if group and max(map(_category, group)) > max(map(_category, voters), default=-1):
+            voters += group
+    floats = [dtype for dtype in voters if is_float(dtype)]
+    return tuple(floats if floats and rules.torch_float is not None else voters)

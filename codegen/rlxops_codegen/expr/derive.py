@@ -43,6 +43,8 @@ class Derivative(NamedTuple):
     slope: Expr
     # Whether the argument reaches the result by the branches taken. Elsewhere the slope is 0.
     reached: Expr
+    # The slope where it is reached, and anything elsewhere.
+    unmasked: Expr
 
     @property
     def body(self) -> Body:
@@ -61,7 +63,7 @@ def derive(
     slopes = _Slopes(functions, through or {}, taken)
     slopes.known[function.args[argument].name] = _Slope(ONE)
     slope = slopes.of_body(function.formula)
-    return Derivative(tuple(slopes.statements), slope.masked, slope.reached)
+    return Derivative(tuple(slopes.statements), slope.masked, slope.reached, slope.value)
 
 
 def has_flat_piece(derivative: Expr) -> bool:
@@ -137,7 +139,9 @@ class _Slope(NamedTuple):
         return self.scaled(lambda slope: _mul(factor, slope))
 
     def where(self, condition: Expr) -> "_Slope":
-        return _branches(condition, self, _NONE)
+        if self.value == ZERO:
+            return _NONE
+        return _Slope(self.value, _chosen_truth(condition, self.reached, NEVER), is_masked=False)
 
 
 _NONE = _Slope(ZERO, NEVER)

@@ -64,7 +64,7 @@ def gradient(
     """One input's share of dy, which comes after the totals."""
     namespace, function = expression.namespace, Function("", "", (*inputs,), formula=forward)
     derived = derive(function, index, namespace.functions, _ops_of_primitives(namespace.spec))
-    body = Body(derived.statements, (derived.slope, derived.reached, *forward.results))
+    body = Body(derived.statements, (derived.unmasked, derived.reached, *forward.results))
     slope, is_reached, value = flat.inline(body, {variable.name: variable for variable in inputs})
     dy: Expr = Prim(CONVERTED, (inputs[-1],))
     if backward := _backward(expression):
