@@ -152,10 +152,11 @@ CUDA = Language(
     qualifier="__device__ inline ",
     cast=C.cast,
     literal_suffixes=_WIDE_SUFFIXES,
+    may_meet_clang=True,
     libm=_C_LIBM,
 )
 
-HIP = replace(CUDA, name="hip", extension="hip", may_meet_clang=True)
+HIP = replace(CUDA, name="hip", extension="hip")
 
 GLSL = Language(
     name="glsl",

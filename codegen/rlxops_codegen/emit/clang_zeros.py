@@ -1,35 +1,75 @@
 """Keeps Clang from losing the sign of a zero in a select.
 
-LLVM 14 and 15 take `x < 0 ? -0.0f : x` for a maximum, and give -0 for +0. `x + x < 0` is the same
-test, and they do not see through it. Other compilers get the line without the addition.
+Before version 16, LLVM takes `x < 0 ? -0.0f : x` for a maximum, and gives -0 for +0. It finds that
+form after inlining, so the comparison and the zeros may stand in different functions. `x + x < 0`
+is the same test, and it does not see through that. Other compilers get the line as it is.
 """
 
+from collections import Counter
 from dataclasses import replace
 
 from rlxops_codegen.emit.printer import Printer
 from rlxops_codegen.emit.routines import Routine
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Const, Expr, Prim
+from rlxops_codegen.expr.ir import Body, Const, Expr, Prim, Type
 
-_ZERO = Const(0.0)
+_IF_AFFECTED = "#if defined(__clang__) && __clang_major__ < 16"
 
 
 def definition(printer: Printer, routine: Routine) -> str:
     plain = printer.definition(routine)
     if not printer.language.may_meet_clang:
         return plain
-    guarded = printer.definition(replace(routine, body=ir.rewrite(routine.body, _disguised)))
+    guarded = printer.definition(replace(routine, body=_disguised(routine.body)))
     return "\n".join(
-        line if line == other else f"#ifdef __clang__\n{other}\n#else\n{line}\n#endif"
+        line if line == other else f"{_IF_AFFECTED}\n{other}\n#else\n{line}\n#endif"
         for line, other in zip(plain.split("\n"), guarded.split("\n"), strict=True)
     )
 
 
-def _disguised(expr: Expr) -> Expr:
+def _disguised(body: Body) -> Body:
+    tests = Counter(filter(_may_compare_zeros, ir.nodes(body)))
+    harmless = Counter(
+        node.args[0]
+        for node in ir.nodes(body)
+        if isinstance(node, Prim) and node.name == "select" and _is_no_maximum(*node.args)
+    )
+    risky = tests - harmless
+
+    def rule(expr: Expr) -> Expr:
+        if isinstance(expr, Prim) and expr.type is Type.BOOL and expr in risky:
+            return _same_test(expr)
+        return expr
+
+    return ir.rewrite(body, rule)
+
+
+def _may_compare_zeros(expr: Expr) -> bool:
     match expr:
-        case Prim("select", (Prim("lt" | "le" | "gt" | "ge", sides) as test, *arms)) if (
-            _ZERO in sides and _ZERO in arms and not all(isinstance(arm, Const) for arm in arms)
-        ):
-            doubled = tuple(side if side == _ZERO else Prim("add", (side, side)) for side in sides)
-            return replace(expr, args=(replace(test, args=doubled), *arms))
-    return expr
+        case Prim("lt" | "le" | "gt" | "ge", sides):
+            return all(side.type is Type.FLOAT and not _is_nonzero(side) for side in sides)
+    return False
+
+
+def _is_no_maximum(test: Expr, *arms: Expr) -> bool:
+    """A maximum has a side of the test in one arm, and a constant zero in the other."""
+    sides = test.args if isinstance(test, Prim) else ()
+    return all(isinstance(arm, Const) for arm in arms) or any(
+        _is_nonzero(arm) or (_is_arithmetic(arm) and arm not in sides) for arm in arms
+    )
+
+
+def _is_nonzero(expr: Expr) -> bool:
+    return isinstance(expr, Const) and expr.value != 0
+
+
+def _is_arithmetic(expr: Expr) -> bool:
+    return isinstance(expr, Prim) and expr.name in ("add", "sub", "mul", "div")
+
+
+def _same_test(test: Prim) -> Expr:
+    doubled = tuple(s if isinstance(s, Const) else Prim("add", (s, s)) for s in test.args)
+    if any(isinstance(side, Const) for side in test.args):
+        return replace(test, args=doubled)
+    # Both doubles may overflow, so they only follow from the test and cannot replace it.
+    return ir.predicate("both", test, ir.predicate(f"{test.name[0]}e", *doubled))

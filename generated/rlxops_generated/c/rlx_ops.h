@@ -590,7 +590,11 @@ static inline float rlx_log(float x) {
     float y = rlx_scaled_log(x, 0.0f);
     if (rlx_prim_bits_f32(x) - rlx_prim_bits_f32(1.1754944e-38f) >= rlx_prim_bits_f32(rlx_prim_from_bits_u32(0x7F800000u)) - rlx_prim_bits_f32(1.1754944e-38f)) {
         float lifted = x * 1.8446744e+19f;
+#if defined(__clang__) && __clang_major__ < 16
+        y = lifted + lifted > 0.0f ? rlx_scaled_log(lifted, 64.0f) : lifted == 0.0f ? rlx_prim_from_bits_u32(0xFF800000u) : rlx_prim_from_bits_u32(0x7FC00000u);
+#else
         y = lifted > 0.0f ? rlx_scaled_log(lifted, 64.0f) : lifted == 0.0f ? rlx_prim_from_bits_u32(0xFF800000u) : rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
         y = x == rlx_prim_from_bits_u32(0x7F800000u) ? x : y;
     }
     return y;
@@ -601,7 +605,11 @@ static inline float rlx_log1p(float x) {
     rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0f, x);
     float hi = rlx_prim_results0_0.v0;
     float lo = rlx_prim_results0_0.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    return hi == 1.0f ? x : rlx_log(hi) + (0.0f < hi + hi && hi < 1e+30f ? lo / hi : 0.0f);
+#else
     return hi == 1.0f ? x : rlx_log(hi) + (0.0f < hi && hi < 1e+30f ? lo / hi : 0.0f);
+#endif
 }
 
 typedef struct { float v0; float v1; } rlx_long_log_result;
@@ -694,20 +702,32 @@ static inline rlx_long_power_result rlx_long_power(float a, float b, float less)
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 static inline bool rlx_is_plain_power(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return fabsf(a) * 1.8446744e+19f + fabsf(a) * 1.8446744e+19f > 0.0f && fabsf(a) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b) < rlx_prim_from_bits_u32(0x7F800000u);
+#else
     return fabsf(a) * 1.8446744e+19f > 0.0f && fabsf(a) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b) < rlx_prim_from_bits_u32(0x7F800000u);
+#endif
 }
 
 // a ** b, given abs(a) ** b.
 static inline float rlx_signed_power(float a, float b, float magnitude) {
     bool is_whole = truncf(b) == b;
     bool is_odd = is_whole && truncf(0.5f * b) != 0.5f * b;
+#if defined(__clang__) && __clang_major__ < 16
+    return is_odd ? copysignf(magnitude, a) : rlx_prim_from_bits_u32(0xFF800000u) < a && a + a < 0.0f && !is_whole ? rlx_prim_from_bits_u32(0x7FC00000u) : magnitude;
+#else
     return is_odd ? copysignf(magnitude, a) : rlx_prim_from_bits_u32(0xFF800000u) < a && a < 0.0f && !is_whole ? rlx_prim_from_bits_u32(0x7FC00000u) : magnitude;
+#endif
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 static inline float rlx_lowered_power_sign(float a, float b) {
     bool is_even = truncf(0.5f * b) * 2.0f == b && fabsf(b) < rlx_prim_from_bits_u32(0x7F800000u);
+#if defined(__clang__) && __clang_major__ < 16
+    return is_even ? copysignf(1.0f, a) : rlx_prim_from_bits_u32(0xFF800000u) < a && a + a < 0.0f && truncf(b) != b ? rlx_prim_from_bits_u32(0x7FC00000u) : 1.0f;
+#else
     return is_even ? copysignf(1.0f, a) : rlx_prim_from_bits_u32(0xFF800000u) < a && a < 0.0f && truncf(b) != b ? rlx_prim_from_bits_u32(0x7FC00000u) : 1.0f;
+#endif
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
@@ -716,8 +736,16 @@ static inline float rlx_pow(float a, float b) {
     float m = rlx_prim_results0_0.v0;
     int32_t n = rlx_prim_results0_0.v1;
     float y = rlx_times_power_of_two(m, n);
+#if defined(__clang__) && __clang_major__ < 16
+    if (a + a < 0.0f || !rlx_is_plain_power(a, b)) {
+#else
     if (a < 0.0f || !rlx_is_plain_power(a, b)) {
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+        float extreme = (b + b > 0.0f ? fabsf(a) > 1.0f : fabsf(a) < 1.0f) ? rlx_prim_from_bits_u32(0x7F800000u) : fabsf(a) == 1.0f ? 1.0f : 0.0f;
+#else
         float extreme = (b > 0.0f ? fabsf(a) > 1.0f : fabsf(a) < 1.0f) ? rlx_prim_from_bits_u32(0x7F800000u) : fabsf(a) == 1.0f ? 1.0f : 0.0f;
+#endif
         y = rlx_signed_power(a, b, rlx_is_plain_power(a, b) ? y : extreme);
         y = b == 0.0f || a == 1.0f ? 1.0f : rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b) ? rlx_prim_from_bits_u32(0x7FC00000u) : y;
     }
@@ -732,8 +760,16 @@ static inline float rlx_mod(float a, float b) {
     rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
     float b_fraction = rlx_prim_results0_1.v0;
     int32_t b_exponent = rlx_prim_results0_1.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_defined = fabsf(a) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b) + fabsf(b) > 0.0f;
+#else
     bool is_defined = fabsf(a) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b) > 0.0f;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    int32_t remaining = is_defined && fabsf(a) >= fabsf(b) && fabsf(a) + fabsf(a) >= fabsf(b) + fabsf(b) ? rlx_prim_sub_i32(a_exponent, b_exponent) : 0;
+#else
     int32_t remaining = is_defined && fabsf(a) >= fabsf(b) ? rlx_prim_sub_i32(a_exponent, b_exponent) : 0;
+#endif
     int32_t divisor = (int32_t)((rlx_prim_bits_f32(b_fraction) & 0x7FFFFFu) | 0x800000u);
     int32_t rest = rlx_prim_sub_i32((int32_t)((rlx_prim_bits_f32(a_fraction) & 0x7FFFFFu) | 0x800000u), divisor);
     float inverse = 1.0f / (float)divisor;
@@ -745,7 +781,11 @@ static inline float rlx_mod(float a, float b) {
         remaining = rlx_prim_sub_i32(remaining, step);
     }
     float y = rlx_times_power_of_two((float)(rest < 0 ? rlx_prim_add_i32(rest, divisor) : rest), rlx_prim_sub_i32(b_exponent, 23));
+#if defined(__clang__) && __clang_major__ < 16
+    return !is_defined ? rlx_prim_from_bits_u32(0x7FC00000u) : fabsf(a) < fabsf(b) && fabsf(a) + fabsf(a) <= fabsf(b) + fabsf(b) ? a : copysignf(y, a);
+#else
     return !is_defined ? rlx_prim_from_bits_u32(0x7FC00000u) : fabsf(a) < fabsf(b) ? a : copysignf(y, a);
+#endif
 }
 
 typedef struct { float v0; float v1; } rlx_scaled_square_sum_result;
@@ -894,7 +934,11 @@ static inline float rlx_tan(float x) {
 
 // atan(rise / run) for a rise and a run that are not negative.
 static inline float rlx_first_quadrant_angle(float rise, float run) {
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_steep = rise > run && rise + rise >= run + run;
+#else
     bool is_steep = rise > run;
+#endif
     float ratio = (is_steep ? run : rise) / (is_steep ? rise : run);
     float square = ratio * ratio;
     float angle = fmaf(ratio * square, rlx_atan_polynomial(square), ratio);
@@ -932,7 +976,11 @@ static inline float rlx_gated_slope(float rate, float q, float s) {
     float lifted = fmaf(q, s, s);
     float decay = lifted * 5.421011e-20f;
     float below = (1.0f + rate + decay) * lifted * 5.421011e-20f;
+#if defined(__clang__) && __clang_major__ < 16
+    return (rate + rate < 0.0f ? below : fmaf(decay, 1.0f + rate, 1.0f)) / fmaf(decay, decay + 2.0f, 1.0f);
+#else
     return (rate < 0.0f ? below : fmaf(decay, 1.0f + rate, 1.0f)) / fmaf(decay, decay + 2.0f, 1.0f);
+#endif
 }
 
 typedef struct { float v0; float v1; } rlx_cubic_gate_parts_result;
@@ -966,7 +1014,7 @@ static inline float rlx_gelu(float x) {
     float q = rlx_prim_results0_1.v0;
     float s = rlx_prim_results0_1.v1;
     float lifted_tail = fmaf(size, q, size) / rlx_tail_divisor(size, 1.0f) * s;
-#ifdef __clang__
+#if defined(__clang__) && __clang_major__ < 16
     return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail, -5.421011e-20f, x + x < 0.0f ? -0.0f : x);
 #else
     return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail, -5.421011e-20f, x < 0.0f ? -0.0f : x);
@@ -1053,7 +1101,11 @@ static inline float rlx_softplus(float x) {
 
 // The exponential linear unit, with alpha 1.
 static inline float rlx_elu(float x) {
+#if defined(__clang__) && __clang_major__ < 16
+    return x + x > 0.0f ? x : rlx_expm1(x);
+#else
     return x > 0.0f ? x : rlx_expm1(x);
+#endif
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
@@ -1074,9 +1126,21 @@ static inline float rlx_mish(float x) {
     float s = rlx_prim_results0_1.v1;
     float decay = fmaf(q, s, s) * 5.421011e-20f;
     float pair = fmaf(decay, decay, decay);
+#if defined(__clang__) && __clang_major__ < 16
+    float share = (x + x < 0.0f ? pair : decay * decay) / (pair + (x + x < 0.0f ? decay + 2.0f : 0.5f));
+#else
     float share = (x < 0.0f ? pair : decay * decay) / (pair + (x < 0.0f ? decay + 2.0f : 0.5f));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    float leading = x + x < 0.0f ? fmaf(t, q, t) * s : x;
+#else
     float leading = x < 0.0f ? fmaf(t, q, t) * s : x;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading, 130.0f), share, leading) * (x + x < 0.0f ? 5.421011e-20f : 1.0f), x);
+#else
     return x == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading, 130.0f), share, leading) * (x < 0.0f ? 5.421011e-20f : 1.0f), x);
+#endif
 }
 
 // x over one plus its magnitude.
@@ -1156,22 +1220,38 @@ static inline bool rlx_ne(float a, float b) {
 
 // Whether a is less than b.
 static inline bool rlx_lt(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a < b && a + a <= b + b;
+#else
     return a < b;
+#endif
 }
 
 // Whether a is at most b.
 static inline bool rlx_le(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a <= b && a + a <= b + b;
+#else
     return a <= b;
+#endif
 }
 
 // Whether a is greater than b.
 static inline bool rlx_gt(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a > b && a + a >= b + b;
+#else
     return a > b;
+#endif
 }
 
 // Whether a is at least b.
 static inline bool rlx_ge(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a >= b && a + a >= b + b;
+#else
     return a >= b;
+#endif
 }
 
 // The sum of the elements.
@@ -1218,15 +1298,27 @@ static inline float rlx_reduce_prod_residual(float total, float x, float lost) {
 }
 
 static inline float rlx_clamp_grad_x(float x, float low, float high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * (x < low && x + x <= low + low ? 0.0f : x > low ? 1.0f : x == low ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u));
+#else
     return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * (x < low ? 0.0f : x > low ? 1.0f : x == low ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u));
+#endif
 }
 
 static inline float rlx_clamp_grad_low(float x, float low, float high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * (low < x && low + low <= x + x ? 0.0f : low > x ? 1.0f : low == x ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u));
+#else
     return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * (low < x ? 0.0f : low > x ? 1.0f : low == x ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u));
+#endif
 }
 
 static inline float rlx_clamp_grad_high(float x, float low, float high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return high > rlx_prim_max_f32(x, low) && high + high >= rlx_prim_max_f32(x, low) + rlx_prim_max_f32(x, low) ? 0.0f : high < rlx_prim_max_f32(x, low) ? 1.0f : high == rlx_prim_max_f32(x, low) ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+#else
     return high > rlx_prim_max_f32(x, low) ? 0.0f : high < rlx_prim_max_f32(x, low) ? 1.0f : high == rlx_prim_max_f32(x, low) ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
 }
 
 static inline float rlx_exp_grad(float x) {
@@ -1282,7 +1374,11 @@ static inline float rlx_pow_grad_b(float a, float b) {
     int32_t n = rlx_prim_results0_0.v1;
     float y = rlx_times_power_of_two(m * rlx_log(a), n);
     if (!rlx_is_plain_power(a, b)) {
+#if defined(__clang__) && __clang_major__ < 16
+        y = a == 0.0f && b + b >= 0.0f ? 0.0f : rlx_pow(a, b) * rlx_log(a);
+#else
         y = a == 0.0f && b >= 0.0f ? 0.0f : rlx_pow(a, b) * rlx_log(a);
+#endif
     }
     return y;
 }
@@ -1448,11 +1544,23 @@ static inline float rlx_mish_grad(float x) {
     float t = rlx_clamp(x, -130.0f, 130.0f);
     float lifted = rlx_lifted_decay(x);
     float decay = lifted * 5.421011e-20f;
+#if defined(__clang__) && __clang_major__ < 16
+    float divisor = x + x < 0.0f ? fmaf(decay, decay + 2.0f, 2.0f) : fmaf(decay, decay + 1.0f, 0.5f);
+#else
     float divisor = x < 0.0f ? fmaf(decay, decay + 2.0f, 2.0f) : fmaf(decay, decay + 1.0f, 0.5f);
+#endif
     float below = lifted * fmaf(fmaf(decay + 4.0f, decay, fmaf(t, 4.0f, 6.0f)), decay, fmaf(t, 4.0f, 4.0f));
     float above = decay * decay * (fmaf(t, decay, t) - divisor);
+#if defined(__clang__) && __clang_major__ < 16
+    float quotient = (x + x < 0.0f ? below : above) / (divisor * divisor);
+#else
     float quotient = (x < 0.0f ? below : above) / (divisor * divisor);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_isnan_f32(x) ? x : x == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x + x < 0.0f ? quotient * 5.421011e-20f : 1.0f + quotient;
+#else
     return rlx_prim_isnan_f32(x) ? x : x == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x < 0.0f ? quotient * 5.421011e-20f : 1.0f + quotient;
+#endif
 }
 
 static inline float rlx_softsign_grad(float x) {
@@ -1508,19 +1616,35 @@ static inline float rlx_div_grad_b(float a, float b) {
 }
 
 static inline float rlx_max_grad_a(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a < b && a + a <= b + b ? 0.0f : a > b ? 1.0f : a == b ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+#else
     return a < b ? 0.0f : a > b ? 1.0f : a == b ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
 }
 
 static inline float rlx_max_grad_b(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b < a && b + b <= a + a ? 0.0f : b > a ? 1.0f : b == a ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+#else
     return b < a ? 0.0f : b > a ? 1.0f : b == a ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
 }
 
 static inline float rlx_min_grad_a(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a > b && a + a >= b + b ? 0.0f : a < b ? 1.0f : a == b ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+#else
     return a > b ? 0.0f : a < b ? 1.0f : a == b ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
 }
 
 static inline float rlx_min_grad_b(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b > a && b + b >= a + a ? 0.0f : b < a ? 1.0f : b == a ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+#else
     return b > a ? 0.0f : b < a ? 1.0f : b == a ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
 }
 
 static inline float rlx_bit_and_grad_a(float a, float b) {
@@ -2064,7 +2188,11 @@ static inline double rlx_log1p_f64(double x) {
 
 static inline double rlx_lowered_power_sign_f64(double a, double b) {
     bool is_even = trunc(0.5 * b) * 2.0 == b && fabs(b) < (double)rlx_prim_from_bits_u32(0x7F800000u);
+#if defined(__clang__) && __clang_major__ < 16
+    return is_even ? copysign(1.0, a) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a && a + a < 0.0 && trunc(b) != b ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : 1.0;
+#else
     return is_even ? copysign(1.0, a) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a && a < 0.0 && trunc(b) != b ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : 1.0;
+#endif
 }
 
 static inline double rlx_pow_f64(double a, double b) {
@@ -2175,7 +2303,11 @@ static inline double rlx_softplus_f64(double x) {
 }
 
 static inline double rlx_elu_f64(double x) {
+#if defined(__clang__) && __clang_major__ < 16
+    return x + x > 0.0 ? x : rlx_expm1_f64(x);
+#else
     return x > 0.0 ? x : rlx_expm1_f64(x);
+#endif
 }
 
 static inline double rlx_hard_sigmoid_f64(double x) {
@@ -2251,19 +2383,35 @@ static inline bool rlx_ne_f64(double a, double b) {
 }
 
 static inline bool rlx_lt_f64(double a, double b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a < b && a + a <= b + b;
+#else
     return a < b;
+#endif
 }
 
 static inline bool rlx_le_f64(double a, double b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a <= b && a + a <= b + b;
+#else
     return a <= b;
+#endif
 }
 
 static inline bool rlx_gt_f64(double a, double b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a > b && a + a >= b + b;
+#else
     return a > b;
+#endif
 }
 
 static inline bool rlx_ge_f64(double a, double b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a >= b && a + a >= b + b;
+#else
     return a >= b;
+#endif
 }
 
 static inline double rlx_reduce_sum_f64(double total, double x) {
@@ -2291,15 +2439,27 @@ static inline double rlx_reduce_prod_f64(double total, double x) {
 }
 
 static inline double rlx_clamp_grad_x_f64(double x, double low, double high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f64(x, low) > high ? 0.0 : (rlx_prim_max_f64(x, low) < high ? 1.0 : rlx_prim_max_f64(x, low) == high ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * (x < low && x + x <= low + low ? 0.0 : x > low ? 1.0 : x == low ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u));
+#else
     return rlx_prim_max_f64(x, low) > high ? 0.0 : (rlx_prim_max_f64(x, low) < high ? 1.0 : rlx_prim_max_f64(x, low) == high ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * (x < low ? 0.0 : x > low ? 1.0 : x == low ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u));
+#endif
 }
 
 static inline double rlx_clamp_grad_low_f64(double x, double low, double high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f64(x, low) > high ? 0.0 : (rlx_prim_max_f64(x, low) < high ? 1.0 : rlx_prim_max_f64(x, low) == high ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * (low < x && low + low <= x + x ? 0.0 : low > x ? 1.0 : low == x ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u));
+#else
     return rlx_prim_max_f64(x, low) > high ? 0.0 : (rlx_prim_max_f64(x, low) < high ? 1.0 : rlx_prim_max_f64(x, low) == high ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * (low < x ? 0.0 : low > x ? 1.0 : low == x ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u));
+#endif
 }
 
 static inline double rlx_clamp_grad_high_f64(double x, double low, double high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return high > rlx_prim_max_f64(x, low) && high + high >= rlx_prim_max_f64(x, low) + rlx_prim_max_f64(x, low) ? 0.0 : high < rlx_prim_max_f64(x, low) ? 1.0 : high == rlx_prim_max_f64(x, low) ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#else
     return high > rlx_prim_max_f64(x, low) ? 0.0 : high < rlx_prim_max_f64(x, low) ? 1.0 : high == rlx_prim_max_f64(x, low) ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
 }
 
 static inline double rlx_exp_grad_f64(double x) {
@@ -2347,7 +2507,11 @@ static inline double rlx_pow_grad_b_f64(double a, double b) {
     double root = rlx_pow_f64(a, b / 2.0);
     bool at_once = a == 0.0 || a == (double)rlx_prim_from_bits_u32(0x7F800000u) || (2.2250738585072014e-308 < power && power < (double)rlx_prim_from_bits_u32(0x7F800000u));
     double slope = at_once ? power * rlx_log_f64(a) : root * rlx_log_f64(a) * root;
+#if defined(__clang__) && __clang_major__ < 16
+    return a == 0.0 && b + b >= 0.0 ? 0.0 : slope;
+#else
     return a == 0.0 && b >= 0.0 ? 0.0 : slope;
+#endif
 }
 
 static inline double rlx_mod_grad_a_f64(double a, double b) {
@@ -2553,19 +2717,35 @@ static inline double rlx_div_grad_b_f64(double a, double b) {
 }
 
 static inline double rlx_max_grad_a_f64(double a, double b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a < b && a + a <= b + b ? 0.0 : a > b ? 1.0 : a == b ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#else
     return a < b ? 0.0 : a > b ? 1.0 : a == b ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
 }
 
 static inline double rlx_max_grad_b_f64(double a, double b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b < a && b + b <= a + a ? 0.0 : b > a ? 1.0 : b == a ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#else
     return b < a ? 0.0 : b > a ? 1.0 : b == a ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
 }
 
 static inline double rlx_min_grad_a_f64(double a, double b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a > b && a + a >= b + b ? 0.0 : a < b ? 1.0 : a == b ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#else
     return a > b ? 0.0 : a < b ? 1.0 : a == b ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
 }
 
 static inline double rlx_min_grad_b_f64(double a, double b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b > a && b + b >= a + a ? 0.0 : b < a ? 1.0 : b == a ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#else
     return b > a ? 0.0 : b < a ? 1.0 : b == a ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
 }
 
 static inline double rlx_bit_and_grad_a_f64(double a, double b) {

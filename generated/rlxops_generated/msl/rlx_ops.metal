@@ -441,7 +441,11 @@ inline float rlx_log(float x) {
     float y = rlx_scaled_log(x, 0.0f);
     if (as_type<uint>(x) - as_type<uint>(1.1754944e-38f) >= as_type<uint>(as_type<float>(0x7F800000u)) - as_type<uint>(1.1754944e-38f)) {
         float lifted = x * 1.8446744e+19f;
+#if defined(__clang__) && __clang_major__ < 16
+        y = lifted + lifted > 0.0f ? rlx_scaled_log(lifted, 64.0f) : lifted == 0.0f ? as_type<float>(0xFF800000u) : as_type<float>(0x7FC00000u);
+#else
         y = lifted > 0.0f ? rlx_scaled_log(lifted, 64.0f) : lifted == 0.0f ? as_type<float>(0xFF800000u) : as_type<float>(0x7FC00000u);
+#endif
         y = x == as_type<float>(0x7F800000u) ? x : y;
     }
     return y;
@@ -452,7 +456,11 @@ inline float rlx_log1p(float x) {
     rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0f, x);
     float hi = rlx_prim_results0_0.v0;
     float lo = rlx_prim_results0_0.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    return hi == 1.0f ? x : rlx_log(hi) + (0.0f < hi + hi && hi < 1e+30f ? rlx_prim_div_f32(lo, hi) : 0.0f);
+#else
     return hi == 1.0f ? x : rlx_log(hi) + (0.0f < hi && hi < 1e+30f ? rlx_prim_div_f32(lo, hi) : 0.0f);
+#endif
 }
 
 struct rlx_long_log_result { float v0; float v1; };
@@ -533,20 +541,32 @@ inline rlx_long_power_result rlx_long_power(float a, float b, float less) {
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 inline bool rlx_is_plain_power(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_rounded_f32(metal::fabs(a) * 1.8446744e+19f) + rlx_prim_rounded_f32(metal::fabs(a) * 1.8446744e+19f) > 0.0f && metal::fabs(a) < as_type<float>(0x7F800000u) && metal::fabs(b) < as_type<float>(0x7F800000u);
+#else
     return rlx_prim_rounded_f32(metal::fabs(a) * 1.8446744e+19f) > 0.0f && metal::fabs(a) < as_type<float>(0x7F800000u) && metal::fabs(b) < as_type<float>(0x7F800000u);
+#endif
 }
 
 // a ** b, given abs(a) ** b.
 inline float rlx_signed_power(float a, float b, float magnitude) {
     bool is_whole = metal::trunc(b) == b;
     bool is_odd = is_whole && metal::trunc(0.5f * b) != 0.5f * b;
+#if defined(__clang__) && __clang_major__ < 16
+    return is_odd ? metal::copysign(magnitude, a) : as_type<float>(0xFF800000u) < a && a + a < 0.0f && !is_whole ? as_type<float>(0x7FC00000u) : magnitude;
+#else
     return is_odd ? metal::copysign(magnitude, a) : as_type<float>(0xFF800000u) < a && a < 0.0f && !is_whole ? as_type<float>(0x7FC00000u) : magnitude;
+#endif
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 inline float rlx_lowered_power_sign(float a, float b) {
     bool is_even = metal::trunc(0.5f * b) * 2.0f == b && metal::fabs(b) < as_type<float>(0x7F800000u);
+#if defined(__clang__) && __clang_major__ < 16
+    return is_even ? metal::copysign(1.0f, a) : as_type<float>(0xFF800000u) < a && a + a < 0.0f && metal::trunc(b) != b ? as_type<float>(0x7FC00000u) : 1.0f;
+#else
     return is_even ? metal::copysign(1.0f, a) : as_type<float>(0xFF800000u) < a && a < 0.0f && metal::trunc(b) != b ? as_type<float>(0x7FC00000u) : 1.0f;
+#endif
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
@@ -555,8 +575,16 @@ inline float rlx_pow(float a, float b) {
     float m = rlx_prim_results0_0.v0;
     int n = rlx_prim_results0_0.v1;
     float y = rlx_times_power_of_two(m, n);
+#if defined(__clang__) && __clang_major__ < 16
+    if (a + a < 0.0f || !rlx_is_plain_power(a, b)) {
+#else
     if (a < 0.0f || !rlx_is_plain_power(a, b)) {
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+        float extreme = (b + b > 0.0f ? metal::fabs(a) > 1.0f : metal::fabs(a) < 1.0f) ? as_type<float>(0x7F800000u) : metal::fabs(a) == 1.0f ? 1.0f : 0.0f;
+#else
         float extreme = (b > 0.0f ? metal::fabs(a) > 1.0f : metal::fabs(a) < 1.0f) ? as_type<float>(0x7F800000u) : metal::fabs(a) == 1.0f ? 1.0f : 0.0f;
+#endif
         y = rlx_signed_power(a, b, rlx_is_plain_power(a, b) ? y : extreme);
         y = b == 0.0f || a == 1.0f ? 1.0f : rlx_prim_isnan_f32(a) || rlx_prim_isnan_f32(b) ? as_type<float>(0x7FC00000u) : y;
     }
@@ -571,8 +599,16 @@ inline float rlx_mod(float a, float b) {
     rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b);
     float b_fraction = rlx_prim_results0_1.v0;
     int b_exponent = rlx_prim_results0_1.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_defined = metal::fabs(a) < as_type<float>(0x7F800000u) && metal::fabs(b) + metal::fabs(b) > 0.0f;
+#else
     bool is_defined = metal::fabs(a) < as_type<float>(0x7F800000u) && metal::fabs(b) > 0.0f;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    int remaining = is_defined && metal::fabs(a) >= metal::fabs(b) && metal::fabs(a) + metal::fabs(a) >= metal::fabs(b) + metal::fabs(b) ? rlx_prim_sub_i32(a_exponent, b_exponent) : 0;
+#else
     int remaining = is_defined && metal::fabs(a) >= metal::fabs(b) ? rlx_prim_sub_i32(a_exponent, b_exponent) : 0;
+#endif
     int divisor = int((as_type<uint>(b_fraction) & 0x7FFFFFu) | 0x800000u);
     int rest = rlx_prim_sub_i32(int((as_type<uint>(a_fraction) & 0x7FFFFFu) | 0x800000u), divisor);
     float inverse = rlx_prim_div_f32(1.0f, float(divisor));
@@ -584,7 +620,11 @@ inline float rlx_mod(float a, float b) {
         remaining = rlx_prim_sub_i32(remaining, step);
     }
     float y = rlx_times_power_of_two(float(rest < 0 ? rlx_prim_add_i32(rest, divisor) : rest), rlx_prim_sub_i32(b_exponent, 23));
+#if defined(__clang__) && __clang_major__ < 16
+    return !is_defined ? as_type<float>(0x7FC00000u) : metal::fabs(a) < metal::fabs(b) && metal::fabs(a) + metal::fabs(a) <= metal::fabs(b) + metal::fabs(b) ? a : metal::copysign(y, a);
+#else
     return !is_defined ? as_type<float>(0x7FC00000u) : metal::fabs(a) < metal::fabs(b) ? a : metal::copysign(y, a);
+#endif
 }
 
 struct rlx_scaled_square_sum_result { float v0; float v1; };
@@ -721,7 +761,11 @@ inline float rlx_tan(float x) {
 
 // atan(rise / run) for a rise and a run that are not negative.
 inline float rlx_first_quadrant_angle(float rise, float run) {
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_steep = rise > run && rise + rise >= run + run;
+#else
     bool is_steep = rise > run;
+#endif
     float ratio = rlx_prim_div_f32(is_steep ? run : rise, is_steep ? rise : run);
     float square = ratio * ratio;
     float angle = rlx_prim_fma_f32(ratio * square, rlx_atan_polynomial(square), ratio);
@@ -759,7 +803,11 @@ inline float rlx_gated_slope(float rate, float q, float s) {
     float lifted = rlx_prim_fma_f32(q, s, s);
     float decay = lifted * 5.421011e-20f;
     float below = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0f + rate) + decay) * lifted) * 5.421011e-20f;
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_div_f32(rate + rate < 0.0f ? below : rlx_prim_fma_f32(decay, 1.0f + rate, 1.0f), rlx_prim_fma_f32(decay, decay + 2.0f, 1.0f));
+#else
     return rlx_prim_div_f32(rate < 0.0f ? below : rlx_prim_fma_f32(decay, 1.0f + rate, 1.0f), rlx_prim_fma_f32(decay, decay + 2.0f, 1.0f));
+#endif
 }
 
 struct rlx_cubic_gate_parts_result { float v0; float v1; };
@@ -789,7 +837,7 @@ inline float rlx_gelu(float x) {
     float q = rlx_prim_results0_1.v0;
     float s = rlx_prim_results0_1.v1;
     float lifted_tail = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size, q, size), rlx_tail_divisor(size, 1.0f)) * s);
-#ifdef __clang__
+#if defined(__clang__) && __clang_major__ < 16
     return x == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail, -5.421011e-20f, x + x < 0.0f ? -0.0f : x);
 #else
     return x == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail, -5.421011e-20f, x < 0.0f ? -0.0f : x);
@@ -876,7 +924,11 @@ inline float rlx_softplus(float x) {
 
 // The exponential linear unit, with alpha 1.
 inline float rlx_elu(float x) {
+#if defined(__clang__) && __clang_major__ < 16
+    return x + x > 0.0f ? x : rlx_expm1(x);
+#else
     return x > 0.0f ? x : rlx_expm1(x);
+#endif
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
@@ -897,9 +949,21 @@ inline float rlx_mish(float x) {
     float s = rlx_prim_results0_1.v1;
     float decay = rlx_prim_fma_f32(q, s, s) * 5.421011e-20f;
     float pair = rlx_prim_fma_f32(decay, decay, decay);
+#if defined(__clang__) && __clang_major__ < 16
+    float share = rlx_prim_div_f32(x + x < 0.0f ? pair : decay * decay, pair + (x + x < 0.0f ? decay + 2.0f : 0.5f));
+#else
     float share = rlx_prim_div_f32(x < 0.0f ? pair : decay * decay, pair + (x < 0.0f ? decay + 2.0f : 0.5f));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    float leading = x + x < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t, q, t) * s) : x;
+#else
     float leading = x < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t, q, t) * s) : x;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return x == as_type<float>(0xFF800000u) ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading, 130.0f), share, leading) * (x + x < 0.0f ? 5.421011e-20f : 1.0f), x);
+#else
     return x == as_type<float>(0xFF800000u) ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading, 130.0f), share, leading) * (x < 0.0f ? 5.421011e-20f : 1.0f), x);
+#endif
 }
 
 // x over one plus its magnitude.
@@ -979,22 +1043,38 @@ inline bool rlx_ne(float a, float b) {
 
 // Whether a is less than b.
 inline bool rlx_lt(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a < b && a + a <= b + b;
+#else
     return a < b;
+#endif
 }
 
 // Whether a is at most b.
 inline bool rlx_le(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a <= b && a + a <= b + b;
+#else
     return a <= b;
+#endif
 }
 
 // Whether a is greater than b.
 inline bool rlx_gt(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a > b && a + a >= b + b;
+#else
     return a > b;
+#endif
 }
 
 // Whether a is at least b.
 inline bool rlx_ge(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a >= b && a + a >= b + b;
+#else
     return a >= b;
+#endif
 }
 
 // The sum of the elements.
@@ -1041,15 +1121,27 @@ inline float rlx_reduce_prod_residual(float total, float x, float lost) {
 }
 
 inline float rlx_clamp_grad_x(float x, float low, float high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : as_type<float>(0x7FC00000u)) * (x < low && x + x <= low + low ? 0.0f : x > low ? 1.0f : x == low ? 0.5f : as_type<float>(0x7FC00000u));
+#else
     return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : as_type<float>(0x7FC00000u)) * (x < low ? 0.0f : x > low ? 1.0f : x == low ? 0.5f : as_type<float>(0x7FC00000u));
+#endif
 }
 
 inline float rlx_clamp_grad_low(float x, float low, float high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : as_type<float>(0x7FC00000u)) * (low < x && low + low <= x + x ? 0.0f : low > x ? 1.0f : low == x ? 0.5f : as_type<float>(0x7FC00000u));
+#else
     return rlx_prim_max_f32(x, low) > high ? 0.0f : (rlx_prim_max_f32(x, low) < high ? 1.0f : rlx_prim_max_f32(x, low) == high ? 0.5f : as_type<float>(0x7FC00000u)) * (low < x ? 0.0f : low > x ? 1.0f : low == x ? 0.5f : as_type<float>(0x7FC00000u));
+#endif
 }
 
 inline float rlx_clamp_grad_high(float x, float low, float high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return high > rlx_prim_max_f32(x, low) && high + high >= rlx_prim_max_f32(x, low) + rlx_prim_max_f32(x, low) ? 0.0f : high < rlx_prim_max_f32(x, low) ? 1.0f : high == rlx_prim_max_f32(x, low) ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     return high > rlx_prim_max_f32(x, low) ? 0.0f : high < rlx_prim_max_f32(x, low) ? 1.0f : high == rlx_prim_max_f32(x, low) ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
 }
 
 inline float rlx_exp_grad(float x) {
@@ -1105,7 +1197,11 @@ inline float rlx_pow_grad_b(float a, float b) {
     int n = rlx_prim_results0_0.v1;
     float y = rlx_times_power_of_two(m * rlx_log(a), n);
     if (!rlx_is_plain_power(a, b)) {
+#if defined(__clang__) && __clang_major__ < 16
+        y = a == 0.0f && b + b >= 0.0f ? 0.0f : rlx_pow(a, b) * rlx_log(a);
+#else
         y = a == 0.0f && b >= 0.0f ? 0.0f : rlx_pow(a, b) * rlx_log(a);
+#endif
     }
     return y;
 }
@@ -1271,11 +1367,23 @@ inline float rlx_mish_grad(float x) {
     float t = rlx_clamp(x, -130.0f, 130.0f);
     float lifted = rlx_lifted_decay(x);
     float decay = lifted * 5.421011e-20f;
+#if defined(__clang__) && __clang_major__ < 16
+    float divisor = x + x < 0.0f ? rlx_prim_fma_f32(decay, decay + 2.0f, 2.0f) : rlx_prim_fma_f32(decay, decay + 1.0f, 0.5f);
+#else
     float divisor = x < 0.0f ? rlx_prim_fma_f32(decay, decay + 2.0f, 2.0f) : rlx_prim_fma_f32(decay, decay + 1.0f, 0.5f);
+#endif
     float below = lifted * rlx_prim_fma_f32(rlx_prim_fma_f32(decay + 4.0f, decay, rlx_prim_fma_f32(t, 4.0f, 6.0f)), decay, rlx_prim_fma_f32(t, 4.0f, 4.0f));
     float above = decay * decay * (rlx_prim_fma_f32(t, decay, t) - divisor);
+#if defined(__clang__) && __clang_major__ < 16
+    float quotient = rlx_prim_rounded_f32(rlx_prim_div_f32(x + x < 0.0f ? below : above, divisor * divisor));
+#else
     float quotient = rlx_prim_rounded_f32(rlx_prim_div_f32(x < 0.0f ? below : above, divisor * divisor));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_isnan_f32(x) ? x : x == as_type<float>(0xFF800000u) ? 0.0f : x == as_type<float>(0x7F800000u) ? 1.0f : x + x < 0.0f ? quotient * 5.421011e-20f : 1.0f + quotient;
+#else
     return rlx_prim_isnan_f32(x) ? x : x == as_type<float>(0xFF800000u) ? 0.0f : x == as_type<float>(0x7F800000u) ? 1.0f : x < 0.0f ? quotient * 5.421011e-20f : 1.0f + quotient;
+#endif
 }
 
 inline float rlx_softsign_grad(float x) {
@@ -1331,19 +1439,35 @@ inline float rlx_div_grad_b(float a, float b) {
 }
 
 inline float rlx_max_grad_a(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a < b && a + a <= b + b ? 0.0f : a > b ? 1.0f : a == b ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     return a < b ? 0.0f : a > b ? 1.0f : a == b ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
 }
 
 inline float rlx_max_grad_b(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b < a && b + b <= a + a ? 0.0f : b > a ? 1.0f : b == a ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     return b < a ? 0.0f : b > a ? 1.0f : b == a ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
 }
 
 inline float rlx_min_grad_a(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a > b && a + a >= b + b ? 0.0f : a < b ? 1.0f : a == b ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     return a > b ? 0.0f : a < b ? 1.0f : a == b ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
 }
 
 inline float rlx_min_grad_b(float a, float b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b > a && b + b >= a + a ? 0.0f : b < a ? 1.0f : b == a ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     return b > a ? 0.0f : b < a ? 1.0f : b == a ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
 }
 
 inline float rlx_bit_and_grad_a(float a, float b) {

@@ -309,7 +309,11 @@ V_INLINE V_f32 rlx_vector_log(V_f32 x) {
         if (V_rarely(V_any(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y = y;
             V_f32 lifted = V_mul_f32(x, V_splat_f32(1.8446744e+19f));
+#if defined(__clang__) && __clang_major__ < 16
+            y = V_select_f32(V_gt_f32(V_add_f32(lifted, lifted), V_splat_f32(0.0f)), rlx_vector_scaled_log(lifted, V_splat_f32(64.0f)), V_select_f32(V_eq_f32(lifted, V_splat_f32(0.0f)), V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u))));
+#else
             y = V_select_f32(V_gt_f32(lifted, V_splat_f32(0.0f)), rlx_vector_scaled_log(lifted, V_splat_f32(64.0f)), V_select_f32(V_eq_f32(lifted, V_splat_f32(0.0f)), V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u))));
+#endif
             y = V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), x, y);
             y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
         }
@@ -322,7 +326,11 @@ V_INLINE V_f32 rlx_vector_log1p(V_f32 x) {
     rlx_vector_two_sum_result rlx_prim_results0_0 = rlx_vector_two_sum(V_splat_f32(1.0f), x);
     V_f32 hi = rlx_prim_results0_0.v0;
     V_f32 lo = rlx_prim_results0_0.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_eq_f32(hi, V_splat_f32(1.0f)), x, V_add_f32(rlx_vector_log(hi), V_select_f32(V_both_bool(V_lt_f32(V_splat_f32(0.0f), V_add_f32(hi, hi)), V_lt_f32(hi, V_splat_f32(1e+30f))), V_div_f32(lo, hi), V_splat_f32(0.0f))));
+#else
     return V_select_f32(V_eq_f32(hi, V_splat_f32(1.0f)), x, V_add_f32(rlx_vector_log(hi), V_select_f32(V_both_bool(V_lt_f32(V_splat_f32(0.0f), hi), V_lt_f32(hi, V_splat_f32(1e+30f))), V_div_f32(lo, hi), V_splat_f32(0.0f))));
+#endif
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_long_log_result;
@@ -422,20 +430,32 @@ V_INLINE rlx_vector_long_power_result rlx_vector_long_power(V_f32 a, V_f32 b, V_
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 V_INLINE V_mask rlx_vector_is_plain_power(V_f32 a, V_f32 b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_both_bool(V_both_bool(V_gt_f32(V_add_f32(V_mul_f32(V_abs_f32(a), V_splat_f32(1.8446744e+19f)), V_mul_f32(V_abs_f32(a), V_splat_f32(1.8446744e+19f))), V_splat_f32(0.0f)), V_lt_f32(V_abs_f32(a), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f32(V_abs_f32(b), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+#else
     return V_both_bool(V_both_bool(V_gt_f32(V_mul_f32(V_abs_f32(a), V_splat_f32(1.8446744e+19f)), V_splat_f32(0.0f)), V_lt_f32(V_abs_f32(a), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f32(V_abs_f32(b), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+#endif
 }
 
 // a ** b, given abs(a) ** b.
 V_INLINE V_f32 rlx_vector_signed_power(V_f32 a, V_f32 b, V_f32 magnitude) {
     V_mask is_whole = V_eq_f32(V_trunc_f32(b), b);
     V_mask is_odd = V_both_bool(is_whole, V_ne_f32(V_trunc_f32(V_mul_f32(V_splat_f32(0.5f), b)), V_mul_f32(V_splat_f32(0.5f), b)));
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(is_odd, V_copysign_f32(magnitude, a), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a), V_lt_f32(V_add_f32(a, a), V_splat_f32(0.0f))), V_not_bool(is_whole)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), magnitude));
+#else
     return V_select_f32(is_odd, V_copysign_f32(magnitude, a), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a), V_lt_f32(a, V_splat_f32(0.0f))), V_not_bool(is_whole)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), magnitude));
+#endif
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 V_INLINE V_f32 rlx_vector_lowered_power_sign(V_f32 a, V_f32 b) {
     V_mask is_even = V_both_bool(V_eq_f32(V_mul_f32(V_trunc_f32(V_mul_f32(V_splat_f32(0.5f), b)), V_splat_f32(2.0f)), b), V_lt_f32(V_abs_f32(b), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(is_even, V_copysign_f32(V_splat_f32(1.0f), a), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a), V_lt_f32(V_add_f32(a, a), V_splat_f32(0.0f))), V_ne_f32(V_trunc_f32(b), b)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_splat_f32(1.0f)));
+#else
     return V_select_f32(is_even, V_copysign_f32(V_splat_f32(1.0f), a), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a), V_lt_f32(a, V_splat_f32(0.0f))), V_ne_f32(V_trunc_f32(b), b)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_splat_f32(1.0f)));
+#endif
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
@@ -445,10 +465,18 @@ V_INLINE V_f32 rlx_vector_pow(V_f32 a, V_f32 b) {
     V_i32 n = rlx_prim_results0_0.v1;
     V_f32 y = rlx_vector_times_power_of_two(m, n);
     {
+#if defined(__clang__) && __clang_major__ < 16
+        V_mask rlx_prim_lanes0 = V_either_bool(V_lt_f32(V_add_f32(a, a), V_splat_f32(0.0f)), V_not_bool(rlx_vector_is_plain_power(a, b)));
+#else
         V_mask rlx_prim_lanes0 = V_either_bool(V_lt_f32(a, V_splat_f32(0.0f)), V_not_bool(rlx_vector_is_plain_power(a, b)));
+#endif
         if (V_rarely(V_any(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y = y;
+#if defined(__clang__) && __clang_major__ < 16
+            V_f32 extreme = V_select_f32(V_select_bool(V_gt_f32(V_add_f32(b, b), V_splat_f32(0.0f)), V_gt_f32(V_abs_f32(a), V_splat_f32(1.0f)), V_lt_f32(V_abs_f32(a), V_splat_f32(1.0f))), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)), V_select_f32(V_eq_f32(V_abs_f32(a), V_splat_f32(1.0f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+#else
             V_f32 extreme = V_select_f32(V_select_bool(V_gt_f32(b, V_splat_f32(0.0f)), V_gt_f32(V_abs_f32(a), V_splat_f32(1.0f)), V_lt_f32(V_abs_f32(a), V_splat_f32(1.0f))), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)), V_select_f32(V_eq_f32(V_abs_f32(a), V_splat_f32(1.0f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+#endif
             y = rlx_vector_signed_power(a, b, V_select_f32(rlx_vector_is_plain_power(a, b), y, extreme));
             y = V_select_f32(V_either_bool(V_eq_f32(b, V_splat_f32(0.0f)), V_eq_f32(a, V_splat_f32(1.0f))), V_splat_f32(1.0f), V_select_f32(V_either_bool(V_isnan_f32(a), V_isnan_f32(b)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), y));
             y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
@@ -465,8 +493,16 @@ V_INLINE V_f32 rlx_vector_mod(V_f32 a, V_f32 b) {
     rlx_vector_split_exponent_result rlx_prim_results0_1 = rlx_vector_split_exponent(b);
     V_f32 b_fraction = rlx_prim_results0_1.v0;
     V_i32 b_exponent = rlx_prim_results0_1.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    V_mask is_defined = V_both_bool(V_lt_f32(V_abs_f32(a), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f32(V_add_f32(V_abs_f32(b), V_abs_f32(b)), V_splat_f32(0.0f)));
+#else
     V_mask is_defined = V_both_bool(V_lt_f32(V_abs_f32(a), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f32(V_abs_f32(b), V_splat_f32(0.0f)));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_i32 remaining = V_select_i32(V_both_bool(is_defined, V_both_bool(V_ge_f32(V_abs_f32(a), V_abs_f32(b)), V_ge_f32(V_add_f32(V_abs_f32(a), V_abs_f32(a)), V_add_f32(V_abs_f32(b), V_abs_f32(b))))), V_sub_i32(a_exponent, b_exponent), V_splat_i32(0));
+#else
     V_i32 remaining = V_select_i32(V_both_bool(is_defined, V_ge_f32(V_abs_f32(a), V_abs_f32(b))), V_sub_i32(a_exponent, b_exponent), V_splat_i32(0));
+#endif
     V_i32 divisor = V_to_int_u32(V_or_u32(V_and_u32(V_bits_f32(b_fraction), V_splat_u32(0x7FFFFFu)), V_splat_u32(0x800000u)));
     V_i32 rest = V_sub_i32(V_to_int_u32(V_or_u32(V_and_u32(V_bits_f32(a_fraction), V_splat_u32(0x7FFFFFu)), V_splat_u32(0x800000u))), divisor);
     V_f32 inverse = V_div_f32(V_splat_f32(1.0f), V_to_float_i32(divisor));
@@ -483,7 +519,11 @@ V_INLINE V_f32 rlx_vector_mod(V_f32 a, V_f32 b) {
         remaining = V_select_i32(rlx_prim_lanes0, remaining, rlx_prim_before0_remaining);
     }
     V_f32 y = rlx_vector_times_power_of_two(V_to_float_i32(V_select_i32(V_lt_i32(rest, V_splat_i32(0)), V_add_i32(rest, divisor), rest)), V_sub_i32(b_exponent, V_splat_i32(23)));
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_not_bool(is_defined), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_select_f32(V_both_bool(V_lt_f32(V_abs_f32(a), V_abs_f32(b)), V_le_f32(V_add_f32(V_abs_f32(a), V_abs_f32(a)), V_add_f32(V_abs_f32(b), V_abs_f32(b)))), a, V_copysign_f32(y, a)));
+#else
     return V_select_f32(V_not_bool(is_defined), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_select_f32(V_lt_f32(V_abs_f32(a), V_abs_f32(b)), a, V_copysign_f32(y, a)));
+#endif
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_scaled_square_sum_result;
@@ -639,7 +679,11 @@ V_INLINE V_f32 rlx_vector_tan(V_f32 x) {
 
 // atan(rise / run) for a rise and a run that are not negative.
 V_INLINE V_f32 rlx_vector_first_quadrant_angle(V_f32 rise, V_f32 run) {
+#if defined(__clang__) && __clang_major__ < 16
+    V_mask is_steep = V_both_bool(V_gt_f32(rise, run), V_ge_f32(V_add_f32(rise, rise), V_add_f32(run, run)));
+#else
     V_mask is_steep = V_gt_f32(rise, run);
+#endif
     V_f32 ratio = V_div_f32(V_select_f32(is_steep, run, rise), V_select_f32(is_steep, rise, run));
     V_f32 square = V_mul_f32(ratio, ratio);
     V_f32 angle = V_fma_f32(V_mul_f32(ratio, square), rlx_vector_atan_polynomial(square), ratio);
@@ -677,7 +721,11 @@ V_INLINE V_f32 rlx_vector_gated_slope(V_f32 rate, V_f32 q, V_f32 s) {
     V_f32 lifted = V_fma_f32(q, s, s);
     V_f32 decay = V_mul_f32(lifted, V_splat_f32(5.421011e-20f));
     V_f32 below = V_mul_f32(V_mul_f32(V_add_f32(V_add_f32(V_splat_f32(1.0f), rate), decay), lifted), V_splat_f32(5.421011e-20f));
+#if defined(__clang__) && __clang_major__ < 16
+    return V_div_f32(V_select_f32(V_lt_f32(V_add_f32(rate, rate), V_splat_f32(0.0f)), below, V_fma_f32(decay, V_add_f32(V_splat_f32(1.0f), rate), V_splat_f32(1.0f))), V_fma_f32(decay, V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(1.0f)));
+#else
     return V_div_f32(V_select_f32(V_lt_f32(rate, V_splat_f32(0.0f)), below, V_fma_f32(decay, V_add_f32(V_splat_f32(1.0f), rate), V_splat_f32(1.0f))), V_fma_f32(decay, V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(1.0f)));
+#endif
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_cubic_gate_parts_result;
@@ -711,7 +759,7 @@ V_INLINE V_f32 rlx_vector_gelu(V_f32 x) {
     V_f32 q = rlx_prim_results0_1.v0;
     V_f32 s = rlx_prim_results0_1.v1;
     V_f32 lifted_tail = V_mul_f32(V_div_f32(V_fma_f32(size, q, size), rlx_vector_tail_divisor(size, V_splat_f32(1.0f))), s);
-#ifdef __clang__
+#if defined(__clang__) && __clang_major__ < 16
     return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), V_splat_f32(-0.0f), x)));
 #else
     return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(-0.0f), x)));
@@ -798,7 +846,11 @@ V_INLINE V_f32 rlx_vector_softplus(V_f32 x) {
 
 // The exponential linear unit, with alpha 1.
 V_INLINE V_f32 rlx_vector_elu(V_f32 x) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_gt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), x, rlx_vector_expm1(x));
+#else
     return V_select_f32(V_gt_f32(x, V_splat_f32(0.0f)), x, rlx_vector_expm1(x));
+#endif
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
@@ -819,9 +871,21 @@ V_INLINE V_f32 rlx_vector_mish(V_f32 x) {
     V_f32 s = rlx_prim_results0_1.v1;
     V_f32 decay = V_mul_f32(V_fma_f32(q, s, s), V_splat_f32(5.421011e-20f));
     V_f32 pair = V_fma_f32(decay, decay, decay);
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 share = V_div_f32(V_select_f32(V_lt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), pair, V_mul_f32(decay, decay)), V_add_f32(pair, V_select_f32(V_lt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(0.5f))));
+#else
     V_f32 share = V_div_f32(V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), pair, V_mul_f32(decay, decay)), V_add_f32(pair, V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(0.5f))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 leading = V_select_f32(V_lt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), V_mul_f32(V_fma_f32(t, q, t), s), x);
+#else
     V_f32 leading = V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_mul_f32(V_fma_f32(t, q, t), s), x);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most(leading, V_splat_f32(130.0f))), share, leading), V_select_f32(V_lt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f))), x));
+#else
     return V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most(leading, V_splat_f32(130.0f))), share, leading), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f))), x));
+#endif
 }
 
 // x over one plus its magnitude.
@@ -901,22 +965,38 @@ V_INLINE V_mask rlx_vector_ne(V_f32 a, V_f32 b) {
 
 // Whether a is less than b.
 V_INLINE V_mask rlx_vector_lt(V_f32 a, V_f32 b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_both_bool(V_lt_f32(a, b), V_le_f32(V_add_f32(a, a), V_add_f32(b, b)));
+#else
     return V_lt_f32(a, b);
+#endif
 }
 
 // Whether a is at most b.
 V_INLINE V_mask rlx_vector_le(V_f32 a, V_f32 b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_both_bool(V_le_f32(a, b), V_le_f32(V_add_f32(a, a), V_add_f32(b, b)));
+#else
     return V_le_f32(a, b);
+#endif
 }
 
 // Whether a is greater than b.
 V_INLINE V_mask rlx_vector_gt(V_f32 a, V_f32 b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_both_bool(V_gt_f32(a, b), V_ge_f32(V_add_f32(a, a), V_add_f32(b, b)));
+#else
     return V_gt_f32(a, b);
+#endif
 }
 
 // Whether a is at least b.
 V_INLINE V_mask rlx_vector_ge(V_f32 a, V_f32 b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_both_bool(V_ge_f32(a, b), V_ge_f32(V_add_f32(a, a), V_add_f32(b, b)));
+#else
     return V_ge_f32(a, b);
+#endif
 }
 
 // The sum of the elements.
@@ -963,15 +1043,27 @@ V_INLINE V_f32 rlx_vector_reduce_prod_residual(V_f32 total, V_f32 x, V_f32 lost)
 }
 
 V_INLINE V_f32 rlx_vector_clamp_grad_x(V_f32 x, V_f32 low, V_f32 high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_gt_f32(V_max_f32(x, low), high), V_splat_f32(0.0f), V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x, low), high), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x, low), high), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), V_select_f32(V_both_bool(V_lt_f32(x, low), V_le_f32(V_add_f32(x, x), V_add_f32(low, low))), V_splat_f32(0.0f), V_select_f32(V_gt_f32(x, low), V_splat_f32(1.0f), V_select_f32(V_eq_f32(x, low), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))))));
+#else
     return V_select_f32(V_gt_f32(V_max_f32(x, low), high), V_splat_f32(0.0f), V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x, low), high), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x, low), high), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), V_select_f32(V_lt_f32(x, low), V_splat_f32(0.0f), V_select_f32(V_gt_f32(x, low), V_splat_f32(1.0f), V_select_f32(V_eq_f32(x, low), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_clamp_grad_low(V_f32 x, V_f32 low, V_f32 high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_gt_f32(V_max_f32(x, low), high), V_splat_f32(0.0f), V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x, low), high), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x, low), high), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), V_select_f32(V_both_bool(V_lt_f32(low, x), V_le_f32(V_add_f32(low, low), V_add_f32(x, x))), V_splat_f32(0.0f), V_select_f32(V_gt_f32(low, x), V_splat_f32(1.0f), V_select_f32(V_eq_f32(low, x), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))))));
+#else
     return V_select_f32(V_gt_f32(V_max_f32(x, low), high), V_splat_f32(0.0f), V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x, low), high), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x, low), high), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), V_select_f32(V_lt_f32(low, x), V_splat_f32(0.0f), V_select_f32(V_gt_f32(low, x), V_splat_f32(1.0f), V_select_f32(V_eq_f32(low, x), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_clamp_grad_high(V_f32 x, V_f32 low, V_f32 high) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_gt_f32(high, V_max_f32(x, low)), V_ge_f32(V_add_f32(high, high), V_add_f32(V_max_f32(x, low), V_max_f32(x, low)))), V_splat_f32(0.0f), V_select_f32(V_lt_f32(high, V_max_f32(x, low)), V_splat_f32(1.0f), V_select_f32(V_eq_f32(high, V_max_f32(x, low)), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     return V_select_f32(V_gt_f32(high, V_max_f32(x, low)), V_splat_f32(0.0f), V_select_f32(V_lt_f32(high, V_max_f32(x, low)), V_splat_f32(1.0f), V_select_f32(V_eq_f32(high, V_max_f32(x, low)), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_exp_grad(V_f32 x) {
@@ -1035,7 +1127,11 @@ V_INLINE V_f32 rlx_vector_pow_grad_b(V_f32 a, V_f32 b) {
         V_mask rlx_prim_lanes0 = V_not_bool(rlx_vector_is_plain_power(a, b));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y = y;
+#if defined(__clang__) && __clang_major__ < 16
+            y = V_select_f32(V_both_bool(V_eq_f32(a, V_splat_f32(0.0f)), V_ge_f32(V_add_f32(b, b), V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_pow(a, b), rlx_vector_log(a)));
+#else
             y = V_select_f32(V_both_bool(V_eq_f32(a, V_splat_f32(0.0f)), V_ge_f32(b, V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_pow(a, b), rlx_vector_log(a)));
+#endif
             y = V_select_f32(rlx_prim_lanes0, y, rlx_prim_before0_y);
         }
     }
@@ -1203,11 +1299,23 @@ V_INLINE V_f32 rlx_vector_mish_grad(V_f32 x) {
     V_f32 t = rlx_vector_clamp(x, V_splat_f32(-130.0f), V_splat_f32(130.0f));
     V_f32 lifted = rlx_vector_lifted_decay(x);
     V_f32 decay = V_mul_f32(lifted, V_splat_f32(5.421011e-20f));
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 divisor = V_select_f32(V_lt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), V_fma_f32(decay, V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(2.0f)), V_fma_f32(decay, V_add_f32(decay, V_splat_f32(1.0f)), V_splat_f32(0.5f)));
+#else
     V_f32 divisor = V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_fma_f32(decay, V_add_f32(decay, V_splat_f32(2.0f)), V_splat_f32(2.0f)), V_fma_f32(decay, V_add_f32(decay, V_splat_f32(1.0f)), V_splat_f32(0.5f)));
+#endif
     V_f32 below = V_mul_f32(lifted, V_fma_f32(V_fma_f32(V_add_f32(decay, V_splat_f32(4.0f)), decay, V_fma_f32(t, V_splat_f32(4.0f), V_splat_f32(6.0f))), decay, V_fma_f32(t, V_splat_f32(4.0f), V_splat_f32(4.0f))));
     V_f32 above = V_mul_f32(V_mul_f32(decay, decay), V_sub_f32(V_fma_f32(t, decay, t), divisor));
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 quotient = V_div_f32(V_select_f32(V_lt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), below, above), V_mul_f32(divisor, divisor));
+#else
     V_f32 quotient = V_div_f32(V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), below, above), V_mul_f32(divisor, divisor));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(V_add_f32(x, x), V_splat_f32(0.0f)), V_mul_f32(quotient, V_splat_f32(5.421011e-20f)), V_add_f32(V_splat_f32(1.0f), quotient)))));
+#else
     return V_select_f32(V_isnan_f32(x), x, V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x, V_splat_f32(0.0f)), V_mul_f32(quotient, V_splat_f32(5.421011e-20f)), V_add_f32(V_splat_f32(1.0f), quotient)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_softsign_grad(V_f32 x) {
@@ -1263,19 +1371,35 @@ V_INLINE V_f32 rlx_vector_div_grad_b(V_f32 a, V_f32 b) {
 }
 
 V_INLINE V_f32 rlx_vector_max_grad_a(V_f32 a, V_f32 b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_lt_f32(a, b), V_le_f32(V_add_f32(a, a), V_add_f32(b, b))), V_splat_f32(0.0f), V_select_f32(V_gt_f32(a, b), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a, b), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     return V_select_f32(V_lt_f32(a, b), V_splat_f32(0.0f), V_select_f32(V_gt_f32(a, b), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a, b), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_max_grad_b(V_f32 a, V_f32 b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_lt_f32(b, a), V_le_f32(V_add_f32(b, b), V_add_f32(a, a))), V_splat_f32(0.0f), V_select_f32(V_gt_f32(b, a), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b, a), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     return V_select_f32(V_lt_f32(b, a), V_splat_f32(0.0f), V_select_f32(V_gt_f32(b, a), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b, a), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_min_grad_a(V_f32 a, V_f32 b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_gt_f32(a, b), V_ge_f32(V_add_f32(a, a), V_add_f32(b, b))), V_splat_f32(0.0f), V_select_f32(V_lt_f32(a, b), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a, b), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     return V_select_f32(V_gt_f32(a, b), V_splat_f32(0.0f), V_select_f32(V_lt_f32(a, b), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a, b), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_min_grad_b(V_f32 a, V_f32 b) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_gt_f32(b, a), V_ge_f32(V_add_f32(b, b), V_add_f32(a, a))), V_splat_f32(0.0f), V_select_f32(V_lt_f32(b, a), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b, a), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     return V_select_f32(V_gt_f32(b, a), V_splat_f32(0.0f), V_select_f32(V_lt_f32(b, a), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b, a), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_bit_and_grad_a(V_f32 a, V_f32 b) {
