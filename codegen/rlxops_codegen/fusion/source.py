@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rlxops_codegen.emit import clang_zeros
 from rlxops_codegen.emit.printer import Printer
 from rlxops_codegen.emit.routines import Routine
 from rlxops_codegen.expr import ir
@@ -18,7 +19,8 @@ def source(namespace: Namespace, routine: Routine, language: str, element: str) 
         statements = tuple(map(_rounded, routine.body.statements))
         routine = replace(routine, body=replace(routine.body, statements=statements))
     routines = [*_own_callees(namespace, routine, element, set()), routine]
-    return "\n\n".join(map(Printer(spec, LANGUAGES[language], element).definition, routines))
+    printer = Printer(spec, LANGUAGES[language], element)
+    return "\n\n".join(clang_zeros.definition(printer, each) for each in routines)
 
 
 def _rounded(statement: Statement) -> Statement:
