@@ -132,11 +132,15 @@ variables:
     type: choice
     values: [avx512, avx2, neon, portable]
   RLX_NUM_THREADS:
-    summary: Threads for a large CPU call, in place of one for each CPU that the process may use. Read at the first call.
+    summary: Threads for a large CPU call, in place of one for each CPU that the process's affinity and quota allow. Read at the first call.
     group: cpu
     type: int
     minimum: 1
     maximum: 1024
+  OMP_NUM_THREADS:
+    summary: OpenMP's thread count, which holds where RLX_NUM_THREADS is not set. Of a list such as 4,2 the first counts.
+    group: cpu
+    type: text
   RLX_POOL_MIB:
     summary: How many MiB of freed CPU outputs are kept for new ones. Read at the first call.
     group: cpu

@@ -210,12 +210,19 @@ CATALOG: tuple[Variable, ...] = (
     ),
     Variable(
         name='RLX_NUM_THREADS',
-        summary='Threads for a large CPU call, in place of one for each CPU that the process may use. Read at the first call.',
+        summary="Threads for a large CPU call, in place of one for each CPU that the process's affinity and quota allow. Read at the first call.",
         group='cpu',
         type='int',
         status='active',
         minimum=1,
         maximum=1024,
+    ),
+    Variable(
+        name='OMP_NUM_THREADS',
+        summary="OpenMP's thread count, which holds where RLX_NUM_THREADS is not set. Of a list such as 4,2 the first counts.",
+        group='cpu',
+        type='text',
+        status='active',
     ),
     Variable(
         name='RLX_POOL_MIB',
@@ -332,7 +339,8 @@ MARKDOWN: dict[str, str] = {
         '|---|---|---|---|\n'
         '| `RLX_FAST_CONV` | bool | on | **Has no effect here.** Conv2d on the CPU by im2col and BLAS, or by plain loops if off. |\n'
         '| `RLX_CPU_ISA` | avx512, avx2, neon, portable | unset | The instruction set for the CPU, in place of the best that it has. Read at the first call. |\n'
-        '| `RLX_NUM_THREADS` | int from 1 up to 1024 | unset | Threads for a large CPU call, in place of one for each CPU that the process may use. Read at the first call. |\n'
+        "| `RLX_NUM_THREADS` | int from 1 up to 1024 | unset | Threads for a large CPU call, in place of one for each CPU that the process's affinity and quota allow. Read at the first call. |\n"
+        "| `OMP_NUM_THREADS` | text | unset | OpenMP's thread count, which holds where RLX_NUM_THREADS is not set. Of a list such as 4,2 the first counts. |\n"
         '| `RLX_POOL_MIB` | int from 0 up to 1073741824 | 256 | How many MiB of freed CPU outputs are kept for new ones. Read at the first call. |\n'
     ),
     "compile": (

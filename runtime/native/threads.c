@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cpus.h"
 #include "float_mode.h"
 #include "kernels.h"
 
@@ -43,31 +44,16 @@ static struct {
     int workers;
 } pool;
 
-static atomic_int requested_threads, allowed_cpus;
+static atomic_int requested_threads, usable_cpus;
 static pthread_once_t set_up_once = PTHREAD_ONCE_INIT;
 static pthread_key_t scratch_key;
 static bool is_set_up;
-
-static int count_allowed_cpus(void) {
-#ifdef __linux__
-    for (size_t capacity = CPU_SETSIZE; capacity <= 64 * CPU_SETSIZE; capacity *= 2) {
-        cpu_set_t *set = CPU_ALLOC(capacity);
-        const size_t bytes = CPU_ALLOC_SIZE(capacity);
-        const int count =
-            set && sched_getaffinity(0, bytes, set) == 0 ? CPU_COUNT_S(bytes, set) : 0;
-        CPU_FREE(set);
-        if (count) return count;
-    }
-#endif
-    const long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? (int)online : 1;
-}
 
 // The child of a fork has only the thread that forked, and may be given other CPUs.
 static void forget_workers(void) {
     pool.workers = 0;
     pool.is_taken = false;
-    allowed_cpus = 0;
+    usable_cpus = 0;
 }
 
 static void set_up(void) {
@@ -78,14 +64,14 @@ static void set_up(void) {
 int rlx_set_threads(int count) {
     if (count < 0 || count > MAX_THREADS) return RLX_ERROR_ARGUMENT;
     requested_threads = count;
-    allowed_cpus = 0;
+    usable_cpus = 0;
     return RLX_OK;
 }
 
 int rlx_threads(void) {
     pthread_once(&set_up_once, set_up);
     int count = requested_threads;
-    if (!count && !(count = allowed_cpus)) allowed_cpus = count = count_allowed_cpus();
+    if (!count && !(count = usable_cpus)) usable_cpus = count = count_usable_cpus();
     return count < MAX_THREADS ? count : MAX_THREADS;
 }
 

@@ -2,8 +2,10 @@
 
 import importlib
 import os
+import re
 import sys
 import types
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +13,7 @@ from numpy.typing import NDArray
 
 from rlxops import _dtypes, _log, env
 from rlxops._once import once
-from rlxops.errors import ArgumentError, EnvError, LibraryError, OutOfMemoryError
+from rlxops.errors import ArgumentError, EnvError, EnvWarning, LibraryError, OutOfMemoryError
 from rlxops_generated import abi
 
 FILE_NAME = "librlxops.so"
@@ -94,11 +96,23 @@ def library() -> Library:
     if isa and loaded.c.rlx_set_isa(isa.encode()):
         available = ", ".join(loaded.available_isas())
         raise EnvError(f"RLX_CPU_ISA is {isa!r}, but this CPU can run only: {available}")
-    loaded.check(loaded.c.rlx_set_threads(env.get("RLX_NUM_THREADS") or 0))
+    loaded.check(loaded.c.rlx_set_threads(env.get("RLX_NUM_THREADS") or _openmp_threads()))
     loaded.c.rlx_set_pool_limit(env.get("RLX_POOL_MIB") << 20)
     isa = loaded.text(loaded.c.rlx_isa())
     _log.info(f"loaded {loaded.path}: {isa}, {loaded.c.rlx_threads()} threads")
     return loaded
+
+
+def _openmp_threads() -> int:
+    """Or 0, for the default. Other programs own the variable, so a bad value is no error here."""
+    if (text := env.get("OMP_NUM_THREADS")) is None:
+        return 0
+    if outermost := re.match(r"\+?0*([1-9][0-9]{0,18})\s*(,|$)", text):
+        [most] = [each.maximum for each in env.CATALOG if each.name == "RLX_NUM_THREADS"]
+        return min(int(outermost[1]), most or sys.maxsize)
+    message = f"OMP_NUM_THREADS is {text!r}, which starts with no thread count, so it is ignored"
+    warnings.warn(message, EnvWarning, stacklevel=1)
+    return 0
 
 
 def cpu_name() -> str:

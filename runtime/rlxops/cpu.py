@@ -15,7 +15,7 @@ def available_isas() -> list[str]:
 
 
 def threads() -> int:
-    """How many threads a large call uses. RLX_NUM_THREADS sets it."""
+    """How many threads a large call uses. RLX_NUM_THREADS sets it, or else OMP_NUM_THREADS."""
     return int(_native.library().c.rlx_threads())
 
 

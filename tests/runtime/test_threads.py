@@ -78,7 +78,8 @@ def test_affinity_sets_the_count_and_binds_the_workers_in_a_subprocess(wanted):
         bound = all(os.sched_getaffinity(int(task.name)) == {cpus} for task in workers())
         print(rx.cpu.threads(), len(workers()), bound)
     """
-    assert run_python(program) == f"{len(cpus)} {len(cpus) - 1} True"
+    count = min(len(cpus), int(run_python("print(rx.cpu.threads())")))
+    assert run_python(program) == f"{count} {count - 1} True"
 
 
 @linux_only

@@ -11,7 +11,7 @@ def run_python(code, **variables):
     environment = {
         key: value
         for key, value in os.environ.items()
-        if key == "RLX_CACHE_DIR" or not key.startswith("RLX_")
+        if key == "RLX_CACHE_DIR" or not key.startswith(("RLX_", "OMP_"))
     }
     environment |= {"OPENBLAS_NUM_THREADS": "1", **variables}
     program = f"import os\nimport numpy as np\nimport rlxops as rx\n{textwrap.dedent(code)}"

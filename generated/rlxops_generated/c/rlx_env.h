@@ -36,6 +36,7 @@
 #define RLX_ENV_RLX_COREML_HOST_DEQUANT "RLX_COREML_HOST_DEQUANT"
 #define RLX_ENV_RLX_CPU_ISA "RLX_CPU_ISA"
 #define RLX_ENV_RLX_NUM_THREADS "RLX_NUM_THREADS"
+#define RLX_ENV_OMP_NUM_THREADS "OMP_NUM_THREADS"
 #define RLX_ENV_RLX_POOL_MIB "RLX_POOL_MIB"
 #define RLX_ENV_RLX_CACHE_DIR "RLX_CACHE_DIR"
 #define RLX_ENV_RLX_DEVICE_POOL_MIB "RLX_DEVICE_POOL_MIB"
@@ -125,7 +126,10 @@ static inline const rlx_env_variable *rlx_env_catalog(size_t index) {
          "The instruction set for the CPU, in place of the best that it has. Read at the first call.",
          NULL, NULL, NULL},
         {"RLX_NUM_THREADS", "cpu", "int", "active",
-         "Threads for a large CPU call, in place of one for each CPU that the process may use. Read at the first call.",
+         "Threads for a large CPU call, in place of one for each CPU that the process's affinity and quota allow. Read at the first call.",
+         NULL, NULL, NULL},
+        {"OMP_NUM_THREADS", "cpu", "text", "active",
+         "OpenMP's thread count, which holds where RLX_NUM_THREADS is not set. Of a list such as 4,2 the first counts.",
          NULL, NULL, NULL},
         {"RLX_POOL_MIB", "cpu", "int", "active",
          "How many MiB of freed CPU outputs are kept for new ones. Read at the first call.",

@@ -67,7 +67,8 @@ const char *rlx_isa(void);
 // The names that this CPU can run, best first, and NULL past the last.
 const char *rlx_available_isa(int index);
 
-// With 0, the default, there is a thread for each CPU that the process may run on.
+// With 0, the default, there is a thread for each CPU that the process may run on, or fewer if
+// the CPU quota of its cgroup pays for fewer.
 int rlx_set_threads(int count);
 int rlx_threads(void);
 
