@@ -18,7 +18,7 @@ reserved:
    rlx_allocate, rlx_array, rlx_available_isa, rlx_binary, rlx_binary_backward, rlx_binary_dense,
    rlx_build_hash, rlx_compare, rlx_compare_dense, rlx_isa, rlx_pool, rlx_pooled_bytes, rlx_reduce,
    rlx_release, rlx_set_isa, rlx_set_pool_limit, rlx_set_threads, rlx_status_text, rlx_threads,
-   rlx_unary, rlx_unary_backward, rlx_unary_dense, rlx_window,
+   rlx_unary, rlx_unary_backward, rlx_unary_dense, rlx_window, rlx_poll, rlx_set_poll,
   # For fused and own ops.
    fuse, define, load, Fused, DefinedOp, ExpressionError, torch,
    rlx_fused, rlx_fused_reduce, rlx_program, rlx_step]

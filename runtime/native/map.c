@@ -75,10 +75,14 @@ static void map_task(const void *argument, int64_t task, void *memory) {
     if (job->values->program) start_program(job->values, &scratch->fused);
     const int64_t start = job->lead + task * job->task_size;
     const int64_t end = start + smaller(job->task_size, job->positions.size - start);
-    int64_t position = task ? start : 0;
-    while (position < end)
-        position +=
-            map_some(job, position, space_run(&job->positions, position, end - position), scratch);
+    const int64_t each = work_per_value(job->values);
+    const int64_t most = each == 1 ? WORK_PER_CHECK : pieces(WORK_PER_CHECK / TILE, each) * TILE;
+    for (int64_t position = task ? start : 0, work = 0; position < end;) {
+        const int64_t run = space_run(&job->positions, position, smaller(most, end - position));
+        const int64_t count = map_some(job, position, run, scratch);
+        position += count;
+        if (is_stopped_after(&work, count * each)) break;
+    }
     if (job->streams) job->values->isa->map->end_streaming();
 }
 

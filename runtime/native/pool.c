@@ -29,6 +29,7 @@ typedef struct {
     totals running;
     tile results, spare;
     double sizes[TILE];
+    int64_t work;
 } pool_scratch;
 
 _Static_assert(sizeof(pool_scratch) <= SCRATCH_BYTES, "scratch is too small");
@@ -87,6 +88,7 @@ static void join_rows(const pool_job *job, const rows_under *rows, const strip *
             totals_next(&scratch->running) + (first_total + part->padding) * job->total_size;
         job->loops->add_rows(row, lines, left ? LINES : held + 1, (size_t)part->inputs);
         held = 0;
+        if (is_stopped_after(&scratch->work, part->inputs)) return;
     }
 }
 
@@ -104,6 +106,7 @@ static void fold_strip(const pool_job *job, const rows_under *rows, int64_t firs
                 const void *values =
                     read_tile(&job->input, &job->window_row, offset, tap, count, scratch->readers);
                 job->loops->fold(totals_next(&scratch->running), values, (size_t)count);
+                if (is_stopped_after(&scratch->work, count)) return;
             }
         }
         memcpy(scratch->results.bytes + output * job->total_size, totals_end(&scratch->running),
@@ -204,6 +207,7 @@ static void pool_task(const void *argument, int64_t task, void *memory) {
     for (int64_t i = 0; job->op->counts && i < part.outputs; i++)
         scratch->sizes[i] = (double)counted_taps(w, part.first + i, job->counts_padding);
     reset_readers(scratch->readers, LINES);
+    scratch->work = 0;
     for (int64_t row = begin; row < end; row += job->rows_per_tile)
         pool_rows(job, row, smaller(job->rows_per_tile, end - row), &part, scratch);
 }

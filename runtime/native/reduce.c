@@ -43,6 +43,7 @@ typedef struct {
     totals running;
     tile mapped, results, spare;
     machine fused;
+    int64_t work;
 } reduce_scratch;
 
 _Static_assert((int)LINES >= (int)MAX_INPUTS, "too few readers");
@@ -72,6 +73,10 @@ static const void *read_values(const reduce_job *job, const space *fixed, int64_
     return span.output;
 }
 
+static bool stops_after(const reduce_job *job, int64_t values, reduce_scratch *scratch) {
+    return is_stopped_after(&scratch->work, values * work_per_value(job->values));
+}
+
 // Where a line starts: at which output, and at which of the reduced positions.
 typedef struct {
     int64_t output, position;
@@ -97,6 +102,7 @@ static char *fold_lines(const reduce_job *job, line_start first, line_start step
         } else {
             job->loops->fold_lines(row, lines, (size_t)count);
         }
+        if (stops_after(job, LINES * count, scratch)) break;
     }
     return totals_end(&scratch->running);
 }
@@ -117,6 +123,7 @@ static void fold_one(const reduce_job *job, int64_t output, int64_t begin, int64
         const void *values =
             read_values(job, &job->kept, output, &job->reduced, position, count, scratch);
         job->loops->fold(totals_next(&scratch->running), values, (size_t)count);
+        if (stops_after(job, count, scratch)) break;
     }
     job->loops->merge(total, totals_end(&scratch->running), 1);
 }
@@ -131,6 +138,7 @@ static void fold_rows(const reduce_job *job, int64_t first, int64_t part, int64_
         for (int line = 0; line < LINES; line++)
             memcpy(scratch->results.bytes + (output + line * part) * size, found + line * size,
                    (size_t)size);
+        if (stops_after(job, 0, scratch)) break;
     }
 }
 
@@ -145,8 +153,10 @@ static void fold_runs(const reduce_job *job, int64_t first, int64_t part, int64_
     const reduce_loops *loops = job->loops;
     if (job->takes_lines_in_turn) {
         loops->start(results, (size_t)(LINES * part));
-        for (int64_t output = 0; output < LINES * part; output++, run += stride)
+        for (int64_t output = 0; output < LINES * part; output++, run += stride) {
             loops->fold_line(results + output * job->total_size, run, (size_t)length);
+            if (is_stopped_after(&scratch->work, length)) break;
+        }
         return;
     }
     for (int64_t output = 0; output < part; output++, run += stride) {
@@ -165,6 +175,7 @@ static void fold_runs(const reduce_job *job, int64_t first, int64_t part, int64_
                 ((double *)results)[output + line * part] = found.wide[line];
             }
         }
+        if (is_stopped_after(&scratch->work, LINES * length)) break;
     }
 }
 
@@ -175,8 +186,10 @@ static char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, in
     const bool has_runs =
         job->line_run == LONG_RUN && end - begin <= LONG_RUN && job->kept.axes == 1;
     if (part) (has_runs ? fold_runs : fold_rows)(job, first, part, begin, end - begin, scratch);
-    for (int64_t output = LINES * part; output < outputs; output++)
+    for (int64_t output = LINES * part; output < outputs; output++) {
         fold_one(job, first + output, begin, end, results + output * size, scratch);
+        if (stops_after(job, 0, scratch)) break;
+    }
     return results;
 }
 
@@ -199,6 +212,7 @@ static char *step_across(const reduce_job *job, int64_t first, int64_t outputs, 
             job->loops->add_rows(row + done * job->total_size, rows, step < part ? LINES : 1,
                                  (size_t)count);
         }
+        if (stops_after(job, outputs, scratch)) break;
     }
     return totals_end(&scratch->running);
 }
@@ -222,6 +236,7 @@ static void reduce_task(const void *argument, int64_t task, void *memory) {
     const int64_t begin = segment * job->segment_size,
                   end = begin + smaller(job->segment_size, job->reduced.size - begin);
     reset_readers(scratch->readers, LINES);
+    scratch->work = 0;
     if (job->values->program) start_program(job->values, &scratch->fused);
     char *row = (job->folds ? fold_each : step_across)(job, first, outputs, begin, end, scratch);
     if (job->partials) {

@@ -19,6 +19,11 @@ typedef struct {
 // Checks the arrays that `values` lists, which must all broadcast to `full`.
 int open_source(source *values, const rlx_array *full);
 
+// What one value counts for in `is_stopped_after`.
+static inline int64_t work_per_value(const source *values) {
+    return values->program ? values->program->step_count : 1;
+}
+
 void reset_readers(reader *readers, int count);
 
 // The engines. Each writes the source's values, or their reduction, to `out`.

@@ -15,6 +15,7 @@ const char *rlx_status_text(int status) {
         case RLX_ERROR_MEMORY: return "out of memory";
         case RLX_ERROR_ISA: return "this CPU or build has no such instruction set";
         case RLX_ERROR_ARGUMENT: return "a pointer is null or a number is out of range";
+        case RLX_ERROR_INTERRUPTED: return "the call was interrupted";
         default: return "unknown status";
     }
 }

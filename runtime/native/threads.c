@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "cpus.h"
-#include "float_mode.h"
 #include "kernels.h"
 
 enum { MAX_THREADS = 1024, SPINS_PER_CHECK = 32 };
@@ -29,6 +28,7 @@ typedef struct {
     int participants;
     task_function function;
     const void *job;
+    atomic_int *status;
     _Atomic int64_t next_task;
     int64_t end_task;
     void *scratch;
@@ -93,8 +93,10 @@ static void work(const seat *own, void *scratch) {
     for (int turn = 0; turn < own->participants; turn++) {
         seat *share = &seats[(own - seats + turn) % own->participants];
         for (int64_t task;
-             share->next_task < share->end_task && (task = share->next_task++) < share->end_task;)
+             share->next_task < share->end_task && (task = share->next_task++) < share->end_task;) {
             own->function(own->job, task, scratch);
+            if (is_stopped()) return;
+        }
     }
 }
 
@@ -126,17 +128,27 @@ static void invite(seat *worker) {
 }
 
 // A worker that has not woken yet is not waited for. One that is in a task may need this core.
-static void dismiss(seat *worker) {
-    if (change_state(worker, INVITED, IDLE)) return;
-    for (int64_t spins = 0; worker->state == WORKING; spins++)
-        spins < 64 * SPINS_PER_CHECK ? relax() : (void)sched_yield();
+static void dismiss(seat *worker, const participant *caller) {
+    if (caller->has_lost_workers || change_state(worker, INVITED, IDLE)) return;
+    for (int64_t spins = 0; worker->state == WORKING; spins++) {
+        if (spins < 64 * SPINS_PER_CHECK) {
+            relax();
+        } else if (is_stopped() && caller->has_lost_workers) {
+            return;
+        } else {
+            sched_yield();
+        }
+    }
 }
 
 static void *serve(void *argument) {
     seat *own = argument;
+    participant worker = {0};
+    join_run(&worker);
     enter_default_float_mode();
     for (;;) {
         if (!accept_invitation(own)) continue;
+        worker.status = own->status;
         work(own, own->scratch);
         atomic_store_explicit(&own->state, IDLE, memory_order_release);
     }
@@ -166,7 +178,7 @@ static bool start_worker(seat *own) {
 }
 
 static void run_in_pool(task_function function, const void *job, int64_t tasks, int threads,
-                        void *scratch) {
+                        const participant *caller, void *scratch) {
     while (pool.workers + 1 < threads && start_worker(&seats[pool.workers + 1])) pool.workers++;
     const int participants = threads < pool.workers + 1 ? threads : pool.workers + 1;
     for (int index = 0; index < participants; index++) {
@@ -174,12 +186,13 @@ static void run_in_pool(task_function function, const void *job, int64_t tasks, 
         each->participants = participants;
         each->function = function;
         each->job = job;
+        each->status = caller->status;
         atomic_store_explicit(&each->next_task, tasks * index / participants, memory_order_relaxed);
         each->end_task = tasks * (index + 1) / participants;
     }
     for (int index = 1; index < participants; index++) invite(&seats[index]);
     work(&seats[0], scratch);
-    for (int index = 1; index < participants; index++) dismiss(&seats[index]);
+    for (int index = 1; index < participants; index++) dismiss(&seats[index], caller);
 }
 
 static void *callers_scratch(void) {
@@ -195,17 +208,28 @@ static void *callers_scratch(void) {
 }
 
 int run_tasks(task_function function, const void *job, int64_t tasks) {
-    void *scratch = callers_scratch();
-    if (!scratch) return RLX_ERROR_MEMORY;
+    // Workers read this often, so nothing that changes shares its line.
+    struct {
+        _Alignas(CACHE_LINE) atomic_int status;
+    } run = {RLX_OK};
+    participant caller = {.status = &run.status, .polls = true};
+    join_run(&caller);
+    // A call from a poll finds the thread's own scratch in use.
+    void *scratch = caller.outer ? aligned_alloc(CACHE_LINE, SCRATCH_BYTES) : callers_scratch();
     const int threads = tasks > 1 ? rlx_threads() : 1;
-    const float_mode callers = enter_default_float_mode();
-    // While another call has the pool, the cores are busy already, so this one works alone.
-    if (threads > 1 && !atomic_exchange(&pool.is_taken, true)) {
-        run_in_pool(function, job, tasks, tasks < threads ? (int)tasks : threads, scratch);
-        pool.is_taken = false;
+    caller.callers_mode = enter_default_float_mode();
+    if (!scratch) {
+        run.status = RLX_ERROR_MEMORY;
+    } else if (threads > 1 && !atomic_exchange(&pool.is_taken, true)) {
+        run_in_pool(function, job, tasks, tasks < threads ? (int)tasks : threads, &caller, scratch);
+        if (!caller.has_lost_workers) pool.is_taken = false;
     } else {
-        for (int64_t task = 0; task < tasks; task++) function(job, task, scratch);
+        // If another call has the pool, the cores are busy already, so this one works alone.
+        for (int64_t task = 0; task < tasks && !(task && is_stopped()); task++)
+            function(job, task, scratch);
     }
-    restore_float_mode(callers);
-    return RLX_OK;
+    restore_float_mode(caller.callers_mode);
+    if (caller.outer) free(scratch);
+    leave_run(&caller);
+    return run.status;
 }

@@ -2,7 +2,7 @@
 #ifndef THREADS_H
 #define THREADS_H
 
-#include <stdint.h>
+#include "stopping.h"
 
 enum {
     // Elements in a piece of work that is worth handing to another thread.
@@ -13,7 +13,8 @@ enum {
 
 typedef void (*task_function)(const void *job, int64_t task, void *scratch);
 
-// Returns when every task is done. Which thread runs which task is left to chance.
+// Returns when every task is done, or with the status that stopped them. Which thread runs which
+// task is left to chance.
 int run_tasks(task_function function, const void *job, int64_t tasks);
 
 #endif

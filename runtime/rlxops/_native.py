@@ -11,13 +11,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rlxops import _dtypes, _log, env
+from rlxops import _dtypes, _log, _signals, env
 from rlxops._once import once
-from rlxops.errors import ArgumentError, EnvError, EnvWarning, LibraryError, OutOfMemoryError
+from rlxops.errors import ArgumentError, EnvError, EnvWarning, Error, LibraryError, OutOfMemoryError
 from rlxops_generated import abi
 
 FILE_NAME = "librlxops.so"
 _REBUILD = "Rebuild it: run `make` in the rlxops checkout, or `pip install .` there."
+_FORKED = "a signal handler forked during this call, which goes on in the parent only"
 
 
 def find_library() -> str:
@@ -58,6 +59,9 @@ class Library:
 
     def check(self, status: int) -> None:
         if status:
+            if status == self.c.RLX_ERROR_INTERRUPTED:
+                # With no exception, a handler has forked, and this child lacks the call's threads.
+                raise _signals.raised.pop() if _signals.raised else Error(_FORKED)
             kind = OutOfMemoryError if status == self.c.RLX_ERROR_MEMORY else ArgumentError
             raise kind(self.text(self.c.rlx_status_text(status)))
 
@@ -98,6 +102,7 @@ def library() -> Library:
         raise EnvError(f"RLX_CPU_ISA is {isa!r}, but this CPU can run only: {available}")
     loaded.check(loaded.c.rlx_set_threads(env.get("RLX_NUM_THREADS") or _openmp_threads()))
     loaded.c.rlx_set_pool_limit(env.get("RLX_POOL_MIB") << 20)
+    _signals.install(loaded.ffi, loaded.c)
     isa = loaded.text(loaded.c.rlx_isa())
     _log.info(f"loaded {loaded.path}: {isa}, {loaded.c.rlx_threads()} threads")
     return loaded

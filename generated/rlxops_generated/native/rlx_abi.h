@@ -8,7 +8,8 @@
 // The most params that any op has.
 #define RLX_PARAM_SLOTS 0
 
-// What every function that returns an int returns. After an error, no output has been written.
+// What every function that returns an int returns. After an error, no output has been written,
+// but an interrupted call leaves any values there.
 enum {
     RLX_OK = 0,
     RLX_ERROR_OPCODE = 1,
@@ -19,7 +20,8 @@ enum {
     RLX_ERROR_WINDOW = 6,
     RLX_ERROR_MEMORY = 7,
     RLX_ERROR_ISA = 8,
-    RLX_ERROR_ARGUMENT = 9
+    RLX_ERROR_ARGUMENT = 9,
+    RLX_ERROR_INTERRUPTED = 10
 };
 
 enum {
@@ -71,6 +73,11 @@ const char *rlx_available_isa(int index);
 // the CPU quota of its cgroup pays for fewer.
 int rlx_set_threads(int count);
 int rlx_threads(void);
+
+// A long call on the process's main thread calls `poll` there about every 50 ms, and is interrupted
+// if that gives anything but 0. `poll` may call the library. NULL, the default, is for none.
+typedef int (*rlx_poll)(void);
+void rlx_set_poll(rlx_poll poll);
 
 // Memory for large outputs. Up to `bytes` of what is released is kept to be handed out again.
 void *rlx_allocate(size_t bytes);
