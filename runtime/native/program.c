@@ -1,10 +1,15 @@
 #include "program.h"
 
+#include "stopping.h"
+
 // Longer runs cost fewer calls, but the registers should fit the nearest cache.
 enum { MOST_LANES = 1024, USUAL_LANES = 256, CACHED_BYTES = 24 * 1024 };
 
 // Fewer elements than this are likely to be cached already.
 enum { WORTH_PREFETCHING = 1 << 20 };
+
+// A long program takes seconds for one tile.
+enum { STEPS_PER_CHECK = 32 };
 
 static const double NO_PARAMS[PARAM_SLOTS];
 
@@ -75,7 +80,9 @@ static void run_steps(const source *values, machine *m, const void *const *input
                    *last = &program->steps[program->step_count - 1];
     const int64_t ahead = prefetches ? count * widest(values) : 0;
     const int64_t share = pieces(ahead, (last - first + 1) * CACHE_LINE) * CACHE_LINE;
+    unsigned steps_run = 0;
     for (const rlx_step *step = first; step <= last; step++) {
+        if (++steps_run % STEPS_PER_CHECK == 0 && is_stopped()) return;
         const int64_t asked = (step - first) * share;
         if (asked < ahead)
             prefetch_inputs(values, m, inputs, ahead + asked,
