@@ -42,6 +42,15 @@ class Math(enum.Enum):
     NATIVE = "native"
 
 
+class Linear(enum.Enum):
+    """How a reduction's step is linear in its arguments. Such a total can be held in parts."""
+
+    # In both at once, as a sum is.
+    JOINTLY = "jointly"
+    # In each while the other stays, as a product is.
+    SEPARATELY = "separately"
+
+
 @dataclass(frozen=True)
 class Slot:
     """One id of a scheme."""
@@ -89,6 +98,14 @@ class Reduction:
     widens: bool
     allows_empty: bool
     backward: Backward | None = None
+    linear: Linear | None = None
+    finish_residual: Function | None = None
+
+    @property
+    def steps(self) -> dict[str, Function]:
+        """The functions that it has beside the op's own, by key."""
+        found = {key: getattr(self, key) for key in ("finish", "residual", "finish_residual")}
+        return {key: function for key, function in found.items() if function}
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,11 @@ def switch_parts(family: Family) -> list[str]:
     parts = ["", "takes_integers"]
     if family.kind.has_backward:
         parts += [backward_part(family, index) for index in range(len(family.args))]
-    return [*parts, "start", "finish", "residual"] if family.kind is Kind.REDUCE else parts
+    if family.kind is Kind.REDUCE:
+        parts += ["start", "finish", "residual"]
+    if any(op.reduction and op.reduction.linear for op in family.ops):
+        parts.append("finish_residual")
+    return parts
 
 
 def constant_name(family: Numbering, scheme: str, op: str) -> str:

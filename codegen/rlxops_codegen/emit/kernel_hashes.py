@@ -34,7 +34,7 @@ def _roots(op: Op, *, backward: bool) -> Iterator[str]:
     derivatives = range(len(op.function.args)) if backward else [None]
     yield from (symbols.function_name(op.function, index) for index in derivatives)
     if op.reduction:
-        yield from (step.name for step in (op.reduction.finish, op.reduction.residual) if step)
+        yield from (step.name for step in op.reduction.steps.values())
 
 
 # Each routine's text and what it refers to, by name.

@@ -60,6 +60,10 @@ def switches(family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:
         step = op.reduction and op.reduction.residual
         return Call(step.name, (*args, Var("lost"))) if step else Const(0.0)
 
+    def finish_residual(op: Op) -> Expr:
+        step = op.reduction and op.reduction.finish_residual
+        return Call(step.name, (args[0], Var("count"), Var("lost"))) if step else Var("lost")
+
     def backward(index: int) -> Switch:
         part, inputs = symbols.backward_part(family, index), (*args, Var("dy"), *params)
         return switch(part, inputs, lambda op: Prim("mul", (Var("dy"), call(op, index))))
@@ -74,6 +78,8 @@ def switches(family: Family, scheme: Scheme, element: str) -> Iterator[Switch]:
             yield switch("finish", (args[0], Var("count")), finish)
         if element == "f32":
             yield switch("residual", (*args, Var("lost")), residual)
+        if element == "f32" and "finish_residual" in symbols.switch_parts(family):
+            yield switch("finish_residual", (args[0], Var("count"), Var("lost")), finish_residual)
     if family.kind.has_backward and is_float:
         yield from map(backward, range(len(args)))
     if element == "f32":

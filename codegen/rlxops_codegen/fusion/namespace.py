@@ -52,7 +52,7 @@ class Namespace:
     def callable(self) -> dict[str, Function]:
         """By the names that text uses."""
         parts = [op.reduction for op in self.reductions.values() if op.reduction]
-        steps = {f.name for part in parts for f in (part.finish, part.residual) if f}
+        steps = {f.name for part in parts for f in part.steps.values()}
         steps |= self.reductions.keys()
         built_in = {n: f for n, f in self.spec.functions.items() if n not in steps}
         return built_in | {name: unit.ops[name].function for name, unit in self.own.items()}

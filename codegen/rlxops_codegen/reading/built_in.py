@@ -106,8 +106,7 @@ class Borrower:
             for family in source.families
             for op in family.ops
             if op.reduction
-            for function in (op.function, op.reduction.finish, op.reduction.residual)
-            if function
+            for function in (op.function, *op.reduction.steps.values())
         }
         return {name: f for name, f in source.functions.items() if name not in steps}
 

@@ -9,8 +9,18 @@ from rlxops_codegen.expr.evaluate import Evaluator
 from rlxops_codegen.expr.ir import Body, Call, Const, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import PRIMITIVES
 from rlxops_codegen.expr.scope import Mode
-from rlxops_codegen.model import Backward, Family, Kind, Member, Numbering, Op, Reduction, Total
-from rlxops_codegen.reading import gradients, names, schemes
+from rlxops_codegen.model import (
+    Backward,
+    Family,
+    Kind,
+    Linear,
+    Member,
+    Numbering,
+    Op,
+    Reduction,
+    Total,
+)
+from rlxops_codegen.reading import gradients, linearity, names, schemes
 from rlxops_codegen.reading.built_in import Borrower
 from rlxops_codegen.reading.formats import DEFAULT_ULP
 from rlxops_codegen.reading.library import Declaration
@@ -24,7 +34,8 @@ _KEYS = {
     Kind.BINARY: _COMMON_KEYS | _BACKWARD_KEYS,
     Kind.COMPARE: _COMMON_KEYS | {"params"},
     Kind.REDUCE: _COMMON_KEYS - {"kernel"}
-    | {"booleans", "start", "finish", "residual", "widens", "allows_empty", "backward"},
+    | {"booleans", "start", "finish", "residual", "widens", "allows_empty", "backward"}
+    | {"linear", "finish_residual"},
 }
 # An op that is a function of math.yaml takes the rest from there.
 _KEYS_OF_A_NAMESAKE = {"summary", "ids", "formula", "ulp", "booleans", "grad_zero"}
@@ -164,9 +175,8 @@ class FamilyReader:
             return
         self._sources[op] = source
         self.borrower.take(name, source.function, fields.get("summary", ""))
-        for part in ("finish", "residual"):
-            step = getattr(source.reduction, part, None)
-            if step and self.library.claim(f"{name}_{part}", fields.key_at("from")):
+        for part, step in source.reduction.steps.items() if source.reduction else ():
+            if self.library.claim(f"{name}_{part}", fields.key_at("from")):
                 self.borrower.take(f"{name}_{part}", step)
 
     def _function_name(self, op: str) -> str:
@@ -179,18 +189,15 @@ class FamilyReader:
             return
         result = Type.BOOL if self.kind is Kind.COMPARE else Type.FLOAT
         self.library.declarations[name] = Declaration(fields, self.args, (result,))
-        if "finish" in fields and self.library.claim(f"{name}_finish", fields.key_at("finish")):
-            finish = Fields(fields.key_at("finish"))
-            finish["formula"] = fields["finish"]
-            declaration = Declaration(finish, (self.args[0], _COUNT), (Type.FLOAT,))
-            self.library.declarations[f"{name}_finish"] = declaration
-        if "residual" in fields and self.library.claim(
-            f"{name}_residual", fields.key_at("residual")
+        for part, body, args in (
+            ("finish", "formula", (self.args[0], _COUNT)),
+            ("residual", "kernel", (*self.args, _LOST)),
+            ("finish_residual", "kernel", (self.args[0], _COUNT, _LOST)),
         ):
-            residual = Fields(fields.key_at("residual"))
-            residual["kernel"] = fields["residual"]
-            declaration = Declaration(residual, (*self.args, _LOST), (Type.FLOAT,))
-            self.library.declarations[f"{name}_residual"] = declaration
+            if part in fields and self.library.claim(f"{name}_{part}", fields.key_at(part)):
+                step = Fields(fields.key_at(part))
+                step[body] = fields[part]
+                self.library.declarations[f"{name}_{part}"] = Declaration(step, args, (Type.FLOAT,))
 
     def _op(self, name: str, fields: Fields, functions: Mapping[str, Function]) -> Member | None:
         function, source = functions.get(self._function_name(name)), self._sources.get(name)
@@ -204,6 +211,8 @@ class FamilyReader:
                 source.reduction,
                 finish=source.reduction.finish and functions.get(f"{function.name}_finish"),
                 residual=source.reduction.residual and functions.get(f"{function.name}_residual"),
+                finish_residual=source.reduction.finish_residual
+                and functions.get(f"{function.name}_finish_residual"),
                 # It names other ops of the built-in family.
                 backward=None,
             )
@@ -250,14 +259,20 @@ class FamilyReader:
             self.report.error(fields.key_at("integer"), "'finish' is in floats; drop 'integer'")
         if function.integer and math.isfinite(start) and not start.is_integer():
             self.report.error(fields.at("start"), "with an integer body, 'start' must be whole")
-        return Reduction(
+        reduction = Reduction(
             start=start,
             finish=functions.get(f"{function.name}_finish"),
             residual=functions.get(f"{function.name}_residual"),
             widens=fields.get("widens", False),
             allows_empty=fields.get("allows_empty", True),
             backward=self._backward(fields.section("backward")),
+            linear=Linear(fields["linear"]) if "linear" in fields else None,
+            finish_residual=functions.get(f"{function.name}_finish_residual")
+            if "finish_residual" in fields
+            else None,
         )
+        linearity.check(function, reduction, fields, Evaluator(functions), self.report)
+        return reduction
 
     def _backward(self, fields: Fields) -> Backward | None:
         inputs, totals, ops = [self.args[1]], [], self.document.section("ops").written()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rlxops_codegen.expr.primitives import LIBM
 from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
-from rlxops_codegen.model import Kind, Math
+from rlxops_codegen.model import Kind, Linear, Math
 from rlxops_codegen.reading.shapes import (
     Choice,
     Code,
@@ -81,6 +81,11 @@ _OP = Record(
         "start": Key(Number(infinite=True), "A reduction's total before any element."),
         "finish": Key(Code(), "A reduction's result, from its total and `count`."),
         "residual": Key(Code(), "What a float32 total lacks after a step, if it lacked `lost`."),
+        "finish_residual": Key(Code(), "What a float32 result lacks, if its total lacked `lost`."),
+        "linear": Key(
+            Choice(*(each.value for each in Linear)),
+            "How a reduction's formula is linear. Its totals then never overflow on the way.",
+        ),
         "backward": Key(_BACKWARD, "A reduction's derivative, for fused expressions."),
         "widens": Key(Flag(), "Whether a reduction of integers has a 64-bit result."),
         "allows_empty": Key(Flag(), "Whether a reduction of no elements has a result (default)."),
