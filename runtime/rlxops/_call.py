@@ -35,6 +35,10 @@ class Call(NamedTuple):
     windows: tuple[Window, ...] = ()
     count_include_pad: bool = False
     program: "Program | None" = None
+    # One of `_totals.PARTS`, for a fused reduction that gives that in place of its result.
+    part: str = ""
+    # 1 for a binary_backward that gives only its second gradient.
+    first_result: int = 0
 
     @property
     def label(self) -> str:

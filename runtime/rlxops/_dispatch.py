@@ -15,6 +15,7 @@ from rlxops._device_names import AUTO, DeviceLike, DeviceRef, parse_request
 from rlxops._devices import Settings, settings
 from rlxops._dtypes import DType, name_of
 from rlxops._policy import CPU
+from rlxops._totals import TOTAL
 from rlxops.errors import DTypeError, MixedDevicesError
 from rlxops_generated.devices import DEVICES
 
@@ -78,7 +79,10 @@ def _run_on(
             _check_dtype(device, array.dtype, "the dtype of an input", convert)
     advice = "Choose one with dtype=." if call.name == "reduce" else convert
     _check_dtype(device, call.dtype, f"in which this {call.label} is computed", advice)
-    _check_dtype(device, call.result_dtype, "the dtype of the result", "Choose one with dtype=.")
+    if call.result_dtype != TOTAL:
+        _check_dtype(
+            device, call.result_dtype, "the dtype of the result", "Choose one with dtype=."
+        )
     if current and current.reports:
         _report(device, call, current.reported)
     if device != CPU:

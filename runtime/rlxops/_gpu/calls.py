@@ -11,6 +11,7 @@ from rlxops._gpu.kernels import FOLD_AXES, Kernel, kernel_for
 from rlxops._gpu.own import OwnSwitch
 from rlxops._gpu.plans import Plan, Slot
 from rlxops._ops import REDUCE, Op
+from rlxops._totals import TOTAL
 from rlxops.errors import DeviceError
 
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ _WIDEST_WINDOW = 2**31
 def kind_of(call: Call) -> tuple[Hashable, ...]:
     """All that `planned` reads of a call, but for its inputs' shapes."""
     work = (call.name, call.op and call.op.name, call.program, call.dtype)
-    return *work, call.result_shapes, call.axes, call.windows, call.count_include_pad
+    results = (call.result_shapes, call.first_result, call.part)
+    return *work, *results, call.axes, call.windows, call.count_include_pad
 
 
 def planned(plan: Plan, call: Call, own: OwnSwitch | None = None) -> Plan:
@@ -32,7 +34,7 @@ def planned(plan: Plan, call: Call, own: OwnSwitch | None = None) -> Plan:
         return plan
     op = own or call.named_op
     if call.name == "binary_backward":
-        for index, result in enumerate(results):
+        for index, result in enumerate(results, call.first_result):
             _gradient(plan, call, op, index, result)
     elif call.name == "pool":
         _pool(plan, call, op, inputs[0], results[0])
@@ -60,8 +62,10 @@ def _fused(
     if call.op:
         kernel = _reducing(plan, call.op, kernel, result)
     fused.check(plan, program, kernel, result)
-    add = reductions.add if call.op else maps.add
-    add(plan, kernel, _space(call, call.axes), inputs, result)
+    if call.op:
+        reductions.add(plan, kernel, _space(call, call.axes), inputs, result, call.part)
+    else:
+        maps.add(plan, kernel, _space(call), inputs, result)
 
 
 def _reducing(plan: Plan, op: Op | OwnSwitch, term: Kernel | None, result: Slot) -> Kernel:
@@ -81,10 +85,14 @@ def _gradient(plan: Plan, call: Call, op: Op | OwnSwitch, index: int, result: Sl
     term = kernel_for(
         plan.label, call.name, op, call.dtype, len(inputs), f"backward_{names[index]}"
     )
-    shape, own, total = call.shape, call.result_shapes[index], REDUCE.find("sum")
+    shape, own, total = (
+        call.shape,
+        call.result_shapes[index - call.first_result],
+        REDUCE.find("sum"),
+    )
     padded = (1,) * (len(shape) - len(own)) + own
     axes = [axis for axis, extent in enumerate(shape) if padded[axis] != extent]
-    if not axes:
+    if not axes and result.dtype != TOTAL:
         maps.add(plan, term, _space(call), inputs, result)
     elif math.prod(shape) >= plan.limits.wide_from and plan.limits.buffers >= len(inputs) + 2:
         kernel = _reducing(plan, total, term, result)

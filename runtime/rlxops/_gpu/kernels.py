@@ -5,8 +5,8 @@ import struct
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from rlxops import _dtypes
-from rlxops._dtypes import DType, name_of
+from rlxops import _dtypes, _totals
+from rlxops._dtypes import FLOAT32, FLOAT64, DType, name_of
 from rlxops._gpu.own import Headers, OwnSwitch
 from rlxops._ops import Op
 from rlxops_generated.devices import DEVICES
@@ -29,7 +29,7 @@ _RESULT_FIELDS = ("result_dtype", "result_offset", "count")
 _CARRY_FIELDS = ("carry_offset", "resumes", "suspends")
 _REDUCE_FIELDS = (
     *("taps", "ragged_axis", "full_totals"),
-    *("finishes", "size_low_word", "size_high_word"),
+    *("finishes", "size_low_word", "size_high_word", "rounds_again", "part"),
 )
 # The host leaves these 0, which no compiler can know.
 _ZERO_FIELDS = ("zero_0", "zero_1", "zero_2")
@@ -48,6 +48,9 @@ def _log2_size(dtype_name: str) -> int:
 # A kernel converts to and from the stored dtype at run time, so few kernels serve all dtypes.
 # The low two bits of a code give the size.
 _DTYPE_CODES = {name: index << 2 | _log2_size(name) for index, name in enumerate(_dtypes.NAMES)}
+# Its size reads as one word, so that an invocation owns one total.
+_DTYPE_CODES["total"] = len(_DTYPE_CODES) << 2 | 2
+PART_CODES = {part: code for code, part in enumerate(("", *_totals.PARTS))}
 
 
 class Source(NamedTuple):
@@ -79,7 +82,8 @@ class Kernel(NamedTuple):
     inputs: int = 1
     params: int = 0
     compares: bool = False
-    # The map whose values a reduction combines. With none, it combines its input.
+    # The map whose values a reduction combines. With none, it combines its input, and with one
+    # that has no switch, its input as that map's element.
     term: "Kernel | None" = None
     # The inputs that always come with the arguments, and so have no buffer.
     immediates: tuple[int, ...] = ()
@@ -90,6 +94,11 @@ class Kernel(NamedTuple):
     trips: int = 0
     # Where `switch` is, if not in the installed headers.
     headers: Headers | None = None
+    # As the spec says of a reduction. Such a one's passes leave whole totals, which the next merges.
+    linear: str = ""
+    merges: bool = False
+    # Whether a float64 kernel's result is a narrower float.
+    narrows: bool = False
 
     @property
     def label(self) -> str:
@@ -127,6 +136,14 @@ class Kernel(NamedTuple):
     @property
     def dtype_codes(self) -> Mapping[str, int]:
         return _DTYPE_CODES
+
+    @property
+    def part_codes(self) -> Mapping[str, int]:
+        return PART_CODES
+
+    @property
+    def scale_exponents(self) -> tuple[int, int]:
+        return _totals.scale_exponents(FLOAT32 if self.element == "f32" else FLOAT64)
 
     def zeros(self, language: str) -> tuple[str, ...]:
         """The fields that the program takes after its inputs, where compilers need fences."""
@@ -170,7 +187,7 @@ def _fields(shape: str, inputs: int, params: int, immediates: tuple[int, ...]) -
 
 
 def dtype_code(dtype: DType) -> int:
-    return _DTYPE_CODES[name_of(dtype)]
+    return _DTYPE_CODES["total" if dtype == _totals.TOTAL else name_of(dtype)]
 
 
 def element_of(dtype: DType) -> str:
@@ -195,9 +212,9 @@ def kernel_for(
     switch, element = f"{switch}_{part}" if part else switch, element_of(dtype)
     shape = {"reduce": "reduce", "pool": "fold"}.get(call, "map")
     params = slots if element[0] == "f" else 0
-    return Kernel(
-        shape, switch, number, element, inputs, params, call == "compare", headers=headers
-    )
+    kernel = Kernel(shape, switch, number, element, inputs, params, call == "compare")
+    linear = (op if isinstance(op, OwnSwitch) else op.info).linear if element[0] == "f" else ""
+    return kernel._replace(headers=headers, linear=linear)
 
 
 @functools.cache

@@ -22,3 +22,4 @@ class OwnSwitch(NamedTuple):
     opcode: int
     args: tuple[str, ...]
     param_slots: int
+    linear: str = ""

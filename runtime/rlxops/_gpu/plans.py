@@ -3,16 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rlxops._dtypes import UINT64, DType
+from rlxops._dtypes import DType
 from rlxops._gpu.kernels import FAN_IN, MOST_LANES, Kernel, dtype_code
 from rlxops._gpu.storage import WORD_BYTES, Storage, segment_bytes
 from rlxops._operands import Array
 
 if TYPE_CHECKING:
     from rlxops._gpu.session import Session
-
-# A total between two launches, with what it has rounded away.
-CARRY = UINT64
 
 # A slot's index, and one of its blocks.
 Binding = tuple[int, int]

@@ -16,7 +16,7 @@ from rlxops._call import Call
 from rlxops._device_array import DeviceArray
 from rlxops._device_names import DeviceRef
 from rlxops._dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
-from rlxops._gpu import calls
+from rlxops._gpu import calls, reductions
 from rlxops._gpu.allocator import Allocator, Block
 from rlxops._gpu.kernels import Kernel
 from rlxops._gpu.own import OwnSwitch
@@ -96,7 +96,7 @@ class Session:
             ]
             arrays = [*inputs, *results]
             self.plan(call, arrays, own).run(arrays, scalar_bytes(call, inputs))
-            return [(result, None if stays else result.read()) for result in results]
+            return [(each, None if stays else reductions.read(call, each)) for each in results]
 
         delivered = zip(outs, call.result_shapes, self.locked(work), strict=True)
         return [self._deliver(out, shape, *done) for out, shape, done in delivered]

@@ -102,6 +102,8 @@ class OwnTarget(Target):
         name = f"{self.headers.prefix}_{symbols.switch_name(family, case.scheme)}"
         opcode = case.op.ids[case.scheme]
         switch = OwnSwitch(self.headers, name, opcode, family.args, family.param_slots)
+        if case.op.reduction and case.op.reduction.linear:
+            switch = switch._replace(linear=case.op.reduction.linear.value)
         is_cpu = self.language == targets.host().language
         session = c_compiler.session() if is_cpu else session_for(rx.resolve_device(self.device))
         session.run(_call(case, operands, outs, keywords), outs, False, switch)
