@@ -24,6 +24,7 @@ ops:
     ids: {default: 0, pool: 2}
     start: 0
     formula: total + x
+    linear: jointly
     residual: lost + sum_error(total, x)
     integer: total + x
     widens: true
@@ -34,8 +35,10 @@ ops:
     ids: {default: 1, pool: 1}
     start: 0
     formula: total + x
+    linear: jointly
     residual: lost + sum_error(total, x)
     finish: total / count
+    finish_residual: rounded(wide_fma(-(total / count), count, total) + lost) / count
     backward:
       totals: {count: {sum: 1}}
       slope: 1 / count
@@ -71,6 +74,7 @@ ops:
     ids: {default: 4, pool: 4}
     start: 1
     formula: total * x
+    linear: separately
     residual: |
       _, lo = two_product(total, x)
       return fma(lost, x, lo)

@@ -16,6 +16,8 @@ class OpInfo(_typing.NamedTuple):
     allows_empty: bool
     # The reduction that gives this one's totals before its finish, if there is one.
     partial: str = ""
+    # "jointly" or "separately", for a reduction whose totals can be held in parts.
+    linear: str = ""
 
 
 class FamilyInfo(_typing.NamedTuple):
@@ -660,6 +662,7 @@ FAMILIES: dict[str, FamilyInfo] = {
                 booleans="promote",
                 widens=True,
                 allows_empty=True,
+                linear="jointly",
                 partial="sum",
             ),
             "mean": OpInfo(
@@ -671,6 +674,7 @@ FAMILIES: dict[str, FamilyInfo] = {
                 booleans="promote",
                 widens=False,
                 allows_empty=True,
+                linear="jointly",
                 partial="sum",
             ),
             "max": OpInfo(
@@ -704,6 +708,7 @@ FAMILIES: dict[str, FamilyInfo] = {
                 booleans="promote",
                 widens=True,
                 allows_empty=True,
+                linear="separately",
                 partial="prod",
             ),
         },

@@ -24,8 +24,8 @@ add_compile_options(-fno-strict-aliasing)
 include_directories(include "${RLX_GENERATED}/c" "${RLX_GENERATED}/native")
 
 add_library(rlxops SHARED
-  cpus.c elementwise.c fused.c isa.c map.c memory.c pool.c program.c reduce.c source.c space.c
-  status.c stopping.c threads.c tiles.c)
+  cpus.c elementwise.c fused.c isa.c map.c memory.c method.c pool.c program.c reduce.c source.c
+  space.c status.c stopping.c threads.c tiles.c)
 target_link_libraries(rlxops PRIVATE Threads::Threads m)
 set_target_properties(rlxops PROPERTIES SUFFIX ".so")
 if(NOT APPLE)

@@ -15,7 +15,9 @@ static int prepare(source *values, const map_op *op, const rlx_array *full, cons
                    const double *params, int param_count) {
     int status = check_array(out);
     if (status) return status;
-    values->type = element_of(out->dtype);
+    const bool gives_totals = out->dtype == RLX_TOTAL;
+    if (gives_totals && (status = check_array(full))) return status;
+    values->type = element_of(gives_totals ? full->dtype : out->dtype);
     status = choose_loop(values, op, params, param_count);
     return status ? status : open_source(values, full);
 }
@@ -52,7 +54,8 @@ int rlx_binary_backward(int op, int argument, const rlx_array *a, const rlx_arra
     const int status = prepare(&values, values.isa->map->binary_backward[argument](op), dy,
                                gradient, params, param_count);
     if (status) return status;
-    if (broadcasts_to(dy, gradient) && broadcasts_to(gradient, dy))
+    if (gradient->dtype != RLX_TOTAL && broadcasts_to(dy, gradient) &&
+        broadcasts_to(gradient, dy))
         return run_map(&values, gradient, values.type);
     return run_reduction(&values, values.isa->reduce->reduce(RLX_REDUCE_DEFAULT_SUM), dy, gradient);
 }

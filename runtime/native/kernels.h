@@ -4,7 +4,9 @@
 
 #include "rlxops.h"
 
-enum { DTYPES = RLX_FLOAT64 + 1, MAX_INPUTS = 3, PARAM_SLOTS = RLX_PARAM_SLOTS + 1 };
+// The first counts the dtypes of elements. The second is for tables that have RLX_TOTAL too.
+enum { DTYPES = RLX_FLOAT64 + 1, ARRAY_DTYPES = RLX_TOTAL + 1 };
+enum { MAX_INPUTS = 3, PARAM_SLOTS = RLX_PARAM_SLOTS + 1 };
 
 enum { CACHE_LINE = 64, PAGE = 4096 };
 
@@ -20,7 +22,15 @@ static inline void prefetch_ahead(const void *address, int64_t begin, int64_t en
 }
 
 // The types that loops compute in.
-typedef enum { I8, U8, I16, U16, I32, U32, I64, U64, F32, F64, I128, ELEMENTS } element;
+typedef enum { I8, U8, I16, U16, I32, U32, I64, U64, F32, F64, I128, PAIR, ELEMENTS } element;
+
+// A total of unlimited range, as range_loops.h has it. Once it is finished, `value` is the nearest
+// float64, and `extra` is one that rounds to the nearest value of a narrower type.
+typedef struct {
+    double value, extra;
+} pair;
+
+typedef void (*convert_loop)(void *to, const void *from, size_t count);
 
 typedef struct {
     // Unused ones are NULL.
@@ -63,9 +73,7 @@ enum { LINES = 4 };
 typedef struct {
     element total;
     void (*start)(void *totals, size_t count);
-    // Joins value i into total i.
-    void (*add)(void *totals, const void *values, size_t count);
-    // The same for each of 1 to LINES rows, in turn.
+    // Joins value i into total i, for each of 1 to LINES rows in turn.
     void (*add_rows)(void *totals, const void *const *rows, int row_count, size_t count);
     void (*merge)(void *totals, const void *other_totals, size_t count);
     // Joins every value into one total.
@@ -85,6 +93,12 @@ typedef struct {
     // Whether `finish` looks at the sizes.
     bool counts;
     const reduce_loops *loops[ELEMENTS];
+    // The rest is for linear ops. These loops are for the elements that plain totals may not hold.
+    const reduce_loops *on_pairs[ELEMENTS];
+    // From float64 totals.
+    convert_loop to_pairs;
+    // Whether an underflow on the way can spoil a result.
+    bool may_underflow;
 } reduce_op;
 
 typedef struct {
@@ -92,12 +106,12 @@ typedef struct {
     const reduce_op *(*pool)(int op);
 } reduce_kernels;
 
-typedef void (*convert_loop)(void *to, const void *from, size_t count);
-
 // NULL marks a conversion that is not offered.
 typedef struct {
-    convert_loop load[DTYPES][ELEMENTS];
-    convert_loop store[ELEMENTS][DTYPES];
+    convert_loop load[ARRAY_DTYPES][ELEMENTS];
+    convert_loop store[ELEMENTS][ARRAY_DTYPES];
+    // From a 64-bit integer to a float64 that rounds to the nearest value of a narrower type.
+    convert_loop load_to_odd[ARRAY_DTYPES];
 } convert_kernels;
 
 typedef struct {

@@ -1,4 +1,5 @@
 // Pools. Every pool is three-dimensional here, with windows of one on the axes that it lacks.
+#include "method.h"
 #include "source.h"
 #include "threads.h"
 #include "totals.h"
@@ -10,9 +11,9 @@ enum { WIDE_WINDOW = 64 };
 
 typedef struct {
     const reduce_op *op;
-    const reduce_loops *loops;
+    method how;
     int64_t total_size;
-    operand input, output;
+    operand input;
     space batch, input_row, window_row, output_row;
     pool_axis axes[POOL_AXES];
     bool counts_padding, slides, reads_in_place, writes_in_place;
@@ -27,7 +28,7 @@ typedef struct {
 typedef struct {
     reader readers[LINES];
     totals running;
-    tile results, spare;
+    wide_tile results, spare;
     double sizes[TILE];
     int64_t work;
 } pool_scratch;
@@ -86,7 +87,7 @@ static void join_rows(const pool_job *job, const rows_under *rows, const strip *
         if (--left && ++held < LINES) continue;
         char *row =
             totals_next(&scratch->running) + (first_total + part->padding) * job->total_size;
-        job->loops->add_rows(row, lines, left ? LINES : held + 1, (size_t)part->inputs);
+        job->how.loops->add_rows(row, lines, left ? LINES : held + 1, (size_t)part->inputs);
         held = 0;
         if (is_stopped_after(&scratch->work, part->inputs)) return;
     }
@@ -97,7 +98,7 @@ static void fold_strip(const pool_job *job, const rows_under *rows, int64_t firs
     const pool_axis *axis = &job->axes[WIDTH];
     for (int64_t output = 0; output < outputs; output++) {
         const taps columns = input_taps(axis, first + output);
-        totals_begin(&scratch->running, job->loops, 1);
+        totals_begin(&scratch->running, job->how.loops, 1);
         EACH_ROW (rows) {
             const int64_t offset =
                 row_offset(job, rows, depth, height) + columns.first * axis->input_stride;
@@ -105,7 +106,7 @@ static void fold_strip(const pool_job *job, const rows_under *rows, int64_t firs
                 const int64_t count = smaller(TILE, columns.count - tap);
                 const void *values =
                     read_tile(&job->input, &job->window_row, offset, tap, count, scratch->readers);
-                job->loops->fold(totals_next(&scratch->running), values, (size_t)count);
+                job->how.loops->fold(totals_next(&scratch->running), values, (size_t)count);
                 if (is_stopped_after(&scratch->work, count)) return;
             }
         }
@@ -140,25 +141,26 @@ static output_row row_after(const pool_job *job, output_row at, int64_t row) {
 static void deliver(const pool_job *job, const output_row *at, const strip *part, char *totals,
                     pool_scratch *scratch) {
     const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT];
-    if (job->op->counts) {
+    if (job->op->counts && job->how.finishes) {
         const double size = (double)counted_taps(d, at->depth, job->counts_padding) *
                             (double)counted_taps(h, at->height, job->counts_padding);
-        job->loops->finish(totals, (size_t)part->outputs, scratch->sizes, size);
+        job->how.loops->finish(totals, (size_t)part->outputs, scratch->sizes, size);
     }
     const int64_t offset =
         at->output + at->depth * d->output_stride + at->height * h->output_stride;
     if (job->writes_in_place) {
-        memcpy(job->output.data + offset + part->first * job->total_size, totals,
+        memcpy(job->how.output.data + offset + part->first * job->total_size, totals,
                (size_t)(part->outputs * job->total_size));
     } else {
-        write_tile(&job->output, &job->output_row, offset, part->first, part->outputs, totals,
+        write_tile(&job->how.output, &job->output_row, offset, part->first, part->outputs, totals,
                    &scratch->spare);
     }
 }
 
 // Where the finish needs no sizes, it is done for a whole tile at once.
 static void finish_uncounted(const pool_job *job, int64_t count, pool_scratch *scratch) {
-    if (!job->op->counts) job->loops->finish(&scratch->results, (size_t)count, NULL, 1);
+    if (!job->op->counts && job->how.finishes)
+        job->how.loops->finish(&scratch->results, (size_t)count, NULL, 1);
 }
 
 // Short rows lie side by side in one tile, so that one slide covers them all.
@@ -169,13 +171,13 @@ static void pool_rows(const pool_job *job, int64_t first_row, int64_t count, con
     const output_row first = row_at(job, first_row);
     if (job->slides_in_place && count == 1 && part->is_unpadded) {
         const char *row = job->input.data + first.input + part->low * job->input.size;
-        job->loops->slide(&scratch->results, row, (size_t)slid, window);
+        job->how.loops->slide(&scratch->results, row, (size_t)slid, window);
         finish_uncounted(job, slid, scratch);
         deliver(job, &first, part, scratch->results.bytes, scratch);
         return;
     }
     if (job->slides)
-        totals_begin(&scratch->running, job->loops,
+        totals_begin(&scratch->running, job->how.loops,
                      (slid - 1) * window->stride + window_span(window));
     output_row at = first;
     for (int64_t row = 0; row < count; at = row_after(job, at, first_row + ++row)) {
@@ -188,7 +190,7 @@ static void pool_rows(const pool_job *job, int64_t first_row, int64_t count, con
         }
     }
     if (job->slides)
-        job->loops->slide(&scratch->results, totals_end(&scratch->running), (size_t)slid, window);
+        job->how.loops->slide(&scratch->results, totals_end(&scratch->running), (size_t)slid, window);
     finish_uncounted(job, slid, scratch);
     at = first;
     for (int64_t row = 0; row < count; at = row_after(job, at, first_row + ++row))
@@ -208,8 +210,10 @@ static void pool_task(const void *argument, int64_t task, void *memory) {
         scratch->sizes[i] = (double)counted_taps(w, part.first + i, job->counts_padding);
     reset_readers(scratch->readers, LINES);
     scratch->work = 0;
+    begin_watching(&job->how);
     for (int64_t row = begin; row < end; row += job->rows_per_tile)
         pool_rows(job, row, smaller(job->rows_per_tile, end - row), &part, scratch);
+    end_watching(&job->how);
 }
 
 static int measure(pool_job *job, const rlx_array *x, const rlx_array *out,
@@ -258,26 +262,31 @@ static int64_t plan(pool_job *job) {
     return pieces(job->rows, job->rows_per_task) * pieces(w->outputs, job->strip_size);
 }
 
+static int run_once(pool_job *job, const rlx_array *x, const rlx_array *out,
+                    const rlx_window *windows, int window_count, bool needs_pairs) {
+    const method *how = &job->how;
+    int status =
+        choose_method(&job->how, job->op, x->dtype, out, needs_pairs, current_isa()->convert);
+    if (!status) status = open_operand(&job->input, x, 0, how->type, how->load);
+    if (!status) status = measure(job, x, out, windows, window_count);
+    if (status) return status;
+    job->total_size = element_size(how->loops->total);
+    job->reads_in_place =
+        has_plain_elements(&job->input, x) && job->axes[WIDTH].input_stride == job->input.size;
+    job->writes_in_place =
+        has_plain_elements(&how->output, out) && job->axes[WIDTH].output_stride == how->output.size;
+    const int64_t tasks = plan(job);
+    job->slides_in_place =
+        job->slides && job->reads_in_place && window_count == 1 && how->loops->total == how->type;
+    return run_tasks(pool_task, job, tasks);
+}
+
 int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window *windows,
              int window_count, int count_include_pad) {
-    const instruction_set *isa = current_isa();
-    pool_job job = {.op = isa->reduce->pool(op), .counts_padding = count_include_pad};
+    pool_job job = {.op = current_isa()->reduce->pool(op), .counts_padding = count_include_pad};
     if (!job.op) return RLX_ERROR_OPCODE;
     int status = check_array(x);
     if (status || (status = check_array(out))) return status;
-    const element type = element_of(out->dtype);
-    if (!(job.loops = job.op->loops[type])) return RLX_ERROR_DTYPE;
-    job.total_size = element_size(job.loops->total);
-    status = open_input(&job.input, x, 0, type, isa->convert);
-    if (!status) status = open_output(&job.output, out, job.loops->total, isa->convert);
-    if (!status) status = measure(&job, x, out, windows, window_count);
-    if (status) return status;
-    job.reads_in_place =
-        has_plain_elements(&job.input, x) && job.axes[WIDTH].input_stride == job.input.size;
-    job.writes_in_place =
-        has_plain_elements(&job.output, out) && job.axes[WIDTH].output_stride == job.output.size;
-    const int64_t tasks = plan(&job);
-    job.slides_in_place =
-        job.slides && job.reads_in_place && window_count == 1 && job.loops->total == type;
-    return run_tasks(pool_task, &job, tasks);
+    status = run_once(&job, x, out, windows, window_count, false);
+    return status == OUT_OF_RANGE ? run_once(&job, x, out, windows, window_count, true) : status;
 }

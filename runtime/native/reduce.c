@@ -2,6 +2,7 @@
 // result does not depend on the number of threads.
 #include <stdlib.h>
 
+#include "method.h"
 #include "program.h"
 #include "threads.h"
 #include "totals.h"
@@ -13,6 +14,8 @@ enum {
     // A fold has a fixed cost, and so has a step across a row of outputs.
     SHORT_FOLD = 32,
     NARROW_ROW = 8,
+    // A step across a narrow row is too short for a check of its own.
+    FEW_STEPS = 8,
     LONG_RUN = 1 << 16,
     // What comes from a cache is read faster along several lines at once.
     UNCACHED_BYTES = 32 << 20,
@@ -20,11 +23,10 @@ enum {
 
 typedef struct {
     const source *values;
-    const reduce_loops *loops;
+    method how;
     // From what a program gives to what the loops take, where those differ.
     convert_loop convert;
     int64_t total_size;
-    operand output;
     space kept, reduced;
     // One output at a time along the reduced positions, or else many outputs a step.
     bool folds;
@@ -41,7 +43,8 @@ typedef struct {
     // One for each input, or else for each line of the only input.
     reader readers[LINES];
     totals running;
-    tile mapped, results, spare;
+    tile mapped;
+    wide_tile results, spare;
     machine fused;
     int64_t work;
 } reduce_scratch;
@@ -51,10 +54,9 @@ _Static_assert(sizeof(reduce_scratch) <= SCRATCH_BYTES, "scratch is too small");
 
 static bool is_computed(const source *values) { return values->loop || values->program; }
 
-// The source's values along `walked`, at one position of `fixed`.
-static const void *read_values(const reduce_job *job, const space *fixed, int64_t at,
-                               const space *walked, int64_t position, int64_t count,
-                               reduce_scratch *scratch) {
+static const void *compute_values(const reduce_job *job, const space *fixed, int64_t at,
+                                  const space *walked, int64_t position, int64_t count,
+                                  reduce_scratch *scratch) {
     const source *values = job->values;
     if (values->program) {
         char *computed = job->convert ? scratch->spare.bytes : scratch->mapped.bytes;
@@ -68,9 +70,21 @@ static const void *read_values(const reduce_job *job, const space *fixed, int64_
         span.inputs[index] =
             read_tile(&values->inputs[index], walked, space_offset(fixed, index, at), position,
                       count, &scratch->readers[index]);
-    if (!values->loop) return span.inputs[0];
     values->loop(&span);
     return span.output;
+}
+
+// The source's values along `walked`, at one position of `fixed`.
+static inline const void *read_values(const reduce_job *job, const space *fixed, int64_t at,
+                                      const space *walked, int64_t position, int64_t count,
+                                      reduce_scratch *scratch) {
+    if (!is_computed(job->values))
+        return read_tile(job->values->inputs, walked, space_offset(fixed, 0, at), position, count,
+                         scratch->readers);
+    end_watching(&job->how);
+    const void *values = compute_values(job, fixed, at, walked, position, count, scratch);
+    begin_watching(&job->how);
+    return values;
 }
 
 static bool stops_after(const reduce_job *job, int64_t values, reduce_scratch *scratch) {
@@ -85,7 +99,7 @@ typedef struct {
 // Gives LINES totals. Each line is one step on from the one before. The source is a plain array.
 static char *fold_lines(const reduce_job *job, line_start first, line_start step, int64_t length,
                         reduce_scratch *scratch) {
-    totals_begin(&scratch->running, job->loops, LINES);
+    totals_begin(&scratch->running, job->how.loops, LINES);
     for (int64_t done = 0, count; done < length; done += count) {
         const void *lines[LINES];
         count =
@@ -98,9 +112,9 @@ static char *fold_lines(const reduce_job *job, line_start first, line_start step
         char *row = totals_next(&scratch->running);
         if (job->takes_lines_in_turn) {
             for (int line = 0; line < LINES; line++)
-                job->loops->fold_line(row + line * job->total_size, lines[line], (size_t)count);
+                job->how.loops->fold_line(row + line * job->total_size, lines[line], (size_t)count);
         } else {
-            job->loops->fold_lines(row, lines, (size_t)count);
+            job->how.loops->fold_lines(row, lines, (size_t)count);
         }
         if (stops_after(job, LINES * count, scratch)) break;
     }
@@ -109,23 +123,23 @@ static char *fold_lines(const reduce_job *job, line_start first, line_start step
 
 static void fold_one(const reduce_job *job, int64_t output, int64_t begin, int64_t end, char *total,
                      reduce_scratch *scratch) {
-    job->loops->start(total, 1);
+    job->how.loops->start(total, 1);
     const int64_t part = is_computed(job->values) ? 0 : (end - begin) / (LINES * TILE) * TILE;
     if (part) {
         const char *parts =
             fold_lines(job, (line_start){output, begin}, (line_start){0, part}, part, scratch);
         for (int line = 0; line < LINES; line++)
-            job->loops->merge(total, parts + line * job->total_size, 1);
+            job->how.loops->merge(total, parts + line * job->total_size, 1);
     }
-    totals_begin(&scratch->running, job->loops, 1);
+    totals_begin(&scratch->running, job->how.loops, 1);
     for (int64_t position = begin + LINES * part, count; position < end; position += count) {
         count = space_run(&job->reduced, position, smaller(TILE, end - position));
         const void *values =
             read_values(job, &job->kept, output, &job->reduced, position, count, scratch);
-        job->loops->fold(totals_next(&scratch->running), values, (size_t)count);
+        job->how.loops->fold(totals_next(&scratch->running), values, (size_t)count);
         if (stops_after(job, count, scratch)) break;
     }
-    job->loops->merge(total, totals_end(&scratch->running), 1);
+    job->how.loops->merge(total, totals_end(&scratch->running), 1);
 }
 
 // The totals of LINES * part outputs, each from one line.
@@ -150,7 +164,7 @@ static void fold_runs(const reduce_job *job, int64_t first, int64_t part, int64_
     const operand *input = &job->values->inputs[0];
     const int64_t stride = job->kept.strides[0][0];
     const char *run = input->data + first * stride + begin * input->size;
-    const reduce_loops *loops = job->loops;
+    const reduce_loops *loops = job->how.loops;
     if (job->takes_lines_in_turn) {
         loops->start(results, (size_t)(LINES * part));
         for (int64_t output = 0; output < LINES * part; output++, run += stride) {
@@ -196,7 +210,7 @@ static char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, in
 static char *step_across(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin,
                          int64_t end, reduce_scratch *scratch) {
     const int64_t part = is_computed(job->values) ? 0 : (end - begin) / LINES;
-    totals_begin(&scratch->running, job->loops, outputs);
+    totals_begin(&scratch->running, job->how.loops, outputs);
     // The first `part` steps each take LINES positions, and the rest take one.
     for (int64_t step = 0; step < end - begin - (LINES - 1) * part; step++) {
         char *row = totals_next(&scratch->running);
@@ -209,18 +223,19 @@ static char *step_across(const reduce_job *job, int64_t first, int64_t outputs, 
                 rows[line] = read_tile(&job->values->inputs[0], &job->kept,
                                        space_offset(&job->reduced, 0, position + line * part),
                                        first + done, count, &scratch->readers[line]);
-            job->loops->add_rows(row + done * job->total_size, rows, step < part ? LINES : 1,
+            job->how.loops->add_rows(row + done * job->total_size, rows, step < part ? LINES : 1,
                                  (size_t)count);
         }
-        if (stops_after(job, outputs, scratch)) break;
+        if (step % FEW_STEPS == 0 && stops_after(job, FEW_STEPS * outputs, scratch)) break;
     }
     return totals_end(&scratch->running);
 }
 
 static void deliver(const reduce_job *job, char *row, int64_t first, int64_t outputs,
                     reduce_scratch *scratch) {
-    job->loops->finish(row, (size_t)outputs, NULL, (double)job->reduced.size);
-    write_tile(&job->output, &job->kept, 0, first, outputs, row, &scratch->spare);
+    if (job->how.finishes)
+        job->how.loops->finish(row, (size_t)outputs, NULL, (double)job->reduced.size);
+    write_tile(&job->how.output, &job->kept, 0, first, outputs, row, &scratch->spare);
 }
 
 static char *partials_at(const reduce_job *job, int64_t segment, int64_t output) {
@@ -238,7 +253,9 @@ static void reduce_task(const void *argument, int64_t task, void *memory) {
     reset_readers(scratch->readers, LINES);
     scratch->work = 0;
     if (job->values->program) start_program(job->values, &scratch->fused);
+    begin_watching(&job->how);
     char *row = (job->folds ? fold_each : step_across)(job, first, outputs, begin, end, scratch);
+    end_watching(&job->how);
     if (job->partials) {
         memcpy(partials_at(job, segment, first), row, (size_t)(outputs * job->total_size));
     } else {
@@ -250,8 +267,10 @@ static void merge_task(const void *argument, int64_t task, void *scratch) {
     const reduce_job *job = argument;
     const int64_t first = task * TILE, outputs = smaller(TILE, job->kept.size - first);
     char *row = partials_at(job, 0, first);
+    begin_watching(&job->how);
     for (int64_t segment = 1; segment < job->segments; segment++)
-        job->loops->merge(row, partials_at(job, segment, first), (size_t)outputs);
+        job->how.loops->merge(row, partials_at(job, segment, first), (size_t)outputs);
+    end_watching(&job->how);
     deliver(job, row, first, outputs, scratch);
 }
 
@@ -267,6 +286,7 @@ static void plan(reduce_job *job, int lead) {
     // Memory lies idle between tiles, and an array that is read in place needs none.
     const operand *input = &job->values->inputs[lead];
     const bool is_plain = job->reduced.axes == 1 && job->values->type == F32 &&
+                          job->how.loops->total != PAIR &&
                           job->reduced.strides[0][lead] == input->size &&
                           has_plain_elements(input, job->values->arrays[lead]);
     job->line_run = is_plain ? LONG_RUN : TILE;
@@ -276,7 +296,8 @@ static void plan(reduce_job *job, int lead) {
     int64_t segments = pieces(WANTED_TASKS, pieces(outputs, job->group_size));
     segments =
         smaller(segments, length / larger(SHORT_FOLD, GRAIN / smaller(outputs, job->group_size)));
-    segments = smaller(segments, PARTIAL_BYTES / job->total_size / outputs);
+    // Pairs are cut as plain totals are, so that they round alike.
+    segments = smaller(segments, PARTIAL_BYTES / smaller(job->total_size, sizeof(double)) / outputs);
     job->segment_size = larger(1, pieces(length, larger(1, segments)));
     job->segments = larger(1, pieces(length, job->segment_size));
 }
@@ -295,17 +316,25 @@ static int largest_input(const source *values) {
     return largest;
 }
 
-int run_reduction(source *values, const reduce_op *op, const rlx_array *full,
-                  const rlx_array *out) {
-    if (!broadcasts_to(out, full)) return RLX_ERROR_SHAPE;
-    const element type = element_of(out->dtype);
-    reduce_job job = {.values = values, .loops = op->loops[type]};
-    if (type != values->type)
-        job.convert = values->isa->convert->load[values->program->dtype][type];
-    if (!job.loops || (type != values->type && !job.convert)) return RLX_ERROR_DTYPE;
-    job.total_size = element_size(job.loops->total);
-    int status = open_output(&job.output, out, job.loops->total, values->isa->convert);
+static int dtype_of(const source *values) {
+    if (values->loop) return values->type == F32 ? RLX_FLOAT32 : RLX_FLOAT64;
+    return values->program ? values->program->dtype : values->arrays[0]->dtype;
+}
+
+static int run_once(source *values, const reduce_op *op, const rlx_array *full,
+                    const rlx_array *out, bool needs_pairs) {
+    reduce_job job = {.values = values};
+    int status =
+        choose_method(&job.how, op, dtype_of(values), out, needs_pairs, values->isa->convert);
     if (status) return status;
+    if (!is_computed(values)) {
+        status = open_operand(values->inputs, values->arrays[0], 0, job.how.type, job.how.load);
+        values->type = job.how.type;
+    } else if (job.how.type != values->type && !(job.convert = job.how.load)) {
+        status = RLX_ERROR_DTYPE;
+    }
+    if (status) return status;
+    job.total_size = element_size(job.how.loops->total);
     values->arrays[OUTPUT] = out;
     space_clear(&job.kept, values->count);
     space_clear(&job.reduced, values->count);
@@ -327,12 +356,21 @@ int run_reduction(source *values, const reduce_op *op, const rlx_array *full,
     return status;
 }
 
+int run_reduction(source *values, const reduce_op *op, const rlx_array *full,
+                  const rlx_array *out) {
+    if (!broadcasts_to(out, full)) return RLX_ERROR_SHAPE;
+    // A gradient may replace an input, which a second run could then not read.
+    bool is_in_place = false;
+    for (int index = 0; index < values->count; index++)
+        is_in_place |= values->arrays[index]->data == out->data;
+    const int status = run_once(values, op, full, out, is_in_place);
+    return status == OUT_OF_RANGE ? run_once(values, op, full, out, true) : status;
+}
+
 int rlx_reduce(int op, const rlx_array *x, const rlx_array *out) {
     source values = {.isa = current_isa(), .count = 1, .arrays = {x}};
     const reduce_op *reduction = values.isa->reduce->reduce(op);
     int status = reduction ? check_array(out) : RLX_ERROR_OPCODE;
-    if (status) return status;
-    values.type = element_of(out->dtype);
-    status = open_source(&values, x);
-    return status ? status : run_reduction(&values, reduction, x, out);
+    if (status || (status = check_array(x))) return status;
+    return run_reduction(&values, reduction, x, out);
 }

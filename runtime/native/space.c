@@ -7,7 +7,8 @@ enum { SHORT_ROW = 256 };
 
 int check_array(const rlx_array *array) {
     if (!array) return RLX_ERROR_ARGUMENT;
-    if (array->dtype < 0 || array->dtype >= DTYPES) return RLX_ERROR_DTYPE;
+    if (array->dtype < 0 || (array->dtype >= DTYPES && array->dtype != RLX_TOTAL))
+        return RLX_ERROR_DTYPE;
     if (array->ndim < 0 || array->ndim > MAX_AXES) return RLX_ERROR_SHAPE;
     if (array->ndim && (!array->shape || !array->strides)) return RLX_ERROR_ARGUMENT;
     int64_t size = 1;

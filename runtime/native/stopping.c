@@ -42,6 +42,8 @@ static int64_t milliseconds(void) {
     return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
 }
 
+void start_clock(participant *own) { own->next_poll = milliseconds() + POLL_MILLISECONDS; }
+
 static bool is_main_thread(void) {
 #ifdef __linux__
     return syscall(SYS_gettid) == getpid();
@@ -69,7 +71,7 @@ bool is_stopped(void) {
     if (own->polls && *own->status == RLX_OK) {
         if (own->next_poll && milliseconds() < own->next_poll) return false;
         if (own->next_poll) ask(own);
-        own->next_poll = milliseconds() + POLL_MILLISECONDS;
+        start_clock(own);
     }
     return *own->status != RLX_OK;
 }

@@ -24,6 +24,8 @@ typedef struct participant {
 
 void join_run(participant *own);
 void leave_run(const participant *own);
+// Otherwise the time to the first poll counts from the first check.
+void start_clock(participant *own);
 
 // The first status to be given is the run's.
 void stop_run(int status);

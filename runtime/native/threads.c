@@ -89,13 +89,20 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+// A long task checks for itself, and a short one would feel the clock.
+static bool stops_after_task(int64_t earlier_tasks, const atomic_int *status) {
+    enum { TASKS_PER_CHECK = WORK_PER_CHECK / GRAIN };
+    return (earlier_tasks + 1) % TASKS_PER_CHECK ? *status != RLX_OK : is_stopped();
+}
+
 static void work(const seat *own, void *scratch) {
+    int64_t done = 0;
     for (int turn = 0; turn < own->participants; turn++) {
         seat *share = &seats[(own - seats + turn) % own->participants];
         for (int64_t task;
              share->next_task < share->end_task && (task = share->next_task++) < share->end_task;) {
             own->function(own->job, task, scratch);
-            if (is_stopped()) return;
+            if (stops_after_task(done++, own->status)) return;
         }
     }
 }
@@ -218,6 +225,7 @@ int run_tasks(task_function function, const void *job, int64_t tasks) {
     void *scratch = caller.outer ? aligned_alloc(CACHE_LINE, SCRATCH_BYTES) : callers_scratch();
     const int threads = tasks > 1 ? rlx_threads() : 1;
     caller.callers_mode = enter_default_float_mode();
+    if (tasks > 1) start_clock(&caller);
     if (!scratch) {
         run.status = RLX_ERROR_MEMORY;
     } else if (threads > 1 && !atomic_exchange(&pool.is_taken, true)) {
@@ -225,8 +233,10 @@ int run_tasks(task_function function, const void *job, int64_t tasks) {
         if (!caller.has_lost_workers) pool.is_taken = false;
     } else {
         // If another call has the pool, the cores are busy already, so this one works alone.
-        for (int64_t task = 0; task < tasks && !(task && is_stopped()); task++)
+        for (int64_t task = 0; task < tasks; task++) {
             function(job, task, scratch);
+            if (stops_after_task(task, &run.status)) break;
+        }
     }
     restore_float_mode(caller.callers_mode);
     if (caller.outer) free(scratch);

@@ -5,14 +5,14 @@ static const struct {
     element computed_as;
     // Whether its bytes are that element's.
     bool is_plain;
-} dtypes[DTYPES] = {
+} dtypes[ARRAY_DTYPES] = {
     [RLX_BOOL] = {1, U8, false},      [RLX_INT8] = {1, I8, true},
     [RLX_UINT8] = {1, U8, true},      [RLX_INT16] = {2, I16, true},
     [RLX_UINT16] = {2, U16, true},    [RLX_INT32] = {4, I32, true},
     [RLX_UINT32] = {4, U32, true},    [RLX_INT64] = {8, I64, true},
     [RLX_UINT64] = {8, U64, true},    [RLX_FLOAT16] = {2, F32, false},
     [RLX_BFLOAT16] = {2, F32, false}, [RLX_FLOAT32] = {4, F32, true},
-    [RLX_FLOAT64] = {8, F64, true},
+    [RLX_FLOAT64] = {8, F64, true},   [RLX_TOTAL] = {16, PAIR, true},
 };
 
 int64_t dtype_size(int dtype) { return dtypes[dtype].size; }
@@ -21,13 +21,13 @@ element element_of(int dtype) { return dtypes[dtype].computed_as; }
 int64_t element_size(element type) {
     static const int64_t sizes[ELEMENTS] = {
         [I8] = 1,  [U8] = 1,  [I16] = 2, [U16] = 2, [I32] = 4,   [U32] = 4,
-        [I64] = 8, [U64] = 8, [F32] = 4, [F64] = 8, [I128] = 16,
+        [I64] = 8, [U64] = 8, [F32] = 4, [F64] = 8, [I128] = 16, [PAIR] = 16,
     };
     return sizes[type];
 }
 
-static int open_operand(operand *opened, const rlx_array *array, int index, element type,
-                        convert_loop convert) {
+int open_operand(operand *opened, const rlx_array *array, int index, element type,
+                 convert_loop convert) {
     const int64_t size = dtype_size(array->dtype);
     const bool is_same = dtypes[array->dtype].is_plain && element_of(array->dtype) == type;
     *opened =
@@ -82,21 +82,28 @@ bool is_repeated(const operand *input, const space *s, int64_t position, int64_t
     return s->strides[s->axes - 1][input->index] == 0 && stays_in_row(s, position, count);
 }
 
-#define COPY_EACH(bits, swap)                                 \
+#define COPY_EACH(type, change)                               \
     for (int64_t i = 0; i < count; i++) {                     \
-        uint##bits##_t value;                                 \
+        type value;                                           \
         memcpy(&value, from + i * from_stride, sizeof value); \
-        if (array->swapped) value = swap(value);              \
-        memcpy(to + i * to_stride, &value, sizeof value);     \
+        const type copy = change(value);                      \
+        memcpy(to + i * to_stride, &copy, sizeof copy);       \
+    }
+#define COPY_OR_SWAP(type, swap) \
+    if (array->swapped) {        \
+        COPY_EACH(type, swap)    \
+    } else {                     \
+        COPY_EACH(type, )        \
     }
 
 static inline void copy_run(const operand *array, char *restrict to, int64_t to_stride,
                             const char *restrict from, int64_t from_stride, int64_t count) {
     switch (array->size) {
-        case 1: COPY_EACH(8, ) break;
-        case 2: COPY_EACH(16, __builtin_bswap16) break;
-        case 4: COPY_EACH(32, __builtin_bswap32) break;
-        default: COPY_EACH(64, __builtin_bswap64) break;
+        case 1: COPY_EACH(uint8_t, ) break;
+        case 2: COPY_OR_SWAP(uint16_t, __builtin_bswap16) break;
+        case 4: COPY_OR_SWAP(uint32_t, __builtin_bswap32) break;
+        case 8: COPY_OR_SWAP(uint64_t, __builtin_bswap64) break;
+        default: COPY_EACH(pair, ) break;
     }
 }
 
@@ -147,10 +154,10 @@ const void *read_into(const operand *input, const space *s, int64_t offset, int6
 }
 
 void write_tile(const operand *output, const space *s, int64_t offset, int64_t position,
-                int64_t count, const void *values, tile *spare) {
+                int64_t count, const void *values, void *spare) {
     char *plain = plain_address(output, s, offset, position, count);
     if (output->convert) {
-        output->convert(plain ? plain : spare->bytes, values, (size_t)count);
+        output->convert(plain ? plain : spare, values, (size_t)count);
         values = spare;
     } else if (plain) {
         memcpy(plain, values, (size_t)(count * output->size));

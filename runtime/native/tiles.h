@@ -48,6 +48,9 @@ int64_t dtype_size(int dtype);
 int64_t element_size(element type);
 element element_of(int dtype);
 
+// `convert` is used if the array's elements are not of that type.
+int open_operand(operand *opened, const rlx_array *array, int index, element type,
+                 convert_loop convert);
 int open_input(operand *input, const rlx_array *array, int index, element type,
                const convert_kernels *kernels);
 int open_output(operand *output, const rlx_array *array, element type,
@@ -73,7 +76,8 @@ static inline const void *read_tile(const operand *input, const space *s, int64_
     return read_into(input, s, offset, position, count, buffers);
 }
 
+// `spare` has room for a tile of the output's dtype.
 void write_tile(const operand *output, const space *s, int64_t offset, int64_t position,
-                int64_t count, const void *values, tile *spare);
+                int64_t count, const void *values, void *spare);
 
 #endif

@@ -8,7 +8,7 @@
 enum { BATCH_STEPS = 1024 };
 
 typedef struct {
-    tile batch, earlier;
+    wide_tile batch, earlier;
     const reduce_loops *loops;
     size_t width;
     int64_t steps;

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlxops import _native, _outputs
+from rlxops import _native, _outputs, _totals
 from rlxops._call import Call
 from rlxops._dtypes import name_of
 from rlxops._operands import Array, Shape
@@ -14,6 +14,9 @@ _ELEMENTWISE = ("unary", "unary_backward", "binary", "compare")
 
 
 def run(call: Call, outs: Sequence[Array | None]) -> list[Array]:
+    if call.part:
+        [totals] = run(call._replace(result_dtype=_totals.TOTAL, part=""), [None])
+        return [_totals.part_of(totals, call.part, call.result_dtype)]
     targets = [
         out if out is not None and _is_safe(call, out) else _new_result(call, shape)
         for out, shape in zip(outs, call.result_shapes, strict=True)
@@ -76,7 +79,7 @@ def launcher(call: Call, result_index: int = 0) -> Callable[[Sequence[Any], Any]
     after: tuple[Any, ...] = (list(call.params) or library.ffi.NULL, len(call.params))
     match call.name:
         case "binary_backward":
-            before += (result_index,)
+            before += (call.first_result + result_index,)
         case "compare":
             before += (library.codes[name_of(call.dtype)],)
         case "reduce":

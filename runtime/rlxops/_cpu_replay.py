@@ -16,7 +16,11 @@ _ARRAY = np.ndarray
 def prepared(call: Call, given: Iterable[Any], request: object) -> Repeat | None:
     # The buffer protocol, which gives the addresses, has no bfloat16.
     dtypes = (call.result_dtype, *(array.dtype for array in call.inputs))
-    if len(call.result_shapes) > 1 or any(dtype.kind not in "biuf" for dtype in dtypes):
+    if (
+        len(call.result_shapes) > 1
+        or call.part
+        or any(dtype.kind not in "biuf" for dtype in dtypes)
+    ):
         return None
     library, [shape], dtype = _native.library(), call.result_shapes, call.result_dtype
     # These own what the structs point to: the shapes, and each Python number as it was converted.

@@ -11,7 +11,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rlxops import _dtypes, _log, _signals, env
+from rlxops import _dtypes, _log, _signals, _totals, env
 from rlxops._once import once
 from rlxops.errors import ArgumentError, EnvError, EnvWarning, Error, LibraryError, OutOfMemoryError
 from rlxops_generated import abi
@@ -50,6 +50,7 @@ class Library:
         self.codes: dict[str, int] = {
             name: getattr(self.c, f"RLX_{name.upper()}") for name in _dtypes.NAMES
         }
+        self.codes[_dtypes.name_of(_totals.TOTAL)] = self.c.RLX_TOTAL
         # ffi.from_buffer, less its wrapper in Python.
         from_buffer = importlib.import_module("_cffi_backend").from_buffer
         self.address: Any = types.MethodType(from_buffer, self.ffi.typeof("char[]"))

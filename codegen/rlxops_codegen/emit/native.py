@@ -16,7 +16,13 @@ from rlxops_codegen.expr import ir
 from rlxops_codegen.fusion import limits
 from rlxops_codegen.fusion.loops import COPY, Loops
 from rlxops_codegen.languages import VECTOR_C, WIDE_C, C
-from rlxops_codegen.model import Family, Kind, Op, Spec
+from rlxops_codegen.model import Family, Kind, Linear, Op, Spec
+
+# The elements that a plain float64 total may not hold. No sum of float32 can leave its range.
+_ON_PAIRS = {
+    Linear.JOINTLY: ("f64", "i64", "u64", "pair"),
+    Linear.SEPARATELY: ("f32", "f64", "pair"),
+}
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,7 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
             spec,
             family=reductions,
             totals=lambda op: _totals(spec, op),
+            on_pairs=_ON_PAIRS,
             types=C.types,
         ),
     }

@@ -1033,6 +1033,10 @@ float rlx_reduce_mean_residual(float total, float x, float lost) {
     return lost + rlx_sum_error(total, x);
 }
 
+float rlx_reduce_mean_finish_residual(float total, float count, float lost) {
+    return rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_wide_fma_f32(-rlx_prim_div_f32(total, count), count, total) + lost), count);
+}
+
 // The largest element. NaN wins.
 float rlx_reduce_max(float total, float x) {
     return rlx_prim_max_f32(total, x);
@@ -1765,6 +1769,18 @@ float rlx_reduce_default_residual(uint op, float total, float x, float lost) {
     return uintBitsToFloat(0x7FC00000u);
 }
 
+float rlx_reduce_default_finish_residual(uint op, float total, float count, float lost) {
+    switch (int(op)) {
+        case RLX_REDUCE_DEFAULT_SUM: return lost;
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish_residual(total, count, lost);
+        case RLX_REDUCE_DEFAULT_MAX: return lost;
+        case RLX_REDUCE_DEFAULT_MIN: return lost;
+        case RLX_REDUCE_DEFAULT_PROD: return lost;
+        default: break;
+    }
+    return uintBitsToFloat(0x7FC00000u);
+}
+
 bool rlx_reduce_default_takes_integers(uint op) {
     switch (int(op)) {
         case RLX_REDUCE_DEFAULT_SUM: return true;
@@ -1820,6 +1836,18 @@ float rlx_reduce_pool_residual(uint op, float total, float x, float lost) {
         case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total, x, lost);
         case RLX_REDUCE_POOL_MIN: return 0.0;
         case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        default: break;
+    }
+    return uintBitsToFloat(0x7FC00000u);
+}
+
+float rlx_reduce_pool_finish_residual(uint op, float total, float count, float lost) {
+    switch (int(op)) {
+        case RLX_REDUCE_POOL_MAX: return lost;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish_residual(total, count, lost);
+        case RLX_REDUCE_POOL_SUM: return lost;
+        case RLX_REDUCE_POOL_MIN: return lost;
+        case RLX_REDUCE_POOL_PROD: return lost;
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);

@@ -1191,6 +1191,10 @@ __device__ inline float rlx_reduce_mean_residual(float total, float x, float los
     return lost + rlx_sum_error(total, x);
 }
 
+__device__ inline float rlx_reduce_mean_finish_residual(float total, float count, float lost) {
+    return (fmaf(-(total / count), count, total) + lost) / count;
+}
+
 // The largest element. NaN wins.
 __device__ inline float rlx_reduce_max(float total, float x) {
     return rlx_prim_max_f32(total, x);
@@ -2005,6 +2009,18 @@ __device__ inline float rlx_reduce_default_residual(int op, float total, float x
     return __uint_as_float(0x7FC00000u);
 }
 
+__device__ inline float rlx_reduce_default_finish_residual(int op, float total, float count, float lost) {
+    switch (op) {
+        case RLX_REDUCE_DEFAULT_SUM: return lost;
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish_residual(total, count, lost);
+        case RLX_REDUCE_DEFAULT_MAX: return lost;
+        case RLX_REDUCE_DEFAULT_MIN: return lost;
+        case RLX_REDUCE_DEFAULT_PROD: return lost;
+        default: break;
+    }
+    return __uint_as_float(0x7FC00000u);
+}
+
 __device__ inline bool rlx_reduce_default_takes_integers(int op) {
     switch (op) {
         case RLX_REDUCE_DEFAULT_SUM: return true;
@@ -2060,6 +2076,18 @@ __device__ inline float rlx_reduce_pool_residual(int op, float total, float x, f
         case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total, x, lost);
         case RLX_REDUCE_POOL_MIN: return 0.0f;
         case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total, x, lost);
+        default: break;
+    }
+    return __uint_as_float(0x7FC00000u);
+}
+
+__device__ inline float rlx_reduce_pool_finish_residual(int op, float total, float count, float lost) {
+    switch (op) {
+        case RLX_REDUCE_POOL_MAX: return lost;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish_residual(total, count, lost);
+        case RLX_REDUCE_POOL_SUM: return lost;
+        case RLX_REDUCE_POOL_MIN: return lost;
+        case RLX_REDUCE_POOL_PROD: return lost;
         default: break;
     }
     return __uint_as_float(0x7FC00000u);

@@ -40,6 +40,12 @@ enum {
     RLX_FLOAT64 = 12
 };
 
+// A dtype of 16 bytes, for a sum, mean or product that is done in parts. As the output of a
+// reduction, a pool or a summed gradient, it takes totals that are neither finished nor rounded
+// and have no limit on their range. A gradient is then computed in dy's dtype. As the input of the
+// same op, each total counts as one element. Its bytes are never swapped.
+enum { RLX_TOTAL = 32 };
+
 // Up to 64 axes, with strides in bytes and any alignment. `swapped` marks the other byte order.
 typedef struct {
     void *data;
@@ -113,7 +119,8 @@ int rlx_unary_dense(int op, int dtype, const void *x, void *out, int64_t count);
 int rlx_binary_dense(int op, int dtype, const void *a, const void *b, void *out, int64_t count);
 int rlx_compare_dense(int op, int dtype, const void *a, const void *b, void *out, int64_t count);
 
-// Reduces the axes along which `out` broadcasts to x. The two must not overlap.
+// Reduces the axes along which `out` broadcasts to x. The two must not overlap. Here and in a pool,
+// elements are not rounded to a narrower float output: the result is, once.
 int rlx_reduce(int op, const rlx_array *x, const rlx_array *out);
 // Pools the last one to three axes. The shape of `out` says how many windows each axis has.
 int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window *windows,

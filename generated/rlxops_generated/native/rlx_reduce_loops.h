@@ -22,6 +22,12 @@ REDUCE_LOOPS(rlx_loop_reduce_sum_i64, int64_t, int64_t, I64, 0LL,
     rlx_reduce_sum_i64, NO_FINISH)
 REDUCE_LOOPS(rlx_loop_reduce_sum_u64, uint64_t, uint64_t, U64, 0ULL,
     rlx_reduce_sum_u64, NO_FINISH)
+RANGE_TOTALS(rlx_loop_reduce_sum_range, JOINTLY, 0.0,
+    rlx_reduce_sum_f64, NO_FINISH)
+RANGE_LOOPS(rlx_loop_reduce_sum_range_f64, double, rlx_loop_reduce_sum_range, JOINTLY, 0.0)
+RANGE_LOOPS(rlx_loop_reduce_sum_range_i64, int64_t, rlx_loop_reduce_sum_range, JOINTLY, 0.0)
+RANGE_LOOPS(rlx_loop_reduce_sum_range_u64, uint64_t, rlx_loop_reduce_sum_range, JOINTLY, 0.0)
+RANGE_LOOPS(rlx_loop_reduce_sum_range_pair, pair, rlx_loop_reduce_sum_range, JOINTLY, 0.0)
 static const reduce_op rlx_loop_reduce_sum = {
     .allows_empty = true,
     .counts = false,
@@ -37,12 +43,26 @@ static const reduce_op rlx_loop_reduce_sum = {
         [I64] = &rlx_loop_reduce_sum_i64,
         [U64] = &rlx_loop_reduce_sum_u64,
     },
+    .on_pairs = {
+        [F64] = &rlx_loop_reduce_sum_range_f64,
+        [I64] = &rlx_loop_reduce_sum_range_i64,
+        [U64] = &rlx_loop_reduce_sum_range_u64,
+        [PAIR] = &rlx_loop_reduce_sum_range_pair,
+    },
+    .to_pairs = rlx_loop_reduce_sum_range_pairing,
+    .may_underflow = false,
 };
 
 REDUCE_LOOPS(rlx_loop_reduce_mean_f32, float, double, F64, 0.0,
     rlx_reduce_mean_f64, rlx_reduce_mean_finish_f64)
 REDUCE_LOOPS(rlx_loop_reduce_mean_f64, double, double, F64, 0.0,
     rlx_reduce_mean_f64, rlx_reduce_mean_finish_f64)
+RANGE_TOTALS(rlx_loop_reduce_mean_range, JOINTLY, 0.0,
+    rlx_reduce_mean_f64, rlx_reduce_mean_finish_f64)
+RANGE_LOOPS(rlx_loop_reduce_mean_range_f64, double, rlx_loop_reduce_mean_range, JOINTLY, 0.0)
+RANGE_LOOPS(rlx_loop_reduce_mean_range_i64, int64_t, rlx_loop_reduce_mean_range, JOINTLY, 0.0)
+RANGE_LOOPS(rlx_loop_reduce_mean_range_u64, uint64_t, rlx_loop_reduce_mean_range, JOINTLY, 0.0)
+RANGE_LOOPS(rlx_loop_reduce_mean_range_pair, pair, rlx_loop_reduce_mean_range, JOINTLY, 0.0)
 static const reduce_op rlx_loop_reduce_mean = {
     .allows_empty = true,
     .counts = true,
@@ -50,6 +70,14 @@ static const reduce_op rlx_loop_reduce_mean = {
         [F32] = &rlx_loop_reduce_mean_f32,
         [F64] = &rlx_loop_reduce_mean_f64,
     },
+    .on_pairs = {
+        [F64] = &rlx_loop_reduce_mean_range_f64,
+        [I64] = &rlx_loop_reduce_mean_range_i64,
+        [U64] = &rlx_loop_reduce_mean_range_u64,
+        [PAIR] = &rlx_loop_reduce_mean_range_pair,
+    },
+    .to_pairs = rlx_loop_reduce_mean_range_pairing,
+    .may_underflow = false,
 };
 
 REDUCE_LOOPS(rlx_loop_reduce_max_f32, float, float, F32, rlx_prim_from_bits_u32(0xFF800000u),
@@ -146,6 +174,11 @@ REDUCE_LOOPS(rlx_loop_reduce_prod_i64, int64_t, int64_t, I64, 1LL,
     rlx_reduce_prod_i64, NO_FINISH)
 REDUCE_LOOPS(rlx_loop_reduce_prod_u64, uint64_t, uint64_t, U64, 1ULL,
     rlx_reduce_prod_u64, NO_FINISH)
+RANGE_TOTALS(rlx_loop_reduce_prod_range, SEPARATELY, 1.0,
+    rlx_reduce_prod_f64, NO_FINISH)
+RANGE_LOOPS(rlx_loop_reduce_prod_range_f32, float, rlx_loop_reduce_prod_range, SEPARATELY, 1.0)
+RANGE_LOOPS(rlx_loop_reduce_prod_range_f64, double, rlx_loop_reduce_prod_range, SEPARATELY, 1.0)
+RANGE_LOOPS(rlx_loop_reduce_prod_range_pair, pair, rlx_loop_reduce_prod_range, SEPARATELY, 1.0)
 static const reduce_op rlx_loop_reduce_prod = {
     .allows_empty = true,
     .counts = false,
@@ -161,6 +194,13 @@ static const reduce_op rlx_loop_reduce_prod = {
         [I64] = &rlx_loop_reduce_prod_i64,
         [U64] = &rlx_loop_reduce_prod_u64,
     },
+    .on_pairs = {
+        [F32] = &rlx_loop_reduce_prod_range_f32,
+        [F64] = &rlx_loop_reduce_prod_range_f64,
+        [PAIR] = &rlx_loop_reduce_prod_range_pair,
+    },
+    .to_pairs = rlx_loop_reduce_prod_range_pairing,
+    .may_underflow = true,
 };
 
 static const reduce_op *pick_reduce(int op) {

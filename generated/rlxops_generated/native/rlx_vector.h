@@ -1021,6 +1021,10 @@ V_INLINE V_f32 rlx_vector_reduce_mean_residual(V_f32 total, V_f32 x, V_f32 lost)
     return V_add_f32(lost, rlx_vector_sum_error(total, x));
 }
 
+V_INLINE V_f32 rlx_vector_reduce_mean_finish_residual(V_f32 total, V_f32 count, V_f32 lost) {
+    return V_div_f32(V_add_f32(V_wide_fma_f32(V_neg_f32(V_div_f32(total, count)), count, total), lost), count);
+}
+
 // The largest element. NaN wins.
 V_INLINE V_f32 rlx_vector_reduce_max(V_f32 total, V_f32 x) {
     return V_max_f32(total, x);

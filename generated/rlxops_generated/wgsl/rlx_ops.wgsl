@@ -1033,6 +1033,10 @@ fn rlx_reduce_mean_residual(total: f32, x: f32, lost: f32) -> f32 {
     return lost + rlx_sum_error(total, x);
 }
 
+fn rlx_reduce_mean_finish_residual(total: f32, count: f32, lost: f32) -> f32 {
+    return rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_wide_fma_f32(-rlx_prim_div_f32(total, count), count, total) + lost), count);
+}
+
 // The largest element. NaN wins.
 fn rlx_reduce_max(total: f32, x: f32) -> f32 {
     return rlx_prim_max_f32(total, x);
@@ -1765,6 +1769,18 @@ fn rlx_reduce_default_residual(op: u32, total: f32, x: f32, lost: f32) -> f32 {
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
+fn rlx_reduce_default_finish_residual(op: u32, total: f32, count: f32, lost: f32) -> f32 {
+    switch (i32(op)) {
+        case RLX_REDUCE_DEFAULT_SUM: { return lost; }
+        case RLX_REDUCE_DEFAULT_MEAN: { return rlx_reduce_mean_finish_residual(total, count, lost); }
+        case RLX_REDUCE_DEFAULT_MAX: { return lost; }
+        case RLX_REDUCE_DEFAULT_MIN: { return lost; }
+        case RLX_REDUCE_DEFAULT_PROD: { return lost; }
+        default: { break; }
+    }
+    return rlx_prim_from_bits_u32(0x7FC00000u);
+}
+
 fn rlx_reduce_default_takes_integers(op: u32) -> bool {
     switch (i32(op)) {
         case RLX_REDUCE_DEFAULT_SUM: { return true; }
@@ -1820,6 +1836,18 @@ fn rlx_reduce_pool_residual(op: u32, total: f32, x: f32, lost: f32) -> f32 {
         case RLX_REDUCE_POOL_SUM: { return rlx_reduce_sum_residual(total, x, lost); }
         case RLX_REDUCE_POOL_MIN: { return 0.0f; }
         case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod_residual(total, x, lost); }
+        default: { break; }
+    }
+    return rlx_prim_from_bits_u32(0x7FC00000u);
+}
+
+fn rlx_reduce_pool_finish_residual(op: u32, total: f32, count: f32, lost: f32) -> f32 {
+    switch (i32(op)) {
+        case RLX_REDUCE_POOL_MAX: { return lost; }
+        case RLX_REDUCE_POOL_MEAN: { return rlx_reduce_mean_finish_residual(total, count, lost); }
+        case RLX_REDUCE_POOL_SUM: { return lost; }
+        case RLX_REDUCE_POOL_MIN: { return lost; }
+        case RLX_REDUCE_POOL_PROD: { return lost; }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);

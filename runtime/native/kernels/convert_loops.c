@@ -37,6 +37,11 @@ static inline float to_odd_float(double value) {
     return FROM_BITS((BITS(nearest) - overshoots) | ((double)nearest != value && value == value));
 }
 
+// The same for an integer, of which float64 holds 53 bits. Those below 2^11 leave only their mark.
+#define TO_ODD_DOUBLE(value)                   \
+    (fabs((double)(value)) < 0x1p53 ? (value) \
+                                    : ((value) | (((value) & 0x7FF) + 0x7FF)) & ~0x7FFLL)
+
 #define CONVERSION(name, from_type, to_type, convert)                          \
     static void name(void *to, const void *from, size_t count) {               \
         to_type *restrict output = to;                                         \
@@ -47,6 +52,10 @@ static inline float to_odd_float(double value) {
 #define AS_TRUTH(value) ((value) != 0)
 #define HALF_OF_DOUBLE(value) to_half(to_odd_float(value))
 #define BFLOAT_OF_DOUBLE(value) to_bfloat(to_odd_float(value))
+#define DOUBLE_OF_PAIR(total) (total).value
+#define SINGLE_OF_PAIR(total) (total).extra
+#define HALF_OF_PAIR(total) HALF_OF_DOUBLE((total).extra)
+#define BFLOAT_OF_PAIR(total) BFLOAT_OF_DOUBLE((total).extra)
 
 #define FLOAT_ELEMENTS(X, ...) X(F32, float, __VA_ARGS__) X(F64, double, __VA_ARGS__)
 #define ALL_ELEMENTS(X, ...)                                                                      \
@@ -65,12 +74,16 @@ static inline float to_odd_float(double value) {
 #define STORES(X)                                                                                 \
     X(U8, uint8_t, BOOL, uint8_t, AS_TRUTH) X(F32, float, BFLOAT16, uint16_t, to_bfloat)          \
     X(F64, double, FLOAT16, uint16_t, HALF_OF_DOUBLE) X(F64, double, FLOAT32, float, AS_IS)       \
-    X(F64, double, BFLOAT16, uint16_t, BFLOAT_OF_DOUBLE)
+    X(F64, double, BFLOAT16, uint16_t, BFLOAT_OF_DOUBLE)                                          \
+    X(PAIR, pair, FLOAT64, double, DOUBLE_OF_PAIR) X(PAIR, pair, FLOAT32, float, SINGLE_OF_PAIR)  \
+    X(PAIR, pair, FLOAT16, uint16_t, HALF_OF_PAIR) X(PAIR, pair, BFLOAT16, uint16_t, BFLOAT_OF_PAIR)
 
 #define DEFINE_LOAD(element, type, dtype, stored, convert) CONVERSION(load_##dtype##_##element, stored, type, convert)
 #define DEFINE_STORE(element, type, dtype, stored, convert) CONVERSION(store_##element##_##dtype, type, stored, convert)
 LOADS(DEFINE_LOAD)
 STORES(DEFINE_STORE)
+CONVERSION(signed_to_odd, int64_t, double, TO_ODD_DOUBLE)
+CONVERSION(unsigned_to_odd, uint64_t, double, TO_ODD_DOUBLE)
 
 static void load_halves(void *to, const void *from, size_t count) {
     float *output = to;
@@ -98,4 +111,5 @@ static void store_halves(void *to, const void *from, size_t count) {
 const convert_kernels FOR_THIS_ISA(convert) = {
     .load = {LOADS(LIST_LOAD) [RLX_FLOAT16][F32] = load_halves},
     .store = {STORES(LIST_STORE) [F32][RLX_FLOAT16] = store_halves},
+    .load_to_odd = {[RLX_INT64] = signed_to_odd, [RLX_UINT64] = unsigned_to_odd},
 };

@@ -153,11 +153,12 @@ static inline void widen_step(double *to, const float *from) {
         }                                                                                   \
     }                                                                                       \
     static const reduce_loops name = {                                                      \
-        total_element, name##_starting, name##_adding, name##_adding_rows, name##_merging,  \
+        total_element, name##_starting, name##_adding_rows, name##_merging,                 \
         name##_folding, name##_folding_lines, name##_folding_line, name##_sliding,          \
         name##_finishing,                                                                   \
     };
 
+#include "range_loops.h"
 #include "rlx_reduce_loops.h"
 
 const reduce_kernels FOR_THIS_ISA(reduce) = {.reduce = pick_reduce, .pool = pick_pool};

@@ -7,7 +7,8 @@ from rlxops._call import Window
 from rlxops._gpu import boxes
 from rlxops._gpu.boxes import Box, Walk
 from rlxops._gpu.kernels import FOLD_AXES, WORD_MASK, Kernel, dtype_code
-from rlxops._gpu.plans import CARRY, Plan, Slot
+from rlxops._gpu.plans import Plan, Slot
+from rlxops._totals import TOTAL
 
 # Mesa 22 silently ends an invocation after 65,535 loop trips. One invocation makes up to four
 # results, in three nested loops.
@@ -35,7 +36,7 @@ def add(plan: Plan, kernel: Kernel, fold: Fold, source: Slot, result: Slot) -> N
     steps = boxes.dense_strides([fold.batch, *(axis.length for axis in fold.axes)])
     strides = [steps[0], *(a.window.stride * s for a, s in zip(fold.axes, steps[1:], strict=True))]
     dense = Walk(boxes.dense_strides(shape), result.segment)
-    most = min(plan.most_results, plan.segment_bytes // CARRY.itemsize)
+    most = min(plan.most_results, plan.segment_bytes // TOTAL.itemsize)
     constants = {
         "dtype": dtype_code(source.dtype),
         "lead": source.lead,
@@ -45,7 +46,7 @@ def add(plan: Plan, kernel: Kernel, fold: Fold, source: Slot, result: Slot) -> N
     for box in boxes.split(shape, [dense, Walk(strides, source.segment)], most, len(shape)):
         parts = list(_parts(fold, box, steps, source)) or [(0, {})]
         if len(parts) > 1 and not carry:
-            carry = plan.temporary(min(most, result.size), CARRY)
+            carry = plan.temporary(min(most, result.size), TOTAL)
         shared = constants | _windows(fold, box, steps)
         for index, (segment, part) in enumerate(parts):
             values = shared | part | {"resumes": index > 0, "suspends": index < len(parts) - 1}

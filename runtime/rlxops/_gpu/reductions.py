@@ -5,18 +5,24 @@ invocations read neighbouring elements, on whichever axis they lie.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from rlxops import _dtypes
-from rlxops._dtypes import FLOAT32, DType
+from rlxops import _dtypes, _totals
+from rlxops._call import Call
+from rlxops._dtypes import FLOAT32, FLOAT64, DType
 from rlxops._gpu import boxes, maps, spaces, widening
 from rlxops._gpu.boxes import Box
-from rlxops._gpu.kernels import FAN_IN, MAP_AXES, MOST_LANES, Kernel
-from rlxops._gpu.plans import CARRY, Plan, Slot, per_word
+from rlxops._gpu.kernels import FAN_IN, MAP_AXES, MOST_LANES, PART_CODES, Kernel, element_of
+from rlxops._gpu.plans import Plan, Slot, per_word
 from rlxops._gpu.spaces import Placed, Space
+from rlxops._gpu.storage import Storage
+from rlxops._operands import Array
+from rlxops._totals import TOTAL
 
 # From this length, the first pass along a row leaves totals that fill whole vectors.
 _SHORTEST_ROW = 4 * MOST_LANES
+# A linear op's totals have four words. With this, they take under a 32nd of a float32 input.
+_FIRST_LINEAR_FAN_IN = 160
 
 
 def unrounded(dtype: DType) -> DType:
@@ -24,7 +30,27 @@ def unrounded(dtype: DType) -> DType:
     return FLOAT32 if _dtypes.is_float(dtype) and dtype.itemsize == 2 else dtype
 
 
-def add(plan: Plan, kernel: Kernel, space: Space, slots: Sequence[Slot], result: Slot) -> None:
+def read(call: Call, result: Storage) -> Array:
+    """Unfinished totals come in the one form that the host has for them."""
+    values = call.inputs[0].dtype if call.name == "reduce" else call.dtype
+    if result.dtype != TOTAL or values.itemsize == FLOAT64.itemsize:
+        return result.read()
+    return _totals.from_singles(result.read(), call.op.info.linear if call.op else "jointly")
+
+
+def _typed(kernel: Kernel, source: DType) -> Kernel:
+    """No element is rounded to the result's dtype before it is joined."""
+    if kernel.element != "f32" or (not kernel.term and source.itemsize < FLOAT32.itemsize):
+        return kernel
+    values = kernel.term.element if kernel.term else element_of(source)
+    if values[0] != "f" and not kernel.term:
+        kernel = kernel._replace(term=Kernel("map", "", kernel.opcode, values))
+    return kernel._replace(element="f64") if values.endswith("64") else kernel
+
+
+def add(
+    plan: Plan, kernel: Kernel, space: Space, slots: Sequence[Slot], result: Slot, part: str = ""
+) -> None:
     """The longest axis first. Only that pass reads the inputs, and computes the kernel's term."""
     if not result.size:
         return
@@ -34,23 +60,36 @@ def add(plan: Plan, kernel: Kernel, space: Space, slots: Sequence[Slot], result:
         kept = space.extents if size else [result.size]
         strides = [[*each, 0] if size else [0, 0] for each in space.strides]
         space = Space([*kept, size], [False] * len(kept) + [True], strides)
-    is_first = True
+    kernel, is_first = _typed(kernel, slots[0].dtype), True
+    computed = FLOAT64 if kernel.element == "f64" else unrounded(result.dtype)
+    passed_on = TOTAL if kernel.linear else computed
+    values = {"rounds_again": result.dtype.itemsize < computed.itemsize or result.dtype == TOTAL}
+    finish = {
+        "finishes": result.dtype != TOTAL,
+        "size_low_word": size,
+        "size_high_word": size >> 32,
+        "part": PART_CODES[part],
+    }
     while True:
         pending = [axis for axis, is_reduced in enumerate(space.is_reduced) if is_reduced]
         axis = max(pending, key=space.extents.__getitem__)
         extents = list(space.extents)
         fan_in = min(FAN_IN, plan.most_values(kernel) // per_word(result.dtype))
+        if is_first and kernel.linear:
+            fan_in = max(fan_in, min(_FIRST_LINEAR_FAN_IN, plan.most_values(kernel) // MOST_LANES))
         extents[axis] = max(1, -(-extents[axis] // fan_in))
         is_row = axis == len(extents) - 1 and space.extents[axis] >= _SHORTEST_ROW
         if is_first and is_row and space.size >= plan.limits.wide_from:
             extents[axis] += -extents[axis] % MOST_LANES
         if math.prod(extents) == result.size:
-            _Pass(plan, kernel, space, axis, extents[axis], slots, result, size).add()
+            last = kernel._replace(narrows=computed == FLOAT64 and result.dtype.itemsize < 8)
+            _Pass(plan, last, space, axis, extents[axis], slots, result, values | finish).add()
             return
-        totals = plan.temporary(math.prod(extents), unrounded(result.dtype))
-        _Pass(plan, kernel, space, axis, extents[axis], slots, totals, None).add()
+        totals = plan.temporary(math.prod(extents), passed_on)
+        _Pass(plan, kernel, space, axis, extents[axis], slots, totals, values).add()
         space, slots = spaces.merged(tuple(extents), [tuple(extents)], pending), [totals]
-        kernel, is_first = kernel._replace(inputs=1, params=0, term=None, immediates=()), False
+        kernel = kernel._replace(inputs=1, params=0, term=None, immediates=())
+        kernel, is_first = kernel._replace(merges=bool(kernel.linear)), False
 
 
 class _Pass:
@@ -65,9 +104,8 @@ class _Pass:
         totals: int,
         slots: Sequence[Slot],
         result: Slot,
-        size: int | None,
+        values: Mapping[str, int],
     ) -> None:
-        """The finish gets `size`. None leaves the totals unfinished."""
         self._plan, self._kernel, self._axis = plan, kernel, axis
         length = space.extents[axis]
         self._taps = max(1, -(-length // totals))
@@ -80,9 +118,7 @@ class _Pass:
         ]
         self._result = Placed(result, self._strides(range(len(self._shape))))
         self._values = {
-            "finishes": size is not None,
-            "size_low_word": size or 0,
-            "size_high_word": (size or 0) >> 32,
+            **values,
             **{f"input_{i}_tap_stride": each.strides[axis] for i, each in enumerate(self._inputs)},
         }
 
@@ -95,7 +131,7 @@ class _Pass:
         carry = None
         parts = self._boxes([])
         if any(box.extents[self._axis] < self._taps for box in parts):
-            slot = self._plan.temporary(math.prod(self._shape[self._axis + 1 :]), CARRY)
+            slot = self._plan.temporary(math.prod(self._shape[self._axis + 1 :]), TOTAL)
             carry = Placed(slot, self._strides(range(self._axis, len(self._shape))))
             parts = self._boxes([carry])
         for box in parts:
@@ -118,7 +154,11 @@ class _Pass:
         if not carry and self._plan.widens(self._kernel, box.size * taps):
             edge = self._full - box.starts[ragged] if box.axes[:1] == [ragged] else 0
             operands = (self._inputs, self._result)
-            pieces = widening.pieces(self._kernel, box, *operands, [self._axis], edge)
+            # A term that only reads has no say in whether the pass can be wide.
+            term = self._kernel.term
+            judged = self._kernel if term and term.switch else self._kernel._replace(term=None)
+            pieces = widening.pieces(judged, box, *operands, [self._axis], edge)
+            pieces = [(kernel._replace(term=term), piece) for kernel, piece in pieces]
         for kernel, piece in pieces:
             full = max(0, self._full - piece.starts[ragged]) if is_last else piece.extents[ragged]
             values = self._values | {

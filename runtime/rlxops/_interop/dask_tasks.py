@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlxops import _cpu_calls, _dispatch, _dtypes, _operands, _reductions, _short_way
+from rlxops import _cpu_calls, _dispatch, _dtypes, _operands, _reductions, _short_way, _totals
 from rlxops._call import Call, Window
 from rlxops._device_names import DeviceLike
 from rlxops._dtypes import FLOAT32, FLOAT64, DType
 from rlxops._operands import Array, Shape
 from rlxops._ops import REDUCE, Op
+from rlxops._totals import TOTAL
 from rlxops.errors import DTypeError, ShapeError
 
 
@@ -66,15 +67,18 @@ class Task:
         if not any(self._split):
             _reductions.reduced(self._op, shape, call.axes, keepdims=True)
             return _dispatch.run(call, None, self._device)
+        return [self._share(call, index, count) for index, count in enumerate(counts)]
+
+    def _share(self, call: Call, index: int, count: int) -> Array | Part:
+        """One of two gradients may need no joining although the other does."""
+        call = call._replace(result_shapes=(call.result_shapes[index],), first_result=index)
+        if not self._split[index]:
+            whole: Array = _dispatch.run(call, None, self._device)[0]
+            return whole
         call = self._unfinished(call)
-        if any(counts):
-            results = _dispatch.run(call, None, self._device)
-        else:
-            results = [np.empty(each, call.result_dtype) for each in shapes]
-        return [
-            Part(result[None][: count > 0], count) if is_split else self._whole(result, count)
-            for result, count, is_split in zip(results, counts, self._split, strict=True)
-        ]
+        if not count:
+            return Part(np.empty((0, *call.result_shapes[0]), call.result_dtype), 0)
+        return Part(_dispatch.run(call, None, self._device)[0][None], count)
 
     def _shape_of(self, call: Call) -> Shape:
         """Where lengths were unknown, a block of one element must not pass for a broadcast."""
@@ -89,25 +93,24 @@ class Task:
     def _unfinished(self, call: Call) -> Call:
         """Gives totals as wide as those that the device keeps within one call."""
         dtype = call.result_dtype
-        if _dtypes.is_float(dtype) and self._op.info.ulp:
-            is_wide = call.axes and _short_way.means_cpu(self._device)
-            dtype = FLOAT64 if is_wide or dtype == FLOAT64 else FLOAT32
-        call = call._replace(
-            result_dtype=dtype, dtype=call.dtype if call.name == "fused" else dtype
-        )
+        if _dtypes.is_float(dtype) and self._op.info.linear:
+            call = call._replace(result_dtype=TOTAL, part="")
+            if call.name == "binary_backward":
+                # The library then computes in dy's dtype.
+                a, b, dy = call.inputs
+                computed = FLOAT64 if dtype == FLOAT64 else FLOAT32
+                with np.errstate(over="ignore"):
+                    return call._replace(inputs=[a, b, dy.astype(computed, copy=False)])
+        elif _dtypes.is_float(dtype) and self._op.info.ulp:
+            dtype = FLOAT64 if dtype == FLOAT64 or _short_way.means_cpu(self._device) else FLOAT32
+            call = call._replace(
+                result_dtype=dtype, dtype=call.dtype if call.name == "fused" else dtype
+            )
         return call._replace(op=self._partial_op) if call.axes else call
 
     @property
     def _partial_op(self) -> Op:
         return REDUCE.find(self._op.info.partial)
-
-    def _whole(self, result: Array, count: int) -> Array:
-        """One of two gradients, which needs no joining although the other does."""
-        return self._rounded(result if count else np.zeros_like(result))
-
-    def _rounded(self, array: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return array.astype(self._call.result_dtype, copy=False)
 
     def merge(self, parts: Any, **_: object) -> Part:
         totals, counts = zip(*_leaves(parts), strict=True)
@@ -118,17 +121,18 @@ class Task:
 
     def finish(self, parts: Any, **_: object) -> Array:
         rows, count = self.merge(parts)
-        if not count:
-            if not self._op.info.allows_empty:
-                raise ShapeError(f"the {self._op.name} of no elements is undefined")
-            return _down_rows(self._op, rows, self._call.result_dtype)
-        if self._op.name == self._op.info.partial:
-            return self._rounded(rows[0])
+        dtype, part = self._call.result_dtype, self._call.part
+        if not count and not self._op.info.allows_empty:
+            raise ShapeError(f"the {self._op.name} of no elements is undefined")
+        if part:
+            return _totals.part_of(_down_rows(self._op, rows, TOTAL), part, dtype)
+        if not count or self._op.name == self._op.info.partial:
+            return _down_rows(self._op, rows, dtype)
         # The op's own finish, on a window in which all but the total is padding that counts.
-        column, dtype = rows[0][..., None], _widest(rows.dtype)
+        column = rows[0][..., None]
         call = Call("pool", self._op, [column], dtype, dtype, (column.shape,))
         call = call._replace(windows=(Window(count, 1, 1, 0, count - 1),), count_include_pad=True)
-        return self._rounded(_cpu_calls.run(call, [None])[0][..., 0])
+        return _cpu_calls.run(call, [None])[0][..., 0]
 
 
 def _result_shape(call: Call, shape: Shape, axes: tuple[int, ...]) -> Shape:
@@ -138,7 +142,7 @@ def _result_shape(call: Call, shape: Shape, axes: tuple[int, ...]) -> Shape:
 
 
 def _widest(dtype: DType) -> DType:
-    return FLOAT64 if _dtypes.is_float(dtype) else dtype
+    return FLOAT64 if _dtypes.is_float(dtype) and dtype != TOTAL else dtype
 
 
 def _down_rows(op: Op, rows: Array, dtype: DType) -> Array:
