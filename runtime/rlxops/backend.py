@@ -49,10 +49,14 @@ class Limits(NamedTuple):
     wide_from: int = 1 << 12
     # Of all loops of one invocation.
     trips: int = 1 << 62
+    # The values that may be left to compute when the host waits. Ctrl-C cannot end a driver's
+    # wait, so these should take a fraction of a second.
+    queued_values: int = 1 << 32
 
     def on_host(self, *, cuts_loops: bool = True) -> "Limits":
         """For a software driver, which compiles slowly and gains less from a wide kernel."""
-        return self._replace(wide_from=1 << 20, trips=_MESA_TRIPS if cuts_loops else self.trips)
+        trips = _MESA_TRIPS if cuts_loops else self.trips
+        return self._replace(wide_from=1 << 20, trips=trips, queued_values=1 << 24)
 
 
 class Driver(Protocol):

@@ -9,7 +9,7 @@ import pytest
 
 import rlxops as rx
 from support import ulp
-from support.devices import session_of
+from support.devices import limited, session_of
 from support.processes import run_python
 
 X = np.arange(12, dtype=np.float32)
@@ -89,3 +89,24 @@ def test_an_array_that_outlives_the_modules_goes_quietly(vulkan):
         x = rx.to_device(np.ones(3, np.float32), "vulkan")
     """
     assert run_python(program) == ""
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: rx.pool_mean(x, [9, 9], stride=1),
+        lambda x: rx.reduce_sum(x, 0),
+        lambda x: rx.fuse("tanh(x) * x")(x),
+    ],
+    ids=["pool", "reduce", "fused"],
+)
+def test_the_host_never_waits_for_much_work_at_once(cuda_as_cpp, monkeypatch, call):
+    """Python sees Ctrl-C between two waits, and not within one."""
+    x = rx.to_device(np.random.default_rng(0).random((100, 100), np.float32), cuda_as_cpp)
+    want, waits = call(x).numpy(), []
+    with limited(cuda_as_cpp, queued_values=1024) as launches, monkeypatch.context() as patch:
+        driver = session_of(cuda_as_cpp).driver
+        patch.setattr(driver, "synchronize", lambda: waits.append(len(launches)))
+        ulp.assert_same(call(x).numpy(), want)
+    assert len(waits) >= x.numpy().size // 1024
+    assert max(np.diff([*waits, len(launches)])) <= 2

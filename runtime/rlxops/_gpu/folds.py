@@ -1,5 +1,6 @@
 """Plans the launches of a fold: each result combines one window of the input."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -36,7 +37,8 @@ def add(plan: Plan, kernel: Kernel, fold: Fold, source: Slot, result: Slot) -> N
     steps = boxes.dense_strides([fold.batch, *(axis.length for axis in fold.axes)])
     strides = [steps[0], *(a.window.stride * s for a, s in zip(fold.axes, steps[1:], strict=True))]
     dense = Walk(boxes.dense_strides(shape), result.segment)
-    most = min(plan.most_results, plan.segment_bytes // TOTAL.itemsize)
+    taps = min(_MOST_TAPS, math.prod(axis.window.kernel for axis in fold.axes))
+    most = min(plan.most_results(kernel, taps), plan.segment_bytes // TOTAL.itemsize)
     constants = {
         "dtype": dtype_code(source.dtype),
         "lead": source.lead,

@@ -13,7 +13,7 @@ def add(plan: Plan, kernel: Kernel, space: Space, slots: Sequence[Slot], result:
     inputs = [Placed(*each) for each in zip(slots, space.strides, strict=True)]
     target = Placed(result, boxes.dense_strides(space.extents))
     walks = [each.walk for each in (target, *inputs)]
-    for box in boxes.split(space.extents, walks, plan.most_results, MAP_AXES):
+    for box in boxes.split(space.extents, walks, plan.most_results(kernel), MAP_AXES):
         pieces = [(kernel, box)]
         if plan.widens(kernel, box.size):
             pieces = widening.pieces(kernel, box, inputs, target)

@@ -1,15 +1,21 @@
 """The launches of one call, in a form that can run again on other arrays of the same layout."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rlxops._dtypes import DType
-from rlxops._gpu.kernels import FAN_IN, MOST_LANES, Kernel, dtype_code
+from rlxops._gpu.kernels import FAN_IN, FOLD_AXES, MOST_LANES, Kernel, dtype_code
 from rlxops._gpu.storage import WORD_BYTES, Storage, segment_bytes
 from rlxops._operands import Array
+from rlxops_generated.devices import DEVICES
 
 if TYPE_CHECKING:
     from rlxops._gpu.session import Session
+
+# A fused program counts as one more value for this many lines of its source.
+_LINES_PER_VALUE = 4
+_TAP_FIELDS = ("taps", *(f"taps_{axis}" for axis in range(FOLD_AXES)))
 
 # A slot's index, and one of its blocks.
 Binding = tuple[int, int]
@@ -55,17 +61,29 @@ class _Launch(NamedTuple):
     scalar_bytes: int
     arguments: bytes
     groups: int
+    values: int
 
 
 class Plan:
     def __init__(self, session: "Session", slots: Sequence[Slot]) -> None:
         self._session, self.slots = session, slots
         self.device, self.label, self.limits = session.device, session.label, session.driver.limits
-        # In one launch.
-        self.most_results = self.limits.groups * self.limits.group_size
         self.segment_bytes = segment_bytes(session)
         self._temporaries: list[Slot] = []
         self._launches: list[_Launch] = []
+        self._weights: dict[Any, int] = {None: 1}
+
+    def most_results(self, kernel: Kernel, taps: int = 1) -> int:
+        """In one launch. A power of two keeps the launches' vectors aligned."""
+        fitting = self.limits.queued_values // (max(1, taps) * self._weight(kernel))
+        return min(self.limits.groups * self.limits.group_size, 1 << (fitting >> 1).bit_length())
+
+    def _weight(self, kernel: Kernel) -> int:
+        term = kernel.term or kernel
+        if term.program not in self._weights:
+            lines = term.program_text(DEVICES[self.label].language or "").count("\n")
+            self._weights[term.program] = max(1, lines // _LINES_PER_VALUE)
+        return self._weights[term.program]
 
     def most_values(self, kernel: Kernel) -> int:
         """That one invocation may compute. Each takes a trip of the loops over results and taps."""
@@ -103,6 +121,7 @@ class Plan:
                 kernel.scalar_bytes,
                 kernel.pack({**values, **place}),
                 -(-invocations // self.limits.group_size),
+                count * self._weight(kernel) * math.prod(values.get(f, 1) for f in _TAP_FIELDS),
             )
         )
 
@@ -111,7 +130,11 @@ class Plan:
         session = self._session
         if self._temporaries:
             arrays = [*arrays, *[session.new_storage(t.size, t.dtype) for t in self._temporaries]]
-        for program, buffers, scalar_bytes, arguments, groups in self._launches:
+        for program, buffers, scalar_bytes, arguments, groups, values in self._launches:
+            if session.queued_values + values > self.limits.queued_values:
+                session.driver.synchronize()
+                session.queued_values = 0
+            session.queued_values += values
             bound = [arrays[at[0]].blocks[at[1]].buffer if at else spare for at, spare in buffers]
             head = scalars[:scalar_bytes]
             session.driver.launch(program, bound, head + arguments[len(head) :], groups)

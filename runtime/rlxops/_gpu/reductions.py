@@ -144,7 +144,8 @@ class _Pass:
         return list(boxes.split(self._shape, walks, math.prod(self._shape), MAP_AXES))
 
     def _launchable(self, box: Box) -> Iterator[Box]:
-        for part in boxes.split(box.extents, [], self._plan.most_results, len(box.extents)):
+        most = self._plan.most_results(self._kernel, self._taps)
+        for part in boxes.split(box.extents, [], most, len(box.extents)):
             yield Box(tuple(map(sum, zip(box.starts, part.starts, strict=True))), part.extents)
 
     def _add_box(self, box: Box, taps: int, carry: Placed | None) -> None:

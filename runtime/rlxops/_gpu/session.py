@@ -42,6 +42,8 @@ class Session:
         self.allocator = Allocator(driver, env.get("RLX_DEVICE_POOL_MIB") << 20)
         # Guarded arrays that the current call has made.
         self.guarded: list[Storage] = []
+        # Launched since a plan last waited for the device.
+        self.queued_values = 0
         self._programs: dict[Kernel, Any] = {}
         self._plans: dict[object, Plan] = {}
         # A binding must have a buffer, and one that is read cannot also be written.
