@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rlxops as rx
-from support import layouts, references, samples, ulp
+from support import extreme_totals, layouts, references, samples, ulp
 
 each_op = pytest.mark.parametrize("op", references.REDUCTIONS)
 
@@ -107,3 +108,30 @@ def test_a_16_bit_sum_is_rounded_once(dtype):
     step = float(ulp.spacing(1.0, dtype))
     # Just above a tie, by less than float32 can hold.
     assert rx.reduce_sum(np.array([4, 2 * step, 2.0**-24], dtype)) == 4 + 4 * step
+
+
+@pytest.mark.parametrize("op", ["sum", "mean", "prod"])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_steps_out_of_range_give_the_same_bits_everywhere(library, op, dtype):
+    rows = extreme_totals.out_of_range(op, dtype, 5000)[:2]
+    x = rows * samples.generator().uniform(0.99, 1.01, rows.shape).astype(dtype)
+    calls = [lambda: rx.reduce(op, x), lambda: rx.reduce(op, np.tile(x.T, 5), 0)]
+    calls += [lambda: rx.pool(op, x.T, [20_000, 1])]
+    found = set()
+    for isa, threads in itertools.product(rx.cpu.available_isas(), (1, 3)):
+        library.c.rlx_set_isa(isa.encode())
+        library.c.rlx_set_threads(threads)
+        results = np.concatenate([call().ravel() for call in calls])
+        assert np.isfinite(results).all() or op == "sum"
+        found.add(results.tobytes())
+    assert len(found) == 1
+
+
+@pytest.mark.parametrize("op", ["sum", "mean", "prod"])
+@pytest.mark.parametrize("shape", [(40, 9), (9, 700), (3, 70_000)], ids=str)
+def test_a_row_out_of_range_leaves_the_bits_of_the_others(op, shape):
+    x = np.exp(samples.generator().normal(0, 0.01, shape))
+    with_huge = x.copy()
+    with_huge[0] = 1e308
+    ulp.assert_same(rx.reduce(op, with_huge, 1)[1:], rx.reduce(op, x, 1)[1:])
+    ulp.assert_same(rx.pool(op, with_huge, [5], 2)[1:], rx.pool(op, x, [5], 2)[1:])

@@ -94,7 +94,7 @@ class Kernel(NamedTuple):
     trips: int = 0
     # Where `switch` is, if not in the installed headers.
     headers: Headers | None = None
-    # As the spec says of a reduction. Such a one's passes leave whole totals, which the next merges.
+    # As in the spec. A pass of a linear reduction leaves whole totals, which the next one merges.
     linear: str = ""
     merges: bool = False
     # Whether a float64 kernel's result is a narrower float.

@@ -17,6 +17,7 @@ from rlxops._gpu.plans import Plan, Slot, per_word
 from rlxops._gpu.spaces import Placed, Space
 from rlxops._gpu.storage import Storage
 from rlxops._operands import Array
+from rlxops._ops import REDUCE
 from rlxops._totals import TOTAL
 
 # From this length, the first pass along a row leaves totals that fill whole vectors.
@@ -35,7 +36,8 @@ def read(call: Call, result: Storage) -> Array:
     values = call.inputs[0].dtype if call.name == "reduce" else call.dtype
     if result.dtype != TOTAL or values.itemsize == FLOAT64.itemsize:
         return result.read()
-    return _totals.from_singles(result.read(), call.op.info.linear if call.op else "jointly")
+    op = REDUCE.find("sum") if call.name == "binary_backward" else call.named_op
+    return _totals.from_singles(result.read(), op.info.linear)
 
 
 def _typed(kernel: Kernel, source: DType) -> Kernel:

@@ -1,5 +1,6 @@
 """Checks one reduction or pool in one dtype."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from rlxops._oracle import bounds, formats, inputs
 from rlxops._oracle.formats import Array
-from rlxops_codegen.model import Op
+from rlxops_codegen.model import Linear, Op
 from rlxops_tools.oracle import Oracle, folds
 from rlxops_tools.oracle.folds import Groups, Window
 from rlxops_tools.parity import naming, unbounded
@@ -71,7 +72,7 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
             return Outcome(case, Status.LACKING, reasons=(dtype,))
         dtype = dtype.replace("64", "32")
         extra = {"dtype": dtype}
-    tried = list(trials(case))
+    tried = [*trials(case), *_out_of_range(case)]
     results = [
         target.call(case, [trial.x], [trial.groups.counts.shape], dtype, trial.keywords | extra)[0]
         for trial in tried
@@ -125,21 +126,34 @@ def _reductions(case: Case) -> Iterator[Trial]:
     yield trial(_special_rows(case, generator), (1,))
 
 
+def _pool_trial(x: Array, pool: _Pool) -> Trial:
+    keywords: dict[str, Any] = {
+        name: tuple(getattr(window, name) for window in pool.windows) for name in Window._fields
+    }
+    flags = {"ceil_mode": pool.ceil_mode, "count_include_pad": pool.count_include_pad}
+    return Trial(x, keywords | flags, folds.in_windows(x, pool.windows, **flags))
+
+
 def _pools(case: Case) -> Iterator[Trial]:
     generator = case.generator()
-
-    def trial(x: Array, pool: _Pool) -> Trial:
-        keywords: dict[str, Any] = {
-            name: tuple(getattr(window, name) for window in pool.windows) for name in Window._fields
-        }
-        flags = {"ceil_mode": pool.ceil_mode, "count_include_pad": pool.count_include_pad}
-        return Trial(x, keywords | flags, folds.in_windows(x, pool.windows, **flags))
-
     for pool in _POOLS:
         length = math.prod(window.kernel for window in pool.windows)
-        yield trial(_elements(case, generator, pool.shape, length), pool)
+        yield _pool_trial(_elements(case, generator, pool.shape, length), pool)
     rows = _special_rows(case, generator)
-    yield trial(rows, _Pool(rows.shape, (Window(_SPECIAL_ROW, 1, (1, 1)),)))
+    yield _pool_trial(rows, _Pool(rows.shape, (Window(_SPECIAL_ROW, 1, (1, 1)),)))
+
+
+def _out_of_range(case: Case) -> Iterator[Trial]:
+    """Only a `linear` op promises these. The oracle's own float64 has room for their steps."""
+    linear = case.op.reduction and case.op.reduction.linear
+    if not linear or case.dtype not in ("float32", "bfloat16"):
+        return
+    big, other = (3e38, -2.9e38) if linear is Linear.JOINTLY else (1e30, 1e-30)
+    x = formats.rounded(list(itertools.permutations([big, big, other, other])), case.dtype)
+    if case.call == "reduce":
+        yield Trial(x, {"axis": (1,)}, folds.along_axes(x, (1,)))
+    else:
+        yield _pool_trial(x, _Pool(x.shape, (Window(4, 4),)))
 
 
 def _special_rows(case: Case, generator: np.random.Generator) -> Array:
