@@ -81,6 +81,8 @@ class Total:
     name: str
     op: str
     formula: Body
+    # "head" or "scale", where it stands for that part of the reduction's result.
+    part: str = ""
 
 
 @dataclass(frozen=True)

@@ -281,12 +281,16 @@ class FamilyReader:
             self.library.check_variable(name, place)
             if Var(name) in inputs:
                 self.report.error(place, f"'{name}' is already an argument")
-            if len(given) != 1 or not given.keys() <= set(ops):
+            if len(given) != 1 or not {key.partition(".")[0] for key in given} <= set(ops):
                 message = f"expected {{op: formula}}, with one of: {', '.join(ops)}"
                 self.report.error(given.location, message)
-            for op, code in given.items():
+            for key, code in given.items():
+                op, _, part = key.partition(".")
+                linear = self.document.section("ops").section(op).get("linear")
+                if part and linear != Linear.SEPARATELY.value:
+                    self.report.error(given.key_at(key), f"'.{part}' needs 'linear: separately'")
                 if formula := self.library.body(code, inputs, Mode.FORMULA):
-                    totals.append(Total(name, op, formula))
+                    totals.append(Total(name, op, formula, part))
             inputs.append(Var(name))
         slope = self.library.body(fields.get("slope"), inputs, Mode.FORMULA)
         return Backward(tuple(totals), slope) if slope else None

@@ -50,10 +50,12 @@ _MATH_KEYS = {
     "grad_limits": Key(_LIMITS, "The derivative at the infinities. It is 0 at a finite limit."),
 }
 
+_TOTAL_OP = Text("an op, perhaps with .head or .scale", r"[a-z][a-z0-9_]*(\.(head|scale))?")
+
 _BACKWARD = Record(
     {
         "totals": Key(
-            MapOf(NAME, MapOf(NAME, Code())),
+            MapOf(NAME, MapOf(_TOTAL_OP, Code())),
             "Reductions that the slope needs, each as `name: {op: formula}`.",
         ),
         "slope": Key(Code(), "The derivative by one element, from it and the totals.", True),
