@@ -59,7 +59,8 @@ def plan(program: Program, operands: Mapping[str, Any]) -> Call:
         _check_dy(dy, left)
         return _gradient(call, shape)
     kept = _reductions.reduced(op, shape, reducing.axis, keepdims=True)[1]
-    op = REDUCE.find(gradients.totals(expression)[program.number].op)
+    total = gradients.totals(expression)[program.number]
+    op, call = REDUCE.find(total.op), call._replace(part=total.part)
     return call._replace(op=op, result_dtype=computed, result_shapes=(kept,), axes=axes)
 
 
