@@ -81,5 +81,16 @@ ops:
     integer: total * x
     widens: true
     backward:
-      totals: {zeros: {sum: float(x == 0)}, rest: {prod: 1 if x == 0 else x}}
-      slope: rest / x if zeros == 0 else rest if zeros == 1 and x == 0 else 0
+      # A NaN counts as both a zero and an infinity, whose product it is. The rest of the product
+      # is head * scale * scale, which may be out of range where the slope is not.
+      totals:
+        zeros: {sum: float(not abs(x) > 0)}
+        infinities: {sum: float(not abs(x) < inf)}
+        head: {prod.head: &regular "x if 0 < abs(x) < inf else copysign(1, x)"}
+        scale: {prod.scale: *regular}
+      slope: |
+        others = head / ((x if 0 < abs(x) < inf else copysign(1, x)) / scale) * scale
+        meets_zero = zeros > float(not abs(x) > 0)
+        meets_infinity = infinities > float(not abs(x) < inf)
+        limit = nan if meets_zero and meets_infinity else 0 if meets_zero else inf
+        return copysign(limit, others) if meets_zero or meets_infinity else others

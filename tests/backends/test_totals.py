@@ -5,7 +5,7 @@ import pytest
 
 import rlxops as rx
 from rlxops_tools import stand_in
-from support import ulp
+from support import extreme_totals, ulp
 from support.devices import ALWAYS_WIDE, RUNNABLE, limited, require_device
 from support.extreme_totals import BFLOAT16, NARROWINGS, assert_exact, near_ties, out_of_range
 from support.tools import require_program
@@ -153,3 +153,24 @@ def test_random_16_bit_results_are_the_nearest(device, op):
     x = np.random.default_rng(0).uniform(1, 2, (60_000, 3)).astype("f")
     want = getattr(np, op)(x, 1, np.float64).astype(np.float16)
     ulp.assert_same(rx.reduce(op, x, 1, dtype=np.float16, device=device), want)
+
+
+def test_the_gradient_of_a_product_is_the_product_of_the_others(device):
+    whole, by_rows = rx.fuse("reduce_prod(x)"), rx.fuse("reduce_prod(x, axis=1)")
+    for x, want in (([1e-25, 1e-25], [1e-25, 1e-25]), ([np.inf, 2, 3], [6, np.inf, np.inf])):
+        got = whole.backward(1.0, rx.to_device(np.float32(x), device))["x"]
+        ulp.assert_same(got.numpy(), np.float32(want))
+    least = 0 if rx.describe_device(device).ieee else 2.0**-110
+    for dtype in set(floats_of(device)) - {BFLOAT16}:
+        rows = extreme_totals.rows_for_gradients(dtype)
+        for _ in range(2):
+            got = by_rows.backward(1.0, rows, device=device)["x"]
+            extreme_totals.assert_products_of_the_others(got, rows, least)
+
+
+@pytest.mark.parametrize(("dtype", "tiny"), [("f", 1e-44), ("d", 1e-322)])
+def test_so_is_that_at_a_subnormal(cuda_as_cpp, dtype, tiny):
+    rows = np.array([[tiny, 1e-3, 3], [tiny, tiny, 1], [tiny, 1e30, 1e8], [tiny, 0, 2]], dtype)
+    for device in ("cpu", cuda_as_cpp):
+        got = rx.fuse("reduce_prod(x, axis=1)").backward(1.0, rows, device=device)["x"]
+        extreme_totals.assert_products_of_the_others(got, rows)

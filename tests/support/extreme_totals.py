@@ -1,5 +1,6 @@
 """Reductions whose steps leave the range or would round twice, with their exact results."""
 
+import itertools
 import math
 from fractions import Fraction
 
@@ -93,6 +94,24 @@ def near_ties(source, dtype):
         "max": [[0, value, 1] for value in values],
         "min": [[value] * 3 for value in values],
     }
+
+
+def rows_for_gradients(dtype):
+    """Each choice of three among special values, and products that leave the range."""
+    _, lowest, limit = FORMATS[np.dtype(dtype).name]
+    values = [0.0, -0.0, math.inf, -math.inf, math.nan, -3.0, 1.5 * 2.0 ** (lowest * 2 // 3)]
+    values += [2.0**lowest, 1.25 * 2.0 ** (limit * 2 // 3), -1.5 * 2.0 ** (limit - 1)]
+    return np.array(list(itertools.product(values, repeat=3)), dtype)
+
+
+def assert_products_of_the_others(got, rows, least=0):
+    """Errors under `least` do not count."""
+    others = np.stack([np.delete(rows, index, 1) for index in range(rows.shape[1])], 1)
+    want = np.array([[exact("prod", each, rows.dtype) for each in row] for row in others])
+    info = np.finfo(rows.dtype)
+    assert got.dtype == rows.dtype
+    np.testing.assert_allclose(got, want, rtol=2 * info.eps, atol=least or info.smallest_subnormal)
+    assert (np.signbit(got) == np.signbit(want))[np.abs(want) >= least].all()
 
 
 # The dtype of the elements, and that of the result.

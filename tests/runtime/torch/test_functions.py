@@ -168,3 +168,10 @@ def test_without_pytorch_the_import_names_the_extra():
             print(isinstance(error, rx.Error), error)
     """
     assert run_python(code) == "True rlxops.torch needs PyTorch: install rlxops[torch]"
+
+
+def test_the_gradient_of_a_product_is_the_product_of_the_others():
+    x = torch.tensor([[1e-25, 1e-25, 1], [torch.inf, 2, 3]], requires_grad=True)
+    rxt.fuse("reduce_prod(x, axis=1)")(x).backward(torch.ones(2))
+    want = torch.tensor([[1e-25, 1e-25, 0], [6, torch.inf, torch.inf]])
+    assert_close(x.grad, want, rtol=0, atol=0)
