@@ -22,8 +22,9 @@ from rlxops._totals import TOTAL
 
 # From this length, the first pass along a row leaves totals that fill whole vectors.
 _SHORTEST_ROW = 4 * MOST_LANES
-# A linear op's totals have four words. With this, they take under a 32nd of a float32 input.
-_FIRST_LINEAR_FAN_IN = 160
+# A pass that computes its values is there to save memory, and a linear op's totals have four words.
+# With this they take under a 32nd of what the values would.
+_COMPUTED_FAN_IN = 160
 
 
 def unrounded(dtype: DType) -> DType:
@@ -77,8 +78,8 @@ def add(
         axis = max(pending, key=space.extents.__getitem__)
         extents = list(space.extents)
         fan_in = min(FAN_IN, plan.most_values(kernel) // per_word(result.dtype))
-        if is_first and kernel.linear:
-            fan_in = max(fan_in, min(_FIRST_LINEAR_FAN_IN, plan.most_values(kernel) // MOST_LANES))
+        if kernel.linear and kernel.term and kernel.term.switch:
+            fan_in = max(fan_in, min(_COMPUTED_FAN_IN, plan.most_values(kernel) // MOST_LANES))
         extents[axis] = max(1, -(-extents[axis] // fan_in))
         is_row = axis == len(extents) - 1 and space.extents[axis] >= _SHORTEST_ROW
         if is_first and is_row and space.size >= plan.limits.wide_from:
