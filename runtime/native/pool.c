@@ -190,7 +190,8 @@ static void pool_rows(const pool_job *job, int64_t first_row, int64_t count, con
         }
     }
     if (job->slides)
-        job->how.loops->slide(&scratch->results, totals_end(&scratch->running), (size_t)slid, window);
+        job->how.loops->slide(&scratch->results, totals_end(&scratch->running), (size_t)slid,
+                              window);
     finish_uncounted(job, slid, scratch);
     at = first;
     for (int64_t row = 0; row < count; at = row_after(job, at, first_row + ++row))

@@ -297,7 +297,8 @@ static void plan(reduce_job *job, int lead) {
     segments =
         smaller(segments, length / larger(SHORT_FOLD, GRAIN / smaller(outputs, job->group_size)));
     // Pairs are cut as plain totals are, so that they round alike.
-    segments = smaller(segments, PARTIAL_BYTES / smaller(job->total_size, sizeof(double)) / outputs);
+    const int64_t plain_size = smaller(job->total_size, sizeof(double));
+    segments = smaller(segments, PARTIAL_BYTES / plain_size / outputs);
     job->segment_size = larger(1, pieces(length, larger(1, segments)));
     job->segments = larger(1, pieces(length, job->segment_size));
 }

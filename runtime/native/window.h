@@ -51,7 +51,8 @@ static inline bool is_valid_axis(const pool_axis *axis) {
         return false;
     // A window that starts in the input holds its first tap, so only the ends can be empty.
     // The first taps that land in it repeat, so more windows than inputs show nothing new.
-    const int64_t telling = smaller(axis->outputs, w->dilation <= axis->inputs ? 1 : axis->inputs + 1);
+    const int64_t telling =
+        smaller(axis->outputs, w->dilation <= axis->inputs ? 1 : axis->inputs + 1);
     for (int64_t output = 0; output < telling && window_start(w, output) < 0; output++)
         if (!input_taps(axis, output).count) return false;
     return axis->outputs == 0 || input_taps(axis, axis->outputs - 1).count;
