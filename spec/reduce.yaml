@@ -24,6 +24,7 @@ ops:
     ids: {default: 0, pool: 2}
     start: 0
     formula: total + x
+    linear: jointly
     residual: lost + sum_error(total, x)
     integer: total + x
     widens: true
@@ -34,8 +35,10 @@ ops:
     ids: {default: 1, pool: 1}
     start: 0
     formula: total + x
+    linear: jointly
     residual: lost + sum_error(total, x)
     finish: total / count
+    finish_residual: rounded(wide_fma(-(total / count), count, total) + lost) / count
     backward:
       totals: {count: {sum: 1}}
       slope: 1 / count
@@ -51,7 +54,7 @@ ops:
     ulp: 0
     backward:
       totals: {best: {max: x}, ties: {sum: float(x == best)}}
-      slope: float(x == best) / ties
+      slope: 1 / ties if x == best else 0 if ties > 0 else nan
 
   min:
     summary: The smallest element. NaN wins.
@@ -64,18 +67,30 @@ ops:
     ulp: 0
     backward:
       totals: {best: {min: x}, ties: {sum: float(x == best)}}
-      slope: float(x == best) / ties
+      slope: 1 / ties if x == best else 0 if ties > 0 else nan
 
   prod:
     summary: The product of the elements.
     ids: {default: 4, pool: 4}
     start: 1
     formula: total * x
+    linear: separately
     residual: |
       _, lo = two_product(total, x)
       return fma(lost, x, lo)
     integer: total * x
     widens: true
     backward:
-      totals: {zeros: {sum: float(x == 0)}, rest: {prod: 1 if x == 0 else x}}
-      slope: rest / x if zeros == 0 else rest if zeros == 1 and x == 0 else 0
+      # A NaN counts as both a zero and an infinity, whose product it is. The rest of the product
+      # is head * scale * scale, which may be out of range where the slope is not.
+      totals:
+        zeros: {sum: float(not abs(x) > 0)}
+        infinities: {sum: float(not abs(x) < inf)}
+        head: {prod.head: &regular "x if 0 < abs(x) < inf else copysign(1, x)"}
+        scale: {prod.scale: *regular}
+      slope: |
+        others = head / ((x if 0 < abs(x) < inf else copysign(1, x)) / scale) * scale
+        meets_zero = zeros > float(not abs(x) > 0)
+        meets_infinity = infinities > float(not abs(x) < inf)
+        limit = nan if meets_zero and meets_infinity else 0 if meets_zero else inf
+        return copysign(limit, others) if meets_zero or meets_infinity else others

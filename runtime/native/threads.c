@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "float_mode.h"
+#include "cpus.h"
 #include "kernels.h"
 
 enum { MAX_THREADS = 1024, SPINS_PER_CHECK = 32 };
@@ -28,6 +28,7 @@ typedef struct {
     int participants;
     task_function function;
     const void *job;
+    atomic_int *status;
     _Atomic int64_t next_task;
     int64_t end_task;
     void *scratch;
@@ -43,31 +44,16 @@ static struct {
     int workers;
 } pool;
 
-static atomic_int requested_threads, allowed_cpus;
+static atomic_int requested_threads, usable_cpus;
 static pthread_once_t set_up_once = PTHREAD_ONCE_INIT;
 static pthread_key_t scratch_key;
 static bool is_set_up;
-
-static int count_allowed_cpus(void) {
-#ifdef __linux__
-    for (size_t capacity = CPU_SETSIZE; capacity <= 64 * CPU_SETSIZE; capacity *= 2) {
-        cpu_set_t *set = CPU_ALLOC(capacity);
-        const size_t bytes = CPU_ALLOC_SIZE(capacity);
-        const int count =
-            set && sched_getaffinity(0, bytes, set) == 0 ? CPU_COUNT_S(bytes, set) : 0;
-        CPU_FREE(set);
-        if (count) return count;
-    }
-#endif
-    const long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? (int)online : 1;
-}
 
 // The child of a fork has only the thread that forked, and may be given other CPUs.
 static void forget_workers(void) {
     pool.workers = 0;
     pool.is_taken = false;
-    allowed_cpus = 0;
+    usable_cpus = 0;
 }
 
 static void set_up(void) {
@@ -78,14 +64,14 @@ static void set_up(void) {
 int rlx_set_threads(int count) {
     if (count < 0 || count > MAX_THREADS) return RLX_ERROR_ARGUMENT;
     requested_threads = count;
-    allowed_cpus = 0;
+    usable_cpus = 0;
     return RLX_OK;
 }
 
 int rlx_threads(void) {
     pthread_once(&set_up_once, set_up);
     int count = requested_threads;
-    if (!count && !(count = allowed_cpus)) allowed_cpus = count = count_allowed_cpus();
+    if (!count && !(count = usable_cpus)) usable_cpus = count = count_usable_cpus();
     return count < MAX_THREADS ? count : MAX_THREADS;
 }
 
@@ -103,12 +89,21 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+// A long task checks for itself, and a short one would feel the clock.
+static bool stops_after_task(int64_t earlier_tasks, const atomic_int *status) {
+    enum { TASKS_PER_CHECK = WORK_PER_CHECK / GRAIN };
+    return (earlier_tasks + 1) % TASKS_PER_CHECK ? *status != RLX_OK : is_stopped();
+}
+
 static void work(const seat *own, void *scratch) {
+    int64_t done = 0;
     for (int turn = 0; turn < own->participants; turn++) {
         seat *share = &seats[(own - seats + turn) % own->participants];
         for (int64_t task;
-             share->next_task < share->end_task && (task = share->next_task++) < share->end_task;)
+             share->next_task < share->end_task && (task = share->next_task++) < share->end_task;) {
             own->function(own->job, task, scratch);
+            if (stops_after_task(done++, own->status)) return;
+        }
     }
 }
 
@@ -140,17 +135,27 @@ static void invite(seat *worker) {
 }
 
 // A worker that has not woken yet is not waited for. One that is in a task may need this core.
-static void dismiss(seat *worker) {
-    if (change_state(worker, INVITED, IDLE)) return;
-    for (int64_t spins = 0; worker->state == WORKING; spins++)
-        spins < 64 * SPINS_PER_CHECK ? relax() : (void)sched_yield();
+static void dismiss(seat *worker, const participant *caller) {
+    if (caller->has_lost_workers || change_state(worker, INVITED, IDLE)) return;
+    for (int64_t spins = 0; worker->state == WORKING; spins++) {
+        if (spins < 64 * SPINS_PER_CHECK) {
+            relax();
+        } else if (is_stopped() && caller->has_lost_workers) {
+            return;
+        } else {
+            sched_yield();
+        }
+    }
 }
 
 static void *serve(void *argument) {
     seat *own = argument;
+    participant worker = {0};
+    join_run(&worker);
     enter_default_float_mode();
     for (;;) {
         if (!accept_invitation(own)) continue;
+        worker.status = own->status;
         work(own, own->scratch);
         atomic_store_explicit(&own->state, IDLE, memory_order_release);
     }
@@ -180,7 +185,7 @@ static bool start_worker(seat *own) {
 }
 
 static void run_in_pool(task_function function, const void *job, int64_t tasks, int threads,
-                        void *scratch) {
+                        const participant *caller, void *scratch) {
     while (pool.workers + 1 < threads && start_worker(&seats[pool.workers + 1])) pool.workers++;
     const int participants = threads < pool.workers + 1 ? threads : pool.workers + 1;
     for (int index = 0; index < participants; index++) {
@@ -188,12 +193,13 @@ static void run_in_pool(task_function function, const void *job, int64_t tasks, 
         each->participants = participants;
         each->function = function;
         each->job = job;
+        each->status = caller->status;
         atomic_store_explicit(&each->next_task, tasks * index / participants, memory_order_relaxed);
         each->end_task = tasks * (index + 1) / participants;
     }
     for (int index = 1; index < participants; index++) invite(&seats[index]);
     work(&seats[0], scratch);
-    for (int index = 1; index < participants; index++) dismiss(&seats[index]);
+    for (int index = 1; index < participants; index++) dismiss(&seats[index], caller);
 }
 
 static void *callers_scratch(void) {
@@ -209,17 +215,31 @@ static void *callers_scratch(void) {
 }
 
 int run_tasks(task_function function, const void *job, int64_t tasks) {
-    void *scratch = callers_scratch();
-    if (!scratch) return RLX_ERROR_MEMORY;
+    // Workers read this often, so nothing that changes shares its line.
+    struct {
+        _Alignas(CACHE_LINE) atomic_int status;
+    } run = {RLX_OK};
+    participant caller = {.status = &run.status, .polls = true};
+    join_run(&caller);
+    // A call from a poll finds the thread's own scratch in use.
+    void *scratch = caller.outer ? aligned_alloc(CACHE_LINE, SCRATCH_BYTES) : callers_scratch();
     const int threads = tasks > 1 ? rlx_threads() : 1;
-    const float_mode callers = enter_default_float_mode();
-    // While another call has the pool, the cores are busy already, so this one works alone.
-    if (threads > 1 && !atomic_exchange(&pool.is_taken, true)) {
-        run_in_pool(function, job, tasks, tasks < threads ? (int)tasks : threads, scratch);
-        pool.is_taken = false;
+    caller.callers_mode = enter_default_float_mode();
+    if (tasks > 1) start_clock(&caller);
+    if (!scratch) {
+        run.status = RLX_ERROR_MEMORY;
+    } else if (threads > 1 && !atomic_exchange(&pool.is_taken, true)) {
+        run_in_pool(function, job, tasks, tasks < threads ? (int)tasks : threads, &caller, scratch);
+        if (!caller.has_lost_workers) pool.is_taken = false;
     } else {
-        for (int64_t task = 0; task < tasks; task++) function(job, task, scratch);
+        // If another call has the pool, the cores are busy already, so this one works alone.
+        for (int64_t task = 0; task < tasks; task++) {
+            function(job, task, scratch);
+            if (stops_after_task(task, &run.status)) break;
+        }
     }
-    restore_float_mode(callers);
-    return RLX_OK;
+    restore_float_mode(caller.callers_mode);
+    if (caller.outer) free(scratch);
+    leave_run(&caller);
+    return run.status;
 }

@@ -2,20 +2,23 @@
 
 import importlib
 import os
+import re
 import sys
 import types
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
 
-from rlxops import _dtypes, _log, env
+from rlxops import _dtypes, _log, _signals, _totals, env
 from rlxops._once import once
-from rlxops.errors import ArgumentError, EnvError, LibraryError, OutOfMemoryError
+from rlxops.errors import ArgumentError, EnvError, EnvWarning, Error, LibraryError, OutOfMemoryError
 from rlxops_generated import abi
 
 FILE_NAME = "librlxops.so"
 _REBUILD = "Rebuild it: run `make` in the rlxops checkout, or `pip install .` there."
+_FORKED = "a signal handler forked during this call, which goes on in the parent only"
 
 
 def find_library() -> str:
@@ -47,6 +50,7 @@ class Library:
         self.codes: dict[str, int] = {
             name: getattr(self.c, f"RLX_{name.upper()}") for name in _dtypes.NAMES
         }
+        self.codes[_dtypes.name_of(_totals.TOTAL)] = self.c.RLX_TOTAL
         # ffi.from_buffer, less its wrapper in Python.
         from_buffer = importlib.import_module("_cffi_backend").from_buffer
         self.address: Any = types.MethodType(from_buffer, self.ffi.typeof("char[]"))
@@ -56,6 +60,9 @@ class Library:
 
     def check(self, status: int) -> None:
         if status:
+            if status == self.c.RLX_ERROR_INTERRUPTED:
+                # With no exception, a handler has forked, and this child lacks the call's threads.
+                raise _signals.raised.pop() if _signals.raised else Error(_FORKED)
             kind = OutOfMemoryError if status == self.c.RLX_ERROR_MEMORY else ArgumentError
             raise kind(self.text(self.c.rlx_status_text(status)))
 
@@ -94,11 +101,24 @@ def library() -> Library:
     if isa and loaded.c.rlx_set_isa(isa.encode()):
         available = ", ".join(loaded.available_isas())
         raise EnvError(f"RLX_CPU_ISA is {isa!r}, but this CPU can run only: {available}")
-    loaded.check(loaded.c.rlx_set_threads(env.get("RLX_NUM_THREADS") or 0))
+    loaded.check(loaded.c.rlx_set_threads(env.get("RLX_NUM_THREADS") or _openmp_threads()))
     loaded.c.rlx_set_pool_limit(env.get("RLX_POOL_MIB") << 20)
+    _signals.install(loaded.ffi, loaded.c)
     isa = loaded.text(loaded.c.rlx_isa())
     _log.info(f"loaded {loaded.path}: {isa}, {loaded.c.rlx_threads()} threads")
     return loaded
+
+
+def _openmp_threads() -> int:
+    """Or 0, for the default. Other programs own the variable, so a bad value is no error here."""
+    if (text := env.get("OMP_NUM_THREADS")) is None:
+        return 0
+    if outermost := re.match(r"\+?0*([1-9][0-9]{0,18})\s*(,|$)", text):
+        [most] = [each.maximum for each in env.CATALOG if each.name == "RLX_NUM_THREADS"]
+        return min(int(outermost[1]), most or sys.maxsize)
+    message = f"OMP_NUM_THREADS is {text!r}, which starts with no thread count, so it is ignored"
+    warnings.warn(message, EnvWarning, stacklevel=1)
+    return 0
 
 
 def cpu_name() -> str:

@@ -6,8 +6,9 @@ import pytest
 import rlxops as rx
 from rlxops_tools import stand_in
 from support import ulp
-from support.devices import SHADER_BOUNDS
+from support.devices import SHADER_BOUNDS, require_device
 from support.edge_cases import CASES, check_edge_case
+from support.processes import run_python
 from support.tools import require_program
 
 
@@ -62,3 +63,13 @@ def test_an_int64_and_a_uint64_compare_exactly(cuda_as_cpp):
     for op in rx.CmpOp:
         for a, b in ((signed, unsigned), (unsigned, signed), (signed, 2**64 - 1), (unsigned, -1)):
             ulp.assert_same(rx.compare(op, a, b, device=cuda_as_cpp), rx.compare(op, a, b))
+
+
+def test_no_opencl_division_traps_in_a_process_without_pocls_handler():
+    require_device("oneapi")
+    code = """
+        a, b = np.int32([5, -(2**31)]), np.int32([0, -1])
+        for pair in ((a, b), (a.view("u4"), b.view("u4"))):
+            print(*(op(*pair, device="oneapi").tolist() for op in (rx.div, rx.mod)))
+    """
+    assert run_python(code) == "[0, -2147483648] [0, 0]\n[0, 0] [0, 2147483648]"

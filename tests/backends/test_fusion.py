@@ -95,7 +95,7 @@ def test_each_value_has_its_own_type(anywhere):
 
 
 def test_a_dtype_that_the_device_lacks_is_named_wherever_it_arises(vulkan):
-    with pytest.raises(rx.DTypeError, match="vulkan has no float64, in which this .* is computed"):
+    with pytest.raises(rx.DTypeError, match=r"vulkan has no float64, in which this .* is computed"):
         rx.fuse("x if i / 2 > 1 else 0")(np.float32([1]), np.int32([3]), device=vulkan)
 
 

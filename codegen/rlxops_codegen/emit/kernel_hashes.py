@@ -13,7 +13,7 @@ from rlxops_codegen.emit.routines import routines, uses
 from rlxops_codegen.evidence import row_name
 from rlxops_codegen.expr.ir import Function
 from rlxops_codegen.languages import LANGUAGES, C
-from rlxops_codegen.model import Op, Spec
+from rlxops_codegen.model import Linear, Op, Spec
 
 _GENERATOR = Path(__file__).parents[1]
 _EMITTERS_OF_NO_KERNEL = tuple(
@@ -78,7 +78,9 @@ def _header_without_ops(spec: Spec, language: str, tables: tuple[str, ...]) -> s
 def _settings(op: Op) -> Iterator[object]:
     """What decides how it is called and what it is held to."""
     yield from (sorted(op.ids.items()), op.function.params, op.ulp, op.grad_zero, op.booleans)
-    yield from (each for each in _reduction_parts(op) if isinstance(each, float | int | str))
+    yield from (
+        each for each in _reduction_parts(op) if isinstance(each, float | int | str | Linear)
+    )
 
 
 def _reduction_parts(op: Op) -> list[object]:

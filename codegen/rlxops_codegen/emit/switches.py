@@ -56,8 +56,8 @@ def _taking(count: int, family: Family, scheme: Scheme, element: str) -> Iterato
 
     def call(op: Op, derivative: int | None = None) -> Expr:
         defaults = [Const(default) for _, default in op.function.params]
-        given = (*params[: len(defaults)], *defaults[count:])
-        return Call(op.function.name, args + given, type, derivative)
+        given: tuple[Expr, ...] = (*params[: len(defaults)], *defaults[count:])
+        return Call(op.function.name, (*args, *given), type, derivative)
 
     def start(op: Op) -> Expr:
         assert op.reduction is not None
@@ -77,6 +77,10 @@ def _taking(count: int, family: Family, scheme: Scheme, element: str) -> Iterato
         is_flat = op.function.flats[index]
         return select(predicate("eq", slope, zero), zero, product) if is_flat else product
 
+    def finish_residual(op: Op) -> Expr:
+        step = op.reduction and op.reduction.finish_residual
+        return Call(step.name, (args[0], Var("count"), Var("lost"))) if step else Var("lost")
+
     def backward(index: int) -> Switch:
         part, inputs = symbols.backward_part(family, index), (*args, Var("dy"), *params)
         return switch(part, inputs, functools.partial(gradient, index))
@@ -91,6 +95,8 @@ def _taking(count: int, family: Family, scheme: Scheme, element: str) -> Iterato
             yield switch("finish", (args[0], Var("count")), finish)
         if element == "f32":
             yield switch("residual", (*args, Var("lost")), residual)
+        if element == "f32" and "finish_residual" in symbols.switch_parts(family):
+            yield switch("finish_residual", (args[0], Var("count"), Var("lost")), finish_residual)
     if family.kind.has_backward and is_float:
         yield from map(backward, range(len(args)))
     if element == "f32":

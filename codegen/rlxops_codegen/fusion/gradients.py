@@ -7,7 +7,15 @@ has the type FLOAT here is computed in the gradient's dtype.
 from collections.abc import Sequence
 
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.derive import CONVERTED, ONE, ZERO, NotDifferentiableError, derive
+from rlxops_codegen.expr.derive import (
+    CONVERTED,
+    NEVER,
+    ONE,
+    ZERO,
+    NotDifferentiableError,
+    derive,
+    has_flat_piece,
+)
 from rlxops_codegen.expr.ir import Body, Expr, Function, Prim, Var
 from rlxops_codegen.fusion.expression import Expression
 from rlxops_codegen.fusion.flat import Flattener
@@ -68,7 +76,10 @@ def gradient(
     slope, is_reached, value = flat.inline(body, {variable.name: variable for variable in inputs})
     dy: Expr = Prim(CONVERTED, (inputs[-1],))
     if backward := _backward(expression):
-        dy = _times(dy, _of_element(expression, backward.slope, value, inputs, flat))
+        share = _of_element(expression, backward.slope, value, inputs, flat)
+        dy = _times(dy, share)
+        if has_flat_piece(backward.slope.results[0]):
+            is_reached = ir.select(is_reached, ir.predicate("ne", share, ZERO), NEVER)
     return flat.value(ir.select(is_reached, _times(dy, slope), ZERO))
 
 

@@ -80,10 +80,8 @@ class Namespace:
     def built_in(self) -> dict[str, Function]:
         """All but the steps of reductions, which would take an axis for an element."""
         ops = [op for family in self.spec.families for op in family.ops]
-        parts = [
-            (op.function, op.reduction.finish, op.reduction.residual) for op in ops if op.reduction
-        ]
-        steps = {function.name for functions in parts for function in functions if function}
+        parts = [(op.function, *op.reduction.steps.values()) for op in ops if op.reduction]
+        steps = {function.name for functions in parts for function in functions}
         return {name: each for name, each in self.spec.functions.items() if name not in steps}
 
     def find(self, name: str) -> Function | None:

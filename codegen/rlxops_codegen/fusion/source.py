@@ -1,12 +1,14 @@
 """A graph as source, to stand after the generated header of a language."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from rlxops_codegen.emit import clang_zeros
 from rlxops_codegen.emit.printer import Printer, indented
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Call, Expr, Prim, Type, Var
-from rlxops_codegen.fusion.graph import CALL, CONSTANT, CONVERT, INPUT, TRUTH, Graph, Node
+from rlxops_codegen.expr.ir import Assign, Body, Call, Expr, Prim, Type, Var
+from rlxops_codegen.fusion.graph import CALL, CONVERT, Graph, Node
 from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_codegen.languages import LANGUAGES
 
@@ -36,30 +38,31 @@ def source(namespace: Namespace, graph: Graph, language: str, zeros: Sequence[st
 def _function(graph: Graph, printers: dict[str, Printer], zeros: Sequence[str]) -> str:
     single, hidden = printers["f32"], [Var(name, Type.UINT) for name in zeros]
     language, types = single.language, single.language.types
-    inputs = [
-        *((f"v{i}", type) for i, type in enumerate(graph.inputs)),
-        *((z, "u32") for z in zeros),
-    ]
-    lines = [language.unused.format(name=name) for name, _ in inputs if language.unused]
-    for index, node in enumerate(graph.nodes):
-        if node.operation not in (INPUT, CONSTANT):
-            left = language.local.format(type=types[node.type], name=f"v{index}")
-            lines.append(f"{left} = {_value(graph, node, printers[graph.element(node)], hidden)};")
-    lines.append(f"return {printers[graph.result_type].text(graph.operand(graph.result))};")
-    parameters = (language.parameter.format(type=types[type], name=name) for name, type in inputs)
-    head = single.head(types[graph.result_type], single.symbol(NAME), parameters)
-    return "\n".join([head, *indented(lines), "}"])
+    inputs = [(f"v{index}", type) for index, type in enumerate(graph.inputs)]
+    inputs += [(name, "u32") for name in zeros]
+    parameters = [language.parameter.format(type=types[type], name=name) for name, type in inputs]
+    steps = {f"v{index}": node for index, node in enumerate(graph.nodes) if node.args}
 
+    def assignment(name: str, node: Node) -> Assign:
+        value, is_single = graph.expression(node), graph.element(node) == "f32"
+        is_fenced = is_single and node.operation != CONVERT
+        return Assign((Var(name, value.type),), _fenced(value, hidden) if is_fenced else value)
 
-def _value(graph: Graph, node: Node, printer: Printer, zeros: Sequence[Var]) -> str:
-    if node.operation == CONVERT:
-        return printer.cast(node.type, printer.text(graph.operand(node.args[0])))
-    value: Expr = graph.expression(node)
-    if printer.element == "f32":
-        value = _fenced(graph.expression(node), zeros)
-    elif printer.element == TRUTH:
-        printer = replace(printer, element="f32")
-    return printer.text(value)
+    def text(body: Body) -> str:
+        lines = [language.unused.format(name=name) for name, _ in inputs if language.unused]
+        for (name, node), value in zip(steps.items(), ir.roots(body.statements), strict=True):
+            printer = printers[graph.element(node)]
+            if node.operation == CONVERT:
+                right = printer.cast(node.type, printer.text(graph.operand(node.args[0])))
+            else:
+                right = printer.text(value)
+            lines.append(f"{language.local.format(type=types[node.type], name=name)} = {right};")
+        lines.append(f"return {printers[graph.result_type].text(body.results[0])};")
+        head = single.head(types[graph.result_type], single.symbol(NAME), parameters)
+        return "\n".join([head, *indented(lines), "}"])
+
+    statements = tuple(itertools.starmap(assignment, steps.items()))
+    return clang_zeros.guarded(language, Body(statements, (graph.operand(graph.result),)), text)
 
 
 def _fenced(step: Prim | Call, zeros: Sequence[Var]) -> Expr:
@@ -92,4 +95,4 @@ def _own_ops(
             seen.add(key)
             callee = namespace.routine(node, printer.element)
             yield from _own_ops(namespace, ir.nodes(callee.body), printer, seen)
-            yield printer.definition(callee)
+            yield clang_zeros.definition(printer, callee)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rlxops_codegen.expr.primitives import LIBM
 from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
-from rlxops_codegen.model import Kind, Math
+from rlxops_codegen.model import Kind, Linear, Math
 from rlxops_codegen.reading.shapes import (
     Choice,
     Code,
@@ -50,10 +50,12 @@ _MATH_KEYS = {
     "grad_limits": Key(_LIMITS, "The derivative at the infinities. It is 0 at a finite limit."),
 }
 
+_TOTAL_OP = Text("an op, perhaps with .head or .scale", r"[a-z][a-z0-9_]*(\.(head|scale))?")
+
 _BACKWARD = Record(
     {
         "totals": Key(
-            MapOf(NAME, MapOf(NAME, Code())),
+            MapOf(NAME, MapOf(_TOTAL_OP, Code())),
             "Reductions that the slope needs, each as `name: {op: formula}`.",
         ),
         "slope": Key(Code(), "The derivative by one element, from it and the totals.", True),
@@ -81,6 +83,11 @@ _OP = Record(
         "start": Key(Number(infinite=True), "A reduction's total before any element."),
         "finish": Key(Code(), "A reduction's result, from its total and `count`."),
         "residual": Key(Code(), "What a float32 total lacks after a step, if it lacked `lost`."),
+        "finish_residual": Key(Code(), "What a float32 result lacks, if its total lacked `lost`."),
+        "linear": Key(
+            Choice(*(each.value for each in Linear)),
+            "How a reduction's formula is linear. Its totals then never overflow on the way.",
+        ),
         "backward": Key(_BACKWARD, "A reduction's derivative, for fused expressions."),
         "widens": Key(Flag(), "Whether a reduction of integers has a 64-bit result."),
         "allows_empty": Key(Flag(), "Whether a reduction of no elements has a result (default)."),

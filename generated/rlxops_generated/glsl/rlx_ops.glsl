@@ -184,7 +184,8 @@ int rlx_prim_shr_i32(int a, int b) { return int(a >> (uint(b) < 32u ? uint(b) : 
 int rlx_prim_abs_i32(int a) { return a < 0 ? rlx_prim_neg_i32(a) : a; }
 int rlx_prim_div_i32(int a, int b) {
     if (b == 0) return int(0);
-    return b == -1 ? rlx_prim_neg_i32(a) : int(a / b);
+    if (b == -1) return rlx_prim_neg_i32(a);
+    return int(a / b);
 }
 int rlx_prim_rem_i32(int a, int b) {
     if (b == 0) return int(0);
@@ -198,8 +199,14 @@ uint rlx_prim_min_u32(uint a, uint b) { return a < b ? a : b; }
 uint rlx_prim_shl_u32(uint a, uint b) { return uint(b) < 32u ? uint(uint(a) << uint(b)) : uint(0); }
 uint rlx_prim_shr_u32(uint a, uint b) { return uint(b) < 32u ? uint(a >> b) : uint(0); }
 uint rlx_prim_abs_u32(uint a) { return a; }
-uint rlx_prim_div_u32(uint a, uint b) { return b == 0u ? uint(0) : uint(a / b); }
-uint rlx_prim_rem_u32(uint a, uint b) { return b == 0u ? uint(0) : uint(a % b); }
+uint rlx_prim_div_u32(uint a, uint b) {
+    if (b == 0u) return uint(0);
+    return uint(a / b);
+}
+uint rlx_prim_rem_u32(uint a, uint b) {
+    if (b == 0u) return uint(0);
+    return uint(a % b);
+}
 
 // The binary digits of 2 / pi, after a word of zeros.
 const uint rlx_prim_rlx_two_over_pi[] = uint[](0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu);
@@ -1049,6 +1056,10 @@ float rlx_reduce_mean_residual(float total_, float x_, float lost_) {
     return lost_ + rlx_sum_error(total_, x_);
 }
 
+float rlx_reduce_mean_finish_residual(float total_, float count_, float lost_) {
+    return rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_wide_fma_f32(-rlx_prim_div_f32(total_, count_), count_, total_) + lost_), count_);
+}
+
 // The largest element. NaN wins.
 float rlx_reduce_max(float total_, float x_) {
     return rlx_prim_max_f32(total_, x_);
@@ -1801,6 +1812,18 @@ float rlx_reduce_default_residual(uint op, float total_, float x_, float lost_) 
     return uintBitsToFloat(0x7FC00000u);
 }
 
+float rlx_reduce_default_finish_residual(uint op, float total_, float count_, float lost_) {
+    switch (int(op)) {
+        case RLX_REDUCE_DEFAULT_SUM: return lost_;
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish_residual(total_, count_, lost_);
+        case RLX_REDUCE_DEFAULT_MAX: return lost_;
+        case RLX_REDUCE_DEFAULT_MIN: return lost_;
+        case RLX_REDUCE_DEFAULT_PROD: return lost_;
+        default: break;
+    }
+    return uintBitsToFloat(0x7FC00000u);
+}
+
 bool rlx_reduce_default_takes_integers(uint op) {
     switch (int(op)) {
         case RLX_REDUCE_DEFAULT_SUM: return true;
@@ -1856,6 +1879,18 @@ float rlx_reduce_pool_residual(uint op, float total_, float x_, float lost_) {
         case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total_, x_, lost_);
         case RLX_REDUCE_POOL_MIN: return 0.0;
         case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
+        default: break;
+    }
+    return uintBitsToFloat(0x7FC00000u);
+}
+
+float rlx_reduce_pool_finish_residual(uint op, float total_, float count_, float lost_) {
+    switch (int(op)) {
+        case RLX_REDUCE_POOL_MAX: return lost_;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish_residual(total_, count_, lost_);
+        case RLX_REDUCE_POOL_SUM: return lost_;
+        case RLX_REDUCE_POOL_MIN: return lost_;
+        case RLX_REDUCE_POOL_PROD: return lost_;
         default: break;
     }
     return uintBitsToFloat(0x7FC00000u);

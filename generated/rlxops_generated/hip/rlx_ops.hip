@@ -165,7 +165,8 @@ __device__ inline signed char rlx_prim_shr_i8(signed char a, signed char b) { re
 __device__ inline signed char rlx_prim_abs_i8(signed char a) { return a < 0 ? rlx_prim_neg_i8(a) : a; }
 __device__ inline signed char rlx_prim_div_i8(signed char a, signed char b) {
     if (b == 0) return (signed char)(0);
-    return b == -1 ? rlx_prim_neg_i8(a) : (signed char)(a / b);
+    if (b == -1) return rlx_prim_neg_i8(a);
+    return (signed char)(a / b);
 }
 __device__ inline signed char rlx_prim_rem_i8(signed char a, signed char b) {
     if (b == 0) return (signed char)(0);
@@ -182,8 +183,14 @@ __device__ inline unsigned char rlx_prim_min_u8(unsigned char a, unsigned char b
 __device__ inline unsigned char rlx_prim_shl_u8(unsigned char a, unsigned char b) { return (unsigned char)(b) < 8u ? (unsigned char)((unsigned)(a) << (unsigned char)(b)) : (unsigned char)(0); }
 __device__ inline unsigned char rlx_prim_shr_u8(unsigned char a, unsigned char b) { return (unsigned char)(b) < 8u ? (unsigned char)(a >> b) : (unsigned char)(0); }
 __device__ inline unsigned char rlx_prim_abs_u8(unsigned char a) { return a; }
-__device__ inline unsigned char rlx_prim_div_u8(unsigned char a, unsigned char b) { return b == 0u ? (unsigned char)(0) : (unsigned char)(a / b); }
-__device__ inline unsigned char rlx_prim_rem_u8(unsigned char a, unsigned char b) { return b == 0u ? (unsigned char)(0) : (unsigned char)(a % b); }
+__device__ inline unsigned char rlx_prim_div_u8(unsigned char a, unsigned char b) {
+    if (b == 0u) return (unsigned char)(0);
+    return (unsigned char)(a / b);
+}
+__device__ inline unsigned char rlx_prim_rem_u8(unsigned char a, unsigned char b) {
+    if (b == 0u) return (unsigned char)(0);
+    return (unsigned char)(a % b);
+}
 
 __device__ inline short rlx_prim_add_i16(short a, short b) { return (short)((unsigned)(a) + (unsigned)(b)); }
 __device__ inline short rlx_prim_sub_i16(short a, short b) { return (short)((unsigned)(a) - (unsigned)(b)); }
@@ -197,7 +204,8 @@ __device__ inline short rlx_prim_shr_i16(short a, short b) { return (short)(a >>
 __device__ inline short rlx_prim_abs_i16(short a) { return a < 0 ? rlx_prim_neg_i16(a) : a; }
 __device__ inline short rlx_prim_div_i16(short a, short b) {
     if (b == 0) return (short)(0);
-    return b == -1 ? rlx_prim_neg_i16(a) : (short)(a / b);
+    if (b == -1) return rlx_prim_neg_i16(a);
+    return (short)(a / b);
 }
 __device__ inline short rlx_prim_rem_i16(short a, short b) {
     if (b == 0) return (short)(0);
@@ -214,8 +222,14 @@ __device__ inline unsigned short rlx_prim_min_u16(unsigned short a, unsigned sho
 __device__ inline unsigned short rlx_prim_shl_u16(unsigned short a, unsigned short b) { return (unsigned short)(b) < 16u ? (unsigned short)((unsigned)(a) << (unsigned short)(b)) : (unsigned short)(0); }
 __device__ inline unsigned short rlx_prim_shr_u16(unsigned short a, unsigned short b) { return (unsigned short)(b) < 16u ? (unsigned short)(a >> b) : (unsigned short)(0); }
 __device__ inline unsigned short rlx_prim_abs_u16(unsigned short a) { return a; }
-__device__ inline unsigned short rlx_prim_div_u16(unsigned short a, unsigned short b) { return b == 0u ? (unsigned short)(0) : (unsigned short)(a / b); }
-__device__ inline unsigned short rlx_prim_rem_u16(unsigned short a, unsigned short b) { return b == 0u ? (unsigned short)(0) : (unsigned short)(a % b); }
+__device__ inline unsigned short rlx_prim_div_u16(unsigned short a, unsigned short b) {
+    if (b == 0u) return (unsigned short)(0);
+    return (unsigned short)(a / b);
+}
+__device__ inline unsigned short rlx_prim_rem_u16(unsigned short a, unsigned short b) {
+    if (b == 0u) return (unsigned short)(0);
+    return (unsigned short)(a % b);
+}
 
 __device__ inline int rlx_prim_add_i32(int a, int b) { return (int)((unsigned)(a) + (unsigned)(b)); }
 __device__ inline int rlx_prim_sub_i32(int a, int b) { return (int)((unsigned)(a) - (unsigned)(b)); }
@@ -229,7 +243,8 @@ __device__ inline int rlx_prim_shr_i32(int a, int b) { return (int)(a >> ((unsig
 __device__ inline int rlx_prim_abs_i32(int a) { return a < 0 ? rlx_prim_neg_i32(a) : a; }
 __device__ inline int rlx_prim_div_i32(int a, int b) {
     if (b == 0) return (int)(0);
-    return b == -1 ? rlx_prim_neg_i32(a) : (int)(a / b);
+    if (b == -1) return rlx_prim_neg_i32(a);
+    return (int)(a / b);
 }
 __device__ inline int rlx_prim_rem_i32(int a, int b) {
     if (b == 0) return (int)(0);
@@ -243,8 +258,14 @@ __device__ inline unsigned rlx_prim_min_u32(unsigned a, unsigned b) { return a <
 __device__ inline unsigned rlx_prim_shl_u32(unsigned a, unsigned b) { return (unsigned)(b) < 32u ? (unsigned)((unsigned)(a) << (unsigned)(b)) : (unsigned)(0); }
 __device__ inline unsigned rlx_prim_shr_u32(unsigned a, unsigned b) { return (unsigned)(b) < 32u ? (unsigned)(a >> b) : (unsigned)(0); }
 __device__ inline unsigned rlx_prim_abs_u32(unsigned a) { return a; }
-__device__ inline unsigned rlx_prim_div_u32(unsigned a, unsigned b) { return b == 0u ? (unsigned)(0) : (unsigned)(a / b); }
-__device__ inline unsigned rlx_prim_rem_u32(unsigned a, unsigned b) { return b == 0u ? (unsigned)(0) : (unsigned)(a % b); }
+__device__ inline unsigned rlx_prim_div_u32(unsigned a, unsigned b) {
+    if (b == 0u) return (unsigned)(0);
+    return (unsigned)(a / b);
+}
+__device__ inline unsigned rlx_prim_rem_u32(unsigned a, unsigned b) {
+    if (b == 0u) return (unsigned)(0);
+    return (unsigned)(a % b);
+}
 
 __device__ inline long long rlx_prim_add_i64(long long a, long long b) { return (long long)((unsigned long long)(a) + (unsigned long long)(b)); }
 __device__ inline long long rlx_prim_sub_i64(long long a, long long b) { return (long long)((unsigned long long)(a) - (unsigned long long)(b)); }
@@ -258,7 +279,8 @@ __device__ inline long long rlx_prim_shr_i64(long long a, long long b) { return 
 __device__ inline long long rlx_prim_abs_i64(long long a) { return a < 0 ? rlx_prim_neg_i64(a) : a; }
 __device__ inline long long rlx_prim_div_i64(long long a, long long b) {
     if (b == 0) return (long long)(0);
-    return b == -1 ? rlx_prim_neg_i64(a) : (long long)(a / b);
+    if (b == -1) return rlx_prim_neg_i64(a);
+    return (long long)(a / b);
 }
 __device__ inline long long rlx_prim_rem_i64(long long a, long long b) {
     if (b == 0) return (long long)(0);
@@ -272,8 +294,14 @@ __device__ inline unsigned long long rlx_prim_min_u64(unsigned long long a, unsi
 __device__ inline unsigned long long rlx_prim_shl_u64(unsigned long long a, unsigned long long b) { return (unsigned long long)(b) < 64u ? (unsigned long long)((unsigned long long)(a) << (unsigned long long)(b)) : (unsigned long long)(0); }
 __device__ inline unsigned long long rlx_prim_shr_u64(unsigned long long a, unsigned long long b) { return (unsigned long long)(b) < 64u ? (unsigned long long)(a >> b) : (unsigned long long)(0); }
 __device__ inline unsigned long long rlx_prim_abs_u64(unsigned long long a) { return a; }
-__device__ inline unsigned long long rlx_prim_div_u64(unsigned long long a, unsigned long long b) { return b == 0u ? (unsigned long long)(0) : (unsigned long long)(a / b); }
-__device__ inline unsigned long long rlx_prim_rem_u64(unsigned long long a, unsigned long long b) { return b == 0u ? (unsigned long long)(0) : (unsigned long long)(a % b); }
+__device__ inline unsigned long long rlx_prim_div_u64(unsigned long long a, unsigned long long b) {
+    if (b == 0u) return (unsigned long long)(0);
+    return (unsigned long long)(a / b);
+}
+__device__ inline unsigned long long rlx_prim_rem_u64(unsigned long long a, unsigned long long b) {
+    if (b == 0u) return (unsigned long long)(0);
+    return (unsigned long long)(a % b);
+}
 
 // The binary digits of 2 / pi, after a word of zeros.
 static __device__ const unsigned rlx_prim_rlx_two_over_pi[] = {0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
@@ -533,7 +561,11 @@ __device__ inline float rlx_log(float x_) {
     float y_ = rlx_scaled_log(x_, 0.0f);
     if (__float_as_uint(x_) - __float_as_uint(1.1754944e-38f) >= __float_as_uint(__uint_as_float(0x7F800000u)) - __float_as_uint(1.1754944e-38f)) {
         float lifted_ = x_ * 1.8446744e+19f;
+#if defined(__clang__) && __clang_major__ < 16
+        y_ = lifted_ + lifted_ > 0.0f ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? __uint_as_float(0xFF800000u) : __uint_as_float(0x7FC00000u);
+#else
         y_ = lifted_ > 0.0f ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? __uint_as_float(0xFF800000u) : __uint_as_float(0x7FC00000u);
+#endif
         y_ = x_ == __uint_as_float(0x7F800000u) ? x_ : y_;
     }
     return y_;
@@ -544,7 +576,11 @@ __device__ inline float rlx_log1p(float x_) {
     rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0f, x_);
     float hi_ = rlx_prim_results0_0.v0;
     float lo_ = rlx_prim_results0_0.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    return hi_ == 1.0f ? x_ : rlx_log(hi_) + (0.0f < hi_ + hi_ && hi_ < 1e+30f ? lo_ / hi_ : 0.0f);
+#else
     return hi_ == 1.0f ? x_ : rlx_log(hi_) + (0.0f < hi_ && hi_ < 1e+30f ? lo_ / hi_ : 0.0f);
+#endif
 }
 
 struct rlx_long_log_result { float v0; float v1; };
@@ -625,20 +661,32 @@ __device__ inline rlx_long_power_result rlx_long_power(float a_, float b_, float
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 __device__ inline bool rlx_is_plain_power(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return fabsf(a_) * 1.8446744e+19f + fabsf(a_) * 1.8446744e+19f > 0.0f && fabsf(a_) < __uint_as_float(0x7F800000u) && fabsf(b_) < __uint_as_float(0x7F800000u);
+#else
     return fabsf(a_) * 1.8446744e+19f > 0.0f && fabsf(a_) < __uint_as_float(0x7F800000u) && fabsf(b_) < __uint_as_float(0x7F800000u);
+#endif
 }
 
 // a ** b, given abs(a) ** b.
 __device__ inline float rlx_signed_power(float a_, float b_, float magnitude_) {
     bool is_whole_ = truncf(b_) == b_;
     bool is_odd_ = is_whole_ && truncf(0.5f * b_) != 0.5f * b_;
+#if defined(__clang__) && __clang_major__ < 16
+    return is_odd_ ? copysignf(magnitude_, a_) : __uint_as_float(0xFF800000u) < a_ && a_ + a_ < 0.0f && !is_whole_ ? __uint_as_float(0x7FC00000u) : magnitude_;
+#else
     return is_odd_ ? copysignf(magnitude_, a_) : __uint_as_float(0xFF800000u) < a_ && a_ < 0.0f && !is_whole_ ? __uint_as_float(0x7FC00000u) : magnitude_;
+#endif
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 __device__ inline float rlx_lowered_power_sign(float a_, float b_) {
     bool is_even_ = truncf(0.5f * b_) * 2.0f == b_ && fabsf(b_) < __uint_as_float(0x7F800000u);
+#if defined(__clang__) && __clang_major__ < 16
+    return is_even_ ? copysignf(1.0f, a_) : __uint_as_float(0xFF800000u) < a_ && a_ + a_ < 0.0f && truncf(b_) != b_ ? __uint_as_float(0x7FC00000u) : 1.0f;
+#else
     return is_even_ ? copysignf(1.0f, a_) : __uint_as_float(0xFF800000u) < a_ && a_ < 0.0f && truncf(b_) != b_ ? __uint_as_float(0x7FC00000u) : 1.0f;
+#endif
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
@@ -647,8 +695,16 @@ __device__ inline float rlx_pow(float a_, float b_) {
     float m_ = rlx_prim_results0_0.v0;
     int n_ = rlx_prim_results0_0.v1;
     float y_ = rlx_times_power_of_two(m_, n_);
+#if defined(__clang__) && __clang_major__ < 16
+    if (a_ + a_ < 0.0f || !rlx_is_plain_power(a_, b_)) {
+#else
     if (a_ < 0.0f || !rlx_is_plain_power(a_, b_)) {
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+        float extreme_ = (b_ + b_ > 0.0f ? fabsf(a_) > 1.0f : fabsf(a_) < 1.0f) ? __uint_as_float(0x7F800000u) : fabsf(a_) == 1.0f ? 1.0f : 0.0f;
+#else
         float extreme_ = (b_ > 0.0f ? fabsf(a_) > 1.0f : fabsf(a_) < 1.0f) ? __uint_as_float(0x7F800000u) : fabsf(a_) == 1.0f ? 1.0f : 0.0f;
+#endif
         y_ = rlx_signed_power(a_, b_, rlx_is_plain_power(a_, b_) ? y_ : extreme_);
         y_ = b_ == 0.0f || a_ == 1.0f ? 1.0f : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? __uint_as_float(0x7FC00000u) : y_;
     }
@@ -663,8 +719,16 @@ __device__ inline float rlx_mod(float a_, float b_) {
     rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
     float b_fraction_ = rlx_prim_results0_1.v0;
     int b_exponent_ = rlx_prim_results0_1.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_defined_ = fabsf(a_) < __uint_as_float(0x7F800000u) && fabsf(b_) + fabsf(b_) > 0.0f;
+#else
     bool is_defined_ = fabsf(a_) < __uint_as_float(0x7F800000u) && fabsf(b_) > 0.0f;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    int remaining_ = is_defined_ && fabsf(a_) >= fabsf(b_) && fabsf(a_) + fabsf(a_) >= fabsf(b_) + fabsf(b_) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+#else
     int remaining_ = is_defined_ && fabsf(a_) >= fabsf(b_) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+#endif
     int divisor_ = (int)((__float_as_uint(b_fraction_) & 0x7FFFFFu) | 0x800000u);
     int rest_ = rlx_prim_sub_i32((int)((__float_as_uint(a_fraction_) & 0x7FFFFFu) | 0x800000u), divisor_);
     float inverse_ = 1.0f / (float)divisor_;
@@ -676,13 +740,21 @@ __device__ inline float rlx_mod(float a_, float b_) {
         remaining_ = rlx_prim_sub_i32(remaining_, step_);
     }
     float y_ = rlx_times_power_of_two((float)(rest_ < 0 ? rlx_prim_add_i32(rest_, divisor_) : rest_), rlx_prim_sub_i32(b_exponent_, 23));
+#if defined(__clang__) && __clang_major__ < 16
+    return !is_defined_ ? __uint_as_float(0x7FC00000u) : fabsf(a_) < fabsf(b_) && fabsf(a_) + fabsf(a_) <= fabsf(b_) + fabsf(b_) ? a_ : copysignf(y_, a_);
+#else
     return !is_defined_ ? __uint_as_float(0x7FC00000u) : fabsf(a_) < fabsf(b_) ? a_ : copysignf(y_, a_);
+#endif
 }
 
 // a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
 __device__ inline float rlx_floor_divide(float a_, float b_) {
     float rest_ = rlx_mod(a_, b_);
+#if defined(__clang__) && __clang_major__ < 16
+    float near_ = (a_ - rest_) / b_ - ((b_ + b_ < 0.0f ? rest_ + rest_ > 0.0f : rest_ + rest_ < 0.0f) ? 1.0f : 0.0f);
+#else
     float near_ = (a_ - rest_) / b_ - ((b_ < 0.0f ? rest_ > 0.0f : rest_ < 0.0f) ? 1.0f : 0.0f);
+#endif
     float whole_ = floorf(near_) + (near_ - floorf(near_) > 0.5f ? 1.0f : 0.0f);
     return b_ == 0.0f ? a_ / b_ : near_ == 0.0f ? copysignf(0.0f, a_ / b_) : whole_;
 }
@@ -690,8 +762,16 @@ __device__ inline float rlx_floor_divide(float a_, float b_) {
 // What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
 __device__ inline float rlx_remainder(float a_, float b_) {
     float rest_ = rlx_mod(a_, b_);
+#if defined(__clang__) && __clang_major__ < 16
+    bool part1_ = rest_ + rest_ < 0.0f;
+#else
     bool part1_ = rest_ < 0.0f;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    bool part2_ = b_ + b_ < 0.0f;
+#else
     bool part2_ = b_ < 0.0f;
+#endif
     return rest_ == 0.0f ? copysignf(0.0f, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
 }
 
@@ -829,7 +909,11 @@ __device__ inline float rlx_tan(float x_) {
 
 // atan(rise / run) for a rise and a run that are not negative.
 __device__ inline float rlx_first_quadrant_angle(float rise_, float run_) {
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_steep_ = rise_ > run_ && rise_ + rise_ >= run_ + run_;
+#else
     bool is_steep_ = rise_ > run_;
+#endif
     float ratio_ = (is_steep_ ? run_ : rise_) / (is_steep_ ? rise_ : run_);
     float square_ = ratio_ * ratio_;
     float angle_ = fmaf(ratio_ * square_, rlx_atan_polynomial(square_), ratio_);
@@ -867,7 +951,11 @@ __device__ inline float rlx_gated_slope(float rate_, float q_, float s_) {
     float lifted_ = fmaf(q_, s_, s_);
     float decay_ = lifted_ * 5.421011e-20f;
     float below_ = (1.0f + rate_ + decay_) * lifted_ * 5.421011e-20f;
+#if defined(__clang__) && __clang_major__ < 16
+    return (rate_ + rate_ < 0.0f ? below_ : fmaf(decay_, 1.0f + rate_, 1.0f)) / fmaf(decay_, decay_ + 2.0f, 1.0f);
+#else
     return (rate_ < 0.0f ? below_ : fmaf(decay_, 1.0f + rate_, 1.0f)) / fmaf(decay_, decay_ + 2.0f, 1.0f);
+#endif
 }
 
 struct rlx_cubic_gate_parts_result { float v0; float v1; };
@@ -897,7 +985,7 @@ __device__ inline float rlx_gelu(float x_) {
     float q_ = rlx_prim_results0_1.v0;
     float s_ = rlx_prim_results0_1.v1;
     float lifted_tail_ = fmaf(size_, q_, size_) / rlx_tail_divisor(size_, 1.0f) * s_;
-#ifdef __clang__
+#if defined(__clang__) && __clang_major__ < 16
     return x_ == __uint_as_float(0xFF800000u) ? -0.0f : fmaf(lifted_tail_, -5.421011e-20f, x_ + x_ < 0.0f ? -0.0f : x_);
 #else
     return x_ == __uint_as_float(0xFF800000u) ? -0.0f : fmaf(lifted_tail_, -5.421011e-20f, x_ < 0.0f ? -0.0f : x_);
@@ -984,7 +1072,11 @@ __device__ inline float rlx_softplus(float x_) {
 
 // The exponential linear unit, with alpha 1.
 __device__ inline float rlx_elu(float x_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return x_ + x_ > 0.0f ? x_ : rlx_expm1(x_);
+#else
     return x_ > 0.0f ? x_ : rlx_expm1(x_);
+#endif
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
@@ -1005,9 +1097,21 @@ __device__ inline float rlx_mish(float x_) {
     float s_ = rlx_prim_results0_1.v1;
     float decay_ = fmaf(q_, s_, s_) * 5.421011e-20f;
     float pair_ = fmaf(decay_, decay_, decay_);
+#if defined(__clang__) && __clang_major__ < 16
+    float share_ = (x_ + x_ < 0.0f ? pair_ : decay_ * decay_) / (pair_ + (x_ + x_ < 0.0f ? decay_ + 2.0f : 0.5f));
+#else
     float share_ = (x_ < 0.0f ? pair_ : decay_ * decay_) / (pair_ + (x_ < 0.0f ? decay_ + 2.0f : 0.5f));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    float leading_ = x_ + x_ < 0.0f ? fmaf(t_, q_, t_) * s_ : x_;
+#else
     float leading_ = x_ < 0.0f ? fmaf(t_, q_, t_) * s_ : x_;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return x_ == __uint_as_float(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (x_ + x_ < 0.0f ? 5.421011e-20f : 1.0f), x_);
+#else
     return x_ == __uint_as_float(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (x_ < 0.0f ? 5.421011e-20f : 1.0f), x_);
+#endif
 }
 
 // x over one plus its magnitude.
@@ -1087,22 +1191,38 @@ __device__ inline bool rlx_ne(float a_, float b_) {
 
 // Whether a is less than b.
 __device__ inline bool rlx_lt(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ < b_ && a_ + a_ <= b_ + b_;
+#else
     return a_ < b_;
+#endif
 }
 
 // Whether a is at most b.
 __device__ inline bool rlx_le(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ <= b_ && a_ + a_ <= b_ + b_;
+#else
     return a_ <= b_;
+#endif
 }
 
 // Whether a is greater than b.
 __device__ inline bool rlx_gt(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ > b_ && a_ + a_ >= b_ + b_;
+#else
     return a_ > b_;
+#endif
 }
 
 // Whether a is at least b.
 __device__ inline bool rlx_ge(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ >= b_ && a_ + a_ >= b_ + b_;
+#else
     return a_ >= b_;
+#endif
 }
 
 // The sum of the elements.
@@ -1127,6 +1247,10 @@ __device__ inline float rlx_reduce_mean_residual(float total_, float x_, float l
     return lost_ + rlx_sum_error(total_, x_);
 }
 
+__device__ inline float rlx_reduce_mean_finish_residual(float total_, float count_, float lost_) {
+    return (fmaf(-(total_ / count_), count_, total_) + lost_) / count_;
+}
+
 // The largest element. NaN wins.
 __device__ inline float rlx_reduce_max(float total_, float x_) {
     return rlx_prim_max_f32(total_, x_);
@@ -1149,19 +1273,47 @@ __device__ inline float rlx_reduce_prod_residual(float total_, float x_, float l
 }
 
 __device__ inline float rlx_clamp_grad_x(float x_, float low_, float high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    float d_part_ = x_ < low_ && x_ + x_ <= low_ + low_ ? 0.0f : x_ > low_ ? 1.0f : x_ == low_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#else
     float d_part_ = x_ < low_ ? 0.0f : x_ > low_ ? 1.0f : x_ == low_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    bool reaches_part_ = !(x_ < low_ && x_ + x_ <= low_ + low_);
+#else
     bool reaches_part_ = !(x_ < low_);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f32(x_, low_) > high_ && rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) >= high_ + high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : __uint_as_float(0x7FC00000u)) * d_part_ : 0.0f;
+#else
     return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : __uint_as_float(0x7FC00000u)) * d_part_ : 0.0f;
+#endif
 }
 
 __device__ inline float rlx_clamp_grad_low(float x_, float low_, float high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    float d_part_ = low_ < x_ && low_ + low_ <= x_ + x_ ? 0.0f : low_ > x_ ? 1.0f : low_ == x_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#else
     float d_part_ = low_ < x_ ? 0.0f : low_ > x_ ? 1.0f : low_ == x_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    bool reaches_part_ = !(low_ < x_ && low_ + low_ <= x_ + x_);
+#else
     bool reaches_part_ = !(low_ < x_);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f32(x_, low_) > high_ && rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) >= high_ + high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : __uint_as_float(0x7FC00000u)) * d_part_ : 0.0f;
+#else
     return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : __uint_as_float(0x7FC00000u)) * d_part_ : 0.0f;
+#endif
 }
 
 __device__ inline float rlx_clamp_grad_high(float x_, float low_, float high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return high_ > rlx_prim_max_f32(x_, low_) && high_ + high_ >= rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) ? 0.0f : high_ < rlx_prim_max_f32(x_, low_) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : __uint_as_float(0x7FC00000u);
+#else
     return high_ > rlx_prim_max_f32(x_, low_) ? 0.0f : high_ < rlx_prim_max_f32(x_, low_) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : __uint_as_float(0x7FC00000u);
+#endif
 }
 
 __device__ inline float rlx_exp_grad(float x_) {
@@ -1217,7 +1369,11 @@ __device__ inline float rlx_pow_grad_b(float a_, float b_) {
     int n_ = rlx_prim_results0_0.v1;
     float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
     if (!rlx_is_plain_power(a_, b_)) {
+#if defined(__clang__) && __clang_major__ < 16
+        y_ = a_ == 0.0f && b_ + b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+#else
         y_ = a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+#endif
     }
     return y_;
 }
@@ -1405,11 +1561,23 @@ __device__ inline float rlx_mish_grad(float x_) {
     float t_ = rlx_clamp(x_, -130.0f, 130.0f);
     float lifted_ = rlx_lifted_decay(x_);
     float decay_ = lifted_ * 5.421011e-20f;
+#if defined(__clang__) && __clang_major__ < 16
+    float divisor_ = x_ + x_ < 0.0f ? fmaf(decay_, decay_ + 2.0f, 2.0f) : fmaf(decay_, decay_ + 1.0f, 0.5f);
+#else
     float divisor_ = x_ < 0.0f ? fmaf(decay_, decay_ + 2.0f, 2.0f) : fmaf(decay_, decay_ + 1.0f, 0.5f);
+#endif
     float below_ = lifted_ * fmaf(fmaf(decay_ + 4.0f, decay_, fmaf(t_, 4.0f, 6.0f)), decay_, fmaf(t_, 4.0f, 4.0f));
     float above_ = decay_ * decay_ * (fmaf(t_, decay_, t_) - divisor_);
+#if defined(__clang__) && __clang_major__ < 16
+    float quotient_ = (x_ + x_ < 0.0f ? below_ : above_) / (divisor_ * divisor_);
+#else
     float quotient_ = (x_ < 0.0f ? below_ : above_) / (divisor_ * divisor_);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == __uint_as_float(0xFF800000u) ? 0.0f : x_ == __uint_as_float(0x7F800000u) ? 1.0f : x_ + x_ < 0.0f ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
+#else
     return rlx_prim_isnan_f32(x_) ? x_ : x_ == __uint_as_float(0xFF800000u) ? 0.0f : x_ == __uint_as_float(0x7F800000u) ? 1.0f : x_ < 0.0f ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
+#endif
 }
 
 __device__ inline float rlx_softsign_grad(float x_) {
@@ -1465,19 +1633,35 @@ __device__ inline float rlx_div_grad_b(float a_, float b_) {
 }
 
 __device__ inline float rlx_max_grad_a(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ < b_ && a_ + a_ <= b_ + b_ ? 0.0f : a_ > b_ ? 1.0f : a_ == b_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#else
     return a_ < b_ ? 0.0f : a_ > b_ ? 1.0f : a_ == b_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#endif
 }
 
 __device__ inline float rlx_max_grad_b(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b_ < a_ && b_ + b_ <= a_ + a_ ? 0.0f : b_ > a_ ? 1.0f : b_ == a_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#else
     return b_ < a_ ? 0.0f : b_ > a_ ? 1.0f : b_ == a_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#endif
 }
 
 __device__ inline float rlx_min_grad_a(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ > b_ && a_ + a_ >= b_ + b_ ? 0.0f : a_ < b_ ? 1.0f : a_ == b_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#else
     return a_ > b_ ? 0.0f : a_ < b_ ? 1.0f : a_ == b_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#endif
 }
 
 __device__ inline float rlx_min_grad_b(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b_ > a_ && b_ + b_ >= a_ + a_ ? 0.0f : b_ < a_ ? 1.0f : b_ == a_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#else
     return b_ > a_ ? 0.0f : b_ < a_ ? 1.0f : b_ == a_ ? 0.5f : __uint_as_float(0x7FC00000u);
+#endif
 }
 
 __device__ inline float rlx_bit_and_grad_a(float a_, float b_) {
@@ -1923,6 +2107,18 @@ __device__ inline float rlx_reduce_default_residual(int op, float total_, float 
     return __uint_as_float(0x7FC00000u);
 }
 
+__device__ inline float rlx_reduce_default_finish_residual(int op, float total_, float count_, float lost_) {
+    switch (op) {
+        case RLX_REDUCE_DEFAULT_SUM: return lost_;
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish_residual(total_, count_, lost_);
+        case RLX_REDUCE_DEFAULT_MAX: return lost_;
+        case RLX_REDUCE_DEFAULT_MIN: return lost_;
+        case RLX_REDUCE_DEFAULT_PROD: return lost_;
+        default: break;
+    }
+    return __uint_as_float(0x7FC00000u);
+}
+
 __device__ inline bool rlx_reduce_default_takes_integers(int op) {
     switch (op) {
         case RLX_REDUCE_DEFAULT_SUM: return true;
@@ -1983,6 +2179,18 @@ __device__ inline float rlx_reduce_pool_residual(int op, float total_, float x_,
     return __uint_as_float(0x7FC00000u);
 }
 
+__device__ inline float rlx_reduce_pool_finish_residual(int op, float total_, float count_, float lost_) {
+    switch (op) {
+        case RLX_REDUCE_POOL_MAX: return lost_;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish_residual(total_, count_, lost_);
+        case RLX_REDUCE_POOL_SUM: return lost_;
+        case RLX_REDUCE_POOL_MIN: return lost_;
+        case RLX_REDUCE_POOL_PROD: return lost_;
+        default: break;
+    }
+    return __uint_as_float(0x7FC00000u);
+}
+
 __device__ inline bool rlx_reduce_pool_takes_integers(int op) {
     switch (op) {
         case RLX_REDUCE_POOL_MAX: return true;
@@ -2021,7 +2229,11 @@ __device__ inline double rlx_log1p_f64(double x_) {
 
 __device__ inline double rlx_lowered_power_sign_f64(double a_, double b_) {
     bool is_even_ = trunc(0.5 * b_) * 2.0 == b_ && fabs(b_) < (double)__uint_as_float(0x7F800000u);
+#if defined(__clang__) && __clang_major__ < 16
+    return is_even_ ? copysign(1.0, a_) : (double)__uint_as_float(0xFF800000u) < a_ && a_ + a_ < 0.0 && trunc(b_) != b_ ? (double)__uint_as_float(0x7FC00000u) : 1.0;
+#else
     return is_even_ ? copysign(1.0, a_) : (double)__uint_as_float(0xFF800000u) < a_ && a_ < 0.0 && trunc(b_) != b_ ? (double)__uint_as_float(0x7FC00000u) : 1.0;
+#endif
 }
 
 __device__ inline double rlx_pow_f64(double a_, double b_) {
@@ -2034,15 +2246,27 @@ __device__ inline double rlx_mod_f64(double a_, double b_) {
 
 __device__ inline double rlx_floor_divide_f64(double a_, double b_) {
     double rest_ = rlx_mod_f64(a_, b_);
+#if defined(__clang__) && __clang_major__ < 16
+    double near_ = (a_ - rest_) / b_ - ((b_ + b_ < 0.0 ? rest_ + rest_ > 0.0 : rest_ + rest_ < 0.0) ? 1.0 : 0.0);
+#else
     double near_ = (a_ - rest_) / b_ - ((b_ < 0.0 ? rest_ > 0.0 : rest_ < 0.0) ? 1.0 : 0.0);
+#endif
     double whole_ = floor(near_) + (near_ - floor(near_) > 0.5 ? 1.0 : 0.0);
     return b_ == 0.0 ? a_ / b_ : near_ == 0.0 ? copysign(0.0, a_ / b_) : whole_;
 }
 
 __device__ inline double rlx_remainder_f64(double a_, double b_) {
     double rest_ = rlx_mod_f64(a_, b_);
+#if defined(__clang__) && __clang_major__ < 16
+    bool part1_ = rest_ + rest_ < 0.0;
+#else
     bool part1_ = rest_ < 0.0;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    bool part2_ = b_ + b_ < 0.0;
+#else
     bool part2_ = b_ < 0.0;
+#endif
     return rest_ == 0.0 ? copysign(0.0, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
 }
 
@@ -2146,7 +2370,11 @@ __device__ inline double rlx_softplus_f64(double x_) {
 }
 
 __device__ inline double rlx_elu_f64(double x_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return x_ + x_ > 0.0 ? x_ : rlx_expm1_f64(x_);
+#else
     return x_ > 0.0 ? x_ : rlx_expm1_f64(x_);
+#endif
 }
 
 __device__ inline double rlx_hard_sigmoid_f64(double x_) {
@@ -2222,19 +2450,35 @@ __device__ inline bool rlx_ne_f64(double a_, double b_) {
 }
 
 __device__ inline bool rlx_lt_f64(double a_, double b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ < b_ && a_ + a_ <= b_ + b_;
+#else
     return a_ < b_;
+#endif
 }
 
 __device__ inline bool rlx_le_f64(double a_, double b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ <= b_ && a_ + a_ <= b_ + b_;
+#else
     return a_ <= b_;
+#endif
 }
 
 __device__ inline bool rlx_gt_f64(double a_, double b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ > b_ && a_ + a_ >= b_ + b_;
+#else
     return a_ > b_;
+#endif
 }
 
 __device__ inline bool rlx_ge_f64(double a_, double b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ >= b_ && a_ + a_ >= b_ + b_;
+#else
     return a_ >= b_;
+#endif
 }
 
 __device__ inline double rlx_reduce_sum_f64(double total_, double x_) {
@@ -2262,19 +2506,47 @@ __device__ inline double rlx_reduce_prod_f64(double total_, double x_) {
 }
 
 __device__ inline double rlx_clamp_grad_x_f64(double x_, double low_, double high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    double d_part_ = x_ < low_ && x_ + x_ <= low_ + low_ ? 0.0 : x_ > low_ ? 1.0 : x_ == low_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#else
     double d_part_ = x_ < low_ ? 0.0 : x_ > low_ ? 1.0 : x_ == low_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    bool reaches_part_ = !(x_ < low_ && x_ + x_ <= low_ + low_);
+#else
     bool reaches_part_ = !(x_ < low_);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f64(x_, low_) > high_ && rlx_prim_max_f64(x_, low_) + rlx_prim_max_f64(x_, low_) >= high_ + high_ ? 0.0 : reaches_part_ ? (rlx_prim_max_f64(x_, low_) < high_ ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)__uint_as_float(0x7FC00000u)) * d_part_ : 0.0;
+#else
     return rlx_prim_max_f64(x_, low_) > high_ ? 0.0 : reaches_part_ ? (rlx_prim_max_f64(x_, low_) < high_ ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)__uint_as_float(0x7FC00000u)) * d_part_ : 0.0;
+#endif
 }
 
 __device__ inline double rlx_clamp_grad_low_f64(double x_, double low_, double high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    double d_part_ = low_ < x_ && low_ + low_ <= x_ + x_ ? 0.0 : low_ > x_ ? 1.0 : low_ == x_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#else
     double d_part_ = low_ < x_ ? 0.0 : low_ > x_ ? 1.0 : low_ == x_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    bool reaches_part_ = !(low_ < x_ && low_ + low_ <= x_ + x_);
+#else
     bool reaches_part_ = !(low_ < x_);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f64(x_, low_) > high_ && rlx_prim_max_f64(x_, low_) + rlx_prim_max_f64(x_, low_) >= high_ + high_ ? 0.0 : reaches_part_ ? (rlx_prim_max_f64(x_, low_) < high_ ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)__uint_as_float(0x7FC00000u)) * d_part_ : 0.0;
+#else
     return rlx_prim_max_f64(x_, low_) > high_ ? 0.0 : reaches_part_ ? (rlx_prim_max_f64(x_, low_) < high_ ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)__uint_as_float(0x7FC00000u)) * d_part_ : 0.0;
+#endif
 }
 
 __device__ inline double rlx_clamp_grad_high_f64(double x_, double low_, double high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return high_ > rlx_prim_max_f64(x_, low_) && high_ + high_ >= rlx_prim_max_f64(x_, low_) + rlx_prim_max_f64(x_, low_) ? 0.0 : high_ < rlx_prim_max_f64(x_, low_) ? 1.0 : high_ == rlx_prim_max_f64(x_, low_) ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#else
     return high_ > rlx_prim_max_f64(x_, low_) ? 0.0 : high_ < rlx_prim_max_f64(x_, low_) ? 1.0 : high_ == rlx_prim_max_f64(x_, low_) ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#endif
 }
 
 __device__ inline double rlx_exp_grad_f64(double x_) {
@@ -2322,7 +2594,11 @@ __device__ inline double rlx_pow_grad_b_f64(double a_, double b_) {
     double root_ = rlx_pow_f64(a_, b_ / 2.0);
     bool at_once_ = a_ == 0.0 || a_ == (double)__uint_as_float(0x7F800000u) || (2.2250738585072014e-308 < power_ && power_ < (double)__uint_as_float(0x7F800000u));
     double slope_ = at_once_ ? power_ * rlx_log_f64(a_) : root_ * rlx_log_f64(a_) * root_;
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ == 0.0 && b_ + b_ >= 0.0 ? 0.0 : slope_;
+#else
     return a_ == 0.0 && b_ >= 0.0 ? 0.0 : slope_;
+#endif
 }
 
 __device__ inline double rlx_mod_grad_a_f64(double a_, double b_) {
@@ -2550,19 +2826,35 @@ __device__ inline double rlx_div_grad_b_f64(double a_, double b_) {
 }
 
 __device__ inline double rlx_max_grad_a_f64(double a_, double b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ < b_ && a_ + a_ <= b_ + b_ ? 0.0 : a_ > b_ ? 1.0 : a_ == b_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#else
     return a_ < b_ ? 0.0 : a_ > b_ ? 1.0 : a_ == b_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#endif
 }
 
 __device__ inline double rlx_max_grad_b_f64(double a_, double b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b_ < a_ && b_ + b_ <= a_ + a_ ? 0.0 : b_ > a_ ? 1.0 : b_ == a_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#else
     return b_ < a_ ? 0.0 : b_ > a_ ? 1.0 : b_ == a_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#endif
 }
 
 __device__ inline double rlx_min_grad_a_f64(double a_, double b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ > b_ && a_ + a_ >= b_ + b_ ? 0.0 : a_ < b_ ? 1.0 : a_ == b_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#else
     return a_ > b_ ? 0.0 : a_ < b_ ? 1.0 : a_ == b_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#endif
 }
 
 __device__ inline double rlx_min_grad_b_f64(double a_, double b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b_ > a_ && b_ + b_ >= a_ + a_ ? 0.0 : b_ < a_ ? 1.0 : b_ == a_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#else
     return b_ > a_ ? 0.0 : b_ < a_ ? 1.0 : b_ == a_ ? 0.5 : (double)__uint_as_float(0x7FC00000u);
+#endif
 }
 
 __device__ inline double rlx_bit_and_grad_a_f64(double a_, double b_) {

@@ -166,7 +166,8 @@ inline int rlx_prim_shr_i32(int a, int b) { return int(a >> (uint(b) < 32u ? uin
 inline int rlx_prim_abs_i32(int a) { return a < 0 ? rlx_prim_neg_i32(a) : a; }
 inline int rlx_prim_div_i32(int a, int b) {
     if (b == 0) return int(0);
-    return b == -1 ? rlx_prim_neg_i32(a) : int(a / b);
+    if (b == -1) return rlx_prim_neg_i32(a);
+    return int(a / b);
 }
 inline int rlx_prim_rem_i32(int a, int b) {
     if (b == 0) return int(0);
@@ -180,8 +181,14 @@ inline uint rlx_prim_min_u32(uint a, uint b) { return a < b ? a : b; }
 inline uint rlx_prim_shl_u32(uint a, uint b) { return uint(b) < 32u ? uint(uint(a) << uint(b)) : uint(0); }
 inline uint rlx_prim_shr_u32(uint a, uint b) { return uint(b) < 32u ? uint(a >> b) : uint(0); }
 inline uint rlx_prim_abs_u32(uint a) { return a; }
-inline uint rlx_prim_div_u32(uint a, uint b) { return b == 0u ? uint(0) : uint(a / b); }
-inline uint rlx_prim_rem_u32(uint a, uint b) { return b == 0u ? uint(0) : uint(a % b); }
+inline uint rlx_prim_div_u32(uint a, uint b) {
+    if (b == 0u) return uint(0);
+    return uint(a / b);
+}
+inline uint rlx_prim_rem_u32(uint a, uint b) {
+    if (b == 0u) return uint(0);
+    return uint(a % b);
+}
 
 // The binary digits of 2 / pi, after a word of zeros.
 constant uint rlx_prim_rlx_two_over_pi[] = {0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
@@ -441,7 +448,11 @@ inline float rlx_log(float x_) {
     float y_ = rlx_scaled_log(x_, 0.0f);
     if (as_type<uint>(x_) - as_type<uint>(1.1754944e-38f) >= as_type<uint>(as_type<float>(0x7F800000u)) - as_type<uint>(1.1754944e-38f)) {
         float lifted_ = x_ * 1.8446744e+19f;
+#if defined(__clang__) && __clang_major__ < 16
+        y_ = lifted_ + lifted_ > 0.0f ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? as_type<float>(0xFF800000u) : as_type<float>(0x7FC00000u);
+#else
         y_ = lifted_ > 0.0f ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? as_type<float>(0xFF800000u) : as_type<float>(0x7FC00000u);
+#endif
         y_ = x_ == as_type<float>(0x7F800000u) ? x_ : y_;
     }
     return y_;
@@ -452,7 +463,11 @@ inline float rlx_log1p(float x_) {
     rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0f, x_);
     float hi_ = rlx_prim_results0_0.v0;
     float lo_ = rlx_prim_results0_0.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    return hi_ == 1.0f ? x_ : rlx_log(hi_) + (0.0f < hi_ + hi_ && hi_ < 1e+30f ? rlx_prim_div_f32(lo_, hi_) : 0.0f);
+#else
     return hi_ == 1.0f ? x_ : rlx_log(hi_) + (0.0f < hi_ && hi_ < 1e+30f ? rlx_prim_div_f32(lo_, hi_) : 0.0f);
+#endif
 }
 
 struct rlx_long_log_result { float v0; float v1; };
@@ -533,20 +548,32 @@ inline rlx_long_power_result rlx_long_power(float a_, float b_, float less_) {
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 inline bool rlx_is_plain_power(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_rounded_f32(metal::fabs(a_) * 1.8446744e+19f) + rlx_prim_rounded_f32(metal::fabs(a_) * 1.8446744e+19f) > 0.0f && metal::fabs(a_) < as_type<float>(0x7F800000u) && metal::fabs(b_) < as_type<float>(0x7F800000u);
+#else
     return rlx_prim_rounded_f32(metal::fabs(a_) * 1.8446744e+19f) > 0.0f && metal::fabs(a_) < as_type<float>(0x7F800000u) && metal::fabs(b_) < as_type<float>(0x7F800000u);
+#endif
 }
 
 // a ** b, given abs(a) ** b.
 inline float rlx_signed_power(float a_, float b_, float magnitude_) {
     bool is_whole_ = metal::trunc(b_) == b_;
     bool is_odd_ = is_whole_ && metal::trunc(0.5f * b_) != 0.5f * b_;
+#if defined(__clang__) && __clang_major__ < 16
+    return is_odd_ ? metal::copysign(magnitude_, a_) : as_type<float>(0xFF800000u) < a_ && a_ + a_ < 0.0f && !is_whole_ ? as_type<float>(0x7FC00000u) : magnitude_;
+#else
     return is_odd_ ? metal::copysign(magnitude_, a_) : as_type<float>(0xFF800000u) < a_ && a_ < 0.0f && !is_whole_ ? as_type<float>(0x7FC00000u) : magnitude_;
+#endif
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 inline float rlx_lowered_power_sign(float a_, float b_) {
     bool is_even_ = metal::trunc(0.5f * b_) * 2.0f == b_ && metal::fabs(b_) < as_type<float>(0x7F800000u);
+#if defined(__clang__) && __clang_major__ < 16
+    return is_even_ ? metal::copysign(1.0f, a_) : as_type<float>(0xFF800000u) < a_ && a_ + a_ < 0.0f && metal::trunc(b_) != b_ ? as_type<float>(0x7FC00000u) : 1.0f;
+#else
     return is_even_ ? metal::copysign(1.0f, a_) : as_type<float>(0xFF800000u) < a_ && a_ < 0.0f && metal::trunc(b_) != b_ ? as_type<float>(0x7FC00000u) : 1.0f;
+#endif
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
@@ -555,8 +582,16 @@ inline float rlx_pow(float a_, float b_) {
     float m_ = rlx_prim_results0_0.v0;
     int n_ = rlx_prim_results0_0.v1;
     float y_ = rlx_times_power_of_two(m_, n_);
+#if defined(__clang__) && __clang_major__ < 16
+    if (a_ + a_ < 0.0f || !rlx_is_plain_power(a_, b_)) {
+#else
     if (a_ < 0.0f || !rlx_is_plain_power(a_, b_)) {
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+        float extreme_ = (b_ + b_ > 0.0f ? metal::fabs(a_) > 1.0f : metal::fabs(a_) < 1.0f) ? as_type<float>(0x7F800000u) : metal::fabs(a_) == 1.0f ? 1.0f : 0.0f;
+#else
         float extreme_ = (b_ > 0.0f ? metal::fabs(a_) > 1.0f : metal::fabs(a_) < 1.0f) ? as_type<float>(0x7F800000u) : metal::fabs(a_) == 1.0f ? 1.0f : 0.0f;
+#endif
         y_ = rlx_signed_power(a_, b_, rlx_is_plain_power(a_, b_) ? y_ : extreme_);
         y_ = b_ == 0.0f || a_ == 1.0f ? 1.0f : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? as_type<float>(0x7FC00000u) : y_;
     }
@@ -571,8 +606,16 @@ inline float rlx_mod(float a_, float b_) {
     rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
     float b_fraction_ = rlx_prim_results0_1.v0;
     int b_exponent_ = rlx_prim_results0_1.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_defined_ = metal::fabs(a_) < as_type<float>(0x7F800000u) && metal::fabs(b_) + metal::fabs(b_) > 0.0f;
+#else
     bool is_defined_ = metal::fabs(a_) < as_type<float>(0x7F800000u) && metal::fabs(b_) > 0.0f;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    int remaining_ = is_defined_ && metal::fabs(a_) >= metal::fabs(b_) && metal::fabs(a_) + metal::fabs(a_) >= metal::fabs(b_) + metal::fabs(b_) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+#else
     int remaining_ = is_defined_ && metal::fabs(a_) >= metal::fabs(b_) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+#endif
     int divisor_ = int((as_type<uint>(b_fraction_) & 0x7FFFFFu) | 0x800000u);
     int rest_ = rlx_prim_sub_i32(int((as_type<uint>(a_fraction_) & 0x7FFFFFu) | 0x800000u), divisor_);
     float inverse_ = rlx_prim_div_f32(1.0f, float(divisor_));
@@ -584,13 +627,21 @@ inline float rlx_mod(float a_, float b_) {
         remaining_ = rlx_prim_sub_i32(remaining_, step_);
     }
     float y_ = rlx_times_power_of_two(float(rest_ < 0 ? rlx_prim_add_i32(rest_, divisor_) : rest_), rlx_prim_sub_i32(b_exponent_, 23));
+#if defined(__clang__) && __clang_major__ < 16
+    return !is_defined_ ? as_type<float>(0x7FC00000u) : metal::fabs(a_) < metal::fabs(b_) && metal::fabs(a_) + metal::fabs(a_) <= metal::fabs(b_) + metal::fabs(b_) ? a_ : metal::copysign(y_, a_);
+#else
     return !is_defined_ ? as_type<float>(0x7FC00000u) : metal::fabs(a_) < metal::fabs(b_) ? a_ : metal::copysign(y_, a_);
+#endif
 }
 
 // a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
 inline float rlx_floor_divide(float a_, float b_) {
     float rest_ = rlx_mod(a_, b_);
+#if defined(__clang__) && __clang_major__ < 16
+    float near_ = rlx_prim_div_f32(a_ - rest_, b_) - ((b_ + b_ < 0.0f ? rest_ + rest_ > 0.0f : rest_ + rest_ < 0.0f) ? 1.0f : 0.0f);
+#else
     float near_ = rlx_prim_div_f32(a_ - rest_, b_) - ((b_ < 0.0f ? rest_ > 0.0f : rest_ < 0.0f) ? 1.0f : 0.0f);
+#endif
     float whole_ = metal::floor(near_) + (near_ - metal::floor(near_) > 0.5f ? 1.0f : 0.0f);
     return b_ == 0.0f ? rlx_prim_div_f32(a_, b_) : near_ == 0.0f ? metal::copysign(0.0f, rlx_prim_div_f32(a_, b_)) : whole_;
 }
@@ -598,8 +649,16 @@ inline float rlx_floor_divide(float a_, float b_) {
 // What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
 inline float rlx_remainder(float a_, float b_) {
     float rest_ = rlx_mod(a_, b_);
+#if defined(__clang__) && __clang_major__ < 16
+    bool part1_ = rest_ + rest_ < 0.0f;
+#else
     bool part1_ = rest_ < 0.0f;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    bool part2_ = b_ + b_ < 0.0f;
+#else
     bool part2_ = b_ < 0.0f;
+#endif
     return rest_ == 0.0f ? metal::copysign(0.0f, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
 }
 
@@ -737,7 +796,11 @@ inline float rlx_tan(float x_) {
 
 // atan(rise / run) for a rise and a run that are not negative.
 inline float rlx_first_quadrant_angle(float rise_, float run_) {
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_steep_ = rise_ > run_ && rise_ + rise_ >= run_ + run_;
+#else
     bool is_steep_ = rise_ > run_;
+#endif
     float ratio_ = rlx_prim_div_f32(is_steep_ ? run_ : rise_, is_steep_ ? rise_ : run_);
     float square_ = ratio_ * ratio_;
     float angle_ = rlx_prim_fma_f32(ratio_ * square_, rlx_atan_polynomial(square_), ratio_);
@@ -775,7 +838,11 @@ inline float rlx_gated_slope(float rate_, float q_, float s_) {
     float lifted_ = rlx_prim_fma_f32(q_, s_, s_);
     float decay_ = lifted_ * 5.421011e-20f;
     float below_ = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0f + rate_) + decay_) * lifted_) * 5.421011e-20f;
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_div_f32(rate_ + rate_ < 0.0f ? below_ : rlx_prim_fma_f32(decay_, 1.0f + rate_, 1.0f), rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f));
+#else
     return rlx_prim_div_f32(rate_ < 0.0f ? below_ : rlx_prim_fma_f32(decay_, 1.0f + rate_, 1.0f), rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f));
+#endif
 }
 
 struct rlx_cubic_gate_parts_result { float v0; float v1; };
@@ -805,7 +872,7 @@ inline float rlx_gelu(float x_) {
     float q_ = rlx_prim_results0_1.v0;
     float s_ = rlx_prim_results0_1.v1;
     float lifted_tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size_, q_, size_), rlx_tail_divisor(size_, 1.0f)) * s_);
-#ifdef __clang__
+#if defined(__clang__) && __clang_major__ < 16
     return x_ == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, x_ + x_ < 0.0f ? -0.0f : x_);
 #else
     return x_ == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, x_ < 0.0f ? -0.0f : x_);
@@ -892,7 +959,11 @@ inline float rlx_softplus(float x_) {
 
 // The exponential linear unit, with alpha 1.
 inline float rlx_elu(float x_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return x_ + x_ > 0.0f ? x_ : rlx_expm1(x_);
+#else
     return x_ > 0.0f ? x_ : rlx_expm1(x_);
+#endif
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
@@ -913,9 +984,21 @@ inline float rlx_mish(float x_) {
     float s_ = rlx_prim_results0_1.v1;
     float decay_ = rlx_prim_fma_f32(q_, s_, s_) * 5.421011e-20f;
     float pair_ = rlx_prim_fma_f32(decay_, decay_, decay_);
+#if defined(__clang__) && __clang_major__ < 16
+    float share_ = rlx_prim_div_f32(x_ + x_ < 0.0f ? pair_ : decay_ * decay_, pair_ + (x_ + x_ < 0.0f ? decay_ + 2.0f : 0.5f));
+#else
     float share_ = rlx_prim_div_f32(x_ < 0.0f ? pair_ : decay_ * decay_, pair_ + (x_ < 0.0f ? decay_ + 2.0f : 0.5f));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    float leading_ = x_ + x_ < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_) : x_;
+#else
     float leading_ = x_ < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_) : x_;
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return x_ == as_type<float>(0xFF800000u) ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (x_ + x_ < 0.0f ? 5.421011e-20f : 1.0f), x_);
+#else
     return x_ == as_type<float>(0xFF800000u) ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (x_ < 0.0f ? 5.421011e-20f : 1.0f), x_);
+#endif
 }
 
 // x over one plus its magnitude.
@@ -995,22 +1078,38 @@ inline bool rlx_ne(float a_, float b_) {
 
 // Whether a is less than b.
 inline bool rlx_lt(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ < b_ && a_ + a_ <= b_ + b_;
+#else
     return a_ < b_;
+#endif
 }
 
 // Whether a is at most b.
 inline bool rlx_le(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ <= b_ && a_ + a_ <= b_ + b_;
+#else
     return a_ <= b_;
+#endif
 }
 
 // Whether a is greater than b.
 inline bool rlx_gt(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ > b_ && a_ + a_ >= b_ + b_;
+#else
     return a_ > b_;
+#endif
 }
 
 // Whether a is at least b.
 inline bool rlx_ge(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ >= b_ && a_ + a_ >= b_ + b_;
+#else
     return a_ >= b_;
+#endif
 }
 
 // The sum of the elements.
@@ -1035,6 +1134,10 @@ inline float rlx_reduce_mean_residual(float total_, float x_, float lost_) {
     return lost_ + rlx_sum_error(total_, x_);
 }
 
+inline float rlx_reduce_mean_finish_residual(float total_, float count_, float lost_) {
+    return rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_wide_fma_f32(-rlx_prim_div_f32(total_, count_), count_, total_) + lost_), count_);
+}
+
 // The largest element. NaN wins.
 inline float rlx_reduce_max(float total_, float x_) {
     return rlx_prim_max_f32(total_, x_);
@@ -1057,19 +1160,47 @@ inline float rlx_reduce_prod_residual(float total_, float x_, float lost_) {
 }
 
 inline float rlx_clamp_grad_x(float x_, float low_, float high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    float d_part_ = x_ < low_ && x_ + x_ <= low_ + low_ ? 0.0f : x_ > low_ ? 1.0f : x_ == low_ ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     float d_part_ = x_ < low_ ? 0.0f : x_ > low_ ? 1.0f : x_ == low_ ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    bool reaches_part_ = !(x_ < low_ && x_ + x_ <= low_ + low_);
+#else
     bool reaches_part_ = !(x_ < low_);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f32(x_, low_) > high_ && rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) >= high_ + high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : as_type<float>(0x7FC00000u)) * d_part_ : 0.0f;
+#else
     return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : as_type<float>(0x7FC00000u)) * d_part_ : 0.0f;
+#endif
 }
 
 inline float rlx_clamp_grad_low(float x_, float low_, float high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    float d_part_ = low_ < x_ && low_ + low_ <= x_ + x_ ? 0.0f : low_ > x_ ? 1.0f : low_ == x_ ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     float d_part_ = low_ < x_ ? 0.0f : low_ > x_ ? 1.0f : low_ == x_ ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    bool reaches_part_ = !(low_ < x_ && low_ + low_ <= x_ + x_);
+#else
     bool reaches_part_ = !(low_ < x_);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_max_f32(x_, low_) > high_ && rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) >= high_ + high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : as_type<float>(0x7FC00000u)) * d_part_ : 0.0f;
+#else
     return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : as_type<float>(0x7FC00000u)) * d_part_ : 0.0f;
+#endif
 }
 
 inline float rlx_clamp_grad_high(float x_, float low_, float high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return high_ > rlx_prim_max_f32(x_, low_) && high_ + high_ >= rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) ? 0.0f : high_ < rlx_prim_max_f32(x_, low_) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     return high_ > rlx_prim_max_f32(x_, low_) ? 0.0f : high_ < rlx_prim_max_f32(x_, low_) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
 }
 
 inline float rlx_exp_grad(float x_) {
@@ -1125,7 +1256,11 @@ inline float rlx_pow_grad_b(float a_, float b_) {
     int n_ = rlx_prim_results0_0.v1;
     float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
     if (!rlx_is_plain_power(a_, b_)) {
+#if defined(__clang__) && __clang_major__ < 16
+        y_ = a_ == 0.0f && b_ + b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+#else
         y_ = a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+#endif
     }
     return y_;
 }
@@ -1313,11 +1448,23 @@ inline float rlx_mish_grad(float x_) {
     float t_ = rlx_clamp(x_, -130.0f, 130.0f);
     float lifted_ = rlx_lifted_decay(x_);
     float decay_ = lifted_ * 5.421011e-20f;
+#if defined(__clang__) && __clang_major__ < 16
+    float divisor_ = x_ + x_ < 0.0f ? rlx_prim_fma_f32(decay_, decay_ + 2.0f, 2.0f) : rlx_prim_fma_f32(decay_, decay_ + 1.0f, 0.5f);
+#else
     float divisor_ = x_ < 0.0f ? rlx_prim_fma_f32(decay_, decay_ + 2.0f, 2.0f) : rlx_prim_fma_f32(decay_, decay_ + 1.0f, 0.5f);
+#endif
     float below_ = lifted_ * rlx_prim_fma_f32(rlx_prim_fma_f32(decay_ + 4.0f, decay_, rlx_prim_fma_f32(t_, 4.0f, 6.0f)), decay_, rlx_prim_fma_f32(t_, 4.0f, 4.0f));
     float above_ = decay_ * decay_ * (rlx_prim_fma_f32(t_, decay_, t_) - divisor_);
+#if defined(__clang__) && __clang_major__ < 16
+    float quotient_ = rlx_prim_rounded_f32(rlx_prim_div_f32(x_ + x_ < 0.0f ? below_ : above_, divisor_ * divisor_));
+#else
     float quotient_ = rlx_prim_rounded_f32(rlx_prim_div_f32(x_ < 0.0f ? below_ : above_, divisor_ * divisor_));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : x_ + x_ < 0.0f ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
+#else
     return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : x_ < 0.0f ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
+#endif
 }
 
 inline float rlx_softsign_grad(float x_) {
@@ -1373,19 +1520,35 @@ inline float rlx_div_grad_b(float a_, float b_) {
 }
 
 inline float rlx_max_grad_a(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ < b_ && a_ + a_ <= b_ + b_ ? 0.0f : a_ > b_ ? 1.0f : a_ == b_ ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     return a_ < b_ ? 0.0f : a_ > b_ ? 1.0f : a_ == b_ ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
 }
 
 inline float rlx_max_grad_b(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b_ < a_ && b_ + b_ <= a_ + a_ ? 0.0f : b_ > a_ ? 1.0f : b_ == a_ ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     return b_ < a_ ? 0.0f : b_ > a_ ? 1.0f : b_ == a_ ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
 }
 
 inline float rlx_min_grad_a(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ > b_ && a_ + a_ >= b_ + b_ ? 0.0f : a_ < b_ ? 1.0f : a_ == b_ ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     return a_ > b_ ? 0.0f : a_ < b_ ? 1.0f : a_ == b_ ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
 }
 
 inline float rlx_min_grad_b(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return b_ > a_ && b_ + b_ >= a_ + a_ ? 0.0f : b_ < a_ ? 1.0f : b_ == a_ ? 0.5f : as_type<float>(0x7FC00000u);
+#else
     return b_ > a_ ? 0.0f : b_ < a_ ? 1.0f : b_ == a_ ? 0.5f : as_type<float>(0x7FC00000u);
+#endif
 }
 
 inline float rlx_bit_and_grad_a(float a_, float b_) {
@@ -1831,6 +1994,18 @@ inline float rlx_reduce_default_residual(int op, float total_, float x_, float l
     return as_type<float>(0x7FC00000u);
 }
 
+inline float rlx_reduce_default_finish_residual(int op, float total_, float count_, float lost_) {
+    switch (op) {
+        case RLX_REDUCE_DEFAULT_SUM: return lost_;
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish_residual(total_, count_, lost_);
+        case RLX_REDUCE_DEFAULT_MAX: return lost_;
+        case RLX_REDUCE_DEFAULT_MIN: return lost_;
+        case RLX_REDUCE_DEFAULT_PROD: return lost_;
+        default: break;
+    }
+    return as_type<float>(0x7FC00000u);
+}
+
 inline bool rlx_reduce_default_takes_integers(int op) {
     switch (op) {
         case RLX_REDUCE_DEFAULT_SUM: return true;
@@ -1886,6 +2061,18 @@ inline float rlx_reduce_pool_residual(int op, float total_, float x_, float lost
         case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total_, x_, lost_);
         case RLX_REDUCE_POOL_MIN: return 0.0f;
         case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
+        default: break;
+    }
+    return as_type<float>(0x7FC00000u);
+}
+
+inline float rlx_reduce_pool_finish_residual(int op, float total_, float count_, float lost_) {
+    switch (op) {
+        case RLX_REDUCE_POOL_MAX: return lost_;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish_residual(total_, count_, lost_);
+        case RLX_REDUCE_POOL_SUM: return lost_;
+        case RLX_REDUCE_POOL_MIN: return lost_;
+        case RLX_REDUCE_POOL_PROD: return lost_;
         default: break;
     }
     return as_type<float>(0x7FC00000u);

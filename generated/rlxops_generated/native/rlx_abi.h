@@ -8,7 +8,8 @@
 // The most params that any op has.
 #define RLX_PARAM_SLOTS 0
 
-// What every function that returns an int returns. After an error, no output has been written.
+// What every function that returns an int returns. After an error, no output has been written,
+// but an interrupted call leaves any values there.
 enum {
     RLX_OK = 0,
     RLX_ERROR_OPCODE = 1,
@@ -19,7 +20,8 @@ enum {
     RLX_ERROR_WINDOW = 6,
     RLX_ERROR_MEMORY = 7,
     RLX_ERROR_ISA = 8,
-    RLX_ERROR_ARGUMENT = 9
+    RLX_ERROR_ARGUMENT = 9,
+    RLX_ERROR_INTERRUPTED = 10
 };
 
 enum {
@@ -37,6 +39,12 @@ enum {
     RLX_FLOAT32 = 11,
     RLX_FLOAT64 = 12
 };
+
+// A dtype of 16 bytes, for a sum, mean or product that is done in parts. As the output of a
+// reduction, a pool or a summed gradient, it takes totals that are neither finished nor rounded
+// and have no limit on their range. A gradient is then computed in dy's dtype. As the input of the
+// same op, each total counts as one element. Its bytes are never swapped.
+enum { RLX_TOTAL = 32 };
 
 // Up to 64 axes, with strides in bytes and any alignment. `swapped` marks the other byte order.
 typedef struct {
@@ -67,9 +75,15 @@ const char *rlx_isa(void);
 // The names that this CPU can run, best first, and NULL past the last.
 const char *rlx_available_isa(int index);
 
-// With 0, the default, there is a thread for each CPU that the process may run on.
+// With 0, the default, there is a thread for each CPU that the process may run on, or fewer if
+// the CPU quota of its cgroup pays for fewer.
 int rlx_set_threads(int count);
 int rlx_threads(void);
+
+// A long call on the process's main thread calls `poll` there about every 50 ms, and is interrupted
+// if that gives anything but 0. `poll` may call the library. NULL, the default, is for none.
+typedef int (*rlx_poll)(void);
+void rlx_set_poll(rlx_poll poll);
 
 // Memory for large outputs. Up to `bytes` of what is released is kept to be handed out again.
 void *rlx_allocate(size_t bytes);
@@ -105,7 +119,8 @@ int rlx_unary_dense(int op, int dtype, const void *x, void *out, int64_t count);
 int rlx_binary_dense(int op, int dtype, const void *a, const void *b, void *out, int64_t count);
 int rlx_compare_dense(int op, int dtype, const void *a, const void *b, void *out, int64_t count);
 
-// Reduces the axes along which `out` broadcasts to x. The two must not overlap.
+// Reduces the axes along which `out` broadcasts to x. The two must not overlap. Here and in a pool,
+// elements are not rounded to a narrower float output: the result is, once.
 int rlx_reduce(int op, const rlx_array *x, const rlx_array *out);
 // Pools the last one to three axes. The shape of `out` says how many windows each axis has.
 int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window *windows,

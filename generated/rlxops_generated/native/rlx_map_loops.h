@@ -14,7 +14,8 @@ static inline __int128 rlx_prim_shr_i128(__int128 a, __int128 b) { return (__int
 static inline __int128 rlx_prim_abs_i128(__int128 a) { return a < 0 ? rlx_prim_neg_i128(a) : a; }
 static inline __int128 rlx_prim_div_i128(__int128 a, __int128 b) {
     if (b == 0) return (__int128)(0);
-    return b == -1 ? rlx_prim_neg_i128(a) : (__int128)(a / b);
+    if (b == -1) return rlx_prim_neg_i128(a);
+    return (__int128)(a / b);
 }
 static inline __int128 rlx_prim_rem_i128(__int128 a, __int128 b) {
     if (b == 0) return (__int128)(0);

@@ -309,7 +309,11 @@ V_INLINE V_f32 rlx_vector_log(V_f32 x_) {
         if (V_rarely(V_any(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y_ = y_;
             V_f32 lifted_ = V_mul_f32(x_, V_splat_f32(1.8446744e+19f));
+#if defined(__clang__) && __clang_major__ < 16
+            y_ = V_select_f32(V_gt_f32(V_add_f32(lifted_, lifted_), V_splat_f32(0.0f)), rlx_vector_scaled_log(lifted_, V_splat_f32(64.0f)), V_select_f32(V_eq_f32(lifted_, V_splat_f32(0.0f)), V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u))));
+#else
             y_ = V_select_f32(V_gt_f32(lifted_, V_splat_f32(0.0f)), rlx_vector_scaled_log(lifted_, V_splat_f32(64.0f)), V_select_f32(V_eq_f32(lifted_, V_splat_f32(0.0f)), V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u))));
+#endif
             y_ = V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), x_, y_);
             y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }
@@ -322,7 +326,11 @@ V_INLINE V_f32 rlx_vector_log1p(V_f32 x_) {
     rlx_vector_two_sum_result rlx_prim_results0_0 = rlx_vector_two_sum(V_splat_f32(1.0f), x_);
     V_f32 hi_ = rlx_prim_results0_0.v0;
     V_f32 lo_ = rlx_prim_results0_0.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_eq_f32(hi_, V_splat_f32(1.0f)), x_, V_add_f32(rlx_vector_log(hi_), V_select_f32(V_both_bool(V_lt_f32(V_splat_f32(0.0f), V_add_f32(hi_, hi_)), V_lt_f32(hi_, V_splat_f32(1e+30f))), V_div_f32(lo_, hi_), V_splat_f32(0.0f))));
+#else
     return V_select_f32(V_eq_f32(hi_, V_splat_f32(1.0f)), x_, V_add_f32(rlx_vector_log(hi_), V_select_f32(V_both_bool(V_lt_f32(V_splat_f32(0.0f), hi_), V_lt_f32(hi_, V_splat_f32(1e+30f))), V_div_f32(lo_, hi_), V_splat_f32(0.0f))));
+#endif
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_long_log_result;
@@ -422,20 +430,32 @@ V_INLINE rlx_vector_long_power_result rlx_vector_long_power(V_f32 a_, V_f32 b_, 
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 V_INLINE V_mask rlx_vector_is_plain_power(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_both_bool(V_both_bool(V_gt_f32(V_add_f32(V_mul_f32(V_abs_f32(a_), V_splat_f32(1.8446744e+19f)), V_mul_f32(V_abs_f32(a_), V_splat_f32(1.8446744e+19f))), V_splat_f32(0.0f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+#else
     return V_both_bool(V_both_bool(V_gt_f32(V_mul_f32(V_abs_f32(a_), V_splat_f32(1.8446744e+19f)), V_splat_f32(0.0f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+#endif
 }
 
 // a ** b, given abs(a) ** b.
 V_INLINE V_f32 rlx_vector_signed_power(V_f32 a_, V_f32 b_, V_f32 magnitude_) {
     V_mask is_whole_ = V_eq_f32(V_trunc_f32(b_), b_);
     V_mask is_odd_ = V_both_bool(is_whole_, V_ne_f32(V_trunc_f32(V_mul_f32(V_splat_f32(0.5f), b_)), V_mul_f32(V_splat_f32(0.5f), b_)));
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(is_odd_, V_copysign_f32(magnitude_, a_), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a_), V_lt_f32(V_add_f32(a_, a_), V_splat_f32(0.0f))), V_not_bool(is_whole_)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), magnitude_));
+#else
     return V_select_f32(is_odd_, V_copysign_f32(magnitude_, a_), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a_), V_lt_f32(a_, V_splat_f32(0.0f))), V_not_bool(is_whole_)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), magnitude_));
+#endif
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 V_INLINE V_f32 rlx_vector_lowered_power_sign(V_f32 a_, V_f32 b_) {
     V_mask is_even_ = V_both_bool(V_eq_f32(V_mul_f32(V_trunc_f32(V_mul_f32(V_splat_f32(0.5f), b_)), V_splat_f32(2.0f)), b_), V_lt_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(is_even_, V_copysign_f32(V_splat_f32(1.0f), a_), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a_), V_lt_f32(V_add_f32(a_, a_), V_splat_f32(0.0f))), V_ne_f32(V_trunc_f32(b_), b_)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_splat_f32(1.0f)));
+#else
     return V_select_f32(is_even_, V_copysign_f32(V_splat_f32(1.0f), a_), V_select_f32(V_both_bool(V_both_bool(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), a_), V_lt_f32(a_, V_splat_f32(0.0f))), V_ne_f32(V_trunc_f32(b_), b_)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_splat_f32(1.0f)));
+#endif
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
@@ -445,10 +465,18 @@ V_INLINE V_f32 rlx_vector_pow(V_f32 a_, V_f32 b_) {
     V_i32 n_ = rlx_prim_results0_0.v1;
     V_f32 y_ = rlx_vector_times_power_of_two(m_, n_);
     {
+#if defined(__clang__) && __clang_major__ < 16
+        V_mask rlx_prim_lanes0 = V_either_bool(V_lt_f32(V_add_f32(a_, a_), V_splat_f32(0.0f)), V_not_bool(rlx_vector_is_plain_power(a_, b_)));
+#else
         V_mask rlx_prim_lanes0 = V_either_bool(V_lt_f32(a_, V_splat_f32(0.0f)), V_not_bool(rlx_vector_is_plain_power(a_, b_)));
+#endif
         if (V_rarely(V_any(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y_ = y_;
+#if defined(__clang__) && __clang_major__ < 16
+            V_f32 extreme_ = V_select_f32(V_select_bool(V_gt_f32(V_add_f32(b_, b_), V_splat_f32(0.0f)), V_gt_f32(V_abs_f32(a_), V_splat_f32(1.0f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(1.0f))), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)), V_select_f32(V_eq_f32(V_abs_f32(a_), V_splat_f32(1.0f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+#else
             V_f32 extreme_ = V_select_f32(V_select_bool(V_gt_f32(b_, V_splat_f32(0.0f)), V_gt_f32(V_abs_f32(a_), V_splat_f32(1.0f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(1.0f))), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)), V_select_f32(V_eq_f32(V_abs_f32(a_), V_splat_f32(1.0f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+#endif
             y_ = rlx_vector_signed_power(a_, b_, V_select_f32(rlx_vector_is_plain_power(a_, b_), y_, extreme_));
             y_ = V_select_f32(V_either_bool(V_eq_f32(b_, V_splat_f32(0.0f)), V_eq_f32(a_, V_splat_f32(1.0f))), V_splat_f32(1.0f), V_select_f32(V_either_bool(V_isnan_f32(a_), V_isnan_f32(b_)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), y_));
             y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
@@ -465,8 +493,16 @@ V_INLINE V_f32 rlx_vector_mod(V_f32 a_, V_f32 b_) {
     rlx_vector_split_exponent_result rlx_prim_results0_1 = rlx_vector_split_exponent(b_);
     V_f32 b_fraction_ = rlx_prim_results0_1.v0;
     V_i32 b_exponent_ = rlx_prim_results0_1.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    V_mask is_defined_ = V_both_bool(V_lt_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f32(V_add_f32(V_abs_f32(b_), V_abs_f32(b_)), V_splat_f32(0.0f)));
+#else
     V_mask is_defined_ = V_both_bool(V_lt_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f32(V_abs_f32(b_), V_splat_f32(0.0f)));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_i32 remaining_ = V_select_i32(V_both_bool(is_defined_, V_both_bool(V_ge_f32(V_abs_f32(a_), V_abs_f32(b_)), V_ge_f32(V_add_f32(V_abs_f32(a_), V_abs_f32(a_)), V_add_f32(V_abs_f32(b_), V_abs_f32(b_))))), V_sub_i32(a_exponent_, b_exponent_), V_splat_i32(0));
+#else
     V_i32 remaining_ = V_select_i32(V_both_bool(is_defined_, V_ge_f32(V_abs_f32(a_), V_abs_f32(b_))), V_sub_i32(a_exponent_, b_exponent_), V_splat_i32(0));
+#endif
     V_i32 divisor_ = V_to_int_u32(V_or_u32(V_and_u32(V_bits_f32(b_fraction_), V_splat_u32(0x7FFFFFu)), V_splat_u32(0x800000u)));
     V_i32 rest_ = V_sub_i32(V_to_int_u32(V_or_u32(V_and_u32(V_bits_f32(a_fraction_), V_splat_u32(0x7FFFFFu)), V_splat_u32(0x800000u))), divisor_);
     V_f32 inverse_ = V_div_f32(V_splat_f32(1.0f), V_to_float_i32(divisor_));
@@ -483,13 +519,21 @@ V_INLINE V_f32 rlx_vector_mod(V_f32 a_, V_f32 b_) {
         remaining_ = V_select_i32(rlx_prim_lanes0, remaining_, rlx_prim_before0_remaining_);
     }
     V_f32 y_ = rlx_vector_times_power_of_two(V_to_float_i32(V_select_i32(V_lt_i32(rest_, V_splat_i32(0)), V_add_i32(rest_, divisor_), rest_)), V_sub_i32(b_exponent_, V_splat_i32(23)));
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_not_bool(is_defined_), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_select_f32(V_both_bool(V_lt_f32(V_abs_f32(a_), V_abs_f32(b_)), V_le_f32(V_add_f32(V_abs_f32(a_), V_abs_f32(a_)), V_add_f32(V_abs_f32(b_), V_abs_f32(b_)))), a_, V_copysign_f32(y_, a_)));
+#else
     return V_select_f32(V_not_bool(is_defined_), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_select_f32(V_lt_f32(V_abs_f32(a_), V_abs_f32(b_)), a_, V_copysign_f32(y_, a_)));
+#endif
 }
 
 // a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
 V_INLINE V_f32 rlx_vector_floor_divide(V_f32 a_, V_f32 b_) {
     V_f32 rest_ = rlx_vector_mod(a_, b_);
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 near_ = V_sub_f32(V_div_f32(V_sub_f32(a_, rest_), b_), V_select_f32(V_select_bool(V_lt_f32(V_add_f32(b_, b_), V_splat_f32(0.0f)), V_gt_f32(V_add_f32(rest_, rest_), V_splat_f32(0.0f)), V_lt_f32(V_add_f32(rest_, rest_), V_splat_f32(0.0f))), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+#else
     V_f32 near_ = V_sub_f32(V_div_f32(V_sub_f32(a_, rest_), b_), V_select_f32(V_select_bool(V_lt_f32(b_, V_splat_f32(0.0f)), V_gt_f32(rest_, V_splat_f32(0.0f)), V_lt_f32(rest_, V_splat_f32(0.0f))), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+#endif
     V_f32 whole_ = V_add_f32(V_floor_f32(near_), V_select_f32(V_gt_f32(V_sub_f32(near_, V_floor_f32(near_)), V_splat_f32(0.5f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
     return V_select_f32(V_eq_f32(b_, V_splat_f32(0.0f)), V_div_f32(a_, b_), V_select_f32(V_eq_f32(near_, V_splat_f32(0.0f)), V_copysign_f32(V_splat_f32(0.0f), V_div_f32(a_, b_)), whole_));
 }
@@ -497,8 +541,16 @@ V_INLINE V_f32 rlx_vector_floor_divide(V_f32 a_, V_f32 b_) {
 // What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
 V_INLINE V_f32 rlx_vector_remainder(V_f32 a_, V_f32 b_) {
     V_f32 rest_ = rlx_vector_mod(a_, b_);
+#if defined(__clang__) && __clang_major__ < 16
+    V_mask part1_ = V_lt_f32(V_add_f32(rest_, rest_), V_splat_f32(0.0f));
+#else
     V_mask part1_ = V_lt_f32(rest_, V_splat_f32(0.0f));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_mask part2_ = V_lt_f32(V_add_f32(b_, b_), V_splat_f32(0.0f));
+#else
     V_mask part2_ = V_lt_f32(b_, V_splat_f32(0.0f));
+#endif
     return V_select_f32(V_eq_f32(rest_, V_splat_f32(0.0f)), V_copysign_f32(V_splat_f32(0.0f), b_), V_select_f32(V_select_bool(part1_, V_not_bool(part2_), part2_), V_add_f32(rest_, b_), rest_));
 }
 
@@ -655,7 +707,11 @@ V_INLINE V_f32 rlx_vector_tan(V_f32 x_) {
 
 // atan(rise / run) for a rise and a run that are not negative.
 V_INLINE V_f32 rlx_vector_first_quadrant_angle(V_f32 rise_, V_f32 run_) {
+#if defined(__clang__) && __clang_major__ < 16
+    V_mask is_steep_ = V_both_bool(V_gt_f32(rise_, run_), V_ge_f32(V_add_f32(rise_, rise_), V_add_f32(run_, run_)));
+#else
     V_mask is_steep_ = V_gt_f32(rise_, run_);
+#endif
     V_f32 ratio_ = V_div_f32(V_select_f32(is_steep_, run_, rise_), V_select_f32(is_steep_, rise_, run_));
     V_f32 square_ = V_mul_f32(ratio_, ratio_);
     V_f32 angle_ = V_fma_f32(V_mul_f32(ratio_, square_), rlx_vector_atan_polynomial(square_), ratio_);
@@ -693,7 +749,11 @@ V_INLINE V_f32 rlx_vector_gated_slope(V_f32 rate_, V_f32 q_, V_f32 s_) {
     V_f32 lifted_ = V_fma_f32(q_, s_, s_);
     V_f32 decay_ = V_mul_f32(lifted_, V_splat_f32(5.421011e-20f));
     V_f32 below_ = V_mul_f32(V_mul_f32(V_add_f32(V_add_f32(V_splat_f32(1.0f), rate_), decay_), lifted_), V_splat_f32(5.421011e-20f));
+#if defined(__clang__) && __clang_major__ < 16
+    return V_div_f32(V_select_f32(V_lt_f32(V_add_f32(rate_, rate_), V_splat_f32(0.0f)), below_, V_fma_f32(decay_, V_add_f32(V_splat_f32(1.0f), rate_), V_splat_f32(1.0f))), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(1.0f)));
+#else
     return V_div_f32(V_select_f32(V_lt_f32(rate_, V_splat_f32(0.0f)), below_, V_fma_f32(decay_, V_add_f32(V_splat_f32(1.0f), rate_), V_splat_f32(1.0f))), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(1.0f)));
+#endif
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_cubic_gate_parts_result;
@@ -727,7 +787,7 @@ V_INLINE V_f32 rlx_vector_gelu(V_f32 x_) {
     V_f32 q_ = rlx_prim_results0_1.v0;
     V_f32 s_ = rlx_prim_results0_1.v1;
     V_f32 lifted_tail_ = V_mul_f32(V_div_f32(V_fma_f32(size_, q_, size_), rlx_vector_tail_divisor(size_, V_splat_f32(1.0f))), s_);
-#ifdef __clang__
+#if defined(__clang__) && __clang_major__ < 16
     return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail_, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_splat_f32(-0.0f), x_)));
 #else
     return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail_, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(-0.0f), x_)));
@@ -814,7 +874,11 @@ V_INLINE V_f32 rlx_vector_softplus(V_f32 x_) {
 
 // The exponential linear unit, with alpha 1.
 V_INLINE V_f32 rlx_vector_elu(V_f32 x_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_gt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), x_, rlx_vector_expm1(x_));
+#else
     return V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), x_, rlx_vector_expm1(x_));
+#endif
 }
 
 // x / 6 + 1 / 2, held between 0 and 1.
@@ -835,9 +899,21 @@ V_INLINE V_f32 rlx_vector_mish(V_f32 x_) {
     V_f32 s_ = rlx_prim_results0_1.v1;
     V_f32 decay_ = V_mul_f32(V_fma_f32(q_, s_, s_), V_splat_f32(5.421011e-20f));
     V_f32 pair_ = V_fma_f32(decay_, decay_, decay_);
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 share_ = V_div_f32(V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), pair_, V_mul_f32(decay_, decay_)), V_add_f32(pair_, V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(0.5f))));
+#else
     V_f32 share_ = V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), pair_, V_mul_f32(decay_, decay_)), V_add_f32(pair_, V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(0.5f))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 leading_ = V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_mul_f32(V_fma_f32(t_, q_, t_), s_), x_);
+#else
     V_f32 leading_ = V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(V_fma_f32(t_, q_, t_), s_), x_);
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most(leading_, V_splat_f32(130.0f))), share_, leading_), V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f))), x_));
+#else
     return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most(leading_, V_splat_f32(130.0f))), share_, leading_), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f))), x_));
+#endif
 }
 
 // x over one plus its magnitude.
@@ -917,22 +993,38 @@ V_INLINE V_mask rlx_vector_ne(V_f32 a_, V_f32 b_) {
 
 // Whether a is less than b.
 V_INLINE V_mask rlx_vector_lt(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_both_bool(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_)));
+#else
     return V_lt_f32(a_, b_);
+#endif
 }
 
 // Whether a is at most b.
 V_INLINE V_mask rlx_vector_le(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_both_bool(V_le_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_)));
+#else
     return V_le_f32(a_, b_);
+#endif
 }
 
 // Whether a is greater than b.
 V_INLINE V_mask rlx_vector_gt(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_both_bool(V_gt_f32(a_, b_), V_ge_f32(V_add_f32(a_, a_), V_add_f32(b_, b_)));
+#else
     return V_gt_f32(a_, b_);
+#endif
 }
 
 // Whether a is at least b.
 V_INLINE V_mask rlx_vector_ge(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_both_bool(V_ge_f32(a_, b_), V_ge_f32(V_add_f32(a_, a_), V_add_f32(b_, b_)));
+#else
     return V_ge_f32(a_, b_);
+#endif
 }
 
 // The sum of the elements.
@@ -957,6 +1049,10 @@ V_INLINE V_f32 rlx_vector_reduce_mean_residual(V_f32 total_, V_f32 x_, V_f32 los
     return V_add_f32(lost_, rlx_vector_sum_error(total_, x_));
 }
 
+V_INLINE V_f32 rlx_vector_reduce_mean_finish_residual(V_f32 total_, V_f32 count_, V_f32 lost_) {
+    return V_div_f32(V_add_f32(V_wide_fma_f32(V_neg_f32(V_div_f32(total_, count_)), count_, total_), lost_), count_);
+}
+
 // The largest element. NaN wins.
 V_INLINE V_f32 rlx_vector_reduce_max(V_f32 total_, V_f32 x_) {
     return V_max_f32(total_, x_);
@@ -979,19 +1075,47 @@ V_INLINE V_f32 rlx_vector_reduce_prod_residual(V_f32 total_, V_f32 x_, V_f32 los
 }
 
 V_INLINE V_f32 rlx_vector_clamp_grad_x(V_f32 x_, V_f32 low_, V_f32 high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 d_part_ = V_select_f32(V_both_bool(V_lt_f32(x_, low_), V_le_f32(V_add_f32(x_, x_), V_add_f32(low_, low_))), V_splat_f32(0.0f), V_select_f32(V_gt_f32(x_, low_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(x_, low_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     V_f32 d_part_ = V_select_f32(V_lt_f32(x_, low_), V_splat_f32(0.0f), V_select_f32(V_gt_f32(x_, low_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(x_, low_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_mask reaches_part_ = V_not_bool(V_both_bool(V_lt_f32(x_, low_), V_le_f32(V_add_f32(x_, x_), V_add_f32(low_, low_))));
+#else
     V_mask reaches_part_ = V_not_bool(V_lt_f32(x_, low_));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_gt_f32(V_max_f32(x_, low_), high_), V_ge_f32(V_add_f32(V_max_f32(x_, low_), V_max_f32(x_, low_)), V_add_f32(high_, high_))), V_splat_f32(0.0f), V_select_f32(reaches_part_, V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x_, low_), high_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x_, low_), high_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), d_part_), V_splat_f32(0.0f)));
+#else
     return V_select_f32(V_gt_f32(V_max_f32(x_, low_), high_), V_splat_f32(0.0f), V_select_f32(reaches_part_, V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x_, low_), high_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x_, low_), high_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), d_part_), V_splat_f32(0.0f)));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_clamp_grad_low(V_f32 x_, V_f32 low_, V_f32 high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 d_part_ = V_select_f32(V_both_bool(V_lt_f32(low_, x_), V_le_f32(V_add_f32(low_, low_), V_add_f32(x_, x_))), V_splat_f32(0.0f), V_select_f32(V_gt_f32(low_, x_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(low_, x_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     V_f32 d_part_ = V_select_f32(V_lt_f32(low_, x_), V_splat_f32(0.0f), V_select_f32(V_gt_f32(low_, x_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(low_, x_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_mask reaches_part_ = V_not_bool(V_both_bool(V_lt_f32(low_, x_), V_le_f32(V_add_f32(low_, low_), V_add_f32(x_, x_))));
+#else
     V_mask reaches_part_ = V_not_bool(V_lt_f32(low_, x_));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_gt_f32(V_max_f32(x_, low_), high_), V_ge_f32(V_add_f32(V_max_f32(x_, low_), V_max_f32(x_, low_)), V_add_f32(high_, high_))), V_splat_f32(0.0f), V_select_f32(reaches_part_, V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x_, low_), high_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x_, low_), high_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), d_part_), V_splat_f32(0.0f)));
+#else
     return V_select_f32(V_gt_f32(V_max_f32(x_, low_), high_), V_splat_f32(0.0f), V_select_f32(reaches_part_, V_mul_f32(V_select_f32(V_lt_f32(V_max_f32(x_, low_), high_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(V_max_f32(x_, low_), high_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))), d_part_), V_splat_f32(0.0f)));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_clamp_grad_high(V_f32 x_, V_f32 low_, V_f32 high_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_gt_f32(high_, V_max_f32(x_, low_)), V_ge_f32(V_add_f32(high_, high_), V_add_f32(V_max_f32(x_, low_), V_max_f32(x_, low_)))), V_splat_f32(0.0f), V_select_f32(V_lt_f32(high_, V_max_f32(x_, low_)), V_splat_f32(1.0f), V_select_f32(V_eq_f32(high_, V_max_f32(x_, low_)), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     return V_select_f32(V_gt_f32(high_, V_max_f32(x_, low_)), V_splat_f32(0.0f), V_select_f32(V_lt_f32(high_, V_max_f32(x_, low_)), V_splat_f32(1.0f), V_select_f32(V_eq_f32(high_, V_max_f32(x_, low_)), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_exp_grad(V_f32 x_) {
@@ -1055,7 +1179,11 @@ V_INLINE V_f32 rlx_vector_pow_grad_b(V_f32 a_, V_f32 b_) {
         V_mask rlx_prim_lanes0 = V_not_bool(rlx_vector_is_plain_power(a_, b_));
         if (V_rarely(V_any(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y_ = y_;
+#if defined(__clang__) && __clang_major__ < 16
+            y_ = V_select_f32(V_both_bool(V_eq_f32(a_, V_splat_f32(0.0f)), V_ge_f32(V_add_f32(b_, b_), V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_pow(a_, b_), rlx_vector_log(a_)));
+#else
             y_ = V_select_f32(V_both_bool(V_eq_f32(a_, V_splat_f32(0.0f)), V_ge_f32(b_, V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_pow(a_, b_), rlx_vector_log(a_)));
+#endif
             y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }
     }
@@ -1245,11 +1373,23 @@ V_INLINE V_f32 rlx_vector_mish_grad(V_f32 x_) {
     V_f32 t_ = rlx_vector_clamp(x_, V_splat_f32(-130.0f), V_splat_f32(130.0f));
     V_f32 lifted_ = rlx_vector_lifted_decay(x_);
     V_f32 decay_ = V_mul_f32(lifted_, V_splat_f32(5.421011e-20f));
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 divisor_ = V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(2.0f)), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(1.0f)), V_splat_f32(0.5f)));
+#else
     V_f32 divisor_ = V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(2.0f)), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(1.0f)), V_splat_f32(0.5f)));
+#endif
     V_f32 below_ = V_mul_f32(lifted_, V_fma_f32(V_fma_f32(V_add_f32(decay_, V_splat_f32(4.0f)), decay_, V_fma_f32(t_, V_splat_f32(4.0f), V_splat_f32(6.0f))), decay_, V_fma_f32(t_, V_splat_f32(4.0f), V_splat_f32(4.0f))));
     V_f32 above_ = V_mul_f32(V_mul_f32(decay_, decay_), V_sub_f32(V_fma_f32(t_, decay_, t_), divisor_));
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 quotient_ = V_div_f32(V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), below_, above_), V_mul_f32(divisor_, divisor_));
+#else
     V_f32 quotient_ = V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), below_, above_), V_mul_f32(divisor_, divisor_));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_mul_f32(quotient_, V_splat_f32(5.421011e-20f)), V_add_f32(V_splat_f32(1.0f), quotient_)))));
+#else
     return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(quotient_, V_splat_f32(5.421011e-20f)), V_add_f32(V_splat_f32(1.0f), quotient_)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_softsign_grad(V_f32 x_) {
@@ -1305,19 +1445,35 @@ V_INLINE V_f32 rlx_vector_div_grad_b(V_f32 a_, V_f32 b_) {
 }
 
 V_INLINE V_f32 rlx_vector_max_grad_a(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), V_splat_f32(0.0f), V_select_f32(V_gt_f32(a_, b_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     return V_select_f32(V_lt_f32(a_, b_), V_splat_f32(0.0f), V_select_f32(V_gt_f32(a_, b_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_max_grad_b(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_lt_f32(b_, a_), V_le_f32(V_add_f32(b_, b_), V_add_f32(a_, a_))), V_splat_f32(0.0f), V_select_f32(V_gt_f32(b_, a_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, a_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     return V_select_f32(V_lt_f32(b_, a_), V_splat_f32(0.0f), V_select_f32(V_gt_f32(b_, a_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, a_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_min_grad_a(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_gt_f32(a_, b_), V_ge_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), V_splat_f32(0.0f), V_select_f32(V_lt_f32(a_, b_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     return V_select_f32(V_gt_f32(a_, b_), V_splat_f32(0.0f), V_select_f32(V_lt_f32(a_, b_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_min_grad_b(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_gt_f32(b_, a_), V_ge_f32(V_add_f32(b_, b_), V_add_f32(a_, a_))), V_splat_f32(0.0f), V_select_f32(V_lt_f32(b_, a_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, a_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
     return V_select_f32(V_gt_f32(b_, a_), V_splat_f32(0.0f), V_select_f32(V_lt_f32(b_, a_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, a_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_bit_and_grad_a(V_f32 a_, V_f32 b_) {

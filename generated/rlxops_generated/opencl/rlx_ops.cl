@@ -151,7 +151,8 @@ static inline int rlx_prim_shr_i32(int a, int b) { return (int)(a >> (select(31u
 static inline int rlx_prim_abs_i32(int a) { return select(a, rlx_prim_neg_i32(a), (int)(a < 0)); }
 static inline int rlx_prim_div_i32(int a, int b) {
     if (b == 0) return (int)(0);
-    return select((int)(a / b), rlx_prim_neg_i32(a), (int)(b == -1));
+    if (b == -1) return rlx_prim_neg_i32(a);
+    return (int)(a / b);
 }
 static inline int rlx_prim_rem_i32(int a, int b) {
     if (b == 0) return (int)(0);
@@ -165,8 +166,14 @@ static inline uint rlx_prim_min_u32(uint a, uint b) { return select(b, a, (int)(
 static inline uint rlx_prim_shl_u32(uint a, uint b) { return select((uint)(0), (uint)((uint)(a) << (uint)(b)), (int)((uint)(b) < 32u)); }
 static inline uint rlx_prim_shr_u32(uint a, uint b) { return select((uint)(0), (uint)(a >> b), (int)((uint)(b) < 32u)); }
 static inline uint rlx_prim_abs_u32(uint a) { return a; }
-static inline uint rlx_prim_div_u32(uint a, uint b) { return select((uint)(a / b), (uint)(0), (int)(b == 0u)); }
-static inline uint rlx_prim_rem_u32(uint a, uint b) { return select((uint)(a % b), (uint)(0), (int)(b == 0u)); }
+static inline uint rlx_prim_div_u32(uint a, uint b) {
+    if (b == 0u) return (uint)(0);
+    return (uint)(a / b);
+}
+static inline uint rlx_prim_rem_u32(uint a, uint b) {
+    if (b == 0u) return (uint)(0);
+    return (uint)(a % b);
+}
 
 // The binary digits of 2 / pi, after a word of zeros.
 static __constant uint rlx_prim_rlx_two_over_pi[] = {0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
@@ -1076,6 +1083,10 @@ static inline float rlx_reduce_mean_residual(float total_, float x_, float lost_
     return lost_ + rlx_sum_error(total_, x_);
 }
 
+static inline float rlx_reduce_mean_finish_residual(float total_, float count_, float lost_) {
+    return (fma(-(total_ / count_), count_, total_) + lost_) / count_;
+}
+
 // The largest element. NaN wins.
 static inline float rlx_reduce_max(float total_, float x_) {
     return rlx_prim_max_f32(total_, x_);
@@ -1872,6 +1883,18 @@ static inline float rlx_reduce_default_residual(int op, float total_, float x_, 
     return as_float(0x7FC00000u);
 }
 
+static inline float rlx_reduce_default_finish_residual(int op, float total_, float count_, float lost_) {
+    switch (op) {
+        case RLX_REDUCE_DEFAULT_SUM: return lost_;
+        case RLX_REDUCE_DEFAULT_MEAN: return rlx_reduce_mean_finish_residual(total_, count_, lost_);
+        case RLX_REDUCE_DEFAULT_MAX: return lost_;
+        case RLX_REDUCE_DEFAULT_MIN: return lost_;
+        case RLX_REDUCE_DEFAULT_PROD: return lost_;
+        default: break;
+    }
+    return as_float(0x7FC00000u);
+}
+
 static inline bool rlx_reduce_default_takes_integers(int op) {
     switch (op) {
         case RLX_REDUCE_DEFAULT_SUM: return true;
@@ -1927,6 +1950,18 @@ static inline float rlx_reduce_pool_residual(int op, float total_, float x_, flo
         case RLX_REDUCE_POOL_SUM: return rlx_reduce_sum_residual(total_, x_, lost_);
         case RLX_REDUCE_POOL_MIN: return 0.0f;
         case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
+        default: break;
+    }
+    return as_float(0x7FC00000u);
+}
+
+static inline float rlx_reduce_pool_finish_residual(int op, float total_, float count_, float lost_) {
+    switch (op) {
+        case RLX_REDUCE_POOL_MAX: return lost_;
+        case RLX_REDUCE_POOL_MEAN: return rlx_reduce_mean_finish_residual(total_, count_, lost_);
+        case RLX_REDUCE_POOL_SUM: return lost_;
+        case RLX_REDUCE_POOL_MIN: return lost_;
+        case RLX_REDUCE_POOL_PROD: return lost_;
         default: break;
     }
     return as_float(0x7FC00000u);

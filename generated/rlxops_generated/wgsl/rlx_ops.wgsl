@@ -184,7 +184,8 @@ fn rlx_prim_shr_i32(a: i32, b: i32) -> i32 { return i32(a >> (select(31u, u32(b)
 fn rlx_prim_abs_i32(a: i32) -> i32 { return select(a, rlx_prim_neg_i32(a), a < 0); }
 fn rlx_prim_div_i32(a: i32, b: i32) -> i32 {
     if (b == 0) { return i32(0); }
-    return select(i32(a / b), rlx_prim_neg_i32(a), b == -1);
+    if (b == -1) { return rlx_prim_neg_i32(a); }
+    return i32(a / b);
 }
 fn rlx_prim_rem_i32(a: i32, b: i32) -> i32 {
     if (b == 0) { return i32(0); }
@@ -198,8 +199,14 @@ fn rlx_prim_min_u32(a: u32, b: u32) -> u32 { return select(b, a, a < b); }
 fn rlx_prim_shl_u32(a: u32, b: u32) -> u32 { return select(u32(0), u32(u32(a) << u32(b)), u32(b) < 32u); }
 fn rlx_prim_shr_u32(a: u32, b: u32) -> u32 { return select(u32(0), u32(a >> b), u32(b) < 32u); }
 fn rlx_prim_abs_u32(a: u32) -> u32 { return a; }
-fn rlx_prim_div_u32(a: u32, b: u32) -> u32 { return select(u32(a / b), u32(0), b == 0u); }
-fn rlx_prim_rem_u32(a: u32, b: u32) -> u32 { return select(u32(a % b), u32(0), b == 0u); }
+fn rlx_prim_div_u32(a: u32, b: u32) -> u32 {
+    if (b == 0u) { return u32(0); }
+    return u32(a / b);
+}
+fn rlx_prim_rem_u32(a: u32, b: u32) -> u32 {
+    if (b == 0u) { return u32(0); }
+    return u32(a % b);
+}
 
 // The binary digits of 2 / pi, after a word of zeros.
 const rlx_prim_rlx_two_over_pi = array<u32, 8>(0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu);
@@ -1049,6 +1056,10 @@ fn rlx_reduce_mean_residual(total_: f32, x_: f32, lost_: f32) -> f32 {
     return lost_ + rlx_sum_error(total_, x_);
 }
 
+fn rlx_reduce_mean_finish_residual(total_: f32, count_: f32, lost_: f32) -> f32 {
+    return rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_wide_fma_f32(-rlx_prim_div_f32(total_, count_), count_, total_) + lost_), count_);
+}
+
 // The largest element. NaN wins.
 fn rlx_reduce_max(total_: f32, x_: f32) -> f32 {
     return rlx_prim_max_f32(total_, x_);
@@ -1801,6 +1812,18 @@ fn rlx_reduce_default_residual(op: u32, total_: f32, x_: f32, lost_: f32) -> f32
     return rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
+fn rlx_reduce_default_finish_residual(op: u32, total_: f32, count_: f32, lost_: f32) -> f32 {
+    switch (i32(op)) {
+        case RLX_REDUCE_DEFAULT_SUM: { return lost_; }
+        case RLX_REDUCE_DEFAULT_MEAN: { return rlx_reduce_mean_finish_residual(total_, count_, lost_); }
+        case RLX_REDUCE_DEFAULT_MAX: { return lost_; }
+        case RLX_REDUCE_DEFAULT_MIN: { return lost_; }
+        case RLX_REDUCE_DEFAULT_PROD: { return lost_; }
+        default: { break; }
+    }
+    return rlx_prim_from_bits_u32(0x7FC00000u);
+}
+
 fn rlx_reduce_default_takes_integers(op: u32) -> bool {
     switch (i32(op)) {
         case RLX_REDUCE_DEFAULT_SUM: { return true; }
@@ -1856,6 +1879,18 @@ fn rlx_reduce_pool_residual(op: u32, total_: f32, x_: f32, lost_: f32) -> f32 {
         case RLX_REDUCE_POOL_SUM: { return rlx_reduce_sum_residual(total_, x_, lost_); }
         case RLX_REDUCE_POOL_MIN: { return 0.0f; }
         case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod_residual(total_, x_, lost_); }
+        default: { break; }
+    }
+    return rlx_prim_from_bits_u32(0x7FC00000u);
+}
+
+fn rlx_reduce_pool_finish_residual(op: u32, total_: f32, count_: f32, lost_: f32) -> f32 {
+    switch (i32(op)) {
+        case RLX_REDUCE_POOL_MAX: { return lost_; }
+        case RLX_REDUCE_POOL_MEAN: { return rlx_reduce_mean_finish_residual(total_, count_, lost_); }
+        case RLX_REDUCE_POOL_SUM: { return lost_; }
+        case RLX_REDUCE_POOL_MIN: { return lost_; }
+        case RLX_REDUCE_POOL_PROD: { return lost_; }
         default: { break; }
     }
     return rlx_prim_from_bits_u32(0x7FC00000u);

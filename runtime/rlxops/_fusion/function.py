@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from rlxops import _entry, _operands, _reductions
+from rlxops._default_rounding import in_default_mode
 from rlxops._device_array import DeviceArray
 from rlxops._device_names import DeviceLike
-from rlxops._default_rounding import in_default_mode
 from rlxops._fusion import plans, recipes
 from rlxops._fusion.program import Program
 from rlxops._hints import did_you_mean

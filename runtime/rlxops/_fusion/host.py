@@ -51,7 +51,12 @@ def evaluate(
 
 def compute(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:
     number = _folded(namespace, value, args)
-    if number is None and value.name in _GROWING and value.dtype == INT64 and _is_defined(value, args):
+    if (
+        number is None
+        and value.name in _GROWING
+        and value.dtype == INT64
+        and _is_defined(value, args)
+    ):
         raise ScalarRangeError("an integer in this expression is beyond the range of float64")
     if number is None:
         number = _on_the_cpu(namespace, value, args)

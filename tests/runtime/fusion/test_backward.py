@@ -73,6 +73,7 @@ def test_ties_share_and_zeros_do_not_divide(dtype):
         ("sqrt(clamp(x, 1, 9) - 1 + floor(x / 8 + 0.5))", 1.0, [0, 0, 0.25]),
         ("sqrt((x > 0) * x)", 1.0, [0, 0, 0.25]),
         ("relu(log(abs(x)))", 1.0, [0, 0, 0.25]),
+        ("reduce_max(sqrt(abs(x)))", 1.0, [0, 0, 0.25]),
         ("x if x > 0 else 0", [np.inf, np.nan, np.inf], [0, 0, np.inf]),
     ],
 )
