@@ -254,11 +254,14 @@ def test_the_wheel_carries_the_spec_and_the_headers(project, installed, leaky):
         assert f"rlx_{leaky}(".encode() in package[header]
 
 
-def test_the_wheel_generates_the_same_files_from_its_own_spec(project, installed):
+def test_the_wheel_generates_the_same_files_from_its_own_spec(project, installed, tmp_path):
     python, variables = python_without_hooks(installed)
-    folders = ["--spec", installed / "rlxops/spec", "--out", project / "generated"]
-    command = [*python, "-B", "-m", "rlxops_tools", "gen", "--check", *folders]
-    assert " matches " in run(command, cwd=installed.parent, env=variables)
+    folders = ["--spec", installed / "rlxops/spec", "--out", tmp_path]
+    run([*python, "-B", "-m", "rlxops_tools", "gen", *folders], cwd=installed.parent, env=variables)
+    written, expected = (
+        snapshot(out / "rlxops_generated") for out in (tmp_path, project / "generated")
+    )
+    assert written == expected
 
 
 def test_the_tutorial_works_where_pip_has_installed_the_wheel(project, installed, tmp_path):

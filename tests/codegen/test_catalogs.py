@@ -187,7 +187,9 @@ class TestOneEditToTheRealSpec:
         folder.generate()
         shutil.copytree(ROOT / "runtime/rlxops", folder.root / "rlxops")
         shutil.copy(_native.find_library(), folder.root / "rlxops")
-        command, environment = python_without_hooks(folder.root, folder.out, ROOT / "tools")
+        command, environment = python_without_hooks(
+            folder.root, folder.out, ROOT / "tools", ROOT / "codegen"
+        )
 
         def python(*arguments, **variables):
             options = {"env": environment | variables, "capture_output": True, "text": True}

@@ -3,7 +3,9 @@
 import pytest
 
 import rlxops as rx
-from rlxops._fusion.program import Program
+from rlxops._dtypes import FLOAT32
+from rlxops._fusion.program import SYMBOL, Program
+from rlxops._promotion import Kind
 from support.native_builds import GENERATED, run
 from support.spec_folder import ROOT, SpecFolder
 from support.tools import require_program
@@ -50,6 +52,6 @@ def test_in_the_cuda_header(tmp_path):
 
 
 def test_in_a_fused_kernel(tmp_path):
-    program = Program(rx.fuse("-0.0 if x < 0 else x").recipe)
-    text = as_cpp("cuda/rlx_ops.cuh") + program.source("hip", "f32")
-    assert at_both_zeros(tmp_path, text, program.symbol("f32")) == "0 -0"
+    program = Program(rx.fuse("-0.0 if x < 0 else x").recipe, kinds=(Kind(FLOAT32),))
+    text = as_cpp("cuda/rlx_ops.cuh") + program.source("hip", ())
+    assert at_both_zeros(tmp_path, text, SYMBOL) == "0 -0"

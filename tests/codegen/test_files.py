@@ -36,9 +36,9 @@ def test_gen_clears_up_after_a_kill(folder, renames):
 
 
 def test_it_does_so_with_nothing_to_write_too(folder):
-    folder.generate().edit("formula: -t", "formula: -2 * t")
+    folder.generate().edit("gain * grow(t)", "gain + grow(t)")
     killed_gen(folder, 0)
-    folder.edit("formula: -2 * t", "formula: -t")
+    folder.edit("gain + grow(t)", "gain * grow(t)")
     assert folder.gen().out == "generated is up to date.\n"
     assert hidden(folder.root) == []
 

@@ -17,7 +17,6 @@ ids:
     only:
       midway: 0
 params:
-  curve: 1
   blend: 0
 """
 FLIP = "  flip:\n    ids: {old: 2, later: 1}\n    formula: -t\n    integer: -t\n"

@@ -31,9 +31,13 @@ def test_enums_docs_and_lock_show_them(stranger):
     assert {op.value: op.opcode_shelf for op in tables["Tray"]} == {"tin": 2, "sheet": 1}
     page = stranger.generated("docs/opcodes.md")
     assert "| `cubed` | 2 | none |" in page and "numbers are reserved: 1, 3..5." in page
-    assert stranger.read("opcodes.lock").endswith(
-        "  tray:\n    shelf:\n      sheet: 1\n      tin: 2\n"
-        "reserved:\n  glaze:\n    front: [1, 3..5]\n  tray:\n    shelf: [0]\n"
+    assert (
+        stranger.read("opcodes.lock")
+        .partition("params:")[0]
+        .endswith(
+            "  tray:\n    shelf:\n      sheet: 1\n      tin: 2\n"
+            "reserved:\n  glaze:\n    front: [1, 3..5]\n  tray:\n    shelf: [0]\n"
+        )
     )
     assert stranger.gen("--check").status == 0
 

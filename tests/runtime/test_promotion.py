@@ -43,8 +43,14 @@ def test_python_numbers_adapt_to_the_array(dtype, number):
     with np.errstate(all="ignore"):
         # ml_dtypes does not keep Python numbers weak, so bfloat16 follows the other floats.
         like = np.array(number, dtype) if dtype == samples.BFLOAT16 else number
-        ulp.assert_same(rx.add(x, number), x + like, x)
-        ulp.assert_same(rx.mul(number, x), like * x, x)
+        # Beside a 16-bit float, the number stays float32 but in a comparison.
+        is_short = dtype.name in ("float16", "bfloat16")
+        wide = x.astype(np.float32) if is_short else x
+        for found, expected in (
+            (rx.add(x, number), wide + number),
+            (rx.mul(number, x), number * wide),
+        ):
+            ulp.assert_same(found, expected.astype(dtype) if is_short else expected, x)
         ulp.assert_same(rx.ge(x, number), x >= like, x)
         if dtype != samples.BFLOAT16:
             assert rx.atan2(x, number).dtype == np.arctan2(x, number).dtype

@@ -50,7 +50,7 @@ def test_a_known_minimax_line(folder, capsys):
 def test_the_printed_coefficients_paste_into_the_spec(folder, capsys):
     _, out, _ = run(folder, capsys, "--terms", "8")
     folder.edit("coefficients: [1, 1, 0.5]", out.splitlines()[1].strip(), "math.yaml")
-    coefficients = load_spec(folder.spec).polynomials["rough"].coefficients
+    coefficients = load_spec(folder.spec, for_gen=False).polynomials["rough"].coefficients
     x = np.linspace(-1, 1, 1001)
     assert abs(np.polynomial.polynomial.polyval(x, coefficients) - np.exp(x)).max() < 4e-7
 

@@ -33,7 +33,7 @@ ops:
   capped:
     ids: {only: 0}
     formula: min(t, 200)
-    integer: min(t, 200) + (1 if t > -1 else 0) + (t >> 256)""",
+    integer: min(t, 200) + (0 if t > -1 else 1) + (t >> 256)""",
     "pairs": """
 family: {name: pair, enum: Pair, kind: binary, args: [u, v]}
 schemes: {only: {}}

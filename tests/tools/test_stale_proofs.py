@@ -82,7 +82,7 @@ def test_each_part_of_the_generator_counts_for_its_languages(tmp_path):
         ("templates/headers/helpers.j2", "a != a", "a == a", [True, True]),
         ("templates/headers/helpers.j2", "0x7F800000u", "0x7F000000u", [False, True]),
         ("templates/headers/helpers.j2", "// NaN wins", "// A NaN wins", [False, False]),
-        ("templates/native/map_loops.j2", "FLOAT32_TIMES", "FLOAT32_PLUS", [True, True]),
+        ("templates/native/map_loops.j2", "TIMES(", "PLUS(", [True, True]),
         ("emit/switches.py", '"mul"', '"add"', [True, True]),
     ]:
         path = tmp_path / "codegen/rlxops_codegen" / name

@@ -64,10 +64,10 @@ def test_the_generated_header_passes(folder, tmp_path):
 def test_planted_faults_are_caught(folder, tmp_path):
     text = (HEADERS / "rlx_ops.h").read_text()
     for old, new in (
-        ("GELU: return rlx_gelu(x);", "GELU: return rlx_gelu_approx(x);"),
+        ("GELU: return rlx_gelu(x_);", "GELU: return rlx_gelu_approx(x_);"),
         ("#define RLX_REDUCE_POOL_MAX 0", "#define RLX_REDUCE_POOL_MAX 2"),
         ("#define RLX_REDUCE_POOL_SUM 2", "#define RLX_REDUCE_POOL_SUM 0"),
-        ("LOG: return rlx_log(x);", "LOG: return rlx_log(x) * 1.0000007f;"),
+        ("LOG: return rlx_log(x_);", "LOG: return rlx_log(x_) * 1.0000007f;"),
     ):
         assert old in text
         text = text.replace(old, new)

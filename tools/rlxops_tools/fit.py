@@ -103,7 +103,8 @@ def _run(arguments: Sequence[str] | None) -> int:
     )
     options = parser.parse_args(arguments)
     try:
-        spec = load_spec(options.spec)
+        # Until it is fitted, a kernel that calls the polynomial would fail its spot check.
+        spec = load_spec(options.spec, for_gen=False)
         for name in options.names or spec.polynomials:
             samples = sample(spec, name)
             try:

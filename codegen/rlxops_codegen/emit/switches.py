@@ -72,10 +72,11 @@ def _taking(count: int, family: Family, scheme: Scheme, element: str) -> Iterato
         return Call(step.name, (*args, Var("lost"))) if step else Const(0.0)
 
     def gradient(index: int, op: Op) -> Expr:
-        slope, zero = call(op, index), Const(0.0)
-        product = Prim("mul", (Var("dy"), slope))
-        is_flat = op.function.flats[index]
-        return select(predicate("eq", slope, zero), zero, product) if is_flat else product
+        slope, dy, zero = call(op, index), Var("dy"), Const(0.0)
+        # On a flat piece the gradient is 0, even where dy is not finite.
+        finite = select(predicate("lt", Prim("abs", (dy,)), Const(math.inf)), dy, zero)
+        held = select(predicate("eq", slope, zero), finite, dy)
+        return Prim("mul", (held if op.function.flats[index] else dy, slope))
 
     def finish_residual(op: Op) -> Expr:
         step = op.reduction and op.reduction.finish_residual

@@ -53,6 +53,10 @@ _WHOLE: dict[str, Callable[..., Any]] = {
 _ROUNDING = frozenset("add sub mul div sqrt fma wide_fma to_float".split())
 
 
+class OutOfTripsError(Exception):
+    pass
+
+
 class Evaluator:
     """A callee is its formula where it has one. An integer body has 32 bits and a sign."""
 
@@ -69,6 +73,8 @@ class Evaluator:
         self._exact = Evaluator(functions, tables) if rounding is to_float32 else self
         # Without it, a chain of functions that each call the last one twice would never end.
         self._known: dict[tuple[str, int | None, str], Any] = {}
+        # For loops, whose nesting multiplies their trips.
+        self.trips_left = math.inf
 
     def call(self, function: Function, args: Sequence[Any], derivative: int | None = None) -> Any:
         if function.has_meaning and self._exact is not self:
@@ -104,6 +110,9 @@ class Evaluator:
                     self._run(statement.statements, values)
             else:
                 for trip in range(statement.trips):
+                    self.trips_left -= 1
+                    if self.trips_left < 0:
+                        raise OutOfTripsError
                     if statement.until and self._expr(statement.until, values):
                         break
                     if statement.counter:

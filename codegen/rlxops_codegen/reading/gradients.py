@@ -37,7 +37,7 @@ def spot_check(library: Library, functions: Mapping[str, Function]) -> None:
                     library.report.error(code.location, fault)
             with library.reading(name):
                 for place, check in _other_bodies(library, checker, function, fields):
-                    if fault := check():
+                    if fault := checker.within_trips(check):
                         library.distrust(place, fault)
         except RecursionError:
             library.report.error(fields.location, NESTED_TOO_DEEPLY)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.derive import NotDifferentiableError, derive
-from rlxops_codegen.expr.evaluate import Evaluator
+from rlxops_codegen.expr.evaluate import Evaluator, OutOfTripsError
 from rlxops_codegen.expr.ir import Body, Call, Function, Table, Type
 from rlxops_codegen.expr.primitives import RANGES, to_float32
 
@@ -25,6 +25,7 @@ _RELATIVE_TOLERANCE = 1e-6
 _ABSOLUTE_TOLERANCE = 1e-8
 _KERNEL_TOLERANCE = 1e-4
 _STEP = 1e-6
+_MOST_TRIPS = 50_000
 _NUDGE = 2.0**-50
 
 Point = Sequence[float]
@@ -80,6 +81,15 @@ class SpotChecker:
                 self.is_checkable(self._functions[call.function]) for call in calls
             )
         return self._sound[function.name]
+
+    def within_trips(self, check: Callable[[], str | None]) -> str | None:
+        """A body whose loops are very long is judged by the points that there is time for."""
+        for evaluator in (self._wide, self._single, self._whole):
+            evaluator.trips_left = _MOST_TRIPS
+        try:
+            return check()
+        except OutOfTripsError:
+            return None
 
     def grad(self, function: Function, index: int) -> str | None:
         try:

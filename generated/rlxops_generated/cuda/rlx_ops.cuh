@@ -1770,7 +1770,7 @@ __device__ inline float rlx_activation_relu_first(int op, float x_) {
 
 __device__ inline float rlx_activation_relu_first_backward(int op, float x_, float dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_relu_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -1782,20 +1782,20 @@ __device__ inline float rlx_activation_relu_first_backward(int op, float x_, flo
         case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_round_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_floor_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_ceil_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_sign_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
@@ -1881,7 +1881,7 @@ __device__ inline float rlx_activation_gelu_first_backward(int op, float x_, flo
         case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_relu_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -1894,16 +1894,16 @@ __device__ inline float rlx_activation_gelu_first_backward(int op, float x_, flo
         case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_round_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_floor_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_ceil_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_sign_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad(x_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
@@ -1975,15 +1975,15 @@ __device__ inline float rlx_binary_default_backward_a(int op, float a_, float b_
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_max_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_min_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_max_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_min_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_and_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_or_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_xor_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shl_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shr_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shl_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shr_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a(a_, b_);
         default: break;
     }
@@ -1996,15 +1996,15 @@ __device__ inline float rlx_binary_default_backward_b(int op, float a_, float b_
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_max_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_min_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_max_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_min_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_and_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_or_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_xor_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shl_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shr_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shl_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < __uint_as_float(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shr_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b(a_, b_);
         default: break;
     }
@@ -2963,7 +2963,7 @@ __device__ inline double rlx_activation_relu_first_f64(int op, double x_) {
 
 __device__ inline double rlx_activation_relu_first_backward_f64(int op, double x_, double dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_relu_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_relu_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_relu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad_f64(x_);
@@ -2975,20 +2975,20 @@ __device__ inline double rlx_activation_relu_first_backward_f64(int op, double x
         case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_round_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_round_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_round_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_floor_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_ceil_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_sign_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_floor_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_floor_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_ceil_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_ceil_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_sign_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_sign_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_hard_swish_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_hard_sigmoid_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad_f64(x_);
@@ -3038,7 +3038,7 @@ __device__ inline double rlx_activation_gelu_first_backward_f64(int op, double x
         case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_relu_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_relu_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_relu_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad_f64(x_);
@@ -3051,16 +3051,16 @@ __device__ inline double rlx_activation_gelu_first_backward_f64(int op, double x
         case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_round_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_round_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_round_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_floor_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_ceil_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_sign_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_floor_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_floor_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_ceil_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_ceil_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_sign_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_sign_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_hard_swish_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? 0.0 : dy_ * rlx_hard_sigmoid_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad_f64(x_);
@@ -3096,15 +3096,15 @@ __device__ inline double rlx_binary_default_backward_a_f64(int op, double a_, do
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_max_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_min_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_max_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_min_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_and_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_or_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_xor_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_shl_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_a_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_shr_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_shl_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_shr_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a_f64(a_, b_);
         default: break;
     }
@@ -3117,15 +3117,15 @@ __device__ inline double rlx_binary_default_backward_b_f64(int op, double a_, do
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_max_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_min_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_max_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_min_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_and_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_or_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_bit_xor_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_shl_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_b_f64(a_, b_) == 0.0 ? 0.0 : dy_ * rlx_shr_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_shl_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)__uint_as_float(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_shr_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b_f64(a_, b_);
         default: break;
     }

@@ -1476,7 +1476,7 @@ float rlx_activation_relu_first(uint op, float x_) {
 
 float rlx_activation_relu_first_backward(uint op, float x_, float dy_) {
     switch (int(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0) ? 0.0 : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -1488,20 +1488,20 @@ float rlx_activation_relu_first_backward(uint op, float x_, float dy_) {
         case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_prim_eq_f32(rlx_round_grad(x_), 0.0) ? 0.0 : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_prim_eq_f32(rlx_round_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0) ? 0.0 : dy_ * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0) ? 0.0 : dy_ * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0) ? 0.0 : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0) ? 0.0 : dy_ * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0) ? 0.0 : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
@@ -1587,7 +1587,7 @@ float rlx_activation_gelu_first_backward(uint op, float x_, float dy_) {
         case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0) ? 0.0 : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -1600,16 +1600,16 @@ float rlx_activation_gelu_first_backward(uint op, float x_, float dy_) {
         case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_prim_eq_f32(rlx_round_grad(x_), 0.0) ? 0.0 : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_prim_eq_f32(rlx_round_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0) ? 0.0 : dy_ * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0) ? 0.0 : dy_ * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0) ? 0.0 : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0) ? 0.0 : dy_ * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0) ? 0.0 : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
@@ -1681,15 +1681,15 @@ float rlx_binary_default_backward_a(uint op, float a_, float b_, float dy_) {
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_prim_eq_f32(rlx_max_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_max_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_prim_eq_f32(rlx_min_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_min_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_prim_eq_f32(rlx_max_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_max_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_prim_eq_f32(rlx_min_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_min_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_prim_eq_f32(rlx_bit_and_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_and_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_prim_eq_f32(rlx_bit_or_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_or_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_prim_eq_f32(rlx_bit_xor_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_xor_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_prim_eq_f32(rlx_shl_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_shl_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_prim_eq_f32(rlx_shr_grad_a(a_, b_), 0.0) ? 0.0 : dy_ * rlx_shr_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_prim_eq_f32(rlx_bit_and_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_prim_eq_f32(rlx_bit_or_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_prim_eq_f32(rlx_bit_xor_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_prim_eq_f32(rlx_shl_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shl_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_prim_eq_f32(rlx_shr_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shr_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a(a_, b_);
         default: break;
     }
@@ -1702,15 +1702,15 @@ float rlx_binary_default_backward_b(uint op, float a_, float b_, float dy_) {
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_prim_eq_f32(rlx_max_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_max_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_prim_eq_f32(rlx_min_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_min_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_prim_eq_f32(rlx_max_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_max_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_prim_eq_f32(rlx_min_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_min_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_prim_eq_f32(rlx_bit_and_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_and_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_prim_eq_f32(rlx_bit_or_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_or_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_prim_eq_f32(rlx_bit_xor_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_bit_xor_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_prim_eq_f32(rlx_shl_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_shl_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_prim_eq_f32(rlx_shr_grad_b(a_, b_), 0.0) ? 0.0 : dy_ * rlx_shr_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_prim_eq_f32(rlx_bit_and_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_prim_eq_f32(rlx_bit_or_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_prim_eq_f32(rlx_bit_xor_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_prim_eq_f32(rlx_shl_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shl_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_prim_eq_f32(rlx_shr_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shr_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b(a_, b_);
         default: break;
     }

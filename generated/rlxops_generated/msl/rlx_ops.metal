@@ -1658,7 +1658,7 @@ inline float rlx_activation_relu_first(int op, float x_) {
 
 inline float rlx_activation_relu_first_backward(int op, float x_, float dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_relu_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -1670,20 +1670,20 @@ inline float rlx_activation_relu_first_backward(int op, float x_, float dy_) {
         case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return rlx_round_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_round_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return rlx_floor_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return rlx_ceil_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return rlx_sign_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_floor_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_ceil_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_sign_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
@@ -1769,7 +1769,7 @@ inline float rlx_activation_gelu_first_backward(int op, float x_, float dy_) {
         case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return rlx_relu_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_relu_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -1782,16 +1782,16 @@ inline float rlx_activation_gelu_first_backward(int op, float x_, float dy_) {
         case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return rlx_round_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_round_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_round_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return rlx_floor_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return rlx_ceil_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return rlx_sign_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_floor_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_ceil_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_sign_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return rlx_hard_swish_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return rlx_hard_sigmoid_grad(x_) == 0.0f ? 0.0f : dy_ * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
@@ -1863,15 +1863,15 @@ inline float rlx_binary_default_backward_a(int op, float a_, float b_, float dy_
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_max_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_min_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_max_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_min_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_and_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_or_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_xor_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shl_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_a(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shr_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shl_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shr_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a(a_, b_);
         default: break;
     }
@@ -1884,15 +1884,15 @@ inline float rlx_binary_default_backward_b(int op, float a_, float b_, float dy_
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return rlx_max_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_max_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return rlx_min_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_min_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_max_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_min_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return rlx_bit_and_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_and_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return rlx_bit_or_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_or_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return rlx_bit_xor_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_bit_xor_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return rlx_shl_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shl_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return rlx_shr_grad_b(a_, b_) == 0.0f ? 0.0f : dy_ * rlx_shr_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shl_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shr_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b(a_, b_);
         default: break;
     }

@@ -1547,7 +1547,7 @@ static inline float rlx_activation_relu_first(int op, float x_) {
 
 static inline float rlx_activation_relu_first_backward(int op, float x_, float dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return select(dy_ * rlx_relu_grad(x_), 0.0f, (int)(rlx_relu_grad(x_) == 0.0f));
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_relu_grad(x_) == 0.0f)) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -1559,20 +1559,20 @@ static inline float rlx_activation_relu_first_backward(int op, float x_, float d
         case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return select(dy_ * rlx_round_grad(x_), 0.0f, (int)(rlx_round_grad(x_) == 0.0f));
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_round_grad(x_) == 0.0f)) * rlx_round_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return select(dy_ * rlx_floor_grad(x_), 0.0f, (int)(rlx_floor_grad(x_) == 0.0f));
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return select(dy_ * rlx_ceil_grad(x_), 0.0f, (int)(rlx_ceil_grad(x_) == 0.0f));
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return select(dy_ * rlx_sign_grad(x_), 0.0f, (int)(rlx_sign_grad(x_) == 0.0f));
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_floor_grad(x_) == 0.0f)) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_ceil_grad(x_) == 0.0f)) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_sign_grad(x_) == 0.0f)) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return select(dy_ * rlx_hard_swish_grad(x_), 0.0f, (int)(rlx_hard_swish_grad(x_) == 0.0f));
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return select(dy_ * rlx_hard_sigmoid_grad(x_), 0.0f, (int)(rlx_hard_sigmoid_grad(x_) == 0.0f));
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_hard_swish_grad(x_) == 0.0f)) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_hard_sigmoid_grad(x_) == 0.0f)) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
@@ -1658,7 +1658,7 @@ static inline float rlx_activation_gelu_first_backward(int op, float x_, float d
         case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return select(dy_ * rlx_relu_grad(x_), 0.0f, (int)(rlx_relu_grad(x_) == 0.0f));
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_relu_grad(x_) == 0.0f)) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -1671,16 +1671,16 @@ static inline float rlx_activation_gelu_first_backward(int op, float x_, float d
         case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return select(dy_ * rlx_round_grad(x_), 0.0f, (int)(rlx_round_grad(x_) == 0.0f));
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_round_grad(x_) == 0.0f)) * rlx_round_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return select(dy_ * rlx_floor_grad(x_), 0.0f, (int)(rlx_floor_grad(x_) == 0.0f));
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return select(dy_ * rlx_ceil_grad(x_), 0.0f, (int)(rlx_ceil_grad(x_) == 0.0f));
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return select(dy_ * rlx_sign_grad(x_), 0.0f, (int)(rlx_sign_grad(x_) == 0.0f));
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_floor_grad(x_) == 0.0f)) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_ceil_grad(x_) == 0.0f)) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_sign_grad(x_) == 0.0f)) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return select(dy_ * rlx_hard_swish_grad(x_), 0.0f, (int)(rlx_hard_swish_grad(x_) == 0.0f));
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return select(dy_ * rlx_hard_sigmoid_grad(x_), 0.0f, (int)(rlx_hard_sigmoid_grad(x_) == 0.0f));
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_hard_swish_grad(x_) == 0.0f)) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_hard_sigmoid_grad(x_) == 0.0f)) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
@@ -1752,15 +1752,15 @@ static inline float rlx_binary_default_backward_a(int op, float a_, float b_, fl
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return select(dy_ * rlx_max_grad_a(a_, b_), 0.0f, (int)(rlx_max_grad_a(a_, b_) == 0.0f));
-        case RLX_BINARY_DEFAULT_MIN: return select(dy_ * rlx_min_grad_a(a_, b_), 0.0f, (int)(rlx_min_grad_a(a_, b_) == 0.0f));
+        case RLX_BINARY_DEFAULT_MAX: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_max_grad_a(a_, b_) == 0.0f)) * rlx_max_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_min_grad_a(a_, b_) == 0.0f)) * rlx_min_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return select(dy_ * rlx_bit_and_grad_a(a_, b_), 0.0f, (int)(rlx_bit_and_grad_a(a_, b_) == 0.0f));
-        case RLX_BINARY_DEFAULT_BIT_OR: return select(dy_ * rlx_bit_or_grad_a(a_, b_), 0.0f, (int)(rlx_bit_or_grad_a(a_, b_) == 0.0f));
-        case RLX_BINARY_DEFAULT_BIT_XOR: return select(dy_ * rlx_bit_xor_grad_a(a_, b_), 0.0f, (int)(rlx_bit_xor_grad_a(a_, b_) == 0.0f));
-        case RLX_BINARY_DEFAULT_SHL: return select(dy_ * rlx_shl_grad_a(a_, b_), 0.0f, (int)(rlx_shl_grad_a(a_, b_) == 0.0f));
-        case RLX_BINARY_DEFAULT_SHR: return select(dy_ * rlx_shr_grad_a(a_, b_), 0.0f, (int)(rlx_shr_grad_a(a_, b_) == 0.0f));
+        case RLX_BINARY_DEFAULT_BIT_AND: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_bit_and_grad_a(a_, b_) == 0.0f)) * rlx_bit_and_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_bit_or_grad_a(a_, b_) == 0.0f)) * rlx_bit_or_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_bit_xor_grad_a(a_, b_) == 0.0f)) * rlx_bit_xor_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_shl_grad_a(a_, b_) == 0.0f)) * rlx_shl_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_shr_grad_a(a_, b_) == 0.0f)) * rlx_shr_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a(a_, b_);
         default: break;
     }
@@ -1773,15 +1773,15 @@ static inline float rlx_binary_default_backward_b(int op, float a_, float b_, fl
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return select(dy_ * rlx_max_grad_b(a_, b_), 0.0f, (int)(rlx_max_grad_b(a_, b_) == 0.0f));
-        case RLX_BINARY_DEFAULT_MIN: return select(dy_ * rlx_min_grad_b(a_, b_), 0.0f, (int)(rlx_min_grad_b(a_, b_) == 0.0f));
+        case RLX_BINARY_DEFAULT_MAX: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_max_grad_b(a_, b_) == 0.0f)) * rlx_max_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_min_grad_b(a_, b_) == 0.0f)) * rlx_min_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return select(dy_ * rlx_bit_and_grad_b(a_, b_), 0.0f, (int)(rlx_bit_and_grad_b(a_, b_) == 0.0f));
-        case RLX_BINARY_DEFAULT_BIT_OR: return select(dy_ * rlx_bit_or_grad_b(a_, b_), 0.0f, (int)(rlx_bit_or_grad_b(a_, b_) == 0.0f));
-        case RLX_BINARY_DEFAULT_BIT_XOR: return select(dy_ * rlx_bit_xor_grad_b(a_, b_), 0.0f, (int)(rlx_bit_xor_grad_b(a_, b_) == 0.0f));
-        case RLX_BINARY_DEFAULT_SHL: return select(dy_ * rlx_shl_grad_b(a_, b_), 0.0f, (int)(rlx_shl_grad_b(a_, b_) == 0.0f));
-        case RLX_BINARY_DEFAULT_SHR: return select(dy_ * rlx_shr_grad_b(a_, b_), 0.0f, (int)(rlx_shr_grad_b(a_, b_) == 0.0f));
+        case RLX_BINARY_DEFAULT_BIT_AND: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_bit_and_grad_b(a_, b_) == 0.0f)) * rlx_bit_and_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_bit_or_grad_b(a_, b_) == 0.0f)) * rlx_bit_or_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_bit_xor_grad_b(a_, b_) == 0.0f)) * rlx_bit_xor_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_shl_grad_b(a_, b_) == 0.0f)) * rlx_shl_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return select(dy_, select(0.0f, dy_, (int)(fabs(dy_) < as_float(0x7F800000u))), (int)(rlx_shr_grad_b(a_, b_) == 0.0f)) * rlx_shr_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b(a_, b_);
         default: break;
     }

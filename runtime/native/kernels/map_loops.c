@@ -36,7 +36,7 @@
 
 // dy times a slope. On a flat piece the gradient is 0, even where dy is not finite.
 #define TIMES(dy, slope) ((dy) * (slope))
-#define UNLESS_FLAT(dy, slope) ((slope) == 0 ? 0 : (dy) * (slope))
+#define UNLESS_FLAT(dy, slope) ((((slope) == 0) & !isfinite(dy) ? 0 : (dy)) * (slope))
 
 #ifdef SIMD_HEADER
 
@@ -44,7 +44,8 @@
 
 V_INLINE V_f32 vector_unless_flat(V_f32 dy, V_f32 slope) {
     const V_f32 zero = V_splat_f32(0);
-    return V_select_f32(V_eq_f32(slope, zero), zero, V_mul_f32(dy, slope));
+    const V_f32 finite = V_select_f32(V_lt_f32(V_abs_f32(dy), V_splat_f32(INFINITY)), dy, zero);
+    return V_mul_f32(V_select_f32(V_eq_f32(slope, zero), finite, dy), slope);
 }
 
 // The last few elements go through the same code as the rest, in padded copies.

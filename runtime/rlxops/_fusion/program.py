@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from rlxops import _dtypes, _reductions
 from rlxops._default_rounding import in_default_mode
-from rlxops._dtypes import BOOL, INT32, DType, is_float
+from rlxops._dtypes import BOOL, FLOAT64, INT32, DType, is_float
 from rlxops._fusion import format_1, host, recipes
 from rlxops._fusion.inference import Inference
 from rlxops._fusion.scalars import Scalar
@@ -147,7 +147,9 @@ class _Typing:
         result = _reductions.result_dtype(op, dtype, reducing.dtype)
         if reducing.dtype is None:
             result = rules.for_total(dtype, result)
-        if value.may_wrap and is_float(result):
+        # No element may be rounded to a narrow result before it is joined.
+        is_wide_enough = result == FLOAT64 or dtype.itemsize < _dtypes.computed(result).itemsize
+        if value.may_wrap and is_float(result) and is_wide_enough:
             return _dtypes.computed(result), result
         is_small = fits(value.span, INT32) and not is_float(dtype)
         return INT32 if is_small else _dtypes.computed(dtype), result

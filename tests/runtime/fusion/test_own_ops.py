@@ -46,8 +46,10 @@ def test_a_copy_of_each_built_in_op_has_its_bits(family):
         backward = rx.unary_backward if len(args) == 1 else rx.binary_backward
         expected = np.reshape(backward(name, *args, 1.0), (len(args), -1))
         gradients = np.array([*own.backward(1.0, *args).values()])
-        # An own op's `0 if ...` is a flat piece, whose zero has no sign.
-        assert (gradients + 0).tobytes() == (expected + 0).tobytes(), name
+        if name in ("pow", "atan2"):
+            # Without `libm`, their `0 if ...` is a flat piece, and its zero has no sign.
+            expected = np.where(expected == 0, np.float32(0), expected)
+        assert gradients.tobytes() == expected.tobytes(), name
 
 
 def test_params_are_keywords_here_and_inside_fuse():
@@ -205,7 +207,7 @@ def test_faults(name, keys, message):
 
 
 def test_a_kernel_that_unrolls_without_end_is_refused():
-    loops = "y = x\nfor i in range(1024):\n  for j in range(1024):\n    y = -y\ny"
+    loops = "y = x\nfor i in range(1024):\n  for j in range(1024):\n    y = y * y\ny"
     with pytest.raises(rx.ExpressionError, match="'endless' is too large for the CPU"):
         rx.define("endless", formula="x", kernel=loops)(X)
 

@@ -123,7 +123,7 @@ def test_an_export_shares_memory_and_outlives_its_array(dtype):
     held = rx.to_device(np.ones((2, 3), dtype).T, "cpu")
     tensor = torch.from_dlpack(held)
     assert (tensor.dtype, tensor.data_ptr()) == (getattr(torch, dtype), held.storage.ctypes.data)
-    held ^= held
+    held *= held != held
     del held
     assert tensor.tolist() == [[0, 0]] * 3
 
