@@ -1,5 +1,20 @@
 #include "method.h"
 
+#include <float.h>
+#include <pthread.h>
+
+static bool are_flags_lost;
+
+// Valgrind raises none.
+static void try_flags(void) {
+    const float_mode callers = enter_default_float_mode();
+    volatile double largest = DBL_MAX;
+    clear_flags(OVERFLOW_FLAG);
+    largest = largest * largest;
+    are_flags_lost = !raised_flags(OVERFLOW_FLAG);
+    restore_float_mode(callers);
+}
+
 static bool is_long_integer(int dtype) { return dtype == RLX_INT64 || dtype == RLX_UINT64; }
 
 static element type_to_reduce(const reduce_op *op, int values_dtype, int out_dtype) {
@@ -12,6 +27,9 @@ static element type_to_reduce(const reduce_op *op, int values_dtype, int out_dty
 
 int choose_method(method *chosen, const reduce_op *op, int values_dtype, const rlx_array *out,
                   bool needs_pairs, const convert_kernels *kernels) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, try_flags);
+    needs_pairs |= are_flags_lost;
     const element type = type_to_reduce(op, values_dtype, out->dtype);
     const element result = element_of(out->dtype);
     const bool is_narrowed = is_long_integer(values_dtype) && (result == F32 || result == PAIR);

@@ -49,10 +49,16 @@ class AlignedPandas(Aligned):
     def _check_gaps(self, name: str) -> None:
         had, has = (pandas_values.dtypes(each[name]) for each in (self._given, self._joined))
         if _dtypes.BOOL in had and np.dtype(object) in set(has) - set(had):
-            raise DTypeError(
-                f"{name} is bool, so it has no value for the labels that it lacks; reindex it with "
-                "a fill_value, or make it nullable with astype('boolean')"
-            )
+            raise _no_value(name, "bool", "astype('boolean')")
+
+    def _became_floats(self, name: str) -> bool:
+        """Aligning turns integers into floats, so that their gaps can be NaN."""
+        had, has = (pandas_values.dtypes(each[name]) for each in (self._given, self._joined))
+        return any(d.kind in "iu" for d in had) and any(d.kind == "f" for d in {*has} - {*had})
+
+    def _ignores_nan(self, work: Work) -> bool:
+        """A bit op does. It would take a gap for 0, and cut the other values to 32 bits."""
+        return not np.isnan(work(dict.fromkeys(self.operands, np.float32("nan"))))
 
     def stand_ins(self) -> dict[str, Any]:
         """A column's dtype, since the one that all columns share may be refused."""
@@ -73,6 +79,8 @@ class AlignedPandas(Aligned):
             return pd.Series(values, axes[0], copy=False) if axes else values
         for name in self.labelled:
             self._check_gaps(name)
+            if call.name == "binary" and self._became_floats(name) and self._ignores_nan(work):
+                raise _no_value(name, "an integer", "convert_dtypes()")
         if self._model.ndim == 2:
             return self._frame(call, work).__finalize__(self._model)
         values = self._elementwise(call, work, {**self.plain, **self._joined})
@@ -106,11 +114,6 @@ class AlignedPandas(Aligned):
         arrays = {name: operands[name] for name in self.operands}
         arrays |= {name: pandas_values.filled(each, name) for name, each in labelled.items()}
         values = work(arrays)
-        # The gaps that aligning left in integers are NaN, and a bit op would take them for 0.
-        if call.name == "binary" and self.reordered and values.dtype.kind == "f":
-            for name in labelled:
-                if all(dtype.kind in "iu" for dtype in pandas_values.dtypes(self._given[name])):
-                    np.copyto(values, np.nan, where=np.isnan(arrays[name]))
         masks = [m for m in map(pandas_values.missing, labelled.values()) if m is not None]
         if not masks:
             return values
@@ -154,6 +157,13 @@ class AlignedPandas(Aligned):
     @staticmethod
     def _index(values: Any, name: object) -> Any:
         return pd.Index(pandas_values.widened(values), name=name)
+
+
+def _no_value(name: str, kind: str, to_nullable: str) -> DTypeError:
+    return DTypeError(
+        f"{name} is {kind}, so it has no value for the labels that it lacks; reindex it with a "
+        f"fill_value, or make it nullable with {to_nullable}"
+    )
 
 
 def _is_same(name: object, other: object) -> bool:

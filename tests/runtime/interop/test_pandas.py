@@ -91,8 +91,13 @@ def test_comparisons_align_as_the_methods_do():
 
 
 def test_a_bit_op_takes_no_gap_for_a_zero():
-    a, b = S.astype(int), SERIES["shifted"]
-    assert_same(rx.bit_or(a, b), pd.Series([20, np.nan, 10, np.nan], list("abcd")))
+    a, b = pd.Series({"a": 2**40, "b": 1}), pd.Series({"a": 2, "c": 4})
+    for left, right in ((a, b), (a.to_frame(), b.to_frame()), (a.to_frame().T, b)):
+        with pytest.raises(rx.DTypeError, match="a is an integer, so it has no value"):
+            rx.bit_or(left, right)
+    either = rx.bit_or(a.convert_dtypes(), b.convert_dtypes())
+    assert_same(either, pd.Series([2**40 + 2, None, None], list("abc"), "Int64"))
+    assert_same(rx.add(a, b), a + b)
     with pytest.raises(rx.DTypeError, match="b is bool, so it has no value"):
         rx.mul(S, (S > 1)[:2])
 

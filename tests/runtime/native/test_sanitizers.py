@@ -13,6 +13,7 @@ FLAGS = "-O0 -g1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-
 LEFT_OUT = [
     "test_sanitizers",
     "test_neon",
+    "test_valgrind",
     "test_loading",
     "in_a_subprocess",
     "counts_every_element",
