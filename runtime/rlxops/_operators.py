@@ -98,6 +98,12 @@ class Operators:
     __gt__, __ge__ = _compare("gt"), _compare("ge")
     __hash__ = object.__hash__
 
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+        return other // self, other % self
+
     def __neg__(self) -> Any:
         return _call("unary", "neg", self)
 

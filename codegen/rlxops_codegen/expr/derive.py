@@ -6,7 +6,7 @@ A branch that is not taken adds nothing, even where its slope of 0 would meet an
 
 import functools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from rlxops_codegen.expr import ir
@@ -56,11 +56,16 @@ def derive(
     argument: int,
     functions: Mapping[str, Function],
     through: Mapping[str, str] | None = None,
+    masks: Iterable[str] = (),
 ) -> Derivative:
-    """`through` names, for some primitives, the function whose derivative they take."""
+    """`through` names, for some primitives, the function whose derivative they take.
+
+    `masks` are the arguments that hold truths or integers.
+    """
     assert function.formula is not None
     taken = ir.names_in([*function.inputs, *ir.assigned(function.formula.statements)])
     slopes = _Slopes(functions, through or {}, taken)
+    slopes.vanishing.update(masks)
     slopes.known[function.args[argument].name] = _Slope(ONE)
     slope = slopes.of_body(function.formula)
     return Derivative(tuple(slopes.statements), slope.masked, slope.reached, slope.value)
@@ -175,6 +180,8 @@ class _Slopes:
         self.statements: list[ir.Statement] = []
         # The truth behind each name that is 1 where it holds, and 0 elsewhere.
         self._gates: dict[str, Expr | None] = {}
+        # The names that may be 0 on a whole piece.
+        self.vanishing: set[str] = set()
 
     def of_body(self, body: Body) -> _Slope:
         for statement in body.statements:
@@ -185,9 +192,10 @@ class _Slopes:
 
     def _assign(self, target: Var, value: Expr) -> None:
         # These come before the value, which may overwrite a name that they read.
-        gate = self._gate(value)
+        gate, may_vanish = self._gate(value), self._may_vanish(value)
         self.known[target.name] = self._held(target.name, self.of(value))
         self._gates[target.name] = gate and self._named(f"is_{target.name}", gate, Type.BOOL)
+        (self.vanishing.add if may_vanish else self.vanishing.discard)(target.name)
         self.statements.append(Assign((target,), value))
 
     def _held(self, name: str, slope: _Slope) -> _Slope:
@@ -225,6 +233,29 @@ class _Slopes:
                 return self._gate(operand)
         return expr if expr.type is Type.BOOL else None
 
+    def _may_vanish(self, expr: Expr) -> bool:
+        if isinstance(expr, Var) and expr.name in self.vanishing:
+            return True
+        if not isinstance(expr, Prim | Call):
+            return expr.type is Type.BOOL
+        if expr.type is Type.BOOL or (isinstance(expr, Prim) and expr.name in _STEPS):
+            return True
+        if isinstance(expr, Call) and any(self.functions[expr.function].flats):
+            return True
+        name = expr.name if isinstance(expr, Prim) else ""
+        if name in ("add", "sub"):
+            return all(isinstance(arg, Const) or self._may_vanish(arg) for arg in expr.args)
+        args = expr.args[name == "select" :]
+        has_zero = any(isinstance(arg, Const) and not arg.value for arg in args)
+        return (has_zero and name in ("select", "max", "min")) or any(map(self._may_vanish, args))
+
+    def _unless_zero(self, slope: _Slope, factor: Expr) -> _Slope:
+        """A factor that is 0 on a whole piece, such as a mask, makes its product flat there."""
+        if not self._may_vanish(factor):
+            return slope
+        number = Prim(CONVERTED, (factor,)) if factor.type is Type.OPEN else factor
+        return slope.where(predicate("ne", number, ZERO))
+
     def of(self, expr: Expr) -> _Slope:
         if expr.type not in (Type.FLOAT, Type.OPEN):
             return _NONE
@@ -254,7 +285,10 @@ class _Slopes:
         total = _NONE
         for index, slope in enumerate(slopes[: len(function.args)]):
             partial: Expr = Call(call.function, call.args, derivative=index)
-            if slope.value != ZERO and any(function.flats[index : index + 1]):
+            # As in a product, another argument that is 0 on a whole piece may make this one flat.
+            others = call.args[:index] + call.args[index + 1 : len(function.args)]
+            is_flat = any(function.flats[index : index + 1]) or any(map(self._may_vanish, others))
+            if slope.value != ZERO and is_flat:
                 partial = self._named("partial", partial, Type.FLOAT)
                 slope = slope.times(partial).where(predicate("ne", partial, ZERO))
             else:
@@ -267,7 +301,8 @@ class _Slopes:
         for gate, slope in ((self._gate(a), db), (self._gate(b), da)):
             if gate:
                 return slope.where(gate)
-        return _joined(da.scaled(lambda slope: _mul(slope, b)), db.times(a))
+        by_a = self._unless_zero(da.scaled(lambda slope: _mul(slope, b)), b)
+        return _joined(by_a, self._unless_zero(db.times(a), a))
 
     def _primitive(self, expr: Prim) -> _Slope:
         match expr.name, expr.args, list(map(self._of_operand, expr.args)):
@@ -281,8 +316,9 @@ class _Slopes:
                 return self._product(a, b, da, db)
             case "fma", (a, b, _), [da, db, dc]:
                 return _joined(self._product(a, b, da, db), dc)
-            case "div" | "/", (_, b), [da, db]:
-                return _joined(da, db.times(expr), _sub).scaled(lambda up: Prim("div", (up, b)))
+            case "div" | "/", (a, b), [da, db]:
+                by_b = self._unless_zero(db.times(expr), a)
+                return _joined(da, by_b, _sub).scaled(lambda up: Prim("div", (up, b)))
             case "sqrt", _, [da]:
                 return da.times(Const(0.5)).scaled(lambda half: Prim("div", (half, expr)))
             case "abs", (a,), [da]:

@@ -67,11 +67,17 @@ def _ops_of_primitives(spec: Spec) -> dict[str, str]:
 
 
 def gradient(
-    expression: Expression, index: int, forward: Body, inputs: Sequence[Var], flat: Flattener
+    expression: Expression,
+    index: int,
+    forward: Body,
+    inputs: Sequence[Var],
+    flat: Flattener,
+    whole: Sequence[str],
 ) -> Expr:
-    """One input's share of dy, which comes after the totals."""
+    """One input's share of dy, which comes after the totals. The `whole` inputs are no floats."""
     namespace, function = expression.namespace, Function("", "", (*inputs,), formula=forward)
-    derived = derive(function, index, namespace.functions, _ops_of_primitives(namespace.spec))
+    through = _ops_of_primitives(namespace.spec)
+    derived = derive(function, index, namespace.functions, through, masks=whole)
     body = Body(derived.statements, (derived.unmasked, derived.reached, *forward.results))
     slope, is_reached, value = flat.inline(body, {variable.name: variable for variable in inputs})
     dy: Expr = Prim(CONVERTED, (inputs[-1],))

@@ -50,6 +50,8 @@ def evaluate(
 
 
 def compute(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:
+    if value.name == "**" and args[1] < 0:
+        value = value._replace(dtype=FLOAT64, operands=FLOAT64)
     number = _folded(namespace, value, args)
     if (
         number is None
@@ -66,7 +68,7 @@ def compute(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:
 
 
 def _is_defined(value: Value, args: Sequence[Any]) -> bool:
-    return value.name not in ("**", "<<") or args[1] >= 0
+    return value.name != "<<" or args[1] >= 0
 
 
 def _folded(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:

@@ -8,7 +8,17 @@ import numpy as np
 from rlxops import _dtypes
 from rlxops._dtypes import BOOL, FLOAT32, FLOAT64, INT8, INT32, INT64, UINT32, DType, is_float
 from rlxops._fusion import host
-from rlxops._fusion.values import COMPARISONS, ROUNDINGS, Span, Value, fits, name_of_step, span_of
+from rlxops._fusion.values import (
+    COMPARISONS,
+    COUNTING,
+    ROUNDINGS,
+    Span,
+    Value,
+    fits,
+    name_of_step,
+    reaches,
+    span_of,
+)
 from rlxops._promotion import Kind, Rank, Rules, kind_of_number
 from rlxops.errors import DTypeError
 from rlxops_codegen.expr import ir, operators
@@ -19,8 +29,7 @@ from rlxops_codegen.fusion.flat import Flattener, inputs_of
 from rlxops_codegen.fusion.namespace import Namespace
 
 _TRUTH: Span = (0, 1)
-_COUNTING = ("add", "sub", "neg")
-_MODULAR = (*_COUNTING, "mul", "**")
+_MODULAR = (*COUNTING, "mul", "**")
 _ORDERING = ("abs", "max", "min", "select", *ROUNDINGS)
 _CONNECTIVES = ("both", "either", "not")
 _LOGICAL = ("mul", "&", "|", "^", "~", "select", *_CONNECTIVES)
@@ -31,11 +40,17 @@ _A_FLOAT = kind_of_number(0.0)
 
 class Inference(Flattener):
     def __init__(
-        self, namespace: Namespace, rules: Rules, inputs: Mapping[str, Kind], voters: Sequence[Kind]
+        self,
+        namespace: Namespace,
+        rules: Rules,
+        inputs: Mapping[str, Kind],
+        voters: Sequence[Kind],
+        has_fractions: bool,
     ) -> None:
         """`voters` give the dtype of a number that meets no array, such as `float(x > 0)`."""
         super().__init__()
         self.namespace, self._rules, self._voters = namespace, rules, voters
+        self._has_fractions = has_fractions
         self.inputs = inputs_of(len(inputs))
         self._labels: dict[Expr, str] = dict(zip(self.inputs, inputs, strict=True))
         # In the order in which they are computed.
@@ -160,7 +175,8 @@ class Inference(Flattener):
         kinds = [operand.kind for operand in operands]
         rank, dtype = max(kind.rank for kind in kinds), self._rules.common(kinds)
         takes_integers = function.integer if function else name in _ON_INTEGERS
-        if name == "/":
+        is_power_of_numbers = name == "**" and all(arg.is_uniform for arg in args)
+        if name == "/" or (is_power_of_numbers and self._has_fractions and not args[1].span):
             dtype = self._rules.for_division(kinds)
         elif not takes_integers:
             dtype = self._rules.for_floats(kinds)
@@ -204,6 +220,7 @@ class Inference(Flattener):
         is_modular = name in _MODULAR and bool(exponent) and fits(exponent, np.dtype("uint8"))
         # So that a device with 32-bit integers alone can count.
         is_small = all(fits(each, INT32) for each in (span, *(arg.span for arg in args)))
+        operand_reach, reach = reaches(name, args, dtype)
         return Value(
             step,
             dtype,
@@ -212,6 +229,8 @@ class Inference(Flattener):
             span=span,
             may_wrap=floats_alike and may_wrap and not is_pinned,
             is_modular=is_modular and all(arg.is_modular or not arg.may_wrap for arg in args),
+            operand_reach=operand_reach,
+            reach=reach if floats_alike and may_wrap else 0,
             is_pinned=is_pinned,
         )
 
@@ -223,7 +242,7 @@ class Inference(Flattener):
 
     def _keeps_truths(self, step: Prim | Call) -> bool:
         name = name_of_step(step)
-        if isinstance(step, Prim) or name in _COUNTING:
+        if isinstance(step, Prim) or name in COUNTING:
             return name in (*_LOGICAL, *_ORDERING)
         op = self.namespace.ops.get(name)
         if op and op.booleans == "refuse":

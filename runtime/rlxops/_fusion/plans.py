@@ -7,9 +7,9 @@ import numpy as np
 
 from rlxops import _operands, _reductions
 from rlxops._call import Call
-from rlxops._dtypes import FLOAT32
+from rlxops._dtypes import FLOAT32, is_float
 from rlxops._fusion import host, recipes
-from rlxops._fusion.program import Program
+from rlxops._fusion.program import Program, Typed
 from rlxops._operands import Shape
 from rlxops._ops import REDUCE
 from rlxops._promotion import NUMPY, is_number
@@ -64,9 +64,16 @@ def _with_scalars(program: Program, given: Sequence[Any]) -> tuple[Program, list
     inputs = [_UNREAD if is_number(each) else each for each in given]
     inputs += [_UNREAD] * (len(typed.graph.inputs) - len(given))
     known = host.evaluate(program.namespace, typed.uniform, numbers) if typed.scalars else {}
+    # PyTorch needs a result's dtype before it has the numbers.
+    if program.rules == NUMPY and not program.has_fractions and _has_fractions(typed, known):
+        return _with_scalars(program._replace(has_fractions=True), given)
     for position, name, conversion, dtype in typed.scalars:
         inputs[position] = conversion(known[name], dtype)
     return program, inputs
+
+
+def _has_fractions(typed: Typed, known: Mapping[str, Any]) -> bool:
+    return any(type(known[n]) is float and not is_float(typed.uniform[n].dtype) for n in known)
 
 
 def _check_dy(dy: Shape, result: Shape) -> None:

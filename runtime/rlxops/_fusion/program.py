@@ -50,6 +50,8 @@ class Program(NamedTuple):
     # Only where a call would need too many scalars: its Python numbers, to be constants. They are
     # text, since 0.0 == -0.0.
     numbers: tuple[str, ...] = ()
+    # A Python integer to another is a float, since an exponent of this call is negative.
+    has_fractions: bool = False
 
     @property
     def label(self) -> str:
@@ -105,7 +107,10 @@ class _Typing:
         self._voters = [self._inputs[name] for name in expression.names if name not in silent]
 
     def _inference(self) -> Inference:
-        return Inference(self._program.namespace, self._program.rules, self._inputs, self._voters)
+        program = self._program
+        return Inference(
+            program.namespace, program.rules, self._inputs, self._voters, program.has_fractions
+        )
 
     def typed(self) -> Typed:
         types = self._inference()
@@ -161,14 +166,19 @@ class _Typing:
             raise ArgumentError(f"{name} has no backward: its result is a truth")
         floats = [kind for kind in self._voters if is_float(kind.dtype)]
         kinds = [Kind(forward), *floats] if is_float(forward) else floats or self._voters
-        return self._program.rules.for_floats(kinds or [Kind(forward)])
+        dtype = self._program.rules.for_floats(kinds or [Kind(forward)])
+        # NumPy's float for 8-bit integers is too short for a sum of them. Stored ops have that one.
+        keeps = is_float(forward) or floats or recipes.parse(self._program.recipe).op
+        return dtype if keeps else _dtypes.computed(dtype)
 
     def _backward(self, forward: Body, types: Inference) -> Expr:
         expression, number = self._expression, self._program.number
         if self._program.part == "total":
             return gradients.total(expression, number, forward, types.inputs, types)
         try:
-            return gradients.gradient(expression, number, forward, types.inputs, types)
+            named = zip(types.inputs, self._inputs.values(), strict=True)
+            whole = [variable.name for variable, kind in named if not is_float(kind.dtype)]
+            return gradients.gradient(expression, number, forward, types.inputs, types, whole)
         except NotDifferentiableError as error:
             reason = expression.namespace.as_written(str(error))
             raise ArgumentError(

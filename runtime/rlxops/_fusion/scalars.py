@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlxops import _dtypes, _operands
-from rlxops._dtypes import INT32, DType, is_float
+from rlxops._dtypes import FLOAT32, INT32, DType, is_float
 from rlxops._operands import Array
 from rlxops.errors import ArgumentError
 from rlxops_codegen.expr.primitives import wrap
@@ -30,6 +30,25 @@ def rounded(number: Any, dtype: DType) -> Array:
     if isinstance(number, float) and not is_float(dtype):
         raise ArgumentError(_NEGATIVE_POWER)
     return _operands.scalar(number, dtype).astype(_dtypes.computed(dtype), copy=False)
+
+
+def lowest_alike(number: Any, dtype: DType) -> Array:
+    """The lowest float32 that rounds to the same 16-bit float as the number does."""
+    single = _operands.scalar(number, FLOAT32)
+    with np.errstate(over="ignore", under="ignore"):
+        short = single.astype(dtype)
+    # It needs no rounding, or is out of range.
+    if short == single or not 0 < abs(short) < np.inf:
+        return single
+    below, above = (float(np.nextafter(short, dtype.type(end))) for end in (-np.inf, np.inf))
+    step = float(short) - below if np.isfinite(below) else above - float(short)
+    tie = np.float32(float(short) - step / 2)
+    with np.errstate(over="ignore", under="ignore"):
+        return np.asarray(tie if tie.astype(dtype) == short else np.nextafter(tie, single))
+
+
+def highest_alike(number: Any, dtype: DType) -> Array:
+    return np.asarray(-lowest_alike(-number, dtype))
 
 
 def exponent(number: Any, dtype: DType) -> Array:

@@ -1,5 +1,6 @@
 """Builds the graph of a fused call from its values, each in the dtypes that its users need."""
 
+import functools
 import operator
 from collections.abc import Callable, Generator, Mapping
 from typing import Any, TypeAlias
@@ -12,7 +13,7 @@ from rlxops._fusion import host, scalars
 from rlxops._fusion.inference import Inference
 from rlxops._fusion.operations import operation
 from rlxops._fusion.scalars import Conversion, Scalar
-from rlxops._fusion.values import COMPARISONS, Value, fits
+from rlxops._fusion.values import COMPARISONS, COUNTING, Value, fits
 from rlxops_codegen.expr.derive import OP_RESULT
 from rlxops_codegen.expr.ir import Const, Expr, Var
 from rlxops_codegen.fusion.graph import TRUTH, Graph, GraphBuilder
@@ -21,6 +22,8 @@ from rlxops_codegen.fusion.graph import TRUTH, Graph, GraphBuilder
 _Request: TypeAlias = tuple[Callable[[Value, DType], "_Work"], str, DType]
 # It yields each node that it needs, where a call would nest as deeply as the text is long.
 _Work: TypeAlias = Generator[_Request, int, int]
+
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 def type_of(dtype: DType) -> str:
@@ -102,7 +105,7 @@ class TypedGraph:
         for index, arg in enumerate(value.args[:1] if value.name == OP_RESULT else value.args):
             if (value.name, index) == ("select", 0):
                 nodes.append((yield from self._as(arg, BOOL)))
-            elif (value.name, index) == ("**", 1):
+            elif (value.name, index) == ("**", 1) and not operand:
                 nodes.append((yield from self._as(arg, dtype, scalars.exponent)))
             else:
                 nodes.append((yield from (operand or self._as)(arg, dtype)))
@@ -113,19 +116,21 @@ class TypedGraph:
 
         The wrapped integer is exact wherever the true value is small, and the float shows where.
         """
-        graph, size = self._builder, value.dtype.itemsize
+        graph = self._builder
         rough = yield from self._in_floats(value, dtype)
-        if not value.is_modular or value.span or value.is_number or size < dtype.itemsize:
+        if value.is_number or value.operand_reach <= 2.0 ** (np.finfo(dtype).nmant + 1):
             return rough
-        exact = yield from self._modulo(value, np.dtype(f"i{size}"))
-        limit = graph.constant(2.0 ** (8 * size - 2), type_of(dtype))
-        is_small = graph.primitive("lt", graph.primitive("abs", rough), limit, type=TRUTH)
-        return graph.select(is_small, graph.converted(exact, type_of(dtype)), rough)
+        exact = yield from self._modulo(value, _wrapped_dtype(value, dtype))
+        is_exact = self._is_small(rough, value, dtype, 1 / 2)
+        if not value.is_modular:
+            is_exact = graph.primitive("both", is_exact, (yield from self._is_right(value, dtype)))
+        return graph.select(is_exact, graph.converted(exact, type_of(dtype)), rough)
 
     def _in_floats(self, value: Value, dtype: DType) -> _Work:
         def operand(arg: Expr, dtype: DType) -> _Work:
-            if isinstance(arg, Var) and value.is_modular and self._is_modular(arg):
-                return (yield self._in_floats, arg.name, dtype)
+            # A long sum is made exact once, at its end.
+            if (name := self._wrapping(arg)) and {value.name, self._types.of(arg).name} <= COUNTING:
+                return (yield self._in_floats, name, dtype)
             return (yield from self._as(arg, dtype))
 
         node = yield from self._operation(value, dtype, operand)
@@ -136,21 +141,47 @@ class TypedGraph:
 
     def _modulo(self, value: Value, dtype: DType) -> _Work:
         def operand(arg: Expr, dtype: DType) -> _Work:
-            if isinstance(arg, Var) and self._is_modular(arg):
-                return (yield self._modulo, arg.name, dtype)
+            if name := self._wrapping(arg):
+                return (yield self._modulo, name, dtype)
             return (yield from self._as(arg, dtype, scalars.wrapped))
 
         return (yield from self._operation(value, dtype, operand))
 
-    def _is_modular(self, name: Var) -> bool:
-        value = self._types.of(name)
-        return value.is_modular and value.may_wrap and not value.is_uniform
+    def _is_right(self, value: Value, dtype: DType) -> _Work:
+        """Whether `_modulo` is. A max or an abs needs its operands whole, and so does a power."""
+        graph, truths = self._builder, []
+        for arg in value.args[value.name == "select" :]:
+            if (name := self._wrapping(arg)) and not self._types.of(arg).is_modular:
+                truths.append((yield self._is_right, name, dtype))
+            if value.name not in (*COUNTING, "mul", "select"):
+                operand = yield from self._as(arg, dtype)
+                truths.append(self._is_small(operand, value, dtype, 1 - 2**-10))
+        if value.name == "**":
+            exponent = yield from self._as(value.args[1], dtype)
+            zero = graph.constant(0.0, type_of(dtype))
+            truths.append(graph.primitive("ge", exponent, zero, type=TRUTH))
+        both = functools.partial(graph.primitive, "both")
+        return functools.reduce(both, truths) if truths else graph.constant(True, TRUTH)
+
+    def _is_small(self, node: int, value: Value, dtype: DType, share: float) -> int:
+        """Whether the float is within that share of the wrapped integer's range."""
+        graph, bits = self._builder, 8 * _wrapped_dtype(value, dtype).itemsize
+        limit = graph.constant(share * 2.0 ** (bits - 1), type_of(dtype))
+        return graph.primitive("lt", graph.primitive("abs", node), limit, type=TRUTH)
+
+    def _wrapping(self, atom: Expr) -> str | None:
+        """Its name, if it is arithmetic on integer arrays that may wrap."""
+        value = self._types.of(atom)
+        is_wrapping = value.may_wrap and not value.is_uniform
+        return atom.name if isinstance(atom, Var) and is_wrapping else None
 
     def _comparison(self, value: Value) -> _Work:
         sides = list(map(self._types.of, value.args))
         names = [arg.name for arg in value.args if isinstance(arg, Var)]
         floats = [self._floated[name] for name in names if name in self._floated]
         size = max((side.dtype.itemsize for side in sides if not side.is_number), default=0)
+        if value.operands is not None and value.operands != computed(value.operands):
+            return (yield from self._compared_in_16_bits(value, value.operands))
         if value.operands is not None:
             return (yield from self._operation(value, value.operands))
         if floats and size < floats[0].itemsize:
@@ -162,6 +193,26 @@ class TypedGraph:
         for arg, dtype in zip(value.args, held, strict=True):
             nodes.append((yield from self._as(arg, dtype)))
         return self._compared_integers(value.name, nodes, held)
+
+    def _compared_in_16_bits(self, value: Value, dtype: DType) -> _Work:
+        """NumPy rounds both sides. What is computed here is not rounded, so a number is a range."""
+        sides = list(map(self._types.of, value.args))
+        if all(side.is_number or side.operands is None for side in sides):
+            return (yield from self._operation(value, dtype))
+        if not any(side.is_uniform for side in sides):
+            return (yield from self._operation(value, computed(dtype)))
+        is_first = sides[0].is_uniform
+        array, number = value.args[:: -1 if is_first else 1]
+        graph, node = self._builder, (yield from self._as(array, computed(dtype)))
+
+        def compared(name: str) -> int:
+            end = scalars.lowest_alike if name in ("lt", "ge") else scalars.highest_alike
+            return graph.primitive(name, node, self._number(number, dtype, end), type=TRUTH)
+
+        if value.name not in ("eq", "ne"):
+            return compared(_MIRRORED[value.name] if is_first else value.name)
+        is_equal = graph.primitive("both", compared("ge"), compared("le"))
+        return is_equal if value.name == "eq" else graph.primitive("not", is_equal)
 
     def _compared_integers(self, name: str, nodes: list[int], held: list[DType]) -> int:
         graph, is_first_signed = self._builder, held[0].kind == "i"
@@ -189,6 +240,10 @@ class TypedGraph:
         sides = [graph.constant(0, type_of(INT32)), self._number(number, dtype, scalars.side)]
         outside = graph.primitive(value.name, *sides[::order], type=TRUTH)
         return graph.select(graph.primitive("eq", *sides, type=TRUTH), truth, outside)
+
+
+def _wrapped_dtype(value: Value, float_dtype: DType) -> DType:
+    return np.dtype(f"i{max(value.dtype.itemsize, float_dtype.itemsize)}")
 
 
 def _holder(value: Value) -> DType:

@@ -1,6 +1,7 @@
 """What is known of one value of a fused call, once the inputs' dtypes are."""
 
 import itertools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from rlxops_codegen.expr.ir import Call, Expr, Prim
 Span = tuple[int, int]
 
 COMPARISONS = frozenset(operators.COMPARISONS.values())
+COUNTING = frozenset(("add", "sub", "neg"))
 ROUNDINGS = ("floor", "ceil", "trunc", "round")
 
 _SPANS: dict[str, Callable[[int, int], int]] = {
@@ -43,6 +45,9 @@ class Value(NamedTuple):
     may_wrap: bool = False
     # It is `+ - * **` of integers all the way down, so it is right modulo a power of two.
     is_modular: bool = False
+    # Of integer arithmetic: the greatest magnitude that its operands, and it, can have.
+    operand_reach: float = 0
+    reach: float = 0
     # It comes from int() or uint(), whose arithmetic is meant to wrap.
     is_pinned: bool = False
     # It is made of Python numbers but varies, and is computed in the dtype that it meets.
@@ -83,6 +88,21 @@ def fits(span: Span | None, dtype: DType) -> bool:
         return False
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     return low <= span[0] and span[1] <= high
+
+
+def reaches(name: str, operands: Sequence[Value], dtype: DType) -> tuple[float, float]:
+    """A value's `operand_reach` and `reach`. A Python integer is taken to fit the dtype."""
+
+    def of(value: Value) -> float:
+        if value.span:
+            return float(max(map(abs, value.span)))
+        return value.reach or 2.0 ** (8 * (dtype if value.is_number else value.dtype).itemsize)
+
+    each = list(map(of, operands))
+    if name == "**":
+        is_huge = each[1] * math.log2(max(each[0], 1)) > 64
+        return max(each), math.inf if is_huge else max(each[0], 1) ** each[1]
+    return max(each), math.prod(each) if name == "mul" and all(each) else sum(each)
 
 
 def span_of(name: str, operands: Sequence[Value]) -> Span | None:

@@ -119,7 +119,8 @@ class AlignedPandas(Aligned):
             return values
         count = sum(mask.astype(np.intp) for mask in masks)
         unknown = np.broadcast_to(count > 0, values.shape)
-        if call.name == "binary" and values.dtype == _dtypes.BOOL:
+        kinds = {dtype.kind for each in labelled.values() for dtype in pandas_values.dtypes(each)}
+        if call.name != "compare" and kinds == {"b"} and values.dtype == _dtypes.BOOL:
             # As in pandas, True | NA is True: the missing value makes no difference.
             lows = {n: pandas_values.filled(v, n, fill=0) for n, v in labelled.items()}
             unknown = unknown & ((count > 1) | (values != work(arrays | lows)))

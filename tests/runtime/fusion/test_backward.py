@@ -114,3 +114,26 @@ def test_dy_may_offer_nothing_but_dlpack():
 
     gradient = rx.fuse("reduce_sum(3 * x, 1)").backward(Producer(), np.ones((2, 2)))["x"]
     assert gradient.tolist() == [[3, 3], [6, 6]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sqrt(x * keep)",
+        "sqrt(float(keep) * x)",
+        "sqrt(x * count)",
+        "sqrt(x * (1 - float(x < 0)))",
+        "sqrt(x * relu(x))",
+        "sqrt(max(x, 0) * w)",
+        "sqrt(relu(x) / w)",
+    ],
+)
+def test_a_factor_that_is_zero_on_a_whole_piece_makes_it_flat(text):
+    given = {"x": np.float32([-1]), "w": np.float32([2]), "keep": [False], "count": [0]}
+    f = rx.fuse(text)
+    found = f.backward(1.0, *map(given.get, f.inputs), wrt={"x", "w"}.intersection(f.inputs))
+    assert {gradient.item() for gradient in found.values()} == {0}
+
+
+def test_a_gradient_of_bytes_is_not_summed_in_float16():
+    assert rx.fuse("x * y").backward(1.0, np.full(300, 255, "u1"), np.uint8([1]))["y"] == 76500

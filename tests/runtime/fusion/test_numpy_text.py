@@ -52,6 +52,16 @@ CASES = [
     ("1 / (0.5 * -i)", {"i": A([0, 4], "i1")}),
     ("x == 0.1", {"x": A([0.1, 0.2], "f2")}),
     ("x >= k", {"x": A([0.1, 0.2], "f2"), "k": 0.1}),
+    ("(x / 10 >= 0.3) & (0.3 >= x / 10) & (x / 10 == 0.3)", {"x": A([2, 3, 4], "f2")}),
+    ("(x / 10 < k) | (k < x / 10)", {"x": A([1, 2, 3], "f2"), "k": 0.2}),
+    ("(x * 0.1 == 0.1) & (abs(y) != 0.1)", {"x": A([1, 1], "f2"), "y": A([-0.1, 1], "f2")}),
+    ("(abs(t) - abs(u)) / 1e9", {"t": A([2**60 + 100]), "u": A([-(2**60)])}),
+    ("(max(t - 1, u) - u) / 3", {"t": A([2**60 + 100]), "u": A([2**60])}),
+    ("(-1) ** i * x", {"i": A([2**53 + 1]), "x": A([1.0])}),
+    ("(a * (a - 2) - (a - 1) ** 2) * x", {"a": A([30001], "i2"), "x": A([1], "f")}),
+    ("(a * (a - 2) - (a - 1) ** 2) / 2", {"a": A([2**30 + 1], "i4")}),
+    ("x * 10 ** -n", {"x": A([1234], "i4"), "n": 3}),
+    ("x * 10 ** -n", {"x": A([1234], "i4"), "n": -3}),
     ("x * 1e300", {"x": A([1.5])}),
     ("a * b + c", {"a": A([100], "i1"), "b": A([3], "i1"), "c": A([1])}),
     ("x ** 2.0 + x ** 2", {"x": A([3], "i2")}),
@@ -159,7 +169,6 @@ def test_beside_a_short_float_a_number_is_rounded_only_to_be_compared(dtype):
         ("a | b", [A([1]), A([1], "u8")], rx.DTypeError, "has int64 and uint64"),
         ("x ** -1", [A([2])], rx.ArgumentError, "negative integer power"),
         ("x ** n", [A([2]), -1], rx.ArgumentError, "negative integer power"),
-        ("x * 2 ** n", [A([2]), -1], rx.ArgumentError, "negative integer power"),
         ("x * 10 ** 400", [A([2.0])], rx.ScalarRangeError, "beyond the range of float64"),
         ("x * (n << n)", [A([2.0]), 10**6], rx.ScalarRangeError, "beyond the range of float64"),
         ("x if x & 1 else 0", [A([2])], rx.DTypeError, "must be bool, not int64"),
@@ -193,3 +202,24 @@ def test_more_scalars_than_a_call_has_inputs():
     for h in (0.1, -np.inf):
         ulp.assert_same(rx.fuse(text)(x, h), eval(text, {"x": x, "h": h}))
     assert rx.fuse(text).backward(1.0, x, 0.1)["h"] == 160
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_a_computed_16_bit_value_compares_as_if_rounded(dtype):
+    x = np.arange(2**16, dtype="u2").view(dtype)
+    x = x[np.abs(x.astype("f")) < 100]
+    for number, (name, sign) in itertools.product([0.1, -0.3, 1e-6, 3.9999], COMPARISONS.items()):
+        expected = getattr(operator, name)((x.astype("f") / 3).astype(dtype), A(number, dtype))
+        assert np.array_equal(rx.fuse(f"x / 3 {sign} k")(x, number), expected), (number, sign)
+
+
+def test_a_computed_16_bit_value_keeps_its_range_in_a_comparison():
+    f = rx.fuse("0 < x * x < 1e5")
+    assert f(A([0, 1e-4, 300, 400], "f2")).tolist() == [False, True, True, False]
+
+
+def test_integers_beyond_their_dtype_are_floats_through_max_and_powers():
+    a = A([2**62], "i8")
+    assert rx.fuse("(max(a * 8, 0) - a) / 1")(a) == 7 * 2.0**62
+    assert rx.fuse("2 ** i / 1")(A([-3, 3, 70])).tolist() == [0.125, 8, 2.0**70]
+    assert rx.fuse("x * n ** -1")(A([1], "f"), 0) == np.inf

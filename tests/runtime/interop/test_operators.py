@@ -97,3 +97,8 @@ def test_repr_survives_a_failed_device(monkeypatch):
     require_device("vulkan")
     monkeypatch.setattr(session_of("vulkan").driver, "read", fail)
     assert repr(rx.to_device(A, "vulkan")) == "DeviceArray(shape=(3,), dtype=int32, device=vulkan)"
+
+
+def test_divmod():
+    assert [each.numpy().item() for each in divmod(held([-7]), 2)] == [-4, 1]
+    assert [each.numpy().item() for each in divmod(7, held([-2]))] == [-4, -1]

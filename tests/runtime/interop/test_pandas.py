@@ -108,6 +108,7 @@ def test_nullable_bools_have_three_values():
     assert_same(rx.bit_and(a, b), a & b)
     assert_same(rx.bit_or(a, b), a | b)
     assert_same(rx.bit_xor(a, b), a ^ b)
+    assert_same(rx.fuse("a | b")(a, b), a | b)
 
 
 def test_sparse_and_categorical_numbers_give_dense_ones():
