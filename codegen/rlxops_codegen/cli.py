@@ -49,7 +49,9 @@ def run(options: argparse.Namespace) -> int:
         changes = output.plan(
             options.out, files, spec.project.package, options.spec, takes_over=options.take_over
         )
-        changes += output.compare(options.spec / lock.FILE_NAME, lock.render(spec))
+        locked = options.spec / lock.FILE_NAME
+        locked = locked.resolve() if locked.is_symlink() else locked
+        changes += output.compare(locked, lock.render(spec))
         if (schema := options.spec / json_files.SCHEMA_COPY).exists():
             changes += output.compare(schema, json_files.schema_text())
         return _report_drift(changes, options) if options.check else _write(changes, options)

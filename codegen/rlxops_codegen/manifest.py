@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import urllib.parse
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,20 +30,23 @@ class Manifest:
     # Where the spec was. A merge conflict may give two places, and an early manifest gives none.
     specs: tuple[Path, ...]
 
-    def check_owner(self, spec: Path, package: str) -> None:
-        """Refuses a spec that would replace or delete the files of another."""
+    def check_owner(self, spec: Path, package: str, wanted: Collection[str]) -> None:
+        """Refuses a spec whose `wanted` files would replace or delete those of another."""
         place = os.path.realpath(spec)
         present = [each for each in self.specs if os.path.isdir(each)]
         if any(each.samefile(place) for each in present):
             return
         if not any((self.folder / name).exists() for name in self.digests):
             return
+        is_beside = place == os.path.realpath(self.folder.resolve().parent / "spec")
         if others := [each for each in present if any(each.glob("project.*"))]:
             owner = f"the spec in {printable(str(others[0]))}"
         elif f"{package}/spec.json" not in self.digests:
             owner = f"a spec whose package is not {package}"
         elif not (spec / lock.FILE_NAME).exists():
             owner = f"a spec that has been generated, and {spec} has no {lock.FILE_NAME}"
+        elif not (self.specs or is_beside) and (lost := sorted(self.digests.keys() - wanted)):
+            owner = f"a spec that has {lost[0]}, which {spec} would delete"
         else:
             # The same spec, in a new place.
             return

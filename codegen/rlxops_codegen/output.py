@@ -69,7 +69,7 @@ def plan(
     _check_is_apart(folder, package, spec)
     earlier = manifest.read(folder)
     if not takes_over:
-        earlier.check_owner(spec, package)
+        earlier.check_owner(spec, package, files)
     written = earlier.digests
     wanted = {**files, manifest.FILE_NAME: manifest.render(folder, files, spec)}
     changes = list(_orphans(folder, wanted, written, package))
@@ -85,7 +85,9 @@ def plan(
 def apply(changes: Sequence[Change], folder: Path, spec: Path) -> None:
     """Makes the automatic changes, or on a full disk none of them."""
     listed = ((folder / name).parent for name in manifest.read(folder).digests)
-    for place in {folder, spec, *listed}:
+    # A run that was killed may have begun a package of another name.
+    begun = (place for each in folder.glob("[!.]*/") for place in (each, *each.glob("*/")))
+    for place in {folder, spec, *listed, *begun}:
         remove_leftovers(place)
     automatic = [change for change in changes if change.automatic]
     orphans = [change.path for change in automatic if change.state is State.ORPHANED]

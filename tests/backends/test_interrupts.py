@@ -124,3 +124,22 @@ def test_the_host_never_waits_for_much_work_at_once(cuda_as_cpp, monkeypatch, ca
         ulp.assert_same(call(x).numpy(), want)
     assert len(waits) >= x.numpy().size // 1024
     assert max(np.diff([*waits, len(launches)])) <= 2
+
+
+def test_ctrl_c_while_moderngl_calls_python():
+    require_device("opengl")
+    program = """
+        import signal, _moderngl
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        make = _moderngl.make_uniform_block
+        def interrupted(*given):
+            signal.raise_signal(signal.SIGINT)
+            return make(*given)
+        _moderngl.make_uniform_block = interrupted
+        try:
+            rx.neg(np.float32([1]), device="opengl")
+        except KeyboardInterrupt:
+            _moderngl.make_uniform_block = make
+            print(rx.neg(np.float32([1]), device="opengl"))
+    """
+    assert run_python(program) == "[-1.]"

@@ -43,6 +43,20 @@ def test_it_does_so_with_nothing_to_write_too(folder):
     assert hidden(folder.root) == []
 
 
+def test_it_does_so_in_a_package_that_was_only_begun(folder):
+    (begun := folder.generate().out / "renamed/c").mkdir(parents=True)
+    (begun / f".{'a' * 32}.part").touch()
+    assert folder.gen().status == 0 and hidden(folder.root) == []
+
+
+def test_a_lock_that_is_a_link_stays_one(folder):
+    lock = folder.generate().spec / "opcodes.lock"
+    text, real = lock.read_text(), lock.rename(folder.root / "shared.lock")
+    lock.symlink_to(real)
+    real.write_text(text + "# Stale.\n")
+    assert folder.gen().status == 0 and lock.is_symlink() and real.read_text() == text
+
+
 def test_a_write_clears_only_scratch_files_and_keeps_the_mode(tmp_path):
     for name in (f".{'a' * 32}.part", ".mine.part", "file"):
         (tmp_path / name).write_bytes(b"old")

@@ -61,6 +61,14 @@ def test_a_manifest_vouches_for_its_files(enter):
     assert rlxops("gen", "--check").status == 0
 
 
+def test_a_manifest_keeps_its_files_from_a_spec_in_another_place(enter):
+    folder = enter("project")
+    shutil.copytree("spec", "second")
+    edit("second/project.yaml", "[c, opencl]", "[c]")
+    before, refused = snapshot(folder), rlxops("gen", "--spec", "second")
+    assert (refused.status, snapshot(folder)) == (2, before) and "toy_ops.cl" in refused.err
+
+
 def test_a_manifest_keeps_another_package_out_until_it_takes_over(enter):
     folder = enter("project")
     edit("spec/project.yaml", "toy_tables", "renamed")

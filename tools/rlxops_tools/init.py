@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rlxops_codegen.diagnostics import UsageError
 from rlxops_codegen.emit import json_files
-from rlxops_codegen.files import write_together
+from rlxops_codegen.files import remove_leftovers, write_together
 from rlxops_codegen.reading import names
 from rlxops_codegen.reading.formats import NAME_PATTERN, NAME_RULE
 
@@ -31,6 +31,7 @@ def run(options: argparse.Namespace) -> int:
     folder = options.folder / "spec"
     try:
         files = _files(options.prefix)
+        remove_leftovers(folder)
         _check_is_free(folder)
         write_together({folder / name: text.encode() for name, text in files.items()})
     except UsageError as error:

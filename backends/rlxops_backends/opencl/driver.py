@@ -20,8 +20,7 @@ from rlxops.backend import (
     require,
 )
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
-from rlxops_backends import _cache_folders, _clang, _shaders
-from rlxops_backends.opencl import signals
+from rlxops_backends import _cache_folders, _clang, _shaders, _signals
 
 _GROUP_SIZE = 256
 _POCL = "Portable Computing Language"
@@ -70,7 +69,7 @@ def _devices() -> list[Any]:
 def probe(label: str) -> list[Adapter]:
     # PoCL's handler hides a division by zero in any C code. Our kernels do without it, but those
     # of a caller who uses OpenCL too may not.
-    with signals.kept(but=[signal.SIGFPE] if "pyopencl" in sys.modules else []):
+    with _signals.kept(but=[signal.SIGFPE] if "pyopencl" in sys.modules else []):
         _opencl()
         _clang.check_loadable(
             "import pyopencl; [p.get_devices() for p in pyopencl.get_platforms()]"
@@ -154,7 +153,7 @@ class OpenClDriver:
 
     def _built(self, *code: object) -> Any:
         self._check_room()
-        with signals.kept(), warnings.catch_warnings():
+        with _signals.kept(), warnings.catch_warnings():
             # Some drivers write a log even when all is well.
             warnings.simplefilter("ignore", self._opencl.CompilerWarning)
             return self._opencl.Program(self._context, *code).build(self._options, cache_dir=False)

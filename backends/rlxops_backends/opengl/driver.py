@@ -18,7 +18,7 @@ from rlxops.backend import (
     require,
 )
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
-from rlxops_backends import _gl_context, _mesa, _shaders
+from rlxops_backends import _gl_context, _mesa, _shaders, _signals
 
 _GROUP_SIZE = 256
 # What OpenGL 4.3 promises.
@@ -50,7 +50,7 @@ def _contexts() -> list[Any]:
     # What `moderngl.get_context()` gives. Each new context takes its place.
     default = moderngl._store.default_context
     try:
-        with _mesa.starting(), _thread_borrowed():
+        with _signals.deferred(), _mesa.starting(), _thread_borrowed():
             return _new_contexts(moderngl)
     finally:
         moderngl._store.default_context = default
@@ -137,7 +137,8 @@ class OpenGlDriver:
 
     def compile(self, kernel: Kernel) -> Any:
         text = _shaders.source("opengl", "glsl", kernel, _GROUP_SIZE)
-        with self._current():
+        # ModernGL's C code calls Python, and crashes if a signal's handler raises in there.
+        with _signals.deferred(), self._current():
             return self._context.compute_shader(text)
 
     def unload(self, program: Any) -> None:

@@ -1,12 +1,12 @@
 """Text to Python's syntax trees, within limits, and the way back to a place in the text."""
 
 import ast
-import threading
 import warnings
 from dataclasses import dataclass
 
 from rlxops_codegen.diagnostics import Location, Report
 from rlxops_codegen.reading.yaml_nodes import Scalar
+from rlxops_codegen.thread_locks import lock_across_forks
 
 MAX_CHARACTERS = 20_000
 MAX_NESTING = 64
@@ -16,7 +16,7 @@ TOO_LARGE = f"{_TOO_DEEP}, with {MAX_CHAIN:,} operators in a row"
 _LONGEST_QUOTE = 60
 
 # Neither the warning filters nor, in Python 3.11, `ast.parse` can serve two threads at once.
-_parsing = threading.Lock()
+_parsing = lock_across_forks()
 
 
 @dataclass(frozen=True)

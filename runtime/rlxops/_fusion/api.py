@@ -2,7 +2,6 @@
 
 import functools
 import os
-import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,9 +16,10 @@ from rlxops_codegen.fusion.namespace import Definitions, Namespace
 from rlxops_codegen.fusion.own_ops import node_for, read_definitions
 from rlxops_codegen.reading.formats import SPEC_VERSION
 from rlxops_codegen.reading.yaml_nodes import Node, load_file
+from rlxops_codegen.thread_locks import lock_across_forks
 
 _own: dict[str, Definitions] = {}
-_defining = threading.Lock()
+_defining = lock_across_forks()
 
 # Pickles name these, and should outlast a move.
 Fused.__module__ = DefinedOp.__module__ = "rlxops"

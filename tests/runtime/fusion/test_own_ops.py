@@ -12,6 +12,7 @@ import yaml
 
 import rlxops as rx
 from rlxops._fusion import api
+from support.processes import run_python
 from support.spec_folder import REAL
 
 X = np.linspace(-4, 4, 1501, dtype=np.float32)
@@ -224,3 +225,22 @@ def test_no_result_depends_on_the_instruction_set_or_the_threads(library):
         assert library.c.rlx_set_isa(isa.encode()) == library.c.rlx_set_threads(threads) == 0
         results.add(chain(a, b).tobytes() + total(a, b).tobytes())
     assert len(results) == 1
+
+
+def test_a_child_that_is_forked_during_a_definition_can_define_in_a_subprocess():
+    program = """
+        import itertools, signal, threading, time
+        def keep_defining():
+            for number in itertools.count():
+                rx.define("busy", f"sin(x) + {number}", kernel=f"{number} + sin(x)")
+        rx.define("first", "x + 1")
+        threading.Thread(target=keep_defining, daemon=True).start()
+        for _ in range(4):
+            time.sleep(0.05)
+            if not (child := os.fork()):
+                signal.alarm(20)
+                rx.define("second", "x + 2")
+                os._exit(0)
+            print(os.waitpid(child, 0)[1])
+    """
+    assert run_python(program).split() == ["0"] * 4

@@ -41,6 +41,7 @@ def reading(pattern, output):
         (r"^\d+,(\d+),\d+", "3,12,500", 12),
         (r"(\d+)M", "512M", 512),
         (r"\d+", "12ms", 12),
+        (r"^tokens/s: (\S+)$", "tokens/s: 1900\rtokens/s: 100\r\n", 100),
     ],
 )
 def test_a_whole_number_is_read(pattern, line, number):
@@ -62,6 +63,8 @@ def test_a_whole_number_is_read(pattern, line, number):
             (SLOW, f"at {number} tokens/s", f"out of {number!r}")
             for number in ("1,900", "1 900.5", "-5", "\u22125", "1e-05", "2e3")
         ),
+        (r"([0-9.]+)s$", "real 5m30.5s", "out of '5m30.5'"),
+        (r"took (\d+)", "took 1m59s", "out of '1m59'"),
         (r"(\d+) ms", "took 12.5 ms", "out of '12.5'"),
         (r"(\d+) ms", "took .5 ms", "out of '.5'"),
         (r"took (\d+)", "took 12.5 ms", "out of '12.5'"),
@@ -84,6 +87,8 @@ def test_no_number_is_cut_where_two_pieces_of_a_long_line_meet(monkeypatch):
     monkeypatch.setattr(watching, "LONGEST_LINE", 64)
     lines = (f"{'x' * start} tokens/s: 12345 {'y' * 200}" for start in range(40, 70))
     assert {reading(SPEED, line) for line in lines} == {12345}
+    for start in range(40, 70):
+        assert reading(r"n=(\d+)$", f"n=7\n{'x' * start}n=1,900 and more") == 7
 
 
 def test_a_fall_from_1900_to_1100_never_passes(bench):

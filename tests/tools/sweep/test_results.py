@@ -200,3 +200,13 @@ def test_updates_of_a_baseline_at_one_moment_lose_no_record(tmp_path, monkeypatc
         list(threads.map(update, range(16)))
     assert set(baselines.read(tmp_path / "known.json")) == set(map(str, range(16)))
     assert os.listdir(tmp_path) == ["known.json"]
+
+
+@pytest.mark.parametrize(
+    "words", [("sh", "-c", "cat<program.py|cat"), (sys.executable, "-m", "program")]
+)
+def test_a_file_that_a_shell_or_python_would_find_is_an_input(bench, words):
+    bench.program("print(1)")
+    given = bench.words(*FEW, "--report", "program.py")
+    run = rlxops(*given[: given.index("--")], "--", *words)
+    assert run.status == 2 and "program.py" in run.err

@@ -5,20 +5,20 @@ import re
 
 import regex
 
-# Between groups of digits: an apostrophe, an underscore or a space of some width.
-_GROUPING = "'\u2019_ \u00a0\u2009\u202f"
+# Between groups of digits: an apostrophe, an underscore, a space or another script's comma.
+_GROUPING = "'\u2019_ \u00a0\u2009\u202f\u066c\uff0c"
 _MINUS = "\u2212"
 _SIGN = f"[-+{_MINUS}]"
 _MARK = f"[.,{_GROUPING}]"
-# A number as some country or language writes it, or a time such as 1:05.
+# A number as some country or language writes it, or a time such as 1:05 or 1m05.
 _ANY_NUMBER = re.compile(
     rf"{_SIGN}?(\d{{1,3}}({_MARK}\d{{2,3}})*{_MARK}\d{{3}}|\d*)([.,]\d*)?([eE]{_SIGN}?\d+)?"
-    r"|\d+:\d\d(\.\d*)?|0[xX][0-9a-fA-F]+"
+    r"|\d+(:\d\d|[dhm]\d+)(\.\d*)?|0[xX][0-9a-fA-F]+"
 )
 # What may go on with a number on each side. A hyphen after a word, or in a row of them, is no sign.
-_TAIL = re.compile(rf"(?P<mark>{_MARK}|:)?\d+|\.?[eE]{_SIGN}?\d+|[xX][0-9a-fA-F]+")
+_TAIL = re.compile(rf"(?P<mark>{_MARK}|[:dhm])?\d+|\.?[eE]{_SIGN}?\d+|[xX][0-9a-fA-F]+")
 _HEAD = re.compile(
-    rf"(\d+(?P<mark>{_MARK}|:)?|\d+\.?[eE]{_SIGN}?|0[xX]|(?<![\w.])\.|(?<![\w-])[-{_MINUS}])\Z"
+    rf"(\d+(?P<mark>{_MARK}|[:dhm])?|\d+\.?[eE]{_SIGN}?|0[xX]|(?<![\w.])\.|(?<![\w-])[-{_MINUS}])\Z"
 )
 _MULTIPLE = re.compile(r"[kKMG](?![A-Za-z])")
 _THOUSANDS = re.compile(rf"[-+]?[1-9]\d{{0,2}}([,{_GROUPING}]\d{{3}})+(\.\d*)?")

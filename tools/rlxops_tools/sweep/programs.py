@@ -3,21 +3,32 @@
 import functools
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from rlxops_tools.sweep.process import Job
 
+_QUOTED = re.compile(r"""(['"])(.*?)\1""")
+_UNQUOTED = re.compile(r"""[^\s='";|&<>()`]+""")
+
 
 def named_files(job: Job) -> Iterator[str]:
     """The program, and each file that an argument or a variable's value names."""
     yield from _program(job)
-    for word in (*job.words[1:], *job.env.values()):
+    for word in (*job.words[1:], *job.env.values(), *_modules(job)):
         # Also in `--config=FILE`, and in the script of `sh -c`.
-        parts = (part.strip("'\";") for part in word.replace("=", " ").split())
+        parts = (*_UNQUOTED.findall(word), *(text for _, text in _QUOTED.findall(word)))
         names = dict.fromkeys([word, word.partition("=")[2], *parts])
         yield from filter(os.path.isfile, names)
+
+
+def _modules(job: Job) -> Iterator[str]:
+    """What `python -m NAME` would run from the current folder."""
+    for name in re.findall(r"(?:^|\s)-m\s+([\w.]+)", " ".join(job.words)):
+        path = name.replace(".", "/")
+        yield from (f"{path}.py", f"{path}/__main__.py")
 
 
 def dependencies(job: Job) -> Iterator[str]:

@@ -50,36 +50,41 @@ class Watcher:
         if not (self._patterns or self._ignored):
             self._hash.update(data)
             return
-        *lines, self._line = (self._line + data).split(b"\n")
+        # A progress bar ends its lines with CR. The last one waits, since it may start a CRLF.
+        lines = (self._line + data).splitlines(keepends=True)
+        self._line = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
         for line in lines:
-            self._take(line, b"\n")
-        while len(self._line) > LONGEST_LINE:
-            self._take(self._line[:LONGEST_LINE])
+            self._take(line)
+        while len(self._line) > LONGEST_LINE + len(b"\r\n"):
+            self._take(self._line[:LONGEST_LINE], is_whole=False)
             self._line = self._line[LONGEST_LINE:]
 
-    def _take(self, line: bytes, ending: bytes = b"") -> None:
-        ends_the_line = bool(ending)
+    def _take(self, ended: bytes, is_whole: bool = True) -> None:
+        line = ended.rstrip(b"\r\n")
+        ending = ended[len(line) :]
         for start in range(0, len(line), LONGEST_LINE):
             rest = line[start : start + LONGEST_LINE].decode(errors="surrogateescape")
-            metrics = self._patterns.values() if self._find_metrics(rest) else ()
+            is_last = is_whole and start + LONGEST_LINE >= len(line)
+            metrics = self._patterns.values() if self._find_metrics(rest, is_last) else ()
             for pattern in (*metrics, *self._ignored):
                 rest = pattern.removed_from(rest)
             self._hash.update(rest.encode(errors="surrogateescape"))
             # A line that is ignored whole may as well be absent.
             ending = ending if rest else b""
         self._hash.update(ending)
-        if ends_the_line:
-            self._lead = ""
 
-    def _find_metrics(self, piece: str) -> bool:
+    def _find_metrics(self, piece: str, is_last: bool) -> bool:
         """Whether a metric's pattern may match in the piece alone."""
         text, may_match = self._lead + piece, bool(self._lead)
         for name, pattern in self._patterns.items():
-            # A match that ends earlier was seen with the piece before, and whole.
-            match = pattern.last_in(text)
-            if match and match.end() >= len(self._lead) - numbers.CONTEXT:
-                self._last_matches[name], may_match = match, True
-        self._lead = text[-_LEAD:]
+            if not (match := pattern.last_in(text)):
+                continue
+            may_match = True
+            # One that ends earlier was seen with the piece before. At the end, `$` would be fooled.
+            is_new = match.end() >= len(self._lead) - numbers.CONTEXT
+            if is_new and (is_last or match.end() < len(text)):
+                self._last_matches[name] = match
+        self._lead = "" if is_last else text[-_LEAD:]
         return may_match
 
     @property

@@ -1,9 +1,10 @@
-"""Gives signals back to the caller's handlers, which PoCL and its LLVM replace with their own."""
+"""Keeps the caller's signal handlers and the drivers out of each other's way."""
 
 import contextlib
 import ctypes
 import re
 import signal
+import threading
 from collections.abc import Collection, Iterator
 
 # More than any platform's struct sigaction, which starts with the handler.
@@ -30,6 +31,7 @@ def _is_intruder(handler: int | None) -> bool:
 
 @contextlib.contextmanager
 def kept(but: Collection[int] = ()) -> Iterator[None]:
+    """Puts back the handlers that PoCL and its LLVM replace with their own."""
     before = {number: _action(number) for number in signal.valid_signals() if number not in but}
     try:
         yield
@@ -37,3 +39,24 @@ def kept(but: Collection[int] = ()) -> Iterator[None]:
         for number, action in before.items():
             if (handler := _action(number)[0]) != action[0] and _is_intruder(handler):
                 _libc.sigaction(number, action, None)
+
+
+@contextlib.contextmanager
+def deferred() -> Iterator[None]:
+    """Python's handlers run after the block, and not inside it."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = signal.valid_signals() if is_main else ()
+    handlers = {int(n): handler for n in numbers if callable(handler := signal.getsignal(n))}
+    actions = {number: _action(number) for number in handlers}
+    arrived: list[int] = []
+    try:
+        for number in handlers:
+            signal.signal(number, lambda each, frame: arrived.append(each))
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+            # That resets the flags, and any handler that C code had put in front of Python's.
+            _libc.sigaction(number, actions[number], None)
+        for each in arrived:
+            handlers[each](each, None)
