@@ -11,9 +11,10 @@ from rlxops_backends import _cache_folders, _libraries
 @contextlib.contextmanager
 def starting() -> Iterator[None]:
     variables = {}
-    if not os.path.isabs(env.foreign("XDG_RUNTIME_DIR")):
+    if not any(os.path.isabs(env.foreign(name)) for name in ("XDG_RUNTIME_DIR", "WAYLAND_DISPLAY")):
         # Drivers look for a Wayland display, and libwayland complains if it has nowhere to look.
-        variables["XDG_RUNTIME_DIR"] = os.devnull
+        # XDG_RUNTIME_DIR must stay as it is: some builds of Mesa keep their memory's files there.
+        variables["WAYLAND_DISPLAY"] = os.devnull
     # Mesa maps its cache's index as a sparse file, so on a full disk a write to it is a SIGBUS.
     try:
         _cache_folders.check_room(

@@ -35,10 +35,10 @@ def test_a_driver_is_quiet_keeps_the_signals_and_lets_a_child_exit(device):
         ctypes.CDLL(None).sigaction(number, None, action)
         return action[0]
 
-    before = list(map(handler, range(1, 32)))
+    before, variables = list(map(handler, range(1, 32))), dict(os.environ)
     x = rx.neg(rx.to_device(np.ones(3, np.float32), "{device}"))
     x.numpy()
-    assert list(map(handler, range(1, 32))) == before and "XDG_RUNTIME_DIR" not in os.environ
+    assert list(map(handler, range(1, 32))) == before and os.environ == variables
     """
     assert sorted(run_python(program + FORK).split()) == ["7", "handler", "stream"]
 
@@ -109,3 +109,14 @@ def test_two_builds_of_clang_do_not_abort_the_process(hip_with_a_gpu, order):
     assert first == "True" or first.endswith("HIP has no AMD GPU")
     # Only where the system builds both on one LLVM must the second be refused.
     assert second == "True" or second.endswith("no AMD GPU") or "would abort" in second
+
+
+def test_no_runtime_folder_is_made_up_for_mesa():
+    """Mesa 26 crashes if it cannot make files there."""
+    program = """
+    from rlxops_backends import _mesa
+    del os.environ["XDG_RUNTIME_DIR"]
+    with _mesa.starting():
+        print(os.environ.get("XDG_RUNTIME_DIR"))
+    """
+    assert run_python(program) == "None"
