@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from rlxops_codegen.files import with_unix_endings
 from rlxops_codegen.model import Device, Spec
 
 DIGITS = 12
@@ -70,7 +71,7 @@ def sources(folder: Path, but: tuple[str, ...] = ()) -> dict[str, bytes]:
     """By their paths from the folder, and the same whichever line endings a checkout has."""
     found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
     return {
-        name: path.read_bytes().replace(b"\r\n", b"\n")
+        name: with_unix_endings(path.read_bytes())
         for name, path in found.items()
         if path.suffix in _SUFFIXES
         and not name.startswith(but)

@@ -21,6 +21,11 @@ class WriteError(OSError):
         return f"cannot write {self.filename}: {self.strerror}"
 
 
+def with_unix_endings(data: bytes) -> bytes:
+    """Git may check a text file out with CRLF, and it is still the same file."""
+    return data.replace(b"\r\n", b"\n")
+
+
 def write_whole(path: Path, content: bytes, *, durable: bool = True, tidies: bool = True) -> None:
     write_together({path: content}, durable=durable, tidies=tidies)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from rlxops_codegen import lock
 from rlxops_codegen.diagnostics import UsageError, printable
 from rlxops_codegen.emit.text import BANNER_MARK
+from rlxops_codegen.files import with_unix_endings
 
 FILE_NAME = "manifest.txt"
 VERSION = 1
@@ -54,11 +55,6 @@ class Manifest:
             f"{self.folder} holds the files of {owner}; nothing was written. Give each spec an "
             f"--out of its own. If {spec} takes that spec's place, pass --take-over once"
         )
-
-
-def with_unix_endings(data: bytes) -> bytes:
-    """Git may check a text file out with CRLF, and it is still the same file."""
-    return data.replace(b"\r\n", b"\n")
 
 
 def digest(data: bytes) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from rlxops_codegen import manifest
 from rlxops_codegen.diagnostics import UsageError, printable
 from rlxops_codegen.emit.text import BANNER_MARK
-from rlxops_codegen.files import remove_leftovers, staged
+from rlxops_codegen.files import remove_leftovers, staged, with_unix_endings
 
 _BANNER_BYTES = 600
 _DIFF_LINES = 60
@@ -55,7 +55,7 @@ def compare(path: Path, text: str) -> Iterator[Change]:
         raise UsageError(f"{path} is a folder, and a generated file belongs there")
     if not path.exists():
         yield Change(path, State.MISSING, b"", text.encode())
-    elif (found := manifest.with_unix_endings(path.read_bytes())) != text.encode():
+    elif (found := with_unix_endings(path.read_bytes())) != text.encode():
         yield Change(path, State.STALE, found, text.encode())
 
 

@@ -9,7 +9,8 @@ from rlxops.errors import ArgumentError
 
 # Python refuses to print an integer of a few thousand digits.
 _LONGEST_SHOWN = 10**100
-_MOST_AXES = 64
+# NumPy's limit.
+MOST_AXES = 64
 
 
 def flag(value: object, name: str) -> bool:
@@ -32,5 +33,5 @@ def whole_number(value: Any, name: str) -> int:
 
 def is_sequence(value: object) -> bool:
     if isinstance(value, range):
-        return not value[_MOST_AXES:]
+        return not value[MOST_AXES:]
     return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)

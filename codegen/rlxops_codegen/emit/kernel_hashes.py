@@ -11,7 +11,6 @@ from rlxops_codegen.emit import headers
 from rlxops_codegen.emit.printer import Printer
 from rlxops_codegen.emit.routines import routines, uses
 from rlxops_codegen.evidence import row_name
-from rlxops_codegen.expr.ir import Function
 from rlxops_codegen.languages import LANGUAGES, C
 from rlxops_codegen.model import Linear, Op, Spec
 
@@ -78,19 +77,15 @@ def _header_without_ops(spec: Spec, language: str, tables: tuple[str, ...]) -> s
 def _settings(op: Op) -> Iterator[object]:
     """What decides how it is called and what it is held to."""
     yield from (sorted(op.ids.items()), op.function.params, op.ulp, op.grad_zero, op.booleans)
-    yield from (
-        each for each in _reduction_parts(op) if isinstance(each, float | int | str | Linear)
-    )
-
-
-def _reduction_parts(op: Op) -> list[object]:
-    return list(vars(op.reduction).values()) if op.reduction else []
+    parts = vars(op.reduction).values() if op.reduction else ()
+    yield from (each for each in parts if isinstance(each, float | int | str | Linear))
 
 
 def _roots(op: Op, *, backward: bool) -> Iterator[str]:
     derivatives = range(len(op.function.args)) if backward else [None]
     yield from (symbols.function_name(op.function, index) for index in derivatives)
-    yield from (step.name for step in _reduction_parts(op) if isinstance(step, Function))
+    if op.reduction:
+        yield from (step.name for step in op.reduction.steps.values())
 
 
 def _sources(printer: Printer) -> _Sources:

@@ -19,7 +19,7 @@ from rlxops_codegen.expr.primitives import fold
 from rlxops_codegen.fusion.graph import GraphBuilder
 from rlxops_codegen.fusion.namespace import Namespace
 
-_GROWING = ("add", "sub", "mul", "**", "<<")
+_GROWING = ("add", "sub", "mul", "**")
 _IN_PYTHON: dict[str, Callable[..., Any]] = {
     "select": lambda condition, if_true, if_false: if_true if condition else if_false,
     "both": lambda a, b: a and b,
@@ -53,22 +53,14 @@ def compute(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:
     if value.name == "**" and args[1] < 0:
         value = value._replace(dtype=FLOAT64, operands=FLOAT64)
     number = _folded(namespace, value, args)
-    if (
-        number is None
-        and value.name in _GROWING
-        and value.dtype == INT64
-        and _is_defined(value, args)
-    ):
+    is_growing = value.name in _GROWING or (value.name == "<<" and args[1] >= 0)
+    if number is None and is_growing and value.dtype == INT64:
         raise ScalarRangeError("an integer in this expression is beyond the range of float64")
     if number is None:
         number = _on_the_cpu(namespace, value, args)
     if is_float(value.dtype):
         return _operands.scalar(number, FLOAT64).item()
     return bool(number) if value.dtype == BOOL else number + 0
-
-
-def _is_defined(value: Value, args: Sequence[Any]) -> bool:
-    return value.name != "<<" or args[1] >= 0
 
 
 def _folded(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:

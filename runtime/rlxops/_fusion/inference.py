@@ -154,7 +154,7 @@ class Inference(Flattener):
         name, is_whole = name_of_step(step), not is_float(arg.dtype)
         if name == "float":
             if arg.is_number or arg.dtype == BOOL:
-                return Value(step, FLOAT64, Rank.NUMBER, self._alone(FLOAT64, arg))
+                return Value(step, FLOAT64, Rank.NUMBER, self._alone(arg))
             dtype = self._rules.for_division([arg.kind])
             return Value(step, dtype, arg.rank, dtype)
         if name == "uint" and not is_whole:
@@ -188,15 +188,15 @@ class Inference(Flattener):
         if not is_float(dtype):
             value = self._whole(step, operands, dtype, rank)
         elif rank is Rank.NUMBER:
-            value = Value(step, FLOAT64, rank, self._alone(FLOAT64, *args))
+            value = Value(step, FLOAT64, rank, self._alone(*args))
         else:
             value = Value(step, dtype, rank, dtype)
         return value._replace(dtype=BOOL) if step.type is Type.BOOL else value
 
-    def _alone(self, kind: DType, *args: Value) -> DType:
+    def _alone(self, *args: Value) -> DType:
         """What numbers are computed in where no array's dtype reaches them."""
         if all(arg.is_uniform for arg in args):
-            return kind
+            return FLOAT64
         return self._rules.for_division([*self._voters, _A_FLOAT])
 
     def _whole(self, step: Prim | Call, args: Sequence[Value], dtype: DType, rank: Rank) -> Value:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rlxops import _operands
+from rlxops._arguments import MOST_AXES
 from rlxops._call import Call
 from rlxops._device_array import DeviceArray
 from rlxops.errors import ArgumentError, DTypeError, ShapeError
@@ -25,8 +26,6 @@ _CLASSES = {
     "xarray": ("DataArray", "Variable", "Dataset"),
     "dask.dataframe": ("Series", "DataFrame", "Index"),
 }
-# NumPy's limit. A list may hold itself.
-_MOST_AXES = 64
 
 
 def _is_of(library: str, value: object) -> bool:
@@ -60,7 +59,8 @@ def check_stack(items: Sequence[Any], name: str) -> None:
 
 
 def _foreign_items(items: Sequence[Any], depth: int = 0) -> Iterator[Any]:
-    if depth < _MOST_AXES and not {int, float, bool}.issuperset(map(type, items)):
+    # A list may hold itself.
+    if depth < MOST_AXES and not {int, float, bool}.issuperset(map(type, items)):
         for item in items:
             if isinstance(item, list | tuple):
                 yield from _foreign_items(item, depth + 1)

@@ -47,14 +47,13 @@ class AlignedPandas(Aligned):
         return pandas_values.dense(self._joined[name], name)
 
     def _check_gaps(self, name: str) -> None:
-        had, has = (pandas_values.dtypes(each[name]) for each in (self._given, self._joined))
-        if _dtypes.BOOL in had and np.dtype(object) in set(has) - set(had):
+        if self._was_converted(name, "b", to="O"):
             raise _no_value(name, "bool", "astype('boolean')")
 
-    def _became_floats(self, name: str) -> bool:
-        """Aligning turns integers into floats, so that their gaps can be NaN."""
-        had, has = (pandas_values.dtypes(each[name]) for each in (self._given, self._joined))
-        return any(d.kind in "iu" for d in had) and any(d.kind == "f" for d in {*has} - {*had})
+    def _was_converted(self, name: str, kinds: str, to: str) -> bool:
+        """So that gaps can be NaN, aligning turns integers into floats, and bools into objects."""
+        had, has = ({*pandas_values.dtypes(each[name])} for each in (self._given, self._joined))
+        return any(d.kind in kinds for d in had) and any(d.kind == to for d in has - had)
 
     def _ignores_nan(self, work: Work) -> bool:
         """A bit op does. It would take a gap for 0, and cut the other values to 32 bits."""
@@ -79,8 +78,9 @@ class AlignedPandas(Aligned):
             return pd.Series(values, axes[0], copy=False) if axes else values
         for name in self.labelled:
             self._check_gaps(name)
-            if call.name == "binary" and self._became_floats(name) and self._ignores_nan(work):
-                raise _no_value(name, "an integer", "convert_dtypes()")
+        floated = [name for name in self.labelled if self._was_converted(name, "iu", to="f")]
+        if call.name == "binary" and floated and self._ignores_nan(work):
+            raise _no_value(floated[0], "an integer", "convert_dtypes()")
         if self._model.ndim == 2:
             return self._frame(call, work).__finalize__(self._model)
         values = self._elementwise(call, work, {**self.plain, **self._joined})

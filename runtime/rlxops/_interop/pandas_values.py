@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rlxops import _dtypes
-from rlxops._dtypes import BOOL, FLOAT32, FLOAT64, DType
+from rlxops._dtypes import BOOL, FLOAT64, DType
 from rlxops._operands import Array
 
 
@@ -61,8 +61,7 @@ def dense(value: Any, name: str) -> Array:
 
 def widened(values: Any) -> Any:
     """An Index and a nullable array have no 16-bit floats."""
-    is_short = values.dtype.kind in "fV" and values.dtype.itemsize == 2
-    return values.astype(FLOAT32) if is_short else values
+    return values.astype(_dtypes.computed(values.dtype), copy=False)
 
 
 def nullable(values: Array, unknown: Array, inputs: Sequence[Any]) -> Any:

@@ -9,6 +9,7 @@ import rlxops_tools
 from rlxops import _native
 from rlxops.errors import LibraryError
 from rlxops_codegen import code_hashes
+from rlxops_codegen.files import with_unix_endings
 from rlxops_codegen.model import Spec
 
 
@@ -32,7 +33,7 @@ def generated(spec: Spec) -> dict[str, bytes]:
     folder = Path(str(importlib.resources.files(spec.project.package)))
     paths = (path for path in folder.rglob("*") if path.is_file())
     return {
-        path.relative_to(folder).as_posix(): path.read_bytes().replace(b"\r\n", b"\n")
+        path.relative_to(folder).as_posix(): with_unix_endings(path.read_bytes())
         for path in paths
         if path.suffix != ".json" and path.parent.name != "__pycache__"
     }
