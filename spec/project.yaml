@@ -7,6 +7,7 @@ runtime: rlxops
 reserved:
   # In the Python package.
   [unary, unary_backward, binary, binary_backward, compare, reduce, pool, cpu, env, errors, backend,
+   base, core,
    testing, available_devices, describe_device, is_available, parse_bench_device_list, parse_device,
    parse_device_list, pick_auto_device, resolve_device, synchronize, to_device, Adapter, Device,
    DeviceArray, DevicePolicy, DeviceRef, Error, ArgumentError, AxisError, DTypeError, DeviceError,

@@ -6,16 +6,6 @@ import typing as _typing
 from rlxops import _short_way
 from rlxops import cpu as cpu
 from rlxops import env as env
-from rlxops._device_array import DeviceArray as DeviceArray
-from rlxops._device_names import DeviceRef as DeviceRef
-from rlxops._device_names import parse_device as parse_device
-from rlxops._device_names import parse_device_list as parse_device_list
-from rlxops._devices import available_devices as available_devices
-from rlxops._devices import describe_device as describe_device
-from rlxops._devices import is_available as is_available
-from rlxops._devices import parse_bench_device_list as parse_bench_device_list
-from rlxops._devices import pick_auto_device as pick_auto_device
-from rlxops._devices import resolve_device as resolve_device
 from rlxops._dispatch import synchronize as synchronize
 from rlxops._dispatch import to_device as to_device
 from rlxops._elementwise import binary as binary
@@ -23,10 +13,20 @@ from rlxops._elementwise import binary_backward as binary_backward
 from rlxops._elementwise import compare as compare
 from rlxops._elementwise import unary as unary
 from rlxops._elementwise import unary_backward as unary_backward
-from rlxops._policy import DevicePolicy as DevicePolicy
 from rlxops._pools import pool as pool
-from rlxops._probing import Adapter as Adapter
 from rlxops._reductions import reduce as reduce
+from rlxops.base.device_names import DeviceRef as DeviceRef
+from rlxops.base.device_names import parse_device as parse_device
+from rlxops.base.device_names import parse_device_list as parse_device_list
+from rlxops.core.device_array import DeviceArray as DeviceArray
+from rlxops.core.devices import available_devices as available_devices
+from rlxops.core.devices import describe_device as describe_device
+from rlxops.core.devices import is_available as is_available
+from rlxops.core.devices import parse_bench_device_list as parse_bench_device_list
+from rlxops.core.devices import pick_auto_device as pick_auto_device
+from rlxops.core.devices import resolve_device as resolve_device
+from rlxops.core.policy import DevicePolicy as DevicePolicy
+from rlxops.core.probing import Adapter as Adapter
 from rlxops.errors import *
 from rlxops_generated import functions as _functions
 from rlxops_generated.devices import Device as Device

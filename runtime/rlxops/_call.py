@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rlxops._dtypes import DType, computed
-from rlxops._operands import Shape, broadcast
-from rlxops._ops import Op
+from rlxops.base.dtypes import DType, computed
+from rlxops.base.ops import Op
+from rlxops.core.operands import Shape, broadcast
 
 if TYPE_CHECKING:
     from rlxops._fusion.program import Program

@@ -5,18 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from rlxops import _native, _outputs, _totals
+from rlxops import _outputs
 from rlxops._call import Call
-from rlxops._dtypes import name_of
-from rlxops._operands import Array, Shape
+from rlxops.base.dtypes import name_of
+from rlxops.base.totals import TOTAL, part_of
+from rlxops.core import native
+from rlxops.core.operands import Array, Shape
 
 _ELEMENTWISE = ("unary", "unary_backward", "binary", "compare")
 
 
 def run(call: Call, outs: Sequence[Array | None]) -> list[Array]:
     if call.part:
-        [totals] = run(call._replace(result_dtype=_totals.TOTAL, part=""), [None])
-        return [_totals.part_of(totals, call.part, call.result_dtype)]
+        [totals] = run(call._replace(result_dtype=TOTAL, part=""), [None])
+        return [part_of(totals, call.part, call.result_dtype)]
     targets = [
         out if out is not None and _is_safe(call, out) else _new_result(call, shape)
         for out, shape in zip(outs, call.result_shapes, strict=True)
@@ -56,7 +58,7 @@ def kept_shape(call: Call, shape: Shape) -> Shape:
 
 
 def _launch(call: Call, targets: Sequence[Array]) -> None:
-    library, arrays = _native.library(), list(call.inputs)
+    library, arrays = native.library(), list(call.inputs)
     if call.name == "binary_backward":
         arrays[-1] = np.broadcast_to(arrays[-1], call.shape)
     keep: list[Any] = []
@@ -70,10 +72,10 @@ def _launch(call: Call, targets: Sequence[Array]) -> None:
 def launcher(call: Call, result_index: int = 0) -> Callable[[Sequence[Any], Any], None]:
     """A function of the inputs' and one result's rlx_arrays. It holds none of the call's data."""
     if call.program:
-        from rlxops._fusion import native
+        from rlxops._fusion import native as fused
 
-        return native.launcher(call)
-    library = _native.library()
+        return fused.launcher(call)
+    library = native.library()
     function, check = getattr(library.c, f"rlx_{call.name}"), library.check
     before: tuple[Any, ...] = (call.named_op.opcodes[call.name],)
     after: tuple[Any, ...] = (list(call.params) or library.ffi.NULL, len(call.params))

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rlxops import _cpu_calls, _native, _outputs, _short_way
+from rlxops import _cpu_calls, _outputs, _short_way
 from rlxops._call import Call
 from rlxops._replay import Repeat
+from rlxops.core import native
 
 _ARRAY = np.ndarray
 
@@ -23,7 +24,7 @@ def prepared(call: Call, given: Iterable[Any], request: object) -> Repeat | None
         or any(dtype.kind not in "biuf" for dtype in dtypes)
     ):
         return None
-    library, [shape], dtype = _native.library(), call.result_shapes, call.result_dtype
+    library, [shape], dtype = native.library(), call.result_shapes, call.result_dtype
     # These own what the structs point to: the shapes, and each Python number as it was converted.
     fields = []
     for operand, array in itertools.zip_longest(given, call.inputs):

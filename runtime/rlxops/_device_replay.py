@@ -6,11 +6,11 @@ Whatever can change between two calls is asked again: the environment, the adapt
 from collections.abc import Iterable
 from typing import Any
 
-from rlxops import _probing
 from rlxops._call import Call
-from rlxops._device_array import DeviceArray
-from rlxops._devices import nothing_is_set, settings
 from rlxops._replay import Repeat
+from rlxops.core import probing
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.devices import nothing_is_set, settings
 
 
 def prepared(call: Call, given: Iterable[Any]) -> Repeat | None:
@@ -22,7 +22,7 @@ def prepared(call: Call, given: Iterable[Any]) -> Repeat | None:
 
     home, session = arrays[0][0].device, arrays[0][0].storage.session
     # What the dtypes were checked against.
-    kind, adapters = home.kind, _probing.adapters(home.kind)
+    kind, adapters = home.kind, probing.adapters(home.kind)
     run = Repeater(session, call).run
 
     def repeat(operands: Iterable[Any], out: DeviceArray | None) -> list[Any] | None:
@@ -30,6 +30,6 @@ def prepared(call: Call, given: Iterable[Any]) -> Repeat | None:
             current = settings()
             if current.reports or not current.policy.allows(home):
                 return None
-        return run(operands, out) if _probing.probed.get(kind) is adapters else None
+        return run(operands, out) if probing.probed.get(kind) is adapters else None
 
     return repeat

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlxops import _cpu_calls, _log, _operands, _outputs, _probing, _short_way
+from rlxops import _cpu_calls, _outputs, _short_way
 from rlxops._call import Call
-from rlxops._device_array import DeviceArray
-from rlxops._device_names import AUTO, DeviceLike, DeviceRef, parse_request
-from rlxops._devices import Settings, settings
-from rlxops._dtypes import DType, name_of
-from rlxops._policy import CPU
-from rlxops._totals import TOTAL
+from rlxops.base.device_names import AUTO, DeviceLike, DeviceRef, parse_request
+from rlxops.base.dtypes import DType, name_of
+from rlxops.base.totals import TOTAL
+from rlxops.core import log, probing
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.devices import Settings, settings
+from rlxops.core.operands import Operand, as_array, native_dtype
+from rlxops.core.policy import CPU
 from rlxops.errors import DTypeError, MixedDevicesError
 from rlxops_generated.devices import DEVICES
 
@@ -59,7 +61,7 @@ def _home(call: Call, outs: Sequence[Any], request: DeviceLike) -> DeviceRef | N
 
 
 def _check_dtype(device: DeviceRef, dtype: DType, role: str, advice: str) -> None:
-    dtypes = _probing.adapter(device).dtypes
+    dtypes = probing.adapter(device).dtypes
     if name_of(dtype) not in dtypes:
         listed = ", ".join(sorted(dtypes))
         raise DTypeError(f"{device} has no {name_of(dtype)}, {role}; it has {listed}. {advice}")
@@ -105,7 +107,7 @@ def _report(device: DeviceRef, call: Call, reported: set[str]) -> None:
         line += f" scheme={scheme} opcode={call.named_op.info.ids[scheme]}"
     if line not in reported:
         reported.add(line)
-        _log.show(line)
+        log.show(line)
 
 
 def session_of(device: DeviceRef) -> "Session":
@@ -117,19 +119,19 @@ def session_of(device: DeviceRef) -> "Session":
 def to_device(x: ArrayLike, device: DeviceLike = None) -> DeviceArray:
     """A copy of `x` on the device. A DeviceArray that is there already is returned as it is."""
     from rlxops._interop import tensors
-    from rlxops._interop.loans import Loans
+    from rlxops._interop.dlpack_import import Loans
 
     if tensors.is_being_compiled():
         return tensors.uncompiled(to_device)(x, device)
     loans = Loans()
-    array = _operands.as_array(loans.borrow(x, "x"), "x")
+    array = as_array(loans.borrow(x, "x"), "x")
     try:
         return settings().policy.place(device, lambda target: _copy_to(target, array, array is x))
     finally:
         loans.end()
 
 
-def _copy_to(target: DeviceRef, array: _operands.Operand, is_ours: bool) -> DeviceArray:
+def _copy_to(target: DeviceRef, array: Operand, is_ours: bool) -> DeviceArray:
     if isinstance(array, DeviceArray):
         if array.device == target and is_ours:
             return array
@@ -138,7 +140,7 @@ def _copy_to(target: DeviceRef, array: _operands.Operand, is_ours: bool) -> Devi
 
             return DeviceArray(array.shape, array.dtype, target, copy_of(array.storage))
         array = array.numpy()
-    dtype = _operands.native_dtype(array)
+    dtype = native_dtype(array)
     _check_dtype(target, dtype, "the dtype of x", "Convert it first.")
     if target == CPU:
         return DeviceArray(array.shape, dtype, CPU, np.array(array, dtype))

@@ -6,13 +6,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from rlxops import _entry, _operands, _short_way
+from rlxops import _entry, _short_way
 from rlxops._call import Call
-from rlxops._device_names import DeviceLike
-from rlxops._dtypes import BOOL
 from rlxops._interop import labels
-from rlxops._operands import Operand, Shape
-from rlxops._ops import BINARY, COMPARE, UNARY
+from rlxops.base.device_names import DeviceLike
+from rlxops.base.dtypes import BOOL
+from rlxops.base.ops import BINARY, COMPARE, UNARY
+from rlxops.core.operands import Operand, Shape, broadcast, promoted
 from rlxops.errors import ShapeError
 from rlxops_generated.opcodes import Activation, BinaryOp, CmpOp
 
@@ -21,8 +21,8 @@ _TABLES = {"unary": UNARY, "binary": BINARY, "compare": COMPARE}
 
 def _plan(given: object, operands: Mapping[str, Any], name: str, params: Mapping[str, Any]) -> Call:
     op = _TABLES[name.removesuffix("_backward")].find(given)
-    inputs, dtype = _operands.promoted(op, operands, floats="dy" in operands)
-    shape = _operands.broadcast({key: a.shape for key, a in zip(operands, inputs, strict=True)})
+    inputs, dtype = promoted(op, operands, floats="dy" in operands)
+    shape = broadcast({key: a.shape for key, a in zip(operands, inputs, strict=True)})
     result_dtype = BOOL if name == "compare" else dtype
     results = _gradient_shapes(inputs, shape) if name == "binary_backward" else (shape,)
     return Call(name, op, inputs, dtype, result_dtype, results, op.bind(params))
@@ -30,7 +30,7 @@ def _plan(given: object, operands: Mapping[str, Any], name: str, params: Mapping
 
 def _gradient_shapes(inputs: Sequence[Operand], shape: Shape) -> tuple[Shape, ...]:
     a, b, dy = (array.shape for array in inputs)
-    if shape != (forward_shape := _operands.broadcast({"a": a, "b": b})):
+    if shape != (forward_shape := broadcast({"a": a, "b": b})):
         raise ShapeError(f"dy has shape {dy}, but the op's result has shape {forward_shape}")
     return a, b
 

@@ -3,25 +3,19 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rlxops import (
-    _cpu_replay,
-    _default_rounding,
-    _device_replay,
-    _dispatch,
-    _operands,
-    _replay,
-    _short_way,
-)
+from rlxops import _cpu_replay, _device_replay, _dispatch, _replay, _short_way
 from rlxops._call import Call
-from rlxops._device_array import DeviceArray
-from rlxops._device_names import DeviceLike
 from rlxops._interop import labels
+from rlxops.base import default_rounding
+from rlxops.base.device_names import DeviceLike
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.operands import PLAIN, is_lazy
 
 # Checks the operands, by name, and the options that follow them.
 Planner = Callable[..., Call]
 
 # A list may be a pair of tensors.
-_PLAIN_OUTS = _operands.PLAIN - {list}
+_PLAIN_OUTS = PLAIN - {list}
 
 
 def run(
@@ -33,7 +27,7 @@ def run(
     device: DeviceLike,
 ) -> list[Any]:
     """Runs `plan(op, operands, *options)`, on the arrays of any library."""
-    if type(out) in _PLAIN_OUTS and _operands.PLAIN.issuperset(map(type, operands.values())):
+    if type(out) in _PLAIN_OUTS and PLAIN.issuperset(map(type, operands.values())):
         return _run(plan, op, operands, options, out, device)
     if labels.are_among(*operands.values(), *(out if isinstance(out, tuple | list) else [out])):
         return labels.run(
@@ -42,17 +36,17 @@ def run(
             operands,
             out,
         )
-    from rlxops._interop import loans
+    from rlxops._interop import dlpack_import
 
     def work(arrays: Mapping[str, Any], outs: object) -> list[Any]:
-        if not any(map(_operands.is_lazy, (*arrays.values(), outs))):
+        if not any(map(is_lazy, (*arrays.values(), outs))):
             return _run(plan, op, arrays, options, outs, device)
         from rlxops._interop import dask_graphs
 
-        planned = _default_rounding.in_default_mode(lambda given: plan(op, given, *options))
+        planned = default_rounding.in_default_mode(lambda given: plan(op, given, *options))
         return dask_graphs.build(planned, arrays, outs, device)
 
-    return loans.run(work, operands, out)
+    return dlpack_import.run(work, operands, out)
 
 
 def _run(
@@ -65,10 +59,10 @@ def _run(
 ) -> list[Any]:
     given = operands.values()
     # Where subnormals are flushed, the text of one is that of 0.
-    key = _default_rounding.run(_replay.key_for, (plan, op, device), options, given, out)
+    key = default_rounding.run(_replay.key_for, (plan, op, device), options, given, out)
     if (repeat := _replay.repeats.get(key)) and (results := repeat(given, out)):
         return results
-    return _default_rounding.run(_checked, plan, op, operands, options, out, device, key)
+    return default_rounding.run(_checked, plan, op, operands, options, out, device, key)
 
 
 def _checked(

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from rlxops import _native
 from rlxops._call import Call
-from rlxops._device_array import DeviceArray
-from rlxops._dtypes import DType, name_of
-from rlxops._operands import Array, Shape, refuse_masked
+from rlxops.base.dtypes import DType, name_of
+from rlxops.core import native
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.operands import Array, Shape, refuse_masked
 from rlxops.errors import ArgumentError, DTypeError, OutOfMemoryError, ShapeError
 
 # Smaller blocks are recycled well enough by malloc.
@@ -83,7 +83,7 @@ def empty(shape: Shape, dtype: DType, models: Sequence[Array] = ()) -> Array:
         order = sorted(range(len(shape)), key=lambda axis: -abs(model.strides[axis]))
         return empty(tuple(shape[axis] for axis in order), dtype).transpose(np.argsort(order))
     if size >= POOLED_FROM_BYTES:
-        return np.ndarray(shape, dtype, _native.library().allocate(size))
+        return np.ndarray(shape, dtype, native.library().allocate(size))
     try:
         return np.empty(shape, dtype)
     except (MemoryError, ValueError) as error:
@@ -92,7 +92,7 @@ def empty(shape: Shape, dtype: DType, models: Sequence[Array] = ()) -> Array:
 
 def maker(shape: Shape, dtype: DType) -> Callable[[], Array]:
     """A quicker `empty`, for a shape that it has made before."""
-    size, allocate = math.prod(shape) * dtype.itemsize, _native.library().allocate
+    size, allocate = math.prod(shape) * dtype.itemsize, native.library().allocate
     if size < POOLED_FROM_BYTES:
         return functools.partial(np.empty, shape, dtype)
     return lambda: np.ndarray(shape, dtype, allocate(size))

@@ -6,13 +6,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from rlxops import _entry, _operands
-from rlxops._arguments import flag, is_sequence, whole_number
+from rlxops import _entry
 from rlxops._call import Call, Window
-from rlxops._device_names import DeviceLike
-from rlxops._operands import Operand, Shape
-from rlxops._ops import REDUCE
 from rlxops._reductions import result_dtype
+from rlxops.base.arguments import flag, is_sequence, whole_number
+from rlxops.base.device_names import DeviceLike
+from rlxops.base.ops import REDUCE
+from rlxops.core.operands import Operand, Shape, as_array, native_dtype
 from rlxops.errors import ArgumentError, ShapeError
 from rlxops_generated.opcodes import ReduceOp
 
@@ -44,7 +44,7 @@ def pool(
 
 def _plan(op: object, operands: Mapping[str, Any], *options: Any) -> Call:
     kernel, stride, padding, dilation, ceil_mode, count_include_pad = options
-    found, array = REDUCE.find(op), _operands.as_array(operands["x"], "x")
+    found, array = REDUCE.find(op), as_array(operands["x"], "x")
     count = _axis_count(kernel, array.shape)
     kernels = _sizes(kernel, "kernel", count)
     strides = kernels if stride is None else _sizes(stride, "stride", count)
@@ -56,7 +56,7 @@ def _plan(op: object, operands: Mapping[str, Any], *options: Any) -> Call:
         _window_count(window, array.shape[axis], axis, rounds_up)
         for axis, window in enumerate(windows, first)
     )
-    dtype = result_dtype(found, _operands.native_dtype(array))
+    dtype = result_dtype(found, native_dtype(array))
     counts_pad = flag(count_include_pad, "count_include_pad")
     return Call("pool", found, [array], dtype, dtype, (shape,), (), (), windows, counts_pad)
 

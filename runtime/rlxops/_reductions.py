@@ -5,13 +5,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from rlxops import _dtypes, _entry, _operands
-from rlxops._arguments import flag, is_sequence, whole_number
+from rlxops import _entry
 from rlxops._call import Call
-from rlxops._device_names import DeviceLike
-from rlxops._dtypes import BOOL, FLOAT64, INT64, UINT64, DType
-from rlxops._operands import Operand, Shape
-from rlxops._ops import REDUCE, Op
+from rlxops.base.arguments import flag, is_sequence, whole_number
+from rlxops.base.device_names import DeviceLike
+from rlxops.base.dtypes import BOOL, FLOAT64, INT64, UINT64, DType, is_float, parse
+from rlxops.base.ops import REDUCE, Op
+from rlxops.core.operands import Operand, Shape, as_array, for_booleans, native_dtype
 from rlxops.errors import AxisError, DTypeError, ShapeError
 from rlxops_generated.opcodes import ReduceOp
 
@@ -31,9 +31,9 @@ def reduce(
 
 
 def _plan(op: object, operands: Mapping[str, Any], axis: Any, keepdims: Any, dtype: Any) -> Call:
-    found, array = REDUCE.find(op), _operands.as_array(operands["x"], "x")
+    found, array = REDUCE.find(op), as_array(operands["x"], "x")
     axes, shape = reduced(found, array.shape, axis, keepdims)
-    result = result_dtype(found, _operands.native_dtype(array), dtype)
+    result = result_dtype(found, native_dtype(array), dtype)
     return Call("reduce", found, [array], result, result, (shape,), axes=axes)
 
 
@@ -52,20 +52,20 @@ def reduced(op: Op, shape: Shape, axis: Any, keepdims: Any) -> tuple[tuple[int, 
 def result_dtype(op: Op, given: DType, requested: DTypeLike | None = None) -> DType:
     if requested is not None:
         return _requested_dtype(op, given, requested)
-    if _dtypes.is_float(given):
+    if is_float(given):
         return given
     if not op.info.takes_integers:
         return FLOAT64
     if op.info.widens:
         return UINT64 if given.kind == "u" else INT64
-    return _operands.for_booleans(op) if given == BOOL else given
+    return for_booleans(op) if given == BOOL else given
 
 
 def _requested_dtype(op: Op, given: DType, requested: DTypeLike) -> DType:
-    dtype = _dtypes.parse(requested)
-    if _dtypes.is_float(dtype):
+    dtype = parse(requested)
+    if is_float(dtype):
         return dtype
-    if _dtypes.is_float(given):
+    if is_float(given):
         raise DTypeError(f"dtype={dtype} would truncate each {given} element; convert x first")
     if not op.info.takes_integers or (dtype == BOOL and result_dtype(op, given) != BOOL):
         raise DTypeError(f"the {op.name} of {given} elements cannot have dtype={dtype}")

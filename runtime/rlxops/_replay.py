@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlxops._device_array import DeviceArray
+from rlxops.core.device_array import DeviceArray
 
 # From the operands and `out`, the results. It gives None if the call must be checked after all.
 Repeat = Callable[[Iterable[Any], Any], list[Any] | None]

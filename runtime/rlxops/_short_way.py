@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from rlxops import _devices, _native, _outputs
-from rlxops._device_names import Named
-from rlxops._devices import nothing_is_set
-from rlxops._dtypes import BOOL, DType, name_of
-from rlxops._ops import BINARY, COMPARE, UNARY
+from rlxops import _outputs
 from rlxops._outputs import POOLED_FROM_BYTES
-from rlxops._policy import CPU
+from rlxops.base.device_names import Named
+from rlxops.base.dtypes import BOOL, DType, name_of
+from rlxops.base.ops import BINARY, COMPARE, UNARY
+from rlxops.core import native
+from rlxops.core.devices import nothing_is_set, settings
+from rlxops.core.policy import CPU
 
 _ARRAY, _empty = np.ndarray, np.empty
 _DTYPES = tuple(map(np.dtype, "bBhHiIlLqQefd"))
@@ -33,7 +34,7 @@ _PAIRS: dict[str, dict[object, _Entry]] = {"binary": {}, "compare": {}}
 
 @functools.cache
 def _fill_tables() -> None:
-    library = _native.library()
+    library = native.library()
     for table, entries in ((UNARY, _UNARY), *zip((BINARY, COMPARE), _PAIRS.values(), strict=True)):
         call = table.family.kind
         function = getattr(library.c, f"rlx_{call}_dense")
@@ -53,7 +54,7 @@ def means_cpu(device: object) -> bool:
     if device is None and nothing_is_set():
         return True
     names_it = isinstance(device, str | Named) and str(device) == CPU.label
-    return (device is None or names_it) and _devices.settings().is_plain
+    return (device is None or names_it) and settings().is_plain
 
 
 def _takes_result(out: Any, dtype: DType, *inputs: Any) -> bool:
@@ -82,7 +83,7 @@ def unary(op: object, x: Any, out: Any, device: object) -> Any:
     elif not _takes_result(out, dtype, x):
         return None
     if status := function(opcode, code, address(x), address(out), x.size):
-        _native.library().check(status)
+        native.library().check(status)
     return out
 
 
@@ -104,5 +105,5 @@ def pair(call: str, op: object, a: Any, b: Any, out: Any, device: object) -> Any
     elif not _takes_result(out, dtype, a, b):
         return None
     if status := function(opcode, code, address(a), address(b), address(out), a.size):
-        _native.library().check(status)
+        native.library().check(status)
     return out

@@ -13,12 +13,12 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rlxops import _dtypes
 from rlxops._gpu.disk_cache import cached as cached
 from rlxops._gpu.kernels import MAP_AXES as MAP_AXES
 from rlxops._gpu.kernels import Kernel as Kernel
-from rlxops._gpu.own import Headers as Headers
-from rlxops._probing import Adapter as Adapter
+from rlxops._gpu.user_spec import Headers as Headers
+from rlxops.base.dtypes import NAMES
+from rlxops.core.probing import Adapter as Adapter
 from rlxops.errors import DeviceUnavailableError
 
 # Contiguous, and a whole number of 32-bit words.
@@ -29,7 +29,7 @@ ARGUMENT_BYTES = 4096
 # After these, Mesa's software drivers silently leave every loop.
 _MESA_TRIPS = 65535
 
-ALL_DTYPES = frozenset(_dtypes.NAMES)
+ALL_DTYPES = frozenset(NAMES)
 SHADER_DTYPES = frozenset(("bool", "int32", "uint32", "float16", "bfloat16", "float32"))
 
 

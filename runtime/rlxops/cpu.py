@@ -1,24 +1,24 @@
 """What the CPU back end is using."""
 
-from rlxops import _native
+from rlxops.core import native
 
 
 def isa() -> str:
     """The instruction set in use. RLX_CPU_ISA picks another."""
-    library = _native.library()
+    library = native.library()
     return library.text(library.c.rlx_isa())
 
 
 def available_isas() -> list[str]:
     """The instruction sets that this machine can run, best first."""
-    return _native.library().available_isas()
+    return native.library().available_isas()
 
 
 def threads() -> int:
     """How many threads a large call uses. RLX_NUM_THREADS sets it, or else OMP_NUM_THREADS."""
-    return int(_native.library().c.rlx_threads())
+    return int(native.library().c.rlx_threads())
 
 
 def pooled_bytes() -> int:
     """The memory of freed outputs that is kept for new ones."""
-    return int(_native.library().c.rlx_pooled_bytes())
+    return int(native.library().c.rlx_pooled_bytes())

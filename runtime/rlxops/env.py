@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from rlxops._device_names import parse_device_list, parse_request
-from rlxops._hints import did_you_mean, one_slip_apart
+from rlxops.base.device_names import parse_device_list, parse_request
+from rlxops.base.hints import did_you_mean, one_slip_apart
 from rlxops.errors import EnvError, EnvWarning, ParseDeviceError
 from rlxops_generated.environment import BOOLEAN_WORDS, MARKDOWN, PREFIX
 from rlxops_generated.environment import CATALOG as CATALOG

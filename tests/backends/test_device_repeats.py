@@ -8,7 +8,8 @@ import pytest
 
 import rlxops as rx
 import rlxops.testing
-from rlxops import _dispatch, _probing
+from rlxops import _dispatch
+from rlxops.core import probing
 from support.devices import limited, require_device
 
 DEVICE = "opengl"
@@ -93,7 +94,7 @@ def test_the_environment_is_read_again(x, monkeypatch, capfd):
 
 def test_another_adapter_is_checked_again(x, monkeypatch):
     poorer = rx.describe_device(DEVICE)._replace(dtypes=frozenset({"int32"}))
-    monkeypatch.setitem(_probing.probed, x.device.kind, [poorer])
+    monkeypatch.setitem(probing.probed, x.device.kind, [poorer])
     with pytest.raises(rx.DTypeError, match="has no float32"):
         rx.mul(x, 2)
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops import _policy
 from rlxops._gpu import session as sessions
 from support.devices import session_of
 
@@ -43,7 +42,7 @@ def test_the_least_recently_used_goes_and_nothing_holds_it(cuda_as_cpp, monkeypa
 
 
 def test_the_winners_of_timings_are_bounded(machine, monkeypatch):
-    monkeypatch.setattr(_policy, "_MOST_REMEMBERED", 3)
+    monkeypatch.setattr("rlxops.core.policy._MOST_REMEMBERED", 3)
     policy = rx.DevicePolicy(benchmark_pick=1)
     for kind_of_work in range(10):
         assert policy.run(None, str, str, kind_of_work) == "cpu"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 import rlxops as rx
-from rlxops._gpu import boxes
+from rlxops._gpu import index_ranges
 from rlxops.testing import guard_bytes
 from support import ulp
 from support.devices import NEVER_WIDE, limited, require_device, whole_numbers
@@ -133,7 +133,7 @@ def test_an_array_past_the_real_limits(device):
 
 def test_offsets_past_32_bits_are_split():
     shape, segment = (3, 2**33), 2**29
-    walk = boxes.Walk(boxes.dense_strides(shape), segment)
-    parts = list(boxes.split(shape, [walk], 2**31, 6))
+    walk = index_ranges.Walk(index_ranges.dense_strides(shape), segment)
+    parts = list(index_ranges.split(shape, [walk], 2**31, 6))
     assert [walk.offset(box.starts) for box in parts] == list(range(0, 3 * 2**33, segment))
     assert {box.size for box in parts} == {segment}

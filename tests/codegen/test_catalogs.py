@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import rlxops as rx
-from rlxops import _native
+from rlxops.core import native
 from support.spec_folder import REAL, ROOT, SpecFolder, python_without_hooks
 from support.tools import require_program
 
@@ -186,7 +186,7 @@ class TestOneEditToTheRealSpec:
         folder.write("env.yaml", folder.read("env.yaml") + cls.ADDED)
         folder.generate()
         shutil.copytree(ROOT / "runtime/rlxops", folder.root / "rlxops")
-        shutil.copy(_native.find_library(), folder.root / "rlxops")
+        shutil.copy(native.find_library(), folder.root / "rlxops")
         command, environment = python_without_hooks(
             folder.root, folder.out, ROOT / "tools", ROOT / "codegen"
         )

@@ -3,9 +3,9 @@
 import pytest
 
 import rlxops as rx
-from rlxops._dtypes import FLOAT32
 from rlxops._fusion.program import SYMBOL, Program
-from rlxops._promotion import Kind
+from rlxops.base.dtypes import FLOAT32
+from rlxops.base.promotion import Kind
 from support.native_builds import GENERATED, run
 from support.spec_folder import ROOT, SpecFolder
 from support.tools import require_program

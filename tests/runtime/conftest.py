@@ -1,12 +1,12 @@
 import pytest
 
-from rlxops import _native
+from rlxops.core import native
 
 
 @pytest.fixture
 def library():
     """The loaded library. Its instruction set and thread count are put back afterwards."""
-    loaded = _native.library()
+    loaded = native.library()
     isa, threads = loaded.c.rlx_isa(), loaded.c.rlx_threads()
     yield loaded
     loaded.c.rlx_set_isa(isa)

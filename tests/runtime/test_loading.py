@@ -3,7 +3,7 @@
 import pytest
 
 import rlxops as rx
-from rlxops import _native
+from rlxops.core import native
 from rlxops_generated import abi
 from support.processes import run_python
 
@@ -28,12 +28,12 @@ def test_a_stale_library_is_refused_in_a_subprocess():
 
 
 def test_a_missing_library(monkeypatch):
-    monkeypatch.setattr(_native, "FILE_NAME", "absent.so")
+    monkeypatch.setattr(native, "FILE_NAME", "absent.so")
     with pytest.raises(rx.LibraryError, match=r"absent\.so is not in .*`make`"):
-        _native.find_library()
+        native.find_library()
 
 
 def test_a_file_that_is_no_library(tmp_path):
     (tmp_path / "broken.so").write_text("text")
     with pytest.raises(rx.LibraryError, match=r"cannot load .*`make`"):
-        _native.Library(str(tmp_path / "broken.so"))
+        native.Library(str(tmp_path / "broken.so"))

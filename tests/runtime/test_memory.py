@@ -57,8 +57,8 @@ def test_the_pool_is_bounded(emptied):
 
 def test_the_default_bound_and_its_variable_in_a_subprocess():
     program = """
-        from rlxops import _native
-        c = _native.library().c
+        from rlxops.core import native
+        c = native.library().c
         for block in [c.rlx_allocate(50 * 2**20) for _ in range(20)]:
             c.rlx_release(block)
         print(rx.cpu.pooled_bytes())

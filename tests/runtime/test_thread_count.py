@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from rlxops import _native
+from rlxops.core import native
 from rlxops.errors import EnvWarning
 from support.native_builds import NATIVE, run
 from support.processes import run_python
@@ -79,11 +79,11 @@ def test_variables_set_the_count_in_a_subprocess(variables, want):
 @pytest.mark.parametrize(("text", "want"), [("1", 1), (" 04 , 2", 4), ("99999", 1024), ("", 0)])
 def test_forms_of_the_openmp_variable(monkeypatch, text, want):
     monkeypatch.setenv("OMP_NUM_THREADS", text)
-    assert _native._openmp_threads() == want
+    assert native._openmp_threads() == want
 
 
 @pytest.mark.parametrize("text", ["0", "-2", "auto", "2.5", ",4"])
 def test_a_bad_openmp_variable_is_named_and_ignored(monkeypatch, text):
     monkeypatch.setenv("OMP_NUM_THREADS", text)
     with pytest.warns(EnvWarning, match="OMP_NUM_THREADS is"):
-        assert _native._openmp_threads() == 0
+        assert native._openmp_threads() == 0

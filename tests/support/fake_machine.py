@@ -4,7 +4,8 @@ import os
 from types import SimpleNamespace
 
 import rlxops as rx
-from rlxops import _cpu_calls, _devices, _dispatch, _policy, _probing
+from rlxops import _cpu_calls, _dispatch
+from rlxops.core import devices, policy, probing
 
 GPU_DTYPES = frozenset({"float32", "float16", "int32", "uint32", "bool"})
 NO_DRIVER = "its driver is missing; install the driver"
@@ -27,20 +28,20 @@ class FakeMachine:
         for name in [name for name in os.environ if name.upper().startswith("RLX_")]:
             monkeypatch.delenv(name)
         gpus = [kind for kind in rx.Device if kind.label not in ("cpu", *WITHOUT_BACK_END)]
-        monkeypatch.setattr(_probing, "probed", dict.fromkeys(gpus, NO_DRIVER))
-        monkeypatch.setattr(_devices, "_settings", None)
+        monkeypatch.setattr(probing, "probed", dict.fromkeys(gpus, NO_DRIVER))
+        monkeypatch.setattr(devices, "_settings", None)
         monkeypatch.setattr(rx.env, "_warned", set())
-        monkeypatch.setattr(_policy, "time", SimpleNamespace(perf_counter=lambda: self._now))
+        monkeypatch.setattr(policy, "time", SimpleNamespace(perf_counter=lambda: self._now))
         monkeypatch.setattr(_dispatch, "session_of", self._session)
         monkeypatch.setattr(_cpu_calls, "run", self._session("cpu").run)
 
     def add(self, *labels, software=False):
         """One more adapter of each of these kinds."""
         for kind in map(rx.Device, labels):
-            earlier = _probing.probed.get(kind)
+            earlier = probing.probed.get(kind)
             earlier = earlier if isinstance(earlier, list) else []
             name = f"Fake {kind} {len(earlier)}"
-            _probing.probed[kind] = [*earlier, rx.Adapter(name, software, GPU_DTYPES, False)]
+            probing.probed[kind] = [*earlier, rx.Adapter(name, software, GPU_DTYPES, False)]
         return self
 
     def set(self, **variables):

@@ -2,12 +2,12 @@
 
 import os
 
-from rlxops import _native
+from rlxops.core import native
 from support import samples
 
 
 def pytest_configure():
     path = os.environ["SANITIZED_LIBRARY"]
-    _native.find_library = lambda: path
-    assert _native.library().path == path
+    native.find_library = lambda: path
+    assert native.library().path == path
     samples.COUNT = 8000

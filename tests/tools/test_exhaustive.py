@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops import _native
+from rlxops.core import native
 from rlxops_codegen.reading.spec import load_spec
 from rlxops_tools.parity import bounds, dense, installed_code, targets
 from rlxops_tools.parity.cases import all_cases
@@ -295,10 +295,10 @@ def test_parts_that_other_code_passed_run_again(
         (copy / "_new.py").write_text("LIMIT = 1\n")
         monkeypatch.setattr(rx, "__file__", str(copy / "__init__.py"))
     elif part == "library":
-        built = Path(_native.find_library())
+        built = Path(native.find_library())
         shutil.copytree(built.with_name("native_sources"), tmp_path / "native_sources")
         (tmp_path / built.name).write_bytes(built.read_bytes() + b"\0")
-        monkeypatch.setattr(_native, "find_library", lambda: str(tmp_path / built.name))
+        monkeypatch.setattr(native, "find_library", lambda: str(tmp_path / built.name))
     else:
         real = installed_code.generated
         monkeypatch.setattr(installed_code, "generated", lambda spec: real(spec) | {"abi.py": b""})

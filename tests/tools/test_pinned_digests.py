@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops import _native
+from rlxops.core import native
 from support.devices import require_device
 from support.tools import missing
 
@@ -71,7 +71,7 @@ def differing(found):
 @pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("isa", rx.cpu.available_isas())
 def test_the_cpu_has_the_pinned_bits(isa, threads):
-    library = _native.library().c
+    library = native.library().c
     before = library.rlx_isa(), library.rlx_threads()
     try:
         library.rlx_set_isa(isa.encode())

@@ -13,10 +13,10 @@ from rlxops_codegen.emit.routines import routines
 from rlxops_codegen.emit.switches import start_value
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.expr import ir
-from rlxops_codegen.fusion import limits
-from rlxops_codegen.fusion.loops import COPY, Loops
 from rlxops_codegen.languages import VECTOR_C, WIDE_C, C
+from rlxops_codegen.lower.loops import COPY, Loops
 from rlxops_codegen.model import Family, Kind, Linear, Op, Spec
+from rlxops_codegen.program import limits
 
 # The elements that a plain float64 total may not hold. No sum of float32 can leave its range.
 _ON_PAIRS = {

@@ -8,7 +8,7 @@ from rlxops._checking import trees
 from rlxops._oracle import formats
 from rlxops._oracle.elementwise import Oracle
 from rlxops_codegen.expr.ir import Const, Expr, Prim, Type, Var
-from rlxops_codegen.fusion.namespace import Namespace
+from rlxops_codegen.program.namespace import Namespace
 
 _ONE_ROUNDING = 2.0**-24
 _ALL_LOST = 2.0**22

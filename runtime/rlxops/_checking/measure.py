@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from rlxops._checking.truth import Truth
-from rlxops._device_names import DeviceRef
-from rlxops._devices import describe_device
 from rlxops._dispatch import to_device
 from rlxops._fusion import recipes
 from rlxops._fusion.function import DefinedOp
 from rlxops._oracle import bounds, formats, inputs
 from rlxops._oracle.formats import Array
 from rlxops._oracle.samples import Samples, param_values
-from rlxops._policy import CPU
+from rlxops.base.device_names import DeviceRef
+from rlxops.core.devices import describe_device
+from rlxops.core.policy import CPU
 from rlxops_codegen.expr.ir import Type
-from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_codegen.model import Op
+from rlxops_codegen.program.namespace import Namespace
 
 _DTYPE = "float32"
 _WORST_REVISITED = 16

@@ -8,10 +8,10 @@ from typing import Any
 from rlxops._checking import search
 from rlxops._checking.measure import Gauge, Measurement
 from rlxops._checking.search import Advice
-from rlxops._device_names import DeviceLike
-from rlxops._devices import resolve_device
 from rlxops._fusion.function import DefinedOp
 from rlxops._oracle.extras import require
+from rlxops.base.device_names import DeviceLike
+from rlxops.core.devices import resolve_device
 
 
 def check(op: DefinedOp, device: DeviceLike, params: Mapping[str, float]) -> "Check":

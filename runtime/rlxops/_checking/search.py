@@ -16,7 +16,7 @@ from rlxops.errors import ExpressionError
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Const, Expr, Type
-from rlxops_codegen.fusion.own_ops import node_for, read_definitions
+from rlxops_codegen.user_code.user_ops import node_for, read_definitions
 
 _MOST_CANDIDATES_EACH = 12
 

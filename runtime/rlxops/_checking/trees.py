@@ -10,7 +10,7 @@ import numpy as np
 
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Assign, Body, Call, Const, Expr, Function, Prim, Type, Var
-from rlxops_codegen.fusion.namespace import Namespace
+from rlxops_codegen.program.namespace import Namespace
 
 MOST_NODES = 600
 

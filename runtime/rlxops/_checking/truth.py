@@ -10,8 +10,8 @@ from rlxops._oracle.elementwise import Oracle, Screened
 from rlxops._oracle.interpreter import Interpreter
 from rlxops._oracle.screen import Screen, leaves_range
 from rlxops_codegen.expr.ir import Function, Type
-from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_codegen.model import Kind
+from rlxops_codegen.program.namespace import Namespace
 
 _NUDGE = 2.0**-51
 # A value that moves by no more than this share, or this amount, is good to 2^-8 ULP of float32.

@@ -6,17 +6,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rlxops._default_rounding import in_default_mode
 from rlxops._fusion import recipes
 from rlxops._fusion.function import DefinedOp as DefinedOp
 from rlxops._fusion.function import Fused as Fused
+from rlxops.base.default_rounding import in_default_mode
 from rlxops.errors import ArgumentError, ExpressionError
 from rlxops_codegen.diagnostics import Report
-from rlxops_codegen.fusion.namespace import Definitions, Namespace
-from rlxops_codegen.fusion.own_ops import node_for, read_definitions
+from rlxops_codegen.program.namespace import Definitions, Namespace
 from rlxops_codegen.reading.formats import SPEC_VERSION
 from rlxops_codegen.reading.yaml_nodes import Node, load_file
 from rlxops_codegen.thread_locks import lock_across_forks
+from rlxops_codegen.user_code.user_ops import node_for, read_definitions
 
 _own: dict[str, Definitions] = {}
 _defining = lock_across_forks()

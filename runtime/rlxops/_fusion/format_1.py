@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
-from rlxops import _dtypes
-from rlxops._dtypes import BOOL, INT8, DType, is_float
 from rlxops._fusion import recipes
 from rlxops._fusion.inference import Inference
-from rlxops._promotion import NUMPY, Kind, kind_of_number
+from rlxops.base.dtypes import BOOL, INT8, DType, computed, element_of, is_float
+from rlxops.base.promotion import NUMPY, Kind, kind_of_number
 from rlxops.errors import DTypeError
 from rlxops_codegen.emit.routines import routine
 from rlxops_codegen.expr.derive import CONVERTED
 from rlxops_codegen.expr.ir import Expr, Prim, Type
-from rlxops_codegen.fusion.format_1 import Format1Text
+from rlxops_codegen.user_code.format_1 import Format1Text
 
 
 def promoted(text: Format1Text, voters: Sequence[Kind], *, floats: bool) -> DType:
@@ -27,8 +26,8 @@ def result(text: Format1Text, names: Sequence[str], dtype: DType, types: Inferen
         if all(types.of(types.inputs[index]).dtype == BOOL for index in places):
             raise DTypeError(f"~ would take the bool {names[places[0]]} as a number")
     type = Type.FLOAT if is_float(dtype) else Type.INTEGER
-    types.typed[type] = _dtypes.computed(dtype)
+    types.typed[type] = computed(dtype)
     inputs = {
         var.name: types.value(Prim(CONVERTED, (var,), type)) for var in types.inputs[: len(names)]
     }
-    return types.inline(routine(text.function, _dtypes.element_of(dtype)).body, inputs)[0]
+    return types.inline(routine(text.function, element_of(dtype)).body, inputs)[0]

@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from rlxops import _entry, _operands, _reductions
-from rlxops._default_rounding import in_default_mode
-from rlxops._device_array import DeviceArray
-from rlxops._device_names import DeviceLike
+from rlxops import _entry, _reductions
 from rlxops._fusion import plans, recipes
 from rlxops._fusion.program import Program
-from rlxops._hints import did_you_mean
-from rlxops._interop import labels, loans
-from rlxops._ops import bind_params
-from rlxops._promotion import NUMPY, Rules
+from rlxops._interop import dlpack_import, labels
+from rlxops.base.default_rounding import in_default_mode
+from rlxops.base.device_names import DeviceLike
+from rlxops.base.hints import did_you_mean
+from rlxops.base.ops import bind_params
+from rlxops.base.promotion import NUMPY, Rules
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.operands import as_array
 from rlxops.errors import ArgumentError, AxisError, ShapeError
 from rlxops_codegen.expr.derive import NotDifferentiableError
-from rlxops_codegen.fusion import gradients
+from rlxops_codegen.program import gradients
 
 if TYPE_CHECKING:
     from rlxops._checking.result import Check
@@ -107,7 +108,7 @@ class Fused:
             def work(ours: Mapping[str, Any], _: object) -> list[Any]:
                 return [self.backward(ours["dy"], *arrays, wrt=wrt, device=device, **named)]
 
-            by_name: dict[str, Any] = loans.run(work, {"dy": dy}, None)[0]
+            by_name: dict[str, Any] = dlpack_import.run(work, {"dy": dy}, None)[0]
             return by_name
         operands, expression = self._bound(arrays, named), self._parsed.expression
         try:
@@ -211,7 +212,7 @@ def _with_axes(dy: Any, axis: int | tuple[int, ...] | None) -> Any:
     if axis is None or type(dy) in (int, float):
         return dy
     if not (hasattr(dy, "ndim") and hasattr(dy, "__getitem__")):
-        dy = _operands.as_array(dy, "dy")
+        dy = as_array(dy, "dy")
     if dy.ndim == 0:
         return dy
     ndim = dy.ndim + (len(axis) if isinstance(axis, tuple) else 1)

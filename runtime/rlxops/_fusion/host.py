@@ -8,16 +8,16 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from rlxops import _operands
-from rlxops._dtypes import BOOL, FLOAT64, INT64, element_of, is_float
 from rlxops._fusion import native
 from rlxops._fusion.operations import operation
 from rlxops._fusion.values import Value
+from rlxops.base.dtypes import BOOL, FLOAT64, INT64, element_of, is_float
+from rlxops.core.operands import scalar
 from rlxops.errors import ScalarRangeError
 from rlxops_codegen.expr.ir import Call, Const, Expr, Var
 from rlxops_codegen.expr.primitives import fold
-from rlxops_codegen.fusion.graph import GraphBuilder
-from rlxops_codegen.fusion.namespace import Namespace
+from rlxops_codegen.program.graph import GraphBuilder
+from rlxops_codegen.program.namespace import Namespace
 
 _GROWING = ("add", "sub", "mul", "**")
 _IN_PYTHON: dict[str, Callable[..., Any]] = {
@@ -59,7 +59,7 @@ def compute(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:
     if number is None:
         number = _on_the_cpu(namespace, value, args)
     if is_float(value.dtype):
-        return _operands.scalar(number, FLOAT64).item()
+        return scalar(number, FLOAT64).item()
     return bool(number) if value.dtype == BOOL else number + 0
 
 
@@ -79,5 +79,5 @@ def _on_the_cpu(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:
     graph, element = GraphBuilder(), element_of(dtype)
     inputs = [graph.input(position, element) for position in range(len(args))]
     result = operation(graph, namespace, value, inputs, element)
-    arrays = [_operands.scalar(arg, dtype) for arg in args]
+    arrays = [scalar(arg, dtype) for arg in args]
     return native.evaluate(namespace, graph.finished(result, len(args)), arrays)

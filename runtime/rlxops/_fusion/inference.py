@@ -5,8 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlxops import _dtypes
-from rlxops._dtypes import BOOL, FLOAT32, FLOAT64, INT8, INT32, INT64, UINT32, DType, is_float
 from rlxops._fusion import host
 from rlxops._fusion.values import (
     COMPARISONS,
@@ -19,14 +17,27 @@ from rlxops._fusion.values import (
     reaches,
     span_of,
 )
-from rlxops._promotion import Kind, Rank, Rules, kind_of_number
+from rlxops.base.dtypes import (
+    BOOL,
+    FLOAT32,
+    FLOAT64,
+    INT8,
+    INT32,
+    INT64,
+    UINT32,
+    DType,
+    computed,
+    is_float,
+    promote,
+)
+from rlxops.base.promotion import Kind, Rank, Rules, kind_of_number
 from rlxops.errors import DTypeError
 from rlxops_codegen.expr import ir, operators
 from rlxops_codegen.expr.derive import OP_RESULT
 from rlxops_codegen.expr.ir import Call, Const, Expr, Prim, Type, Var
-from rlxops_codegen.fusion import limits
-from rlxops_codegen.fusion.flat import Flattener, inputs_of
-from rlxops_codegen.fusion.namespace import Namespace
+from rlxops_codegen.program import limits
+from rlxops_codegen.program.flat import Flattener, inputs_of
+from rlxops_codegen.program.namespace import Namespace
 
 _TRUTH: Span = (0, 1)
 _MODULAR = (*COUNTING, "mul", "**")
@@ -212,7 +223,7 @@ class Inference(Flattener):
             # they are int64, as each alone is.
             is_alone = all(arg.dtype == BOOL for arg in args if arg.is_number)
             narrowest = next((each for each in _SIGNED if fits(span, each)), INT8)
-            dtype = _dtypes.promote([dtype, narrowest]) if is_alone else INT64
+            dtype = promote([dtype, narrowest]) if is_alone else INT64
         is_pinned = any(arg.is_pinned for arg in args)
         floats_alike = name in _MODULAR or name in _ORDERING or self._is_activation(step)
         may_wrap = name in (*_MODULAR, "abs") or any(arg.may_wrap for arg in args)
@@ -256,9 +267,7 @@ class Inference(Flattener):
             is_floating = value.operands is not None and is_float(value.operands)
             if (dtype := value.operands if is_floating else found.get(name)) is not None:
                 found |= {
-                    a: _dtypes.computed(dtype)
-                    for a in ir.names_in(value.args)
-                    if self.values[a].may_wrap
+                    a: computed(dtype) for a in ir.names_in(value.args) if self.values[a].may_wrap
                 }
         # What builds on such a piece must see the same value.
         for name, value in self.values.items():

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from rlxops import _dtypes, _native
 from rlxops._call import Call
 from rlxops._fusion import recipes
-from rlxops._operands import Array
+from rlxops.base.dtypes import of_element
+from rlxops.core import native
+from rlxops.core.operands import Array
 from rlxops.errors import ExpressionError
-from rlxops_codegen.fusion.graph import CONVERT, Graph, width
-from rlxops_codegen.fusion.limits import TooLargeError
-from rlxops_codegen.fusion.loops import Loops
-from rlxops_codegen.fusion.lowering import FILL, SKIP, Lowering
-from rlxops_codegen.fusion.namespace import Namespace
-from rlxops_codegen.fusion.registers import schedule
+from rlxops_codegen.lower.loops import Loops
+from rlxops_codegen.lower.registers import schedule
+from rlxops_codegen.lower.steps import FILL, SKIP, Lowering
+from rlxops_codegen.program.graph import CONVERT, Graph, width
+from rlxops_codegen.program.limits import TooLargeError
+from rlxops_codegen.program.namespace import Namespace
 from rlxops_generated.abi import STEPS
 
 _NO_INPUTS = (-1, -1, -1)
@@ -30,8 +31,8 @@ def _loops() -> Loops:
 @functools.lru_cache(recipes.REMEMBERED)
 def _assembled(namespace: Namespace, graph: Graph) -> tuple[Any, ...]:
     """An rlx_program, and what it points to."""
-    library, c = _native.library(), _native.library().c
-    codes = {type: library.codes[_dtypes.of_element(type).name] for type in {*graph.types, "i32"}}
+    library, c = native.library(), native.library().c
+    codes = {type: library.codes[of_element(type).name] for type in {*graph.types, "i32"}}
     lowered = Lowering(namespace, _loops(), graph).steps
     setup, instructions, registers = schedule(lowered, len(graph.inputs))
     numbers = {FILL: c.RLX_STEP_FILL, SKIP: c.RLX_STEP_SKIP, CONVERT: c.RLX_STEP_CONVERT, **STEPS}
@@ -55,7 +56,7 @@ def launcher(call: Call) -> Callable[[Sequence[Any], Any], None]:
     assert call.program is not None
     try:
         library, assembled = (
-            _native.library(),
+            native.library(),
             _assembled(call.program.namespace, call.program.graph),
         )
     except TooLargeError as error:
@@ -74,9 +75,9 @@ def launcher(call: Call) -> Callable[[Sequence[Any], Any], None]:
 
 def evaluate(namespace: Namespace, graph: Graph, scalars: Sequence[Array]) -> Any:
     """The graph's one value, as a Python number."""
-    library, keep = _native.library(), list[Any]()
+    library, keep = native.library(), list[Any]()
     result, assembled = (
-        np.empty((), _dtypes.of_element(graph.result_type)),
+        np.empty((), of_element(graph.result_type)),
         _assembled(namespace, graph),
     )
     *inputs, target = [library.describe(array, keep) for array in (*scalars, result)]

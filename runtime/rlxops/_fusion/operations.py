@@ -6,8 +6,8 @@ from rlxops._fusion.values import COMPARISONS, ROUNDINGS, Value
 from rlxops_codegen.expr.derive import CONVERTED, OP_RESULT
 from rlxops_codegen.expr.ir import Call, Type
 from rlxops_codegen.expr.operators import BIT_SIGNS
-from rlxops_codegen.fusion.graph import CALL, TRUTH, GraphBuilder, Node
-from rlxops_codegen.fusion.namespace import Namespace
+from rlxops_codegen.program.graph import CALL, TRUTH, GraphBuilder, Node
+from rlxops_codegen.program.namespace import Namespace
 
 _CASTS = (CONVERTED, OP_RESULT, "float", "uint", "to_float", "to_uint")
 _ON_TRUTHS = {"&": "both", "mul": "both", "|": "either", "~": "not"}

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from rlxops import _operands, _reductions
+from rlxops import _reductions
 from rlxops._call import Call
-from rlxops._dtypes import FLOAT32, is_float
 from rlxops._fusion import host, recipes
 from rlxops._fusion.program import Program, Typed
-from rlxops._operands import Shape
-from rlxops._ops import REDUCE
-from rlxops._promotion import NUMPY, is_number
+from rlxops.base.dtypes import FLOAT32, is_float
+from rlxops.base.ops import REDUCE
+from rlxops.base.promotion import NUMPY, is_number
+from rlxops.core.operands import Shape, as_array, broadcast
 from rlxops.errors import ShapeError
-from rlxops_codegen.fusion import gradients, limits
+from rlxops_codegen.program import gradients, limits
 
 # In the place of a Python number that became a constant, or that nothing reads.
 _UNREAD = np.zeros((), FLOAT32)
@@ -24,14 +24,12 @@ def plan(program: Program, operands: Mapping[str, Any]) -> Call:
     """The operands are the expression's inputs, then any totals, then any dy."""
     parsed = recipes.parse(program.recipe)
     expression, reducing = parsed.expression, parsed.expression.reducing
-    given = {n: v if is_number(v) else _operands.as_array(v, n) for n, v in operands.items()}
+    given = {n: v if is_number(v) else as_array(v, n) for n, v in operands.items()}
     # What was saved in format 1 knows no other rules.
     rules = NUMPY if parsed.version == 1 else program.rules
     kinds = tuple(rules.kind_of(name, value) for name, value in given.items())
     program, inputs = _with_scalars(program._replace(rules=rules, kinds=kinds), [*given.values()])
-    shape = _operands.broadcast(
-        {n: a.shape for n, a in zip(expression.names, inputs, strict=False)}
-    )
+    shape = broadcast({n: a.shape for n, a in zip(expression.names, inputs, strict=False)})
     typed, dy = program.typed, inputs[len(given) - 1].shape
     call = Call("fused", None, inputs, typed.dtype, typed.result_dtype, (shape,), program=program)
     if reducing is None:

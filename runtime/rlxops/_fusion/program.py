@@ -4,23 +4,24 @@ import functools
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from rlxops import _dtypes, _reductions
-from rlxops._default_rounding import in_default_mode
-from rlxops._dtypes import BOOL, FLOAT64, INT32, DType, is_float
+from rlxops import _reductions
 from rlxops._fusion import format_1, host, recipes
 from rlxops._fusion.inference import Inference
 from rlxops._fusion.scalars import Scalar
 from rlxops._fusion.typed_graph import TypedGraph
 from rlxops._fusion.values import Value, fits
-from rlxops._ops import REDUCE
-from rlxops._promotion import NUMPY, Kind, Rules
+from rlxops.base.default_rounding import in_default_mode
+from rlxops.base.dtypes import BOOL, FLOAT64, INT32, DType, computed, is_float, of_element
+from rlxops.base.ops import REDUCE
+from rlxops.base.promotion import NUMPY, Kind, Rules
 from rlxops.errors import ArgumentError, ExpressionError
 from rlxops_codegen.expr.derive import NotDifferentiableError
 from rlxops_codegen.expr.ir import Body, Expr, Type
-from rlxops_codegen.fusion import gradients, source
-from rlxops_codegen.fusion.graph import Graph
-from rlxops_codegen.fusion.limits import TooLargeError
-from rlxops_codegen.fusion.namespace import Namespace
+from rlxops_codegen.lower import source
+from rlxops_codegen.program import gradients
+from rlxops_codegen.program.graph import Graph
+from rlxops_codegen.program.limits import TooLargeError
+from rlxops_codegen.program.namespace import Namespace
 from rlxops_generated.languages import PREFIX
 
 _LABEL_WIDTH = 60
@@ -74,12 +75,12 @@ class Program(NamedTuple):
     @property
     def input_dtypes(self) -> Sequence[DType]:
         """What each input is converted to as it is loaded."""
-        return list(map(_dtypes.of_element, self.graph.inputs))
+        return list(map(of_element, self.graph.inputs))
 
     @property
     def dtypes(self) -> Sequence[DType]:
         """All that it computes in."""
-        return list(map(_dtypes.of_element, sorted(self.graph.types)))
+        return list(map(of_element, sorted(self.graph.types)))
 
     def source(self, language: str, zeros: Sequence[str]) -> str:
         """Definitions to stand after the language's header, whose functions they call."""
@@ -120,7 +121,7 @@ class _Typing:
         else:
             result_dtype = self._gradient_dtype(dtype)
             dtype, forward, types = (
-                _dtypes.computed(result_dtype),
+                computed(result_dtype),
                 types.body(value),
                 self._inference(),
             )
@@ -147,17 +148,17 @@ class _Typing:
 
     def _delivered(self, value: Value, dtype: DType) -> tuple[DType, DType]:
         if (reducing := self._expression.reducing) is None:
-            return _dtypes.computed(dtype), dtype
+            return computed(dtype), dtype
         op, rules = REDUCE.find(reducing.op.name), self._program.rules
         result = _reductions.result_dtype(op, dtype, reducing.dtype)
         if reducing.dtype is None:
             result = rules.for_total(dtype, result)
         # No element may be rounded to a narrow result before it is joined.
-        is_wide_enough = result == FLOAT64 or dtype.itemsize < _dtypes.computed(result).itemsize
+        is_wide_enough = result == FLOAT64 or dtype.itemsize < computed(result).itemsize
         if value.may_wrap and is_float(result) and is_wide_enough:
-            return _dtypes.computed(result), result
+            return computed(result), result
         is_small = fits(value.span, INT32) and not is_float(dtype)
-        return INT32 if is_small else _dtypes.computed(dtype), result
+        return INT32 if is_small else computed(dtype), result
 
     def _gradient_dtype(self, forward: DType) -> DType:
         """The result's, but no narrower than an input that is a float."""
@@ -169,7 +170,7 @@ class _Typing:
         dtype = self._program.rules.for_floats(kinds or [Kind(forward)])
         # NumPy's float for 8-bit integers is too short for a sum of them. Stored ops have that one.
         keeps = is_float(forward) or floats or recipes.parse(self._program.recipe).op
-        return dtype if keeps else _dtypes.computed(dtype)
+        return dtype if keeps else computed(dtype)
 
     def _backward(self, forward: Body, types: Inference) -> Expr:
         expression, number = self._expression, self._program.number

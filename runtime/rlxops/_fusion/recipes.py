@@ -10,17 +10,17 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from rlxops._default_rounding import in_default_mode
-from rlxops._installed_spec import installed_spec
-from rlxops._once import once
+from rlxops.base.default_rounding import in_default_mode
+from rlxops.base.once import once
+from rlxops.core.installed_spec import installed_spec
 from rlxops.errors import ArgumentError, ExpressionError
 from rlxops_codegen.diagnostics import Fault, Location, Report, Source, SpecError
 from rlxops_codegen.expr.syntax import Format1Code
-from rlxops_codegen.fusion.expression import Expression, call_of, read_expression
-from rlxops_codegen.fusion.namespace import Definitions, Namespace
-from rlxops_codegen.fusion.own_ops import node_for, read_definitions
 from rlxops_codegen.model import Op
+from rlxops_codegen.program.namespace import Definitions, Namespace
 from rlxops_codegen.reading.yaml_nodes import Scalar
+from rlxops_codegen.user_code.expression import Expression, call_of, read_expression
+from rlxops_codegen.user_code.user_ops import node_for, read_definitions
 
 VERSION = 2
 REMEMBERED = 512

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlxops import _dtypes, _operands
-from rlxops._dtypes import FLOAT32, INT32, DType, is_float
-from rlxops._operands import Array
+from rlxops.base.dtypes import FLOAT32, INT32, DType, computed, is_float
+from rlxops.core.operands import Array, scalar
 from rlxops.errors import ArgumentError
 from rlxops_codegen.expr.primitives import wrap
 
@@ -29,12 +28,12 @@ class Scalar(NamedTuple):
 def rounded(number: Any, dtype: DType) -> Array:
     if isinstance(number, float) and not is_float(dtype):
         raise ArgumentError(_NEGATIVE_POWER)
-    return _operands.scalar(number, dtype).astype(_dtypes.computed(dtype), copy=False)
+    return scalar(number, dtype).astype(computed(dtype), copy=False)
 
 
 def lowest_alike(number: Any, dtype: DType) -> Array:
     """The lowest float32 that rounds to the same 16-bit float as the number does."""
-    single = _operands.scalar(number, FLOAT32)
+    single = scalar(number, FLOAT32)
     with np.errstate(over="ignore", under="ignore"):
         short = single.astype(dtype)
     # It needs no rounding, or is out of range.

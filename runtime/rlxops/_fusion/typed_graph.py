@@ -7,16 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rlxops import _dtypes
-from rlxops._dtypes import BOOL, INT32, INT64, DType, computed, is_float
 from rlxops._fusion import host, scalars
 from rlxops._fusion.inference import Inference
 from rlxops._fusion.operations import operation
 from rlxops._fusion.scalars import Conversion, Scalar
 from rlxops._fusion.values import COMPARISONS, COUNTING, Value, fits
+from rlxops.base.dtypes import BOOL, INT32, INT64, DType, computed, element_of, is_float, promote
 from rlxops_codegen.expr.derive import OP_RESULT
 from rlxops_codegen.expr.ir import Const, Expr, Var
-from rlxops_codegen.fusion.graph import TRUTH, Graph, GraphBuilder
+from rlxops_codegen.program.graph import TRUTH, Graph, GraphBuilder
 
 # A way to compute a value, the value's name, and a dtype.
 _Request: TypeAlias = tuple[Callable[[Value, DType], "_Work"], str, DType]
@@ -27,7 +26,7 @@ _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 
 def type_of(dtype: DType) -> str:
-    return TRUTH if dtype == BOOL else _dtypes.element_of(dtype)
+    return TRUTH if dtype == BOOL else element_of(dtype)
 
 
 class TypedGraph:
@@ -218,7 +217,7 @@ class TypedGraph:
         graph, is_first_signed = self._builder, held[0].kind == "i"
         signed, unsigned = held if is_first_signed else held[::-1]
         is_mixed = signed.kind != unsigned.kind and signed.itemsize <= unsigned.itemsize
-        common = type_of(unsigned if is_mixed else _dtypes.promote(held))
+        common = type_of(unsigned if is_mixed else promote(held))
         truth = graph.primitive(name, *(graph.converted(n, common) for n in nodes), type=TRUTH)
         if not is_mixed:
             return truth

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlxops._dtypes import DType, is_float
-from rlxops._promotion import Kind, Rank
+from rlxops.base.dtypes import DType, is_float
+from rlxops.base.promotion import Kind, Rank
 from rlxops_codegen.expr import operators
 from rlxops_codegen.expr.ir import Call, Expr, Prim
 

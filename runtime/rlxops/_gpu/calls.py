@@ -5,14 +5,14 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from rlxops._call import Call
-from rlxops._dtypes import computed
 from rlxops._gpu import folds, maps, reductions, spaces
 from rlxops._gpu.folds import Axis, Fold
 from rlxops._gpu.kernels import FOLD_AXES, Kernel, kernel_for
-from rlxops._gpu.own import OwnSwitch
 from rlxops._gpu.plans import Plan, Slot
-from rlxops._ops import REDUCE, Op
-from rlxops._totals import TOTAL
+from rlxops._gpu.user_spec import OwnSwitch
+from rlxops.base.dtypes import computed
+from rlxops.base.ops import REDUCE, Op
+from rlxops.base.totals import TOTAL
 from rlxops.errors import DeviceError
 
 if TYPE_CHECKING:

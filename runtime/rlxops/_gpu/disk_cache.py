@@ -7,7 +7,8 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rlxops import _log, env
+from rlxops import env
+from rlxops.core import log
 from rlxops_codegen.files import write_whole
 
 _FOLDER = "kernels-1"
@@ -27,7 +28,7 @@ def cached(source: str, options: Sequence[str], compiler: str, build: Callable[[
             with contextlib.suppress(OSError):
                 os.utime(path)
             return payload
-        _log.info(f"{path} is damaged, and is compiled anew")
+        log.info(f"{path} is damaged, and is compiled anew")
     payload = build()
     if int(key, 16) % _TRIM_EVERY == 0:
         _trim(path.parent)
@@ -59,7 +60,7 @@ def _digest(key: str, payload: bytes) -> bytes:
 
 @functools.cache
 def _warn_once(folder: Path, reason: str | None) -> None:
-    _log.warning(
+    log.warning(
         f"cannot keep compiled kernels in {folder}: {reason}. Each process compiles them anew; "
         "RLX_CACHE_DIR names another folder"
     )

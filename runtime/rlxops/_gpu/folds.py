@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rlxops._call import Window
-from rlxops._gpu import boxes
-from rlxops._gpu.boxes import Box, Walk
+from rlxops._gpu import index_ranges
+from rlxops._gpu.index_ranges import Box, Walk
 from rlxops._gpu.kernels import FOLD_AXES, WORD_MASK, Kernel, dtype_code
 from rlxops._gpu.plans import Plan, Slot
-from rlxops._totals import TOTAL
+from rlxops.base.totals import TOTAL
 
 # Mesa 22 silently ends an invocation after 65,535 loop trips. One invocation makes up to four
 # results, in three nested loops.
@@ -34,9 +34,9 @@ class Fold(NamedTuple):
 def add(plan: Plan, kernel: Kernel, fold: Fold, source: Slot, result: Slot) -> None:
     """A window that is too long, or lies in several buffers, takes several launches."""
     shape = [fold.batch, *(axis.outputs for axis in fold.axes)]
-    steps = boxes.dense_strides([fold.batch, *(axis.length for axis in fold.axes)])
+    steps = index_ranges.dense_strides([fold.batch, *(axis.length for axis in fold.axes)])
     strides = [steps[0], *(a.window.stride * s for a, s in zip(fold.axes, steps[1:], strict=True))]
-    dense = Walk(boxes.dense_strides(shape), result.segment)
+    dense = Walk(index_ranges.dense_strides(shape), result.segment)
     taps = min(_MOST_TAPS, math.prod(axis.window.kernel for axis in fold.axes))
     most = min(plan.most_results(kernel, taps), plan.segment_bytes // TOTAL.itemsize)
     constants = {
@@ -45,7 +45,7 @@ def add(plan: Plan, kernel: Kernel, fold: Fold, source: Slot, result: Slot) -> N
         "batch_step": steps[0],
     }
     carry = None
-    for box in boxes.split(shape, [dense, Walk(strides, source.segment)], most, len(shape)):
+    for box in index_ranges.split(shape, [dense, Walk(strides, source.segment)], most, len(shape)):
         parts = list(_parts(fold, box, steps, source)) or [(0, {})]
         if len(parts) > 1 and not carry:
             carry = plan.temporary(min(most, result.size), TOTAL)
@@ -100,7 +100,7 @@ def _parts(
         taps.append(max(0, stop - first))
     inputs = Walk(steps, source.segment)
     walk = Walk([d * step for d, step in zip(dilations, steps[1:], strict=True)], source.segment)
-    for part in boxes.split(taps, [walk], _MOST_TAPS, FOLD_AXES):
+    for part in index_ranges.split(taps, [walk], _MOST_TAPS, FOLD_AXES):
         values, corner, nearest, farthest = {}, [], [], []
         for index, axis in enumerate(fold.axes):
             low = origins[index] + part.starts[index] * dilations[index]

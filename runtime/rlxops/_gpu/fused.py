@@ -3,13 +3,13 @@
 import functools
 from collections.abc import Iterable, Sequence
 
-from rlxops._dtypes import BOOL, DType, element_of
 from rlxops._fusion.program import SYMBOL, Program
 from rlxops._gpu.kernels import Kernel
 from rlxops._gpu.plans import Plan, Slot, per_word
+from rlxops.base.dtypes import BOOL, DType, element_of
 from rlxops.errors import DeviceError
 from rlxops_codegen.expr import ir
-from rlxops_codegen.fusion.graph import CALL
+from rlxops_codegen.program.graph import CALL
 
 _POINTER_BYTES = 8
 

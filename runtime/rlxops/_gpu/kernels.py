@@ -5,10 +5,10 @@ import struct
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from rlxops import _dtypes, _totals
-from rlxops._dtypes import FLOAT32, FLOAT64, DType, element_of, name_of
-from rlxops._gpu.own import Headers, OwnSwitch
-from rlxops._ops import Op
+from rlxops._gpu.user_spec import Headers, OwnSwitch
+from rlxops.base.dtypes import FLOAT32, FLOAT64, NAMES, DType, element_of, name_of
+from rlxops.base.ops import Op
+from rlxops.base.totals import PARTS, TOTAL, scale_exponents
 from rlxops_generated.devices import DEVICES
 from rlxops_generated.languages import LANGUAGES, PREFIX
 
@@ -46,10 +46,10 @@ def _log2_size(dtype_name: str) -> int:
 
 # A kernel converts to and from the stored dtype at run time, so few kernels serve all dtypes.
 # The low two bits of a code give the size.
-_DTYPE_CODES = {name: index << 2 | _log2_size(name) for index, name in enumerate(_dtypes.NAMES)}
+_DTYPE_CODES = {name: index << 2 | _log2_size(name) for index, name in enumerate(NAMES)}
 # Its size reads as one word, so that an invocation owns one total.
 _DTYPE_CODES["total"] = len(_DTYPE_CODES) << 2 | 2
-PART_CODES = {part: code for code, part in enumerate(("", *_totals.PARTS))}
+PART_CODES = {part: code for code, part in enumerate(("", *PARTS))}
 
 
 class Source(NamedTuple):
@@ -151,7 +151,7 @@ class Kernel(NamedTuple):
 
     @property
     def scale_exponents(self) -> tuple[int, int]:
-        return _totals.scale_exponents(FLOAT32 if self.element == "f32" else FLOAT64)
+        return scale_exponents(FLOAT32 if self.element == "f32" else FLOAT64)
 
     def zeros(self, language: str) -> tuple[str, ...]:
         """The fields that the program takes after its inputs, where compilers need fences."""
@@ -189,7 +189,7 @@ def _fields(shape: str, inputs: int, params: int, immediates: tuple[int, ...]) -
 
 
 def dtype_code(dtype: DType) -> int:
-    return _DTYPE_CODES["total" if dtype == _totals.TOTAL else name_of(dtype)]
+    return _DTYPE_CODES["total" if dtype == TOTAL else name_of(dtype)]
 
 
 def opcode(label: str, call: str, op: Op) -> int:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from rlxops._gpu import boxes, widening
-from rlxops._gpu.boxes import Box
+from rlxops._gpu import index_ranges, widening
+from rlxops._gpu.index_ranges import Box
 from rlxops._gpu.kernels import MAP_AXES, Kernel, dtype_code
 from rlxops._gpu.plans import Binding, Plan, Slot
 from rlxops._gpu.spaces import Placed, Space
@@ -11,9 +11,9 @@ from rlxops._gpu.spaces import Placed, Space
 
 def add(plan: Plan, kernel: Kernel, space: Space, slots: Sequence[Slot], result: Slot) -> None:
     inputs = [Placed(*each) for each in zip(slots, space.strides, strict=True)]
-    target = Placed(result, boxes.dense_strides(space.extents))
+    target = Placed(result, index_ranges.dense_strides(space.extents))
     walks = [each.walk for each in (target, *inputs)]
-    for box in boxes.split(space.extents, walks, plan.most_results(kernel), MAP_AXES):
+    for box in index_ranges.split(space.extents, walks, plan.most_results(kernel), MAP_AXES):
         pieces = [(kernel, box)]
         if plan.widens(kernel, box.size):
             pieces = widening.pieces(kernel, box, inputs, target)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rlxops._dtypes import DType
 from rlxops._gpu.kernels import FAN_IN, FOLD_AXES, MOST_LANES, Kernel, dtype_code
 from rlxops._gpu.storage import WORD_BYTES, Storage, segment_bytes
-from rlxops._operands import Array
+from rlxops.base.dtypes import DType
+from rlxops.core.operands import Array
 from rlxops_generated.devices import DEVICES
 
 if TYPE_CHECKING:

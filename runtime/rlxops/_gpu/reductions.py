@@ -7,18 +7,17 @@ invocations read neighbouring elements, on whichever axis they lie.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from rlxops import _dtypes, _totals
 from rlxops._call import Call
-from rlxops._dtypes import FLOAT32, FLOAT64, DType, element_of
-from rlxops._gpu import boxes, maps, spaces, widening
-from rlxops._gpu.boxes import Box
+from rlxops._gpu import index_ranges, maps, spaces, widening
+from rlxops._gpu.index_ranges import Box
 from rlxops._gpu.kernels import FAN_IN, MAP_AXES, MOST_LANES, PART_CODES, Kernel
 from rlxops._gpu.plans import Plan, Slot, per_word
 from rlxops._gpu.spaces import Placed, Space
 from rlxops._gpu.storage import Storage
-from rlxops._operands import Array
-from rlxops._ops import REDUCE
-from rlxops._totals import TOTAL
+from rlxops.base.dtypes import FLOAT32, FLOAT64, DType, computed, element_of
+from rlxops.base.ops import REDUCE
+from rlxops.base.totals import TOTAL, from_singles
+from rlxops.core.operands import Array
 
 # From this length, the first pass along a row leaves totals that fill whole vectors.
 _SHORTEST_ROW = 4 * MOST_LANES
@@ -33,7 +32,7 @@ def read(call: Call, result: Storage) -> Array:
     if result.dtype != TOTAL or values.itemsize == FLOAT64.itemsize:
         return result.read()
     op = REDUCE.find("sum") if call.name == "binary_backward" else call.named_op
-    return _totals.from_singles(result.read(), op.info.linear)
+    return from_singles(result.read(), op.info.linear)
 
 
 def _typed(kernel: Kernel, source: DType) -> Kernel:
@@ -59,9 +58,9 @@ def add(
         strides = [[*each, 0] if size else [0, 0] for each in space.strides]
         space = Space([*kept, size], [False] * len(kept) + [True], strides)
     kernel, is_first = _typed(kernel, slots[0].dtype), True
-    computed = FLOAT64 if kernel.element == "f64" else _dtypes.computed(result.dtype)
-    passed_on = TOTAL if kernel.linear else computed
-    values = {"rounds_again": result.dtype.itemsize < computed.itemsize or result.dtype == TOTAL}
+    held = FLOAT64 if kernel.element == "f64" else computed(result.dtype)
+    passed_on = TOTAL if kernel.linear else held
+    values = {"rounds_again": result.dtype.itemsize < held.itemsize or result.dtype == TOTAL}
     finish = {
         "finishes": result.dtype != TOTAL,
         "size_low_word": size,
@@ -80,7 +79,7 @@ def add(
         if is_first and is_row and space.size >= plan.limits.wide_from:
             extents[axis] += -extents[axis] % MOST_LANES
         if math.prod(extents) == result.size:
-            last = kernel._replace(narrows=computed == FLOAT64 and result.dtype.itemsize < 8)
+            last = kernel._replace(narrows=held == FLOAT64 and result.dtype.itemsize < 8)
             _Pass(plan, last, space, axis, extents[axis], slots, result, values | finish).add()
             return
         totals = plan.temporary(math.prod(extents), passed_on)
@@ -139,11 +138,11 @@ class _Pass:
 
     def _boxes(self, more: Sequence[Placed]) -> list[Box]:
         walks = [each.walk for each in (self._result, *self._inputs, *more)]
-        return list(boxes.split(self._shape, walks, math.prod(self._shape), MAP_AXES))
+        return list(index_ranges.split(self._shape, walks, math.prod(self._shape), MAP_AXES))
 
     def _launchable(self, box: Box) -> Iterator[Box]:
         most = self._plan.most_results(self._kernel, self._taps)
-        for part in boxes.split(box.extents, [], most, len(box.extents)):
+        for part in index_ranges.split(box.extents, [], most, len(box.extents)):
             yield Box(tuple(map(sum, zip(box.starts, part.starts, strict=True))), part.extents)
 
     def _add_box(self, box: Box, taps: int, carry: Placed | None) -> None:

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from rlxops._call import Call
-from rlxops._device_array import DeviceArray
 from rlxops._gpu.plans import Plan
 from rlxops._gpu.session import Session, scalar_bytes
 from rlxops._gpu.storage import Storage, guarding, maker
+from rlxops.core.device_array import DeviceArray
 
 
 class Repeater:

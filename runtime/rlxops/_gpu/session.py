@@ -11,19 +11,21 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rlxops import _default_rounding, _log, _operands, _probing, env
+from rlxops import env
 from rlxops._call import Call
-from rlxops._device_array import DeviceArray
-from rlxops._device_names import DeviceRef
-from rlxops._dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
-from rlxops._gpu import calls, forks, reductions
+from rlxops._gpu import calls, reductions
 from rlxops._gpu.allocator import Allocator, Block
 from rlxops._gpu.kernels import Kernel
-from rlxops._gpu.own import OwnSwitch
 from rlxops._gpu.plans import Plan, slot_of
 from rlxops._gpu.storage import WORD_BYTES, Storage, guarding
-from rlxops._operands import Array, Operand
+from rlxops._gpu.user_spec import OwnSwitch
 from rlxops.backend import Driver
+from rlxops.base import default_rounding
+from rlxops.base.device_names import DeviceRef
+from rlxops.base.dtypes import FLOAT32, FLOAT64, INT64, UINT64, DType
+from rlxops.core import forks, log, probing
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.operands import Array, Operand, native_dtype
 from rlxops.errors import DeviceError, DeviceUnavailableError
 
 _Result = TypeVar("_Result")
@@ -60,10 +62,10 @@ class Session:
     def locked(self, work: Callable[..., _Result], *arguments: object) -> _Result:
         """Not a context manager: Ctrl-C can land inside a Python one, and leave the lock held."""
         if self.is_inherited:
-            raise DeviceUnavailableError(f"{self.device} is not available: {_probing.FORKED}")
+            raise DeviceUnavailableError(f"{self.device} is not available: {probing.FORKED}")
         with self._lock:
             try:
-                result = _default_rounding.run(work, *arguments)
+                result = default_rounding.run(work, *arguments)
                 while self.guarded:
                     self.guarded.pop().check_guards()
                 return result
@@ -107,7 +109,7 @@ class Session:
         return [self._deliver(out, shape, *done) for out, shape, done in delivered]
 
     def _uploaded(self, array: Array) -> Storage:
-        storage = Storage(self, array.size, _operands.native_dtype(array))
+        storage = Storage(self, array.size, native_dtype(array))
         storage.write(array)
         return storage
 
@@ -124,7 +126,7 @@ class Session:
         if array.ndim or call.name in ("reduce", "pool"):
             return self._uploaded(array)
         # The kernel compares a uint64 with a signed integer exactly, if it knows of it.
-        is_mixed = (_operands.native_dtype(array), dtype) == (UINT64, INT64)
+        is_mixed = (native_dtype(array), dtype) == (UINT64, INT64)
         return array.astype(UINT64 if is_mixed else dtype)
 
     def _result(
@@ -185,7 +187,7 @@ class Session:
             self._programs[kernel] = self.driver.compile(kernel)
         except OSError as error:
             raise DeviceError(f"{self.device} cannot compile {kernel.label}: {error}") from error
-        _log.info(
+        log.info(
             f"{self.device}: prepared {kernel.label} "
             f"and {kernel.element} in {time.perf_counter() - started:.2f} s"
         )
@@ -206,12 +208,12 @@ def session_for(device: DeviceRef) -> Session:
     if device not in sessions:
         with _connecting:
             if device not in sessions:
-                sessions[device] = _default_rounding.run(_connected, device)
+                sessions[device] = default_rounding.run(_connected, device)
     return sessions[device]
 
 
 def _connected(device: DeviceRef) -> Session:
-    return Session(device, _probing.backend(device.kind).connect(device.kind.label, device.index))
+    return Session(device, probing.backend(device.kind).connect(device.kind.label, device.index))
 
 
 os.register_at_fork(after_in_child=lambda: forks.never_finalize(sessions))

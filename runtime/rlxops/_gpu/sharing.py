@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlxops._dtypes import DType
 from rlxops._gpu.allocator import Streams
 from rlxops._gpu.storage import Storage, segment_length
+from rlxops.base.dtypes import DType
 from rlxops.errors import DeviceUnavailableError, ExportError
 
 if TYPE_CHECKING:

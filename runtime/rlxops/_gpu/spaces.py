@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rlxops._gpu import boxes
-from rlxops._gpu.boxes import Walk
+from rlxops._gpu import index_ranges
+from rlxops._gpu.index_ranges import Walk
 from rlxops._gpu.plans import Slot
-from rlxops._operands import Shape
+from rlxops.core.operands import Shape
 
 
 class Space(NamedTuple):
@@ -53,4 +53,6 @@ def merged(shape: Shape, shapes: Sequence[Shape], reduced: Sequence[int] = ()) -
 def strides_along(extents: Sequence[int], moves: Sequence[bool]) -> list[int]:
     """Of a dense array that has only the axes along which it moves."""
     own = [extent if moved else 1 for extent, moved in zip(extents, moves, strict=True)]
-    return [stride * moved for stride, moved in zip(boxes.dense_strides(own), moves, strict=True)]
+    return [
+        stride * moved for stride, moved in zip(index_ranges.dense_strides(own), moves, strict=True)
+    ]

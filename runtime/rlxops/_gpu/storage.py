@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlxops._dtypes import DType
 from rlxops._gpu.allocator import Block
 from rlxops._gpu.kernels import VECTOR_BYTES
+from rlxops.base.dtypes import DType
 from rlxops.errors import DeviceError
 
 if TYPE_CHECKING:

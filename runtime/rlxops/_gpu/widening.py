@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from rlxops._gpu.boxes import Box
+from rlxops._gpu.index_ranges import Box
 from rlxops._gpu.kernels import VECTOR_BYTES, Kernel, Source, Wide, dtype_code
 from rlxops._gpu.spaces import Placed
 from rlxops._gpu.storage import WORD_BYTES

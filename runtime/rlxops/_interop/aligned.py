@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from rlxops import _operands
 from rlxops._call import Call
-from rlxops._device_array import DeviceArray
-from rlxops._interop.loans import Loans
-from rlxops._operands import Shape
+from rlxops._interop.dlpack_import import Loans
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.operands import Shape, as_array, broadcast, is_lazy
 from rlxops.errors import Error, ShapeError
 
 Work = Callable[[Mapping[str, Any]], Any]
@@ -49,7 +48,7 @@ class Aligned(abc.ABC):
     def stand_ins(self) -> dict[str, Any]:
         """Enough to check a call, without computing a Dask array."""
         return {
-            name: np.broadcast_to(np.empty((), a.dtype), a.shape) if _operands.is_lazy(a) else a
+            name: np.broadcast_to(np.empty((), a.dtype), a.shape) if is_lazy(a) else a
             for name, a in self.arrays().items()
         }
 
@@ -63,7 +62,7 @@ class Aligned(abc.ABC):
     def checked(self, check: Callable[[Mapping[str, Any]], Call]) -> Call:
         for name, array in self.plain.items():
             shape = np.shape(array)
-            if _operands.broadcast({name: shape, self.labelled[0]: self.shape}) != self.shape:
+            if broadcast({name: shape, self.labelled[0]: self.shape}) != self.shape:
                 raise ShapeError(
                     f"{name} has shape {shape}, but the labels cover only the shape {self.shape}; "
                     f"label it, or pass {self.labelled[0]}.to_numpy()"
@@ -73,9 +72,9 @@ class Aligned(abc.ABC):
 
 
 def _plain(value: Any, name: str) -> Any:
-    if type(value) in (int, float) or _operands.is_lazy(value) or isinstance(value, DeviceArray):
+    if type(value) in (int, float) or is_lazy(value) or isinstance(value, DeviceArray):
         return value
-    return _operands.as_array(Loans().borrow(value, name), name)
+    return as_array(Loans().borrow(value, name), name)
 
 
 def changed_axes(call: Call, ndim: int) -> tuple[int, ...]:

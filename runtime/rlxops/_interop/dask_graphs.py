@@ -9,12 +9,11 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from rlxops import _operands
 from rlxops._call import Call
-from rlxops._device_array import DeviceArray
-from rlxops._device_names import DeviceLike, parse_request
 from rlxops._interop import dask_tasks
-from rlxops._operands import Array, Shape
+from rlxops.base.device_names import DeviceLike, parse_request
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.operands import Array, Shape, refuse_masked
 from rlxops.errors import ArgumentError, DTypeError, MixedDevicesError, ShapeError
 
 # The lengths of the blocks along one axis. An unknown one is NaN.
@@ -84,7 +83,7 @@ def _checked(
 
 def _stand_in(array: Any, name: str, unknown: int) -> Array:
     block = da.utils.meta_from_array(array)
-    _operands.refuse_masked(block, name)
+    refuse_masked(block, name)
     if not isinstance(block, np.ndarray | np.generic):
         raise DTypeError(f"{name} has blocks of {type(block).__name__}, not of NumPy arrays")
     shape = tuple(unknown if math.isnan(extent) else int(extent) for extent in array.shape)

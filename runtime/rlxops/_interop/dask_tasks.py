@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlxops import _cpu_calls, _dispatch, _dtypes, _operands, _reductions, _short_way, _totals
+from rlxops import _cpu_calls, _dispatch, _reductions, _short_way
 from rlxops._call import Call, Window
-from rlxops._device_names import DeviceLike
-from rlxops._dtypes import FLOAT32, FLOAT64, DType
-from rlxops._operands import Array, Shape
-from rlxops._ops import REDUCE, Op
-from rlxops._totals import TOTAL
+from rlxops.base.device_names import DeviceLike
+from rlxops.base.dtypes import FLOAT32, FLOAT64, DType, is_float
+from rlxops.base.ops import REDUCE, Op
+from rlxops.base.totals import TOTAL, part_of
+from rlxops.core.operands import Array, Shape, as_array
 from rlxops.errors import DTypeError, ShapeError
 
 
@@ -50,11 +50,11 @@ class Task:
     def __call__(self, *blocks: Any) -> list[Array | Part]:
         given = iter(blocks)
         inputs = [
-            _operands.as_array(next(given), "a block") if constant is None else constant
+            as_array(next(given), "a block") if constant is None else constant
             for constant in self._constants
         ]
         for block, declared in zip(inputs, self._dtypes, strict=True):
-            if not (_dtypes.is_float(declared) or np.can_cast(block.dtype, declared)):
+            if not (is_float(declared) or np.can_cast(block.dtype, declared)):
                 raise DTypeError(
                     f"a block has dtype {block.dtype}, but its Dask array declares {declared}; "
                     "correct the dtype= or meta= that it was made with"
@@ -93,7 +93,7 @@ class Task:
     def _unfinished(self, call: Call) -> Call:
         """Gives totals as wide as those that the device keeps within one call."""
         dtype = call.result_dtype
-        if _dtypes.is_float(dtype) and self._op.info.linear:
+        if is_float(dtype) and self._op.info.linear:
             call = call._replace(result_dtype=TOTAL, part="")
             if call.name == "binary_backward":
                 # The library then computes in dy's dtype.
@@ -101,7 +101,7 @@ class Task:
                 computed = FLOAT64 if dtype == FLOAT64 else FLOAT32
                 with np.errstate(over="ignore"):
                     return call._replace(inputs=[a, b, dy.astype(computed, copy=False)])
-        elif _dtypes.is_float(dtype) and self._op.info.ulp:
+        elif is_float(dtype) and self._op.info.ulp:
             dtype = FLOAT64 if dtype == FLOAT64 or _short_way.means_cpu(self._device) else FLOAT32
             call = call._replace(
                 result_dtype=dtype, dtype=call.dtype if call.name == "fused" else dtype
@@ -125,7 +125,7 @@ class Task:
         if not count and not self._op.info.allows_empty:
             raise ShapeError(f"the {self._op.name} of no elements is undefined")
         if part:
-            return _totals.part_of(_down_rows(self._op, rows, TOTAL), part, dtype)
+            return part_of(_down_rows(self._op, rows, TOTAL), part, dtype)
         if not count or self._op.name == self._op.info.partial:
             return _down_rows(self._op, rows, dtype)
         # The op's own finish, on a window in which all but the total is padding that counts.
@@ -142,7 +142,7 @@ def _result_shape(call: Call, shape: Shape, axes: tuple[int, ...]) -> Shape:
 
 
 def _widest(dtype: DType) -> DType:
-    return FLOAT64 if _dtypes.is_float(dtype) and dtype != TOTAL else dtype
+    return FLOAT64 if is_float(dtype) and dtype != TOTAL else dtype
 
 
 def _down_rows(op: Op, rows: Array, dtype: DType) -> Array:

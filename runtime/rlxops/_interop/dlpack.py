@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlxops._dtypes import BFLOAT16_NAME, DType, name_of
-from rlxops._operands import Array, Shape, dtype_named
+from rlxops.base.dtypes import BFLOAT16_NAME, DType, name_of
+from rlxops.core.operands import Array, Shape, dtype_named
 
 CPU, CUDA = 1, 2
 # With pinned host memory, and with managed memory.

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rlxops import _operands
-from rlxops._arguments import MOST_AXES
 from rlxops._call import Call
-from rlxops._device_array import DeviceArray
+from rlxops.base.arguments import MOST_AXES
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.operands import PLAIN, is_lazy
 from rlxops.errors import ArgumentError, DTypeError, ShapeError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def are_among(*values: object) -> bool:
     return "pandas" in sys.modules and any(
         _is_of(library, value)
         for value in values
-        if type(value) not in _operands.PLAIN
+        if type(value) not in PLAIN
         for library in _CLASSES
     )
 
@@ -154,7 +154,7 @@ def _unlabelled_kind(operands: Operands, dy: object = None) -> str | None:
     values: Iterable[Any] = (*operands.values(), dy)
     if any(isinstance(value, DeviceArray) for value in values):
         return "a DeviceArray"
-    if any(map(_operands.is_lazy, values)) and any(_is_of("pandas", value) for value in values):
+    if any(map(is_lazy, values)) and any(_is_of("pandas", value) for value in values):
         return "a Dask array"
     return None
 

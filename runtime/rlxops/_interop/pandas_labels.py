@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rlxops import _dtypes
 from rlxops._call import Call
 from rlxops._interop import pandas_values
 from rlxops._interop.aligned import Aligned, Work, changed_axes, refusals
+from rlxops.base.dtypes import BOOL
 from rlxops.errors import DTypeError, ShapeError
 
 
@@ -120,7 +120,7 @@ class AlignedPandas(Aligned):
         count = sum(mask.astype(np.intp) for mask in masks)
         unknown = np.broadcast_to(count > 0, values.shape)
         kinds = {dtype.kind for each in labelled.values() for dtype in pandas_values.dtypes(each)}
-        if call.name != "compare" and kinds == {"b"} and values.dtype == _dtypes.BOOL:
+        if call.name != "compare" and kinds == {"b"} and values.dtype == BOOL:
             # As in pandas, True | NA is True: the missing value makes no difference.
             lows = {n: pandas_values.filled(v, n, fill=0) for n, v in labelled.items()}
             unknown = unknown & ((count > 1) | (values != work(arrays | lows)))

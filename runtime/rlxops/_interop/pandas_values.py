@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rlxops import _dtypes
-from rlxops._dtypes import BOOL, FLOAT64, DType
-from rlxops._operands import Array
+from rlxops.base.dtypes import BOOL, FLOAT64, DType, computed, promote, supported
+from rlxops.core.operands import Array
 
 
 def dtypes(value: Any) -> list[Any]:
@@ -29,7 +28,7 @@ def _shared_dtype(value: Any, name: str) -> DType | None:
     found = numpy_dtypes(value)
     if not found or not all(isinstance(dtype, np.dtype) for dtype in found):
         return None
-    return _dtypes.promote(_dtypes.supported(dtype, name) for dtype in found)
+    return promote(supported(dtype, name) for dtype in found)
 
 
 def missing(value: Any) -> Array | None:
@@ -61,7 +60,7 @@ def dense(value: Any, name: str) -> Array:
 
 def widened(values: Any) -> Any:
     """An Index and a nullable array have no 16-bit floats."""
-    return values.astype(_dtypes.computed(values.dtype), copy=False)
+    return values.astype(computed(values.dtype), copy=False)
 
 
 def nullable(values: Array, unknown: Array, inputs: Sequence[Any]) -> Any:

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from rlxops._device_array import DeviceArray
-from rlxops._dtypes import BFLOAT16_NAME, DType, name_of
 from rlxops._interop import dlpack
-from rlxops._operands import Array, dtype_named
+from rlxops.base.dtypes import BFLOAT16_NAME, DType, name_of
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.operands import Array, dtype_named
 from rlxops.errors import ArgumentError, DTypeError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from rlxops import _operands
 from rlxops._call import Call
 from rlxops._interop.aligned import Aligned, Work, changed_axes, refusals
+from rlxops.core.operands import as_array, is_lazy
 from rlxops.errors import ShapeError
 
 
@@ -123,7 +123,7 @@ def _index_along(array: Any, dim: object) -> Any:
 
 
 def _data(array: Any, name: str) -> Any:
-    return array if _operands.is_lazy(array) else _operands.as_array(array, name)
+    return array if is_lazy(array) else as_array(array, name)
 
 
 def _without_kept_dims(array: Any, others: Mapping[str, Any]) -> Any:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 import rlxops
-from rlxops._hints import did_you_mean
-from rlxops._ops import UNARY, bind_params
+from rlxops.base.hints import did_you_mean
+from rlxops.base.ops import UNARY, bind_params
 from rlxops.errors import ArgumentError, DTypeError, UnknownOpError
 from rlxops.torch import _autograd, _kernels, _operators
 

@@ -7,10 +7,11 @@ from typing import Any, Protocol
 import torch
 
 import rlxops
-from rlxops import _dtypes, _elementwise
+from rlxops import _elementwise
 from rlxops._call import Call
-from rlxops._ops import UNARY
-from rlxops._promotion import Rules
+from rlxops.base.dtypes import DType, is_float, parse
+from rlxops.base.ops import UNARY
+from rlxops.base.promotion import Rules
 
 _REMEMBERED = 512
 
@@ -39,7 +40,7 @@ class _Activation:
 
     def plan(self, values: Sequence[Any]) -> Call:
         [x, *_] = values
-        if self._float and not _dtypes.is_float(x.dtype):
+        if self._float and not is_float(x.dtype):
             x = x.astype(_numpy_dtype(self._float))
         return _elementwise._plan(self._name, {"x": x}, "unary", self._params(values))
 
@@ -79,8 +80,8 @@ class _Expression:
         return [gradients[name] for name in names]
 
 
-def _numpy_dtype(dtype: torch.dtype) -> _dtypes.DType:
-    return _dtypes.parse(str(dtype).removeprefix("torch."))
+def _numpy_dtype(dtype: torch.dtype) -> DType:
+    return parse(str(dtype).removeprefix("torch."))
 
 
 def find(key: str, scalars: tuple[int, ...] = ()) -> Kernel:

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlxops import _dtypes
 from rlxops._call import Call
 from rlxops._interop.tensors import dtype_of
+from rlxops.base.dtypes import name_of
 from rlxops.torch._kernels import Kernel
 
 
@@ -35,7 +35,7 @@ def empty_result(kernel: Kernel, values: Sequence[Any]) -> Tensor:
         for axis, extent in enumerate(shape)
         if keeps_axes or axis not in call.axes
     )
-    dtype = getattr(torch, _dtypes.name_of(call.result_dtype))
+    dtype = getattr(torch, name_of(call.result_dtype))
     # A scalar on the CPU may stand beside tensors on another device.
     home = next((tensor for tensor in tensors if tensor.device.type != "cpu"), tensors[0])
     return _empty(shape, dtype, home.device, tensors)

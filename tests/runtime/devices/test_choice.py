@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops import Device, DeviceRef, _probing
+from rlxops import Device, DeviceRef
+from rlxops.core import probing
 from support.fake_machine import NO_DRIVER, WITHOUT_BACK_END
 
 AUTO_ORDER = ["cuda", "metal", "mlx", "rocm", "gpu", "vulkan", "cpu"]
@@ -155,8 +156,8 @@ class TestProbing:
                 raise rx.DeviceUnavailableError(NO_DRIVER)
             return [rx.Adapter("Probed", False, frozenset({"float32"}), True)]
 
-        _probing.probed.clear()
-        monkeypatch.setattr(_probing, "backend", lambda kind: SimpleNamespace(probe=probe))
+        probing.probed.clear()
+        monkeypatch.setattr(probing, "backend", lambda kind: SimpleNamespace(probe=probe))
         return labels
 
     def test_it_is_lazy(self, asked):

@@ -199,8 +199,10 @@ def test_empty_reductions():
 
 def test_there_is_no_full_size_temporary(monkeypatch):
     a, row = np.ones((512, 1024), np.float32), np.ones(1024, np.float16)
-    out, sizes, allocate = np.empty_like(a), [], rx._native.Library.allocate
-    monkeypatch.setattr(rx._native.Library, "allocate", lambda *a: sizes.append(a) or allocate(*a))
+    out, sizes, allocate = np.empty_like(a), [], rx.core.native.Library.allocate
+    monkeypatch.setattr(
+        rx.core.native.Library, "allocate", lambda *a: sizes.append(a) or allocate(*a)
+    )
     chain, total = rx.fuse("gelu(a + b) * a"), rx.fuse("reduce_max(gelu(a + b) * a, axis=-1)")
     calls = [
         lambda: chain(a, row, out=out),

@@ -11,7 +11,7 @@ import pytest
 import tblib.pickling_support
 
 import rlxops as rx
-from rlxops._ops import REDUCE
+from rlxops.base.ops import REDUCE
 from rlxops_generated import functions
 from support import ulp
 from support.processes import run_python
@@ -245,7 +245,7 @@ def test_a_fresh_workers_threads_share_one_library_and_import_neither_dask_nor_t
     program = """
         import concurrent.futures, sys
         with concurrent.futures.ThreadPoolExecutor(4) as threads:
-            assert len(set(threads.map(lambda _: rx._native.library(), range(4)))) == 1
+            assert len(set(threads.map(lambda _: rx.core.native.library(), range(4)))) == 1
         rx.add((1, 2), np.float32(1)), np.from_dlpack(rx.to_device([1], "cpu") + 1)
         print({"dask", "distributed", "torch"} & set(sys.modules))
     """

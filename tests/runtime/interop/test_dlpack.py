@@ -8,8 +8,8 @@ import pytest
 import torch
 
 import rlxops as rx
-from rlxops._dtypes import NAMES
-from rlxops._interop.loans import Loans
+from rlxops._interop.dlpack_import import Loans
+from rlxops.base.dtypes import NAMES
 from support import ulp
 from support.devices import require_device
 

@@ -7,8 +7,8 @@ from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
 
 import rlxops as rx
-from rlxops._dtypes import NAMES
-from rlxops._interop.loans import Loans
+from rlxops._interop.dlpack_import import Loans
+from rlxops.base.dtypes import NAMES
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import platform
 from pathlib import Path
 
 import rlxops as rx
-from rlxops import _native
+from rlxops.core import native
 from support import references
 from support.native_builds import INCLUDES, build_library, run
 from support.tools import require_program
@@ -49,7 +49,7 @@ def without_libm(found):
 
 
 def test_neon_gives_the_same_digests(tmp_path):
-    host = link_driver(require_program("cc"), _native.find_library(), tmp_path / "host")
+    host = link_driver(require_program("cc"), native.find_library(), tmp_path / "host")
     want = digests(host, rx.cpu.available_isas()[0])
     assert len({key for key in want if key[::2] == ("unary", "float16")}) >= 29
     assert len({call for call, _, _ in want}) == 11 and len({key[2] for key in want}) == 13

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import rlxops as rx
-from rlxops import _dtypes
+from rlxops.base.dtypes import parse
 from rlxops_tools.arguments import positive_count
 from rlxops_tools.bench import cases, chart, measure, peers, table, throttling
 from rlxops_tools.bench.peers.contender import ours
@@ -105,7 +105,7 @@ def _run_on(
     own, (others, notes) = ours(device), peers.installed(device)
     contenders, on_cpu = [own, *others], device == rx.Device.CPU
     versions = {contender.name: contender.version for contender in contenders}
-    adapter, dtype = rx.describe_device(device).name, _dtypes.parse(options.dtype)
+    adapter, dtype = rx.describe_device(device).name, parse(options.dtype)
     listed = ", ".join(f"{name} {version}" for name, version in versions.items())
     say(f"\n{adapter}, {rx.cpu.threads()} threads, {dtype}; {listed}", *notes, sep="\n")
     groups = []

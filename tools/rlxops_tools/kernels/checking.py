@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rlxops._device_names import parse_named
 from rlxops._oracle.samples import param_values
+from rlxops.base.device_names import parse_named
 from rlxops.errors import ArgumentError, DeviceError
 from rlxops_codegen.model import Member
 from rlxops_generated.devices import DEVICES

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from rlxops._device_names import parse_device_list, parse_named
 from rlxops._oracle.extras import require
+from rlxops.base.device_names import parse_device_list, parse_named
 from rlxops.errors import ArgumentError
 from rlxops_codegen.diagnostics import SpecError, suggestion
 from rlxops_codegen.model import Spec

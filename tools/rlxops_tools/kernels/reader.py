@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import rlxops as rx
-from rlxops._device_names import parse_named
+from rlxops.base.device_names import parse_named
 from rlxops_codegen.diagnostics import Report, suggestion
 from rlxops_codegen.model import Member, Numbering, Op, Spec
 from rlxops_codegen.reading.kernels_format import KERNELS

@@ -6,7 +6,7 @@ from pathlib import Path
 import rlxops
 import rlxops_backends
 import rlxops_tools
-from rlxops import _native
+from rlxops.core import native
 from rlxops.errors import LibraryError
 from rlxops_codegen import code_hashes
 from rlxops_codegen.files import with_unix_endings
@@ -16,16 +16,16 @@ from rlxops_codegen.model import Spec
 def hashes(spec: Spec) -> dict[str, str]:
     """By device."""
     # The build leaves a copy of what it compiled beside the library.
-    native = Path(_native.find_library()).with_name("native_sources")
-    if not native.is_dir():
-        raise LibraryError(f"{native} is missing. Run `make` in the rlxops checkout.")
+    sources = Path(native.find_library()).with_name("native_sources")
+    if not sources.is_dir():
+        raise LibraryError(f"{sources} is missing. Run `make` in the rlxops checkout.")
     packages = {
         code_hashes.RUNTIME: rlxops,
         code_hashes.BACKENDS: rlxops_backends,
         code_hashes.TOOLS: rlxops_tools,
     }
     folders = {name: Path(str(package.__file__)).parent for name, package in packages.items()}
-    return code_hashes.of_folders(spec, {**folders, code_hashes.NATIVE: native})
+    return code_hashes.of_folders(spec, {**folders, code_hashes.NATIVE: sources})
 
 
 def generated(spec: Spec) -> dict[str, bytes]:
@@ -41,5 +41,5 @@ def generated(spec: Spec) -> dict[str, bytes]:
 
 def build_hash(spec: Spec) -> str:
     """Of all the generated code and of the library as it was compiled."""
-    library = Path(_native.find_library())
+    library = Path(native.find_library())
     return code_hashes.digest({**generated(spec), library.name: library.read_bytes()})

@@ -11,8 +11,8 @@ import numpy as np
 
 import rlxops as rx
 from rlxops._call import Call, Window
-from rlxops._gpu.own import Headers, OwnSwitch
 from rlxops._gpu.session import session_for
+from rlxops._gpu.user_spec import Headers, OwnSwitch
 from rlxops._oracle.formats import Array
 from rlxops_codegen import lock, symbols
 from rlxops_codegen.diagnostics import SpecError, UsageError

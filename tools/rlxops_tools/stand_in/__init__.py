@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import rlxops as rx
-from rlxops import _probing
 from rlxops._gpu.session import Session, sessions
 from rlxops.backend import ALL_DTYPES, SHADER_DTYPES, Bytes, Kernel, Limits, host_memory_bytes
+from rlxops.core import probing
 from rlxops_backends.cuda import compiler as nvrtc
 from rlxops_backends.hip import compiler as hiprtc
 from rlxops_generated.devices import DEVICES
@@ -97,7 +97,7 @@ def _installed(kind: rx.Device, name: str, build: Callable[[Kernel], Program]) -
     device, is_shader = rx.DeviceRef(kind), DEVICES[kind.label].language == "msl"
     adapter = rx.Adapter(name, True, SHADER_DTYPES if is_shader else ALL_DTYPES, not is_shader)
     with (
-        _replaced(_probing.probed, kind, [adapter]),
+        _replaced(probing.probed, kind, [adapter]),
         _replaced(sessions, device, Session(device, HostDriver(build))),
     ):
         yield

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from rlxops._installed_spec import spec_folder
+from rlxops.core.installed_spec import spec_folder
 from rlxops.errors import ArgumentError
 from rlxops_codegen.diagnostics import SpecError, suggestion
 from rlxops_codegen.matrix import reader

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import rlxops as rx
-from rlxops import _native
 from rlxops._oracle import bounds, formats
 from rlxops._oracle.extras import require
 from rlxops._oracle.formats import Array
 from rlxops._oracle.samples import Samples, param_values
+from rlxops.core import native
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.evidence import row_name
 from rlxops_tools.oracle import Oracle
@@ -120,7 +120,7 @@ class _Sweep:
         # The library, the screen and NumPy all release the interpreter's lock.
         pool = ThreadPoolExecutor(_cores())
         # Every core has a part, so the library's own threads would only be in the way.
-        threads, set_threads = rx.cpu.threads(), _native.library().c.rlx_set_threads
+        threads, set_threads = rx.cpu.threads(), native.library().c.rlx_set_threads
         try:
             set_threads(1)
             build = functools.partial(screen.build, self.oracle.spec, self.case.op)

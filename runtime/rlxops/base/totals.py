@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rlxops._dtypes import DType
-from rlxops._operands import Array
+from rlxops.base.dtypes import DType
+from rlxops.core.operands import Array
 
 # The library's RLX_TOTAL. A jointly linear op's total is `value` joined with `extra` * 2^64. A
 # separately linear op's is `value` times 2 to the integer that has the bits of `extra`.

@@ -1,9 +1,10 @@
 """Questions about devices, answered under the environment's policy."""
 
-from rlxops import _policy, _probing, env
-from rlxops._device_names import DeviceLike, DeviceRef, Named, parse_named, split_list
-from rlxops._policy import DevicePolicy
-from rlxops._probing import Adapter
+from rlxops import env
+from rlxops.base.device_names import DeviceLike, DeviceRef, Named, parse_named, split_list
+from rlxops.core import policy, probing
+from rlxops.core.policy import DevicePolicy
+from rlxops.core.probing import Adapter
 from rlxops.errors import DeviceUnavailableError
 from rlxops_generated.devices import GROUPS, Device
 
@@ -19,7 +20,7 @@ class Settings:
         self.is_plain = policy.is_cpu_only and not self.reports
 
 
-VARIABLES = (*_policy.VARIABLES, "RLX_DISPATCH_REPORT")
+VARIABLES = (*policy.VARIABLES, "RLX_DISPATCH_REPORT")
 _snapshot = env.watcher(VARIABLES)
 _settings: Settings | None = None
 # Quicker than `settings`, for the calls that count microseconds.
@@ -54,7 +55,7 @@ def pick_auto_device() -> Named:
 
 def describe_device(device: str | Named) -> Adapter:
     """What the driver says of the device, or an error that says why it cannot be used."""
-    return _probing.adapter(settings().policy.check(parse_named(device)))
+    return probing.adapter(settings().policy.check(parse_named(device)))
 
 
 def is_available(device: str | Named) -> bool:

@@ -14,8 +14,8 @@ from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Function, Prim, Type, Var
 from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.scope import Mode
-from rlxops_codegen.fusion.flat import Flattener, inputs_of
-from rlxops_codegen.fusion.namespace import Namespace, TextScope
+from rlxops_codegen.program.flat import Flattener, inputs_of
+from rlxops_codegen.program.namespace import Namespace, TextScope
 from rlxops_codegen.reading.yaml_nodes import Scalar
 
 # With the casts that take a float to them and back.

@@ -3,7 +3,7 @@
 import re
 from typing import TypeAlias
 
-from rlxops._hints import did_you_mean
+from rlxops.base.hints import did_you_mean
 from rlxops.errors import ArgumentError, ParseDeviceError
 from rlxops_generated.devices import Device
 

@@ -8,11 +8,22 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rlxops import _dtypes
-from rlxops._device_array import DeviceArray
-from rlxops._dtypes import BOOL, INT8, INT64, UINT64, DType
-from rlxops._ops import Op
-from rlxops._promotion import NUMPY
+from rlxops.base.dtypes import (
+    BOOL,
+    INT8,
+    INT64,
+    NAMES,
+    UINT64,
+    DType,
+    computed,
+    is_float,
+    parse,
+    promote,
+    supported,
+)
+from rlxops.base.ops import Op
+from rlxops.base.promotion import NUMPY
+from rlxops.core.device_array import DeviceArray
 from rlxops.errors import DTypeError, ScalarRangeError, ShapeError
 
 Array: TypeAlias = NDArray[Any]
@@ -58,7 +69,7 @@ def as_array(value: Any, name: str) -> Operand:
             raise DTypeError(f"{name}, a {type(value).__name__}, is no array: {error}") from error
         if value.dtype == object and value.ndim == 0 and not isinstance(given, int):
             raise DTypeError(f"{name} is a {type(given).__name__} object, not an array or a number")
-    _dtypes.supported(value.dtype, name)
+    supported(value.dtype, name)
     array: Operand = value
     return array
 
@@ -66,13 +77,13 @@ def as_array(value: Any, name: str) -> Operand:
 @functools.lru_cache(maxsize=256)
 def dtype_named(text: str, name: str) -> DType:
     """For another library's dtype, which NumPy may not know."""
-    if text not in _dtypes.NAMES:
-        raise DTypeError(f"{name} has dtype {text}; rlxops takes {', '.join(_dtypes.NAMES)}")
-    return _dtypes.parse(text)
+    if text not in NAMES:
+        raise DTypeError(f"{name} has dtype {text}; rlxops takes {', '.join(NAMES)}")
+    return parse(text)
 
 
 def native_dtype(array: Operand) -> DType:
-    return _dtypes.supported(array.dtype, "an array")
+    return supported(array.dtype, "an array")
 
 
 def promoted(
@@ -88,14 +99,14 @@ def promoted(
     compares, dtype = op.family.kind == "compare", NUMPY.common(kinds)
     if floats or not op.info.takes_integers:
         dtype = NUMPY.for_floats(kinds)
-    elif compares and not any(_dtypes.is_float(kind.dtype) for kind in kinds):
+    elif compares and not any(is_float(kind.dtype) for kind in kinds):
         scalars = {name: _exact_scalar(value, dtype) for name, value in weak.items()}
         arrays, weak = arrays | scalars, {}
         dtype = _comparable(list(map(native_dtype, arrays.values())))
     elif dtype == BOOL:
         dtype = for_booleans(op)
     # Beside a 16-bit float, a number is rounded only to be compared.
-    held = dtype if compares else _dtypes.computed(dtype)
+    held = dtype if compares else computed(dtype)
     arrays |= {name: scalar(value, held) for name, value in weak.items()}
     return [arrays[name] for name in given], dtype
 
@@ -108,7 +119,7 @@ def for_booleans(op: Op) -> DType:
 
 def scalar(value: float, dtype: DType) -> Array:
     try:
-        return np.asarray(float(value) if _dtypes.is_float(dtype) else value, dtype)
+        return np.asarray(float(value) if is_float(dtype) else value, dtype)
     except OverflowError as error:
         shown = value if abs(value) < 10**40 else "this integer"
         raise ScalarRangeError(f"{shown} does not fit {dtype}, the dtype of this call") from error
@@ -123,9 +134,9 @@ def _exact_scalar(value: float, dtype: DType) -> Array:
 
 
 def _comparable(dtypes: Sequence[DType]) -> DType:
-    dtype = _dtypes.promote(dtypes)
+    dtype = promote(dtypes)
     # A signed integer and a uint64 promote to float64, which would round both.
-    return INT64 if _dtypes.is_float(dtype) and not any(map(_dtypes.is_float, dtypes)) else dtype
+    return INT64 if is_float(dtype) and not any(map(is_float, dtypes)) else dtype
 
 
 def broadcast(shapes: Mapping[str, Shape]) -> Shape:

@@ -8,9 +8,9 @@ from rlxops_codegen.emit import clang_zeros
 from rlxops_codegen.emit.printer import Printer, indented
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Assign, Body, Call, Expr, Prim, Type, Var
-from rlxops_codegen.fusion.graph import CALL, CONVERT, Graph, Node
-from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_codegen.languages import LANGUAGES
+from rlxops_codegen.program.graph import CALL, CONVERT, Graph, Node
+from rlxops_codegen.program.namespace import Namespace
 
 # No op can have a name with this stem.
 NAME = "prim_fused"

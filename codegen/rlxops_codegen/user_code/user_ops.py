@@ -15,11 +15,9 @@ from rlxops_codegen.diagnostics import Fault, Location, Report, Source, SpecErro
 from rlxops_codegen.expr.ir import Function, Type, Var
 from rlxops_codegen.expr.primitives import LARGEST_LITERAL
 from rlxops_codegen.expr.syntax import locate, syntax_tree
-from rlxops_codegen.fusion import habits, limits
-from rlxops_codegen.fusion.expression import KEYWORDS, callees, free_names
-from rlxops_codegen.fusion.namespace import Definitions, Namespace, calls_in
-from rlxops_codegen.fusion.own_library import OwnLibrary
 from rlxops_codegen.model import Kind
+from rlxops_codegen.program import limits
+from rlxops_codegen.program.namespace import Definitions, Namespace, calls_in
 from rlxops_codegen.reading import format_1, formats
 from rlxops_codegen.reading.family_file import read_op
 from rlxops_codegen.reading.gradients import spot_check, with_gradients
@@ -27,6 +25,9 @@ from rlxops_codegen.reading.library import Declaration
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.spec import plain
 from rlxops_codegen.reading.yaml_nodes import MAX_DEPTH, Mapping, Node, Scalar, Sequence
+from rlxops_codegen.user_code import spelling_hints
+from rlxops_codegen.user_code.expression import KEYWORDS, callees, free_names
+from rlxops_codegen.user_code.user_op_library import OwnLibrary
 
 
 def node_for(value: Any, label: str, depth: int = 0) -> Node:
@@ -127,7 +128,7 @@ def _declare(name: str, entries: Fields, library: OwnLibrary, namespace: Namespa
     tree = code and syntax_tree(code, report, long_chains=True)
     if (
         not tree
-        or habits.refuse(code, tree, namespace, report, siblings=entries)
+        or spelling_hints.refuse(code, tree, namespace, report, siblings=entries)
         or _refuse_reductions(code, tree, entries, namespace, report)
     ):
         library.parsed[key] = None
@@ -142,7 +143,7 @@ def _declare(name: str, entries: Fields, library: OwnLibrary, namespace: Namespa
         report.error(fields.location, f"an op has at most {limits.MAX_NAMES} arguments and params")
     if "wrt" in (*args, *params):
         report.error(fields.location, f"calls take {', '.join(KEYWORDS)} themselves; rename 'wrt'")
-    is_truth = habits.is_truth(getattr(tree.body[-1], "value", None), tree, namespace)
+    is_truth = spelling_hints.is_truth(getattr(tree.body[-1], "value", None), tree, namespace)
     result = Type.BOOL if is_truth else Type.FLOAT
     library.declarations[key] = Declaration(fields, tuple(map(Var, args)), (result,))
 

@@ -21,11 +21,11 @@ from rlxops_codegen.expr.ir import (
     Var,
 )
 from rlxops_codegen.expr.primitives import to_float32
-from rlxops_codegen.fusion import limits
-from rlxops_codegen.fusion.graph import CONSTANT, CONVERT, INPUT, Graph, width
-from rlxops_codegen.fusion.loops import Loops
-from rlxops_codegen.fusion.namespace import Namespace
 from rlxops_codegen.languages import C
+from rlxops_codegen.lower.loops import Loops
+from rlxops_codegen.program import limits
+from rlxops_codegen.program.graph import CONSTANT, CONVERT, INPUT, Graph, width
+from rlxops_codegen.program.namespace import Namespace
 
 FILL, SKIP, LANDING = "fill", "skip", "landing"
 

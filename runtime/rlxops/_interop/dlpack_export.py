@@ -1,8 +1,8 @@
 """Lends a DeviceArray to another library, through DLPack."""
 
-from rlxops._arguments import whole_number
-from rlxops._device_array import DeviceArray
 from rlxops._interop import dlpack
+from rlxops.base.arguments import whole_number
+from rlxops.core.device_array import DeviceArray
 from rlxops.errors import ArgumentError, ExportError
 from rlxops_generated.devices import Device
 

@@ -6,8 +6,10 @@ import threading
 from types import ModuleType
 from typing import NamedTuple
 
-from rlxops import _default_rounding, _dtypes, _log, _native
-from rlxops._device_names import Named
+from rlxops.base import default_rounding
+from rlxops.base.device_names import Named
+from rlxops.base.dtypes import NAMES
+from rlxops.core import log, native
 from rlxops.errors import DeviceError, DeviceUnavailableError
 from rlxops_generated.devices import DEVICES, Device
 
@@ -41,7 +43,7 @@ def _after_fork() -> None:
     _lock = threading.RLock()
     gpus = [kind for kind in Device if kind is not Device.CPU and DEVICES[kind.label].backend]
     if _has_driver_threads or any(isinstance(probed.get(kind), list) for kind in gpus):
-        from rlxops._gpu import forks
+        from rlxops.core import forks
 
         probed.update(dict.fromkeys(gpus, FORKED))
         forks.skip_inherited_exit_handlers()
@@ -60,17 +62,17 @@ def backend(kind: Device) -> ModuleType:
 def _probe(kind: Device) -> list[Adapter] | str:
     global _has_driver_threads
     if kind is Device.CPU:
-        return [Adapter(_native.cpu_name(), False, frozenset(_dtypes.NAMES), True)]
-    from rlxops._gpu import forks
+        return [Adapter(native.cpu_name(), False, frozenset(NAMES), True)]
+    from rlxops.core import forks
 
     threads = forks.thread_count()
     try:
-        found: list[Adapter] = _default_rounding.run(backend(kind).probe, kind.label)
+        found: list[Adapter] = default_rounding.run(backend(kind).probe, kind.label)
     except (DeviceError, OSError) as error:
         _has_driver_threads |= forks.thread_count() > threads
-        _log.info(f"probed {kind}: {error}")
+        log.info(f"probed {kind}: {error}")
         return str(error)
-    _log.info(f"probed {kind}: {', '.join(adapter.name for adapter in found)}")
+    log.info(f"probed {kind}: {', '.join(adapter.name for adapter in found)}")
     return found
 
 

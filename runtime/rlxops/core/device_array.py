@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from rlxops._device_names import DeviceRef
-from rlxops._dtypes import DType
-from rlxops._operators import Operators
+from rlxops.base.device_names import DeviceRef
+from rlxops.base.dtypes import DType
+from rlxops.core.operators import Operators
 from rlxops.errors import ArgumentError, DeviceError
 
 # Showing more would download the whole of a large array to print a few of its elements.
@@ -72,14 +72,14 @@ class DeviceArray(Operators):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        from rlxops._interop import exports
+        from rlxops._interop import dlpack_export
 
-        return exports.export(self, stream, max_version, dl_device, copy)
+        return dlpack_export.export(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        from rlxops._interop import exports
+        from rlxops._interop import dlpack_export
 
-        return exports.device_of(self)
+        return dlpack_export.device_of(self)
 
     # Otherwise `host + array` would copy it to the host unasked.
     __array_ufunc__ = None

@@ -17,9 +17,9 @@ from rlxops_codegen.expr.derive import (
     has_flat_piece,
 )
 from rlxops_codegen.expr.ir import Body, Expr, Function, Prim, Var
-from rlxops_codegen.fusion.expression import Expression
-from rlxops_codegen.fusion.flat import Flattener
 from rlxops_codegen.model import Backward, Kind, Spec, Total
+from rlxops_codegen.program.flat import Flattener
+from rlxops_codegen.user_code.expression import Expression
 
 
 def _backward(expression: Expression) -> Backward | None:

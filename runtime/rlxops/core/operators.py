@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rlxops._dtypes import is_float
+from rlxops.base.dtypes import is_float
 
 _Method = Callable[[Any, Any], Any]
 _Work = Callable[..., Any]

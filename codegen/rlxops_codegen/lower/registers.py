@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rlxops_codegen.fusion import limits
-from rlxops_codegen.fusion.lowering import FILL, LANDING, SKIP, Step
+from rlxops_codegen.lower.steps import FILL, LANDING, SKIP, Step
+from rlxops_codegen.program import limits
 
 # So many constants keep a register each. Any others are filled anew where they are used.
 _LASTING_CONSTANTS = 256

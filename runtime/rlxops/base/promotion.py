@@ -5,8 +5,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from rlxops import _dtypes
-from rlxops._dtypes import BOOL, FLOAT64, INT64, DType, is_float
+from rlxops.base.dtypes import BOOL, FLOAT64, INT64, DType, float_for, is_float, promote, supported
 
 _OF_NUMBERS = {bool: BOOL, int: INT64, float: FLOAT64}
 
@@ -53,10 +52,10 @@ class Rules(NamedTuple):
         if is_number(value):
             return kind_of_number(value)
         is_scalar = self.torch_float is not None and (not value.ndim or name in self.scalars)
-        return Kind(_dtypes.supported(value.dtype, name), Rank.SCALAR if is_scalar else Rank.ARRAY)
+        return Kind(supported(value.dtype, name), Rank.SCALAR if is_scalar else Rank.ARRAY)
 
     def common(self, kinds: Sequence[Kind]) -> DType:
-        return _dtypes.promote(_voters(self, *kinds))
+        return promote(_voters(self, *kinds))
 
     def for_division(self, kinds: Sequence[Kind]) -> DType:
         dtype = self.common(kinds)
@@ -67,7 +66,7 @@ class Rules(NamedTuple):
         voters = _voters(self, *kinds)
         if self.torch_float is not None or any(map(is_float, voters)):
             return self.for_division(kinds)
-        return _dtypes.promote(map(_dtypes.float_for, voters))
+        return promote(map(float_for, voters))
 
     def for_total(self, given: DType, numpys: DType) -> DType:
         """Of a reduction, from what NumPy gives. PyTorch's sum of unsigned integers has a sign."""

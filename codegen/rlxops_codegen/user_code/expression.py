@@ -11,11 +11,12 @@ from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.primitives import CONSTANTS
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.expr.syntax import Format1Code, locate, syntax_tree
-from rlxops_codegen.fusion import habits, limits
-from rlxops_codegen.fusion.format_1 import Format1Text, read_format_1
-from rlxops_codegen.fusion.namespace import Namespace, TextScope, calls_in
 from rlxops_codegen.model import Op
+from rlxops_codegen.program import limits
+from rlxops_codegen.program.namespace import Namespace, TextScope, calls_in
 from rlxops_codegen.reading.yaml_nodes import Scalar
+from rlxops_codegen.user_code import spelling_hints
+from rlxops_codegen.user_code.format_1 import Format1Text, read_format_1
 
 # Calls take these beside the inputs.
 KEYWORDS = ("out", "device", "wrt")
@@ -75,13 +76,15 @@ def read_expression(code: Scalar, namespace: Namespace) -> Expression:
     """The checked expression, or a SpecError with every fault."""
     report = Report()
     tree = syntax_tree(code, report, long_chains=True)
-    if tree is None or habits.refuse(code, tree, namespace, report):
+    if tree is None or spelling_hints.refuse(code, tree, namespace, report):
         report.raise_faults()
     assert tree is not None
     tree, reducing = _without_reduction(code, tree, namespace, report)
     found = free_names(tree)
     names = tuple(found)
-    masks = frozenset(getattr(test, "id", "") for test in habits.conditions(tree)) & set(names)
+    masks = frozenset(getattr(test, "id", "") for test in spelling_hints.conditions(tree)) & set(
+        names
+    )
     used = namespace.narrowed(name.id for name in callees(tree))
     if isinstance(code, Format1Code):
         return Expression(

@@ -11,8 +11,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rlxops import _dtypes, _log, _signals, _totals, env
-from rlxops._once import once
+from rlxops import env
+from rlxops.base.dtypes import NAMES, DType, name_of
+from rlxops.base.once import once
+from rlxops.base.totals import TOTAL
+from rlxops.core import log, signals
 from rlxops.errors import ArgumentError, EnvError, EnvWarning, Error, LibraryError, OutOfMemoryError
 from rlxops_generated import abi
 
@@ -48,9 +51,9 @@ class Library:
                 f"and the spec now gives {abi.BUILD_HASH[:12]}. {_REBUILD}"
             )
         self.codes: dict[str, int] = {
-            name: getattr(self.c, f"RLX_{name.upper()}") for name in _dtypes.NAMES
+            name: getattr(self.c, f"RLX_{name.upper()}") for name in NAMES
         }
-        self.codes[_dtypes.name_of(_totals.TOTAL)] = self.c.RLX_TOTAL
+        self.codes[name_of(TOTAL)] = self.c.RLX_TOTAL
         # ffi.from_buffer, less its wrapper in Python.
         from_buffer = importlib.import_module("_cffi_backend").from_buffer
         self.address: Any = types.MethodType(from_buffer, self.ffi.typeof("char[]"))
@@ -62,7 +65,7 @@ class Library:
         if status:
             if status == self.c.RLX_ERROR_INTERRUPTED:
                 # With no exception, a handler has forked, and this child lacks the call's threads.
-                raise _signals.raised.pop() if _signals.raised else Error(_FORKED)
+                raise signals.raised.pop() if signals.raised else Error(_FORKED)
             kind = OutOfMemoryError if status == self.c.RLX_ERROR_MEMORY else ArgumentError
             raise kind(self.text(self.c.rlx_status_text(status)))
 
@@ -73,11 +76,11 @@ class Library:
         return self.ffi.new("rlx_array *", (self.ffi.cast("void *", array.ctypes.data), *layout))
 
     def layout(
-        self, dtype: _dtypes.DType, shape: tuple[int, ...], strides: Sequence[int]
+        self, dtype: DType, shape: tuple[int, ...], strides: Sequence[int]
     ) -> tuple[Any, ...]:
         """The fields of an rlx_array that follow its address. They own what they point to."""
         sizes = self.ffi.new("int64_t[]", (*shape, *strides))
-        code = self.codes[_dtypes.name_of(dtype)]
+        code = self.codes[name_of(dtype)]
         return code, not dtype.isnative, len(shape), sizes, sizes + len(shape)
 
     def allocate(self, size: int) -> Any:
@@ -103,9 +106,9 @@ def library() -> Library:
         raise EnvError(f"RLX_CPU_ISA is {isa!r}, but this CPU can run only: {available}")
     loaded.check(loaded.c.rlx_set_threads(env.get("RLX_NUM_THREADS") or _openmp_threads()))
     loaded.c.rlx_set_pool_limit(env.get("RLX_POOL_MIB") << 20)
-    _signals.install(loaded.ffi, loaded.c)
+    signals.install(loaded.ffi, loaded.c)
     isa = loaded.text(loaded.c.rlx_isa())
-    _log.info(f"loaded {loaded.path}: {isa}, {loaded.c.rlx_threads()} threads")
+    log.info(f"loaded {loaded.path}: {isa}, {loaded.c.rlx_threads()} threads")
     return loaded
 
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rlxops._hints import did_you_mean
+from rlxops.base.hints import did_you_mean
 from rlxops.errors import ArgumentError, UnknownOpError
 from rlxops_generated.opcodes import FAMILIES, FamilyInfo, OpInfo
 

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Self, TypeVar
 
-from rlxops import _log, _probing, env
-from rlxops._device_names import (
+from rlxops import env
+from rlxops.base.device_names import (
     AUTO,
     DeviceLike,
     DeviceRef,
@@ -15,6 +15,7 @@ from rlxops._device_names import (
     parse_named,
     parse_request,
 )
+from rlxops.core import log, probing
 from rlxops.errors import (
     ArgumentError,
     DeviceError,
@@ -100,7 +101,7 @@ class DevicePolicy:
     def check(self, device: Named) -> DeviceRef:
         """The device, or an error that says why it cannot be used."""
         self.check_allowed(device)
-        _probing.adapter(device)
+        probing.adapter(device)
         return _ref(device)
 
     def usable(self, kinds: Iterable[Device]) -> Iterator[DeviceRef]:
@@ -108,7 +109,7 @@ class DevicePolicy:
         for kind in kinds:
             if self.allowed is None or any(entry.kind is kind for entry in self.allowed):
                 try:
-                    count = len(_probing.adapters(kind))
+                    count = len(probing.adapters(kind))
                 except DeviceUnavailableError:
                     continue
                 yield from filter(self.allows, (DeviceRef(kind, i) for i in range(count)))
@@ -117,7 +118,7 @@ class DevicePolicy:
         listed = [entry.kind for entry in self.allowed or ()]
         software = []
         for device in self.usable(dict.fromkeys([*map(Device, AUTO_ORDER), *listed, Device.CPU])):
-            if not _probing.adapter(device).is_software:
+            if not probing.adapter(device).is_software:
                 return device
             software.append(device)
         # Only an allow-list without the CPU gets this far.
@@ -162,7 +163,7 @@ class DevicePolicy:
         return [
             device
             for device in self.usable(Device)
-            if self.allowed is not None or not _probing.adapter(device).is_software
+            if self.allowed is not None or not probing.adapter(device).is_software
         ]
 
     def _fastest(
@@ -185,7 +186,7 @@ class DevicePolicy:
             raise _all_failed(reasons)
         winner = min(seconds, key=seconds.__getitem__)
         times = ", ".join(f"{device} {value * 1e6:,.0f} us" for device, value in seconds.items())
-        _log.info(f"timed {times}; picked {winner}")
+        log.info(f"timed {times}; picked {winner}")
         return winner
 
     def _first(self, order: Sequence[Named], attempt: Callable[[Named], Result]) -> Result:
@@ -201,7 +202,7 @@ class DevicePolicy:
 
     def _report(self, message: str) -> None:
         """A warning the first time, so that a loop does not flood the terminal."""
-        (_log.info if message in self._reported else _log.warning)(message)
+        (log.info if message in self._reported else log.warning)(message)
         if len(self._reported) >= _MOST_REMEMBERED:
             self._reported.clear()
         self._reported.add(message)

@@ -7,7 +7,7 @@ from rlxops_codegen.expr.ir import Body, Function, Type, Var
 from rlxops_codegen.expr.operators import C_FORMS
 from rlxops_codegen.expr.primitives import CASTS, PRIMITIVES
 from rlxops_codegen.expr.scope import Mode
-from rlxops_codegen.fusion.namespace import Namespace
+from rlxops_codegen.program.namespace import Namespace
 from rlxops_codegen.reading import names
 from rlxops_codegen.reading.library import Declaration, Library
 

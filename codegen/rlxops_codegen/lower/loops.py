@@ -8,9 +8,9 @@ from rlxops_codegen.emit.expression_printer import ExpressionPrinter
 from rlxops_codegen.emit.routines import LIBM_PREFIX, routine
 from rlxops_codegen.expr.ir import Body, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import LIBM
-from rlxops_codegen.fusion.graph import TRUTH, width
 from rlxops_codegen.languages import C
 from rlxops_codegen.model import Kind, Spec
+from rlxops_codegen.program.graph import TRUTH, width
 from rlxops_codegen.symbols import FLOAT_ELEMENTS, INTEGER_ELEMENTS
 
 COPY = "prim_copy"

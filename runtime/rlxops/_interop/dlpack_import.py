@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rlxops import _operands
-from rlxops._device_array import DeviceArray
-from rlxops._device_names import DeviceRef
-from rlxops._devices import settings
 from rlxops._interop import dlpack, tensors
-from rlxops._operands import Operand
+from rlxops.base.device_names import DeviceRef
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.devices import settings
+from rlxops.core.operands import Operand, as_array
 from rlxops.errors import ArgumentError, DeviceUnavailableError, DTypeError, Error
 from rlxops_generated.devices import Device
 
@@ -66,7 +65,7 @@ def _host_copy(value: Any, name: str, refusal: Error) -> Operand:
     if not hasattr(value, "__array__"):
         raise refusal
     try:
-        return _operands.as_array(value, name)
+        return as_array(value, name)
     except Error:
         raise refusal from None
 

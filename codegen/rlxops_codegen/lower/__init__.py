@@ -1,0 +1,1 @@
+"""From a typed graph to steps for the CPU, and to source for a GPU."""

@@ -1,0 +1,1 @@
+"""Programs: what a call computes, apart from any array or device."""

@@ -1,0 +1,1 @@
+"""Reads what a user writes at run time: fused text and own ops."""

@@ -1,0 +1,1 @@
+"""Arrays, devices and the native library: what `bind`, the back ends and the tools share."""
