@@ -88,6 +88,7 @@ ops:
     grad: |
       decay = exp(-abs(x))
       return decay / fma(decay, decay + 2, 1)
+    smooth_grad: (1 - tanh(x / 2) * tanh(x / 2)) / 4
     kernel: |
       lifted = lifted_decay(x)
       return (lifted if x < 0 else lift) / (lift + lifted)

@@ -151,6 +151,7 @@ functions:
     grad: |
       decay = exp(-2 * abs(x))
       return 4 * decay / fma(decay, decay + 2, 1)
+    smooth_grad: 1 - tanh(x) * tanh(x)
     kernel: |
       grown = moderate_expm1(2 * min(abs(x), 10))
       return copysign(grown / (grown + 2), x)
@@ -283,6 +284,9 @@ functions:
         at_once = a == 0 or a == inf or 2 ** -1022 < power < inf
         slope = power * log(a) if at_once else root * log(a) * root
         return 0 if a == 0 and b >= 0 else slope
+    smooth_grad:
+      a: b * a ** (0 if a == 0 and b == 0 else b - 1)
+      b: 0 if a == 0 and b >= 0 else a ** b * log(a)
     kernel: |
       m, n = long_power(abs(a), b, 0)
       y = times_power_of_two(m, n)

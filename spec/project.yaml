@@ -22,4 +22,4 @@ reserved:
    rlx_unary, rlx_unary_backward, rlx_unary_dense, rlx_window, rlx_poll, rlx_set_poll,
   # For fused and own ops.
    fuse, define, load, Fused, DefinedOp, ExpressionError, torch,
-   rlx_fused, rlx_fused_reduce, rlx_program, rlx_step]
+   rlx_run, rlx_program, rlx_step]

@@ -83,14 +83,18 @@ ops:
     backward:
       # A NaN counts as both a zero and an infinity, whose product it is. The rest of the product
       # is head * scale * scale, which may be out of range where the slope is not.
+      # A zero counts as 1 + |x|, so that the slope has a derivative of its own there.
       totals:
-        zeros: {sum: float(not abs(x) > 0)}
+        zeros: {sum: "1 + x * copysign(1, x) if x == 0 else float(isnan(x))"}
         infinities: {sum: float(not abs(x) < inf)}
         head: {prod.head: &regular "x if 0 < abs(x) < inf else copysign(1, x)"}
         scale: {prod.scale: *regular}
       slope: |
         others = head / ((x if 0 < abs(x) < inf else copysign(1, x)) / scale) * scale
-        meets_zero = zeros > float(not abs(x) > 0)
+        other_zeros = zeros - (1 + x * copysign(1, x) if x == 0 else float(isnan(x)))
+        meets_zero = other_zeros > 0
         meets_infinity = infinities > float(not abs(x) < inf)
         limit = nan if meets_zero and meets_infinity else 0 if meets_zero else inf
-        return copysign(limit, others) if meets_zero or meets_infinity else others
+        at_limit = copysign(limit, others) if meets_zero or meets_infinity else others
+        meets_one_zero = other_zeros == 1 and not meets_infinity and abs(others) < inf
+        return others * (other_zeros - 1) if meets_one_zero else at_limit

@@ -24,7 +24,7 @@ add_compile_options(-fno-strict-aliasing)
 include_directories(include "${RLX_GENERATED}/c" "${RLX_GENERATED}/native")
 
 add_library(rlxops SHARED
-  cpus.c elementwise.c fused.c isa.c map.c memory.c method.c pool.c program.c reduce.c source.c
+  cpus.c elementwise.c isa.c map.c memory.c method.c pool.c program.c reduce.c run.c source.c
   space.c status.c stopping.c threads.c tiles.c)
 target_link_libraries(rlxops PRIVATE Threads::Threads m)
 set_target_properties(rlxops PROPERTIES SUFFIX ".so")
@@ -77,6 +77,7 @@ install(FILES include/rlxops.h "${RLX_GENERATED}/c/rlx_ops.h" "${RLX_GENERATED}/
               "${RLX_GENERATED}/native/rlx_hash.h"
         DESTINATION rlxops/include)
 if(SKBUILD)
+  add_subdirectory(front)
   install(DIRECTORY "${repository}/spec" DESTINATION rlxops)
   # What the library was built from, for the hashes of `rlxops parity --record`.
   install(DIRECTORY ./ DESTINATION rlxops/native_sources)

@@ -60,7 +60,8 @@ typedef struct {
     const map_op *(*compare)(int op);
     // What the steps of a program call.
     const map_loop *steps;
-    int step_count;
+    // The ops' own come first.
+    int step_count, op_step_count;
     // For float32 loops. Where it is 0, and in other loops, no input may be marked as repeating.
     int repeat_length;
     // Makes streamed stores visible to other threads.

@@ -2,11 +2,9 @@
 #include "program.h"
 #include "threads.h"
 
-// An output this large pushes its own start out of the cache before anyone can read it.
-static const int64_t STREAMING_BYTES = 16 << 20;
 // Enough to even out the load, and few enough that each is a long run for the prefetcher.
 enum { TASKS_PER_THREAD = 32 };
-enum { STORES_IN_FLIGHT_BYTES = 512, WORTH_ALIGNING = 1024 };
+enum { WORTH_ALIGNING = 1024 };
 
 typedef struct {
     const source *values;
@@ -42,7 +40,7 @@ static int64_t map_some(const map_job *job, int64_t position, int64_t count, map
     const int inputs = values->program ? 0 : values->count;
     const int64_t repeat_length = values->type == F32 ? values->isa->map->repeat_length : 0;
     for (int index = 0; index < inputs; index++) {
-        const operand *input = &values->inputs[index];
+        const operand *input = &values->operands[index];
         if ((span.inputs[index] = in_place(input, s, 0, position, count))) continue;
         span.repeats[index] = repeat_length && is_repeated(input, s, position, count);
         needs_buffers |= !span.repeats[index];
@@ -55,7 +53,7 @@ static int64_t map_some(const map_job *job, int64_t position, int64_t count, map
         if (span.inputs[index]) continue;
         const int64_t length = span.repeats[index] ? smaller(count, repeat_length) : count;
         span.inputs[index] =
-            read_tile(&values->inputs[index], s, 0, position, length, &scratch->readers[index]);
+            read_tile(&values->operands[index], s, 0, position, length, &scratch->readers[index]);
     }
     span.count = (size_t)count;
     if (values->program) {
@@ -72,7 +70,7 @@ static void map_task(const void *argument, int64_t task, void *memory) {
     const map_job *job = argument;
     map_scratch *scratch = memory;
     reset_readers(scratch->readers, MAX_INPUTS);
-    if (job->values->program) start_program(job->values, &scratch->fused);
+    if (job->values->program) start_program(job->values, &scratch->fused, job->positions.size);
     const int64_t start = job->lead + task * job->task_size;
     const int64_t end = start + smaller(job->task_size, job->positions.size - start);
     const int64_t each = work_per_value(job->values);
@@ -83,15 +81,7 @@ static void map_task(const void *argument, int64_t task, void *memory) {
         position += count;
         if (is_stopped_after(&work, count * each)) break;
     }
-    if (job->streams) job->values->isa->map->end_streaming();
-}
-
-// An input that is the output has just been read into the cache. One that is a little earlier in
-// its page seems to overlap the last stores, and each load would wait for them to reach memory.
-static bool trails(const operand *input, const rlx_array *array, const operand *output) {
-    const uintptr_t lag = ((uintptr_t)output->data - (uintptr_t)input->data) % PAGE;
-    const bool keeps_pace = array->ndim && input->size == output->size;
-    return input->data == output->data || (keeps_pace && lag && lag < STORES_IN_FLIGHT_BYTES);
+    if (job->streams || job->values->streams) job->values->isa->map->end_streaming();
 }
 
 int run_map(source *values, const rlx_array *out, element result) {
@@ -100,16 +90,15 @@ int run_map(source *values, const rlx_array *out, element result) {
     const int status = open_output(&job.output, out, result, values->isa->convert);
     if (status) return status;
     values->arrays[OUTPUT] = out;
-    space_clear(&job.positions, values->count);
+    space_clear(&job.positions, values->count + values->further_outputs);
     for (int axis = 0; axis < out->ndim; axis++)
         space_add_axis(&job.positions, values->arrays, out, axis);
     space_arrange(&job.positions, OUTPUT);
     const int64_t size = job.positions.size;
     const int64_t grains = pieces(size, GRAIN);
     job.task_size = GRAIN * (grains > 1 ? pieces(grains, TASKS_PER_THREAD * rlx_threads()) : 1);
-    job.streams = size >= STREAMING_BYTES / job.output.size;
-    for (int index = 0; index < values->count; index++)
-        job.streams &= !trails(&values->inputs[index], values->arrays[index], &job.output);
+    job.streams = can_stream(values, &job.output, size);
+    values->streams = further_outputs_can_stream(values, size);
     job.lead = grains > 1 ? bytes_to_line(job.output.data) / job.output.size : 0;
     return run_tasks(map_task, &job, pieces(size - job.lead, job.task_size));
 }

@@ -11,8 +11,6 @@ enum { WORTH_PREFETCHING = 1 << 20 };
 // A long program takes seconds for one tile.
 enum { STEPS_PER_CHECK = 32 };
 
-static const double NO_PARAMS[PARAM_SLOTS];
-
 static bool is_dtype(int64_t dtype) { return dtype >= 0 && dtype < DTYPES; }
 
 static convert_loop conversion(const rlx_step *step, const instruction_set *isa) {
@@ -20,32 +18,35 @@ static convert_loop conversion(const rlx_step *step, const instruction_set *isa)
     return is_dtype(from) && is_dtype(to) ? isa->convert->load[from][element_of((int)to)] : NULL;
 }
 
-static bool is_valid(const rlx_program *program, int index, int input_count,
-                     const instruction_set *isa) {
+static bool is_valid(const rlx_program *program, int index, const instruction_set *isa) {
     const rlx_step *step = &program->steps[index];
     const bool is_setup = index < program->setup_count;
-    if (step->loop < RLX_STEP_CONVERT || step->loop >= isa->map->step_count) return false;
+    if (step->loop < RLX_STEP_PARAM || step->loop >= isa->map->step_count) return false;
     if (step->loop == RLX_STEP_CONVERT && (step->inputs[0] < 0 || !conversion(step, isa)))
         return false;
+    if (index >= program->step_count - program->result_count && step->loop < 0) return false;
     if (is_setup && step->loop != RLX_STEP_FILL) return false;
     for (int slot = 0; slot < MAX_INPUTS; slot++)
         if (step->inputs[slot] < -1 || step->inputs[slot] >= program->registers) return false;
     if (step->loop == RLX_STEP_SKIP)
-        return step->inputs[0] >= 0 && step->constant < (uint64_t)(program->step_count - index - 1);
-    return step->output >= input_count && step->output < program->registers;
+        return step->inputs[0] >= 0 &&
+               step->constant < (uint64_t)(program->step_count - program->result_count - index);
+    if (step->loop == RLX_STEP_PARAM) return step->inputs[0] >= 0 && step->constant >> 8 < PARAM_SLOTS;
+    return step->output >= program->input_count && step->output < program->registers;
 }
 
-int check_program(const rlx_program *program, int input_count, const instruction_set *isa) {
-    if (!program || !program->steps || !program->input_dtypes || input_count < 1 ||
-        input_count > MAX_ARRAYS || program->widest < 1 || program->widest > WIDEST_VALUE ||
-        program->setup_count < 0 || program->setup_count >= program->step_count ||
-        program->registers > RLX_MAX_REGISTERS || program->steps[program->step_count - 1].loop < 0)
+int check_program(const rlx_program *program, const instruction_set *isa) {
+    const int inputs = program->input_count, results = program->result_count;
+    if (!program->steps || !program->dtypes || inputs < 1 || results < 1 ||
+        inputs > MAX_ARRAYS - results || program->widest < 1 || program->widest > WIDEST_VALUE ||
+        program->setup_count < 0 || program->step_count < results ||
+        program->setup_count > program->step_count - results ||
+        program->registers > RLX_MAX_REGISTERS)
         return RLX_ERROR_ARGUMENT;
-    if (!is_dtype(program->dtype)) return RLX_ERROR_DTYPE;
-    for (int index = 0; index < input_count; index++)
-        if (!is_dtype(program->input_dtypes[index])) return RLX_ERROR_DTYPE;
+    for (int index = 0; index < inputs + results; index++)
+        if (!is_dtype(program->dtypes[index])) return RLX_ERROR_DTYPE;
     for (int index = 0; index < program->step_count; index++)
-        if (!is_valid(program, index, input_count, isa)) return RLX_ERROR_ARGUMENT;
+        if (!is_valid(program, index, isa)) return RLX_ERROR_ARGUMENT;
     return RLX_OK;
 }
 
@@ -59,12 +60,14 @@ static void fill(machine *m, const rlx_step *step, int64_t bytes) {
 
 static int64_t widest(const source *values) { return values->program->widest; }
 
-void start_program(const source *values, machine *m) {
+void start_program(const source *values, machine *m, int64_t count) {
     const int64_t registers = values->program->registers, size = widest(values);
     m->lanes = MOST_LANES;
+    while (m->lanes > FEWEST_LANES && m->lanes / 2 >= count) m->lanes /= 2;
     while (m->lanes > USUAL_LANES && registers * m->lanes * size > CACHED_BYTES) m->lanes /= 2;
     while (registers * (m->lanes * WIDEST_VALUE + CACHE_LINE) > (int64_t)sizeof m->registers)
         m->lanes /= 2;
+    memset(m->params, 0, sizeof m->params);
     m->register_bytes = m->lanes * WIDEST_VALUE + CACHE_LINE;
     for (int index = 0; index < values->count; index++) m->repeats[index].address = NULL;
     for (int index = 0; index < values->program->setup_count; index++)
@@ -85,35 +88,56 @@ static void prefetch_inputs(const source *values, machine *m, const void *const 
         if (inputs[index] != register_at(m, index)) prefetch_ahead(inputs[index], begin, end);
 }
 
-static void run_steps(const source *values, machine *m, const void *const *inputs, int64_t count,
-                      void *output, bool streams, bool prefetches) {
+static void set_param(machine *m, const rlx_step *step, const void *value) {
+    const bool is_single = (step->constant & 0xFF) == RLX_FLOAT32;
+    m->params[step->constant >> 8] = is_single ? *(const float *)value : *(const double *)value;
+}
+
+// Where the steps that give the results write. NULL is the step's own register.
+typedef struct {
+    void *addresses[MAX_ARRAYS];
+    bool first_streams;
+} targets;
+
+// False if the run has been stopped.
+static bool run_steps(const source *values, machine *m, const void *const *inputs, int64_t count,
+                      const targets *to, bool prefetches) {
     const rlx_program *program = values->program;
     const rlx_step *first = &program->steps[program->setup_count],
-                   *last = &program->steps[program->step_count - 1];
+                   *end = &program->steps[program->step_count],
+                   *results = end - program->result_count;
     const int64_t ahead = prefetches ? count * widest(values) : 0;
-    const int64_t share = pieces(ahead, (last - first + 1) * CACHE_LINE) * CACHE_LINE;
+    const int64_t share = ahead ? pieces(ahead, (end - first) * CACHE_LINE) * CACHE_LINE : 0;
     unsigned steps_run = 0;
-    for (const rlx_step *step = first; step <= last; step++) {
-        if (++steps_run % STEPS_PER_CHECK == 0 && is_stopped()) return;
+    for (const rlx_step *step = first; step < end; step++) {
+        if (++steps_run % STEPS_PER_CHECK == 0 && is_stopped()) return false;
         const int64_t asked = (step - first) * share;
         if (asked < ahead)
             prefetch_inputs(values, m, inputs, ahead + asked,
                             ahead + smaller(asked + share, ahead));
-        map_span span = {.count = (size_t)count, .params = NO_PARAMS};
+        map_span span = {.count = (size_t)count, .params = m->params};
         for (int slot = 0, index; slot < MAX_INPUTS && (index = step->inputs[slot]) >= 0; slot++)
             span.inputs[slot] = index < values->count ? inputs[index] : register_at(m, index);
-        if (step->loop == RLX_STEP_FILL) {
+        if (step->loop >= 0) {
+            void *target = step < results ? NULL : to->addresses[step - results];
+            span.output = target ? target : register_at(m, step->output);
+            span.streams = target && (step == results ? to->first_streams : values->streams);
+            values->isa->map->steps[step->loop](&span);
+        } else if (step->loop == RLX_STEP_FILL) {
             fill(m, step, count * widest(values));
         } else if (step->loop == RLX_STEP_SKIP) {
             if (!any(span.inputs[0], count)) step += step->constant;
         } else if (step->loop == RLX_STEP_CONVERT) {
             conversion(step, values->isa)(register_at(m, step->output), span.inputs[0], span.count);
         } else {
-            span.output = step == last ? output : register_at(m, step->output);
-            span.streams = step == last && streams;
-            values->isa->map->steps[step->loop](&span);
+            set_param(m, step, span.inputs[0]);
         }
     }
+    return true;
+}
+
+static int64_t offset_of(const operand *array, place from) {
+    return from.fixed ? space_offset(from.fixed, array->index, from.at) : 0;
 }
 
 void run_program(const source *values, machine *m, place from, int64_t count, char *output,
@@ -121,15 +145,29 @@ void run_program(const source *values, machine *m, place from, int64_t count, ch
     const int64_t size = element_size(values->type);
     const bool prefetches =
         from.walked->size * (from.fixed ? from.fixed->size : 1) >= WORTH_PREFETCHING;
+    const operand *further = &values->operands[values->count];
+    const rlx_step *further_steps =
+        &values->program->steps[values->program->step_count - values->further_outputs];
     for (int64_t done = 0, lanes; done < count; done += lanes) {
+        const int64_t position = from.position + done;
         const void *inputs[MAX_ARRAYS];
+        targets to;
         lanes = smaller(m->lanes, count - done);
         for (int index = 0; index < values->count; index++) {
-            const int64_t offset = from.fixed ? space_offset(from.fixed, index, from.at) : 0;
+            const operand *input = &values->operands[index];
             const tile_buffers buffers = {register_at(m, index), &m->gathered, &m->repeats[index]};
-            inputs[index] = read_into(&values->inputs[index], from.walked, offset,
-                                      from.position + done, lanes, buffers);
+            inputs[index] =
+                read_into(input, from.walked, offset_of(input, from), position, lanes, buffers);
         }
-        run_steps(values, m, inputs, lanes, output + done * size, streams, prefetches);
+        to.addresses[0] = output + done * size;
+        to.first_streams = streams;
+        for (int index = 0; index < values->further_outputs; index++)
+            to.addresses[index + 1] = in_place(&further[index], from.walked,
+                                               offset_of(&further[index], from), position, lanes);
+        if (!run_steps(values, m, inputs, lanes, &to, prefetches)) return;
+        for (int index = 0; index < values->further_outputs; index++)
+            if (!to.addresses[index + 1])
+                write_tile(&further[index], from.walked, offset_of(&further[index], from), position,
+                           lanes, register_at(m, further_steps[index].output), &m->gathered);
     }
 }

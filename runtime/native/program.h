@@ -1,4 +1,4 @@
-// Runs a fused expression: each step is one loop over a few hundred elements, in registers that
+// Runs the steps of a program: each step is one loop over a few hundred elements, in registers that
 // stay in the cache.
 #ifndef PROGRAM_H
 #define PROGRAM_H
@@ -13,6 +13,7 @@ typedef struct {
     _Alignas(CACHE_LINE) char registers[RLX_MAX_REGISTERS * (FEWEST_LANES * WIDEST_VALUE + CACHE_LINE)];
     tile gathered;
     repeat repeats[MAX_ARRAYS];
+    double params[PARAM_SLOTS];
     int64_t lanes, register_bytes;
 } machine;
 
@@ -22,10 +23,11 @@ typedef struct {
     int64_t position, at;
 } place;
 
-int check_program(const rlx_program *program, int input_count, const instruction_set *isa);
+int check_program(const rlx_program *program, const instruction_set *isa);
 
-// Once in each task, before `run_program`.
-void start_program(const source *values, machine *m);
+// Once in each task, before runs of at most `count` positions.
+void start_program(const source *values, machine *m, int64_t count);
+// The first result goes to `output`, and any others to their own arrays.
 void run_program(const source *values, machine *m, place from, int64_t count, char *output,
                  bool streams);
 

@@ -68,7 +68,7 @@ static const void *compute_values(const reduce_job *job, const space *fixed, int
     map_span span = {.output = &scratch->mapped, .count = (size_t)count, .params = values->params};
     for (int index = 0; index < values->count; index++)
         span.inputs[index] =
-            read_tile(&values->inputs[index], walked, space_offset(fixed, index, at), position,
+            read_tile(&values->operands[index], walked, space_offset(fixed, index, at), position,
                       count, &scratch->readers[index]);
     values->loop(&span);
     return span.output;
@@ -79,7 +79,7 @@ static inline const void *read_values(const reduce_job *job, const space *fixed,
                                       const space *walked, int64_t position, int64_t count,
                                       reduce_scratch *scratch) {
     if (!is_computed(job->values))
-        return read_tile(job->values->inputs, walked, space_offset(fixed, 0, at), position, count,
+        return read_tile(job->values->operands, walked, space_offset(fixed, 0, at), position, count,
                          scratch->readers);
     end_watching(&job->how);
     const void *values = compute_values(job, fixed, at, walked, position, count, scratch);
@@ -105,7 +105,7 @@ static char *fold_lines(const reduce_job *job, line_start first, line_start step
         count =
             space_run(&job->reduced, first.position + done, smaller(job->line_run, length - done));
         for (int line = 0; line < LINES; line++)
-            lines[line] = read_tile(&job->values->inputs[0], &job->reduced,
+            lines[line] = read_tile(&job->values->operands[0], &job->reduced,
                                     space_offset(&job->kept, 0, first.output + line * step.output),
                                     first.position + line * step.position + done, count,
                                     &scratch->readers[line]);
@@ -161,7 +161,7 @@ static void fold_rows(const reduce_job *job, int64_t first, int64_t part, int64_
 static void fold_runs(const reduce_job *job, int64_t first, int64_t part, int64_t begin,
                       int64_t length, reduce_scratch *scratch) {
     char *results = scratch->results.bytes;
-    const operand *input = &job->values->inputs[0];
+    const operand *input = &job->values->operands[0];
     const int64_t stride = job->kept.strides[0][0];
     const char *run = input->data + first * stride + begin * input->size;
     const reduce_loops *loops = job->how.loops;
@@ -220,7 +220,7 @@ static char *step_across(const reduce_job *job, int64_t first, int64_t outputs, 
             const void *rows[LINES] = {read_values(job, &job->reduced, position, &job->kept,
                                                    first + done, count, scratch)};
             for (int line = 1; line < LINES && step < part; line++)
-                rows[line] = read_tile(&job->values->inputs[0], &job->kept,
+                rows[line] = read_tile(&job->values->operands[0], &job->kept,
                                        space_offset(&job->reduced, 0, position + line * part),
                                        first + done, count, &scratch->readers[line]);
             job->how.loops->add_rows(row + done * job->total_size, rows, step < part ? LINES : 1,
@@ -252,10 +252,11 @@ static void reduce_task(const void *argument, int64_t task, void *memory) {
                   end = begin + smaller(job->segment_size, job->reduced.size - begin);
     reset_readers(scratch->readers, LINES);
     scratch->work = 0;
-    if (job->values->program) start_program(job->values, &scratch->fused);
+    if (job->values->program) start_program(job->values, &scratch->fused, TILE);
     begin_watching(&job->how);
     char *row = (job->folds ? fold_each : step_across)(job, first, outputs, begin, end, scratch);
     end_watching(&job->how);
+    if (job->values->streams) job->values->isa->map->end_streaming();
     if (job->partials) {
         memcpy(partials_at(job, segment, first), row, (size_t)(outputs * job->total_size));
     } else {
@@ -284,7 +285,7 @@ static void plan(reduce_job *job, int lead) {
     job->folds = outputs < NARROW_ROW || (runs_along && length >= SHORT_FOLD);
     const int64_t folded = larger(GRAIN / larger(1, length), outputs / WANTED_TASKS);
     // Memory lies idle between tiles, and an array that is read in place needs none.
-    const operand *input = &job->values->inputs[lead];
+    const operand *input = &job->values->operands[lead];
     const bool is_plain = job->reduced.axes == 1 && job->values->type == F32 &&
                           job->how.loops->total != PAIR &&
                           job->reduced.strides[0][lead] == input->size &&
@@ -319,17 +320,21 @@ static int largest_input(const source *values) {
 
 static int dtype_of(const source *values) {
     if (values->loop) return values->type == F32 ? RLX_FLOAT32 : RLX_FLOAT64;
-    return values->program ? values->program->dtype : values->arrays[0]->dtype;
+    return values->program ? values->program->dtypes[values->count] : values->arrays[0]->dtype;
 }
 
 static int run_once(source *values, const reduce_op *op, const rlx_array *full,
                     const rlx_array *out, bool needs_pairs) {
-    reduce_job job = {.values = values};
+    // Clearing its spaces would take longer than a small call does.
+    reduce_job job;
+    job.values = values;
+    job.convert = NULL;
+    job.partials = NULL;
     int status =
         choose_method(&job.how, op, dtype_of(values), out, needs_pairs, values->isa->convert);
     if (status) return status;
     if (!is_computed(values)) {
-        status = open_operand(values->inputs, values->arrays[0], 0, job.how.type, job.how.load);
+        status = open_operand(values->operands, values->arrays[0], 0, job.how.type, job.how.load);
         values->type = job.how.type;
     } else if (job.how.type != values->type && !(job.convert = job.how.load)) {
         status = RLX_ERROR_DTYPE;
@@ -337,8 +342,8 @@ static int run_once(source *values, const reduce_op *op, const rlx_array *full,
     if (status) return status;
     job.total_size = element_size(job.how.loops->total);
     values->arrays[OUTPUT] = out;
-    space_clear(&job.kept, values->count);
-    space_clear(&job.reduced, values->count);
+    space_clear(&job.kept, values->count + values->further_outputs);
+    space_clear(&job.reduced, values->count + values->further_outputs);
     for (int axis = 0; axis < full->ndim; axis++)
         space_add_axis(extent_along(out, full, axis) == 1 ? &job.reduced : &job.kept,
                        values->arrays, full, axis);
@@ -348,6 +353,7 @@ static int run_once(source *values, const reduce_op *op, const rlx_array *full,
     space_arrange(&job.kept, lead);
     space_arrange(&job.reduced, lead);
     plan(&job, lead);
+    values->streams = further_outputs_can_stream(values, job.kept.size * job.reduced.size);
     if (job.segments > 1 &&
         !(job.partials = malloc((size_t)(job.segments * job.kept.size * job.total_size))))
         return RLX_ERROR_MEMORY;
@@ -369,7 +375,9 @@ int run_reduction(source *values, const reduce_op *op, const rlx_array *full,
 }
 
 int rlx_reduce(int op, const rlx_array *x, const rlx_array *out) {
-    source values = {.isa = current_isa(), .count = 1, .arrays = {x}};
+    source values;
+    begin_source(&values, 1);
+    values.arrays[0] = x;
     const reduce_op *reduction = values.isa->reduce->reduce(op);
     int status = reduction ? check_array(out) : RLX_ERROR_OPCODE;
     if (status || (status = check_array(x))) return status;

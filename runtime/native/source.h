@@ -7,14 +7,28 @@
 typedef struct {
     const instruction_set *isa;
     element type;
-    int count;
+    // The inputs come first, and then the outputs of a program's results after its first.
+    int count, further_outputs;
+    // Whether those bypass the cache.
+    bool streams;
     // OUTPUT is filled in by the engine that consumes the source.
     const rlx_array *arrays[OPERANDS];
-    operand inputs[MAX_ARRAYS];
+    operand operands[MAX_ARRAYS];
     map_loop loop;
     const rlx_program *program;
     double params[PARAM_SLOTS];
 } source;
+
+// It leaves the arrays unset, since clearing them all would take longer than a small call does.
+static inline void begin_source(source *values, int count) {
+    values->isa = current_isa();
+    values->count = count;
+    values->further_outputs = 0;
+    values->streams = false;
+    values->loop = NULL;
+    values->program = NULL;
+    memset(values->params, 0, sizeof values->params);
+}
 
 // Checks the arrays that `values` lists, which must all broadcast to `full`.
 int open_source(source *values, const rlx_array *full);
@@ -23,6 +37,10 @@ int open_source(source *values, const rlx_array *full);
 static inline int64_t work_per_value(const source *values) {
     return values->program ? values->program->step_count : 1;
 }
+
+// Whether the output of this many elements should bypass the cache.
+bool can_stream(const source *values, const operand *output, int64_t size);
+bool further_outputs_can_stream(const source *values, int64_t size);
 
 void reset_readers(reader *readers, int count);
 

@@ -4,13 +4,13 @@
 
 #include "kernels.h"
 
-enum { MAX_AXES = 64, MAX_ARRAYS = RLX_MAX_PROGRAM_INPUTS, OUTPUT = MAX_ARRAYS, OPERANDS };
+enum { MAX_AXES = 64, MAX_ARRAYS = RLX_MAX_PROGRAM_ARRAYS, OUTPUT = MAX_ARRAYS, OPERANDS };
 
 typedef struct {
     int axes, inputs;
     int64_t size;
     int64_t extents[MAX_AXES];
-    // In bytes: the inputs first, then OUTPUT.
+    // In bytes: the inputs and any further outputs first, then OUTPUT.
     int64_t strides[MAX_AXES][OPERANDS];
 } space;
 

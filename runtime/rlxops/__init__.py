@@ -1,20 +1,24 @@
 """Activations, binary ops, comparisons, reductions and pools, generated from one YAML spec."""
 
-import importlib as _importlib
-import typing as _typing
-
-from rlxops import _short_way
 from rlxops import cpu as cpu
 from rlxops import env as env
-from rlxops._dispatch import synchronize as synchronize
-from rlxops._dispatch import to_device as to_device
-from rlxops._elementwise import binary as binary
-from rlxops._elementwise import binary_backward as binary_backward
-from rlxops._elementwise import compare as compare
-from rlxops._elementwise import unary as unary
-from rlxops._elementwise import unary_backward as unary_backward
-from rlxops._pools import pool as pool
-from rlxops._reductions import reduce as reduce
+from rlxops._api import array_methods as _array_methods
+from rlxops._api import entry as _entry
+from rlxops._api import requests as _requests
+from rlxops._api.calls import binary as binary
+from rlxops._api.calls import binary_backward as binary_backward
+from rlxops._api.calls import compare as compare
+from rlxops._api.calls import pool as pool
+from rlxops._api.calls import reduce as reduce
+from rlxops._api.calls import unary as unary
+from rlxops._api.calls import unary_backward as unary_backward
+from rlxops._api.fused import DefinedOp as DefinedOp
+from rlxops._api.fused import Fused as Fused
+from rlxops._api.transfers import synchronize as synchronize
+from rlxops._api.transfers import to_device as to_device
+from rlxops._api.user_code import define as define
+from rlxops._api.user_code import fuse as fuse
+from rlxops._api.user_code import load as load
 from rlxops.base.device_names import DeviceRef as DeviceRef
 from rlxops.base.device_names import parse_device as parse_device
 from rlxops.base.device_names import parse_device_list as parse_device_list
@@ -36,28 +40,9 @@ from rlxops_generated.opcodes import BinaryOp as BinaryOp
 from rlxops_generated.opcodes import CmpOp as CmpOp
 from rlxops_generated.opcodes import ReduceOp as ReduceOp
 
-if _typing.TYPE_CHECKING:
-    from rlxops._fusion.api import DefinedOp as DefinedOp
-    from rlxops._fusion.api import Fused as Fused
-    from rlxops._fusion.api import define as define
-    from rlxops._fusion.api import fuse as fuse
-    from rlxops._fusion.api import load as load
-else:
-    # These bring the generator with them, which other calls do without.
-    _FUSION = ("DefinedOp", "Fused", "define", "fuse", "load")
-
-    def __getattr__(name: str) -> object:
-        if name not in _FUSION:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(_importlib.import_module("rlxops._fusion.api"), name)
-
-    def __dir__() -> list[str]:
-        return sorted([*globals(), *_FUSION])
-
-
-for _runner in (unary, binary, compare, reduce, pool):
-    setattr(_functions, f"_{_runner.__name__}", _runner)
-_functions._short_unary, _functions._short_pair = _short_way.unary, _short_way.pair
+_functions._call, _functions._request_for = _entry.call, _requests.request_for
+_functions._unary, _functions._binary, _functions._compare = unary, binary, compare
+DeviceArray.calls = _array_methods.ArrayCalls()
 # So that a pickled function brings this package with it.
 for _name in _functions.__all__:
     getattr(_functions, _name).__module__ = __name__

@@ -2,7 +2,8 @@
 
 A back end is a package `rlxops_backends.NAME` with two functions. Both take a device's label:
 `probe(label)` gives its adapters, hardware first, or raises DeviceUnavailableError, and
-`connect(label, index)` gives a Driver for one of them.
+`connect(label, index)` gives a Driver for one of them. A back end that launches none of the shared
+kernels, such as the CPU's, gives a `Session` of `rlxops.core.sessions` in place of the Driver.
 """
 
 import importlib
@@ -13,10 +14,6 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rlxops._gpu.disk_cache import cached as cached
-from rlxops._gpu.kernels import MAP_AXES as MAP_AXES
-from rlxops._gpu.kernels import Kernel as Kernel
-from rlxops._gpu.user_spec import Headers as Headers
 from rlxops.base.dtypes import NAMES
 from rlxops.core.probing import Adapter as Adapter
 from rlxops.errors import DeviceUnavailableError
@@ -78,7 +75,8 @@ class Driver(Protocol):
     def read(self, buffer: Any, data: Bytes) -> None:
         """Waits, and fills `data` from the start of the buffer."""
 
-    def compile(self, kernel: Kernel) -> Any: ...
+    def compile(self, kernel: Any) -> Any:
+        """Takes a `Kernel` of `rlxops_backends.kernels.description`."""
 
     def unload(self, program: Any) -> None:
         """Frees what `compile` gave. Earlier launches may still be using it."""

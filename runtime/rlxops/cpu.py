@@ -1,5 +1,6 @@
 """What the CPU back end is using."""
 
+from rlxops._binding import front
 from rlxops.core import native
 
 
@@ -17,6 +18,11 @@ def available_isas() -> list[str]:
 def threads() -> int:
     """How many threads a large call uses. RLX_NUM_THREADS sets it, or else OMP_NUM_THREADS."""
     return int(native.library().c.rlx_threads())
+
+
+def has_compiled_front() -> bool:
+    """Whether a repeated call skips Python. An install that lacked Python's headers has none."""
+    return bool(front.compiled)
 
 
 def pooled_bytes() -> int:

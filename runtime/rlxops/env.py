@@ -127,23 +127,15 @@ def watcher(names: Sequence[str]) -> Callable[[], object]:
     return snapshot
 
 
-def none_set(names: Sequence[str]) -> Callable[[], bool]:
-    """A quicker test than a watcher's. It may say no where none is set, but never the reverse."""
-    encoded = tuple(os.fsencode(source) for name in names for source in _names_of(name))
-    environment = os.environ
-    raw: Mapping[Any, Any] | None = getattr(environment, "_data", None)
-    if raw is None or os.name != "posix":
-        return lambda: False
-    has_none_of, checked_count = raw.keys().isdisjoint, -1
-
-    def answer() -> bool:
-        nonlocal checked_count
-        if len(raw) != checked_count:
-            warn_of_mistakes()
-            checked_count = len(raw)
-        return os.environ is environment and has_none_of(encoded)
-
-    return answer
+def raw_view(names: Sequence[str]) -> tuple[Any, ...] | None:
+    """For compiled code to do as a watcher does: where os.environ is, its bytes, and their keys."""
+    raw = getattr(os.environ, "_data", None)
+    keys = tuple(os.fsencode(source) for name in names for source in _names_of(name))
+    return (
+        (vars(os), "environ", os.environ, raw, keys)
+        if type(raw) is dict and os.name == "posix"
+        else None
+    )
 
 
 def _callers_level() -> int:

@@ -101,7 +101,7 @@ def test_memory_is_freed_with_the_array_and_used_again(device, monkeypatch):
 def test_the_pool_is_bounded_and_freeing_spares_waiting_work(device):
     printed = run_python(
         f"""
-        from rlxops._gpu.session import sessions
+        from rlxops_backends.kernels.session import sessions
         x = rx.to_device(np.ones(1 << 19, np.float32), "{device}")
         for _ in range(8):
             x = rx.add(x, 1)

@@ -5,9 +5,9 @@ import weakref
 
 import numpy as np
 import pytest
+import rlxops.testing
 
 import rlxops as rx
-import rlxops.testing
 from rlxops import _dispatch
 from rlxops.core import probing
 from support.devices import limited, require_device

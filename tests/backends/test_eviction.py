@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops._gpu import session as sessions
+from rlxops_backends.kernels import session as sessions
 from support.devices import session_of
 
 X = np.float32([-2, 0.5, 3])

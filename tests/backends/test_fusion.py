@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from rlxops.testing import guard_bytes
 
 import rlxops as rx
-from rlxops.testing import guard_bytes
 from rlxops_backends.cuda import compiler as nvrtc
 from rlxops_backends.hip import compiler as hiprtc
 from rlxops_tools import stand_in

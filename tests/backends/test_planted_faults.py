@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from rlxops.testing import GuardError, guard_bytes
 
 import rlxops as rx
-from rlxops._gpu import kernels, plans
-from rlxops.testing import GuardError, guard_bytes
-from rlxops_backends import _shaders
-from rlxops_backends._shaders import headers
+from rlxops_backends import shaders
+from rlxops_backends.kernels import kernels, plans
+from rlxops_backends.shaders import headers
 from rlxops_tools import cli, stand_in
 from support import ulp
 from support.devices import session_of
@@ -100,10 +100,10 @@ def test_the_bounds_hold_where_division_is_by_the_reciprocal(recompiled, monkeyp
 
 def test_a_switch_takes_a_run_time_opcode(device, recompiled, monkeypatch):
     recompiled(device)
-    source, x = _shaders.source, np.float32([-1.5, 2])
+    source, x = shaders.source, np.float32([-1.5, 2])
     # An argument that a kernel with one axis does not read.
     chosen = "args.extent_5"
-    monkeypatch.setattr(_shaders, "source", lambda *given: source(*given, opcode=chosen))
+    monkeypatch.setattr(shaders, "source", lambda *given: source(*given, opcode=chosen))
     pack, scheme = kernels.Kernel.pack, kernels.DEVICES[device].schemes["unary"]
 
     def run(opcode):

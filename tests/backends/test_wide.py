@@ -6,11 +6,11 @@ import re
 import ml_dtypes
 import numpy as np
 import pytest
+from rlxops.testing import guard_bytes
 
 import rlxops as rx
-from rlxops._gpu import calls
-from rlxops.testing import guard_bytes
 from rlxops_backends.cuda import compiler as nvrtc
+from rlxops_backends.kernels import calls
 from rlxops_tools import stand_in
 from support import ulp
 from support.devices import (

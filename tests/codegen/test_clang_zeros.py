@@ -1,9 +1,9 @@
 """Clang keeps the sign of a zero, however a select is spread over names and functions."""
 
 import pytest
+from rlxops._fusion.program import SYMBOL, Program
 
 import rlxops as rx
-from rlxops._fusion.program import SYMBOL, Program
 from rlxops.base.dtypes import FLOAT32
 from rlxops.base.promotion import Kind
 from support.native_builds import GENERATED, run

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import rlxops as rx
-from rlxops._fusion import api
+from rlxops._binding import api
 from support import released_cases
 from support.spec_folder import SpecFolder
 from support.switches import AS_C, compile_switches

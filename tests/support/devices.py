@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 
 import rlxops as rx
-from rlxops._gpu.session import session_for
+from rlxops_backends.kernels.session import session_for
 from support.tools import missing
 
 RUNNABLE = ("vulkan", "gpu", "opengl", "oneapi")

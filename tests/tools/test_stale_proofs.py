@@ -45,7 +45,7 @@ def test_each_source_counts_for_the_devices_that_run_it(oracle, checkout):
         "tools/rlxops_tools/parity/exhaustive/screen.c": ALL,
         "tools/rlxops_tools/stand_in/metal_stdlib": ALL,
         "runtime/rlxops/_gpu/session.py": GPUS,
-        f"{BACKENDS}/_shaders/reduce.j2": GPUS,
+        f"{BACKENDS}/shaders/reduce.j2": GPUS,
         f"{BACKENDS}/vulkan/api.h": {"vulkan"},
         f"{BACKENDS}/cuda/kernel.j2": {"cuda", "rocm"},
         f"{BACKENDS}/vulkan/driver.py~": set(),

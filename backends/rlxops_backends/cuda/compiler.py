@@ -3,9 +3,11 @@
 import functools
 from typing import Any
 
-from rlxops.backend import Kernel, cached, require
+from rlxops.backend import require
 from rlxops.errors import DeviceError, DeviceUnavailableError
-from rlxops_backends import _shaders
+from rlxops_backends import shaders
+from rlxops_backends.kernels.description import Kernel
+from rlxops_backends.kernels.disk_cache import cached
 
 GROUP_SIZE = 256
 OPTIONS = ("--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true")
@@ -33,7 +35,7 @@ def version() -> str:
 
 
 def source(kernel: Kernel) -> str:
-    return _shaders.source("cuda", "cuda", kernel, GROUP_SIZE)
+    return shaders.source("cuda", "cuda", kernel, GROUP_SIZE)
 
 
 def build(text: str, architecture: str) -> bytes:

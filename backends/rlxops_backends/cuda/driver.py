@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from rlxops.backend import ALL_DTYPES, ARGUMENT_BYTES, Adapter, Bytes, Kernel, Limits, require
+from rlxops.backend import ALL_DTYPES, ARGUMENT_BYTES, Adapter, Bytes, Limits, require
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
-from rlxops_backends._shaders import ENTRY_POINT
 from rlxops_backends.cuda import compiler
+from rlxops_backends.kernels.description import Kernel
+from rlxops_backends.shaders import ENTRY_POINT
 
 _NAME_BYTES = 256
 _DEFAULT_STREAM = 0

@@ -4,10 +4,11 @@ import functools
 import subprocess
 import sys
 
-from rlxops.backend import Kernel, cached
 from rlxops.errors import DeviceError
-from rlxops_backends import _shaders
+from rlxops_backends import shaders
 from rlxops_backends.hip import api, hiprtc_process
+from rlxops_backends.kernels.description import Kernel
+from rlxops_backends.kernels.disk_cache import cached
 
 GROUP_SIZE = 256
 OPTIONS = (
@@ -29,7 +30,7 @@ def version() -> str:
 
 
 def source(kernel: Kernel) -> str:
-    return _shaders.source("hip", "hip", kernel, GROUP_SIZE)
+    return shaders.source("hip", "hip", kernel, GROUP_SIZE)
 
 
 def build(text: str, architecture: str | None, index: int = 0, identity: str = "") -> bytes:

@@ -4,11 +4,12 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from rlxops.backend import ALL_DTYPES, Adapter, Bytes, Kernel, Limits
+from rlxops.backend import ALL_DTYPES, Adapter, Bytes, Limits
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
 from rlxops_backends import _clang
-from rlxops_backends._shaders import ENTRY_POINT
 from rlxops_backends.hip import api, compiler
+from rlxops_backends.kernels.description import Kernel
+from rlxops_backends.shaders import ENTRY_POINT
 
 _OUT_OF_MEMORY = 2
 _NAME_BYTES = 256

@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rlxops.backend import SHADER_DTYPES, Adapter, Bytes, Kernel, Limits, require
+from rlxops.backend import SHADER_DTYPES, Adapter, Bytes, Limits, require
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
-from rlxops_backends import _shaders
+from rlxops_backends import shaders
+from rlxops_backends.kernels.description import Kernel
 
 GROUP_SIZE = 128
 _MOST_GROUPS = (2**32 - 1) // GROUP_SIZE
@@ -18,7 +19,7 @@ _BUFFERS = 30
 
 
 def source(kernel: Kernel) -> str:
-    return _shaders.source("metal", "msl", kernel, GROUP_SIZE)
+    return shaders.source("metal", "msl", kernel, GROUP_SIZE)
 
 
 def _metal() -> Any:
@@ -119,7 +120,7 @@ class MetalDriver:
         device = self._device
         library, error = device.newLibraryWithSource_options_error_(source(kernel), options, None)
         if library is not None:
-            function = library.newFunctionWithName_(_shaders.ENTRY_POINT)
+            function = library.newFunctionWithName_(shaders.ENTRY_POINT)
             pipeline, error = device.newComputePipelineStateWithFunction_error_(function, None)
             if pipeline is not None:
                 return pipeline

@@ -9,18 +9,11 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rlxops.backend import (
-    ARGUMENT_BYTES,
-    SHADER_DTYPES,
-    Adapter,
-    Bytes,
-    Kernel,
-    Limits,
-    cached,
-    require,
-)
+from rlxops.backend import ARGUMENT_BYTES, SHADER_DTYPES, Adapter, Bytes, Limits, require
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
-from rlxops_backends import _cache_folders, _clang, _shaders, _signals
+from rlxops_backends import _cache_folders, _clang, _signals, shaders
+from rlxops_backends.kernels.description import Kernel
+from rlxops_backends.kernels.disk_cache import cached
 
 _GROUP_SIZE = 256
 _POCL = "Portable Computing Language"
@@ -126,7 +119,7 @@ class OpenClDriver:
             self._opencl.enqueue_copy(self._queue, data, buffer)
 
     def compile(self, kernel: Kernel) -> Any:
-        text = _shaders.source("opencl", "opencl", kernel, self.limits.group_size)
+        text = shaders.source("opencl", "opencl", kernel, self.limits.group_size)
 
         def binary() -> bytes:
             return bytes(self._built(text).binaries[0])
@@ -136,7 +129,7 @@ class OpenClDriver:
                 [self._device], [cached(text, self._options, self._compiler, binary)]
             )
             # With the sizes of the grids that it has run on, as powers of two.
-            return self._opencl.Kernel(program, _shaders.ENTRY_POINT), set()
+            return self._opencl.Kernel(program, shaders.ENTRY_POINT), set()
 
     def _check_room(self) -> None:
         """PoCL compiles through files, and ends the process if it cannot write one."""

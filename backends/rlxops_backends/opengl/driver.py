@@ -12,13 +12,13 @@ from rlxops.backend import (
     SHADER_DTYPES,
     Adapter,
     Bytes,
-    Kernel,
     Limits,
     host_memory_bytes,
     require,
 )
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
-from rlxops_backends import _gl_context, _mesa, _shaders, _signals
+from rlxops_backends import _gl_context, _mesa, _signals, shaders
+from rlxops_backends.kernels.description import Kernel
 
 _GROUP_SIZE = 256
 # What OpenGL 4.3 promises.
@@ -136,7 +136,7 @@ class OpenGlDriver:
             buffer.read_into(data, data.size)
 
     def compile(self, kernel: Kernel) -> Any:
-        text = _shaders.source("opengl", "glsl", kernel, _GROUP_SIZE)
+        text = shaders.source("opengl", "glsl", kernel, _GROUP_SIZE)
         # ModernGL's C code calls Python, and crashes if a signal's handler raises in there.
         with _signals.deferred(), self._current():
             return self._context.compute_shader(text)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rlxops.backend import ARGUMENT_BYTES, Bytes, Kernel, Limits
-from rlxops_backends import _mesa, _shaders
+from rlxops.backend import ARGUMENT_BYTES, Bytes, Limits
+from rlxops_backends import _mesa, shaders
+from rlxops_backends.kernels.description import Kernel
 from rlxops_backends.vulkan import compiler
 from rlxops_backends.vulkan.adapters import PhysicalDevice, is_software, physical_devices
 from rlxops_backends.vulkan.api import api
@@ -82,7 +83,7 @@ class VulkanDriver:
         if buffers not in self._bindings:
             self._bindings[buffers] = Bindings(device, buffers)
         layout = self._bindings[buffers].layout
-        spirv = compiler.build(_shaders.source("vulkan", "glsl", kernel, _GROUP_SIZE))
+        spirv = compiler.build(shaders.source("vulkan", "glsl", kernel, _GROUP_SIZE))
         code, name = vk.ffi.from_buffer("uint32_t[]", spirv), vk.ffi.new("char[]", b"main")
         module = vk.create("ShaderModule", device, codeSize=len(spirv), pCode=code)
         try:

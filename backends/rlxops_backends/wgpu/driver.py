@@ -11,13 +11,13 @@ from rlxops.backend import (
     SHADER_DTYPES,
     Adapter,
     Bytes,
-    Kernel,
     Limits,
     host_memory_bytes,
     require,
 )
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
-from rlxops_backends import _gl_context, _mesa, _shaders
+from rlxops_backends import _gl_context, _mesa, shaders
+from rlxops_backends.kernels.description import Kernel
 from rlxops_generated.devices import DEVICES
 
 _GROUP_SIZE = 256
@@ -114,10 +114,10 @@ class WgpuDriver:
             data.data[:] = self._queue.read_buffer(buffer, 0, data.size)
 
     def compile(self, kernel: Kernel) -> Any:
-        text = _shaders.source("wgpu", "wgsl", kernel, _GROUP_SIZE)
+        text = shaders.source("wgpu", "wgsl", kernel, _GROUP_SIZE)
         with self._translated():
             module = self._device.create_shader_module(code=text)
-            stage = {"module": module, "entry_point": _shaders.ENTRY_POINT}
+            stage = {"module": module, "entry_point": shaders.ENTRY_POINT}
             pipeline = self._device.create_compute_pipeline(layout="auto", compute=stage)
             return pipeline, pipeline.get_bind_group_layout(0)
 

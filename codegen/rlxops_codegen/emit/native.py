@@ -14,7 +14,7 @@ from rlxops_codegen.emit.switches import start_value
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.expr import ir
 from rlxops_codegen.languages import VECTOR_C, WIDE_C, C
-from rlxops_codegen.lower.loops import COPY, Loops
+from rlxops_codegen.lower.loops import Loops
 from rlxops_codegen.model import Family, Kind, Linear, Op, Spec
 from rlxops_codegen.program import limits
 
@@ -58,7 +58,11 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
             **spelling(spec, WIDE_C),
         ),
         "step_loops": render(
-            "native/step_loops", spec, copy=COPY, primitives=loops.written(), steps=loops.names
+            "native/step_loops",
+            spec,
+            primitives=loops.written(),
+            steps=loops.names,
+            op_steps=loops.table.of_ops,
         ),
         "reduce_loops": render(
             "native/reduce_loops",
@@ -74,7 +78,7 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     files["hash"] = render("native/hash", spec, digest=digest)
     for name, text in files.items():
         yield f"{package}/native/{prefix}_{name}.h", text
-    python = render("python/abi", spec, declarations=declarations, digest=digest, steps=loops.names)
+    python = render("python/abi", spec, declarations=declarations, digest=digest, loops=loops.table)
     yield f"{package}/abi.py", python
 
 

@@ -1,7 +1,7 @@
 """Routines as function definitions in a C-like language."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rlxops_codegen import symbols
@@ -30,18 +30,21 @@ class Printer(ExpressionPrinter):
         lines = [f"// {text.comment(routine.summary)}"] if routine.summary else []
         body, name = ir.with_variables_renamed(routine.body, emitted), self.symbol(routine.name)
         inputs = tuple(map(emitted, routine.inputs))
-        result_type, result = self.type_name(body.results[0].type), self.text(body.results[0])
-        if len(body.results) > 1:
-            result_type = f"{name}_result"
-            lines[:0] = self._struct(result_type, [result.type for result in body.results])
-            fields = ", ".join(map(self.text, body.results))
-            result = self.language.construct.format(struct=result_type, fields=fields)
+        lines[:0], result_type, result = self.returning(name, body.results)
         used = ir.names_in(ir.nodes(body))
         unused = [self.language.unused.format(name=v.name) for v in inputs if v.name not in used]
         statements = self._block(body.statements, ir.names_in(inputs), depth=0)
         lines.append(self.head(result_type, name, self.parameters(inputs)))
         lines += indented([*filter(None, unused), *statements, f"return {result};"])
         return "\n".join([*lines, "}"])
+
+    def returning(self, name: str, results: Sequence[Expr]) -> tuple[list[str], str, str]:
+        """For the function `name`: the struct that it needs, its type, and what it returns."""
+        if len(results) == 1:
+            return [], self.type_name(results[0].type), self.text(results[0])
+        struct, fields = f"{name}_result", ", ".join(map(self.text, results))
+        lines = self._struct(struct, [result.type for result in results])
+        return lines, struct, self.language.construct.format(struct=struct, fields=fields)
 
     def head(self, result: str, name: str, parameters: Iterable[str]) -> str:
         signature = self.language.signature.format(

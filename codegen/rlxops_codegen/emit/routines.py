@@ -98,6 +98,12 @@ def derivative(function: Function, element: str, index: int, is_activation: bool
     return Routine(name, "", function.inputs, _simplified(body, RANGES))
 
 
+def smooth_derivative(function: Function, index: int) -> Body:
+    """What a higher derivative starts from."""
+    smooth = function.smooth_grads[index] if function.smooth_grads else None
+    return _with_limits(smooth or function.grads[index], function, function.grad_limits)
+
+
 def _libm_call(function: Function) -> Body:
     return Body((), (Prim(f"{LIBM_PREFIX}{function.libm}", function.args),))
 

@@ -6,7 +6,7 @@ A branch that is not taken adds nothing, even where its slope of 0 would meet an
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from rlxops_codegen.expr import ir
@@ -27,11 +27,7 @@ from rlxops_codegen.expr.operators import BIT_SIGNS
 ZERO: Expr = Const(0.0)
 ONE = Const(1.0)
 ALWAYS, NEVER = Const(True, Type.BOOL), Const(False, Type.BOOL)
-# Its first operand, as the result of an op of the second: a NaN in that is the slope too.
-OP_RESULT = "op_result"
-# Its operand, in its own type.
-CONVERTED = "converted"
-_STEPS = ("floor", "ceil", "trunc", "round", "to_float", "int", "uint", *BIT_SIGNS)
+STEPS = ("floor", "ceil", "trunc", "round", "to_float", "int", "uint", *BIT_SIGNS)
 
 
 class NotDifferentiableError(Exception):
@@ -43,32 +39,19 @@ class Derivative(NamedTuple):
     slope: Expr
     # Whether the argument reaches the result by the branches taken. Elsewhere the slope is 0.
     reached: Expr
-    # The slope where it is reached, and anything elsewhere.
-    unmasked: Expr
 
     @property
     def body(self) -> Body:
         return ir.without_dead_code(Body(self.statements, (self.slope,)))
 
 
-def derive(
-    function: Function,
-    argument: int,
-    functions: Mapping[str, Function],
-    through: Mapping[str, str] | None = None,
-    masks: Iterable[str] = (),
-) -> Derivative:
-    """`through` names, for some primitives, the function whose derivative they take.
-
-    `masks` are the arguments that hold truths or integers.
-    """
+def derive(function: Function, argument: int, functions: Mapping[str, Function]) -> Derivative:
     assert function.formula is not None
     taken = ir.names_in([*function.inputs, *ir.assigned(function.formula.statements)])
-    slopes = _Slopes(functions, through or {}, taken)
-    slopes.vanishing.update(masks)
+    slopes = _Slopes(functions, taken)
     slopes.known[function.args[argument].name] = _Slope(ONE)
     slope = slopes.of_body(function.formula)
-    return Derivative(tuple(slopes.statements), slope.masked, slope.reached, slope.value)
+    return Derivative(tuple(slopes.statements), slope.masked, slope.reached)
 
 
 def has_flat_piece(derivative: Expr) -> bool:
@@ -76,6 +59,22 @@ def has_flat_piece(derivative: Expr) -> bool:
     if isinstance(derivative, Prim) and derivative.name == "select":
         return any(map(has_flat_piece, derivative.args[1:]))
     return derivative == ZERO
+
+
+def may_vanish(
+    node: Prim | Call, functions: Mapping[str, Function], of_operand: Callable[[Expr], bool]
+) -> bool:
+    """Whether it may be 0 on a whole piece, as a mask or a relu may."""
+    if node.type is Type.BOOL or (isinstance(node, Prim) and node.name in STEPS):
+        return True
+    if isinstance(node, Call) and any(functions[node.function].flats):
+        return True
+    name = node.name if isinstance(node, Prim) else ""
+    if name in ("add", "sub"):
+        return all(isinstance(arg, Const) or of_operand(arg) for arg in node.args)
+    args = node.args[name == "select" :]
+    has_zero = any(isinstance(arg, Const) and not arg.value for arg in args)
+    return (has_zero and name in ("select", "max", "min")) or any(map(of_operand, args))
 
 
 def _number(a: Expr) -> Expr:
@@ -172,10 +171,8 @@ def _share(loses: str, wins: str, a: Expr, b: Expr, slope: _Slope) -> _Slope:
 
 
 class _Slopes:
-    def __init__(
-        self, functions: Mapping[str, Function], through: Mapping[str, str], taken: set[str]
-    ) -> None:
-        self.functions, self.through, self.taken = functions, through, taken
+    def __init__(self, functions: Mapping[str, Function], taken: set[str]) -> None:
+        self.functions, self.taken = functions, taken
         self.known: dict[str, _Slope] = {}
         self.statements: list[ir.Statement] = []
         # The truth behind each name that is 1 where it holds, and 0 elsewhere.
@@ -229,43 +226,25 @@ class _Slopes:
                 return self._gates.get(name)
             case Prim("select", (condition, Const(1), Const(0))):
                 return condition
-            case Prim("float", (operand,)):
-                return self._gate(operand)
         return expr if expr.type is Type.BOOL else None
 
     def _may_vanish(self, expr: Expr) -> bool:
-        if isinstance(expr, Var) and expr.name in self.vanishing:
-            return True
-        if not isinstance(expr, Prim | Call):
-            return expr.type is Type.BOOL
-        if expr.type is Type.BOOL or (isinstance(expr, Prim) and expr.name in _STEPS):
-            return True
-        if isinstance(expr, Call) and any(self.functions[expr.function].flats):
-            return True
-        name = expr.name if isinstance(expr, Prim) else ""
-        if name in ("add", "sub"):
-            return all(isinstance(arg, Const) or self._may_vanish(arg) for arg in expr.args)
-        args = expr.args[name == "select" :]
-        has_zero = any(isinstance(arg, Const) and not arg.value for arg in args)
-        return (has_zero and name in ("select", "max", "min")) or any(map(self._may_vanish, args))
+        if isinstance(expr, Prim | Call):
+            return may_vanish(expr, self.functions, self._may_vanish)
+        return expr.type is Type.BOOL or (isinstance(expr, Var) and expr.name in self.vanishing)
 
     def _unless_zero(self, slope: _Slope, factor: Expr) -> _Slope:
         """A factor that is 0 on a whole piece, such as a mask, makes its product flat there."""
-        if not self._may_vanish(factor):
-            return slope
-        number = Prim(CONVERTED, (factor,)) if factor.type is Type.OPEN else factor
-        return slope.where(predicate("ne", number, ZERO))
+        return slope.where(predicate("ne", factor, ZERO)) if self._may_vanish(factor) else slope
 
     def of(self, expr: Expr) -> _Slope:
-        if expr.type not in (Type.FLOAT, Type.OPEN):
+        if expr.type is not Type.FLOAT:
             return _NONE
         if isinstance(expr, Var):
             return self.known.get(expr.name, _NONE)
-        if isinstance(expr, Prim) and expr.name in self.through:
-            expr = Call(self.through[expr.name], expr.args)
         if isinstance(expr, Call):
             return self._chain_rule(expr) if expr.derivative is None else self._written_out(expr)
-        if isinstance(expr, Prim) and expr.name not in _STEPS:
+        if isinstance(expr, Prim) and expr.name not in STEPS:
             return self._primitive(expr)
         return _NONE
 
@@ -306,8 +285,6 @@ class _Slopes:
 
     def _primitive(self, expr: Prim) -> _Slope:
         match expr.name, expr.args, list(map(self._of_operand, expr.args)):
-            case name, _, [da] if name in ("float", CONVERTED):
-                return da
             case "neg", _, [da]:
                 return _joined(_NONE, da, _sub)
             case "add" | "sub", _, [da, db]:
@@ -316,7 +293,7 @@ class _Slopes:
                 return self._product(a, b, da, db)
             case "fma", (a, b, _), [da, db, dc]:
                 return _joined(self._product(a, b, da, db), dc)
-            case "div" | "/", (a, b), [da, db]:
+            case "div", (a, b), [da, db]:
                 by_b = self._unless_zero(db.times(expr), a)
                 return _joined(da, by_b, _sub).scaled(lambda up: Prim("div", (up, b)))
             case "sqrt", _, [da]:
@@ -330,6 +307,4 @@ class _Slopes:
             case "max" | "min", (a, b), [da, db]:
                 order = ("lt", "gt") if expr.name == "max" else ("gt", "lt")
                 return _joined(_share(*order, a, b, da), _share(*order, b, a, db))
-            case name, (_, x), [da, dx] if name == OP_RESULT:
-                return _branches(predicate("isnan", x), dx.times(x), da)
         raise NotDifferentiableError(f"'{expr.name}' has no derivative")

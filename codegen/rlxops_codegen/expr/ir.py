@@ -124,6 +124,8 @@ class Function:
     grads: tuple[Body, ...] = ()
     grad_kernels: tuple[Body | None, ...] = ()
     grad_limits: Limits = ()
+    # Where `grads` has kinks or branches that the derivative itself lacks.
+    smooth_grads: tuple[Body | None, ...] = ()
     # For each argument: whether the function has a flat piece, where its derivative is written
     # as 0. A gradient of 0 then stays 0 beside an infinity or a NaN.
     flats: tuple[bool, ...] = ()
@@ -135,7 +137,7 @@ class Function:
     @property
     def bodies(self) -> tuple[Body, ...]:
         forward = (self.formula, self.kernel, self.integer)
-        return tuple(filter(None, (*forward, *self.grads, *self.grad_kernels)))
+        return tuple(filter(None, (*forward, *self.grads, *self.grad_kernels, *self.smooth_grads)))
 
     @property
     def has_meaning(self) -> bool:
@@ -250,6 +252,7 @@ def renamed(function: Function, names: Mapping[str, str]) -> Function:
         integer=body(function.integer),
         grads=tuple(map(body, function.grads)),
         grad_kernels=tuple(map(body, function.grad_kernels)),
+        smooth_grads=tuple(map(body, function.smooth_grads)),
     )
 
 

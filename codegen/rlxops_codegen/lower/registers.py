@@ -6,6 +6,8 @@ from typing import NamedTuple
 from rlxops_codegen.lower.steps import FILL, LANDING, SKIP, Step
 from rlxops_codegen.program import limits
 
+# Sets the param of the loops that follow whose place is `constant`.
+PARAM = "param"
 # So many constants keep a register each. Any others are filled anew where they are used.
 _LASTING_CONSTANTS = 256
 
@@ -26,21 +28,20 @@ class Schedule(NamedTuple):
     registers: int
 
 
-def _last_readers(steps: dict[int, Step]) -> dict[int, int]:
-    """Of each value that the result needs."""
-    result = max(steps)
-    readers = {result: result}
+def _last_readers(steps: dict[int, Step], results: int) -> dict[int, int]:
+    """Of each value that the results need."""
+    readers = {result: result for result in list(steps)[-results:]}
     for value, step in reversed(steps.items()):
         if value in readers or step.loop == LANDING:
             readers.setdefault(value, value)
-            for read in step.inputs:
+            for read in (*step.inputs, *step.params):
                 readers.setdefault(read, value)
     return readers
 
 
-def schedule(lowered: Sequence[Step], inputs: int) -> Schedule:
+def schedule(lowered: Sequence[Step], inputs: int, results: int) -> Schedule:
     steps = dict(enumerate(lowered, inputs))
-    last_readers = _last_readers(steps)
+    last_readers = _last_readers(steps, results)
     needed = {value: step for value, step in steps.items() if value in last_readers}
     patterns = dict.fromkeys(step.constant for step in needed.values() if step.loop == FILL)
     lasting = {bits: inputs + i for i, bits in enumerate(list(patterns)[:_LASTING_CONSTANTS])}
@@ -65,10 +66,13 @@ def schedule(lowered: Sequence[Step], inputs: int) -> Schedule:
             homes[value] = free.pop()
         else:
             homes[value], registers = registers, registers + 1
+        for slot, param in enumerate(step.params):
+            instructions.append(Instruction(PARAM, -1, (homes[param],), slot, step.types))
         read = tuple(homes[each] for each in step.inputs)
         instructions.append(Instruction(step.loop, homes[value], read, step.constant, step.types))
         # Only now, since a loop's result may be wider or narrower than what it reads.
-        ended = (homes[each] for each in dict.fromkeys(step.inputs) if last_readers[each] == value)
+        used = dict.fromkeys((*step.inputs, *step.params))
+        ended = (homes[each] for each in used if last_readers[each] == value)
         free += [home for home in ended if home >= fixed]
     if registers > limits.MAX_REGISTERS:
         raise limits.TooLargeError(f"it holds more than {limits.MAX_REGISTERS} values at once")

@@ -7,10 +7,12 @@ from dataclasses import replace
 from rlxops_codegen.emit import clang_zeros
 from rlxops_codegen.emit.printer import Printer, indented
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Assign, Body, Call, Expr, Prim, Type, Var
+from rlxops_codegen.expr.ir import Assign, Body, Call, Const, Expr, Prim, Type, Var
 from rlxops_codegen.languages import LANGUAGES
-from rlxops_codegen.program.graph import CALL, CONVERT, Graph, Node
+from rlxops_codegen.program.graph import BACKWARD, CALL, CONVERT, INPUT, Graph, GraphBuilder, Node
 from rlxops_codegen.program.namespace import Namespace
+from rlxops_codegen.program.nodes import UNLESS_ZERO
+from rlxops_codegen.program.simplify import times_slope
 
 # No op can have a name with this stem.
 NAME = "prim_fused"
@@ -20,7 +22,9 @@ def source(namespace: Namespace, graph: Graph, language: str, zeros: Sequence[st
     """The own ops that it calls, and then its function. Blank lines part them.
 
     The function takes each input, and then `zeros`, which must be 0 and unknown to the compiler.
+    Several results have one type, and come in a struct.
     """
+    graph = _without_backward(namespace, graph)
     spec = replace(namespace.spec, functions=namespace.functions)
     printers = {type: Printer(spec, LANGUAGES[language], type) for type in graph.types | {"f32"}}
     seen: set[tuple[str, int | None, str]] = set()
@@ -35,6 +39,20 @@ def source(namespace: Namespace, graph: Graph, language: str, zeros: Sequence[st
     return "\n\n".join([*callees, _function(graph, printers, zeros)])
 
 
+def _without_backward(namespace: Namespace, graph: Graph) -> Graph:
+    """A header has each op's derivative, and no function that multiplies it."""
+    builder, copies = GraphBuilder(), list[int]()
+    for index, node in enumerate(graph.nodes):
+        node = node._replace(args=tuple(copies[arg] for arg in node.args))
+        if node.operation == BACKWARD:
+            copies.append(times_slope(builder, namespace.functions[node.label], node))
+        else:
+            copies.append(
+                builder.input(index, node.type) if node.operation == INPUT else builder.add(node)
+            )
+    return builder.whole([copies[result] for result in graph.results])
+
+
 def _function(graph: Graph, printers: dict[str, Printer], zeros: Sequence[str]) -> str:
     single, hidden = printers["f32"], [Var(name, Type.UINT) for name in zeros]
     language, types = single.language, single.language.types
@@ -46,7 +64,8 @@ def _function(graph: Graph, printers: dict[str, Printer], zeros: Sequence[str]) 
     def assignment(name: str, node: Node) -> Assign:
         value, is_single = graph.expression(node), graph.element(node) == "f32"
         is_fenced = is_single and node.operation != CONVERT
-        return Assign((Var(name, value.type),), _fenced(value, hidden) if is_fenced else value)
+        fenced = _fenced(value, hidden) if is_fenced else value
+        return Assign((Var(name, value.type),), ir.rewritten(fenced, _spelled_out))
 
     def text(body: Body) -> str:
         lines = [language.unused.format(name=name) for name, _ in inputs if language.unused]
@@ -57,12 +76,23 @@ def _function(graph: Graph, printers: dict[str, Printer], zeros: Sequence[str]) 
             else:
                 right = printer.text(value)
             lines.append(f"{language.local.format(type=types[node.type], name=name)} = {right};")
-        lines.append(f"return {printers[graph.result_type].text(body.results[0])};")
-        head = single.head(types[graph.result_type], single.symbol(NAME), parameters)
-        return "\n".join([head, *indented(lines), "}"])
+        printer, name = printers[graph.result_types[0]], single.symbol(NAME)
+        struct, type, result = printer.returning(name, body.results)
+        head = single.head(type, name, parameters)
+        return "\n".join([*struct, head, *indented([*lines, f"return {result};"]), "}"])
 
     statements = tuple(itertools.starmap(assignment, steps.items()))
-    return clang_zeros.guarded(language, Body(statements, (graph.operand(graph.result),)), text)
+    return clang_zeros.guarded(
+        language, Body(statements, tuple(map(graph.operand, graph.results))), text
+    )
+
+
+def _spelled_out(expr: Expr) -> Expr:
+    if not (isinstance(expr, Prim) and expr.name == UNLESS_ZERO):
+        return expr
+    value, witness = expr.args
+    tests = (ir.predicate("isnan", value), ir.predicate("eq", witness, Const(0.0)))
+    return ir.select(ir.predicate("both", *tests), Const(0.0), value)
 
 
 def _fenced(step: Prim | Call, zeros: Sequence[Var]) -> Expr:

@@ -1,11 +1,11 @@
 """A graph as straight-line calls of native loops, each of which writes a new value."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from rlxops_codegen.emit.expression_printer import ExpressionPrinter
-from rlxops_codegen.emit.routines import Routine
+from rlxops_codegen import symbols
+from rlxops_codegen.emit.routines import LIBM_PREFIX, Routine
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import (
     Assign,
@@ -21,16 +21,24 @@ from rlxops_codegen.expr.ir import (
     Var,
 )
 from rlxops_codegen.expr.primitives import to_float32
-from rlxops_codegen.languages import C
-from rlxops_codegen.lower.loops import Loops
 from rlxops_codegen.program import limits
-from rlxops_codegen.program.graph import CONSTANT, CONVERT, INPUT, Graph, width
+from rlxops_codegen.program.graph import (
+    BACKWARD,
+    CONSTANT,
+    CONVERT,
+    INPUT,
+    TRUTH,
+    UNIFORM,
+    Graph,
+    width,
+)
 from rlxops_codegen.program.namespace import Namespace
 
 FILL, SKIP, LANDING = "fill", "skip", "landing"
 
 _SAME_BITS = ("rounded", "bits", "from_bits", "to_uint")
 _WORD_BITS = 64
+_FIXED_TYPES = {Type.INT: "i32", Type.UINT: "u32", Type.BOOL: TRUTH}
 
 Values = dict[str, int]
 
@@ -42,13 +50,30 @@ class Step(NamedTuple):
     constant: int = 0
     # Of a conversion: from the first to the second.
     types: tuple[str, ...] = ()
+    # Of an op's loop: the values of its params, which have the type `types[0]`.
+    params: tuple[int, ...] = ()
+
+
+class LoopTable(NamedTuple):
+    """The number of each native loop, under each of its names."""
+
+    numbers: Mapping[str, int]
+    # So many come first, which are the ops' own.
+    of_ops: int
+
+
+def primitive_loop(name: str, type: str) -> str:
+    """`type` is that of the last operand."""
+    if name == "select" or (name == "copy" and type[0] != "f"):
+        type = f"u{width(type)}"
+    return f"prim_{name.removeprefix(LIBM_PREFIX)}_{type}"
 
 
 class Lowering:
     """A value is a number: first the graph's inputs, and then one for each step."""
 
-    def __init__(self, namespace: Namespace, loops: Loops, graph: Graph) -> None:
-        """The last step gives the result."""
+    def __init__(self, namespace: Namespace, loops: LoopTable, graph: Graph) -> None:
+        """The last steps give the results, one each."""
         self.namespace, self.loops, self.inputs = namespace, loops, len(graph.inputs)
         # Of the node that is being lowered.
         self.element = ""
@@ -56,26 +81,46 @@ class Lowering:
         self._known: dict[Step, int] = {}
         self._routines: dict[tuple[str, int | None, str], Routine] = {}
         self._work = 0
+        self._uniform = {
+            i for i, node in enumerate(graph.nodes) if node.label == UNIFORM and not node.args
+        }
         values: Values = {}
         for index, node in enumerate(graph.nodes):
             self.element = graph.element(node)
             if node.operation == CONVERT:
                 operand = self._value(graph.operand(node.args[0]), values)
                 value = self._emit(Step(CONVERT, (operand,), types=(self.element, node.type)))
+            elif node.operation == BACKWARD:
+                value = self._backward(graph.expression(node), values)
             elif node.operation not in (INPUT, CONSTANT):
                 value = self._value(graph.expression(node), values)
             else:
                 value = index
             values[f"v{index}"] = value
-        self.element = graph.element(graph.nodes[graph.result])
-        result = self._value(graph.operand(graph.result), values)
-        is_last = result == self.inputs + len(self.steps) - 1 >= self.inputs
+        self._store(graph, values)
+
+    def _store(self, graph: Graph, values: Values) -> None:
+        results = []
+        for index in graph.results:
+            self.element = graph.element(graph.nodes[index])
+            results.append(self._value(graph.operand(index), values))
+        is_last = results == [self.inputs + len(self.steps) - 1] and bool(self.steps)
         # An op's loop gives the one NaN, and can bypass the cache. So does a copy.
-        if not (is_last and self.loops.is_of_an_op(self.steps[-1].loop, self.element)):
-            self.steps.append(Step(self.loops.of_primitive("copy", graph.result_type), (result,)))
+        last = self.steps[-1].loop if is_last else ""
+        is_of_an_op = self.loops.numbers.get(last, self.loops.of_ops) < self.loops.of_ops
+        if is_of_an_op and last.endswith(self.element):
+            return
+        copies = [primitive_loop("copy", type) for type in graph.result_types]
+        if len(results) > 1:
+            # A result may replace an input, and so none is stored while another reads one.
+            pairs = zip(results, copies, strict=True)
+            results = [r if r >= self.inputs else self._emit(Step(c, (r,))) for r, c in pairs]
+        self.steps += [Step(copy, (r,)) for r, copy in zip(results, copies, strict=True)]
 
     def concrete(self, type: Type) -> str:
-        return ExpressionPrinter(self.namespace.spec, C, self.element).concrete(type)
+        if type is Type.FLOAT:
+            return "f64" if self.element == "f64" else "f32"
+        return _FIXED_TYPES.get(type, self.element)
 
     def _emit(self, step: Step) -> int:
         self._work += 1
@@ -127,7 +172,7 @@ class Lowering:
             self._known.popitem()
         for variable in dict.fromkeys(ir.assigned(statements)):
             if (name := variable.name) in values:
-                select = self.loops.of_primitive("select", self.concrete(variable.type))
+                select = primitive_loop("select", self.concrete(variable.type))
                 values[name] = self._emit(Step(select, (mask, inner[name], values[name])))
 
     def _value(self, expr: Expr, values: Values) -> int:
@@ -155,13 +200,35 @@ class Lowering:
 
     def _call(self, call: Call, values: Values) -> list[int]:
         args = [self._value(arg, values) for arg in call.args]
-        function = self.namespace.functions[call.function]
-        if loop := self.loops.of_function(function, call.derivative, self.element):
-            factor = [] if call.derivative is None else [self._value(Const(1.0), values)]
-            return [self._emit(Step(loop, (*args, *factor)))]
+        factor = [] if call.derivative is None else [Const(1.0)]
+        if (value := self._by_loop(call, args, factor, values)) is not None:
+            return [value]
         if (key := (call.function, call.derivative, self.element)) not in self._routines:
             self._routines[key] = self.namespace.routine(call, self.element)
         return self._inline(self._routines[key], args)
+
+    def _by_loop(
+        self, call: Call, args: Sequence[int], factor: Sequence[Expr], values: Values
+    ) -> int | None:
+        """None where the function has no loop, or a param differs from element to element."""
+        function = self.namespace.functions[call.function]
+        loop = f"{symbols.function_name(function, call.derivative)}_{self.element}"
+        params = tuple(args[len(function.args) :])
+        if loop not in self.loops.numbers or not all(map(self._is_uniform, params)):
+            return None
+        read = (*args[: len(function.args)], *(self._value(each, values) for each in factor))
+        return self._emit(Step(loop, read, types=(self.element,) * bool(params), params=params))
+
+    def _is_uniform(self, value: int) -> bool:
+        is_step = value >= self.inputs
+        return self.steps[value - self.inputs].loop == FILL if is_step else value in self._uniform
+
+    def _backward(self, call: Prim | Call, values: Values) -> int:
+        assert isinstance(call, Call)
+        args = [self._value(arg, values) for arg in call.args[:-1]]
+        value = self._by_loop(call, args, call.args[-1:], values)
+        assert value is not None
+        return value
 
     def _lookup(self, lookup: Lookup, values: Values) -> int:
         first, *others = self.namespace.spec.tables[lookup.table].values
@@ -181,4 +248,4 @@ class Lowering:
         if prim.name == "to_float":
             return self._emit(Step(CONVERT, args, types=(type, self.concrete(prim.type))))
         name = "fma" if prim.name == "wide_fma" else prim.name
-        return self._emit(Step(self.loops.of_primitive(name, type), args))
+        return self._emit(Step(primitive_loop(name, type), args))

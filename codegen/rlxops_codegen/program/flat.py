@@ -17,6 +17,15 @@ class Flattener:
         # By text, since 0.0 == -0.0.
         self._known: dict[str, Expr] = {}
 
+    @property
+    def statements(self) -> tuple[Assign, ...]:
+        return tuple(self._statements)
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """Equal for equal statements."""
+        return tuple(self._known)
+
     def value(self, expr: Expr, values: Mapping[str, Expr] | None = None) -> Expr:
         """A constant or a name. `values` replaces the names that the expression reads."""
         if isinstance(expr, Const | Var):
@@ -43,4 +52,4 @@ class Flattener:
         return tuple(self.value(result, values) for result in body.results)
 
     def body(self, *results: Expr) -> Body:
-        return ir.without_dead_code(Body(tuple(self._statements), results))
+        return ir.without_dead_code(Body(self.statements, results))

@@ -1,22 +1,25 @@
-"""A fused call's computation, in which every node has its own type.
+"""One pass of a bound program, in which every node has its own type.
 
 A type is an element such as f32 or u8, or TRUTH. The operands of a node have one type, a select's
 condition aside, and only a conversion changes it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from rlxops_codegen.expr.ir import Call, Const, Expr, Prim, Type, Var
-from rlxops_codegen.symbols import FLOAT_ELEMENTS
 
 TRUTH = "bool"
 INPUT, CONSTANT, CONVERT, CALL = "input", "constant", "convert", "call"
+# A built-in op's derivative, times the last operand.
+BACKWARD = "backward"
+# The label of an input that has one value for all elements.
+UNIFORM = "uniform"
 
 
 class Node(NamedTuple):
-    # One of the four above, or a primitive.
+    # One of the five above, or a primitive.
     operation: str
     type: str
     # Earlier nodes.
@@ -33,15 +36,15 @@ def width(type: str) -> int:
 
 def kind_of(type: str) -> Type:
     """The type as a body of that element knows it."""
-    return Type.BOOL if type == TRUTH else Type.FLOAT if type in FLOAT_ELEMENTS else Type.INTEGER
+    return Type.BOOL if type == TRUTH else Type.FLOAT if type[0] == "f" else Type.INTEGER
 
 
 @dataclass(frozen=True)
 class Graph:
-    """The inputs come first, in the order of the call's."""
+    """The inputs come first."""
 
     nodes: tuple[Node, ...]
-    result: int
+    results: tuple[int, ...]
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -49,8 +52,8 @@ class Graph:
         return tuple(node.type for node in self.nodes if node.operation == INPUT)
 
     @property
-    def result_type(self) -> str:
-        return self.nodes[self.result].type
+    def result_types(self) -> tuple[str, ...]:
+        return tuple(self.nodes[result].type for result in self.results)
 
     @property
     def types(self) -> frozenset[str]:
@@ -70,10 +73,26 @@ class Graph:
     def expression(self, node: Node) -> Prim | Call:
         """A call or a primitive, as a body of its element would have it."""
         args = tuple(map(self.operand, node.args))
-        if node.operation == CALL:
+        if node.operation in (CALL, BACKWARD):
             return Call(node.label, args, kind_of(node.type), node.derivative)
         type = Type.INT if node.operation == "to_int" else kind_of(node.type)
         return Prim(node.operation, args, type)
+
+    def with_unread_input(self) -> "Graph":
+        """For a graph of constants, since a pass has at least one input."""
+        shifted = (node._replace(args=tuple(arg + 1 for arg in node.args)) for node in self.nodes)
+        return Graph((Node(INPUT, "f32"), *shifted), tuple(result + 1 for result in self.results))
+
+    def narrowed(self, places: Sequence[int]) -> tuple["Graph", list[int]]:
+        """With only some of its results, and the places of the inputs that those read."""
+        builder, copies = GraphBuilder(), list[int]()
+        for index, node in enumerate(self.nodes):
+            builder.stage = index
+            if node.operation == INPUT:
+                copies.append(builder.input(index, node.type, node.label == UNIFORM))
+            else:
+                copies.append(builder.add(node._replace(args=tuple(copies[i] for i in node.args))))
+        return builder.finished([copies[self.results[place]] for place in places])
 
 
 class GraphBuilder:
@@ -85,6 +104,10 @@ class GraphBuilder:
         # Nodes are put in the order of the stages that needed them, so that few values live long.
         self.stage = 0
         self._stages: dict[int, int] = {}
+        self._uniform: set[int] = set()
+
+    def __getitem__(self, index: int) -> Node:
+        return self._nodes[index]
 
     def add(self, node: Node) -> int:
         index = self._known.setdefault(node, len(self._nodes))
@@ -92,8 +115,14 @@ class GraphBuilder:
         self._stages[index] = min(self.stage, self._stages.get(index, self.stage))
         return index
 
-    def input(self, position: int, type: str) -> int:
-        return self.add(Node(INPUT, type, label=str(position)))
+    def input(self, key: int, type: str, is_uniform: bool = False) -> int:
+        self._uniform |= {key} if is_uniform else set()
+        return self.add(Node(INPUT, type, label=str(key)))
+
+    def is_uniform(self, index: int) -> bool:
+        node = self._nodes[index]
+        is_given = node.operation == INPUT and int(node.label) in self._uniform
+        return is_given or node.operation == CONSTANT
 
     def constant(self, value: float, type: str) -> int:
         return self.add(Node(CONSTANT, type, label=repr(value if type[0] == "f" else int(value))))
@@ -115,33 +144,29 @@ class GraphBuilder:
             return self.primitive("ne", value, self.constant(0.0, own), type=TRUTH)
         return self.add(Node(CONVERT, type, (value,)))
 
-    def finished(self, result: int, inputs: int) -> Graph:
-        """Only what the result needs. An input that is only converted is loaded so at once."""
-        readers = self._readers(result)
-        loaded, places = [Node(INPUT, FLOAT_ELEMENTS[0])] * inputs, dict[int, int]()
-        for index, node in enumerate(self._nodes):
-            if node.operation == INPUT and index in readers:
+    def whole(self, results: Sequence[int]) -> Graph:
+        return Graph(tuple(self._nodes), tuple(results))
+
+    def finished(self, results: Sequence[int]) -> tuple[Graph, list[int]]:
+        """Only what the results need, and the key of each input that they read."""
+        readers, nodes, keys, places = self._readers(results), list[Node](), [], dict[int, int]()
+        for index in sorted(readers):
+            if (node := self._nodes[index]).operation == INPUT:
+                # An input that is only converted is loaded so at once.
                 [first, *others] = [self._nodes[each] for each in readers[index]]
                 is_converted = first.operation == CONVERT and not others
-                loaded[int(node.label)] = Node(INPUT, first.type if is_converted else node.type)
-                places |= dict.fromkeys([index, *readers[index] * is_converted], int(node.label))
-        nodes = self._renumbered(
-            loaded, sorted(readers, key=lambda i: (self._stages[i], i)), places
-        )
-        return Graph(nodes, places[result])
+                places |= dict.fromkeys([index, *readers[index] * is_converted], len(nodes))
+                keys.append(int(node.label))
+                label = UNIFORM * (keys[-1] in self._uniform)
+                nodes.append(Node(INPUT, first.type if is_converted else node.type, label=label))
+        for index in sorted(readers.keys() - places.keys(), key=lambda i: (self._stages[i], i)):
+            node, places[index] = self._nodes[index], len(nodes)
+            nodes.append(node._replace(args=tuple(places[arg] for arg in node.args)))
+        return Graph(tuple(nodes), tuple(places[result] for result in results)), keys
 
-    def _readers(self, result: int) -> dict[int, list[int]]:
-        readers = {result: [result]}
-        for index in reversed(range(result + 1)):
+    def _readers(self, results: Sequence[int]) -> dict[int, list[int]]:
+        readers = {result: [result] for result in results}
+        for index in reversed(range(max(results) + 1)):
             for arg in self._nodes[index].args if index in readers else ():
                 readers.setdefault(arg, []).append(index)
         return readers
-
-    def _renumbered(
-        self, first: Sequence[Node], needed: Iterable[int], places: dict[int, int]
-    ) -> tuple[Node, ...]:
-        nodes = list(first)
-        for index in (index for index in needed if index not in places):
-            node, places[index] = self._nodes[index], len(nodes)
-            nodes.append(node._replace(args=tuple(places[arg] for arg in node.args)))
-        return tuple(nodes)

@@ -1,8 +1,11 @@
 """How large a fused expression can be. The native library takes its sizes from here."""
 
-# Of a program. A gradient's has dy and a reduction's totals beside the expression's own.
-MAX_INPUTS = 32
-MAX_NAMES = 24
+# Of fused text.
+MAX_NAMES = MAX_RESULTS = 24
+# Of one pass, which may also read gradients, totals and numbers that the host has computed.
+MAX_INPUTS = 56
+# Its inputs and results together.
+MAX_ARRAYS = 64
 MAX_REGISTERS = 960
 MAX_STEPS = 100_000
 

@@ -9,9 +9,11 @@ from rlxops_codegen.diagnostics import Fault, Location
 from rlxops_codegen.emit import routines
 from rlxops_codegen.emit.routines import Routine
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Body, Call, Function, Table, Type
+from rlxops_codegen.expr.ir import Body, Call, Expr, Function, Prim, Table, Type
 from rlxops_codegen.expr.operators import C_FORMS
 from rlxops_codegen.model import Kind, Op, Spec
+from rlxops_codegen.program.flat import Flattener
+from rlxops_codegen.program.nodes import OP_RESULT
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +98,16 @@ class Namespace:
         for op in (op for unit in self.units for op in unit.ops.values()):
             message = message.replace(op.function.name, op.name)
         return message
+
+    def written_out(self, call: Call, flat: Flattener) -> Expr:
+        """An own op that is only a formula, as fused text."""
+        function = self.functions[call.function]
+        args = {each.name: arg for each, arg in zip(function.inputs, call.args, strict=True)}
+        [result] = flat.inline(self.texts[call.function], args)
+        if call.type is Type.BOOL:
+            return result
+        argument = call.args[:1] * (len(function.args) == 1)
+        return flat.value(Prim(OP_RESULT, (result, *argument), Type.OPEN))
 
     def routine(self, call: Call, element: str) -> Routine:
         function = self.functions[call.function]

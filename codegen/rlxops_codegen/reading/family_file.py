@@ -29,7 +29,7 @@ from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.spot_checks import agree, sample_points
 
 _COMMON_KEYS = {"summary", "ids", "formula", "kernel", "integer", "ulp"}
-_BACKWARD_KEYS = {"params", "booleans", "grad", "grad_kernel"}
+_BACKWARD_KEYS = {"params", "booleans", "grad", "grad_kernel", "smooth_grad"}
 _KEYS = {
     Kind.UNARY: _COMMON_KEYS | _BACKWARD_KEYS | {"limits", "grad_limits", "grad_zero"},
     Kind.BINARY: _COMMON_KEYS | _BACKWARD_KEYS,

@@ -47,6 +47,9 @@ _MATH_KEYS = {
     "limits": Key(_LIMITS, "The values at the infinities, where the formula gives NaN."),
     "grad": Key(_PER_ARGUMENT, "A stable form of the derivative, by argument name if several."),
     "grad_kernel": Key(_PER_ARGUMENT, "How float32 computes the derivative."),
+    "smooth_grad": Key(
+        _PER_ARGUMENT, "The derivative without the kinks of `grad`, for higher derivatives."
+    ),
     "grad_limits": Key(_LIMITS, "The derivative at the infinities. It is 0 at a finite limit."),
 }
 

@@ -105,4 +105,12 @@ def _differentiated(
         flats.append(is_flat)
     if len(grads) < len(function.args):
         return function
-    return replace(function, grads=tuple(grads), grad_kernels=tuple(kernels), flats=tuple(flats))
+    smooth_codes = _per_argument(library, function, fields, "smooth_grad")
+    smooth = [library.body(code, function.inputs, Mode.FORMULA) for code in smooth_codes]
+    return replace(
+        function,
+        grads=tuple(grads),
+        grad_kernels=tuple(kernels),
+        smooth_grads=tuple(smooth),
+        flats=tuple(flats),
+    )

@@ -12,7 +12,15 @@ from rlxops_codegen.reading.library import Declaration, Library
 from rlxops_codegen.reading.shapes import Fields
 
 _X = Var("x")
-_NEEDS_MEANING = ("integer", "grad", "grad_kernel", "limits", "grad_limits", "operator")
+_NEEDS_MEANING = (
+    "integer",
+    "grad",
+    "grad_kernel",
+    "smooth_grad",
+    "limits",
+    "grad_limits",
+    "operator",
+)
 
 
 def declare_math(document: Fields, borrower: Borrower) -> None:

@@ -1,53 +1,29 @@
-"""The text of a fused expression, checked: its inputs, its math and its outermost reduction."""
+"""The text of a fused expression, as a checked program."""
 
 import ast
 import copy
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from rlxops_codegen.diagnostics import Fault, Report, suggestion
-from rlxops_codegen.expr.ir import Body, Call, Type, Var
+from rlxops_codegen.diagnostics import Report, suggestion
+from rlxops_codegen.expr.ir import Expr, Prim, Type, Var
 from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.primitives import CONSTANTS
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.expr.syntax import Format1Code, locate, syntax_tree
-from rlxops_codegen.model import Op
 from rlxops_codegen.program import limits
-from rlxops_codegen.program.namespace import Namespace, TextScope, calls_in
+from rlxops_codegen.program.flat import Flattener, inputs_of
+from rlxops_codegen.program.namespace import Namespace, TextScope
+from rlxops_codegen.program.nodes import BROADCAST, FORMAT_1, REDUCE, Reduce
+from rlxops_codegen.program.program import Program, interned
 from rlxops_codegen.reading.yaml_nodes import Scalar
 from rlxops_codegen.user_code import spelling_hints
-from rlxops_codegen.user_code.format_1 import Format1Text, read_format_1
+from rlxops_codegen.user_code.format_1 import read_format_1
 
 # Calls take these beside the inputs.
 KEYWORDS = ("out", "device", "wrt")
 _OPTIONS = {"axis": None, "keepdims": False, "dtype": None}
-
-
-@dataclass(frozen=True)
-class Reducing:
-    op: Op
-    axis: int | tuple[int, ...] | None
-    keepdims: bool
-    dtype: str | None
-
-
-@dataclass(frozen=True, eq=False)
-class Expression:
-    # Holds only the own ops that it calls.
-    namespace: Namespace
-    # In the order of the text.
-    names: tuple[str, ...]
-    # The inputs that stand where a truth does.
-    masks: frozenset[str]
-    # Its values have no dtypes until a call brings some.
-    body: Body | Format1Text
-    reducing: Reducing | None = None
-
-    @property
-    def refusal(self) -> Fault | None:
-        """Why an own op that it calls cannot run."""
-        bodies = [self.body] if isinstance(self.body, Body) else self.body.function.bodies
-        return next(filter(None, map(self.namespace.refusals.get, calls_in(*bodies))), None)
 
 
 def _in_order(tree: ast.AST) -> list[ast.Name]:
@@ -72,23 +48,26 @@ def free_names(tree: ast.Module) -> dict[str, ast.Name]:
     return found
 
 
-def read_expression(code: Scalar, namespace: Namespace) -> Expression:
-    """The checked expression, or a SpecError with every fault."""
+def read_expression(code: Scalar, namespace: Namespace) -> Program:
+    """The checked program, or a SpecError with every fault."""
     report = Report()
     tree = syntax_tree(code, report, long_chains=True)
     if tree is None or spelling_hints.refuse(code, tree, namespace, report):
         report.raise_faults()
     assert tree is not None
-    tree, reducing = _without_reduction(code, tree, namespace, report)
+    tree, reductions = _without_reductions(code, tree, namespace, report)
     found = free_names(tree)
     names = tuple(found)
     masks = frozenset(getattr(test, "id", "") for test in spelling_hints.conditions(tree)) & set(
         names
     )
     used = namespace.narrowed(name.id for name in callees(tree))
+    flat, inputs = Flattener(), inputs_of(len(names))
     if isinstance(code, Format1Code):
-        return Expression(
-            used, names, masks, read_format_1(code, tree, names, masks, used), reducing
+        text = read_format_1(code, tree, names, masks, used)
+        value = flat.value(Prim(FORMAT_1, inputs, Type.OPEN))
+        return interned(
+            replace(_program(used, names, masks, flat, [value], reductions), format_1=text)
         )
     if namespace.find(alone := code.text.strip()):
         report.error(code.location, f"'{alone}' is a function; call it as {alone}(x)")
@@ -96,47 +75,77 @@ def read_expression(code: Scalar, namespace: Namespace) -> Expression:
         report.error(
             locate(code, found[name]), f"calls take '{name}' themselves; rename this input"
         )
-    inputs = [Var(name, Type.OPEN) for name in names]
-    body = parse_body(code, inputs, Mode.FUSED, TextScope(namespace), report, tree=tree)
+    declared = [Var(name, Type.OPEN) for name in names]
+    body = parse_body(code, declared, Mode.FUSED, TextScope(namespace), report, tree=tree)
     if body and not 1 <= len(names) <= limits.MAX_NAMES:
         message = f"a fused expression has 1 to {limits.MAX_NAMES} inputs, not {len(names)}"
         report.error(code.location, message)
-    if body and len(body.results) > 1:
-        report.error(code.location, f"a fused expression has one result, not {len(body.results)}")
+    if body and len(body.results) > limits.MAX_RESULTS:
+        message = f"a fused expression has at most {limits.MAX_RESULTS} results"
+        report.error(code.location, f"{message}, not {len(body.results)}")
     report.raise_faults()
     assert body is not None
-    return Expression(used, names, masks, body, reducing)
+    values = flat.inline(body, dict(zip(names, inputs, strict=True)))
+    if len(values) == 1:
+        # Also an input that does not reach the only result has a part in its shape.
+        values = (flat.value(Prim(BROADCAST, (*values, *inputs), _type_of(*values))),)
+    return interned(_program(used, names, masks, flat, values, reductions))
 
 
-def call_of(op: Op, namespace: Namespace) -> Expression:
-    """An own op on its arguments, and then its params."""
-    inputs = tuple(Var(variable.name, Type.OPEN) for variable in op.function.inputs)
-    type = Type.BOOL if op.function.results == (Type.BOOL,) else Type.OPEN
-    body = Body((), (Call(op.function.name, inputs, type),))
-    return Expression(namespace, tuple(variable.name for variable in inputs), frozenset(), body)
+def _type_of(value: Expr) -> Type:
+    return Type.BOOL if value.type is Type.BOOL else Type.OPEN
 
 
-def _without_reduction(
+def _program(
+    namespace: Namespace,
+    names: tuple[str, ...],
+    masks: frozenset[str],
+    flat: Flattener,
+    values: Sequence[Expr],
+    reductions: Sequence[Reduce | None],
+) -> Program:
+    results = [
+        flat.value(replace(reduction, args=(value,))) if reduction else value
+        for value, reduction in zip(values, reductions, strict=True)
+    ]
+    conditions = tuple(place for place, name in enumerate(names) if name in masks)
+    voters = tuple(place for place, name in enumerate(names) if name not in masks)
+    return Program(namespace, names, flat.body(*results), conditions, voters)
+
+
+def _without_reductions(
     code: Scalar, tree: ast.Module, namespace: Namespace, report: Report
-) -> tuple[ast.Module, Reducing | None]:
-    reducing, last = None, copy.copy(tree.body[-1])
-    match last:
-        case (
-            ast.Expr(value=ast.Call(func=ast.Name(id=name)) as call)
-            | ast.Return(value=ast.Call(func=ast.Name(id=name)) as call)
-        ) if name in namespace.reductions:
-            if not call.args:
-                report.error(locate(code, call), f"'{name}' takes an expression")
-                report.raise_faults()
-            reducing = Reducing(namespace.reductions[name], **_options(code, call, report))
-            last.value = call.args[0]
-            tree = ast.Module([*tree.body[:-1], last], [])
+) -> tuple[ast.Module, list[Reduce | None]]:
+    """Takes away the reduction, if any, that stands outermost in each result."""
+    reductions: list[Reduce | None] = []
+
+    def inside(result: ast.expr) -> ast.expr:
+        match result:
+            case ast.Call(func=ast.Name(id=name)) if name in namespace.reductions:
+                if not result.args:
+                    report.error(locate(code, result), f"'{name}' takes an expression")
+                    report.raise_faults()
+                op, options = namespace.reductions[name].name, _options(code, result, report)
+                reductions.append(Reduce(REDUCE, (), Type.OPEN, op, **options))
+                return result.args[0]
+        reductions.append(None)
+        return result
+
+    last = copy.copy(tree.body[-1])
+    if isinstance(last, ast.Expr | ast.Return) and last.value:
+        if isinstance(last.value, ast.Tuple):
+            last.value = ast.copy_location(
+                ast.Tuple(list(map(inside, last.value.elts))), last.value
+            )
+        else:
+            last.value = inside(last.value)
+        tree = ast.Module([*tree.body[:-1], last], [])
     inner = [callee for callee in callees(tree) if callee.id in namespace.reductions]
     for callee in inner:
-        report.error(locate(code, callee), "only one reduction can be fused, and only outermost")
+        report.error(locate(code, callee), "a reduction can stand only outermost in a result")
     if inner:
         report.raise_faults()
-    return tree, reducing
+    return tree, reductions
 
 
 def _options(code: Scalar, call: ast.Call, report: Report) -> dict[str, Any]:

@@ -7,42 +7,33 @@ operation. So the text is read as a body of the spec is, once for floats and onc
 import ast
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from rlxops_codegen.diagnostics import Fault, Report
+from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Function, Prim, Type, Var
 from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace, TextScope
+from rlxops_codegen.program.program import Format1Text
 from rlxops_codegen.reading.yaml_nodes import Scalar
 
 # With the casts that take a float to them and back.
 _BIT_OPS = ("and", "or", "xor", "invert", "to_int", "to_float")
 
 
-@dataclass(frozen=True)
-class Format1Text:
-    # It has an integer body if every op in the text takes integers. A condition is a number too.
-    function: Function
-    # Whether the text holds a float, beside which integers promote as they do beside Python's.
-    has_floats: bool
-    # Why it cannot run on floats.
-    distrusted: Fault | None
-
-    def inverted(self) -> Iterator[tuple[int, ...]]:
-        """For each `~` of nothing but inputs, or of bit ops between them: those inputs."""
-        assert self.function.formula is not None
-        sources: dict[str, tuple[int, ...]]
-        sources = {arg.name: (index,) for index, arg in enumerate(self.function.args)}
-        for statement in self.function.formula.statements:
-            match statement:
-                case Assign((Var(target),), Prim(name, args)) if name in _BIT_OPS:
-                    parts = [sources.get(getattr(arg, "name", ""), ()) for arg in args]
-                    if all(parts):
-                        sources[target] = tuple(dict.fromkeys(itertools.chain(*parts)))
-                        yield from [sources[target]] * (name == "invert")
+def inverted(text: Format1Text) -> Iterator[tuple[int, ...]]:
+    """For each `~` of nothing but inputs, or of bit ops between them: those inputs."""
+    assert text.function.formula is not None
+    sources: dict[str, tuple[int, ...]]
+    sources = {arg.name: (index,) for index, arg in enumerate(text.function.args)}
+    for statement in text.function.formula.statements:
+        match statement:
+            case Assign((Var(target),), Prim(name, args)) if name in _BIT_OPS:
+                parts = [sources.get(getattr(arg, "name", ""), ()) for arg in args]
+                if all(parts):
+                    sources[target] = tuple(dict.fromkeys(itertools.chain(*parts)))
+                    yield from [sources[target]] * (name == "invert")
 
 
 def read_format_1(

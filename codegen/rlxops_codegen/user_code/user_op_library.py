@@ -12,7 +12,7 @@ from rlxops_codegen.reading import names
 from rlxops_codegen.reading.library import Declaration, Library
 
 # With one of these, an op is more than its formula.
-_OTHER_BODIES = {"kernel", "integer", "limits", "grad", "grad_kernel", "grad_limits"}
+_OTHER_BODIES = {"kernel", "integer", "limits", "grad", "grad_kernel", "smooth_grad", "grad_limits"}
 
 
 class OwnLibrary(Library):

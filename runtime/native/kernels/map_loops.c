@@ -122,6 +122,7 @@ const map_kernels FOR_THIS_ISA(map) = {
     .compare = pick_compare,
     .steps = step_loops,
     .step_count = sizeof step_loops / sizeof *step_loops,
+    .op_step_count = OP_STEP_COUNT,
     .repeat_length = REPEAT_LENGTH,
     .end_streaming = end_streaming,
 };

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from rlxops._binding import recipes
 from rlxops._checking.truth import Truth
 from rlxops._dispatch import to_device
-from rlxops._fusion import recipes
 from rlxops._fusion.function import DefinedOp
 from rlxops._oracle import bounds, formats, inputs
 from rlxops._oracle.formats import Array

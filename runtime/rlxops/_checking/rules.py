@@ -4,8 +4,8 @@
 import functools
 from collections.abc import Iterator
 
+from rlxops._binding import recipes
 from rlxops._checking import trees
-from rlxops._fusion import recipes
 from rlxops_codegen.diagnostics import Location, Report, Source
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Const, Expr, Prim, Type, Var

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from rlxops._binding import recipes
 from rlxops._checking import rules, series, trees
 from rlxops._checking.losses import Trace
 from rlxops._checking.measure import Gauge, Measurement
-from rlxops._fusion import recipes
 from rlxops._fusion.function import DefinedOp
 from rlxops.errors import ExpressionError
 from rlxops_codegen.diagnostics import Report

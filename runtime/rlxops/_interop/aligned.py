@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from rlxops._call import Call
-from rlxops._interop.dlpack_import import Loans
+from rlxops._binding.bind import Outcome
+from rlxops._binding.shapes import broadcast
+from rlxops._interop.dlpack_import import Borrower
 from rlxops.core.device_array import DeviceArray
-from rlxops.core.operands import Shape, as_array, broadcast, is_lazy
+from rlxops.core.operands import Shape, as_array, is_lazy
 from rlxops.errors import Error, ShapeError
 
 Work = Callable[[Mapping[str, Any]], Any]
@@ -32,10 +33,10 @@ class Aligned(abc.ABC):
         """Of a labelled operand, as a NumPy or Dask array that broadcasts to `shape`."""
 
     @abc.abstractmethod
-    def result(self, call: Call, work: Work) -> Any: ...
+    def result(self, outcome: Outcome, work: Work) -> Any: ...
 
     @abc.abstractmethod
-    def like_result(self, call: Call, dy: Any) -> Any:
+    def like_result(self, outcome: Outcome, dy: Any) -> Any:
         """The values of a labelled dy, in the order of the call's result."""
 
     @abc.abstractmethod
@@ -59,7 +60,7 @@ class Aligned(abc.ABC):
                 "so it is unclear which elements go together; align them first"
             )
 
-    def checked(self, check: Callable[[Mapping[str, Any]], Call]) -> Call:
+    def checked(self, check: Callable[[Mapping[str, Any]], Outcome]) -> Outcome:
         for name, array in self.plain.items():
             shape = np.shape(array)
             if broadcast({name: shape, self.labelled[0]: self.shape}) != self.shape:
@@ -74,12 +75,14 @@ class Aligned(abc.ABC):
 def _plain(value: Any, name: str) -> Any:
     if type(value) in (int, float) or is_lazy(value) or isinstance(value, DeviceArray):
         return value
-    return as_array(Loans().borrow(value, name), name)
+    return as_array(Borrower().borrow(value, name), name)
 
 
-def changed_axes(call: Call, ndim: int) -> tuple[int, ...]:
+def changed_axes(outcome: Outcome, ndim: int) -> tuple[int, ...]:
     """Those whose labels the result cannot have."""
-    return (*call.axes, *range(ndim - len(call.windows), ndim))
+    if outcome.reduction is None:
+        return ()
+    return (*outcome.reduction.axes, *range(ndim - len(outcome.reduction.windows), ndim))
 
 
 @contextlib.contextmanager

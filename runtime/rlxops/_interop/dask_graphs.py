@@ -1,17 +1,19 @@
-"""Checks a call on Dask arrays at once, and builds the graph that runs it block by block."""
+"""Binds a call on Dask arrays at once, and builds the graph that runs it block by block."""
 
 import functools
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
-from rlxops._call import Call
+from rlxops._binding.bind import Binding
 from rlxops._interop import dask_tasks
 from rlxops.base.device_names import DeviceLike, parse_request
+from rlxops.base.dtypes import DType
+from rlxops.core.bound import Bound, Pass, Reduction
 from rlxops.core.device_array import DeviceArray
 from rlxops.core.operands import Array, Shape, refuse_masked
 from rlxops.errors import ArgumentError, DTypeError, MixedDevicesError, ShapeError
@@ -23,7 +25,7 @@ _FIND_SIZES = "call compute_chunk_sizes() first"
 
 
 def build(
-    plan: Callable[[Mapping[str, Any]], Call],
+    bind: Callable[[Mapping[str, Any]], tuple[Binding, list[Any]]],
     operands: Mapping[str, Any],
     out: object,
     device: DeviceLike,
@@ -34,51 +36,60 @@ def build(
         )
     # Only the workers need to have the device.
     parse_request(device)
-    call, arrays = _checked(plan, operands)
-    chunks = [_common(arrays, axis) for axis in range(-len(call.shape), 0)]
-    made = _pooled(call, chunks) if call.windows else chunks
-    reduced = [_reduced_axes(call, shape) for shape in call.result_shapes]
-    split = [any(len(chunks[axis]) > 1 for axis in axes) for axes in reduced]
-    label, indices = call.name if call.op is None else call.op.name, range(len(chunks))
+    bound, inputs = _bound(bind, operands)
+    arrays = dict(enumerate(inputs))
+    for each in bound.passes:
+        read = [_with_shape(arrays[slot], shape) for slot, shape in (*each.inputs, *each.unread)]
+        made = _results(bound, each, read, device)
+        arrays |= {view.slot: array for view, array in zip(each.outputs, made, strict=True)}
+    slots = enumerate(bound.results, bound.input_count)
+    return [_with_shape(arrays[place], slot.shape) for place, slot in slots]
+
+
+def _results(bound: Bound, each: Pass, arrays: Sequence[Any], device: DeviceLike) -> Iterator[Any]:
+    reduction = each.reduction or Reduction("")
+    chunks = [_common(arrays, axis) for axis in range(-len(each.shape), 0)]
+    made = _pooled(each, len(reduction.windows), chunks) if reduction.windows else chunks
+    is_split = any(len(chunks[axis]) > 1 for axis in reduction.axes)
+    label, indices = (
+        bound.work.op.name if bound.work.op else reduction.op or "fused",
+        range(len(chunks)),
+    )
     pairs = [
         (_rechunked(array, chunks), tuple(indices[len(chunks) - array.ndim :]))
         for array in arrays
         if _is_sent(array)
     ]
-    task = dask_tasks.Task(
-        call, [None if _is_sent(a) else a for a in arrays], reduced, split, device
-    )
-    blocks = _blockwise(task, pairs, made, call, label)
-    results = []
-    for index, axes in enumerate(reduced):
-        kept = [(1,) * len(each) if axis in axes else each for axis, each in enumerate(made)]
+    constants = [None if _is_sent(array) else array for array in arrays]
+    task = dask_tasks.Task(bound, each, constants, is_split, device)
+    blocks = _blockwise(task, pairs, made, task.dtypes[0], label)
+    for index, dtype in enumerate(task.dtypes):
+        axes = () if index else reduction.axes
+        kept = [(1,) * len(along) if axis in axes else along for axis, along in enumerate(made)]
         pick = functools.partial(dask_tasks.pick, index)
-        result = _blockwise(pick, [(blocks, tuple(indices))], kept, call, f"{label}-result")
-        if split[index]:
-            result = _joined(result, task, axes, label)
-        results.append(_with_shape(result, call.result_shapes[index]))
-    return results
+        result = _blockwise(pick, [(blocks, tuple(indices))], kept, dtype, f"{label}-result")
+        yield _joined(result, task, axes, label) if is_split and not index else result
 
 
-def _checked(
-    plan: Callable[[Mapping[str, Any]], Call], operands: Mapping[str, Any]
-) -> tuple[Call, list[Any]]:
-    """The call on stand-ins that hold no data, and its real inputs."""
+def _bound(
+    bind: Callable[[Mapping[str, Any]], tuple[Binding, list[Any]]], operands: Mapping[str, Any]
+) -> tuple[Bound, list[Any]]:
+    """Binds stand-ins that hold no data, and gives the real inputs."""
     lazy = {name: value for name, value in operands.items() if isinstance(value, da.Array)}
     known = {extent for value in operands.values() for extent in getattr(value, "shape", ())}
     unknown = next(extent for extent in itertools.count(101) if extent not in known)
     stand_ins = {name: _stand_in(array, name, unknown) for name, array in lazy.items()}
     try:
-        call = plan({**operands, **stand_ins})
+        binding, inputs = bind({**operands, **stand_ins})
     except ShapeError as error:
         if not any(unknown in array.shape for array in stand_ins.values()):
             raise
         note = f"{unknown} stands for a length that Dask does not know; {_FIND_SIZES}"
         raise type(error)(f"{error}. {note}") from None
-    if held := [each.device for each in call.inputs if isinstance(each, DeviceArray)]:
+    if held := [each.device for each in inputs if isinstance(each, DeviceArray)]:
         raise MixedDevicesError(f"this call has a Dask array and one on {held[0]}; use .numpy()")
     real = {id(stand_ins[name]): array for name, array in lazy.items()}
-    return call, [real.get(id(array), array) for array in call.inputs]
+    return binding.dispatch.bound, [real.get(id(array), array) for array in inputs]
 
 
 def _stand_in(array: Any, name: str, unknown: int) -> Array:
@@ -127,8 +138,8 @@ def _rechunked(array: Any, chunks: Sequence[Chunks]) -> Any:
     return array.rechunk(changes) if changes else array
 
 
-def _pooled(call: Call, chunks: Sequence[Chunks]) -> list[Chunks]:
-    first = len(chunks) - len(call.windows)
+def _pooled(each: Pass, count: int, chunks: Sequence[Chunks]) -> list[Chunks]:
+    first = len(chunks) - count
     for axis in range(first, len(chunks)):
         if math.isnan(sum(chunks[axis])):
             raise ShapeError(f"a pool needs the length of axis {axis}; {_FIND_SIZES}")
@@ -137,22 +148,14 @@ def _pooled(call: Call, chunks: Sequence[Chunks]) -> list[Chunks]:
                 f"a pool needs each axis that it covers in one chunk, but axis {axis} has "
                 f"{len(chunks[axis])}; use x.rechunk({{{axis}: -1}})"
             )
-    return [*chunks[:first], *((extent,) for extent in call.result_shapes[0][first:])]
-
-
-def _reduced_axes(call: Call, result: Shape) -> tuple[int, ...]:
-    if call.axes or call.windows:
-        return call.axes
-    # A gradient is summed over the axes along which its input was broadcast.
-    padded = (1,) * (len(call.shape) - len(result)) + result
-    return tuple(axis for axis, extent in enumerate(call.shape) if padded[axis] != extent)
+    return [*chunks[:first], *((extent,) for extent in each.outputs[0].shape[first:])]
 
 
 def _blockwise(
     function: Callable[..., Any],
     pairs: Sequence[tuple[Any, tuple[int, ...]]],
     chunks: Sequence[Chunks],
-    call: Call,
+    dtype: DType,
     label: str,
 ) -> Any:
     return da.blockwise(
@@ -162,7 +165,7 @@ def _blockwise(
         token=label,
         align_arrays=False,
         adjust_chunks=dict(enumerate(chunks)),
-        meta=np.empty((0,) * len(chunks), call.result_dtype),
+        meta=np.empty((0,) * len(chunks), dtype),
     )
 
 
@@ -182,11 +185,8 @@ def _joined(parts: Any, task: dask_tasks.Task, axes: tuple[int, ...], label: str
 
 
 def _with_shape(array: Any, shape: Shape) -> Any:
-    """Only axes of one element go, so this works where Dask's reshape lacks the lengths."""
-    index: list[int | slice] = []
-    left = list(shape)
-    for extent in array.shape:
-        stays = extent != 1 or left[:1] == [1]
-        index.append(slice(None) if stays else 0)
-        del left[:stays]
-    return array if array.ndim == len(shape) else array[tuple(index)]
+    """Only axes of one element come or go, so this works where Dask's reshape lacks the lengths."""
+    if [extent == 1 for extent in array.shape] == [extent == 1 for extent in shape]:
+        return array
+    squeezed = array[(*(0 if extent == 1 else slice(None) for extent in array.shape), ...)]
+    return squeezed[(*(None if extent == 1 else slice(None) for extent in shape), ...)]

@@ -6,13 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlxops import _cpu_calls, _dispatch, _reductions, _short_way
-from rlxops._call import Call, Window
+from rlxops._binding import axes
+from rlxops._binding.dispatch import Dispatch, means_cpu
+from rlxops._binding.shapes import broadcast
 from rlxops.base.device_names import DeviceLike
 from rlxops.base.dtypes import FLOAT32, FLOAT64, DType, is_float
-from rlxops.base.ops import REDUCE, Op
+from rlxops.base.ops import REDUCE
 from rlxops.base.totals import TOTAL, part_of
+from rlxops.core.bound import Bound, Pass, Reduction, Slot, Window, one_pass
 from rlxops.core.operands import Array, Shape, as_array
+from rlxops.core.policy import CPU
+from rlxops.core.sessions import session_for
 from rlxops.errors import DTypeError, ShapeError
 
 
@@ -25,23 +29,23 @@ class Part(NamedTuple):
 
 
 class Task:
-    """`constants` has None for each input that comes as a block."""
+    """One pass. `constants` has None for each input that comes as a block."""
 
     def __init__(
         self,
-        call: Call,
+        bound: Bound,
+        each: Pass,
         constants: Sequence[Array | None],
-        reduced: Sequence[tuple[int, ...]],
-        split: Sequence[bool],
+        is_split: bool,
         device: DeviceLike,
     ) -> None:
-        self._call, self._constants, self._device = call._replace(inputs=[]), constants, device
-        self._reduced, self._split = reduced, split
-        # Which axes of each input span the call, as opposed to being broadcast.
-        self._spans = [[extent != 1 for extent in array.shape] for array in call.inputs]
-        self._dtypes = [array.dtype for array in call.inputs]
-        self._op = call.op if call.op and call.axes else REDUCE.find("sum")
-        if any(split) and not self._op.info.partial:
+        self._work, self._pass, self._constants = bound.work, each, constants
+        self._is_split, self._device = is_split, device
+        self._declared = [bound.slots[view.slot].dtype for view in (*each.inputs, *each.unread)]
+        self.dtypes = [bound.slots[view.slot].dtype for view in each.outputs]
+        self._reduction = each.reduction or Reduction("sum")
+        self._op = REDUCE.find(self._reduction.op)
+        if is_split and not self._op.info.partial:
             raise ShapeError(
                 f"the {self._op.name} of several chunks cannot be joined, since no op of the spec "
                 "is its formula without the finish; rechunk the reduced axes into one"
@@ -49,105 +53,93 @@ class Task:
 
     def __call__(self, *blocks: Any) -> list[Array | Part]:
         given = iter(blocks)
-        inputs = [
-            as_array(next(given), "a block") if constant is None else constant
-            for constant in self._constants
+        arrays = [
+            as_array(next(given), "a block") if each is None else each for each in self._constants
         ]
-        for block, declared in zip(inputs, self._dtypes, strict=True):
+        for block, declared in zip(arrays, self._declared, strict=True):
             if not (is_float(declared) or np.can_cast(block.dtype, declared)):
                 raise DTypeError(
                     f"a block has dtype {block.dtype}, but its Dask array declares {declared}; "
                     "correct the dtype= or meta= that it was made with"
                 )
-        call = self._call._replace(inputs=inputs)
-        shape = self._shape_of(call)
-        shapes = tuple(_result_shape(call, shape, axes) for axes in self._reduced)
-        counts = [math.prod(shape[axis] for axis in axes) for axes in self._reduced]
-        call = call._replace(result_shapes=shapes)
-        if not any(self._split):
-            _reductions.reduced(self._op, shape, call.axes, keepdims=True)
-            return _dispatch.run(call, None, self._device)
-        return [self._share(call, index, count) for index, count in enumerate(counts)]
+        shape, reduction = self._shape_of(arrays), self._pass.reduction
+        results = [Slot(shape, dtype) for dtype in self.dtypes]
+        if reduction:
+            results[0] = Slot(
+                self._kept(shape), self._total_dtype() if self._is_split else self.dtypes[0]
+            )
+        if reduction and self._is_split:
+            reduction = reduction._replace(op=self._op.info.partial, part="")
+        elif reduction:
+            axes.check_not_empty(self._op, shape, reduction.axes)
+        count = math.prod(shape[axis] for axis in self._reduction.axes)
+        if self._is_split and not count:
+            totals, *others = [np.empty(*slot) for slot in results]
+            return [Part(totals[None][:0], 0), *others]
+        inputs = arrays[: len(self._pass.inputs)]
+        slots = [Slot(array.shape, array.dtype.newbyteorder("=")) for array in inputs]
+        bound = one_pass(self._work, self._pass.graph, shape, slots, results, reduction)
+        first, *others = Dispatch(bound).run(inputs, None, self._device)
+        return [Part(first[None], count) if self._is_split else first, *others]
 
-    def _share(self, call: Call, index: int, count: int) -> Array | Part:
-        """One of two gradients may need no joining although the other does."""
-        call = call._replace(result_shapes=(call.result_shapes[index],), first_result=index)
-        if not self._split[index]:
-            whole: Array = _dispatch.run(call, None, self._device)[0]
-            return whole
-        call = self._unfinished(call)
-        if not count:
-            return Part(np.empty((0, *call.result_shapes[0]), call.result_dtype), 0)
-        return Part(_dispatch.run(call, None, self._device)[0][None], count)
-
-    def _shape_of(self, call: Call) -> Shape:
+    def _shape_of(self, arrays: Sequence[Any]) -> Shape:
         """Where lengths were unknown, a block of one element must not pass for a broadcast."""
-        shape = call.shape
-        for array, spans in zip(call.inputs, self._spans, strict=True):
-            extents = zip(array.shape, shape[len(shape) - array.ndim :], spans, strict=True)
-            if any(own != whole and is_spanning for own, whole, is_spanning in extents):
-                listed = " and ".join(str(each.shape) for each in call.inputs)
+        shape = broadcast({str(index): array.shape for index, array in enumerate(arrays)})
+        for array, view in zip(arrays, (*self._pass.inputs, *self._pass.unread), strict=True):
+            extents = zip(array.shape, shape[len(shape) - array.ndim :], view.shape, strict=True)
+            if any(own != whole and declared != 1 for own, whole, declared in extents):
+                listed = " and ".join(str(each.shape) for each in arrays)
                 raise ShapeError(f"blocks of shapes {listed} do not line up")
         return shape
 
-    def _unfinished(self, call: Call) -> Call:
-        """Gives totals as wide as those that the device keeps within one call."""
-        dtype = call.result_dtype
-        if is_float(dtype) and self._op.info.linear:
-            call = call._replace(result_dtype=TOTAL, part="")
-            if call.name == "binary_backward":
-                # The library then computes in dy's dtype.
-                a, b, dy = call.inputs
-                computed = FLOAT64 if dtype == FLOAT64 else FLOAT32
-                with np.errstate(over="ignore"):
-                    return call._replace(inputs=[a, b, dy.astype(computed, copy=False)])
-        elif is_float(dtype) and self._op.info.ulp:
-            dtype = FLOAT64 if dtype == FLOAT64 or _short_way.means_cpu(self._device) else FLOAT32
-            call = call._replace(
-                result_dtype=dtype, dtype=call.dtype if call.name == "fused" else dtype
-            )
-        return call._replace(op=self._partial_op) if call.axes else call
+    def _kept(self, shape: Shape) -> Shape:
+        if count := len(self._reduction.windows):
+            return shape[:-count] + self._pass.outputs[0].shape[-count:]
+        return axes.reduced(shape, self._reduction.axes, keepdims=True)
 
-    @property
-    def _partial_op(self) -> Op:
-        return REDUCE.find(self._op.info.partial)
+    def _total_dtype(self) -> DType:
+        """As wide as what the device keeps within one call."""
+        dtype = self.dtypes[0]
+        if is_float(dtype) and self._op.info.linear:
+            return TOTAL
+        if is_float(dtype) and self._op.info.ulp:
+            return FLOAT64 if dtype == FLOAT64 or means_cpu(self._device) else FLOAT32
+        return dtype
 
     def merge(self, parts: Any, **_: object) -> Part:
         totals, counts = zip(*_leaves(parts), strict=True)
         rows = np.concatenate(totals)
         if len(rows) > 1:
-            rows = _down_rows(self._partial_op, rows, _widest(rows.dtype))[None]
+            rows = self._down_rows(self._op.info.partial, rows, _widest(rows.dtype))[None]
         return Part(rows, sum(counts))
 
     def finish(self, parts: Any, **_: object) -> Array:
-        rows, count = self.merge(parts)
-        dtype, part = self._call.result_dtype, self._call.part
+        (rows, count), name, dtype = self.merge(parts), self._op.name, self.dtypes[0]
         if not count and not self._op.info.allows_empty:
-            raise ShapeError(f"the {self._op.name} of no elements is undefined")
-        if part:
-            return part_of(_down_rows(self._op, rows, TOTAL), part, dtype)
-        if not count or self._op.name == self._op.info.partial:
-            return _down_rows(self._op, rows, dtype)
+            raise ShapeError(f"the {name} of no elements is undefined")
+        if part := self._reduction.part:
+            return part_of(self._down_rows(name, rows, TOTAL), part, dtype)
+        if not count or name == self._op.info.partial:
+            return self._down_rows(name, rows, dtype)
         # The op's own finish, on a window in which all but the total is padding that counts.
-        column = rows[0][..., None]
-        call = Call("pool", self._op, [column], dtype, dtype, (column.shape,))
-        call = call._replace(windows=(Window(count, 1, 1, 0, count - 1),), count_include_pad=True)
-        return _cpu_calls.run(call, [None])[0][..., 0]
+        column, window = rows[0, ..., None], Window(count, 1, 1, 0, count - 1)
+        return self._reduced(
+            column, Reduction(name, (), (window,), True), Slot(column.shape, dtype)
+        )[..., 0]
 
+    def _down_rows(self, op: str, rows: Array, dtype: DType) -> Array:
+        return self._reduced(rows, Reduction(op, (0,)), Slot((1, *rows.shape[1:]), dtype))[0, ...]
 
-def _result_shape(call: Call, shape: Shape, axes: tuple[int, ...]) -> Shape:
-    if count := len(call.windows):
-        return shape[:-count] + call.result_shapes[0][-count:]
-    return tuple(1 if axis in axes else extent for axis, extent in enumerate(shape))
+    def _reduced(self, array: Array, reduction: Reduction, result: Slot) -> Array:
+        bound = one_pass(
+            self._work, None, array.shape, [Slot(array.shape, array.dtype)], [result], reduction
+        )
+        made: Array = session_for(CPU).prepare(bound).run([array], [None], False)[0]
+        return made
 
 
 def _widest(dtype: DType) -> DType:
     return FLOAT64 if is_float(dtype) and dtype != TOTAL else dtype
-
-
-def _down_rows(op: Op, rows: Array, dtype: DType) -> Array:
-    call = Call("reduce", op, [rows], dtype, dtype, (rows.shape[1:],), axes=(0,))
-    return _cpu_calls.run(call, [None])[0]
 
 
 def _leaves(nested: Any) -> Iterator[Part]:

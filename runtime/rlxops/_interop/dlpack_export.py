@@ -43,11 +43,9 @@ def export(
         host = array.numpy() if is_copy else array.storage
         return dlpack.capsule(host, _HOST, max_version, is_copy)
 
-    from rlxops._gpu import sharing
-
     waiting = _cuda_stream(stream)
-    storage = sharing.copy_of(array.storage) if copy else array.storage
-    memory = dlpack.Memory(sharing.lend(storage, waiting), array.shape, array.dtype, None, storage)
+    storage = array.storage.copy() if copy else array.storage
+    memory = dlpack.Memory(storage.lend(waiting), array.shape, array.dtype, None, storage)
     return dlpack.capsule(memory.view(), here, max_version, bool(copy))
 
 

@@ -10,11 +10,12 @@ from rlxops.base.device_names import DeviceRef
 from rlxops.core.device_array import DeviceArray
 from rlxops.core.devices import settings
 from rlxops.core.operands import Operand, as_array
+from rlxops.core.sessions import session_for
 from rlxops.errors import ArgumentError, DeviceUnavailableError, DTypeError, Error
 from rlxops_generated.devices import Device
 
 
-class Loans:
+class Borrower:
     def __init__(self) -> None:
         # Each foreign array, and the array of ours on its memory.
         self.inputs: list[tuple[Any, Operand]] = []
@@ -92,16 +93,13 @@ def _checked(memory: dlpack.Memory, is_out: bool) -> dlpack.Memory:
 
 
 def _on_cuda(memory: dlpack.Memory, name: str, device: DeviceRef) -> DeviceArray:
-    from rlxops._gpu.session import session_for
-    from rlxops._gpu.sharing import BorrowedStorage
-
     view = memory.view()
     if not view.flags.c_contiguous:
         raise ArgumentError(f"{name} is on {device} and not contiguous; make it so, in C order")
     if memory.address % view.itemsize:
         raise ArgumentError(f"{name} is on {device} and not aligned to its {view.dtype} elements")
-    session = session_for(device)
-    storage = BorrowedStorage(session, memory.address, view.size, view.dtype, memory.owner)
+    session: Any = session_for(device)
+    storage = session.borrow(memory.address, view.size, view.dtype, memory.owner)
     return DeviceArray(view.shape, view.dtype, device, storage)
 
 
@@ -111,16 +109,16 @@ def run(
     """Calls `work(operands, out)` with arrays of ours, and answers in the caller's kind."""
     if tensors.is_being_compiled():
         return tensors.uncompiled(run)(work, operands, out)
-    loans = Loans()
-    arrays = {name: loans.borrow(value, name) for name, value in operands.items()}
+    borrower = Borrower()
+    arrays = {name: borrower.borrow(value, name) for name, value in operands.items()}
     given = list(out) if isinstance(out, tuple | list) else [out]
-    outs = tuple(loans.borrow(each, "out", is_out=True) for each in given)
+    outs = tuple(borrower.borrow(each, "out", is_out=True) for each in given)
     try:
         results = work(arrays, outs if isinstance(out, tuple | list) else outs[0])
     finally:
-        loans.end()
+        borrower.end()
     stays_ours = any(isinstance(value, DeviceArray) for value in operands.values())
     return [
-        loans.delivered(result, not stays_ours and all(result is not each for each in given))
+        borrower.delivered(result, not stays_ours and all(result is not each for each in given))
         for result in results
     ]

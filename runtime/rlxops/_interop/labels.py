@@ -5,74 +5,28 @@ A caller that has such an object has imported its library, so nothing here impor
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from rlxops._call import Call
-from rlxops.base.arguments import MOST_AXES
+from rlxops._binding.bind import Outcome
+from rlxops.base.labelled import CLASSES, is_of
 from rlxops.core.device_array import DeviceArray
 from rlxops.core.operands import PLAIN, is_lazy
-from rlxops.errors import ArgumentError, DTypeError, ShapeError
+from rlxops.errors import ArgumentError, DTypeError
 
 if TYPE_CHECKING:
     from rlxops._interop.aligned import Aligned
 
 Operands = Mapping[str, Any]
 # Checks a call on arrays without labels, and runs nothing.
-Check = Callable[[Operands], Call]
-
-_CLASSES = {
-    "pandas": ("Series", "DataFrame", "Index"),
-    "xarray": ("DataArray", "Variable", "Dataset"),
-    "dask.dataframe": ("Series", "DataFrame", "Index"),
-}
-
-
-def _is_of(library: str, value: object) -> bool:
-    module = sys.modules.get(library)
-    return isinstance(value, tuple(getattr(module, name, ()) for name in _CLASSES[library]))
+Check = Callable[[Operands], Outcome]
 
 
 def are_among(*values: object) -> bool:
     # The others import pandas.
     return "pandas" in sys.modules and any(
-        _is_of(library, value)
-        for value in values
-        if type(value) not in PLAIN
-        for library in _CLASSES
+        is_of(library, value) for value in values if type(value) not in PLAIN for library in CLASSES
     )
-
-
-def check_stack(items: Sequence[Any], name: str) -> None:
-    """NumPy stacks the items of a list by position."""
-    orders = (
-        filter(None, map(_order, _foreign_items(items))) if "pandas" in sys.modules else iter(())
-    )
-    first = next(orders, [])
-    for order in orders:
-        for (dim, labels), (other_dim, others) in zip(first, order, strict=False):
-            if dim != other_dim or not (labels is None or others is None or labels.equals(others)):
-                raise ShapeError(
-                    f"the items of the list {name} have different labels, which it would pair by "
-                    "position; join them with concat"
-                )
-
-
-def _foreign_items(items: Sequence[Any], depth: int = 0) -> Iterator[Any]:
-    # A list may hold itself.
-    if depth < MOST_AXES and not {int, float, bool}.issuperset(map(type, items)):
-        for item in items:
-            if isinstance(item, list | tuple):
-                yield from _foreign_items(item, depth + 1)
-            elif hasattr(item, "axes") or hasattr(item, "dims"):
-                yield item
-
-
-def _order(item: Any) -> list[tuple[object, Any]]:
-    """Each axis's name and labels."""
-    if _is_of("xarray", item):
-        return [(dim, getattr(item, "indexes", {}).get(dim)) for dim in item.dims]
-    return [(None, labels) for labels in item.axes] if _is_of("pandas", item) else []
 
 
 def run(
@@ -121,14 +75,14 @@ def gradients(
         if are_among(dy):
             dy = aligned.like_result(check(aligned.stand_ins()), dy)
         return dict(backward(dy, arrays))
-    call = aligned.checked(check)
-    found = backward(aligned.like_result(call, dy) if are_among(dy) else dy, arrays)
+    outcome = aligned.checked(check)
+    found = backward(aligned.like_result(outcome, dy) if are_among(dy) else dy, arrays)
     return {name: aligned.like_input(name, gradient) for name, gradient in found.items()}
 
 
 def _computed(operands: Operands) -> Operands:
     """The labels of a Dask DataFrame are known only once it is computed."""
-    return {n: v.compute() if _is_of("dask.dataframe", v) else v for n, v in operands.items()}
+    return {n: v.compute() if is_of("dask.dataframe", v) else v for n, v in operands.items()}
 
 
 def _has_dataset(operands: Operands) -> bool:
@@ -154,7 +108,7 @@ def _unlabelled_kind(operands: Operands, dy: object = None) -> str | None:
     values: Iterable[Any] = (*operands.values(), dy)
     if any(isinstance(value, DeviceArray) for value in values):
         return "a DeviceArray"
-    if any(map(is_lazy, values)) and any(_is_of("pandas", value) for value in values):
+    if any(map(is_lazy, values)) and any(is_of("pandas", value) for value in values):
         return "a Dask array"
     return None
 
@@ -162,7 +116,7 @@ def _unlabelled_kind(operands: Operands, dy: object = None) -> str | None:
 def _aligned(operands: Operands) -> "Aligned | None":
     """None if no labels are left, as where a DataArray is just a number beside a plain array."""
     pandas, xarray = (
-        {name: value for name, value in operands.items() if _is_of(library, value)}
+        {name: value for name, value in operands.items() if is_of(library, value)}
         for library in ("pandas", "xarray")
     )
     are_numbers = not any(value.ndim for value in xarray.values())

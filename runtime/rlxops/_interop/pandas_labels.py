@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rlxops._call import Call
+from rlxops._binding.bind import Outcome
 from rlxops._interop import pandas_values
 from rlxops._interop.aligned import Aligned, Work, changed_axes, refusals
 from rlxops.base.dtypes import BOOL
@@ -72,25 +72,25 @@ class AlignedPandas(Aligned):
             name: arrays[name] if name in arrays else self.values(name) for name in self.operands
         }
 
-    def result(self, call: Call, work: Work) -> Any:
-        if changed_axes(call, len(self.shape)):
-            values, axes = work(self.arrays()), self._result_axes(call)
+    def result(self, outcome: Outcome, work: Work) -> Any:
+        if changed_axes(outcome, len(self.shape)):
+            values, axes = work(self.arrays()), self._result_axes(outcome)
             return pd.Series(values, axes[0], copy=False) if axes else values
         for name in self.labelled:
             self._check_gaps(name)
         floated = [name for name in self.labelled if self._was_converted(name, "iu", to="f")]
-        if call.name == "binary" and floated and self._ignores_nan(work):
+        if outcome.call == "binary" and floated and self._ignores_nan(work):
             raise _no_value(floated[0], "an integer", "convert_dtypes()")
         if self._model.ndim == 2:
-            return self._frame(call, work).__finalize__(self._model)
-        values = self._elementwise(call, work, {**self.plain, **self._joined})
+            return self._frame(outcome, work).__finalize__(self._model)
+        values = self._elementwise(outcome, work, {**self.plain, **self._joined})
         if not self._is_index:
             result = pd.Series(values, self._model.index, copy=False).__finalize__(self._model)
             result.name = self._name
             return result
         return values if values.dtype.kind == "b" else self._index(values, self._name)
 
-    def _frame(self, call: Call, work: Work) -> Any:
+    def _frame(self, outcome: Outcome, work: Work) -> Any:
         """Each column keeps its own dtype. Columns that are alike share a call."""
         frames = [each for each in self._joined.values() if each.ndim == 2]
         groups: dict[object, list[int]] = defaultdict(list)
@@ -98,10 +98,10 @@ class AlignedPandas(Aligned):
             groups[dtypes].append(position)
         whole = {**self.plain, **self._joined}
         if len(groups) <= 1:
-            result = pd.DataFrame(self._elementwise(call, work, whole), copy=False)
+            result = pd.DataFrame(self._elementwise(outcome, work, whole), copy=False)
         else:
             parts = [
-                pd.DataFrame(self._elementwise(call, work, _columns(whole, group)), copy=False)
+                pd.DataFrame(self._elementwise(outcome, work, _columns(whole, group)), copy=False)
                 for group in groups.values()
             ]
             order = np.argsort(np.concatenate(list(groups.values())))
@@ -109,7 +109,7 @@ class AlignedPandas(Aligned):
         result.index, result.columns = self._model.axes
         return result
 
-    def _elementwise(self, call: Call, work: Work, operands: Mapping[str, Any]) -> Any:
+    def _elementwise(self, outcome: Outcome, work: Work, operands: Mapping[str, Any]) -> Any:
         labelled = {name: operands[name] for name in self.labelled}
         arrays = {name: operands[name] for name in self.operands}
         arrays |= {name: pandas_values.filled(each, name) for name, each in labelled.items()}
@@ -120,28 +120,28 @@ class AlignedPandas(Aligned):
         count = sum(mask.astype(np.intp) for mask in masks)
         unknown = np.broadcast_to(count > 0, values.shape)
         kinds = {dtype.kind for each in labelled.values() for dtype in pandas_values.dtypes(each)}
-        if call.name != "compare" and kinds == {"b"} and values.dtype == BOOL:
+        if outcome.call != "compare" and kinds == {"b"} and values.dtype == BOOL:
             # As in pandas, True | NA is True: the missing value makes no difference.
             lows = {n: pandas_values.filled(v, n, fill=0) for n, v in labelled.items()}
             unknown = unknown & ((count > 1) | (values != work(arrays | lows)))
         return pandas_values.nullable(values, unknown, list(labelled.values()))
 
-    def _result_axes(self, call: Call) -> Sequence[Any]:
+    def _result_axes(self, outcome: Outcome) -> Sequence[Any]:
         """No axes, unless each of the result's has labels."""
-        changed = changed_axes(call, len(self.shape))
+        changed = changed_axes(outcome, len(self.shape))
         kept = [each for axis, each in enumerate(self._model.axes) if axis not in changed]
-        return kept if len(kept) == len(call.result_shapes[0]) else []
+        return kept if len(kept) == len(outcome.result_shape) else []
 
-    def like_result(self, call: Call, dy: Any) -> Any:
+    def like_result(self, outcome: Outcome, dy: Any) -> Any:
         if isinstance(dy, pd.Index) or not dy.ndim or self._is_index:
             return pandas_values.dense(dy, "dy")
-        axes = self._result_axes(call)
+        axes = self._result_axes(outcome)
         if not isinstance(dy, pd.Series | pd.DataFrame) or dy.ndim > len(axes):
             raise ShapeError(f"dy is a {type(dy).__name__}, whose labels the result does not have")
         values = pandas_values.dense(dy, "dy")
         for axis in range(-dy.ndim, 0):
             values = _picked(values, axis, dy.axes[axis], axes[axis], "dy")
-        return np.broadcast_to(values, call.result_shapes[0])
+        return np.broadcast_to(values, outcome.result_shape)
 
     def like_input(self, name: str, gradient: Any) -> Any:
         if name not in self._given:

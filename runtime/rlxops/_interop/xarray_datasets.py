@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from rlxops._call import Call
+from rlxops._binding.bind import Outcome
 from rlxops._interop.aligned import refusals
 from rlxops._interop.xarray_labels import pairing
 from rlxops.errors import DTypeError, ShapeError
@@ -17,11 +17,12 @@ from rlxops.errors import DTypeError, ShapeError
 Operands = Mapping[str, Any]
 
 
-def checked(check: Callable[[Operands], Call], operands: Operands) -> Call:
-    call = check(operands)
-    if call.windows or 0 < len(call.axes) < len(call.shape):
+def checked(check: Callable[[Operands], Outcome], operands: Operands) -> Outcome:
+    outcome = check(operands)
+    reduction = outcome.reduction
+    if reduction and (reduction.windows or 0 < len(reduction.axes) < len(outcome.shape)):
         raise ShapeError("a Dataset has no order of axes to reduce or pool by; pass one variable")
-    return call
+    return outcome
 
 
 def _datasets(operands: Operands) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from rlxops._call import Call
+from rlxops._binding.bind import Outcome
 from rlxops._interop.aligned import Aligned, Work, changed_axes, refusals
 from rlxops.core.operands import as_array, is_lazy
 from rlxops.errors import ShapeError
@@ -54,8 +54,8 @@ class AlignedXarray(Aligned):
     def values(self, name: str) -> Any:
         return _data(self._arrays[name], name)
 
-    def result(self, call: Call, work: Work) -> Any:
-        values, model = work(self.arrays()), self._result_model(call)
+    def result(self, outcome: Outcome, work: Work) -> Any:
+        values, model = work(self.arrays()), self._result_model(outcome)
         if isinstance(model, xr.Variable):
             return xr.Variable(model.dims, values, model.attrs)
         names = [each.name for each in self._given.values() if isinstance(each, xr.DataArray)]
@@ -64,9 +64,9 @@ class AlignedXarray(Aligned):
         result.name = names[0] if len(set(names)) == 1 else None
         return result
 
-    def _result_model(self, call: Call) -> Any:
-        model, shape = self._model, call.result_shapes[0]
-        changed = {model.dims[axis] for axis in changed_axes(call, model.ndim)}
+    def _result_model(self, outcome: Outcome) -> Any:
+        model, shape = self._model, outcome.result_shape
+        changed = {model.dims[axis] for axis in changed_axes(outcome, model.ndim)}
         if not changed:
             return model
         dims = [dim for dim in model.dims if len(shape) == model.ndim or dim not in changed]
@@ -76,10 +76,10 @@ class AlignedXarray(Aligned):
         lost = [name for name, each in model.coords.items() if changed.intersection(each.dims)]
         return xr.DataArray(blank, model.coords.to_dataset().drop_vars(lost).coords)
 
-    def like_result(self, call: Call, dy: Any) -> Any:
+    def like_result(self, outcome: Outcome, dy: Any) -> Any:
         if not isinstance(dy, xr.DataArray | xr.Variable):
             raise ShapeError(f"dy is a {type(dy).__name__}, whose labels the result does not have")
-        model = self._result_model(call)
+        model = self._result_model(outcome)
         if not set(dy.dims) <= set(model.dims):
             raise ShapeError(f"dy has the dimensions {dy.dims}, but the result has {model.dims}")
         with refusals("align dy with the result"):

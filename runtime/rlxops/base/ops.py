@@ -2,13 +2,15 @@
 
 import enum
 import numbers
-import sys
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rlxops.base.hints import did_you_mean
 from rlxops.errors import ArgumentError, UnknownOpError
 from rlxops_generated.opcodes import FAMILIES, FamilyInfo, OpInfo
+
+# The definitions behind each name that a user has given an op.
+own_ops: dict[str, Any] = {}
 
 
 class Op(NamedTuple):
@@ -17,6 +19,12 @@ class Op(NamedTuple):
     family: FamilyInfo
     # The id that each call takes on the CPU.
     opcodes: dict[str, int]
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _op_named, (self.family.kind, self.name)
 
     def bind(self, given: Mapping[str, object]) -> tuple[float, ...]:
         """The value of every param, in the spec's order."""
@@ -59,10 +67,7 @@ class OpTable:
 
     def _why_unknown(self, op: object) -> str:
         family, names = self.family.enum.__name__, self.family.ops
-        fusion = sys.modules.get("rlxops._fusion.api")
-        if fusion and (
-            isinstance(op, fusion.Fused) or (isinstance(op, str) and fusion.defined(op))
-        ):
+        if hasattr(op, "recipe") or (isinstance(op, str) and op in own_ops):
             return f"{op!r} has no id in {family}; call what define or fuse gave, or its .backward"
         if isinstance(op, str):
             others = [other.enum.__name__ for other in FAMILIES.values() if op in other.ops]
@@ -78,3 +83,9 @@ class OpTable:
 
 
 UNARY, BINARY, COMPARE, REDUCE = map(OpTable, ("unary", "binary", "compare", "reduce"))
+# By call.
+TABLES = {call: each for each in (UNARY, BINARY, COMPARE, REDUCE) for call in each.family.calls}
+
+
+def _op_named(call: str, name: str) -> Op:
+    return TABLES[call].find(name)

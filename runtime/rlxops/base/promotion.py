@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from rlxops.base.dtypes import BOOL, FLOAT64, INT64, DType, float_for, is_float, promote, supported
 
-_OF_NUMBERS = {bool: BOOL, int: INT64, float: FLOAT64}
+NUMBERS: dict[type, DType] = {bool: BOOL, int: INT64, float: FLOAT64}
 
 
 class Rank(enum.IntEnum):
@@ -26,11 +26,11 @@ class Kind(NamedTuple):
 
 
 def is_number(value: object) -> bool:
-    return type(value) in _OF_NUMBERS
+    return type(value) in NUMBERS
 
 
 def kind_of_number(value: Any) -> Kind:
-    return Kind(_OF_NUMBERS[type(value)], Rank.NUMBER)
+    return Kind(NUMBERS[type(value)], Rank.NUMBER)
 
 
 def _category(dtype: DType) -> int:
@@ -47,12 +47,13 @@ class Rules(NamedTuple):
     def default_float(self) -> DType:
         return FLOAT64 if self.torch_float is None else self.torch_float
 
-    def kind_of(self, name: str, value: Any) -> Kind:
-        """Of a Python number or an array."""
-        if is_number(value):
-            return kind_of_number(value)
-        is_scalar = self.torch_float is not None and (not value.ndim or name in self.scalars)
-        return Kind(supported(value.dtype, name), Rank.SCALAR if is_scalar else Rank.ARRAY)
+    def kind_of(self, name: str, form: Any) -> Kind:
+        """Of the type of a Python number, or of an array's dtype and shape."""
+        if not isinstance(form, tuple):
+            return Kind(NUMBERS[form], Rank.NUMBER)
+        dtype, shape = form
+        is_scalar = self.torch_float is not None and (not shape or name in self.scalars)
+        return Kind(supported(dtype, name), Rank.SCALAR if is_scalar else Rank.ARRAY)
 
     def common(self, kinds: Sequence[Kind]) -> DType:
         return promote(_voters(self, *kinds))
@@ -73,6 +74,10 @@ class Rules(NamedTuple):
         if self.torch_float is None or numpys == given:
             return numpys
         return self.torch_float if is_float(numpys) else INT64
+
+    def for_gradient(self, slopes: DType, own: DType) -> DType:
+        """In PyTorch, a gradient has the dtype of what it is the gradient of."""
+        return own if self.torch_float is not None and is_float(own) else slopes
 
 
 NUMPY = Rules()

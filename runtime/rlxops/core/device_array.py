@@ -72,14 +72,10 @@ class DeviceArray(Operators):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        from rlxops._interop import dlpack_export
-
-        return dlpack_export.export(self, stream, max_version, dl_device, copy)
+        return self.calls.exported(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        from rlxops._interop import dlpack_export
-
-        return dlpack_export.device_of(self)
+        return self.calls.dlpack_device(self)
 
     # Otherwise `host + array` would copy it to the host unasked.
     __array_ufunc__ = None

@@ -23,8 +23,6 @@ class Settings:
 VARIABLES = (*policy.VARIABLES, "RLX_DISPATCH_REPORT")
 _snapshot = env.watcher(VARIABLES)
 _settings: Settings | None = None
-# Quicker than `settings`, for the calls that count microseconds.
-nothing_is_set = env.none_set(VARIABLES)
 
 
 def settings() -> Settings:

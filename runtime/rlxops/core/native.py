@@ -4,15 +4,11 @@ import importlib
 import os
 import re
 import sys
-import types
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
-from numpy.typing import NDArray
-
 from rlxops import env
-from rlxops.base.dtypes import NAMES, DType, name_of
+from rlxops.base.dtypes import NAMES, name_of
 from rlxops.base.once import once
 from rlxops.base.totals import TOTAL
 from rlxops.core import log, signals
@@ -20,6 +16,8 @@ from rlxops.errors import ArgumentError, EnvError, EnvWarning, Error, LibraryErr
 from rlxops_generated import abi
 
 FILE_NAME = "librlxops.so"
+# Smaller blocks are recycled well enough by malloc.
+POOLED_FROM_BYTES = 1 << 20
 _REBUILD = "Rebuild it: run `make` in the rlxops checkout, or `pip install .` there."
 _FORKED = "a signal handler forked during this call, which goes on in the parent only"
 
@@ -54,9 +52,6 @@ class Library:
             name: getattr(self.c, f"RLX_{name.upper()}") for name in NAMES
         }
         self.codes[name_of(TOTAL)] = self.c.RLX_TOTAL
-        # ffi.from_buffer, less its wrapper in Python.
-        from_buffer = importlib.import_module("_cffi_backend").from_buffer
-        self.address: Any = types.MethodType(from_buffer, self.ffi.typeof("char[]"))
 
     def text(self, pointer: Any) -> str:
         return str(self.ffi.string(pointer), "ascii")
@@ -68,20 +63,6 @@ class Library:
                 raise signals.raised.pop() if signals.raised else Error(_FORKED)
             kind = OutOfMemoryError if status == self.c.RLX_ERROR_MEMORY else ArgumentError
             raise kind(self.text(self.c.rlx_status_text(status)))
-
-    def describe(self, array: NDArray[Any], keep: list[Any]) -> Any:
-        """An rlx_array, valid while `array` and `keep` are."""
-        layout = self.layout(array.dtype, array.shape, array.strides)
-        keep.append(layout)
-        return self.ffi.new("rlx_array *", (self.ffi.cast("void *", array.ctypes.data), *layout))
-
-    def layout(
-        self, dtype: DType, shape: tuple[int, ...], strides: Sequence[int]
-    ) -> tuple[Any, ...]:
-        """The fields of an rlx_array that follow its address. They own what they point to."""
-        sizes = self.ffi.new("int64_t[]", (*shape, *strides))
-        code = self.codes[name_of(dtype)]
-        return code, not dtype.isnative, len(shape), sizes, sizes + len(shape)
 
     def allocate(self, size: int) -> Any:
         """A buffer from the pool, which goes back when the last array on it is gone."""
@@ -122,11 +103,3 @@ def _openmp_threads() -> int:
     message = f"OMP_NUM_THREADS is {text!r}, which starts with no thread count, so it is ignored"
     warnings.warn(message, EnvWarning, stacklevel=1)
     return 0
-
-
-def cpu_name() -> str:
-    try:
-        with open("/proc/cpuinfo") as lines:
-            return next(line.partition(":")[2].strip() for line in lines if "model name" in line)
-    except (OSError, StopIteration):
-        return os.uname().machine

@@ -3,7 +3,7 @@
 import functools
 import numbers
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -13,18 +13,20 @@ _Method = Callable[[Any, Any], Any]
 _Work = Callable[..., Any]
 
 
+class Calls(Protocol):
+    """What the operators need of the public API, which needs DeviceArray in its turn."""
+
+    def built_in(self, kind: str, op: str, /, *operands: Any, out: Any = None) -> Any: ...
+
+    def fused(self, text: str, *operands: Any, out: Any = None) -> Any: ...
+
+    def exported(self, array: Any, *options: Any) -> Any: ...
+
+    def dlpack_device(self, array: Any) -> tuple[int, int]: ...
+
+
 def _call(kind: str, op: str, *operands: Any, out: Any = None) -> Any:
-    # Late, since the calls import DeviceArray.
-    from rlxops import _elementwise
-
-    return getattr(_elementwise, kind)(op, *operands, out=out)
-
-
-@functools.cache
-def _fused(text: str) -> _Work:
-    from rlxops._fusion.api import fuse
-
-    return fuse(text)
+    return Operators.calls.built_in(kind, op, *operands, out=out)
 
 
 def _sign(sign: str, op: str = "", is_the_op: Callable[[str], bool] = lambda kinds: False) -> _Work:
@@ -33,7 +35,7 @@ def _sign(sign: str, op: str = "", is_the_op: Callable[[str], bool] = lambda kin
     def work(a: Any, b: Any, out: Any) -> Any:
         if is_the_op(_kind(a) + _kind(b)):
             return _call("binary", op, a, b, out=out)
-        return _fused(f"a {sign} b")(a, b, out=out)
+        return Operators.calls.fused(f"a {sign} b", a, b, out=out)
 
     return work
 
@@ -79,6 +81,8 @@ def _compare(op: str) -> _Method:
 
 class Operators:
     __slots__ = ()
+    # Set when rlxops is imported.
+    calls: ClassVar[Calls]
 
     __add__, __radd__, __iadd__ = _forms(_binary("add"))
     __sub__, __rsub__, __isub__ = _forms(_binary("sub"))
@@ -115,4 +119,4 @@ class Operators:
         return _call("unary", "abs", self)
 
     def __invert__(self) -> Any:
-        return _fused("~a")(self)
+        return self.calls.fused("~a", self)

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from rlxops.base import default_rounding
 from rlxops.base.device_names import Named
-from rlxops.base.dtypes import NAMES
-from rlxops.core import log, native
+from rlxops.core import forks, log
 from rlxops.errors import DeviceError, DeviceUnavailableError
 from rlxops_generated.devices import DEVICES, Device
 
@@ -43,8 +42,6 @@ def _after_fork() -> None:
     _lock = threading.RLock()
     gpus = [kind for kind in Device if kind is not Device.CPU and DEVICES[kind.label].backend]
     if _has_driver_threads or any(isinstance(probed.get(kind), list) for kind in gpus):
-        from rlxops.core import forks
-
         probed.update(dict.fromkeys(gpus, FORKED))
         forks.skip_inherited_exit_handlers()
 
@@ -61,10 +58,6 @@ def backend(kind: Device) -> ModuleType:
 
 def _probe(kind: Device) -> list[Adapter] | str:
     global _has_driver_threads
-    if kind is Device.CPU:
-        return [Adapter(native.cpu_name(), False, frozenset(NAMES), True)]
-    from rlxops.core import forks
-
     threads = forks.thread_count()
     try:
         found: list[Adapter] = default_rounding.run(backend(kind).probe, kind.label)

@@ -1,23 +1,22 @@
 """An op as a function of tensors. torch.compile traces all that a call runs here."""
 
 import os
-import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
 
-import rlxops
+from rlxops._api import user_code
+from rlxops._api.fused import Fused
 from rlxops.base.hints import did_you_mean
 from rlxops.base.ops import UNARY, bind_params
 from rlxops.errors import ArgumentError, DTypeError, UnknownOpError
-from rlxops.torch import _autograd, _kernels, _operators
+from rlxops.torch import _autograd, _operations, _operators
+from rlxops_generated import functions
+from rlxops_generated.opcodes import Activation
 
-if TYPE_CHECKING:
-    from rlxops import Fused
-
-Source: TypeAlias = "rlxops.Activation | Fused | str"
+Source: TypeAlias = Activation | Fused | str
 
 _NUMBERS = (bool, int, float, torch.SymBool, torch.SymInt, torch.SymFloat)
 
@@ -30,24 +29,33 @@ class Function:
 
     def __init__(self, op: Source) -> None:
         self.op = _resolved(op)
-        if isinstance(self.op, rlxops.Activation):
+        if isinstance(self.op, Activation):
             self._key = self.__name__ = self.op.value
-            self.__doc__ = getattr(rlxops, self._key).__doc__
+            self.__doc__ = getattr(functions, self._key).__doc__
         else:
             self._key = self.op.recipe
             self.__name__ = getattr(self.op, "name", None) or repr(" ".join(self.op.text.split()))
-        kernel = _kernels.find(self._key)
-        self.inputs, self._defaults = kernel.inputs, dict(kernel.params)
+        self.inputs, self._defaults, results = _operations.signature(self._key)
+        self._count = results if results > 1 else 0
 
     @property
     def params(self) -> dict[str, float]:
         """The defaults."""
         return dict(self._defaults)
 
-    def __call__(self, /, *inputs: Any, **named: Any) -> Tensor:
-        params = self._defaults
-        if named or len(inputs) != len(self.inputs):
+    def __call__(self, /, *inputs: Any, **named: Any) -> Any:
+        if named or len(inputs) != len(self.inputs) or self._defaults:
             inputs, params = self._bound(inputs, named)
+            self._check(inputs)
+            inputs = (*inputs, *params.values())
+        else:
+            for value in inputs:
+                if type(value) is not Tensor:
+                    self._check(inputs)
+                    break
+        return _autograd.apply(self._key, self._count, inputs)
+
+    def _check(self, inputs: tuple[Any, ...]) -> None:
         has_tensor = False
         for name, value in zip(self.inputs, inputs, strict=True):
             if isinstance(value, _operators.TENSORS):
@@ -57,7 +65,6 @@ class Function:
                 raise DTypeError(f"{name} must be a tensor or a Python number, not {kind}")
         if not has_tensor:
             raise self._misuse("needs at least one tensor")
-        return _autograd.apply(self._key, [*inputs, *params.values()])
 
     def _bound(
         self, inputs: tuple[Any, ...], named: Mapping[str, Any]
@@ -100,24 +107,20 @@ class Function:
         return f"<rlxops.torch function {self.__name__}{self._signature()}>"
 
 
-def _resolved(op: object) -> "rlxops.Activation | Fused":
-    if isinstance(op, rlxops.Activation):
+def _resolved(op: object) -> Activation | Fused:
+    if isinstance(op, Activation):
         return op
     # An own op wins over an activation of its name.
-    fusion = sys.modules.get("rlxops._fusion.api")
-    if isinstance(op, str) and op in UNARY.family.ops and not (fusion and fusion.defined(op)):
-        return rlxops.Activation(op)
-    # This brings the generator with it, which activations do without.
-    from rlxops._fusion import api
-
-    if isinstance(op, api.Fused):
+    if isinstance(op, str) and op in UNARY.family.ops and not user_code.defined(op):
+        return Activation(op)
+    if isinstance(op, Fused):
         return op
     if not isinstance(op, str):
         raise UnknownOpError(
             "expected an Activation, the name of one or of an own op, or what fuse or define "
             f"returned, not {type(op).__name__}"
         )
-    if (own := api.defined(op)) is None:
+    if (own := user_code.defined(op)) is None:
         hint = did_you_mean(op.lower(), UNARY.family.ops) if op.isidentifier() else ""
         hint = hint or "; for an expression, use fuse"
         raise UnknownOpError(f"no activation or own op is named {op!r}{hint}")
@@ -126,14 +129,14 @@ def _resolved(op: object) -> "rlxops.Activation | Fused":
 
 def fuse(text: str) -> Function:
     """`rlxops.fuse`, for tensors."""
-    return Function(rlxops.fuse(text))
+    return Function(user_code.fuse(text))
 
 
 def define(name: str, formula: str | None = None, **keys: Any) -> Function:
     """`rlxops.define`, for tensors."""
-    return Function(rlxops.define(name, formula, **keys))
+    return Function(user_code.define(name, formula, **keys))
 
 
 def load(path: str | os.PathLike[str]) -> dict[str, Function]:
     """`rlxops.load`, for tensors."""
-    return {name: Function(op) for name, op in rlxops.load(path).items()}
+    return {name: Function(op) for name, op in user_code.load(path).items()}

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from rlxops.torch._functions import Function, Source
 from rlxops_generated.opcodes import Activation
@@ -18,7 +17,7 @@ class Module(torch.nn.Module):  # type: ignore[misc]
         self.function = op if isinstance(op, Function) else Function(op)
         self.params = self.function._with_defaults(params)
 
-    def forward(self, /, *inputs: Any, **named: Any) -> Tensor:
+    def forward(self, /, *inputs: Any, **named: Any) -> Any:
         return self.function(*inputs, **{**self.params, **named})
 
     def extra_repr(self) -> str:

@@ -1,48 +1,66 @@
 """The shape, dtype and strides of each result, found without its values. Sizes may be symbolic."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from rlxops._call import Call
+from rlxops._binding.bind import outcomes
+from rlxops._binding.request import Request
+from rlxops._binding.shapes import Shapes
 from rlxops._interop.tensors import dtype_of
 from rlxops.base.dtypes import name_of
-from rlxops.torch._kernels import Kernel
+from rlxops_codegen.expr.ir import Prim, Var
+from rlxops_codegen.program.nodes import SUM_TO
+
+_NUMBERS = {torch.SymBool: bool, torch.SymInt: int, torch.SymFloat: float}
 
 
-def outline(kernel: Kernel, values: Sequence[Any]) -> Call:
-    """The call with one element on each axis, whose dtypes and axes are those of the real one."""
-    names = (*kernel.inputs, *kernel.params)
-    return kernel.plan([_stand_in(*pair) for pair in zip(values, names, strict=True)])
+def result_shapes(request: Request, given: Sequence[Sequence[int]]) -> list[tuple[int, ...]]:
+    def join(named: Mapping[str, Any]) -> tuple[int, ...]:
+        return tuple(torch.broadcast_shapes(*named.values()))
+
+    shapes = Shapes(request.program, list(map(tuple, given)), join)
+    return list(map(shapes.of, request.program.body.results))
 
 
-def _stand_in(value: Any, name: str) -> Any:
-    if isinstance(value, Tensor):
-        return np.empty((1,) * value.ndim, dtype_of(value, name))
-    return {torch.SymBool: False, torch.SymInt: 0, torch.SymFloat: 0.0}.get(type(value), value)
-
-
-def empty_result(kernel: Kernel, values: Sequence[Any]) -> Tensor:
-    call = outline(kernel, values)
+def empty_results(request: Request, values: Sequence[Any]) -> list[Tensor]:
+    # With one element on each axis, a call has the dtypes of the real one.
+    forms = [
+        (dtype_of(value, name), (1,) * value.ndim)
+        if isinstance(value, Tensor)
+        else _NUMBERS.get(type(value), type(value))
+        for value, name in zip(values, request.program.names, strict=True)
+    ]
+    shapes = result_shapes(request, [getattr(value, "shape", ()) for value in values])
     tensors = [value for value in values if isinstance(value, Tensor)]
-    shape = torch.broadcast_shapes(*(tensor.shape for tensor in tensors))
-    keeps_axes = len(call.result_shapes[0]) == len(shape)
-    shape = tuple(
-        1 if axis in call.axes else extent
-        for axis, extent in enumerate(shape)
-        if keeps_axes or axis not in call.axes
-    )
-    dtype = getattr(torch, name_of(call.result_dtype))
     # A scalar on the CPU may stand beside tensors on another device.
     home = next((tensor for tensor in tensors if tensor.device.type != "cpu"), tensors[0])
-    return _empty(shape, dtype, home.device, tensors)
+    return [
+        _empty(shape, getattr(torch, name_of(outcome.dtype)), home.device, models)
+        for shape, outcome, models in zip(
+            shapes, outcomes(request, forms), _models(request, values), strict=True
+        )
+    ]
 
 
-def empty_gradient(tensor: Tensor) -> Tensor:
-    return _empty(tensor.shape, tensor.dtype, tensor.device, [tensor])
+def _models(request: Request, values: Sequence[Any]) -> list[list[Tensor]]:
+    """For each result, the tensors whose order of axes it may take. A gradient takes its own's."""
+    program = request.program
+    named = {
+        each.name: v
+        for each, v in zip(program.inputs, values, strict=True)
+        if isinstance(v, Tensor)
+    }
+
+    def of(result: object) -> list[Tensor]:
+        match program.nodes.get(getattr(result, "name", "")):
+            case Prim(name, (_, Var(own))) if name == SUM_TO and own in named:
+                return [named[own]]
+        return list(named.values())
+
+    return list(map(of, program.body.results))
 
 
 def _empty(shape: Sequence[int], dtype: Any, device: Any, models: Sequence[Tensor]) -> Tensor:
@@ -66,9 +84,13 @@ def _axis_order(shape: Sequence[int], device: Any, models: Sequence[Tensor]) -> 
     return None
 
 
-def as_promised(result: Tensor, models: Sequence[Tensor]) -> Tensor:
+def as_promised(request: Request, values: Sequence[Any], results: Sequence[Tensor]) -> list[Tensor]:
     """Compiled code relies on the strides above. The runtime nearly always chooses the same."""
-    order = _axis_order(result.shape, result.device, models)
-    if (result if order is None else result.permute(order)).is_contiguous() and result.numel():
-        return result
-    return _empty(result.shape, result.dtype, result.device, models).copy_(result)
+
+    def laid_out(result: Tensor, models: Sequence[Tensor]) -> Tensor:
+        order = _axis_order(result.shape, result.device, models)
+        if (result if order is None else result.permute(order)).is_contiguous() and result.numel():
+            return result
+        return _empty(result.shape, result.dtype, result.device, models).copy_(result)
+
+    return list(map(laid_out, results, _models(request, values)))

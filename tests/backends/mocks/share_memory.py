@@ -15,9 +15,9 @@ import ml_dtypes
 import numpy as np
 
 import rlxops as rx
-from rlxops._gpu import storage
-from rlxops._gpu.session import session_for
 from rlxops._interop import dlpack
+from rlxops_backends.kernels import storage
+from rlxops_backends.kernels.session import session_for
 
 DEVICE, ON_DEVICE, THEIR_STREAM, OTHER_STREAM = "cuda:1", (2, 1), 5, 6
 X = np.arange(-20, 20, dtype=np.float32).reshape(5, 8)

@@ -14,7 +14,7 @@ import images
 import numpy as np
 
 import rlxops as rx
-from rlxops._gpu import session
+from rlxops_backends.kernels import session
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.stand_in import cpp
 

@@ -8,8 +8,8 @@ import pytest
 from scipy import special
 
 import rlxops as rx
+from rlxops._binding import api, recipes
 from rlxops._checking import measure, rules, trees
-from rlxops._fusion import api, recipes
 from rlxops._oracle.elementwise import Oracle
 from rlxops._oracle.formats import rounded, spacing
 from support.devices import SHADER_BOUNDS, require_device

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 import rlxops as rx
-from rlxops._fusion import api
+from rlxops._binding import api
 from support.processes import run_python
 from support.spec_folder import REAL
 

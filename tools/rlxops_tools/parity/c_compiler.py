@@ -4,9 +4,9 @@ import functools
 from typing import Any
 
 import rlxops as rx
-from rlxops._gpu.session import Session
-from rlxops.backend import Kernel
-from rlxops_backends import _shaders
+from rlxops_backends import shaders
+from rlxops_backends.kernels.description import Kernel
+from rlxops_backends.kernels.session import Session
 from rlxops_tools.stand_in import HostDriver, Program, compilers, cpp
 
 # What the header asks for, and the usual optimization.
@@ -40,5 +40,5 @@ def _program(kernel: Kernel) -> Program:
 
 @functools.cache
 def _entry_point(kernel: Kernel) -> Any:
-    text = _shaders.source("_shaders/c", "c", kernel, cpp.GROUP_SIZE, "opcode")
-    return compilers.loaded(_path(), _OPTIONS, text)[_shaders.ENTRY_POINT]
+    text = shaders.source("shaders/c", "c", kernel, cpp.GROUP_SIZE, "opcode")
+    return compilers.loaded(_path(), _OPTIONS, text)[shaders.ENTRY_POINT]

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,19 @@ from typing import Any
 import numpy as np
 
 import rlxops as rx
-from rlxops._call import Call, Window
-from rlxops._gpu.session import session_for
-from rlxops._gpu.user_spec import Headers, OwnSwitch
 from rlxops._oracle.formats import Array
+from rlxops.base.dtypes import element_of
+from rlxops.core.bound import Bound, Reduction, Slot, Window, Work, one_pass
+from rlxops.core.library import built_in
+from rlxops.core.sessions import session_for
+from rlxops_backends.kernels.executable import Executable
+from rlxops_backends.kernels.user_spec import Headers, OwnSwitch
 from rlxops_codegen import lock, symbols
 from rlxops_codegen.diagnostics import SpecError, UsageError
 from rlxops_codegen.emit import headers as emitter
 from rlxops_codegen.languages import LANGUAGES
 from rlxops_codegen.model import Kind, Op, Spec
+from rlxops_codegen.program.graph import BACKWARD, CALL, TRUTH, Graph, GraphBuilder, Node
 from rlxops_codegen.reading.spec import load_spec
 from rlxops_tools.oracle.installed import spec_folder
 from rlxops_tools.parity import c_compiler, targets
@@ -105,27 +109,50 @@ class OwnTarget(Target):
         if case.op.reduction and case.op.reduction.linear:
             switch = switch._replace(linear=case.op.reduction.linear.value)
         is_cpu = self.language == targets.host().language
-        session = c_compiler.session() if is_cpu else session_for(rx.resolve_device(self.device))
-        session.run(_call(case, operands, outs, keywords), outs, False, switch)
-
-
-def _call(
-    case: Case, operands: Sequence[Array], outs: Sequence[Array], keywords: dict[str, Any]
-) -> Call:
-    result = dtype = outs[0].dtype
-    if case.family.kind is Kind.COMPARE:
-        dtype = np.dtype(np.int8) if case.dtype == "bool" else operands[0].dtype
-    call = Call(case.call, None, list(operands), dtype, result, tuple(out.shape for out in outs))
-    if case.call == "reduce":
-        return call._replace(axes=keywords["axis"])
-    if case.call == "pool":
-        sizes = (keywords[name] for name in ("kernel", "stride", "dilation"))
-        windows = map(Window, *sizes, *zip(*keywords["padding"], strict=True))
-        return call._replace(
-            windows=tuple(windows), count_include_pad=keywords["count_include_pad"]
+        session: Any = (
+            c_compiler.session() if is_cpu else session_for(rx.resolve_device(self.device))
         )
-    params = case.op.function.params
-    return call._replace(params=tuple(keywords.get(name, default) for name, default in params))
+        params = [
+            np.array(keywords.get(name, default)) for name, default in case.op.function.params
+        ]
+        inputs = [*operands, *params]
+        for bound, out in zip(_passes(case, inputs, outs, keywords), outs, strict=True):
+            Executable(session.gpu, bound, switch).run(inputs, [out], False)
+
+
+def _passes(
+    case: Case, inputs: Sequence[Array], outs: Sequence[Array], keywords: dict[str, Any]
+) -> Iterator[Bound]:
+    """For each result, a pass of the one op that the spec's switch stands for."""
+    work, slots = (
+        Work(built_in(), case.op.name, case.call),
+        [Slot(a.shape, a.dtype) for a in inputs],
+    )
+    shape = np.broadcast_shapes(*(slot.shape for slot in slots))
+    for index, out in enumerate(outs):
+        result, reduction, graph = Slot(out.shape, out.dtype), None, None
+        if case.call == "reduce":
+            reduction = Reduction(case.op.name, keywords["axis"])
+        elif case.call == "pool":
+            sizes = (keywords[name] for name in ("kernel", "stride", "dilation"))
+            windows = tuple(map(Window, *sizes, *zip(*keywords["padding"], strict=True)))
+            reduction = Reduction(case.op.name, (), windows, keywords["count_include_pad"])
+        else:
+            graph = _graph(
+                case, len(inputs), element_of(inputs[0].dtype), element_of(out.dtype), index
+            )
+        yield one_pass(work, graph, shape, slots, [result], reduction)
+
+
+def _graph(case: Case, count: int, given: str, made: str, index: int) -> Graph:
+    graph, compares = GraphBuilder(), case.family.kind is Kind.COMPARE
+    element = ("i8" if case.dtype == "bool" else given) if compares else made
+    args = [graph.input(place, element) for place in range(count)]
+    node = Node(CALL, TRUTH if compares else element, tuple(args))
+    if case.call.endswith("_backward"):
+        dy = args.pop(len(case.family.args))
+        node = Node(BACKWARD, element, (*args, dy), derivative=index)
+    return graph.whole([graph.add(node)])
 
 
 def _converted(target: Target, headers: Headers) -> OwnTarget:

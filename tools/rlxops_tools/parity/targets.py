@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from rlxops.testing import guard_bytes
 
 import rlxops as rx
 from rlxops._oracle import formats
 from rlxops._oracle.formats import Array
-from rlxops.testing import guard_bytes
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.parity.cases import Case
 from rlxops_tools.stand_in import as_cpp, compile_only

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 import rlxops as rx
-from rlxops._gpu.session import Session, sessions
-from rlxops.backend import ALL_DTYPES, SHADER_DTYPES, Bytes, Kernel, Limits, host_memory_bytes
+from rlxops.backend import ALL_DTYPES, SHADER_DTYPES, Bytes, Limits, host_memory_bytes
 from rlxops.core import probing
+from rlxops.core.sessions import sessions
 from rlxops_backends.cuda import compiler as nvrtc
 from rlxops_backends.hip import compiler as hiprtc
+from rlxops_backends.kernels.description import Kernel
+from rlxops_backends.kernels.session import Session
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.stand_in import compilers, cpp
 

@@ -9,8 +9,8 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from rlxops.backend import cached
 from rlxops.errors import DeviceError, LibraryError
+from rlxops_backends.kernels.disk_cache import cached
 
 _NAMES = {"c": ("cc", "gcc", "clang"), "c++": ("c++", "g++", "clang++")}
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from importlib import resources
 
-from rlxops.backend import Kernel
-from rlxops_backends import _shaders
+from rlxops_backends import shaders
+from rlxops_backends.kernels.description import Kernel
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.stand_in import compilers
 
@@ -37,10 +37,10 @@ def launcher(label: str, kernel: Kernel) -> Callable[..., None]:
     device = DEVICES[label]
     assert device.backend and device.language
     prelude = (resources.files(__package__) / PRELUDES[device.language]).read_text("utf-8")
-    text = _shaders.source(device.backend, device.language, kernel, GROUP_SIZE, "chosen_opcode")
+    text = shaders.source(device.backend, device.language, kernel, GROUP_SIZE, "chosen_opcode")
     buffers = [f"buffers[{index}]" for index in range(len(kernel.written + kernel.read))]
     ending = _LAUNCHER.format(
-        size=GROUP_SIZE, entry_point=_shaders.ENTRY_POINT, buffers=", ".join(buffers)
+        size=GROUP_SIZE, entry_point=shaders.ENTRY_POINT, buffers=", ".join(buffers)
     )
     parts = [prelude, "static int chosen_opcode;", text, ending]
     whole = "\n".join(parts).replace("#pragma once", "").replace("#include <metal_stdlib>", "")

@@ -1,0 +1,92 @@
+"""Runs the passes of a bound program on arrays of the host."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rlxops.base.dtypes import DType, name_of
+from rlxops.base.totals import TOTAL, part_of
+from rlxops.core import native
+from rlxops.core.bound import Bound, Pass
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.operands import Array, Shape
+from rlxops.core.policy import CPU
+from rlxops.errors import ExpressionError, OutOfMemoryError
+from rlxops_backends.cpu.programs import program_for
+from rlxops_codegen.program.limits import TooLargeError
+
+
+class Executable:
+    def __init__(self, bound: Bound) -> None:
+        self._bound = bound
+        try:
+            self._programs = [program_for(bound.work.namespace, each) for each in bound.passes]
+        except TooLargeError as error:
+            raise ExpressionError(f"{bound.work.label} is too large for the CPU: {error}") from None
+
+    @property
+    def addresses(self) -> list[int] | None:
+        """Of each pass's rlx_program, if running those is all that there is to do."""
+        if any(each.reduction and each.reduction.part for each in self._bound.passes):
+            return None
+        return [int(native.library().ffi.cast("uintptr_t", each)) for each, _ in self._programs]
+
+    def run(self, inputs: Sequence[Any], outs: Sequence[Any], stays: bool) -> list[Any]:
+        bound, arrays = (
+            self._bound,
+            [a.storage if isinstance(a, DeviceArray) else a for a in (*inputs, *outs)],
+        )
+        models = [array for array in arrays[: len(inputs)] if isinstance(array, np.ndarray)]
+        for place, slot in enumerate(bound.results, len(inputs)):
+            if arrays[place] is None:
+                arrays[place] = empty(*slot, models)
+        arrays += [empty(*slot) for slot in bound.temporaries]
+        for each, (program, _) in zip(bound.passes, self._programs, strict=True):
+            _run_pass(each, program, arrays)
+        return [
+            out if out is not None else DeviceArray(a.shape, a.dtype, CPU, a) if stays else a
+            for out, a in zip(outs, arrays[len(inputs) :], strict=False)
+        ]
+
+
+def _run_pass(each: Pass, program: Any, arrays: Sequence[Array]) -> None:
+    library, first = native.library(), len(each.inputs)
+    # Only axes of one element come or go, so these are views.
+    views = [
+        np.asarray(arrays[slot]).reshape(shape) for slot, shape in (*each.inputs, *each.outputs)
+    ]
+    target, part = views[first], each.reduction and each.reduction.part
+    if part:
+        views[first] = empty(target.shape, TOTAL)
+    sizes = [library.ffi.new("int64_t[]", view.shape + view.strides) for view in views]
+    described = [
+        (
+            library.ffi.cast("void *", view.__array_interface__["data"][0]),
+            library.codes[name_of(view.dtype)],
+            not view.dtype.isnative,
+            view.ndim,
+            numbers,
+            numbers + view.ndim,
+        )
+        for view, numbers in zip(views, sizes, strict=True)
+    ]
+    library.check(library.c.rlx_run(program, described, each.shape, len(each.shape)))
+    if part:
+        target[...] = part_of(views[first], part, target.dtype)
+
+
+def empty(shape: Shape, dtype: DType, models: Sequence[Array] = ()) -> Array:
+    """A new array. Its axes lie in memory like those of the first model that has its shape."""
+    size = math.prod(shape) * dtype.itemsize
+    model = next((array for array in models if array.shape == shape), None)
+    if model is not None and model.ndim > 1 and not model.flags.c_contiguous and all(model.strides):
+        order = sorted(range(len(shape)), key=lambda axis: -abs(model.strides[axis]))
+        return empty(tuple(shape[axis] for axis in order), dtype).transpose(np.argsort(order))
+    if size >= native.POOLED_FROM_BYTES:
+        return np.ndarray(shape, dtype, native.library().allocate(size))
+    try:
+        return np.empty(shape, dtype)
+    except (MemoryError, ValueError) as error:
+        raise OutOfMemoryError(f"cannot make an array of shape {shape}: {error}") from error

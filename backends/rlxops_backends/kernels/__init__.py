@@ -1,0 +1,1 @@
+"""What all kernel back ends share: memory, the planning of launches and the cache of kernels."""

@@ -1,0 +1,120 @@
+"""Plans the launches of a fold: each result combines one window of the input."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rlxops.base.totals import TOTAL
+from rlxops.core.bound import Window
+from rlxops_backends.kernels import index_ranges
+from rlxops_backends.kernels.description import FOLD_AXES, WORD_MASK, Kernel, dtype_code
+from rlxops_backends.kernels.index_ranges import Box, Walk
+from rlxops_backends.kernels.plans import Plan, Slot
+
+# Mesa 22 silently ends an invocation after 65,535 loop trips. One invocation makes up to four
+# results, in three nested loops.
+_MOST_TAPS = 1024
+
+
+class Axis(NamedTuple):
+    length: int
+    outputs: int
+    window: Window = Window(1, 1, 1, 0, 0)
+    # The coordinates whose taps the finish counts.
+    counted: range = range(1)
+
+
+class Fold(NamedTuple):
+    """The input is `batch` dense blocks, each with FOLD_AXES axes."""
+
+    batch: int
+    axes: tuple[Axis, ...]
+
+
+def add(plan: Plan, kernel: Kernel, fold: Fold, source: Slot, result: Slot) -> None:
+    """A window that is too long, or lies in several buffers, takes several launches."""
+    shape = [fold.batch, *(axis.outputs for axis in fold.axes)]
+    steps = index_ranges.dense_strides([fold.batch, *(axis.length for axis in fold.axes)])
+    strides = [steps[0], *(a.window.stride * s for a, s in zip(fold.axes, steps[1:], strict=True))]
+    dense = Walk(index_ranges.dense_strides(shape), result.segment)
+    taps = min(_MOST_TAPS, math.prod(axis.window.kernel for axis in fold.axes))
+    most = min(plan.most_results(kernel, taps), plan.segment_bytes // TOTAL.itemsize)
+    constants = {
+        "dtype": dtype_code(source.dtype),
+        "lead": source.lead,
+        "batch_step": steps[0],
+    }
+    carry = None
+    for box in index_ranges.split(shape, [dense, Walk(strides, source.segment)], most, len(shape)):
+        parts = list(_parts(fold, box, steps, source)) or [(0, {})]
+        if len(parts) > 1 and not carry:
+            carry = plan.temporary(min(most, result.size), TOTAL)
+        shared = constants | _windows(fold, box, steps)
+        for index, (segment, part) in enumerate(parts):
+            values = shared | part | {"resumes": index > 0, "suspends": index < len(parts) - 1}
+            blocks = {"input_0": (source.position, segment)}
+            if carry:
+                blocks["carry"], values["carry_offset"] = (carry.position, 0), carry.lead
+            plan.launch(kernel, values, blocks, result, dense.offset(box.starts), box.size)
+
+
+def _clamped(coordinate: int) -> int:
+    return min(max(coordinate, 0), WORD_MASK)
+
+
+def _origins(fold: Fold, box: Box) -> list[int]:
+    """Where the box's first window starts on each axis, which may be in the padding."""
+    starts = zip(fold.axes, box.starts[1:], strict=True)
+    return [start * axis.window.stride - axis.window.pad_before for axis, start in starts]
+
+
+def _windows(fold: Fold, box: Box, steps: Sequence[int]) -> dict[str, int]:
+    values: dict[str, int] = {}
+    for index, (axis, origin) in enumerate(zip(fold.axes, _origins(fold, box), strict=True)):
+        fields = {
+            "outputs": box.extents[index + 1],
+            "stride": axis.window.stride,
+            "dilation": axis.window.dilation,
+            "step": steps[index + 1],
+            "counted_taps": axis.window.kernel,
+            "counted_low": _clamped(axis.counted.start - origin),
+            "counted_high": _clamped(axis.counted.stop - origin),
+        }
+        values |= {f"{name}_{index}": value for name, value in fields.items()}
+    return values
+
+
+def _parts(
+    fold: Fold, box: Box, steps: Sequence[int], source: Slot
+) -> Iterator[tuple[int, dict[str, int]]]:
+    """For each launch: a segment of the input, and the taps to take from it."""
+    dilations = [axis.window.dilation for axis in fold.axes]
+    spreads = [(n - 1) * a.window.stride for a, n in zip(fold.axes, box.extents[1:], strict=True)]
+    origins, taps = [], []
+    for axis, origin, spread in zip(fold.axes, _origins(fold, box), spreads, strict=True):
+        # Leaves out the taps that are padding in every window.
+        dilation = axis.window.dilation
+        first = max(0, -((origin + spread) // dilation))
+        stop = min(axis.window.kernel, -((origin - axis.length) // dilation))
+        origins.append(origin + first * dilation)
+        taps.append(max(0, stop - first))
+    inputs = Walk(steps, source.segment)
+    walk = Walk([d * step for d, step in zip(dilations, steps[1:], strict=True)], source.segment)
+    for part in index_ranges.split(taps, [walk], _MOST_TAPS, FOLD_AXES):
+        values, corner, nearest, farthest = {}, [], [], []
+        for index, axis in enumerate(fold.axes):
+            low = origins[index] + part.starts[index] * dilations[index]
+            high = low + spreads[index] + (part.extents[index] - 1) * dilations[index]
+            values[f"taps_{index}"] = part.extents[index]
+            values[f"low_{index}"] = _clamped(-low)
+            values[f"high_{index}"] = _clamped(axis.length - low)
+            corner.append(low)
+            nearest.append(max(low, 0))
+            farthest.append(min(high, axis.length - 1))
+        batch = box.starts[0]
+        first = inputs.offset([batch, *nearest]) // source.segment
+        last = inputs.offset([batch + box.extents[0] - 1, *farthest]) // source.segment
+        for segment in range(first, last + 1):
+            offset = inputs.offset([batch, *corner]) - segment * source.segment
+            elements = min(source.segment, source.size - segment * source.segment)
+            yield segment, values | {"offset": offset, "elements": elements}

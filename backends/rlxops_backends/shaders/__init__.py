@@ -1,0 +1,83 @@
+"""A kernel's source: the generated header, the shared body, and a back end's entry point."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+
+from rlxops_backends.kernels.description import MAP_AXES, Kernel
+from rlxops_backends.shaders import headers
+from rlxops_generated.languages import LANGUAGES, PREFIX, Syntax
+
+ENTRY_POINT = "compute"
+# Four words, where that is not `uint4`.
+_VECTORS = {"glsl": "uvec4", "wgsl": "vec4<u32>"}
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("rlxops_backends", "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+
+
+def source(
+    backend: str, language: str, kernel: Kernel, group_size: int, opcode: str | None = None
+) -> str:
+    """`opcode` is an expression to use in place of the kernel's own id."""
+    prefix = kernel.headers.prefix if kernel.headers else PREFIX
+    syntax = _syntax(language, prefix)
+    types = syntax.types | {"vector": _VECTORS.get(language, "uint4")}
+    values = {
+        "backend": backend,
+        "language": language,
+        "kernel": kernel,
+        "most_axes": MAP_AXES,
+        "word_of": lambda buffer: types["vector" if buffer in kernel.vector_buffers else "u32"],
+        "opcode": opcode or f"{kernel.opcode}u",
+        "group_size": group_size,
+        "entry_point": ENTRY_POINT,
+        "prefix": prefix,
+        **_spellings(syntax, types),
+    }
+    shared = _environment().get_template(f"shaders/{kernel.shape}.j2").make_module(values)
+    parts = {name: str(getattr(shared, name)()) for name in ("functions", "body")}
+    term = kernel.term or kernel
+    program = term.program_text(language)
+    opcodes = None if opcode else {each.opcode for each in (kernel, term) if not each.program}
+    header = headers.needed_by(program + parts["body"], language, opcodes, kernel.headers) + program
+    return (
+        _environment().get_template(f"{backend}/kernel.j2").render(values, header=header, **parts)
+    )
+
+
+def _syntax(language: str, prefix: str) -> Syntax:
+    """Every spec's header has the same helpers, under its own prefix."""
+    syntax = LANGUAGES[language]
+    bits, from_bits, rounded = (
+        pattern.replace(f"{PREFIX}_prim_", f"{prefix}_prim_")
+        for pattern in (syntax.bits, syntax.from_bits, syntax.rounded)
+    )
+    return syntax._replace(bits=bits, from_bits=from_bits, rounded=rounded)
+
+
+def _spellings(syntax: Syntax, types: dict[str, str]) -> dict[str, Any]:
+    def function(result: str, name: str, inputs: Sequence[tuple[str, str]]) -> str:
+        listed = [syntax.parameter.format(type=types[type], name=name) for type, name in inputs]
+        return syntax.signature.format(result=types[result], name=name, inputs=", ".join(listed))
+
+    return {
+        "types": types,
+        "function": function,
+        "local": lambda type, name: syntax.local.format(type=types[type], name=name),
+        "struct": lambda type, name: syntax.local.format(type=type, name=name),
+        "cast": lambda type, value: syntax.cast.format(value, result=types[type]),
+        "bits": syntax.bits.format,
+        "from_bits": syntax.from_bits.format,
+        "rounded": syntax.rounded.format,
+    }

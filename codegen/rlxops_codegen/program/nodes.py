@@ -1,0 +1,45 @@
+"""The nodes that a program has beside the constants, primitives and calls of a formula."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rlxops_codegen.expr.ir import Expr, Prim
+
+# Its first operand, with the shape that all its operands broadcast to.
+BROADCAST = "broadcast"
+# Its first operand, summed over the axes along which the second broadcasts to it.
+SUM_TO = "sum_to"
+# Its first operand with the shape of the second, which differs only in axes of one element. A value
+# with no axes stays as it is.
+RESHAPED = "reshaped"
+# Its first operand, as the result of an own op. A NaN in the second, if any, is the slope too.
+OP_RESULT = "op_result"
+# Its operand in the dtype of the program's slopes, which is what the type FLOAT means here.
+CONVERTED = "converted"
+# Its first operand, but 0 for a NaN where the second is 0. It applies only if one of the further
+# operands may be 0 on a whole piece, as a mask may, and so keeps 0 * inf out of a gradient.
+UNLESS_ZERO = "unless_zero"
+# The program's `format_1` text, on its operands.
+FORMAT_1 = "format_1"
+REDUCE, POOL = "reduce", "pool"
+
+
+@dataclass(frozen=True)
+class Reduce(Prim):
+    op: str = ""
+    axis: int | tuple[int, ...] | None = None
+    keepdims: bool = False
+    dtype: str | None = None
+    # "head" or "scale", where it gives that part of its result.
+    part: str = ""
+
+
+@dataclass(frozen=True)
+class Pool(Prim):
+    op: str = ""
+    # The arguments that follow the array in a call of `pool`. They need its shape to mean a window.
+    options: tuple[Any, ...] = ()
+
+
+def changes_shape(expr: Expr) -> bool:
+    return isinstance(expr, Prim) and expr.name in (SUM_TO, RESHAPED, REDUCE, POOL)

@@ -1,0 +1,140 @@
+"""The calls of the built-in ops."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from rlxops._api.entry import call, outcome
+from rlxops._api.requests import request_for
+from rlxops._binding.bind import Outcome
+from rlxops._interop import labels
+from rlxops.base.device_names import DeviceLike
+from rlxops.base.ops import BINARY, TABLES
+from rlxops.core.operands import Operand
+from rlxops_generated.opcodes import Activation, BinaryOp, CmpOp, ReduceOp
+
+
+def _elementwise(
+    kind: str, op: object, params: Mapping[str, Any], out: Any, device: DeviceLike, *arrays: Any
+) -> Any:
+    found = TABLES[kind].find(op)
+    values = found.bind(params) if params or found.info.params else ()
+    return call(request_for, (kind, found.name), out, device, *arrays, *values)
+
+
+def unary(
+    op: Activation | str,
+    x: ArrayLike,
+    *,
+    out: Operand | None = None,
+    device: DeviceLike = None,
+    **params: float,
+) -> Any:
+    """An activation of each element. Further keywords are the op's params."""
+    return _elementwise("unary", op, params, out, device, x)
+
+
+def binary(
+    op: BinaryOp | str,
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    out: Operand | None = None,
+    device: DeviceLike = None,
+    **params: float,
+) -> Any:
+    """A binary op of each pair of elements, with NumPy's broadcasting and promotion."""
+    return _elementwise("binary", op, params, out, device, a, b)
+
+
+def compare(
+    op: CmpOp | str,
+    a: ArrayLike,
+    b: ArrayLike,
+    *,
+    out: Operand | None = None,
+    device: DeviceLike = None,
+    **params: float,
+) -> Any:
+    """A comparison of each pair of elements, as bools."""
+    return _elementwise("compare", op, params, out, device, a, b)
+
+
+def unary_backward(
+    op: Activation | str,
+    x: ArrayLike,
+    dy: ArrayLike,
+    *,
+    out: Operand | None = None,
+    device: DeviceLike = None,
+    **params: float,
+) -> Any:
+    """dy times the activation's derivative at x."""
+    return _elementwise("unary_backward", op, params, out, device, x, dy)
+
+
+def binary_backward(
+    op: BinaryOp | str,
+    a: ArrayLike,
+    b: ArrayLike,
+    dy: ArrayLike,
+    *,
+    out: tuple[Operand | None, Operand | None] | None = None,
+    device: DeviceLike = None,
+    **params: float,
+) -> tuple[Any, Any]:
+    """The gradients (da, db), each summed over the axes along which its input was broadcast."""
+    if out is None and labels.are_among(a, b, dy):
+
+        def backward(dy: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+            found = binary_backward(
+                op, given["a"], given["b"], dy, out=None, device=device, **params
+            )
+            return dict(zip(given, found, strict=True))
+
+        inputs = {"a": a, "b": b}
+        defaults = BINARY.find(op).info.params
+
+        def forward(given: Mapping[str, Any]) -> Outcome:
+            return outcome(request_for("binary", op), {**given, **defaults})
+
+        da, db = labels.gradients(forward, backward, inputs, dy).values()
+    else:
+        da, db = _elementwise("binary_backward", op, params, out, device, a, b, dy)
+    return da, db
+
+
+def reduce(
+    op: ReduceOp | str,
+    x: ArrayLike,
+    axis: int | Sequence[int] | None = None,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    *,
+    out: Operand | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """Combines the elements along some axes, or all. The result has the dtype that NumPy gives."""
+    return call(request_for, ("reduce", op, axis, keepdims, dtype), out, device, x)
+
+
+def pool(
+    op: ReduceOp | str,
+    x: ArrayLike,
+    kernel: int | Sequence[int],
+    stride: int | Sequence[int] | None = None,
+    padding: int | Sequence[int | Sequence[int]] = 0,
+    dilation: int | Sequence[int] = 1,
+    ceil_mode: bool = False,
+    count_include_pad: bool = False,
+    *,
+    out: Operand | None = None,
+    device: DeviceLike = None,
+) -> Any:
+    """Combines the elements of each window. Output sizes and the mean's divisor follow PyTorch.
+
+    A sequence `kernel` covers the last one to three axes, and an int all axes after N and C.
+    """
+    options = ("pool", op, kernel, stride, padding, dilation, ceil_mode, count_include_pad)
+    return call(request_for, options, out, device, x)

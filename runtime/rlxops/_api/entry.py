@@ -1,0 +1,115 @@
+"""The one route from what a caller passes to a call's results. Every op takes it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rlxops._binding import front
+from rlxops._binding.bind import Outcome, bind, forms_of, outcomes
+from rlxops._binding.request import Request
+from rlxops._interop import labels
+from rlxops.base.promotion import NUMBERS, is_number
+from rlxops.core.device_array import DeviceArray
+from rlxops.core.operands import PLAIN, as_array, is_lazy
+
+_FINAL = frozenset((np.ndarray, DeviceArray, *NUMBERS))
+_FINAL_OUTS = frozenset((np.ndarray, DeviceArray, type(None)))
+
+
+def run(
+    lengths: Sequence[int] | None,
+    request: Request,
+    arguments: tuple[Any, Any, Any],
+    operands: Sequence[Any],
+) -> tuple[list[Any], object]:
+    """The results for our own arrays, and any plan. `arguments` are options, out and device."""
+    _, out, device = arguments
+    binding, inputs = bind(request, operands)
+    results = binding.dispatch.run(inputs, out, device)
+    if lengths is None:
+        return results, None
+    return results, front.plan_for(
+        binding, lengths, arguments, inputs, results, request.gives_tuple
+    )
+
+
+def _missed(
+    lengths: Sequence[int] | None, work: Any, options: Any, out: Any, device: Any, *operands: Any
+) -> tuple[Any, object]:
+    """`work` is a request, or a function that makes one from the options."""
+    request: Request = work if options is None else work(*options)
+    outs = out if isinstance(out, tuple | list) else (out,)
+    plan = None
+    if _FINAL.issuperset(map(type, operands)) and _FINAL_OUTS.issuperset(map(type, outs)):
+        if request.work.op and NUMBERS.keys() >= set(map(type, operands)):
+            operands, lengths = _with_an_array(request, operands), None
+        results, plan = run(lengths, request, (options, out, device), operands)
+    else:
+        named = dict(zip(request.program.names, operands, strict=True))
+        results = _on_others(request, named, out, device)
+    return tuple(results) if request.gives_tuple else results[0], plan
+
+
+call = front.caller(_missed)
+
+
+def _with_an_array(request: Request, numbers: Sequence[Any]) -> tuple[Any, ...]:
+    """A built-in op computes as it does on arrays, and not as Python would."""
+    ranks = {float: 0, int: 1, bool: 2}
+    chosen = min(request.program.voters, key=lambda i: (ranks[type(numbers[i])], abs(numbers[i])))
+    array = as_array(numbers[chosen], request.program.names[chosen])
+    return (*numbers[:chosen], array, *numbers[chosen + 1 :])
+
+
+def converted(operands: Mapping[str, Any]) -> list[Any]:
+    return [v if is_number(v) else as_array(v, name) for name, v in operands.items()]
+
+
+def outcome(request: Request, operands: Mapping[str, Any]) -> Outcome:
+    """Of the first result."""
+    return outcomes(request, forms_of(converted(operands)))[0]
+
+
+def _on_others(request: Request, operands: Mapping[str, Any], out: Any, device: Any) -> list[Any]:
+    """For lists, and for the arrays of other libraries."""
+    outs = out if isinstance(out, tuple | list) else (out,)
+    if labels.are_among(*operands.values(), *outs):
+        return _on_labelled(request, operands, out, device)
+
+    def work(arrays: Mapping[str, Any], outs: Any) -> list[Any]:
+        targets = outs if isinstance(outs, tuple | list) else (outs,)
+        if any(map(is_lazy, (*arrays.values(), *targets))):
+            from rlxops._interop import dask_graphs
+
+            return dask_graphs.build(
+                lambda given: bind(request, converted(given)), arrays, outs, device
+            )
+        given = converted(arrays)
+        if not (_FINAL.issuperset(map(type, given)) and _FINAL_OUTS.issuperset(map(type, targets))):
+            return run(None, request, (None, outs, device), given)[0]
+        found = call(request, None, outs, device, *given)
+        return list(found) if request.gives_tuple else [found]
+
+    if not any(
+        hasattr(v, "__dlpack__") for v in (*operands.values(), *outs) if type(v) not in PLAIN
+    ):
+        return work(operands, out)
+    from rlxops._interop import dlpack_import
+
+    return dlpack_import.run(work, operands, out)
+
+
+def _on_labelled(request: Request, operands: Mapping[str, Any], out: Any, device: Any) -> list[Any]:
+    if out is None and len(request.program.body.results) > 1:
+        # Each result has the labels of the inputs that it depends on.
+        parts = (
+            request.only(place, operands) for place in range(len(request.program.body.results))
+        )
+        return [_on_others(each, given, None, device)[0] for each, given in parts]
+    return labels.run(
+        lambda given: outcome(request, given),
+        lambda given, outs: _on_others(request, given, outs, device),
+        operands,
+        out,
+    )

@@ -1,0 +1,89 @@
+"""The backward of a fused function: one call, which gives all gradients that are wanted."""
+
+import functools
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rlxops._api.entry import call, outcome
+from rlxops._binding.bind import outcomes, shape_of
+from rlxops._binding.request import Form, Request
+from rlxops._interop import labels
+from rlxops.base.device_names import DeviceLike
+from rlxops.base.dtypes import BOOL
+from rlxops.errors import ArgumentError, ShapeError
+
+_REMEMBERED = 512
+
+
+def backward(
+    forward: Request, operands: Sequence[Any], dy: Any, wrt: tuple[int, ...], device: DeviceLike
+) -> dict[str, Any]:
+    names, count = forward.program.names, len(forward.program.body.results)
+    if count == 1:
+        seeded, dys = (0,), [dy]
+    elif not isinstance(dy, tuple) or len(dy) != count:
+        raise ArgumentError(
+            f"{forward.work.label} has {count} results, so dy must be a tuple of {count}"
+        )
+    elif not (dys := [each for each in dy if each is not None]):
+        raise ArgumentError("dy must have the gradient of at least one result")
+    else:
+        seeded = tuple(place for place, each in enumerate(dy) if each is not None)
+    if not wrt:
+        return {}
+    if labels.are_among(*dys, *operands):
+        return _labelled(
+            forward,
+            dict(zip(names, operands, strict=True)),
+            dict(zip(seeded, dys, strict=True)),
+            wrt,
+            device,
+        )
+    found = call(_request(forward, wrt, seeded), None, None, device, *operands, *dys)
+    return dict(zip(map(names.__getitem__, wrt), found, strict=True))
+
+
+@functools.lru_cache(_REMEMBERED)
+def _request(forward: Request, wrt: tuple[int, ...], seeded: tuple[int, ...]) -> Request:
+    return forward.gradients(wrt, seeded, functools.partial(_check, forward, seeded))
+
+
+def _check(forward: Request, seeded: Sequence[int], forms: Sequence[Form]) -> None:
+    count = len(forward.program.names)
+    results = outcomes(forward, forms[:count])
+    for place, dy in zip(seeded, map(shape_of, forms[count:]), strict=True):
+        result, which = results[place], f"[{place}]" * (len(results) > 1)
+        if result.dtype == BOOL and not result.reduction:
+            advice = f", so dy{which} must be None" * bool(which)
+            raise ArgumentError(
+                f"{forward.work.label} has no backward: its result is a truth{advice}"
+            )
+        if dy and dy != result.result_shape:
+            raise ShapeError(
+                f"dy{which} has shape {dy}, but the result has shape {result.result_shape}"
+            )
+
+
+def _labelled(
+    forward: Request,
+    operands: Mapping[str, Any],
+    dys: Mapping[int, Any],
+    wrt: tuple[int, ...],
+    device: DeviceLike,
+) -> dict[str, Any]:
+    """Each result has labels of its own, so each has a call of its own."""
+
+    def of_result(place: int) -> dict[str, Any]:
+        alone, _ = forward.only(place, operands)
+        return labels.gradients(
+            lambda given: outcome(alone, given),
+            lambda dy, given: backward(alone, list(given.values()), dy, wrt, device),
+            operands,
+            dys[place],
+        )
+
+    parts = list(map(of_result, dys))
+    return {
+        name: functools.reduce(operator.add, (part[name] for part in parts)) for name in parts[0]
+    }

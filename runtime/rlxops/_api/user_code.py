@@ -1,0 +1,86 @@
+"""Makes fused functions and own ops, and keeps the names of those ops."""
+
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rlxops._api import recipes
+from rlxops._api.fused import DefinedOp, Fused
+from rlxops.base.default_rounding import in_default_mode
+from rlxops.base.ops import own_ops
+from rlxops.core.faults import faults_as_errors
+from rlxops.core.library import built_in
+from rlxops.errors import ArgumentError, ExpressionError
+from rlxops_codegen.diagnostics import Report
+from rlxops_codegen.program.namespace import Definitions, Namespace
+from rlxops_codegen.reading.formats import SPEC_VERSION
+from rlxops_codegen.reading.yaml_nodes import Node, load_file
+from rlxops_codegen.thread_locks import lock_across_forks
+from rlxops_codegen.user_code.user_ops import node_for, read_definitions
+
+_defining = lock_across_forks()
+
+# Pickles name these, and should outlast a move.
+Fused.__module__ = DefinedOp.__module__ = "rlxops"
+
+
+def _namespace(own: Mapping[str, Definitions]) -> Namespace:
+    return Namespace(built_in().spec, own)
+
+
+def fuse(text: str) -> Fused:
+    """A function that computes an expression, such as "silu(a) * b + a", in one pass."""
+    if not isinstance(text, str):
+        raise ArgumentError(f"fuse takes the text of an expression, not {type(text).__name__}")
+    return Fused(recipes.for_text(text, _namespace(dict(own_ops))))
+
+
+@in_default_mode
+def define(
+    name: str,
+    formula: str | None = None,
+    *,
+    kernel: str | None = None,
+    grad: str | Mapping[str, str] | None = None,
+    params: Mapping[str, float] | None = None,
+    **keys: Any,
+) -> DefinedOp:
+    """An op of your own, from the keys of a spec entry. Later expressions can call it by name."""
+    if not isinstance(name, str):
+        raise ArgumentError(f"an op's name is text, not {type(name).__name__}")
+    given = {"formula": formula, "kernel": kernel, "grad": grad, "params": params, **keys}
+    entry = {key: value for key, value in given.items() if value is not None}
+    if functions := [key for key, value in entry.items() if callable(value)]:
+        raise ExpressionError(
+            f"{functions[0]} is text in the expression language, such as 'x * sigmoid(x)'; "
+            "a Python function cannot be translated"
+        )
+    document = {"version": SPEC_VERSION, "ops": {name: entry}}
+    return _added(node_for(document, "define"), Report())[name]
+
+
+@in_default_mode
+def load(path: str | os.PathLike[str]) -> dict[str, DefinedOp]:
+    """Defines each op under `ops:` in a YAML file, or none if one has a fault."""
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"load takes a path, not {type(path).__name__}")
+    report = Report()
+    return _added(load_file(Path(path), report), report)
+
+
+def defined(name: str) -> DefinedOp | None:
+    """The own op that has this name now."""
+    return _op(name, own_ops[name]) if name in own_ops else None
+
+
+def _added(document: Node | None, report: Report) -> dict[str, DefinedOp]:
+    with _defining, faults_as_errors():
+        unit = read_definitions(document, _namespace(own_ops), report)
+        own_ops.update(dict.fromkeys(unit.ops, unit))
+        return {name: _op(name, unit) for name in unit.ops}
+
+
+def _op(name: str, unit: Definitions) -> DefinedOp:
+    return DefinedOp(functools.partial(recipes.for_op, name, unit))

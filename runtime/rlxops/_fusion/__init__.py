@@ -1,1 +1,0 @@
-"""Fused expressions and own ops. Only this part of the runtime uses the generator."""
