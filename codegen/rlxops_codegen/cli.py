@@ -10,7 +10,8 @@ from pathlib import Path
 
 from rlxops_codegen import code_hashes, console, lock, output
 from rlxops_codegen.diagnostics import Fault, SpecError, UsageError
-from rlxops_codegen.emit import emit_all, json_files
+from rlxops_codegen.emit import json_files
+from rlxops_codegen.emit.all_files import emit_all
 from rlxops_codegen.model import Spec
 from rlxops_codegen.output import Change, State
 from rlxops_codegen.reading.shapes import Fields

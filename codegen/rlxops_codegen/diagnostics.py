@@ -1,19 +1,20 @@
 """Faults in a spec, collected over a whole run and printed as a compiler would."""
 
-import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from rlxops_codegen.records import record
 
 EXCERPT_WIDTH = 160
 
 
-@dataclass(frozen=True)
+@record
 class Source:
     path: str
     text: str = field(repr=False, compare=False)
 
 
-@dataclass(frozen=True)
+@record
 class Location:
     source: Source
     offset: int = 0
@@ -41,7 +42,7 @@ class Location:
 Note = tuple[Location, str]
 
 
-@dataclass(frozen=True)
+@record
 class Fault:
     location: Location
     message: str
@@ -90,6 +91,8 @@ def printable(text: str) -> str:
 
 def suggestion(word: str, choices: Iterable[str], *, or_list: bool = False) -> str:
     """The end of a message about an unknown `word`."""
+    import difflib  # Only errors need it, and it is slow to import.
+
     known = sorted(choices)
     by_lower_case = {choice.lower(): choice for choice in known}
     if nearest := difflib.get_close_matches(word.lower(), by_lower_case, n=1):

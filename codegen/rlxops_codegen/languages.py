@@ -6,15 +6,16 @@ the language's template defines with whatever workaround that language needs.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from rlxops_codegen.expr.primitives import LIBM
+from rlxops_codegen.records import record
 from rlxops_codegen.symbols import FLOAT_ELEMENTS, INTEGER_ELEMENTS
 
 SELECT, EITHER, BOTH, BITWISE, RELATION, SUM, PRODUCT, PREFIX, ATOM = range(9)
 
 
-@dataclass(frozen=True)
+@record
 class Operator:
     pattern: str
     precedence: int
@@ -23,7 +24,7 @@ class Operator:
 Spelling = str | Operator
 
 
-@dataclass(frozen=True)
+@record
 class Language:
     name: str
     extension: str

@@ -3,13 +3,16 @@
 import enum
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import field
+from typing import TYPE_CHECKING, Any
 
 from rlxops_codegen.diagnostics import Location
-from rlxops_codegen.evidence import Run
 from rlxops_codegen.expr.ir import Body, Function, Table
-from rlxops_codegen.matrix.model import Matrix
+from rlxops_codegen.records import record
+
+if TYPE_CHECKING:
+    from rlxops_codegen.evidence import Run
+    from rlxops_codegen.matrix.model import Matrix
 
 
 class Kind(enum.Enum):
@@ -51,7 +54,7 @@ class Linear(enum.Enum):
     SEPARATELY = "separately"
 
 
-@dataclass(frozen=True)
+@record
 class Slot:
     """One id of a scheme."""
 
@@ -61,7 +64,7 @@ class Slot:
     location: Location
 
 
-@dataclass(frozen=True)
+@record
 class Scheme:
     name: str
     summary: str
@@ -74,7 +77,7 @@ class Scheme:
     reserved: tuple[range, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Total:
     """A reduction that a slope needs: `op` of a formula in the element and the earlier totals."""
 
@@ -85,14 +88,14 @@ class Total:
     part: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Backward:
     totals: tuple[Total, ...]
     # The result's derivative by one element, from that element and the totals.
     slope: Body
 
 
-@dataclass(frozen=True)
+@record
 class Reduction:
     start: float
     finish: Function | None
@@ -110,7 +113,7 @@ class Reduction:
         return {key: function for key, function in found.items() if function}
 
 
-@dataclass(frozen=True)
+@record
 class Member:
     """An op as its enum and its ids know it. Only an `Op` has math."""
 
@@ -123,7 +126,7 @@ class Member:
     built_in: str | None
 
 
-@dataclass(frozen=True)
+@record
 class Op(Member):
     formula: str
     function: Function
@@ -133,7 +136,7 @@ class Op(Member):
     reduction: Reduction | None
 
 
-@dataclass(frozen=True)
+@record
 class Numbering:
     """A family as its enum and its ids know it. Only a `Family` has math."""
 
@@ -148,7 +151,7 @@ class Numbering:
     location: Location
 
 
-@dataclass(frozen=True)
+@record
 class Family(Numbering):
     kind: Kind
     args: tuple[str, ...]
@@ -171,7 +174,7 @@ class Family(Numbering):
         return range(locked.start, max(locked.stop, self.param_slots + 1))
 
 
-@dataclass(frozen=True)
+@record
 class Project:
     prefix: str
     package: str
@@ -189,7 +192,7 @@ class Project:
         return self.math is not Math.NATIVE
 
 
-@dataclass(frozen=True)
+@record
 class Polynomial:
     """A polynomial of math.yaml with the recipe that fits it."""
 
@@ -200,7 +203,7 @@ class Polynomial:
     weight: Function | None
 
 
-@dataclass(frozen=True)
+@record
 class Device:
     label: str
     summary: str
@@ -213,7 +216,7 @@ class Device:
     schemes: Mapping[str, str]
 
 
-@dataclass(frozen=True)
+@record
 class DeviceGroup:
     name: str
     summary: str
@@ -221,14 +224,14 @@ class DeviceGroup:
     devices: tuple[str, ...] | None
 
 
-@dataclass(frozen=True)
+@record
 class Devices:
     devices: tuple[Device, ...]
     auto: tuple[str, ...]
     groups: tuple[DeviceGroup, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Variable:
     name: str
     summary: str
@@ -243,7 +246,7 @@ class Variable:
     replaced_by: str | None
 
 
-@dataclass(frozen=True)
+@record
 class Spec:
     project: Project
     families: tuple[Family, ...]
@@ -255,11 +258,11 @@ class Spec:
     # Each file's content as plain data, by file name.
     documents: Mapping[str, Any]
     # What parity has measured.
-    evidence: tuple[Run, ...] = ()
+    evidence: tuple["Run", ...] = ()
     constants: Mapping[str, float | int] = field(default_factory=dict)
     # The function behind each of `%`, `//`, `**` and C's remainder.
     operators: Mapping[str, str] = field(default_factory=dict)
-    matrices: tuple[Matrix, ...] = ()
+    matrices: tuple["Matrix", ...] = ()
     # The families of ids alone.
     id_families: tuple[Numbering, ...] = ()
     # The functions and tables that came along from the built-in spec, unasked for by name.

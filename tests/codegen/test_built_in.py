@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops_codegen.reading.spec import built_in_spec, load_spec
+from rlxops_codegen.reading.spec import load_built_in, load_spec
 from support.spec_folder import NATIVE, SpecFolder, snapshot
 from support.switches import AS_C, compile_switches
 
@@ -28,7 +28,7 @@ def test_every_op_computes_the_same_bits_under_another_name_and_id(tmp_path):
     folder.write("project.yaml", "version: 1\nprefix: own\npackage: own\nlanguages: [c]\n")
     for name in ("math", "one", "two", "order", "fold"):
         (folder.spec / f"{name}.yaml").unlink()
-    families = {family.kind.value: family.ops[::-1] for family in built_in_spec().families}
+    families = {family.kind.value: family.ops[::-1] for family in load_built_in().families}
     for kind, ops in families.items():
         args = "[t]" if kind == "unary" else "[u, v]"
         lines = ["version: 1", "schemes: {only: {}}", "ops:"]

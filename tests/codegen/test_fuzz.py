@@ -5,7 +5,7 @@ import os
 import pytest
 
 from rlxops_codegen.diagnostics import SpecError
-from rlxops_codegen.emit import emit_all
+from rlxops_codegen.emit.all_files import emit_all
 from rlxops_codegen.reading.spec import load_spec
 from support.mutations import mutated
 from support.spec_folder import FEATURES, SMALL, STRANGER, SpecFolder

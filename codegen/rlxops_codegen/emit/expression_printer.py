@@ -1,7 +1,6 @@
 """Expressions as text in one language, for one element type."""
 
 import math
-from dataclasses import dataclass
 
 from rlxops_codegen import languages, symbols
 from rlxops_codegen.emit.routines import LIBM_PREFIX
@@ -9,6 +8,7 @@ from rlxops_codegen.expr.ir import Call, Const, Expr, Lookup, Prim, Type, Var
 from rlxops_codegen.expr.primitives import to_float32, wrap
 from rlxops_codegen.languages import ATOM, PREFIX, Language, Operator, Spelling
 from rlxops_codegen.model import Spec
+from rlxops_codegen.records import record
 
 _FIXED_TYPES = {Type.INT: "i32", Type.UINT: "u32", Type.BOOL: "bool"}
 _CASTS = ("to_float", "to_int", "to_uint")
@@ -26,7 +26,7 @@ def shortest_float32(value: float) -> str:
     return repr(next(number for number in candidates if to_float32(number) == single))
 
 
-@dataclass(frozen=True)
+@record
 class ExpressionPrinter:
     spec: Spec
     language: Language

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rlxops_codegen import symbols
-from rlxops_codegen.emit import clang_zeros
+from rlxops_codegen.emit import clang_zeros, ffi_tables
 from rlxops_codegen.emit.headers import spelling
 from rlxops_codegen.emit.printer import Printer, VectorPrinter
 from rlxops_codegen.emit.routines import routines
@@ -74,8 +74,11 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     files["hash"] = render("native/hash", spec, digest=digest)
     for name, text in files.items():
         yield f"{package}/native/{prefix}_{name}.h", text
-    python = render("python/abi", spec, declarations=declarations, digest=digest, steps=loops.names)
-    yield f"{package}/abi.py", python
+    for_cffi = {"declarations": declarations, "tables": ffi_tables.tables(declarations)}
+    yield (
+        f"{package}/abi.py",
+        render("python/abi", spec, digest=digest, steps=loops.names, **for_cffi),
+    )
 
 
 def _elements(op: Op) -> tuple[str, ...]:

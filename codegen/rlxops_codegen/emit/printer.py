@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rlxops_codegen import symbols
 from rlxops_codegen.emit import text
@@ -24,7 +24,6 @@ def emitted(variable: Var) -> Var:
     return Var(symbols.variable(variable.name), variable.type)
 
 
-@dataclass(frozen=True)
 class Printer(ExpressionPrinter):
     def definition(self, routine: Routine) -> str:
         lines = [f"// {text.comment(routine.summary)}"] if routine.summary else []

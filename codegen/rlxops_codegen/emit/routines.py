@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rlxops_codegen import symbols
 from rlxops_codegen.expr import ir
@@ -11,13 +11,14 @@ from rlxops_codegen.expr.ir import Body, Call, Const, Expr, Function, Limits, Pr
 from rlxops_codegen.expr.primitives import RANGES, WHOLE
 from rlxops_codegen.languages import C, Language
 from rlxops_codegen.model import Kind, Math, Spec
+from rlxops_codegen.records import record
 
 LIBM_PREFIX = "libm:"
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 
 
-@dataclass(frozen=True)
+@record
 class Routine:
     name: str
     summary: str

@@ -23,9 +23,9 @@ from rlxops_codegen.expr.ir import (
 )
 from rlxops_codegen.expr.operators import C_FORMS, C_REMAINDER, COMPARISONS, FORMAT_1_SIGNS, SIGNS
 from rlxops_codegen.expr.primitives import CASTS, PRIMITIVES
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode, Scope
 from rlxops_codegen.expr.syntax import Format1Code, locate, quoted
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 INVALID = Const(0, Type.INVALID)
 
@@ -34,7 +34,7 @@ _LONGEST_UNCUT = 32
 _PART_LENGTH = 16
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ExpressionReader(abc.ABC):
     """A subclass gives the operations their types."""
 

@@ -2,8 +2,10 @@
 
 import enum
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
+
+from rlxops_codegen.records import record
 
 
 class Type(enum.Enum):
@@ -21,19 +23,19 @@ class Type(enum.Enum):
     INVALID = "invalid"
 
 
-@dataclass(frozen=True)
+@record
 class Const:
     value: float | int
     type: Type = Type.FLOAT
 
 
-@dataclass(frozen=True)
+@record
 class Var:
     name: str
     type: Type = Type.FLOAT
 
 
-@dataclass(frozen=True)
+@record
 class Prim:
     """An operation that each language spells in its own way."""
 
@@ -42,7 +44,7 @@ class Prim:
     type: Type = Type.FLOAT
 
 
-@dataclass(frozen=True)
+@record
 class Call:
     """A function of the spec, or its derivative by one argument. Params follow the arguments."""
 
@@ -52,7 +54,7 @@ class Call:
     derivative: int | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Lookup:
     table: str
     args: tuple["Expr"]
@@ -62,7 +64,7 @@ class Lookup:
 Expr = Const | Var | Prim | Call | Lookup
 
 
-@dataclass(frozen=True)
+@record
 class Assign:
     """Several targets unpack a call. None discards a result."""
 
@@ -70,13 +72,13 @@ class Assign:
     value: Expr
 
 
-@dataclass(frozen=True)
+@record
 class Rare:
     condition: Expr
     statements: tuple["Statement", ...]
 
 
-@dataclass(frozen=True)
+@record
 class Loop:
     counter: Var | None
     trips: int
@@ -87,7 +89,7 @@ class Loop:
 Statement = Assign | Rare | Loop
 
 
-@dataclass(frozen=True)
+@record
 class Body:
     statements: tuple[Statement, ...]
     results: tuple[Expr, ...]
@@ -95,7 +97,7 @@ class Body:
     text: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Table:
     name: str
     summary: str
@@ -106,7 +108,7 @@ class Table:
 Limits = tuple[tuple[float, float], ...]
 
 
-@dataclass(frozen=True)
+@record
 class Function:
     """An op's math, or an entry of math.yaml."""
 

@@ -8,10 +8,10 @@ from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.checker import TypeChecker
 from rlxops_codegen.expr.expressions import ExpressionReader
 from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Loop, Rare, Statement, Type, Var
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode, Scope
 from rlxops_codegen.expr.syntax import MAX_CHARACTERS, MAX_NESTING, TOO_LARGE, locate, syntax_tree
 from rlxops_codegen.expr.untyped import UntypedReader
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 MAX_TRIPS = 1024
 DISCARD = "_"

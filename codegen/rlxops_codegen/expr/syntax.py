@@ -2,10 +2,10 @@
 
 import ast
 import warnings
-from dataclasses import dataclass
 
 from rlxops_codegen.diagnostics import Location, Report
-from rlxops_codegen.reading.yaml_nodes import Scalar
+from rlxops_codegen.expr.scalar import Scalar
+from rlxops_codegen.records import record
 from rlxops_codegen.thread_locks import lock_across_forks
 
 MAX_CHARACTERS = 20_000
@@ -19,7 +19,7 @@ _LONGEST_QUOTE = 60
 _parsing = lock_across_forks()
 
 
-@dataclass(frozen=True)
+@record
 class Format1Code(Scalar):
     """Code whose signs are read as `operators.FORMAT_1_SIGNS` says."""
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from rlxops_codegen.diagnostics import Report, suggestion
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.syntax import locate, syntax_tree
 from rlxops_codegen.matrix.cells import Combination, Item
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 TEXT, NUMBER, TRUTH = "text", "a number", "a truth"
 # By axis and attribute: what its text is read as.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rlxops_codegen import model as catalogs
 from rlxops_codegen.diagnostics import Location, Report, suggestion
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.matrix import placeholders, predicates
 from rlxops_codegen.matrix.cells import Item
 from rlxops_codegen.matrix.format import MATRIX
@@ -23,7 +24,7 @@ from rlxops_codegen.matrix.predicates import Predicate
 from rlxops_codegen.reading import formats
 from rlxops_codegen.reading.env_file import BOOLEAN_WORDS, read_variables
 from rlxops_codegen.reading.shapes import Fields
-from rlxops_codegen.reading.yaml_nodes import Scalar, load_file
+from rlxops_codegen.reading.yaml_nodes import load_file
 
 MAX_COMBINATIONS = 100_000
 # The matcher unrolls what a pattern must repeat, which takes time and memory.

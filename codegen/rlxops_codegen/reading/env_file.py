@@ -3,10 +3,10 @@
 import re
 
 from rlxops_codegen.diagnostics import Report, suggestion
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.model import Devices, Variable
 from rlxops_codegen.reading.devices_file import AUTO
 from rlxops_codegen.reading.shapes import Fields, Integer
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 # The one grammar for booleans. The generated table hands it on to the runtime.
 BOOLEAN_WORDS = {

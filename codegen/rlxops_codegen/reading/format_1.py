@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.syntax import Format1Code
 from rlxops_codegen.reading.shapes import Fields
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 
 def is_format_1(document: Fields) -> bool:

@@ -7,12 +7,12 @@ from dataclasses import replace
 from rlxops_codegen.diagnostics import Location, suggestion
 from rlxops_codegen.expr.derive import ALWAYS, NotDifferentiableError, derive, has_flat_piece
 from rlxops_codegen.expr.ir import Body, Function, Type
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.reading.formats import DEFAULT_ULP
 from rlxops_codegen.reading.library import NESTED_TOO_DEEPLY, Library
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.spot_checks import SpotChecker
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 
 def with_gradients(library: Library) -> dict[str, Function]:

@@ -11,10 +11,10 @@ from rlxops_codegen.expr.ir import Body, Const, Function, Limits, Table, Type, V
 from rlxops_codegen.expr.operators import C_FORMS
 from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.primitives import BUILT_IN_NAMES, LIBM, to_float32
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.reading import names
 from rlxops_codegen.reading.shapes import Fields
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 MAX_CALL_DEPTH = 32
 NESTED_TOO_DEEPLY = "its calls are nested too deeply"

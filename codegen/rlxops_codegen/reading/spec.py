@@ -8,6 +8,7 @@ from typing import Any
 from rlxops_codegen import evidence
 from rlxops_codegen.diagnostics import Report, UsageError
 from rlxops_codegen.expr.primitives import LIBM
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
 from rlxops_codegen.matrix.reader import read_matrix
 from rlxops_codegen.model import Family, Kind, Math, Numbering, Op, Project, Spec
@@ -21,7 +22,7 @@ from rlxops_codegen.reading.gradients import spot_check, with_gradients
 from rlxops_codegen.reading.library import Library
 from rlxops_codegen.reading.math_file import declare_math, read_polynomials
 from rlxops_codegen.reading.shapes import Fields, span_text
-from rlxops_codegen.reading.yaml_nodes import Mapping, Node, Scalar, load_file
+from rlxops_codegen.reading.yaml_nodes import Mapping, Node, load_file
 
 MATRICES = "matrices"
 _SUFFIXES = (".yaml", ".yml")
@@ -117,7 +118,7 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
 
 
 @functools.cache
-def built_in_spec() -> Spec:
+def load_built_in() -> Spec:
     """The spec that `from`, `means` and `math` refer to."""
     return load_spec(built_in_folder(), for_gen=False)
 
@@ -125,7 +126,7 @@ def built_in_spec() -> Spec:
 def _source_for(folder: Path) -> Spec:
     if folder.samefile(built_in_folder()):
         raise UsageError(f"{folder} is the built-in spec, so it cannot use from, means or math")
-    return built_in_spec()
+    return load_built_in()
 
 
 def _yaml_files(folder: Path) -> dict[str, Path]:

@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from rlxops_codegen.diagnostics import Location, Report, Source
+from rlxops_codegen.expr.scalar import Scalar
 
 MAX_FILE_BYTES = 1 << 20
 MAX_DEPTH = 32
@@ -17,32 +18,6 @@ MAX_EXPANDED_TEXT = 4 << 20
 
 _STRING_TAG = "tag:yaml.org,2002:str"
 _MERGE_KEY = "<<"
-
-
-@dataclass(frozen=True)
-class Scalar:
-    location: Location
-    text: str
-    quoted: bool = False
-
-    @property
-    def is_null(self) -> bool:
-        return not self.quoted and self.text in ("", "~", "null", "Null", "NULL")
-
-    def locate(self, index: int) -> Location:
-        """Where character `index` of the text stands, past quotes, folds and indentation."""
-        source = self.location.source
-        offset = self.location.offset
-        if source.text.startswith(("|", ">"), offset):
-            offset = source.text.find("\n", offset)
-        found = self.location.offset
-        for character in self.text[: index + 1]:
-            if not character.isspace():
-                found = source.text.find(character, offset)
-                if found < 0:
-                    return self.location
-                offset = found + 1
-        return Location(source, found)
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from rlxops_codegen.diagnostics import Fault, Report, suggestion
 from rlxops_codegen.expr.ir import Body, Call, Type, Var
 from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.primitives import CONSTANTS
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.expr.syntax import Format1Code, locate, syntax_tree
 from rlxops_codegen.model import Op
 from rlxops_codegen.program import limits
 from rlxops_codegen.program.namespace import Namespace, TextScope, calls_in
-from rlxops_codegen.reading.yaml_nodes import Scalar
 from rlxops_codegen.user_code import spelling_hints
 from rlxops_codegen.user_code.format_1 import Format1Text, read_format_1
 

@@ -13,10 +13,10 @@ from rlxops_codegen.diagnostics import Fault, Report
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Function, Prim, Type, Var
 from rlxops_codegen.expr.parser import parse_body
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace, TextScope
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 # With the casts that take a float to them and back.
 _BIT_OPS = ("and", "or", "xor", "invert", "to_int", "to_float")

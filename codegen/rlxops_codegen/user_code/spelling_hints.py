@@ -6,9 +6,9 @@ from collections.abc import Container, Iterator
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr.ir import Type
 from rlxops_codegen.expr.primitives import PRIMITIVES
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.syntax import locate
 from rlxops_codegen.program.namespace import Namespace
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 _LOGICAL = (ast.BitAnd, ast.BitOr, ast.BitXor)
 

@@ -14,6 +14,7 @@ from typing import Any
 from rlxops_codegen.diagnostics import Fault, Location, Report, Source, SpecError
 from rlxops_codegen.expr.ir import Function, Type, Var
 from rlxops_codegen.expr.primitives import LARGEST_LITERAL
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.syntax import locate, syntax_tree
 from rlxops_codegen.model import Kind
 from rlxops_codegen.program import limits
@@ -24,7 +25,7 @@ from rlxops_codegen.reading.gradients import spot_check, with_gradients
 from rlxops_codegen.reading.library import Declaration
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.spec import plain
-from rlxops_codegen.reading.yaml_nodes import MAX_DEPTH, Mapping, Node, Scalar, Sequence
+from rlxops_codegen.reading.yaml_nodes import MAX_DEPTH, Mapping, Node, Sequence
 from rlxops_codegen.user_code import spelling_hints
 from rlxops_codegen.user_code.expression import KEYWORDS, callees, free_names
 from rlxops_codegen.user_code.user_op_library import OwnLibrary

@@ -9,9 +9,9 @@ from rlxops._fusion import recipes
 from rlxops_codegen.diagnostics import Location, Report, Source
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Const, Expr, Prim, Type, Var
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.reading.library import Library
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 _HOLES = tuple(map(Var, "uvwz"))
 _COMMUTING = ("add", "mul")

@@ -3,8 +3,7 @@
 import functools
 import os
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rlxops._fusion import recipes
 from rlxops._fusion.function import DefinedOp as DefinedOp
@@ -13,10 +12,11 @@ from rlxops.base.default_rounding import in_default_mode
 from rlxops.errors import ArgumentError, ExpressionError
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.program.namespace import Definitions, Namespace
-from rlxops_codegen.reading.formats import SPEC_VERSION
-from rlxops_codegen.reading.yaml_nodes import Node, load_file
 from rlxops_codegen.thread_locks import lock_across_forks
-from rlxops_codegen.user_code.user_ops import node_for, read_definitions
+
+# The readers of own ops are slow to import, and `fuse` does without them.
+if TYPE_CHECKING:
+    from rlxops_codegen.reading.yaml_nodes import Node
 
 _own: dict[str, Definitions] = {}
 _defining = lock_across_forks()
@@ -47,6 +47,9 @@ def define(
     **keys: Any,
 ) -> DefinedOp:
     """An op of your own, from the keys of a spec entry. Later expressions can call it by name."""
+    from rlxops_codegen.reading.formats import SPEC_VERSION
+    from rlxops_codegen.user_code.user_ops import node_for
+
     if not isinstance(name, str):
         raise ArgumentError(f"an op's name is text, not {type(name).__name__}")
     given = {"formula": formula, "kernel": kernel, "grad": grad, "params": params, **keys}
@@ -63,6 +66,10 @@ def define(
 @in_default_mode
 def load(path: str | os.PathLike[str]) -> dict[str, DefinedOp]:
     """Defines each op under `ops:` in a YAML file, or none if one has a fault."""
+    from pathlib import Path
+
+    from rlxops_codegen.reading.yaml_nodes import load_file
+
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError(f"load takes a path, not {type(path).__name__}")
     report = Report()
@@ -74,7 +81,9 @@ def defined(name: str) -> DefinedOp | None:
     return _op(name, _own[name]) if name in _own else None
 
 
-def _added(document: Node | None, report: Report) -> dict[str, DefinedOp]:
+def _added(document: "Node | None", report: Report) -> dict[str, DefinedOp]:
+    from rlxops_codegen.user_code.user_ops import read_definitions
+
     with _defining, recipes.faults_as_errors():
         unit = read_definitions(document, _namespace(_own), report)
         _own.update(dict.fromkeys(unit.ops, unit))

@@ -12,15 +12,14 @@ from typing import Any, NamedTuple
 
 from rlxops.base.default_rounding import in_default_mode
 from rlxops.base.once import once
-from rlxops.core.installed_spec import installed_spec
+from rlxops.core.built_in import built_in_spec
 from rlxops.errors import ArgumentError, ExpressionError
 from rlxops_codegen.diagnostics import Fault, Location, Report, Source, SpecError
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.syntax import Format1Code
 from rlxops_codegen.model import Op
 from rlxops_codegen.program.namespace import Definitions, Namespace
-from rlxops_codegen.reading.yaml_nodes import Scalar
 from rlxops_codegen.user_code.expression import Expression, call_of, read_expression
-from rlxops_codegen.user_code.user_ops import node_for, read_definitions
 
 VERSION = 2
 REMEMBERED = 512
@@ -41,7 +40,7 @@ class Parsed(NamedTuple):
 @once
 @in_default_mode
 def built_in() -> Namespace:
-    return Namespace(installed_spec())
+    return Namespace(built_in_spec())
 
 
 def error_for(faults: Iterable[Fault]) -> ExpressionError:
@@ -112,6 +111,9 @@ def parse(recipe: str) -> Parsed:
 
     with faults_as_errors():
         for document, uses in held["own"]:
+            # Late, since it brings the whole reader of specs.
+            from rlxops_codegen.user_code.user_ops import node_for, read_definitions
+
             units.append(read_definitions(node_for(document, "op"), namespace_with(uses), Report()))
         namespace = namespace_with(held["uses"])
         if "text" in held:

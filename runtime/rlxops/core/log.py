@@ -10,11 +10,15 @@ def show(message: str) -> None:
 
 
 def info(message: str) -> None:
-    import logging  # Slow to import, and no hot path comes here.
+    is_handled = False
+    # It is slow to import, and a program that has not imported it has set no handler.
+    if "logging" in sys.modules:
+        import logging
 
-    logger = logging.getLogger("rlxops")
-    logger.info(message)
-    if env.get("RLX_VERBOSE") and not (logger.isEnabledFor(logging.INFO) and logger.hasHandlers()):
+        logger = logging.getLogger("rlxops")
+        logger.info(message)
+        is_handled = logger.isEnabledFor(logging.INFO) and logger.hasHandlers()
+    if env.get("RLX_VERBOSE") and not is_handled:
         show(message)
 
 

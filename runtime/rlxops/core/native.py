@@ -1,14 +1,14 @@
 """Loads librlxops through cffi, on first use."""
 
-import importlib
 import os
 import re
 import sys
 import types
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
+import _cffi_backend
 from numpy.typing import NDArray
 
 from rlxops import env
@@ -35,15 +35,12 @@ def find_library() -> str:
 
 class Library:
     def __init__(self, path: str) -> None:
-        cffi = importlib.import_module("cffi")  # Slow to import.
-
         self.path = path
-        self.ffi: Any = cffi.FFI()
-        self.ffi.cdef(abi.DECLARATIONS)
+        self.ffi = cast(Any, _cffi_backend.FFI(abi.__name__, **abi.FFI_TABLES))
         try:
             self.c: Any = self.ffi.dlopen(path)
             built_from = self.text(self.c.rlx_build_hash())
-        except (OSError, AttributeError) as error:
+        except (OSError, AttributeError, self.ffi.error) as error:
             raise LibraryError(f"cannot load {path}: {error}. {_REBUILD}") from error
         if built_from != abi.BUILD_HASH:
             raise LibraryError(
@@ -54,9 +51,8 @@ class Library:
             name: getattr(self.c, f"RLX_{name.upper()}") for name in NAMES
         }
         self.codes[name_of(TOTAL)] = self.c.RLX_TOTAL
-        # ffi.from_buffer, less its wrapper in Python.
-        from_buffer = importlib.import_module("_cffi_backend").from_buffer
-        self.address: Any = types.MethodType(from_buffer, self.ffi.typeof("char[]"))
+        # ffi.from_buffer, with its type looked up once.
+        self.address: Any = types.MethodType(_cffi_backend.from_buffer, self.ffi.typeof("char[]"))
 
     def text(self, pointer: Any) -> str:
         return str(self.ffi.string(pointer), "ascii")

@@ -34,3 +34,11 @@ def test_a_call_on_the_cpu_loads_no_driver_in_a_subprocess():
     modules, libraries = loaded_by("rx.gelu(np.ones(3)); rx.reduce_sum([1.0], device='cpu')")
     assert modules.isdisjoint([*GPU_PACKAGES, *TOOL_PACKAGES])
     assert [name for name in DRIVERS if name in libraries] == []
+
+
+def test_a_first_fused_call_parses_no_yaml_and_no_c_in_a_subprocess():
+    modules, _ = loaded_by("x = np.ones(3); rx.fuse('silu(a) * b ** 3')(x, x); rx.gelu(x)")
+    readers = "yaml jinja2 cffi pycparser rlxops_codegen.reading rlxops_codegen.matrix".split()
+    slow = "logging difflib decimal fractions hashlib importlib.resources".split()
+    assert "rlxops_generated.library" in modules
+    assert modules.intersection([*readers, *slow]) == set()

@@ -7,10 +7,11 @@ from pathlib import Path
 import rlxops as rx
 from rlxops.base.device_names import parse_named
 from rlxops_codegen.diagnostics import Report, suggestion
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.model import Member, Numbering, Op, Spec
 from rlxops_codegen.reading.kernels_format import KERNELS
 from rlxops_codegen.reading.shapes import Fields
-from rlxops_codegen.reading.yaml_nodes import Scalar, load_file
+from rlxops_codegen.reading.yaml_nodes import load_file
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.kernels.model import DERIVED_NAMES, INPUTS, OUTPUT, SCRATCH, SHAPE_NAMES, Kernel
 from rlxops_tools.kernels.rules import Rule, read_rule

@@ -9,8 +9,8 @@ from typing import Any
 
 from rlxops.errors import ArgumentError
 from rlxops_codegen.diagnostics import Location, Report, suggestion
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.syntax import locate, syntax_tree
-from rlxops_codegen.reading.yaml_nodes import Scalar
 
 Values = Mapping[str, float]
 

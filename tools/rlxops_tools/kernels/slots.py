@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterator
 import numpy as np
 
 from rlxops_codegen.diagnostics import Location, Report, suggestion
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.reading.kernels_format import TYPES
 from rlxops_codegen.reading.shapes import Fields
-from rlxops_codegen.reading.yaml_nodes import Scalar
 from rlxops_tools.kernels.jobs import DTYPES, Parameter, Role
 from rlxops_tools.kernels.model import Field, Slot
 from rlxops_tools.kernels.rules import Rule

@@ -10,7 +10,8 @@ from rlxops._oracle import formats
 from rlxops.errors import ArgumentError
 from rlxops_codegen import code_hashes, evidence, manifest, output
 from rlxops_codegen.diagnostics import SpecError, UsageError
-from rlxops_codegen.emit import emit_all, support
+from rlxops_codegen.emit import support
+from rlxops_codegen.emit.all_files import emit_all
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.evidence import Row, Run
 from rlxops_codegen.model import Spec

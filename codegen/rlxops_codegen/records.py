@@ -1,0 +1,37 @@
+"""Dataclasses that are quick to define, for the modules that every user's process imports."""
+
+import dataclasses
+import operator
+from typing import Any, TypeVar, dataclass_transform
+
+_Class = TypeVar("_Class", bound=type)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+def record(cls: _Class) -> _Class:
+    """As `dataclass(frozen=True)`, but it is the type checker that forbids assignment.
+
+    That one compiles six methods for each class, which takes five times as long as this.
+    A subclass that adds no fields, and is no record itself, compares and prints as its base.
+    """
+    # Or `dataclass` would make one up from the signature, slowly.
+    cls.__doc__ = cls.__doc__ or cls.__name__
+    fields = dataclasses.fields(dataclasses.dataclass(cls, eq=False, repr=False))
+    compared = operator.attrgetter(*(field.name for field in fields if field.compare))
+
+    def equals(self: Any, other: Any) -> Any:
+        if getattr(other, "_record", None) is not cls:
+            return NotImplemented
+        return compared(self) == compared(other)
+
+    def hashed(self: Any) -> int:
+        return hash(compared(self))
+
+    def shown(self: Any) -> str:
+        parts = (f"{field.name}={getattr(self, field.name)!r}" for field in fields if field.repr)
+        return f"{cls.__qualname__}({', '.join(parts)})"
+
+    members = {"_record": cls, "__eq__": equals, "__hash__": hashed, "__repr__": shown}
+    for name, member in members.items():
+        setattr(cls, name, member)
+    return cls
