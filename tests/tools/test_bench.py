@@ -10,10 +10,11 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops_tools.bench import cases, measure, peers, throttling, timing
+from rlxops_tools.bench import cases, command, measure, peers, small_calls, throttling, timing
 from rlxops_tools.bench.peers.contender import Contender
 from support.command import rlxops
 
+FIND_SPEC = importlib.util.find_spec
 SMALL = ["bench", "--size", "2^6", "--rounds", "1"]
 
 
@@ -24,6 +25,8 @@ def system(machine, monkeypatch, tmp_path):
     monkeypatch.setattr(throttling, "sys", SimpleNamespace(platform="linux"))
     for name in ("_REST_SECONDS", "_WARM_UP_SECONDS", "_TURN_SECONDS"):
         monkeypatch.setattr(timing, name, 0)
+    monkeypatch.setattr(small_calls, "_CALLS_A_READING", 2)
+    monkeypatch.setattr(small_calls, "_PROCESSES_A_ROUND", 1)
     find = importlib.util.find_spec
     absent = ("torch", "numexpr", "jax", "onnxruntime")
     monkeypatch.setattr(importlib.util, "find_spec", lambda n, *a: n not in absent and find(n, *a))
@@ -64,7 +67,7 @@ def test_numpy_agrees_on_every_suite(monkeypatch):
     monkeypatch.setattr(cases, "_ROW", 16)
     monkeypatch.setattr(cases, "_POOLS", [((1, 2, 6, 6), (3, 3), 2, 1)])
     _, groups = groups_of()
-    assert list(dict.fromkeys(group["suite"] for group in groups)) == list(cases.SUITES)
+    assert list(dict.fromkeys(group["suite"] for group in groups)) == list(command.SUITES)
     assert sum(len(row["ratios"]) for group in groups for row in group["cases"]) > 90
 
 
@@ -74,12 +77,63 @@ def test_the_ratio_is_to_the_fastest_peer(monkeypatch):
         Contender(name, "1", lambda case, inputs: inputs[0].copy) for name in ("Slow", "Fast")
     ]
     monkeypatch.setattr(peers, "installed", lambda device: (others, []))
-    monkeypatch.setattr(measure, "_agree", lambda *_: True)
+    monkeypatch.setattr(measure, "agree", lambda *_: True)
     timings = {name: timing.Timing(value, value) for name, value in seconds.items()}
     monkeypatch.setattr(measure, "race", lambda works, rounds: timings)
-    _, [group] = groups_of("--suite", "call")
+    _, [group] = groups_of("--suite", "activations", "--op", "relu")
     assert group["geometric_mean"] == pytest.approx(1.5)
     assert group["by_peer"] == pytest.approx({"Slow": 4, "Fast": 1.5})
+
+
+def test_small_calls_have_three_sets_with_consistent_ratios(monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(importlib.util, "find_spec", FIND_SPEC)
+    monkeypatch.setattr(peers, "installed", lambda device: ([], []))
+    threads = torch.get_num_threads()
+    _, groups = groups_of("--suite", "call")
+    assert [len(group["cases"]) for group in groups] == [8, 3, 1]
+    for group, peer in zip(groups, ("NumPy", "PyTorch", "NumPy"), strict=True):
+        times = [row["timings"] for row in group["cases"]]
+        ratios = [each[peer]["seconds"] / each["rlxops"]["seconds"] for each in times]
+        assert ratios == [row["ratio"] for row in group["cases"]]
+        assert group["geometric_mean"] == pytest.approx(math.prod(ratios) ** (1 / len(ratios)))
+        assert group["lowest"]["ratio"] == min(ratios)
+    assert groups[2]["cases"][0]["multiple"] == pytest.approx(1 / ratios[0])
+    assert torch.get_num_threads() == threads
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_small_calls_without_pytorch(monkeypatch, dtype):
+    monkeypatch.setattr(small_calls, "_seconds_of", lambda code: 0.3 if "rlxops" in code else 0.2)
+    run = rlxops(*SMALL, "--suite", "call", "--dtype", dtype)
+    assert run.status == 0 and "rlxops.torch" not in run.out
+    assert "0.67  1.50 times as long as `import numpy`" in run.out
+
+
+def test_a_small_call_is_reported_by_the_call(monkeypatch):
+    batch = {"rlxops": timing.Timing(8, 10), "NumPy": timing.Timing(4, 4)}
+    monkeypatch.setattr(small_calls, "race", lambda works, rounds: batch)
+    _, [group] = groups_of("--suite", "call", "--op", "sum")
+    assert group["cases"][0]["timings"]["rlxops"] == {"seconds": 4, "worst_seconds": 5}
+
+
+def test_a_small_call_that_keeps_its_first_length_fails_the_run(monkeypatch):
+    monkeypatch.setattr(rx, "exp", lambda x: np.exp(x[:16]))
+    run = rlxops(*SMALL, "--suite", "call", "--op", "exp")
+    differing = [line.split()[1] for line in run.out.splitlines() if "results differ" in line]
+    assert (run.status, differing) == (1, ["length", "view"])
+
+
+def test_a_fresh_process_that_fails_is_reported(monkeypatch):
+    monkeypatch.setattr(small_calls, "_FIRST_CALL", ("import rlxops_absent", "pass"))
+    run = rlxops(*SMALL, "--suite", "call")
+    assert run.status == 2 and "No module named 'rlxops_absent'" in run.err
+
+
+def test_small_calls_are_for_the_cpu(machine):
+    machine.add("cuda")
+    run = rlxops(*SMALL, "--suite", "call", "--device", "cuda")
+    assert run.status == 2 and "timed on the CPU" in run.err
 
 
 def test_a_peer_sits_out_an_op_that_it_lacks():

@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 import rlxops as rx
 from rlxops_tools.bench import chains
 
-SUITES = ("activations", "backward", "binary", "binary-backward", "reduce", "pool", "fused", "call")
+SUITES = ("activations", "backward", "binary", "binary-backward", "reduce", "pool", "fused")
 
 Shape = tuple[int, ...]
 
 _ROW = 4096
-_SMALL_CALL = 16
 _POOLS: tuple[tuple[Shape, Shape, int, int], ...] = (
     ((8, 64, 112, 112), (3, 3), 2, 1),
     ((8, 64, 112, 112), (2, 2), 2, 0),
@@ -71,9 +70,6 @@ def of_suite(suite: str, sizes: Sequence[int]) -> Iterator[Case]:
         case "fused":
             yield from _fused("fused", large, chains.CHAINS)
             yield from _fused("fused with a reduction", large, chains.REDUCING)
-        case "call":
-            group = f"one call on {_SMALL_CALL} elements"
-            yield Case(group, "relu", "unary", "relu", ((_SMALL_CALL,),))
 
 
 def _crossed(shape: Shape) -> str:

@@ -13,22 +13,26 @@ from typing import Any
 import rlxops as rx
 from rlxops.base.dtypes import parse
 from rlxops_tools.arguments import positive_count
-from rlxops_tools.bench import cases, chart, measure, peers, table, throttling
+from rlxops_tools.bench import cases, chart, measure, peers, small_calls, table, throttling
 from rlxops_tools.bench.peers.contender import ours
+from rlxops_tools.bench.small_calls import SmallCall
 
 SUMMARY = "Time rlxops beside NumPy, PyTorch, JAX and ONNX Runtime. Each call returns a new array."
 EXAMPLES = """\
 examples:
   rlxops bench --suite activations --op gelu --size 2^20
+  rlxops bench --suite call
   rlxops bench --json --chart speed.svg > speed.json
   rlxops bench --device cuda --dtype float16
 """
 REPORT_VERSION = 1
+SUITES = (*cases.SUITES, small_calls.SUITE)
 
 _CPU_SIZES = (1 << 16, 1 << 24)
 _GPU_SIZES = (1 << 27,)
 
 Say = Callable[..., None]
+Chosen = list[tuple[str, cases.Case | SmallCall]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     names = list(dict.fromkeys(op.value for family in families for op in family))
     add, each = parser.add_argument, "repeatable; default: all"
     add("--device", default="cpu", metavar="LIST", help="devices or groups; default: cpu")
-    add("--suite", action="append", choices=cases.SUITES, help=each)
+    add("--suite", action="append", choices=SUITES, help=each)
     add("--op", action="append", choices=names, metavar="NAME", help=each)
     sizes = "of elementwise calls; default: 2^16 and 2^24, or 2^27 on a hardware GPU"
     add("--size", action="append", type=positive_count, metavar="N", help=sizes)
@@ -74,17 +78,18 @@ def run(options: argparse.Namespace) -> int:
     return int(any(row["disagree"] for row in rows))
 
 
-def _chosen_cases(
-    options: argparse.Namespace, device: rx.DeviceRef
-) -> list[tuple[str, cases.Case]]:
+def _chosen_cases(options: argparse.Namespace, device: rx.DeviceRef) -> Chosen:
     on_host = device == rx.Device.CPU or rx.describe_device(device).is_software
     sizes = list(dict.fromkeys(options.size or (_CPU_SIZES if on_host else _GPU_SIZES)))
-    chosen = [
+    small = list(small_calls.cases()) if device == rx.Device.CPU else []
+    chosen: Chosen = [
         (suite, case)
-        for suite in dict.fromkeys(options.suite or cases.SUITES)
-        for case in cases.of_suite(suite, sizes)
+        for suite in dict.fromkeys(options.suite or SUITES)
+        for case in (small if suite == small_calls.SUITE else cases.of_suite(suite, sizes))
         if case.op in (options.op or [case.op])
     ]
+    if not chosen and not options.op:
+        raise rx.ArgumentError(f"small calls are timed on the CPU, not on {device}")
     if not chosen:
         raise rx.ArgumentError(f"no case of these suites has the op {' or '.join(options.op)}")
     return chosen
@@ -98,7 +103,7 @@ def _confine(threads: int) -> None:
 
 def _run_on(
     device: rx.DeviceRef,
-    chosen: list[tuple[str, cases.Case]],
+    chosen: Chosen,
     options: argparse.Namespace,
     say: Say,
 ) -> dict[str, Any]:
@@ -109,14 +114,20 @@ def _run_on(
     listed = ", ".join(f"{name} {version}" for name, version in versions.items())
     say(f"\n{adapter}, {rx.cpu.threads()} threads, {dtype}; {listed}", *notes, sep="\n")
     groups = []
-    for (suite, name), members in itertools.groupby(chosen, lambda each: (each[0], each[1].group)):
+    for (suite, name), group in itertools.groupby(chosen, lambda each: (each[0], each[1].group)):
+        members = [case for _, case in group]
         shows_limit = on_cpu and suite == "activations"
         present = [name for name in versions if suite == "fused" or name not in peers.ONLY_FUSED]
+        if isinstance(members[0], SmallCall):
+            present = [own.name, members[0].peer]
         columns = [*present, *[measure.WITH_OUT, measure.COPY] * shows_limit]
         say(table.heading(name, columns))
         rows = []
-        for _, case in members:
-            rows.append(measure.measure(case, contenders, dtype, options.rounds, shows_limit))
+        for case in members:
+            if isinstance(case, SmallCall):
+                rows.append(small_calls.measured(case, dtype, options.rounds))
+            else:
+                rows.append(measure.measure(case, contenders, dtype, options.rounds, shows_limit))
             say(table.row(rows[-1], columns))
         summary = measure.summary(rows)
         say(table.footing(summary))

@@ -3,7 +3,7 @@
 import concurrent.futures
 import functools
 import statistics
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import rlxops as rx
 from rlxops_tools.bench import cases
 from rlxops_tools.bench.cases import Case
 from rlxops_tools.bench.peers.contender import Contender, Work
-from rlxops_tools.bench.timing import race
+from rlxops_tools.bench.timing import Timing, race
 
 WITH_OUT, COPY = "with out=", "copy"
 
@@ -38,14 +38,22 @@ def measure(
             works[WITH_OUT] = functools.partial(getattr(rx, case.op), *inputs, out=out)
             works[COPY] = _copy(out, inputs[0], threads)
         timings = race(works, rounds)
-    tolerance = _TOLERANCES[inputs[0].itemsize]
+    disagree = [n for n in peers if not agree(samples[n], samples[own], inputs[0].itemsize)]
+    return rated(case.name, timings, peers, disagree)
+
+
+def rated(
+    case: str, timings: Mapping[str, Timing], peers: Sequence[str], disagree: Sequence[str]
+) -> dict[str, Any]:
+    """A row of the report. Our timing comes first."""
+    own = next(iter(timings))
     ratios = {name: timings[name].seconds / timings[own].seconds for name in peers}
     return {
-        "case": case.name,
+        "case": case,
         "timings": {name: timing._asdict() for name, timing in timings.items()},
         "ratios": ratios,
         "ratio": min(ratios.values(), default=None),
-        "disagree": [n for n in peers if not _agree(samples[n], samples[own], tolerance)],
+        "disagree": disagree,
     }
 
 
@@ -58,7 +66,8 @@ def _sample(contender: Contender, result: Any) -> Any:
     return np.concatenate([f[::step].astype(float) for f, step in zip(flats, steps, strict=True)])
 
 
-def _agree(theirs: Any, ours: Any, tolerance: float) -> bool:
+def agree(theirs: Any, ours: Any, itemsize: int) -> bool:
+    tolerance = _TOLERANCES[itemsize]
     if theirs.shape != ours.shape:
         return False
     return bool(np.mean(~np.isclose(theirs, ours, tolerance, tolerance, True)) <= _STRAY_SHARE)
@@ -82,16 +91,16 @@ def summary(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
     def mean(values: Sequence[float]) -> float | None:
         return statistics.geometric_mean(values) if values else None
 
-    rated = [row for row in rows if row["ratio"] is not None]
+    compared = [row for row in rows if row["ratio"] is not None]
     peers = dict.fromkeys(name for row in rows for name in row["ratios"])
     shares = [
         timings[COPY]["seconds"] / timings[WITH_OUT]["seconds"]
         for timings in (row["timings"] for row in rows)
         if COPY in timings
     ]
-    lowest = min(rated, key=lambda row: row["ratio"], default=None)
+    lowest = min(compared, key=lambda row: row["ratio"], default=None)
     return {
-        "geometric_mean": mean([row["ratio"] for row in rated]),
+        "geometric_mean": mean([row["ratio"] for row in compared]),
         "lowest": lowest and {"case": lowest["case"], "ratio": lowest["ratio"]},
         "by_peer": {p: mean([r["ratios"][p] for r in rows if p in r["ratios"]]) for p in peers},
         "share_of_copy": mean(shares),

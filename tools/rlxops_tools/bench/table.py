@@ -25,9 +25,12 @@ def heading(group: str, columns: Sequence[str]) -> str:
 
 def row(result: dict[str, Any], columns: Sequence[str]) -> str:
     timings = [result["timings"].get(name) for name in columns]
-    cells = [_number(timing and timing["seconds"] * 1e6, 1) for timing in timings]
+    times = [timing and timing["seconds"] * 1e6 for timing in timings]
+    cells = [_number(time, 2 if time and time < 10 else 1) for time in times]
     spread = timings[0]["worst_seconds"] / timings[0]["seconds"] - 1
     text = _line(result["case"], [*cells, f"{spread:.0%}", _number(result["ratio"], 2)])
+    if "multiple" in result:
+        text += f"  {result['multiple']:.2f} times as long as `import numpy`"
     differing = ", ".join(result["disagree"])
     return f"{text}  results differ from {differing}" if differing else text
 

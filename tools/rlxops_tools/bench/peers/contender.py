@@ -20,15 +20,15 @@ class Contender(NamedTuple):
     to_numpy: Callable[[Any], Any] = np.asarray
 
 
-def waiting(case: Case, work: Work, wait: Callable[[], object]) -> Work:
-    """On a GPU, a call's time runs until its result is there. That of a tiny one is its launch."""
+def waiting(work: Work, wait: Callable[[], object]) -> Work:
+    """On a GPU, a call's time runs until its result is there."""
 
     def finished() -> Any:
         result = work()
         wait()
         return result
 
-    return work if case.group.startswith("one call") else finished
+    return finished
 
 
 def ours(device: rx.DeviceRef) -> Contender:
@@ -44,6 +44,6 @@ def ours(device: rx.DeviceRef) -> Contender:
             work = functools.partial(rx.fuse(case.op), *arrays)
         else:
             work = functools.partial(getattr(rx, case.call), case.op, *arrays, **case.options)
-        return work if is_cpu else waiting(case, work, lambda: rx.synchronize(device))
+        return work if is_cpu else waiting(work, lambda: rx.synchronize(device))
 
     return Contender("rlxops", rx.cpu.isa() if is_cpu else device.label, prepare)

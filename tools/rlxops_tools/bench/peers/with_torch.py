@@ -74,7 +74,7 @@ def _prepare(choose: Chooser, place: str, case: Case, inputs: Sequence[Any]) -> 
     if place == "cpu":
         return work
     wait = torch.mps.synchronize if place == "mps" else lambda: torch.cuda.synchronize(place)
-    return waiting(case, work, wait)
+    return waiting(work, wait)
 
 
 def _place(device: rx.DeviceRef) -> str | None:
