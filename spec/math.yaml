@@ -265,24 +265,13 @@ functions:
       is_even = trunc(0.5 * b) * 2 == b and abs(b) < inf
       return copysign(1, a) if is_even else nan if -inf < a < 0 and trunc(b) != b else 1
 
-  pow:
-    summary: a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
+  general_pow:
+    summary: a to the power b, as C's pow, with no exponent set apart.
     args: [a, b]
     libm: pow
-    operator: "**"
     grad:
-      # b * a ** (b - 1) and a ** b * log(a). A power that is out of range is taken in two halves.
-      a: |
-        power = abs(a) ** (b - 1)
-        root = abs(a) ** ((b - 1) / 2)
-        size = b * power if 2 ** -1022 < power < inf else b * root * root
-        return 0 if b == 0 else size * lowered_power_sign(a, b)
-      b: |
-        power = a ** b
-        root = a ** (b / 2)
-        at_once = a == 0 or a == inf or 2 ** -1022 < power < inf
-        slope = power * log(a) if at_once else root * log(a) * root
-        return 0 if a == 0 and b >= 0 else slope
+      a: 0 if b == 0 else b * a ** (b - 1)
+      b: 0 if a == 0 and b >= 0 else a ** b * log(a)
     kernel: |
       m, n = long_power(abs(a), b, 0)
       y = times_power_of_two(m, n)
@@ -290,22 +279,68 @@ functions:
           extreme = inf if (abs(a) > 1 if b > 0 else abs(a) < 1) else 1 if abs(a) == 1 else 0
           y = signed_power(a, b, y if is_plain_power(a, b) else extreme)
           y = 1 if b == 0 or a == 1 else nan if isnan(a) or isnan(b) else y
-      # So that `a ** 2`, which is a product in the language, is this op too.
-      return a * a if b == 2 else y
+      return y
+
+  pow:
+    summary: a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
+    args: [a, b]
+    operator: "**"
+    # The whole powers from -1 to 4 are products, so that a constant exponent can leave only those,
+    # with the same bits. `name ** 2` is a product in the language already.
+    formula: |
+      is_product = trunc(b) == b and -1 <= b <= 4
+      return (a * a if b == 2 else a * a * a if b == 3 else (a * a) * (a * a) if b == 4
+              else a if b == 1 else 1 if b == 0 else 1 / a) if is_product else general_pow(a, b)
+    # A loop of one trip is a branch that vectors can skip and that, unlike `rare`, stays hot.
+    kernel: |
+      is_product = trunc(b) == b and abs(b - 1.5) < 3
+      y = a
+      for _ in range(1):
+          if is_product: break
+          y = general_pow(a, b)
+      if rare(is_product):
+          y = (a * a if b == 2 else a * a * a if b == 3 else (a * a) * (a * a) if b == 4
+               else a if b == 1 else 1 if b == 0 else 1 / a)
+      return y
+    grad:
+      # b * a ** (b - 1) and a ** b * log(a). A power that is out of range is taken in two halves.
+      # The zeros are single points, so they have a name: a 0 in the result would mark a flat piece.
+      # The products are written with b, so that their own derivative by b is right.
+      a: |
+        power = abs(a) ** (b - 1)
+        root = abs(a) ** ((b - 1) / 2)
+        size = b * power if 2 ** -1022 < power < inf else b * root * root
+        slope = 0 if b == 0 else size * lowered_power_sign(a, b)
+        is_product = b == 1 or b == 2 or b == 3 or b == 4
+        return b * a ** (b - 1) if is_product else b * a ** b / a if b == -1 else slope
+      b: |
+        power = a ** b
+        root = a ** (b / 2)
+        at_once = a == 0 or a == inf or 2 ** -1022 < power < inf
+        slope = 0 if a == 0 and b >= 0 else power * log(a) if at_once else root * log(a) * root
+        return slope
     # Scaled last, since a power can be out of range where the derivative is not.
     grad_kernel:
       a: |
-        m, n = long_power(abs(a), b, 1)
-        fraction, exponent = split_exponent(b)
-        y = times_power_of_two(m * fraction, n + exponent)
-        if rare(not is_plain_power(a, b)):
-            y = b * abs(a) ** (b - 1)
-        return 0 if b == 0 else y * lowered_power_sign(a, b)
+        is_product = trunc(b) == b and abs(b - 1.5) < 3
+        y = a
+        for _ in range(1):
+            if is_product: break
+            m, n = long_power(abs(a), b, 1)
+            fraction, exponent = split_exponent(b)
+            y = times_power_of_two(m * fraction, n + exponent)
+            if rare(not is_plain_power(a, b)):
+                y = b * general_pow(abs(a), b - 1)
+            y = y * lowered_power_sign(a, b)
+        if rare(is_product):
+            y = (2 * a if b == 2 else 3 * (a * a) if b == 3 else 4 * (a * a * a) if b == 4
+                 else 1 if b == 1 else 0 if b == 0 else -(1 / a) / a)
+        return y
       b: |
         m, n = long_power(a, b, 0)
         y = times_power_of_two(m * log(a), n)
         if rare(not is_plain_power(a, b)):
-            y = 0 if a == 0 and b >= 0 else a ** b * log(a)
+            y = 0 if a == 0 and b >= 0 else general_pow(a, b) * log(a)
         return y
     integer: |
       y = 1
@@ -316,7 +351,7 @@ functions:
           y = y * square if remaining & 1 == 1 else y
           square = square * square
           remaining = remaining >> 1
-      return y if b >= 0 or abs(a) == 1 else 0
+      return a * a if b == 2 else y if b >= 0 or abs(a) == 1 else 0
 
   mod:
     summary: The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.

@@ -53,7 +53,9 @@ class _StoredBody(ir.Body):
 
 
 def encode(spec: Spec) -> dict[str, Any]:
-    """All that calls need. Devices and variables have generated modules of their own."""
+    """All that calls need. Devices, variables and switches have generated modules of their own."""
+    families = tuple(dataclasses.replace(family, locked_params=None) for family in spec.families)
+    spec = dataclasses.replace(spec, families=families)
     functions = spec.functions
     parts = ("project", "families", "tables", "polynomials", "constants", "operators", "helpers")
     return {

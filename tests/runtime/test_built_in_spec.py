@@ -25,9 +25,8 @@ def from_yaml():
             family,
             members=tuple(map(unplaced, family.members)),
             schemes=tuple(unplaced(s, slots=tuple(map(unplaced, s.slots))) for s in family.schemes),
-            locked_params=built_in.locked_params,
         )
-        for family, built_in in zip(spec.families, built_in_spec().families, strict=True)
+        for family in spec.families
     )
     left_out = {"devices": None, "variables": None, "documents": {}, "evidence": ()}
     return dataclasses.replace(spec, families=families, **left_out)

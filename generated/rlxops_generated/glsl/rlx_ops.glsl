@@ -574,8 +574,8 @@ float rlx_lowered_power_sign(float a_, float b_) {
     return is_even_ ? rlx_prim_copysign_f32(1.0, a_) : rlx_prim_lt_f32(uintBitsToFloat(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0) && rlx_prim_ne_f32(trunc(b_), b_) ? uintBitsToFloat(0x7FC00000u) : 1.0;
 }
 
-// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-float rlx_pow(float a_, float b_) {
+// a to the power b, as C's pow, with no exponent set apart.
+float rlx_general_pow(float a_, float b_) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(abs(a_), b_, 0.0);
     float m_ = rlx_prim_results0_0.v0;
     int n_ = rlx_prim_results0_0.v1;
@@ -585,7 +585,21 @@ float rlx_pow(float a_, float b_) {
         y_ = rlx_signed_power(a_, b_, rlx_is_plain_power(a_, b_) ? y_ : extreme_);
         y_ = rlx_prim_eq_f32(b_, 0.0) || rlx_prim_eq_f32(a_, 1.0) ? 1.0 : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? uintBitsToFloat(0x7FC00000u) : y_;
     }
-    return rlx_prim_eq_f32(b_, 2.0) ? a_ * a_ : y_;
+    return y_;
+}
+
+// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
+float rlx_pow(float a_, float b_) {
+    bool is_product_ = rlx_prim_eq_f32(trunc(b_), b_) && rlx_prim_lt_f32(abs(b_ - 1.5), 3.0);
+    float y_ = a_;
+    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        if (is_product_) break;
+        y_ = rlx_general_pow(a_, b_);
+    }
+    if (is_product_) {
+        y_ = rlx_prim_eq_f32(b_, 2.0) ? a_ * a_ : rlx_prim_eq_f32(b_, 3.0) ? a_ * a_ * a_ : rlx_prim_eq_f32(b_, 4.0) ? a_ * a_ * (a_ * a_) : rlx_prim_eq_f32(b_, 1.0) ? a_ : rlx_prim_eq_f32(b_, 0.0) ? 1.0 : rlx_prim_div_f32(1.0, a_);
+    }
+    return y_;
 }
 
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
@@ -1126,18 +1140,35 @@ float rlx_lowered_power_sign_grad_b(float a_, float b_) {
     return 0.0;
 }
 
+float rlx_general_pow_grad_a(float a_, float b_) {
+    return rlx_prim_eq_f32(b_, 0.0) ? 0.0 : b_ * rlx_pow(a_, b_ - 1.0);
+}
+
+float rlx_general_pow_grad_b(float a_, float b_) {
+    return rlx_prim_eq_f32(a_, 0.0) && rlx_prim_ge_f32(b_, 0.0) ? 0.0 : rlx_pow(a_, b_) * rlx_log(a_);
+}
+
 float rlx_pow_grad_a(float a_, float b_) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(abs(a_), b_, 1.0);
-    float m_ = rlx_prim_results0_0.v0;
-    int n_ = rlx_prim_results0_0.v1;
-    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
-    float fraction_ = rlx_prim_results0_1.v0;
-    int exponent_ = rlx_prim_results0_1.v1;
-    float y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
-    if (!rlx_is_plain_power(a_, b_)) {
-        y_ = b_ * rlx_pow(abs(a_), b_ - 1.0);
+    bool is_product_ = rlx_prim_eq_f32(trunc(b_), b_) && rlx_prim_lt_f32(abs(b_ - 1.5), 3.0);
+    float y_ = a_;
+    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        if (is_product_) break;
+        rlx_long_power_result rlx_prim_results1_0 = rlx_long_power(abs(a_), b_, 1.0);
+        float m_ = rlx_prim_results1_0.v0;
+        int n_ = rlx_prim_results1_0.v1;
+        rlx_split_exponent_result rlx_prim_results1_1 = rlx_split_exponent(b_);
+        float fraction_ = rlx_prim_results1_1.v0;
+        int exponent_ = rlx_prim_results1_1.v1;
+        y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
+        if (!rlx_is_plain_power(a_, b_)) {
+            y_ = b_ * rlx_general_pow(abs(a_), b_ - 1.0);
+        }
+        y_ = y_ * rlx_lowered_power_sign(a_, b_);
     }
-    return rlx_prim_eq_f32(b_, 0.0) ? 0.0 : y_ * rlx_lowered_power_sign(a_, b_);
+    if (is_product_) {
+        y_ = rlx_prim_eq_f32(b_, 2.0) ? 2.0 * a_ : rlx_prim_eq_f32(b_, 3.0) ? 3.0 * (a_ * a_) : rlx_prim_eq_f32(b_, 4.0) ? 4.0 * (a_ * a_ * a_) : rlx_prim_eq_f32(b_, 1.0) ? 1.0 : rlx_prim_eq_f32(b_, 0.0) ? 0.0 : rlx_prim_div_f32(-rlx_prim_div_f32(1.0, a_), a_);
+    }
+    return y_;
 }
 
 float rlx_pow_grad_b(float a_, float b_) {
@@ -1146,7 +1177,7 @@ float rlx_pow_grad_b(float a_, float b_) {
     int n_ = rlx_prim_results0_0.v1;
     float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
     if (!rlx_is_plain_power(a_, b_)) {
-        y_ = rlx_prim_eq_f32(a_, 0.0) && rlx_prim_ge_f32(b_, 0.0) ? 0.0 : rlx_pow(a_, b_) * rlx_log(a_);
+        y_ = rlx_prim_eq_f32(a_, 0.0) && rlx_prim_ge_f32(b_, 0.0) ? 0.0 : rlx_general_pow(a_, b_) * rlx_log(a_);
     }
     return y_;
 }
@@ -1918,7 +1949,7 @@ int rlx_pow_i32(int a_, int b_) {
         square_ = rlx_prim_mul_i32(square_, square_);
         remaining_ = remaining_ >> 1;
     }
-    return b_ >= 0 || rlx_prim_abs_i32(a_) == 1 ? y_ : 0;
+    return b_ == 2 ? rlx_prim_mul_i32(a_, a_) : b_ >= 0 || rlx_prim_abs_i32(a_) == 1 ? y_ : 0;
 }
 
 int rlx_mod_i32(int a_, int b_) {
@@ -2162,7 +2193,7 @@ uint rlx_pow_u32(uint a_, uint b_) {
         square_ = square_ * square_;
         remaining_ = remaining_ >> 1u;
     }
-    return true || rlx_prim_abs_u32(a_) == 1u ? y_ : 0u;
+    return b_ == 2u ? a_ * a_ : true || rlx_prim_abs_u32(a_) == 1u ? y_ : 0u;
 }
 
 uint rlx_mod_u32(uint a_, uint b_) {

@@ -689,8 +689,8 @@ __device__ inline float rlx_lowered_power_sign(float a_, float b_) {
 #endif
 }
 
-// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-__device__ inline float rlx_pow(float a_, float b_) {
+// a to the power b, as C's pow, with no exponent set apart.
+__device__ inline float rlx_general_pow(float a_, float b_) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(fabsf(a_), b_, 0.0f);
     float m_ = rlx_prim_results0_0.v0;
     int n_ = rlx_prim_results0_0.v1;
@@ -708,7 +708,21 @@ __device__ inline float rlx_pow(float a_, float b_) {
         y_ = rlx_signed_power(a_, b_, rlx_is_plain_power(a_, b_) ? y_ : extreme_);
         y_ = b_ == 0.0f || a_ == 1.0f ? 1.0f : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? __uint_as_float(0x7FC00000u) : y_;
     }
-    return b_ == 2.0f ? a_ * a_ : y_;
+    return y_;
+}
+
+// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
+__device__ inline float rlx_pow(float a_, float b_) {
+    bool is_product_ = truncf(b_) == b_ && fabsf(b_ - 1.5f) < 3.0f;
+    float y_ = a_;
+    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        if (is_product_) break;
+        y_ = rlx_general_pow(a_, b_);
+    }
+    if (is_product_) {
+        y_ = b_ == 2.0f ? a_ * a_ : b_ == 3.0f ? a_ * a_ * a_ : b_ == 4.0f ? a_ * a_ * (a_ * a_) : b_ == 1.0f ? a_ : b_ == 0.0f ? 1.0f : 1.0f / a_;
+    }
+    return y_;
 }
 
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
@@ -1349,18 +1363,39 @@ __device__ inline float rlx_lowered_power_sign_grad_b(float a_, float b_) {
     return 0.0f;
 }
 
+__device__ inline float rlx_general_pow_grad_a(float a_, float b_) {
+    return b_ == 0.0f ? 0.0f : b_ * rlx_pow(a_, b_ - 1.0f);
+}
+
+__device__ inline float rlx_general_pow_grad_b(float a_, float b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ == 0.0f && b_ + b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+#else
+    return a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+#endif
+}
+
 __device__ inline float rlx_pow_grad_a(float a_, float b_) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(fabsf(a_), b_, 1.0f);
-    float m_ = rlx_prim_results0_0.v0;
-    int n_ = rlx_prim_results0_0.v1;
-    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
-    float fraction_ = rlx_prim_results0_1.v0;
-    int exponent_ = rlx_prim_results0_1.v1;
-    float y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
-    if (!rlx_is_plain_power(a_, b_)) {
-        y_ = b_ * rlx_pow(fabsf(a_), b_ - 1.0f);
+    bool is_product_ = truncf(b_) == b_ && fabsf(b_ - 1.5f) < 3.0f;
+    float y_ = a_;
+    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        if (is_product_) break;
+        rlx_long_power_result rlx_prim_results1_0 = rlx_long_power(fabsf(a_), b_, 1.0f);
+        float m_ = rlx_prim_results1_0.v0;
+        int n_ = rlx_prim_results1_0.v1;
+        rlx_split_exponent_result rlx_prim_results1_1 = rlx_split_exponent(b_);
+        float fraction_ = rlx_prim_results1_1.v0;
+        int exponent_ = rlx_prim_results1_1.v1;
+        y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
+        if (!rlx_is_plain_power(a_, b_)) {
+            y_ = b_ * rlx_general_pow(fabsf(a_), b_ - 1.0f);
+        }
+        y_ = y_ * rlx_lowered_power_sign(a_, b_);
     }
-    return b_ == 0.0f ? 0.0f : y_ * rlx_lowered_power_sign(a_, b_);
+    if (is_product_) {
+        y_ = b_ == 2.0f ? 2.0f * a_ : b_ == 3.0f ? 3.0f * (a_ * a_) : b_ == 4.0f ? 4.0f * (a_ * a_ * a_) : b_ == 1.0f ? 1.0f : b_ == 0.0f ? 0.0f : -(1.0f / a_) / a_;
+    }
+    return y_;
 }
 
 __device__ inline float rlx_pow_grad_b(float a_, float b_) {
@@ -1370,9 +1405,9 @@ __device__ inline float rlx_pow_grad_b(float a_, float b_) {
     float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
     if (!rlx_is_plain_power(a_, b_)) {
 #if defined(__clang__) && __clang_major__ < 16
-        y_ = a_ == 0.0f && b_ + b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+        y_ = a_ == 0.0f && b_ + b_ >= 0.0f ? 0.0f : rlx_general_pow(a_, b_) * rlx_log(a_);
 #else
-        y_ = a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+        y_ = a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_general_pow(a_, b_) * rlx_log(a_);
 #endif
     }
     return y_;
@@ -2236,8 +2271,13 @@ __device__ inline double rlx_lowered_power_sign_f64(double a_, double b_) {
 #endif
 }
 
-__device__ inline double rlx_pow_f64(double a_, double b_) {
+__device__ inline double rlx_general_pow_f64(double a_, double b_) {
     return pow(a_, b_);
+}
+
+__device__ inline double rlx_pow_f64(double a_, double b_) {
+    bool is_product_ = trunc(b_) == b_ && -1.0 <= b_ && b_ <= 4.0;
+    return is_product_ ? (b_ == 2.0 ? a_ * a_ : b_ == 3.0 ? a_ * a_ * a_ : b_ == 4.0 ? a_ * a_ * (a_ * a_) : b_ == 1.0 ? a_ : b_ == 0.0 ? 1.0 : 1.0 / a_) : rlx_general_pow_f64(a_, b_);
 }
 
 __device__ inline double rlx_mod_f64(double a_, double b_) {
@@ -2582,23 +2622,37 @@ __device__ inline double rlx_lowered_power_sign_grad_b_f64(double a_, double b_)
     return 0.0;
 }
 
+__device__ inline double rlx_general_pow_grad_a_f64(double a_, double b_) {
+    return b_ == 0.0 ? 0.0 : b_ * rlx_pow_f64(a_, b_ - 1.0);
+}
+
+__device__ inline double rlx_general_pow_grad_b_f64(double a_, double b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return a_ == 0.0 && b_ + b_ >= 0.0 ? 0.0 : rlx_pow_f64(a_, b_) * rlx_log_f64(a_);
+#else
+    return a_ == 0.0 && b_ >= 0.0 ? 0.0 : rlx_pow_f64(a_, b_) * rlx_log_f64(a_);
+#endif
+}
+
 __device__ inline double rlx_pow_grad_a_f64(double a_, double b_) {
     double power_ = rlx_pow_f64(fabs(a_), b_ - 1.0);
     double root_ = rlx_pow_f64(fabs(a_), (b_ - 1.0) / 2.0);
     double size_ = 2.2250738585072014e-308 < power_ && power_ < (double)__uint_as_float(0x7F800000u) ? b_ * power_ : b_ * root_ * root_;
-    return b_ == 0.0 ? 0.0 : size_ * rlx_lowered_power_sign_f64(a_, b_);
+    double slope_ = b_ == 0.0 ? 0.0 : size_ * rlx_lowered_power_sign_f64(a_, b_);
+    bool is_product_ = b_ == 1.0 || b_ == 2.0 || b_ == 3.0 || b_ == 4.0;
+    return is_product_ ? b_ * rlx_pow_f64(a_, b_ - 1.0) : b_ == -1.0 ? b_ * rlx_pow_f64(a_, b_) / a_ : slope_;
 }
 
 __device__ inline double rlx_pow_grad_b_f64(double a_, double b_) {
     double power_ = rlx_pow_f64(a_, b_);
     double root_ = rlx_pow_f64(a_, b_ / 2.0);
     bool at_once_ = a_ == 0.0 || a_ == (double)__uint_as_float(0x7F800000u) || (2.2250738585072014e-308 < power_ && power_ < (double)__uint_as_float(0x7F800000u));
-    double slope_ = at_once_ ? power_ * rlx_log_f64(a_) : root_ * rlx_log_f64(a_) * root_;
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ == 0.0 && b_ + b_ >= 0.0 ? 0.0 : slope_;
+    double slope_ = a_ == 0.0 && b_ + b_ >= 0.0 ? 0.0 : at_once_ ? power_ * rlx_log_f64(a_) : root_ * rlx_log_f64(a_) * root_;
 #else
-    return a_ == 0.0 && b_ >= 0.0 ? 0.0 : slope_;
+    double slope_ = a_ == 0.0 && b_ >= 0.0 ? 0.0 : at_once_ ? power_ * rlx_log_f64(a_) : root_ * rlx_log_f64(a_) * root_;
 #endif
+    return slope_;
 }
 
 __device__ inline double rlx_mod_grad_a_f64(double a_, double b_) {
@@ -3228,7 +3282,7 @@ __device__ inline signed char rlx_pow_i8(signed char a_, signed char b_) {
         square_ = rlx_prim_mul_i8(square_, square_);
         remaining_ = remaining_ >> 1;
     }
-    return b_ >= 0 || rlx_prim_abs_i8(a_) == 1 ? y_ : 0;
+    return b_ == 2 ? rlx_prim_mul_i8(a_, a_) : b_ >= 0 || rlx_prim_abs_i8(a_) == 1 ? y_ : 0;
 }
 
 __device__ inline signed char rlx_mod_i8(signed char a_, signed char b_) {
@@ -3472,7 +3526,7 @@ __device__ inline unsigned char rlx_pow_u8(unsigned char a_, unsigned char b_) {
         square_ = rlx_prim_mul_u8(square_, square_);
         remaining_ = remaining_ >> 1;
     }
-    return true || rlx_prim_abs_u8(a_) == 1 ? y_ : 0;
+    return b_ == 2 ? rlx_prim_mul_u8(a_, a_) : true || rlx_prim_abs_u8(a_) == 1 ? y_ : 0;
 }
 
 __device__ inline unsigned char rlx_mod_u8(unsigned char a_, unsigned char b_) {
@@ -3715,7 +3769,7 @@ __device__ inline short rlx_pow_i16(short a_, short b_) {
         square_ = rlx_prim_mul_i16(square_, square_);
         remaining_ = remaining_ >> 1;
     }
-    return b_ >= 0 || rlx_prim_abs_i16(a_) == 1 ? y_ : 0;
+    return b_ == 2 ? rlx_prim_mul_i16(a_, a_) : b_ >= 0 || rlx_prim_abs_i16(a_) == 1 ? y_ : 0;
 }
 
 __device__ inline short rlx_mod_i16(short a_, short b_) {
@@ -3959,7 +4013,7 @@ __device__ inline unsigned short rlx_pow_u16(unsigned short a_, unsigned short b
         square_ = rlx_prim_mul_u16(square_, square_);
         remaining_ = remaining_ >> 1;
     }
-    return true || rlx_prim_abs_u16(a_) == 1 ? y_ : 0;
+    return b_ == 2 ? rlx_prim_mul_u16(a_, a_) : true || rlx_prim_abs_u16(a_) == 1 ? y_ : 0;
 }
 
 __device__ inline unsigned short rlx_mod_u16(unsigned short a_, unsigned short b_) {
@@ -4202,7 +4256,7 @@ __device__ inline int rlx_pow_i32(int a_, int b_) {
         square_ = rlx_prim_mul_i32(square_, square_);
         remaining_ = remaining_ >> 1;
     }
-    return b_ >= 0 || rlx_prim_abs_i32(a_) == 1 ? y_ : 0;
+    return b_ == 2 ? rlx_prim_mul_i32(a_, a_) : b_ >= 0 || rlx_prim_abs_i32(a_) == 1 ? y_ : 0;
 }
 
 __device__ inline int rlx_mod_i32(int a_, int b_) {
@@ -4446,7 +4500,7 @@ __device__ inline unsigned rlx_pow_u32(unsigned a_, unsigned b_) {
         square_ = square_ * square_;
         remaining_ = remaining_ >> 1u;
     }
-    return true || rlx_prim_abs_u32(a_) == 1u ? y_ : 0u;
+    return b_ == 2u ? a_ * a_ : true || rlx_prim_abs_u32(a_) == 1u ? y_ : 0u;
 }
 
 __device__ inline unsigned rlx_mod_u32(unsigned a_, unsigned b_) {
@@ -4689,7 +4743,7 @@ __device__ inline long long rlx_pow_i64(long long a_, long long b_) {
         square_ = rlx_prim_mul_i64(square_, square_);
         remaining_ = remaining_ >> 1LL;
     }
-    return b_ >= 0LL || rlx_prim_abs_i64(a_) == 1LL ? y_ : 0LL;
+    return b_ == 2LL ? rlx_prim_mul_i64(a_, a_) : b_ >= 0LL || rlx_prim_abs_i64(a_) == 1LL ? y_ : 0LL;
 }
 
 __device__ inline long long rlx_mod_i64(long long a_, long long b_) {
@@ -4933,7 +4987,7 @@ __device__ inline unsigned long long rlx_pow_u64(unsigned long long a_, unsigned
         square_ = square_ * square_;
         remaining_ = remaining_ >> 1ULL;
     }
-    return true || rlx_prim_abs_u64(a_) == 1ULL ? y_ : 0ULL;
+    return b_ == 2ULL ? a_ * a_ : true || rlx_prim_abs_u64(a_) == 1ULL ? y_ : 0ULL;
 }
 
 __device__ inline unsigned long long rlx_mod_u64(unsigned long long a_, unsigned long long b_) {

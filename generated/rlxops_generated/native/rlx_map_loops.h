@@ -32,7 +32,7 @@ static inline __int128 rlx_pow_i128(__int128 a_, __int128 b_) {
         square_ = rlx_prim_mul_i128(square_, square_);
         remaining_ = remaining_ >> 1;
     }
-    return b_ >= 0 || rlx_prim_abs_i128(a_) == 1 ? y_ : 0;
+    return b_ == 2 ? rlx_prim_mul_i128(a_, a_) : b_ >= 0 || rlx_prim_abs_i128(a_) == 1 ? y_ : 0;
 }
 
 static inline __int128 rlx_mod_i128(__int128 a_, __int128 b_) {

@@ -16,6 +16,7 @@ PRIMITIVE_LOOP(rlx_loop_prim_copysign_f64, double, double, double, double, copys
 PRIMITIVE_LOOP(rlx_loop_prim_fma_f64, double, double, double, double, fma(a[i], b[i], c[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_expm1_f64, double, double, double, double, expm1(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_log1p_f64, double, double, double, double, log1p(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_pow_f64, double, double, double, double, pow(a[i], b[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_hypot_f64, double, double, double, double, hypot(a[i], b[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_erfc_f64, double, double, double, double, erfc(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_invert_i8, int8_t, int8_t, int8_t, int8_t, rlx_prim_invert_i8(a[i]))
@@ -473,6 +474,7 @@ static const map_loop step_loops[] = {
     rlx_loop_prim_fma_f64,
     rlx_loop_prim_expm1_f64,
     rlx_loop_prim_log1p_f64,
+    rlx_loop_prim_pow_f64,
     rlx_loop_prim_hypot_f64,
     rlx_loop_prim_erfc_f64,
     rlx_loop_prim_invert_i8,

@@ -458,8 +458,8 @@ V_INLINE V_f32 rlx_vector_lowered_power_sign(V_f32 a_, V_f32 b_) {
 #endif
 }
 
-// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-V_INLINE V_f32 rlx_vector_pow(V_f32 a_, V_f32 b_) {
+// a to the power b, as C's pow, with no exponent set apart.
+V_INLINE V_f32 rlx_vector_general_pow(V_f32 a_, V_f32 b_) {
     rlx_vector_long_power_result rlx_prim_results0_0 = rlx_vector_long_power(V_abs_f32(a_), b_, V_splat_f32(0.0f));
     V_f32 m_ = rlx_prim_results0_0.v0;
     V_i32 n_ = rlx_prim_results0_0.v1;
@@ -482,7 +482,29 @@ V_INLINE V_f32 rlx_vector_pow(V_f32 a_, V_f32 b_) {
             y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }
     }
-    return V_select_f32(V_eq_f32(b_, V_splat_f32(2.0f)), V_mul_f32(a_, a_), y_);
+    return y_;
+}
+
+// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
+V_INLINE V_f32 rlx_vector_pow(V_f32 a_, V_f32 b_) {
+    V_mask is_product_ = V_both_bool(V_eq_f32(V_trunc_f32(b_), b_), V_lt_f32(V_abs_f32(V_sub_f32(b_, V_splat_f32(1.5f))), V_splat_f32(3.0f)));
+    V_f32 y_ = a_;
+    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        V_mask rlx_prim_lanes0 = V_not_bool(is_product_);
+        if (!V_any(rlx_prim_lanes0)) break;
+        V_f32 rlx_prim_before0_y_ = y_;
+        y_ = rlx_vector_general_pow(a_, b_);
+        y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+    }
+    {
+        V_mask rlx_prim_lanes0 = is_product_;
+        if (V_rarely(V_any(rlx_prim_lanes0))) {
+            V_f32 rlx_prim_before0_y_ = y_;
+            y_ = V_select_f32(V_eq_f32(b_, V_splat_f32(2.0f)), V_mul_f32(a_, a_), V_select_f32(V_eq_f32(b_, V_splat_f32(3.0f)), V_mul_f32(V_mul_f32(a_, a_), a_), V_select_f32(V_eq_f32(b_, V_splat_f32(4.0f)), V_mul_f32(V_mul_f32(a_, a_), V_mul_f32(a_, a_)), V_select_f32(V_eq_f32(b_, V_splat_f32(1.0f)), a_, V_select_f32(V_eq_f32(b_, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_div_f32(V_splat_f32(1.0f), a_))))));
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return y_;
 }
 
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
@@ -1151,23 +1173,52 @@ V_INLINE V_f32 rlx_vector_lowered_power_sign_grad_b(V_f32 a_, V_f32 b_) {
     return V_splat_f32(0.0f);
 }
 
+V_INLINE V_f32 rlx_vector_general_pow_grad_a(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_eq_f32(b_, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_mul_f32(b_, rlx_vector_pow(a_, V_sub_f32(b_, V_splat_f32(1.0f)))));
+}
+
+V_INLINE V_f32 rlx_vector_general_pow_grad_b(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool(V_eq_f32(a_, V_splat_f32(0.0f)), V_ge_f32(V_add_f32(b_, b_), V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_pow(a_, b_), rlx_vector_log(a_)));
+#else
+    return V_select_f32(V_both_bool(V_eq_f32(a_, V_splat_f32(0.0f)), V_ge_f32(b_, V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_pow(a_, b_), rlx_vector_log(a_)));
+#endif
+}
+
 V_INLINE V_f32 rlx_vector_pow_grad_a(V_f32 a_, V_f32 b_) {
-    rlx_vector_long_power_result rlx_prim_results0_0 = rlx_vector_long_power(V_abs_f32(a_), b_, V_splat_f32(1.0f));
-    V_f32 m_ = rlx_prim_results0_0.v0;
-    V_i32 n_ = rlx_prim_results0_0.v1;
-    rlx_vector_split_exponent_result rlx_prim_results0_1 = rlx_vector_split_exponent(b_);
-    V_f32 fraction_ = rlx_prim_results0_1.v0;
-    V_i32 exponent_ = rlx_prim_results0_1.v1;
-    V_f32 y_ = rlx_vector_times_power_of_two(V_mul_f32(m_, fraction_), V_add_i32(n_, exponent_));
+    V_mask is_product_ = V_both_bool(V_eq_f32(V_trunc_f32(b_), b_), V_lt_f32(V_abs_f32(V_sub_f32(b_, V_splat_f32(1.5f))), V_splat_f32(3.0f)));
+    V_f32 y_ = a_;
+    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        V_mask rlx_prim_lanes0 = V_not_bool(is_product_);
+        if (!V_any(rlx_prim_lanes0)) break;
+        V_f32 rlx_prim_before0_y_ = y_;
+        rlx_vector_long_power_result rlx_prim_results1_1 = rlx_vector_long_power(V_abs_f32(a_), b_, V_splat_f32(1.0f));
+        V_f32 m_ = rlx_prim_results1_1.v0;
+        V_i32 n_ = rlx_prim_results1_1.v1;
+        rlx_vector_split_exponent_result rlx_prim_results1_2 = rlx_vector_split_exponent(b_);
+        V_f32 fraction_ = rlx_prim_results1_2.v0;
+        V_i32 exponent_ = rlx_prim_results1_2.v1;
+        y_ = rlx_vector_times_power_of_two(V_mul_f32(m_, fraction_), V_add_i32(n_, exponent_));
+        {
+            V_mask rlx_prim_lanes1 = V_not_bool(rlx_vector_is_plain_power(a_, b_));
+            if (V_rarely(V_any(rlx_prim_lanes1))) {
+                V_f32 rlx_prim_before1_y_ = y_;
+                y_ = V_mul_f32(b_, rlx_vector_general_pow(V_abs_f32(a_), V_sub_f32(b_, V_splat_f32(1.0f))));
+                y_ = V_select_f32(rlx_prim_lanes1, y_, rlx_prim_before1_y_);
+            }
+        }
+        y_ = V_mul_f32(y_, rlx_vector_lowered_power_sign(a_, b_));
+        y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+    }
     {
-        V_mask rlx_prim_lanes0 = V_not_bool(rlx_vector_is_plain_power(a_, b_));
+        V_mask rlx_prim_lanes0 = is_product_;
         if (V_rarely(V_any(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y_ = y_;
-            y_ = V_mul_f32(b_, rlx_vector_pow(V_abs_f32(a_), V_sub_f32(b_, V_splat_f32(1.0f))));
+            y_ = V_select_f32(V_eq_f32(b_, V_splat_f32(2.0f)), V_mul_f32(V_splat_f32(2.0f), a_), V_select_f32(V_eq_f32(b_, V_splat_f32(3.0f)), V_mul_f32(V_splat_f32(3.0f), V_mul_f32(a_, a_)), V_select_f32(V_eq_f32(b_, V_splat_f32(4.0f)), V_mul_f32(V_splat_f32(4.0f), V_mul_f32(V_mul_f32(a_, a_), a_)), V_select_f32(V_eq_f32(b_, V_splat_f32(1.0f)), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_div_f32(V_neg_f32(V_div_f32(V_splat_f32(1.0f), a_)), a_))))));
             y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }
     }
-    return V_select_f32(V_eq_f32(b_, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_mul_f32(y_, rlx_vector_lowered_power_sign(a_, b_)));
+    return y_;
 }
 
 V_INLINE V_f32 rlx_vector_pow_grad_b(V_f32 a_, V_f32 b_) {
@@ -1180,9 +1231,9 @@ V_INLINE V_f32 rlx_vector_pow_grad_b(V_f32 a_, V_f32 b_) {
         if (V_rarely(V_any(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y_ = y_;
 #if defined(__clang__) && __clang_major__ < 16
-            y_ = V_select_f32(V_both_bool(V_eq_f32(a_, V_splat_f32(0.0f)), V_ge_f32(V_add_f32(b_, b_), V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_pow(a_, b_), rlx_vector_log(a_)));
+            y_ = V_select_f32(V_both_bool(V_eq_f32(a_, V_splat_f32(0.0f)), V_ge_f32(V_add_f32(b_, b_), V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_general_pow(a_, b_), rlx_vector_log(a_)));
 #else
-            y_ = V_select_f32(V_both_bool(V_eq_f32(a_, V_splat_f32(0.0f)), V_ge_f32(b_, V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_pow(a_, b_), rlx_vector_log(a_)));
+            y_ = V_select_f32(V_both_bool(V_eq_f32(a_, V_splat_f32(0.0f)), V_ge_f32(b_, V_splat_f32(0.0f))), V_splat_f32(0.0f), V_mul_f32(rlx_vector_general_pow(a_, b_), rlx_vector_log(a_)));
 #endif
             y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
         }

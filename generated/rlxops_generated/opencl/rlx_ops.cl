@@ -585,8 +585,8 @@ static inline float rlx_lowered_power_sign(float a_, float b_) {
     return select(select(1.0f, as_float(0x7FC00000u), (int)(as_float(0xFF800000u) < a_ && a_ < 0.0f && trunc(b_) != b_)), copysign(1.0f, a_), (int)(is_even_));
 }
 
-// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-static inline float rlx_pow(float a_, float b_) {
+// a to the power b, as C's pow, with no exponent set apart.
+static inline float rlx_general_pow(float a_, float b_) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(fabs(a_), b_, 0.0f);
     float m_ = rlx_prim_results0_0.v0;
     int n_ = rlx_prim_results0_0.v1;
@@ -596,7 +596,21 @@ static inline float rlx_pow(float a_, float b_) {
         y_ = rlx_signed_power(a_, b_, select(extreme_, y_, (int)(rlx_is_plain_power(a_, b_))));
         y_ = select(select(y_, as_float(0x7FC00000u), (int)(rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_))), 1.0f, (int)(b_ == 0.0f || a_ == 1.0f));
     }
-    return select(y_, a_ * a_, (int)(b_ == 2.0f));
+    return y_;
+}
+
+// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
+static inline float rlx_pow(float a_, float b_) {
+    bool is_product_ = trunc(b_) == b_ && fabs(b_ - 1.5f) < 3.0f;
+    float y_ = a_;
+    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        if (is_product_) break;
+        y_ = rlx_general_pow(a_, b_);
+    }
+    if (is_product_) {
+        y_ = select(select(select(select(select(1.0f / a_, 1.0f, (int)(b_ == 0.0f)), a_, (int)(b_ == 1.0f)), a_ * a_ * (a_ * a_), (int)(b_ == 4.0f)), a_ * a_ * a_, (int)(b_ == 3.0f)), a_ * a_, (int)(b_ == 2.0f));
+    }
+    return y_;
 }
 
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
@@ -1157,18 +1171,35 @@ static inline float rlx_lowered_power_sign_grad_b(float a_, float b_) {
     return 0.0f;
 }
 
+static inline float rlx_general_pow_grad_a(float a_, float b_) {
+    return select(b_ * rlx_pow(a_, b_ - 1.0f), 0.0f, (int)(b_ == 0.0f));
+}
+
+static inline float rlx_general_pow_grad_b(float a_, float b_) {
+    return select(rlx_pow(a_, b_) * rlx_log(a_), 0.0f, (int)(a_ == 0.0f && b_ >= 0.0f));
+}
+
 static inline float rlx_pow_grad_a(float a_, float b_) {
-    rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(fabs(a_), b_, 1.0f);
-    float m_ = rlx_prim_results0_0.v0;
-    int n_ = rlx_prim_results0_0.v1;
-    rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
-    float fraction_ = rlx_prim_results0_1.v0;
-    int exponent_ = rlx_prim_results0_1.v1;
-    float y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
-    if (!rlx_is_plain_power(a_, b_)) {
-        y_ = b_ * rlx_pow(fabs(a_), b_ - 1.0f);
+    bool is_product_ = trunc(b_) == b_ && fabs(b_ - 1.5f) < 3.0f;
+    float y_ = a_;
+    for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        if (is_product_) break;
+        rlx_long_power_result rlx_prim_results1_0 = rlx_long_power(fabs(a_), b_, 1.0f);
+        float m_ = rlx_prim_results1_0.v0;
+        int n_ = rlx_prim_results1_0.v1;
+        rlx_split_exponent_result rlx_prim_results1_1 = rlx_split_exponent(b_);
+        float fraction_ = rlx_prim_results1_1.v0;
+        int exponent_ = rlx_prim_results1_1.v1;
+        y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
+        if (!rlx_is_plain_power(a_, b_)) {
+            y_ = b_ * rlx_general_pow(fabs(a_), b_ - 1.0f);
+        }
+        y_ = y_ * rlx_lowered_power_sign(a_, b_);
     }
-    return select(y_ * rlx_lowered_power_sign(a_, b_), 0.0f, (int)(b_ == 0.0f));
+    if (is_product_) {
+        y_ = select(select(select(select(select(-(1.0f / a_) / a_, 0.0f, (int)(b_ == 0.0f)), 1.0f, (int)(b_ == 1.0f)), 4.0f * (a_ * a_ * a_), (int)(b_ == 4.0f)), 3.0f * (a_ * a_), (int)(b_ == 3.0f)), 2.0f * a_, (int)(b_ == 2.0f));
+    }
+    return y_;
 }
 
 static inline float rlx_pow_grad_b(float a_, float b_) {
@@ -1177,7 +1208,7 @@ static inline float rlx_pow_grad_b(float a_, float b_) {
     int n_ = rlx_prim_results0_0.v1;
     float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
     if (!rlx_is_plain_power(a_, b_)) {
-        y_ = select(rlx_pow(a_, b_) * rlx_log(a_), 0.0f, (int)(a_ == 0.0f && b_ >= 0.0f));
+        y_ = select(rlx_general_pow(a_, b_) * rlx_log(a_), 0.0f, (int)(a_ == 0.0f && b_ >= 0.0f));
     }
     return y_;
 }
@@ -1989,7 +2020,7 @@ static inline int rlx_pow_i32(int a_, int b_) {
         square_ = rlx_prim_mul_i32(square_, square_);
         remaining_ = remaining_ >> 1;
     }
-    return b_ >= 0 || rlx_prim_abs_i32(a_) == 1 ? y_ : 0;
+    return b_ == 2 ? rlx_prim_mul_i32(a_, a_) : b_ >= 0 || rlx_prim_abs_i32(a_) == 1 ? y_ : 0;
 }
 
 static inline int rlx_mod_i32(int a_, int b_) {
@@ -2233,7 +2264,7 @@ static inline uint rlx_pow_u32(uint a_, uint b_) {
         square_ = square_ * square_;
         remaining_ = remaining_ >> 1u;
     }
-    return true || rlx_prim_abs_u32(a_) == 1u ? y_ : 0u;
+    return b_ == 2u ? a_ * a_ : true || rlx_prim_abs_u32(a_) == 1u ? y_ : 0u;
 }
 
 static inline uint rlx_mod_u32(uint a_, uint b_) {

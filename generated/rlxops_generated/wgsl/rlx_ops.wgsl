@@ -574,8 +574,8 @@ fn rlx_lowered_power_sign(a_: f32, b_: f32) -> f32 {
     return select(select(1.0f, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0f) && rlx_prim_ne_f32(trunc(b_), b_)), rlx_prim_copysign_f32(1.0f, a_), is_even_);
 }
 
-// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
-fn rlx_pow(a_: f32, b_: f32) -> f32 {
+// a to the power b, as C's pow, with no exponent set apart.
+fn rlx_general_pow(a_: f32, b_: f32) -> f32 {
     var rlx_prim_results0_0: rlx_long_power_result = rlx_long_power(abs(a_), b_, 0.0f);
     var m_: f32 = rlx_prim_results0_0.v0;
     var n_: i32 = rlx_prim_results0_0.v1;
@@ -585,7 +585,21 @@ fn rlx_pow(a_: f32, b_: f32) -> f32 {
         y_ = rlx_signed_power(a_, b_, select(extreme_, y_, rlx_is_plain_power(a_, b_)));
         y_ = select(select(y_, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_)), 1.0f, rlx_prim_eq_f32(b_, 0.0f) || rlx_prim_eq_f32(a_, 1.0f));
     }
-    return select(y_, a_ * a_, rlx_prim_eq_f32(b_, 2.0f));
+    return y_;
+}
+
+// a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
+fn rlx_pow(a_: f32, b_: f32) -> f32 {
+    var is_product_: bool = rlx_prim_eq_f32(trunc(b_), b_) && rlx_prim_lt_f32(abs(b_ - 1.5f), 3.0f);
+    var y_: f32 = a_;
+    for (var rlx_prim_trip0: i32 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        if (is_product_) { break; }
+        y_ = rlx_general_pow(a_, b_);
+    }
+    if (is_product_) {
+        y_ = select(select(select(select(select(rlx_prim_div_f32(1.0f, a_), 1.0f, rlx_prim_eq_f32(b_, 0.0f)), a_, rlx_prim_eq_f32(b_, 1.0f)), a_ * a_ * (a_ * a_), rlx_prim_eq_f32(b_, 4.0f)), a_ * a_ * a_, rlx_prim_eq_f32(b_, 3.0f)), a_ * a_, rlx_prim_eq_f32(b_, 2.0f));
+    }
+    return y_;
 }
 
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
@@ -1126,18 +1140,35 @@ fn rlx_lowered_power_sign_grad_b(a_: f32, b_: f32) -> f32 {
     return 0.0f;
 }
 
+fn rlx_general_pow_grad_a(a_: f32, b_: f32) -> f32 {
+    return select(b_ * rlx_pow(a_, b_ - 1.0f), 0.0f, rlx_prim_eq_f32(b_, 0.0f));
+}
+
+fn rlx_general_pow_grad_b(a_: f32, b_: f32) -> f32 {
+    return select(rlx_pow(a_, b_) * rlx_log(a_), 0.0f, rlx_prim_eq_f32(a_, 0.0f) && rlx_prim_ge_f32(b_, 0.0f));
+}
+
 fn rlx_pow_grad_a(a_: f32, b_: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_long_power_result = rlx_long_power(abs(a_), b_, 1.0f);
-    var m_: f32 = rlx_prim_results0_0.v0;
-    var n_: i32 = rlx_prim_results0_0.v1;
-    var rlx_prim_results0_1: rlx_split_exponent_result = rlx_split_exponent(b_);
-    var fraction_: f32 = rlx_prim_results0_1.v0;
-    var exponent_: i32 = rlx_prim_results0_1.v1;
-    var y_: f32 = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
-    if (!rlx_is_plain_power(a_, b_)) {
-        y_ = b_ * rlx_pow(abs(a_), b_ - 1.0f);
+    var is_product_: bool = rlx_prim_eq_f32(trunc(b_), b_) && rlx_prim_lt_f32(abs(b_ - 1.5f), 3.0f);
+    var y_: f32 = a_;
+    for (var rlx_prim_trip0: i32 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        if (is_product_) { break; }
+        var rlx_prim_results1_0: rlx_long_power_result = rlx_long_power(abs(a_), b_, 1.0f);
+        var m_: f32 = rlx_prim_results1_0.v0;
+        var n_: i32 = rlx_prim_results1_0.v1;
+        var rlx_prim_results1_1: rlx_split_exponent_result = rlx_split_exponent(b_);
+        var fraction_: f32 = rlx_prim_results1_1.v0;
+        var exponent_: i32 = rlx_prim_results1_1.v1;
+        y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
+        if (!rlx_is_plain_power(a_, b_)) {
+            y_ = b_ * rlx_general_pow(abs(a_), b_ - 1.0f);
+        }
+        y_ = y_ * rlx_lowered_power_sign(a_, b_);
     }
-    return select(y_ * rlx_lowered_power_sign(a_, b_), 0.0f, rlx_prim_eq_f32(b_, 0.0f));
+    if (is_product_) {
+        y_ = select(select(select(select(select(rlx_prim_div_f32(-rlx_prim_div_f32(1.0f, a_), a_), 0.0f, rlx_prim_eq_f32(b_, 0.0f)), 1.0f, rlx_prim_eq_f32(b_, 1.0f)), 4.0f * (a_ * a_ * a_), rlx_prim_eq_f32(b_, 4.0f)), 3.0f * (a_ * a_), rlx_prim_eq_f32(b_, 3.0f)), 2.0f * a_, rlx_prim_eq_f32(b_, 2.0f));
+    }
+    return y_;
 }
 
 fn rlx_pow_grad_b(a_: f32, b_: f32) -> f32 {
@@ -1146,7 +1177,7 @@ fn rlx_pow_grad_b(a_: f32, b_: f32) -> f32 {
     var n_: i32 = rlx_prim_results0_0.v1;
     var y_: f32 = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
     if (!rlx_is_plain_power(a_, b_)) {
-        y_ = select(rlx_pow(a_, b_) * rlx_log(a_), 0.0f, rlx_prim_eq_f32(a_, 0.0f) && rlx_prim_ge_f32(b_, 0.0f));
+        y_ = select(rlx_general_pow(a_, b_) * rlx_log(a_), 0.0f, rlx_prim_eq_f32(a_, 0.0f) && rlx_prim_ge_f32(b_, 0.0f));
     }
     return y_;
 }
@@ -1918,7 +1949,7 @@ fn rlx_pow_i32(a_: i32, b_: i32) -> i32 {
         square_ = rlx_prim_mul_i32(square_, square_);
         remaining_ = remaining_ >> 1;
     }
-    return select(0, y_, b_ >= 0 || rlx_prim_abs_i32(a_) == 1);
+    return select(select(0, y_, b_ >= 0 || rlx_prim_abs_i32(a_) == 1), rlx_prim_mul_i32(a_, a_), b_ == 2);
 }
 
 fn rlx_mod_i32(a_: i32, b_: i32) -> i32 {
@@ -2162,7 +2193,7 @@ fn rlx_pow_u32(a_: u32, b_: u32) -> u32 {
         square_ = square_ * square_;
         remaining_ = remaining_ >> 1u;
     }
-    return select(0u, y_, true || rlx_prim_abs_u32(a_) == 1u);
+    return select(select(0u, y_, true || rlx_prim_abs_u32(a_) == 1u), a_ * a_, b_ == 2u);
 }
 
 fn rlx_mod_u32(a_: u32, b_: u32) -> u32 {

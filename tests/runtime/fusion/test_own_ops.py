@@ -47,8 +47,8 @@ def test_a_copy_of_each_built_in_op_has_its_bits(family):
         backward = rx.unary_backward if len(args) == 1 else rx.binary_backward
         expected = np.reshape(backward(name, *args, 1.0), (len(args), -1))
         gradients = np.array([*own.backward(1.0, *args).values()])
-        if name in ("pow", "atan2"):
-            # Without `libm`, their `0 if ...` is a flat piece, and its zero has no sign.
+        if name == "atan2":
+            # Without `libm`, its `0 if ...` is a flat piece, and its zero has no sign.
             expected = np.where(expected == 0, np.float32(0), expected)
         assert gradients.tobytes() == expected.tobytes(), name
 
