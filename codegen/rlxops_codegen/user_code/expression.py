@@ -10,6 +10,7 @@ from rlxops_codegen.diagnostics import Report, suggestion
 from rlxops_codegen.expr.ir import Expr, Prim, Type, Var
 from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.primitives import CONSTANTS
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.expr.syntax import Format1Code, locate, syntax_tree
 from rlxops_codegen.program import limits
@@ -17,7 +18,6 @@ from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace, TextScope
 from rlxops_codegen.program.nodes import BROADCAST, FORMAT_1, REDUCE, Reduce
 from rlxops_codegen.program.program import Program, interned
-from rlxops_codegen.reading.yaml_nodes import Scalar
 from rlxops_codegen.user_code import spelling_hints
 from rlxops_codegen.user_code.format_1 import read_format_1
 

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 from rlxops.base.default_rounding import in_default_mode
 from rlxops.core.faults import faults_as_errors
-from rlxops.core.library import built_in
+from rlxops.core.built_in import built_in
 from rlxops.errors import ArgumentError
 from rlxops_codegen.diagnostics import Location, Report, Source
 from rlxops_codegen.expr.syntax import Format1Code
 from rlxops_codegen.model import Op
 from rlxops_codegen.program.namespace import Definitions, Namespace
 from rlxops_codegen.program.program import Program, call_of
-from rlxops_codegen.reading.yaml_nodes import Scalar
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.user_code.expression import read_expression
 
 VERSION = 2
@@ -99,6 +99,7 @@ def parse(recipe: str) -> Parsed:
 
     with faults_as_errors():
         for document, uses in held["own"]:
+            # Late, since it brings the whole reader of specs.
             from rlxops_codegen.user_code.user_ops import node_for, read_definitions
 
             units.append(read_definitions(node_for(document, "op"), namespace_with(uses), Report()))

@@ -12,7 +12,7 @@ from rlxops.base.arguments import flag, is_sequence, whole_number
 from rlxops.base.dtypes import name_of, parse
 from rlxops.base.ops import REDUCE, TABLES
 from rlxops.core.bound import Work
-from rlxops.core.library import built_in
+from rlxops.core.built_in import built_in
 from rlxops.errors import ShapeError
 from rlxops_codegen.expr.ir import Prim, Type
 from rlxops_codegen.program import nodes

@@ -1,11 +1,14 @@
 """Loads librlxops through cffi, on first use."""
 
-import importlib
 import os
 import re
 import sys
 import warnings
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
+
+import _cffi_backend
+from numpy.typing import NDArray
 
 from rlxops import env
 from rlxops.base.dtypes import NAMES, name_of
@@ -33,15 +36,12 @@ def find_library() -> str:
 
 class Library:
     def __init__(self, path: str) -> None:
-        cffi = importlib.import_module("cffi")  # Slow to import.
-
         self.path = path
-        self.ffi: Any = cffi.FFI()
-        self.ffi.cdef(abi.DECLARATIONS)
+        self.ffi = cast(Any, _cffi_backend.FFI(abi.__name__, **abi.FFI_TABLES))
         try:
             self.c: Any = self.ffi.dlopen(path)
             built_from = self.text(self.c.rlx_build_hash())
-        except (OSError, AttributeError) as error:
+        except (OSError, AttributeError, self.ffi.error) as error:
             raise LibraryError(f"cannot load {path}: {error}. {_REBUILD}") from error
         if built_from != abi.BUILD_HASH:
             raise LibraryError(

@@ -13,7 +13,7 @@ import rlxops as rx
 from rlxops._oracle.formats import Array
 from rlxops.base.dtypes import element_of
 from rlxops.core.bound import Bound, Reduction, Slot, Window, Work, one_pass
-from rlxops.core.library import built_in
+from rlxops.core.built_in import built_in
 from rlxops.core.sessions import session_for
 from rlxops_backends.kernels.executable import Executable
 from rlxops_backends.kernels.user_spec import Headers, OwnSwitch
