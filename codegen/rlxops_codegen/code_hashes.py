@@ -18,8 +18,8 @@ BACKENDS, TOOLS = "backends/rlxops_backends", "tools/rlxops_tools"
 
 _SUFFIXES = ("", ".c", ".cmake", ".cpp", ".h", ".j2", ".py", ".txt")
 # A wheel keeps the last three in the runtime's package.
-_NOT_RUN_OF_THE_RUNTIME = ("torch/", "_checking/", "include/", "spec/", "native_sources/")
-_CHECKERS = ("oracle", "parity", "stand_in")
+_NOT_RUN_OF_THE_RUNTIME = ("torch/", "include/", "spec/", "native_sources/")
+_CHECKERS = ("oracle", "parity", "host_emulation")
 _NOT_RUN_OF_A_CHECKER = ("vectors/", "reports.py")
 # An import from the back ends, or the folder of a template.
 _REFERENCE = re.compile(r"""rlxops_backends(?: import \([^)]*|.*)|["']\w+/""")
@@ -38,7 +38,10 @@ def of_folders(spec: Spec, folders: Mapping[str, Path]) -> dict[str, str]:
     runtime = sources(folders[RUNTIME], _NOT_RUN_OF_THE_RUNTIME)
     common = [
         digest(sources(folders[NATIVE])),
-        *(digest(sources(folders[TOOLS] / name, _NOT_RUN_OF_A_CHECKER)) for name in _CHECKERS),
+        *(
+            digest(sources(folders[TOOLS] / "verify" / name, _NOT_RUN_OF_A_CHECKER))
+            for name in _CHECKERS
+        ),
     ]
     backends = sources(folders[BACKENDS])
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rlxops_tools import stand_in
+from rlxops_tools.verify import host_emulation
 from support.devices import RUNNABLE, require_device
 from support.tools import require_program
 
@@ -21,5 +21,5 @@ def vulkan():
 def cuda_as_cpp():
     """Every dtype, and quick launches."""
     require_program("c++")
-    with stand_in.as_cpp("cuda"):
+    with host_emulation.as_cpp("cuda"):
         yield "cuda"

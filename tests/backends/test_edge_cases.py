@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops_tools import stand_in
+from rlxops_tools.verify import host_emulation
 from support import ulp
 from support.devices import SHADER_BOUNDS, require_device
 from support.edge_cases import CASES, check_edge_case
@@ -34,7 +34,7 @@ def test_on_a_driver(device):
 @pytest.mark.parametrize("device", ["metal", "cuda"])
 def test_as_cpp(device):
     require_program("c++")
-    with stand_in.as_cpp(device):
+    with host_emulation.as_cpp(device):
         check_all(device)
 
 

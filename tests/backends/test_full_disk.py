@@ -12,7 +12,7 @@ from support.processes import run_python
 
 PROGRAM = """
     import contextlib, resource
-    from rlxops_tools import stand_in
+    from rlxops_tools.verify import host_emulation
     os.dup2(1, 2)
     with {setting}:
         rx.is_available("{device}")
@@ -40,7 +40,7 @@ def test_pocl_gives_way(tmp_path):
 
 def test_hiprtc_gives_way(tmp_path):
     require_compiler(hiprtc)
-    printed = printed_on_a_full_disk(tmp_path, "rocm", "stand_in.compile_only('rocm')")
+    printed = printed_on_a_full_disk(tmp_path, "rocm", "host_emulation.compile_only('rocm')")
     assert printed.endswith("[-1.]") and "in place of rocm: hiprtc" in printed
 
 

@@ -7,7 +7,7 @@ import rlxops as rx
 from rlxops.testing import guard_bytes
 from rlxops_backends.cuda import compiler as nvrtc
 from rlxops_backends.hip import compiler as hiprtc
-from rlxops_tools import stand_in
+from rlxops_tools.verify import host_emulation
 from support import ulp
 from support.devices import (
     ALWAYS_WIDE,
@@ -45,7 +45,7 @@ def anywhere(request):
         yield request.param
     else:
         require_program("c++")
-        with stand_in.as_cpp(request.param):
+        with host_emulation.as_cpp(request.param):
             yield request.param
 
 
@@ -223,7 +223,7 @@ def test_long_loops_stay_within_what_mesa_allows(vulkan):
 def test_nvrtc_compiles_them():
     require_compiler(nvrtc)
     halved, x = rx.define("halved", **OWN_OP), np.ones((64, 64), np.float16)
-    with stand_in.compile_only("cuda"), kernels_launched("cuda") as launched:
+    with host_emulation.compile_only("cuda"), kernels_launched("cuda") as launched:
         rx.fuse("reduce_sum(halved(a) * b, 0)")(x, 2, device="cuda")
         halved(x[0], device="cuda")
     assert [(k.shape, bool(k.wide)) for k in launched] == [("reduce", True), ("map", False)]
@@ -232,6 +232,6 @@ def test_nvrtc_compiles_them():
 def test_hiprtc_compiles_them():
     require_compiler(hiprtc)
     rx.define("halved", **OWN_OP)
-    with stand_in.compile_only("rocm"), kernels_launched("rocm") as launched:
+    with host_emulation.compile_only("rocm"), kernels_launched("rocm") as launched:
         rx.fuse("reduce_sum(halved(a) * b, 0)")(np.ones((64, 64), "f2"), 2, device="rocm")
     assert [kernel.wide.lanes for kernel in launched] == [8]

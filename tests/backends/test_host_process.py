@@ -8,7 +8,7 @@ import pytest
 
 import rlxops as rx
 from rlxops_backends.hip import compiler as hiprtc
-from rlxops_tools import stand_in
+from rlxops_tools.verify import host_emulation
 from support.devices import require_compiler, require_device
 from support.processes import run_python
 from support.tools import require_program
@@ -73,7 +73,7 @@ def test_the_callers_float_mode_neither_reaches_a_device_nor_changes(device):
 def test_hiprtc_compiles_beside_pocl(tmp_path, monkeypatch):
     require_device("oneapi"), require_compiler(hiprtc)
     monkeypatch.setenv("RLX_CACHE_DIR", str(tmp_path))
-    with stand_in.compile_only("rocm"):
+    with host_emulation.compile_only("rocm"):
         rx.neg(np.float32([1]), device="rocm")
     assert [path.read_bytes()[32:36] for path in tmp_path.glob("*/*")] == [b"\x7fELF"]
     assert rx.neg(np.float32([1]), device="oneapi") == -1

@@ -8,7 +8,8 @@ from rlxops._gpu import kernels, plans
 from rlxops.testing import GuardError, guard_bytes
 from rlxops_backends import _shaders
 from rlxops_backends._shaders import headers
-from rlxops_tools import cli, stand_in
+from rlxops_tools import cli
+from rlxops_tools.verify import host_emulation
 from support import ulp
 from support.devices import session_of
 from support.tools import require_program
@@ -94,7 +95,7 @@ def test_the_bounds_hold_where_division_is_by_the_reciprocal(recompiled, monkeyp
     edit_header(monkeypatch, f"/ {divisor}", f"* (1.0f / {divisor})")
     status, printed = parity(capsys, "metal", "--as-cpp")
     assert status == 0, printed
-    with stand_in.as_cpp("metal"):
+    with host_emulation.as_cpp("metal"):
         assert rx.div(np.float32([41]), 41, device="metal") != 1
 
 

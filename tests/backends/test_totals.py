@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops_tools import stand_in
+from rlxops_tools.verify import host_emulation
 from support import extreme_totals, ulp
 from support.devices import ALWAYS_WIDE, RUNNABLE, limited, require_device
 from support.extreme_totals import BFLOAT16, NARROWINGS, assert_exact, near_ties, out_of_range
@@ -18,7 +18,7 @@ each_linear_op = pytest.mark.parametrize("op", LINEAR)
 def device(request):
     if request.param == "cuda":
         require_program("c++")
-        with stand_in.as_cpp("cuda"):
+        with host_emulation.as_cpp("cuda"):
             yield "cuda"
     else:
         require_device(request.param)

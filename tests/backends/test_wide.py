@@ -11,7 +11,7 @@ import rlxops as rx
 from rlxops._gpu import calls
 from rlxops.testing import guard_bytes
 from rlxops_backends.cuda import compiler as nvrtc
-from rlxops_tools import stand_in
+from rlxops_tools.verify import host_emulation
 from support import ulp
 from support.devices import (
     ALWAYS_WIDE,
@@ -106,7 +106,7 @@ def test_nvrtc_makes_only_16_byte_loads_and_stores(dtype, monkeypatch):
 
     monkeypatch.setattr(nvrtc, "_fetch", keep_ptx)
     monkeypatch.setattr(nvrtc, "cached", lambda text, options, version, build: build())
-    with stand_in.compile_only("cuda"):
+    with host_emulation.compile_only("cuda"):
         rx.add(noise(4096, dtype), 2, device="cuda")
         rx.reduce_sum(noise((64, 64), dtype), 0, device="cuda")
     assert len(listings) == 2

@@ -26,8 +26,8 @@ def at_both_zeros(folder, text, function):
 
 
 def as_cpp(header):
-    stand_in = ROOT / "tools/rlxops_tools/stand_in/cuda.h"
-    return f'#include "{stand_in}"\n#include "{GENERATED / header}"\n'
+    prelude = ROOT / "tools/rlxops_tools/verify/host_emulation/cuda.h"
+    return f'#include "{prelude}"\n#include "{GENERATED / header}"\n'
 
 
 @pytest.mark.parametrize(

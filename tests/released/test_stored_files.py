@@ -13,8 +13,8 @@ import pytest
 
 from rlxops_codegen import evidence
 from rlxops_codegen.emit import support
-from rlxops_tools.parity.exhaustive import parts
-from rlxops_tools.parity.exhaustive.state import State
+from rlxops_tools.verify.parity.exhaustive import parts
+from rlxops_tools.verify.parity.exhaustive.state import State
 from support.command import rlxops
 from support.spec_folder import REAL, ROOT, SpecFolder, snapshot
 from support.tools import require_program

@@ -11,7 +11,7 @@ from support.tools import require_program
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-ffp-contract=off"]
 AS_C = ["-x", "c", "-std=c99"]
 AS_CPP = ["-x", "c++", "-std=c++11"]
-AS_METAL = ["-x", "c++", "-std=c++20", f"-I{ROOT / 'tools/rlxops_tools/stand_in'}"]
+AS_METAL = ["-x", "c++", "-std=c++20", f"-I{ROOT / 'tools/rlxops_tools/verify/host_emulation'}"]
 
 _SWITCH = re.compile(
     r"^(?:static inline |__device__ inline |inline )?([\w ]+) (\w+)\(\w+ op(?:, (.*))?\) \{$", re.M

@@ -3,9 +3,10 @@ import json
 import pytest
 
 import rlxops as rx
+from rlxops.core.installed_spec import installed_spec
 from rlxops_tools import cli
-from rlxops_tools.oracle import Oracle, installed_spec
-from rlxops_tools.parity import command
+from rlxops_tools.verify.oracle.elementwise import Oracle
+from rlxops_tools.verify.parity import command
 from support.spec_folder import Run
 
 

@@ -12,7 +12,7 @@ from rlxops_codegen.emit import support
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.evidence import Row, Run
 from rlxops_codegen.reading.spec import load_spec
-from rlxops_tools.parity.exhaustive import parts
+from rlxops_tools.verify.parity.exhaustive import parts
 from support.spec_folder import REAL, SpecFolder
 
 ROW = {"kernel": "abc", "error": 1.5, "unit": "ULP", "input": "x = 1.0"}

@@ -15,10 +15,11 @@ import pytest
 import rlxops as rx
 from rlxops.core import native
 from rlxops_codegen.reading.spec import load_spec
-from rlxops_tools.parity import bounds, dense, installed_code, targets
-from rlxops_tools.parity.cases import all_cases
-from rlxops_tools.parity.exhaustive import parts, screen, sweep
-from rlxops_tools.parity.runner import run_cases
+from rlxops_tools.verify.oracle import bounds
+from rlxops_tools.verify.parity import dense, installed_code, targets
+from rlxops_tools.verify.parity.cases import all_cases
+from rlxops_tools.verify.parity.exhaustive import parts, screen, sweep
+from rlxops_tools.verify.parity.runner import run_cases
 from support.spec_folder import SpecFolder
 
 SMALL_PART = 1 << 14
@@ -246,7 +247,7 @@ def test_a_killed_run_goes_on_where_it_stopped(parity_cases, around, started, tm
     program = f"""
         import os, signal
         from rlxops_tools import cli
-        from rlxops_tools.parity.exhaustive import parts
+        from rlxops_tools.verify.parity.exhaustive import parts
         parts.SIZES[1], parts.NUMBERS[1] = {SMALL_PART}, {parts.NUMBERS[1]}
         # The first write is of no part. This dies within the write of the third.
         turns = iter([0, 0, 0, signal.SIGKILL])

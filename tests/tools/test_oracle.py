@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from rlxops_codegen.reading.spec import load_spec
-from rlxops_tools.oracle import Oracle, folds
-from rlxops_tools.oracle.folds import Window
-from rlxops_tools.parity.bounds import Bound
+from rlxops_tools.verify.oracle import folds
+from rlxops_tools.verify.oracle.bounds import Bound
+from rlxops_tools.verify.oracle.elementwise import Oracle
+from rlxops_tools.verify.oracle.folds import Window
 from support.spec_folder import SpecFolder
 
 MAX = float(np.finfo(np.float32).max)

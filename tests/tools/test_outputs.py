@@ -81,7 +81,7 @@ def refusal(folder, words):
     ],
 )
 def test_it_is_refused_before_any_work(folder, oracle, monkeypatch, words, other):
-    monkeypatch.setattr("rlxops_tools.parity.command.installed_spec", lambda: oracle.spec)
+    monkeypatch.setattr("rlxops_tools.verify.parity.command.installed_spec", lambda: oracle.spec)
     SpecFolder(folder)
     assert other in refusal(folder, words)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops_tools.parity import targets
+from rlxops_tools.verify.parity import targets
 
 
 def test_every_op_passes_on_the_cpu(parity):

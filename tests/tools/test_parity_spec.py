@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from rlxops_backends.cuda import compiler as nvrtc
-from rlxops_tools.parity import own_spec
+from rlxops_tools.verify.parity import own_spec
 from support.command import rlxops
 from support.devices import RUNNABLE, require_compiler, require_device
 from support.tools import require_program

@@ -10,7 +10,7 @@ from rlxops_codegen import code_hashes, evidence
 from rlxops_codegen.emit import support
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.reading.spec import load_spec
-from rlxops_tools.parity import installed_code
+from rlxops_tools.verify.parity import installed_code
 from support.spec_folder import REAL, ROOT, SpecFolder, python_without_hooks
 
 BACKENDS = "backends/rlxops_backends"
@@ -41,15 +41,16 @@ def test_each_source_counts_for_the_devices_that_run_it(oracle, checkout):
         "runtime/native/kernels/simd.h": ALL,
         "runtime/native/CMakeLists.txt": ALL,
         "runtime/rlxops/_new_step.py": ALL,
-        "runtime/rlxops/_oracle/bounds.py": ALL,
-        "tools/rlxops_tools/parity/exhaustive/screen.c": ALL,
-        "tools/rlxops_tools/stand_in/metal_stdlib": ALL,
+        "tools/rlxops_tools/verify/oracle/bounds.py": ALL,
+        "tools/rlxops_tools/verify/parity/exhaustive/screen.c": ALL,
+        "tools/rlxops_tools/verify/host_emulation/metal_stdlib": ALL,
         "runtime/rlxops/_gpu/session.py": GPUS,
         f"{BACKENDS}/_shaders/reduce.j2": GPUS,
         f"{BACKENDS}/vulkan/api.h": {"vulkan"},
         f"{BACKENDS}/cuda/kernel.j2": {"cuda", "rocm"},
         f"{BACKENDS}/vulkan/driver.py~": set(),
         "runtime/rlxops/torch/__init__.py": set(),
+        "tools/rlxops_tools/verify/user_op_check/search.py": set(),
         "tools/rlxops_tools/sweep/store.py": set(),
     }
     found, before = {}, code_hashes.of_checkout(oracle.spec, checkout.spec)

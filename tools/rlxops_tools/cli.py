@@ -13,7 +13,10 @@ _COMMANDS = {
     "gen": ("rlxops_codegen.cli", "generate Python tables, headers and docs from a spec"),
     "devices": ("rlxops_tools.devices", "list the devices, and what auto picks"),
     "env": ("rlxops_tools.env", "list the environment variables and their values"),
-    "parity": ("rlxops_tools.parity.command", "check every op on each device against the oracle"),
+    "parity": (
+        "rlxops_tools.verify.parity.command",
+        "check every op on each device against the oracle",
+    ),
     "bench": (
         "rlxops_tools.bench.command",
         "time rlxops beside NumPy, PyTorch, JAX and ONNX Runtime",

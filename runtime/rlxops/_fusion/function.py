@@ -1,8 +1,9 @@
 """The functions that `fuse` and `define` return."""
 
 import functools
+import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from rlxops import _entry, _reductions
 from rlxops._fusion import plans, recipes
 from rlxops._fusion.program import Program
 from rlxops._interop import dlpack_import, labels
-from rlxops.base.default_rounding import in_default_mode
 from rlxops.base.device_names import DeviceLike
 from rlxops.base.hints import did_you_mean
 from rlxops.base.ops import bind_params
@@ -20,9 +20,6 @@ from rlxops.core.operands import as_array
 from rlxops.errors import ArgumentError, AxisError, ShapeError
 from rlxops_codegen.expr.derive import NotDifferentiableError
 from rlxops_codegen.program import gradients
-
-if TYPE_CHECKING:
-    from rlxops._checking.result import Check
 
 
 class Fused:
@@ -193,14 +190,19 @@ class DefinedOp(Fused):
         assert self._parsed.op is not None
         return self._parsed.op.name
 
-    def check(self, /, *, device: DeviceLike = "cpu", **params: float) -> "Check":
+    def check(self, /, *, device: DeviceLike = "cpu", **params: float) -> Any:
         """Holds its float32 results and gradients to their bounds. Needs `rlxops[parity]`.
 
         The result is true if it passed. Print it for the worst inputs and a better `kernel`.
         """
-        from rlxops._checking.result import check
-
-        return in_default_mode(check)(self, device, bind_params(self.name, self._params, params))
+        return importlib.import_module("rlxops_tools.verify.user_op_check.result").check(
+            self,
+            self._parsed.op,
+            self._parsed.expression.namespace,
+            lambda name, unit: DefinedOp(recipes.for_op(name, unit)),
+            device,
+            bind_params(self.name, self._params, params),
+        )
 
     def __repr__(self) -> str:
         params = [f"{name}={default!r}" for name, default in self._params.items()]

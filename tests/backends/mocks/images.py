@@ -5,7 +5,7 @@ import importlib
 import struct
 
 from rlxops_generated.devices import DEVICES
-from rlxops_tools.stand_in import cpp
+from rlxops_tools.verify.host_emulation import cpp
 
 
 def install(label):

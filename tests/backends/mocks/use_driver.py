@@ -16,7 +16,7 @@ import numpy as np
 import rlxops as rx
 from rlxops._gpu import session
 from rlxops_generated.devices import DEVICES
-from rlxops_tools.stand_in import cpp
+from rlxops_tools.verify.host_emulation import cpp
 
 label, library = sys.argv[1], ctypes.CDLL(sys.argv[2])
 package = f"rlxops_backends.{DEVICES[label].backend}"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops_tools import stand_in
+from rlxops_tools.verify import host_emulation
 from support import extreme_totals
 from support.extreme_totals import NARROWINGS, assert_exact, near_ties, out_of_range
 from support.tools import require_program
@@ -14,7 +14,7 @@ from support.tools import require_program
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
     require_program("c++")
-    with stand_in.as_cpp("cuda"):
+    with host_emulation.as_cpp("cuda"):
         yield request.param
 
 

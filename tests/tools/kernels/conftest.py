@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from rlxops_tools.parity import command
+from rlxops_tools.verify.parity import command
 from support.command import rlxops
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rlxops._oracle.samples import param_values
 from rlxops.base.device_names import parse_named
 from rlxops.errors import ArgumentError, DeviceError
 from rlxops_codegen.model import Member
@@ -19,6 +18,7 @@ from rlxops_tools.kernels.meanings import Meanings, scheme_notes
 from rlxops_tools.kernels.memory import Seen, Staged
 from rlxops_tools.kernels.model import SHAPE_NAMES, Kernel
 from rlxops_tools.kernels.process import CrashError, HangError, Worker
+from rlxops_tools.verify.oracle.samples import param_values
 
 _MOST_HANGS = 3
 _CHECK_THE_FILE = (

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from rlxops._oracle.extras import require
 from rlxops.base.device_names import parse_device_list, parse_named
 from rlxops.errors import ArgumentError
 from rlxops_codegen.diagnostics import SpecError, suggestion
@@ -24,6 +23,7 @@ from rlxops_tools.kernels.meanings import Meanings
 from rlxops_tools.kernels.model import Kernel
 from rlxops_tools.kernels.reader import load_kernels
 from rlxops_tools.kernels.runners.sources import with_includes
+from rlxops_tools.verify.oracle.extras import require
 
 
 def run(options: argparse.Namespace, spec: Spec, built_in: Spec, spec_files: outputs.Named) -> int:

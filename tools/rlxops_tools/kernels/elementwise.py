@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlxops._oracle import bounds, formats, inputs
-from rlxops._oracle.formats import Array
-from rlxops._oracle.samples import Samples, param_values
 from rlxops_codegen.expr import ir
 from rlxops_tools.kernels.exam import DTYPE, Meaning, Measured, kinds_of, shown
 from rlxops_tools.kernels.memory import Trial
 from rlxops_tools.kernels.model import INPUTS, Kernel
 from rlxops_tools.kernels.slots import round_up
+from rlxops_tools.verify.oracle import bounds, formats, inputs
+from rlxops_tools.verify.oracle.formats import Array
+from rlxops_tools.verify.oracle.samples import Samples, param_values
 
 # None is a multiple of a work group, and each leaves another tail after vectors of four.
 _SIZES = (1031, 70, 1)

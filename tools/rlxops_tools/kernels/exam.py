@@ -5,11 +5,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rlxops._oracle import formats
-from rlxops._oracle.formats import Array
 from rlxops_codegen.model import Op
 from rlxops_tools.kernels.memory import Trial
-from rlxops_tools.oracle import Oracle
+from rlxops_tools.verify.oracle import formats
+from rlxops_tools.verify.oracle.elementwise import Oracle
+from rlxops_tools.verify.oracle.formats import Array
 
 DTYPE = "float32"
 

@@ -7,15 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from rlxops._oracle import bounds, formats, inputs
-from rlxops._oracle.formats import Array
 from rlxops.errors import ArgumentError
 from rlxops_tools.kernels import shapes
 from rlxops_tools.kernels.exam import DTYPE, Meaning, Measured, kinds_of, shown
 from rlxops_tools.kernels.memory import Trial
 from rlxops_tools.kernels.model import SHAPE_NAMES, Kernel
-from rlxops_tools.oracle import folds
-from rlxops_tools.oracle.folds import Groups
+from rlxops_tools.verify.oracle import bounds, folds, formats, inputs
+from rlxops_tools.verify.oracle.folds import Groups
+from rlxops_tools.verify.oracle.formats import Array
 
 _SPECIALS = (math.nan, math.inf, -math.inf, -0.0)
 _ULP = 2.0**-23

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rlxops._oracle import formats
-from rlxops._oracle.formats import Array
 from rlxops_tools.kernels.exam import DTYPE, Exam, Meaning, Tolerance, kinds_of, shown
 from rlxops_tools.kernels.findings import Finding, Rank
+from rlxops_tools.verify.oracle import formats
+from rlxops_tools.verify.oracle.formats import Array
 
 # Mean distances, as shares of 1 + |result|. Under the first, nothing else can be told from the op.
 _SAME = 2.0**-21

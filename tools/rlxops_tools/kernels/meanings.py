@@ -6,7 +6,7 @@ from rlxops_codegen.model import Member, Numbering, Op, Spec
 from rlxops_tools.kernels.exam import Meaning
 from rlxops_tools.kernels.findings import Finding
 from rlxops_tools.kernels.model import Kernel
-from rlxops_tools.oracle import Oracle
+from rlxops_tools.verify.oracle.elementwise import Oracle
 
 
 class Meanings:

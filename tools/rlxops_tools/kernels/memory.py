@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlxops._oracle import formats
-from rlxops._oracle.formats import Array
 from rlxops_tools.kernels.jobs import DTYPES, Build, Launch, Pointer, Role, Triple
 from rlxops_tools.kernels.model import OUTPUT, SCRATCH, Field, Kernel, Slot
 from rlxops_tools.kernels.rules import Rule, Values
 from rlxops_tools.kernels.slots import round_up
+from rlxops_tools.verify.oracle import formats
+from rlxops_tools.verify.oracle.formats import Array
 
 # As floats, 2.8e26 and -4.3e8. A NaN would hide in fmax, where a kernel reads past its input.
 _GUARD, _POISON = 0x6B, 0xCD

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from rlxops._oracle.formats import Array
 from rlxops.errors import ArgumentError
 from rlxops_tools.kernels.model import POOL_AXES, WINDOW_PARTS, Kernel
 from rlxops_tools.kernels.slots import round_up
-from rlxops_tools.oracle import folds
-from rlxops_tools.oracle.folds import Groups, Window
+from rlxops_tools.verify.oracle import folds
+from rlxops_tools.verify.oracle.folds import Groups, Window
+from rlxops_tools.verify.oracle.formats import Array
 
 Shape = dict[str, int]
 

@@ -11,7 +11,7 @@ import numpy as np
 from rlxops.backend import Bytes
 from rlxops_tools.kernels.jobs import Build, Launch, Parameter, Pointer, Role
 from rlxops_tools.kernels.runners import About, described, signature
-from rlxops_tools.stand_in import compilers, cuda_blocks
+from rlxops_tools.verify.host_emulation import compilers, cuda_blocks
 
 # What the entry point does not reach is dropped, so the rest of the file need not link.
 _OPTIONS = "-O1 -ffp-contract=off -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections"

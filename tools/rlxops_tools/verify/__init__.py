@@ -1,0 +1,1 @@
+"""Holds kernels to their formulas: the oracle, parity, and the check of a user's op."""

@@ -1,0 +1,44 @@
+"""Runs a spec's C header as if it were a device."""
+
+import functools
+from typing import Any
+
+import rlxops as rx
+from rlxops._gpu.session import Session
+from rlxops.backend import Kernel
+from rlxops_backends import _shaders
+from rlxops_tools.verify.host_emulation import HostDriver, Program, compilers, cpp
+
+# What the header asks for, and the usual optimization.
+_OPTIONS = ("-x", "c", "-std=c99", "-O2", "-ffp-contract=off")
+
+
+def find(need: str) -> str:
+    return compilers.find("c", need)
+
+
+def _path() -> str:
+    return find("--spec compiles the C header, for the CPU and to compare IEEE devices with it")
+
+
+def version() -> str:
+    return compilers.version(_path())
+
+
+@functools.cache
+def session() -> Session:
+    driver = HostDriver(_program)
+    # C has no vectors of words.
+    driver.limits = driver.limits._replace(wide_from=1 << 62)
+    return Session(rx.DeviceRef(rx.Device.CPU), driver)
+
+
+def _program(kernel: Kernel) -> Program:
+    # The opcode comes at run time, so that one build serves a whole switch.
+    return functools.partial(_entry_point(kernel._replace(opcode=0)), kernel.opcode)
+
+
+@functools.cache
+def _entry_point(kernel: Kernel) -> Any:
+    text = _shaders.source("_shaders/c", "c", kernel, cpp.GROUP_SIZE, "opcode")
+    return compilers.loaded(_path(), _OPTIONS, text)[_shaders.ENTRY_POINT]

@@ -1,0 +1,154 @@
+"""What is to be checked, and what came of it."""
+
+import enum
+import itertools
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rlxops_codegen import evidence
+from rlxops_codegen.model import Family, Kind, Op, Spec
+from rlxops_tools.verify.oracle import formats
+
+_EXHAUSTIVE_DTYPES = ("float32", "float16", "bfloat16")
+
+
+@dataclass(frozen=True)
+class Case:
+    family: Family
+    op: Op
+    call: str
+    dtype: str
+    seed: int
+    # Every input of a unary op, or dense samples for a binary one.
+    is_exhaustive: bool = False
+    # The scheme whose switch is run. With none, it is the one that the device uses.
+    scheme: str = ""
+
+    @property
+    def sampled(self) -> "Case":
+        return replace(self, is_exhaustive=False)
+
+    @property
+    def coverage(self) -> str:
+        """A word for the inputs of an exhaustive case, and none for another."""
+        return evidence.coverage(self.family.kind.arity) if self.is_exhaustive else ""
+
+    @property
+    def is_backward(self) -> bool:
+        return self.call.endswith("_backward")
+
+    @property
+    def name(self) -> str:
+        return " ".join(filter(None, (self.call, self.op.name, self.dtype, self.variant)))
+
+    @property
+    def switch(self) -> str:
+        return f"{self.family.name}.{self.scheme}" if self.scheme else ""
+
+    @property
+    def variant(self) -> str:
+        return self.coverage or self.switch
+
+    def generator(self) -> np.random.Generator:
+        """The same on every device and in every scheme, whichever other cases run."""
+        name = replace(self, scheme="").name
+        return np.random.default_rng([self.seed, zlib.crc32(name.encode())])
+
+    def share(self, count: int, least: int) -> list[int]:
+        """This op's part of `count` layouts. Indexing is common to all ops, so they take turns."""
+        peers = [
+            op.name for op in self.family.ops if _takes(self.family, op, self.call, self.dtype)
+        ]
+        each = min(max(least, -(-count // len(peers))), count)
+        first = peers.index(self.op.name) * each
+        return [(first + step) % count for step in range(each)]
+
+
+def _takes(family: Family, op: Op, call: str, dtype: str) -> bool:
+    """An elementwise op with no integer body promotes, and so runs one of its float cases."""
+    if dtype == "bool" and op.booleans == "refuse":
+        return False
+    if dtype in formats.FLOATS or family.kind is Kind.REDUCE:
+        return True
+    return op.function.integer is not None and not call.endswith("_backward")
+
+
+def all_cases(spec: Spec, seed: int) -> Iterator[Case]:
+    for family in spec.families:
+        for call in family.kind.calls:
+            for op in family.ops:
+                for dtype in formats.NAMES:
+                    if _takes(family, op, call, dtype):
+                        yield Case(family, op, call, dtype, seed)
+
+
+def in_each_scheme(cases: Sequence[Case]) -> list[Case]:
+    """A header has every switch for every scheme, whichever calls the scheme is meant for."""
+    found = []
+    for _, group in itertools.groupby(cases, lambda case: (case.family.name, case.call)):
+        alike = list(group)
+        for scheme in alike[0].family.schemes:
+            numbered = (case for case in alike if scheme.name in case.op.ids)
+            found += [replace(case, scheme=scheme.name) for case in numbered]
+    return found
+
+
+def exhaustive_cases(cases: Sequence[Case]) -> list[Case]:
+    return [
+        replace(case, is_exhaustive=True)
+        for case in cases
+        if case.family.kind in (Kind.UNARY, Kind.BINARY) and case.dtype in _EXHAUSTIVE_DTYPES
+    ]
+
+
+class Status(enum.Enum):
+    PASSED = "passed"
+    FAILED = "failed"
+    # Neither of these is a pass.
+    COMPILED = "compiled"
+    LACKING = "lacking"
+
+
+@dataclass(frozen=True)
+class Worst:
+    error: float
+    bound: float
+    # "ULP", "relative", or "" where any difference is a fault.
+    unit: str
+    input: str
+    got: str
+    expected: str
+
+    @property
+    def is_within_bound(self) -> bool:
+        return self.error <= self.bound
+
+    def complaint(self) -> str:
+        text = f"at {self.input} it gives {self.got}, and the true value is {self.expected}"
+        if not self.bound:
+            return f"{text}; it must be exact"
+        return (
+            f"{text}: an error of {self.error:.3g} {self.unit}, over the bound of {self.bound:.3g}"
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    status: Status
+    checked: int = 0
+    worst: Worst | None = None
+    # Why it failed, the most telling reason first; or what the device lacks.
+    reasons: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+
+def judged(
+    case: Case, checked: int, worst: Worst, diagnosis: Sequence[str], faults: Sequence[str] = ()
+) -> Outcome:
+    beyond = [] if worst.is_within_bound else [worst.complaint()]
+    reasons = (*diagnosis, *beyond, *faults)
+    return Outcome(case, Status.FAILED if reasons else Status.PASSED, checked, worst, reasons)

@@ -1,0 +1,147 @@
+"""The devices under test, and guarded calls on them."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+import rlxops as rx
+from rlxops.testing import guard_bytes
+from rlxops_generated.devices import DEVICES
+from rlxops_tools.verify.host_emulation import as_cpp, compile_only
+from rlxops_tools.verify.oracle import formats
+from rlxops_tools.verify.oracle.formats import Array
+from rlxops_tools.verify.parity.cases import Case
+
+EMULATION_FLAGS = {"cpp": "--as-cpp", "compiled": "--compile-only"}
+_GUARD_BYTES = 256
+_GUARD = 0xA5
+
+
+class OverrunError(Exception):
+    """A call wrote outside its result, or changed an input."""
+
+
+@dataclass(frozen=True)
+class Target:
+    # As `device=` takes it.
+    device: str
+    # The labels that this run speaks for: its own, and others with the same back end and adapter.
+    labels: tuple[str, ...]
+    adapter: str
+    # A key of the evidence file's WAYS.
+    how: str
+    dtypes: frozenset[str]
+    ieee: bool
+    schemes: dict[str, str]
+    compares_bits: bool = False
+    # The options that a rerun needs.
+    flags: tuple[str, ...] = ()
+
+    @property
+    def only_compiles(self) -> bool:
+        return self.how == "compiled"
+
+    @property
+    def language(self) -> str:
+        return DEVICES[self.labels[0]].language or ""
+
+    @property
+    def lacks(self) -> str:
+        """What it would need to run any case at all."""
+        return ""
+
+    @property
+    def sums_gradients(self) -> bool:
+        """Whether the code under test also sums a gradient over broadcast axes."""
+        return True
+
+    def cpu(self) -> "Target":
+        """Whose bits an IEEE device must have."""
+        return host()
+
+    def launch(
+        self, case: Case, operands: Sequence[Array], outs: Sequence[Array], keywords: dict[str, Any]
+    ) -> None:
+        out = outs[0] if len(outs) == 1 else tuple(outs)
+        getattr(rx, case.call)(case.op.name, *operands, out=out, device=self.device, **keywords)
+
+    def call(
+        self,
+        case: Case,
+        operands: Sequence[Array],
+        shapes: Sequence[tuple[int, ...]],
+        dtype: str,
+        keywords: dict[str, Any],
+    ) -> list[Array]:
+        """The results of one call, which have these shapes and this dtype."""
+        # Filled with guard bytes throughout, so an element that is never written shows too.
+        blocks = [_guarded(shape, dtype) for shape in shapes]
+        outs = [out for _, out in blocks]
+        before = [operand.tobytes() for operand in operands]
+        with guard_bytes():
+            self.launch(case, operands, outs, keywords)
+        for block, out in blocks:
+            if (np.concatenate([block[:_GUARD_BYTES], block[-_GUARD_BYTES:]]) != _GUARD).any():
+                raise OverrunError(f"it wrote outside a result of shape {out.shape}")
+        if before != [operand.tobytes() for operand in operands]:
+            raise OverrunError(f"it changed an input of shape {operands[0].shape}")
+        return outs
+
+
+def _guarded(shape: tuple[int, ...], dtype: str) -> tuple[Array, Array]:
+    kind = formats.dtype_of(dtype)
+    block = np.full(int(np.prod(shape)) * kind.itemsize + 2 * _GUARD_BYTES, _GUARD, np.uint8)
+    return block, block[_GUARD_BYTES:-_GUARD_BYTES].view(kind).reshape(shape)
+
+
+def emulated(device: str, how: str | None) -> contextlib.AbstractContextManager[object]:
+    """What makes a device usable where it cannot run."""
+    if how not in EMULATION_FLAGS:
+        return contextlib.nullcontext()
+    return as_cpp(device) if how == "cpp" else compile_only(device)
+
+
+def find(devices: str, how: str | None, *, cpu_bits: bool) -> list[Target]:
+    """The targets for a list of devices and groups. A named device must be available."""
+    if how is not None:
+        names = [str(named.label) for named in rx.parse_device_list(devices)]
+    else:
+        names = rx.parse_bench_device_list(devices)
+    found: dict[object, Target] = {}
+    for name in names:
+        target = _describe(name, how, cpu_bits)
+        index = target.device.partition(":")[2]
+        key = (DEVICES[target.labels[0]].backend, index, target.adapter, *target.schemes.values())
+        if first := found.get(key):
+            target = replace(first, labels=first.labels + target.labels)
+        found[key] = target
+    return list(found.values())
+
+
+@functools.cache
+def host() -> Target:
+    return Target("cpu", ("cpu",), "", "hardware", frozenset(formats.NAMES), True, {})
+
+
+def _describe(name: str, how: str | None, cpu_bits: bool) -> Target:
+    [named] = rx.parse_device_list(name)
+    with emulated(named.label, how):
+        adapter = rx.describe_device(named)
+    label = named.kind.label
+    has_cpu_bits = adapter.ieee and label != host().device and how != "compiled"
+    flags = [EMULATION_FLAGS[how]] if how else []
+    return Target(
+        device=named.label,
+        labels=(label,),
+        adapter=adapter.name,
+        how=how or ("software" if adapter.is_software else "hardware"),
+        dtypes=adapter.dtypes,
+        ieee=adapter.ieee,
+        schemes=dict(DEVICES[label].schemes),
+        compares_bits=has_cpu_bits and cpu_bits,
+        flags=(*flags, *["--no-cpu-bits"] * (has_cpu_bits and not cpu_bits)),
+    )
