@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from rlxops_codegen.expr.derive import derive
-from rlxops_codegen.expr.evaluate import Evaluator
+from rlxops_codegen.expr.python_numbers import PythonEvaluator
 from rlxops_codegen.reading.spec import load_spec
 from support.spec_folder import SpecFolder
 from support.switches import AS_C, compile_switches
@@ -105,7 +105,7 @@ def test_a_derivative_can_be_differentiated_again(folder, formula, expected):
     function, found = functions["extra"], []
     for _ in expected:
         function = replace(function, formula=derive(function, 0, functions).body)
-        found.append(Evaluator(functions).body(function.formula, function.inputs, [0.5]))
+        found.append(PythonEvaluator(functions).body(function.formula, function.inputs, [0.5]))
     assert found == pytest.approx(expected, rel=1e-12)
 
 

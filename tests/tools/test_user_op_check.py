@@ -8,8 +8,6 @@ import pytest
 from scipy import special
 
 import rlxops as rx
-from rlxops.core.installed_spec import installed_spec
-from rlxops_tools.verify.oracle.elementwise import Oracle
 from rlxops_tools.verify.oracle.formats import rounded, spacing
 from rlxops_tools.verify.user_op_check import measure, rules, trees
 from support.devices import SHADER_BOUNDS, require_device
@@ -159,15 +157,15 @@ def test_a_shader_has_its_own_bounds_and_an_ieee_device_owes_the_cpus_bits(monke
     assert not result and result.forward.error == 1 and "lack the CPU's bits" in str(result)
 
 
-def test_each_rule_is_an_identity():
-    oracle, compared = Oracle(installed_spec()), 0
+def test_each_rule_is_an_identity(oracle):
+    parsed, compared = rules.parsed(oracle.spec), 0
     args = np.random.default_rng(0).uniform(-3, 3, (4, 400))
-    for sides in rules._parsed():
+    for sides in parsed:
         left, right = (oracle.screen(trees.as_function(s, rules._HOLES), args)[0] for s in sides)
         is_real = np.isfinite(left)
         np.testing.assert_allclose(right[is_real], left[is_real], rtol=1e-7, atol=1e-12)
         compared += bool(is_real.any())
-    negated = sum(getattr(left, "name", "") == "sub" for left, _ in rules._parsed()) // 2
+    negated = sum(getattr(left, "name", "") == "sub" for left, _ in parsed) // 2
     assert compared == len(rules._RULES) + 1 + negated
 
 

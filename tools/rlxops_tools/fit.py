@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from rlxops_codegen import console
 from rlxops_codegen.diagnostics import SpecError, UsageError, suggestion
 from rlxops_codegen.emit.expression_printer import shortest_float32
-from rlxops_codegen.expr.evaluate import Evaluator
 from rlxops_codegen.expr.primitives import to_float32
+from rlxops_codegen.expr.python_numbers import PythonEvaluator
 from rlxops_codegen.model import Spec
 from rlxops_codegen.reading.spec import load_spec
 
@@ -47,7 +47,7 @@ def sample(spec: Spec, name: str) -> Samples:
     low, high = recipe.interval
     # Chebyshev points crowd the ends but miss them, where a recipe is often 0 / 0.
     x = (low + high) / 2 + (high - low) / 2 * np.polynomial.chebyshev.chebpts1(_POINTS)
-    evaluator = Evaluator(spec.functions)
+    evaluator = PythonEvaluator(spec.functions)
     target, weight = (
         np.array([evaluator.call(function, [at]) if function else 1.0 for at in x.tolist()])
         for function in (recipe.approximates, recipe.weight)

@@ -1,56 +1,50 @@
-"""Bodies evaluated in Python's numbers, for checks at moderate arguments.
+"""The one walk that gives a body its value. A domain says what the numbers are."""
 
-Where Python raises, the value is an infinity for an overflow or a division by zero, else NaN.
-"""
-
+import abc
 import math
-import operator
-import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Assign, Body, Call, Const, Expr, Function, Rare, Table, Type, Var
-from rlxops_codegen.expr.primitives import WHOLE, to_float32, truncating_division, wrap
+from rlxops_codegen.expr.ir import (
+    Assign,
+    Body,
+    Call,
+    Const,
+    Expr,
+    Function,
+    Loop,
+    Prim,
+    Rare,
+    Statement,
+    Table,
+    Var,
+)
+
+Values = dict[str, Any]
 
 
-def _or_nan(choose: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda a, b: math.nan if math.isnan(a) or math.isnan(b) else choose(a, b)
+class Domain(abc.ABC):
+    """A kind of number. One whose values are arrays also overrides the last three methods."""
 
+    @abc.abstractmethod
+    def constant(self, const: Const) -> Any: ...
 
-_ANY_TYPE: dict[str, Callable[..., Any]] = {
-    **{name: getattr(operator, name) for name in "add sub mul neg eq ne lt le gt ge".split()},
-    **{name: getattr(math, name) for name in "sqrt floor ceil trunc copysign isnan".split()},
-    "div": operator.truediv,
-    "abs": abs,
-    "round": round,
-    "max": _or_nan(max),
-    "min": _or_nan(min),
-    **dict.fromkeys(("fma", "wide_fma"), lambda a, b, c: a * b + c),
-    "rounded": float,
-    "from_bits": lambda a: struct.unpack("f", struct.pack("I", a))[0],
-    "both": operator.and_,
-    "either": operator.or_,
-    "not": operator.not_,
-    "to_float": float,
-}
-_WHOLE: dict[str, Callable[..., Any]] = {
-    **_ANY_TYPE,
-    "div": truncating_division,
-    "rem": lambda a, b: a - b * truncating_division(a, b) if b else 0,
-    "and": operator.and_,
-    "or": operator.or_,
-    "xor": operator.xor,
-    "invert": operator.invert,
-    "shl": lambda a, b: a << (b if 0 <= b < 32 else 32),
-    "shr": lambda a, b: a >> (b if 0 <= b < 32 else 32),
-    "bits": lambda a: struct.unpack("I", struct.pack("f", to_float32(a)))[0],
-    "to_uint": int,
-    "to_int": lambda a: (
-        a if isinstance(a, int) else 0 if math.isnan(a) else int(min(max(a, -(2**31)), 2**31 - 1))
-    ),
-}
-_ROUNDING = frozenset("add sub mul div sqrt fma wide_fma to_float".split())
+    @abc.abstractmethod
+    def primitive(self, prim: Prim, args: Sequence[Any]) -> Any:
+        """Any but `select`. `args` are the values of `prim.args`."""
+
+    @abc.abstractmethod
+    def libm(self, name: str, args: Sequence[Any]) -> Any: ...
+
+    def is_single(self, condition: Any) -> bool:
+        """Whether it is one truth, so that only the branch which it takes needs a value."""
+        return True
+
+    def holds_anywhere(self, condition: Any) -> bool:
+        return bool(condition)
+
+    def select(self, condition: Any, if_true: Any, if_false: Any) -> Any:
+        return if_true if condition else if_false
 
 
 class OutOfTripsError(Exception):
@@ -58,98 +52,103 @@ class OutOfTripsError(Exception):
 
 
 class Evaluator:
-    """A callee is its formula where it has one. An integer body has 32 bits and a sign."""
+    """A callee is its formula, or with `integers` its integer body. It is never its kernel."""
 
     def __init__(
         self,
         functions: Mapping[str, Function],
-        tables: Mapping[str, Table] | None = None,
-        rounding: Callable[[float], float] = float,
+        domain: Domain,
+        *,
         integers: bool = False,
+        activations: Collection[str] = (),
+        tables: Mapping[str, Table] | None = None,
     ) -> None:
-        self.functions, self._tables = functions, tables or {}
-        self._rounding, self._integers = rounding, integers
-        # A formula is for float64, whatever its caller computes in.
-        self._exact = Evaluator(functions, tables) if rounding is to_float32 else self
-        # Without it, a chain of functions that each call the last one twice would never end.
-        self._known: dict[tuple[str, int | None, str], Any] = {}
+        """The derivative of each of `activations` is NaN at NaN, even if it is a constant."""
+        self._functions, self._domain, self._integers = functions, domain, integers
+        self._activations, self._tables = activations, tables or {}
         # For loops, whose nesting multiplies their trips.
         self.trips_left = math.inf
 
     def call(self, function: Function, args: Sequence[Any], derivative: int | None = None) -> Any:
-        if function.has_meaning and self._exact is not self:
-            value = self._exact.call(function, args, derivative)
-            return value if isinstance(value, bool) else self._rounding(value)
-        if derivative is None and function.libm and not self._integers:
-            return self._rounding(_guarded(getattr(math, function.libm), args))
-        key = (function.name, derivative, repr(args))
-        if key not in self._known:
-            forward = function.integer if self._integers else function.formula or function.kernel
-            body = forward if derivative is None else function.grads[derivative]
+        """The function's value, or its derivative by one argument. Params follow the arguments."""
+        domain = self._domain
+        if self._integers:
+            assert function.integer is not None
+            return self.body(function.integer, function.inputs, args)
+        if derivative is None and function.libm:
+            value = domain.libm(function.libm, args)
+        else:
+            body = function.formula if derivative is None else function.grads[derivative]
             assert body is not None
-            self._known[key] = self.body(body, function.inputs, args)
-        return self._known[key]
+            value = self.body(body, function.inputs, args)
+        for end, limit in function.limits if derivative is None else function.grad_limits:
+            value = domain.select(args[0] == end, domain.constant(Const(limit)), value)
+        if derivative is not None and function.name in self._activations:
+            value = domain.select(args[0] != args[0], domain.constant(Const(math.nan)), value)
+        return value
 
     def body(self, body: Body, inputs: Sequence[Var], args: Sequence[Any]) -> Any:
         """Several results come as a list."""
         values = {variable.name: arg for variable, arg in zip(inputs, args, strict=True)}
         self._run(body.statements, values)
-        results = [self._expr(result, values) for result in body.results]
+        results = [self._value(result, values) for result in body.results]
         return results if len(results) > 1 else results[0]
 
-    def _run(self, statements: Sequence[ir.Statement], values: dict[str, Any]) -> None:
+    def _run(self, statements: Sequence[Statement], values: Values) -> None:
         for statement in statements:
             if isinstance(statement, Assign):
-                value = self._expr(statement.value, values)
-                parts = value if isinstance(value, list) else [value]
-                values |= {
-                    t.name: part for t, part in zip(statement.targets, parts, strict=True) if t
-                }
+                value = self._value(statement.value, values)
+                parts = value if len(statement.targets) > 1 else (value,)
+                for target, part in zip(statement.targets, parts, strict=True):
+                    if target:
+                        values[target.name] = part
             elif isinstance(statement, Rare):
-                if self._expr(statement.condition, values):
-                    self._run(statement.statements, values)
+                condition = self._value(statement.condition, values)
+                if self._domain.holds_anywhere(condition):
+                    self._run_where(condition, statement.statements, values)
             else:
-                for trip in range(statement.trips):
-                    self.trips_left -= 1
-                    if self.trips_left < 0:
-                        raise OutOfTripsError
-                    if statement.until and self._expr(statement.until, values):
-                        break
-                    if statement.counter:
-                        values[statement.counter.name] = trip
-                    self._run(statement.statements, values)
+                self._loop(statement, values)
 
-    def _expr(self, expr: Expr, values: Mapping[str, Any]) -> Any:
-        if isinstance(expr, Const):
-            is_single = expr.type is Type.FLOAT and self._rounding is to_float32
-            return to_float32(expr.value) if is_single else expr.value
+    def _loop(self, loop: Loop, values: Values) -> None:
+        running: Any = True
+        for trip in range(loop.trips):
+            self.trips_left -= 1
+            if self.trips_left < 0:
+                raise OutOfTripsError
+            if loop.until:
+                running = self._domain.select(self._value(loop.until, values), False, running)
+                if not self._domain.holds_anywhere(running):
+                    break
+            if loop.counter:
+                values[loop.counter.name] = self._domain.constant(Const(trip, loop.counter.type))
+            self._run_where(running, loop.statements, values)
+
+    def _run_where(self, condition: Any, statements: Sequence[Statement], values: Values) -> None:
+        """For a condition that holds somewhere."""
+        if self._domain.is_single(condition):
+            self._run(statements, values)
+            return
+        inner = dict(values)
+        self._run(statements, inner)
+        for name, before in values.items():
+            if inner[name] is not before:
+                values[name] = self._domain.select(condition, inner[name], before)
+
+    def _value(self, expr: Expr, values: Values) -> Any:
         if isinstance(expr, Var):
             return values[expr.name]
-        args = [self._expr(arg, values) for arg in expr.args]
+        if isinstance(expr, Const):
+            return self._domain.constant(expr)
+        if isinstance(expr, Prim) and expr.name == "select":
+            condition = self._value(expr.args[0], values)
+            if self._domain.is_single(condition):
+                return self._value(expr.args[1 if condition else 2], values)
+            return self._domain.select(condition, *(self._value(a, values) for a in expr.args[1:]))
+        args = [self._value(arg, values) for arg in expr.args]
+        if isinstance(expr, Prim):
+            return self._domain.primitive(expr, args)
         if isinstance(expr, Call):
-            return self.call(self.functions[expr.function], args, expr.derivative)
-        if isinstance(expr, ir.Lookup):
-            entries = self._tables[expr.table].values
-            return entries[min(max(args[0], 0), len(entries) - 1)]
-        if expr.name == "select":
-            return args[1] if args[0] else args[2]
-        if expr.type in WHOLE:
-            return wrap(_WHOLE[expr.name](*args), 32, signed=expr.type is not Type.UINT)
-        if expr.type is Type.BOOL:
-            return _ANY_TYPE[expr.name](*args)
-        value = _guarded(_ANY_TYPE[expr.name], args)
-        return self._rounding(value) if expr.name in _ROUNDING else value
-
-
-def _guarded(operation: Callable[..., Any], args: Sequence[Any]) -> float:
-    try:
-        return float(operation(*args))
-    except ZeroDivisionError:
-        return float(args[0] * math.copysign(math.inf, args[1]))
-    except OverflowError:
-        if math.isinf(args[0]):
-            return float(args[0])
-        # Sign is all that is left, and it is the same at a smaller magnitude.
-        return math.copysign(math.inf, operation(math.copysign(1, args[0]), *args[1:]))
-    except ValueError:
-        return math.nan
+            return self.call(self._functions[expr.function], args, expr.derivative)
+        # Only kernels read tables, and they are evaluated at one point at a time.
+        entries = self._tables[expr.table].values
+        return entries[min(max(args[0], 0), len(entries) - 1)]

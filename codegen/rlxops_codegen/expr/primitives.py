@@ -1,13 +1,11 @@
 """What the language offers by itself, and how constants fold."""
 
-import decimal
 import math
 import operator
 import struct
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 from rlxops_codegen.expr.ir import Type
@@ -66,7 +64,7 @@ RANGES = {
 
 LARGEST_LITERAL = sys.float_info.max
 _MAX_FOLDED_EXPONENT = 1100
-_POWER_DIGITS = decimal.Context(prec=60)
+_POWER_DIGITS = 60
 
 
 def to_float32(value: float) -> float:
@@ -82,12 +80,14 @@ def wrap(value: int, width: int, signed: bool) -> int:
 
 
 def truncating_division(a: int, b: int) -> int:
-    return math.trunc(Fraction(a, b)) if b else 0
+    return abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1) if b else 0
 
 
 def _exact_power(base: float, exponent: float) -> float | None:
     if not isinstance(exponent, int) or abs(exponent) > _MAX_FOLDED_EXPONENT:
         return None
+    from fractions import Fraction  # Slow to import, like decimal.
+
     power = Fraction(base) ** exponent
     return int(power) if isinstance(base, int) and exponent >= 0 else float(power)
 
@@ -100,7 +100,9 @@ def _power(base: float, exponent: float) -> float | None:
         return exact
     if isinstance(base, int) and isinstance(exponent, int) and abs(base) == 1 and exponent > 0:
         return base ** (exponent % 2) if base < 0 else 1
-    return float(_POWER_DIGITS.power(decimal.Decimal(base), decimal.Decimal(exponent)))
+    from decimal import Context, Decimal
+
+    return float(Context(prec=_POWER_DIGITS).power(Decimal(base), Decimal(exponent)))
 
 
 def _real(value: complex) -> float | None:

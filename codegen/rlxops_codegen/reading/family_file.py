@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from rlxops_codegen.diagnostics import Report
-from rlxops_codegen.expr.evaluate import Evaluator
 from rlxops_codegen.expr.ir import Body, Call, Const, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import PRIMITIVES
+from rlxops_codegen.expr.python_numbers import PythonEvaluator
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.model import (
     Backward,
@@ -251,7 +251,7 @@ class FamilyReader:
         self, function: Function, fields: Fields, functions: Mapping[str, Function]
     ) -> Reduction:
         if "start" in fields:
-            self._check_regroups(function, fields, Evaluator(functions))
+            self._check_regroups(function, fields, PythonEvaluator(functions))
         elif "start" not in fields.written():
             self.report.error(fields.location, "missing key 'start'")
         start = fields.get("start", 0.0)
@@ -272,7 +272,7 @@ class FamilyReader:
             if "finish_residual" in fields
             else None,
         )
-        linearity.check(function, reduction, fields, Evaluator(functions), self.report)
+        linearity.check(function, reduction, fields, PythonEvaluator(functions), self.report)
         return reduction
 
     def _backward(self, fields: Fields) -> Backward | None:
@@ -296,7 +296,9 @@ class FamilyReader:
         slope = self.library.body(fields.get("slope"), inputs, Mode.FORMULA)
         return Backward(tuple(totals), slope) if slope else None
 
-    def _check_regroups(self, function: Function, fields: Fields, evaluator: Evaluator) -> None:
+    def _check_regroups(
+        self, function: Function, fields: Fields, evaluator: PythonEvaluator
+    ) -> None:
         """Lanes and threads each keep a total, and the same formula then joins the totals."""
 
         def join(a: float, b: float) -> float:

@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.derive import NotDifferentiableError, derive
-from rlxops_codegen.expr.evaluate import Evaluator, OutOfTripsError
+from rlxops_codegen.expr.evaluate import OutOfTripsError
 from rlxops_codegen.expr.ir import Body, Call, Function, Table, Type
 from rlxops_codegen.expr.primitives import RANGES, to_float32
+from rlxops_codegen.expr.python_numbers import PythonEvaluator
 
 # Away from the round numbers where kinks are, and small enough that a derived form is accurate.
 _MAGNITUDES = (0.0371, 0.2113, 0.6829, 1.3147, 2.2361, 3.4519, 4.7873, 6.5431, 9.1237)
@@ -64,11 +65,13 @@ class SpotChecker:
 
     def __init__(self, functions: Mapping[str, Function], tables: Mapping[str, Table]) -> None:
         self._functions = functions
-        self._wide = Evaluator(functions, tables)
-        self._single = Evaluator(functions, tables, to_float32)
-        self._whole = Evaluator(functions, tables, integers=True)
+        self._wide = PythonEvaluator(functions, tables)
+        self._single = PythonEvaluator(functions, tables, to_float32)
+        self._whole = PythonEvaluator(functions, tables, integers=True)
         draw = random.Random(0).uniform
-        self._nudged = Evaluator(functions, tables, lambda value: value * (1 + _NUDGE * draw(1, 4)))
+        self._nudged = PythonEvaluator(
+            functions, tables, lambda value: value * (1 + _NUDGE * draw(1, 4))
+        )
         self._sound: dict[str, bool] = {}
 
     def is_checkable(self, function: Function) -> bool:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rlxops_codegen.expr.evaluate import Domain, Evaluator
 from rlxops_codegen.expr.ir import Function
-from rlxops_codegen.model import Spec
-from rlxops_tools.verify.oracle.interpreter import Interpreter
+from rlxops_codegen.model import Kind, Spec
 from rlxops_tools.verify.oracle.precise import FIRST_BITS, MOST_BITS, Precise, stable_value
 from rlxops_tools.verify.oracle.screen import Screen, WatchfulScreen
 
@@ -27,6 +27,11 @@ class Oracle:
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
+        unary = (family for family in spec.families if family.kind is Kind.UNARY)
+        self._activations = {op.function.name for family in unary for op in family.ops}
+
+    def _evaluator(self, domain: Domain) -> Evaluator:
+        return Evaluator(self.spec.functions, domain, activations=self._activations)
 
     def screen(
         self,
@@ -38,9 +43,9 @@ class Oracle:
         """The formula in float64. A truth is 1 or 0."""
         with np.errstate(all="ignore"):
             wide = [np.asarray(arg, np.float64) for arg in args]
-            arithmetic = self.screening(exact=wide, spare_bits=spare_bits)
-            values = Interpreter(self.spec, arithmetic).call(function, wide, derivative)
-        values, doubtful, *_ = np.broadcast_arrays(values, arithmetic.doubtful, *wide)
+            domain = self.screening(exact=wide, spare_bits=spare_bits)
+            values = self._evaluator(domain).call(function, wide, derivative)
+        values, doubtful, *_ = np.broadcast_arrays(values, domain.doubtful, *wide)
         return Screened(values.astype(np.float64), doubtful)
 
     def settle(
@@ -48,17 +53,17 @@ class Oracle:
     ) -> float:
         """The formula at one point in high precision, rounded to float64."""
 
-        def evaluate(arithmetic: Precise) -> Any:
-            numbers = [arithmetic.number(arg) for arg in args]
-            return Interpreter(self.spec, arithmetic).call(function, numbers, derivative)
+        def evaluate(domain: Precise) -> Any:
+            numbers = [domain.number(arg) for arg in args]
+            return self._evaluator(domain).call(function, numbers, derivative)
 
         return stable_value(evaluate, self.first_bits, self.most_bits)
 
     def integers(self, function: Function, args: Sequence[NDArray[Any]]) -> NDArray[Any]:
         """The `integer` body, on arrays of one integer dtype."""
-        interpreter = Interpreter(self.spec, Screen(args[0].dtype), integers=True)
+        evaluator = Evaluator(self.spec.functions, Screen(args[0].dtype), integers=True)
         with np.errstate(all="ignore"):
-            return np.broadcast_arrays(interpreter.call(function, args), *args)[0]
+            return np.broadcast_arrays(evaluator.call(function, args), *args)[0]
 
 
 class WatchfulOracle(Oracle):

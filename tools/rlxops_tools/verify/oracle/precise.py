@@ -1,4 +1,4 @@
-"""Arithmetic on single numbers in high precision, which tracks how many bits its sums need.
+"""The domain of single numbers in high precision, which tracks how many bits its sums need.
 
 mpmath has no signed zero, and raises where IEEE 754 gives an infinity or NaN. So those values
 stay Python floats, and the float64 screen says what an operation makes of them.
@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from rlxops_codegen.expr.ir import Const, Type
+from rlxops_codegen.expr.evaluate import Domain
+from rlxops_codegen.expr.ir import Const, Prim, Type
 from rlxops_tools.verify.oracle import screen
 from rlxops_tools.verify.oracle.extras import require
 
@@ -41,12 +42,12 @@ def stable_value(evaluate: Callable[["Precise"], Any], bits: int, most_bits: int
     """Raises the precision until the value stays the same and no sum is short of bits."""
     previous = None
     while True:
-        arithmetic = Precise(bits)
+        domain = Precise(bits)
         with np.errstate(all="ignore"):
-            value = evaluate(arithmetic)
+            value = evaluate(domain)
         if isinstance(value, bool | np.bool_):
             value = float(value)
-        needed = arithmetic.needed_bits + _STABLE_BITS
+        needed = domain.needed_bits + _STABLE_BITS
         if bits == most_bits or (needed <= bits and _agree(value, previous)):
             return _nearest(value)
         bits, previous = min(max(2 * bits, needed), most_bits), value
@@ -76,7 +77,7 @@ def _finite_float64(value: Any) -> Any:
     return np.float64(min(max(near, -sys.float_info.max), sys.float_info.max))
 
 
-class Precise:
+class Precise(Domain):
     def __init__(self, bits: int) -> None:
         self.needed_bits = 0
         self._mp = _context()
@@ -90,16 +91,19 @@ class Precise:
             return self.number(const.value)
         return screen.Screen().constant(const)
 
-    def primitive(self, name: str, type: Type, args: Sequence[Any]) -> Any:
-        if type is not Type.FLOAT:
-            result = screen.WHOLE[name](*args)
-            return self.number(result) if name == "to_float" else result
+    def primitive(self, prim: Prim, args: Sequence[Any]) -> Any:
+        if prim.args[-1].type is Type.FLOAT:
+            return self._float(prim.name, args)
+        result = screen.exact_primitive(prim, args)
+        return self.number(result) if prim.name == "to_float" else result
+
+    def _float(self, name: str, args: Sequence[Any]) -> Any:
         if name in _COMPARISONS:
             return bool(getattr(operator, name)(*args))
         if name == "fma":
-            return self.primitive("add", type, [self.primitive("mul", type, args[:2]), args[2]])
+            return self._float("add", [self._float("mul", args[:2]), args[2]])
         if name == "to_int":
-            args = [self.primitive("trunc", type, args)]
+            args = [self._float("trunc", args)]
         rough = screen.FLOAT[name](*map(_finite_float64, args))
         if name in ("isnan", "to_int"):
             return rough

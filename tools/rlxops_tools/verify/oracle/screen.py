@@ -1,12 +1,13 @@
-"""Arithmetic on whole arrays: floats in float64, and integers exactly, in their own width."""
+"""The domain of whole arrays: floats in float64, and integers exactly, in their own width."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from rlxops_codegen.expr.ir import Const, Type
-from rlxops_codegen.expr.primitives import wrap
+from rlxops_codegen.expr.evaluate import Domain
+from rlxops_codegen.expr.ir import Const, Prim, Type
+from rlxops_codegen.expr.primitives import WHOLE, wrap
 from rlxops_tools.verify.oracle.extras import require
 
 _NUMPY_NAMES = {name: f"arc{name[1:]}" for name in "acos acosh asin asinh atan atanh atan2".split()}
@@ -56,7 +57,7 @@ FLOAT: dict[str, Callable[..., Any]] = {
     "to_int": lambda a: np.clip(np.nan_to_num(a), _INT32.min, _INT32.max).astype(np.int32),
 }
 # NumPy gives 0 for x // 0 and for fmod(x, 0), and MIN for MIN // -1, as the spec does.
-WHOLE: dict[str, Callable[..., Any]] = {
+_WHOLE: dict[str, Callable[..., Any]] = {
     **_ANY_TYPE,
     "div": _quotient,
     "rem": np.fmod,
@@ -72,6 +73,27 @@ WHOLE: dict[str, Callable[..., Any]] = {
     "to_int": lambda a: a.astype(np.int32),
     "to_uint": lambda a: a.astype(np.uint32),
 }
+
+
+def exact_primitive(prim: Prim, args: Sequence[Any]) -> Any:
+    """Of integers or truths."""
+    if prim.args[-1].type in WHOLE:
+        args = [_unwrapped(prim, index, value) for index, value in enumerate(args)]
+    return _WHOLE[prim.name](*args)
+
+
+def _unwrapped(prim: Prim, index: int, value: Any) -> Any:
+    """A literal bound or shift count keeps its meaning where the type cannot hold it."""
+    literal = prim.args[index]
+    if not isinstance(literal, Const) or literal.type not in WHOLE or int(value) == literal.value:
+        return value
+    limits = np.iinfo(value.dtype)
+    if prim.name in ("max", "min"):
+        return value.dtype.type(limits.min if literal.value < 0 else limits.max)
+    if prim.name in ("shl", "shr") and index:
+        return value.dtype.type(limits.max)
+    # NumPy compares with a Python integer exactly.
+    return int(literal.value) if prim.type is Type.BOOL else value
 
 
 def libm(name: str, args: Sequence[Any]) -> Any:
@@ -91,7 +113,7 @@ def leaves_range(result: Any, args: Sequence[Any]) -> Any:
     return left
 
 
-class Screen:
+class Screen(Domain):
     def __init__(
         self, element: Any = None, exact: Sequence[Any] = (), spare_bits: int | None = None
     ) -> None:
@@ -109,9 +131,12 @@ class Screen:
         dtype = np.dtype(self._types[const.type])
         return dtype.type(wrap(int(const.value), 8 * dtype.itemsize, dtype.kind == "i"))
 
-    def primitive(self, name: str, type: Type, args: Sequence[Any]) -> Any:
-        if type is not Type.FLOAT:
-            return WHOLE[name](*args)
+    def primitive(self, prim: Prim, args: Sequence[Any]) -> Any:
+        if prim.args[-1].type is Type.FLOAT:
+            return self.float_primitive(prim.name, args)
+        return exact_primitive(prim, args)
+
+    def float_primitive(self, name: str, args: Sequence[Any]) -> Any:
         result = FLOAT[name](*args)
         may_cancel = name == "fma" or (name in ("add", "sub") and any(map(self._is_rounded, args)))
         if may_cancel and self._spare_bits is not None:
@@ -122,6 +147,17 @@ class Screen:
     def libm(self, name: str, args: Sequence[Any]) -> Any:
         return libm(name, args)
 
+    def is_single(self, condition: Any) -> bool:
+        return np.ndim(condition) == 0
+
+    def holds_anywhere(self, condition: Any) -> bool:
+        return bool(np.any(condition))
+
+    def select(self, condition: Any, if_true: Any, if_false: Any) -> Any:
+        if self.is_single(condition):
+            return super().select(condition, if_true, if_false)
+        return np.where(condition, if_true, if_false)
+
     def _is_rounded(self, value: Any) -> bool:
         return np.ndim(value) > 0 and not any(value is given for given in self._exact)
 
@@ -129,9 +165,9 @@ class Screen:
 class WatchfulScreen(Screen):
     """Also doubts where a step may have overflowed or underflowed."""
 
-    def primitive(self, name: str, type: Type, args: Sequence[Any]) -> Any:
-        result = super().primitive(name, type, args)
-        if type is Type.FLOAT and name in ("mul", "div", "fma"):
+    def float_primitive(self, name: str, args: Sequence[Any]) -> Any:
+        result = super().float_primitive(name, args)
+        if name in ("mul", "div", "fma"):
             self.doubtful = self.doubtful | leaves_range(result, args)
         return result
 

@@ -1,18 +1,19 @@
 # ruff: noqa: E501
 """Identities whose right side may keep bits that the left side loses. Only a measurement tells."""
 
-import functools
 from collections.abc import Iterator
 
-from rlxops.core.installed_spec import installed_spec
 from rlxops_codegen.diagnostics import Location, Report, Source
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Const, Expr, Prim, Type, Var
 from rlxops_codegen.expr.scope import Mode
+from rlxops_codegen.model import Spec
 from rlxops_codegen.program.namespace import Namespace
 from rlxops_codegen.reading.library import Library
 from rlxops_codegen.reading.yaml_nodes import Scalar
 from rlxops_tools.verify.user_op_check import trees
+
+Rule = tuple[Expr, Expr]
 
 _HOLES = tuple(map(Var, "uvwz"))
 _COMMUTING = ("add", "mul")
@@ -81,10 +82,8 @@ _RULES = (
 )  # fmt: skip
 
 
-@functools.cache
-def _parsed() -> list[tuple[Expr, Expr]]:
-    spec, report = installed_spec(), Report()
-    library = Library(report)
+def parsed(spec: Spec) -> list[Rule]:
+    library = Library(Report())
     library.constants |= spec.constants
     library.parsed |= spec.functions
 
@@ -105,12 +104,12 @@ def _parsed() -> list[tuple[Expr, Expr]]:
     ]
 
 
-def rewrites(tree: Expr, first: Expr | None) -> Iterator[Expr]:
+def rewrites(rules: list[Rule], tree: Expr, first: Expr | None) -> Iterator[Expr]:
     """The tree with one rule applied, for each rule that fits. Steps near `first` come first."""
     steps = [step for step in dict.fromkeys(ir.walk(tree)) if trees.children(step)]
     steps.sort(key=lambda step: first not in set(ir.walk(step)))
     for step in steps:
-        for left, right in _parsed():
+        for left, right in rules:
             for holes in _matches(left, step, {}):
                 yield trees.substituted(tree, {step: trees.substituted(right, holes)})
                 break

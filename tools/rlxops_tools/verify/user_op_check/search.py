@@ -81,6 +81,7 @@ class _Search:
     def __init__(self, gauge: Gauge, callable_for: CallableFor, derivative: int | None) -> None:
         self._gauge, self._callable_for, self._derivative = gauge, callable_for, derivative
         self._names = [variable.name for variable in gauge.model.function.inputs]
+        self._rules = rules.parsed(gauge.namespace.spec)
         self.seen: set[str] = set()
 
     def best(self, start: _Candidate) -> _Candidate:
@@ -131,7 +132,7 @@ class _Search:
             either = functools.reduce(lambda a, b: ir.predicate("either", a, b), tests)
             yield ir.select(either, Const(math.nan), tree)
         loss = self.trace(worst).loss(tree)
-        yield from rules.rewrites(tree, loss.step if loss else None)
+        yield from rules.rewrites(self._rules, tree, loss.step if loss else None)
 
     def _polynomials(self, candidate: _Candidate) -> Iterator[Expr]:
         tree, trace = candidate.tree, self.trace(candidate.measured)

@@ -5,11 +5,13 @@ import collections
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.ir import Assign, Body, Call, Const, Expr, Function, Prim, Type, Var
+from rlxops_codegen.expr.evaluate import Domain, Evaluator
+from rlxops_codegen.expr.ir import Body, Call, Const, Expr, Function, Prim, Type, Var
 from rlxops_codegen.program.namespace import Namespace
 
 MOST_NODES = 600
@@ -59,34 +61,56 @@ def as_function(tree: Expr, inputs: Sequence[Var]) -> Function:
     return Function("", "", tuple(inputs), formula=Body((), (tree,)))
 
 
+def _bounded(tree: Expr) -> Expr:
+    if size(tree) > MOST_NODES:
+        raise TooLargeError
+    return tree
+
+
+class _Trees(Domain):
+    """The value of a step is its tree."""
+
+    def constant(self, const: Const) -> Expr:
+        return const
+
+    def primitive(self, prim: Prim, args: Sequence[Expr]) -> Expr:
+        match tree := _bounded(with_children(prim, args)):
+            case Prim("mul", (Const(0.5), Prim("add", (a, b)))) if a == b:
+                return a
+        return tree
+
+    def libm(self, name: str, args: Sequence[Expr]) -> Expr:
+        return Call(name, tuple(args))
+
+    def is_single(self, condition: Expr) -> bool:
+        return False
+
+    def select(self, condition: Expr, if_true: Expr, if_false: Expr) -> Expr:
+        return _bounded(Prim("select", (condition, if_true, if_false), if_true.type))
+
+
+class _Expander(Evaluator):
+    def __init__(self, namespace: Namespace) -> None:
+        super().__init__(namespace.functions, _Trees())
+        self._spec = namespace.spec
+
+    def call(self, function: Function, args: Sequence[Expr], derivative: int | None = None) -> Any:
+        tree = _bounded(Call(function.name, tuple(args), function.results[0]))
+        if derivative is not None or function.name not in self._spec.functions:
+            body = function.formula if derivative is None else function.grads[derivative]
+            assert body is not None
+            return self.body(body, function.inputs, args)
+        if function.name == self._spec.operators["**"] and args[1] == Const(2):
+            return Prim("mul", (args[0], args[0]))
+        return tree
+
+
 def expanded(
     function: Function, derivative: int | None, args: Sequence[Expr], namespace: Namespace
 ) -> Expr:
     """Derivatives and own ops are written out, so that a loss inside one of them is seen."""
-    body = function.formula if derivative is None else function.grads[derivative]
-    assert body is not None
-    values = {variable.name: arg for variable, arg in zip(function.inputs, args, strict=True)}
-
-    def value(expr: Expr) -> Expr:
-        if isinstance(expr, Var):
-            return values[expr.name]
-        expr = with_children(expr, map(value, children(expr)))
-        if size(expr) > MOST_NODES:
-            raise TooLargeError
-        match expr:
-            case Call(name, (base, Const(2)), _, None) if name == namespace.spec.operators["**"]:
-                return Prim("mul", (base, base))
-            case Call(name, given, _, by) if by is not None or name not in namespace.spec.functions:
-                return expanded(namespace.functions[name], by, given, namespace)
-            case Prim("mul", (Const(0.5), Prim("add", (a, b)))) if a == b:
-                return a
-        return expr
-
-    for statement in body.statements:
-        assert isinstance(statement, Assign)
-        if target := statement.targets[0]:
-            values[target.name] = value(statement.value)
-    return value(body.results[0])
+    tree: Expr = _Expander(namespace).call(function, args, derivative)
+    return tree
 
 
 def line(tree: Expr, namespace: Namespace) -> str:

@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rlxops_codegen.expr.ir import Function, Type
-from rlxops_codegen.model import Kind
+from rlxops_codegen.expr.ir import Function
 from rlxops_codegen.program.namespace import Namespace
 from rlxops_tools.verify.oracle.elementwise import Oracle, Screened
-from rlxops_tools.verify.oracle.interpreter import Interpreter
 from rlxops_tools.verify.oracle.screen import Screen, leaves_range
 
 _NUDGE = 2.0**-51
@@ -27,9 +25,9 @@ class _Nudged(Screen):
         super().__init__()
         self._generator, self._nudge = np.random.default_rng(0), direction * _NUDGE
 
-    def primitive(self, name: str, type: Type, args: Sequence[Any]) -> Any:
-        result = super().primitive(name, type, args)
-        return self._nudged(result, args) if type is Type.FLOAT and name in _ROUNDING else result
+    def float_primitive(self, name: str, args: Sequence[Any]) -> Any:
+        result = super().float_primitive(name, args)
+        return self._nudged(result, args) if name in _ROUNDING else result
 
     def libm(self, name: str, args: Sequence[Any]) -> Any:
         return self._nudged(super().libm(name, args), args)
@@ -47,15 +45,9 @@ class Truth(Oracle):
     first_bits = most_bits = 704
 
     def __init__(self, namespace: Namespace) -> None:
-        spec = namespace.spec
-        ops = (op for unit in namespace.units for op in unit.ops.values())
-        # As activations, these pass a NaN through their derivatives.
-        unary = tuple(op for op in ops if len(op.function.args) == 1)
-        own = [
-            replace(family, members=unary) for family in spec.families if family.kind is Kind.UNARY
-        ]
-        families = (*spec.families, *own)
-        super().__init__(replace(spec, functions=namespace.functions, families=families))
+        super().__init__(replace(namespace.spec, functions=namespace.functions))
+        functions = (op.function for unit in namespace.units for op in unit.ops.values())
+        self._activations |= {function.name for function in functions if len(function.args) == 1}
         self._settled: dict[tuple[str, int | None, bytes], float] = {}
 
     def screen(
@@ -66,11 +58,11 @@ class Truth(Oracle):
         spare_bits: int | None = None,
     ) -> Screened:
         values, doubtful = super().screen(function, args, derivative, spare_bits)
-        for arithmetic in (_Nudged(1), _Nudged(-1)):
+        for domain in (_Nudged(1), _Nudged(-1)):
             with np.errstate(all="ignore"):
-                moved = Interpreter(self.spec, arithmetic).call(function, args, derivative)
+                moved = self._evaluator(domain).call(function, args, derivative)
                 is_steady = np.isclose(moved, values, _STEADY, _NEGLIGIBLE, equal_nan=True)
-            doubtful = doubtful | ~is_steady | (arithmetic.doubtful & ~np.isfinite(values))
+            doubtful = doubtful | ~is_steady | (domain.doubtful & ~np.isfinite(values))
         points = np.stack(args, axis=-1)[doubtful].tolist()
         values[doubtful] = [self.settle(function, point, derivative) for point in points]
         return Screened(values, np.zeros(values.shape, bool))
