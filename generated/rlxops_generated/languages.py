@@ -9,6 +9,8 @@ PREFIX = "rlx"
 class Syntax(NamedTuple):
     # Relative to this package.
     header: str
+    # JSON: the header's definitions, and what each uses.
+    header_index: str
     types: dict[str, str]
     # The rest are patterns for str.format.
     signature: str
@@ -23,6 +25,7 @@ class Syntax(NamedTuple):
 LANGUAGES: dict[str, Syntax] = {
     "c": Syntax(
         header='c/rlx_ops.h',
+        header_index='header_indexes/c.json',
         types={'f32': 'float', 'f64': 'double', 'i8': 'int8_t', 'u8': 'uint8_t', 'i16': 'int16_t', 'u16': 'uint16_t', 'i32': 'int32_t', 'u32': 'uint32_t', 'i64': 'int64_t', 'u64': 'uint64_t', 'bool': 'bool'},
         signature='static inline {result} {name}({inputs})',
         parameter='{type} {name}',
@@ -34,6 +37,7 @@ LANGUAGES: dict[str, Syntax] = {
     ),
     "cuda": Syntax(
         header='cuda/rlx_ops.cuh',
+        header_index='header_indexes/cuda.json',
         types={'f32': 'float', 'f64': 'double', 'i8': 'signed char', 'u8': 'unsigned char', 'i16': 'short', 'u16': 'unsigned short', 'i32': 'int', 'u32': 'unsigned', 'i64': 'long long', 'u64': 'unsigned long long', 'bool': 'bool'},
         signature='__device__ inline {result} {name}({inputs})',
         parameter='{type} {name}',
@@ -45,6 +49,7 @@ LANGUAGES: dict[str, Syntax] = {
     ),
     "hip": Syntax(
         header='hip/rlx_ops.hip',
+        header_index='header_indexes/hip.json',
         types={'f32': 'float', 'f64': 'double', 'i8': 'signed char', 'u8': 'unsigned char', 'i16': 'short', 'u16': 'unsigned short', 'i32': 'int', 'u32': 'unsigned', 'i64': 'long long', 'u64': 'unsigned long long', 'bool': 'bool'},
         signature='__device__ inline {result} {name}({inputs})',
         parameter='{type} {name}',
@@ -56,6 +61,7 @@ LANGUAGES: dict[str, Syntax] = {
     ),
     "glsl": Syntax(
         header='glsl/rlx_ops.glsl',
+        header_index='header_indexes/glsl.json',
         types={'f32': 'float', 'i32': 'int', 'u32': 'uint', 'bool': 'bool'},
         signature='{result} {name}({inputs})',
         parameter='{type} {name}',
@@ -67,6 +73,7 @@ LANGUAGES: dict[str, Syntax] = {
     ),
     "msl": Syntax(
         header='msl/rlx_ops.metal',
+        header_index='header_indexes/msl.json',
         types={'f32': 'float', 'i32': 'int', 'u32': 'uint', 'bool': 'bool'},
         signature='inline {result} {name}({inputs})',
         parameter='{type} {name}',
@@ -78,6 +85,7 @@ LANGUAGES: dict[str, Syntax] = {
     ),
     "wgsl": Syntax(
         header='wgsl/rlx_ops.wgsl',
+        header_index='header_indexes/wgsl.json',
         types={'f32': 'f32', 'i32': 'i32', 'u32': 'u32', 'bool': 'bool'},
         signature='fn {name}({inputs}) -> {result}',
         parameter='{name}: {type}',
@@ -89,6 +97,7 @@ LANGUAGES: dict[str, Syntax] = {
     ),
     "opencl": Syntax(
         header='opencl/rlx_ops.cl',
+        header_index='header_indexes/opencl.json',
         types={'f32': 'float', 'i32': 'int', 'u32': 'uint', 'bool': 'bool'},
         signature='static inline {result} {name}({inputs})',
         parameter='{type} {name}',

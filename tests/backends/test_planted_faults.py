@@ -23,9 +23,9 @@ def recompiled(monkeypatch):
         monkeypatch.setattr(session_of(device), "_programs", {})
         monkeypatch.setattr(session_of(device), "_plans", {})
 
-    headers._parsed.cache_clear()
+    headers._header.cache_clear()
     yield forget
-    headers._parsed.cache_clear()
+    headers._header.cache_clear()
 
 
 @pytest.fixture

@@ -5,40 +5,52 @@ takes many times longer than compiling the one that is used.
 """
 
 import functools
+import json
 import re
 from importlib import resources
 
 from rlxops.backend import Headers
-from rlxops_generated.languages import LANGUAGES, PREFIX
+from rlxops_generated.languages import LANGUAGES
 
-_CASE = re.compile(r"^ +case (\w+):.*\n", re.MULTILINE)
+_WORD = re.compile(r"\w+")
 
 
-@functools.cache
+def _generated(path: str) -> str:
+    return (resources.files("rlxops_generated") / path).read_text("utf-8")
+
+
 def text(language: str) -> str:
-    path = resources.files("rlxops_generated") / LANGUAGES[language].header
-    return path.read_text("utf-8")
+    return _generated(LANGUAGES[language].header)
 
 
 class _Header:
-    """Blank lines part its paragraphs. One that holds functions is kept only if one is called."""
+    """The text, cut where the generator's index says that each definition begins."""
 
     def __init__(self, language: str, own: Headers | None) -> None:
-        whole, prefix = (own.texts[language], own.prefix) if own else (text(language), PREFIX)
-        function = re.compile(rf"^\w[\w ]* ({prefix}_\w+)\(.*\{{$", re.MULTILINE)
-        constant = rf"(?m)^(?:#define|const) ({prefix.upper()}_\w+)(?: =)? (\d+);?$"
-        self.names_in = re.compile(rf"\b{prefix}_\w+").findall
-        self.paragraphs = [paragraph + "\n" for paragraph in whole.split("\n\n")]
-        self.ids = {name: int(number) for name, number in re.findall(constant, whole)}
-        self.homes = {
-            name: index
-            for index, paragraph in enumerate(self.paragraphs)
-            if f"{prefix}_prim_" not in "".join(names := function.findall(paragraph))
-            for name in names
-        }
+        if own:
+            whole, index = own.texts[language], own.indexes[language]
+        else:
+            whole, index = text(language), json.loads(_generated(LANGUAGES[language].header_index))
+        lines, end = whole.split("\n"), index["first_line"]
+        self.opening, self.definitions = lines[:end], {}
+        for entry in index["definitions"]:
+            start, end = end, end + entry["lines"]
+            self.definitions[entry["name"]] = entry, lines[start:end]
+        self.closing = lines[end:]
+
+    def definition(self, name: str, opcodes: set[int] | None) -> tuple[list[str], list[str]]:
+        """Its lines, and the definitions that those use."""
+        entry, lines = self.definitions[name]
+        uses, dropped = list(entry.get("uses", ())), set()
+        for offset, (opcode, callees) in enumerate(entry.get("cases", ())):
+            if opcodes is None or opcode in opcodes:
+                uses += callees
+            else:
+                dropped.add(entry["first_case"] + offset)
+        return [line for number, line in enumerate(lines) if number not in dropped], uses
 
 
-_parsed = functools.cache(_Header)
+_header = functools.cache(_Header)
 
 
 def needed_by(
@@ -48,17 +60,12 @@ def needed_by(
     if own and opcodes is None:
         # A host compiler is quick to pass over the rest, and so checks that too.
         return own.texts[language]
-    header = _parsed(language, own)
-
-    def case_if_chosen(case: re.Match[str]) -> str:
-        return case[0] if opcodes is None or header.ids[case[1]] in opcodes else ""
-
-    optional = set(header.homes.values())
-    kept = {index: each for index, each in enumerate(header.paragraphs) if index not in optional}
-    pending = header.names_in(code)
+    header = _header(language, own)
+    kept: dict[str, list[str]] = {}
+    pending = [word for word in _WORD.findall(code) if word in header.definitions]
     while pending:
-        index = header.homes.get(pending.pop())
-        if index is not None and index not in kept:
-            kept[index] = _CASE.sub(case_if_chosen, header.paragraphs[index])
-            pending += header.names_in(kept[index])
-    return "\n".join(kept[index] for index in sorted(kept))
+        if (name := pending.pop()) not in kept:
+            kept[name], uses = header.definition(name, opcodes)
+            pending += uses
+    middle = (line for name in header.definitions for line in kept.get(name, ()))
+    return "\n".join([*header.opening, *middle, *header.closing, ""])

@@ -1,48 +1,113 @@
 """One header for each language: ids, a function for each op, and the switches."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from rlxops_codegen.emit import clang_zeros
 from rlxops_codegen.emit.printer import Printer, emitted, indented
-from rlxops_codegen.emit.routines import routines, uses
+from rlxops_codegen.emit.routines import Routine, routines, uses
 from rlxops_codegen.emit.switches import Switch, switches
 from rlxops_codegen.emit.templates import render
+from rlxops_codegen.emit.text import BANNER
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Const, Prim, Type, Var
 from rlxops_codegen.languages import LANGUAGES, Language
 from rlxops_codegen.model import Spec
 
 
+class _Definition(NamedTuple):
+    name: str
+    text: str
+    # What the index says of it, beside its name and its length.
+    facts: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Header:
+    text: str
+    # Plain data, from which a back end cuts the text down to what one kernel reaches:
+    # - `first_line` counts the lines before the first of the `definitions`.
+    # - Each of those has a `name`, and takes the next `lines`.
+    # - A function `uses` other definitions. The primitives' helpers come before all of them.
+    # - A switch has `cases`, one to a line from its line `first_case`: an id and what it uses.
+    index: dict[str, Any]
+
+
 def emit(spec: Spec) -> Iterator[tuple[str, str]]:
+    package = spec.project.package
     for name in spec.project.languages:
         language = LANGUAGES[name]
-        path = f"{spec.project.package}/{_path(spec, language)}"
-        yield path, _header(spec, language)
+        made = header(spec, language)
+        yield f"{package}/{_path(spec, language)}", made.text
+        if spec.project.runtime:
+            yield f"{package}/{_index_path(language)}", _index_text(made.index)
     if spec.project.runtime:
         syntaxes = {name: _syntax(spec, LANGUAGES[name]) for name in spec.project.languages}
-        path = f"{spec.project.package}/languages.py"
-        yield path, render("python/languages", spec, syntaxes=syntaxes)
+        yield f"{package}/languages.py", render("python/languages", spec, syntaxes=syntaxes)
 
 
-def _header(spec: Spec, language: Language) -> str:
+def header(spec: Spec, language: Language) -> Header:
     computed = {element: routines(spec, element, language) for element in language.elements}
     definitions = []
     for element, each in computed.items():
         printer = Printer(spec, language, element)
-        definitions += [clang_zeros.definition(printer, routine) for routine in each]
+        definitions += [_function(printer, routine) for routine in each]
         definitions += _switches(printer)
     singles = computed["f32"]
-    used = {name for routine in singles for name in (routine.name, *uses(spec, routine))}
+    used = {name for routine in singles for name in (routine.name, *uses(spec, routine.body))}
     tables = {n: table for n, table in spec.tables.items() if n in used or n not in spec.helpers}
     libm = {spec.functions[name].libm for name in used & spec.functions.keys()}
-    return render(
+    lookups = []
+
+    def defining(name: str, caller: Callable[[], str]) -> str:
+        """The template spells each table, and hands its text through here."""
+        lookups.append(_Definition(name, (text := caller()).removesuffix("\n"), {}))
+        return text
+
+    text = render(
         f"headers/{language.name}",
         spec,
         definitions=definitions,
+        defining=defining,
         lacking=sorted(name for name in libm if name and name not in language.libm),
         **spelling(replace(spec, tables=tables), language),
     )
+    return Header(text, _index(text, [*lookups, *definitions]))
+
+
+def _index(text: str, definitions: list[_Definition]) -> dict[str, Any]:
+    # Each has a blank line after it, unless it ends the header.
+    start = text.index("\n\n".join(each.text for each in definitions))
+    return {
+        "first_line": text.count("\n", 0, start),
+        "definitions": [
+            {"name": each.name, "lines": each.text.count("\n") + 2, **each.facts}
+            for each in definitions
+        ],
+    }
+
+
+def _index_text(index: dict[str, Any]) -> str:
+    """One definition to a line, so that a new op changes few of them."""
+    rows = ",\n".join(map(json.dumps, index["definitions"]))
+    head = json.dumps({"$comment": BANNER, "first_line": index["first_line"]}).removesuffix("}")
+    return f'{head}, "definitions": [\n{rows}\n]}}\n'
+
+
+def _symbols_in(printer: Printer, body: ir.Body) -> list[str]:
+    return sorted(set(map(printer.symbol, uses(printer.spec, body))))
+
+
+def _function(printer: Printer, routine: Routine) -> _Definition:
+    text = clang_zeros.definition(printer, routine)
+    facts = {"uses": _symbols_in(printer, routine.body)}
+    return _Definition(printer.symbol(routine.name), text, facts)
+
+
+def _index_path(language: Language) -> str:
+    return f"header_indexes/{language.name}.json"
 
 
 def _path(spec: Spec, language: Language) -> str:
@@ -54,6 +119,7 @@ def _syntax(spec: Spec, language: Language) -> dict[str, object]:
     operands = {"bits": Type.FLOAT, "from_bits": Type.UINT, "rounded": Type.FLOAT}
     return {
         "header": _path(spec, language),
+        "header_index": _index_path(language),
         "types": {name: language.types[name] for name in (*language.elements, "bool")},
         "signature": language.qualifier + language.signature,
         "parameter": language.parameter,
@@ -86,19 +152,19 @@ def spelling(spec: Spec, language: Language) -> dict[str, object]:
     return {"language": language, "tables": tables, **writers}
 
 
-def _switches(printer: Printer) -> Iterator[str]:
+def _switches(printer: Printer) -> Iterator[_Definition]:
     for family in printer.spec.families:
         for scheme in family.schemes:
             for switch in switches(family, scheme, printer.element):
                 yield _switch(printer, switch)
 
 
-def _switch(printer: Printer, switch: Switch) -> str:
+def _switch(printer: Printer, switch: Switch) -> _Definition:
     language, prefix = printer.language, printer.spec.project.prefix.upper()
     inputs = [language.parameter.format(type=language.types[language.opcode], name="op")]
     variables = list(map(emitted, switch.inputs))
     inputs += printer.parameters(variables)
-    body = ir.Body((), tuple(value for _, value in switch.cases))
+    body = ir.Body((), tuple(case.value for case in switch.cases))
     body = ir.with_variables_renamed(body, emitted)
     used = ir.names_in(ir.nodes(body))
     unused = [language.unused.format(name=v.name) for v in variables if v.name not in used]
@@ -108,16 +174,18 @@ def _switch(printer: Printer, switch: Switch) -> str:
         else printer.text(Prim("to_int", (Var("op", Type.UINT),), Type.INT))
     )
     cases = [
-        f"case {prefix}_{name}: {language.branch.format(f'return {printer.text(value)};')}"
-        for (name, _), value in zip(switch.cases, body.results, strict=True)
+        f"case {prefix}_{case.constant}: {language.branch.format(f'return {printer.text(value)};')}"
+        for case, value in zip(switch.cases, body.results, strict=True)
     ]
+    opening = [*filter(None, unused), f"switch ({selector}) {{"]
     lines = [
-        *filter(None, unused),
-        f"switch ({selector}) {{",
+        *opening,
         *indented([*cases, f"default: {language.branch.format('break;')}"]),
         "}",
         f"return {printer.text(switch.otherwise)};",
     ]
     result = printer.type_name(switch.otherwise.type)
-    head = printer.head(result, printer.symbol(switch.name), inputs)
-    return "\n".join([head, *indented(lines), "}"])
+    name = printer.symbol(switch.name)
+    text = "\n".join([printer.head(result, name, inputs), *indented(lines), "}"])
+    callees = [[case.id, _symbols_in(printer, ir.Body((), (case.value,)))] for case in switch.cases]
+    return _Definition(name, text, {"first_case": 1 + len(opening), "cases": callees})

@@ -64,14 +64,13 @@ def _header_without_ops(spec: Spec, language: str, tables: tuple[str, ...]) -> s
     """That leaves the primitives' helpers, and these tables."""
     bare = replace(
         spec,
-        project=replace(spec.project, languages=(language,), runtime=None),
         families=(),
         id_families=(),
         functions={},
         helpers=frozenset(),
         tables={name: spec.tables[name] for name in tables},
     )
-    return _COMMENT_LINE.sub("", "".join(text for _, text in headers.emit(bare)))
+    return _COMMENT_LINE.sub("", headers.header(bare, LANGUAGES[language]).text)
 
 
 def _settings(op: Op) -> Iterator[object]:
@@ -91,7 +90,7 @@ def _roots(op: Op, *, backward: bool) -> Iterator[str]:
 def _sources(printer: Printer) -> _Sources:
     spec = printer.spec
     return {name: ("", list[str]()) for name in spec.tables} | {
-        routine.name: (printer.definition(replace(routine, summary="")), uses(spec, routine))
+        routine.name: (printer.definition(replace(routine, summary="")), uses(spec, routine.body))
         for routine in routines(spec, printer.element, printer.language)
     }
 

@@ -39,17 +39,17 @@ def routines(spec: Spec, element: str, language: Language = C) -> list[Routine]:
     }
     for each in reversed(every):
         if each.name not in optional:
-            optional.difference_update(uses(spec, each))
+            optional.difference_update(uses(spec, each.body))
     return [each for each in every if each.name not in optional]
 
 
-def uses(spec: Spec, routine: Routine) -> list[str]:
+def uses(spec: Spec, body: Body) -> list[str]:
     """The routines and tables that it refers to."""
     return [
         node.table
         if isinstance(node, ir.Lookup)
         else symbols.function_name(spec.functions[node.function], node.derivative)
-        for node in ir.nodes(routine.body)
+        for node in ir.nodes(body)
         if isinstance(node, Call | ir.Lookup)
     ]
 

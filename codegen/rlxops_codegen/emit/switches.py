@@ -11,11 +11,18 @@ from rlxops_codegen.model import Family, Kind, Op, Reduction, Scheme
 
 
 @dataclass(frozen=True)
+class Case:
+    id: int
+    # The id's constant, less the prefix.
+    constant: str
+    value: Expr
+
+
+@dataclass(frozen=True)
 class Switch:
     name: str
     inputs: tuple[Var, ...]
-    # Each id's constant, less the prefix, with what the switch returns for it.
-    cases: tuple[tuple[str, Expr], ...]
+    cases: tuple[Case, ...]
     otherwise: Const
 
 
@@ -46,7 +53,9 @@ def _taking(count: int, family: Family, scheme: Scheme, element: str) -> Iterato
         part: str, inputs: tuple[Var, ...], value: Callable[[Op], Expr], otherwise: Const = unknown
     ) -> Switch:
         cases = tuple(
-            (symbols.constant_name(family, scheme.name, op.name), value(op))
+            Case(
+                op.ids[scheme.name], symbols.constant_name(family, scheme.name, op.name), value(op)
+            )
             for op in by_id
             if is_float or op.function.integer
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 # Compared by identity, since it is part of a kernel's key.
@@ -11,6 +11,8 @@ class Headers:
     prefix: str
     # By language.
     texts: Mapping[str, str]
+    # By language: each text's definitions and what they use, as the generator lists them.
+    indexes: Mapping[str, Mapping[str, Any]]
 
 
 class OwnSwitch(NamedTuple):

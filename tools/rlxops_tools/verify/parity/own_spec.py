@@ -70,12 +70,9 @@ def meant(spec: Spec, built_in: Spec) -> Spec:
 
 def headers_of(spec: Spec) -> Headers:
     """The texts that `rlxops gen` writes."""
-    files, project = dict(emitter.emit(spec)), spec.project
-    texts = {
-        name: files[f"{project.package}/{name}/{project.prefix}_ops.{LANGUAGES[name].extension}"]
-        for name in project.languages
-    }
-    return Headers(project.prefix, texts)
+    made = {name: emitter.header(spec, LANGUAGES[name]) for name in spec.project.languages}
+    texts = {name: header.text for name, header in made.items()}
+    return Headers(spec.project.prefix, texts, {name: each.index for name, each in made.items()})
 
 
 @dataclass(frozen=True, kw_only=True)
