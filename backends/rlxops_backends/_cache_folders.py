@@ -1,7 +1,10 @@
 """Where drivers keep their own compiled kernels. Some end the process if that disk is full."""
 
+import os
 import tempfile
 from pathlib import Path
+
+from platformdirs.unix import Unix
 
 from rlxops import env
 
@@ -13,7 +16,9 @@ _BLOCK = bytes(1 << 16)
 
 def folder(variable: str, name: str) -> Path:
     """The one that the driver's variable names, or else `name` among the user's caches."""
-    caches = env.foreign("XDG_CACHE_HOME") or Path(env.foreign("HOME") or "/tmp", ".cache")
+    has_home = any(os.path.isabs(env.foreign(each)) for each in ("XDG_CACHE_HOME", "HOME"))
+    # These drivers follow XDG on every system. With no home, PoCL turns to /tmp.
+    caches = Unix().user_cache_dir if has_home else "/tmp"
     return Path(env.foreign(variable) or Path(caches, name)).absolute()
 
 

@@ -107,12 +107,21 @@ def test_many_stars_and_brackets_in_a_gitignore_are_no_hang():
     assert found == [True, True, False, True, True]
 
 
-def test_it_ignores_what_git_ignores_with_no_repository(audit):
+@pytest.mark.parametrize(
+    ("outer", "inner"),
+    [
+        (
+            "/build/\n*.gen.c  \n\\#*\nsrc/**/b[0-9].c\nout/*\n!keep.c\n",
+            "!z.*.c\r\n/[!k].c\ndeep/*/keep.c\n",
+        ),
+        ("*\n!*/\n!a.c\n!b[[:digit:]].c\n", "!*/\n"),
+    ],
+)
+def test_it_ignores_what_git_ignores_with_no_repository(audit, outer, inner):
     folders = ("", "build/", "src/", "src/build/", "src/deep/er/", "out/")
     names = ("a.c", "b1.c", "keep.c", "#x.c", "z.gen.c")
     files = {folder + name: READ for folder in folders for name in names}
-    files[".gitignore"] = "/build/\n*.gen.c  \n\\#*\nsrc/**/b[0-9].c\nout/*\n!keep.c\n"
-    files["src/.gitignore"] = "!z.*.c\r\n/[!k].c\ndeep/*/keep.c\n"
+    files |= {".gitignore": outer, "src/.gitignore": inner}
     found = {use["file"] for use in audit(files)["uses"]}
     git = [require_program("git"), "-c", f"core.excludesFile={os.devnull}"]
     subprocess.run([*git, "init", "-q"], check=True)

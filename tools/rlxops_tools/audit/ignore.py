@@ -1,4 +1,8 @@
-"""The patterns of .gitignore files. Git is not run, so that an unpacked archive is read alike."""
+"""The patterns of .gitignore files. Git is not run, so that an unpacked archive is read alike.
+
+`pathspec` lets a folder's pattern decide for the files below it, so `!*/` in a nested file brings
+back files that git ignores. It also takes exponential time on a pattern with many stars.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
