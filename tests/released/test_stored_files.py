@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from rlxops_codegen import evidence
-from rlxops_codegen.emit import support
+from rlxops_codegen.emit import support_page
 from rlxops_tools.verify.parity.exhaustive import parts
-from rlxops_tools.verify.parity.exhaustive.state import State
+from rlxops_tools.verify.parity.exhaustive.state import SweepProgress
 from support.command import rlxops
 from support.spec_folder import REAL, ROOT, SpecFolder, snapshot
 from support.tools import require_program
@@ -90,13 +90,13 @@ def test_evidence_is_kept_whole_beside_new_rows(enter):
     assert now[vulkan.key] == vulkan and now[cpu.key].exhaustive == cpu.exhaustive
     assert cpu.rows.items() <= now[cpu.key].rows.items()
     # Its hashes leave out much of what ran, so it proves nothing of today's code.
-    assert "\n| `gelu` | unproven |" in project.generated(support.PATH)
+    assert "\n| `gelu` | unproven |" in project.generated(support_page.PATH)
 
 
 def test_the_state_of_an_exhaustive_run_opens_and_does_not_stand_for_other_code(enter, monkeypatch):
     [path] = enter("exhaustive_state").iterdir()
     stored = json.loads(path.read_bytes())
-    passed = State(path, stored["subject"]).passed
+    passed = SweepProgress(path, stored["subject"]).passed
     assert {str(part): asdict(worst) for part, worst in passed.items()} == stored["passed"]
     assert len(passed) == 32
     monkeypatch.setitem(parts.NUMBERS, 2, range(1))

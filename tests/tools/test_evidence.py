@@ -8,7 +8,7 @@ import pytest
 
 from rlxops_codegen import evidence
 from rlxops_codegen.diagnostics import UsageError
-from rlxops_codegen.emit import support
+from rlxops_codegen.emit import support_page
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.evidence import Row, Run
 from rlxops_codegen.reading.spec import load_spec
@@ -91,7 +91,7 @@ def lines_of(page, op):
 
 
 def page_of(oracle, *runs):
-    return dict(support.emit(replace(oracle.spec, evidence=runs)))[support.PATH]
+    return dict(support_page.emit(replace(oracle.spec, evidence=runs)))[support_page.PATH]
 
 
 @pytest.mark.parametrize(
@@ -163,13 +163,16 @@ def test_record_keeps_other_rows_and_leaves_no_drift(parity, plant, project, mon
     [run] = evidence.read(project.spec)
     assert (list(run.rows), list(run.exhaustive)) == (["unary log", "unary recip"], ["unary recip"])
     assert "float32" in run.rows["unary log"].failed
-    page = project.generated(support.PATH)
+    page = project.generated(support_page.PATH)
     state, error = lines_of(page, "recip")
     assert (state, " ULP at x = " in error, error[-12:]) == ("hardware", True, "(exhaustive)")
     assert lines_of(page, "log")[0] == "**failed**"
     assert project.gen("--check").status == 0
 
     project.edit("formula: 1 / x\n", "formula: 2 / (x + x)\n", "activations.yaml")
-    assert lines_of(project.generate().generated(support.PATH), "recip") == ["unproven", "unproven"]
+    assert lines_of(project.generate().generated(support_page.PATH), "recip") == [
+        "unproven",
+        "unproven",
+    ]
     refused = parity("--op recip --record")
     assert (refused.status, "is not the spec of the installed" in refused.err) == (2, True)

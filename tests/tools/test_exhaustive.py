@@ -16,7 +16,7 @@ import rlxops as rx
 from rlxops.core import native
 from rlxops_codegen.reading.spec import load_spec
 from rlxops_tools.verify.oracle import bounds
-from rlxops_tools.verify.parity import dense, installed_code, targets
+from rlxops_tools.verify.parity import dense_pairs, installed_code, targets
 from rlxops_tools.verify.parity.cases import all_cases
 from rlxops_tools.verify.parity.exhaustive import parts, screen, sweep
 from rlxops_tools.verify.parity.runner import run_cases
@@ -199,7 +199,7 @@ def test_only_a_shader_device_may_flush_subnormals(swept, around, plant):
 
 
 def test_dense_pairs_reach_the_hard_regions():
-    a, b = dense.pairs(np.random.default_rng(0), "float32", 1 << 14)
+    a, b = dense_pairs.pairs(np.random.default_rng(0), "float32", 1 << 14)
     with np.errstate(all="ignore"):
         a, b = a.astype(float), b.astype(float)
         power, ratio = b * np.log2(a), np.log2(abs(a / b))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from rlxops_codegen import code_hashes, evidence
-from rlxops_codegen.emit import support
+from rlxops_codegen.emit import support_page
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.reading.spec import load_spec
 from rlxops_tools.verify.parity import installed_code
@@ -115,7 +115,7 @@ def test_a_tighter_bound_is_not_proven(oracle):
 
 def test_the_page_follows_the_native_sources_and_record_wants_them_built(parity, checkout):
     def state():
-        lines = checkout.generated(support.PATH).splitlines()
+        lines = checkout.generated(support_page.PATH).splitlines()
         return next(line for line in lines if line.startswith("| `neg` ")).split(" | ")[1]
 
     assert parity("--op neg --call unary --record").status == 0

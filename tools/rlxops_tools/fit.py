@@ -28,7 +28,7 @@ _MAX_TERMS = 24
 
 
 @dataclass(frozen=True)
-class Samples:
+class FitPoints:
     x: Floats
     target: Floats
     weight: Floats
@@ -39,7 +39,7 @@ class Samples:
         return float(np.max(np.abs(self.weight * (values - self.target))))
 
 
-def sample(spec: Spec, name: str) -> Samples:
+def sample(spec: Spec, name: str) -> FitPoints:
     if name not in spec.polynomials:
         hint = suggestion(name, spec.polynomials, or_list=True)
         raise UsageError(f"unknown polynomial '{name}'{hint}")
@@ -54,10 +54,10 @@ def sample(spec: Spec, name: str) -> Samples:
     )
     if not np.isfinite(target * weight).all():
         raise UsageError(f"the recipe of '{name}' is not finite all over its interval")
-    return Samples(x, target, weight)
+    return FitPoints(x, target, weight)
 
 
-def fit(samples: Samples, terms: int) -> list[float]:
+def fit(samples: FitPoints, terms: int) -> list[float]:
     """Rounds one coefficient at a time to float32, and lets the later ones make up for it."""
     with np.errstate(all="ignore"):
         powers = np.vander(samples.x, terms, increasing=True) * samples.weight[:, None]

@@ -19,7 +19,7 @@ class Verdict(NamedTuple):
     detail: str = ""
 
 
-class Case(NamedTuple):
+class JUnitCase(NamedTuple):
     group: str
     name: str
     verdict: Verdict | None = None
@@ -33,7 +33,7 @@ def visible(text: str) -> str:
     return _HIDDEN.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
-def document(title: str, suites: Mapping[str, Iterable[Case]]) -> str:
+def document(title: str, suites: Mapping[str, Iterable[JUnitCase]]) -> str:
     root = ElementTree.Element("testsuites", name=title)
     for name, cases in suites.items():
         suite, seconds = _add(root, "testsuite", name=name), 0.0
@@ -46,7 +46,7 @@ def document(title: str, suites: Mapping[str, Iterable[Case]]) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _add_case(suite: ElementTree.Element, case: Case) -> None:
+def _add_case(suite: ElementTree.Element, case: JUnitCase) -> None:
     seconds = f"{case.seconds:.3f}"
     element = _add(suite, "testcase", classname=case.group, name=case.name, time=seconds)
     if case.verdict:

@@ -11,7 +11,7 @@ from rlxops_codegen.emit import (
     matrices,
     native,
     python,
-    support,
+    support_page,
 )
 from rlxops_codegen.model import Spec
 
@@ -23,4 +23,4 @@ def emit_all(spec: Spec, code: Mapping[str, str] | None = None) -> dict[str, str
         files |= dict(native.emit(spec, files))
     for emitter in (python, enums, json_files, docs, catalogs, matrices):
         files |= dict(emitter.emit(spec))
-    return files | dict(support.emit(spec, code))
+    return files | dict(support_page.emit(spec, code))

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from rlxops_codegen.emit.text import BANNER
-from rlxops_codegen.matrix.format import MATRIX
 from rlxops_codegen.model import Spec
 from rlxops_codegen.reading import formats
 from rlxops_codegen.reading.kernels_format import KERNELS
+from rlxops_codegen.reading.matrix_format import MATRIX
 
 TWIN_VERSION = 1
 # In a spec folder, where `init` puts it so that editors have it whatever `--out` is.

@@ -16,7 +16,7 @@ from rlxops_codegen.model import Linear, Op, Spec
 
 _GENERATOR = Path(__file__).parents[1]
 _EMITTERS_OF_NO_KERNEL = tuple(
-    f"{name}.py" for name in ("catalogs", "docs", "enums", "json_files", "matrices", "support")
+    f"{name}.py" for name in ("catalogs", "docs", "enums", "json_files", "matrices", "support_page")
 )
 _COMMENT_LINE = re.compile(r"^ *//.*\n", re.MULTILINE)
 

@@ -11,7 +11,7 @@ from rlxops_codegen.model import Family, Kind, Op, Reduction, Scheme
 
 
 @dataclass(frozen=True)
-class Case:
+class SwitchCase:
     id: int
     # The id's constant, less the prefix.
     constant: str
@@ -22,7 +22,7 @@ class Case:
 class Switch:
     name: str
     inputs: tuple[Var, ...]
-    cases: tuple[Case, ...]
+    cases: tuple[SwitchCase, ...]
     otherwise: Const
 
 
@@ -53,7 +53,7 @@ def _taking(count: int, family: Family, scheme: Scheme, element: str) -> Iterato
         part: str, inputs: tuple[Var, ...], value: Callable[[Op], Expr], otherwise: Const = unknown
     ) -> Switch:
         cases = tuple(
-            Case(
+            SwitchCase(
                 op.ids[scheme.name], symbols.constant_name(family, scheme.name, op.name), value(op)
             )
             for op in by_id

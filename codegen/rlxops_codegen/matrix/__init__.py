@@ -1,1 +1,1 @@
-"""Test matrices of environment variables: the format, the model and the cells."""
+"""Test matrices of environment variables: the model and the cells."""

@@ -25,7 +25,7 @@ def built_in_folder() -> Path:
 
 
 @dataclass
-class Borrower:
+class BuiltInImporter:
     """Collects what the files ask for, and then puts it in the library."""
 
     # Called only by a spec that takes something, since reading it takes time.

@@ -21,7 +21,7 @@ from rlxops_codegen.model import (
     Total,
 )
 from rlxops_codegen.reading import linearity, names, schemes
-from rlxops_codegen.reading.built_in import Borrower
+from rlxops_codegen.reading.built_in import BuiltInImporter
 from rlxops_codegen.reading.formats import DEFAULT_ULP
 from rlxops_codegen.reading.library import Declaration
 from rlxops_codegen.reading.math_file import read_interval, refuse_keys
@@ -78,10 +78,10 @@ class FamilyReader:
     """Works in two steps, since an op may call one from a file that is read later."""
 
     document: Fields
-    borrower: Borrower
+    importer: BuiltInImporter
 
     def __post_init__(self) -> None:
-        self.library = self.borrower.library
+        self.library = self.importer.library
         self.report = self.library.report
         self.head = self.document.section("family")
         self.schemes = schemes.read_schemes(self.document, self.report)
@@ -159,14 +159,14 @@ class FamilyReader:
     def _check_meaning(self, op: str, fields: Fields) -> None:
         self._refuse_keys(fields, _KEYS_WITHOUT_MATH, "an op with 'means' has no math")
         if self.kind and "means" in fields:
-            if source := self.borrower.find_op(self.kind, fields, "means"):
+            if source := self.importer.find_op(self.kind, fields, "means"):
                 self._sources[op] = source
         elif "means" in fields and "kind" not in self.head.written():
             self.report.error(fields.key_at("means"), "'means' needs the family's 'kind'")
 
     def _take_op(self, op: str, kind: Kind, fields: Fields) -> None:
         self._refuse_keys(fields, _KEYS_OF_A_TAKEN_OP, "'from' gives it")
-        name, source = self._function_name(op), self.borrower.find_op(kind, fields, "from")
+        name, source = self._function_name(op), self.importer.find_op(kind, fields, "from")
         # A primitive's name keeps its meaning.
         is_namesake = name in PRIMITIVES and fields["from"] == name
         if not self.library.claim(name, fields.location, built_in=is_namesake):
@@ -175,10 +175,10 @@ class FamilyReader:
             self.library.parsed[name] = None
             return
         self._sources[op] = source
-        self.borrower.take(name, source.function, fields.get("summary", ""))
+        self.importer.take(name, source.function, fields.get("summary", ""))
         for part, step in source.reduction.steps.items() if source.reduction else ():
             if self.library.claim(f"{name}_{part}", fields.key_at("from")):
-                self.borrower.take(f"{name}_{part}", step)
+                self.importer.take(f"{name}_{part}", step)
 
     def _function_name(self, op: str) -> str:
         # A reduction is no function of one element, so it leaves the plain name free.

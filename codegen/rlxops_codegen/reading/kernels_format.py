@@ -1,7 +1,7 @@
 """The keys of a file that describes hand-written kernels to `rlxops parity --kernels`."""
 
-from rlxops_codegen.matrix.format import NAME_PATTERN
 from rlxops_codegen.model import Kind
+from rlxops_codegen.reading.matrix_format import NAME_PATTERN
 from rlxops_codegen.reading.shapes import (
     Choice,
     Code,

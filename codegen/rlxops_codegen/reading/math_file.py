@@ -6,7 +6,7 @@ from rlxops_codegen.expr.operators import C_REMAINDER
 from rlxops_codegen.expr.primitives import BUILT_IN_NAMES, RANGES
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.model import Polynomial
-from rlxops_codegen.reading.built_in import Borrower
+from rlxops_codegen.reading.built_in import BuiltInImporter
 from rlxops_codegen.reading.format_1 import is_format_1
 from rlxops_codegen.reading.library import Declaration, Library
 from rlxops_codegen.reading.shapes import Fields
@@ -15,8 +15,8 @@ _X = Var("x")
 _NEEDS_MEANING = ("integer", "grad", "grad_kernel", "limits", "grad_limits", "operator")
 
 
-def declare_math(document: Fields, borrower: Borrower) -> None:
-    library = borrower.library
+def declare_math(document: Fields, importer: BuiltInImporter) -> None:
+    library = importer.library
     _define_constants(document.section("constants"), library)
     for name, fields in document.section("tables").items():
         if library.claim(name, fields.location) and {"type", "values"} <= fields.keys():
@@ -33,7 +33,7 @@ def declare_math(document: Fields, borrower: Borrower) -> None:
             continue
         if "from" in fields:
             refuse_keys(fields, {"from", "summary"}, "'from' gives it", library.report)
-            borrower.take_function(name, fields)
+            importer.take_function(name, fields)
         else:
             _declare_function(name, fields, library, is_format_1(document))
 

@@ -9,10 +9,9 @@ from rlxops_codegen import evidence
 from rlxops_codegen.diagnostics import Report, UsageError
 from rlxops_codegen.expr.primitives import LIBM
 from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
-from rlxops_codegen.matrix.reader import read_matrix
 from rlxops_codegen.model import Family, Kind, Math, Numbering, Op, Project, Spec
 from rlxops_codegen.reading import format_1, formats, names
-from rlxops_codegen.reading.built_in import Borrower, built_in_folder, unneeded
+from rlxops_codegen.reading.built_in import BuiltInImporter, built_in_folder, unneeded
 from rlxops_codegen.reading.devices_file import read_devices
 from rlxops_codegen.reading.enum_names import check_enum_names
 from rlxops_codegen.reading.env_file import read_variables
@@ -20,6 +19,7 @@ from rlxops_codegen.reading.family_file import FamilyReader
 from rlxops_codegen.reading.gradients import spot_check, with_gradients
 from rlxops_codegen.reading.library import Library
 from rlxops_codegen.reading.math_file import declare_math, read_polynomials
+from rlxops_codegen.reading.matrix_file import read_matrix
 from rlxops_codegen.reading.shapes import Fields, span_text
 from rlxops_codegen.reading.yaml_nodes import Mapping, Node, Scalar, load_file
 
@@ -52,12 +52,12 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
         library.platform = frozenset(LIBM).intersection(
             *(LANGUAGES[name].libm for name in project.languages)
         )
-    borrower = Borrower(functools.partial(_source_for, folder), library, project.math)
+    importer = BuiltInImporter(functools.partial(_source_for, folder), library, project.math)
     if math_document:
-        declare_math(math_document, borrower)
+        declare_math(math_document, importer)
     math_functions = library.places.keys() - library.tables.keys()
     readers = [
-        FamilyReader(document, borrower)
+        FamilyReader(document, importer)
         for stem, document in documents.items()
         if document is not None and stem not in formats.BY_FILE_STEM
     ]
@@ -67,7 +67,7 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
     if has_unknown_math or ("math" in documents and math_document is None):
         # Every call into the unreadable file would be one more fault, and a false one.
         report.raise_faults()
-    borrower.bring(reader.head.get("name", "") for reader in readers)
+    importer.bring(reader.head.get("name", "") for reader in readers)
     library.parse_all()
     functions = with_gradients(library)
     if for_gen:

@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from rlxops_backends.cuda import compiler as nvrtc
-from rlxops_tools.kernels.memory import Staged, Trial
-from rlxops_tools.kernels.reader import load_kernels
-from rlxops_tools.kernels.runners.cuda import cubin
+from rlxops_tools.verify.user_kernels.memory import StagedTrial, Trial
+from rlxops_tools.verify.user_kernels.reader import load_kernels
+from rlxops_tools.verify.user_kernels.runners.cuda import cubin
 from support.devices import RUNNABLE, require_compiler, require_device
 from support.spec_folder import ROOT
 
@@ -78,5 +78,5 @@ def test_a_template_compiles_for_a_gpu(oracle, tmp_path):
     require_compiler(nvrtc)
     [kernel] = (each for each in load_kernels(EXAMPLES, oracle.spec) if each.name == "sound.reduce")
     trial = Trial({"input": np.ones(2, "f4")}, {"outer": 1, "length": 2, "inner": 1}, 1)
-    image, symbol = cubin(Staged(kernel, "sum", {"opcode": 0}, trial).build, "sm_90", tmp_path)
+    image, symbol = cubin(StagedTrial(kernel, "sum", {"opcode": 0}, trial).build, "sm_90", tmp_path)
     assert symbol == b"_Z6reduceILi2EEvPKfPfiii" and symbol in image

@@ -16,7 +16,7 @@ import pytest
 
 from rlxops_tools import cli
 from rlxops_tools.sweep import baselines
-from rlxops_tools.sweep.judging import Status
+from rlxops_tools.sweep.judging import CellStatus
 from support.command import rlxops
 
 FEW = ("--axis", "model=small", "--variable", "A")
@@ -193,7 +193,7 @@ def test_updates_of_a_baseline_at_one_moment_lose_no_record(tmp_path, monkeypatc
 
     def update(index):
         cell = SimpleNamespace(id=str(index))
-        result = SimpleNamespace(cell=cell, status=Status.PASSED, outcome=None, lacks=())
+        result = SimpleNamespace(cell=cell, status=CellStatus.PASSED, outcome=None, lacks=())
         baselines.update(tmp_path / "known.json", [result])
 
     with ThreadPoolExecutor(8) as threads:

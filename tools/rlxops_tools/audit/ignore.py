@@ -28,7 +28,7 @@ _NEVER = "(?!)"
 
 
 @dataclass(frozen=True)
-class Rule:
+class IgnoreRule:
     # The folder of its file, with a final slash.
     base: str
     pattern: re.Pattern[str]
@@ -37,7 +37,7 @@ class Rule:
     is_for_folders: bool
 
 
-def parse_rules(text: str, folder: str) -> Iterator[Rule]:
+def parse_rules(text: str, folder: str) -> Iterator[IgnoreRule]:
     for line in text.removeprefix("\ufeff").split("\n"):
         pieces = list(_pieces(line.removesuffix("\r")))
         while pieces[-1:] == [" "]:
@@ -48,10 +48,10 @@ def parse_rules(text: str, folder: str) -> Iterator[Rule]:
         pieces = pieces[is_negated : len(pieces) - is_for_folders]
         is_anchored = "/" in pieces
         pattern = re.compile(_path_pattern(pieces[pieces[:1] == ["/"] :]), re.DOTALL)
-        yield Rule(folder.rstrip("/") + "/", pattern, is_anchored, is_negated, is_for_folders)
+        yield IgnoreRule(folder.rstrip("/") + "/", pattern, is_anchored, is_negated, is_for_folders)
 
 
-def is_ignored(rules: Sequence[Rule], path: str, is_folder: bool) -> bool:
+def is_ignored(rules: Sequence[IgnoreRule], path: str, is_folder: bool) -> bool:
     """The last rule that matches decides. `path` is absolute, and under every rule's base."""
     name = path.rpartition("/")[2]
     for rule in reversed(rules):

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from rlxops_tools.audit.ignore import Rule, is_ignored, parse_rules
+from rlxops_tools.audit.ignore import IgnoreRule, is_ignored, parse_rules
 from rlxops_tools.audit.uses import AuditError, File, Gap
 
 MAX_MIB = 16
@@ -91,17 +91,17 @@ class Tree:
         self._seen.add(real)
         return is_new
 
-    def _inherited_rules(self, folder: Path) -> list[Rule]:
+    def _inherited_rules(self, folder: Path) -> list[IgnoreRule]:
         """From the top of the repository down, or without one, from the working folder down."""
         above = list(folder.parents)
         tops = [each for each in above if os.path.exists(each / ".git")]
         tops += [each for each in above if each == Path.cwd()]
-        rules: list[Rule] = []
+        rules: list[IgnoreRule] = []
         for each in reversed(above[: above.index(tops[0]) + 1] if tops else []):
             rules = self._with_rules_of(str(each), rules)
         return rules
 
-    def _with_rules_of(self, folder: str, rules: list[Rule]) -> list[Rule]:
+    def _with_rules_of(self, folder: str, rules: list[IgnoreRule]) -> list[IgnoreRule]:
         names = [".gitignore"]
         if os.path.exists(os.path.join(folder, ".git")):
             rules, names = [], [".git/info/exclude", *names]

@@ -6,11 +6,11 @@ from pathlib import Path
 from rlxops.core.installed_spec import spec_folder
 from rlxops.errors import ArgumentError
 from rlxops_codegen.diagnostics import SpecError, suggestion
-from rlxops_codegen.matrix import reader
 from rlxops_codegen.matrix.cells import Cell as Cell
 from rlxops_codegen.matrix.model import Matrix as Matrix
 from rlxops_codegen.matrix.model import UnknownNameError as UnknownNameError
 from rlxops_codegen.matrix.model import Variable as Variable
+from rlxops_codegen.reading import matrix_file
 from rlxops_codegen.reading.spec import MATRICES
 
 
@@ -30,6 +30,6 @@ def load_matrix(source: str | os.PathLike[str]) -> Matrix:
             )
         path = shipped[path.name]
     try:
-        return reader.load_matrix(path)
+        return matrix_file.load_matrix(path)
     except SpecError as error:
         raise SweepError(f"the matrix has faults\n{error}") from None

@@ -10,14 +10,14 @@ from typing import NamedTuple
 from rlxops_codegen.matrix.model import Metric
 from rlxops_tools import outputs
 from rlxops_tools.sweep import SweepError
-from rlxops_tools.sweep.judging import Result, Status
+from rlxops_tools.sweep.judging import CellStatus, Result
 from rlxops_tools.sweep.store import json_bytes, read_json
 
 VERSION = 1
 
 
 class Recorded(NamedTuple):
-    status: Status
+    status: CellStatus
     metrics: dict[str, float]
 
 
@@ -58,7 +58,7 @@ def read(path: Path) -> dict[str, Recorded]:
     try:
         return {
             cell: Recorded(
-                Status(row["status"]), {n: _finite(v) for n, v in row["metrics"].items()}
+                CellStatus(row["status"]), {n: _finite(v) for n, v in row["metrics"].items()}
             )
             for cell, row in read_json(path, VERSION)["cells"].items()
         }
@@ -83,7 +83,7 @@ def update(path: Path, results: Sequence[Result]) -> None:
         # Read anew, since another shard may have written meanwhile.
         recorded = read(path) if os.path.exists(path) else {}
         for result in results:
-            is_news = result.status is not Status.SKIPPED or result.cell.id not in recorded
+            is_news = result.status is not CellStatus.SKIPPED or result.cell.id not in recorded
             if is_news and not result.lacks:
                 metrics = result.outcome.metrics if result.outcome else {}
                 recorded[result.cell.id] = Recorded(result.status, metrics)
@@ -99,20 +99,20 @@ def compare(
         cell, before = result.cell.id, recorded.get(result.cell.id)
         changes.unrecorded += before is None
         match before and before.status, result.status:
-            case Status.PASSED, _ if (
+            case CellStatus.PASSED, _ if (
                 before and result.lacks and before.metrics.keys() >= {*result.lacks}
             ):
                 changes.regressions += _regressions(before, result, metrics)
             # A lack of a metric is never known, or the cell's numbers would go unwatched for good.
-            case Status.FAILED, Status.FAILED if not result.lacks:
+            case CellStatus.FAILED, CellStatus.FAILED if not result.lacks:
                 changes.known_failures.append(cell)
-            case _, Status.FAILED:
+            case _, CellStatus.FAILED:
                 changes.new_failures.append(cell)
-            case Status.FAILED, Status.PASSED:
+            case CellStatus.FAILED, CellStatus.PASSED:
                 changes.fixes.append(cell)
-            case Status.PASSED | Status.FAILED, Status.SKIPPED:
+            case CellStatus.PASSED | CellStatus.FAILED, CellStatus.SKIPPED:
                 changes.newly_skipped.append(cell)
-            case Status.PASSED, Status.PASSED if before:
+            case CellStatus.PASSED, CellStatus.PASSED if before:
                 changes.regressions += _regressions(before, result, metrics)
     return changes
 

@@ -20,12 +20,12 @@ from rlxops_tools.sweep import (
     Matrix,
     SweepError,
     baselines,
+    executors,
+    input_files,
     load_matrix,
-    places,
-    programs,
     reports,
 )
-from rlxops_tools.sweep.judging import Result, Status
+from rlxops_tools.sweep.judging import CellStatus, Result
 from rlxops_tools.sweep.options import add_arguments as add_arguments
 from rlxops_tools.sweep.options import adjusted, selected
 from rlxops_tools.sweep.process import Job
@@ -59,14 +59,14 @@ def run(options: argparse.Namespace) -> int:
     stream = sys.stderr if options.json else sys.stdout
     with (
         _ending_like_ctrl_c(),
-        places.opened(options.scheduler, options.jobs) as place,
+        executors.opened(options.scheduler, options.jobs) as executor,
         _progress(len(cells), stream) as finished,
     ):
         # Here and not in a cell's thread, so that a signal can end the reading of a large file.
         for job in jobs if options.results else ():
-            programs.digests(job)
+            input_files.digests(job)
         store = options.results and Store(options.results, whole, cells, options.resume)
-        sweep = Sweep(matrix, place, store, shrinks=not options.no_shrink)
+        sweep = Sweep(matrix, executor, store, shrinks=not options.no_shrink)
         results = sweep.run(cells, finished)
     changes = None if recorded is None else baselines.compare(recorded, results, matrix.metrics)
     summary = Summary(matrix, results, sweep.outcomes, len(sweep.reused & set(cells)), changes)
@@ -74,7 +74,9 @@ def run(options: argparse.Namespace) -> int:
     if options.update_baseline:
         return int(summary.ran_nothing or any(result.lacks for result in results))
     faults = (
-        changes.new_failures or changes.regressions if changes else summary.having(Status.FAILED)
+        changes.new_failures or changes.regressions
+        if changes
+        else summary.having(CellStatus.FAILED)
     )
     return int(bool(faults) or summary.ran_nothing)
 
@@ -114,7 +116,7 @@ def _claim_outputs(matrix: Matrix, jobs: Sequence[Job], options: argparse.Namesp
     files = [("--report", options.report), ("--junit", options.junit), ("--baseline", updated)]
 
     def inputs() -> Iterator[tuple[str, Path | None]]:
-        ways = (programs.named_files, programs.dependencies)
+        ways = (input_files.named_files, input_files.dependencies)
         used = {name for job in jobs for way in ways for name in way(job)}
         yield from (("a file that the command uses", Path(name)) for name in sorted(used))
         yield "the matrix", matrix.path
@@ -176,7 +178,7 @@ def _progress(total: int, stream: TextIO) -> Iterator[Callable[[Result], None]]:
             print("note: for a progress bar, install rlxops[sweep]", file=sys.stderr)
 
     def finished(result: Result) -> None:
-        if result.status is Status.FAILED:
+        if result.status is CellStatus.FAILED:
             (print if bar is None else bar.write)(reports.failure_text(result), file=stream)
             stream.flush()
         if bar is not None:

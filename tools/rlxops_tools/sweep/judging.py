@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from rlxops_codegen.diagnostics import printable
 from rlxops_tools.sweep import Cell, Matrix
-from rlxops_tools.sweep.process import Outcome
+from rlxops_tools.sweep.process import JobOutcome
 
 _DIFFERENCE_LINES = 40
 _REASON_WIDTH = 200
 
 
-class Status(enum.StrEnum):
+class CellStatus(enum.StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
@@ -23,10 +23,10 @@ class Status(enum.StrEnum):
 @dataclass(frozen=True)
 class Result:
     cell: Cell
-    status: Status
+    status: CellStatus
     reason: str
     # None where it was not run, since its baseline said that it cannot be.
-    outcome: Outcome | None = None
+    outcome: JobOutcome | None = None
     # Against the output that it should have had.
     difference: str = ""
     # For a failure: the cell with the fewest variables that fails too, and how to run it.
@@ -41,13 +41,13 @@ def reference_for(matrix: Matrix, cell: Cell) -> Cell:
     return cell.setting_only(v.name for v in matrix.variables if v.changes_results)
 
 
-def judge_alone(matrix: Matrix, cell: Cell, outcome: Outcome) -> Result:
-    status, reason = Status.FAILED, outcome.trouble
+def judge_alone(matrix: Matrix, cell: Cell, outcome: JobOutcome) -> Result:
+    status, reason = CellStatus.FAILED, outcome.trouble
     if outcome.status is None:
         pass
     elif outcome.status == matrix.skip_status:
         said = (outcome.stderr.strip() or outcome.stdout.strip()).rpartition("\n")[2]
-        status, reason = Status.SKIPPED, said[:_REASON_WIDTH] or f"exit status {outcome.status}"
+        status, reason = CellStatus.SKIPPED, said[:_REASON_WIDTH] or f"exit status {outcome.status}"
     elif outcome.status < 0:
         reason = f"ended by signal {-outcome.status} ({signal.strsignal(-outcome.status)})"
     elif outcome.status:
@@ -58,11 +58,11 @@ def judge_alone(matrix: Matrix, cell: Cell, outcome: Outcome) -> Result:
         reason = "; ".join(f"the metric {name} {fault}" for name, fault in faults.items())
         return Result(cell, status, printable(reason), outcome, lacks=tuple(faults))
     else:
-        status = Status.PASSED
+        status = CellStatus.PASSED
     return Result(cell, status, printable(reason), outcome)
 
 
-def _metric_faults(matrix: Matrix, outcome: Outcome) -> dict[str, str]:
+def _metric_faults(matrix: Matrix, outcome: JobOutcome) -> dict[str, str]:
     return {
         metric.name: outcome.unreadable.get(metric.name, "is missing from the output")
         for metric in matrix.metrics
@@ -75,10 +75,10 @@ def judge_against(own: Result, reference: Result) -> Result:
     """A reference that has not passed has no output to go by."""
     assert own.outcome is not None
     # A baseline's failure is reported as its own, but any other reference may not be listed.
-    if reference.status is Status.FAILED and reference.cell.env:
+    if reference.status is CellStatus.FAILED and reference.cell.env:
         reason = f"it is compared with {reference.cell.id}, which failed: {reference.reason}"
-        return Result(own.cell, Status.FAILED, reason, own.outcome)
-    if reference.status is not Status.PASSED or reference.outcome is None:
+        return Result(own.cell, CellStatus.FAILED, reason, own.outcome)
+    if reference.status is not CellStatus.PASSED or reference.outcome is None:
         return own
     if own.outcome.digest == reference.outcome.digest:
         return own
@@ -86,4 +86,4 @@ def judge_against(own: Result, reference: Result) -> Result:
     lines = difflib.unified_diff(*texts, reference.cell.id, own.cell.id, n=1, lineterm="")
     difference = "\n".join(itertools.islice(lines, _DIFFERENCE_LINES))
     reason = f"the output differs from that of {reference.cell.id}"
-    return Result(own.cell, Status.FAILED, reason, own.outcome, difference)
+    return Result(own.cell, CellStatus.FAILED, reason, own.outcome, difference)

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from rlxops_codegen.matrix import placeholders
-from rlxops_codegen.matrix.format import NAME_PATTERN
 from rlxops_codegen.matrix.model import Metric
-from rlxops_codegen.matrix.reader import pattern_problem
+from rlxops_codegen.reading.matrix_file import pattern_problem
+from rlxops_codegen.reading.matrix_format import NAME_PATTERN
 from rlxops_tools.arguments import positive_count
 from rlxops_tools.sweep import Cell, Matrix, SweepError, UnknownNameError
 

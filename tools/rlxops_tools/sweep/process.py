@@ -47,7 +47,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobOutcome:
     # Negative for a signal, and None where there is a `trouble`.
     status: int | None
     # Why it has no exit status.
@@ -62,7 +62,7 @@ class Outcome:
     # For each metric whose last match is no sound number, what is wrong with it.
     unreadable: dict[str, str] = field(default_factory=dict)
 
-    def with_readings(self, readings: Mapping[str, float | str]) -> "Outcome":
+    def with_readings(self, readings: Mapping[str, float | str]) -> "JobOutcome":
         """A reading is a metric's number, or why it has none."""
         return replace(
             self,
@@ -71,7 +71,7 @@ class Outcome:
         )
 
 
-def run(job: Job, is_stopped: Callable[[], bool]) -> Outcome:
+def run(job: Job, is_stopped: Callable[[], bool]) -> JobOutcome:
     if is_stopped():
         raise StoppedError
     try:
@@ -102,7 +102,7 @@ def _guard() -> Iterator[Callable[[int], object]]:
             guard.kill()
 
 
-def _run(job: Job, is_stopped: Callable[[], bool], protect: Callable[[int], object]) -> Outcome:
+def _run(job: Job, is_stopped: Callable[[], bool], protect: Callable[[int], object]) -> JobOutcome:
     def seconds_left() -> float:
         if is_stopped():
             raise StoppedError
@@ -124,7 +124,7 @@ def _run(job: Job, is_stopped: Callable[[], bool], protect: Callable[[int], obje
     except OSError as error:
         if error.filename is None:
             raise
-        return Outcome(None, f"cannot start {error.filename}: {error.strerror}")
+        return JobOutcome(None, f"cannot start {error.filename}: {error.strerror}")
     ended, digest, trouble = None, "", ""
     try:
         with child:
@@ -140,7 +140,7 @@ def _run(job: Job, is_stopped: Callable[[], bool], protect: Callable[[int], obje
         trouble = str(error)
     if ended is None and not trouble:
         trouble = f"timed out after {job.timeout:g} s"
-    return Outcome(
+    return JobOutcome(
         status=None if trouble else child.returncode,
         trouble=trouble,
         seconds=(ended or time.monotonic()) - started,

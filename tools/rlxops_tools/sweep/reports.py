@@ -13,7 +13,7 @@ from rlxops_tools import junit
 from rlxops_tools.junit import visible
 from rlxops_tools.sweep import Cell
 from rlxops_tools.sweep.baselines import Changes
-from rlxops_tools.sweep.judging import Result, Status
+from rlxops_tools.sweep.judging import CellStatus, Result
 from rlxops_tools.sweep.summary import Summary, not_applying
 
 JSON_VERSION = 1
@@ -94,7 +94,7 @@ def as_json(summary: Summary) -> dict[str, Any]:
     return {
         "version": JSON_VERSION,
         "matrix": summary.matrix.name,
-        "counts": {status: len(summary.having(status)) for status in Status},
+        "counts": {status: len(summary.having(status)) for status in CellStatus},
         "cells": list(map(row, summary.results)),
         "skipped": summary.skips(),
         "effects": [effect._asdict() for effect in summary.effects()],
@@ -162,7 +162,7 @@ def as_markdown(summary: Summary) -> str:
     if any(len(result.cell.env) > 1 for result in summary.results):
         legend += " With several variables set, a change or an unshrunk failure may be another's."
     parts += ["## Each variable's effect", legend, _effects_table(summary)]
-    if failures := summary.having(Status.FAILED):
+    if failures := summary.having(CellStatus.FAILED):
         parts.append("## Failures")
         parts += [p for each in failures[:_DETAILED_FAILURES] for p in _failure_markdown(each)]
         rest = [f"{each.cell.id}: {each.reason}" for each in failures[_DETAILED_FAILURES:]]
@@ -178,16 +178,16 @@ def as_junit(summary: Summary) -> str:
     for each in summary.changes.regressions if summary.changes else ():
         regressions.setdefault(each.cell, []).append(str(each))
 
-    def case(result: Result) -> junit.Case:
+    def case(result: Result) -> junit.JUnitCase:
         verdict = None
-        if result.status is Status.FAILED:
+        if result.status is CellStatus.FAILED:
             detail = f"{_blame(result)}:\n{result.command}\n{result.difference}"
             verdict = junit.Verdict("failure", result.reason, detail)
-        elif result.status is Status.SKIPPED:
+        elif result.status is CellStatus.SKIPPED:
             verdict = junit.Verdict("skipped", result.reason)
         elif result.cell.id in regressions:
             verdict = junit.Verdict("failure", "; ".join(regressions[result.cell.id]))
-        judged, ran = junit.Case(summary.matrix.name, result.cell.id, verdict), result.outcome
+        judged, ran = junit.JUnitCase(summary.matrix.name, result.cell.id, verdict), result.outcome
         if ran is None:
             return judged
         return judged._replace(seconds=ran.seconds, stdout=ran.stdout, stderr=ran.stderr)

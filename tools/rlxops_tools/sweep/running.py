@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from rlxops_codegen.matrix import placeholders
-from rlxops_tools.sweep import Cell, Matrix, judging, programs, shrinking
-from rlxops_tools.sweep.judging import Result, Status
-from rlxops_tools.sweep.places import Place
-from rlxops_tools.sweep.process import Job, Outcome
+from rlxops_tools.sweep import Cell, Matrix, input_files, judging, shrinking
+from rlxops_tools.sweep.executors import Executor
+from rlxops_tools.sweep.judging import CellStatus, Result
+from rlxops_tools.sweep.process import Job, JobOutcome
 from rlxops_tools.sweep.store import Store
 
 
@@ -35,34 +35,36 @@ def job_for(matrix: Matrix, cell: Cell) -> Job:
 
 
 class Sweep:
-    def __init__(self, matrix: Matrix, place: Place, store: Store | None, shrinks: bool) -> None:
-        self._matrix, self._place, self._store, self._shrinks = matrix, place, store, shrinks
+    def __init__(
+        self, matrix: Matrix, executor: Executor, store: Store | None, shrinks: bool
+    ) -> None:
+        self._matrix, self._executor, self._store, self._shrinks = matrix, executor, store, shrinks
         self._locks: dict[Cell, threading.Lock] = {}
-        self.outcomes: dict[Cell, Outcome] = {}
+        self.outcomes: dict[Cell, JobOutcome] = {}
         self.reused: set[Cell] = set()
 
     def run(self, cells: Sequence[Cell], finished: Callable[[Result], object]) -> list[Result]:
         """In the order of the cells. However this ends, none of their processes is left."""
         # Baselines first, so that no thread waits for one that another is running.
         order = sorted(cells, key=lambda cell: bool(cell.env))
-        with concurrent.futures.ThreadPoolExecutor(self._place.slots) as threads:
+        with concurrent.futures.ThreadPoolExecutor(self._executor.slots) as threads:
             try:
                 pending = {cell: threads.submit(self._settle, cell) for cell in order}
                 for future in concurrent.futures.as_completed(pending.values()):
                     finished(future.result())
             except BaseException:
                 threads.shutdown(wait=False, cancel_futures=True)
-                self._place.stop()
+                self._executor.stop()
                 raise
         return [pending[cell].result() for cell in cells]
 
     def _settle(self, cell: Cell) -> Result:
         result = self._judged(cell)
-        if result.status is not Status.FAILED:
+        if result.status is not CellStatus.FAILED:
             return result
 
         def fails(names: Sequence[str]) -> bool:
-            return self._judged(cell.setting_only(names)).status is Status.FAILED
+            return self._judged(cell.setting_only(names)).status is CellStatus.FAILED
 
         shrunk = cell
         if self._shrinks or len(cell.env) == 1:
@@ -70,10 +72,10 @@ class Sweep:
         return replace(result, shrunk=shrunk, command=job_for(self._matrix, shrunk).for_a_shell())
 
     def _judged(self, cell: Cell) -> Result:
-        if (baseline := self._alone(cell.baseline)).status is Status.SKIPPED and cell.env:
-            return Result(cell, Status.SKIPPED, baseline.reason)
+        if (baseline := self._alone(cell.baseline)).status is CellStatus.SKIPPED and cell.env:
+            return Result(cell, CellStatus.SKIPPED, baseline.reason)
         own = self._alone(cell)
-        if own.status is not Status.PASSED:
+        if own.status is not CellStatus.PASSED:
             return own
         return judging.judge_against(own, self._alone(judging.reference_for(self._matrix, cell)))
 
@@ -83,15 +85,15 @@ class Sweep:
                 self.outcomes[cell] = self._outcome(cell)
         return judging.judge_alone(self._matrix, cell, self.outcomes[cell])
 
-    def _outcome(self, cell: Cell) -> Outcome:
+    def _outcome(self, cell: Cell) -> JobOutcome:
         job = job_for(self._matrix, cell)
         if not self._store:
-            return self._place.run(job)
+            return self._executor.run(job)
         # Before it runs, so that a rebuild in the meantime does not count as tested.
-        files = programs.digests(job)
+        files = input_files.digests(job)
         if stored := self._store.get(cell, job, files):
             self.reused.add(cell)
             return stored
-        outcome = self._place.run(job)
+        outcome = self._executor.run(job)
         self._store.put(cell, outcome, files)
         return outcome

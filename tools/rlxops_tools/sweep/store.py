@@ -16,7 +16,7 @@ from rlxops_codegen.diagnostics import printable
 from rlxops_codegen.files import remove_leftovers, write_whole
 from rlxops_tools.sweep import Cell, Matrix, SweepError
 from rlxops_tools.sweep.patterns import SlowPatternError
-from rlxops_tools.sweep.process import Job, Outcome
+from rlxops_tools.sweep.process import Job, JobOutcome
 from rlxops_tools.sweep.watching import Watcher
 
 VERSION = 1
@@ -107,13 +107,13 @@ class Store:
     def _home(self, cell: Cell) -> Path:
         return self._path(cell, _CELLS if cell in self._listed else _TRIALS)
 
-    def get(self, cell: Cell, job: Job, files: Mapping[str, str]) -> Outcome | None:
+    def get(self, cell: Cell, job: Job, files: Mapping[str, str]) -> JobOutcome | None:
         """`files` has the digest of each file that the outcome depends on."""
         if not os.path.exists(path := self._home(cell)):
             return None
         try:
             stored = read_json(path, VERSION)
-            outcome = Outcome(**stored["outcome"])
+            outcome = JobOutcome(**stored["outcome"])
             if "files" not in stored:
                 self._tell_once("some results do not say which files they ran, and are reused")
                 return _with_checked_metrics(outcome, job)
@@ -127,7 +127,7 @@ class Store:
             self._tell_once(f"{changed} has changed, so the cells that depend on it run again")
         return None if changed else outcome
 
-    def put(self, cell: Cell, outcome: Outcome, files: Mapping[str, str]) -> None:
+    def put(self, cell: Cell, outcome: JobOutcome, files: Mapping[str, str]) -> None:
         about = {"version": VERSION, "id": cell.id, "axes": cell.axes, "env": cell.env}
         content = json_bytes({**about, "files": files, "outcome": asdict(outcome)})
         write_whole(self._home(cell), content, tidies=False)
@@ -144,7 +144,7 @@ def _first_change(stored: Mapping[str, str], now: Mapping[str, str]) -> str | No
     return next((new or old for (old, was), (new, has) in pairs if was != has), None)
 
 
-def _with_checked_metrics(outcome: Outcome, job: Job) -> Outcome:
+def _with_checked_metrics(outcome: JobOutcome, job: Job) -> JobOutcome:
     """A result that lists no files also took its numbers unchecked, so some may be cut."""
     readings: dict[str, float | str] = {}
     for text in (outcome.stderr, outcome.stdout):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from rlxops_codegen.matrix.cells import combination_id
 from rlxops_tools.sweep import Cell, Matrix
 from rlxops_tools.sweep.baselines import Changes, percent
-from rlxops_tools.sweep.judging import Result, Status
-from rlxops_tools.sweep.process import Outcome
+from rlxops_tools.sweep.judging import CellStatus, Result
+from rlxops_tools.sweep.process import JobOutcome
 
 
 class Effect(NamedTuple):
@@ -32,34 +32,36 @@ class Summary:
     matrix: Matrix
     results: Sequence[Result]
     # Also of the runs that only served a comparison or a shrink.
-    outcomes: Mapping[Cell, Outcome]
+    outcomes: Mapping[Cell, JobOutcome]
     reused: int
     changes: Changes | None
 
-    def having(self, status: Status) -> list[Result]:
+    def having(self, status: CellStatus) -> list[Result]:
         return [result for result in self.results if result.status is status]
 
     @property
     def headline(self) -> str:
-        counts = ", ".join(f"{len(self.having(status)):,} {status}" for status in Status)
+        counts = ", ".join(f"{len(self.having(status)):,} {status}" for status in CellStatus)
         resumed = f"; {self.reused:,} from the stored results" if self.reused else ""
         return f"{len(self.results):,} cells: {counts}{resumed}"
 
     @property
     def ran_nothing(self) -> bool:
-        return bool(self.results) and len(self.having(Status.SKIPPED)) == len(self.results)
+        return bool(self.results) and len(self.having(CellStatus.SKIPPED)) == len(self.results)
 
     def skips(self) -> dict[str, list[str]]:
         """By reason, the combinations and the cells."""
         grouped = skipped_combinations(self.matrix)
-        for result in self.having(Status.SKIPPED):
+        for result in self.having(CellStatus.SKIPPED):
             grouped.setdefault(result.reason, []).append(result.cell.id)
         return grouped
 
     def effects(self) -> Iterator[Effect]:
         by_setting = collections.defaultdict(list)
         for result in self.results:
-            for setting in result.cell.env.items() if result.status is not Status.SKIPPED else ():
+            for setting in (
+                result.cell.env.items() if result.status is not CellStatus.SKIPPED else ()
+            ):
                 by_setting[setting].append(result)
         for variable in self.matrix.variables:
             for value in variable.values:
@@ -94,7 +96,7 @@ class Summary:
             notes.append(
                 f"not tried, since no combination here meets applies_to: {', '.join(idle)}"
             )
-        if lost := sum(len(result.cell.env) > 1 for result in self.having(Status.SKIPPED)):
+        if lost := sum(len(result.cell.env) > 1 for result in self.having(CellStatus.SKIPPED)):
             notes.append(
                 f"some pairs may not have met, since {lost:,} of the cells that cover them were "
                 "skipped; leave out what cannot run, and they are planned elsewhere"

@@ -10,7 +10,7 @@ READ, SET, UNSET = Access
 
 
 @dataclass(frozen=True)
-class Call:
+class EnvFunction:
     access: Access
     argument: int = 0
     # From the argument's text to the names in it.
@@ -22,7 +22,7 @@ class Dialect:
     name: str
     token: re.Pattern[str]
     # By the last words of the callee's path.
-    calls: Mapping[str, Call]
+    calls: Mapping[str, EnvFunction]
     # A file without this is not worth splitting into tokens. A plain start makes it quick to find.
     hint: re.Pattern[str]
 
@@ -39,16 +39,16 @@ def _token(special: str) -> re.Pattern[str]:
     )
 
 
-def _calls(call: Call, names: str) -> dict[str, Call]:
+def _calls(call: EnvFunction, names: str) -> dict[str, EnvFunction]:
     return dict.fromkeys(names.split(), call)
 
 
 _QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
 _LIBC = {
-    **_calls(Call(READ), "getenv secure_getenv"),
-    "setenv": Call(SET),
-    "putenv": Call(SET, names=assigned_names),
-    "unsetenv": Call(UNSET),
+    **_calls(EnvFunction(READ), "getenv secure_getenv"),
+    "setenv": EnvFunction(SET),
+    "putenv": EnvFunction(SET, names=assigned_names),
+    "unsetenv": EnvFunction(UNSET),
 }
 
 C = Dialect(
@@ -61,16 +61,18 @@ C = Dialect(
     ),
     {
         **_LIBC,
-        **_calls(Call(READ), "__secure_getenv _wgetenv _tgetenv g_getenv SDL_getenv qgetenv"),
-        **_calls(Call(READ), "qEnvironmentVariable qEnvironmentVariableIntValue"),
-        **_calls(Call(READ), "qEnvironmentVariableIsSet qEnvironmentVariableIsEmpty"),
-        **_calls(Call(READ, 2), "_dupenv_s _wdupenv_s _tdupenv_s"),
-        **_calls(Call(READ, 3), "getenv_s _wgetenv_s _tgetenv_s"),
-        **_calls(Call(SET), "_putenv_s _wputenv_s _tputenv_s g_setenv SDL_setenv qputenv"),
-        **_calls(Call(SET, names=assigned_names), "_putenv _wputenv _tputenv"),
-        **_calls(Call(UNSET), "g_unsetenv qunsetenv"),
-        **{f"GetEnvironmentVariable{width}": Call(READ) for width in ("", "A", "W")},
-        **{f"SetEnvironmentVariable{width}": Call(SET) for width in ("", "A", "W")},
+        **_calls(
+            EnvFunction(READ), "__secure_getenv _wgetenv _tgetenv g_getenv SDL_getenv qgetenv"
+        ),
+        **_calls(EnvFunction(READ), "qEnvironmentVariable qEnvironmentVariableIntValue"),
+        **_calls(EnvFunction(READ), "qEnvironmentVariableIsSet qEnvironmentVariableIsEmpty"),
+        **_calls(EnvFunction(READ, 2), "_dupenv_s _wdupenv_s _tdupenv_s"),
+        **_calls(EnvFunction(READ, 3), "getenv_s _wgetenv_s _tgetenv_s"),
+        **_calls(EnvFunction(SET), "_putenv_s _wputenv_s _tputenv_s g_setenv SDL_setenv qputenv"),
+        **_calls(EnvFunction(SET, names=assigned_names), "_putenv _wputenv _tputenv"),
+        **_calls(EnvFunction(UNSET), "g_unsetenv qunsetenv"),
+        **{f"GetEnvironmentVariable{width}": EnvFunction(READ) for width in ("", "A", "W")},
+        **{f"SetEnvironmentVariable{width}": EnvFunction(SET) for width in ("", "A", "W")},
     },
     re.compile(r"nv(?:(?<=[gs]etenv)|(?<=putenv)|(?<=dupenv)|ironmentVariable)"),
 )
@@ -84,9 +86,9 @@ RUST = Dialect(
     ),
     {
         **{f"libc.{name}": call for name, call in _LIBC.items()},
-        **_calls(Call(READ), "env.var env.var_os env! option_env! dotenv.var dotenvy.var"),
-        "env.set_var": Call(SET),
-        **_calls(Call(UNSET), "env.remove_var env_remove"),
+        **_calls(EnvFunction(READ), "env.var env.var_os env! option_env! dotenv.var dotenvy.var"),
+        "env.set_var": EnvFunction(SET),
+        **_calls(EnvFunction(UNSET), "env.remove_var env_remove"),
     },
     re.compile(
         r"env(?:(?<=[gs]etenv)|(?<=putenv)|!|_remove|y::|(?<=dotenv)::|(?<=\.env)s?\s*\("
@@ -103,10 +105,12 @@ CSHARP = Dialect(
         | (?P<continued>\#[ \t]*(?:region|endregion|error|warning|pragma)\b[^\n]*)"""
     ),
     {
-        "GetEnvironmentVariable": Call(READ),
-        "ExpandEnvironmentVariables": Call(READ, names=percent_names),
-        **_calls(Call(SET), "SetEnvironmentVariable Environment.Add EnvironmentVariables.Add"),
-        **_calls(Call(UNSET), "Environment.Remove EnvironmentVariables.Remove"),
+        "GetEnvironmentVariable": EnvFunction(READ),
+        "ExpandEnvironmentVariables": EnvFunction(READ, names=percent_names),
+        **_calls(
+            EnvFunction(SET), "SetEnvironmentVariable Environment.Add EnvironmentVariables.Add"
+        ),
+        **_calls(EnvFunction(UNSET), "Environment.Remove EnvironmentVariables.Remove"),
     },
     re.compile("Environment"),
 )
@@ -115,10 +119,10 @@ GO = Dialect(
     "go",
     _token(rf"(?P<raw>`[^`]*+`) | (?P<text>{_QUOTED})"),
     {
-        **_calls(Call(READ), "Getenv LookupEnv"),
-        "ExpandEnv": Call(READ, names=dollar_names),
-        "Setenv": Call(SET),
-        "Unsetenv": Call(UNSET),
+        **_calls(EnvFunction(READ), "Getenv LookupEnv"),
+        "ExpandEnv": EnvFunction(READ, names=dollar_names),
+        "Setenv": EnvFunction(SET),
+        "Unsetenv": EnvFunction(UNSET),
     },
     re.compile(r"nv(?:(?<=etenv)|(?<=LookupEnv)|(?<=ExpandEnv)|(?<=\bEnv)(?:\s*[=:]|iron\())"),
 )

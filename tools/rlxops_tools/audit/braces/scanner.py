@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from rlxops_tools.audit.braces.dialects import READ, SET, UNSET, Call, Dialect
+from rlxops_tools.audit.braces.dialects import READ, SET, UNSET, Dialect, EnvFunction
 from rlxops_tools.audit.braces.tokens import NULLS, STRING, Span, Tokens
 from rlxops_tools.audit.braces.values import Values
 from rlxops_tools.audit.uses import UNKNOWN, File, Gap, Reader, Use, assigned_names, uses_of
@@ -82,10 +82,10 @@ class _Scanner:
         is_method = self.tokens[start - 1] == "." or self.tokens[start + 1] == "."
         return (*((first,) if is_method else self.aliases.get(first, (first,))), *rest)
 
-    def _meaning(self, path: Path, bang: str = "") -> tuple[Call | None, Reader | None]:
+    def _meaning(self, path: Path, bang: str = "") -> tuple[EnvFunction | None, Reader | None]:
         for reader in self.readers:
             if reader.matches(path):
-                return Call(READ, reader.argument), reader
+                return EnvFunction(READ, reader.argument), reader
         return self.calls.get(".".join(path[-2:]) + bang) or self.calls.get(path[-1] + bang), None
 
     def _call(self, index: int) -> Iterator[Use]:
@@ -102,7 +102,7 @@ class _Scanner:
         if call.argument >= len(arguments) or self._is_declaration(index, arguments):
             return
         if call.access is SET and tokens[arguments[-1][0]] in NULLS:
-            call = Call(UNSET)
+            call = EnvFunction(UNSET)
         start, end = arguments[call.argument]
         start += 2 * (tokens[start + 1] == ":" and start + 2 < end)  # C#'s named arguments.
         yield from self._uses(index, (start, end), call, reader)
@@ -139,7 +139,7 @@ class _Scanner:
         return has_type and (is_named if words[-1].isidentifier() else words[-1] in ("*", "&"))
 
     def _uses(
-        self, index: int, argument: Span, call: Call, reader: Reader | None = None
+        self, index: int, argument: Span, call: EnvFunction, reader: Reader | None = None
     ) -> Iterator[Use]:
         tokens = self.tokens
         names = call.names(self.values.texts(tokens, argument))
@@ -156,7 +156,7 @@ class _Scanner:
                 is_reader = any(self._meaning(self._path(index)))
                 if len(arguments) in (1, 2) and not is_reader:
                     yield from self._uses(
-                        index, arguments[0], Call((READ, SET)[len(arguments) - 1])
+                        index, arguments[0], EnvFunction((READ, SET)[len(arguments) - 1])
                     )
             elif tokens[parent - 1] in ("arg", "clap", "structopt"):
                 yield from self._clap(index)
@@ -166,13 +166,15 @@ class _Scanner:
                 opener = tokens.partners.get(span[1] - 1, -1)
                 for start, end in tokens.items(opener) if tokens[opener] == "[" else [span]:
                     pair = tokens.items(start) if tokens[start] == "(" else []
-                    yield from self._uses(start, pair[0] if pair else (start, end), Call(SET))
+                    yield from self._uses(
+                        start, pair[0] if pair else (start, end), EnvFunction(SET)
+                    )
 
     def _clap(self, index: int) -> Iterator[Use]:
         tokens, parent = self.tokens, self.tokens.parents[index]
         for start, end in tokens.items(parent):
             if start == index and tokens[index + 1] == "=" and start + 2 < end:
-                yield from self._uses(index, (start + 2, end), Call(READ))
+                yield from self._uses(index, (start + 2, end), EnvFunction(READ))
             elif (start, end) == (index, index + 1) and tokens[parent - 3] == "#":
                 # With no name given, it is that of the field, in capitals.
                 after = tokens.level(tokens.after(parent - 2), len(tokens.words))
@@ -191,7 +193,7 @@ class _Scanner:
                 for each in openers:
                     if tokens[each] == "[" and (keys := tokens.items(each)):
                         access = SET if tokens[tokens.after(each)] == "=" else READ
-                        yield from self._uses(each, keys[0], Call(access))
+                        yield from self._uses(each, keys[0], EnvFunction(access))
 
     def _go(self) -> Iterator[Use]:
         """The NAME=value items of `cmd.Env = ...`, `Env: ...` and `append(os.Environ(), ...)`."""
@@ -205,4 +207,4 @@ class _Scanner:
             is_append = (tokens[opener - 1], tokens[opener]) == ("append", "(")
             if is_append or (tokens[opener - 1], tokens[opener]) == ("string", "{"):
                 for item in tokens.items(opener)[is_append:]:
-                    yield from self._uses(item[0], item, Call(SET, names=assigned_names))
+                    yield from self._uses(item[0], item, EnvFunction(SET, names=assigned_names))

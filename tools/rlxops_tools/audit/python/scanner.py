@@ -5,8 +5,8 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 
-from rlxops_tools.audit.python.scopes import Module, Scope
-from rlxops_tools.audit.python.values import PARSE_ERRORS, Path, Values, path_of
+from rlxops_tools.audit.python.scopes import Module, PythonScope
+from rlxops_tools.audit.python.values import PARSE_ERRORS, Path, PythonValues, path_of
 from rlxops_tools.audit.uses import (
     Access,
     File,
@@ -32,7 +32,7 @@ _LAUNCHERS = {"run", "Popen", "call", "check_call", "check_output", "create_subp
 
 
 def scan(files: Sequence[File], readers: Sequence[Reader]) -> Iterator[Use | Gap]:
-    values = Values(files)
+    values = PythonValues(files)
     for file in files:
         has_reader = any(reader.may_be_in(file) for reader in readers)
         if not (has_reader or "expandvars" in file.text or _HINT.search(file.text)):
@@ -63,7 +63,7 @@ def _is_literal(mapping: ast.expr) -> bool:
 
 class _Scanner:
     def __init__(
-        self, module: Module, scope: Scope, values: Values, readers: Sequence[Reader]
+        self, module: Module, scope: PythonScope, values: PythonValues, readers: Sequence[Reader]
     ) -> None:
         self.module, self.scope, self.values, self.readers = module, scope, values, readers
 

@@ -21,13 +21,13 @@ class Item:
 
 
 @dataclass(eq=False)
-class Scope:
+class PythonScope:
     file: File
-    parent: "Scope | None" = None
+    parent: "PythonScope | None" = None
     is_class: bool = False
     names: dict[str, list["Bound"]] = field(default_factory=lambda: defaultdict(list))
 
-    def find(self, name: str) -> tuple["Scope", list["Bound"]]:
+    def find(self, name: str) -> tuple["PythonScope", list["Bound"]]:
         scope = self
         while scope.parent and (name not in scope.names or (scope.is_class and scope is not self)):
             scope = scope.parent
@@ -35,7 +35,7 @@ class Scope:
 
 
 # An expression, an item of one, an imported path, a class, or None for anything else.
-Bound = ast.expr | Item | tuple[str, ...] | Scope | None
+Bound = ast.expr | Item | tuple[str, ...] | PythonScope | None
 
 
 class Module:
@@ -44,14 +44,14 @@ class Module:
             # Odd escapes in someone else's strings are no concern of an audit.
             warnings.simplefilter("ignore")
             tree = ast.parse(file.text)
-        self.scope = Scope(file)
+        self.scope = PythonScope(file)
         # The nodes that may touch the environment, and the calls whose result is dropped.
-        self.candidates: dict[Scope, list[ast.AST]] = defaultdict(list)
+        self.candidates: dict[PythonScope, list[ast.AST]] = defaultdict(list)
         self.statements: set[ast.AST] = set()
         self.assigned_attributes: dict[str, list[ast.expr | None]] = defaultdict(list)
         self._values: dict[ast.AST, Bound] = {}
-        self._changed: list[tuple[str, Scope]] = []
-        pending: list[tuple[ast.AST, Scope]] = [(tree, self.scope)]
+        self._changed: list[tuple[str, PythonScope]] = []
+        pending: list[tuple[ast.AST, PythonScope]] = [(tree, self.scope)]
         while pending:
             node, scope = pending.pop()
             if isinstance(node, ast.Name):
@@ -68,7 +68,7 @@ class Module:
         for name, scope in self._changed:
             scope.find(name)[0].names[name].append(None)
 
-    def _visit(self, node: ast.AST, scope: Scope) -> Scope:
+    def _visit(self, node: ast.AST, scope: PythonScope) -> PythonScope:
         """Gives the scope of the node's children."""
         if isinstance(node, _CANDIDATES):
             self.candidates[scope].append(node)
@@ -111,9 +111,9 @@ class Module:
                 for alias in node.names:
                     scope.names[alias.asname or alias.name].append((*package, alias.name))
             case ast.ClassDef():
-                inner = Scope(scope.file, scope, is_class=True)
+                inner = PythonScope(scope.file, scope, is_class=True)
                 scope.names[node.name].append(inner)
                 return inner
             case _ if isinstance(node, (*_FUNCTIONS, *_COMPREHENSIONS)):
-                return Scope(scope.file, scope)
+                return PythonScope(scope.file, scope)
         return scope

@@ -5,7 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 
-from rlxops_tools.audit.python.scopes import Bound, Item, Module, Scope
+from rlxops_tools.audit.python.scopes import Bound, Item, Module, PythonScope
 from rlxops_tools.audit.uses import MAX_STEPS, UNKNOWN, File, Texts, joined
 
 Path = tuple[str, ...]
@@ -14,7 +14,7 @@ PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
 _COLLECTIONS = ("tuple", "list", "set", "frozenset", "sorted")
 
 
-def path_of(node: ast.AST, scope: Scope, steps: int = 0) -> Path:
+def path_of(node: ast.AST, scope: PythonScope, steps: int = 0) -> Path:
     """The dotted name, with imports and aliases undone. What is no name is an empty word."""
     attributes: Path = ()
     while isinstance(node, ast.Attribute):
@@ -35,7 +35,7 @@ def path_of(node: ast.AST, scope: Scope, steps: int = 0) -> Path:
     return (*("os",) * is_starred, node.id, *attributes)
 
 
-class Values:
+class PythonValues:
     def __init__(self, files: Sequence[File]) -> None:
         self._by_name: dict[str, list[File]] = defaultdict(list)
         for file in files:
@@ -47,7 +47,7 @@ class Values:
     def enter(self, module: Module) -> None:
         self._module, self._known = module, {}
 
-    def texts(self, node: ast.AST, scope: Scope, steps: int = 0) -> Texts:
+    def texts(self, node: ast.AST, scope: PythonScope, steps: int = 0) -> Texts:
         if steps > MAX_STEPS:
             return UNKNOWN
         match node:
@@ -68,7 +68,7 @@ class Values:
                 return tuple(t for each in branches for t in self.texts(each, scope, steps + 1))
         return self._named(node, scope, steps, as_list=False)
 
-    def items(self, node: ast.AST, scope: Scope, steps: int = 0) -> Texts:
+    def items(self, node: ast.AST, scope: PythonScope, steps: int = 0) -> Texts:
         """The texts of all that a collection holds."""
         match node:
             case ast.Tuple() | ast.List() | ast.Set():
@@ -83,7 +83,7 @@ class Values:
                 return self.items(inner, scope, steps + 1)
         return self._named(node, scope, steps, as_list=True)
 
-    def _named(self, node: ast.AST, scope: Scope, steps: int, as_list: bool) -> Texts:
+    def _named(self, node: ast.AST, scope: PythonScope, steps: int, as_list: bool) -> Texts:
         if steps > MAX_STEPS:
             return UNKNOWN
         home, bindings = self._bindings(node, scope, steps)
@@ -100,14 +100,16 @@ class Values:
                 return self._once(value, home, steps, as_list)
         return UNKNOWN
 
-    def _once(self, node: ast.expr, scope: Scope, steps: int, as_list: bool) -> Texts:
+    def _once(self, node: ast.expr, scope: PythonScope, steps: int, as_list: bool) -> Texts:
         if (node, as_list) not in self._known:
             self._known[node, as_list] = UNKNOWN  # What a name that refers to itself finds.
             read = self.items if as_list else self.texts
             self._known[node, as_list] = read(node, scope, steps + 1)
         return self._known[node, as_list]
 
-    def _bindings(self, node: ast.AST, scope: Scope, steps: int) -> tuple[Scope, list[Bound]]:
+    def _bindings(
+        self, node: ast.AST, scope: PythonScope, steps: int
+    ) -> tuple[PythonScope, list[Bound]]:
         if isinstance(node, ast.Name):
             home, bindings = scope.find(node.id)
             if not (bindings and all(isinstance(bound, tuple) for bound in bindings)):
@@ -116,7 +118,7 @@ class Values:
             return owner, owner.names.get(node.attr, [])
         return self._imported_name(path_of(node, scope), scope, steps)
 
-    def _class_of(self, node: ast.Attribute, scope: Scope) -> Scope | None:
+    def _class_of(self, node: ast.Attribute, scope: PythonScope) -> PythonScope | None:
         assert self._module
         if not isinstance(node.value, ast.Name) or node.attr in self._module.assigned_attributes:
             return None
@@ -125,9 +127,11 @@ class Values:
                 scope = scope.parent
             # An attribute in lower case is there for a subclass to replace.
             return scope if scope.is_class and node.attr.isupper() else None
-        return next((b for b in scope.find(node.value.id)[1] if isinstance(b, Scope)), None)
+        return next((b for b in scope.find(node.value.id)[1] if isinstance(b, PythonScope)), None)
 
-    def _imported_name(self, path: Path, scope: Scope, steps: int) -> tuple[Scope, list[Bound]]:
+    def _imported_name(
+        self, path: Path, scope: PythonScope, steps: int
+    ) -> tuple[PythonScope, list[Bound]]:
         """A constant of another module, or of a class there."""
         for split in (-1, -2):
             module = self._find_module(path[:split], scope.file)
@@ -137,7 +141,7 @@ class Values:
             match bindings:
                 case [tuple() as onward]:
                     return self._imported_name((*onward, *path[split:][1:]), home, steps + 1)
-                case [Scope() as owner] if split == -2:
+                case [PythonScope() as owner] if split == -2:
                     return owner, owner.names.get(path[-1], [])
                 case [_, *_] if split == -1:
                     return home, bindings

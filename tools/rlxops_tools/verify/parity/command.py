@@ -16,8 +16,6 @@ from rlxops_codegen.diagnostics import suggestion
 from rlxops_codegen.model import Kind, Spec
 from rlxops_generated.devices import DEVICES
 from rlxops_tools import outputs
-from rlxops_tools.kernels import command as kernels_command
-from rlxops_tools.kernels import options as kernels_options
 from rlxops_tools.verify.oracle import formats
 from rlxops_tools.verify.oracle.elementwise import Oracle
 from rlxops_tools.verify.oracle.extras import require
@@ -34,6 +32,8 @@ from rlxops_tools.verify.parity.exhaustive.state import DEFAULT_FOLDER, holds
 from rlxops_tools.verify.parity.runner import DeviceRun, run_cases
 from rlxops_tools.verify.parity.targets import Target
 from rlxops_tools.verify.parity.vectors import folder as vectors
+from rlxops_tools.verify.user_kernels import command as kernels_command
+from rlxops_tools.verify.user_kernels import options as kernels_options
 
 SUMMARY = "Check every op, call and dtype on each device against the oracle."
 EXAMPLES = """\

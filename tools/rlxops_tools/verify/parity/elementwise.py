@@ -10,9 +10,9 @@ from rlxops_tools.verify.oracle import bounds, formats
 from rlxops_tools.verify.oracle.elementwise import Oracle
 from rlxops_tools.verify.oracle.formats import Array
 from rlxops_tools.verify.oracle.samples import Samples, param_values
-from rlxops_tools.verify.parity import layouts, naming, unbounded
+from rlxops_tools.verify.parity import layouts, native_math, wrong_opcodes
 from rlxops_tools.verify.parity.cases import Case, Outcome, Status, Worst, judged
-from rlxops_tools.verify.parity.layouts import Trial
+from rlxops_tools.verify.parity.layouts import ElementwiseTrial
 from rlxops_tools.verify.parity.targets import Target
 
 
@@ -33,7 +33,7 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
     if case.dtype in formats.FLOATS and not oracle.spec.project.has_bounds:
         strays = run.strays(case.op)
         diagnosis = run.diagnosis(lambda op: float(not run.strays(op))) if strays else []
-        return judged(case, checked, unbounded.lifted(worst), diagnosis, strays)
+        return judged(case, checked, native_math.lifted(worst), diagnosis, strays)
     diagnosis = [] if worst.is_within_bound else run.diagnosis(run.agreement)
     faults = run.differences_from_cpu() if target.compares_bits else []
     if target.sums_gradients and len(run.results) > 1 and worst.is_within_bound:
@@ -46,7 +46,7 @@ def true_integers(oracle: Oracle, op: Op, args: Sequence[Array], dtype: str) -> 
     return oracle.integers(op.function, whole).astype(dtype)
 
 
-def _joined(trials: Sequence[Trial], parts: Sequence[Array | float]) -> Array:
+def _joined(trials: Sequence[ElementwiseTrial], parts: Sequence[Array | float]) -> Array:
     pairs = zip(parts, trials, strict=True)
     return np.concatenate([np.broadcast_to(part, trial.shape).ravel() for part, trial in pairs])
 
@@ -63,13 +63,15 @@ class _Run:
     def _columns(self, rows: Sequence[Sequence[Array]]) -> list[Array]:
         return [_joined(self.trials, column) for column in zip(*rows, strict=True)]
 
-    def _call(self, target: Target, trial: Trial) -> list[Array]:
+    def _call(self, target: Target, trial: ElementwiseTrial) -> list[Array]:
         operands, shapes = trial.args, [trial.shape]
         if trial.dy is not None:
             operands, shapes = [*operands, trial.dy], [arg.shape for arg in trial.args]
         return target.call(self.case, operands, shapes, result_dtype(self.case), trial.params)
 
-    def _samples(self, op: Op, index: int, trials: Sequence[Trial], got: Array) -> Samples:
+    def _samples(
+        self, op: Op, index: int, trials: Sequence[ElementwiseTrial], got: Array
+    ) -> Samples:
         case = self.case
         bound = bounds.elementwise(op, case.dtype, backward=case.is_backward, ieee=self.target.ieee)
         if case.family.kind is Kind.COMPARE:
@@ -129,17 +131,17 @@ class _Run:
         for index, got in enumerate(self.results):
             samples = self._samples(op, index, self.trials, got)
             truth = samples.screened()[1]
-            place = unbounded.first_stray(samples.got, truth, self.case.dtype, samples.args)
+            place = native_math.first_stray(samples.got, truth, self.case.dtype, samples.args)
             if place is not None:
                 at, shown = self._place(place, index), formats.shown(got[place])
-                return [unbounded.complaint(at, shown, float(truth[place]))]
+                return [native_math.complaint(at, shown, float(truth[place]))]
         return []
 
     def diagnosis(self, agreement: Callable[[Op], float]) -> list[str]:
-        if named := naming.name_impostor(self.case, self.target, agreement):
+        if named := wrong_opcodes.name_impostor(self.case, self.target, agreement):
             return named
         if not self.case.is_backward and not formats.differ(self.results[0], self.args[0]).any():
-            return [f"{naming.subject(self.case, self.target)} but returns its input"]
+            return [f"{wrong_opcodes.subject(self.case, self.target)} but returns its input"]
         return []
 
     def agreement(self, op: Op) -> float:

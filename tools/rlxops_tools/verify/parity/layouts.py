@@ -9,7 +9,7 @@ import numpy as np
 from rlxops_codegen.model import Spec
 from rlxops_tools.verify.oracle import formats, inputs
 from rlxops_tools.verify.oracle.formats import Array
-from rlxops_tools.verify.parity import dense
+from rlxops_tools.verify.parity import dense_pairs
 from rlxops_tools.verify.parity.cases import Case
 
 # Around each packed word, vector, work group and tile.
@@ -21,7 +21,7 @@ _UPSTREAM = (1.0, -1.0, 0.5, -0.25)
 _DENSE_PAIRS = 1 << 17
 
 
-class Trial(NamedTuple):
+class ElementwiseTrial(NamedTuple):
     args: list[Array]
     # For a backward call only.
     dy: Array | None
@@ -32,22 +32,22 @@ class Trial(NamedTuple):
         return np.broadcast_shapes(*(arg.shape for arg in self.args))
 
 
-def trials(spec: Spec, case: Case) -> Iterator[Trial]:
+def trials(spec: Spec, case: Case) -> Iterator[ElementwiseTrial]:
     """The hard values first. No argument of a backward call is broadcast."""
     generator, dtype, arity = case.generator(), case.dtype, case.family.kind.arity
     if case.is_exhaustive:
         # float32 has too many for one trial, and is swept.
         every = np.arange(1 << 16, dtype=np.uint16).view(formats.dtype_of(dtype))
-        args = [every] if arity == 1 else dense.pairs(generator, dtype, _DENSE_PAIRS)
-        yield Trial(args, np.ones_like(args[0]) if case.is_backward else None, {})
+        args = [every] if arity == 1 else dense_pairs.pairs(generator, dtype, _DENSE_PAIRS)
+        yield ElementwiseTrial(args, np.ones_like(args[0]) if case.is_backward else None, {})
         return
     hard = inputs.hard_values(generator, dtype, arity, inputs.breakpoints(spec, case.op))
-    yield Trial(hard, np.ones_like(hard[0]) if case.is_backward else None, {})
+    yield ElementwiseTrial(hard, np.ones_like(hard[0]) if case.is_backward else None, {})
     for index in case.share(len(LENGTHS), least=2):
         yield moderate(case, generator, [(LENGTHS[index],)] * arity)
     # Strided and reversed, and with other params than the defaults.
     strided = moderate(case, generator, [(6, 14)] * arity)
-    yield Trial(
+    yield ElementwiseTrial(
         [arg[::-1, ::2].T for arg in strided.args],
         None if strided.dy is None else strided.dy[::-1, ::2].T,
         other_params(case),
@@ -60,14 +60,16 @@ def other_params(case: Case) -> dict[str, float]:
     return {name: 0.75 * default + 0.125 for name, default in case.op.function.params}
 
 
-def broadcast_trial(case: Case) -> Trial:
+def broadcast_trial(case: Case) -> ElementwiseTrial:
     shapes = _BROADCASTS[case.share(len(_BROADCASTS), least=1)[0]]
     return moderate(case, case.generator(), list(shapes))
 
 
-def moderate(case: Case, generator: np.random.Generator, shapes: list[tuple[int, ...]]) -> Trial:
+def moderate(
+    case: Case, generator: np.random.Generator, shapes: list[tuple[int, ...]]
+) -> ElementwiseTrial:
     args = [inputs.moderate(generator, case.dtype, math.prod(s)).reshape(s) for s in shapes]
     if not case.is_backward:
-        return Trial(args, None, {})
+        return ElementwiseTrial(args, None, {})
     dy = generator.choice(_UPSTREAM, np.broadcast_shapes(*shapes))
-    return Trial(args, formats.rounded(dy, case.dtype), {})
+    return ElementwiseTrial(args, formats.rounded(dy, case.dtype), {})

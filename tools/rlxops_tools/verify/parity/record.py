@@ -9,7 +9,7 @@ from pathlib import Path
 from rlxops.errors import ArgumentError
 from rlxops_codegen import code_hashes, evidence, manifest, output
 from rlxops_codegen.diagnostics import SpecError, UsageError
-from rlxops_codegen.emit import emit_all, support
+from rlxops_codegen.emit import emit_all, support_page
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.evidence import Row, Run
 from rlxops_codegen.model import Spec
@@ -52,7 +52,7 @@ class Recorder:
             changes = self._plan(spec, emit_all(spec, code_hashes.of_checkout(spec, self._folder)))
             changes[:0] = output.compare(path, evidence.render(spec.evidence))
             output.apply(changes, self._out, self._folder)
-        return [path, self._out / support.PATH]
+        return [path, self._out / support_page.PATH]
 
     def _plan(self, spec: Spec, files: Mapping[str, str]) -> list[output.Change]:
         try:

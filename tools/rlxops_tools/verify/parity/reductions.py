@@ -12,7 +12,7 @@ from rlxops_tools.verify.oracle import bounds, folds, formats, inputs
 from rlxops_tools.verify.oracle.elementwise import Oracle
 from rlxops_tools.verify.oracle.folds import Groups, Window
 from rlxops_tools.verify.oracle.formats import Array
-from rlxops_tools.verify.parity import naming, unbounded
+from rlxops_tools.verify.parity import native_math, wrong_opcodes
 from rlxops_tools.verify.parity.cases import Case, Outcome, Status, Worst, judged
 from rlxops_tools.verify.parity.layouts import LENGTHS
 from rlxops_tools.verify.parity.targets import Target
@@ -48,7 +48,7 @@ _POOLS = (
 )
 
 
-class Trial(NamedTuple):
+class FoldTrial(NamedTuple):
     x: Array
     keywords: dict[str, Any]
     groups: Groups
@@ -79,11 +79,11 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
     ]
     if target.only_compiles:
         return Outcome(case, Status.COMPILED)
-    judge, pairs = Judge(oracle, dtype, target.ieee), list(zip(tried, results, strict=True))
+    judge, pairs = FoldJudge(oracle, dtype, target.ieee), list(zip(tried, results, strict=True))
     worst = max((judge.worst(case.op, *pair) for pair in pairs if pair[1].size), key=_error)
     checked = sum(result.size for result in results)
     if dtype in formats.FLOATS and not oracle.spec.project.has_bounds:
-        return judged(case, checked, unbounded.lifted(worst), [], judge.strays(case.op, pairs))
+        return judged(case, checked, native_math.lifted(worst), [], judge.strays(case.op, pairs))
 
     def agreement(op: Op) -> float:
         if dtype not in formats.FLOATS and not op.function.integer:
@@ -91,11 +91,13 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
         errors = np.concatenate([judge.errors(op, *pair)[0].ravel() for pair in pairs])
         return float(np.mean(errors <= judge.limit(op)))
 
-    diagnosis = [] if worst.is_within_bound else naming.name_impostor(case, target, agreement)
+    diagnosis = (
+        [] if worst.is_within_bound else wrong_opcodes.name_impostor(case, target, agreement)
+    )
     return judged(case, checked, worst, diagnosis)
 
 
-def trials(case: Case) -> Iterator[Trial]:
+def trials(case: Case) -> Iterator[FoldTrial]:
     return _reductions(case) if case.call == "reduce" else _pools(case)
 
 
@@ -107,12 +109,12 @@ def _elements(case: Case, generator: np.random.Generator, shape: Shape, length: 
     return inputs.near_one(generator, case.dtype, math.prod(shape), length).reshape(shape)
 
 
-def _reductions(case: Case) -> Iterator[Trial]:
+def _reductions(case: Case) -> Iterator[FoldTrial]:
     assert case.op.reduction is not None
     generator = case.generator()
 
-    def trial(x: Array, axes: Shape) -> Trial:
-        return Trial(x, {"axis": axes}, folds.along_axes(x, axes))
+    def trial(x: Array, axes: Shape) -> FoldTrial:
+        return FoldTrial(x, {"axis": axes}, folds.along_axes(x, axes))
 
     lengths = {LENGTHS[index] for index in case.share(len(LENGTHS), least=2)} | {0}
     for length in sorted(lengths if case.op.reduction.allows_empty else lengths - {0}):
@@ -126,15 +128,15 @@ def _reductions(case: Case) -> Iterator[Trial]:
     yield trial(_special_rows(case, generator), (1,))
 
 
-def _pool_trial(x: Array, pool: _Pool) -> Trial:
+def _pool_trial(x: Array, pool: _Pool) -> FoldTrial:
     keywords: dict[str, Any] = {
         name: tuple(getattr(window, name) for window in pool.windows) for name in Window._fields
     }
     flags = {"ceil_mode": pool.ceil_mode, "count_include_pad": pool.count_include_pad}
-    return Trial(x, keywords | flags, folds.in_windows(x, pool.windows, **flags))
+    return FoldTrial(x, keywords | flags, folds.in_windows(x, pool.windows, **flags))
 
 
-def _pools(case: Case) -> Iterator[Trial]:
+def _pools(case: Case) -> Iterator[FoldTrial]:
     generator = case.generator()
     for pool in _POOLS:
         length = math.prod(window.kernel for window in pool.windows)
@@ -143,7 +145,7 @@ def _pools(case: Case) -> Iterator[Trial]:
     yield _pool_trial(rows, _Pool(rows.shape, (Window(_SPECIAL_ROW, 1, (1, 1)),)))
 
 
-def _out_of_range(case: Case) -> Iterator[Trial]:
+def _out_of_range(case: Case) -> Iterator[FoldTrial]:
     """Only a `linear` op promises these. The oracle's own float64 has room for their steps."""
     linear = case.op.reduction and case.op.reduction.linear
     if not linear or case.dtype not in ("float32", "bfloat16"):
@@ -151,7 +153,7 @@ def _out_of_range(case: Case) -> Iterator[Trial]:
     big, other = (3e38, -2.9e38) if linear is Linear.JOINTLY else (1e30, 1e-30)
     x = formats.rounded(list(itertools.permutations([big, big, other, other])), case.dtype)
     if case.call == "reduce":
-        yield Trial(x, {"axis": (1,)}, folds.along_axes(x, (1,)))
+        yield FoldTrial(x, {"axis": (1,)}, folds.along_axes(x, (1,)))
     else:
         yield _pool_trial(x, _Pool(x.shape, (Window(4, 4),)))
 
@@ -169,12 +171,12 @@ def _special_rows(case: Case, generator: np.random.Generator) -> Array:
     return np.concatenate([np.where(places == 0, first, rest) for rest in (others, second)])
 
 
-def _place(trial: Trial, place: int) -> str:
+def _place(trial: FoldTrial, place: int) -> str:
     settings = ", ".join(f"{name}={value}" for name, value in trial.keywords.items() if value)
     return f"result {place} for shape {trial.x.shape}, {settings or 'no axis'}"
 
 
-class Judge(NamedTuple):
+class FoldJudge(NamedTuple):
     oracle: Oracle
     dtype: str
     ieee: bool
@@ -183,7 +185,7 @@ class Judge(NamedTuple):
         is_float = self.dtype in formats.FLOATS
         return bounds.fold(op, self.dtype, ieee=self.ieee).limit if is_float else 0
 
-    def truth(self, op: Op, trial: Trial) -> tuple[Array, Array | None]:
+    def truth(self, op: Op, trial: FoldTrial) -> tuple[Array, Array | None]:
         """Each result's true value, and what counts as an error of 1 if it need not be exact."""
         if self.dtype not in formats.FLOATS:
             values = trial.groups.values.astype("uint8" if self.dtype == "bool" else self.dtype)
@@ -198,7 +200,7 @@ class Judge(NamedTuple):
         # A 16-bit result is a float32 one, rounded.
         return truth, units if bound.is_relative else bound.units(truth) + bounds.SUM_SHARE * units
 
-    def errors(self, op: Op, trial: Trial, got: Array) -> tuple[Array, Array]:
+    def errors(self, op: Op, trial: FoldTrial, got: Array) -> tuple[Array, Array]:
         """Each result's error, and its true value."""
         truth, units = self.truth(op, trial)
         if self.dtype not in formats.FLOATS:
@@ -206,17 +208,17 @@ class Judge(NamedTuple):
         bound = bounds.fold(op, self.dtype, ieee=self.ieee)
         return bound.errors(formats.widened(got), truth, units), truth
 
-    def strays(self, op: Op, pairs: Sequence[tuple[Trial, Array]]) -> list[str]:
+    def strays(self, op: Op, pairs: Sequence[tuple[FoldTrial, Array]]) -> list[str]:
         """Why the results are not even roughly those of the op."""
         for trial, got in pairs:
             truth = self.truth(op, trial)[0].ravel()
-            place = unbounded.first_stray(formats.widened(got).ravel(), truth, self.dtype)
+            place = native_math.first_stray(formats.widened(got).ravel(), truth, self.dtype)
             if place is not None:
                 at, shown = _place(trial, place), formats.shown(got.flat[place])
-                return [unbounded.complaint(at, shown, float(truth[place]))]
+                return [native_math.complaint(at, shown, float(truth[place]))]
         return []
 
-    def worst(self, op: Op, trial: Trial, got: Array) -> Worst:
+    def worst(self, op: Op, trial: FoldTrial, got: Array) -> Worst:
         errors, truth = self.errors(op, trial, got)
         place = int(errors.argmax())
         is_float = self.dtype in formats.FLOATS

@@ -124,7 +124,7 @@ def as_junit(runs: Sequence[DeviceRun]) -> str:
     return junit.document("rlxops parity", suites)
 
 
-def _junit_case(outcome: Outcome, target: Target) -> junit.Case:
+def _junit_case(outcome: Outcome, target: Target) -> junit.JUnitCase:
     """What was only compiled, or not run, is skipped and not passed."""
     case, verdict = outcome.case, None
     if outcome.status is Status.FAILED:
@@ -135,4 +135,4 @@ def _junit_case(outcome: Outcome, target: Target) -> junit.Case:
     elif outcome.status is Status.COMPILED:
         verdict = junit.Verdict("skipped", "only compiled")
     name = f"{case.op.name} {case.dtype} {case.variant}".rstrip()
-    return junit.Case(f"{target.device}.{case.call}", name, verdict, outcome.seconds)
+    return junit.JUnitCase(f"{target.device}.{case.call}", name, verdict, outcome.seconds)

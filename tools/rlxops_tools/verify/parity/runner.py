@@ -13,7 +13,7 @@ from rlxops_codegen.model import Kind
 from rlxops_tools.verify.oracle.elementwise import Oracle
 from rlxops_tools.verify.parity import elementwise, reductions
 from rlxops_tools.verify.parity.cases import Case, Outcome, Status
-from rlxops_tools.verify.parity.exhaustive.state import DEFAULT_FOLDER, StateError
+from rlxops_tools.verify.parity.exhaustive.state import DEFAULT_FOLDER, ProgressFileError
 from rlxops_tools.verify.parity.exhaustive.sweep import Sweeper
 from rlxops_tools.verify.parity.targets import OverrunError, Target, emulated
 
@@ -40,7 +40,7 @@ def _run_case(oracle: Oracle, case: Case, target: Target, sweeper: Sweeper) -> O
         with np.errstate(all="ignore"):
             is_swept = case.is_exhaustive and case.dtype == "float32"
             outcome = sweeper.check(case) if is_swept else check(oracle, case, target)
-    except (rx.LibraryError, StateError):
+    except (rx.LibraryError, ProgressFileError):
         # The device is not at fault, and no case can be judged.
         raise
     except (rx.Error, OverrunError) as error:

@@ -16,7 +16,7 @@ from rlxops_codegen.program.namespace import Namespace
 from rlxops_tools.verify.oracle import bounds, formats, inputs
 from rlxops_tools.verify.oracle.formats import Array
 from rlxops_tools.verify.oracle.samples import Samples, param_values
-from rlxops_tools.verify.user_op_check.truth import Truth
+from rlxops_tools.verify.user_op_check.cautious_oracle import CautiousOracle
 
 _DTYPE = "float32"
 _WORST_REVISITED = 16
@@ -81,7 +81,7 @@ class Gauge:
     def __init__(self, op: UserOp, device: DeviceRef, params: Mapping[str, float]) -> None:
         self.device, self._params = device, dict(params)
         self.model, self.namespace = op.model, op.namespace
-        self.truth = Truth(self.namespace)
+        self.oracle = CautiousOracle(self.namespace)
         self.param_values = param_values(self.model, self._params, _DTYPE)
         self._is_ieee = describe_device(device).ieee
 
@@ -136,7 +136,7 @@ class Gauge:
         wide = list(map(formats.widened, args))
         params = [np.full(len(got), value) for value in self.param_values]
         samples = Samples(
-            self.truth, self.model, derivative, bound, wide, params, np.ones(len(got)), got
+            self.oracle, self.model, derivative, bound, wide, params, np.ones(len(got)), got
         )
         return samples.at(~_gives_unstated_limit(samples))
 

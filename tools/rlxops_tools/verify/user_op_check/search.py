@@ -15,7 +15,7 @@ from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Const, Expr, Type
 from rlxops_codegen.program.namespace import Definitions, Namespace
 from rlxops_codegen.user_code.user_ops import node_for, read_definitions
-from rlxops_tools.verify.user_op_check import rules, series, trees
+from rlxops_tools.verify.user_op_check import polynomials, rules, trees
 from rlxops_tools.verify.user_op_check.losses import Trace
 from rlxops_tools.verify.user_op_check.measure import Gauge, Measurement, UserOp
 
@@ -57,7 +57,7 @@ def advise(
     function = gauge.model.function
     try:
         tree = trees.expanded(function, derivative, function.inputs, gauge.namespace)
-    except trees.TooLargeError:
+    except trees.TreeTooLargeError:
         return Advice(f"written out, it has over {trees.MOST_NODES} steps, too many to trace", 0)
     search = _Search(gauge, callable_for, derivative)
     plain = search.measured(tree)
@@ -109,7 +109,7 @@ class _Search:
     def trace(self, measured: Measurement) -> Trace:
         values = [*measured.input.values(), *self._gauge.param_values]
         point = dict(zip(self._names, values, strict=True))
-        return Trace(self._gauge.truth, self._gauge.namespace, point)
+        return Trace(self._gauge.oracle, self._gauge.namespace, point)
 
     def measured(self, tree: Expr) -> _Candidate | None:
         """None for one that was tried before, or that the language or its limits refuse."""
@@ -138,7 +138,7 @@ class _Search:
         tree, trace = candidate.tree, self.trace(candidate.measured)
         loss = trace.loss(tree)
         for step in dict.fromkeys([tree, loss.step if loss else tree]):
-            for replacement in series.replacements(step, self._gauge.truth, trace):
+            for replacement in polynomials.replacements(step, self._gauge.oracle, trace):
                 yield trees.substituted(tree, {step: replacement})
 
     def _with(self, text: str) -> UserOp:

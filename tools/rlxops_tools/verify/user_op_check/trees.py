@@ -34,7 +34,7 @@ _SPELLINGS = {
 }
 
 
-class TooLargeError(Exception):
+class TreeTooLargeError(Exception):
     pass
 
 
@@ -63,7 +63,7 @@ def as_function(tree: Expr, inputs: Sequence[Var]) -> Function:
 
 def _bounded(tree: Expr) -> Expr:
     if size(tree) > MOST_NODES:
-        raise TooLargeError
+        raise TreeTooLargeError
     return tree
 
 

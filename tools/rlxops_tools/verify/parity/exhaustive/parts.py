@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rlxops_tools.verify.oracle.formats import Array
-from rlxops_tools.verify.parity import dense
+from rlxops_tools.verify.parity import dense_pairs
 from rlxops_tools.verify.parity.cases import Case
 
 # By the number of arguments: the number of each part, and how many inputs one has.
@@ -20,7 +20,7 @@ def chunks(case: Case, part: int) -> Iterator[list[Array]]:
     arity = case.family.kind.arity
     size = SIZES[arity]
     if arity > 1:
-        yield dense.pairs(case.generator().spawn(part + 1)[part], case.dtype, size)
+        yield dense_pairs.pairs(case.generator().spawn(part + 1)[part], case.dtype, size)
         return
     length = min(size, _CHUNK)
     bits = np.arange(length, dtype=np.uint32) + np.uint32(part * size)

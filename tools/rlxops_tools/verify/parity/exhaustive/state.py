@@ -15,7 +15,7 @@ DEFAULT_FOLDER = Path(".rlxops-exhaustive")
 _FIELDS = {"error": float, "bound": float, "unit": str, "input": str, "got": str, "expected": str}
 
 
-class StateError(ArgumentError):
+class ProgressFileError(ArgumentError):
     """A state file cannot be used."""
 
 
@@ -25,7 +25,7 @@ def holds(folder: Path, path: Path) -> bool:
     return target.suffix == ".json" and target.parent == Path(os.path.realpath(folder))
 
 
-class State:
+class SweepProgress:
     """`subject` is all that the results depend on. What was kept for another one is dropped."""
 
     def __init__(self, path: Path, subject: dict[str, Any]) -> None:
@@ -42,7 +42,7 @@ class State:
         try:
             document = json.loads(self._path.read_bytes())
             if document["version"] != VERSION:
-                raise StateError(
+                raise ProgressFileError(
                     f"{self._path} has format version {document['version']}, and this rlxops "
                     f"reads version {VERSION}; delete it, or name another folder with --state"
                 )
@@ -54,12 +54,14 @@ class State:
             }
         except FileNotFoundError:
             return {}
-        except StateError:
+        except ProgressFileError:
             raise
         except OSError as error:
-            raise StateError(f"cannot read {self._path}: {error.strerror}") from error
+            raise ProgressFileError(f"cannot read {self._path}: {error.strerror}") from error
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise StateError(f"{self._path} is malformed; delete it to start anew") from error
+            raise ProgressFileError(
+                f"{self._path} is malformed; delete it to start anew"
+            ) from error
 
     def _write(self) -> None:
         passed = {part: asdict(self.passed[part]) for part in sorted(self.passed)}
@@ -67,4 +69,4 @@ class State:
         try:
             write_whole(self._path, text.encode())
         except OSError as error:
-            raise StateError(f"cannot write {self._path}: {error.strerror}") from error
+            raise ProgressFileError(f"cannot write {self._path}: {error.strerror}") from error

@@ -25,7 +25,7 @@ from rlxops_tools.verify.parity import installed_code, layouts, targets
 from rlxops_tools.verify.parity.cases import Case, Outcome, Worst, judged
 from rlxops_tools.verify.parity.exhaustive import parts, screen
 from rlxops_tools.verify.parity.exhaustive.screen import Findings, Screening
-from rlxops_tools.verify.parity.exhaustive.state import State
+from rlxops_tools.verify.parity.exhaustive.state import SweepProgress
 from rlxops_tools.verify.parity.targets import Target
 
 # As a float32, a tiny number that is hardly ever right. An element never written keeps it.
@@ -64,7 +64,7 @@ class Sweeper:
         name = re.sub(r"\W", "-", f"{self._target.device} {self._target.how} {case.call}")
         kernel = self._hashes[row_name(case.call, case.op.name)]
         subject = sweep.subject(kernel) | self._code
-        state = State(self._folder / f"{name}-{case.op.name}.json", subject)
+        state = SweepProgress(self._folder / f"{name}-{case.op.name}.json", subject)
         numbers = parts.NUMBERS[arity]
         worsts = {part: state.passed[part] for part in numbers if part in state.passed}
         faults: dict[int, list[str]] = {}

@@ -11,12 +11,14 @@ from rlxops_tools.verify.oracle.formats import Array
 from rlxops_tools.verify.oracle.samples import Samples, param_values
 from rlxops_tools.verify.parity import elementwise, reductions
 from rlxops_tools.verify.parity.cases import Case
-from rlxops_tools.verify.parity.layouts import Trial
+from rlxops_tools.verify.parity.layouts import ElementwiseTrial
 from rlxops_tools.verify.parity.vectors import ranges
 from rlxops_tools.verify.parity.vectors.ranges import Expected, Ranges
 
 
-def of_elements(oracle: Oracle, case: Case, trial: Trial, derivative: int | None) -> Expected:
+def of_elements(
+    oracle: Oracle, case: Case, trial: ElementwiseTrial, derivative: int | None
+) -> Expected:
     """The trial's arrays are flat."""
     dtype = elementwise.result_dtype(case)
     if case.dtype not in formats.FLOATS:
@@ -52,9 +54,9 @@ def of_elements(oracle: Oracle, case: Case, trial: Trial, derivative: int | None
     return Expected(right, accepted(ieee, values), accepted(shader, values), flushed)
 
 
-def of_fold(oracle: Oracle, case: Case, trial: reductions.Trial) -> Expected:
+def of_fold(oracle: Oracle, case: Case, trial: reductions.FoldTrial) -> Expected:
     dtype = reductions.result_dtype(case)
-    truth, units = reductions.Judge(oracle, dtype, True).truth(case.op, trial)
+    truth, units = reductions.FoldJudge(oracle, dtype, True).truth(case.op, trial)
     truth, units = truth.ravel(), None if units is None else units.ravel()
     if dtype not in formats.FLOATS:
         return ranges.exactly(truth)

@@ -11,7 +11,7 @@ from rlxops_tools.verify.oracle.formats import Array
 from rlxops_tools.verify.oracle.samples import param_values
 from rlxops_tools.verify.parity import elementwise, layouts, reductions
 from rlxops_tools.verify.parity.cases import Case
-from rlxops_tools.verify.parity.layouts import Trial
+from rlxops_tools.verify.parity.layouts import ElementwiseTrial
 from rlxops_tools.verify.parity.vectors import expected
 from rlxops_tools.verify.parity.vectors.ranges import Expected
 
@@ -85,14 +85,14 @@ def _results(wanted: Expected) -> list[str]:
     return [" ".join(row) for row in rows]
 
 
-def _trials(oracle: Oracle, case: Case) -> Iterator[Trial]:
+def _trials(oracle: Oracle, case: Case) -> Iterator[ElementwiseTrial]:
     generator, arity = case.generator(), case.family.kind.arity
     points = inputs.breakpoints(oracle.spec, case.op)
     hard = inputs.hard_values(generator, case.dtype, arity, points, _RANDOM)
     patterns = np.stack([formats.bits_of(arg) for arg in hard], axis=1)
     firsts = np.sort(np.unique(patterns, axis=0, return_index=True)[1])
     args = [arg[firsts] for arg in hard]
-    yield Trial(args, np.ones_like(args[0]) if case.is_backward else None, {})
+    yield ElementwiseTrial(args, np.ones_like(args[0]) if case.is_backward else None, {})
     if case.is_backward or case.op.function.params:
         other = layouts.moderate(case, generator, [(_RANDOM,)] * arity)
         yield other._replace(params=layouts.other_params(case))

@@ -1,0 +1,193 @@
+"""Turns one op's results into findings."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rlxops_tools.verify.oracle import formats
+from rlxops_tools.verify.oracle.formats import Array
+from rlxops_tools.verify.user_kernels.exam import DTYPE, Exam, Meaning, Tolerance, kinds_of, shown
+from rlxops_tools.verify.user_kernels.findings import KernelFinding, Rank
+
+# Mean distances, as shares of 1 + |result|. Under the first, nothing else can be told from the op.
+_SAME = 2.0**-21
+_LIKE = 2.0**-10
+# How much closer another op must be than the right one.
+_CLOSER = 8
+_TRIMMED_SHARE = 0.01
+_LEAST_DEFINED_SHARE = 0.125
+# Since JSON has no infinity.
+_HUGE = 1e300
+_LISTED = 3
+
+
+@dataclass(frozen=True)
+class Subject:
+    kernel: str
+    op: str
+    opcode: int
+
+    def finding(
+        self,
+        rank: Rank,
+        message: str,
+        example: tuple[str, str, str],
+        marks: dict[str, float],
+        computes: str | None = None,
+    ) -> KernelFinding:
+        return KernelFinding(
+            rank, self.kernel, self.op, self.opcode, message, *example, marks, computes
+        )
+
+
+class Judge:
+    def __init__(
+        self,
+        subject: Subject,
+        exam: Exam,
+        meaning: Meaning,
+        got: Array,
+        untouched: Array,
+        tolerance: Tolerance,
+        ieee: bool,
+    ) -> None:
+        self._subject, self._exam, self._got = subject, exam, got
+        self._errors, self._truth, self._limit = exam.measure(got, tolerance.ulp, ieee)
+        # A right result may have the bits of the poison.
+        self._untouched = untouched & (self._errors > 0)
+        self._ordinary = got[: exam.ordinary]
+        self._expected = exam.expected(meaning)
+        self._own_distance = _distance(self._ordinary, self._expected, least_share=0)
+        self._rounded = formats.widened(formats.rounded(self._truth, DTYPE))
+        self._failing = self._errors > self._limit
+        if tolerance.atol:
+            self._failing &= ~(np.abs(got - self._truth) <= tolerance.atol)
+        if tolerance.finite_only:
+            self._failing &= exam.finite & np.isfinite(self._rounded)
+        is_special = (exam.specials != "") | ~np.isfinite(self._rounded) | ~np.isfinite(got)
+        if not meaning.op.ulp:
+            # An exact op that is right elsewhere goes wrong at a tie or a limit, and by a lot.
+            is_special |= np.abs(got - self._truth) >= 1
+        self._special, self._imprecise = self._failing & is_special, self._failing & ~is_special
+
+    def findings(self, others: Sequence[Meaning]) -> Iterator[KernelFinding]:
+        """What is grave explains the rest, so it stands alone."""
+        if grave := self._not_handled() or self._another_op(others) or self._wrong():
+            yield grave
+            return
+        if marks := self._special_marks():
+            places = np.flatnonzero(self._special)
+            # A finite input is the likeliest to be met.
+            place = places[self._exam.finite[places].argmax()]
+            more = f"; and {len(marks) - _LISTED} more" * (len(marks) > _LISTED)
+            message = "; ".join(list(marks)[:_LISTED]) + more
+            yield self._subject.finding(Rank.SPECIAL, message, self._example(place), marks)
+        if marks := self._precision_marks():
+            errors = np.where(self._imprecise, self._errors, 0)
+            message = f"up to {errors.max():.3g} ULP, where {self._limit:g} are allowed"
+            if 0 < (usual := errors[: self._exam.ordinary].max()) < errors.max():
+                message += f"; {usual:.3g} on ordinary inputs"
+            example = self._example(errors.argmax())
+            yield self._subject.finding(Rank.PRECISION, message, example, marks)
+
+    def _example(self, place: int | np.integer) -> tuple[str, str, str]:
+        got = "nothing" if self._untouched[place] else shown(self._got[place])
+        return self._exam.input(int(place)), got, shown(self._truth[place])
+
+    def _grave(
+        self, rank: Rank, message: str, among: Array, name: str | None = None
+    ) -> KernelFinding:
+        gaps = np.nan_to_num(_gaps(self._ordinary, self._expected), nan=-1)
+        gaps = np.where(among, gaps, -2)
+        # The first that is plain to see, since the smallest shapes come first.
+        place = (gaps >= gaps.max() / 2).argmax()
+        marks = {message: 1.0, **self._special_marks(), **self._precision_marks()}
+        return self._subject.finding(rank, message, self._example(place), marks, name)
+
+    def _not_handled(self) -> KernelFinding | None:
+        got, everywhere = self._ordinary, np.ones(self._exam.ordinary, bool)
+        if self._untouched[: len(got)].all():
+            return self._grave(Rank.NOT_HANDLED, "leaves the output untouched", everywhere)
+        if self._own_distance <= _LIKE:
+            return None
+        constant = (f"the constant {shown(got[0])}", np.full_like(got, got[0]))
+        for name, echo in (*self._exam.echoes(), constant):
+            if np.array_equal(got, echo, equal_nan=True):
+                return self._grave(Rank.NOT_HANDLED, f"returns {name}", everywhere)
+        return None
+
+    def _another_op(self, others: Sequence[Meaning]) -> KernelFinding | None:
+        """It asks which op is nearest, so no tolerance has a say in it."""
+        got, exam = self._ordinary, self._exam
+        own = self._own_distance
+        if own <= _SAME:
+            return None
+        candidates = [*((each.name, exam.expected(each)) for each in others), *exam.misreadings()]
+        distances = [max(_distance(got, values), _SAME / _CLOSER) for _, values in candidates]
+        best = min(distances, default=math.inf)
+        if best > _LIKE or best * _CLOSER > own:
+            return None
+        name, values = candidates[distances.index(best)]
+        return self._grave(Rank.ANOTHER_OP, f"computes {name}", np.isfinite(values), name)
+
+    def _wrong(self) -> KernelFinding | None:
+        count = self._exam.ordinary
+        if (untouched := self._untouched & self._exam.finite).any():
+            message = f"leaves {untouched.sum()} of {len(untouched)} results untouched"
+            marks = {"untouched": float(untouched.sum())}
+            marks |= self._special_marks() | self._precision_marks()
+            return self._subject.finding(
+                Rank.WRONG, message, self._example(untouched.argmax()), marks
+            )
+        is_defined = np.isfinite(self._expected) & np.isfinite(self._rounded[:count])
+        wrong = self._failing[:count] & is_defined
+        if wrong.any():
+            wrong &= ~(np.abs(self._ordinary - self._expected) <= self._exam.slack())
+        if not wrong.any():
+            return None
+        return self._grave(Rank.WRONG, "is far off on ordinary inputs, and like no known op", wrong)
+
+    def _special_marks(self) -> dict[str, float]:
+        places = np.flatnonzero(self._special)
+        if not len(places):
+            return {}
+        given = self._exam.specials[places]
+        given = np.where(given == "", self._exam.regions()[places], given)
+        got, truth = (kinds_of(each[places], "a number") for each in (self._got, self._rounded))
+        marks: dict[str, float] = {}
+        for at, seen, due in zip(given.tolist(), got.tolist(), truth.tolist(), strict=True):
+            key = f"at ({at}) it gives " + (
+                f"{seen} for {due}" if seen != due else "a wrong number"
+            )
+            marks[key] = marks.get(key, 0) + 1
+        return marks
+
+    def _precision_marks(self) -> dict[str, float]:
+        if not self._imprecise.any():
+            return {}
+        regions = self._exam.regions()[self._imprecise]
+        errors, marks = np.minimum(self._errors[self._imprecise], _HUGE), {}
+        for region in np.unique(regions).tolist():
+            inside = errors[regions == region]
+            marks[f"worst ULP at ({region})"] = float(inside.max())
+            # One bad result must not hide many that have grown worse.
+            marks[f"lost bits at ({region})"] = float(np.log2(1 + inside).sum())
+        return marks
+
+
+def _gaps(got: Array, expected: Array) -> Array:
+    """NaN where nothing is expected."""
+    gaps = np.nan_to_num(np.abs(got - expected) / (np.abs(expected) + 1), nan=1, posinf=1)
+    return np.where(np.isfinite(expected), gaps, np.nan)
+
+
+def _distance(got: Array, expected: Array, least_share: float = _LEAST_DEFINED_SHARE) -> float:
+    """The mean gap, but for the few at poles and steps."""
+    gaps = _gaps(got, expected)
+    gaps = np.sort(np.minimum(gaps[~np.isnan(gaps)], 1))
+    if len(gaps) <= len(got) * least_share:
+        # Too little is defined to speak for another op, or against the right one.
+        return math.inf if least_share else 0
+    return float(gaps[: math.ceil(len(gaps) * (1 - _TRIMMED_SHARE))].mean())

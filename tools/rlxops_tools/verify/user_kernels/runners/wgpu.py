@@ -1,0 +1,57 @@
+"""Runs WGSL."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rlxops_backends.wgpu.driver import WgpuDriver, adapters_of
+from rlxops_tools.verify.user_kernels.jobs import Build, Launch, Parameter, Pointer
+from rlxops_tools.verify.user_kernels.runners import described, uploaded
+from rlxops_tools.verify.user_kernels.runners.sources import JoinedSource
+
+
+class WgpuRunner(WgpuDriver):
+    def __init__(self, device: str, scratch: Path) -> None:
+        found, self.about = described(device)
+        super().__init__(adapters_of(found.kind.label)[found.index])
+
+    def allocate(self, size: int) -> Any:
+        with self._translated():
+            return self._device.create_buffer(size=size, usage="STORAGE|UNIFORM|COPY_SRC|COPY_DST")
+
+    def build(self, build: Build) -> Any:
+        with self._translated():
+            stage = {
+                "module": self._device.create_shader_module(code=JoinedSource(build).text),
+                "entry_point": build.entry,
+                "constants": {name: value for name, _, value in build.constants},
+            }
+            return self._device.create_compute_pipeline(layout="auto", compute=stage)
+
+    def run(self, program: Any, parameters: Sequence[Parameter], launch: Launch) -> list[bytes]:
+        with uploaded(self, launch.buffers) as buffers, self._translated():
+            sets: dict[int, list[Any]] = {}
+            for parameter, value in zip(parameters, launch.values, strict=True):
+                assert isinstance(value, Pointer)
+                buffer = buffers[value.buffer]
+                resource = {"buffer": buffer, "offset": 0, "size": buffer.size}
+                entry = {"binding": parameter.binding, "resource": resource}
+                sets.setdefault(parameter.set, []).append(entry)
+            groups = {
+                number: self._device.create_bind_group(
+                    layout=program.get_bind_group_layout(number), entries=entries
+                )
+                for number, entries in sets.items()
+            }
+            commands = self._device.create_command_encoder()
+            compute = commands.begin_compute_pass()
+            compute.set_pipeline(program)
+            for number, group in groups.items():
+                compute.set_bind_group(number, group)
+            compute.dispatch_workgroups(*launch.grid)
+            compute.end()
+            self._queue.submit([commands.finish()])
+        return launch.buffers
+
+
+connect = WgpuRunner
