@@ -306,7 +306,6 @@ functions:
     grad:
       # b * a ** (b - 1) and a ** b * log(a). A power that is out of range is taken in two halves.
       # The zeros are single points, so they have a name: a 0 in the result would mark a flat piece.
-      # The products are written with b, so that their own derivative by b is right.
       a: |
         power = abs(a) ** (b - 1)
         root = abs(a) ** ((b - 1) / 2)
@@ -320,6 +319,8 @@ functions:
         at_once = a == 0 or a == inf or 2 ** -1022 < power < inf
         slope = 0 if a == 0 and b >= 0 else power * log(a) if at_once else root * log(a) * root
         return slope
+    smooth_grad:
+      a: b * a ** (0 if a == 0 and b == 0 else b - 1)
     # Scaled last, since a power can be out of range where the derivative is not.
     grad_kernel:
       a: |

@@ -5,7 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
-import rlxops.testing
+import rlxops_backends.kernels.storage
 
 import rlxops as rx
 from rlxops import _dispatch

@@ -2,13 +2,15 @@
 
 import numpy as np
 import pytest
-from rlxops.testing import GuardError, guard_bytes
+from rlxops_backends.kernels.storage import GuardError, guard_bytes
 
 import rlxops as rx
+from rlxops_backends.kernels import description, plans
+from rlxops_backends.kernels.storage import GuardError, guard_bytes
 from rlxops_backends import shaders
-from rlxops_backends.kernels import kernels, plans
 from rlxops_backends.shaders import headers
-from rlxops_tools import cli, stand_in
+from rlxops_tools import cli
+from rlxops_tools.verify import host_emulation
 from support import ulp
 from support.devices import session_of
 from support.tools import require_program
@@ -22,9 +24,9 @@ def recompiled(monkeypatch):
         monkeypatch.setattr(session_of(device), "_programs", {})
         monkeypatch.setattr(session_of(device), "_plans", {})
 
-    headers._parsed.cache_clear()
+    headers._header.cache_clear()
     yield forget
-    headers._parsed.cache_clear()
+    headers._header.cache_clear()
 
 
 @pytest.fixture
@@ -94,7 +96,7 @@ def test_the_bounds_hold_where_division_is_by_the_reciprocal(recompiled, monkeyp
     edit_header(monkeypatch, f"/ {divisor}", f"* (1.0f / {divisor})")
     status, printed = parity(capsys, "metal", "--as-cpp")
     assert status == 0, printed
-    with stand_in.as_cpp("metal"):
+    with host_emulation.as_cpp("metal"):
         assert rx.div(np.float32([41]), 41, device="metal") != 1
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from rlxops.testing import guard_bytes
+from rlxops_backends.kernels.storage import guard_bytes
 
 import rlxops as rx
 from rlxops_backends.kernels import index_ranges

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from rlxops_codegen import console
 from rlxops_codegen.diagnostics import SpecError, UsageError, suggestion
 from rlxops_codegen.emit.expression_printer import shortest_float32
-from rlxops_codegen.expr.evaluate import Evaluator
 from rlxops_codegen.expr.primitives import to_float32
+from rlxops_codegen.expr.python_numbers import PythonEvaluator
 from rlxops_codegen.model import Spec
 from rlxops_codegen.reading.spec import load_spec
 
@@ -28,7 +28,7 @@ _MAX_TERMS = 24
 
 
 @dataclass(frozen=True)
-class Samples:
+class FitPoints:
     x: Floats
     target: Floats
     weight: Floats
@@ -39,7 +39,7 @@ class Samples:
         return float(np.max(np.abs(self.weight * (values - self.target))))
 
 
-def sample(spec: Spec, name: str) -> Samples:
+def sample(spec: Spec, name: str) -> FitPoints:
     if name not in spec.polynomials:
         hint = suggestion(name, spec.polynomials, or_list=True)
         raise UsageError(f"unknown polynomial '{name}'{hint}")
@@ -47,17 +47,17 @@ def sample(spec: Spec, name: str) -> Samples:
     low, high = recipe.interval
     # Chebyshev points crowd the ends but miss them, where a recipe is often 0 / 0.
     x = (low + high) / 2 + (high - low) / 2 * np.polynomial.chebyshev.chebpts1(_POINTS)
-    evaluator = Evaluator(spec.functions)
+    evaluator = PythonEvaluator(spec.functions)
     target, weight = (
         np.array([evaluator.call(function, [at]) if function else 1.0 for at in x.tolist()])
         for function in (recipe.approximates, recipe.weight)
     )
     if not np.isfinite(target * weight).all():
         raise UsageError(f"the recipe of '{name}' is not finite all over its interval")
-    return Samples(x, target, weight)
+    return FitPoints(x, target, weight)
 
 
-def fit(samples: Samples, terms: int) -> list[float]:
+def fit(samples: FitPoints, terms: int) -> list[float]:
     """Rounds one coefficient at a time to float32, and lets the later ones make up for it."""
     with np.errstate(all="ignore"):
         powers = np.vander(samples.x, terms, increasing=True) * samples.weight[:, None]

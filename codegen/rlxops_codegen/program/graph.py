@@ -5,9 +5,9 @@ condition aside, and only a conversion changes it.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from rlxops_codegen.records import record
 from rlxops_codegen.expr.ir import Call, Const, Expr, Prim, Type, Var
 
 TRUTH = "bool"
@@ -39,7 +39,7 @@ def kind_of(type: str) -> Type:
     return Type.BOOL if type == TRUTH else Type.FLOAT if type[0] == "f" else Type.INTEGER
 
 
-@dataclass(frozen=True)
+@record
 class Graph:
     """The inputs come first."""
 

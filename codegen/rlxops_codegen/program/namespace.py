@@ -16,7 +16,7 @@ from rlxops_codegen.program.flat import Flattener
 from rlxops_codegen.program.nodes import OP_RESULT
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Definitions:
     """The own ops of one file or one call. Each function has a name that follows from its text."""
 
@@ -37,7 +37,7 @@ class Definitions:
     refusals: Mapping[str, Fault]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class Namespace:
     spec: Spec
     # Where each name that a user has defined now leads. It wins over a built-in of that name.
@@ -117,7 +117,7 @@ class Namespace:
         return routines.derivative(function, element, call.derivative, is_activation)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class TextScope:
     """The constants of math.yaml are left out: `x * drop` would silently lose an input."""
 

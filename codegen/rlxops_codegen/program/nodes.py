@@ -1,8 +1,8 @@
 """The nodes that a program has beside the constants, primitives and calls of a formula."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from rlxops_codegen.records import record
 from rlxops_codegen.expr.ir import Expr, Prim
 
 # Its first operand, with the shape that all its operands broadcast to.
@@ -24,7 +24,7 @@ FORMAT_1 = "format_1"
 REDUCE, POOL = "reduce", "pool"
 
 
-@dataclass(frozen=True)
+@record
 class Reduce(Prim):
     op: str = ""
     axis: int | tuple[int, ...] | None = None
@@ -34,7 +34,7 @@ class Reduce(Prim):
     part: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Pool(Prim):
     op: str = ""
     # The arguments that follow the array in a call of `pool`. They need its shape to mean a window.

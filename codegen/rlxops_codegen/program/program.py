@@ -11,13 +11,14 @@ from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Assign, Body, Call, Expr, Function, Prim, Type, Var
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace, calls_in
+from rlxops_codegen.records import record
 from rlxops_codegen.program.nodes import SUM_TO, changes_shape
 
 # The inputs and the nodes whose shapes broadcast to that of a value, by name.
 Sources = frozenset[str]
 
 
-@dataclass(frozen=True)
+@record
 class Format1Text:
     """Text whose inputs were all converted to one dtype before its first operation."""
 
@@ -29,7 +30,7 @@ class Format1Text:
     distrusted: Fault | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Program:
     """Its values get their dtypes and shapes when it is bound. Make one with `interned`."""
 

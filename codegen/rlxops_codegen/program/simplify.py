@@ -29,7 +29,7 @@ _ON_CONSTANTS: dict[str, Callable[..., Any]] = {
     "either": lambda a, b: a or b,
     "not": operator.not_,
     "isnan": math.isnan,
-    "round": lambda a: math.copysign(round(a), a) if math.isfinite(a) else a,
+    "trunc": lambda a: math.modf(a)[1],
 }
 # Stands for a value that is worth no closer look.
 _COSTLY = Var("", Type.INVALID)

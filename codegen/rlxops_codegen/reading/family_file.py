@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from rlxops_codegen.diagnostics import Report
-from rlxops_codegen.expr.evaluate import Evaluator
 from rlxops_codegen.expr.ir import Body, Call, Const, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import PRIMITIVES
+from rlxops_codegen.expr.python_numbers import PythonEvaluator
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.model import (
     Backward,
@@ -21,7 +21,7 @@ from rlxops_codegen.model import (
     Total,
 )
 from rlxops_codegen.reading import linearity, names, schemes
-from rlxops_codegen.reading.built_in import Borrower
+from rlxops_codegen.reading.built_in import BuiltInImporter
 from rlxops_codegen.reading.formats import DEFAULT_ULP
 from rlxops_codegen.reading.library import Declaration
 from rlxops_codegen.reading.math_file import read_interval, refuse_keys
@@ -78,10 +78,10 @@ class FamilyReader:
     """Works in two steps, since an op may call one from a file that is read later."""
 
     document: Fields
-    borrower: Borrower
+    importer: BuiltInImporter
 
     def __post_init__(self) -> None:
-        self.library = self.borrower.library
+        self.library = self.importer.library
         self.report = self.library.report
         self.head = self.document.section("family")
         self.schemes = schemes.read_schemes(self.document, self.report)
@@ -159,14 +159,14 @@ class FamilyReader:
     def _check_meaning(self, op: str, fields: Fields) -> None:
         self._refuse_keys(fields, _KEYS_WITHOUT_MATH, "an op with 'means' has no math")
         if self.kind and "means" in fields:
-            if source := self.borrower.find_op(self.kind, fields, "means"):
+            if source := self.importer.find_op(self.kind, fields, "means"):
                 self._sources[op] = source
         elif "means" in fields and "kind" not in self.head.written():
             self.report.error(fields.key_at("means"), "'means' needs the family's 'kind'")
 
     def _take_op(self, op: str, kind: Kind, fields: Fields) -> None:
         self._refuse_keys(fields, _KEYS_OF_A_TAKEN_OP, "'from' gives it")
-        name, source = self._function_name(op), self.borrower.find_op(kind, fields, "from")
+        name, source = self._function_name(op), self.importer.find_op(kind, fields, "from")
         # A primitive's name keeps its meaning.
         is_namesake = name in PRIMITIVES and fields["from"] == name
         if not self.library.claim(name, fields.location, built_in=is_namesake):
@@ -175,10 +175,10 @@ class FamilyReader:
             self.library.parsed[name] = None
             return
         self._sources[op] = source
-        self.borrower.take(name, source.function, fields.get("summary", ""))
+        self.importer.take(name, source.function, fields.get("summary", ""))
         for part, step in source.reduction.steps.items() if source.reduction else ():
             if self.library.claim(f"{name}_{part}", fields.key_at("from")):
-                self.borrower.take(f"{name}_{part}", step)
+                self.importer.take(f"{name}_{part}", step)
 
     def _function_name(self, op: str) -> str:
         # A reduction is no function of one element, so it leaves the plain name free.
@@ -251,7 +251,7 @@ class FamilyReader:
         self, function: Function, fields: Fields, functions: Mapping[str, Function]
     ) -> Reduction:
         if "start" in fields:
-            self._check_regroups(function, fields, Evaluator(functions))
+            self._check_regroups(function, fields, PythonEvaluator(functions))
         elif "start" not in fields.written():
             self.report.error(fields.location, "missing key 'start'")
         start = fields.get("start", 0.0)
@@ -272,7 +272,7 @@ class FamilyReader:
             if "finish_residual" in fields
             else None,
         )
-        linearity.check(function, reduction, fields, Evaluator(functions), self.report)
+        linearity.check(function, reduction, fields, PythonEvaluator(functions), self.report)
         return reduction
 
     def _backward(self, fields: Fields) -> Backward | None:
@@ -296,7 +296,9 @@ class FamilyReader:
         slope = self.library.body(fields.get("slope"), inputs, Mode.FORMULA)
         return Backward(tuple(totals), slope) if slope else None
 
-    def _check_regroups(self, function: Function, fields: Fields, evaluator: Evaluator) -> None:
+    def _check_regroups(
+        self, function: Function, fields: Fields, evaluator: PythonEvaluator
+    ) -> None:
         """Lanes and threads each keep a total, and the same formula then joins the totals."""
 
         def join(a: float, b: float) -> float:

@@ -1,0 +1,173 @@
+"""Devices that run the headers of a user's spec, in the back ends' own kernels."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import rlxops as rx
+from rlxops.base.dtypes import element_of
+from rlxops.core.bound import Bound, Reduction, Slot, Window, Work, one_pass
+from rlxops.core.built_in import built_in
+from rlxops.core.sessions import session_for
+from rlxops_backends.kernels.executable import Executable
+from rlxops_backends.kernels.user_spec import Headers, OwnSwitch
+from rlxops.core.installed_spec import spec_folder
+from rlxops_codegen import lock, symbols
+from rlxops_codegen.diagnostics import SpecError, UsageError
+from rlxops_codegen.emit import headers as emitter
+from rlxops_codegen.languages import LANGUAGES
+from rlxops_codegen.model import Kind, Op, Spec
+from rlxops_codegen.program.graph import BACKWARD, CALL, TRUTH, Graph, GraphBuilder, Node
+from rlxops_codegen.reading.spec import load_spec
+from rlxops_tools.verify.oracle.formats import Array
+from rlxops_tools.verify.parity import c_compiler, targets
+from rlxops_tools.verify.parity.cases import Case
+from rlxops_tools.verify.parity.targets import Target
+
+
+def load(folder: Path) -> Spec:
+    try:
+        return lock.with_signatures(load_spec(folder, for_gen=False), lock.read(folder))
+    except SpecError as error:
+        raise rx.ArgumentError(f"the spec in {folder} has faults:\n{error}") from error
+    except (UsageError, OSError) as error:
+        raise rx.ArgumentError(str(error)) from error
+
+
+def overlooked() -> str | None:
+    """A hint for those who expect `./spec` to be the default, as it is for `gen`."""
+    theirs, ours = Path("spec/project.yaml"), spec_folder() / "project.yaml"
+    with contextlib.suppress(OSError):
+        if theirs.read_bytes().splitlines() != ours.read_bytes().splitlines():
+            return "note: this run uses the built-in spec; for the one here, add --spec spec"
+    return None
+
+
+def unchecked(spec: Spec) -> dict[str, list[str]]:
+    """By family, the ops that no switch computes: those with no math, or with no id."""
+    found = {
+        family.name: [op.name for op in family.members if not (isinstance(op, Op) and op.ids)]
+        for family in spec.numberings
+    }
+    return {name: ops for name, ops in found.items() if ops}
+
+
+def meant(spec: Spec, built_in: Spec) -> Spec:
+    """The ops that `means` a built-in one, with its math and their own family, name and ids."""
+    families = []
+    for own, source in itertools.product(spec.numberings, built_in.families):
+        known = {op.name: op for op in source.ops if source.kind is own.kind}
+        members = tuple(
+            replace(known[each.built_in], **vars(each))
+            for each in own.members
+            if each.built_in in known and not isinstance(each, Op)
+        )
+        if members:
+            families.append(replace(source, name=own.name, schemes=own.schemes, members=members))
+    return replace(built_in, families=tuple(families))
+
+
+def headers_of(spec: Spec) -> Headers:
+    """The texts that `rlxops gen` writes."""
+    made = {name: emitter.header(spec, LANGUAGES[name]) for name in spec.project.languages}
+    texts = {name: header.text for name, header in made.items()}
+    return Headers(spec.project.prefix, texts, {name: each.index for name, each in made.items()})
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnTarget(Target):
+    headers: Headers
+
+    @property
+    def lacks(self) -> str:
+        if self.language in self.headers.texts:
+            return ""
+        return f"the {self.language} header, which the spec's `languages` leaves out"
+
+    @property
+    def sums_gradients(self) -> bool:
+        return False
+
+    def cpu(self) -> Target:
+        return _converted(targets.host(), self.headers)
+
+    def launch(
+        self, case: Case, operands: Sequence[Array], outs: Sequence[Array], keywords: dict[str, Any]
+    ) -> None:
+        family = case.family
+        name = f"{self.headers.prefix}_{symbols.switch_name(family, case.scheme)}"
+        opcode = case.op.ids[case.scheme]
+        switch = OwnSwitch(self.headers, name, opcode, family.args, family.switch_params[-1])
+        if case.op.reduction and case.op.reduction.linear:
+            switch = switch._replace(linear=case.op.reduction.linear.value)
+        is_cpu = self.language == targets.host().language
+        session: Any = (
+            c_compiler.session() if is_cpu else session_for(rx.resolve_device(self.device))
+        )
+        params = [
+            np.array(keywords.get(name, default)) for name, default in case.op.function.params
+        ]
+        inputs = [*operands, *params]
+        for bound, out in zip(_passes(case, inputs, outs, keywords), outs, strict=True):
+            Executable(session.gpu, bound, switch).run(inputs, [out], False)
+
+
+def _passes(
+    case: Case, inputs: Sequence[Array], outs: Sequence[Array], keywords: dict[str, Any]
+) -> Iterator[Bound]:
+    """For each result, a pass of the one op that the spec's switch stands for."""
+    work, slots = (
+        Work(built_in(), case.op.name, case.call),
+        [Slot(a.shape, a.dtype) for a in inputs],
+    )
+    shape = np.broadcast_shapes(*(slot.shape for slot in slots))
+    for index, out in enumerate(outs):
+        result, reduction, graph = Slot(out.shape, out.dtype), None, None
+        if case.call == "reduce":
+            reduction = Reduction(case.op.name, keywords["axis"])
+        elif case.call == "pool":
+            sizes = (keywords[name] for name in ("kernel", "stride", "dilation"))
+            windows = tuple(map(Window, *sizes, *zip(*keywords["padding"], strict=True)))
+            reduction = Reduction(case.op.name, (), windows, keywords["count_include_pad"])
+        else:
+            graph = _graph(
+                case, len(inputs), element_of(inputs[0].dtype), element_of(out.dtype), index
+            )
+        yield one_pass(work, graph, shape, slots, [result], reduction)
+
+
+def _graph(case: Case, count: int, given: str, made: str, index: int) -> Graph:
+    graph, compares = GraphBuilder(), case.family.kind is Kind.COMPARE
+    element = ("i8" if case.dtype == "bool" else given) if compares else made
+    args = [graph.input(place, element) for place in range(count)]
+    node = Node(CALL, TRUTH if compares else element, tuple(args))
+    if case.call.endswith("_backward"):
+        dy = args.pop(len(case.family.args))
+        node = Node(BACKWARD, element, (*args, dy), derivative=index)
+    return graph.whole([graph.add(node)])
+
+
+def _converted(target: Target, headers: Headers) -> OwnTarget:
+    return OwnTarget(**{f.name: getattr(target, f.name) for f in fields(target)}, headers=headers)
+
+
+def on(found: Sequence[Target], spec: Spec, folder: Path) -> list[Target]:
+    """The same devices, with the spec's headers."""
+    headers, own = headers_of(spec), list[Target]()
+    has_c = targets.host().language in headers.texts
+    for target in found:
+        target = _converted(target, headers)
+        flags = (*target.flags, "--spec", str(folder))
+        if target.language == targets.host().language and has_c:
+            target = replace(target, adapter=c_compiler.version())
+        elif not spec.project.has_bounds:
+            target = replace(target, compares_bits=False)
+        elif target.compares_bits and not has_c:
+            target, flags = replace(target, compares_bits=False), ("--no-cpu-bits", *flags)
+        own.append(replace(target, flags=flags))
+    return own
