@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from rlxops_codegen import yaml_nodes
 from rlxops_codegen.diagnostics import Fault, Report, UsageError
 from rlxops_codegen.model import Family, Scheme, Slot, Spec
-from rlxops_codegen.reading import yaml_nodes
 from rlxops_codegen.reading.formats import ID, NAME, SPANS
 from rlxops_codegen.reading.schemes import numbers_in, spans
 from rlxops_codegen.reading.shapes import Fields, Key, MapOf, Record, Span, Version, span_text

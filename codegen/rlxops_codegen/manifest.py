@@ -11,8 +11,8 @@ from pathlib import Path
 
 from rlxops_codegen import lock
 from rlxops_codegen.diagnostics import UsageError, printable
-from rlxops_codegen.emit.text import BANNER_MARK
 from rlxops_codegen.files import with_unix_endings
+from rlxops_codegen.printing.text import BANNER_MARK
 
 FILE_NAME = "manifest.txt"
 VERSION = 1

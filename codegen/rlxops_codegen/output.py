@@ -13,8 +13,8 @@ from pathlib import Path, PurePosixPath
 
 from rlxops_codegen import manifest
 from rlxops_codegen.diagnostics import UsageError, printable
-from rlxops_codegen.emit.text import BANNER_MARK
 from rlxops_codegen.files import remove_leftovers, staged, with_unix_endings
+from rlxops_codegen.printing.text import BANNER_MARK
 
 _BANNER_BYTES = 600
 _DIFF_LINES = 60

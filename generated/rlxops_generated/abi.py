@@ -3,7 +3,7 @@
 
 from typing import Any
 
-BUILD_HASH = "bbc129b261c4af640b21bbe6db329af93e7892ebd04fb9f48da3420abcf0df61"
+BUILD_HASH = "ffa32b3d171dae11cbe4f55e5f1196b5177fb733b9793f1068703182b8c3f184"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,
@@ -124,13 +124,14 @@ int rlx_reduce(int op, const rlx_array *x, const rlx_array *out);
 int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window *windows,
     int window_count, int count_include_pad);
 
-// A fused expression, as the Python package lowers it. Loops are numbered anew by each build, so
+// One pass of a program, as the Python package lowers it. Loops are numbered anew by each build, so
 // a program is for the one build hash that it was made for.
-enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_STEP_CONVERT = -3,
-       RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_INPUTS = 32 };
+enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_STEP_CONVERT = -3, RLX_STEP_PARAM = -4,
+       RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_ARRAYS = 64 };
 
 // A fill repeats the bytes of `constant`. A skip passes that many steps if its input is all false.
-// A conversion goes from the dtype in the low byte of `constant` to the one in the next.
+// A conversion goes from the dtype in the low byte of `constant` to the one in the next. A param
+// step has its input's dtype in the low byte, and sets the param whose place is in the next.
 typedef struct {
     int32_t loop;
     // Registers. The first ones are the program's inputs, and -1 is none.
@@ -139,36 +140,42 @@ typedef struct {
     uint64_t constant;
 } rlx_step;
 
-// The first `setup_count` steps are fills that last. The last step gives the values.
+// The first `setup_count` steps are fills that last. The last steps give the results, one each.
+// With no steps, the program reduces or pools its one input as it is.
 typedef struct {
     const rlx_step *steps;
     int32_t step_count;
     int32_t setup_count;
     int32_t registers;
-    // Of the values, of each input as it is loaded, and the size of the widest value on the way.
-    int32_t dtype;
-    const int32_t *input_dtypes;
+    int32_t input_count;
+    int32_t result_count;
+    // Of each input as it is loaded, and then of each result's values.
+    const int32_t *dtypes;
+    // The size of the widest value on the way.
     int32_t widest;
+    // The op that combines the values of the first result, or -1. With windows, it is a pool's.
+    int32_t reduction;
+    const rlx_window *windows;
+    int32_t window_count;
+    int32_t count_include_pad;
 } rlx_program;
 
-int rlx_fused(const rlx_program *program, const rlx_array *const *inputs, int input_count,
-    const rlx_array *out);
-// The inputs are broadcast to `shape`.
-int rlx_fused_reduce(int op, const rlx_program *program, const rlx_array *const *inputs,
-    int input_count, const int64_t *shape, int ndim, const rlx_array *out);
+// `arrays` has the inputs, which are broadcast to `shape`, and then the outputs. Without a
+// reduction, an output may be exactly one of the inputs.
+int rlx_run(const rlx_program *program, const rlx_array *arrays, const int64_t *shape, int ndim);
 """
 
 # The same, parsed: the keywords of `_cffi_backend.FFI`.
 FFI_TABLES: dict[str, Any] = {
     "_version": 9729,
-    "_types": b'\x00\x00\x06\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x06\r\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00h\x03\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00r\x03\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00i\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00x\x03\x00\x00x\x03\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00!\x11\x00\x00!\x11\x00\x00"\x11\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00v\x03\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00s\x03\x00\x00\x0e\x03\x00\x00\x07\x01\x00\x00#\x03\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00K\x11\x00\x00L\x11\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x00\x0f\x00\x00]\r\x00\x00\x00\x0f\x00\x00"\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00x\r\x00\x00X\x03\x00\x00\x00\x0f\x00\x00x\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00x\r\x00\x00"\x11\x00\x00\x00\x0f\x00\x00\x02\x01\x00\x00\x0e\x01\x00\x00\x00\x0b\x00\x00\x01\x0b\x00\x00\x02\x0b\x00\x00\x03\x0b\x00\x00o\x03\x00\x00\x15\x01\x00\x00o\x05\x00\x00\x00\x03\x00\x00\x00\t\x00\x00\x01\t\x00\x00u\x03\x00\x00\x02\t\x00\x00\x03\t\x00\x00\x18\x01\x00\x00\x00\x01',
-    "_globals": (b'\xff\xff\xff\x0bRLX_BFLOAT16', 10, b'\xff\xff\xff\x0bRLX_BOOL', 0, b'\xff\xff\xff\x0bRLX_ERROR_ARGUMENT', 9, b'\xff\xff\xff\x0bRLX_ERROR_DTYPE', 2, b'\xff\xff\xff\x0bRLX_ERROR_EMPTY', 5, b'\xff\xff\xff\x0bRLX_ERROR_INTERRUPTED', 10, b'\xff\xff\xff\x0bRLX_ERROR_ISA', 8, b'\xff\xff\xff\x0bRLX_ERROR_MEMORY', 7, b'\xff\xff\xff\x0bRLX_ERROR_OPCODE', 1, b'\xff\xff\xff\x0bRLX_ERROR_PARAMS', 4, b'\xff\xff\xff\x0bRLX_ERROR_SHAPE', 3, b'\xff\xff\xff\x0bRLX_ERROR_WINDOW', 6, b'\xff\xff\xff\x0bRLX_FLOAT16', 9, b'\xff\xff\xff\x0bRLX_FLOAT32', 11, b'\xff\xff\xff\x0bRLX_FLOAT64', 12, b'\xff\xff\xff\x0bRLX_INT16', 3, b'\xff\xff\xff\x0bRLX_INT32', 5, b'\xff\xff\xff\x0bRLX_INT64', 7, b'\xff\xff\xff\x0bRLX_INT8', 1, b'\xff\xff\xff\x0bRLX_MAX_PROGRAM_INPUTS', 32, b'\xff\xff\xff\x0bRLX_MAX_REGISTERS', 960, b'\xff\xff\xff\x0bRLX_OK', 0, b'\xff\xff\xff\x0bRLX_STEP_CONVERT', -3, b'\xff\xff\xff\x0bRLX_STEP_FILL', -1, b'\xff\xff\xff\x0bRLX_STEP_SKIP', -2, b'\xff\xff\xff\x0bRLX_TOTAL', 32, b'\xff\xff\xff\x0bRLX_UINT16', 4, b'\xff\xff\xff\x0bRLX_UINT32', 6, b'\xff\xff\xff\x0bRLX_UINT64', 8, b'\xff\xff\xff\x0bRLX_UINT8', 2, b'\x00\x00\\#rlx_allocate', 0, b'\x00\x00\x00#rlx_available_isa', 0, b'\x00\x009#rlx_binary', 0, b'\x00\x00\x14#rlx_binary_backward', 0, b'\x00\x00%#rlx_binary_dense', 0, b'\x00\x00\x03#rlx_build_hash', 0, b'\x00\x00\x0b#rlx_compare', 0, b'\x00\x00%#rlx_compare_dense', 0, b'\x00\x00R#rlx_fused', 0, b'\x00\x00I#rlx_fused_reduce', 0, b'\x00\x00\x03#rlx_isa', 0, b'\x00\x00A#rlx_pool', 0, b'\x00\x00Z#rlx_pooled_bytes', 0, b'\x00\x00-#rlx_reduce', 0, b'\x00\x00e#rlx_release', 0, b'\x00\x00\x05#rlx_set_isa', 0, b'\x00\x00_#rlx_set_poll', 0, b'\x00\x00b#rlx_set_pool_limit', 0, b'\x00\x00\x08#rlx_set_threads', 0, b'\x00\x00\x00#rlx_status_text', 0, b'\x00\x00X#rlx_threads', 0, b'\x00\x002#rlx_unary', 0, b'\x00\x009#rlx_unary_backward', 0, b'\x00\x00\x1e#rlx_unary_dense', 0),
-    "_struct_unions": ((b'\x00\x00\x00r\x00\x00\x00\x02$rlx_array', b'\x00\x00"\x11data', b'\x00\x00o\x11dtype', b'\x00\x00o\x11swapped', b'\x00\x00o\x11ndim', b'\x00\x00N\x11shape', b'\x00\x00N\x11strides'), (b'\x00\x00\x00s\x00\x00\x00\x02$rlx_program', b'\x00\x00t\x11steps', b'\x00\x00o\x11step_count', b'\x00\x00o\x11setup_count', b'\x00\x00o\x11registers', b'\x00\x00o\x11dtype', b'\x00\x00n\x11input_dtypes', b'\x00\x00o\x11widest'), (b'\x00\x00\x00u\x00\x00\x00\x02$rlx_step', b'\x00\x00o\x11loop', b'\x00\x00o\x11output', b'\x00\x00p\x11inputs', b'\x00\x00w\x11constant'), (b'\x00\x00\x00v\x00\x00\x00\x02$rlx_window', b'\x00\x00#\x11kernel', b'\x00\x00#\x11stride', b'\x00\x00#\x11dilation', b'\x00\x00#\x11pad_before', b'\x00\x00#\x11pad_after')),
-    "_enums": (b'\x00\x00\x00j\x00\x00\x00\x16$1\x00RLX_OK,RLX_ERROR_OPCODE,RLX_ERROR_DTYPE,RLX_ERROR_SHAPE,RLX_ERROR_PARAMS,RLX_ERROR_EMPTY,RLX_ERROR_WINDOW,RLX_ERROR_MEMORY,RLX_ERROR_ISA,RLX_ERROR_ARGUMENT,RLX_ERROR_INTERRUPTED', b'\x00\x00\x00k\x00\x00\x00\x16$2\x00RLX_BOOL,RLX_INT8,RLX_UINT8,RLX_INT16,RLX_UINT16,RLX_INT32,RLX_UINT32,RLX_INT64,RLX_UINT64,RLX_FLOAT16,RLX_BFLOAT16,RLX_FLOAT32,RLX_FLOAT64', b'\x00\x00\x00l\x00\x00\x00\x16$3\x00RLX_TOTAL', b'\x00\x00\x00m\x00\x00\x00\x15$4\x00RLX_STEP_FILL,RLX_STEP_SKIP,RLX_STEP_CONVERT,RLX_MAX_REGISTERS,RLX_MAX_PROGRAM_INPUTS'),
-    "_typenames": (b'\x00\x00\x00rrlx_array', b'\x00\x00\x00`rlx_poll', b'\x00\x00\x00srlx_program', b'\x00\x00\x00urlx_step', b'\x00\x00\x00vrlx_window'),
+    "_types": b'\x00\x00\x06\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x06\r\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00_\x03\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00i\x03\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00`\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00o\x03\x00\x00o\x03\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00!\x11\x00\x00!\x11\x00\x00"\x11\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00m\x03\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00j\x03\x00\x00\x0e\x11\x00\x00#\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x00\x0f\x00\x00T\r\x00\x00\x00\x0f\x00\x00"\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00o\r\x00\x00O\x03\x00\x00\x00\x0f\x00\x00o\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00o\r\x00\x00"\x11\x00\x00\x00\x0f\x00\x00\x02\x01\x00\x00\x0e\x01\x00\x00\x00\x0b\x00\x00\x01\x0b\x00\x00\x02\x0b\x00\x00\x03\x0b\x00\x00f\x03\x00\x00\x15\x01\x00\x00f\x05\x00\x00\x00\x03\x00\x00\x00\t\x00\x00\x01\t\x00\x00l\x03\x00\x00\x02\t\x00\x00\x03\t\x00\x00\x18\x01\x00\x00\x00\x01',
+    "_globals": (b'\xff\xff\xff\x0bRLX_BFLOAT16', 10, b'\xff\xff\xff\x0bRLX_BOOL', 0, b'\xff\xff\xff\x0bRLX_ERROR_ARGUMENT', 9, b'\xff\xff\xff\x0bRLX_ERROR_DTYPE', 2, b'\xff\xff\xff\x0bRLX_ERROR_EMPTY', 5, b'\xff\xff\xff\x0bRLX_ERROR_INTERRUPTED', 10, b'\xff\xff\xff\x0bRLX_ERROR_ISA', 8, b'\xff\xff\xff\x0bRLX_ERROR_MEMORY', 7, b'\xff\xff\xff\x0bRLX_ERROR_OPCODE', 1, b'\xff\xff\xff\x0bRLX_ERROR_PARAMS', 4, b'\xff\xff\xff\x0bRLX_ERROR_SHAPE', 3, b'\xff\xff\xff\x0bRLX_ERROR_WINDOW', 6, b'\xff\xff\xff\x0bRLX_FLOAT16', 9, b'\xff\xff\xff\x0bRLX_FLOAT32', 11, b'\xff\xff\xff\x0bRLX_FLOAT64', 12, b'\xff\xff\xff\x0bRLX_INT16', 3, b'\xff\xff\xff\x0bRLX_INT32', 5, b'\xff\xff\xff\x0bRLX_INT64', 7, b'\xff\xff\xff\x0bRLX_INT8', 1, b'\xff\xff\xff\x0bRLX_MAX_PROGRAM_ARRAYS', 64, b'\xff\xff\xff\x0bRLX_MAX_REGISTERS', 960, b'\xff\xff\xff\x0bRLX_OK', 0, b'\xff\xff\xff\x0bRLX_STEP_CONVERT', -3, b'\xff\xff\xff\x0bRLX_STEP_FILL', -1, b'\xff\xff\xff\x0bRLX_STEP_PARAM', -4, b'\xff\xff\xff\x0bRLX_STEP_SKIP', -2, b'\xff\xff\xff\x0bRLX_TOTAL', 32, b'\xff\xff\xff\x0bRLX_UINT16', 4, b'\xff\xff\xff\x0bRLX_UINT32', 6, b'\xff\xff\xff\x0bRLX_UINT64', 8, b'\xff\xff\xff\x0bRLX_UINT8', 2, b'\x00\x00S#rlx_allocate', 0, b'\x00\x00\x00#rlx_available_isa', 0, b'\x00\x009#rlx_binary', 0, b'\x00\x00\x14#rlx_binary_backward', 0, b'\x00\x00%#rlx_binary_dense', 0, b'\x00\x00\x03#rlx_build_hash', 0, b'\x00\x00\x0b#rlx_compare', 0, b'\x00\x00%#rlx_compare_dense', 0, b'\x00\x00\x03#rlx_isa', 0, b'\x00\x00A#rlx_pool', 0, b'\x00\x00Q#rlx_pooled_bytes', 0, b'\x00\x00-#rlx_reduce', 0, b'\x00\x00\\#rlx_release', 0, b'\x00\x00I#rlx_run', 0, b'\x00\x00\x05#rlx_set_isa', 0, b'\x00\x00V#rlx_set_poll', 0, b'\x00\x00Y#rlx_set_pool_limit', 0, b'\x00\x00\x08#rlx_set_threads', 0, b'\x00\x00\x00#rlx_status_text', 0, b'\x00\x00O#rlx_threads', 0, b'\x00\x002#rlx_unary', 0, b'\x00\x009#rlx_unary_backward', 0, b'\x00\x00\x1e#rlx_unary_dense', 0),
+    "_struct_unions": ((b'\x00\x00\x00i\x00\x00\x00\x02$rlx_array', b'\x00\x00"\x11data', b'\x00\x00f\x11dtype', b'\x00\x00f\x11swapped', b'\x00\x00f\x11ndim', b'\x00\x00L\x11shape', b'\x00\x00L\x11strides'), (b'\x00\x00\x00j\x00\x00\x00\x02$rlx_program', b'\x00\x00k\x11steps', b'\x00\x00f\x11step_count', b'\x00\x00f\x11setup_count', b'\x00\x00f\x11registers', b'\x00\x00f\x11input_count', b'\x00\x00f\x11result_count', b'\x00\x00e\x11dtypes', b'\x00\x00f\x11widest', b'\x00\x00f\x11reduction', b'\x00\x00E\x11windows', b'\x00\x00f\x11window_count', b'\x00\x00f\x11count_include_pad'), (b'\x00\x00\x00l\x00\x00\x00\x02$rlx_step', b'\x00\x00f\x11loop', b'\x00\x00f\x11output', b'\x00\x00g\x11inputs', b'\x00\x00n\x11constant'), (b'\x00\x00\x00m\x00\x00\x00\x02$rlx_window', b'\x00\x00#\x11kernel', b'\x00\x00#\x11stride', b'\x00\x00#\x11dilation', b'\x00\x00#\x11pad_before', b'\x00\x00#\x11pad_after')),
+    "_enums": (b'\x00\x00\x00a\x00\x00\x00\x16$1\x00RLX_OK,RLX_ERROR_OPCODE,RLX_ERROR_DTYPE,RLX_ERROR_SHAPE,RLX_ERROR_PARAMS,RLX_ERROR_EMPTY,RLX_ERROR_WINDOW,RLX_ERROR_MEMORY,RLX_ERROR_ISA,RLX_ERROR_ARGUMENT,RLX_ERROR_INTERRUPTED', b'\x00\x00\x00b\x00\x00\x00\x16$2\x00RLX_BOOL,RLX_INT8,RLX_UINT8,RLX_INT16,RLX_UINT16,RLX_INT32,RLX_UINT32,RLX_INT64,RLX_UINT64,RLX_FLOAT16,RLX_BFLOAT16,RLX_FLOAT32,RLX_FLOAT64', b'\x00\x00\x00c\x00\x00\x00\x16$3\x00RLX_TOTAL', b'\x00\x00\x00d\x00\x00\x00\x15$4\x00RLX_STEP_FILL,RLX_STEP_SKIP,RLX_STEP_CONVERT,RLX_STEP_PARAM,RLX_MAX_REGISTERS,RLX_MAX_PROGRAM_ARRAYS'),
+    "_typenames": (b'\x00\x00\x00irlx_array', b'\x00\x00\x00Wrlx_poll', b'\x00\x00\x00jrlx_program', b'\x00\x00\x00lrlx_step', b'\x00\x00\x00mrlx_window'),
 }
 
-# The number of each loop that a fused expression can call.
+# The number of each loop that a program's steps can call, under each of its names.
 STEPS = {
     "gelu_f32": 0,
     "gelu_f64": 1,
@@ -615,15 +622,225 @@ STEPS = {
     "prim_invert_u32": 442,
     "prim_invert_i64": 443,
     "prim_invert_u64": 444,
-    "prim_both_bool": 445,
-    "prim_either_bool": 446,
-    "prim_not_bool": 447,
-    "prim_copy_u8": 448,
-    "prim_select_u8": 449,
-    "prim_copy_u16": 450,
-    "prim_select_u16": 451,
-    "prim_copy_u32": 452,
-    "prim_select_u32": 453,
-    "prim_copy_u64": 454,
-    "prim_select_u64": 455,
+    "prim_unless_zero_f32": 445,
+    "prim_unless_zero_f64": 446,
+    "prim_both_bool": 447,
+    "prim_either_bool": 448,
+    "prim_not_bool": 449,
+    "prim_copy_u8": 450,
+    "prim_select_u8": 451,
+    "prim_copy_u16": 452,
+    "prim_select_u16": 453,
+    "prim_copy_u32": 454,
+    "prim_select_u32": 455,
+    "prim_copy_u64": 456,
+    "prim_select_u64": 457,
+    "prim_tanh_f64": 29,
+    "prim_exp_f64": 33,
+    "prim_log_f64": 37,
+    "prim_sqrt_f32": 40,
+    "prim_sqrt_f64": 41,
+    "prim_neg_f32": 48,
+    "prim_neg_f64": 49,
+    "prim_neg_i8": 50,
+    "prim_neg_u8": 51,
+    "prim_neg_i16": 52,
+    "prim_neg_u16": 53,
+    "prim_neg_i32": 54,
+    "prim_neg_u32": 55,
+    "prim_neg_i64": 56,
+    "prim_neg_u64": 57,
+    "prim_abs_f32": 60,
+    "prim_abs_f64": 61,
+    "prim_abs_i8": 62,
+    "prim_abs_u8": 63,
+    "prim_abs_i16": 64,
+    "prim_abs_u16": 65,
+    "prim_abs_i32": 66,
+    "prim_abs_u32": 67,
+    "prim_abs_i64": 68,
+    "prim_abs_u64": 69,
+    "prim_sin_f64": 73,
+    "prim_cos_f64": 77,
+    "prim_tan_f64": 81,
+    "prim_atan_f64": 85,
+    "prim_round_f32": 92,
+    "prim_round_f64": 93,
+    "prim_floor_f32": 104,
+    "prim_floor_f64": 105,
+    "prim_ceil_f32": 116,
+    "prim_ceil_f64": 117,
+    "prim_erf_f64": 149,
+    "prim_add_f32": 172,
+    "prim_add_f64": 173,
+    "prim_add_i8": 174,
+    "prim_add_u8": 175,
+    "prim_add_i16": 176,
+    "prim_add_u16": 177,
+    "prim_add_i32": 178,
+    "prim_add_u32": 179,
+    "prim_add_i64": 180,
+    "prim_add_u64": 181,
+    "prim_sub_f32": 186,
+    "prim_sub_f64": 187,
+    "prim_sub_i8": 188,
+    "prim_sub_u8": 189,
+    "prim_sub_i16": 190,
+    "prim_sub_u16": 191,
+    "prim_sub_i32": 192,
+    "prim_sub_u32": 193,
+    "prim_sub_i64": 194,
+    "prim_sub_u64": 195,
+    "prim_mul_f32": 200,
+    "prim_mul_f64": 201,
+    "prim_mul_i8": 202,
+    "prim_mul_u8": 203,
+    "prim_mul_i16": 204,
+    "prim_mul_u16": 205,
+    "prim_mul_i32": 206,
+    "prim_mul_u32": 207,
+    "prim_mul_i64": 208,
+    "prim_mul_u64": 209,
+    "prim_div_f32": 214,
+    "prim_div_f64": 215,
+    "prim_div_i8": 216,
+    "prim_div_u8": 217,
+    "prim_div_i16": 218,
+    "prim_div_u16": 219,
+    "prim_div_i32": 220,
+    "prim_div_u32": 221,
+    "prim_div_i64": 222,
+    "prim_div_u64": 223,
+    "prim_max_f32": 228,
+    "prim_max_f64": 229,
+    "prim_max_i8": 230,
+    "prim_max_u8": 231,
+    "prim_max_i16": 232,
+    "prim_max_u16": 233,
+    "prim_max_i32": 234,
+    "prim_max_u32": 235,
+    "prim_max_i64": 236,
+    "prim_max_u64": 237,
+    "prim_min_f32": 242,
+    "prim_min_f64": 243,
+    "prim_min_i8": 244,
+    "prim_min_u8": 245,
+    "prim_min_i16": 246,
+    "prim_min_u16": 247,
+    "prim_min_i32": 248,
+    "prim_min_u32": 249,
+    "prim_min_i64": 250,
+    "prim_min_u64": 251,
+    "prim_fmod_f64": 271,
+    "prim_rem_i8": 272,
+    "prim_rem_u8": 273,
+    "prim_rem_i16": 274,
+    "prim_rem_u16": 275,
+    "prim_rem_i32": 276,
+    "prim_rem_u32": 277,
+    "prim_rem_i64": 278,
+    "prim_rem_u64": 279,
+    "prim_and_i8": 286,
+    "prim_and_u8": 287,
+    "prim_and_i16": 288,
+    "prim_and_u16": 289,
+    "prim_and_i32": 290,
+    "prim_and_u32": 291,
+    "prim_and_i64": 292,
+    "prim_and_u64": 293,
+    "prim_or_i8": 300,
+    "prim_or_u8": 301,
+    "prim_or_i16": 302,
+    "prim_or_u16": 303,
+    "prim_or_i32": 304,
+    "prim_or_u32": 305,
+    "prim_or_i64": 306,
+    "prim_or_u64": 307,
+    "prim_xor_i8": 314,
+    "prim_xor_u8": 315,
+    "prim_xor_i16": 316,
+    "prim_xor_u16": 317,
+    "prim_xor_i32": 318,
+    "prim_xor_u32": 319,
+    "prim_xor_i64": 320,
+    "prim_xor_u64": 321,
+    "prim_shl_i8": 328,
+    "prim_shl_u8": 329,
+    "prim_shl_i16": 330,
+    "prim_shl_u16": 331,
+    "prim_shl_i32": 332,
+    "prim_shl_u32": 333,
+    "prim_shl_i64": 334,
+    "prim_shl_u64": 335,
+    "prim_shr_i8": 342,
+    "prim_shr_u8": 343,
+    "prim_shr_i16": 344,
+    "prim_shr_u16": 345,
+    "prim_shr_i32": 346,
+    "prim_shr_u32": 347,
+    "prim_shr_i64": 348,
+    "prim_shr_u64": 349,
+    "prim_atan2_f64": 355,
+    "prim_eq_f32": 360,
+    "prim_eq_f64": 361,
+    "prim_eq_i8": 362,
+    "prim_eq_u8": 363,
+    "prim_eq_i16": 364,
+    "prim_eq_u16": 365,
+    "prim_eq_i32": 366,
+    "prim_eq_u32": 367,
+    "prim_eq_i64": 368,
+    "prim_eq_u64": 369,
+    "prim_ne_f32": 370,
+    "prim_ne_f64": 371,
+    "prim_ne_i8": 372,
+    "prim_ne_u8": 373,
+    "prim_ne_i16": 374,
+    "prim_ne_u16": 375,
+    "prim_ne_i32": 376,
+    "prim_ne_u32": 377,
+    "prim_ne_i64": 378,
+    "prim_ne_u64": 379,
+    "prim_lt_f32": 380,
+    "prim_lt_f64": 381,
+    "prim_lt_i8": 382,
+    "prim_lt_u8": 383,
+    "prim_lt_i16": 384,
+    "prim_lt_u16": 385,
+    "prim_lt_i32": 386,
+    "prim_lt_u32": 387,
+    "prim_lt_i64": 388,
+    "prim_lt_u64": 389,
+    "prim_le_f32": 390,
+    "prim_le_f64": 391,
+    "prim_le_i8": 392,
+    "prim_le_u8": 393,
+    "prim_le_i16": 394,
+    "prim_le_u16": 395,
+    "prim_le_i32": 396,
+    "prim_le_u32": 397,
+    "prim_le_i64": 398,
+    "prim_le_u64": 399,
+    "prim_gt_f32": 400,
+    "prim_gt_f64": 401,
+    "prim_gt_i8": 402,
+    "prim_gt_u8": 403,
+    "prim_gt_i16": 404,
+    "prim_gt_u16": 405,
+    "prim_gt_i32": 406,
+    "prim_gt_u32": 407,
+    "prim_gt_i64": 408,
+    "prim_gt_u64": 409,
+    "prim_ge_f32": 410,
+    "prim_ge_f64": 411,
+    "prim_ge_i8": 412,
+    "prim_ge_u8": 413,
+    "prim_ge_i16": 414,
+    "prim_ge_u16": 415,
+    "prim_ge_i32": 416,
+    "prim_ge_u32": 417,
+    "prim_ge_i64": 418,
+    "prim_ge_u64": 419,
 }
+# So many of them, the first, are the ops' own.
+OP_STEPS = 420

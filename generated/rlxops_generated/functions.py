@@ -109,14 +109,11 @@ def _unconnected(*args: _Any, **keywords: _Any) -> _Any:
 
 
 # The runtime puts its own calls here, so that this package need not import it.
-# A short one takes only the usual call, and gives None for any other.
+_call: _Call = _unconnected
+_request_for: _Call = _unconnected
 _unary: _Call = _unconnected
 _binary: _Call = _unconnected
 _compare: _Call = _unconnected
-_reduce: _Call = _unconnected
-_pool: _Call = _unconnected
-_short_unary: _Call = _unconnected
-_short_pair: _Call = _unconnected
 
 
 @_typing.overload
@@ -127,9 +124,7 @@ def gelu(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _An
 def gelu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def gelu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times the normal distribution function, by the error function."""
-    if (_result := _short_unary("gelu", x, out, device)) is not None:
-        return _result
-    return _unary("gelu", x, out=out, device=device)
+    return _call(_request_for, ("unary", "gelu"), out, device, x)
 
 
 @_typing.overload
@@ -140,9 +135,7 @@ def gelu_approx(x: _Foreign, *, out: _Any | None = None, device: _Device = None)
 def gelu_approx(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def gelu_approx(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The tanh form of gelu, written with the sigmoid so that its tail does not cancel."""
-    if (_result := _short_unary("gelu_approx", x, out, device)) is not None:
-        return _result
-    return _unary("gelu_approx", x, out=out, device=device)
+    return _call(_request_for, ("unary", "gelu_approx"), out, device, x)
 
 
 @_typing.overload
@@ -153,9 +146,7 @@ def silu(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _An
 def silu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def silu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times its sigmoid, also called swish."""
-    if (_result := _short_unary("silu", x, out, device)) is not None:
-        return _result
-    return _unary("silu", x, out=out, device=device)
+    return _call(_request_for, ("unary", "silu"), out, device, x)
 
 
 @_typing.overload
@@ -166,9 +157,7 @@ def relu(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _An
 def relu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def relu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The positive part of x."""
-    if (_result := _short_unary("relu", x, out, device)) is not None:
-        return _result
-    return _unary("relu", x, out=out, device=device)
+    return _call(_request_for, ("unary", "relu"), out, device, x)
 
 
 @_typing.overload
@@ -179,9 +168,7 @@ def sigmoid(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> 
 def sigmoid(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The logistic function, 1 / (1 + exp(-x))."""
-    if (_result := _short_unary("sigmoid", x, out, device)) is not None:
-        return _result
-    return _unary("sigmoid", x, out=out, device=device)
+    return _call(_request_for, ("unary", "sigmoid"), out, device, x)
 
 
 @_typing.overload
@@ -192,9 +179,7 @@ def tanh(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _An
 def tanh(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def tanh(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The hyperbolic tangent."""
-    if (_result := _short_unary("tanh", x, out, device)) is not None:
-        return _result
-    return _unary("tanh", x, out=out, device=device)
+    return _call(_request_for, ("unary", "tanh"), out, device, x)
 
 
 @_typing.overload
@@ -205,9 +190,7 @@ def exp(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any
 def exp(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def exp(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """e to the x."""
-    if (_result := _short_unary("exp", x, out, device)) is not None:
-        return _result
-    return _unary("exp", x, out=out, device=device)
+    return _call(_request_for, ("unary", "exp"), out, device, x)
 
 
 @_typing.overload
@@ -218,9 +201,7 @@ def log(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any
 def log(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def log(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The natural logarithm."""
-    if (_result := _short_unary("log", x, out, device)) is not None:
-        return _result
-    return _unary("log", x, out=out, device=device)
+    return _call(_request_for, ("unary", "log"), out, device, x)
 
 
 @_typing.overload
@@ -231,9 +212,7 @@ def sqrt(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _An
 def sqrt(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def sqrt(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The square root."""
-    if (_result := _short_unary("sqrt", x, out, device)) is not None:
-        return _result
-    return _unary("sqrt", x, out=out, device=device)
+    return _call(_request_for, ("unary", "sqrt"), out, device, x)
 
 
 @_typing.overload
@@ -244,9 +223,7 @@ def rsqrt(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _A
 def rsqrt(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def rsqrt(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """One over the square root."""
-    if (_result := _short_unary("rsqrt", x, out, device)) is not None:
-        return _result
-    return _unary("rsqrt", x, out=out, device=device)
+    return _call(_request_for, ("unary", "rsqrt"), out, device, x)
 
 
 @_typing.overload
@@ -257,9 +234,7 @@ def neg(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any
 def neg(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def neg(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x with its sign turned."""
-    if (_result := _short_unary("neg", x, out, device)) is not None:
-        return _result
-    return _unary("neg", x, out=out, device=device)
+    return _call(_request_for, ("unary", "neg"), out, device, x)
 
 
 @_typing.overload
@@ -270,9 +245,7 @@ def abs(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any
 def abs(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def abs(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The magnitude."""
-    if (_result := _short_unary("abs", x, out, device)) is not None:
-        return _result
-    return _unary("abs", x, out=out, device=device)
+    return _call(_request_for, ("unary", "abs"), out, device, x)
 
 
 @_typing.overload
@@ -283,9 +256,7 @@ def sin(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any
 def sin(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def sin(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sine."""
-    if (_result := _short_unary("sin", x, out, device)) is not None:
-        return _result
-    return _unary("sin", x, out=out, device=device)
+    return _call(_request_for, ("unary", "sin"), out, device, x)
 
 
 @_typing.overload
@@ -296,9 +267,7 @@ def cos(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any
 def cos(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def cos(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The cosine."""
-    if (_result := _short_unary("cos", x, out, device)) is not None:
-        return _result
-    return _unary("cos", x, out=out, device=device)
+    return _call(_request_for, ("unary", "cos"), out, device, x)
 
 
 @_typing.overload
@@ -309,9 +278,7 @@ def tan(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any
 def tan(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def tan(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The tangent."""
-    if (_result := _short_unary("tan", x, out, device)) is not None:
-        return _result
-    return _unary("tan", x, out=out, device=device)
+    return _call(_request_for, ("unary", "tan"), out, device, x)
 
 
 @_typing.overload
@@ -322,9 +289,7 @@ def atan(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _An
 def atan(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def atan(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The arc tangent."""
-    if (_result := _short_unary("atan", x, out, device)) is not None:
-        return _result
-    return _unary("atan", x, out=out, device=device)
+    return _call(_request_for, ("unary", "atan"), out, device, x)
 
 
 @_typing.overload
@@ -335,9 +300,7 @@ def recip(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _A
 def recip(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def recip(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The reciprocal."""
-    if (_result := _short_unary("recip", x, out, device)) is not None:
-        return _result
-    return _unary("recip", x, out=out, device=device)
+    return _call(_request_for, ("unary", "recip"), out, device, x)
 
 
 @_typing.overload
@@ -348,9 +311,7 @@ def round(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _A
 def round(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def round(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The nearest whole number. A tie goes to the even one."""
-    if (_result := _short_unary("round", x, out, device)) is not None:
-        return _result
-    return _unary("round", x, out=out, device=device)
+    return _call(_request_for, ("unary", "round"), out, device, x)
 
 
 @_typing.overload
@@ -361,9 +322,7 @@ def floor(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _A
 def floor(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def floor(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The largest whole number that is not above x."""
-    if (_result := _short_unary("floor", x, out, device)) is not None:
-        return _result
-    return _unary("floor", x, out=out, device=device)
+    return _call(_request_for, ("unary", "floor"), out, device, x)
 
 
 @_typing.overload
@@ -374,9 +333,7 @@ def ceil(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _An
 def ceil(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def ceil(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smallest whole number that is not below x."""
-    if (_result := _short_unary("ceil", x, out, device)) is not None:
-        return _result
-    return _unary("ceil", x, out=out, device=device)
+    return _call(_request_for, ("unary", "ceil"), out, device, x)
 
 
 @_typing.overload
@@ -387,9 +344,7 @@ def sign(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _An
 def sign(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def sign(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """-1, 0 or 1, as x is negative, zero or positive."""
-    if (_result := _short_unary("sign", x, out, device)) is not None:
-        return _result
-    return _unary("sign", x, out=out, device=device)
+    return _call(_request_for, ("unary", "sign"), out, device, x)
 
 
 @_typing.overload
@@ -400,9 +355,7 @@ def softplus(x: _Foreign, *, out: _Any | None = None, device: _Device = None) ->
 def softplus(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def softplus(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """A smooth relu, log(1 + exp(x))."""
-    if (_result := _short_unary("softplus", x, out, device)) is not None:
-        return _result
-    return _unary("softplus", x, out=out, device=device)
+    return _call(_request_for, ("unary", "softplus"), out, device, x)
 
 
 @_typing.overload
@@ -413,9 +366,7 @@ def elu(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any
 def elu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def elu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The exponential linear unit, with alpha 1."""
-    if (_result := _short_unary("elu", x, out, device)) is not None:
-        return _result
-    return _unary("elu", x, out=out, device=device)
+    return _call(_request_for, ("unary", "elu"), out, device, x)
 
 
 @_typing.overload
@@ -426,9 +377,7 @@ def erf(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any
 def erf(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def erf(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The error function."""
-    if (_result := _short_unary("erf", x, out, device)) is not None:
-        return _result
-    return _unary("erf", x, out=out, device=device)
+    return _call(_request_for, ("unary", "erf"), out, device, x)
 
 
 @_typing.overload
@@ -439,9 +388,7 @@ def hard_swish(x: _Foreign, *, out: _Any | None = None, device: _Device = None) 
 def hard_swish(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def hard_swish(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times its hard sigmoid."""
-    if (_result := _short_unary("hard_swish", x, out, device)) is not None:
-        return _result
-    return _unary("hard_swish", x, out=out, device=device)
+    return _call(_request_for, ("unary", "hard_swish"), out, device, x)
 
 
 @_typing.overload
@@ -452,9 +399,7 @@ def hard_sigmoid(x: _Foreign, *, out: _Any | None = None, device: _Device = None
 def hard_sigmoid(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def hard_sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x / 6 + 1 / 2, held between 0 and 1."""
-    if (_result := _short_unary("hard_sigmoid", x, out, device)) is not None:
-        return _result
-    return _unary("hard_sigmoid", x, out=out, device=device)
+    return _call(_request_for, ("unary", "hard_sigmoid"), out, device, x)
 
 
 @_typing.overload
@@ -465,9 +410,7 @@ def mish(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _An
 def mish(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def mish(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times the tanh of its softplus."""
-    if (_result := _short_unary("mish", x, out, device)) is not None:
-        return _result
-    return _unary("mish", x, out=out, device=device)
+    return _call(_request_for, ("unary", "mish"), out, device, x)
 
 
 @_typing.overload
@@ -478,9 +421,7 @@ def softsign(x: _Foreign, *, out: _Any | None = None, device: _Device = None) ->
 def softsign(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def softsign(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x over one plus its magnitude."""
-    if (_result := _short_unary("softsign", x, out, device)) is not None:
-        return _result
-    return _unary("softsign", x, out=out, device=device)
+    return _call(_request_for, ("unary", "softsign"), out, device, x)
 
 
 @_typing.overload
@@ -491,9 +432,7 @@ def log_sigmoid(x: _Foreign, *, out: _Any | None = None, device: _Device = None)
 def log_sigmoid(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def log_sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The logarithm of the sigmoid."""
-    if (_result := _short_unary("log_sigmoid", x, out, device)) is not None:
-        return _result
-    return _unary("log_sigmoid", x, out=out, device=device)
+    return _call(_request_for, ("unary", "log_sigmoid"), out, device, x)
 
 
 @_typing.overload
@@ -504,9 +443,7 @@ def add(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 def add(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def add(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sum."""
-    if (_result := _short_pair("binary", "add", a, b, out, device)) is not None:
-        return _result
-    return _binary("add", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "add"), out, device, a, b)
 
 
 @_typing.overload
@@ -517,9 +454,7 @@ def sub(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 def sub(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def sub(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The difference."""
-    if (_result := _short_pair("binary", "sub", a, b, out, device)) is not None:
-        return _result
-    return _binary("sub", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "sub"), out, device, a, b)
 
 
 @_typing.overload
@@ -530,9 +465,7 @@ def mul(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 def mul(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def mul(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The product."""
-    if (_result := _short_pair("binary", "mul", a, b, out, device)) is not None:
-        return _result
-    return _binary("mul", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "mul"), out, device, a, b)
 
 
 @_typing.overload
@@ -543,9 +476,7 @@ def div(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 def div(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def div(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The quotient. For integers it is truncated, and x / 0 is 0."""
-    if (_result := _short_pair("binary", "div", a, b, out, device)) is not None:
-        return _result
-    return _binary("div", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "div"), out, device, a, b)
 
 
 @_typing.overload
@@ -556,9 +487,7 @@ def max(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 def max(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def max(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The larger. NaN wins, and +0 is above -0."""
-    if (_result := _short_pair("binary", "max", a, b, out, device)) is not None:
-        return _result
-    return _binary("max", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "max"), out, device, a, b)
 
 
 @_typing.overload
@@ -569,9 +498,7 @@ def min(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 def min(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def min(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smaller. NaN wins, and -0 is below +0."""
-    if (_result := _short_pair("binary", "min", a, b, out, device)) is not None:
-        return _result
-    return _binary("min", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "min"), out, device, a, b)
 
 
 @_typing.overload
@@ -582,9 +509,7 @@ def pow(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 def pow(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pow(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """a to the power b, as C's pow. For integers it is exact, and truncated for a negative b."""
-    if (_result := _short_pair("binary", "pow", a, b, out, device)) is not None:
-        return _result
-    return _binary("pow", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "pow"), out, device, a, b)
 
 
 @_typing.overload
@@ -595,9 +520,7 @@ def mod(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 def mod(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def mod(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is."""
-    if (_result := _short_pair("binary", "mod", a, b, out, device)) is not None:
-        return _result
-    return _binary("mod", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "mod"), out, device, a, b)
 
 
 @_typing.overload
@@ -608,9 +531,7 @@ def bit_and(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device 
 def bit_and(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def bit_and(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that both have."""
-    if (_result := _short_pair("binary", "bit_and", a, b, out, device)) is not None:
-        return _result
-    return _binary("bit_and", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "bit_and"), out, device, a, b)
 
 
 @_typing.overload
@@ -621,9 +542,7 @@ def bit_or(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device =
 def bit_or(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def bit_or(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that either has."""
-    if (_result := _short_pair("binary", "bit_or", a, b, out, device)) is not None:
-        return _result
-    return _binary("bit_or", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "bit_or"), out, device, a, b)
 
 
 @_typing.overload
@@ -634,9 +553,7 @@ def bit_xor(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device 
 def bit_xor(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def bit_xor(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that only one has."""
-    if (_result := _short_pair("binary", "bit_xor", a, b, out, device)) is not None:
-        return _result
-    return _binary("bit_xor", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "bit_xor"), out, device, a, b)
 
 
 @_typing.overload
@@ -647,9 +564,7 @@ def shl(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 def shl(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def shl(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """a shifted left by b bits. A count outside the width shifts everything out."""
-    if (_result := _short_pair("binary", "shl", a, b, out, device)) is not None:
-        return _result
-    return _binary("shl", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "shl"), out, device, a, b)
 
 
 @_typing.overload
@@ -660,9 +575,7 @@ def shr(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = No
 def shr(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def shr(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """a shifted right by b bits, keeping its sign. A count outside the width shifts everything out."""
-    if (_result := _short_pair("binary", "shr", a, b, out, device)) is not None:
-        return _result
-    return _binary("shr", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "shr"), out, device, a, b)
 
 
 @_typing.overload
@@ -673,9 +586,7 @@ def atan2(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = 
 def atan2(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def atan2(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The angle of the point (b, a), as C's atan2."""
-    if (_result := _short_pair("binary", "atan2", a, b, out, device)) is not None:
-        return _result
-    return _binary("atan2", a, b, out=out, device=device)
+    return _call(_request_for, ("binary", "atan2"), out, device, a, b)
 
 
 @_typing.overload
@@ -686,9 +597,7 @@ def eq(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = Non
 def eq(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def eq(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a equals b."""
-    if (_result := _short_pair("compare", "eq", a, b, out, device)) is not None:
-        return _result
-    return _compare("eq", a, b, out=out, device=device)
+    return _call(_request_for, ("compare", "eq"), out, device, a, b)
 
 
 @_typing.overload
@@ -699,9 +608,7 @@ def ne(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = Non
 def ne(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def ne(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a differs from b."""
-    if (_result := _short_pair("compare", "ne", a, b, out, device)) is not None:
-        return _result
-    return _compare("ne", a, b, out=out, device=device)
+    return _call(_request_for, ("compare", "ne"), out, device, a, b)
 
 
 @_typing.overload
@@ -712,9 +619,7 @@ def lt(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = Non
 def lt(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def lt(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is less than b."""
-    if (_result := _short_pair("compare", "lt", a, b, out, device)) is not None:
-        return _result
-    return _compare("lt", a, b, out=out, device=device)
+    return _call(_request_for, ("compare", "lt"), out, device, a, b)
 
 
 @_typing.overload
@@ -725,9 +630,7 @@ def le(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = Non
 def le(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def le(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is at most b."""
-    if (_result := _short_pair("compare", "le", a, b, out, device)) is not None:
-        return _result
-    return _compare("le", a, b, out=out, device=device)
+    return _call(_request_for, ("compare", "le"), out, device, a, b)
 
 
 @_typing.overload
@@ -738,9 +641,7 @@ def gt(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = Non
 def gt(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def gt(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is greater than b."""
-    if (_result := _short_pair("compare", "gt", a, b, out, device)) is not None:
-        return _result
-    return _compare("gt", a, b, out=out, device=device)
+    return _call(_request_for, ("compare", "gt"), out, device, a, b)
 
 
 @_typing.overload
@@ -751,9 +652,7 @@ def ge(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = Non
 def ge(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def ge(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """Whether a is at least b."""
-    if (_result := _short_pair("compare", "ge", a, b, out, device)) is not None:
-        return _result
-    return _compare("ge", a, b, out=out, device=device)
+    return _call(_request_for, ("compare", "ge"), out, device, a, b)
 
 
 @_typing.overload
@@ -764,7 +663,7 @@ def reduce_sum(x: _Foreign, axis: _Sizes | None = None, keepdims: bool = False, 
 def reduce_sum(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def reduce_sum(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sum of the elements."""
-    return _reduce("sum", x, axis, keepdims, dtype, out=out, device=device)
+    return _call(_request_for, ("reduce", "sum", axis, keepdims, dtype), out, device, x)
 
 
 @_typing.overload
@@ -775,8 +674,8 @@ def pool_sum(x: _Foreign, kernel: _Sizes, stride: _Sizes | None = None, padding:
 def pool_sum(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pool_sum(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sum of the elements."""
-    window = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return _pool("sum", x, *window, out=out, device=device)
+    options = ("pool", "sum", kernel, stride, padding, dilation, ceil_mode, count_include_pad)
+    return _call(_request_for, options, out, device, x)
 
 
 @_typing.overload
@@ -787,7 +686,7 @@ def reduce_mean(x: _Foreign, axis: _Sizes | None = None, keepdims: bool = False,
 def reduce_mean(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def reduce_mean(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The arithmetic mean of the elements."""
-    return _reduce("mean", x, axis, keepdims, dtype, out=out, device=device)
+    return _call(_request_for, ("reduce", "mean", axis, keepdims, dtype), out, device, x)
 
 
 @_typing.overload
@@ -798,8 +697,8 @@ def pool_mean(x: _Foreign, kernel: _Sizes, stride: _Sizes | None = None, padding
 def pool_mean(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pool_mean(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The arithmetic mean of the elements."""
-    window = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return _pool("mean", x, *window, out=out, device=device)
+    options = ("pool", "mean", kernel, stride, padding, dilation, ceil_mode, count_include_pad)
+    return _call(_request_for, options, out, device, x)
 
 
 @_typing.overload
@@ -810,7 +709,7 @@ def reduce_max(x: _Foreign, axis: _Sizes | None = None, keepdims: bool = False, 
 def reduce_max(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def reduce_max(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The largest element. NaN wins."""
-    return _reduce("max", x, axis, keepdims, dtype, out=out, device=device)
+    return _call(_request_for, ("reduce", "max", axis, keepdims, dtype), out, device, x)
 
 
 @_typing.overload
@@ -821,8 +720,8 @@ def pool_max(x: _Foreign, kernel: _Sizes, stride: _Sizes | None = None, padding:
 def pool_max(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pool_max(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The largest element. NaN wins."""
-    window = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return _pool("max", x, *window, out=out, device=device)
+    options = ("pool", "max", kernel, stride, padding, dilation, ceil_mode, count_include_pad)
+    return _call(_request_for, options, out, device, x)
 
 
 @_typing.overload
@@ -833,7 +732,7 @@ def reduce_min(x: _Foreign, axis: _Sizes | None = None, keepdims: bool = False, 
 def reduce_min(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def reduce_min(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smallest element. NaN wins."""
-    return _reduce("min", x, axis, keepdims, dtype, out=out, device=device)
+    return _call(_request_for, ("reduce", "min", axis, keepdims, dtype), out, device, x)
 
 
 @_typing.overload
@@ -844,8 +743,8 @@ def pool_min(x: _Foreign, kernel: _Sizes, stride: _Sizes | None = None, padding:
 def pool_min(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pool_min(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smallest element. NaN wins."""
-    window = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return _pool("min", x, *window, out=out, device=device)
+    options = ("pool", "min", kernel, stride, padding, dilation, ceil_mode, count_include_pad)
+    return _call(_request_for, options, out, device, x)
 
 
 @_typing.overload
@@ -856,7 +755,7 @@ def reduce_prod(x: _Foreign, axis: _Sizes | None = None, keepdims: bool = False,
 def reduce_prod(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def reduce_prod(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The product of the elements."""
-    return _reduce("prod", x, axis, keepdims, dtype, out=out, device=device)
+    return _call(_request_for, ("reduce", "prod", axis, keepdims, dtype), out, device, x)
 
 
 @_typing.overload
@@ -867,5 +766,5 @@ def pool_prod(x: _Foreign, kernel: _Sizes, stride: _Sizes | None = None, padding
 def pool_prod(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pool_prod(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The product of the elements."""
-    window = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return _pool("prod", x, *window, out=out, device=device)
+    options = ("pool", "prod", kernel, stride, padding, dilation, ceil_mode, count_include_pad)
+    return _call(_request_for, options, out, device, x)

@@ -5,7 +5,6 @@ import weakref
 
 import numpy as np
 import pytest
-import rlxops_backends.kernels.storage
 
 import rlxops as rx
 from rlxops import _dispatch

@@ -2,12 +2,11 @@
 
 import numpy as np
 import pytest
-from rlxops_backends.kernels.storage import GuardError, guard_bytes
 
 import rlxops as rx
-from rlxops_backends.kernels import description, plans
-from rlxops_backends.kernels.storage import GuardError, guard_bytes
 from rlxops_backends import shaders
+from rlxops_backends.kernels import plans
+from rlxops_backends.kernels.storage import GuardError, guard_bytes
 from rlxops_backends.shaders import headers
 from rlxops_tools import cli
 from rlxops_tools.verify import host_emulation

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from rlxops_backends.kernels.storage import guard_bytes
 
 import rlxops as rx
 from rlxops_backends.kernels import index_ranges
+from rlxops_backends.kernels.storage import guard_bytes
 from support import ulp
 from support.devices import NEVER_WIDE, limited, require_device, whole_numbers
 

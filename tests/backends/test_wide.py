@@ -6,10 +6,10 @@ import re
 import ml_dtypes
 import numpy as np
 import pytest
-from rlxops_backends.kernels.storage import guard_bytes
 
 import rlxops as rx
 from rlxops_backends.cuda import compiler as nvrtc
+from rlxops_backends.kernels.storage import guard_bytes
 from rlxops_tools.verify import host_emulation
 from support import ulp
 from support.devices import (

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from rlxops_codegen import console
 from rlxops_codegen.diagnostics import SpecError, UsageError, suggestion
-from rlxops_codegen.emit.expression_printer import shortest_float32
 from rlxops_codegen.expr.primitives import to_float32
 from rlxops_codegen.expr.python_numbers import PythonEvaluator
 from rlxops_codegen.model import Spec
+from rlxops_codegen.printing.expression_printer import shortest_float32
 from rlxops_codegen.reading.spec import load_spec
 
 Floats = NDArray[np.float64]

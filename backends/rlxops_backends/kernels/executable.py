@@ -59,7 +59,7 @@ class Executable:
         if gpu.driver.limits is not self._limits:
             self._makers = [maker(gpu, math.prod(shape), dtype) for shape, dtype in self._results]
             self._plans, self._limits = {}, gpu.driver.limits
-        arrays, forms = [], [is_guarded]
+        arrays, forms = [], list[object]([is_guarded])
         for place, given in enumerate(inputs):
             if isinstance(given, DeviceArray):
                 given = given.storage

@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Iterator
 
-from rlxops_codegen.emit.expression_printer import FormulaPrinter
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.expr.ir import Assign, Body
 from rlxops_codegen.languages import FORMULA
 from rlxops_codegen.model import Spec
+from rlxops_codegen.printing.expression_printer import FormulaPrinter
 
 
 def emit(spec: Spec) -> Iterator[tuple[str, str]]:

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from rlxops_codegen.emit import clang_zeros
-from rlxops_codegen.emit.printer import Printer, emitted, indented
-from rlxops_codegen.emit.routines import Routine, routines, uses
 from rlxops_codegen.emit.switches import Switch, switches
 from rlxops_codegen.emit.templates import render
-from rlxops_codegen.emit.text import BANNER
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Const, Prim, Type, Var
 from rlxops_codegen.languages import LANGUAGES, Language
 from rlxops_codegen.model import Spec
+from rlxops_codegen.printing import clang_zeros
+from rlxops_codegen.printing.printer import Printer, emitted, indented
+from rlxops_codegen.printing.routines import Routine, routines, uses
+from rlxops_codegen.printing.text import BANNER
 
 
 class _Definition(NamedTuple):

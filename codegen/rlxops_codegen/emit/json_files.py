@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from rlxops_codegen.emit.text import BANNER
 from rlxops_codegen.model import Spec
+from rlxops_codegen.printing.text import BANNER
 from rlxops_codegen.reading import formats
 from rlxops_codegen.reading.kernels_format import KERNELS
 from rlxops_codegen.reading.matrix_format import MATRIX

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from rlxops_codegen import code_hashes, symbols
 from rlxops_codegen.emit import headers
-from rlxops_codegen.emit.printer import Printer
-from rlxops_codegen.emit.routines import routines, uses
 from rlxops_codegen.evidence import row_name
 from rlxops_codegen.languages import LANGUAGES, C
 from rlxops_codegen.model import Linear, Op, Spec
+from rlxops_codegen.printing.printer import Printer
+from rlxops_codegen.printing.routines import routines, uses
 
 _GENERATOR = Path(__file__).parents[1]
 _EMITTERS_OF_NO_KERNEL = tuple(
@@ -55,6 +55,7 @@ def kernel_hashes(spec: Spec, language: str) -> dict[str, str]:
 def _emitters_hash() -> str:
     """Switches, vector functions and loops hold every op, so what writes them stands for them."""
     parts = [code_hashes.sources(_GENERATOR / "emit", _EMITTERS_OF_NO_KERNEL)]
+    parts.append(code_hashes.sources(_GENERATOR / "printing"))
     parts += [code_hashes.sources(_GENERATOR / "templates" / name) for name in ("native", "python")]
     spellings = (_GENERATOR / "languages.py").read_text(encoding="utf-8")
     return code_hashes.joined([spellings, *map(code_hashes.digest, parts)])

@@ -6,16 +6,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rlxops_codegen import symbols
-from rlxops_codegen.emit import clang_zeros, ffi_tables
+from rlxops_codegen.emit import ffi_tables
 from rlxops_codegen.emit.headers import spelling
-from rlxops_codegen.emit.printer import Printer, VectorPrinter
-from rlxops_codegen.emit.routines import routines
 from rlxops_codegen.emit.switches import start_value
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.expr import ir
 from rlxops_codegen.languages import VECTOR_C, WIDE_C, C
 from rlxops_codegen.lower.loops import Loops
 from rlxops_codegen.model import Family, Kind, Linear, Op, Spec
+from rlxops_codegen.printing import clang_zeros
+from rlxops_codegen.printing.printer import Printer, VectorPrinter
+from rlxops_codegen.printing.routines import routines
 from rlxops_codegen.program import limits
 
 # The elements that a plain float64 total may not hold. No sum of float32 can leave its range.

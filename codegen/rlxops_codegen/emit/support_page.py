@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.emit.templates import render
-from rlxops_codegen.emit.text import markdown
 from rlxops_codegen.evidence import WAYS, Row, Run, coverage, row_name
 from rlxops_codegen.model import Spec
+from rlxops_codegen.printing.text import markdown
 
 PATH = "docs/support.md"
 # What a cell can say, with the one that wins first.

@@ -6,8 +6,8 @@ from typing import Any
 import jinja2
 
 from rlxops_codegen import symbols
-from rlxops_codegen.emit import text
 from rlxops_codegen.model import Spec
+from rlxops_codegen.printing import text
 from rlxops_codegen.reading.shapes import span_text
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rlxops_codegen import symbols
-from rlxops_codegen.emit.expression_printer import ExpressionPrinter
-from rlxops_codegen.emit.routines import LIBM_PREFIX, routine
 from rlxops_codegen.expr.ir import Body, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import LIBM
 from rlxops_codegen.languages import C
 from rlxops_codegen.lower.steps import LoopTable, primitive_loop
 from rlxops_codegen.model import Kind, Spec
+from rlxops_codegen.printing.expression_printer import ExpressionPrinter
+from rlxops_codegen.printing.routines import LIBM_PREFIX, routine
 from rlxops_codegen.program.graph import TRUTH
 from rlxops_codegen.program.nodes import UNLESS_ZERO
 from rlxops_codegen.symbols import FLOAT_ELEMENTS, INTEGER_ELEMENTS

@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from rlxops_codegen.emit import clang_zeros
-from rlxops_codegen.emit.printer import Printer, indented
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Assign, Body, Call, Const, Expr, Prim, Type, Var
 from rlxops_codegen.languages import LANGUAGES
+from rlxops_codegen.printing import clang_zeros
+from rlxops_codegen.printing.printer import Printer, indented
 from rlxops_codegen.program.graph import BACKWARD, CALL, CONVERT, INPUT, Graph, GraphBuilder, Node
 from rlxops_codegen.program.namespace import Namespace
 from rlxops_codegen.program.nodes import UNLESS_ZERO

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from rlxops_codegen import symbols
-from rlxops_codegen.emit.routines import LIBM_PREFIX, Routine
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import (
     Assign,
@@ -21,6 +20,7 @@ from rlxops_codegen.expr.ir import (
     Var,
 )
 from rlxops_codegen.expr.primitives import to_float32
+from rlxops_codegen.printing.routines import LIBM_PREFIX, Routine
 from rlxops_codegen.program import limits
 from rlxops_codegen.program.graph import (
     BACKWARD,

@@ -7,8 +7,8 @@ condition aside, and only a conversion changes it.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rlxops_codegen.records import record
 from rlxops_codegen.expr.ir import Call, Const, Expr, Prim, Type, Var
+from rlxops_codegen.records import record
 
 TRUTH = "bool"
 INPUT, CONSTANT, CONVERT, CALL = "input", "constant", "convert", "call"

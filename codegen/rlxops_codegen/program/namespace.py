@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rlxops_codegen.diagnostics import Fault, Location
-from rlxops_codegen.emit import routines
-from rlxops_codegen.emit.routines import Routine
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Body, Call, Expr, Function, Prim, Table, Type
 from rlxops_codegen.expr.operators import C_FORMS
 from rlxops_codegen.model import Kind, Op, Spec
+from rlxops_codegen.printing import routines
+from rlxops_codegen.printing.routines import Routine
 from rlxops_codegen.program.flat import Flattener
 from rlxops_codegen.program.nodes import OP_RESULT
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rlxops_codegen.records import record
 from rlxops_codegen.expr.ir import Expr, Prim
+from rlxops_codegen.records import record
 
 # Its first operand, with the shape that all its operands broadcast to.
 BROADCAST = "broadcast"

@@ -11,8 +11,8 @@ from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Assign, Body, Call, Expr, Function, Prim, Type, Var
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace, calls_in
-from rlxops_codegen.records import record
 from rlxops_codegen.program.nodes import SUM_TO, changes_shape
+from rlxops_codegen.records import record
 
 # The inputs and the nodes whose shapes broadcast to that of a value, by name.
 Sources = frozenset[str]

@@ -8,11 +8,11 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from rlxops_codegen.emit import routines
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.derive import ONE, STEPS, ZERO, NotDifferentiableError
 from rlxops_codegen.expr.ir import Call, Expr, Prim, Type, Var
 from rlxops_codegen.model import Kind, Spec
+from rlxops_codegen.printing import routines
 from rlxops_codegen.program.nodes import (
     BROADCAST,
     CONVERTED,

@@ -47,10 +47,11 @@ class Tape(Flattener):
 
     def _on_floats(self, target: Var, step: Prim) -> Expr:
         """The node itself stays, to give the slopes their dtype."""
-        assert self.program.format_1 and (formula := self.program.format_1.function.formula)
+        text = self.program.format_1
+        assert text and text.function.formula
         self._unread.append(target)
-        named = zip(self.program.format_1.function.args, step.args, strict=True)
-        result = self.of_floats(formula, {variable.name: arg for variable, arg in named})
+        named = zip(text.function.args, step.args, strict=True)
+        result = self.of_floats(text.function.formula, {variable.name: arg for variable, arg in named})
         return self.value(Prim(BROADCAST, (result, *step.args), result.type))
 
     def _element(self, result: Expr) -> Expr:

@@ -24,7 +24,7 @@ from rlxops_codegen.reading import formats
 from rlxops_codegen.reading.env_file import BOOLEAN_WORDS, read_variables
 from rlxops_codegen.reading.matrix_format import MATRIX
 from rlxops_codegen.reading.shapes import Fields
-from rlxops_codegen.reading.yaml_nodes import load_file
+from rlxops_codegen.yaml_nodes import load_file
 
 MAX_COMBINATIONS = 100_000
 # The matcher unrolls what a pattern must repeat, which takes time and memory.

@@ -8,7 +8,7 @@ from typing import Any
 
 from rlxops_codegen.diagnostics import Location, Report, suggestion
 from rlxops_codegen.expr.scalar import Scalar
-from rlxops_codegen.reading.yaml_nodes import Mapping, Node, Sequence
+from rlxops_codegen.yaml_nodes import Mapping, Node, Sequence
 
 Schema = dict[str, Any]
 

@@ -22,7 +22,7 @@ from rlxops_codegen.reading.library import Library
 from rlxops_codegen.reading.math_file import declare_math, read_polynomials
 from rlxops_codegen.reading.matrix_file import read_matrix
 from rlxops_codegen.reading.shapes import Fields, span_text
-from rlxops_codegen.reading.yaml_nodes import Mapping, Node, load_file
+from rlxops_codegen.yaml_nodes import Mapping, Node, load_file
 
 MATRICES = "matrices"
 _SUFFIXES = (".yaml", ".yml")

@@ -25,10 +25,10 @@ from rlxops_codegen.reading.gradients import spot_check, with_gradients
 from rlxops_codegen.reading.library import Declaration
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.spec import plain
-from rlxops_codegen.reading.yaml_nodes import MAX_DEPTH, Mapping, Node, Sequence
 from rlxops_codegen.user_code import spelling_hints
 from rlxops_codegen.user_code.expression import KEYWORDS, callees, free_names
 from rlxops_codegen.user_code.user_op_library import OwnLibrary
+from rlxops_codegen.yaml_nodes import MAX_DEPTH, Mapping, Node, Sequence
 
 
 def node_for(value: Any, label: str, depth: int = 0) -> Node:

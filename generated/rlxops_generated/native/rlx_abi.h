@@ -126,13 +126,14 @@ int rlx_reduce(int op, const rlx_array *x, const rlx_array *out);
 int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window *windows,
     int window_count, int count_include_pad);
 
-// A fused expression, as the Python package lowers it. Loops are numbered anew by each build, so
+// One pass of a program, as the Python package lowers it. Loops are numbered anew by each build, so
 // a program is for the one build hash that it was made for.
-enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_STEP_CONVERT = -3,
-       RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_INPUTS = 32 };
+enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_STEP_CONVERT = -3, RLX_STEP_PARAM = -4,
+       RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_ARRAYS = 64 };
 
 // A fill repeats the bytes of `constant`. A skip passes that many steps if its input is all false.
-// A conversion goes from the dtype in the low byte of `constant` to the one in the next.
+// A conversion goes from the dtype in the low byte of `constant` to the one in the next. A param
+// step has its input's dtype in the low byte, and sets the param whose place is in the next.
 typedef struct {
     int32_t loop;
     // Registers. The first ones are the program's inputs, and -1 is none.
@@ -141,22 +142,28 @@ typedef struct {
     uint64_t constant;
 } rlx_step;
 
-// The first `setup_count` steps are fills that last. The last step gives the values.
+// The first `setup_count` steps are fills that last. The last steps give the results, one each.
+// With no steps, the program reduces or pools its one input as it is.
 typedef struct {
     const rlx_step *steps;
     int32_t step_count;
     int32_t setup_count;
     int32_t registers;
-    // Of the values, of each input as it is loaded, and the size of the widest value on the way.
-    int32_t dtype;
-    const int32_t *input_dtypes;
+    int32_t input_count;
+    int32_t result_count;
+    // Of each input as it is loaded, and then of each result's values.
+    const int32_t *dtypes;
+    // The size of the widest value on the way.
     int32_t widest;
+    // The op that combines the values of the first result, or -1. With windows, it is a pool's.
+    int32_t reduction;
+    const rlx_window *windows;
+    int32_t window_count;
+    int32_t count_include_pad;
 } rlx_program;
 
-int rlx_fused(const rlx_program *program, const rlx_array *const *inputs, int input_count,
-    const rlx_array *out);
-// The inputs are broadcast to `shape`.
-int rlx_fused_reduce(int op, const rlx_program *program, const rlx_array *const *inputs,
-    int input_count, const int64_t *shape, int ndim, const rlx_array *out);
+// `arrays` has the inputs, which are broadcast to `shape`, and then the outputs. Without a
+// reduction, an output may be exactly one of the inputs.
+int rlx_run(const rlx_program *program, const rlx_array *arrays, const int64_t *shape, int ndim);
 
 #endif

@@ -9,9 +9,10 @@ from rlxops._binding import front
 from rlxops._binding.bind import Outcome, bind, forms_of, outcomes
 from rlxops._binding.request import Request
 from rlxops._interop import labels
+from rlxops.base.dtypes import FLOAT64, INT64
 from rlxops.base.promotion import NUMBERS, is_number
 from rlxops.core.device_array import DeviceArray
-from rlxops.core.operands import PLAIN, as_array, is_lazy
+from rlxops.core.operands import PLAIN, as_array, is_lazy, scalar
 
 _FINAL = frozenset((np.ndarray, DeviceArray, *NUMBERS))
 _FINAL_OUTS = frozenset((np.ndarray, DeviceArray, type(None)))
@@ -56,9 +57,13 @@ call = front.caller(_missed)
 
 def _with_an_array(request: Request, numbers: Sequence[Any]) -> tuple[Any, ...]:
     """A built-in op computes as it does on arrays, and not as Python would."""
-    ranks = {float: 0, int: 1, bool: 2}
-    chosen = min(request.program.voters, key=lambda i: (ranks[type(numbers[i])], abs(numbers[i])))
-    array = as_array(numbers[chosen], request.program.names[chosen])
+    voters, op, kind = request.program.voters, request.work.op, request.work.call
+    ranks = {bool: 0, float: 1, int: 2}
+    chosen = min(voters, key=lambda place: (ranks[type(numbers[place])], abs(numbers[place])))
+    value = numbers[chosen]
+    if op and type(value) is int and len(voters) > 1 and kind != "compare":
+        value = scalar(value, INT64 if op.info.takes_integers and kind == "binary" else FLOAT64)
+    array = as_array(value, request.program.names[chosen])
     return (*numbers[:chosen], array, *numbers[chosen + 1 :])
 
 

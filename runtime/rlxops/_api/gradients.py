@@ -20,8 +20,9 @@ def backward(
     forward: Request, operands: Sequence[Any], dy: Any, wrt: tuple[int, ...], device: DeviceLike
 ) -> dict[str, Any]:
     names, count = forward.program.names, len(forward.program.body.results)
+    seeded: tuple[int, ...] = (0,)
     if count == 1:
-        seeded, dys = (0,), [dy]
+        dys = [dy]
     elif not isinstance(dy, tuple) or len(dy) != count:
         raise ArgumentError(
             f"{forward.work.label} has {count} results, so dy must be a tuple of {count}"

@@ -11,15 +11,15 @@ import weakref
 from typing import Any, NamedTuple
 
 from rlxops.base.default_rounding import in_default_mode
-from rlxops.core.faults import faults_as_errors
 from rlxops.core.built_in import built_in
+from rlxops.core.faults import faults_as_errors
 from rlxops.errors import ArgumentError
 from rlxops_codegen.diagnostics import Location, Report, Source
+from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.syntax import Format1Code
 from rlxops_codegen.model import Op
 from rlxops_codegen.program.namespace import Definitions, Namespace
 from rlxops_codegen.program.program import Program, call_of
-from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.user_code.expression import read_expression
 
 VERSION = 2

@@ -9,8 +9,8 @@ from rlxops._api import recipes
 from rlxops._api.fused import DefinedOp, Fused
 from rlxops.base.default_rounding import in_default_mode
 from rlxops.base.ops import own_ops
-from rlxops.core.faults import faults_as_errors
 from rlxops.core.built_in import built_in
+from rlxops.core.faults import faults_as_errors
 from rlxops.errors import ArgumentError, ExpressionError
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.program.namespace import Definitions, Namespace
@@ -18,7 +18,7 @@ from rlxops_codegen.thread_locks import lock_across_forks
 
 # The readers of own ops are slow to import, and `fuse` does without them.
 if TYPE_CHECKING:
-    from rlxops_codegen.reading.yaml_nodes import Node
+    from rlxops_codegen.yaml_nodes import Node
 
 _defining = lock_across_forks()
 
@@ -69,7 +69,7 @@ def load(path: str | os.PathLike[str]) -> dict[str, DefinedOp]:
     """Defines each op under `ops:` in a YAML file, or none if one has a fault."""
     from pathlib import Path
 
-    from rlxops_codegen.reading.yaml_nodes import load_file
+    from rlxops_codegen.yaml_nodes import load_file
 
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError(f"load takes a path, not {type(path).__name__}")

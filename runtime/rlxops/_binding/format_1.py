@@ -7,8 +7,8 @@ from rlxops.base.dtypes import BOOL, INT8, DType, computed, element_of, is_float
 from rlxops.base.promotion import NUMPY, Kind, kind_of_number
 from rlxops.core.faults import error_for
 from rlxops.errors import DTypeError
-from rlxops_codegen.emit.routines import routine
 from rlxops_codegen.expr.ir import Expr, Prim, Type
+from rlxops_codegen.printing.routines import routine
 from rlxops_codegen.program.nodes import CONVERTED
 from rlxops_codegen.program.program import Format1Text
 from rlxops_codegen.user_code.format_1 import inverted

@@ -59,11 +59,12 @@ class Inference(Flattener):
         inputs: Mapping[str, Kind],
         voters: Sequence[Kind],
         assumptions: Assumptions,
+        is_built_in: bool = False,
     ) -> None:
         """`voters` give the dtype of a number that meets no array, such as `float(x > 0)`."""
         super().__init__()
         self.namespace, self._rules, self._voters = namespace, rules, voters
-        self.assumptions = assumptions
+        self.assumptions, self._is_built_in = assumptions, is_built_in
         self.inputs = inputs_of(len(inputs))
         self._labels: dict[Expr, str] = dict(zip(self.inputs, inputs, strict=True))
         # In the order in which they are computed.
@@ -262,7 +263,8 @@ class Inference(Flattener):
 
     def _keeps_truths(self, step: Prim | Call) -> bool:
         name = name_of_step(step)
-        if isinstance(step, Prim) or name in COUNTING:
+        # In text, truths add up. Called by itself, an op does as its entry in the spec says.
+        if isinstance(step, Prim) or (name in COUNTING and not self._is_built_in):
             return name in (*_LOGICAL, *_ORDERING)
         op = self.namespace.ops.get(name)
         if op and op.booleans == "refuse":

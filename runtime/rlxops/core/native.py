@@ -4,11 +4,9 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Sequence
 from typing import Any, cast
 
 import _cffi_backend
-from numpy.typing import NDArray
 
 from rlxops import env
 from rlxops.base.dtypes import NAMES, name_of

@@ -9,7 +9,7 @@ from rlxops_codegen.model import Variable
 from rlxops_codegen.reading import formats
 from rlxops_codegen.reading.env_file import read_variables
 from rlxops_codegen.reading.shapes import Fields
-from rlxops_codegen.reading.yaml_nodes import load_file
+from rlxops_codegen.yaml_nodes import load_file
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from rlxops_codegen.emit.text import markdown as escaped
+from rlxops_codegen.printing.text import markdown as escaped
 from rlxops_tools import junit
 from rlxops_tools.junit import visible
 from rlxops_tools.sweep import Cell

@@ -4,9 +4,9 @@ import functools
 from typing import Any
 
 import rlxops as rx
-from rlxops_backends.kernels.session import Session
-from rlxops_backends.kernels.description import Kernel
 from rlxops_backends import shaders
+from rlxops_backends.kernels.description import Kernel
+from rlxops_backends.kernels.session import Session
 from rlxops_tools.verify.host_emulation import HostDriver, Program, compilers, cpp
 
 # What the header asks for, and the usual optimization.

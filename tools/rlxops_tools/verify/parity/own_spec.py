@@ -13,10 +13,10 @@ import rlxops as rx
 from rlxops.base.dtypes import element_of
 from rlxops.core.bound import Bound, Reduction, Slot, Window, Work, one_pass
 from rlxops.core.built_in import built_in
+from rlxops.core.installed_spec import spec_folder
 from rlxops.core.sessions import session_for
 from rlxops_backends.kernels.executable import Executable
 from rlxops_backends.kernels.user_spec import Headers, OwnSwitch
-from rlxops.core.installed_spec import spec_folder
 from rlxops_codegen import lock, symbols
 from rlxops_codegen.diagnostics import SpecError, UsageError
 from rlxops_codegen.emit import headers as emitter

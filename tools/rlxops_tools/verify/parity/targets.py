@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from rlxops_backends.kernels.storage import guard_bytes
 
 import rlxops as rx
 from rlxops_backends.kernels.storage import guard_bytes

@@ -11,7 +11,7 @@ from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.model import Member, Numbering, Op, Spec
 from rlxops_codegen.reading.kernels_format import KERNELS
 from rlxops_codegen.reading.shapes import Fields
-from rlxops_codegen.reading.yaml_nodes import load_file
+from rlxops_codegen.yaml_nodes import load_file
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.verify.user_kernels.model import (
     DERIVED_NAMES,

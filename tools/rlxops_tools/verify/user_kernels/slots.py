@@ -8,7 +8,6 @@ from rlxops_codegen.diagnostics import Location, Report, suggestion
 from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.reading.kernels_format import TYPES
 from rlxops_codegen.reading.shapes import Fields
-from rlxops_codegen.expr.scalar import Scalar
 from rlxops_tools.verify.user_kernels.jobs import DTYPES, Parameter, Role
 from rlxops_tools.verify.user_kernels.model import Field, KernelSlot
 from rlxops_tools.verify.user_kernels.size_expressions import SizeExpression

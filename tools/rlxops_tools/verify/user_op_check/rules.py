@@ -11,7 +11,6 @@ from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.model import Spec
 from rlxops_codegen.program.namespace import Namespace
 from rlxops_codegen.reading.library import Library
-from rlxops_codegen.expr.scalar import Scalar
 from rlxops_tools.verify.user_op_check import trees
 
 Rule = tuple[Expr, Expr]

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from rlxops_codegen import symbols
-from rlxops_codegen.emit import text
-from rlxops_codegen.emit.expression_printer import ExpressionPrinter, Printed
-from rlxops_codegen.emit.routines import Routine
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Assign, Call, Const, Expr, Loop, Prim, Rare, Statement, Type, Var
 from rlxops_codegen.languages import ATOM, C
+from rlxops_codegen.printing import text
+from rlxops_codegen.printing.expression_printer import ExpressionPrinter, Printed
+from rlxops_codegen.printing.routines import Routine
 
 _INDENT = "    "
 

@@ -3,11 +3,11 @@
 import math
 
 from rlxops_codegen import languages, symbols
-from rlxops_codegen.emit.routines import LIBM_PREFIX
 from rlxops_codegen.expr.ir import Call, Const, Expr, Lookup, Prim, Type, Var
 from rlxops_codegen.expr.primitives import to_float32, wrap
 from rlxops_codegen.languages import ATOM, PREFIX, Language, Operator, Spelling
 from rlxops_codegen.model import Spec
+from rlxops_codegen.printing.routines import LIBM_PREFIX
 from rlxops_codegen.records import record
 
 _FIXED_TYPES = {Type.INT: "i32", Type.UINT: "u32", Type.BOOL: "bool"}

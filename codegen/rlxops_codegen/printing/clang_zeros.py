@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
-from rlxops_codegen.emit.printer import Printer
-from rlxops_codegen.emit.routines import Routine
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Body, Const, Expr, Prim, Type
 from rlxops_codegen.languages import Language
+from rlxops_codegen.printing.printer import Printer
+from rlxops_codegen.printing.routines import Routine
 
 _IF_AFFECTED = "#if defined(__clang__) && __clang_major__ < 16"
 

@@ -1,0 +1,1 @@
+"""The spec's functions as text in each language."""
