@@ -431,6 +431,9 @@ functions:
     grad:
       a: over_hypot(a, b)
       b: over_hypot(b, a)
+    smooth_grad:
+      a: a / hypot(a, b)
+      b: b / hypot(a, b)
     kernel: |
       total, scale = scaled_square_sum(a, b)
       return inf if abs(a) == inf or abs(b) == inf else sqrt(total) / scale

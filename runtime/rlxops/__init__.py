@@ -29,6 +29,7 @@ from rlxops.core.devices import is_available as is_available
 from rlxops.core.devices import parse_bench_device_list as parse_bench_device_list
 from rlxops.core.devices import pick_auto_device as pick_auto_device
 from rlxops.core.devices import resolve_device as resolve_device
+from rlxops.core.operators import Operators as _Operators
 from rlxops.core.policy import DevicePolicy as DevicePolicy
 from rlxops.core.probing import Adapter as Adapter
 from rlxops.errors import *
@@ -42,7 +43,7 @@ from rlxops_generated.opcodes import ReduceOp as ReduceOp
 
 _functions._call, _functions._request_for = _entry.call, _requests.request_for
 _functions._unary, _functions._binary, _functions._compare = unary, binary, compare
-DeviceArray.calls = _array_methods.ArrayCalls()
+_Operators.calls = _array_methods.ArrayCalls()
 # So that a pickled function brings this package with it.
 for _name in _functions.__all__:
     getattr(_functions, _name).__module__ = __name__

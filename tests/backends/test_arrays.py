@@ -7,14 +7,14 @@ import pytest
 
 import rlxops as rx
 from support import ulp
-from support.devices import limited, require_device, session_of
+from support.devices import gpu_of, limited, require_device
 from support.processes import run_python
 
 X = np.arange(-6, 6, dtype=np.float32).reshape(3, 4)
 
 
 def test_a_chain_neither_copies_nor_waits(device, monkeypatch):
-    x, driver = rx.to_device(X, device), session_of(device).driver
+    x, driver = rx.to_device(X, device), gpu_of(device).driver
     with monkeypatch.context() as patch:
         for name in ("read", "write", "synchronize"):
             patch.setattr(driver, name, lambda *_, name=name: pytest.fail(f"it called {name}"))
@@ -73,40 +73,40 @@ def test_a_dtype_that_it_lacks_is_an_error(device):
     assert rx.reduce_sum(whole, dtype="int32", device=device) == -6
 
 
-def used_bytes(session):
+def used_bytes(gpu):
     # The last block to come back waits for the next call.
-    session.locked(session.allocator.collect)
-    return session.allocator.used_bytes
+    gpu.locked(gpu.allocator.collect)
+    return gpu.allocator.used_bytes
 
 
 def test_memory_past_the_pool_goes_back_to_the_driver_at_once(cuda_as_cpp, monkeypatch):
-    session, freed = session_of(cuda_as_cpp), []
-    monkeypatch.setattr(session.allocator, "_pool_bytes", 1000)
-    monkeypatch.setattr(session.driver, "free", freed.append)
+    gpu, freed = gpu_of(cuda_as_cpp), []
+    monkeypatch.setattr(gpu.allocator, "_pool_bytes", 1000)
+    monkeypatch.setattr(gpu.driver, "free", freed.append)
     x = rx.to_device(np.zeros(251, np.float32), cuda_as_cpp)
     del x
     assert len(freed) == 1
 
 
 def test_memory_is_freed_with_the_array_and_used_again(device, monkeypatch):
-    session = session_of(device)
-    before, x = used_bytes(session), rx.to_device(np.zeros(50_000, np.float32), device)
-    assert used_bytes(session) >= before + 200_000
+    gpu = gpu_of(device)
+    before, x = used_bytes(gpu), rx.to_device(np.zeros(50_000, np.float32), device)
+    assert used_bytes(gpu) >= before + 200_000
     del x
-    assert used_bytes(session) == before
-    monkeypatch.setattr(session.driver, "allocate", lambda _: pytest.fail("it allocated anew"))
+    assert used_bytes(gpu) == before
+    monkeypatch.setattr(gpu.driver, "allocate", lambda _: pytest.fail("it allocated anew"))
     assert rx.to_device(np.ones(49_999, np.float32), device).numpy().all()
 
 
 def test_the_pool_is_bounded_and_freeing_spares_waiting_work(device):
     printed = run_python(
         f"""
-        from rlxops_backends.kernels.session import sessions
+        from rlxops.core.sessions import sessions
         x = rx.to_device(np.ones(1 << 19, np.float32), "{device}")
         for _ in range(8):
             x = rx.add(x, 1)
-        [session] = sessions.values()
-        print(session.allocator.idle_bytes, set(x.numpy().tolist()))
+        [gpu] = [each.gpu for each in sessions.values()]
+        print(gpu.allocator.idle_bytes, set(x.numpy().tolist()))
         rx.add(x, 1)
         """,
         RLX_DEVICE_POOL_MIB="1",
@@ -124,21 +124,21 @@ def test_out_of_memory_leaves_the_device_usable(device):
 
 
 def test_idle_memory_is_given_up_before_an_allocation_fails(cuda_as_cpp, monkeypatch):
-    session = session_of(cuda_as_cpp)
-    allocate, allocator = session.driver.allocate, session.allocator
+    gpu = gpu_of(cuda_as_cpp)
+    allocate, allocator = gpu.driver.allocate, gpu.allocator
 
     def refusing(size):
         if allocator.used_bytes + allocator.idle_bytes + size > 100_000:
             raise rx.OutOfMemoryError("the driver is full")
         return allocate(size)
 
-    monkeypatch.setattr(session.driver, "allocate", refusing)
+    monkeypatch.setattr(gpu.driver, "allocate", refusing)
     for size in (60_000, 80_000):
         assert rx.to_device(np.ones(size, np.int8), cuda_as_cpp).numpy().all()
-    before = used_bytes(session)
+    before = used_bytes(gpu)
     with limited(cuda_as_cpp, buffer_bytes=30_000), pytest.raises(MemoryError, match="full"):
         rx.to_device(np.ones(200_000, np.int8), cuda_as_cpp)
-    assert used_bytes(session) == before
+    assert used_bytes(gpu) == before
 
 
 def test_threads_share_a_device(device):

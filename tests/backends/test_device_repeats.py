@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops import _dispatch
-from rlxops.core import probing
+from rlxops_backends.kernels.storage import guard_bytes
 from support.devices import limited, require_device
 
 DEVICE = "opengl"
@@ -24,10 +23,10 @@ def x():
     return array
 
 
-def test_a_repeat_is_not_dispatched_and_takes_the_new_arrays(x, monkeypatch):
+def test_a_repeat_is_not_bound_again_and_takes_the_new_arrays(x, monkeypatch):
     other, out = rx.to_device(X + 5, DEVICE), rx.mul(x, 2)
     rx.mul(x, 2, out=out), rx.reduce_sum(x, 1)
-    monkeypatch.delattr(_dispatch, "run")
+    monkeypatch.delattr("rlxops._binding.bind.bound_from")
     assert np.array_equal(rx.mul(other, 2).numpy(), 2 * X + 10)
     assert np.array_equal(rx.reduce_sum(other, 1).numpy(), [9, 18])
     assert rx.mul(other, 2, out=other) is other
@@ -60,7 +59,7 @@ def test_a_repeat_may_have_two_results(x):
 
 def test_a_repeat_follows_new_limits_and_guards(x):
     rx.mul(x, 2), rx.mul(x, 2)
-    with rx.testing.guard_bytes():
+    with guard_bytes():
         assert rx.mul(x, 2).storage.lead
     assert not rx.mul(x, 2).storage.lead
     with limited(DEVICE, buffer_bytes=144):
@@ -88,13 +87,6 @@ def test_the_environment_is_read_again(x, monkeypatch, capfd):
     assert f"device={DEVICE} kernel=binary op=mul" in capfd.readouterr().err
     monkeypatch.setenv("RLX_DEVICES", "cpu")
     with pytest.raises(rx.DeviceUnavailableError, match="not on the allow-list"):
-        rx.mul(x, 2)
-
-
-def test_another_adapter_is_checked_again(x, monkeypatch):
-    poorer = rx.describe_device(DEVICE)._replace(dtypes=frozenset({"int32"}))
-    monkeypatch.setitem(probing.probed, x.device.kind, [poorer])
-    with pytest.raises(rx.DTypeError, match="has no float32"):
         rx.mul(x, 2)
 
 

@@ -6,29 +6,28 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops_backends.kernels import session as sessions
-from support.devices import session_of
+from support.devices import gpu_of
 
 X = np.float32([-2, 0.5, 3])
 
 
 @pytest.fixture(autouse=True)
 def room_for_two(monkeypatch):
-    monkeypatch.setattr(sessions, "_MOST_PROGRAMS", 2)
+    monkeypatch.setattr("rlxops_backends.kernels.device._MOST_PROGRAMS", 2)
 
 
 def test_plans_and_repeats_outlive_their_programs(device, monkeypatch):
-    session, x, unloaded = session_of(device), rx.to_device(X, device), []
-    unload = session.driver.unload
-    monkeypatch.setattr(session, "_programs", {})
-    monkeypatch.setattr(session.driver, "unload", lambda each: unloaded.append(unload(each)))
+    gpu, x, unloaded = gpu_of(device), rx.to_device(X, device), []
+    unload = gpu.driver.unload
+    monkeypatch.setattr(gpu, "_programs", {})
+    monkeypatch.setattr(gpu.driver, "unload", lambda each: unloaded.append(unload(each)))
     results = [op(x) for _ in range(3) for op in (rx.neg, rx.abs, rx.relu)]
     assert np.array_equal([each.numpy() for each in results], [-X, abs(X), np.maximum(X, 0)] * 3)
-    assert (len(session._programs), len(unloaded)) == (2, 7)
+    assert (len(gpu._programs), len(unloaded)) == (2, 7)
 
 
 def test_the_least_recently_used_goes_and_nothing_holds_it(cuda_as_cpp, monkeypatch):
-    driver, x, alive = session_of(cuda_as_cpp).driver, rx.to_device(X, cuda_as_cpp), []
+    driver, x, alive = gpu_of(cuda_as_cpp).driver, rx.to_device(X, cuda_as_cpp), []
     compile = driver.compile
 
     def noted(kernel):

@@ -7,7 +7,7 @@ import pytest
 
 import rlxops as rx
 from rlxops_backends.hip import compiler as hiprtc
-from support.devices import require_compiler, require_device, session_of
+from support.devices import gpu_of, require_compiler, require_device
 from support.processes import run_python
 
 PROGRAM = """
@@ -64,7 +64,7 @@ def test_any_drivers_os_error_is_a_device_error(cuda_as_cpp, monkeypatch):
     def full(kernel):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(session_of(cuda_as_cpp).driver, "compile", full)
+    monkeypatch.setattr(gpu_of(cuda_as_cpp).driver, "compile", full)
     with pytest.raises(rx.DeviceError, match=r"cannot compile .* No space left"):
         rx.neg(np.float32([1]), device=cuda_as_cpp)
     monkeypatch.setenv("RLX_DEVICE_CHAIN", "cpu")

@@ -12,11 +12,11 @@ from support import ulp
 from support.devices import (
     ALWAYS_WIDE,
     RUNNABLE,
+    gpu_of,
     kernels_launched,
     limited,
     require_compiler,
     require_device,
-    session_of,
     whole_numbers,
 )
 from support.tools import require_program
@@ -165,7 +165,7 @@ def test_reductions_in_any_buffers(cuda_as_cpp, shapes, axis):
 
 def test_a_reduction_has_no_full_size_temporary(cuda_as_cpp):
     f, host = rx.fuse("reduce_sum(abs(a - b))"), whole_numbers((256, 256))
-    a, allocator = rx.to_device(host, cuda_as_cpp), session_of(cuda_as_cpp).allocator
+    a, allocator = rx.to_device(host, cuda_as_cpp), gpu_of(cuda_as_cpp).allocator
     with kernels_launched(cuda_as_cpp) as launched:
         ulp.assert_same(f(a, 3).numpy(), f(host, 3))
     assert launched[0].wide and 0 < allocator.idle_bytes <= host.nbytes // 32
@@ -197,7 +197,7 @@ def sum_of(count):
 @pytest.mark.parametrize("device", ["opengl", "oneapi"])
 def test_too_many_arrays_name_the_devices_own_limit(device):
     require_device(device)
-    limits, x = session_of(device).driver.limits, whole_numbers(5)
+    limits, x = gpu_of(device).driver.limits, whole_numbers(5)
     with pytest.raises(rx.DeviceError, match=f"on {device}, a kernel") as caught:
         sum_of(24)(*[x] * 24, device=device)
     named = (f"at most {limits.buffers} buffers", f"at most {limits.argument_bytes} bytes")

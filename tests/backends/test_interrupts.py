@@ -9,11 +9,11 @@ import pytest
 
 import rlxops as rx
 from support import ulp
-from support.devices import limited, require_device, session_of
+from support.devices import gpu_of, limited, require_device
 from support.processes import run_python
 
 X = np.arange(12, dtype=np.float32)
-STATEFUL_FILES = ("session.py", "allocator.py", "storage.py", "repeats.py")
+STATEFUL_FILES = ("device.py", "allocator.py", "storage.py", "executable.py")
 
 
 def is_interrupted(work, at):
@@ -35,17 +35,17 @@ def is_interrupted(work, at):
 
 
 def test_an_interrupt_at_each_place_in_a_call(cuda_as_cpp, monkeypatch):
-    x, session, in_finalizers = rx.to_device(X, cuda_as_cpp), session_of(cuda_as_cpp), set()
+    x, gpu, in_finalizers = rx.to_device(X, cuda_as_cpp), gpu_of(cuda_as_cpp), set()
     monkeypatch.setattr(sys, "unraisablehook", lambda error: in_finalizers.add(error.exc_type))
     # Room for one block, so that the call both reuses and frees some.
-    monkeypatch.setattr(session.allocator, "_pool_bytes", 512)
+    monkeypatch.setattr(gpu.allocator, "_pool_bytes", 512)
     rx.neg(x)
     for place in itertools.count():
         if not is_interrupted(lambda: rx.neg(rx.neg(x)), place):
             break
-        assert not session._lock.locked()
+        assert not gpu._lock.locked()
         ulp.assert_same(rx.neg(rx.neg(x)).numpy(), X)
-        assert session.allocator.idle_bytes == 512
+        assert gpu.allocator.idle_bytes == 512
     assert place > 50
     assert in_finalizers == {KeyboardInterrupt}
 
@@ -60,13 +60,13 @@ def test_an_abandoned_download_does_not_spoil_the_next_upload(vulkan, monkeypatc
     for _ in range(4):
         busy = rx.neg(busy)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(session_of(vulkan).driver, "synchronize", raise_interrupt)
+        patch.setattr(gpu_of(vulkan).driver, "synchronize", raise_interrupt)
         x.numpy()
     ulp.assert_same(rx.to_device(X + 1, vulkan).numpy(), X + 1)
 
 
 def test_an_interrupted_submission_is_waited_for(vulkan, monkeypatch):
-    x, queue = rx.to_device(np.zeros(1 << 20, np.float32), vulkan), session_of(vulkan).driver._queue
+    x, queue = rx.to_device(np.zeros(1 << 20, np.float32), vulkan), gpu_of(vulkan).driver._queue
     call, fence = queue._vk.call, queue._fences + queue._next
 
     def interrupted(name, *arguments):
@@ -83,7 +83,7 @@ def test_an_interrupted_submission_is_waited_for(vulkan, monkeypatch):
 
 def test_pocl_queues_no_work_that_an_interrupt_would_have_to_wait_for(monkeypatch):
     require_device("oneapi")
-    opencl, events = session_of("oneapi").driver._opencl, []
+    opencl, events = gpu_of("oneapi").driver._opencl, []
     enqueue, x = opencl.enqueue_nd_range_kernel, np.ones((150, 150), np.float32)
 
     def checked(*arguments):
@@ -119,7 +119,7 @@ def test_the_host_never_waits_for_much_work_at_once(cuda_as_cpp, monkeypatch, ca
     x = rx.to_device(np.random.default_rng(0).random((100, 100), np.float32), cuda_as_cpp)
     want, waits = call(x).numpy(), []
     with limited(cuda_as_cpp, queued_values=1024) as launches, monkeypatch.context() as patch:
-        driver = session_of(cuda_as_cpp).driver
+        driver = gpu_of(cuda_as_cpp).driver
         patch.setattr(driver, "synchronize", lambda: waits.append(len(launches)))
         ulp.assert_same(call(x).numpy(), want)
     assert len(waits) >= x.numpy().size // 1024

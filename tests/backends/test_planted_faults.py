@@ -5,14 +5,21 @@ import pytest
 
 import rlxops as rx
 from rlxops_backends import shaders
-from rlxops_backends.kernels import plans
+from rlxops_backends.kernels import description, plans
 from rlxops_backends.kernels.storage import GuardError, guard_bytes
 from rlxops_backends.shaders import headers
 from rlxops_tools import cli
 from rlxops_tools.verify import host_emulation
 from support import ulp
-from support.devices import session_of
+from support.caches import forget_calls
+from support.devices import gpu_of
 from support.tools import require_program
+
+
+@pytest.fixture(autouse=True)
+def no_faulty_plan_is_kept():
+    yield
+    forget_calls()
 
 
 @pytest.fixture
@@ -20,8 +27,8 @@ def recompiled(monkeypatch):
     """Keeps a planted kernel from later tests, and an earlier test's kernel from this one."""
 
     def forget(device):
-        monkeypatch.setattr(session_of(device), "_programs", {})
-        monkeypatch.setattr(session_of(device), "_plans", {})
+        monkeypatch.setattr(gpu_of(device), "_programs", {})
+        forget_calls()
 
     headers._header.cache_clear()
     yield forget
@@ -30,7 +37,7 @@ def recompiled(monkeypatch):
 
 @pytest.fixture
 def replanned(vulkan, monkeypatch):
-    monkeypatch.setattr(session_of(vulkan), "_plans", {})
+    forget_calls()
 
 
 def parity(capsys, device, *options):
@@ -49,7 +56,7 @@ def edit_header(monkeypatch, old, new):
 
 
 def test_the_wrong_activation_scheme_on_vulkan(vulkan, replanned, monkeypatch, capsys):
-    monkeypatch.setattr(kernels, "opcode", lambda label, call, op: op.info.ids["relu_first"])
+    monkeypatch.setattr(description, "opcode", lambda label, call, op: op.info.ids["relu_first"])
     status, printed = parity(capsys, vulkan, "--call", "unary", "--op", "relu", "--op", "floor")
     assert status == 1
     assert "unary opcode 3 should be relu but computes gelu" in printed
@@ -58,7 +65,7 @@ def test_the_wrong_activation_scheme_on_vulkan(vulkan, replanned, monkeypatch, c
 
 
 def test_reduce_ids_given_to_a_pool(vulkan, replanned, monkeypatch, capsys):
-    monkeypatch.setattr(kernels, "opcode", lambda label, call, op: op.info.ids["default"])
+    monkeypatch.setattr(description, "opcode", lambda label, call, op: op.info.ids["default"])
     status, printed = parity(capsys, vulkan, "--call", "pool", "--op", "max", "--op", "sum")
     assert status == 1
     assert "pool opcode 0 should be max but computes sum" in printed
@@ -105,14 +112,14 @@ def test_a_switch_takes_a_run_time_opcode(device, recompiled, monkeypatch):
     # An argument that a kernel with one axis does not read.
     chosen = "args.extent_5"
     monkeypatch.setattr(shaders, "source", lambda *given: source(*given, opcode=chosen))
-    pack, scheme = kernels.Kernel.pack, kernels.DEVICES[device].schemes["unary"]
+    pack, scheme = description.Kernel.pack, description.DEVICES[device].schemes["unary"]
 
     def run(opcode):
         def packed(kernel, values):
             return pack(kernel, values | {"extent_5": opcode})
 
-        monkeypatch.setattr(kernels.Kernel, "pack", packed)
-        session_of(device)._plans.clear()
+        monkeypatch.setattr(description.Kernel, "pack", packed)
+        forget_calls()
         return rx.relu(x, device=device)
 
     for op, expected in ((rx.Activation.NEG, -x), (rx.Activation.ABS, abs(x))):

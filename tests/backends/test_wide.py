@@ -14,10 +14,10 @@ from rlxops_tools.verify import host_emulation
 from support import ulp
 from support.devices import (
     ALWAYS_WIDE,
+    gpu_of,
     kernels_launched,
     limited,
     require_compiler,
-    session_of,
     whole_numbers,
 )
 
@@ -70,7 +70,7 @@ def test_a_large_broadcast_gradient_has_no_full_size_temporary(cuda_as_cpp):
     x, row = whole_numbers((256, 64)), whole_numbers(64)
     given = [rx.to_device(each, cuda_as_cpp) for each in (x, row, x)]
     out = tuple(rx.to_device(each, cuda_as_cpp) for each in (x, row))
-    allocator = session_of(cuda_as_cpp).allocator
+    allocator = gpu_of(cuda_as_cpp).allocator
     rx.binary_backward("mul", *given, out=out)
     assert 0 < allocator.idle_bytes <= x.nbytes // 32
     for got, wanted in zip(out, rx.binary_backward("mul", x, row, x), strict=True):
@@ -79,7 +79,7 @@ def test_a_large_broadcast_gradient_has_no_full_size_temporary(cuda_as_cpp):
 
 def test_an_address_off_the_vectors_gets_the_general_kernel(cuda_as_cpp, monkeypatch):
     x, used = rx.to_device(noise(8192), cuda_as_cpp), []
-    monkeypatch.setattr(session_of(cuda_as_cpp).driver, "launch", lambda *_: None)
+    monkeypatch.setattr(gpu_of(cuda_as_cpp).driver, "launch", lambda *_: None)
     for address in (4096, 4100, 4112):
         with monkeypatch.context() as patch, kernels_launched(cuda_as_cpp) as launched:
             patch.setattr(x.storage.blocks[0], "buffer", address)
@@ -91,7 +91,9 @@ def test_an_address_off_the_vectors_gets_the_general_kernel(cuda_as_cpp, monkeyp
 def test_a_plan_is_kept_but_not_its_scalars(cuda_as_cpp, monkeypatch):
     x = noise(8)
     ulp.assert_same(rx.mul(x, 2, device=cuda_as_cpp), x * 2)
-    monkeypatch.setattr(calls, "planned", lambda *_: pytest.fail("it planned anew"))
+    monkeypatch.setattr(
+        "rlxops_backends.kernels.passes.add_all", lambda *_: pytest.fail("it planned anew")
+    )
     ulp.assert_same(rx.mul(-x, 3, device=cuda_as_cpp), x * -3)
 
 

@@ -1,11 +1,11 @@
 """Clang keeps the sign of a zero, however a select is spread over names and functions."""
 
+import numpy as np
 import pytest
-from rlxops._fusion.program import SYMBOL, Program
 
 import rlxops as rx
-from rlxops.base.dtypes import FLOAT32
-from rlxops.base.promotion import Kind
+from rlxops._binding.bind import bind
+from rlxops_backends.kernels.functions import SYMBOL, function_for
 from support.native_builds import GENERATED, run
 from support.spec_folder import ROOT, SpecFolder
 from support.tools import require_program
@@ -52,6 +52,8 @@ def test_in_the_cuda_header(tmp_path):
 
 
 def test_in_a_fused_kernel(tmp_path):
-    program = Program(rx.fuse("-0.0 if x < 0 else x").recipe, kinds=(Kind(FLOAT32),))
+    binding, _ = bind(rx.fuse("-0.0 if x < 0 else x")._forward, [np.ones(3, np.float32)])
+    bound = binding.dispatch.bound
+    program = function_for(bound.work.namespace, bound.passes[0].graph, "")
     text = as_cpp("cuda/rlx_ops.cuh") + program.source("hip", ())
     assert at_both_zeros(tmp_path, text, SYMBOL) == "0 -0"

@@ -3,13 +3,14 @@
 import json
 import pickle
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 
 import rlxops as rx
-from rlxops._binding import api
+from rlxops.base.ops import own_ops
 from support import released_cases
 from support.spec_folder import SpecFolder
 from support.switches import AS_C, compile_switches
@@ -24,8 +25,9 @@ def stored(name):
 
 
 @pytest.fixture(autouse=True)
-def no_own_ops(monkeypatch):
-    monkeypatch.setattr(api, "_own", {})
+def no_own_ops():
+    with mock.patch.dict(own_ops, clear=True):
+        yield
 
 
 @pytest.mark.parametrize("heading", ["", "version: 1\n"])

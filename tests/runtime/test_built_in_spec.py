@@ -36,7 +36,7 @@ def test_it_equals_the_yaml(from_yaml):
     assert built_in().spec == from_yaml
     # Equality alone takes 1 for 1.0, and 0.0 for -0.0.
     assert repr(built_in().spec) == repr(from_yaml)
-    assert built_in().spec is built_in_spec()
+    assert built_in() is built_in()
 
 
 def test_its_functions_hash_as_those_of_the_yaml(from_yaml):

@@ -5,6 +5,7 @@ import mmap
 import numpy as np
 
 import rlxops as rx
+from rlxops_backends.cpu.executable import describe
 
 ROWS, COLUMNS = 2**16 + 3, 2**16
 
@@ -20,7 +21,7 @@ def test_elementwise_reaches_the_last_position(library):
     rows = np.lib.stride_tricks.sliding_window_view
     x = (np.arange(ROWS + COLUMNS - 1) % 101).astype(np.int8)
     out, keep = np.zeros_like(x), []
-    arrays = [library.describe(rows(array, COLUMNS), keep) for array in (x, out)]
+    arrays = [[describe(rows(array, COLUMNS), keep)] for array in (x, out)]
     op = rx.Activation.NEG.opcode_relu_first
     assert library.c.rlx_unary(op, *arrays, library.ffi.NULL, 0) == 0
     assert np.array_equal(out, -x)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops.core.built_in import built_in_spec
+from rlxops.core.built_in import built_in
 
 # By exponent: the power, and its derivative by the base.
 PRODUCTS = {
@@ -48,4 +48,4 @@ def test_other_exponents_beside_them_keep_their_results():
 
 
 def test_pow_has_no_flat_piece():
-    assert built_in_spec().functions["pow"].flats == (False, False)
+    assert built_in().spec.functions["pow"].flats == (False, False)

@@ -5,7 +5,7 @@ import contextlib
 import numpy as np
 
 import rlxops as rx
-from rlxops_backends.kernels.session import session_for
+from rlxops.core.sessions import session_for
 from support.tools import missing
 
 RUNNABLE = ("vulkan", "gpu", "opengl", "oneapi")
@@ -33,14 +33,14 @@ def whole_numbers(shape, dtype=np.float32, seed=0):
     return np.asarray(numbers > 0 if dtype == "bool" else numbers, dtype)
 
 
-def session_of(device):
-    return session_for(rx.resolve_device(device))
+def gpu_of(device):
+    return session_for(rx.resolve_device(device)).gpu
 
 
 @contextlib.contextmanager
 def limited(device, **limits):
     """Lowers the device's limits, and fails a launch or an allocation that is past them."""
-    driver = session_of(device).driver
+    driver = gpu_of(device).driver
     real, launch, allocate = driver.limits, driver.launch, driver.allocate
     driver.limits = small = real._replace(**limits)
     launches = []
@@ -65,15 +65,15 @@ def limited(device, **limits):
 @contextlib.contextmanager
 def kernels_launched(device):
     """The Kernel of each launch, in order."""
-    session, kernels = session_of(device), []
-    launch = session.driver.launch
+    gpu, kernels = gpu_of(device), []
+    launch = gpu.driver.launch
 
     def noted(program, *rest):
-        kernels.extend(kernel for kernel, built in session._programs.items() if built is program)
+        kernels.extend(kernel for kernel, built in gpu._programs.items() if built is program)
         launch(program, *rest)
 
-    session.driver.launch = noted
+    gpu.driver.launch = noted
     try:
         yield kernels
     finally:
-        session.driver.launch = launch
+        gpu.driver.launch = launch

@@ -1,17 +1,18 @@
 """A machine whose GPUs and clock a test invents, so that no real driver matters."""
 
+import functools
 import os
 from types import SimpleNamespace
 
 import rlxops as rx
-from rlxops import _cpu_calls, _dispatch
-from rlxops.core import devices, policy, probing
+from rlxops._binding import dispatch
+from rlxops.core import devices, policy, probing, sessions
+from rlxops_backends.cpu.executable import Executable
+from support.caches import forget_calls
 
 GPU_DTYPES = frozenset({"float32", "float16", "int32", "uint32", "bool"})
 NO_DRIVER = "its driver is missing; install the driver"
 WITHOUT_BACK_END = ("mlx", "ane", "tpu", "hexagon")
-
-_compute = _cpu_calls.run
 
 
 class FakeMachine:
@@ -19,9 +20,9 @@ class FakeMachine:
 
     def __init__(self, monkeypatch):
         self._monkeypatch = monkeypatch
-        # The label of each device that was given work, but for the CPU's short way.
+        # The label of each device that was given work.
         self.runs = []
-        # By label: an error to raise, and a function from a call to the seconds that it takes.
+        # By label: an error to raise, and a function from a call's inputs to the seconds that it takes.
         self.failures = {}
         self.costs = {}
         self._now = 0.0
@@ -32,8 +33,10 @@ class FakeMachine:
         monkeypatch.setattr(devices, "_settings", None)
         monkeypatch.setattr(rx.env, "_warned", set())
         monkeypatch.setattr(policy, "time", SimpleNamespace(perf_counter=lambda: self._now))
-        monkeypatch.setattr(_dispatch, "session_of", self._session)
-        monkeypatch.setattr(_cpu_calls, "run", self._session("cpu").run)
+        self._session = functools.cache(functools.partial(_Session, self))
+        for module in (dispatch, sessions):
+            monkeypatch.setattr(module, "session_for", self._session)
+        forget_calls()
 
     def add(self, *labels, software=False):
         """One more adapter of each of these kinds."""
@@ -49,19 +52,27 @@ class FakeMachine:
             self._monkeypatch.setenv(name, value)
         return self
 
-    def _session(self, device):
-        def run(call, outs, stays=False):
-            label = str(device)
-            self.runs.append(label)
-            if label in self.failures:
-                raise self.failures[label]
-            self._now += self.costs[label](call) if label in self.costs else 1
-            if not stays:
-                return _compute(call, outs)
-            inputs = [getattr(array, "storage", array) for array in call.inputs]
-            return list(map(upload, _compute(call._replace(inputs=inputs), outs)))
+    def note_run(self, label, inputs):
+        self.runs.append(label)
+        if label in self.failures:
+            raise self.failures[label]
+        self._now += self.costs[label](inputs) if label in self.costs else 1
 
-        def upload(array):
-            return rx.DeviceArray(array.shape, array.dtype, device, array.copy())
 
-        return SimpleNamespace(run=run, upload=upload)
+class _Session:
+    def __init__(self, machine, device):
+        self._machine, self._device = machine, device
+
+    def prepare(self, bound):
+        def run(inputs, outs, stays):
+            self._machine.note_run(str(self._device), inputs)
+            results = Executable(bound).run(inputs, outs, False)
+            return [
+                self.upload(r) if stays and out is None else r
+                for r, out in zip(results, outs, strict=True)
+            ]
+
+        return SimpleNamespace(run=run)
+
+    def upload(self, array):
+        return rx.DeviceArray(array.shape, array.dtype, self._device, array.copy())

@@ -60,21 +60,26 @@ def _run_pass(each: Pass, program: Any, arrays: Sequence[Array]) -> None:
     target, part = views[first], each.reduction and each.reduction.part
     if part:
         views[first] = empty(target.shape, TOTAL)
-    sizes = [library.ffi.new("int64_t[]", view.shape + view.strides) for view in views]
-    described = [
-        (
-            library.ffi.cast("void *", view.__array_interface__["data"][0]),
-            library.codes[name_of(view.dtype)],
-            not view.dtype.isnative,
-            view.ndim,
-            numbers,
-            numbers + view.ndim,
-        )
-        for view, numbers in zip(views, sizes, strict=True)
-    ]
+    keep: list[Any] = []
+    described = [describe(view, keep) for view in views]
     library.check(library.c.rlx_run(program, described, each.shape, len(each.shape)))
     if part:
         target[...] = part_of(views[first], part, target.dtype)
+
+
+def describe(array: Array, keep: list[Any]) -> tuple[Any, ...]:
+    """The fields of an rlx_array, valid while `array` and `keep` are."""
+    library, ndim = native.library(), array.ndim
+    keep.append(sizes := library.ffi.new("int64_t[]", array.shape + array.strides))
+    data = library.ffi.cast("void *", array.__array_interface__["data"][0])
+    return (
+        data,
+        library.codes[name_of(array.dtype)],
+        not array.dtype.isnative,
+        ndim,
+        sizes,
+        sizes + ndim,
+    )
 
 
 def empty(shape: Shape, dtype: DType, models: Sequence[Array] = ()) -> Array:

@@ -8,7 +8,7 @@ from rlxops.base.ops import REDUCE
 from rlxops.core import native
 from rlxops.core.bound import Pass
 from rlxops_codegen.lower.registers import PARAM, Instruction, schedule
-from rlxops_codegen.lower.steps import FILL, SKIP, LoopTable, Lowering
+from rlxops_codegen.lower.steps import FILL, SKIP, LoopTable
 from rlxops_codegen.program.graph import CONVERT, Graph, width
 from rlxops_codegen.program.namespace import Namespace
 from rlxops_generated.abi import OP_STEPS, STEPS
@@ -35,8 +35,7 @@ def _steps(namespace: Namespace, graph: Graph) -> dict[str, Any]:
     codes = {
         type: library.codes[of_element(type).name] for type in {*graph.types, "i32", "u32", "f32"}
     }
-    lowered = Lowering(namespace, LoopTable(STEPS, OP_STEPS), graph).steps
-    setup, instructions, registers = schedule(lowered, inputs, results)
+    setup, instructions, registers = schedule(namespace, LoopTable(STEPS, OP_STEPS), graph)
 
     def row(instruction: Instruction) -> tuple[Any, ...]:
         loop, output, reads, constant, types = instruction

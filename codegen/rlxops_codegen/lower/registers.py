@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rlxops_codegen.lower.steps import FILL, LANDING, SKIP, Step
+from rlxops_codegen.lower.recompute import recomputed
+from rlxops_codegen.lower.steps import FILL, LANDING, SKIP, LoopTable, Lowering, Step
 from rlxops_codegen.program import limits
+from rlxops_codegen.program.graph import Graph
+from rlxops_codegen.program.namespace import Namespace
 
 # Sets the param of the loops that follow whose place is `constant`.
 PARAM = "param"
@@ -39,7 +42,17 @@ def _last_readers(steps: dict[int, Step], results: int) -> dict[int, int]:
     return readers
 
 
-def schedule(lowered: Sequence[Step], inputs: int, results: int) -> Schedule:
+def schedule(namespace: Namespace, loops: LoopTable, graph: Graph) -> Schedule:
+    counts = len(graph.inputs), len(graph.results)
+    found = _scheduled(Lowering(namespace, loops, graph).steps, *counts)
+    if found.registers > limits.MAX_REGISTERS:
+        found = _scheduled(Lowering(namespace, loops, *recomputed(graph)).steps, *counts)
+    if found.registers > limits.MAX_REGISTERS:
+        raise limits.TooLargeError(f"it holds more than {limits.MAX_REGISTERS} values at once")
+    return found
+
+
+def _scheduled(lowered: Sequence[Step], inputs: int, results: int) -> Schedule:
     steps = dict(enumerate(lowered, inputs))
     last_readers = _last_readers(steps, results)
     needed = {value: step for value, step in steps.items() if value in last_readers}
@@ -74,7 +87,5 @@ def schedule(lowered: Sequence[Step], inputs: int, results: int) -> Schedule:
         used = dict.fromkeys((*step.inputs, *step.params))
         ended = (homes[each] for each in used if last_readers[each] == value)
         free += [home for home in ended if home >= fixed]
-    if registers > limits.MAX_REGISTERS:
-        raise limits.TooLargeError(f"it holds more than {limits.MAX_REGISTERS} values at once")
     setup = [Instruction(FILL, home, (), bits) for bits, home in lasting.items()]
     return Schedule(setup, instructions, registers)

@@ -1,7 +1,7 @@
 """A graph as straight-line calls of native loops, each of which writes a new value."""
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from rlxops_codegen import symbols
@@ -72,8 +72,10 @@ def primitive_loop(name: str, type: str) -> str:
 class Lowering:
     """A value is a number: first the graph's inputs, and then one for each step."""
 
-    def __init__(self, namespace: Namespace, loops: LoopTable, graph: Graph) -> None:
-        """The last steps give the results, one each."""
+    def __init__(
+        self, namespace: Namespace, loops: LoopTable, graph: Graph, starts: Container[int] = ()
+    ) -> None:
+        """The last steps give the results, one each. No step is shared across one of `starts`."""
         self.namespace, self.loops, self.inputs = namespace, loops, len(graph.inputs)
         # Of the node that is being lowered.
         self.element = ""
@@ -86,6 +88,8 @@ class Lowering:
         }
         values: Values = {}
         for index, node in enumerate(graph.nodes):
+            if index in starts:
+                self._known.clear()
             self.element = graph.element(node)
             if node.operation == CONVERT:
                 operand = self._value(graph.operand(node.args[0]), values)

@@ -51,7 +51,9 @@ class Tape(Flattener):
         assert text and text.function.formula
         self._unread.append(target)
         named = zip(text.function.args, step.args, strict=True)
-        result = self.of_floats(text.function.formula, {variable.name: arg for variable, arg in named})
+        result = self.of_floats(
+            text.function.formula, {variable.name: arg for variable, arg in named}
+        )
         return self.value(Prim(BROADCAST, (result, *step.args), result.type))
 
     def _element(self, result: Expr) -> Expr:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rlxops._binding import outs as outputs
+from rlxops.base import default_rounding
 from rlxops.base.device_names import AUTO, DeviceLike, DeviceRef, Named, parse_request
 from rlxops.base.dtypes import DType, name_of, of_element
 from rlxops.base.totals import TOTAL
@@ -55,7 +56,7 @@ class Dispatch:
             if device != CPU:
                 _check_dtypes(device, self.bound)
             session = session_for(device)
-            self._executables[session] = session.prepare(self.bound)
+            self._executables[session] = default_rounding.run(session.prepare, self.bound)
         assert session is not None
         return self._executables[session]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from rlxops.base.default_rounding import in_default_mode
 from rlxops.base.promotion import NUMPY, Rules
 from rlxops.core.bound import Work
 from rlxops.errors import ArgumentError, ExpressionError
@@ -38,6 +39,7 @@ class Request:
         self.program, self.work, self.check = program, work, check
         self.gives_tuple = gives_tuple or len(program.body.results) > 1
 
+    @in_default_mode
     def gradients(
         self,
         wrt: tuple[int, ...],
@@ -52,6 +54,7 @@ class Request:
             program = vjp(self.program, wrt, seeded)
         return Request(program, work, self.rules, gives_tuple=True, check=check)
 
+    @in_default_mode
     def tangents(self, wrt: tuple[int, ...]) -> "Request":
         """It takes the operands, and then the tangent of each that is in `wrt`."""
         from rlxops_codegen.program.derivatives import jvp
@@ -89,6 +92,7 @@ class Request:
 
 
 @functools.lru_cache(_REMEMBERED)
+@in_default_mode
 def _only(request: Request, place: int) -> Request:
     return Request(request.program.with_results([place]), request.work, request.rules)
 

@@ -47,7 +47,9 @@ class Stages:
         self._voters = [kinds[place] for place in program.voters]
         named = dict(zip(program.names, kinds, strict=True))
         is_built_in = program.is_op and not program.namespace.own
-        self.types = Inference(program.namespace, rules, named, self._voters, assumptions, is_built_in)
+        self.types = Inference(
+            program.namespace, rules, named, self._voters, assumptions, is_built_in
+        )
         self._atoms: dict[str, Expr] = {each.name: each for each in program.inputs}
         # Of the program's nodes, where the inference holds them in a wider type.
         self._declared: dict[str, DType] = {}

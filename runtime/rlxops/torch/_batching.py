@@ -17,8 +17,12 @@ def _aligned(batches: Sequence[Tensor]) -> list[Tensor]:
     return [batch[(slice(None), *[None] * (ndim - batch.ndim))] for batch in batches]
 
 
-def _batched(
-    size: int, tensors: Sequence[Tensor], axes: Sequence[int | None], rest: Any
+def batched(
+    runner: _operators.Runner,
+    size: int,
+    tensors: Sequence[Tensor],
+    axes: Sequence[int | None],
+    rest: Any,
 ) -> list[Tensor]:
     # A tensor that the samples share is expanded too, since each has its own gradient for it.
     batches = [
@@ -26,14 +30,15 @@ def _batched(
         for tensor, axis in zip(tensors, axes, strict=True)
     ]
     request, values = _operators.joined(batches, *rest)
+    count = len(request.program.body.results) * request.gives_tuple
     if any(node.name != SUM_TO for node in request.program.reshaping.values()):
         # A reduction's axes are fixed in its text, so it runs once for each sample.
         if not size:
             raise ShapeError("vmap of a fused reduction needs at least one sample")
-        samples = (_operators.results(list(sample), *rest) for sample in zip(*batches, strict=True))
+        samples = (runner(rest, count, list(sample)) for sample in zip(*batches, strict=True))
         return [torch.stack(each) for each in zip(*samples, strict=True)]
     marked = _operators.with_scalars((batch.ndim == 1 for batch in batches), *rest)
-    found = _operators.results(_aligned(batches), *marked)
+    found = runner(marked, count, _aligned(batches))
     shapes = _results.result_shapes(
         request, [v.shape[1:] if isinstance(v, Tensor) else () for v in values]
     )
@@ -46,12 +51,12 @@ def _batched(
 def results(
     info: Any, axes: Any, tensors: list[Tensor], *rest: Any
 ) -> tuple[list[Tensor], list[int]]:
-    found = _batched(info.batch_size, tensors, axes[0], rest)
+    found = batched(_operators.run, info.batch_size, tensors, axes[0], rest)
     return found, [0] * len(found)
 
 
 def forward(info: Any, axes: Any, tensors: list[Tensor], *rest: Any) -> tuple[Tensor, int]:
-    return _batched(info.batch_size, tensors, axes[0], rest)[0], 0
+    return batched(_operators.run, info.batch_size, tensors, axes[0], rest)[0], 0
 
 
 def backward(info: Any, axes: Any, *arguments: Any) -> tuple[list[Tensor], list[int]]:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from rlxops.torch import _operations, _operators
+from rlxops.torch import _batching, _operations, _operators
 from rlxops.torch._operators import Rest
 
 
@@ -21,8 +21,6 @@ class _Call:
 
 
 class _Transformed(torch.autograd.Function):  # type: ignore[misc]
-    generate_vmap_rule = True
-
     @staticmethod
     def forward(call: _Call, *tensors: Tensor) -> tuple[Tensor, ...]:
         return tuple(_operators.run(call.rest, call.count, list(tensors)))
@@ -33,6 +31,10 @@ class _Transformed(torch.autograd.Function):  # type: ignore[misc]
         ctx.save_for_backward(*inputs[1:])
         ctx.save_for_forward(*inputs[1:])
         ctx.set_materialize_grads(False)
+
+    @staticmethod
+    def vmap(info: Any, axes: Any, call: _Call, *tensors: Tensor) -> tuple[tuple[Tensor, ...], int]:
+        return tuple(_batching.batched(run, info.batch_size, tensors, axes[1:], call.rest)), 0
 
     @staticmethod
     def backward(ctx: Any, *dys: Tensor | None) -> tuple[Tensor | None, ...]:

@@ -16,8 +16,8 @@ import numpy as np
 
 import rlxops as rx
 from rlxops._interop import dlpack
+from rlxops.core.sessions import session_for
 from rlxops_backends.kernels import storage
-from rlxops_backends.kernels.session import session_for
 
 DEVICE, ON_DEVICE, THEIR_STREAM, OTHER_STREAM = "cuda:1", (2, 1), 5, 6
 X = np.arange(-20, 20, dtype=np.float32).reshape(5, 8)
@@ -118,7 +118,7 @@ def check_freeing_a_result_lets_go_of_a_borrowed_input():
     alive, result = weakref.ref(theirs.view), rx.add(theirs, 1.0)
     del theirs
     assert alive() is not None
-    result.storage.session.driver.synchronize()
+    result.storage.gpu.driver.synchronize()
     del result
     assert alive() is None
 
@@ -136,7 +136,7 @@ def check_a_lent_block_is_reused_only_after_its_consumers():
 
 
 def check_a_lent_block_is_freed_only_after_its_consumers():
-    allocator = session_for(rx.resolve_device(DEVICE)).allocator
+    allocator = session_for(rx.resolve_device(DEVICE)).gpu.allocator
     with patch.object(allocator, "_pool_bytes", 0):
         Foreign.from_dlpack(rx.to_device(X, DEVICE)).use()
         assert allocator.idle_bytes == 0
@@ -182,7 +182,7 @@ def check_views_that_start_and_end_inside_a_word():
 
 
 def check_wide_kernels_keep_to_a_view():
-    driver = session_for(rx.resolve_device(DEVICE)).driver
+    driver = session_for(rx.resolve_device(DEVICE)).gpu.driver
     with patch.object(driver, "limits", driver.limits._replace(wide_from=1)):
         for start, to in ((1, 1), (4, 4), (3, 2)):
             x, out, expected = Foreign.of(X.ravel()), Foreign.of(X.ravel()), X.flatten()

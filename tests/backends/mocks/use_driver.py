@@ -14,7 +14,7 @@ import images
 import numpy as np
 
 import rlxops as rx
-from rlxops_backends.kernels import session
+from rlxops_backends.kernels import device as kernel_device
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.verify.host_emulation import cpp
 
@@ -109,7 +109,7 @@ if label == "rocm":
     mock = api.ffi().dlopen(sys.argv[2])
     api.runtime = lambda: mock
 
-device, session._MOST_PROGRAMS = f"{label}:1", 1
+device, kernel_device._MOST_PROGRAMS = f"{label}:1", 1
 assert rx.describe_device(device).name == "Mock 1"
 host = np.arange(-1500, 1500, dtype=np.float32).reshape(3, 1000)
 x = rx.to_device(host, device)

@@ -157,7 +157,8 @@ class TestProbing:
             return [rx.Adapter("Probed", False, frozenset({"float32"}), True)]
 
         probing.probed.clear()
-        monkeypatch.setattr(probing, "backend", lambda kind: SimpleNamespace(probe=probe))
+        cpu, gpu = probing.backend(Device.CPU), SimpleNamespace(probe=probe)
+        monkeypatch.setattr(probing, "backend", lambda kind: cpu if kind is Device.CPU else gpu)
         return labels
 
     def test_it_is_lazy(self, asked):

@@ -222,5 +222,5 @@ def test_verbose_prints_what_is_loaded_probed_and_chosen_in_a_subprocess(verbose
     """
     lines = run_python(program, RLX_VERBOSE=verbose, RLX_DEVICE_CHAIN="tpu,cpu").splitlines()
     assert all(line.startswith("rlxops: ") for line in lines)
-    verbs = ["probed", "trying", "loaded", "trying"] if verbose == "on" else ["trying"]
+    verbs = ["probed", "trying", "probed", "loaded", "trying"] if verbose == "on" else ["trying"]
     assert [line.split()[1] for line in lines] == verbs

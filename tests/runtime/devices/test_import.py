@@ -4,9 +4,11 @@ import sys
 
 from support.processes import run_python
 
-GPU_PACKAGES = "rlxops_backends rlxops_backends.kernels cuda wgpu moderngl pyopencl Metal".split()
-TOOL_PACKAGES = "rlxops_codegen rlxops_tools yaml jinja2 scipy mpmath torch ml_dtypes".split()
-SLOW_PACKAGES = "cffi pycparser logging difflib dataclasses subprocess json".split()
+GPU_PACKAGES = "rlxops_backends.kernels cuda wgpu moderngl pyopencl Metal".split()
+TOOL_PACKAGES = (
+    "rlxops_codegen.reading rlxops_tools yaml jinja2 scipy mpmath torch ml_dtypes".split()
+)
+SLOW_PACKAGES = "cffi pycparser logging difflib subprocess json".split()
 DRIVERS = "libcuda libnvrtc libvulkan libOpenCL libEGL libGL libamdhip libwgpu".split()
 
 REPORT = """

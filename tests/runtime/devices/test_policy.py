@@ -139,7 +139,7 @@ class TestBenchmarkPick:
     @pytest.fixture(autouse=True)
     def devices(self, machine):
         machine.add("cuda").set(RLX_BENCHMARK_PICK="2")
-        machine.costs = {"cpu": lambda call: call.inputs[0].size, "cuda": lambda call: 100}
+        machine.costs = {"cpu": lambda inputs: inputs[0].size, "cuda": lambda inputs: 100}
 
     def test_each_candidate_is_warmed_up_and_timed_and_the_fastest_works(self, machine):
         assert rx.relu(X).tolist() == [0, 2]
@@ -158,13 +158,13 @@ class TestBenchmarkPick:
 
     def test_the_first_run_is_not_counted(self, machine):
         compile_then_run = iter([1e6, 1, 1, 1])
-        machine.costs["cuda"] = lambda call: next(compile_then_run)
+        machine.costs["cuda"] = lambda inputs: next(compile_then_run)
         rx.relu(X)
         assert machine.runs[-1] == "cuda"
 
     def test_trials_take_the_host_inputs_and_leave_out_alone(self, machine):
         x, seen = X.copy(), []
-        machine.costs["cuda"] = lambda call: seen.append(call.inputs[0]) or 0
+        machine.costs["cuda"] = lambda inputs: seen.append(inputs[0]) or 0
         rx.add(x, x, out=x)
         assert x.tolist() == [-2, 4]
         assert len(seen) == 4 and all(array is x for array in seen)

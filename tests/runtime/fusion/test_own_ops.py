@@ -5,13 +5,14 @@ import pickle
 import pstats
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
 import yaml
 
 import rlxops as rx
-from rlxops._binding import api
+from rlxops.base.ops import own_ops
 from support.processes import run_python
 from support.spec_folder import REAL
 
@@ -47,9 +48,6 @@ def test_a_copy_of_each_built_in_op_has_its_bits(family):
         backward = rx.unary_backward if len(args) == 1 else rx.binary_backward
         expected = np.reshape(backward(name, *args, 1.0), (len(args), -1))
         gradients = np.array([*own.backward(1.0, *args).values()])
-        if name == "atan2":
-            # Without `libm`, its `0 if ...` is a flat piece, and its zero has no sign.
-            expected = np.where(expected == 0, np.float32(0), expected)
         assert gradients.tobytes() == expected.tobytes(), name
 
 
@@ -66,6 +64,8 @@ def test_params_are_keywords_here_and_inside_fuse():
         leaky(X, slop=1)
     with pytest.raises(rx.ArgumentError, match="slope must be a real number"):
         leaky(X, slope=X)
+    assert rx.fuse("leaky(a, slope=s)").backward(1.0, [-2.0, 1.0], 3.0)["s"] == -2
+    rx.define("leaky", "x if x > 0 else slope * x", grad="1 if x > 0 else slope", params={"slope": 1})
     with pytest.raises(rx.ArgumentError, match=r"for 's': a param of 'leaky' .*wrt="):
         rx.fuse("leaky(a, slope=s)").backward(1.0, X, X)
 
@@ -138,8 +138,8 @@ def test_an_op_may_have_a_name_from_numpy(tmp_path):
     assert rx.load(path)["halved"](3.0) == 1.5
 
 
-def test_an_own_name_wins_over_a_built_in(monkeypatch):
-    monkeypatch.setattr(api, "_own", {})
+@mock.patch.dict(own_ops, clear=True)
+def test_an_own_name_wins_over_a_built_in():
     earlier = rx.fuse("gelu(x)")
     for name, formula in [("gelu", "2 * gelu(x)"), ("abs", "abs(x) + 1"), ("pow", "a - b")]:
         rx.define(name, formula)

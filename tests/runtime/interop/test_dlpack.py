@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import rlxops as rx
-from rlxops._interop.dlpack_import import Loans
+from rlxops._interop.dlpack_import import Borrower
 from rlxops.base.dtypes import NAMES
 from support import ulp
 from support.devices import require_device
@@ -42,7 +42,7 @@ class OldProducer(Producer):
 )
 def test_a_producer_is_read_where_it_lies(kind, array):
     ulp.assert_same(rx.max(kind(array), array), array)
-    borrowed = Loans().borrow(kind(array), "x")
+    borrowed = Borrower().borrow(kind(array), "x")
     assert not array.size or borrowed.__array_interface__["data"][0] == array.ctypes.data
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import rlxops as rx
 from support import ulp
-from support.devices import require_device, session_of
+from support.devices import gpu_of, require_device
 
 A, B = np.array([12, 7, 3], np.int32), np.array([3, 7, 1], np.int32)
 
@@ -95,7 +95,7 @@ def test_repr_survives_a_failed_device(monkeypatch):
         raise rx.DeviceError("lost")
 
     require_device("vulkan")
-    monkeypatch.setattr(session_of("vulkan").driver, "read", fail)
+    monkeypatch.setattr(gpu_of("vulkan").driver, "read", fail)
     assert repr(rx.to_device(A, "vulkan")) == "DeviceArray(shape=(3,), dtype=int32, device=vulkan)"
 
 

@@ -7,7 +7,7 @@ from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
 
 import rlxops as rx
-from rlxops._interop.dlpack_import import Loans
+from rlxops._interop.dlpack_import import Borrower
 from rlxops.base.dtypes import NAMES
 
 
@@ -25,7 +25,7 @@ def assert_equal(found, expected):
 def test_each_dtype_comes_back_and_is_not_copied(x, dtype):
     tensor = x.abs().to(getattr(torch, dtype)).T[1:]
     assert_equal(rx.max(tensor, tensor), tensor)
-    assert Loans().borrow(tensor, "x").ctypes.data == tensor.data_ptr()
+    assert Borrower().borrow(tensor, "x").ctypes.data == tensor.data_ptr()
 
 
 def test_each_call_gives_tensors(x):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
+from rlxops_backends.cpu.executable import describe
 
 RELU, EXP = rx.Activation.RELU.opcode_relu_first, rx.Activation.EXP.opcode_relu_first
 UNTOUCHED = 77
@@ -16,7 +17,7 @@ class Abi:
 
     def array(self, *shape, dtype="float32", **changes):
         self.outputs.append(np.full(shape, UNTOUCHED, dtype))
-        described = self.library.describe(self.outputs[-1], self.keep)
+        described = self.library.ffi.new("rlx_array *", describe(self.outputs[-1], self.keep))
         for field, value in changes.items():
             setattr(described, field.removesuffix("_code"), value)
         return described
@@ -147,7 +148,8 @@ def test_every_status_has_its_own_text(library):
         ({"inputs": [2, -1, -1]}, {}),
         ({}, {"registers": 10**6}),
         ({}, {"widest": 16}),
-        ({}, {"step_count": 0}),
+        ({}, {"result_count": 2}),
+        ({}, {"input_count": 64}),
         ({}, {"setup_count": 1}),
     ],
 )
@@ -156,11 +158,25 @@ def test_a_faulty_program(abi, step, program):
 
     def statuses(step, program, out):
         steps = ffi.new("rlx_step[]", [{"loop": 0, "output": 1, "inputs": [0, -1, -1], **step}])
-        fields = {"steps": steps, "step_count": 1, "registers": 2, "dtype": c.RLX_FLOAT32}
-        fields |= {"input_dtypes": ffi.new("int32_t[]", [c.RLX_FLOAT32]), "widest": 4}
-        call = (ffi.new("rlx_program *", fields | program), [abi.array(4)], 1)
-        return {c.rlx_fused(*call, out), c.rlx_fused_reduce(0, *call, [4], 1, out)}
+        fields = {
+            "steps": steps,
+            "step_count": 1,
+            "registers": 2,
+            "input_count": 1,
+            "result_count": 1,
+        }
+        fields |= {"dtypes": ffi.new("int32_t[]", [c.RLX_FLOAT32] * 2), "widest": 4}
+        given = abi.array(4)
+        return {
+            c.rlx_run(
+                ffi.new("rlx_program *", fields | {"reduction": op} | program),
+                [given[0], out[0]],
+                [4],
+                1,
+            )
+            for op in (-1, 0)
+        }
 
     written = np.zeros(4, np.float32)
-    assert statuses({}, {}, abi.library.describe(written, abi.keep)) == {c.RLX_OK}
+    assert statuses({}, {}, [describe(written, abi.keep)]) == {c.RLX_OK}
     assert statuses(step, program, abi.array(4)) == {c.RLX_ERROR_ARGUMENT}

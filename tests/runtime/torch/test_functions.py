@@ -89,14 +89,6 @@ def test_autocast_keeps_the_dtype_of_the_layer_before():
     assert_close((y, gradient), run(torch.nn.SiLU()), rtol=2**-6, atol=2**-7)
 
 
-def test_a_second_derivative_is_an_error_when_it_is_taken():
-    x = normal(3)
-    [first] = torch.autograd.grad((rxt.sin(x) + x**3).sum(), x, create_graph=True)
-    assert_close(first, x.cos() + 3 * x**2)
-    with pytest.raises(rx.ArgumentError, match="no second derivative"):
-        first.sum().backward()
-
-
 def test_params_and_named_inputs():
     x = normal(4)
     expected = with_gradients(lambda x: x + torch.sin(3 * x) / 3, [x])

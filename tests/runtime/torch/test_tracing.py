@@ -5,7 +5,6 @@ import io
 import pytest
 import torch
 from torch import func
-from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 from torch.utils.checkpoint import checkpoint
@@ -180,35 +179,3 @@ def test_per_sample_gradients_compile():
     per_sample, x = func.vmap(func.grad(WAVE)), normal(3, grad=False)
     compiled = torch.compile(per_sample, backend="aot_eager", fullgraph=True)
     assert_close(compiled(x), 1 + torch.cos(2 * x))
-
-
-def dual(function, x):
-    with forward_ad.dual_level():
-        return function(forward_ad.make_dual(x, x))
-
-
-def dual_dy(function, x):
-    y = function(x.requires_grad_())
-    return dual(lambda dy: torch.autograd.grad(y, x, dy), y.detach())
-
-
-@pytest.mark.parametrize(
-    "differentiate",
-    [
-        dual,
-        dual_dy,
-        lambda f, x: func.jvp(f, (x,), (x,)),
-        lambda f, x: func.jvp(func.vmap(f), (x,), (x,)),
-        lambda f, x: func.jvp(lambda x: _operators.forward([x], "sin", "t", [], []), (x,), (x,)),
-        lambda f, x: func.hessian(f)(x),
-    ],
-    ids=["dual", "dual dy", "jvp", "jvp of vmap", "operator", "hessian"],
-)
-def test_forward_mode_is_refused(differentiate):
-    with pytest.raises(rx.ArgumentError, match="no forward-mode derivative"):
-        differentiate(rxt.sin, normal(3, grad=False))
-
-
-def test_a_second_derivative_by_transforms_is_refused():
-    with pytest.raises(rx.ArgumentError, match="no second derivative"):
-        func.grad(func.grad(rxt.sin))(normal())
