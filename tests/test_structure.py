@@ -1,6 +1,7 @@
 """Rules that hold across the source: who imports whom, and who reads the environment."""
 
 import ast
+import graphlib
 import re
 
 import pytest
@@ -21,8 +22,19 @@ MAY_IMPORT = {
     "rlxops_codegen": set(),
     "rlxops_generated": set(),
     "rlxops": {"rlxops_generated", "rlxops_codegen"},
-    "rlxops_backends": {"rlxops", "rlxops_generated"},
+    "rlxops_backends": {"rlxops", "rlxops_generated", "rlxops_codegen"},
     "rlxops_tools": set(FOLDERS),
+}
+# From the bottom. Each part imports only those before it, and one that is not listed comes last.
+LAYERS = {
+    "rlxops_codegen": """records diagnostics files thread_locks evidence console expr yaml_nodes
+        matrix model stored code_hashes symbols languages printing reading program lock lower
+        user_code manifest emit output cli""",
+    "rlxops": "errors base env core backend _binding cpu _interop _api torch",
+    "rlxops_backends": """kernels shaders _cache_folders _libraries _signals _clang _mesa
+        _gl_context""",
+    "rlxops_tools": "arguments junit outputs cli devices env fit init audit bench sweep verify",
+    "rlxops_tools.verify": "oracle host_emulation user_op_check user_kernels parity",
 }
 CATALOG_READER = "runtime/rlxops/env.py"
 WAYS_TO_THE_ENVIRONMENT = {"environ", "environb", "getenv", "getenvb", "putenv", "expandvars"}
@@ -48,6 +60,29 @@ def imported_packages(tree):
             yield node.module.partition(".")[0]
 
 
+@pytest.fixture(scope="module")
+def imports(trees):
+    """By module: each module of ours that it imports anywhere, with the name that it takes."""
+    names = {p: p.split("/", 1)[1][:-3].replace("/", ".").removesuffix(".__init__") for p in trees}
+    modules = {name for name in names.values() if name.partition(".")[0] in FOLDERS}
+
+    def of(tree):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                yield from ((alias.name, "") for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                assert not node.level
+                for name in (alias.name for alias in node.names):
+                    is_module = f"{node.module}.{name}" in modules
+                    yield (f"{node.module}.{name}", "") if is_module else (node.module, name)
+
+    return {
+        names[path]: {pair for pair in of(tree) if pair[0] in modules}
+        for path, tree in trees.items()
+        if names[path] in modules
+    }
+
+
 def reads_the_environment(tree):
     names = {getattr(node, key, None) for node in ast.walk(tree) for key in ("attr", "name")}
     return not names.isdisjoint(WAYS_TO_THE_ENVIRONMENT)
@@ -62,6 +97,40 @@ def test_imports_run_one_way(trees):
     }
     assert ("runtime/rlxops/env.py", "rlxops", "rlxops_generated") in edges
     assert [edge for edge in edges if edge[2] not in {edge[1], *MAY_IMPORT[edge[1]]}] == []
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_a_layer_imports_only_those_below_it(imports, package):
+    order = LAYERS[package].split()
+
+    def height(module):
+        part = module.removeprefix(package).removeprefix(".").partition(".")[0]
+        return order.index(part) if part in order else len(order)
+
+    inside = {module for module in imports if f"{module}.".startswith(f"{package}.")}
+    assert {f"{package}.{part}" for part in order} <= inside
+    edges = [
+        (module, used)
+        for module in inside
+        for used, _ in imports[module]
+        if used in inside - {package}
+    ]
+    assert edges and [(a, b) for a, b in edges if height(b) > height(a)] == []
+
+
+def test_no_modules_import_each_other_in_a_circle(imports):
+    graph = {module: {used for used, _ in pairs} - {module} for module, pairs in imports.items()}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(imports)
+
+
+def test_no_package_imports_what_is_private_to_another(imports):
+    foreign = [
+        (module, f"{used}.{name}")
+        for module, pairs in imports.items()
+        for used, name in pairs
+        if used.partition(".")[0] != module.partition(".")[0]
+    ]
+    assert foreign and [pair for pair in foreign if "._" in pair[1]] == []
 
 
 def test_python_reads_the_environment_through_the_catalog_only(trees):

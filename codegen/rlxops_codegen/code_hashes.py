@@ -14,11 +14,14 @@ from rlxops_codegen.model import Device, Spec
 DIGITS = 12
 # The folders of a checkout.
 NATIVE, RUNTIME = "runtime/native", "runtime/rlxops"
+CODEGEN = "codegen/rlxops_codegen"
 BACKENDS, TOOLS = "backends/rlxops_backends", "tools/rlxops_tools"
 
 _SUFFIXES = ("", ".c", ".cmake", ".cpp", ".h", ".j2", ".py", ".txt")
 # A wheel keeps the last three in the runtime's package.
 _NOT_RUN_OF_THE_RUNTIME = ("torch/", "include/", "spec/", "native_sources/")
+# Every call goes through these.
+_RUN_OF_THE_GENERATOR = ("program", "lower")
 _CHECKERS = ("oracle", "parity", "host_emulation")
 _NOT_RUN_OF_A_CHECKER = ("vectors/", "reports.py")
 # An import from the back ends, or the folder of a template.
@@ -30,13 +33,16 @@ def of_checkout(spec: Spec, spec_folder: Path) -> dict[str, str]:
     root = spec_folder.resolve().parent
     if not (spec.project.runtime and (root / RUNTIME).is_dir()):
         return {}
-    return of_folders(spec, {name: root / name for name in (NATIVE, RUNTIME, BACKENDS, TOOLS)})
+    return of_folders(
+        spec, {name: root / name for name in (NATIVE, RUNTIME, CODEGEN, BACKENDS, TOOLS)}
+    )
 
 
 def of_folders(spec: Spec, folders: Mapping[str, Path]) -> dict[str, str]:
     """By device. `folders` says where each folder of a checkout is."""
-    runtime = sources(folders[RUNTIME], _NOT_RUN_OF_THE_RUNTIME)
     common = [
+        digest(sources(folders[RUNTIME], _NOT_RUN_OF_THE_RUNTIME)),
+        *(digest(sources(folders[CODEGEN] / name)) for name in _RUN_OF_THE_GENERATOR),
         digest(sources(folders[NATIVE])),
         *(
             digest(sources(folders[TOOLS] / "verify" / name, _NOT_RUN_OF_A_CHECKER))
@@ -47,16 +53,15 @@ def of_folders(spec: Spec, folders: Mapping[str, Path]) -> dict[str, str]:
 
     def of_device(device: Device) -> str:
         own = _backend_sources(device.backend or "", backends)
-        used = {name: text for name, text in runtime.items() if own or not name.startswith("_gpu/")}
         settings = repr((device.backend, device.api, sorted(device.schemes.items())))
-        return joined([*common, digest(used), digest(own), settings])
+        return joined([*common, digest(own), settings])
 
     devices = spec.devices.devices if spec.devices else ()
     return {device.label: of_device(device) for device in devices if device.language}
 
 
 def _backend_sources(backend: str, every: Mapping[str, bytes]) -> dict[str, bytes]:
-    """Its folder, those of the back ends that it draws on, and what all share. The CPU has none."""
+    """Its folder, those of the back ends that it draws on, and what all share."""
     homes = {name: name.partition("/")[0] for name in every}
     others = {home for name, home in homes.items() if home != name and not home.startswith("_")}
     if backend not in others:

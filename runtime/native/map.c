@@ -100,5 +100,5 @@ int run_map(source *values, const rlx_array *out, element result) {
     job.streams = can_stream(values, &job.output, size);
     values->streams = further_outputs_can_stream(values, size);
     job.lead = grains > 1 ? bytes_to_line(job.output.data) / job.output.size : 0;
-    return run_tasks(map_task, &job, pieces(size - job.lead, job.task_size));
+    return run_tasks(map_task, &job, grains > 1 ? pieces(size - job.lead, job.task_size) : grains);
 }

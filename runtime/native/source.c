@@ -33,7 +33,7 @@ static bool trails(const operand *input, const rlx_array *array, const operand *
 }
 
 bool can_stream(const source *values, const operand *output, int64_t size) {
-    if (size < STREAMING_BYTES / output->size) return false;
+    if (size < STREAMING_BYTES && size * output->size < STREAMING_BYTES) return false;
     for (int index = 0; index < values->count; index++)
         if (trails(&values->operands[index], values->arrays[index], output)) return false;
     return true;

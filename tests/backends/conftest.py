@@ -23,3 +23,14 @@ def cuda_as_cpp():
     require_program("c++")
     with host_emulation.as_cpp("cuda"):
         yield "cuda"
+
+
+@pytest.fixture(params=[*RUNNABLE, "cuda", "rocm", "metal"])
+def anywhere(request):
+    if request.param in RUNNABLE:
+        require_device(request.param)
+        yield request.param
+    else:
+        require_program("c++")
+        with host_emulation.as_cpp(request.param):
+            yield request.param

@@ -19,7 +19,6 @@ from support.devices import (
     require_device,
     whole_numbers,
 )
-from support.tools import require_program
 
 SMALL = {"buffer_bytes": 704, "groups": 1}
 SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1.0, 3e38, 1e10]
@@ -36,17 +35,6 @@ OWN_OP = {
         return rest * float(int(two_over_pi[int(bits(x) & 3)] >> 24))
     """,
 }
-
-
-@pytest.fixture(params=[*RUNNABLE, "cuda", "rocm", "metal"])
-def anywhere(request):
-    if request.param in RUNNABLE:
-        require_device(request.param)
-        yield request.param
-    else:
-        require_program("c++")
-        with host_emulation.as_cpp(request.param):
-            yield request.param
 
 
 def hard_values(shape, seed):
@@ -134,7 +122,7 @@ def test_a_gradient_is_summed_as_it_is_computed(anywhere):
         return f.backward(dy, a, b, 2, wrt="b", **on)["b"]
 
     first, *_ = assert_like_cpu(anywhere, gradient, **SMALL)
-    assert (first.shape, first.term.program.part) == ("reduce", "gradient")
+    assert (first.shape, first.term.program.label) == ("reduce", f"backward of '{f.text}'")
 
 
 def test_large_arrays_take_the_wide_kernel(cuda_as_cpp):

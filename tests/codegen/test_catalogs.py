@@ -188,7 +188,7 @@ class TestOneEditToTheRealSpec:
         shutil.copytree(ROOT / "runtime/rlxops", folder.root / "rlxops")
         shutil.copy(native.find_library(), folder.root / "rlxops")
         command, environment = python_without_hooks(
-            folder.root, folder.out, ROOT / "tools", ROOT / "codegen"
+            folder.root, folder.out, ROOT / "tools", ROOT / "codegen", ROOT / "backends"
         )
 
         def python(*arguments, **variables):

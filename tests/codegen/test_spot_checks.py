@@ -19,6 +19,7 @@ NOT_THE_KERNEL = "this kernel is not the formula of 'extra': "
         ("kernel: sqrt(t) * sqrt(t)\nformula: t", "it gives nan"),
         ("kernel: t\nformula: k * t\nparams: {k: 1}", "k = 0.85"),
         ("kernel: from_bits(bits(t) ^ 0x80000000)\nformula: abs(t)", NOT_THE_KERNEL),
+        ("smooth_grad: t\nformula: t * t", "this is not the derivative of 'extra'"),
         (
             "grad_kernel: t\nformula: t * t",
             "32:18: this kernel is not the derivative of 'extra': at t = 0.0371 it gives 0.0371",

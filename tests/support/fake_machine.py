@@ -22,7 +22,7 @@ class FakeMachine:
         self._monkeypatch = monkeypatch
         # The label of each device that was given work.
         self.runs = []
-        # By label: an error to raise, and a function from a call's inputs to the seconds that it takes.
+        # By label: an error to raise, and a function from a call's inputs to its seconds.
         self.failures = {}
         self.costs = {}
         self._now = 0.0

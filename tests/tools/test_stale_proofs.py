@@ -25,7 +25,7 @@ def copy_sources(root, *names):
 
 @pytest.fixture
 def checkout(tmp_path):
-    copy_sources(tmp_path, "runtime", "backends", "tools")
+    copy_sources(tmp_path, "runtime", "backends", "codegen", "tools")
     folder = SpecFolder(tmp_path, REAL)
     (folder.spec / evidence.FILE_NAME).unlink()
     return folder
@@ -44,7 +44,9 @@ def test_each_source_counts_for_the_devices_that_run_it(oracle, checkout):
         "tools/rlxops_tools/verify/oracle/bounds.py": ALL,
         "tools/rlxops_tools/verify/parity/exhaustive/screen.c": ALL,
         "tools/rlxops_tools/verify/host_emulation/metal_stdlib": ALL,
-        "runtime/rlxops/_gpu/session.py": GPUS,
+        "codegen/rlxops_codegen/program/pullback.py": ALL,
+        f"{BACKENDS}/cpu/programs.py": ALL - GPUS,
+        f"{BACKENDS}/kernels/session.py": GPUS,
         f"{BACKENDS}/shaders/reduce.j2": GPUS,
         f"{BACKENDS}/vulkan/api.h": {"vulkan"},
         f"{BACKENDS}/cuda/kernel.j2": {"cuda", "rocm"},

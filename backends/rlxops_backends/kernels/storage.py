@@ -150,7 +150,7 @@ class Storage:
         return self.gpu.locked(work)
 
     def lend(self, stream: int | None) -> int:
-        """The first element's address. The consumer's stream is made to wait for our work so far."""
+        """The first element's address. The consumer's stream then waits for our work so far."""
         streams, address = streams_of(self.gpu), self.address
         if address is None:
             raise ExportError(f"this array lies in {len(self.blocks)} separate buffers")

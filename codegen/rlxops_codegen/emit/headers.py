@@ -49,7 +49,7 @@ def emit(spec: Spec) -> Iterator[tuple[str, str]]:
 
 
 def header(spec: Spec, language: Language) -> Header:
-    computed = {element: routines(spec, element, language) for element in language.elements}
+    computed = {element: routines(spec, element, language.libm) for element in language.elements}
     definitions = []
     for element, each in computed.items():
         printer = Printer(spec, language, element)

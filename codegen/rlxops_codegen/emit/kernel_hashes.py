@@ -92,7 +92,7 @@ def _sources(printer: Printer) -> _Sources:
     spec = printer.spec
     return {name: ("", list[str]()) for name in spec.tables} | {
         routine.name: (printer.definition(replace(routine, summary="")), uses(spec, routine.body))
-        for routine in routines(spec, printer.element, printer.language)
+        for routine in routines(spec, printer.element, printer.language.libm)
     }
 
 

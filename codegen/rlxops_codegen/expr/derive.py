@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from rlxops_codegen.expr import ir
+from rlxops_codegen.expr.flat_pieces import STEPS, may_vanish
 from rlxops_codegen.expr.ir import (
     Assign,
     Body,
@@ -22,12 +23,10 @@ from rlxops_codegen.expr.ir import (
     Var,
     predicate,
 )
-from rlxops_codegen.expr.operators import BIT_SIGNS
 
 ZERO: Expr = Const(0.0)
 ONE = Const(1.0)
 ALWAYS, NEVER = Const(True, Type.BOOL), Const(False, Type.BOOL)
-STEPS = ("floor", "ceil", "trunc", "round", "to_float", "int", "uint", *BIT_SIGNS)
 
 
 class NotDifferentiableError(Exception):
@@ -45,10 +44,13 @@ class Derivative(NamedTuple):
         return ir.without_dead_code(Body(self.statements, (self.slope,)))
 
 
-def derive(function: Function, argument: int, functions: Mapping[str, Function]) -> Derivative:
+def derive(
+    function: Function, argument: int, functions: Mapping[str, Function], *, smooth: bool = False
+) -> Derivative:
+    """A `smooth` one tests no factor for 0, which would hide its own derivative at that point."""
     assert function.formula is not None
     taken = ir.names_in([*function.inputs, *ir.assigned(function.formula.statements)])
-    slopes = _Slopes(functions, taken)
+    slopes = _Slopes(functions, taken, smooth)
     slopes.known[function.args[argument].name] = _Slope(ONE)
     slope = slopes.of_body(function.formula)
     return Derivative(tuple(slopes.statements), slope.masked, slope.reached)
@@ -59,22 +61,6 @@ def has_flat_piece(derivative: Expr) -> bool:
     if isinstance(derivative, Prim) and derivative.name == "select":
         return any(map(has_flat_piece, derivative.args[1:]))
     return derivative == ZERO
-
-
-def may_vanish(
-    node: Prim | Call, functions: Mapping[str, Function], of_operand: Callable[[Expr], bool]
-) -> bool:
-    """Whether it may be 0 on a whole piece, as a mask or a relu may."""
-    if node.type is Type.BOOL or (isinstance(node, Prim) and node.name in STEPS):
-        return True
-    if isinstance(node, Call) and any(functions[node.function].flats):
-        return True
-    name = node.name if isinstance(node, Prim) else ""
-    if name in ("add", "sub"):
-        return all(isinstance(arg, Const) or of_operand(arg) for arg in node.args)
-    args = node.args[name == "select" :]
-    has_zero = any(isinstance(arg, Const) and not arg.value for arg in args)
-    return (has_zero and name in ("select", "max", "min")) or any(map(of_operand, args))
 
 
 def _number(a: Expr) -> Expr:
@@ -171,8 +157,8 @@ def _share(loses: str, wins: str, a: Expr, b: Expr, slope: _Slope) -> _Slope:
 
 
 class _Slopes:
-    def __init__(self, functions: Mapping[str, Function], taken: set[str]) -> None:
-        self.functions, self.taken = functions, taken
+    def __init__(self, functions: Mapping[str, Function], taken: set[str], smooth: bool) -> None:
+        self.functions, self.taken, self._smooth = functions, taken, smooth
         self.known: dict[str, _Slope] = {}
         self.statements: list[ir.Statement] = []
         # The truth behind each name that is 1 where it holds, and 0 elsewhere.
@@ -229,6 +215,8 @@ class _Slopes:
         return expr if expr.type is Type.BOOL else None
 
     def _may_vanish(self, expr: Expr) -> bool:
+        if self._smooth:
+            return False
         if isinstance(expr, Prim | Call):
             return may_vanish(expr, self.functions, self._may_vanish)
         return expr.type is Type.BOOL or (isinstance(expr, Var) and expr.name in self.vanishing)
@@ -267,7 +255,7 @@ class _Slopes:
             # As in a product, another argument that is 0 on a whole piece may make this one flat.
             others = call.args[:index] + call.args[index + 1 : len(function.args)]
             is_flat = any(function.flats[index : index + 1]) or any(map(self._may_vanish, others))
-            if slope.value != ZERO and is_flat:
+            if slope.value != ZERO and is_flat and not self._smooth:
                 partial = self._named("partial", partial, Type.FLOAT)
                 slope = slope.times(partial).where(predicate("ne", partial, ZERO))
             else:

@@ -1,4 +1,4 @@
-"""Trades steps for registers. The gradient of a long chain would hold each of the chain's values."""
+"""Trades steps for registers. The gradient of a long chain would hold each of its values."""
 
 from rlxops_codegen.program.graph import Graph, Node
 

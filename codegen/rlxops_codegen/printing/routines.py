@@ -9,7 +9,6 @@ from rlxops_codegen import symbols
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Body, Call, Const, Expr, Function, Limits, Prim, Type, Var
 from rlxops_codegen.expr.primitives import RANGES, WHOLE
-from rlxops_codegen.languages import C, Language
 from rlxops_codegen.model import Kind, Math, Spec
 from rlxops_codegen.records import record
 
@@ -26,9 +25,12 @@ class Routine:
     body: Body
 
 
-def routines(spec: Spec, element: str, language: Language = C) -> list[Routine]:
-    """Callees come first. A helper from the built-in spec is there only if it is called."""
-    platform = language.libm if spec.project.math is Math.NATIVE else ()
+def routines(spec: Spec, element: str, libm: Collection[str] = ()) -> list[Routine]:
+    """Callees come first. A helper from the built-in spec is there only if it is called.
+
+    `libm` has the functions that the language offers itself.
+    """
+    platform = libm if spec.project.math is Math.NATIVE else ()
     every = list(_all_routines(spec, element, platform))
     if not spec.helpers:
         return every
@@ -84,25 +86,19 @@ def routine(function: Function, element: str) -> Routine:
         return _integer(function, element)
     is_single = element == "f32"
     body = (is_single and function.kernel) or function.formula or _libm_call(function)
-    body = _simplified(_with_limits(body, function, function.limits), RANGES)
+    body = _simplified(with_limits(body, function, function.limits), RANGES)
     return Routine(function.name, function.summary if is_single else "", function.inputs, body)
 
 
 def derivative(function: Function, element: str, index: int, is_activation: bool) -> Routine:
     body = (element == "f32" and function.grad_kernels[index]) or function.grads[index]
-    body = _with_limits(body, function, function.grad_limits)
+    body = with_limits(body, function, function.grad_limits)
     if is_activation:
         # A derivative that is constant, or picks a branch, would hide a NaN.
         x = function.args[0]
         body = _overridden(body, ir.predicate("isnan", x), x)
     name = symbols.function_name(function, index)
     return Routine(name, "", function.inputs, _simplified(body, RANGES))
-
-
-def smooth_derivative(function: Function, index: int) -> Body:
-    """What a higher derivative starts from."""
-    smooth = function.smooth_grads[index] if function.smooth_grads else None
-    return _with_limits(smooth or function.grads[index], function, function.grad_limits)
 
 
 def _libm_call(function: Function) -> Body:
@@ -113,7 +109,7 @@ def _overridden(body: Body, condition: Expr, value: Expr) -> Body:
     return replace(body, results=(ir.select(condition, value, body.results[0]),))
 
 
-def _with_limits(body: Body, function: Function, limits: Limits) -> Body:
+def with_limits(body: Body, function: Function, limits: Limits) -> Body:
     for end, value in reversed(limits):
         assert math.isinf(end)
         body = _overridden(body, ir.predicate("eq", function.args[0], Const(end)), Const(value))

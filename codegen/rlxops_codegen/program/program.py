@@ -120,7 +120,8 @@ def interned(program: Program) -> Program:
     program = replace(program, body=Body(flat.statements, values[:count]), primal=values[count:])
     # By text, since 0.0 == -0.0. An own op's name follows from its definition.
     own = (program.names, program.conditions, program.voters, program.is_op, repr(program.format_1))
-    key = (id(program.namespace.spec), flat.key, repr(values), count, own)
+    called = frozenset((n, unit.ops[n].function.name) for n, unit in program.namespace.own.items())
+    key = (id(program.namespace.spec), called, flat.key, repr(values), count, own)
     return _programs.setdefault(key, program)
 
 

@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.derive import ONE, STEPS, ZERO, NotDifferentiableError
+from rlxops_codegen.expr.derive import ONE, ZERO, NotDifferentiableError
+from rlxops_codegen.expr.flat_pieces import STEPS
 from rlxops_codegen.expr.ir import Call, Expr, Prim, Type, Var
 from rlxops_codegen.model import Kind, Spec
-from rlxops_codegen.printing import routines
 from rlxops_codegen.program.nodes import (
     BROADCAST,
     CONVERTED,
@@ -223,7 +223,7 @@ class _Pullback:
             return
         tape, function = self._tape, self._tape.namespace.functions[call.function]
         named = dict(zip((variable.name for variable in function.inputs), inputs, strict=True))
-        slope = tape.of_floats(routines.smooth_derivative(function, call.derivative), named)
+        slope = tape.of_floats(tape.smooth_derivative(function, call.derivative), named)
         if len(function.args) == 1:
             slope = tape.value(Prim(OP_RESULT, (slope, inputs[0])))
         # A sweep of its own, since this one may be past some nodes that the formula shares.

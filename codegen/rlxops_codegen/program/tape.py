@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.derive import ONE
-from rlxops_codegen.expr.ir import Body, Call, Const, Expr, Prim, Type, Var
+from rlxops_codegen.expr.derive import ONE, derive
+from rlxops_codegen.expr.ir import Body, Call, Const, Expr, Function, Prim, Type, Var
+from rlxops_codegen.printing.routines import with_limits
 from rlxops_codegen.program import limits
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.nodes import BROADCAST, CONVERTED, FORMAT_1, Reduce
@@ -64,6 +65,13 @@ class Tape(Flattener):
         if isinstance(atom, Const):
             return Const(float(atom.value))
         return atom if atom.type is Type.FLOAT else self.value(Prim(CONVERTED, (atom,)))
+
+    def smooth_derivative(self, function: Function, index: int) -> Body:
+        """What a higher derivative starts from."""
+        body = function.smooth_grads[index] or function.grads[index]
+        if not body.text:
+            body = derive(function, index, self.namespace.functions, smooth=True).body
+        return with_limits(body, function, function.grad_limits)
 
     def of_floats(self, body: Body, inputs: Mapping[str, Expr]) -> Expr:
         """A formula of the spec, in the dtype of the slopes."""

@@ -32,9 +32,11 @@ def spot_check(library: Library, functions: Mapping[str, Function]) -> None:
         try:
             if not (function and function.has_meaning and checker.is_checkable(function)):
                 continue
-            for index, code in enumerate(_per_argument(library, function, fields, "grad")):
-                if code and function.grads and (fault := checker.grad(function, index)):
-                    library.report.error(code.location, fault)
+            for key, bodies in (("grad", function.grads), ("smooth_grad", function.smooth_grads)):
+                codes = _per_argument(library, function, fields, key)
+                for index, (code, body) in enumerate(zip(codes, bodies, strict=False)):
+                    if code and body and (fault := checker.grad(function, index, body)):
+                        library.report.error(code.location, fault)
             with library.reading(name):
                 for place, check in _other_bodies(library, checker, function, fields):
                     if fault := checker.within_trips(check):

@@ -94,7 +94,7 @@ class SpotChecker:
         except OutOfTripsError:
             return None
 
-    def grad(self, function: Function, index: int) -> str | None:
+    def grad(self, function: Function, index: int, body: Body) -> str | None:
         try:
             derived = derive(function, index, self._functions).body if function.formula else None
         except NotDifferentiableError:
@@ -106,7 +106,7 @@ class SpotChecker:
                 expected = self._wide.body(derived, function.inputs, point)
             else:
                 expected = self._difference_quotient(function, point, index)
-            given = self._wide.call(function, point, index)
+            given = self._wide.body(body, function.inputs, point)
             if math.isfinite(expected) and not agree(given, expected):
                 found = f"{_at(function, point, given)}, and the derivative is {expected:.7g}"
                 return f"this is not the derivative of '{function.name}': {found}"

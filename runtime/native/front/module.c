@@ -10,19 +10,42 @@ enum { MOST_WATCHED = 16 };
 static struct {
     PyObject *module_names, *name, *environment, *variables;
     PyObject *keys[MOST_WATCHED], *values[MOST_WATCHED];
-    Py_ssize_t key_count, size;
+    Py_ssize_t key_count;
+    // The dictionary's last key, and the position from which it is the next one.
+    PyObject *last_key;
+    Py_ssize_t last_position;
     // Counts the changes, so that a plan which was made across one is not kept.
     uint64_t generation;
 } watched;
 
+// A new key comes last, and Python makes a new object of each. So one look stands for a
+// search for each variable that is not set.
+static bool has_new_keys(void) {
+    PyObject *key = NULL;
+    Py_ssize_t position = watched.last_position;
+    if (PyDict_Next(watched.variables, &position, &key, NULL) && key == watched.last_key &&
+        !PyDict_Next(watched.variables, &position, NULL, NULL))
+        return false;
+    PyObject *earlier = watched.last_key, *last = NULL;
+    for (Py_ssize_t before = position = 0; PyDict_Next(watched.variables, &position, &key, NULL);
+         before = position) {
+        last = key;
+        watched.last_position = before;
+    }
+    watched.last_key = Py_XNewRef(last);
+    Py_XDECREF(earlier);
+    return last != earlier;
+}
+
 // False if there is no telling.
 static bool watch_environment(void) {
-    if (!watched.variables || PyDict_GetItem(watched.module_names, watched.name) != watched.environment)
-        return false;
-    const Py_ssize_t size = PyDict_Size(watched.variables);
-    bool has_changed = size != watched.size;
-    watched.size = size;
+    if (!watched.variables ||
+        PyDict_GetItemWithError(watched.module_names, watched.name) != watched.environment) return false;
+    // Python warns of a new variable that looks misspelt.
+    const bool has_others = has_new_keys();
+    bool has_changed = has_others;
     for (Py_ssize_t index = 0; index < watched.key_count; index++) {
+        if (!has_others && !watched.values[index]) continue;
         PyObject *now = PyDict_GetItemWithError(watched.variables, watched.keys[index]);
         if (now == watched.values[index]) continue;
         Py_XDECREF(watched.values[index]);
@@ -77,7 +100,7 @@ static PyObject *call_op(PyObject *self, PyObject *const *arguments, Py_ssize_t 
         tensors = &kind;
     }
     call c;
-    bool wants_plan = describe_call(&c, arguments, count, tensors) && watch_environment();
+    bool wants_plan = watch_environment() && describe_call(&c, arguments, count, tensors);
     plan *found = wants_plan ? find_plan(&c) : NULL;
     if (found) {
         PyObject *result = run_plan(found, &c, arguments + FIRST_OPERAND, tensors);
@@ -148,7 +171,7 @@ static PyMethodDef methods[] = {
      "caller(miss[, tensor_types, exchange_table]): a `call`, or None if the table is of no use"},
     {"connect", connect_library, METH_VARARGS,
      "connect(run, allocate, release, pooled_from_bytes, check): the first three are addresses"},
-    {"watch", watch, METH_VARARGS, "watch(vars(os), 'environ', os.environ, its_dict, keys)"},
+    {"watch", watch, METH_VARARGS, "watch(*rlxops.env.raw_view(variables))"},
     {"forget", forget, METH_NOARGS, "forget(): drops every plan"},
     {NULL, NULL, 0, NULL},
 };

@@ -1,30 +1,29 @@
 // Describes a call's arguments.
 #include "front.h"
 
-typedef enum { OBJECT = 1, WHOLE, REAL, TRUTH, TEXT, SEQUENCE, ARRAY, TENSOR } tag;
-enum { MOST_DEPTH = 4, MOST_TEXT_BYTES = 64 };
+typedef enum { OBJECT = 1, WHOLE, REAL, TRUTH, SEQUENCE, ARRAY, TENSOR } tag;
+enum { MOST_DEPTH = 4 };
 
 static bool add(call *c, uint64_t word) {
     if (c->word_count == MOST_WORDS) return false;
     c->words[c->word_count++] = word;
-    c->hash = (c->hash ^ word) * 0x9E3779B97F4A7C15u;
-    c->hash ^= c->hash >> 32;
     return true;
 }
 
 static bool add_tagged(call *c, tag kind, uint64_t value) { return add(c, value << 8 | kind); }
 
+static bool add_named(call *c, PyObject *object) {
+    if (c->named_count == MOST_NAMED) return false;
+    c->named[c->named_count++] = object;
+    return add(c, OBJECT) && add(c, (uintptr_t)object);
+}
+
+// Equal texts have one address then. The caller, or whoever interned it first, keeps that alive.
 static bool add_text(call *c, PyObject *text) {
-    Py_ssize_t size;
-    const char *bytes = PyUnicode_AsUTF8AndSize(text, &size);
-    if (!bytes || size > MOST_TEXT_BYTES || !add_tagged(c, TEXT, (uint64_t)size)) return false;
-    for (Py_ssize_t start = 0; start < size; start += 8) {
-        uint64_t word = 0;
-        for (Py_ssize_t at = start; at < size && at < start + 8; at++)
-            word = word << 8 | (unsigned char)bytes[at];
-        if (!add(c, word)) return false;
-    }
-    return true;
+    Py_INCREF(text);
+    PyUnicode_InternInPlace(&text);
+    Py_DECREF(text);
+    return add_named(c, text);
 }
 
 static bool as_whole(PyObject *value, int64_t *whole) {
@@ -33,11 +32,16 @@ static bool as_whole(PyObject *value, int64_t *whole) {
     return !overflow;
 }
 
-static bool add_option(call *c, PyObject *option, int depth) {
-    int64_t whole;
+static bool add_other_option(call *c, PyObject *option, int depth);
+
+static inline bool add_option(call *c, PyObject *option, int depth) {
     if (option == Py_None) return add(c, 0);
+    return PyUnicode_CheckExact(option) ? add_text(c, option) : add_other_option(c, option, depth);
+}
+
+static bool add_other_option(call *c, PyObject *option, int depth) {
+    int64_t whole;
     if (PyBool_Check(option)) return add_tagged(c, TRUTH, option == Py_True);
-    if (PyUnicode_CheckExact(option)) return add_text(c, option);
     if (PyLong_CheckExact(option))
         return as_whole(option, &whole) && add(c, WHOLE) && add(c, (uint64_t)whole);
     const bool is_tuple = PyTuple_CheckExact(option);
@@ -49,9 +53,7 @@ static bool add_option(call *c, PyObject *option, int depth) {
                 return false;
         return true;
     }
-    if (c->named_count == MOST_NAMED) return false;
-    c->named[c->named_count++] = option;
-    return add(c, OBJECT) && add(c, (uintptr_t)option);
+    return add_named(c, option);
 }
 
 static bool is_dense(const layout *array) {
@@ -191,16 +193,18 @@ bool describe_call(call *c, PyObject *const *arguments, Py_ssize_t count,
     if (count - FIRST_OPERAND > MOST_OPERANDS) return false;
     c->word_count = c->named_count = c->out_count = 0;
     c->operand_count = (int)(count - FIRST_OPERAND);
-    c->hash = 0;
     c->lengths[0] = 0;
     c->lengths[1] = 1;
     c->length_count = 2;
-    bool is_known = add_option(c, arguments[WORK], 0) && add_option(c, arguments[OPTIONS], 0) &&
+    bool is_known = add_named(c, arguments[WORK]) && add_option(c, arguments[OPTIONS], 0) &&
                     add_option(c, arguments[DEVICE], 0) && add(c, (uint64_t)count);
     for (int index = 0; is_known && index < c->operand_count; index++)
         is_known = add_operand(c, index, arguments[FIRST_OPERAND + index], tensors);
     if (is_known && arguments[OUT] != Py_None) is_known = !tensors && add_outs(c, arguments[OUT]);
-    // Python says what is wrong with a text or a tensor that cannot be read.
+    uint64_t hash = 0;
+    for (int index = 0; index < c->word_count; index++) hash = (hash << 5) + hash + c->words[index];
+    c->hash = hash * 0x9E3779B97F4A7C15u >> 32;
+    // Python says what is wrong with a tensor that cannot be read.
     if (!is_known) PyErr_Clear();
     return is_known;
 }

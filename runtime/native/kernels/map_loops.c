@@ -56,7 +56,8 @@ __attribute__((noinline)) static void map_tail(map_loop loop, const map_span *sp
     map_span whole = {.output = padded[MAX_INPUTS], .count = V_LANES, .params = span->params};
     for (int input = 0; input < MAX_INPUTS && span->inputs[input]; input++) {
         const float *values = (const float *)span->inputs[input] + (done & INDEX_MASK(input));
-        for (size_t lane = 0; lane < V_LANES; lane++) padded[input][lane] = values[lane < left ? lane : 0];
+        for (size_t lane = 0; lane < V_LANES; lane++) padded[input][lane] = values[0];
+        memcpy(padded[input], values, left * sizeof *values);
         whole.inputs[input] = padded[input];
     }
     loop(&whole);

@@ -14,24 +14,22 @@ from rlxops._binding.request import Request
 from rlxops.base.device_names import DeviceLike
 from rlxops.base.hints import did_you_mean
 from rlxops.base.ops import bind_params
-from rlxops.core.bound import Work
 from rlxops.errors import ArgumentError
-
-
-@functools.lru_cache(512)
-def request_of(recipe: str) -> Request:
-    parsed = recipes.parse(recipe)
-    return Request(parsed.program, Work(parsed.program.namespace, parsed.label))
 
 
 class Fused:
     """Call it with its inputs by name, or in the order of `inputs`."""
 
-    def __init__(self, recipe: str | Callable[[], str]) -> None:
+    def __init__(
+        self, recipe: str | Callable[[], str], parsed: recipes.Parsed | None = None
+    ) -> None:
         """A function gives the recipe when it is first needed: a file may hold thousands of ops."""
         self._make_recipe = recipe
-        if not callable(recipe):
-            recipes.parse(recipe)
+        # For a call with nothing but this many arrays. The first one sets these.
+        self._plain_call: Callable[..., Any] = call
+        self._plain_count = -1
+        if parsed or not callable(recipe):
+            self._parsed = parsed or recipes.parse(self._recipe)
 
     @functools.cached_property
     def _recipe(self) -> str:
@@ -43,7 +41,7 @@ class Fused:
 
     @functools.cached_property
     def _forward(self) -> Request:
-        return request_of(self._recipe)
+        return self._parsed.request
 
     @functools.cached_property
     def _params(self) -> dict[str, float]:
@@ -52,11 +50,6 @@ class Fused:
     @functools.cached_property
     def _inputs(self) -> tuple[str, ...]:
         return tuple(n for n in self._parsed.program.names if n not in self._params)
-
-    @functools.cached_property
-    def _plain_count(self) -> int:
-        """Of the arrays in a call that has nothing to bind."""
-        return -1 if self._params else len(self._inputs)
 
     @property
     def recipe(self) -> str:
@@ -86,9 +79,9 @@ class Fused:
         self, /, *arrays: Any, out: Any = None, device: DeviceLike = None, **named: Any
     ) -> Any:
         """Several results come as a tuple, and `out` is then a tuple too."""
-        if named or len(arrays) != self._plain_count:
-            arrays = self._bound(arrays, named)
-        return call(self._forward, None, out, device, *arrays)
+        if len(arrays) == self._plain_count and out is None and device is None and not named:
+            return self._plain_call(*arrays)
+        return call(self._forward, None, out, device, *self._bound(arrays, named))
 
     def backward(
         self,
@@ -106,8 +99,7 @@ class Fused:
         # An input may be named dy too, and then has that keyword to itself.
         if dy is None and ("dy" in self._inputs or (dy := named.pop("dy", None)) is None):
             raise ArgumentError("backward takes dy, the gradient of the result, before the inputs")
-        if named or len(arrays) != self._plain_count:
-            arrays = self._bound(arrays, named)
+        arrays = self._bound(arrays, named)
         places = self._differentiable if wrt is None else self._wanted(wrt)
         return gradients.backward(self._forward, arrays, dy, places, device)
 
@@ -127,6 +119,11 @@ class Fused:
 
     def _bound(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
         """The inputs and then the params, in order."""
+        if self._plain_call is call and not self._params:
+            self._plain_call = functools.partial(call, self._forward, None, None, None)
+            self._plain_count = len(self._inputs)
+        if len(arrays) == self._plain_count and not named:
+            return tuple(arrays)
         if len(arrays) + len(named) == len(self._inputs):
             with contextlib.suppress(KeyError):
                 rest = map(named.__getitem__, self._inputs[len(arrays) :])

@@ -5,12 +5,13 @@ It names the function in caches, pickles and graphs, so no other process needs o
 
 import copyreg
 import functools
-import json
 import textwrap
 import weakref
 from typing import Any, NamedTuple
 
+from rlxops._binding.request import Request
 from rlxops.base.default_rounding import in_default_mode
+from rlxops.core.bound import Work
 from rlxops.core.built_in import built_in
 from rlxops.core.faults import faults_as_errors
 from rlxops.errors import ArgumentError
@@ -41,8 +42,17 @@ class Parsed(NamedTuple):
         return dict(self.op.function.params) if self.op else {}
 
     @property
+    def request(self) -> Request:
+        return _request(self.program, self.label)
+
+    @property
     def label(self) -> str:
         return f"'{self.op.name if self.op else ' '.join(self.text.split())[:_LABEL_WIDTH]}'"
+
+
+@functools.lru_cache(_REMEMBERED)
+def _request(program: Program, label: str) -> Request:
+    return Request(program, Work(program.namespace, label))
 
 
 def _code(text: str, version: int = VERSION) -> Scalar:
@@ -51,9 +61,13 @@ def _code(text: str, version: int = VERSION) -> Scalar:
 
 
 @in_default_mode
-def for_text(text: str, namespace: Namespace) -> str:
+def read(text: str, namespace: Namespace, version: int = VERSION) -> Parsed:
     with faults_as_errors():
-        return _recipe(read_expression(_code(text), namespace).namespace, text=text)
+        return Parsed(text, read_expression(_code(text, version), namespace), None)
+
+
+def for_text(parsed: Parsed) -> str:
+    return _recipe(parsed.program.namespace, text=parsed.text)
 
 
 def for_op(name: str, unit: Definitions) -> str:
@@ -63,6 +77,8 @@ def for_op(name: str, unit: Definitions) -> str:
 @in_default_mode
 def _recipe(namespace: Namespace, **what: str) -> str:
     """It holds only the own ops that are called, so that it stays small beside a large file."""
+    import json  # Slow to import, and only own ops, pickles and graphs need a recipe.
+
     needed: dict[Definitions, set[str]] = {}
     pending = list(namespace.own.items())
     while pending:
@@ -85,6 +101,8 @@ def _recipe(namespace: Namespace, **what: str) -> str:
 @functools.lru_cache(_REMEMBERED)
 @in_default_mode
 def parse(recipe: str) -> Parsed:
+    import json
+
     try:
         held: dict[str, Any] = json.loads(recipe)
         version = held["version"]
@@ -105,9 +123,7 @@ def parse(recipe: str) -> Parsed:
             units.append(read_definitions(node_for(document, "op"), namespace_with(uses), Report()))
         namespace = namespace_with(held["uses"])
         if "text" in held:
-            parsed = Parsed(
-                held["text"], read_expression(_code(held["text"], version), namespace), None
-            )
+            parsed = read(held["text"], namespace, version)
         else:
             op = namespace.own[held["op"]].ops[held["op"]]
             keywords = [f"{name}={name}" for name, _ in op.function.params]

@@ -34,7 +34,11 @@ def fuse(text: str) -> Fused:
     """A function that computes an expression, such as "silu(a) * b + a", in one pass."""
     if not isinstance(text, str):
         raise ArgumentError(f"fuse takes the text of an expression, not {type(text).__name__}")
-    return Fused(recipes.for_text(text, _namespace(dict(own_ops))))
+    parsed = recipes.read(text, _namespace(dict(own_ops)))
+    if parsed.program.namespace.own:
+        # As any other process will read it.
+        return Fused(recipes.for_text(parsed))
+    return Fused(functools.partial(recipes.for_text, parsed), parsed)
 
 
 @in_default_mode

@@ -1,1 +1,1 @@
-"""`bind`: from a program and the forms of its operands to passes, and to the device that runs them."""
+"""`bind`: from a program and its operands to passes, and to the device that runs them."""

@@ -13,7 +13,6 @@ A shape is the count of its axes and a symbol for each length, or the length's c
 
 import enum
 import importlib
-import importlib.util
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -30,7 +29,7 @@ from rlxops.base.dtypes import BFLOAT16_NAME, DType, name_of
 from rlxops.base.once import once
 from rlxops.core import devices, native
 from rlxops.core.bound import Slot, View
-from rlxops.core.operands import Shape
+from rlxops.core.operands import Array, Shape
 from rlxops.core.policy import CPU
 
 # It takes the lengths behind the symbols if a plan is wanted, and then the arguments of `call`.
@@ -41,10 +40,11 @@ Call = Callable[..., Any]
 _DLPACK_CODES = {"i": 0, "u": 1, "f": 2, BFLOAT16_NAME: 4, "b": 6}
 _LASTING = (type(None), int, str, enum.Enum, np.dtype, type, DeviceRef)
 
-# An install from source lacks it where Python's headers are missing.
-compiled: Any = importlib.util.find_spec("rlxops._front") and importlib.import_module(
-    "rlxops._front"
-)
+try:
+    compiled: Any = importlib.import_module("rlxops._front")
+except ModuleNotFoundError:
+    # An install from source lacks it where Python's headers are missing.
+    compiled = None
 if compiled and (_watched := env.raw_view(devices.VARIABLES)):
     compiled.watch(*_watched)
 
@@ -106,7 +106,7 @@ def plan_for(
     words = _Words(binding, lengths)
     words.header(gives_tuple)
     for slot, result in zip(bound.results, results, strict=True):
-        words.slot(slot, sorted(range(result.ndim), key=lambda axis: -result.strides[axis]))
+        words.slot(slot, _order_of(result))
     for slot in bound.temporaries:
         words.slot(slot, range(len(slot.shape)))
     for each, address in zip(bound.passes, programs, strict=True):
@@ -117,6 +117,11 @@ def plan_for(
     dtypes = tuple(slot.dtype for slot in bound.results)
     computes = None if binding.scalars.are_plain else _computing(binding)
     return words.packed(), is_exact, computes, dtypes, executable
+
+
+def _order_of(array: Array) -> list[int]:
+    """Its axes from the outermost. One of one element has the stride of the axis around it."""
+    return sorted(range(array.ndim), key=lambda i: (-array.strides[i], array.shape[i] == 1))
 
 
 def _computing(binding: Binding) -> Callable[[Sequence[Any]], bytes | None]:

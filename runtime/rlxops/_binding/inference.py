@@ -34,7 +34,7 @@ from rlxops.base.dtypes import (
 from rlxops.base.promotion import Kind, Rank, Rules, kind_of_number
 from rlxops.errors import DTypeError
 from rlxops_codegen.expr import ir, operators
-from rlxops_codegen.expr.derive import may_vanish
+from rlxops_codegen.expr.flat_pieces import may_vanish
 from rlxops_codegen.expr.ir import Call, Const, Expr, Prim, Type, Var
 from rlxops_codegen.program import limits
 from rlxops_codegen.program.flat import Flattener, inputs_of

@@ -65,7 +65,7 @@ class Scalars:
         return made
 
     def handed_over(self, scalar: Scalar) -> tuple[int, float, float]:
-        """Of a plain one: its operand, and the range in which a cast in C does as its conversion."""
+        """Of a plain one: its operand, and the range in which C's cast is its conversion."""
         place, dtype = self._places[scalar.value], scalar.dtype
         if is_float(self._types.of(scalar.value).dtype):
             return place, float(np.finfo(dtype).min), float(np.finfo(dtype).max)

@@ -17,7 +17,7 @@ _NEGATIVE_POWER = "an integer to a negative integer power is no integer; make on
 
 
 class Assumptions(NamedTuple):
-    """What a binding takes for granted of a call's Python numbers. The defaults nearly always hold."""
+    """What a binding takes for granted of a call's Python numbers."""
 
     # A Python integer to another is a float, since an exponent is negative.
     has_fractions: bool = False

@@ -1,4 +1,4 @@
-"""Types a program's values, and cuts it into stages: what must be in memory before the next step."""
+"""Types a program's values, and cuts it into stages, each of which fills one array."""
 
 import functools
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ class Stages:
         idle: frozenset[str],
         assumptions: Assumptions,
     ) -> None:
-        """The `idle` nodes are sums and changes of shape that leave this call's values as they are."""
+        """The `idle` nodes are sums and changes of shape that do nothing in this call."""
         if refusal := program.refusal:
             raise error_for([refusal])
         self._program, self._rules, self._assumptions = program, rules, assumptions

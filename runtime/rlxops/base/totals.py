@@ -1,9 +1,11 @@
 """The totals of a linear reduction before they are finished and rounded, in unlimited range."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from rlxops.base.dtypes import DType
-from rlxops.core.operands import Array
 
 # The library's RLX_TOTAL. A jointly linear op's total is `value` joined with `extra` * 2^64. A
 # separately linear op's is `value` times 2 to the integer that has the bits of `extra`.
@@ -23,7 +25,7 @@ def scale_exponents(dtype: DType) -> tuple[int, int]:
     return limit - 4, limit * 3 // 4
 
 
-def part_of(totals: Array, part: str, dtype: DType) -> Array:
+def part_of(totals: NDArray[Any], part: str, dtype: DType) -> NDArray[Any]:
     value, (ordinary, step) = totals["value"], scale_exponents(dtype)
     exponent = np.clip(totals["extra"].view(np.int64), -_FAR, _FAR).astype(np.intc)
     is_scaled = (np.abs(exponent) > ordinary) & np.isfinite(value) & (value != 0)
@@ -33,7 +35,7 @@ def part_of(totals: Array, part: str, dtype: DType) -> Array:
         return np.asarray(found, dtype)
 
 
-def from_singles(stored: Array, linear: str) -> Array:
+def from_singles(stored: NDArray[Any], linear: str) -> NDArray[Any]:
     """A float32 kernel stores each float of a total as two, which add up to it."""
     halves, totals = stored.view(np.float32).reshape(-1, 2, 2), stored.copy()
     for index, name in enumerate(("value", "extra") if linear == "jointly" else ("value",)):

@@ -1,4 +1,4 @@
-"""A bound program: all that a back end needs to know of a call, for any arrays of the same forms."""
+"""A bound program: all that a back end needs to know of a call, but for the arrays' values."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -2,9 +2,9 @@
 
 import importlib.resources
 import json
+import sys
 from pathlib import Path
 
-import rlxops
 from rlxops.errors import LibraryError
 from rlxops_codegen.diagnostics import SpecError, UsageError
 from rlxops_codegen.model import Spec
@@ -15,7 +15,7 @@ _REINSTALL = "Run `make` in the rlxops checkout, or `pip install .` there."
 
 def spec_folder() -> Path:
     # An editable install keeps it in a second folder of the package.
-    for folder in rlxops.__path__:
+    for folder in sys.modules["rlxops"].__path__:
         if (path := Path(folder, "spec")).is_dir():
             return path
     raise LibraryError(f"rlxops is installed without its spec. {_REINSTALL}")

@@ -30,7 +30,7 @@ _REMEMBERED = 1024
 
 def apply(key: str, count: int, values: Sequence[Any]) -> Any:
     """`count` is that of the results, or 0 for one result that comes in no tuple."""
-    # Unless one of these watches, the dispatcher would only call the kernel, at many times the cost.
+    # Unless one of these watches, the dispatcher would only call the kernel, and slowly.
     if not (
         is_compiling()
         or forward_ad._current_level >= 0

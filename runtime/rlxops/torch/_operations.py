@@ -9,7 +9,6 @@ from collections.abc import Iterable
 import torch
 
 from rlxops._api import recipes
-from rlxops._api.fused import request_of
 from rlxops._api.requests import request_for
 from rlxops._binding.request import Request
 from rlxops.base.dtypes import parse
@@ -62,7 +61,7 @@ def request(key: str, default: torch.dtype, scalars: tuple[int, ...] = ()) -> Re
             else primal.tangents(*places)
         )
     else:
-        found = request_for("unary", key) if key.isidentifier() else request_of(key)
+        found = request_for("unary", key) if key.isidentifier() else recipes.parse(key).request
     names = frozenset(found.program.names[place] for place in scalars)
     rules = Rules(parse(str(default).removeprefix("torch.")), names)
     return Request(found.program, found.work, rules, gives_tuple=found.gives_tuple)

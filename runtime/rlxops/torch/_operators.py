@@ -2,7 +2,7 @@
 
 A schema has no list of mixed types, so each operator takes the tensors and then a "rest": the
 program's key, `kinds`, the integers and the floats. A letter of `kinds` says where each value is.
-`results` can run any program. The other two are its cases of one result, and of that one's gradients.
+`results` can run any program. The other two are for one result, and for its gradients.
 """
 
 from collections.abc import Callable, Iterable, Sequence

@@ -65,7 +65,9 @@ def test_params_are_keywords_here_and_inside_fuse():
     with pytest.raises(rx.ArgumentError, match="slope must be a real number"):
         leaky(X, slope=X)
     assert rx.fuse("leaky(a, slope=s)").backward(1.0, [-2.0, 1.0], 3.0)["s"] == -2
-    rx.define("leaky", "x if x > 0 else slope * x", grad="1 if x > 0 else slope", params={"slope": 1})
+    rx.define(
+        "leaky", "x if x > 0 else slope * x", grad="1 if x > 0 else slope", params={"slope": 1}
+    )
     with pytest.raises(rx.ArgumentError, match=r"for 's': a param of 'leaky' .*wrt="):
         rx.fuse("leaky(a, slope=s)").backward(1.0, X, X)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
+from rlxops.base.ops import TABLES
 from rlxops_backends.cpu.executable import describe
 
 RELU, EXP = rx.Activation.RELU.opcode_relu_first, rx.Activation.EXP.opcode_relu_first
@@ -180,3 +181,31 @@ def test_a_faulty_program(abi, step, program):
     written = np.zeros(4, np.float32)
     assert statuses({}, {}, [describe(written, abi.keep)]) == {c.RLX_OK}
     assert statuses(step, program, abi.array(4)) == {c.RLX_ERROR_ARGUMENT}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_calls_by_id_give_the_bits_of_the_python_calls(library, dtype):
+    c, keep, params = library.c, [], (library.ffi.NULL, 0)
+    a, b, dy = np.random.default_rng(0).standard_normal((3, 5, 67)).astype(dtype)
+
+    def assert_gives(expected, function, *arguments):
+        out = np.empty_like(expected)
+        given = [[describe(x, keep)] if isinstance(x, np.ndarray) else x for x in (*arguments, out)]
+        assert function(*given, *params) == c.RLX_OK and out.tobytes() == expected.tobytes()
+
+    for op in rx.Activation:
+        ids = TABLES["unary"].find(op).opcodes
+        assert_gives(rx.unary(op, a), c.rlx_unary, ids["unary"], a)
+        assert_gives(
+            rx.unary_backward(op, a, dy), c.rlx_unary_backward, ids["unary_backward"], a, dy
+        )
+    for op in rx.BinaryOp:
+        assert_gives(rx.binary(op, a, b[0]), c.rlx_binary, op.opcode, a, b[0])
+        for index, gradient in enumerate(rx.binary_backward(op, a, b[0], dy)):
+            assert_gives(gradient, c.rlx_binary_backward, op.opcode, index, a, b[0], dy)
+    for op in rx.CmpOp:
+        assert_gives(rx.compare(op, a, b), c.rlx_compare, op.opcode, library.codes[dtype], a, b)
+        whole, large = np.int64([-1, 5, 7]), np.uint64([2**63, 5, 6])
+        assert_gives(
+            rx.compare(op, whole, large), c.rlx_compare, op.opcode, c.RLX_INT64, whole, large
+        )

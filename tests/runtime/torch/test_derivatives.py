@@ -125,6 +125,11 @@ def test_an_own_op_with_a_kernel_and_a_grad():
     assert_close(derivative(lambda x: cube(x, k=2), 2)(x), 12 * x)
 
 
+def test_an_own_op_whose_first_derivative_is_derived_and_has_a_zero():
+    op = rxt.define("torch_derived", "hard_swish(x)", kernel="hard_swish(x)")
+    assert_close(derivative(op, 2)(torch.tensor([-4, -1.5, 1])), torch.tensor([0, 1 / 3, 1 / 3]))
+
+
 def test_modes_nest_in_any_order():
     x, expected = normal(3, grad=False), func.hessian(lambda x: functional.gelu(x).prod())
     for outer in (func.jacfwd, func.jacrev):

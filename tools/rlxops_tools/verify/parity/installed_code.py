@@ -5,6 +5,7 @@ from pathlib import Path
 
 import rlxops
 import rlxops_backends
+import rlxops_codegen
 import rlxops_tools
 from rlxops.core import native
 from rlxops.errors import LibraryError
@@ -21,6 +22,7 @@ def hashes(spec: Spec) -> dict[str, str]:
         raise LibraryError(f"{sources} is missing. Run `make` in the rlxops checkout.")
     packages = {
         code_hashes.RUNTIME: rlxops,
+        code_hashes.CODEGEN: rlxops_codegen,
         code_hashes.BACKENDS: rlxops_backends,
         code_hashes.TOOLS: rlxops_tools,
     }
