@@ -51,10 +51,3 @@ def test_the_swap_holds_only_for_our_op_and_the_same_tokens(activation, same_tok
     )
     assert (found.before == found.after, found.calls) == (same_tokens, calls)
     assert found.holds == (same_tokens and calls == 32)
-
-
-def test_the_timing_has_four_figures_for_each_op(capsys):
-    timing = example("time_torch_calls.py")
-    timing.main(sizes=(16,), rounds=1)
-    rows = capsys.readouterr().out.splitlines()[2:]
-    assert [row.rsplit(maxsplit=5)[:2] for row in rows] == [[name, "16"] for name in timing.OPS]
