@@ -83,7 +83,8 @@ ops:
     backward:
       # A NaN counts as both a zero and an infinity, whose product it is. The rest of the product
       # is head * scale * scale, which may be out of range where the slope is not.
-      # A zero counts as 1 + |x|, so that the slope has a derivative of its own there.
+      # A zero counts as 1 + |x|, so that the slope has a derivative of its own there. Beside two zeros,
+      # totals cannot give the slope's second derivative, so its 0 is one that has no finite one.
       totals:
         zeros: {sum: "1 + x * copysign(1, x) if x == 0 else float(isnan(x))"}
         infinities: {sum: float(not abs(x) < inf)}
@@ -94,7 +95,8 @@ ops:
         other_zeros = zeros - (1 + x * copysign(1, x) if x == 0 else float(isnan(x)))
         meets_zero = other_zeros > 0
         meets_infinity = infinities > float(not abs(x) < inf)
-        limit = nan if meets_zero and meets_infinity else 0 if meets_zero else inf
-        at_limit = copysign(limit, others) if meets_zero or meets_infinity else others
+        fraction = other_zeros - floor(other_zeros)
+        limit = (nan if meets_zero else inf) if meets_infinity else fraction ** 1.5
+        at_limit = limit * copysign(1, others) if meets_zero or meets_infinity else others
         meets_one_zero = other_zeros == 1 and not meets_infinity and abs(others) < inf
         return others * (other_zeros - 1) if meets_one_zero else at_limit

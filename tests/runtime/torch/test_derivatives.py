@@ -192,3 +192,13 @@ def test_a_result_that_is_not_used_adds_nothing():
     x = torch.zeros(2, requires_grad=True)
     rxt.fuse("x * 2, sqrt(x)")(x)[0].sum().backward()
     assert x.grad.tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("zeros", range(4))
+@pytest.mark.parametrize("outer", [func.jacrev, func.jacfwd])
+def test_a_third_derivative_of_a_product_is_right_or_not_finite(zeros, outer):
+    x = torch.tensor([0.0] * zeros + [2.0, 3.0, 5.0, 7.0][zeros:], dtype=torch.float64)
+    found = outer(func.hessian(rxt.fuse("reduce_prod(x)")))(x)
+    expected = outer(func.hessian(lambda x: x[0] * x[1] * x[2] * x[3]))(x)
+    checked = found.isfinite() | (zeros < 2)
+    assert_close(found[checked], expected[checked])
