@@ -31,7 +31,8 @@ static bool is_valid(const rlx_program *program, int index, const instruction_se
     if (step->loop == RLX_STEP_SKIP)
         return step->inputs[0] >= 0 &&
                step->constant < (uint64_t)(program->step_count - program->result_count - index);
-    if (step->loop == RLX_STEP_PARAM) return step->inputs[0] >= 0 && step->constant >> 8 < PARAM_SLOTS;
+    if (step->loop == RLX_STEP_PARAM)
+        return step->inputs[0] >= 0 && step->constant >> 8 < PARAM_SLOTS;
     return step->output >= program->input_count && step->output < program->registers;
 }
 

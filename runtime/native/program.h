@@ -10,7 +10,8 @@ enum { FEWEST_LANES = 64, WIDEST_VALUE = sizeof(double) };
 // A thread's memory for a program.
 typedef struct {
     // A spare line after each register keeps them from sharing the cache's sets.
-    _Alignas(CACHE_LINE) char registers[RLX_MAX_REGISTERS * (FEWEST_LANES * WIDEST_VALUE + CACHE_LINE)];
+    _Alignas(
+        CACHE_LINE) char registers[RLX_MAX_REGISTERS * (FEWEST_LANES * WIDEST_VALUE + CACHE_LINE)];
     tile gathered;
     repeat repeats[MAX_ARRAYS];
     double params[PARAM_SLOTS];

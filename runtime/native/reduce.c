@@ -224,7 +224,7 @@ static char *step_across(const reduce_job *job, int64_t first, int64_t outputs, 
                                        space_offset(&job->reduced, 0, position + line * part),
                                        first + done, count, &scratch->readers[line]);
             job->how.loops->add_rows(row + done * job->total_size, rows, step < part ? LINES : 1,
-                                 (size_t)count);
+                                     (size_t)count);
         }
         if (step % FEW_STEPS == 0 && stops_after(job, FEW_STEPS * outputs, scratch)) break;
     }

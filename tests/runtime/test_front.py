@@ -83,6 +83,7 @@ def test_a_call_gives_the_same_after_any_others(call, pairs):
         lambda n: rx.lt(X.astype("i1"), n),
         lambda n: rx.add(np.ones((n, 6), "f"), X[0], out=np.empty((n, 6), "f")),
         lambda n: rx.exp(np.ones(2 * n)[::2]),
+        lambda n: rx.exp(np.ones((3, n)).T),
         lambda n: rx.reduce_sum(np.ones((n, 3)), axis=[1]),
         lambda n: rx.gelu(np.ones(n << 16, "f"), device="cpu"),
         lambda n: STEP(np.ones(n), n / 3),
@@ -160,7 +161,7 @@ def test_a_variable_is_seen_however_the_environment_changes(monkeypatch):
 
 def test_more_kinds_of_call_than_it_keeps():
     for step in range(1, 1500):
-        assert rx.neg(np.ones(2 * step)[::step]).tolist() == [-1, -1]
+        assert rx.neg(np.ones(2), out=np.ones(2 * step)[::step]).tolist() == [-1, -1]
 
 
 def test_it_leaks_no_reference_and_no_block():
@@ -189,3 +190,57 @@ def test_without_it_calls_take_the_same_route_in_python():
         print(rx.cpu.has_compiled_front(), rx.mul([1, 2], 3), pair, x.grad)
     """
     assert run_python(program) == "False [3 6] (array([2.]), array([-1.])) tensor([2., 2.])"
+
+
+def test_a_variable_that_a_patch_puts_back_is_seen():
+    program = """
+        import os
+        from unittest import mock
+        os.environ.pop("_", None)
+        os.environ |= {"RLX_DEVICE": "tpu", "_": "1"}
+        with mock.patch.dict(os.environ):
+            del os.environ["RLX_DEVICE"]
+            rx.neg(np.ones(2)), rx.neg(np.ones(2))
+        try:
+            rx.neg(np.ones(2))
+        except rx.DeviceUnavailableError:
+            print("refused")
+    """
+    assert run_python(program) == "refused"
+
+
+def test_a_large_result_can_be_locked_and_unlocked():
+    for _ in range(2):
+        result = rx.neg(np.ones(1 << 18))
+        result.flags.writeable = False
+        result.flags.writeable = True
+        result[0] = 2
+        assert result[:2].tolist() == [2, -1]
+
+
+def test_a_repeat_fits_a_small_stack():
+    program = """
+        import os, threading
+        x, f = np.ones(10, "f"), rx.fuse("reduce_sum(a * b + 1)")
+        f(x, x)
+        threading.stack_size(max(96 << 10, os.sysconf("SC_THREAD_STACK_MIN")))
+        threading.Thread(target=lambda: print(f(x, x))).start()
+    """
+    assert run_python(program) == "20.0"
+
+
+def test_the_metadata_of_a_dtype_reaches_no_result():
+    f = rx.fuse("abs(metadata) + 3")
+    for dtype in (np.dtype("f4", metadata={"unit": "m"}), np.dtype("f4")):
+        assert f(np.ones(3, dtype)).dtype.metadata is None
+
+
+def test_an_empty_result_takes_no_block():
+    assert [rx.neg(np.ones((0, n))).base for n in (3, 1 << 28)] == [None, None]
+
+
+def test_two_empty_outs_must_be_two_arrays():
+    empty = np.ones(0)
+    STEP(empty, 1.0, out=(np.ones(0), np.ones(0)))
+    with pytest.raises(rx.ArgumentError, match="overlap"):
+        STEP(empty, 1.0, out=(empty, empty))

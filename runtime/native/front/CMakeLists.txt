@@ -2,12 +2,12 @@
 execute_process(COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/headers.py"
                 OUTPUT_VARIABLE header_folders)
 if(NOT header_folders)
-  message(WARNING "This Python has no headers for its limited API, so each call of rlxops will cost "
-                  "some microseconds more. On Debian they are in python3-dev.")
+  message(WARNING "This Python has no headers for its limited API, so each call of rlxops will cost"
+                  " some microseconds more. On Debian they are in python3-dev.")
   return()
 endif()
 
-add_library(front MODULE module.c plans.c running.c signature.c)
+add_library(front MODULE module.c plans.c pooled.c running.c signature.c)
 target_compile_definitions(front PRIVATE Py_LIMITED_API=0x030B0000)
 target_include_directories(front SYSTEM PRIVATE ${header_folders})
 set_target_properties(front PROPERTIES PREFIX "" OUTPUT_NAME _front SUFFIX ".abi3.so")

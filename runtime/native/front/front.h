@@ -1,4 +1,4 @@
-// The compiled front: a cache of what `bind` has decided, which runs a repeated call without Python.
+// The compiled front: a cache of what `bind` decided, which runs a repeated call without Python.
 //
 // It holds no rule. A call's signature has all that `bind` may have looked at, with a symbol in
 // place of each length and no number's value. Any call that it does not know goes to Python.
@@ -66,11 +66,15 @@ typedef struct {
     PyObject *outs[MOST_RESULTS];
     layout out_layouts[MOST_RESULTS];
     int out_count;
+    // Of the pass that is running.
+    rlx_array arrays[RLX_MAX_PROGRAM_ARRAYS];
+    layout views[RLX_MAX_PROGRAM_ARRAYS];
 } call;
 
 // What Python made of a call's first run. `rlxops._binding.front` describes its words.
-typedef struct {
+typedef struct plan {
     int64_t references;
+    struct plan *next_forgotten;
     uint64_t hash, *signature;
     int word_count;
     // Whether it is only for these lengths.
@@ -108,6 +112,9 @@ plan *find_plan(const call *described);
 int remember_plan(const call *described, PyObject *from_python);
 void release_plan(plan *held);
 void forget_plans(void);
+
+// Gives the block to an object that NumPy takes for writable memory. On failure it is released.
+PyObject *owner_of_pooled(void *block, int64_t bytes);
 
 // NULL with no exception if Python must take the call after all.
 PyObject *run_plan(plan *found, call *described, PyObject *const *operands,

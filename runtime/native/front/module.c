@@ -11,36 +11,39 @@ static struct {
     PyObject *module_names, *name, *environment, *variables;
     PyObject *keys[MOST_WATCHED], *values[MOST_WATCHED];
     Py_ssize_t key_count;
-    // The dictionary's last key, and the position from which it is the next one.
-    PyObject *last_key;
-    Py_ssize_t last_position;
+    // The dictionary's last entry, and the position from which it is the next one.
+    PyObject *last_key, *last_value;
+    Py_ssize_t last_position, size;
     // Counts the changes, so that a plan which was made across one is not kept.
     uint64_t generation;
 } watched;
 
-// A new key comes last, and Python makes a new object of each. So one look stands for a
-// search for each variable that is not set.
+// A new key comes last, and Python encodes each key and value into a new object, unless it has
+// one byte. So one look stands for a search for each variable that is not set.
 static bool has_new_keys(void) {
-    PyObject *key = NULL;
+    PyObject *key = NULL, *value = NULL, *variables = watched.variables;
     Py_ssize_t position = watched.last_position;
-    if (PyDict_Next(watched.variables, &position, &key, NULL) && key == watched.last_key &&
-        !PyDict_Next(watched.variables, &position, NULL, NULL))
+    if (PyDict_Size(variables) == watched.size && PyDict_Next(variables, &position, &key, &value) &&
+        key == watched.last_key && value == watched.last_value &&
+        !PyDict_Next(variables, &position, NULL, NULL))
         return false;
-    PyObject *earlier = watched.last_key, *last = NULL;
-    for (Py_ssize_t before = position = 0; PyDict_Next(watched.variables, &position, &key, NULL);
-         before = position) {
-        last = key;
+    const bool were_none = !watched.size;
+    Py_CLEAR(watched.last_key);
+    Py_CLEAR(watched.last_value);
+    position = 0;
+    for (Py_ssize_t before = 0; PyDict_Next(variables, &position, &key, &value); before = position)
         watched.last_position = before;
-    }
-    watched.last_key = Py_XNewRef(last);
-    Py_XDECREF(earlier);
-    return last != earlier;
+    if (!(watched.size = PyDict_Size(variables))) return !were_none;
+    watched.last_key = Py_NewRef(key);
+    watched.last_value = Py_NewRef(value);
+    return true;
 }
 
 // False if there is no telling.
 static bool watch_environment(void) {
     if (!watched.variables ||
-        PyDict_GetItemWithError(watched.module_names, watched.name) != watched.environment) return false;
+        PyDict_GetItemWithError(watched.module_names, watched.name) != watched.environment)
+        return false;
     // Python warns of a new variable that looks misspelt.
     const bool has_others = has_new_keys();
     bool has_changed = has_others;
@@ -82,7 +85,8 @@ static PyObject *through_python(PyObject *miss, const call *c, PyObject *const *
     for (int index = 0; c && index < c->named_count; index++) Py_INCREF(c->named[index]);
     PyObject *answer = PyObject_CallObject(miss, given);
     if (answer && PyArg_ParseTuple(answer, "OO", &result, &made)) {
-        const bool is_kept = c && made != Py_None && watch_environment() && generation == watched.generation;
+        const bool is_kept =
+            c && made != Py_None && watch_environment() && generation == watched.generation;
         result = is_kept && remember_plan(c, made) ? NULL : Py_NewRef(result);
     }
     for (int index = 0; c && index < c->named_count; index++) Py_DECREF(c->named[index]);
@@ -99,16 +103,21 @@ static PyObject *call_op(PyObject *self, PyObject *const *arguments, Py_ssize_t 
         kind = (tensor_kind){PyTuple_GetItem(self, 1), PyLong_AsVoidPtr(PyTuple_GetItem(self, 2))};
         tensors = &kind;
     }
-    call c;
-    bool wants_plan = watch_environment() && describe_call(&c, arguments, count, tensors);
-    plan *found = wants_plan ? find_plan(&c) : NULL;
-    if (found) {
-        PyObject *result = run_plan(found, &c, arguments + FIRST_OPERAND, tensors);
-        release_plan(found);
-        if (result || PyErr_Occurred()) return result;
-        wants_plan = false;
-    }
-    return through_python(PyTuple_GetItem(self, 0), wants_plan ? &c : NULL, arguments, count);
+    // A call is too large for a small thread's stack.
+    static call *spare;
+    call *c = spare ? spare : PyMem_Malloc(sizeof *c);
+    if (!c) return PyErr_NoMemory();
+    spare = NULL;
+    const bool has_signature = watch_environment() && describe_call(c, arguments, count, tensors);
+    plan *found = has_signature ? find_plan(c) : NULL;
+    const call *wanted = has_signature && !found ? c : NULL;
+    PyObject *result = found ? run_plan(found, c, arguments + FIRST_OPERAND, tensors) : NULL;
+    if (found) release_plan(found);
+    if (!result && !PyErr_Occurred())
+        result = through_python(PyTuple_GetItem(self, 0), wanted, arguments, count);
+    if (spare) PyMem_Free(spare);
+    spare = c;
+    return result;
 }
 
 static PyMethodDef call_method = {"call", (PyCFunction)(void (*)(void))call_op, METH_FASTCALL,
@@ -117,9 +126,11 @@ static PyMethodDef call_method = {"call", (PyCFunction)(void (*)(void))call_op, 
 static PyObject *caller(PyObject *module, PyObject *arguments) {
     PyObject *miss, *types = NULL, *capsule = NULL;
     if (!PyArg_ParseTuple(arguments, "O|O!O", &miss, &PyTuple_Type, &types, &capsule)) return NULL;
-    const dlpack_exchange *exchange = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    const dlpack_exchange *exchange =
+        capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
     if (capsule && !exchange) return NULL;
-    if (types && !(exchange && exchange->major == DLPACK_MAJOR && exchange->describe)) Py_RETURN_NONE;
+    if (types && !(exchange && exchange->major == DLPACK_MAJOR && exchange->describe))
+        Py_RETURN_NONE;
     PyObject *self = types ? Py_BuildValue("OON", miss, types, PyLong_FromVoidPtr((void *)exchange))
                            : PyTuple_Pack(1, miss);
     PyObject *function = self ? PyCFunction_NewEx(&call_method, self, NULL) : NULL;
@@ -132,7 +143,8 @@ static PyObject *connect_library(PyObject *module, PyObject *arguments) {
     unsigned long long run, allocate, release;
     long long pooled_from_bytes;
     PyObject *check;
-    if (!PyArg_ParseTuple(arguments, "KKKLO", &run, &allocate, &release, &pooled_from_bytes, &check))
+    if (!PyArg_ParseTuple(arguments, "KKKLO", &run, &allocate, &release, &pooled_from_bytes,
+                          &check))
         return NULL;
     library = (native_library){(void *)(uintptr_t)run, (void *)(uintptr_t)allocate,
                                (void *)(uintptr_t)release, pooled_from_bytes, Py_NewRef(check)};
@@ -182,8 +194,9 @@ static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "rlxops
 PyMODINIT_FUNC PyInit__front(void) {
     if (PyArray_ImportNumPyAPI() < 0) return NULL;
     PyObject *module = PyModule_Create(&definition);
-    if (module && (PyModule_AddIntMacro(module, MOST_AXES) || PyModule_AddIntMacro(module, MOST_OPERANDS) ||
-                   PyModule_AddIntMacro(module, MOST_SLOTS) || PyModule_AddIntMacro(module, MOST_RESULTS)))
+    if (module &&
+        (PyModule_AddIntMacro(module, MOST_AXES) || PyModule_AddIntMacro(module, MOST_OPERANDS) ||
+         PyModule_AddIntMacro(module, MOST_SLOTS) || PyModule_AddIntMacro(module, MOST_RESULTS)))
         Py_CLEAR(module);
     return module;
 }

@@ -35,20 +35,26 @@ void release_plan(plan *held) {
 
 void forget_plans(void) {
     // Releasing may run Python, which may call again, so the table is empty before that.
-    plan *forgotten[PLACES];
-    if (!plan_count) return;
-    memcpy(forgotten, table, sizeof table);
-    memset(table, 0, sizeof table);
-    plan_count = 0;
-    for (int place = 0; place < PLACES; place++)
-        if (forgotten[place]) release_plan(forgotten[place]);
+    plan *forgotten = NULL;
+    for (int place = 0; plan_count; place++) {
+        if (!table[place]) continue;
+        table[place]->next_forgotten = forgotten;
+        forgotten = table[place];
+        table[place] = NULL;
+        plan_count--;
+    }
+    while (forgotten) {
+        plan *next = forgotten->next_forgotten;
+        release_plan(forgotten);
+        forgotten = next;
+    }
 }
 
 int remember_plan(const call *c, PyObject *from_python) {
     PyObject *words, *computes, *dtypes, *owned;
     int is_exact;
-    if (!PyArg_ParseTuple(from_python, "SpOO!O", &words, &is_exact, &computes, &PyTuple_Type, &dtypes,
-                          &owned))
+    if (!PyArg_ParseTuple(from_python, "SpOO!O", &words, &is_exact, &computes, &PyTuple_Type,
+                          &dtypes, &owned))
         return -1;
     plan **place = place_of(c);
     if (*place || plan_count >= MOST_PLANS) {
@@ -71,7 +77,8 @@ int remember_plan(const call *c, PyObject *from_python) {
         .named_count = c->named_count,
     };
     memcpy(made->lengths, c->lengths, (size_t)c->length_count * sizeof *c->lengths);
-    for (int index = 0; index < c->named_count; index++) made->named[index] = Py_NewRef(c->named[index]);
+    for (int index = 0; index < c->named_count; index++)
+        made->named[index] = Py_NewRef(c->named[index]);
     *place = made;
     plan_count++;
     return 0;

@@ -36,8 +36,8 @@ static bool compute_scalars(run *r, plan *found, PyObject *const *operands) {
         for (int index = 0; given && index < r->c->operand_count; index++)
             PyTuple_SetItem(given, index, Py_NewRef(operands[index]));
         PyObject *bytes = given ? PyObject_CallFunctionObjArgs(found->computes, given, NULL) : NULL;
-        const bool has_bytes = bytes && PyBytes_Check(bytes) &&
-                               (size_t)PyBytes_Size(bytes) <= sizeof found->scalars;
+        const bool has_bytes =
+            bytes && PyBytes_Check(bytes) && (size_t)PyBytes_Size(bytes) <= sizeof found->scalars;
         if (has_bytes) {
             memcpy(found->scalars, PyBytes_AsString(bytes), (size_t)PyBytes_Size(bytes));
             memcpy(found->numbers, r->c->numbers, given_bytes);
@@ -66,18 +66,17 @@ static bool take_scalar(run *r, int place) {
     return !isfinite(value->real) || (low.real <= value->real && value->real <= high.real);
 }
 
-static void release_pooled(PyObject *capsule) { library.release(PyCapsule_GetPointer(capsule, NULL)); }
-
 static PyObject *new_array(layout *slot, int64_t bytes, bool is_in_order, PyObject *dtype) {
     void *pooled = NULL;
     PyObject *owner = NULL;
     if (bytes >= library.pooled_from_bytes) {
         if (!(pooled = library.allocate((size_t)bytes))) return NULL;
-        if (!(owner = PyCapsule_New(pooled, NULL, release_pooled))) return library.release(pooled), NULL;
+        if (!(owner = owner_of_pooled(pooled, bytes))) return NULL;
     }
-    PyObject *array = PyArray_NewFromDescr(
-        &PyArray_Type, (PyArray_Descr *)Py_NewRef(dtype), slot->ndim, (npy_intp *)slot->shape,
-        is_in_order ? NULL : (npy_intp *)slot->strides, pooled, pooled ? NPY_ARRAY_WRITEABLE : 0, NULL);
+    PyObject *array = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(dtype),
+                                           slot->ndim, (npy_intp *)slot->shape,
+                                           is_in_order ? NULL : (npy_intp *)slot->strides, pooled,
+                                           pooled ? NPY_ARRAY_WRITEABLE : 0, NULL);
     if (!array) {
         Py_XDECREF(owner);
     } else if (owner && PyArray_SetBaseObject((PyArrayObject *)array, owner)) {
@@ -127,19 +126,22 @@ static bool take_slot(run *r, PyObject *dtype) {
     const int32_t code = (int32_t)take(r);
     const uint8_t dlpack_code = (uint8_t)take(r);
     int64_t bytes = slot->itemsize = take(r);
-    bool is_in_order = true, fits = true;
+    bool is_in_order = true, fits = true, is_empty = false;
     slot->swapped = false;
     slot->ndim = take_shape(r, slot->shape);
     for (int place = slot->ndim - 1; place >= 0; place--) {
         const int64_t axis = take(r);
         is_in_order &= axis == place;
+        is_empty |= !slot->shape[axis];
         slot->strides[axis] = bytes;
         fits &= !__builtin_mul_overflow(bytes, slot->shape[axis] ? slot->shape[axis] : 1, &bytes);
     }
-    PyObject *given = dtype && r->result_count < r->c->out_count ? r->c->outs[r->result_count] : NULL;
+    PyObject *given =
+        dtype && r->result_count < r->c->out_count ? r->c->outs[r->result_count] : NULL;
     if (given) *slot = r->c->out_layouts[r->result_count];
     slot->dtype = code;
     if (!fits) return false;
+    if (is_empty) bytes = 1;
     if (!dtype) {
         const bool is_pooled = bytes >= library.pooled_from_bytes;
         r->is_pooled[r->temporary_count] = is_pooled;
@@ -155,7 +157,8 @@ static bool take_slot(run *r, PyObject *dtype) {
 // Only axes of one element come or go.
 static void take_view(run *r, rlx_array *array, layout *spare) {
     const layout *slot = &r->c->slots[take(r)];
-    *array = (rlx_array){slot->data, slot->dtype, slot->swapped, slot->ndim, slot->shape, slot->strides};
+    *array =
+        (rlx_array){slot->data, slot->dtype, slot->swapped, slot->ndim, slot->shape, slot->strides};
     if (!take(r)) return;
     array->ndim = take_shape(r, spare->shape);
     array->shape = spare->shape;
@@ -168,12 +171,12 @@ static void take_view(run *r, rlx_array *array, layout *spare) {
 
 static int run_pass(run *r) {
     const rlx_program *program = (const rlx_program *)(uintptr_t)take(r);
-    rlx_array arrays[RLX_MAX_PROGRAM_ARRAYS];
-    layout views[RLX_MAX_PROGRAM_ARRAYS];
-    int64_t shape[MOST_AXES], work = program->window_count ? WORTH_THE_GIL : program->step_count + 1;
+    rlx_array *arrays = r->c->arrays;
+    int64_t shape[MOST_AXES],
+        work = program->window_count ? WORTH_THE_GIL : program->step_count + 1;
     const int ndim = take_shape(r, shape);
     for (int index = 0; index < program->input_count + program->result_count; index++)
-        take_view(r, &arrays[index], &views[index]);
+        take_view(r, &arrays[index], &r->c->views[index]);
     for (int axis = 0; axis < ndim && work < WORTH_THE_GIL; axis++)
         work *= shape[axis] && shape[axis] < WORTH_THE_GIL ? shape[axis] : WORTH_THE_GIL;
     PyThreadState *state = work < WORTH_THE_GIL ? NULL : PyEval_SaveThread();

@@ -49,7 +49,8 @@ static bool add_other_option(call *c, PyObject *option, int depth) {
         const Py_ssize_t count = Py_SIZE(option);
         if (depth == MOST_DEPTH || !add_tagged(c, SEQUENCE, (uint64_t)count)) return false;
         for (Py_ssize_t index = 0; index < count; index++)
-            if (!add_option(c, (is_tuple ? PyTuple_GetItem : PyList_GetItem)(option, index), depth + 1))
+            if (!add_option(c, (is_tuple ? PyTuple_GetItem : PyList_GetItem)(option, index),
+                            depth + 1))
                 return false;
         return true;
     }
@@ -63,6 +64,18 @@ static bool is_dense(const layout *array) {
     return true;
 }
 
+// A result is laid out by this. For each axis: 0 if its stride is, or else its rank by size.
+static uint64_t order_of_strides(const layout *array) {
+    uint64_t ranks = 0;
+    for (int axis = 0; axis < array->ndim; axis++) {
+        const int64_t stride = llabs(array->strides[axis]);
+        ranks <<= 4;
+        for (int other = 0; stride && other < array->ndim; other++)
+            ranks += llabs(array->strides[other]) <= stride;
+    }
+    return ranks;
+}
+
 static bool add_layout(call *c, const layout *array, bool is_out) {
     uint64_t symbols = (uint64_t)array->ndim;
     for (int axis = 0; axis < array->ndim; axis++) {
@@ -74,9 +87,10 @@ static bool add_layout(call *c, const layout *array, bool is_out) {
     }
     if (is_dense(array)) return add(c, symbols);
     if (!add(c, symbols | 1u << 7)) return false;
-    // Whether an output overlaps itself depends on its lengths too.
+    if (!is_out) return add(c, order_of_strides(array));
+    // Whether an output overlaps itself depends on the numbers themselves.
     for (int axis = 0; axis < array->ndim; axis++)
-        if (!add(c, (uint64_t)array->strides[axis]) || (is_out && !add(c, (uint64_t)array->shape[axis])))
+        if (!add(c, (uint64_t)array->strides[axis]) || !add(c, (uint64_t)array->shape[axis]))
             return false;
     return true;
 }
@@ -116,6 +130,12 @@ static bool add_tensor(call *c, PyObject *object, layout *array, const tensor_ki
         array->shape[axis] = given.shape[axis];
         array->strides[axis] = given.strides[axis] * array->itemsize;
     }
+    // PyTorch describes its integers of under 8 bits as bytes. Its dtypes last for ever.
+    if (given.bits == 8) {
+        PyObject *dtype = PyObject_GetAttrString(object, "dtype");
+        Py_XDECREF(dtype);
+        if (!dtype || !add(c, OBJECT) || !add(c, (uintptr_t)dtype)) return false;
+    }
     return add_tagged(c, TENSOR, (uint64_t)given.code << 8 | given.bits) &&
            add_layout(c, array, false);
 }
@@ -140,10 +160,12 @@ typedef struct {
 } byte_range;
 
 static byte_range range_of(const layout *array) {
-    byte_range range = {(uintptr_t)array->data, (uintptr_t)array->data + (uintptr_t)array->itemsize};
+    byte_range range = {(uintptr_t)array->data,
+                        (uintptr_t)array->data + (uintptr_t)array->itemsize};
     for (int axis = 0; axis < array->ndim; axis++) {
         if (!array->shape[axis]) return (byte_range){0, 0};
-        const uintptr_t reach = (uintptr_t)array->strides[axis] * (uintptr_t)(array->shape[axis] - 1);
+        const uintptr_t reach =
+            (uintptr_t)array->strides[axis] * (uintptr_t)(array->shape[axis] - 1);
         *(array->strides[axis] < 0 ? &range.begin : &range.end) += reach;
     }
     return range;
@@ -163,9 +185,11 @@ static bool add_overlaps(call *c, const layout *out, const layout *others, int c
     for (int index = 0; index < count; index++) {
         if (!others[index].itemsize) continue;
         const byte_range other = range_of(&others[index]);
-        if (own.begin >= other.end || other.begin >= own.end) continue;
-        if (!are_same(out, &others[index])) return false;
-        same |= (uint64_t)1 << index;
+        if (are_same(out, &others[index])) {
+            same |= (uint64_t)1 << index;
+        } else if (own.begin < other.end && other.begin < own.end) {
+            return false;
+        }
     }
     return add(c, same);
 }

@@ -108,10 +108,11 @@ def _on_others(request: Request, operands: Mapping[str, Any], out: Any, device: 
 def _on_labelled(request: Request, operands: Mapping[str, Any], out: Any, device: Any) -> list[Any]:
     if out is None and len(request.program.body.results) > 1:
         # Each result has the labels of the inputs that it depends on.
-        parts = (
-            request.only(place, operands) for place in range(len(request.program.body.results))
-        )
-        return [_on_others(each, given, None, device)[0] for each, given in parts]
+        results = []
+        for alone, read in map(request.only, range(len(request.program.body.results))):
+            given = {n: v if n in read else labels.dtype_alone(v, n) for n, v in operands.items()}
+            results += _on_others(alone, given, None, device)
+        return results
     return labels.run(
         lambda given: outcome(request, given),
         lambda given, outs: _on_others(request, given, outs, device),

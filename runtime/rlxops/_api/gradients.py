@@ -76,7 +76,7 @@ def _labelled(
     """Each result has labels of its own, so each has a call of its own."""
 
     def of_result(place: int) -> dict[str, Any]:
-        alone, _ = forward.only(place, operands)
+        alone, _ = forward.only(place)
         return labels.gradients(
             lambda given: outcome(alone, given),
             lambda dy, given: backward(alone, list(given.values()), dy, wrt, device),

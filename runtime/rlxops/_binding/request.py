@@ -1,7 +1,7 @@
 """A program as a caller asks for it: under a name, and with one library's rules of promotion."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -63,12 +63,12 @@ class Request:
         with self._refusals(work, wrt):
             return Request(jvp(self.program, wrt), work, self.rules, gives_tuple=True)
 
-    def only(self, place: int, operands: Mapping[str, Any]) -> tuple["Request", dict[str, Any]]:
-        """For one of its results, with False in place of each operand that has no part in that."""
+    def only(self, place: int) -> tuple["Request", set[str]]:
+        """For one of its results, with the names of the operands that have a part in that."""
         alone = _only(self, place)
         read = ir.names_in(ir.nodes(alone.program.body))
-        pairs = zip(operands.items(), self.program.inputs, strict=True)
-        return alone, {name: value if each.name in read else False for (name, value), each in pairs}
+        pairs = zip(self.program.names, self.program.inputs, strict=True)
+        return alone, {name for name, each in pairs if each.name in read}
 
     def _derived(self, word: str) -> Work:
         namespace, label, call, op = self.work

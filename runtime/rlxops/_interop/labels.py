@@ -8,10 +8,13 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from rlxops._binding.bind import Outcome
 from rlxops.base.labelled import CLASSES, is_of
+from rlxops.base.promotion import is_number
 from rlxops.core.device_array import DeviceArray
-from rlxops.core.operands import PLAIN, is_lazy
+from rlxops.core.operands import PLAIN, as_array, is_lazy
 from rlxops.errors import ArgumentError, DTypeError
 
 if TYPE_CHECKING:
@@ -78,6 +81,19 @@ def gradients(
     outcome = aligned.checked(check)
     found = backward(aligned.like_result(outcome, dy) if are_among(dy) else dy, arrays)
     return {name: aligned.like_input(name, gradient) for name, gradient in found.items()}
+
+
+def dtype_alone(value: Any, name: str) -> Any:
+    """An operand with no labels and no axes, which promotes as this one does."""
+    if is_number(value):
+        return value
+    dtype = getattr(as_array(value, name) if type(value) in (list, tuple) else value, "dtype", None)
+    if is_of("pandas", value):
+        from rlxops._interop import pandas_values
+
+        dtype = pandas_values.shared_dtype(value, name)
+    # A Dataset has no one dtype, and a bool changes no promotion.
+    return np.zeros((), dtype) if isinstance(dtype, np.dtype) else False
 
 
 def _computed(operands: Operands) -> Operands:

@@ -23,7 +23,7 @@ def numpy_dtypes(value: Any) -> list[Any]:
     return [d.numpy_dtype if _is_nullable(d) else d for d in dict.fromkeys(dtypes(value))]
 
 
-def _shared_dtype(value: Any, name: str) -> DType | None:
+def shared_dtype(value: Any, name: str) -> DType | None:
     """None where only pandas can tell, as for categories."""
     found = numpy_dtypes(value)
     if not found or not all(isinstance(dtype, np.dtype) for dtype in found):
@@ -39,7 +39,7 @@ def missing(value: Any) -> Array | None:
 
 def filled(value: Any, name: str, fill: int = 1) -> Array:
     """With a number in place of each missing value."""
-    dtype = _shared_dtype(value, name)
+    dtype = shared_dtype(value, name)
     if dtype is None or not any(map(_is_nullable, dtypes(value))):
         return np.asarray(value, dtype)
     if value.ndim == 2:

@@ -27,10 +27,10 @@ def name_of(dtype: DType) -> str:
 
 
 def supported(dtype: DType, what: str) -> DType:
-    """The dtype in native byte order."""
+    """The plain dtype: in native byte order, and with no metadata or fields."""
     if name_of(dtype) not in NAMES:
         raise DTypeError(f"{what} has dtype {dtype}; rlxops takes {', '.join(NAMES)}")
-    return dtype if dtype.isnative else dtype.newbyteorder("=")
+    return np.dtype(name_of(dtype))
 
 
 def parse(dtype: Any) -> DType:

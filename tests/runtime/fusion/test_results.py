@@ -133,6 +133,14 @@ def test_each_result_has_the_labels_of_what_it_depends_on():
     pd.testing.assert_series_equal(f.backward((a, 1.0), a, a[::-1])["a"], 2 * a + 1)
 
 
+@pytest.mark.parametrize("text", ["a + 1, 0.1 if b > 0 else 1", "a + b, 2"])
+@pytest.mark.parametrize("labelled", [pd.Series, pd.DataFrame])
+def test_labels_change_no_dtype(text, labelled):
+    f, a, b = rx.fuse(text), np.int32([1]), np.float32([1])
+    for found, expected in zip(f(labelled(a), labelled(b)), f(a, b), strict=True):
+        ulp.assert_same(np.ravel(found), np.ravel(expected))
+
+
 def program_of(text):
     return rx.fuse(text)._forward.program
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+import rlxops as rx
 import rlxops.torch as rxt
 from support import random_text
 
@@ -67,3 +68,10 @@ def test_under_vmap_a_tensor_with_no_axes_promotes_as_it_does_alone():
 def test_a_flat_piece_stops_an_infinite_gradient_from_pytorchs_own_op():
     x = torch.tensor([-1.0, 4.0], requires_grad=True)
     assert torch.autograd.grad(torch.sqrt(rxt.relu(x)).sum(), x)[0].tolist() == [0, 0.25]
+
+
+def test_narrow_integers_are_not_taken_for_bytes_after_a_call_on_those():
+    as_bytes = torch.ones(3, dtype=torch.uint8)
+    rxt.neg(as_bytes)
+    with pytest.raises(rx.DTypeError):
+        rxt.neg(as_bytes.view(torch.uint4))
