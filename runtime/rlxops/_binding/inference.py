@@ -91,9 +91,9 @@ class Inference(Flattener):
             return self.values[atom.name]
         assert isinstance(atom, Const)
         if atom.type in self.typed:
-            return Value(atom, self.typed[atom.type], Rank.ARRAY)
+            return Value(atom, self.typed[atom.type], Rank.ARRAY, may_vanish=not atom.value)
         span = None if isinstance(atom.value, float) else (int(atom.value),) * 2
-        return Value(atom, *kind_of_number(atom.value), None, True, span)
+        return Value(atom, *kind_of_number(atom.value), None, True, span, may_vanish=not atom.value)
 
     def settled(self, value: Value) -> DType:
         """The dtype of a value that meets nothing more."""

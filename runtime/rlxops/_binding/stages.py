@@ -120,8 +120,14 @@ class Stages:
             stage = Stage(self._atom(atom), atom, computed(dtype), dtype)
         if not (node and is_gradient and self._program.primal):
             return stage
-        dtype = self._rules.for_gradient(self._slopes, self._dtype(node.args[1]))
+        dtype = self._rules.for_gradient(self._slopes, self._dtype(self._owner(atom)))
         return stage._replace(dtype=dtype, held=stage.held if stage.node else computed(dtype))
+
+    def _owner(self, gradient: Expr) -> Expr:
+        """What it is a gradient or a tangent of, through any earlier derivatives."""
+        node = self._program.nodes.get(gradient.name) if isinstance(gradient, Var) else None
+        is_derived = isinstance(node, Prim) and node.name == SUM_TO
+        return self._owner(node.args[1]) if node and is_derived else gradient
 
     @functools.cached_property
     def _slopes(self) -> DType:

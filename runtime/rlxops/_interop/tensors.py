@@ -43,7 +43,8 @@ def _is_traced(tensor: Any) -> bool:
 def _check(tensor: Any, name: str) -> None:
     torch = sys.modules["torch"]
     if (tensor.requires_grad and torch.is_grad_enabled()) or (
-        torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
+        torch._C._is_fwd_grad_enabled()
+        and torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
     ):
         raise ArgumentError(
             f"{name} is a tensor that needs a gradient, which this call would lose; "

@@ -4,6 +4,7 @@ A derivative is a program too, and takes the same ways. So it has derivatives of
 """
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -103,12 +104,23 @@ def _gradients(ctx: Any, needed: tuple[bool, ...], dys: Sequence[Any]) -> list[T
     return gradients
 
 
+@functools.lru_cache(_REMEMBERED)
+def _unreached(key: str, needed: tuple[bool, ...]) -> list[int]:
+    """The results that depend on no value which needs a gradient."""
+    whole = _operations.find(key)
+    names = set(itertools.compress(whole.program.names, needed))
+    return [i for i in range(len(whole.program.body.results)) if not names & whole.only(i)[1]]
+
+
 class _Direct(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, key: str, *values: Any) -> Any:
         _remember(ctx, key, values)
         ctx.set_materialize_grads(False)
-        return call(request(key, torch.get_default_dtype()), None, None, None, *values)
+        found = call(request(key, torch.get_default_dtype()), None, None, None, *values)
+        if type(found) is tuple:
+            ctx.mark_non_differentiable(*[found[i] for i in _unreached(key, ctx.needs_input_grad[1:])])
+        return found
 
     @staticmethod
     def backward(ctx: Any, *dys: Tensor | None) -> tuple[Tensor | None, ...]:

@@ -48,7 +48,8 @@ class _Transformed(torch.autograd.Function):  # type: ignore[misc]
         rest = _operators.derived(key, ctx.rest, len(given))
         # PyTorch turns forward mode off here, which would lose the tangents of an outer jvp.
         with forward_ad._set_fwd_grad_enabled(True):
-            primals = [forward_ad.unpack_dual(each).primal for each in ctx.saved_tensors]
+            # A compiler traces with no current level.
+            primals = [forward_ad.unpack_dual(each, level=0).primal for each in ctx.saved_tensors]
             found = run(rest, len(ctx.are_floats), [*primals, *given.values()])
         return tuple(
             each if is_float else None for each, is_float in zip(found, ctx.are_floats, strict=True)

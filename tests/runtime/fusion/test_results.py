@@ -171,3 +171,8 @@ def test_what_is_simplified_before_lowering(dtype):
         f = rx.fuse(f"(a - b) ** {power}")
         ulp.assert_same(f(a, b), rx.pow(a - b, power))
         ulp.assert_same(f.backward(b, a, b)["a"], rx.binary_backward("pow", a - b, power, b)[0])
+
+
+@pytest.mark.parametrize("text", ["sqrt(a * 0)", "exp(a * 0)", "gelu(0.0 * a)"])
+def test_a_factor_of_zero_makes_the_gradient_flat(text):
+    assert rx.fuse(text).backward(1.0, np.float32([1, np.inf]))["a"].tolist() == [0, 0]

@@ -202,3 +202,28 @@ def test_a_third_derivative_of_a_product_is_right_or_not_finite(zeros, outer):
     expected = outer(func.hessian(lambda x: x[0] * x[1] * x[2] * x[3]))(x)
     checked = found.isfinite() | (zeros < 2)
     assert_close(found[checked], expected[checked])
+
+
+@pytest.mark.parametrize("derivative", [func.jacfwd, func.hessian])
+def test_forward_mode_inside_a_compiled_function(derivative):
+    x = normal(3, grad=False)
+    compiled = torch.compile(derivative(lambda x: rxt.tanh(x)), backend="aot_eager", fullgraph=True)
+    assert_close(compiled(x), derivative(torch.tanh)(x))
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
+def test_the_tangent_of_a_gradient_has_its_dtype(dtype):
+    x, f = torch.ones(2, dtype=dtype), rxt.fuse("x * x * y")
+    for y in (x, x.double()):
+        gradient = func.grad(lambda x, y=y: f(x, y).sum())
+        assert_close(func.jvp(gradient, (x,), (x,)), (2 * x, 2 * x))
+
+
+def test_a_result_that_no_gradient_reaches_needs_none():
+    a, b = normal(3), normal(3, grad=False)
+    assert [each.requires_grad for each in rxt.fuse("a * 2, b * 2")(a, b)] == [True, False]
+
+
+def test_linearize():
+    x = normal(3, grad=False)
+    assert_close(func.linearize(rxt.tanh, x)[1](x), func.linearize(torch.tanh, x)[1](x))
