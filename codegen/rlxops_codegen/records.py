@@ -7,6 +7,15 @@ from typing import Any, TypeVar, dataclass_transform
 _Class = TypeVar("_Class", bound=type)
 
 
+@dataclass_transform(eq_default=False, field_specifiers=(dataclasses.field,))
+def entity(cls: _Class) -> _Class:
+    """As `dataclass(eq=False, repr=False)`: each instance equals only itself."""
+    record(cls)
+    for name in ("__eq__", "__hash__", "__repr__"):
+        delattr(cls, name)
+    return cls
+
+
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 def record(cls: _Class) -> _Class:
     """As `dataclass(frozen=True)`, but it is the type checker that forbids assignment.

@@ -65,8 +65,10 @@ def encode(spec: Spec) -> dict[str, Any]:
 
 
 def decode(data: Mapping[str, Any]) -> Spec:
-    functions = {function.name: function for function in _decoded(data["functions"], {})}
-    parts = {name: _decoded(part, functions) for name, part in data.items() if name != "functions"}
+    made: dict[object, Any] = {}
+    functions = {function.name: function for function in _decoded(data["functions"], made)}
+    made |= functions
+    parts = {name: _decoded(part, made) for name, part in data.items() if name != "functions"}
     parts["helpers"] = frozenset(parts["helpers"])
     return Spec(functions=functions, devices=None, variables=None, documents={}, **parts)
 
@@ -104,13 +106,13 @@ def _encoded(value: Any, functions: Mapping[str, ir.Function]) -> Any:
     return tagged(type(value).__name__, *(getattr(value, field.name) for field in fields))
 
 
-def _decoded(data: Data, functions: Mapping[str, ir.Function]) -> Any:
+def _decoded(data: Data, made: dict[object, Any]) -> Any:
+    """`made` has the functions by name, and the rest by address: Python shares equal constants."""
     tag = data[0]
     if tag == _BODY:
-        body = object.__new__(_StoredBody)
-        vars(body).update(text=data[1], data=data)
-        return body
-    if tag == _REFERENCE:
-        return functions[data[1]]
-    parts = [_decoded(part, functions) if type(part) is tuple else part for part in data[1:]]
-    return tuple(parts) if tag == _SEQUENCE else _MAKERS[tag](*parts)
+        found: Any = object.__new__(_StoredBody)
+        vars(found).update(text=data[1], data=data)
+    elif (found := made.get(data[1] if tag == _REFERENCE else id(data))) is None:
+        parts = [_decoded(part, made) if type(part) is tuple else part for part in data[1:]]
+        found = made[id(data)] = tuple(parts) if tag == _SEQUENCE else _MAKERS[tag](*parts)
+    return found

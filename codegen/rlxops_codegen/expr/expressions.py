@@ -5,7 +5,7 @@ import ast
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from rlxops_codegen.diagnostics import Report, suggestion
 from rlxops_codegen.expr import primitives
@@ -26,6 +26,7 @@ from rlxops_codegen.expr.primitives import CASTS, PRIMITIVES
 from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode, Scope
 from rlxops_codegen.expr.syntax import Format1Code, locate, quoted
+from rlxops_codegen.records import entity
 
 INVALID = Const(0, Type.INVALID)
 
@@ -34,7 +35,7 @@ _LONGEST_UNCUT = 32
 _PART_LENGTH = 16
 
 
-@dataclass(eq=False, repr=False)
+@entity
 class ExpressionReader(abc.ABC):
     """A subclass gives the operations their types."""
 

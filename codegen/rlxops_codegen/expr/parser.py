@@ -3,26 +3,19 @@
 import ast
 from collections.abc import Sequence
 
-from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr import ir
-from rlxops_codegen.expr.checker import TypeChecker
 from rlxops_codegen.expr.expressions import ExpressionReader
 from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Loop, Rare, Statement, Type, Var
-from rlxops_codegen.expr.scalar import Scalar
-from rlxops_codegen.expr.scope import Mode, Scope
+from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.expr.syntax import MAX_CHARACTERS, MAX_NESTING, TOO_LARGE, locate, syntax_tree
-from rlxops_codegen.expr.untyped import UntypedReader
 
 MAX_TRIPS = 1024
 DISCARD = "_"
 
 
 def parse_body(
-    code: Scalar,
+    reader: ExpressionReader,
     inputs: Sequence[Var],
-    mode: Mode,
-    scope: Scope,
-    report: Report,
     results: Sequence[Type] | None = None,
     tree: ast.Module | None = None,
 ) -> Body | None:
@@ -30,9 +23,8 @@ def parse_body(
 
     `tree` stands in for the code's own syntax tree, from which it was made.
     """
-    faults = report.count
+    code, report, faults = reader.code, reader.report, reader.report.count
     tree = tree or syntax_tree(code, report, long_chains=True)
-    reader = (UntypedReader if mode is Mode.FUSED else TypeChecker)(code, scope, mode, report)
     body = _BodyParser(reader, inputs).parse(tree, results) if tree else None
     if body is None or report.count > faults:
         return None

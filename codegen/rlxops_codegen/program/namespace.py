@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from rlxops_codegen.diagnostics import Fault, Location
@@ -14,9 +14,10 @@ from rlxops_codegen.printing import routines
 from rlxops_codegen.printing.routines import Routine
 from rlxops_codegen.program.flat import Flattener
 from rlxops_codegen.program.nodes import OP_RESULT
+from rlxops_codegen.records import entity
 
 
-@dataclass(eq=False, repr=False)
+@entity
 class Definitions:
     """The own ops of one file or one call. Each function has a name that follows from its text."""
 
@@ -37,7 +38,7 @@ class Definitions:
     refusals: Mapping[str, Fault]
 
 
-@dataclass(eq=False, repr=False)
+@entity
 class Namespace:
     spec: Spec
     # Where each name that a user has defined now leads. It wins over a built-in of that name.
@@ -117,7 +118,7 @@ class Namespace:
         return routines.derivative(function, element, call.derivative, is_activation)
 
 
-@dataclass(eq=False, repr=False)
+@entity
 class TextScope:
     """The constants of math.yaml are left out: `x * drop` would silently lose an input."""
 

@@ -3,7 +3,7 @@
 import functools
 import weakref
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 from rlxops_codegen.diagnostics import Fault
@@ -12,7 +12,7 @@ from rlxops_codegen.expr.ir import Assign, Body, Call, Expr, Function, Prim, Typ
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace, calls_in
 from rlxops_codegen.program.nodes import SUM_TO, changes_shape
-from rlxops_codegen.records import record
+from rlxops_codegen.records import entity, record
 
 # The inputs and the nodes whose shapes broadcast to that of a value, by name.
 Sources = frozenset[str]
@@ -30,7 +30,7 @@ class Format1Text:
     distrusted: Fault | None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@entity
 class Program:
     """Its values get their dtypes and shapes when it is bound. Make one with `interned`."""
 

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from rlxops_codegen.diagnostics import Fault, Location, Report, Source
 from rlxops_codegen.expr import ir
+from rlxops_codegen.expr.checker import TypeChecker
 from rlxops_codegen.expr.ir import Body, Const, Function, Limits, Table, Type, Var
 from rlxops_codegen.expr.operators import C_FORMS
 from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.primitives import BUILT_IN_NAMES, LIBM, to_float32
 from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode
+from rlxops_codegen.expr.untyped import UntypedReader
 from rlxops_codegen.reading import names
 from rlxops_codegen.reading.shapes import Fields
 
@@ -159,7 +161,8 @@ class Library:
         mode: Mode,
         results: Sequence[Type] | None = (Type.FLOAT,),
     ) -> Body | None:
-        return parse_body(code, inputs, mode, self, self.report, results) if code else None
+        reader = UntypedReader if mode is Mode.FUSED else TypeChecker
+        return parse_body(reader(code, self, mode, self.report), inputs, results) if code else None
 
     def check_fits_float32(self, body: Body | None, place: Location) -> None:
         for node in ir.nodes(body) if body else ():

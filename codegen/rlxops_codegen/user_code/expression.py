@@ -13,13 +13,13 @@ from rlxops_codegen.expr.primitives import CONSTANTS
 from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.expr.syntax import Format1Code, locate, syntax_tree
+from rlxops_codegen.expr.untyped import UntypedReader
 from rlxops_codegen.program import limits
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace, TextScope
 from rlxops_codegen.program.nodes import BROADCAST, FORMAT_1, REDUCE, Reduce
 from rlxops_codegen.program.program import Program, interned
 from rlxops_codegen.user_code import spelling_hints
-from rlxops_codegen.user_code.format_1 import read_format_1
 
 # Calls take these beside the inputs.
 KEYWORDS = ("out", "device", "wrt")
@@ -64,6 +64,8 @@ def read_expression(code: Scalar, namespace: Namespace) -> Program:
     used = namespace.narrowed(name.id for name in callees(tree))
     flat, inputs = Flattener(), inputs_of(len(names))
     if isinstance(code, Format1Code):
+        from rlxops_codegen.user_code.format_1 import read_format_1
+
         text = read_format_1(code, tree, names, masks, used)
         value = flat.value(Prim(FORMAT_1, inputs, Type.OPEN))
         return interned(
@@ -76,7 +78,9 @@ def read_expression(code: Scalar, namespace: Namespace) -> Program:
             locate(code, found[name]), f"calls take '{name}' themselves; rename this input"
         )
     declared = [Var(name, Type.OPEN) for name in names]
-    body = parse_body(code, declared, Mode.FUSED, TextScope(namespace), report, tree=tree)
+    body = parse_body(
+        UntypedReader(code, TextScope(namespace), Mode.FUSED, report), declared, tree=tree
+    )
     if body and not 1 <= len(names) <= limits.MAX_NAMES:
         message = f"a fused expression has 1 to {limits.MAX_NAMES} inputs, not {len(names)}"
         report.error(code.location, message)

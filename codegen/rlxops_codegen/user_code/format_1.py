@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr import ir
+from rlxops_codegen.expr.checker import TypeChecker
 from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Function, Prim, Type, Var
 from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.scalar import Scalar
@@ -47,7 +48,9 @@ def read_format_1(
 
     def flat_body(mode: Mode, report: Report) -> Body | None:
         declared = [Var(name, Type.BOOL if name in masks else mode.element) for name in names]
-        if (body := parse_body(code, declared, mode, scope, report, tree=tree)) is None:
+        if (
+            body := parse_body(TypeChecker(code, scope, mode, report), declared, tree=tree)
+        ) is None:
             return None
         flat, values = Flattener(), dict[str, Expr]()
         for name, value in zip(names, inputs_of(len(names), mode.element), strict=True):

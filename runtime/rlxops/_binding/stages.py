@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rlxops._binding import axes, format_1, host
+from rlxops._binding import axes, host
 from rlxops._binding.inference import Inference
 from rlxops._binding.scalars import Assumptions
 from rlxops._binding.typed_graph import TypedGraph
@@ -83,6 +83,8 @@ class Stages:
         if isinstance(node, Prim) and (node.name == BROADCAST or is_idle):
             return self._atom(node.args[0])
         if isinstance(node, Prim) and node.name == FORMAT_1:
+            from rlxops._binding import format_1
+
             assert self._program.format_1
             text, floats = self._program.format_1, bool(self._program.primal)
             dtype = format_1.promoted(text, self._voters, floats=floats)

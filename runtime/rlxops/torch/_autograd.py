@@ -119,7 +119,9 @@ class _Direct(torch.autograd.Function):  # type: ignore[misc]
         ctx.set_materialize_grads(False)
         found = call(request(key, torch.get_default_dtype()), None, None, None, *values)
         if type(found) is tuple:
-            ctx.mark_non_differentiable(*[found[i] for i in _unreached(key, ctx.needs_input_grad[1:])])
+            ctx.mark_non_differentiable(
+                *[found[i] for i in _unreached(key, ctx.needs_input_grad[1:])]
+            )
         return found
 
     @staticmethod
