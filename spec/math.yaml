@@ -649,6 +649,80 @@ functions:
       return q, s
 
 # `python -m rlxops_tools.fit NAME` fits the coefficients to the recipe above them.
+  # The stages of row ops. Each is one loop on the CPU.
+
+  multiply_add:
+    summary: a * b + c.
+    args: [a, b, c]
+    formula: fma(a, b, c)
+
+  squared_difference:
+    summary: The square of a - b.
+    args: [a, b]
+    formula: |
+      d = a - b
+      return d * d
+
+  scaled_difference:
+    summary: (a - b) * scale.
+    args: [a, b, scale]
+    formula: (a - b) * scale
+
+  double_difference:
+    summary: a - b, less c.
+    args: [a, b, c]
+    formula: (a - b) - c
+
+  coincidence:
+    summary: 1 where a equals b, and 0 elsewhere.
+    args: [a, b]
+    formula: float(a == b)
+
+  masked_product:
+    summary: mask * x, but 0 where the mask is, even beside an infinity or a NaN.
+    args: [mask, x]
+    formula: 0 if mask == 0 else mask * x
+    grad: {mask: x, x: mask}
+
+  masked_difference:
+    summary: mask * (a - b), but 0 where the mask is.
+    args: [mask, a, b]
+    formula: masked_product(mask, a - b)
+
+  exp_of_difference:
+    summary: exp(a - b), with what the difference loses when it is rounded.
+    args: [a, b]
+    formula: |
+      hi = a - b
+      a_part = hi + b
+      lo = (a - a_part) - (b + (hi - a_part))
+      y = exp(hi)
+      return fma(y, lo, y) if 0 < y < inf else y
+    grad: {a: "exp_of_difference(a, b)", b: "-exp_of_difference(a, b)"}
+    kernel: |
+      hi, lo = two_sum(a, -b)
+      # A masked element takes no rare path, and passes no subnormal number.
+      is_gone = hi < -104
+      q, s = lifted_exp_parts(hi, lo)
+      y = (0 if is_gone else fma(q, s, s)) * drop
+      if rare(hi > 40):
+          y = exp(hi) * (1 + lo if hi < 89 else 1)
+      return y
+
+  exp_unless_equal:
+    summary: exp(a - b), but 0 where a equals b.
+    args: [a, b]
+    formula: 0 if a == b else exp_of_difference(a, b)
+
+  inverse_binade:
+    summary: A normal power of two that brings the magnitude of x near 1, as far as one can.
+    args: [x]
+    formula: 2 ** -clamp(floor(log(abs(x)) * log2e + 1e-9), -1022, 1022)
+    grad: 0
+    kernel: |
+      exponent = int((bits(x) >> 23) & 0xFF) - 127
+      return power_of_two(min(max(-exponent, -126), 126))
+
 polynomials:
   exp_polynomial:
     approximates: (expm1(x) - x) / (x * x)

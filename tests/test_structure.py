@@ -170,7 +170,7 @@ class TestReservedNames:
         return set(load_spec(REAL).project.reserved)
 
     def test_they_cover_the_python_api(self, reserved):
-        from_spec = {*functions.__all__, *(f.enum.__name__ for f in opcodes.FAMILIES.values())}
+        from_spec = {*functions.__all__, *vars(opcodes)}
         modules = {path.stem for path in (ROOT / "runtime/rlxops").glob("[a-z]*.py")}
         public = {name for name in {*vars(rx), *modules} if not name.startswith("_")}
         assert {"unary", "env", "Device"} <= public

@@ -20,6 +20,12 @@ class Kind(enum.Enum):
     BINARY = "binary"
     COMPARE = "compare"
     REDUCE = "reduce"
+    ROW = "row"
+    POINTWISE = "pointwise"
+
+    @property
+    def is_composite(self) -> bool:
+        return self in (Kind.ROW, Kind.POINTWISE)
 
     @property
     def arity(self) -> int:
@@ -32,6 +38,8 @@ class Kind(enum.Enum):
     @property
     def calls(self) -> tuple[str, ...]:
         """The runtime's calls that take an op of this kind."""
+        if self.is_composite:
+            return ()
         if self is Kind.REDUCE:
             return ("reduce", "pool")
         return (self.value, f"{self.value}_backward") if self.has_backward else (self.value,)
@@ -136,6 +144,79 @@ class Op(Member):
     reduction: Reduction | None
 
 
+class Role(enum.Enum):
+    """What an operand of a composite op is."""
+
+    # The floats and the weights are promoted together, to a float.
+    FLOAT = "float"
+    # It has one value for each place in a row, and adds nothing to the shape.
+    WEIGHT = "weight"
+    # It keeps its dtype.
+    ANY = "any"
+    BOOL = "bool"
+    # An integer for each row.
+    INDEX = "index"
+
+    @property
+    def has_gradient(self) -> bool:
+        return self not in (Role.BOOL, Role.INDEX)
+
+
+@record
+class Operand:
+    name: str
+    role: Role
+    # What stands for it where it is left out, from the operands before it.
+    default: Body | None = None
+
+
+@record
+class Composite(Member):
+    """An op that is written out where it is called. Its bodies are flat, and may hold rows."""
+
+    # By which bodies and programs know it. An own op's follows from its text.
+    key: str
+    kind: Kind
+    operands: tuple[Operand, ...]
+    params: tuple[tuple[str, float | int], ...]
+    formula: Body
+    # How it is computed, where the formula would lose range or digits.
+    stable: Body | None
+    # Whether it gives one value for each row.
+    is_total: bool
+    # From the operands, the params and dy: the gradient of each operand that can have one.
+    backward: Body | None = None
+    # Of a loss: whether a row counts in the mean.
+    counts: Body | None = None
+    has_one_axis: bool = False
+    allows_empty: bool = True
+    # Whether it takes `dtype`, and converts its result to that.
+    converts: bool = False
+    ulp: int = 0
+    # Where `ulp` counts from the larger of the result and this. It is written as a formula is.
+    ulp_of: Body | None = None
+
+    @property
+    def computed(self) -> Body:
+        return self.stable or self.formula
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that decide its program, with their defaults. `...` is for none."""
+        if self.kind is Kind.POINTWISE:
+            return {"dtype": ...} if self.converts else {}
+        if self.counts:
+            return {"reduction": "mean"}
+        return {"axis": None, "keepdims": False} if self.is_total else {"axis": -1}
+
+    @property
+    def signature(self) -> dict[str, Any]:
+        """All that a call takes, in order."""
+        operands = {each.name: None if each.default else ... for each in self.operands}
+        leading = {"axis": None} if "keepdims" in self.options else {}
+        return {**operands, **leading, **dict(self.params), **self.options}
+
+
 @record
 class Numbering:
     """A family as its enum and its ids know it. Only a `Family` has math."""
@@ -172,6 +253,15 @@ class Family(Numbering):
         """There is a set of switches for each. The first has the plain names, and never changes."""
         locked = self.locked_params or range(self.param_slots, self.param_slots + 1)
         return range(locked.start, max(locked.stop, self.param_slots + 1))
+
+
+@record
+class CompositeFamily(Numbering):
+    kind: Kind
+
+    @property
+    def composites(self) -> tuple[Composite, ...]:
+        return tuple(member for member in self.members if isinstance(member, Composite))
 
 
 @record
@@ -267,8 +357,13 @@ class Spec:
     id_families: tuple[Numbering, ...] = ()
     # The functions and tables that came along from the built-in spec, unasked for by name.
     helpers: frozenset[str] = frozenset()
+    composite_families: tuple[CompositeFamily, ...] = ()
+
+    @property
+    def composites(self) -> dict[str, Composite]:
+        return {op.name: op for family in self.composite_families for op in family.composites}
 
     @property
     def numberings(self) -> tuple[Numbering, ...]:
         """Every family, with math or without."""
-        return (*self.families, *self.id_families)
+        return (*self.families, *self.composite_families, *self.id_families)

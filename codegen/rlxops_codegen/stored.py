@@ -14,6 +14,7 @@ from typing import Any
 from rlxops_codegen import model
 from rlxops_codegen.diagnostics import Location, Source
 from rlxops_codegen.expr import ir
+from rlxops_codegen.expr.rows import Row
 from rlxops_codegen.model import Spec
 
 Data = tuple[Any, ...]
@@ -25,7 +26,7 @@ _CLASSES = (
     *(ir.Type, ir.Const, ir.Var, ir.Prim, ir.Call, ir.Lookup, ir.Assign, ir.Rare, ir.Loop),
     *(ir.Table, ir.Function, model.Kind, model.Math, model.Linear, model.Slot, model.Scheme),
     *(model.Total, model.Backward, model.Reduction, model.Op, model.Family, model.Project),
-    model.Polynomial,
+    *(model.Polynomial, model.Role, model.Operand, model.Composite, model.CompositeFamily, Row),
 )
 _SEQUENCE, _BODY, _REFERENCE = "", "Body", "function"
 _MAKERS: dict[str, Callable[..., Any]] = {
@@ -57,7 +58,16 @@ def encode(spec: Spec) -> dict[str, Any]:
     families = tuple(dataclasses.replace(family, locked_params=None) for family in spec.families)
     spec = dataclasses.replace(spec, families=families)
     functions = spec.functions
-    parts = ("project", "families", "tables", "polynomials", "constants", "operators", "helpers")
+    parts: tuple[str, ...] = (
+        "project",
+        "families",
+        "tables",
+        "polynomials",
+        "constants",
+        "operators",
+        "helpers",
+    )
+    parts += ("composite_families",)
     return {
         "functions": _encoded(tuple(functions.values()), {}),
         **{name: _encoded(getattr(spec, name), functions) for name in parts},

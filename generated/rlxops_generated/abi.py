@@ -3,11 +3,11 @@
 
 from typing import Any
 
-BUILD_HASH = "ffa32b3d171dae11cbe4f55e5f1196b5177fb733b9793f1068703182b8c3f184"
+BUILD_HASH = "3e57d4ae27da3d1d7c2680b7fcbcd93a83bf62643cb40c47d00c18adb0e7ffdf"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,
-// but an interrupted call leaves any values there.
+// but an interrupted call leaves any values there, and so does a place outside its row.
 enum {
     RLX_OK = 0,
     RLX_ERROR_OPCODE = 1,
@@ -19,7 +19,8 @@ enum {
     RLX_ERROR_MEMORY = 7,
     RLX_ERROR_ISA = 8,
     RLX_ERROR_ARGUMENT = 9,
-    RLX_ERROR_INTERRUPTED = 10
+    RLX_ERROR_INTERRUPTED = 10,
+    RLX_ERROR_PLACE = 11
 };
 
 enum {
@@ -127,6 +128,7 @@ int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window 
 // One pass of a program, as the Python package lowers it. Loops are numbered anew by each build, so
 // a program is for the one build hash that it was made for.
 enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_STEP_CONVERT = -3, RLX_STEP_PARAM = -4,
+       RLX_STEP_SCAN = -5,
        RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_ARRAYS = 64 };
 
 // A fill repeats the bytes of `constant`. A skip passes that many steps if its input is all false.
@@ -139,6 +141,69 @@ typedef struct {
     int32_t inputs[3];
     uint64_t constant;
 } rlx_step;
+
+// A program with rows runs in phases. A sweep goes over the elements, and the other phases compute
+// one value for each row, which they keep in slots. These are the ways into a phase and out of it.
+enum {
+    RLX_WAY_ARRAY = 0,
+    RLX_WAY_SLOT = 1,
+    RLX_WAY_KEPT = 2,
+    RLX_WAY_COUNT = 3,
+    RLX_WAY_INDEX = 4,
+    RLX_WAY_ONE_HOT = 5,
+    RLX_WAY_CHECK = 6,
+    RLX_WAY_TOTAL = 7,
+    RLX_WAY_SEGMENTS = 8,
+    RLX_WAY_FIRST = 9,
+    RLX_WAY_AT = 10
+};
+
+typedef struct {
+    int32_t way;
+    // Of the input, the result or the slot. For a kept value: the bytes of those before it.
+    int32_t number;
+    int32_t dtype;
+    int32_t home;
+    // Of a source: whether its readers take one value for all. Of a sink: the reduction, or the
+    // slot that has the place.
+    int32_t detail;
+} rlx_port;
+
+// Here a loop's `constant` is 1 more than the sink that it may write straight into, or else 0.
+// That of a scan has its dtype in the low byte, then its reduction, and its slot in the high half.
+typedef struct {
+    const rlx_step *steps;
+    const rlx_port *sources;
+    const rlx_port *sinks;
+    int32_t step_count;
+    int32_t setup_count;
+    int32_t source_count;
+    int32_t sink_count;
+    int32_t registers;
+    int32_t widest;
+    int32_t is_sweep;
+    // Whether its loops are quicker on whole vectors than on a few values.
+    int32_t pads;
+} rlx_phase;
+
+typedef struct {
+    const rlx_phase *phases;
+    int32_t phase_count;
+    // Sweeps add to the first `totals` slots.
+    int32_t totals;
+    int32_t slots;
+    // For each element.
+    int32_t kept_bytes;
+} rlx_plan;
+
+typedef struct {
+    // For usual rows that fit the cache, for any usual rows, and for all rows.
+    rlx_plan plans[3];
+    int32_t registers;
+    int32_t is_reversed;
+    // A bit for each axis of a row.
+    uint64_t axes;
+} rlx_rows;
 
 // The first `setup_count` steps are fills that last. The last steps give the results, one each.
 // With no steps, the program reduces or pools its one input as it is.
@@ -158,6 +223,8 @@ typedef struct {
     const rlx_window *windows;
     int32_t window_count;
     int32_t count_include_pad;
+    // With these, `steps` is unused, and an output may have one element for each row.
+    const rlx_rows *rows;
 } rlx_program;
 
 // `arrays` has the inputs, which are broadcast to `shape`, and then the outputs. Without a
@@ -168,11 +235,11 @@ int rlx_run(const rlx_program *program, const rlx_array *arrays, const int64_t *
 # The same, parsed: the keywords of `_cffi_backend.FFI`.
 FFI_TABLES: dict[str, Any] = {
     "_version": 9729,
-    "_types": b'\x00\x00\x06\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x06\r\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00_\x03\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00i\x03\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00`\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00o\x03\x00\x00o\x03\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00!\x11\x00\x00!\x11\x00\x00"\x11\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00m\x03\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00j\x03\x00\x00\x0e\x11\x00\x00#\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x00\x0f\x00\x00T\r\x00\x00\x00\x0f\x00\x00"\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00o\r\x00\x00O\x03\x00\x00\x00\x0f\x00\x00o\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00o\r\x00\x00"\x11\x00\x00\x00\x0f\x00\x00\x02\x01\x00\x00\x0e\x01\x00\x00\x00\x0b\x00\x00\x01\x0b\x00\x00\x02\x0b\x00\x00\x03\x0b\x00\x00f\x03\x00\x00\x15\x01\x00\x00f\x05\x00\x00\x00\x03\x00\x00\x00\t\x00\x00\x01\t\x00\x00l\x03\x00\x00\x02\t\x00\x00\x03\t\x00\x00\x18\x01\x00\x00\x00\x01',
-    "_globals": (b'\xff\xff\xff\x0bRLX_BFLOAT16', 10, b'\xff\xff\xff\x0bRLX_BOOL', 0, b'\xff\xff\xff\x0bRLX_ERROR_ARGUMENT', 9, b'\xff\xff\xff\x0bRLX_ERROR_DTYPE', 2, b'\xff\xff\xff\x0bRLX_ERROR_EMPTY', 5, b'\xff\xff\xff\x0bRLX_ERROR_INTERRUPTED', 10, b'\xff\xff\xff\x0bRLX_ERROR_ISA', 8, b'\xff\xff\xff\x0bRLX_ERROR_MEMORY', 7, b'\xff\xff\xff\x0bRLX_ERROR_OPCODE', 1, b'\xff\xff\xff\x0bRLX_ERROR_PARAMS', 4, b'\xff\xff\xff\x0bRLX_ERROR_SHAPE', 3, b'\xff\xff\xff\x0bRLX_ERROR_WINDOW', 6, b'\xff\xff\xff\x0bRLX_FLOAT16', 9, b'\xff\xff\xff\x0bRLX_FLOAT32', 11, b'\xff\xff\xff\x0bRLX_FLOAT64', 12, b'\xff\xff\xff\x0bRLX_INT16', 3, b'\xff\xff\xff\x0bRLX_INT32', 5, b'\xff\xff\xff\x0bRLX_INT64', 7, b'\xff\xff\xff\x0bRLX_INT8', 1, b'\xff\xff\xff\x0bRLX_MAX_PROGRAM_ARRAYS', 64, b'\xff\xff\xff\x0bRLX_MAX_REGISTERS', 960, b'\xff\xff\xff\x0bRLX_OK', 0, b'\xff\xff\xff\x0bRLX_STEP_CONVERT', -3, b'\xff\xff\xff\x0bRLX_STEP_FILL', -1, b'\xff\xff\xff\x0bRLX_STEP_PARAM', -4, b'\xff\xff\xff\x0bRLX_STEP_SKIP', -2, b'\xff\xff\xff\x0bRLX_TOTAL', 32, b'\xff\xff\xff\x0bRLX_UINT16', 4, b'\xff\xff\xff\x0bRLX_UINT32', 6, b'\xff\xff\xff\x0bRLX_UINT64', 8, b'\xff\xff\xff\x0bRLX_UINT8', 2, b'\x00\x00S#rlx_allocate', 0, b'\x00\x00\x00#rlx_available_isa', 0, b'\x00\x009#rlx_binary', 0, b'\x00\x00\x14#rlx_binary_backward', 0, b'\x00\x00%#rlx_binary_dense', 0, b'\x00\x00\x03#rlx_build_hash', 0, b'\x00\x00\x0b#rlx_compare', 0, b'\x00\x00%#rlx_compare_dense', 0, b'\x00\x00\x03#rlx_isa', 0, b'\x00\x00A#rlx_pool', 0, b'\x00\x00Q#rlx_pooled_bytes', 0, b'\x00\x00-#rlx_reduce', 0, b'\x00\x00\\#rlx_release', 0, b'\x00\x00I#rlx_run', 0, b'\x00\x00\x05#rlx_set_isa', 0, b'\x00\x00V#rlx_set_poll', 0, b'\x00\x00Y#rlx_set_pool_limit', 0, b'\x00\x00\x08#rlx_set_threads', 0, b'\x00\x00\x00#rlx_status_text', 0, b'\x00\x00O#rlx_threads', 0, b'\x00\x002#rlx_unary', 0, b'\x00\x009#rlx_unary_backward', 0, b'\x00\x00\x1e#rlx_unary_dense', 0),
-    "_struct_unions": ((b'\x00\x00\x00i\x00\x00\x00\x02$rlx_array', b'\x00\x00"\x11data', b'\x00\x00f\x11dtype', b'\x00\x00f\x11swapped', b'\x00\x00f\x11ndim', b'\x00\x00L\x11shape', b'\x00\x00L\x11strides'), (b'\x00\x00\x00j\x00\x00\x00\x02$rlx_program', b'\x00\x00k\x11steps', b'\x00\x00f\x11step_count', b'\x00\x00f\x11setup_count', b'\x00\x00f\x11registers', b'\x00\x00f\x11input_count', b'\x00\x00f\x11result_count', b'\x00\x00e\x11dtypes', b'\x00\x00f\x11widest', b'\x00\x00f\x11reduction', b'\x00\x00E\x11windows', b'\x00\x00f\x11window_count', b'\x00\x00f\x11count_include_pad'), (b'\x00\x00\x00l\x00\x00\x00\x02$rlx_step', b'\x00\x00f\x11loop', b'\x00\x00f\x11output', b'\x00\x00g\x11inputs', b'\x00\x00n\x11constant'), (b'\x00\x00\x00m\x00\x00\x00\x02$rlx_window', b'\x00\x00#\x11kernel', b'\x00\x00#\x11stride', b'\x00\x00#\x11dilation', b'\x00\x00#\x11pad_before', b'\x00\x00#\x11pad_after')),
-    "_enums": (b'\x00\x00\x00a\x00\x00\x00\x16$1\x00RLX_OK,RLX_ERROR_OPCODE,RLX_ERROR_DTYPE,RLX_ERROR_SHAPE,RLX_ERROR_PARAMS,RLX_ERROR_EMPTY,RLX_ERROR_WINDOW,RLX_ERROR_MEMORY,RLX_ERROR_ISA,RLX_ERROR_ARGUMENT,RLX_ERROR_INTERRUPTED', b'\x00\x00\x00b\x00\x00\x00\x16$2\x00RLX_BOOL,RLX_INT8,RLX_UINT8,RLX_INT16,RLX_UINT16,RLX_INT32,RLX_UINT32,RLX_INT64,RLX_UINT64,RLX_FLOAT16,RLX_BFLOAT16,RLX_FLOAT32,RLX_FLOAT64', b'\x00\x00\x00c\x00\x00\x00\x16$3\x00RLX_TOTAL', b'\x00\x00\x00d\x00\x00\x00\x15$4\x00RLX_STEP_FILL,RLX_STEP_SKIP,RLX_STEP_CONVERT,RLX_STEP_PARAM,RLX_MAX_REGISTERS,RLX_MAX_PROGRAM_ARRAYS'),
-    "_typenames": (b'\x00\x00\x00irlx_array', b'\x00\x00\x00Wrlx_poll', b'\x00\x00\x00jrlx_program', b'\x00\x00\x00lrlx_step', b'\x00\x00\x00mrlx_window'),
+    "_types": b'\x00\x00\x06\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x06\r\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00_\x03\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00j\x03\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00`\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00y\x03\x00\x00y\x03\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00!\x11\x00\x00!\x11\x00\x00"\x11\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00w\x03\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00r\x03\x00\x00\x0e\x11\x00\x00#\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x00\x0f\x00\x00T\r\x00\x00\x00\x0f\x00\x00"\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00y\r\x00\x00O\x03\x00\x00\x00\x0f\x00\x00y\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00y\r\x00\x00"\x11\x00\x00\x00\x0f\x00\x00\x02\x01\x00\x00\x0e\x01\x00\x00\x00\x0b\x00\x00\x01\x0b\x00\x00\x02\x0b\x00\x00\x03\x0b\x00\x00\x04\x0b\x00\x00g\x03\x00\x00\x15\x01\x00\x00g\x05\x00\x00\x00\x03\x00\x00\x00\t\x00\x00l\x03\x00\x00\x01\t\x00\x00\x02\t\x00\x00m\x05\x00\x00\x00\x03\x00\x00q\x03\x00\x00\x03\t\x00\x00\x04\t\x00\x00t\x03\x00\x00\x05\t\x00\x00v\x03\x00\x00\x06\t\x00\x00\x07\t\x00\x00\x18\x01\x00\x00\x00\x01',
+    "_globals": (b'\xff\xff\xff\x0bRLX_BFLOAT16', 10, b'\xff\xff\xff\x0bRLX_BOOL', 0, b'\xff\xff\xff\x0bRLX_ERROR_ARGUMENT', 9, b'\xff\xff\xff\x0bRLX_ERROR_DTYPE', 2, b'\xff\xff\xff\x0bRLX_ERROR_EMPTY', 5, b'\xff\xff\xff\x0bRLX_ERROR_INTERRUPTED', 10, b'\xff\xff\xff\x0bRLX_ERROR_ISA', 8, b'\xff\xff\xff\x0bRLX_ERROR_MEMORY', 7, b'\xff\xff\xff\x0bRLX_ERROR_OPCODE', 1, b'\xff\xff\xff\x0bRLX_ERROR_PARAMS', 4, b'\xff\xff\xff\x0bRLX_ERROR_PLACE', 11, b'\xff\xff\xff\x0bRLX_ERROR_SHAPE', 3, b'\xff\xff\xff\x0bRLX_ERROR_WINDOW', 6, b'\xff\xff\xff\x0bRLX_FLOAT16', 9, b'\xff\xff\xff\x0bRLX_FLOAT32', 11, b'\xff\xff\xff\x0bRLX_FLOAT64', 12, b'\xff\xff\xff\x0bRLX_INT16', 3, b'\xff\xff\xff\x0bRLX_INT32', 5, b'\xff\xff\xff\x0bRLX_INT64', 7, b'\xff\xff\xff\x0bRLX_INT8', 1, b'\xff\xff\xff\x0bRLX_MAX_PROGRAM_ARRAYS', 64, b'\xff\xff\xff\x0bRLX_MAX_REGISTERS', 960, b'\xff\xff\xff\x0bRLX_OK', 0, b'\xff\xff\xff\x0bRLX_STEP_CONVERT', -3, b'\xff\xff\xff\x0bRLX_STEP_FILL', -1, b'\xff\xff\xff\x0bRLX_STEP_PARAM', -4, b'\xff\xff\xff\x0bRLX_STEP_SCAN', -5, b'\xff\xff\xff\x0bRLX_STEP_SKIP', -2, b'\xff\xff\xff\x0bRLX_TOTAL', 32, b'\xff\xff\xff\x0bRLX_UINT16', 4, b'\xff\xff\xff\x0bRLX_UINT32', 6, b'\xff\xff\xff\x0bRLX_UINT64', 8, b'\xff\xff\xff\x0bRLX_UINT8', 2, b'\xff\xff\xff\x0bRLX_WAY_ARRAY', 0, b'\xff\xff\xff\x0bRLX_WAY_AT', 10, b'\xff\xff\xff\x0bRLX_WAY_CHECK', 6, b'\xff\xff\xff\x0bRLX_WAY_COUNT', 3, b'\xff\xff\xff\x0bRLX_WAY_FIRST', 9, b'\xff\xff\xff\x0bRLX_WAY_INDEX', 4, b'\xff\xff\xff\x0bRLX_WAY_KEPT', 2, b'\xff\xff\xff\x0bRLX_WAY_ONE_HOT', 5, b'\xff\xff\xff\x0bRLX_WAY_SEGMENTS', 8, b'\xff\xff\xff\x0bRLX_WAY_SLOT', 1, b'\xff\xff\xff\x0bRLX_WAY_TOTAL', 7, b'\x00\x00S#rlx_allocate', 0, b'\x00\x00\x00#rlx_available_isa', 0, b'\x00\x009#rlx_binary', 0, b'\x00\x00\x14#rlx_binary_backward', 0, b'\x00\x00%#rlx_binary_dense', 0, b'\x00\x00\x03#rlx_build_hash', 0, b'\x00\x00\x0b#rlx_compare', 0, b'\x00\x00%#rlx_compare_dense', 0, b'\x00\x00\x03#rlx_isa', 0, b'\x00\x00A#rlx_pool', 0, b'\x00\x00Q#rlx_pooled_bytes', 0, b'\x00\x00-#rlx_reduce', 0, b'\x00\x00\\#rlx_release', 0, b'\x00\x00I#rlx_run', 0, b'\x00\x00\x05#rlx_set_isa', 0, b'\x00\x00V#rlx_set_poll', 0, b'\x00\x00Y#rlx_set_pool_limit', 0, b'\x00\x00\x08#rlx_set_threads', 0, b'\x00\x00\x00#rlx_status_text', 0, b'\x00\x00O#rlx_threads', 0, b'\x00\x002#rlx_unary', 0, b'\x00\x009#rlx_unary_backward', 0, b'\x00\x00\x1e#rlx_unary_dense', 0),
+    "_struct_unions": ((b'\x00\x00\x00j\x00\x00\x00\x02$rlx_array', b'\x00\x00"\x11data', b'\x00\x00g\x11dtype', b'\x00\x00g\x11swapped', b'\x00\x00g\x11ndim', b'\x00\x00L\x11shape', b'\x00\x00L\x11strides'), (b'\x00\x00\x00l\x00\x00\x00\x02$rlx_phase', b'\x00\x00u\x11steps', b'\x00\x00p\x11sources', b'\x00\x00p\x11sinks', b'\x00\x00g\x11step_count', b'\x00\x00g\x11setup_count', b'\x00\x00g\x11source_count', b'\x00\x00g\x11sink_count', b'\x00\x00g\x11registers', b'\x00\x00g\x11widest', b'\x00\x00g\x11is_sweep', b'\x00\x00g\x11pads'), (b'\x00\x00\x00m\x00\x00\x00\x02$rlx_plan', b'\x00\x00k\x11phases', b'\x00\x00g\x11phase_count', b'\x00\x00g\x11totals', b'\x00\x00g\x11slots', b'\x00\x00g\x11kept_bytes'), (b'\x00\x00\x00q\x00\x00\x00\x02$rlx_port', b'\x00\x00g\x11way', b'\x00\x00g\x11number', b'\x00\x00g\x11dtype', b'\x00\x00g\x11home', b'\x00\x00g\x11detail'), (b'\x00\x00\x00r\x00\x00\x00\x02$rlx_program', b'\x00\x00u\x11steps', b'\x00\x00g\x11step_count', b'\x00\x00g\x11setup_count', b'\x00\x00g\x11registers', b'\x00\x00g\x11input_count', b'\x00\x00g\x11result_count', b'\x00\x00f\x11dtypes', b'\x00\x00g\x11widest', b'\x00\x00g\x11reduction', b'\x00\x00E\x11windows', b'\x00\x00g\x11window_count', b'\x00\x00g\x11count_include_pad', b'\x00\x00s\x11rows'), (b'\x00\x00\x00t\x00\x00\x00\x02$rlx_rows', b'\x00\x00n\x11plans', b'\x00\x00g\x11registers', b'\x00\x00g\x11is_reversed', b'\x00\x00x\x11axes'), (b'\x00\x00\x00v\x00\x00\x00\x02$rlx_step', b'\x00\x00g\x11loop', b'\x00\x00g\x11output', b'\x00\x00h\x11inputs', b'\x00\x00x\x11constant'), (b'\x00\x00\x00w\x00\x00\x00\x02$rlx_window', b'\x00\x00#\x11kernel', b'\x00\x00#\x11stride', b'\x00\x00#\x11dilation', b'\x00\x00#\x11pad_before', b'\x00\x00#\x11pad_after')),
+    "_enums": (b'\x00\x00\x00a\x00\x00\x00\x16$1\x00RLX_OK,RLX_ERROR_OPCODE,RLX_ERROR_DTYPE,RLX_ERROR_SHAPE,RLX_ERROR_PARAMS,RLX_ERROR_EMPTY,RLX_ERROR_WINDOW,RLX_ERROR_MEMORY,RLX_ERROR_ISA,RLX_ERROR_ARGUMENT,RLX_ERROR_INTERRUPTED,RLX_ERROR_PLACE', b'\x00\x00\x00b\x00\x00\x00\x16$2\x00RLX_BOOL,RLX_INT8,RLX_UINT8,RLX_INT16,RLX_UINT16,RLX_INT32,RLX_UINT32,RLX_INT64,RLX_UINT64,RLX_FLOAT16,RLX_BFLOAT16,RLX_FLOAT32,RLX_FLOAT64', b'\x00\x00\x00c\x00\x00\x00\x16$3\x00RLX_TOTAL', b'\x00\x00\x00d\x00\x00\x00\x15$4\x00RLX_STEP_FILL,RLX_STEP_SKIP,RLX_STEP_CONVERT,RLX_STEP_PARAM,RLX_STEP_SCAN,RLX_MAX_REGISTERS,RLX_MAX_PROGRAM_ARRAYS', b'\x00\x00\x00e\x00\x00\x00\x16$5\x00RLX_WAY_ARRAY,RLX_WAY_SLOT,RLX_WAY_KEPT,RLX_WAY_COUNT,RLX_WAY_INDEX,RLX_WAY_ONE_HOT,RLX_WAY_CHECK,RLX_WAY_TOTAL,RLX_WAY_SEGMENTS,RLX_WAY_FIRST,RLX_WAY_AT'),
+    "_typenames": (b'\x00\x00\x00jrlx_array', b'\x00\x00\x00lrlx_phase', b'\x00\x00\x00mrlx_plan', b'\x00\x00\x00Wrlx_poll', b'\x00\x00\x00qrlx_port', b'\x00\x00\x00rrlx_program', b'\x00\x00\x00trlx_rows', b'\x00\x00\x00vrlx_step', b'\x00\x00\x00wrlx_window'),
 }
 
 # The number of each loop that a program's steps can call, under each of its names.
@@ -597,44 +664,63 @@ STEPS = {
     "ge_u32": 417,
     "ge_i64": 418,
     "ge_u64": 419,
-    "prim_copy_f32": 420,
-    "prim_copy_f64": 421,
-    "prim_trunc_f32": 422,
-    "prim_isnan_f32": 423,
-    "prim_to_int_f32": 424,
-    "prim_copysign_f32": 425,
-    "prim_fma_f32": 426,
-    "prim_trunc_f64": 427,
-    "prim_isnan_f64": 428,
-    "prim_to_int_f64": 429,
-    "prim_copysign_f64": 430,
-    "prim_fma_f64": 431,
-    "prim_expm1_f64": 432,
-    "prim_log1p_f64": 433,
-    "prim_pow_f64": 434,
-    "prim_hypot_f64": 435,
-    "prim_erfc_f64": 436,
-    "prim_invert_i8": 437,
-    "prim_invert_u8": 438,
-    "prim_invert_i16": 439,
-    "prim_invert_u16": 440,
-    "prim_invert_i32": 441,
-    "prim_invert_u32": 442,
-    "prim_invert_i64": 443,
-    "prim_invert_u64": 444,
-    "prim_unless_zero_f32": 445,
-    "prim_unless_zero_f64": 446,
-    "prim_both_bool": 447,
-    "prim_either_bool": 448,
-    "prim_not_bool": 449,
-    "prim_copy_u8": 450,
-    "prim_select_u8": 451,
-    "prim_copy_u16": 452,
-    "prim_select_u16": 453,
-    "prim_copy_u32": 454,
-    "prim_select_u32": 455,
-    "prim_copy_u64": 456,
-    "prim_select_u64": 457,
+    "log1p_f32": 420,
+    "log1p_f64": 421,
+    "multiply_add_f32": 422,
+    "multiply_add_f64": 423,
+    "squared_difference_f32": 424,
+    "squared_difference_f64": 425,
+    "scaled_difference_f32": 426,
+    "scaled_difference_f64": 427,
+    "double_difference_f32": 428,
+    "double_difference_f64": 429,
+    "coincidence_f32": 430,
+    "coincidence_f64": 431,
+    "masked_product_f32": 432,
+    "masked_product_f64": 433,
+    "masked_difference_f32": 434,
+    "masked_difference_f64": 435,
+    "exp_of_difference_f32": 436,
+    "exp_of_difference_f64": 437,
+    "exp_unless_equal_f32": 438,
+    "exp_unless_equal_f64": 439,
+    "inverse_binade_f32": 440,
+    "inverse_binade_f64": 441,
+    "prim_copy_f32": 442,
+    "prim_copy_f64": 443,
+    "prim_trunc_f32": 444,
+    "prim_isnan_f32": 445,
+    "prim_to_int_f32": 446,
+    "prim_copysign_f32": 447,
+    "prim_trunc_f64": 448,
+    "prim_isnan_f64": 449,
+    "prim_to_int_f64": 450,
+    "prim_copysign_f64": 451,
+    "prim_expm1_f64": 452,
+    "prim_pow_f64": 453,
+    "prim_hypot_f64": 454,
+    "prim_erfc_f64": 455,
+    "prim_invert_i8": 456,
+    "prim_invert_u8": 457,
+    "prim_invert_i16": 458,
+    "prim_invert_u16": 459,
+    "prim_invert_i32": 460,
+    "prim_invert_u32": 461,
+    "prim_invert_i64": 462,
+    "prim_invert_u64": 463,
+    "prim_unless_zero_f32": 464,
+    "prim_unless_zero_f64": 465,
+    "prim_both_bool": 466,
+    "prim_either_bool": 467,
+    "prim_not_bool": 468,
+    "prim_copy_u8": 469,
+    "prim_select_u8": 470,
+    "prim_copy_u16": 471,
+    "prim_select_u16": 472,
+    "prim_copy_u32": 473,
+    "prim_select_u32": 474,
+    "prim_copy_u64": 475,
+    "prim_select_u64": 476,
     "prim_tanh_f64": 29,
     "prim_exp_f64": 33,
     "prim_log_f64": 37,
@@ -841,6 +927,9 @@ STEPS = {
     "prim_ge_u32": 417,
     "prim_ge_i64": 418,
     "prim_ge_u64": 419,
+    "prim_log1p_f64": 421,
+    "prim_fma_f32": 422,
+    "prim_fma_f64": 423,
 }
 # So many of them, the first, are the ops' own.
-OP_STEPS = 420
+OP_STEPS = 442

@@ -10,6 +10,8 @@ _Any: _typing.TypeAlias = _typing.Any
 _Array: _typing.TypeAlias = _npt.NDArray[_Any]
 _Sizes: _typing.TypeAlias = int | _abc.Sequence[int]
 _Padding: _typing.TypeAlias = int | _abc.Sequence[int | _abc.Sequence[int]]
+_Names: _typing.TypeAlias = str | _abc.Iterable[str] | None
+_Gradients: _typing.TypeAlias = dict[str, _Any]
 _Call: _typing.TypeAlias = _abc.Callable[..., _Any]
 
 
@@ -101,6 +103,21 @@ __all__ = [
     "pool_min",
     "reduce_prod",
     "pool_prod",
+    "argmax",
+    "argmin",
+    "where",
+    "clamp",
+    "cast",
+    "softmax",
+    "log_softmax",
+    "logsumexp",
+    "layer_norm",
+    "rms_norm",
+    "l2_norm",
+    "var",
+    "std",
+    "cross_entropy",
+    "cumsum",
 ]
 
 
@@ -114,6 +131,7 @@ _request_for: _Call = _unconnected
 _unary: _Call = _unconnected
 _binary: _Call = _unconnected
 _compare: _Call = _unconnected
+_backward: _abc.Callable[..., _Gradients] = _unconnected
 
 
 if _typing.TYPE_CHECKING:
@@ -128,6 +146,13 @@ def gelu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "gelu"), out, device, x)
 
 
+def _gelu_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "gelu"), dy, wrt, device, x)
+
+
+vars(gelu)["backward"] = _gelu_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def gelu_approx(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -138,6 +163,13 @@ if _typing.TYPE_CHECKING:
 def gelu_approx(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The tanh form of gelu, written with the sigmoid so that its tail does not cancel."""
     return _call(_request_for, ("unary", "gelu_approx"), out, device, x)
+
+
+def _gelu_approx_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "gelu_approx"), dy, wrt, device, x)
+
+
+vars(gelu_approx)["backward"] = _gelu_approx_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -152,6 +184,13 @@ def silu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "silu"), out, device, x)
 
 
+def _silu_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "silu"), dy, wrt, device, x)
+
+
+vars(silu)["backward"] = _silu_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def relu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -162,6 +201,13 @@ if _typing.TYPE_CHECKING:
 def relu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The positive part of x."""
     return _call(_request_for, ("unary", "relu"), out, device, x)
+
+
+def _relu_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "relu"), dy, wrt, device, x)
+
+
+vars(relu)["backward"] = _relu_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -176,6 +222,13 @@ def sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "sigmoid"), out, device, x)
 
 
+def _sigmoid_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "sigmoid"), dy, wrt, device, x)
+
+
+vars(sigmoid)["backward"] = _sigmoid_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def tanh(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -186,6 +239,13 @@ if _typing.TYPE_CHECKING:
 def tanh(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The hyperbolic tangent."""
     return _call(_request_for, ("unary", "tanh"), out, device, x)
+
+
+def _tanh_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "tanh"), dy, wrt, device, x)
+
+
+vars(tanh)["backward"] = _tanh_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -200,6 +260,13 @@ def exp(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "exp"), out, device, x)
 
 
+def _exp_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "exp"), dy, wrt, device, x)
+
+
+vars(exp)["backward"] = _exp_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def log(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -210,6 +277,13 @@ if _typing.TYPE_CHECKING:
 def log(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The natural logarithm."""
     return _call(_request_for, ("unary", "log"), out, device, x)
+
+
+def _log_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "log"), dy, wrt, device, x)
+
+
+vars(log)["backward"] = _log_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -224,6 +298,13 @@ def sqrt(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "sqrt"), out, device, x)
 
 
+def _sqrt_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "sqrt"), dy, wrt, device, x)
+
+
+vars(sqrt)["backward"] = _sqrt_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def rsqrt(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -234,6 +315,13 @@ if _typing.TYPE_CHECKING:
 def rsqrt(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """One over the square root."""
     return _call(_request_for, ("unary", "rsqrt"), out, device, x)
+
+
+def _rsqrt_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "rsqrt"), dy, wrt, device, x)
+
+
+vars(rsqrt)["backward"] = _rsqrt_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -248,6 +336,13 @@ def neg(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "neg"), out, device, x)
 
 
+def _neg_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "neg"), dy, wrt, device, x)
+
+
+vars(neg)["backward"] = _neg_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def abs(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -258,6 +353,13 @@ if _typing.TYPE_CHECKING:
 def abs(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The magnitude."""
     return _call(_request_for, ("unary", "abs"), out, device, x)
+
+
+def _abs_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "abs"), dy, wrt, device, x)
+
+
+vars(abs)["backward"] = _abs_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -272,6 +374,13 @@ def sin(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "sin"), out, device, x)
 
 
+def _sin_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "sin"), dy, wrt, device, x)
+
+
+vars(sin)["backward"] = _sin_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def cos(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -282,6 +391,13 @@ if _typing.TYPE_CHECKING:
 def cos(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The cosine."""
     return _call(_request_for, ("unary", "cos"), out, device, x)
+
+
+def _cos_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "cos"), dy, wrt, device, x)
+
+
+vars(cos)["backward"] = _cos_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -296,6 +412,13 @@ def tan(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "tan"), out, device, x)
 
 
+def _tan_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "tan"), dy, wrt, device, x)
+
+
+vars(tan)["backward"] = _tan_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def atan(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -306,6 +429,13 @@ if _typing.TYPE_CHECKING:
 def atan(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The arc tangent."""
     return _call(_request_for, ("unary", "atan"), out, device, x)
+
+
+def _atan_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "atan"), dy, wrt, device, x)
+
+
+vars(atan)["backward"] = _atan_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -320,6 +450,13 @@ def recip(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "recip"), out, device, x)
 
 
+def _recip_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "recip"), dy, wrt, device, x)
+
+
+vars(recip)["backward"] = _recip_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def round(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -330,6 +467,13 @@ if _typing.TYPE_CHECKING:
 def round(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The nearest whole number. A tie goes to the even one."""
     return _call(_request_for, ("unary", "round"), out, device, x)
+
+
+def _round_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "round"), dy, wrt, device, x)
+
+
+vars(round)["backward"] = _round_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -344,6 +488,13 @@ def floor(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "floor"), out, device, x)
 
 
+def _floor_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "floor"), dy, wrt, device, x)
+
+
+vars(floor)["backward"] = _floor_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def ceil(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -354,6 +505,13 @@ if _typing.TYPE_CHECKING:
 def ceil(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smallest whole number that is not below x."""
     return _call(_request_for, ("unary", "ceil"), out, device, x)
+
+
+def _ceil_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "ceil"), dy, wrt, device, x)
+
+
+vars(ceil)["backward"] = _ceil_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -368,6 +526,13 @@ def sign(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "sign"), out, device, x)
 
 
+def _sign_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "sign"), dy, wrt, device, x)
+
+
+vars(sign)["backward"] = _sign_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def softplus(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -378,6 +543,13 @@ if _typing.TYPE_CHECKING:
 def softplus(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """A smooth relu, log(1 + exp(x))."""
     return _call(_request_for, ("unary", "softplus"), out, device, x)
+
+
+def _softplus_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "softplus"), dy, wrt, device, x)
+
+
+vars(softplus)["backward"] = _softplus_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -392,6 +564,13 @@ def elu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "elu"), out, device, x)
 
 
+def _elu_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "elu"), dy, wrt, device, x)
+
+
+vars(elu)["backward"] = _elu_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def erf(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -402,6 +581,13 @@ if _typing.TYPE_CHECKING:
 def erf(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """The error function."""
     return _call(_request_for, ("unary", "erf"), out, device, x)
+
+
+def _erf_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "erf"), dy, wrt, device, x)
+
+
+vars(erf)["backward"] = _erf_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -416,6 +602,13 @@ def hard_swish(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "hard_swish"), out, device, x)
 
 
+def _hard_swish_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "hard_swish"), dy, wrt, device, x)
+
+
+vars(hard_swish)["backward"] = _hard_swish_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def hard_sigmoid(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -426,6 +619,13 @@ if _typing.TYPE_CHECKING:
 def hard_sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x / 6 + 1 / 2, held between 0 and 1."""
     return _call(_request_for, ("unary", "hard_sigmoid"), out, device, x)
+
+
+def _hard_sigmoid_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "hard_sigmoid"), dy, wrt, device, x)
+
+
+vars(hard_sigmoid)["backward"] = _hard_sigmoid_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -440,6 +640,13 @@ def mish(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "mish"), out, device, x)
 
 
+def _mish_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "mish"), dy, wrt, device, x)
+
+
+vars(mish)["backward"] = _mish_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def softsign(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -450,6 +657,13 @@ if _typing.TYPE_CHECKING:
 def softsign(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     """x over one plus its magnitude."""
     return _call(_request_for, ("unary", "softsign"), out, device, x)
+
+
+def _softsign_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "softsign"), dy, wrt, device, x)
+
+
+vars(softsign)["backward"] = _softsign_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -464,6 +678,13 @@ def log_sigmoid(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
     return _call(_request_for, ("unary", "log_sigmoid"), out, device, x)
 
 
+def _log_sigmoid_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "log_sigmoid"), dy, wrt, device, x)
+
+
+vars(log_sigmoid)["backward"] = _log_sigmoid_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def add(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -474,6 +695,13 @@ if _typing.TYPE_CHECKING:
 def add(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sum."""
     return _call(_request_for, ("binary", "add"), out, device, a, b)
+
+
+def _add_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "add"), dy, wrt, device, a, b)
+
+
+vars(add)["backward"] = _add_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -488,6 +716,13 @@ def sub(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any
     return _call(_request_for, ("binary", "sub"), out, device, a, b)
 
 
+def _sub_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "sub"), dy, wrt, device, a, b)
+
+
+vars(sub)["backward"] = _sub_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def mul(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -498,6 +733,13 @@ if _typing.TYPE_CHECKING:
 def mul(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The product."""
     return _call(_request_for, ("binary", "mul"), out, device, a, b)
+
+
+def _mul_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "mul"), dy, wrt, device, a, b)
+
+
+vars(mul)["backward"] = _mul_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -512,6 +754,13 @@ def div(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any
     return _call(_request_for, ("binary", "div"), out, device, a, b)
 
 
+def _div_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "div"), dy, wrt, device, a, b)
+
+
+vars(div)["backward"] = _div_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def max(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -522,6 +771,13 @@ if _typing.TYPE_CHECKING:
 def max(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The larger. NaN wins, and +0 is above -0."""
     return _call(_request_for, ("binary", "max"), out, device, a, b)
+
+
+def _max_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "max"), dy, wrt, device, a, b)
+
+
+vars(max)["backward"] = _max_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -536,6 +792,13 @@ def min(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any
     return _call(_request_for, ("binary", "min"), out, device, a, b)
 
 
+def _min_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "min"), dy, wrt, device, a, b)
+
+
+vars(min)["backward"] = _min_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def pow(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -546,6 +809,13 @@ if _typing.TYPE_CHECKING:
 def pow(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """a to the power b, as C's pow. For integers it is exact, and truncated for a negative b."""
     return _call(_request_for, ("binary", "pow"), out, device, a, b)
+
+
+def _pow_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "pow"), dy, wrt, device, a, b)
+
+
+vars(pow)["backward"] = _pow_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -560,6 +830,13 @@ def mod(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any
     return _call(_request_for, ("binary", "mod"), out, device, a, b)
 
 
+def _mod_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "mod"), dy, wrt, device, a, b)
+
+
+vars(mod)["backward"] = _mod_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def bit_and(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -570,6 +847,13 @@ if _typing.TYPE_CHECKING:
 def bit_and(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that both have."""
     return _call(_request_for, ("binary", "bit_and"), out, device, a, b)
+
+
+def _bit_and_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "bit_and"), dy, wrt, device, a, b)
+
+
+vars(bit_and)["backward"] = _bit_and_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -584,6 +868,13 @@ def bit_or(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _
     return _call(_request_for, ("binary", "bit_or"), out, device, a, b)
 
 
+def _bit_or_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "bit_or"), dy, wrt, device, a, b)
+
+
+vars(bit_or)["backward"] = _bit_or_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def bit_xor(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -594,6 +885,13 @@ if _typing.TYPE_CHECKING:
 def bit_xor(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The bits that only one has."""
     return _call(_request_for, ("binary", "bit_xor"), out, device, a, b)
+
+
+def _bit_xor_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "bit_xor"), dy, wrt, device, a, b)
+
+
+vars(bit_xor)["backward"] = _bit_xor_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -608,6 +906,13 @@ def shl(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any
     return _call(_request_for, ("binary", "shl"), out, device, a, b)
 
 
+def _shl_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "shl"), dy, wrt, device, a, b)
+
+
+vars(shl)["backward"] = _shl_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def shr(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -620,6 +925,13 @@ def shr(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any
     return _call(_request_for, ("binary", "shr"), out, device, a, b)
 
 
+def _shr_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "shr"), dy, wrt, device, a, b)
+
+
+vars(shr)["backward"] = _shr_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def atan2(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -630,6 +942,13 @@ if _typing.TYPE_CHECKING:
 def atan2(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
     """The angle of the point (b, a), as C's atan2."""
     return _call(_request_for, ("binary", "atan2"), out, device, a, b)
+
+
+def _atan2_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "atan2"), dy, wrt, device, a, b)
+
+
+vars(atan2)["backward"] = _atan2_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -716,6 +1035,13 @@ def reduce_sum(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtyp
     return _call(_request_for, ("reduce", "sum", axis, keepdims, dtype), out, device, x)
 
 
+def _reduce_sum_backward(dy: _Any, x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("reduce", "sum", axis, keepdims, dtype), dy, wrt, device, x)
+
+
+vars(reduce_sum)["backward"] = _reduce_sum_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def pool_sum(x: _OnDevice, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -725,8 +1051,14 @@ if _typing.TYPE_CHECKING:
     def pool_sum(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pool_sum(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The sum of the elements."""
-    options = ("pool", "sum", kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return _call(_request_for, options, out, device, x)
+    return _call(_request_for, ("pool", "sum", kernel, stride, padding, dilation, ceil_mode, count_include_pad), out, device, x)
+
+
+def _pool_sum_backward(dy: _Any, x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("pool", "sum", kernel, stride, padding, dilation, ceil_mode, count_include_pad), dy, wrt, device, x)
+
+
+vars(pool_sum)["backward"] = _pool_sum_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -741,6 +1073,13 @@ def reduce_mean(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dty
     return _call(_request_for, ("reduce", "mean", axis, keepdims, dtype), out, device, x)
 
 
+def _reduce_mean_backward(dy: _Any, x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("reduce", "mean", axis, keepdims, dtype), dy, wrt, device, x)
+
+
+vars(reduce_mean)["backward"] = _reduce_mean_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def pool_mean(x: _OnDevice, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -750,8 +1089,14 @@ if _typing.TYPE_CHECKING:
     def pool_mean(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pool_mean(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The arithmetic mean of the elements."""
-    options = ("pool", "mean", kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return _call(_request_for, options, out, device, x)
+    return _call(_request_for, ("pool", "mean", kernel, stride, padding, dilation, ceil_mode, count_include_pad), out, device, x)
+
+
+def _pool_mean_backward(dy: _Any, x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("pool", "mean", kernel, stride, padding, dilation, ceil_mode, count_include_pad), dy, wrt, device, x)
+
+
+vars(pool_mean)["backward"] = _pool_mean_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -766,6 +1111,13 @@ def reduce_max(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtyp
     return _call(_request_for, ("reduce", "max", axis, keepdims, dtype), out, device, x)
 
 
+def _reduce_max_backward(dy: _Any, x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("reduce", "max", axis, keepdims, dtype), dy, wrt, device, x)
+
+
+vars(reduce_max)["backward"] = _reduce_max_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def pool_max(x: _OnDevice, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -775,8 +1127,14 @@ if _typing.TYPE_CHECKING:
     def pool_max(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pool_max(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The largest element. NaN wins."""
-    options = ("pool", "max", kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return _call(_request_for, options, out, device, x)
+    return _call(_request_for, ("pool", "max", kernel, stride, padding, dilation, ceil_mode, count_include_pad), out, device, x)
+
+
+def _pool_max_backward(dy: _Any, x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("pool", "max", kernel, stride, padding, dilation, ceil_mode, count_include_pad), dy, wrt, device, x)
+
+
+vars(pool_max)["backward"] = _pool_max_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -791,6 +1149,13 @@ def reduce_min(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtyp
     return _call(_request_for, ("reduce", "min", axis, keepdims, dtype), out, device, x)
 
 
+def _reduce_min_backward(dy: _Any, x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("reduce", "min", axis, keepdims, dtype), dy, wrt, device, x)
+
+
+vars(reduce_min)["backward"] = _reduce_min_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def pool_min(x: _OnDevice, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -800,8 +1165,14 @@ if _typing.TYPE_CHECKING:
     def pool_min(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pool_min(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The smallest element. NaN wins."""
-    options = ("pool", "min", kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return _call(_request_for, options, out, device, x)
+    return _call(_request_for, ("pool", "min", kernel, stride, padding, dilation, ceil_mode, count_include_pad), out, device, x)
+
+
+def _pool_min_backward(dy: _Any, x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("pool", "min", kernel, stride, padding, dilation, ceil_mode, count_include_pad), dy, wrt, device, x)
+
+
+vars(pool_min)["backward"] = _pool_min_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -816,6 +1187,13 @@ def reduce_prod(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dty
     return _call(_request_for, ("reduce", "prod", axis, keepdims, dtype), out, device, x)
 
 
+def _reduce_prod_backward(dy: _Any, x: _Any, axis: _Sizes | None = None, keepdims: bool = False, dtype: _npt.DTypeLike | None = None, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("reduce", "prod", axis, keepdims, dtype), dy, wrt, device, x)
+
+
+vars(reduce_prod)["backward"] = _reduce_prod_backward
+
+
 if _typing.TYPE_CHECKING:
     @_typing.overload
     def pool_prod(x: _OnDevice, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
@@ -825,5 +1203,296 @@ if _typing.TYPE_CHECKING:
     def pool_prod(x: _Input, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
 def pool_prod(x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
     """The product of the elements."""
-    options = ("pool", "prod", kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return _call(_request_for, options, out, device, x)
+    return _call(_request_for, ("pool", "prod", kernel, stride, padding, dilation, ceil_mode, count_include_pad), out, device, x)
+
+
+def _pool_prod_backward(dy: _Any, x: _Any, kernel: _Sizes, stride: _Sizes | None = None, padding: _Padding = 0, dilation: _Sizes = 1, ceil_mode: bool = False, count_include_pad: bool = False, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("pool", "prod", kernel, stride, padding, dilation, ceil_mode, count_include_pad), dy, wrt, device, x)
+
+
+vars(pool_prod)["backward"] = _pool_prod_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def argmax(x: _OnDevice, axis: int | None = None, keepdims: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def argmax(x: _Foreign, axis: int | None = None, keepdims: bool = False, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def argmax(x: _Input, axis: int | None = None, keepdims: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def argmax(x: _Any, axis: int | None = None, keepdims: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The place of the first NaN, or else of the first largest element."""
+    return _call(_request_for, ('composite', 'argmax', axis, keepdims), out, device, x)
+
+
+def _argmax_backward(dy: _Any, x: _Any, axis: int | None = None, keepdims: bool = False, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'argmax', axis, keepdims), dy, wrt, device, x)
+
+
+vars(argmax)["backward"] = _argmax_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def argmin(x: _OnDevice, axis: int | None = None, keepdims: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def argmin(x: _Foreign, axis: int | None = None, keepdims: bool = False, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def argmin(x: _Input, axis: int | None = None, keepdims: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def argmin(x: _Any, axis: int | None = None, keepdims: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The place of the first NaN, or else of the first smallest element."""
+    return _call(_request_for, ('composite', 'argmin', axis, keepdims), out, device, x)
+
+
+def _argmin_backward(dy: _Any, x: _Any, axis: int | None = None, keepdims: bool = False, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'argmin', axis, keepdims), dy, wrt, device, x)
+
+
+vars(argmin)["backward"] = _argmin_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def where(c: _OnDevice, a: _Input, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def where(c: _Foreign, a: _Input, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def where(c: _Input, a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def where(c: _Any, a: _Input, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """a where c holds, and b elsewhere."""
+    return _call(_request_for, ('composite', 'where'), out, device, c, a, b)
+
+
+def _where_backward(dy: _Any, c: _Any, a: _Input, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'where'), dy, wrt, device, c, a, b)
+
+
+vars(where)["backward"] = _where_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def clamp(x: _OnDevice, min: _Input | None = None, max: _Input | None = None, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def clamp(x: _Foreign, min: _Input | None = None, max: _Input | None = None, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def clamp(x: _Input, min: _Input | None = None, max: _Input | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def clamp(x: _Any, min: _Input | None = None, max: _Input | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
+    """x, held between min and max. If those are crossed, it is max."""
+    return _call(_request_for, ('composite', 'clamp', min is None, max is None), out, device, x, min is not None and min, max is not None and max)
+
+
+def _clamp_backward(dy: _Any, x: _Any, min: _Input | None = None, max: _Input | None = None, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'clamp', min is None, max is None), dy, wrt, device, x, min is not None and min, max is not None and max)
+
+
+vars(clamp)["backward"] = _clamp_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def cast(x: _OnDevice, dtype: _npt.DTypeLike, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def cast(x: _Foreign, dtype: _npt.DTypeLike, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def cast(x: _Input, dtype: _npt.DTypeLike, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def cast(x: _Any, dtype: _npt.DTypeLike, *, out: _Any = None, device: _Device = None) -> _Any:
+    """x in another dtype. To an integer, a float truncates and saturates, and NaN is 0."""
+    return _call(_request_for, ('composite', 'cast', dtype), out, device, x)
+
+
+def _cast_backward(dy: _Any, x: _Any, dtype: _npt.DTypeLike, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'cast', dtype), dy, wrt, device, x)
+
+
+vars(cast)["backward"] = _cast_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def softmax(x: _OnDevice, axis: _Sizes | None = -1, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def softmax(x: _Foreign, axis: _Sizes | None = -1, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def softmax(x: _Input, axis: _Sizes | None = -1, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def softmax(x: _Any, axis: _Sizes | None = -1, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The share of each element's exponential in its row's sum."""
+    return _call(_request_for, ('composite', 'softmax', axis), out, device, x)
+
+
+def _softmax_backward(dy: _Any, x: _Any, axis: _Sizes | None = -1, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'softmax', axis), dy, wrt, device, x)
+
+
+vars(softmax)["backward"] = _softmax_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def log_softmax(x: _OnDevice, axis: _Sizes | None = -1, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def log_softmax(x: _Foreign, axis: _Sizes | None = -1, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def log_softmax(x: _Input, axis: _Sizes | None = -1, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def log_softmax(x: _Any, axis: _Sizes | None = -1, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The logarithm of the softmax."""
+    return _call(_request_for, ('composite', 'log_softmax', axis), out, device, x)
+
+
+def _log_softmax_backward(dy: _Any, x: _Any, axis: _Sizes | None = -1, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'log_softmax', axis), dy, wrt, device, x)
+
+
+vars(log_softmax)["backward"] = _log_softmax_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def logsumexp(x: _OnDevice, axis: _Sizes | None = None, keepdims: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def logsumexp(x: _Foreign, axis: _Sizes | None = None, keepdims: bool = False, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def logsumexp(x: _Input, axis: _Sizes | None = None, keepdims: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def logsumexp(x: _Any, axis: _Sizes | None = None, keepdims: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The logarithm of the sum of the exponentials."""
+    return _call(_request_for, ('composite', 'logsumexp', axis, keepdims), out, device, x)
+
+
+def _logsumexp_backward(dy: _Any, x: _Any, axis: _Sizes | None = None, keepdims: bool = False, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'logsumexp', axis, keepdims), dy, wrt, device, x)
+
+
+vars(logsumexp)["backward"] = _logsumexp_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def layer_norm(x: _OnDevice, weight: _Input | None = None, bias: _Input | None = None, eps: float = 1e-05, axis: _Sizes | None = -1, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def layer_norm(x: _Foreign, weight: _Input | None = None, bias: _Input | None = None, eps: float = 1e-05, axis: _Sizes | None = -1, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def layer_norm(x: _Input, weight: _Input | None = None, bias: _Input | None = None, eps: float = 1e-05, axis: _Sizes | None = -1, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def layer_norm(x: _Any, weight: _Input | None = None, bias: _Input | None = None, eps: float = 1e-05, axis: _Sizes | None = -1, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Gives each row a mean of 0 and a variance of 1, and then applies a weight and a bias."""
+    return _call(_request_for, ('composite', 'layer_norm', axis, weight is None, bias is None), out, device, x, weight is not None and weight, bias is not None and bias, eps)
+
+
+def _layer_norm_backward(dy: _Any, x: _Any, weight: _Input | None = None, bias: _Input | None = None, eps: float = 1e-05, axis: _Sizes | None = -1, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'layer_norm', axis, weight is None, bias is None), dy, wrt, device, x, weight is not None and weight, bias is not None and bias, eps)
+
+
+vars(layer_norm)["backward"] = _layer_norm_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def rms_norm(x: _OnDevice, weight: _Input | None = None, eps: float = 1e-06, axis: _Sizes | None = -1, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def rms_norm(x: _Foreign, weight: _Input | None = None, eps: float = 1e-06, axis: _Sizes | None = -1, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def rms_norm(x: _Input, weight: _Input | None = None, eps: float = 1e-06, axis: _Sizes | None = -1, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def rms_norm(x: _Any, weight: _Input | None = None, eps: float = 1e-06, axis: _Sizes | None = -1, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Divides each row by its root mean square, and then applies a weight."""
+    return _call(_request_for, ('composite', 'rms_norm', axis, weight is None), out, device, x, weight is not None and weight, eps)
+
+
+def _rms_norm_backward(dy: _Any, x: _Any, weight: _Input | None = None, eps: float = 1e-06, axis: _Sizes | None = -1, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'rms_norm', axis, weight is None), dy, wrt, device, x, weight is not None and weight, eps)
+
+
+vars(rms_norm)["backward"] = _rms_norm_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def l2_norm(x: _OnDevice, eps: float = 1e-12, axis: _Sizes | None = -1, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def l2_norm(x: _Foreign, eps: float = 1e-12, axis: _Sizes | None = -1, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def l2_norm(x: _Input, eps: float = 1e-12, axis: _Sizes | None = -1, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def l2_norm(x: _Any, eps: float = 1e-12, axis: _Sizes | None = -1, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Divides each row by its length, or by eps if that is more."""
+    return _call(_request_for, ('composite', 'l2_norm', axis), out, device, x, eps)
+
+
+def _l2_norm_backward(dy: _Any, x: _Any, eps: float = 1e-12, axis: _Sizes | None = -1, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'l2_norm', axis), dy, wrt, device, x, eps)
+
+
+vars(l2_norm)["backward"] = _l2_norm_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def var(x: _OnDevice, axis: _Sizes | None = None, correction: float = 0.0, keepdims: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def var(x: _Foreign, axis: _Sizes | None = None, correction: float = 0.0, keepdims: bool = False, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def var(x: _Input, axis: _Sizes | None = None, correction: float = 0.0, keepdims: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def var(x: _Any, axis: _Sizes | None = None, correction: float = 0.0, keepdims: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The variance. The squares are divided by their count, less the correction."""
+    return _call(_request_for, ('composite', 'var', axis, keepdims), out, device, x, correction)
+
+
+def _var_backward(dy: _Any, x: _Any, axis: _Sizes | None = None, correction: float = 0.0, keepdims: bool = False, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'var', axis, keepdims), dy, wrt, device, x, correction)
+
+
+vars(var)["backward"] = _var_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def std(x: _OnDevice, axis: _Sizes | None = None, correction: float = 0.0, keepdims: bool = False, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def std(x: _Foreign, axis: _Sizes | None = None, correction: float = 0.0, keepdims: bool = False, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def std(x: _Input, axis: _Sizes | None = None, correction: float = 0.0, keepdims: bool = False, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def std(x: _Any, axis: _Sizes | None = None, correction: float = 0.0, keepdims: bool = False, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The standard deviation, which is the root of the variance."""
+    return _call(_request_for, ('composite', 'std', axis, keepdims), out, device, x, correction)
+
+
+def _std_backward(dy: _Any, x: _Any, axis: _Sizes | None = None, correction: float = 0.0, keepdims: bool = False, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'std', axis, keepdims), dy, wrt, device, x, correction)
+
+
+vars(std)["backward"] = _std_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def cross_entropy(logits: _OnDevice, target: _Input, ignore_index: int = -100, reduction: str = 'mean', *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def cross_entropy(logits: _Foreign, target: _Input, ignore_index: int = -100, reduction: str = 'mean', *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def cross_entropy(logits: _Input, target: _Input, ignore_index: int = -100, reduction: str = 'mean', *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def cross_entropy(logits: _Any, target: _Input, ignore_index: int = -100, reduction: str = 'mean', *, out: _Any = None, device: _Device = None) -> _Any:
+    """Minus the log_softmax at each row's target. The classes are on the last axis."""
+    return _call(_request_for, ('composite', 'cross_entropy', reduction), out, device, logits, target, ignore_index)
+
+
+def _cross_entropy_backward(dy: _Any, logits: _Any, target: _Input, ignore_index: int = -100, reduction: str = 'mean', *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'cross_entropy', reduction), dy, wrt, device, logits, target, ignore_index)
+
+
+vars(cross_entropy)["backward"] = _cross_entropy_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def cumsum(x: _OnDevice, axis: int | None = -1, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def cumsum(x: _Foreign, axis: int | None = -1, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def cumsum(x: _Input, axis: int | None = -1, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def cumsum(x: _Any, axis: int | None = -1, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The sum of each element and those before it."""
+    return _call(_request_for, ('composite', 'cumsum', axis), out, device, x)
+
+
+def _cumsum_backward(dy: _Any, x: _Any, axis: int | None = -1, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'cumsum', axis), dy, wrt, device, x)
+
+
+vars(cumsum)["backward"] = _cumsum_backward

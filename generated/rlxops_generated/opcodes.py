@@ -135,6 +135,84 @@ class ReduceOp(_enum.Enum):
         return FAMILIES["reduce"].ops[self.value].ids["pool"]
 
 
+class IndexOp(_enum.Enum):
+    """Ops that give a place in each row."""
+
+    ARGMAX = "argmax"
+    ARGMIN = "argmin"
+
+    @property
+    def opcode(self) -> int:
+        """The id in index kernels."""
+        ids: dict[str, int] = {
+            "argmax": 0,
+            "argmin": 1,
+        }
+        return ids[self.value]
+
+
+class PointwiseOp(_enum.Enum):
+    """Elementwise ops with more arguments, or with ones of other types."""
+
+    WHERE = "where"
+    CLAMP = "clamp"
+    CAST = "cast"
+
+    @property
+    def opcode(self) -> int:
+        """The id in pointwise kernels."""
+        ids: dict[str, int] = {
+            "where": 0,
+            "clamp": 1,
+            "cast": 2,
+        }
+        return ids[self.value]
+
+
+class RowOp(_enum.Enum):
+    """Softmax, norms, statistics and losses, each along some axes."""
+
+    SOFTMAX = "softmax"
+    LOG_SOFTMAX = "log_softmax"
+    LOGSUMEXP = "logsumexp"
+    LAYER_NORM = "layer_norm"
+    RMS_NORM = "rms_norm"
+    L2_NORM = "l2_norm"
+    VAR = "var"
+    STD = "std"
+    CROSS_ENTROPY = "cross_entropy"
+
+    @property
+    def opcode(self) -> int:
+        """The id in row kernels."""
+        ids: dict[str, int] = {
+            "softmax": 0,
+            "log_softmax": 1,
+            "logsumexp": 2,
+            "layer_norm": 3,
+            "rms_norm": 4,
+            "l2_norm": 5,
+            "var": 6,
+            "std": 7,
+            "cross_entropy": 8,
+        }
+        return ids[self.value]
+
+
+class ScanOp(_enum.Enum):
+    """Ops that give each element the total of those up to it."""
+
+    CUMSUM = "cumsum"
+
+    @property
+    def opcode(self) -> int:
+        """The id in scan kernels."""
+        ids: dict[str, int] = {
+            "cumsum": 0,
+        }
+        return ids[self.value]
+
+
 FAMILIES: dict[str, FamilyInfo] = {
     "activation": FamilyInfo(
         kind="unary",

@@ -64,6 +64,8 @@ typedef struct {
     int step_count, op_step_count;
     // For float32 loops. Where it is 0, and in other loops, no input may be marked as repeating.
     int repeat_length;
+    // Writes each of `count` values of that size `times` times.
+    void (*spread)(void *to, const void *values, size_t count, size_t times, size_t size);
     // Makes streamed stores visible to other threads.
     void (*end_streaming)(void);
 } map_kernels;
@@ -87,6 +89,8 @@ typedef struct {
     void (*slide)(void *totals, const void *columns, size_t count, const rlx_window *window);
     // Total i took sizes[i] * size elements, or `size` where sizes is NULL.
     void (*finish)(void *totals, size_t count, const double *sizes, double size);
+    // Total i is the join of `carry` and the values up to i, or from i on. `carry` takes them all in.
+    void (*scan)(void *carry, void *totals, const void *values, size_t count, bool backwards);
 } reduce_loops;
 
 typedef struct {

@@ -8,15 +8,7 @@ enum { MOST_LANES = 1024, USUAL_LANES = 256, CACHED_BYTES = 24 * 1024 };
 // Fewer elements than this are likely to be cached already.
 enum { WORTH_PREFETCHING = 1 << 20 };
 
-// A long program takes seconds for one tile.
-enum { STEPS_PER_CHECK = 32 };
-
 static bool is_dtype(int64_t dtype) { return dtype >= 0 && dtype < DTYPES; }
-
-static convert_loop conversion(const rlx_step *step, const instruction_set *isa) {
-    const int64_t from = (int64_t)(step->constant & 0xFF), to = (int64_t)(step->constant >> 8);
-    return is_dtype(from) && is_dtype(to) ? isa->convert->load[from][element_of((int)to)] : NULL;
-}
 
 static bool is_valid(const rlx_program *program, int index, const instruction_set *isa) {
     const rlx_step *step = &program->steps[index];
@@ -54,9 +46,7 @@ int check_program(const rlx_program *program, const instruction_set *isa) {
 static char *register_at(machine *m, int index) { return m->registers + index * m->register_bytes; }
 
 static void fill(machine *m, const rlx_step *step, int64_t bytes) {
-    uint64_t *words = (uint64_t *)register_at(m, step->output);
-    for (int64_t word = 0; word < pieces(bytes, sizeof *words); word++)
-        words[word] = step->constant;
+    fill_with(step, register_at(m, step->output), bytes);
 }
 
 static int64_t widest(const source *values) { return values->program->widest; }
@@ -75,23 +65,12 @@ void start_program(const source *values, machine *m, int64_t count) {
         fill(m, &values->program->steps[index], m->lanes * size);
 }
 
-static bool any(const uint8_t *truths, int64_t count) {
-    uint8_t joined = 0;
-    for (int64_t lane = 0; lane < count; lane++) joined |= truths[lane];
-    return joined;
-}
-
 // Only a few steps read the inputs, and memory would lie idle during the rest. So each step asks
 // for a share of what follows them.
 static void prefetch_inputs(const source *values, machine *m, const void *const *inputs,
                             int64_t begin, int64_t end) {
     for (int index = 0; index < values->count; index++)
         if (inputs[index] != register_at(m, index)) prefetch_ahead(inputs[index], begin, end);
-}
-
-static void set_param(machine *m, const rlx_step *step, const void *value) {
-    const bool is_single = (step->constant & 0xFF) == RLX_FLOAT32;
-    m->params[step->constant >> 8] = is_single ? *(const float *)value : *(const double *)value;
 }
 
 // Where the steps that give the results write. NULL is the step's own register.
@@ -131,7 +110,7 @@ static bool run_steps(const source *values, machine *m, const void *const *input
         } else if (step->loop == RLX_STEP_CONVERT) {
             conversion(step, values->isa)(register_at(m, step->output), span.inputs[0], span.count);
         } else {
-            set_param(m, step, span.inputs[0]);
+            set_param(m->params, step, span.inputs[0]);
         }
     }
     return true;

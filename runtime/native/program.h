@@ -5,6 +5,8 @@
 
 #include "source.h"
 
+// A long program takes seconds for one tile.
+enum { STEPS_PER_CHECK = 32 };
 enum { FEWEST_LANES = 64, WIDEST_VALUE = sizeof(double) };
 
 // A thread's memory for a program.
@@ -23,6 +25,27 @@ typedef struct {
     const space *walked, *fixed;
     int64_t position, at;
 } place;
+
+static inline convert_loop conversion(const rlx_step *step, const instruction_set *isa) {
+    const uint64_t from = step->constant & 0xFF, to = step->constant >> 8;
+    return from < DTYPES && to < DTYPES ? isa->convert->load[from][element_of((int)to)] : NULL;
+}
+
+static inline void fill_with(const rlx_step *step, void *target, int64_t bytes) {
+    for (int64_t word = 0; word < pieces(bytes, sizeof step->constant); word++)
+        ((uint64_t *)target)[word] = step->constant;
+}
+
+static inline bool any(const uint8_t *truths, int64_t count) {
+    uint8_t joined = 0;
+    for (int64_t lane = 0; lane < count; lane++) joined |= truths[lane];
+    return joined;
+}
+
+static inline void set_param(double *params, const rlx_step *step, const void *value) {
+    const bool is_single = (step->constant & 0xFF) == RLX_FLOAT32;
+    params[step->constant >> 8] = is_single ? *(const float *)value : *(const double *)value;
+}
 
 int check_program(const rlx_program *program, const instruction_set *isa);
 

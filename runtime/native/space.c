@@ -90,14 +90,18 @@ static bool continues(const space *s, int outer, int inner) {
 }
 
 void space_arrange(space *s, int lead) {
-    if (s->axes == 0 || s->size == 0) {
-        space_of_one_axis(s, s->size, 0, 0);
-        return;
-    }
     for (int sorted = 1; sorted < s->axes; sorted++)
         for (int axis = sorted - 1;
              axis >= 0 && llabs(s->strides[axis][lead]) < llabs(s->strides[axis + 1][lead]); axis--)
             swap_with_next(s, axis);
+    space_join(s);
+}
+
+void space_join(space *s) {
+    if (s->axes == 0 || s->size == 0) {
+        space_of_one_axis(s, s->size, 0, 0);
+        return;
+    }
     int last = 0;
     for (int axis = 1; axis < s->axes; axis++) {
         if (continues(s, last, axis)) {

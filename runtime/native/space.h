@@ -33,6 +33,8 @@ void space_add_axis(space *s, const rlx_array *const arrays[OPERANDS], const rlx
                     int axis);
 // Orders the axes as `lead` lies in memory, and joins those that are one run for every operand.
 void space_arrange(space *s, int lead);
+// Only joins them.
+void space_join(space *s);
 void space_of_one_axis(space *s, int64_t extent, int64_t input_stride, int64_t output_stride);
 
 int64_t space_offset(const space *s, int operand, int64_t position);

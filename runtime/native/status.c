@@ -16,6 +16,9 @@ const char *rlx_status_text(int status) {
         case RLX_ERROR_ISA: return "this CPU or build has no such instruction set";
         case RLX_ERROR_ARGUMENT: return "a pointer is null or a number is out of range";
         case RLX_ERROR_INTERRUPTED: return "the call was interrupted";
+        case RLX_ERROR_PLACE:
+            return "a target or another place is out of range: it is negative, or not less than "
+                   "the length of its row";
         default: return "unknown status";
     }
 }

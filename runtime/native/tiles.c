@@ -1,5 +1,8 @@
 #include "tiles.h"
 
+// Of elements to copy.
+enum { WORTH_A_CALL = 16 };
+
 static const struct {
     int64_t size;
     element computed_as;
@@ -98,6 +101,10 @@ bool is_repeated(const operand *input, const space *s, int64_t position, int64_t
 
 static inline void copy_run(const operand *array, char *restrict to, int64_t to_stride,
                             const char *restrict from, int64_t from_stride, int64_t count) {
+    if (to_stride == from_stride && !array->swapped && count >= WORTH_A_CALL) {
+        memcpy(to, from, (size_t)(count * array->size));
+        return;
+    }
     switch (array->size) {
         case 1: COPY_EACH(uint8_t, ) break;
         case 2: COPY_OR_SWAP(uint16_t, __builtin_bswap16) break;

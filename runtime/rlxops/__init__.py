@@ -4,6 +4,7 @@ from rlxops import cpu as cpu
 from rlxops import env as env
 from rlxops._api import array_methods as _array_methods
 from rlxops._api import entry as _entry
+from rlxops._api import gradients as _gradients
 from rlxops._api import requests as _requests
 from rlxops._api.calls import binary as binary
 from rlxops._api.calls import binary_backward as binary_backward
@@ -14,6 +15,7 @@ from rlxops._api.calls import unary as unary
 from rlxops._api.calls import unary_backward as unary_backward
 from rlxops._api.fused import DefinedOp as DefinedOp
 from rlxops._api.fused import Fused as Fused
+from rlxops._api.row_ops import DefinedRowOp as DefinedRowOp
 from rlxops._api.transfers import synchronize as synchronize
 from rlxops._api.transfers import to_device as to_device
 from rlxops._api.user_code import define as define
@@ -39,10 +41,15 @@ from rlxops_generated.functions import *
 from rlxops_generated.opcodes import Activation as Activation
 from rlxops_generated.opcodes import BinaryOp as BinaryOp
 from rlxops_generated.opcodes import CmpOp as CmpOp
+from rlxops_generated.opcodes import IndexOp as IndexOp
+from rlxops_generated.opcodes import PointwiseOp as PointwiseOp
 from rlxops_generated.opcodes import ReduceOp as ReduceOp
+from rlxops_generated.opcodes import RowOp as RowOp
+from rlxops_generated.opcodes import ScanOp as ScanOp
 
 _functions._call, _functions._request_for = _entry.call, _requests.request_for
 _functions._unary, _functions._binary, _functions._compare = unary, binary, compare
+_functions._backward = _gradients.of_built_in
 _Operators.calls = _array_methods.ArrayCalls()
 # So that a pickled function brings this package with it.
 for _name in _functions.__all__:

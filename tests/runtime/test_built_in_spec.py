@@ -20,16 +20,16 @@ def unplaced(item, **changes):
 @pytest.fixture(scope="module")
 def from_yaml():
     spec = load_spec(REAL, for_gen=False)
-    families = tuple(
-        unplaced(
-            family,
-            members=tuple(map(unplaced, family.members)),
-            schemes=tuple(unplaced(s, slots=tuple(map(unplaced, s.slots))) for s in family.schemes),
-        )
-        for family in spec.families
-    )
+
+    def whole(family):
+        schemes = tuple(unplaced(s, slots=tuple(map(unplaced, s.slots))) for s in family.schemes)
+        return unplaced(family, members=tuple(map(unplaced, family.members)), schemes=schemes)
+
+    kinds = {
+        key: tuple(map(whole, getattr(spec, key))) for key in ("families", "composite_families")
+    }
     left_out = {"devices": None, "variables": None, "documents": {}, "evidence": ()}
-    return dataclasses.replace(spec, families=families, **left_out)
+    return dataclasses.replace(spec, **kinds, **left_out)
 
 
 def test_it_equals_the_yaml(from_yaml):

@@ -25,6 +25,7 @@ def schema_text() -> str:
     kinds = {
         "family": formats.FAMILY,
         "id_family": formats.ID_FAMILY,
+        "composite_family": formats.COMPOSITE_FAMILY,
         **formats.BY_FILE_STEM,
         "kernels": KERNELS,
         "matrix": MATRIX,

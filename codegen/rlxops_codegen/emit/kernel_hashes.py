@@ -67,6 +67,7 @@ def _header_without_ops(spec: Spec, language: str, tables: tuple[str, ...]) -> s
         spec,
         families=(),
         id_families=(),
+        composite_families=(),
         functions={},
         helpers=frozenset(),
         tables={name: spec.tables[name] for name in tables},

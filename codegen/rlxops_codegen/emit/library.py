@@ -9,7 +9,7 @@ from rlxops_codegen.emit.templates import render
 from rlxops_codegen.model import Spec
 
 # Each of these gets a line of its own.
-_ENTRIES = ("Function", "Op", "Scheme", "Table", "Polynomial")
+_ENTRIES = ("Function", "Op", "Composite", "Scheme", "Table", "Polynomial")
 
 
 def emit(spec: Spec) -> Iterator[tuple[str, str]]:

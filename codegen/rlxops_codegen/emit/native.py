@@ -12,7 +12,7 @@ from rlxops_codegen.emit.switches import start_value
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.expr import ir
 from rlxops_codegen.languages import VECTOR_C, WIDE_C, C
-from rlxops_codegen.lower.loops import Loops
+from rlxops_codegen.lower.loops import Loops, stage_functions
 from rlxops_codegen.model import Family, Kind, Linear, Op, Spec
 from rlxops_codegen.printing import clang_zeros
 from rlxops_codegen.printing.printer import Printer, VectorPrinter
@@ -61,6 +61,7 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         "step_loops": render(
             "native/step_loops",
             spec,
+            stages=stage_functions(spec),
             primitives=loops.written(),
             steps=loops.names,
             op_steps=loops.table.of_ops,

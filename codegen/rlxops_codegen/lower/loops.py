@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rlxops_codegen import symbols
-from rlxops_codegen.expr.ir import Body, Function, Prim, Type, Var
+from rlxops_codegen.expr import ir
+from rlxops_codegen.expr.ir import Body, Call, Function, Prim, Type, Var
 from rlxops_codegen.expr.primitives import LIBM
 from rlxops_codegen.languages import C
 from rlxops_codegen.lower.steps import LoopTable, primitive_loop
@@ -35,6 +36,21 @@ class Written(NamedTuple):
     value: str
 
 
+def stage_functions(spec: Spec) -> list[Function]:
+    """Those of math.yaml that composite ops call, and that fit a loop. Each gets one."""
+    bodies = (body for op in spec.composites.values() for body in (op.computed, op.backward))
+    nodes = (node for body in bodies if body for node in ir.nodes(body))
+    called = {node.function for node in nodes if isinstance(node, Call)}
+    called -= {op.function.name for family in spec.families for op in family.ops}
+    return [
+        function
+        for name, function in spec.functions.items()
+        if name in called and len(function.args) <= len(_OPERANDS) and not function.params
+        if all(each.type is Type.FLOAT for each in function.args)
+        if function.results == (Type.FLOAT,) and not function.integer
+    ]
+
+
 class Loops:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
@@ -43,16 +59,18 @@ class Loops:
         self._same_as: dict[tuple[str, str], str] = {}
         for family in spec.families:
             for op in family.ops if family.kind is not Kind.REDUCE else ():
-                self._add(op.function, family.kind)
+                self._add(op.function, family.kind.has_backward)
+        for function in stage_functions(spec):
+            self._add(function, has_backward=False)
 
-    def _add(self, function: Function, kind: Kind) -> None:
+    def _add(self, function: Function, has_backward: bool) -> None:
         for element in FLOAT_ELEMENTS + INTEGER_ELEMENTS * bool(function.integer):
             self._of_ops[name := f"{function.name}_{element}"] = None
             computed = routine(function, element)
             match computed.body:
                 case Body((), (Prim(primitive, args),)) if args == computed.inputs:
                     self._same_as.setdefault((primitive, element), name)
-        for index in range(len(function.args) * kind.has_backward):
+        for index in range(len(function.args) * has_backward):
             stem = symbols.function_name(function, index)
             self._of_ops |= {f"{stem}_{element}": None for element in FLOAT_ELEMENTS}
 

@@ -44,15 +44,15 @@ def _last_readers(steps: dict[int, Step], results: int) -> dict[int, int]:
 
 def schedule(namespace: Namespace, loops: LoopTable, graph: Graph) -> Schedule:
     counts = len(graph.inputs), len(graph.results)
-    found = _scheduled(Lowering(namespace, loops, graph).steps, *counts)
+    found = scheduled(Lowering(namespace, loops, graph).steps, *counts)
     if found.registers > limits.MAX_REGISTERS:
-        found = _scheduled(Lowering(namespace, loops, *recomputed(graph)).steps, *counts)
+        found = scheduled(Lowering(namespace, loops, *recomputed(graph)).steps, *counts)
     if found.registers > limits.MAX_REGISTERS:
         raise limits.TooLargeError(f"it holds more than {limits.MAX_REGISTERS} values at once")
     return found
 
 
-def _scheduled(lowered: Sequence[Step], inputs: int, results: int) -> Schedule:
+def scheduled(lowered: Sequence[Step], inputs: int, results: int) -> Schedule:
     steps = dict(enumerate(lowered, inputs))
     last_readers = _last_readers(steps, results)
     needed = {value: step for value, step in steps.items() if value in last_readers}

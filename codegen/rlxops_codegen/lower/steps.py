@@ -30,11 +30,14 @@ from rlxops_codegen.program.graph import (
     TRUTH,
     UNIFORM,
     Graph,
+    Node,
     width,
 )
 from rlxops_codegen.program.namespace import Namespace
 
 FILL, SKIP, LANDING = "fill", "skip", "landing"
+# Along rows. Its `constant` is its slot, and its `types` are its type and its reduction.
+SCAN = "scan"
 
 _SAME_BITS = ("rounded", "bits", "from_bits", "to_uint")
 _WORD_BITS = 64
@@ -44,7 +47,7 @@ Values = dict[str, int]
 
 
 class Step(NamedTuple):
-    # A loop's name, CONVERT, or one of the three above. A skip goes to the landing that reads it.
+    # A loop's name, CONVERT, or one of those above. A skip goes to the landing that reads it.
     loop: str
     inputs: tuple[int, ...] = ()
     constant: int = 0
@@ -60,6 +63,9 @@ class LoopTable(NamedTuple):
     numbers: Mapping[str, int]
     # So many come first, which are the ops' own.
     of_ops: int
+
+    def is_of_an_op(self, loop: str) -> bool:
+        return self.numbers.get(loop, self.of_ops) < self.of_ops
 
 
 def primitive_loop(name: str, type: str) -> str:
@@ -91,35 +97,44 @@ class Lowering:
             if index in starts:
                 self._known.clear()
             self.element = graph.element(node)
-            if node.operation == CONVERT:
-                operand = self._value(graph.operand(node.args[0]), values)
-                value = self._emit(Step(CONVERT, (operand,), types=(self.element, node.type)))
-            elif node.operation == BACKWARD:
-                value = self._backward(graph.expression(node), values)
-            elif node.operation not in (INPUT, CONSTANT):
-                value = self._value(graph.expression(node), values)
-            else:
-                value = index
-            values[f"v{index}"] = value
+            is_given = node.operation in (INPUT, CONSTANT)
+            values[f"v{index}"] = index if is_given else self._computed(graph, node, values)
         self._store(graph, values)
 
+    def _computed(self, graph: Graph, node: Node, values: Values) -> int:
+        if node.operation == CONVERT:
+            operand = self._value(graph.operand(node.args[0]), values)
+            return self._emit(Step(CONVERT, (operand,), types=(self.element, node.type)))
+        if node.operation == BACKWARD:
+            return self._backward(graph.expression(node), values)
+        return self._value(graph.expression(node), values)
+
     def _store(self, graph: Graph, values: Values) -> None:
+        if not self._is_stored(results := self._results(graph, values)):
+            self._copied(graph, results)
+
+    def _results(self, graph: Graph, values: Values) -> list[int]:
         results = []
         for index in graph.results:
             self.element = graph.element(graph.nodes[index])
             results.append(self._value(graph.operand(index), values))
-        is_last = results == [self.inputs + len(self.steps) - 1] and bool(self.steps)
-        # An op's loop gives the one NaN, and can bypass the cache. So does a copy.
+        return results
+
+    def _is_stored(self, results: Sequence[int]) -> bool:
+        """An op's loop gives the one NaN, and can bypass the cache. So does a copy."""
+        is_last = list(results) == [self.inputs + len(self.steps) - 1] and bool(self.steps)
         last = self.steps[-1].loop if is_last else ""
-        is_of_an_op = self.loops.numbers.get(last, self.loops.of_ops) < self.loops.of_ops
-        if is_of_an_op and last.endswith(self.element):
-            return
+        return self.loops.is_of_an_op(last) and last.endswith(self.element)
+
+    def _copied(self, graph: Graph, results: Sequence[int]) -> list[int]:
         copies = [primitive_loop("copy", type) for type in graph.result_types]
         if len(results) > 1:
             # A result may replace an input, and so none is stored while another reads one.
             pairs = zip(results, copies, strict=True)
             results = [r if r >= self.inputs else self._emit(Step(c, (r,))) for r, c in pairs]
+        first = self.inputs + len(self.steps)
         self.steps += [Step(copy, (r,)) for r, copy in zip(results, copies, strict=True)]
+        return list(range(first, first + len(copies)))
 
     def concrete(self, type: Type) -> str:
         if type is Type.FLOAT:

@@ -17,6 +17,9 @@ class Flattener:
         # By text, since 0.0 == -0.0.
         self._known: dict[str, Expr] = {}
 
+    def __len__(self) -> int:
+        return len(self._statements)
+
     @property
     def statements(self) -> tuple[Assign, ...]:
         return tuple(self._statements)

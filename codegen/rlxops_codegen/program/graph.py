@@ -7,6 +7,7 @@ condition aside, and only a conversion changes it.
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rlxops_codegen.expr import rows
 from rlxops_codegen.expr.ir import Call, Const, Expr, Prim, Type, Var
 from rlxops_codegen.records import record
 
@@ -16,10 +17,13 @@ INPUT, CONSTANT, CONVERT, CALL = "input", "constant", "convert", "call"
 BACKWARD = "backward"
 # The label of an input that has one value for all elements.
 UNIFORM = "uniform"
+# A pass with rows also has these operations of `expr.rows`, and RARE. The label of a total or a
+# scan is its reduction, which has the type of its operand.
+ROW_OPERATIONS = (rows.TOTAL, rows.PREFIX, rows.SUFFIX, rows.COUNT, rows.INDEX, rows.FIRST, rows.AT)
 
 
 class Node(NamedTuple):
-    # One of the five above, or a primitive.
+    # One of those above, or a primitive.
     operation: str
     type: str
     # Earlier nodes.

@@ -7,6 +7,8 @@ MAX_INPUTS = 56
 # Its inputs and results together.
 MAX_ARRAYS = 64
 MAX_REGISTERS = 960
+# Of a pass with rows: the totals and scans, and all that it holds for each row.
+MAX_TOTALS, MAX_ROW_VALUES = 48, 256
 MAX_STEPS = 100_000
 
 

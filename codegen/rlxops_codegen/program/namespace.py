@@ -9,7 +9,7 @@ from rlxops_codegen.diagnostics import Fault, Location
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Body, Call, Expr, Function, Prim, Table, Type
 from rlxops_codegen.expr.operators import C_FORMS
-from rlxops_codegen.model import Kind, Op, Spec
+from rlxops_codegen.model import Composite, Kind, Op, Spec
 from rlxops_codegen.printing import routines
 from rlxops_codegen.printing.routines import Routine
 from rlxops_codegen.program.flat import Flattener
@@ -36,6 +36,11 @@ class Definitions:
     texts: Mapping[str, Body]
     # Why an op of format 1 that was wrong all along cannot be called.
     refusals: Mapping[str, Fault]
+    # The row ops, which are not among `ops`.
+    composites: Mapping[str, Composite]
+
+    def key(self, name: str) -> str:
+        return self.ops[name].function.name if name in self.ops else self.composites[name].key
 
 
 @entity
@@ -66,6 +71,18 @@ class Namespace:
         return {op.function.name: op for op in (*built_in, *own)}
 
     @functools.cached_property
+    def composites(self) -> dict[str, Composite]:
+        """By their keys."""
+        own = {op.key: op for unit in self.units for op in unit.composites.values()}
+        return self.spec.composites | own
+
+    @functools.cached_property
+    def callable_composites(self) -> dict[str, Composite]:
+        """By the names that text uses."""
+        found = {name: op for name, op in self.spec.composites.items() if name not in self.own}
+        return found | {n: u.composites[n] for n, u in self.own.items() if n in u.composites}
+
+    @functools.cached_property
     def texts(self) -> dict[str, Body]:
         return {name: body for unit in self.units for name, body in unit.texts.items()}
 
@@ -89,7 +106,9 @@ class Namespace:
 
     def find(self, name: str) -> Function | None:
         """By the name that text uses."""
-        return self.own[name].ops[name].function if name in self.own else self.built_in.get(name)
+        if name not in self.own:
+            return self.built_in.get(name)
+        return op.function if (op := self.own[name].ops.get(name)) else None
 
     def narrowed(self, names: Iterable[str]) -> "Namespace":
         return replace(self, own={name: self.own[name] for name in names if name in self.own})
@@ -138,7 +157,8 @@ class TextScope:
         return self.namespace.spec.operators
 
     def function_names(self) -> Iterable[str]:
-        return [*self.namespace.built_in, *self.namespace.own]
+        namespace = self.namespace
+        return [*namespace.built_in, *namespace.own, *namespace.composites, *namespace.reductions]
 
     def has_function(self, name: str) -> bool:
         return self.namespace.find(name) is not None

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rlxops_codegen.expr import rows
 from rlxops_codegen.expr.ir import Expr, Prim
 from rlxops_codegen.records import record
 
@@ -22,6 +23,25 @@ UNLESS_ZERO = "unless_zero"
 # The program's `format_1` text, on its operands.
 FORMAT_1 = "format_1"
 REDUCE, POOL = "reduce", "pool"
+# Its first operand, in the float that the others are promoted to, or in what that computes in.
+PROMOTED, WIDENED = "promoted", "widened"
+# The second is to a 16-bit float. It must be stored, since values are held in float32.
+CAST, STORED_CAST = "cast", "stored_cast"
+
+# These are a `Row`. As in the others of a program, the last operand has the shape of the rows.
+# Its first operand, which varies by row: a pass that lacks the rows reads it from memory.
+HELD = "held"
+# Its first operand without the rows' axes, and the way back.
+SQUEEZED, UNSQUEEZED = "squeezed", "unsqueezed"
+# A weight. If it has as many axes as a row, those are the row's.
+PLACED = "placed"
+
+VIEWS = (RESHAPED, SQUEEZED, UNSQUEEZED, PLACED)
+ALONG_ROWS = (rows.PREFIX, rows.SUFFIX, rows.COUNT, rows.INDEX, rows.FIRST, rows.AT, HELD)
+# The further operands of these have no part in the shape. In a program, APPLIED starts with the
+# op's result, and is there for the op's `backward`.
+SHAPED_AS_FIRST = (PROMOTED, WIDENED, rows.APPLIED)
+_RESHAPING = frozenset((SUM_TO, REDUCE, POOL, STORED_CAST, *VIEWS, *ALONG_ROWS))
 
 
 @record
@@ -32,6 +52,13 @@ class Reduce(Prim):
     dtype: str | None = None
     # "head" or "scale", where it gives that part of its result.
     part: str = ""
+    # Whether no elements give the op's start, even where it refuses them.
+    takes_empty: bool = False
+
+
+@record
+class Cast(Prim):
+    dtype: str = ""
 
 
 @record
@@ -42,4 +69,4 @@ class Pool(Prim):
 
 
 def changes_shape(expr: Expr) -> bool:
-    return isinstance(expr, Prim) and expr.name in (SUM_TO, RESHAPED, REDUCE, POOL)
+    return isinstance(expr, Prim) and expr.name in _RESHAPING

@@ -7,11 +7,11 @@ from dataclasses import fields, replace
 from typing import Any
 
 from rlxops_codegen.diagnostics import Fault
-from rlxops_codegen.expr import ir
+from rlxops_codegen.expr import ir, rows
 from rlxops_codegen.expr.ir import Assign, Body, Call, Expr, Function, Prim, Type, Var
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace, calls_in
-from rlxops_codegen.program.nodes import SUM_TO, changes_shape
+from rlxops_codegen.program.nodes import SHAPED_AS_FIRST, SUM_TO, UNSQUEEZED, changes_shape
 from rlxops_codegen.records import entity, record
 
 # The inputs and the nodes whose shapes broadcast to that of a value, by name.
@@ -69,6 +69,18 @@ class Program:
         """The nodes that are not elementwise."""
         return {n: v for n, v in self.nodes.items() if isinstance(v, Prim) and changes_shape(v)}
 
+    @functools.cached_property
+    def indices(self) -> tuple[int, ...]:
+        """The inputs that are a place in each row."""
+        read = ir.names_in(v.args[0] for v in self.reshaping.values() if v.name == UNSQUEEZED)
+        return tuple(place for place, each in enumerate(self.inputs) if each.name in read)
+
+    @functools.cached_property
+    def has_places(self) -> bool:
+        """Whether it has places in a row, whose dtype the device decides."""
+        kinds = (rows.COUNT, rows.INDEX, rows.FIRST, rows.AT)
+        return any(node.name in kinds for node in self.reshaping.values())
+
     @property
     def refusal(self) -> Fault | None:
         """Why an own op that it calls cannot run."""
@@ -93,6 +105,8 @@ class SourceMap:
     def add(self, name: str, node: Prim | Call) -> None:
         if isinstance(node, Prim) and node.name == SUM_TO:
             self._known[name] = self.of(node.args[1])
+        elif isinstance(node, Prim) and node.name in SHAPED_AS_FIRST:
+            self._known[name] = self.of(node.args[0])
         elif changes_shape(node):
             self._known[name] = frozenset([name])
         else:
@@ -120,7 +134,7 @@ def interned(program: Program) -> Program:
     program = replace(program, body=Body(flat.statements, values[:count]), primal=values[count:])
     # By text, since 0.0 == -0.0. An own op's name follows from its definition.
     own = (program.names, program.conditions, program.voters, program.is_op, repr(program.format_1))
-    called = frozenset((n, unit.ops[n].function.name) for n, unit in program.namespace.own.items())
+    called = frozenset((name, unit.key(name)) for name, unit in program.namespace.own.items())
     key = (id(program.namespace.spec), called, flat.key, repr(values), count, own)
     return _programs.setdefault(key, program)
 

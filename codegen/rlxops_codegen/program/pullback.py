@@ -8,27 +8,40 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from rlxops_codegen.expr import ir
+from rlxops_codegen.expr import ir, rows
 from rlxops_codegen.expr.derive import ONE, ZERO, NotDifferentiableError
 from rlxops_codegen.expr.flat_pieces import STEPS
 from rlxops_codegen.expr.ir import Call, Expr, Prim, Type, Var
+from rlxops_codegen.expr.rows import Row
 from rlxops_codegen.model import Kind, Spec
+from rlxops_codegen.program.composites import Writer
 from rlxops_codegen.program.nodes import (
     BROADCAST,
+    CAST,
     CONVERTED,
     FORMAT_1,
+    HELD,
     OP_RESULT,
+    PROMOTED,
     REDUCE,
     RESHAPED,
+    STORED_CAST,
     SUM_TO,
     UNLESS_ZERO,
+    VIEWS,
+    WIDENED,
+    Cast,
     Reduce,
     changes_shape,
 )
 from rlxops_codegen.program.program import Sources
 from rlxops_codegen.program.tape import Tape
 
-_OF_FIRST_OPERAND = (BROADCAST, SUM_TO, RESHAPED, UNLESS_ZERO, CONVERTED, "float", "copysign")
+_OF_FIRST_OPERAND = (
+    *(BROADCAST, SUM_TO, UNLESS_ZERO, CONVERTED, PROMOTED, WIDENED, CAST, STORED_CAST, HELD),
+    *(*VIEWS, rows.PREFIX, rows.SUFFIX, rows.AT, "float", "copysign"),
+)
+_FLAT = (*STEPS, FORMAT_1, rows.COUNT, rows.INDEX, rows.FIRST)
 _ARITHMETIC = ("add", "sub", "mul")
 
 # An operand, and what it gets of a node's gradient.
@@ -103,8 +116,12 @@ class _Pullback:
             return ()
         if isinstance(node, Call) or node.name in self._through:
             return node.args
-        if node.name in (*STEPS, FORMAT_1) or (isinstance(node, Reduce) and node.part == "scale"):
+        if node.name in _FLAT or (isinstance(node, Reduce) and node.part == "scale"):
             return ()
+        if isinstance(node, Cast) and "float" not in node.dtype:
+            return ()
+        if node.name == rows.APPLIED:
+            return node.args[1:]
         return (
             node.args[:1] if node.name in _OF_FIRST_OPERAND else node.args[node.name == "select" :]
         )
@@ -137,7 +154,9 @@ class _Pullback:
         for name in reversed(names):
             node = self._tape.nodes[name]
             try:
-                if not changes_shape(node):
+                if isinstance(node, Row) and node.name == rows.APPLIED:
+                    self._of_composite(Var(name, node.type), node)
+                elif not changes_shape(node):
                     for region, gradient in self._pending.pop(name, {}).items():
                         self._elementwise(node, region, gradient)
                 elif self._pending[name] or self._seeds[name]:
@@ -241,14 +260,45 @@ class _Pullback:
                 (target, each) for each in inner._pending[getattr(target, "name", "")].values()
             )
 
+    def _of_composite(self, value: Var, node: Row) -> None:
+        tape, op = self._tape, self._tape.namespace.composites[node.op]
+        if not self._pending[value.name]:
+            return
+        rest = iter(node.args[1:])
+        operands, params = [next(rest) if is_given else None for is_given in node.given], [*rest]
+        for param in filter(self._is_active, params):
+            reason = f"a param of '{op.name}' depends on an argument"
+            raise NoGradientError(reason, self._active[getattr(param, "name", "")])
+        writer = Writer(tape, tape.namespace, op, operands, params, node.axis)
+        for operand, gradient in writer.gradients(self._summed(value)):
+            if self._is_active(operand):
+                share = Prim(BROADCAST, (tape.converted(gradient), writer.whole))
+                self._add(operand, tape.sources.of(writer.whole), share)
+
+    def _along_rows(self, node: Row, gradient: Expr) -> Expr:
+        whole = node.args[-1]
+        if node.name == rows.AT:
+            places = Row(rows.INDEX, (whole,), Type.OPEN, axis=node.axis)
+            return self._tape.value(
+                ir.select(ir.predicate("eq", places, node.args[1]), gradient, ZERO)
+            )
+        if node.op != "sum":
+            raise NotDifferentiableError(
+                f"{node.name}_{node.op} has no derivative; write 'backward'"
+            )
+        name = rows.SUFFIX if node.name == rows.PREFIX else rows.PREFIX
+        return self._tape.value(Row(name, (gradient, whole), Type.FLOAT, node.op, node.axis))
+
     def _across_shapes(self, value: Var, node: Prim) -> Expr:
         """The gradient of the node's operand, less any broadcasting."""
         tape, operand = self._tape, node.args[0]
         parts = [*self._seeds[value.name], *[self._summed(value)] * bool(self._pending[value.name])]
-        if node.name == SUM_TO:
+        if node.name in (SUM_TO, HELD, STORED_CAST):
             return parts[0]
-        if node.name == RESHAPED:
+        if node.name in VIEWS:
             return tape.value(Prim(RESHAPED, (parts[0], operand)))
+        if isinstance(node, Row):
+            return self._along_rows(node, parts[0])
         if not isinstance(node, Reduce):
             raise NotDifferentiableError("a pool has no derivative")
         kept = Reduce(REDUCE, (operand,), node.type, "sum", node.axis, keepdims=True)
@@ -269,6 +319,16 @@ class _Pullback:
         for total in reduction.backward.totals:
             term = Prim(BROADCAST, (tape.of_floats(total.formula, known), operand))
             known[total.name] = tape.value(
-                Reduce(REDUCE, (term,), Type.FLOAT, total.op, node.axis, True, part=total.part)
+                Reduce(
+                    REDUCE,
+                    (term,),
+                    Type.FLOAT,
+                    total.op,
+                    node.axis,
+                    True,
+                    None,
+                    total.part,
+                    node.takes_empty,
+                )
             )
         return tape.of_floats(reduction.backward.slope, known)

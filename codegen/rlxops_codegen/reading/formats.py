@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rlxops_codegen.expr.primitives import LIBM
 from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
-from rlxops_codegen.model import Kind, Linear, Math
+from rlxops_codegen.model import Kind, Linear, Math, Role
 from rlxops_codegen.reading.shapes import (
     Choice,
     Code,
@@ -97,9 +97,35 @@ _OP = Record(
     }
 )
 
+_TYPES = MapOf(NAME, Choice(*(role.value for role in Role), "int"))
+
+# Those that an elementwise op lacks.
+COMPOSITE_KEYS = {
+    "types": Key(_TYPES, "What each argument or param is, if it is no float."),
+    "defaults": Key(MapOf(NAME, Code()), "What stands for each argument that may be left out."),
+    "stable": Key(Code(), "How it is computed, where the formula would lose range or digits."),
+    "backward": Key(Code(), "The arguments' gradients, from `dy` and the locals of `stable`."),
+    "counts": Key(Code(), "Whether a row counts in the mean. It makes the op a loss."),
+    "one_axis": Key(Flag(), "Whether a row cannot be a tuple of axes."),
+    "allows_empty": Key(Flag(), "Whether a row of no elements has a result (default)."),
+    "converts": Key(Flag(), "Whether it takes `dtype`, and converts its result to that."),
+    "ulp_of": Key(Code(), "Where `ulp` counts from the larger of the result and this."),
+}
+_ARGS = Key(ListOf(NAME, at_least=1), "The default is x.")
+
+_COMPOSITE = Record(
+    {
+        **{key: _OP.keys[key] for key in ("summary", "ids", "params", "ulp")},
+        "args": _ARGS,
+        "formula": Key(Code(), "What it means.", required=True),
+        **COMPOSITE_KEYS,
+    }
+)
+
 _OWN_OP = Record(
     {
         "args": Key(ListOf(NAME, at_least=1), "The default is x, or else a and b."),
+        **COMPOSITE_KEYS,
         **{key: _OP.keys[key] for key in (*_MATH_KEYS, "ulp", "grad_zero", "booleans")},
         "formula": replace(_OP.keys["formula"], unless=()),
     }
@@ -158,6 +184,23 @@ ID_FAMILY = Record(
             ),
         ),
         "ops": replace(FAMILY.keys["ops"], shape=MapOf(NAME, Record(_MEMBER_KEYS))),
+    }
+)
+
+_ROW_FUNCTION = Record(
+    {"summary": SUMMARY, "args": _ARGS, "formula": Key(Code(), "What it gives.", required=True)}
+)
+
+# A family of the kind `row` or `pointwise`.
+COMPOSITE_FAMILY = Record(
+    {
+        **FAMILY.keys,
+        "family": replace(
+            FAMILY.keys["family"],
+            shape=Record({k: _FAMILY_HEAD.keys[k] for k in ("name", "enum", "summary", "kind")}),
+        ),
+        "functions": Key(MapOf(NAME, _ROW_FUNCTION), "Parts that several of its ops share."),
+        "ops": replace(FAMILY.keys["ops"], shape=MapOf(NAME, _COMPOSITE)),
     }
 )
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from rlxops_codegen import symbols
 from rlxops_codegen.diagnostics import Location, Report
 from rlxops_codegen.expr.ir import Function
-from rlxops_codegen.model import Family, Numbering, Project
+from rlxops_codegen.model import CompositeFamily, Family, Numbering, Project
 from rlxops_codegen.reading.formats import NAME_PATTERN, NAME_RULE
 from rlxops_codegen.reading.reserved_words import CPP_WORDS
 from rlxops_codegen.reading.shapes import Fields
@@ -99,6 +99,8 @@ def _typed_claims(stem: str, owner: str, place: Location) -> Iterator[_Claim]:
 def _python_claims(families: Sequence[Numbering]) -> Iterator[_Claim]:
     for family in families:
         yield family.enum, f"family '{family.name}'", family.location
+        if isinstance(family, CompositeFamily):
+            yield from ((op.name, f"'{op.name}'", op.location) for op in family.composites)
         if isinstance(family, Family):
             for op in family.ops:
                 for name in symbols.python_functions(family, op.name).values():

@@ -10,9 +10,20 @@ from rlxops_codegen.diagnostics import Report, UsageError
 from rlxops_codegen.expr.primitives import LIBM
 from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
-from rlxops_codegen.model import Family, Kind, Math, Numbering, Op, Project, Spec
+from rlxops_codegen.model import (
+    Composite,
+    CompositeFamily,
+    Family,
+    Kind,
+    Math,
+    Numbering,
+    Op,
+    Project,
+    Spec,
+)
 from rlxops_codegen.reading import format_1, formats, names
 from rlxops_codegen.reading.built_in import BuiltInImporter, built_in_folder, unneeded
+from rlxops_codegen.reading.composites import CompositeReader
 from rlxops_codegen.reading.devices_file import read_devices
 from rlxops_codegen.reading.enum_names import check_enum_names
 from rlxops_codegen.reading.env_file import read_variables
@@ -26,6 +37,7 @@ from rlxops_codegen.yaml_nodes import Mapping, Node, load_file
 
 MATRICES = "matrices"
 _SUFFIXES = (".yaml", ".yml")
+_COMPOSITE_KINDS = [kind.value for kind in Kind if kind.is_composite]
 
 
 def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
@@ -57,11 +69,8 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
     if math_document:
         declare_math(math_document, importer)
     math_functions = library.places.keys() - library.tables.keys()
-    readers = [
-        FamilyReader(document, importer)
-        for stem, document in documents.items()
-        if document is not None and stem not in formats.BY_FILE_STEM
-    ]
+    of_families = [d for stem, d in documents.items() if d and stem not in formats.BY_FILE_STEM]
+    readers = [FamilyReader(each, importer) for each in of_families if not _is_composite(each)]
     for reader in readers:
         reader.declare(math_functions)
     has_unknown_math = settings and "math" in settings.written() and "math" not in settings
@@ -75,12 +84,15 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
         spot_check(library, functions)
     polynomials = read_polynomials(math_document, library) if math_document else {}
     families = tuple(filter(None, (reader.finish(functions) for reader in readers)))
+    families += _composite_families(list(filter(_is_composite, of_families)), families, library)
     _check_family_names(families, report)
     devices = variables = None
     if (document := documents.get("devices")) is not None:
         # With a family unread, a scheme that a device names would seem unknown.
         sound = (
-            families if len(families) == len(readers) and None not in documents.values() else None
+            families
+            if len(families) == len(of_families) and None not in documents.values()
+            else None
         )
         devices = read_devices(document, project, sound, report)
     if (document := documents.get("env")) is not None:
@@ -102,7 +114,8 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
     return Spec(
         project=project,
         families=tuple(sorted(with_math, key=lambda family: list(Kind).index(family.kind))),
-        id_families=tuple(family for family in families if not isinstance(family, Family)),
+        id_families=tuple(family for family in families if type(family) is Numbering),
+        composite_families=tuple(each for each in families if isinstance(each, CompositeFamily)),
         functions={name: each for name, each in functions.items() if name not in dropped},
         tables={name: each for name, each in library.tables.items() if name not in dropped},
         helpers=frozenset(library.helpers - dropped),
@@ -115,6 +128,21 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
         operators={sign: name for sign, name in library.operators.items() if name not in dropped},
         matrices=tuple(filter(None, matrices)),
     )
+
+
+def _is_composite(document: Fields) -> bool:
+    head = document.section("family")
+    return head.get("kind") in _COMPOSITE_KINDS and "ids_only" not in head.written()
+
+
+def _composite_families(
+    documents: list[Fields], others: tuple[Numbering, ...], library: Library
+) -> tuple[Numbering, ...]:
+    ops = (op for family in others if isinstance(family, Family) for op in family.ops)
+    reader = CompositeReader(library, (op for op in ops if op.reduction))
+    for document in documents:
+        reader.declare_family(document)
+    return tuple(filter(None, map(reader.family, documents)))
 
 
 @functools.cache
@@ -142,18 +170,21 @@ def _read(stem: str, path: Path, report: Report) -> Fields | None:
     node = load_file(path, report)
     if isinstance(node, Mapping) and node.entries.keys() & {"kernels", "family"} == {"kernels"}:
         raise UsageError(f"{path} describes kernels, and is no part of a spec; move it elsewhere")
-    family = formats.ID_FAMILY if _is_ids_only(node) else formats.FAMILY
+    family = formats.COMPOSITE_FAMILY if _head(node, "kind") in _COMPOSITE_KINDS else formats.FAMILY
+    # A value that is no flag is then one fault, and not one for each op.
+    if _head(node, "ids_only") not in (None, "false"):
+        family = formats.ID_FAMILY
     document = formats.BY_FILE_STEM.get(stem, family).read(node, report) if node else None
     if document:
         format_1.migrate(document)
     return document
 
 
-def _is_ids_only(node: Node | None) -> bool:
-    for key in ("family", "ids_only"):
+def _head(node: Node | None, wanted: str) -> str | None:
+    """A value under `family`, which decides the keys that the file may have."""
+    for key in ("family", wanted):
         node = node.entries[key][1] if isinstance(node, Mapping) and key in node.entries else None
-    # A value that is no flag is then one fault, and not one for each op.
-    return isinstance(node, Scalar) and node.text.lower() != "false"
+    return node.text.lower() if isinstance(node, Scalar) else None
 
 
 def _project(settings: dict[str, Any]) -> Project:
@@ -190,9 +221,9 @@ def _check_runtime(
             if scheme.partial or scheme.reserved:
                 report.error(scheme.location, "a runtime's schemes have every op and no gap")
         for member in family.members:
-            if not isinstance(member, Op):
+            if not isinstance(member, Op | Composite):
                 report.error(member.location, f"a runtime needs math for '{member.name}'")
-    for kind in Kind:
+    for kind in (kind for kind in Kind if not kind.is_composite):
         found = [family for family in families if family.kind is kind]
         if len(found) != 1:
             notes = [(family.location, f"'{family.name}' is one") for family in found]

@@ -8,6 +8,7 @@ from rlxops_codegen.expr.ir import Type
 from rlxops_codegen.expr.primitives import PRIMITIVES
 from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.syntax import locate
+from rlxops_codegen.model import Role
 from rlxops_codegen.program.namespace import Namespace
 
 _LOGICAL = (ast.BitAnd, ast.BitOr, ast.BitXor)
@@ -46,13 +47,19 @@ def is_truth(node: ast.AST | None, tree: ast.Module, namespace: Namespace) -> bo
     return looks_so(node)
 
 
-def conditions(tree: ast.AST) -> Iterator[ast.expr]:
+def conditions(tree: ast.AST, namespace: Namespace) -> Iterator[ast.expr]:
     for node in ast.walk(tree):
         match node:
             case ast.IfExp(test=test) | ast.UnaryOp(op=ast.Not(), operand=test):
                 yield test
             case ast.BoolOp(values=values):
                 yield from values
+            case ast.Call(func=ast.Name(id=name)) if name in namespace.callable_composites:
+                operands = namespace.callable_composites[name].operands
+                given = dict(zip((each.name for each in operands), node.args, strict=False))
+                given |= {keyword.arg or "": keyword.value for keyword in node.keywords}
+                truths = (each.name for each in operands if each.role is Role.BOOL)
+                yield from filter(None, map(given.get, truths))
 
 
 def refuse(
@@ -77,13 +84,13 @@ def _spelling(node: ast.AST, namespace: Namespace, siblings: Container[str]) -> 
     match node:
         case ast.Call(func=ast.Name(id=name)) if namespace.find(name) or name in siblings:
             return None
-        case ast.Call(func=ast.Name(id="where") | ast.Attribute(attr="where")):
-            return "there is no 'where'; write 'a if condition else b'"
+        case ast.Call(func=ast.Name(id=name)) if name in namespace.callable_composites:
+            return None
         case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name)):
             for spelled, op in namespace.reductions.items():
                 if name == op.name and not namespace.find(name):
-                    return f"this reduction is written {spelled}(...), outermost in fused text"
-            if namespace.find(name):
+                    return f"this reduction is written {spelled}(...)"
+            if namespace.find(name) or name in namespace.callable_composites:
                 return f"there are no modules or methods; write {name}(...)"
         case ast.Subscript(value=ast.Name(id=name)) if name not in namespace.spec.tables:
             return f"'{name}' cannot be indexed here; index the array before you pass it"

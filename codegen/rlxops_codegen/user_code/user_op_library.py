@@ -24,7 +24,9 @@ class OwnLibrary(Library):
         self.operators |= spec.operators
         self.parsed |= earlier.functions
         # The function behind each name that a user chose.
-        self.aliases = {name: unit.ops[name].function.name for name, unit in earlier.own.items()}
+        self.aliases = {
+            name: unit.key(name) for name, unit in earlier.own.items() if name in unit.ops
+        }
         self.call_depths |= {n: depth for u in earlier.units for n, depth in u.call_depths.items()}
         self.texts: dict[str, Body] = {}
 

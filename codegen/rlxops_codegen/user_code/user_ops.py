@@ -23,9 +23,10 @@ from rlxops_codegen.reading import format_1, formats
 from rlxops_codegen.reading.family_file import read_op
 from rlxops_codegen.reading.gradients import spot_check, with_gradients
 from rlxops_codegen.reading.library import Declaration
+from rlxops_codegen.reading.math_file import refuse_keys
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.spec import plain
-from rlxops_codegen.user_code import spelling_hints
+from rlxops_codegen.user_code import spelling_hints, user_row_ops
 from rlxops_codegen.user_code.expression import KEYWORDS, callees, free_names
 from rlxops_codegen.user_code.user_op_library import OwnLibrary
 from rlxops_codegen.yaml_nodes import MAX_DEPTH, Mapping, Node, Sequence
@@ -68,9 +69,12 @@ def read_definitions(node: Node | None, namespace: Namespace, report: Report) ->
     earlier = namespace.narrowed(word for word in _words(entries) if word not in entries)
     library = OwnLibrary(earlier, report, reads_texts=not is_old)
     # An op that is defined again must not change what already calls it.
-    suffix = "_" + hashlib.sha256(repr((text, library.aliases)).encode()).hexdigest()[:12]
-    library.aliases |= {name: f"own_{name}{suffix}" for name in entries}
-    for name in entries:
+    keys = {name: unit.key(name) for name, unit in earlier.own.items()}
+    suffix = "_" + hashlib.sha256(repr((text, keys)).encode()).hexdigest()[:12]
+    of_rows = [] if is_old else user_row_ops.names_among(entries, earlier)
+    elementwise = [name for name in entries if name not in of_rows]
+    library.aliases |= {name: f"own_{name}{suffix}" for name in elementwise}
+    for name in elementwise:
         _declare(name, entries, library, earlier)
     library.parse_all()
     finished = with_gradients(library)
@@ -80,6 +84,7 @@ def read_definitions(node: Node | None, namespace: Namespace, report: Report) ->
     as_written = {function: name for name, function in library.aliases.items()}
     own = {as_written[n]: each for n, each in finished.items() if as_written.get(n) in entries}
     ops = {name: read_op(name, function, entries[name], report) for name, function in own.items()}
+    composites = user_row_ops.read(of_rows, entries, library, earlier, suffix)
 
     def readable(fault: Fault) -> Fault:
         return replace(fault, message=re.sub(rf"own_(\w+){suffix}", r"\1", fault.message))
@@ -91,16 +96,18 @@ def read_definitions(node: Node | None, namespace: Namespace, report: Report) ->
     refusals = {name: readable(fault) for name, fault in library.distrusted.items()}
     return Definitions(
         document=json.loads(text),
-        ops={name: ops[name] for name in entries},
+        ops={name: ops[name] for name in elementwise},
         functions=tuple(own.values()),
         namespace=earlier,
         callees={
             name: tuple(as_written[n] for n in calls_in(*each.bodies) if n in as_written)
             for name, each in own.items()
-        },
+        }
+        | {name: user_row_ops.own_callees(name, entries, earlier) for name in composites},
         call_depths={each.name: library.call_depths.get(each.name, 0) for each in own.values()},
         texts=library.texts,
         refusals=_with_callers(earlier.refusals | refusals, own.values()),
+        composites=composites,
     )
 
 
@@ -125,6 +132,9 @@ def _declare(name: str, entries: Fields, library: OwnLibrary, namespace: Namespa
     fields, report, key = entries[name], library.report, library.aliases[name]
     if keyword.iskeyword(name):
         report.error(fields.location, f"'{name}' is reserved in Python")
+    refuse_keys(
+        fields, fields.keys() - formats.COMPOSITE_KEYS.keys(), "only a row op has it", report
+    )
     code = fields.get("formula")
     tree = code and syntax_tree(code, report, long_chains=True)
     if (
@@ -152,11 +162,17 @@ def _declare(name: str, entries: Fields, library: OwnLibrary, namespace: Namespa
 def _refuse_reductions(
     code: Scalar, tree: ast.Module, entries: Fields, namespace: Namespace, report: Report
 ) -> bool:
-    built_in = (callee for callee in callees(tree) if callee.id not in entries)
-    reductions = [callee for callee in built_in if callee.id in namespace.reductions]
-    for callee in reductions:
-        report.error(locate(code, callee), "an op is elementwise; to reduce, use fuse")
-    return bool(reductions)
+    """And the pointwise ops, which only fused text and row ops can call."""
+    before = report.count
+    for callee in callees(tree):
+        if callee.id in entries or namespace.find(callee.id):
+            continue
+        if op := namespace.reductions.get(callee.id):
+            report.error(locate(code, callee), f"in an op, write row_{op.name}(...) and no axis")
+        elif callee.id in namespace.callable_composites:
+            advice = "write 'a if condition else b'" if callee.id == "where" else "use fuse"
+            report.error(locate(code, callee), f"an elementwise op has no '{callee.id}'; {advice}")
+    return report.count > before
 
 
 def _usual_args(tree: ast.Module, fields: Fields, namespace: Namespace) -> tuple[str, ...]:

@@ -759,6 +759,287 @@ constexpr ReduceOp op(ReduceOpPoolId id) {
     std::abort();
 }
 
+// Ops that give a place in each row.
+enum class IndexOp {
+    Argmax,  // The place of the first NaN, or else of the first largest element.
+    Argmin,  // The place of the first NaN, or else of the first smallest element.
+};
+
+inline constexpr std::array<IndexOp, 2> index_ops = {
+    IndexOp::Argmax,
+    IndexOp::Argmin,
+};
+
+constexpr std::string_view name(IndexOp op) {
+    switch (op) {
+        case IndexOp::Argmax: return "argmax";
+        case IndexOp::Argmin: return "argmin";
+    }
+    std::abort();
+}
+
+template <> constexpr std::optional<IndexOp> from_name<IndexOp>(std::string_view text) {
+    for (IndexOp each : index_ops) {
+        if (name(each) == text) return each;
+    }
+    return std::nullopt;
+}
+
+// The id in index kernels.
+enum class IndexOpDefaultId : std::uint32_t {
+    Argmax = 0,
+    Argmin = 1,
+};
+
+constexpr std::uint32_t number(IndexOpDefaultId id) { return static_cast<std::uint32_t>(id); }
+
+template <> constexpr std::optional<IndexOpDefaultId> from_number<IndexOpDefaultId>(std::uint32_t number) {
+    switch (number) {
+        case 0: return IndexOpDefaultId::Argmax;
+        case 1: return IndexOpDefaultId::Argmin;
+    }
+    return std::nullopt;
+}
+
+constexpr IndexOpDefaultId opcode(IndexOp op) {
+    switch (op) {
+        case IndexOp::Argmax: return IndexOpDefaultId::Argmax;
+        case IndexOp::Argmin: return IndexOpDefaultId::Argmin;
+    }
+    std::abort();
+}
+
+constexpr IndexOp op(IndexOpDefaultId id) {
+    switch (id) {
+        case IndexOpDefaultId::Argmax: return IndexOp::Argmax;
+        case IndexOpDefaultId::Argmin: return IndexOp::Argmin;
+    }
+    std::abort();
+}
+
+// Elementwise ops with more arguments, or with ones of other types.
+enum class PointwiseOp {
+    Where,  // a where c holds, and b elsewhere.
+    Clamp,  // x, held between min and max. If those are crossed, it is max.
+    Cast,  // x in another dtype. To an integer, a float truncates and saturates, and NaN is 0.
+};
+
+inline constexpr std::array<PointwiseOp, 3> pointwise_ops = {
+    PointwiseOp::Where,
+    PointwiseOp::Clamp,
+    PointwiseOp::Cast,
+};
+
+constexpr std::string_view name(PointwiseOp op) {
+    switch (op) {
+        case PointwiseOp::Where: return "where";
+        case PointwiseOp::Clamp: return "clamp";
+        case PointwiseOp::Cast: return "cast";
+    }
+    std::abort();
+}
+
+template <> constexpr std::optional<PointwiseOp> from_name<PointwiseOp>(std::string_view text) {
+    for (PointwiseOp each : pointwise_ops) {
+        if (name(each) == text) return each;
+    }
+    return std::nullopt;
+}
+
+// The id in pointwise kernels.
+enum class PointwiseOpDefaultId : std::uint32_t {
+    Where = 0,
+    Clamp = 1,
+    Cast = 2,
+};
+
+constexpr std::uint32_t number(PointwiseOpDefaultId id) { return static_cast<std::uint32_t>(id); }
+
+template <> constexpr std::optional<PointwiseOpDefaultId> from_number<PointwiseOpDefaultId>(std::uint32_t number) {
+    switch (number) {
+        case 0: return PointwiseOpDefaultId::Where;
+        case 1: return PointwiseOpDefaultId::Clamp;
+        case 2: return PointwiseOpDefaultId::Cast;
+    }
+    return std::nullopt;
+}
+
+constexpr PointwiseOpDefaultId opcode(PointwiseOp op) {
+    switch (op) {
+        case PointwiseOp::Where: return PointwiseOpDefaultId::Where;
+        case PointwiseOp::Clamp: return PointwiseOpDefaultId::Clamp;
+        case PointwiseOp::Cast: return PointwiseOpDefaultId::Cast;
+    }
+    std::abort();
+}
+
+constexpr PointwiseOp op(PointwiseOpDefaultId id) {
+    switch (id) {
+        case PointwiseOpDefaultId::Where: return PointwiseOp::Where;
+        case PointwiseOpDefaultId::Clamp: return PointwiseOp::Clamp;
+        case PointwiseOpDefaultId::Cast: return PointwiseOp::Cast;
+    }
+    std::abort();
+}
+
+// Softmax, norms, statistics and losses, each along some axes.
+enum class RowOp {
+    Softmax,  // The share of each element's exponential in its row's sum.
+    LogSoftmax,  // The logarithm of the softmax.
+    Logsumexp,  // The logarithm of the sum of the exponentials.
+    LayerNorm,  // Gives each row a mean of 0 and a variance of 1, and then applies a weight and a bias.
+    RmsNorm,  // Divides each row by its root mean square, and then applies a weight.
+    L2Norm,  // Divides each row by its length, or by eps if that is more.
+    Var,  // The variance. The squares are divided by their count, less the correction.
+    Std,  // The standard deviation, which is the root of the variance.
+    CrossEntropy,  // Minus the log_softmax at each row's target. The classes are on the last axis.
+};
+
+inline constexpr std::array<RowOp, 9> row_ops = {
+    RowOp::Softmax,
+    RowOp::LogSoftmax,
+    RowOp::Logsumexp,
+    RowOp::LayerNorm,
+    RowOp::RmsNorm,
+    RowOp::L2Norm,
+    RowOp::Var,
+    RowOp::Std,
+    RowOp::CrossEntropy,
+};
+
+constexpr std::string_view name(RowOp op) {
+    switch (op) {
+        case RowOp::Softmax: return "softmax";
+        case RowOp::LogSoftmax: return "log_softmax";
+        case RowOp::Logsumexp: return "logsumexp";
+        case RowOp::LayerNorm: return "layer_norm";
+        case RowOp::RmsNorm: return "rms_norm";
+        case RowOp::L2Norm: return "l2_norm";
+        case RowOp::Var: return "var";
+        case RowOp::Std: return "std";
+        case RowOp::CrossEntropy: return "cross_entropy";
+    }
+    std::abort();
+}
+
+template <> constexpr std::optional<RowOp> from_name<RowOp>(std::string_view text) {
+    for (RowOp each : row_ops) {
+        if (name(each) == text) return each;
+    }
+    return std::nullopt;
+}
+
+// The id in row kernels.
+enum class RowOpDefaultId : std::uint32_t {
+    Softmax = 0,
+    LogSoftmax = 1,
+    Logsumexp = 2,
+    LayerNorm = 3,
+    RmsNorm = 4,
+    L2Norm = 5,
+    Var = 6,
+    Std = 7,
+    CrossEntropy = 8,
+};
+
+constexpr std::uint32_t number(RowOpDefaultId id) { return static_cast<std::uint32_t>(id); }
+
+template <> constexpr std::optional<RowOpDefaultId> from_number<RowOpDefaultId>(std::uint32_t number) {
+    switch (number) {
+        case 0: return RowOpDefaultId::Softmax;
+        case 1: return RowOpDefaultId::LogSoftmax;
+        case 2: return RowOpDefaultId::Logsumexp;
+        case 3: return RowOpDefaultId::LayerNorm;
+        case 4: return RowOpDefaultId::RmsNorm;
+        case 5: return RowOpDefaultId::L2Norm;
+        case 6: return RowOpDefaultId::Var;
+        case 7: return RowOpDefaultId::Std;
+        case 8: return RowOpDefaultId::CrossEntropy;
+    }
+    return std::nullopt;
+}
+
+constexpr RowOpDefaultId opcode(RowOp op) {
+    switch (op) {
+        case RowOp::Softmax: return RowOpDefaultId::Softmax;
+        case RowOp::LogSoftmax: return RowOpDefaultId::LogSoftmax;
+        case RowOp::Logsumexp: return RowOpDefaultId::Logsumexp;
+        case RowOp::LayerNorm: return RowOpDefaultId::LayerNorm;
+        case RowOp::RmsNorm: return RowOpDefaultId::RmsNorm;
+        case RowOp::L2Norm: return RowOpDefaultId::L2Norm;
+        case RowOp::Var: return RowOpDefaultId::Var;
+        case RowOp::Std: return RowOpDefaultId::Std;
+        case RowOp::CrossEntropy: return RowOpDefaultId::CrossEntropy;
+    }
+    std::abort();
+}
+
+constexpr RowOp op(RowOpDefaultId id) {
+    switch (id) {
+        case RowOpDefaultId::Softmax: return RowOp::Softmax;
+        case RowOpDefaultId::LogSoftmax: return RowOp::LogSoftmax;
+        case RowOpDefaultId::Logsumexp: return RowOp::Logsumexp;
+        case RowOpDefaultId::LayerNorm: return RowOp::LayerNorm;
+        case RowOpDefaultId::RmsNorm: return RowOp::RmsNorm;
+        case RowOpDefaultId::L2Norm: return RowOp::L2Norm;
+        case RowOpDefaultId::Var: return RowOp::Var;
+        case RowOpDefaultId::Std: return RowOp::Std;
+        case RowOpDefaultId::CrossEntropy: return RowOp::CrossEntropy;
+    }
+    std::abort();
+}
+
+// Ops that give each element the total of those up to it.
+enum class ScanOp {
+    Cumsum,  // The sum of each element and those before it.
+};
+
+inline constexpr std::array<ScanOp, 1> scan_ops = {
+    ScanOp::Cumsum,
+};
+
+constexpr std::string_view name(ScanOp op) {
+    switch (op) {
+        case ScanOp::Cumsum: return "cumsum";
+    }
+    std::abort();
+}
+
+template <> constexpr std::optional<ScanOp> from_name<ScanOp>(std::string_view text) {
+    for (ScanOp each : scan_ops) {
+        if (name(each) == text) return each;
+    }
+    return std::nullopt;
+}
+
+// The id in scan kernels.
+enum class ScanOpDefaultId : std::uint32_t {
+    Cumsum = 0,
+};
+
+constexpr std::uint32_t number(ScanOpDefaultId id) { return static_cast<std::uint32_t>(id); }
+
+template <> constexpr std::optional<ScanOpDefaultId> from_number<ScanOpDefaultId>(std::uint32_t number) {
+    switch (number) {
+        case 0: return ScanOpDefaultId::Cumsum;
+    }
+    return std::nullopt;
+}
+
+constexpr ScanOpDefaultId opcode(ScanOp op) {
+    switch (op) {
+        case ScanOp::Cumsum: return ScanOpDefaultId::Cumsum;
+    }
+    std::abort();
+}
+
+constexpr ScanOp op(ScanOpDefaultId id) {
+    switch (id) {
+        case ScanOpDefaultId::Cumsum: return ScanOp::Cumsum;
+    }
+    std::abort();
+}
+
 enum class Device {
     Cpu,  // The host's processor, through the native library.
     Metal,  // An Apple GPU, through Metal.

@@ -109,6 +109,29 @@
 #define RLX_REDUCE_POOL_MIN 3
 #define RLX_REDUCE_POOL_PROD 4
 
+// index, scheme default: The id in index kernels.
+#define RLX_INDEX_DEFAULT_ARGMAX 0
+#define RLX_INDEX_DEFAULT_ARGMIN 1
+
+// pointwise, scheme default: The id in pointwise kernels.
+#define RLX_POINTWISE_DEFAULT_WHERE 0
+#define RLX_POINTWISE_DEFAULT_CLAMP 1
+#define RLX_POINTWISE_DEFAULT_CAST 2
+
+// row, scheme default: The id in row kernels.
+#define RLX_ROW_DEFAULT_SOFTMAX 0
+#define RLX_ROW_DEFAULT_LOG_SOFTMAX 1
+#define RLX_ROW_DEFAULT_LOGSUMEXP 2
+#define RLX_ROW_DEFAULT_LAYER_NORM 3
+#define RLX_ROW_DEFAULT_RMS_NORM 4
+#define RLX_ROW_DEFAULT_L2_NORM 5
+#define RLX_ROW_DEFAULT_VAR 6
+#define RLX_ROW_DEFAULT_STD 7
+#define RLX_ROW_DEFAULT_CROSS_ENTROPY 8
+
+// scan, scheme default: The id in scan kernels.
+#define RLX_SCAN_DEFAULT_CUMSUM 0
+
 __device__ inline unsigned rlx_prim_bits_f32(float a) { return __float_as_uint(a); }
 __device__ inline float rlx_prim_from_bits_u32(unsigned a) { return __uint_as_float(a); }
 __device__ inline bool rlx_prim_isnan_f32(float a) { return a != a; }
@@ -991,6 +1014,69 @@ __device__ inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
     return rlx_cubic_gate_parts_result{q_, s_};
 }
 
+// a * b + c.
+__device__ inline float rlx_multiply_add(float a_, float b_, float c_) {
+    return fmaf(a_, b_, c_);
+}
+
+// The square of a - b.
+__device__ inline float rlx_squared_difference(float a_, float b_) {
+    float d_ = a_ - b_;
+    return d_ * d_;
+}
+
+// (a - b) * scale.
+__device__ inline float rlx_scaled_difference(float a_, float b_, float scale_) {
+    return (a_ - b_) * scale_;
+}
+
+// a - b, less c.
+__device__ inline float rlx_double_difference(float a_, float b_, float c_) {
+    return a_ - b_ - c_;
+}
+
+// 1 where a equals b, and 0 elsewhere.
+__device__ inline float rlx_coincidence(float a_, float b_) {
+    return a_ == b_ ? 1.0f : 0.0f;
+}
+
+// mask * x, but 0 where the mask is, even beside an infinity or a NaN.
+__device__ inline float rlx_masked_product(float mask_, float x_) {
+    return mask_ == 0.0f ? 0.0f : mask_ * x_;
+}
+
+// mask * (a - b), but 0 where the mask is.
+__device__ inline float rlx_masked_difference(float mask_, float a_, float b_) {
+    return rlx_masked_product(mask_, a_ - b_);
+}
+
+// exp(a - b), with what the difference loses when it is rounded.
+__device__ inline float rlx_exp_of_difference(float a_, float b_) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a_, -b_);
+    float hi_ = rlx_prim_results0_0.v0;
+    float lo_ = rlx_prim_results0_0.v1;
+    bool is_gone_ = hi_ < -104.0f;
+    rlx_lifted_exp_parts_result rlx_prim_results0_2 = rlx_lifted_exp_parts(hi_, lo_);
+    float q_ = rlx_prim_results0_2.v0;
+    float s_ = rlx_prim_results0_2.v1;
+    float y_ = (is_gone_ ? 0.0f : fmaf(q_, s_, s_)) * 5.421011e-20f;
+    if (hi_ > 40.0f) {
+        y_ = rlx_exp(hi_) * (hi_ < 89.0f ? 1.0f + lo_ : 1.0f);
+    }
+    return y_;
+}
+
+// exp(a - b), but 0 where a equals b.
+__device__ inline float rlx_exp_unless_equal(float a_, float b_) {
+    return a_ == b_ ? 0.0f : rlx_exp_of_difference(a_, b_);
+}
+
+// A normal power of two that brings the magnitude of x near 1, as far as one can.
+__device__ inline float rlx_inverse_binade(float x_) {
+    int exponent_ = rlx_prim_sub_i32((int)((__float_as_uint(x_) >> 23u) & 255u), 127);
+    return rlx_power_of_two(rlx_prim_min_i32(rlx_prim_max_i32(rlx_prim_neg_i32(exponent_), -126), 126));
+}
+
 // x times the normal distribution function, by the error function.
 __device__ inline float rlx_gelu(float x_) {
     float size_ = rlx_prim_min_f32(fabsf(x_), 15.0f);
@@ -1501,6 +1587,128 @@ __device__ inline float rlx_atan2_grad_a(float a_, float b_) {
 
 __device__ inline float rlx_atan2_grad_b(float a_, float b_) {
     return -rlx_over_square_sum(a_, b_);
+}
+
+__device__ inline float rlx_multiply_add_grad_a(float a_, float b_, float c_) {
+    (void)a_;
+    (void)c_;
+    return b_;
+}
+
+__device__ inline float rlx_multiply_add_grad_b(float a_, float b_, float c_) {
+    (void)b_;
+    (void)c_;
+    return a_;
+}
+
+__device__ inline float rlx_multiply_add_grad_c(float a_, float b_, float c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return 1.0f;
+}
+
+__device__ inline float rlx_squared_difference_grad_a(float a_, float b_) {
+    float d_ = a_ - b_;
+    return d_ + d_;
+}
+
+__device__ inline float rlx_squared_difference_grad_b(float a_, float b_) {
+    float d_ = a_ - b_;
+    return -d_ + -d_;
+}
+
+__device__ inline float rlx_scaled_difference_grad_a(float a_, float b_, float scale_) {
+    (void)a_;
+    (void)b_;
+    return scale_;
+}
+
+__device__ inline float rlx_scaled_difference_grad_b(float a_, float b_, float scale_) {
+    (void)a_;
+    (void)b_;
+    return -scale_;
+}
+
+__device__ inline float rlx_scaled_difference_grad_scale(float a_, float b_, float scale_) {
+    (void)scale_;
+    return a_ - b_;
+}
+
+__device__ inline float rlx_double_difference_grad_a(float a_, float b_, float c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return 1.0f;
+}
+
+__device__ inline float rlx_double_difference_grad_b(float a_, float b_, float c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return -1.0f;
+}
+
+__device__ inline float rlx_double_difference_grad_c(float a_, float b_, float c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return -1.0f;
+}
+
+__device__ inline float rlx_coincidence_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0f;
+}
+
+__device__ inline float rlx_coincidence_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0f;
+}
+
+__device__ inline float rlx_masked_product_grad_mask(float mask_, float x_) {
+    (void)mask_;
+    return x_;
+}
+
+__device__ inline float rlx_masked_product_grad_x(float mask_, float x_) {
+    (void)x_;
+    return mask_;
+}
+
+__device__ inline float rlx_masked_difference_grad_mask(float mask_, float a_, float b_) {
+    return rlx_masked_product_grad_mask(mask_, a_ - b_);
+}
+
+__device__ inline float rlx_masked_difference_grad_a(float mask_, float a_, float b_) {
+    return rlx_masked_product_grad_x(mask_, a_ - b_);
+}
+
+__device__ inline float rlx_masked_difference_grad_b(float mask_, float a_, float b_) {
+    return -rlx_masked_product_grad_x(mask_, a_ - b_);
+}
+
+__device__ inline float rlx_exp_of_difference_grad_a(float a_, float b_) {
+    return rlx_exp_of_difference(a_, b_);
+}
+
+__device__ inline float rlx_exp_of_difference_grad_b(float a_, float b_) {
+    return -rlx_exp_of_difference(a_, b_);
+}
+
+__device__ inline float rlx_exp_unless_equal_grad_a(float a_, float b_) {
+    return a_ == b_ ? 0.0f : rlx_exp_of_difference_grad_a(a_, b_);
+}
+
+__device__ inline float rlx_exp_unless_equal_grad_b(float a_, float b_) {
+    return a_ == b_ ? 0.0f : rlx_exp_of_difference_grad_b(a_, b_);
+}
+
+__device__ inline float rlx_inverse_binade_grad(float x_) {
+    (void)x_;
+    return 0.0f;
 }
 
 __device__ inline float rlx_gelu_grad(float x_) {
@@ -2347,6 +2555,55 @@ __device__ inline double rlx_atan2_f64(double a_, double b_) {
     return atan2(a_, b_);
 }
 
+__device__ inline double rlx_multiply_add_f64(double a_, double b_, double c_) {
+    return fma(a_, b_, c_);
+}
+
+__device__ inline double rlx_squared_difference_f64(double a_, double b_) {
+    double d_ = a_ - b_;
+    return d_ * d_;
+}
+
+__device__ inline double rlx_scaled_difference_f64(double a_, double b_, double scale_) {
+    return (a_ - b_) * scale_;
+}
+
+__device__ inline double rlx_double_difference_f64(double a_, double b_, double c_) {
+    return a_ - b_ - c_;
+}
+
+__device__ inline double rlx_coincidence_f64(double a_, double b_) {
+    return a_ == b_ ? 1.0 : 0.0;
+}
+
+__device__ inline double rlx_masked_product_f64(double mask_, double x_) {
+    return mask_ == 0.0 ? 0.0 : mask_ * x_;
+}
+
+__device__ inline double rlx_masked_difference_f64(double mask_, double a_, double b_) {
+    return rlx_masked_product_f64(mask_, a_ - b_);
+}
+
+__device__ inline double rlx_exp_of_difference_f64(double a_, double b_) {
+    double hi_ = a_ - b_;
+    double a_part_ = hi_ + b_;
+    double lo_ = a_ - a_part_ - (b_ + (hi_ - a_part_));
+    double y_ = rlx_exp_f64(hi_);
+#if defined(__clang__) && __clang_major__ < 16
+    return 0.0 < y_ + y_ && y_ < (double)__uint_as_float(0x7F800000u) ? fma(y_, lo_, y_) : y_;
+#else
+    return 0.0 < y_ && y_ < (double)__uint_as_float(0x7F800000u) ? fma(y_, lo_, y_) : y_;
+#endif
+}
+
+__device__ inline double rlx_exp_unless_equal_f64(double a_, double b_) {
+    return a_ == b_ ? 0.0 : rlx_exp_of_difference_f64(a_, b_);
+}
+
+__device__ inline double rlx_inverse_binade_f64(double x_) {
+    return rlx_pow_f64(2.0, -rlx_clamp_f64(floor(rlx_log_f64(fabs(x_)) * 1.4426950408889634 + 1e-09), -1022.0, 1022.0));
+}
+
 __device__ inline double rlx_gelu_f64(double x_) {
     return x_ == (double)__uint_as_float(0xFF800000u) ? -0.0 : x_ * (rlx_erfc_f64(-x_ / 1.4142135623730951) / 2.0);
 }
@@ -2743,6 +3000,128 @@ __device__ inline double rlx_atan2_grad_b_f64(double a_, double b_) {
     double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 1.0 ? 1.152921504606847e+18 : 1.0;
     double radius_ = rlx_prim_isnan_f64(size_) ? (double)__uint_as_float(0x7FC00000u) : rlx_hypot_f64(a_ * scale_, b_ * scale_);
     return radius_ == 0.0 || radius_ == (double)__uint_as_float(0x7F800000u) ? 0.0 : -a_ * scale_ * scale_ / radius_ / radius_;
+}
+
+__device__ inline double rlx_multiply_add_grad_a_f64(double a_, double b_, double c_) {
+    (void)a_;
+    (void)c_;
+    return b_;
+}
+
+__device__ inline double rlx_multiply_add_grad_b_f64(double a_, double b_, double c_) {
+    (void)b_;
+    (void)c_;
+    return a_;
+}
+
+__device__ inline double rlx_multiply_add_grad_c_f64(double a_, double b_, double c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return 1.0;
+}
+
+__device__ inline double rlx_squared_difference_grad_a_f64(double a_, double b_) {
+    double d_ = a_ - b_;
+    return d_ + d_;
+}
+
+__device__ inline double rlx_squared_difference_grad_b_f64(double a_, double b_) {
+    double d_ = a_ - b_;
+    return -d_ + -d_;
+}
+
+__device__ inline double rlx_scaled_difference_grad_a_f64(double a_, double b_, double scale_) {
+    (void)a_;
+    (void)b_;
+    return scale_;
+}
+
+__device__ inline double rlx_scaled_difference_grad_b_f64(double a_, double b_, double scale_) {
+    (void)a_;
+    (void)b_;
+    return -scale_;
+}
+
+__device__ inline double rlx_scaled_difference_grad_scale_f64(double a_, double b_, double scale_) {
+    (void)scale_;
+    return a_ - b_;
+}
+
+__device__ inline double rlx_double_difference_grad_a_f64(double a_, double b_, double c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return 1.0;
+}
+
+__device__ inline double rlx_double_difference_grad_b_f64(double a_, double b_, double c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return -1.0;
+}
+
+__device__ inline double rlx_double_difference_grad_c_f64(double a_, double b_, double c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return -1.0;
+}
+
+__device__ inline double rlx_coincidence_grad_a_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0;
+}
+
+__device__ inline double rlx_coincidence_grad_b_f64(double a_, double b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0;
+}
+
+__device__ inline double rlx_masked_product_grad_mask_f64(double mask_, double x_) {
+    (void)mask_;
+    return x_;
+}
+
+__device__ inline double rlx_masked_product_grad_x_f64(double mask_, double x_) {
+    (void)x_;
+    return mask_;
+}
+
+__device__ inline double rlx_masked_difference_grad_mask_f64(double mask_, double a_, double b_) {
+    return rlx_masked_product_grad_mask_f64(mask_, a_ - b_);
+}
+
+__device__ inline double rlx_masked_difference_grad_a_f64(double mask_, double a_, double b_) {
+    return rlx_masked_product_grad_x_f64(mask_, a_ - b_);
+}
+
+__device__ inline double rlx_masked_difference_grad_b_f64(double mask_, double a_, double b_) {
+    return -rlx_masked_product_grad_x_f64(mask_, a_ - b_);
+}
+
+__device__ inline double rlx_exp_of_difference_grad_a_f64(double a_, double b_) {
+    return rlx_exp_of_difference_f64(a_, b_);
+}
+
+__device__ inline double rlx_exp_of_difference_grad_b_f64(double a_, double b_) {
+    return -rlx_exp_of_difference_f64(a_, b_);
+}
+
+__device__ inline double rlx_exp_unless_equal_grad_a_f64(double a_, double b_) {
+    return a_ == b_ ? 0.0 : rlx_exp_of_difference_grad_a_f64(a_, b_);
+}
+
+__device__ inline double rlx_exp_unless_equal_grad_b_f64(double a_, double b_) {
+    return a_ == b_ ? 0.0 : rlx_exp_of_difference_grad_b_f64(a_, b_);
+}
+
+__device__ inline double rlx_inverse_binade_grad_f64(double x_) {
+    (void)x_;
+    return 0.0;
 }
 
 __device__ inline double rlx_gelu_grad_f64(double x_) {

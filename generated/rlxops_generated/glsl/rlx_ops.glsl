@@ -109,6 +109,29 @@
 #define RLX_REDUCE_POOL_MIN 3
 #define RLX_REDUCE_POOL_PROD 4
 
+// index, scheme default: The id in index kernels.
+#define RLX_INDEX_DEFAULT_ARGMAX 0
+#define RLX_INDEX_DEFAULT_ARGMIN 1
+
+// pointwise, scheme default: The id in pointwise kernels.
+#define RLX_POINTWISE_DEFAULT_WHERE 0
+#define RLX_POINTWISE_DEFAULT_CLAMP 1
+#define RLX_POINTWISE_DEFAULT_CAST 2
+
+// row, scheme default: The id in row kernels.
+#define RLX_ROW_DEFAULT_SOFTMAX 0
+#define RLX_ROW_DEFAULT_LOG_SOFTMAX 1
+#define RLX_ROW_DEFAULT_LOGSUMEXP 2
+#define RLX_ROW_DEFAULT_LAYER_NORM 3
+#define RLX_ROW_DEFAULT_RMS_NORM 4
+#define RLX_ROW_DEFAULT_L2_NORM 5
+#define RLX_ROW_DEFAULT_VAR 6
+#define RLX_ROW_DEFAULT_STD 7
+#define RLX_ROW_DEFAULT_CROSS_ENTROPY 8
+
+// scan, scheme default: The id in scan kernels.
+#define RLX_SCAN_DEFAULT_CUMSUM 0
+
 // By its bits, since shader compilers may assume that no float is NaN.
 bool rlx_prim_isnan_f32(float a) { return (floatBitsToUint(a) & 0x7FFFFFFFu) > 0x7F800000u; }
 // Changes one NaN into another and nothing else, so no compiler can fold arithmetic across it.
@@ -837,6 +860,69 @@ rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
     return rlx_cubic_gate_parts_result(q_, s_);
 }
 
+// a * b + c.
+float rlx_multiply_add(float a_, float b_, float c_) {
+    return rlx_prim_fma_f32(a_, b_, c_);
+}
+
+// The square of a - b.
+float rlx_squared_difference(float a_, float b_) {
+    float d_ = a_ - b_;
+    return d_ * d_;
+}
+
+// (a - b) * scale.
+float rlx_scaled_difference(float a_, float b_, float scale_) {
+    return (a_ - b_) * scale_;
+}
+
+// a - b, less c.
+float rlx_double_difference(float a_, float b_, float c_) {
+    return a_ - b_ - c_;
+}
+
+// 1 where a equals b, and 0 elsewhere.
+float rlx_coincidence(float a_, float b_) {
+    return rlx_prim_eq_f32(a_, b_) ? 1.0 : 0.0;
+}
+
+// mask * x, but 0 where the mask is, even beside an infinity or a NaN.
+float rlx_masked_product(float mask_, float x_) {
+    return rlx_prim_eq_f32(mask_, 0.0) ? 0.0 : mask_ * x_;
+}
+
+// mask * (a - b), but 0 where the mask is.
+float rlx_masked_difference(float mask_, float a_, float b_) {
+    return rlx_masked_product(mask_, a_ - b_);
+}
+
+// exp(a - b), with what the difference loses when it is rounded.
+float rlx_exp_of_difference(float a_, float b_) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a_, -b_);
+    float hi_ = rlx_prim_results0_0.v0;
+    float lo_ = rlx_prim_results0_0.v1;
+    bool is_gone_ = rlx_prim_lt_f32(hi_, -104.0);
+    rlx_lifted_exp_parts_result rlx_prim_results0_2 = rlx_lifted_exp_parts(hi_, lo_);
+    float q_ = rlx_prim_results0_2.v0;
+    float s_ = rlx_prim_results0_2.v1;
+    float y_ = (is_gone_ ? 0.0 : rlx_prim_fma_f32(q_, s_, s_)) * 5.421011e-20;
+    if (rlx_prim_gt_f32(hi_, 40.0)) {
+        y_ = rlx_exp(hi_) * (rlx_prim_lt_f32(hi_, 89.0) ? 1.0 + lo_ : 1.0);
+    }
+    return y_;
+}
+
+// exp(a - b), but 0 where a equals b.
+float rlx_exp_unless_equal(float a_, float b_) {
+    return rlx_prim_eq_f32(a_, b_) ? 0.0 : rlx_exp_of_difference(a_, b_);
+}
+
+// A normal power of two that brings the magnitude of x near 1, as far as one can.
+float rlx_inverse_binade(float x_) {
+    int exponent_ = rlx_prim_sub_i32(int((floatBitsToUint(x_) >> 23u) & 255u), 127);
+    return rlx_power_of_two(rlx_prim_min_i32(rlx_prim_max_i32(rlx_prim_neg_i32(exponent_), -126), 126));
+}
+
 // x times the normal distribution function, by the error function.
 float rlx_gelu(float x_) {
     float size_ = rlx_prim_min_f32(abs(x_), 15.0);
@@ -1263,6 +1349,100 @@ float rlx_atan2_grad_a(float a_, float b_) {
 
 float rlx_atan2_grad_b(float a_, float b_) {
     return -rlx_over_square_sum(a_, b_);
+}
+
+float rlx_multiply_add_grad_a(float a_, float b_, float c_) {
+    return b_;
+}
+
+float rlx_multiply_add_grad_b(float a_, float b_, float c_) {
+    return a_;
+}
+
+float rlx_multiply_add_grad_c(float a_, float b_, float c_) {
+    return 1.0;
+}
+
+float rlx_squared_difference_grad_a(float a_, float b_) {
+    float d_ = a_ - b_;
+    return d_ + d_;
+}
+
+float rlx_squared_difference_grad_b(float a_, float b_) {
+    float d_ = a_ - b_;
+    return -d_ + -d_;
+}
+
+float rlx_scaled_difference_grad_a(float a_, float b_, float scale_) {
+    return scale_;
+}
+
+float rlx_scaled_difference_grad_b(float a_, float b_, float scale_) {
+    return -scale_;
+}
+
+float rlx_scaled_difference_grad_scale(float a_, float b_, float scale_) {
+    return a_ - b_;
+}
+
+float rlx_double_difference_grad_a(float a_, float b_, float c_) {
+    return 1.0;
+}
+
+float rlx_double_difference_grad_b(float a_, float b_, float c_) {
+    return -1.0;
+}
+
+float rlx_double_difference_grad_c(float a_, float b_, float c_) {
+    return -1.0;
+}
+
+float rlx_coincidence_grad_a(float a_, float b_) {
+    return 0.0;
+}
+
+float rlx_coincidence_grad_b(float a_, float b_) {
+    return 0.0;
+}
+
+float rlx_masked_product_grad_mask(float mask_, float x_) {
+    return x_;
+}
+
+float rlx_masked_product_grad_x(float mask_, float x_) {
+    return mask_;
+}
+
+float rlx_masked_difference_grad_mask(float mask_, float a_, float b_) {
+    return rlx_masked_product_grad_mask(mask_, a_ - b_);
+}
+
+float rlx_masked_difference_grad_a(float mask_, float a_, float b_) {
+    return rlx_masked_product_grad_x(mask_, a_ - b_);
+}
+
+float rlx_masked_difference_grad_b(float mask_, float a_, float b_) {
+    return -rlx_masked_product_grad_x(mask_, a_ - b_);
+}
+
+float rlx_exp_of_difference_grad_a(float a_, float b_) {
+    return rlx_exp_of_difference(a_, b_);
+}
+
+float rlx_exp_of_difference_grad_b(float a_, float b_) {
+    return -rlx_exp_of_difference(a_, b_);
+}
+
+float rlx_exp_unless_equal_grad_a(float a_, float b_) {
+    return rlx_prim_eq_f32(a_, b_) ? 0.0 : rlx_exp_of_difference_grad_a(a_, b_);
+}
+
+float rlx_exp_unless_equal_grad_b(float a_, float b_) {
+    return rlx_prim_eq_f32(a_, b_) ? 0.0 : rlx_exp_of_difference_grad_b(a_, b_);
+}
+
+float rlx_inverse_binade_grad(float x_) {
+    return 0.0;
 }
 
 float rlx_gelu_grad(float x_) {

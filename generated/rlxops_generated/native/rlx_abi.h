@@ -9,7 +9,7 @@
 #define RLX_PARAM_SLOTS 0
 
 // What every function that returns an int returns. After an error, no output has been written,
-// but an interrupted call leaves any values there.
+// but an interrupted call leaves any values there, and so does a place outside its row.
 enum {
     RLX_OK = 0,
     RLX_ERROR_OPCODE = 1,
@@ -21,7 +21,8 @@ enum {
     RLX_ERROR_MEMORY = 7,
     RLX_ERROR_ISA = 8,
     RLX_ERROR_ARGUMENT = 9,
-    RLX_ERROR_INTERRUPTED = 10
+    RLX_ERROR_INTERRUPTED = 10,
+    RLX_ERROR_PLACE = 11
 };
 
 enum {
@@ -129,6 +130,7 @@ int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window 
 // One pass of a program, as the Python package lowers it. Loops are numbered anew by each build, so
 // a program is for the one build hash that it was made for.
 enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_STEP_CONVERT = -3, RLX_STEP_PARAM = -4,
+       RLX_STEP_SCAN = -5,
        RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_ARRAYS = 64 };
 
 // A fill repeats the bytes of `constant`. A skip passes that many steps if its input is all false.
@@ -141,6 +143,69 @@ typedef struct {
     int32_t inputs[3];
     uint64_t constant;
 } rlx_step;
+
+// A program with rows runs in phases. A sweep goes over the elements, and the other phases compute
+// one value for each row, which they keep in slots. These are the ways into a phase and out of it.
+enum {
+    RLX_WAY_ARRAY = 0,
+    RLX_WAY_SLOT = 1,
+    RLX_WAY_KEPT = 2,
+    RLX_WAY_COUNT = 3,
+    RLX_WAY_INDEX = 4,
+    RLX_WAY_ONE_HOT = 5,
+    RLX_WAY_CHECK = 6,
+    RLX_WAY_TOTAL = 7,
+    RLX_WAY_SEGMENTS = 8,
+    RLX_WAY_FIRST = 9,
+    RLX_WAY_AT = 10
+};
+
+typedef struct {
+    int32_t way;
+    // Of the input, the result or the slot. For a kept value: the bytes of those before it.
+    int32_t number;
+    int32_t dtype;
+    int32_t home;
+    // Of a source: whether its readers take one value for all. Of a sink: the reduction, or the
+    // slot that has the place.
+    int32_t detail;
+} rlx_port;
+
+// Here a loop's `constant` is 1 more than the sink that it may write straight into, or else 0.
+// That of a scan has its dtype in the low byte, then its reduction, and its slot in the high half.
+typedef struct {
+    const rlx_step *steps;
+    const rlx_port *sources;
+    const rlx_port *sinks;
+    int32_t step_count;
+    int32_t setup_count;
+    int32_t source_count;
+    int32_t sink_count;
+    int32_t registers;
+    int32_t widest;
+    int32_t is_sweep;
+    // Whether its loops are quicker on whole vectors than on a few values.
+    int32_t pads;
+} rlx_phase;
+
+typedef struct {
+    const rlx_phase *phases;
+    int32_t phase_count;
+    // Sweeps add to the first `totals` slots.
+    int32_t totals;
+    int32_t slots;
+    // For each element.
+    int32_t kept_bytes;
+} rlx_plan;
+
+typedef struct {
+    // For usual rows that fit the cache, for any usual rows, and for all rows.
+    rlx_plan plans[3];
+    int32_t registers;
+    int32_t is_reversed;
+    // A bit for each axis of a row.
+    uint64_t axes;
+} rlx_rows;
 
 // The first `setup_count` steps are fills that last. The last steps give the results, one each.
 // With no steps, the program reduces or pools its one input as it is.
@@ -160,6 +225,8 @@ typedef struct {
     const rlx_window *windows;
     int32_t window_count;
     int32_t count_include_pad;
+    // With these, `steps` is unused, and an output may have one element for each row.
+    const rlx_rows *rows;
 } rlx_program;
 
 // `arrays` has the inputs, which are broadcast to `shape`, and then the outputs. Without a

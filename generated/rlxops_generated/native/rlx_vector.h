@@ -802,6 +802,74 @@ V_INLINE rlx_vector_cubic_gate_parts_result rlx_vector_cubic_gate_parts(V_f32 x_
     return rlx_vector_cubic_gate_parts_result_of(q_, s_);
 }
 
+// a * b + c.
+V_INLINE V_f32 rlx_vector_multiply_add(V_f32 a_, V_f32 b_, V_f32 c_) {
+    return V_fma_f32(a_, b_, c_);
+}
+
+// The square of a - b.
+V_INLINE V_f32 rlx_vector_squared_difference(V_f32 a_, V_f32 b_) {
+    V_f32 d_ = V_sub_f32(a_, b_);
+    return V_mul_f32(d_, d_);
+}
+
+// (a - b) * scale.
+V_INLINE V_f32 rlx_vector_scaled_difference(V_f32 a_, V_f32 b_, V_f32 scale_) {
+    return V_mul_f32(V_sub_f32(a_, b_), scale_);
+}
+
+// a - b, less c.
+V_INLINE V_f32 rlx_vector_double_difference(V_f32 a_, V_f32 b_, V_f32 c_) {
+    return V_sub_f32(V_sub_f32(a_, b_), c_);
+}
+
+// 1 where a equals b, and 0 elsewhere.
+V_INLINE V_f32 rlx_vector_coincidence(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_eq_f32(a_, b_), V_splat_f32(1.0f), V_splat_f32(0.0f));
+}
+
+// mask * x, but 0 where the mask is, even beside an infinity or a NaN.
+V_INLINE V_f32 rlx_vector_masked_product(V_f32 mask_, V_f32 x_) {
+    return V_select_f32(V_eq_f32(mask_, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_mul_f32(mask_, x_));
+}
+
+// mask * (a - b), but 0 where the mask is.
+V_INLINE V_f32 rlx_vector_masked_difference(V_f32 mask_, V_f32 a_, V_f32 b_) {
+    return rlx_vector_masked_product(mask_, V_sub_f32(a_, b_));
+}
+
+// exp(a - b), with what the difference loses when it is rounded.
+V_INLINE V_f32 rlx_vector_exp_of_difference(V_f32 a_, V_f32 b_) {
+    rlx_vector_two_sum_result rlx_prim_results0_0 = rlx_vector_two_sum(a_, V_neg_f32(b_));
+    V_f32 hi_ = rlx_prim_results0_0.v0;
+    V_f32 lo_ = rlx_prim_results0_0.v1;
+    V_mask is_gone_ = V_lt_f32(hi_, V_splat_f32(-104.0f));
+    rlx_vector_lifted_exp_parts_result rlx_prim_results0_2 = rlx_vector_lifted_exp_parts(hi_, lo_);
+    V_f32 q_ = rlx_prim_results0_2.v0;
+    V_f32 s_ = rlx_prim_results0_2.v1;
+    V_f32 y_ = V_mul_f32(V_select_f32(is_gone_, V_splat_f32(0.0f), V_fma_f32(q_, s_, s_)), V_splat_f32(5.421011e-20f));
+    {
+        V_mask rlx_prim_lanes0 = V_gt_f32(hi_, V_splat_f32(40.0f));
+        if (V_rarely(V_any(rlx_prim_lanes0))) {
+            V_f32 rlx_prim_before0_y_ = y_;
+            y_ = V_mul_f32(rlx_vector_exp(hi_), V_select_f32(V_lt_f32(hi_, V_splat_f32(89.0f)), V_add_f32(V_splat_f32(1.0f), lo_), V_splat_f32(1.0f)));
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return y_;
+}
+
+// exp(a - b), but 0 where a equals b.
+V_INLINE V_f32 rlx_vector_exp_unless_equal(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.0f), rlx_vector_exp_of_difference(a_, b_));
+}
+
+// A normal power of two that brings the magnitude of x near 1, as far as one can.
+V_INLINE V_f32 rlx_vector_inverse_binade(V_f32 x_) {
+    V_i32 exponent_ = V_sub_i32(V_to_int_u32(V_and_u32(V_shr_u32(V_bits_f32(x_), V_splat_u32(23u)), V_splat_u32(255u))), V_splat_i32(127));
+    return rlx_vector_power_of_two(V_min_i32(V_max_i32(V_neg_i32(exponent_), V_splat_i32(-126)), V_splat_i32(126)));
+}
+
 // x times the normal distribution function, by the error function.
 V_INLINE V_f32 rlx_vector_gelu(V_f32 x_) {
     V_f32 size_ = V_at_most(V_abs_f32(x_), V_splat_f32(15.0f));
@@ -1330,6 +1398,128 @@ V_INLINE V_f32 rlx_vector_atan2_grad_a(V_f32 a_, V_f32 b_) {
 
 V_INLINE V_f32 rlx_vector_atan2_grad_b(V_f32 a_, V_f32 b_) {
     return V_neg_f32(rlx_vector_over_square_sum(a_, b_));
+}
+
+V_INLINE V_f32 rlx_vector_multiply_add_grad_a(V_f32 a_, V_f32 b_, V_f32 c_) {
+    (void)a_;
+    (void)c_;
+    return b_;
+}
+
+V_INLINE V_f32 rlx_vector_multiply_add_grad_b(V_f32 a_, V_f32 b_, V_f32 c_) {
+    (void)b_;
+    (void)c_;
+    return a_;
+}
+
+V_INLINE V_f32 rlx_vector_multiply_add_grad_c(V_f32 a_, V_f32 b_, V_f32 c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return V_splat_f32(1.0f);
+}
+
+V_INLINE V_f32 rlx_vector_squared_difference_grad_a(V_f32 a_, V_f32 b_) {
+    V_f32 d_ = V_sub_f32(a_, b_);
+    return V_add_f32(d_, d_);
+}
+
+V_INLINE V_f32 rlx_vector_squared_difference_grad_b(V_f32 a_, V_f32 b_) {
+    V_f32 d_ = V_sub_f32(a_, b_);
+    return V_add_f32(V_neg_f32(d_), V_neg_f32(d_));
+}
+
+V_INLINE V_f32 rlx_vector_scaled_difference_grad_a(V_f32 a_, V_f32 b_, V_f32 scale_) {
+    (void)a_;
+    (void)b_;
+    return scale_;
+}
+
+V_INLINE V_f32 rlx_vector_scaled_difference_grad_b(V_f32 a_, V_f32 b_, V_f32 scale_) {
+    (void)a_;
+    (void)b_;
+    return V_neg_f32(scale_);
+}
+
+V_INLINE V_f32 rlx_vector_scaled_difference_grad_scale(V_f32 a_, V_f32 b_, V_f32 scale_) {
+    (void)scale_;
+    return V_sub_f32(a_, b_);
+}
+
+V_INLINE V_f32 rlx_vector_double_difference_grad_a(V_f32 a_, V_f32 b_, V_f32 c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return V_splat_f32(1.0f);
+}
+
+V_INLINE V_f32 rlx_vector_double_difference_grad_b(V_f32 a_, V_f32 b_, V_f32 c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return V_splat_f32(-1.0f);
+}
+
+V_INLINE V_f32 rlx_vector_double_difference_grad_c(V_f32 a_, V_f32 b_, V_f32 c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return V_splat_f32(-1.0f);
+}
+
+V_INLINE V_f32 rlx_vector_coincidence_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f32(0.0f);
+}
+
+V_INLINE V_f32 rlx_vector_coincidence_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f32(0.0f);
+}
+
+V_INLINE V_f32 rlx_vector_masked_product_grad_mask(V_f32 mask_, V_f32 x_) {
+    (void)mask_;
+    return x_;
+}
+
+V_INLINE V_f32 rlx_vector_masked_product_grad_x(V_f32 mask_, V_f32 x_) {
+    (void)x_;
+    return mask_;
+}
+
+V_INLINE V_f32 rlx_vector_masked_difference_grad_mask(V_f32 mask_, V_f32 a_, V_f32 b_) {
+    return rlx_vector_masked_product_grad_mask(mask_, V_sub_f32(a_, b_));
+}
+
+V_INLINE V_f32 rlx_vector_masked_difference_grad_a(V_f32 mask_, V_f32 a_, V_f32 b_) {
+    return rlx_vector_masked_product_grad_x(mask_, V_sub_f32(a_, b_));
+}
+
+V_INLINE V_f32 rlx_vector_masked_difference_grad_b(V_f32 mask_, V_f32 a_, V_f32 b_) {
+    return V_neg_f32(rlx_vector_masked_product_grad_x(mask_, V_sub_f32(a_, b_)));
+}
+
+V_INLINE V_f32 rlx_vector_exp_of_difference_grad_a(V_f32 a_, V_f32 b_) {
+    return rlx_vector_exp_of_difference(a_, b_);
+}
+
+V_INLINE V_f32 rlx_vector_exp_of_difference_grad_b(V_f32 a_, V_f32 b_) {
+    return V_neg_f32(rlx_vector_exp_of_difference(a_, b_));
+}
+
+V_INLINE V_f32 rlx_vector_exp_unless_equal_grad_a(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.0f), rlx_vector_exp_of_difference_grad_a(a_, b_));
+}
+
+V_INLINE V_f32 rlx_vector_exp_unless_equal_grad_b(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.0f), rlx_vector_exp_of_difference_grad_b(a_, b_));
+}
+
+V_INLINE V_f32 rlx_vector_inverse_binade_grad(V_f32 x_) {
+    (void)x_;
+    return V_splat_f32(0.0f);
 }
 
 V_INLINE V_f32 rlx_vector_gelu_grad(V_f32 x_) {

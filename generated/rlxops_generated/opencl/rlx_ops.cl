@@ -117,6 +117,29 @@
 #define RLX_REDUCE_POOL_MIN 3
 #define RLX_REDUCE_POOL_PROD 4
 
+// index, scheme default: The id in index kernels.
+#define RLX_INDEX_DEFAULT_ARGMAX 0
+#define RLX_INDEX_DEFAULT_ARGMIN 1
+
+// pointwise, scheme default: The id in pointwise kernels.
+#define RLX_POINTWISE_DEFAULT_WHERE 0
+#define RLX_POINTWISE_DEFAULT_CLAMP 1
+#define RLX_POINTWISE_DEFAULT_CAST 2
+
+// row, scheme default: The id in row kernels.
+#define RLX_ROW_DEFAULT_SOFTMAX 0
+#define RLX_ROW_DEFAULT_LOG_SOFTMAX 1
+#define RLX_ROW_DEFAULT_LOGSUMEXP 2
+#define RLX_ROW_DEFAULT_LAYER_NORM 3
+#define RLX_ROW_DEFAULT_RMS_NORM 4
+#define RLX_ROW_DEFAULT_L2_NORM 5
+#define RLX_ROW_DEFAULT_VAR 6
+#define RLX_ROW_DEFAULT_STD 7
+#define RLX_ROW_DEFAULT_CROSS_ENTROPY 8
+
+// scan, scheme default: The id in scan kernels.
+#define RLX_SCAN_DEFAULT_CUMSUM 0
+
 static inline uint rlx_prim_bits_f32(float a) { return as_uint(a); }
 static inline float rlx_prim_from_bits_u32(uint a) { return as_float(a); }
 static inline bool rlx_prim_isnan_f32(float a) { return a != a; }
@@ -864,6 +887,69 @@ static inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
     return rlx_cubic_gate_parts_result_of(q_, s_);
 }
 
+// a * b + c.
+static inline float rlx_multiply_add(float a_, float b_, float c_) {
+    return fma(a_, b_, c_);
+}
+
+// The square of a - b.
+static inline float rlx_squared_difference(float a_, float b_) {
+    float d_ = a_ - b_;
+    return d_ * d_;
+}
+
+// (a - b) * scale.
+static inline float rlx_scaled_difference(float a_, float b_, float scale_) {
+    return (a_ - b_) * scale_;
+}
+
+// a - b, less c.
+static inline float rlx_double_difference(float a_, float b_, float c_) {
+    return a_ - b_ - c_;
+}
+
+// 1 where a equals b, and 0 elsewhere.
+static inline float rlx_coincidence(float a_, float b_) {
+    return select(0.0f, 1.0f, (int)(a_ == b_));
+}
+
+// mask * x, but 0 where the mask is, even beside an infinity or a NaN.
+static inline float rlx_masked_product(float mask_, float x_) {
+    return select(mask_ * x_, 0.0f, (int)(mask_ == 0.0f));
+}
+
+// mask * (a - b), but 0 where the mask is.
+static inline float rlx_masked_difference(float mask_, float a_, float b_) {
+    return rlx_masked_product(mask_, a_ - b_);
+}
+
+// exp(a - b), with what the difference loses when it is rounded.
+static inline float rlx_exp_of_difference(float a_, float b_) {
+    rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a_, -b_);
+    float hi_ = rlx_prim_results0_0.v0;
+    float lo_ = rlx_prim_results0_0.v1;
+    bool is_gone_ = hi_ < -104.0f;
+    rlx_lifted_exp_parts_result rlx_prim_results0_2 = rlx_lifted_exp_parts(hi_, lo_);
+    float q_ = rlx_prim_results0_2.v0;
+    float s_ = rlx_prim_results0_2.v1;
+    float y_ = select(fma(q_, s_, s_), 0.0f, (int)(is_gone_)) * 5.421011e-20f;
+    if (hi_ > 40.0f) {
+        y_ = rlx_exp(hi_) * select(1.0f, 1.0f + lo_, (int)(hi_ < 89.0f));
+    }
+    return y_;
+}
+
+// exp(a - b), but 0 where a equals b.
+static inline float rlx_exp_unless_equal(float a_, float b_) {
+    return select(rlx_exp_of_difference(a_, b_), 0.0f, (int)(a_ == b_));
+}
+
+// A normal power of two that brings the magnitude of x near 1, as far as one can.
+static inline float rlx_inverse_binade(float x_) {
+    int exponent_ = rlx_prim_sub_i32((int)((as_uint(x_) >> 23u) & 255u), 127);
+    return rlx_power_of_two(rlx_prim_min_i32(rlx_prim_max_i32(rlx_prim_neg_i32(exponent_), -126), 126));
+}
+
 // x times the normal distribution function, by the error function.
 static inline float rlx_gelu(float x_) {
     float size_ = rlx_prim_min_f32(fabs(x_), 15.0f);
@@ -1302,6 +1388,128 @@ static inline float rlx_atan2_grad_a(float a_, float b_) {
 
 static inline float rlx_atan2_grad_b(float a_, float b_) {
     return -rlx_over_square_sum(a_, b_);
+}
+
+static inline float rlx_multiply_add_grad_a(float a_, float b_, float c_) {
+    (void)a_;
+    (void)c_;
+    return b_;
+}
+
+static inline float rlx_multiply_add_grad_b(float a_, float b_, float c_) {
+    (void)b_;
+    (void)c_;
+    return a_;
+}
+
+static inline float rlx_multiply_add_grad_c(float a_, float b_, float c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return 1.0f;
+}
+
+static inline float rlx_squared_difference_grad_a(float a_, float b_) {
+    float d_ = a_ - b_;
+    return d_ + d_;
+}
+
+static inline float rlx_squared_difference_grad_b(float a_, float b_) {
+    float d_ = a_ - b_;
+    return -d_ + -d_;
+}
+
+static inline float rlx_scaled_difference_grad_a(float a_, float b_, float scale_) {
+    (void)a_;
+    (void)b_;
+    return scale_;
+}
+
+static inline float rlx_scaled_difference_grad_b(float a_, float b_, float scale_) {
+    (void)a_;
+    (void)b_;
+    return -scale_;
+}
+
+static inline float rlx_scaled_difference_grad_scale(float a_, float b_, float scale_) {
+    (void)scale_;
+    return a_ - b_;
+}
+
+static inline float rlx_double_difference_grad_a(float a_, float b_, float c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return 1.0f;
+}
+
+static inline float rlx_double_difference_grad_b(float a_, float b_, float c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return -1.0f;
+}
+
+static inline float rlx_double_difference_grad_c(float a_, float b_, float c_) {
+    (void)a_;
+    (void)b_;
+    (void)c_;
+    return -1.0f;
+}
+
+static inline float rlx_coincidence_grad_a(float a_, float b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0f;
+}
+
+static inline float rlx_coincidence_grad_b(float a_, float b_) {
+    (void)a_;
+    (void)b_;
+    return 0.0f;
+}
+
+static inline float rlx_masked_product_grad_mask(float mask_, float x_) {
+    (void)mask_;
+    return x_;
+}
+
+static inline float rlx_masked_product_grad_x(float mask_, float x_) {
+    (void)x_;
+    return mask_;
+}
+
+static inline float rlx_masked_difference_grad_mask(float mask_, float a_, float b_) {
+    return rlx_masked_product_grad_mask(mask_, a_ - b_);
+}
+
+static inline float rlx_masked_difference_grad_a(float mask_, float a_, float b_) {
+    return rlx_masked_product_grad_x(mask_, a_ - b_);
+}
+
+static inline float rlx_masked_difference_grad_b(float mask_, float a_, float b_) {
+    return -rlx_masked_product_grad_x(mask_, a_ - b_);
+}
+
+static inline float rlx_exp_of_difference_grad_a(float a_, float b_) {
+    return rlx_exp_of_difference(a_, b_);
+}
+
+static inline float rlx_exp_of_difference_grad_b(float a_, float b_) {
+    return -rlx_exp_of_difference(a_, b_);
+}
+
+static inline float rlx_exp_unless_equal_grad_a(float a_, float b_) {
+    return select(rlx_exp_of_difference_grad_a(a_, b_), 0.0f, (int)(a_ == b_));
+}
+
+static inline float rlx_exp_unless_equal_grad_b(float a_, float b_) {
+    return select(rlx_exp_of_difference_grad_b(a_, b_), 0.0f, (int)(a_ == b_));
+}
+
+static inline float rlx_inverse_binade_grad(float x_) {
+    (void)x_;
+    return 0.0f;
 }
 
 static inline float rlx_gelu_grad(float x_) {

@@ -874,6 +874,358 @@ impl ReduceOpPoolId {
     }
 }
 
+/// Ops that give a place in each row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(dead_code)]
+pub enum IndexOp {
+    /// The place of the first NaN, or else of the first largest element.
+    Argmax,
+    /// The place of the first NaN, or else of the first smallest element.
+    Argmin,
+}
+
+#[allow(dead_code)]
+impl IndexOp {
+    /// Every op, in the spec's order.
+    pub const ALL: [Self; 2] = [
+        Self::Argmax,
+        Self::Argmin,
+    ];
+
+    /// Its name in the spec.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Argmax => "argmax",
+            Self::Argmin => "argmin",
+        }
+    }
+
+    /// The op of exactly this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|op| op.name() == name)
+    }
+
+    /// Its id in the scheme default.
+    pub const fn opcode(self) -> IndexOpDefaultId {
+        match self {
+            Self::Argmax => IndexOpDefaultId::Argmax,
+            Self::Argmin => IndexOpDefaultId::Argmin,
+        }
+    }
+}
+
+/// The id in index kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u32)]
+#[allow(dead_code)]
+pub enum IndexOpDefaultId {
+    Argmax = 0,
+    Argmin = 1,
+}
+
+#[allow(dead_code)]
+impl IndexOpDefaultId {
+    /// The number that kernels switch on.
+    pub const fn number(self) -> u32 {
+        self as u32
+    }
+
+    /// The id of this number, if an op has it.
+    pub const fn from_number(number: u32) -> Option<Self> {
+        match number {
+            0 => Some(Self::Argmax),
+            1 => Some(Self::Argmin),
+            _ => None,
+        }
+    }
+
+    /// The op that has this id.
+    pub const fn op(self) -> IndexOp {
+        match self {
+            Self::Argmax => IndexOp::Argmax,
+            Self::Argmin => IndexOp::Argmin,
+        }
+    }
+}
+
+/// Elementwise ops with more arguments, or with ones of other types.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(dead_code)]
+pub enum PointwiseOp {
+    /// a where c holds, and b elsewhere.
+    Where,
+    /// x, held between min and max. If those are crossed, it is max.
+    Clamp,
+    /// x in another dtype. To an integer, a float truncates and saturates, and NaN is 0.
+    Cast,
+}
+
+#[allow(dead_code)]
+impl PointwiseOp {
+    /// Every op, in the spec's order.
+    pub const ALL: [Self; 3] = [
+        Self::Where,
+        Self::Clamp,
+        Self::Cast,
+    ];
+
+    /// Its name in the spec.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Where => "where",
+            Self::Clamp => "clamp",
+            Self::Cast => "cast",
+        }
+    }
+
+    /// The op of exactly this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|op| op.name() == name)
+    }
+
+    /// Its id in the scheme default.
+    pub const fn opcode(self) -> PointwiseOpDefaultId {
+        match self {
+            Self::Where => PointwiseOpDefaultId::Where,
+            Self::Clamp => PointwiseOpDefaultId::Clamp,
+            Self::Cast => PointwiseOpDefaultId::Cast,
+        }
+    }
+}
+
+/// The id in pointwise kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u32)]
+#[allow(dead_code)]
+pub enum PointwiseOpDefaultId {
+    Where = 0,
+    Clamp = 1,
+    Cast = 2,
+}
+
+#[allow(dead_code)]
+impl PointwiseOpDefaultId {
+    /// The number that kernels switch on.
+    pub const fn number(self) -> u32 {
+        self as u32
+    }
+
+    /// The id of this number, if an op has it.
+    pub const fn from_number(number: u32) -> Option<Self> {
+        match number {
+            0 => Some(Self::Where),
+            1 => Some(Self::Clamp),
+            2 => Some(Self::Cast),
+            _ => None,
+        }
+    }
+
+    /// The op that has this id.
+    pub const fn op(self) -> PointwiseOp {
+        match self {
+            Self::Where => PointwiseOp::Where,
+            Self::Clamp => PointwiseOp::Clamp,
+            Self::Cast => PointwiseOp::Cast,
+        }
+    }
+}
+
+/// Softmax, norms, statistics and losses, each along some axes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(dead_code)]
+pub enum RowOp {
+    /// The share of each element's exponential in its row's sum.
+    Softmax,
+    /// The logarithm of the softmax.
+    LogSoftmax,
+    /// The logarithm of the sum of the exponentials.
+    Logsumexp,
+    /// Gives each row a mean of 0 and a variance of 1, and then applies a weight and a bias.
+    LayerNorm,
+    /// Divides each row by its root mean square, and then applies a weight.
+    RmsNorm,
+    /// Divides each row by its length, or by eps if that is more.
+    L2Norm,
+    /// The variance. The squares are divided by their count, less the correction.
+    Var,
+    /// The standard deviation, which is the root of the variance.
+    Std,
+    /// Minus the log_softmax at each row's target. The classes are on the last axis.
+    CrossEntropy,
+}
+
+#[allow(dead_code)]
+impl RowOp {
+    /// Every op, in the spec's order.
+    pub const ALL: [Self; 9] = [
+        Self::Softmax,
+        Self::LogSoftmax,
+        Self::Logsumexp,
+        Self::LayerNorm,
+        Self::RmsNorm,
+        Self::L2Norm,
+        Self::Var,
+        Self::Std,
+        Self::CrossEntropy,
+    ];
+
+    /// Its name in the spec.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Softmax => "softmax",
+            Self::LogSoftmax => "log_softmax",
+            Self::Logsumexp => "logsumexp",
+            Self::LayerNorm => "layer_norm",
+            Self::RmsNorm => "rms_norm",
+            Self::L2Norm => "l2_norm",
+            Self::Var => "var",
+            Self::Std => "std",
+            Self::CrossEntropy => "cross_entropy",
+        }
+    }
+
+    /// The op of exactly this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|op| op.name() == name)
+    }
+
+    /// Its id in the scheme default.
+    pub const fn opcode(self) -> RowOpDefaultId {
+        match self {
+            Self::Softmax => RowOpDefaultId::Softmax,
+            Self::LogSoftmax => RowOpDefaultId::LogSoftmax,
+            Self::Logsumexp => RowOpDefaultId::Logsumexp,
+            Self::LayerNorm => RowOpDefaultId::LayerNorm,
+            Self::RmsNorm => RowOpDefaultId::RmsNorm,
+            Self::L2Norm => RowOpDefaultId::L2Norm,
+            Self::Var => RowOpDefaultId::Var,
+            Self::Std => RowOpDefaultId::Std,
+            Self::CrossEntropy => RowOpDefaultId::CrossEntropy,
+        }
+    }
+}
+
+/// The id in row kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u32)]
+#[allow(dead_code)]
+pub enum RowOpDefaultId {
+    Softmax = 0,
+    LogSoftmax = 1,
+    Logsumexp = 2,
+    LayerNorm = 3,
+    RmsNorm = 4,
+    L2Norm = 5,
+    Var = 6,
+    Std = 7,
+    CrossEntropy = 8,
+}
+
+#[allow(dead_code)]
+impl RowOpDefaultId {
+    /// The number that kernels switch on.
+    pub const fn number(self) -> u32 {
+        self as u32
+    }
+
+    /// The id of this number, if an op has it.
+    pub const fn from_number(number: u32) -> Option<Self> {
+        match number {
+            0 => Some(Self::Softmax),
+            1 => Some(Self::LogSoftmax),
+            2 => Some(Self::Logsumexp),
+            3 => Some(Self::LayerNorm),
+            4 => Some(Self::RmsNorm),
+            5 => Some(Self::L2Norm),
+            6 => Some(Self::Var),
+            7 => Some(Self::Std),
+            8 => Some(Self::CrossEntropy),
+            _ => None,
+        }
+    }
+
+    /// The op that has this id.
+    pub const fn op(self) -> RowOp {
+        match self {
+            Self::Softmax => RowOp::Softmax,
+            Self::LogSoftmax => RowOp::LogSoftmax,
+            Self::Logsumexp => RowOp::Logsumexp,
+            Self::LayerNorm => RowOp::LayerNorm,
+            Self::RmsNorm => RowOp::RmsNorm,
+            Self::L2Norm => RowOp::L2Norm,
+            Self::Var => RowOp::Var,
+            Self::Std => RowOp::Std,
+            Self::CrossEntropy => RowOp::CrossEntropy,
+        }
+    }
+}
+
+/// Ops that give each element the total of those up to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(dead_code)]
+pub enum ScanOp {
+    /// The sum of each element and those before it.
+    Cumsum,
+}
+
+#[allow(dead_code)]
+impl ScanOp {
+    /// Every op, in the spec's order.
+    pub const ALL: [Self; 1] = [
+        Self::Cumsum,
+    ];
+
+    /// Its name in the spec.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Cumsum => "cumsum",
+        }
+    }
+
+    /// The op of exactly this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|op| op.name() == name)
+    }
+
+    /// Its id in the scheme default.
+    pub const fn opcode(self) -> ScanOpDefaultId {
+        match self {
+            Self::Cumsum => ScanOpDefaultId::Cumsum,
+        }
+    }
+}
+
+/// The id in scan kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(u32)]
+#[allow(dead_code)]
+pub enum ScanOpDefaultId {
+    Cumsum = 0,
+}
+
+#[allow(dead_code)]
+impl ScanOpDefaultId {
+    /// The number that kernels switch on.
+    pub const fn number(self) -> u32 {
+        self as u32
+    }
+
+    /// The id of this number, if an op has it.
+    pub const fn from_number(number: u32) -> Option<Self> {
+        match number {
+            0 => Some(Self::Cumsum),
+            _ => None,
+        }
+    }
+
+    /// The op that has this id.
+    pub const fn op(self) -> ScanOp {
+        match self {
+            Self::Cumsum => ScanOp::Cumsum,
+        }
+    }
+}
+
 /// The devices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(dead_code)]

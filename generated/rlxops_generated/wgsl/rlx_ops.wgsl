@@ -107,6 +107,29 @@ const RLX_REDUCE_POOL_SUM = 2;
 const RLX_REDUCE_POOL_MIN = 3;
 const RLX_REDUCE_POOL_PROD = 4;
 
+// index, scheme default: The id in index kernels.
+const RLX_INDEX_DEFAULT_ARGMAX = 0;
+const RLX_INDEX_DEFAULT_ARGMIN = 1;
+
+// pointwise, scheme default: The id in pointwise kernels.
+const RLX_POINTWISE_DEFAULT_WHERE = 0;
+const RLX_POINTWISE_DEFAULT_CLAMP = 1;
+const RLX_POINTWISE_DEFAULT_CAST = 2;
+
+// row, scheme default: The id in row kernels.
+const RLX_ROW_DEFAULT_SOFTMAX = 0;
+const RLX_ROW_DEFAULT_LOG_SOFTMAX = 1;
+const RLX_ROW_DEFAULT_LOGSUMEXP = 2;
+const RLX_ROW_DEFAULT_LAYER_NORM = 3;
+const RLX_ROW_DEFAULT_RMS_NORM = 4;
+const RLX_ROW_DEFAULT_L2_NORM = 5;
+const RLX_ROW_DEFAULT_VAR = 6;
+const RLX_ROW_DEFAULT_STD = 7;
+const RLX_ROW_DEFAULT_CROSS_ENTROPY = 8;
+
+// scan, scheme default: The id in scan kernels.
+const RLX_SCAN_DEFAULT_CUMSUM = 0;
+
 // A function, since a constant expression may not be infinite or NaN.
 fn rlx_prim_from_bits_u32(a: u32) -> f32 { return bitcast<f32>(a); }
 // By its bits, since shader compilers may assume that no float is NaN.
@@ -837,6 +860,69 @@ fn rlx_cubic_gate_parts(x_: f32) -> rlx_cubic_gate_parts_result {
     return rlx_cubic_gate_parts_result(q_, s_);
 }
 
+// a * b + c.
+fn rlx_multiply_add(a_: f32, b_: f32, c_: f32) -> f32 {
+    return rlx_prim_fma_f32(a_, b_, c_);
+}
+
+// The square of a - b.
+fn rlx_squared_difference(a_: f32, b_: f32) -> f32 {
+    var d_: f32 = a_ - b_;
+    return d_ * d_;
+}
+
+// (a - b) * scale.
+fn rlx_scaled_difference(a_: f32, b_: f32, scale_: f32) -> f32 {
+    return (a_ - b_) * scale_;
+}
+
+// a - b, less c.
+fn rlx_double_difference(a_: f32, b_: f32, c_: f32) -> f32 {
+    return a_ - b_ - c_;
+}
+
+// 1 where a equals b, and 0 elsewhere.
+fn rlx_coincidence(a_: f32, b_: f32) -> f32 {
+    return select(0.0f, 1.0f, rlx_prim_eq_f32(a_, b_));
+}
+
+// mask * x, but 0 where the mask is, even beside an infinity or a NaN.
+fn rlx_masked_product(mask_: f32, x_: f32) -> f32 {
+    return select(mask_ * x_, 0.0f, rlx_prim_eq_f32(mask_, 0.0f));
+}
+
+// mask * (a - b), but 0 where the mask is.
+fn rlx_masked_difference(mask_: f32, a_: f32, b_: f32) -> f32 {
+    return rlx_masked_product(mask_, a_ - b_);
+}
+
+// exp(a - b), with what the difference loses when it is rounded.
+fn rlx_exp_of_difference(a_: f32, b_: f32) -> f32 {
+    var rlx_prim_results0_0: rlx_two_sum_result = rlx_two_sum(a_, -b_);
+    var hi_: f32 = rlx_prim_results0_0.v0;
+    var lo_: f32 = rlx_prim_results0_0.v1;
+    var is_gone_: bool = rlx_prim_lt_f32(hi_, -104.0f);
+    var rlx_prim_results0_2: rlx_lifted_exp_parts_result = rlx_lifted_exp_parts(hi_, lo_);
+    var q_: f32 = rlx_prim_results0_2.v0;
+    var s_: f32 = rlx_prim_results0_2.v1;
+    var y_: f32 = select(rlx_prim_fma_f32(q_, s_, s_), 0.0f, is_gone_) * 5.421011e-20f;
+    if (rlx_prim_gt_f32(hi_, 40.0f)) {
+        y_ = rlx_exp(hi_) * select(1.0f, 1.0f + lo_, rlx_prim_lt_f32(hi_, 89.0f));
+    }
+    return y_;
+}
+
+// exp(a - b), but 0 where a equals b.
+fn rlx_exp_unless_equal(a_: f32, b_: f32) -> f32 {
+    return select(rlx_exp_of_difference(a_, b_), 0.0f, rlx_prim_eq_f32(a_, b_));
+}
+
+// A normal power of two that brings the magnitude of x near 1, as far as one can.
+fn rlx_inverse_binade(x_: f32) -> f32 {
+    var exponent_: i32 = rlx_prim_sub_i32(i32((bitcast<u32>(x_) >> 23u) & 255u), 127);
+    return rlx_power_of_two(rlx_prim_min_i32(rlx_prim_max_i32(rlx_prim_neg_i32(exponent_), -126), 126));
+}
+
 // x times the normal distribution function, by the error function.
 fn rlx_gelu(x_: f32) -> f32 {
     var size_: f32 = rlx_prim_min_f32(abs(x_), 15.0f);
@@ -1263,6 +1349,100 @@ fn rlx_atan2_grad_a(a_: f32, b_: f32) -> f32 {
 
 fn rlx_atan2_grad_b(a_: f32, b_: f32) -> f32 {
     return -rlx_over_square_sum(a_, b_);
+}
+
+fn rlx_multiply_add_grad_a(a_: f32, b_: f32, c_: f32) -> f32 {
+    return b_;
+}
+
+fn rlx_multiply_add_grad_b(a_: f32, b_: f32, c_: f32) -> f32 {
+    return a_;
+}
+
+fn rlx_multiply_add_grad_c(a_: f32, b_: f32, c_: f32) -> f32 {
+    return 1.0f;
+}
+
+fn rlx_squared_difference_grad_a(a_: f32, b_: f32) -> f32 {
+    var d_: f32 = a_ - b_;
+    return d_ + d_;
+}
+
+fn rlx_squared_difference_grad_b(a_: f32, b_: f32) -> f32 {
+    var d_: f32 = a_ - b_;
+    return -d_ + -d_;
+}
+
+fn rlx_scaled_difference_grad_a(a_: f32, b_: f32, scale_: f32) -> f32 {
+    return scale_;
+}
+
+fn rlx_scaled_difference_grad_b(a_: f32, b_: f32, scale_: f32) -> f32 {
+    return -scale_;
+}
+
+fn rlx_scaled_difference_grad_scale(a_: f32, b_: f32, scale_: f32) -> f32 {
+    return a_ - b_;
+}
+
+fn rlx_double_difference_grad_a(a_: f32, b_: f32, c_: f32) -> f32 {
+    return 1.0f;
+}
+
+fn rlx_double_difference_grad_b(a_: f32, b_: f32, c_: f32) -> f32 {
+    return -1.0f;
+}
+
+fn rlx_double_difference_grad_c(a_: f32, b_: f32, c_: f32) -> f32 {
+    return -1.0f;
+}
+
+fn rlx_coincidence_grad_a(a_: f32, b_: f32) -> f32 {
+    return 0.0f;
+}
+
+fn rlx_coincidence_grad_b(a_: f32, b_: f32) -> f32 {
+    return 0.0f;
+}
+
+fn rlx_masked_product_grad_mask(mask_: f32, x_: f32) -> f32 {
+    return x_;
+}
+
+fn rlx_masked_product_grad_x(mask_: f32, x_: f32) -> f32 {
+    return mask_;
+}
+
+fn rlx_masked_difference_grad_mask(mask_: f32, a_: f32, b_: f32) -> f32 {
+    return rlx_masked_product_grad_mask(mask_, a_ - b_);
+}
+
+fn rlx_masked_difference_grad_a(mask_: f32, a_: f32, b_: f32) -> f32 {
+    return rlx_masked_product_grad_x(mask_, a_ - b_);
+}
+
+fn rlx_masked_difference_grad_b(mask_: f32, a_: f32, b_: f32) -> f32 {
+    return -rlx_masked_product_grad_x(mask_, a_ - b_);
+}
+
+fn rlx_exp_of_difference_grad_a(a_: f32, b_: f32) -> f32 {
+    return rlx_exp_of_difference(a_, b_);
+}
+
+fn rlx_exp_of_difference_grad_b(a_: f32, b_: f32) -> f32 {
+    return -rlx_exp_of_difference(a_, b_);
+}
+
+fn rlx_exp_unless_equal_grad_a(a_: f32, b_: f32) -> f32 {
+    return select(rlx_exp_of_difference_grad_a(a_, b_), 0.0f, rlx_prim_eq_f32(a_, b_));
+}
+
+fn rlx_exp_unless_equal_grad_b(a_: f32, b_: f32) -> f32 {
+    return select(rlx_exp_of_difference_grad_b(a_, b_), 0.0f, rlx_prim_eq_f32(a_, b_));
+}
+
+fn rlx_inverse_binade_grad(x_: f32) -> f32 {
+    return 0.0f;
 }
 
 fn rlx_gelu_grad(x_: f32) -> f32 {

@@ -112,6 +112,21 @@ static void end_streaming(void) {}
 // With no branch around a load, so that it vectorizes.
 #define CHOOSE(truth, a, b) ((b) ^ (((a) ^ (b)) & -(__typeof__((a) + 0))((truth) != 0)))
 
+#define SPREAD(type)                                                       \
+    for (size_t i = 0; i < count; i++) {                                   \
+        const type value = ((const type *)values)[i];                      \
+        for (size_t k = 0; k < times; k++) ((type *)to)[i * times + k] = value; \
+    }
+
+static void spread(void *to, const void *values, size_t count, size_t times, size_t size) {
+    switch (size) {
+        case 1: SPREAD(uint8_t) break;
+        case 2: SPREAD(uint16_t) break;
+        case 4: SPREAD(uint32_t) break;
+        default: SPREAD(uint64_t) break;
+    }
+}
+
 #include "rlx_map_loops.h"
 #include "rlx_step_loops.h"
 
@@ -125,5 +140,6 @@ const map_kernels FOR_THIS_ISA(map) = {
     .step_count = sizeof step_loops / sizeof *step_loops,
     .op_step_count = OP_STEP_COUNT,
     .repeat_length = REPEAT_LENGTH,
+    .spread = spread,
     .end_streaming = end_streaming,
 };

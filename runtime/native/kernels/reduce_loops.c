@@ -1,4 +1,6 @@
 // The shapes of the reducing loops. rlx_reduce_loops.h fills them in for each op and type.
+#include <stddef.h>
+
 #include "build.h"
 
 // The same for every instruction set, since the grouping decides how a sum rounds.
@@ -67,6 +69,19 @@ static inline void widen_step(double *to, const float *from) {
         const size_t shift = (size_t)(tap * window->dilation);                              \
         for (size_t i = 0; i < count; i++) totals[i] = join(totals[i], columns[i * (stride) + shift]); \
     }
+
+// Four at a time, so that the chain from one total to the next is short.
+#define SCAN_BY(step, join)                                                                 \
+    for (; count >= 4; count -= 4, values += 4 * step, totals += 4 * step) {                \
+        const __typeof__(total) one = values[0], two = join(one, values[step]),             \
+                                third = values[2 * step];                                   \
+        totals[0] = join(total, one);                                                       \
+        totals[step] = join(total, two);                                                    \
+        totals[2 * step] = join(totals[step], third);                                       \
+        totals[3 * step] = total = join(total, join(two, join(third, values[3 * step])));   \
+    }                                                                                       \
+    for (size_t i = 0; i < count; i++)                                                      \
+        totals[(ptrdiff_t)i * step] = total = join(total, values[(ptrdiff_t)i * step]);
 
 #define REDUCE_LOOPS(name, value_type, total_type, total_element, first, join, last)        \
     static void name##_starting(void *to, size_t count) {                                   \
@@ -152,10 +167,17 @@ static inline void widen_step(double *to, const float *from) {
             totals[i] = ONE_NAN(result);                                                    \
         }                                                                                   \
     }                                                                                       \
+    static void name##_scanning(void *carry, void *to, const void *from, size_t count, bool backwards) { \
+        const size_t start = backwards ? count - 1 : 0;                                     \
+        total_type total = *(total_type *)carry, *restrict totals = (total_type *)to + start; \
+        const value_type *restrict values = (const value_type *)from + start;               \
+        if (backwards) { SCAN_BY(-1, join) } else { SCAN_BY(1, join) }                      \
+        *(total_type *)carry = total;                                                       \
+    }                                                                                       \
     static const reduce_loops name = {                                                      \
         total_element, name##_starting, name##_adding_rows, name##_merging,                 \
         name##_folding, name##_folding_lines, name##_folding_line, name##_sliding,          \
-        name##_finishing,                                                                   \
+        name##_finishing, name##_scanning,                                                  \
     };
 
 #include "range_loops.h"

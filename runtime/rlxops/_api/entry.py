@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlxops._binding import front
+from rlxops._binding import front, places
 from rlxops._binding.bind import Outcome, bind, forms_of, outcomes
 from rlxops._binding.request import Request
 from rlxops._interop import labels
@@ -26,6 +26,8 @@ def run(
 ) -> tuple[list[Any], object]:
     """The results for our own arrays, and any plan. `arguments` are options, out and device."""
     _, out, device = arguments
+    if request.program.has_places:
+        request, operands = places.for_device(request, operands, out, device)
     binding, inputs = bind(request, operands)
     results = binding.dispatch.run(inputs, out, device)
     if lengths is None:
@@ -88,7 +90,10 @@ def _on_others(request: Request, operands: Mapping[str, Any], out: Any, device: 
             from rlxops._interop import dask_graphs
 
             return dask_graphs.build(
-                lambda given: bind(request, converted(given)), arrays, outs, device
+                lambda given: bind(request.with_rules(fuses_rows=False), converted(given)),
+                arrays,
+                outs,
+                device,
             )
         given = converted(arrays)
         if not (_FINAL.issuperset(map(type, given)) and _FINAL_OUTS.issuperset(map(type, targets))):

@@ -6,8 +6,6 @@ import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from rlxops._api import gradients, recipes
 from rlxops._api.entry import call
 from rlxops._binding.request import Request
@@ -100,22 +98,8 @@ class Fused:
         if dy is None and ("dy" in self._inputs or (dy := named.pop("dy", None)) is None):
             raise ArgumentError("backward takes dy, the gradient of the result, before the inputs")
         arrays = self._bound(arrays, named)
-        places = self._differentiable if wrt is None else self._wanted(wrt)
+        places = gradients.places_of(self._forward, wrt)
         return gradients.backward(self._forward, arrays, dy, places, device)
-
-    @functools.cached_property
-    def _differentiable(self) -> tuple[int, ...]:
-        return tuple(i for i, name in enumerate(self._inputs) if name not in self.conditions)
-
-    def _wanted(self, wrt: str | Iterable[str]) -> tuple[int, ...]:
-        numbers = [self._inputs[place] for place in self._differentiable]
-        names = list(wrt) if np.iterable(wrt) and not isinstance(wrt, str) else [wrt]
-        for name in names:
-            if not isinstance(name, str) or name not in numbers:
-                raise ArgumentError(
-                    f"wrt has {name!r}, but the gradients are: {', '.join(numbers)}"
-                )
-        return tuple(map(self._inputs.index, dict.fromkeys(names)))
 
     def _bound(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
         """The inputs and then the params, in order."""

@@ -2,10 +2,13 @@
 
 import functools
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from rlxops._api.entry import call, outcome
+from rlxops._api.requests import request_for
 from rlxops._binding.bind import outcomes, shape_of
 from rlxops._binding.request import Form, Request
 from rlxops._interop import labels
@@ -14,6 +17,27 @@ from rlxops.base.dtypes import BOOL
 from rlxops.errors import ArgumentError, ShapeError
 
 _REMEMBERED = 512
+
+
+def places_of(forward: Request, wrt: str | Iterable[str] | None) -> tuple[int, ...]:
+    """Those of the inputs in `wrt`, or of all that can have a gradient."""
+    program = forward.program
+    if wrt is None:
+        return program.voters
+    offered = [program.names[place] for place in program.voters]
+    names = list(wrt) if np.iterable(wrt) and not isinstance(wrt, str) else [wrt]
+    for name in names:
+        if not isinstance(name, str) or name not in offered:
+            raise ArgumentError(f"wrt has {name!r}, but the gradients are: {', '.join(offered)}")
+    return tuple(map(program.names.index, dict.fromkeys(names)))
+
+
+def of_built_in(
+    options: tuple[Any, ...], dy: Any, wrt: Any, device: DeviceLike, *operands: Any
+) -> dict[str, Any]:
+    """The `backward` of each op's function."""
+    forward = request_for(*options)
+    return backward(forward, operands, dy, places_of(forward, wrt), device)
 
 
 def backward(

@@ -18,7 +18,8 @@ from rlxops.errors import ArgumentError
 from rlxops_codegen.diagnostics import Location, Report, Source
 from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.syntax import Format1Code
-from rlxops_codegen.model import Op
+from rlxops_codegen.model import Composite, Op
+from rlxops_codegen.program.composites import program_of
 from rlxops_codegen.program.namespace import Definitions, Namespace
 from rlxops_codegen.program.program import Program, call_of
 from rlxops_codegen.user_code.expression import read_expression
@@ -36,10 +37,12 @@ class Parsed(NamedTuple):
     program: Program
     # Where the function is an own op. Its params are then the program's last inputs.
     op: Op | None
+    # Where it is an own row op. The program is then that of its defaults, with every operand.
+    composite: Composite | None = None
 
     @property
     def params(self) -> dict[str, float]:
-        return dict(self.op.function.params) if self.op else {}
+        return dict(self.op.function.params if self.op else getattr(self.composite, "params", ()))
 
     @property
     def request(self) -> Request:
@@ -124,6 +127,10 @@ def parse(recipe: str) -> Parsed:
         namespace = namespace_with(held["uses"])
         if "text" in held:
             parsed = read(held["text"], namespace, version)
+        elif row_op := namespace.own[held["op"]].composites.get(held["op"]):
+            program = program_of(namespace, row_op, row_op.options, [True] * len(row_op.operands))
+            text = f"{row_op.name}({', '.join(f'{name}={name}' for name in program.names)})"
+            parsed = Parsed(text, program, None, row_op)
         else:
             op = namespace.own[held["op"]].ops[held["op"]]
             keywords = [f"{name}={name}" for name, _ in op.function.params]

@@ -4,11 +4,12 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from rlxops._api import composites
 from rlxops._binding import pooling
 from rlxops._binding.bind import shape_of
 from rlxops._binding.request import Form, Request
 from rlxops._binding.shapes import broadcast
-from rlxops.base.arguments import flag, is_sequence, whole_number
+from rlxops.base.arguments import axes_given, flag
 from rlxops.base.dtypes import name_of, parse
 from rlxops.base.ops import REDUCE, TABLES
 from rlxops.core.bound import Work
@@ -27,10 +28,12 @@ def request_for(call: str, op: object, *options: Any) -> Request:
     """The options are the public call's arguments after the arrays."""
     if call == "reduce":
         name, (axis, keepdims, dtype) = REDUCE.find(op).name, options
-        axis = tuple(whole_number(each, "axis") for each in axis) if is_sequence(axis) else axis
-        axis = axis if axis is None or isinstance(axis, tuple) else whole_number(axis, "axis")
         dtype = None if dtype is None else name_of(parse(dtype))
-        return _folding(nodes.Reduce, call, name, axis, flag(keepdims, "keepdims"), dtype)
+        return _folding(
+            nodes.Reduce, call, name, axes_given(axis), flag(keepdims, "keepdims"), dtype
+        )
+    if call == "composite":
+        return composites.request_for(built_in(), built_in().composites[str(op)], *options)
     if call == "pool":
         return _folding(nodes.Pool, call, REDUCE.find(op).name, pooling.checked(*options))
     return _elementwise(call, TABLES[call].find(op).name)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rlxops._api import recipes
 from rlxops._api.fused import DefinedOp, Fused
+from rlxops._api.row_ops import DefinedRowOp
 from rlxops.base.default_rounding import in_default_mode
 from rlxops.base.ops import own_ops
 from rlxops.core.built_in import built_in
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _defining = lock_across_forks()
 
 # Pickles name these, and should outlast a move.
-Fused.__module__ = DefinedOp.__module__ = "rlxops"
+Fused.__module__ = DefinedOp.__module__ = DefinedRowOp.__module__ = "rlxops"
 
 
 def _namespace(own: Mapping[str, Definitions]) -> Namespace:
@@ -91,9 +92,10 @@ def _added(document: "Node | None", report: Report) -> dict[str, DefinedOp]:
 
     with _defining, faults_as_errors():
         unit = read_definitions(document, _namespace(own_ops), report)
-        own_ops.update(dict.fromkeys(unit.ops, unit))
-        return {name: _op(name, unit) for name in unit.ops}
+        own_ops.update(dict.fromkeys(names := unit.document["ops"], unit))
+        return {name: _op(name, unit) for name in names}
 
 
 def _op(name: str, unit: Definitions) -> DefinedOp:
-    return DefinedOp(functools.partial(recipes.for_op, name, unit))
+    kind = DefinedOp if name in unit.ops else DefinedRowOp
+    return kind(functools.partial(recipes.for_op, name, unit))

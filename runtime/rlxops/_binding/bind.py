@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 
 from rlxops._binding.dispatch import Dispatch
 from rlxops._binding.numbers import Scalars
-from rlxops._binding.passes import bound_from
+from rlxops._binding.passes import TooWideError, bound_from
 from rlxops._binding.request import Form, Request, within_limits
-from rlxops._binding.scalars import Assumptions, Reconsider
+from rlxops._binding.scalars import Assumptions, Reconsider, Scalar
 from rlxops._binding.shapes import Shapes
 from rlxops._binding.stages import Stages, stages_of
 from rlxops.base.default_rounding import in_default_mode
 from rlxops.base.dtypes import DType
 from rlxops.base.promotion import NUMBERS, is_number
-from rlxops.core.bound import Reduction, Slot
+from rlxops.core.bound import Bound, Reduction, Slot
 from rlxops.core.operands import Shape
+from rlxops_codegen.program.nodes import SUM_TO, VIEWS
 
 _REMEMBERED = 1024
 _USUAL = Assumptions()
@@ -61,11 +62,18 @@ def bind(request: Request, operands: Sequence[Any]) -> tuple[Binding, list[Any]]
 @functools.lru_cache(_REMEMBERED)
 @in_default_mode
 def _bind(request: Request, forms: tuple[Form, ...], assumptions: Assumptions) -> Binding:
-    stages, shapes, reductions = _analysed(request, forms, assumptions)
-    dtypes = (stages.types.of(variable).dtype for variable in stages.types.inputs)
-    operands = list(map(Slot, map(shape_of, forms), dtypes))
+    def planned(cuts: bool) -> tuple[Stages, Bound, tuple[Scalar, ...]]:
+        stages, shapes, _ = _analysed(request, forms, assumptions, cuts)
+        dtypes = (stages.types.of(variable).dtype for variable in stages.types.inputs)
+        operands = list(map(Slot, map(shape_of, forms), dtypes))
+        fuses_rows = request.rules.fuses_rows and not cuts
+        return stages, *bound_from(request.work, stages, shapes, operands, fuses_rows)
+
     with within_limits(request.work):
-        bound, scalars = bound_from(request.work, stages, shapes, reductions, operands)
+        try:
+            stages, bound, scalars = planned(cuts=False)
+        except TooWideError:
+            stages, bound, scalars = planned(cuts=True)
     # PyTorch needs a result's dtype before it has the numbers.
     watches = request.rules.torch_float is None and not assumptions.has_fractions
     computed = Scalars(stages.types, stages.uniform, scalars, watches_fractions=watches)
@@ -88,7 +96,7 @@ def outcomes(request: Request, forms: Sequence[Form]) -> list[Outcome]:
 
 
 def _analysed(
-    request: Request, forms: Sequence[Form], assumptions: Assumptions
+    request: Request, forms: Sequence[Form], assumptions: Assumptions, cuts: bool = False
 ) -> tuple[Stages, Shapes, dict[str, Reduction | None]]:
     program, rules = request.program, request.rules
     kinds = tuple(map(rules.kind_of, program.names, forms))
@@ -100,6 +108,7 @@ def _analysed(
         name
         for name, node in program.reshaping.items()
         if not reductions[name] and shapes.of_node(name) == shapes.of(node.args[0])
+        if node.name in (SUM_TO, *VIEWS)
     )
     with within_limits(request.work):
-        return stages_of(program, rules, kinds, idle, assumptions), shapes, reductions
+        return stages_of(program, rules, kinds, idle, assumptions, cuts), shapes, reductions

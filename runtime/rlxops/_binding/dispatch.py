@@ -83,6 +83,11 @@ def means_cpu(request: object) -> bool:
     return (request is None or names_it) and settings().is_plain
 
 
+def first_choice(inputs: Sequence[Any], outs: Sequence[Any], request: DeviceLike) -> Named:
+    home = _home(inputs, outs, request)
+    return home or (CPU if means_cpu(request) else settings().policy.first_choice(request))
+
+
 def _home(inputs: Sequence[Any], outs: Sequence[Any], request: DeviceLike) -> DeviceRef | None:
     """The device that holds the call's data, if any does."""
     home, is_on_host = None, False

@@ -29,6 +29,7 @@ from rlxops.base.dtypes import (
     DType,
     computed,
     is_float,
+    parse,
     promote,
 )
 from rlxops.base.promotion import Kind, Rank, Rules, kind_of_number
@@ -36,10 +37,11 @@ from rlxops.errors import DTypeError
 from rlxops_codegen.expr import ir, operators
 from rlxops_codegen.expr.flat_pieces import may_vanish
 from rlxops_codegen.expr.ir import Call, Const, Expr, Prim, Type, Var
+from rlxops_codegen.expr.rows import RARE
 from rlxops_codegen.program import limits
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace
-from rlxops_codegen.program.nodes import OP_RESULT, UNLESS_ZERO
+from rlxops_codegen.program.nodes import CONVERTED, OP_RESULT, PROMOTED, UNLESS_ZERO, WIDENED, Cast
 
 _TRUTH: Span = (0, 1)
 _MODULAR = (*COUNTING, "mul", "**")
@@ -114,7 +116,21 @@ class Inference(Flattener):
             if not any(reason.may_vanish for reason in args[2:]):
                 return step.args[0]
             step, args = replace(step, args=step.args[:2]), args[:2]
-        if step.type in self.typed:
+        if isinstance(step, Prim) and step.name == RARE and args[0].is_uniform:
+            return step.args[0]
+        if isinstance(step, Prim) and step.name in (PROMOTED, WIDENED):
+            dtype = self._rules.for_floats([arg.kind for arg in args[1:]])
+            dtype = computed(dtype) if step.name == WIDENED else dtype
+            rank = max(arg.rank for arg in args) or Rank.ARRAY
+            if args[0].kind == (dtype, rank):
+                return step.args[0]
+            step = Prim(CONVERTED, step.args[:1], Type.OPEN)
+            value = Value(step, dtype, rank, dtype)
+        elif isinstance(step, Prim) and step.name == RARE:
+            value = Value(step, BOOL, Rank.ARRAY, BOOL, span=_TRUTH)
+        elif isinstance(step, Cast):
+            value = _cast_to(step, args[0])
+        elif step.type in self.typed:
             dtype, truncates = self.typed[step.type], name_of_step(step) == "to_int"
             value = Value(step, dtype, Rank.ARRAY, args[0].dtype if truncates else dtype)
         elif isinstance(step, Call) and self._is_written_out(step, args):
@@ -285,6 +301,15 @@ class Inference(Flattener):
             for arg in sorted(ir.names_in(value.args) & found.keys()) if value.may_wrap else ():
                 found.setdefault(name, found[arg])
         return {name: dtype for name, dtype in found.items() if self.values[name].may_wrap}
+
+
+def _cast_to(step: Cast, arg: Value) -> Value:
+    dtype = parse(step.dtype)
+    if dtype != computed(dtype):
+        dtype = FLOAT64 if arg.dtype.itemsize == FLOAT64.itemsize else FLOAT32
+    return Value(
+        step, dtype, arg.rank or Rank.ARRAY, arg.dtype, span=_TRUTH if dtype == BOOL else None
+    )
 
 
 def _given(variable: Var, kind: Kind) -> Value:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+from rlxops._binding import casts
 from rlxops._binding.values import COMPARISONS, ROUNDINGS, Value
+from rlxops.base.dtypes import parse
 from rlxops_codegen.expr.ir import Call, Type
 from rlxops_codegen.expr.operators import BIT_SIGNS
 from rlxops_codegen.program import simplify
 from rlxops_codegen.program.graph import BACKWARD, CALL, TRUTH, GraphBuilder, Node
 from rlxops_codegen.program.namespace import Namespace
-from rlxops_codegen.program.nodes import CONVERTED
+from rlxops_codegen.program.nodes import CONVERTED, Cast
 
 _CASTS = (CONVERTED, "float", "uint", "to_float", "to_uint")
 _ON_TRUTHS = {"&": "both", "mul": "both", "|": "either", "~": "not"}
@@ -27,6 +29,8 @@ def operation(
         return simplify.call(
             graph, namespace, Node(kind, result, tuple(args), function.name, derivative)
         )
+    if isinstance(value.expr, Cast):
+        return casts.cast(graph, args[0], parse(value.expr.dtype))
     if name in ("int", "to_int") and is_float:
         return graph.primitive("to_int", *args, type="i32")
     if name in (*_CASTS, "int", "to_int") or (name in ROUNDINGS and not is_float):

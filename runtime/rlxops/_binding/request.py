@@ -63,6 +63,9 @@ class Request:
         with self._refusals(work, wrt):
             return Request(jvp(self.program, wrt), work, self.rules, gives_tuple=True)
 
+    def with_rules(self, **changes: Any) -> "Request":
+        return _with_rules(self, self.rules._replace(**changes))
+
     def only(self, place: int) -> tuple["Request", set[str]]:
         """For one of its results, with the names of the operands that have a part in that."""
         alone = _only(self, place)
@@ -95,6 +98,11 @@ class Request:
 @in_default_mode
 def _only(request: Request, place: int) -> Request:
     return Request(request.program.with_results([place]), request.work, request.rules)
+
+
+@functools.lru_cache(_REMEMBERED)
+def _with_rules(old: Request, rules: Rules) -> Request:
+    return Request(old.program, old.work, rules, gives_tuple=old.gives_tuple, check=old.check)
 
 
 @contextmanager

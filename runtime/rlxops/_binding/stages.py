@@ -1,23 +1,39 @@
 """Types a program's values, and cuts it into stages, each of which fills one array."""
 
 import functools
+import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from rlxops._binding import axes, host
 from rlxops._binding.inference import Inference
 from rlxops._binding.scalars import Assumptions
-from rlxops._binding.typed_graph import TypedGraph
+from rlxops._binding.typed_graph import Inner, TypedGraph
 from rlxops._binding.values import Value, fits
-from rlxops.base.dtypes import BOOL, FLOAT64, INT32, DType, computed, is_float, promote
+from rlxops.base.dtypes import BOOL, FLOAT64, INT32, DType, computed, is_float, parse, promote
 from rlxops.base.ops import REDUCE
 from rlxops.base.promotion import Kind, Rules
 from rlxops.core.faults import error_for
-from rlxops_codegen.expr.ir import Call, Expr, Prim, Type, Var
-from rlxops_codegen.program.nodes import BROADCAST, FORMAT_1, RESHAPED, SUM_TO, Pool, Reduce
+from rlxops.errors import DTypeError
+from rlxops_codegen.expr import rows
+from rlxops_codegen.expr.ir import Call, Expr, Prim, Type, Var, names_in
+from rlxops_codegen.program.nodes import (
+    BROADCAST,
+    CAST,
+    FORMAT_1,
+    RESHAPED,
+    SUM_TO,
+    Cast,
+    Pool,
+    Reduce,
+)
+from rlxops_codegen.program.nodes import REDUCE as REDUCTION
 from rlxops_codegen.program.program import Program
 
 _REMEMBERED = 512
+# An operation on three values of so many still fits a pass.
+_FEW_ARRAYS = 12
 
 
 class Stage(NamedTuple):
@@ -29,6 +45,8 @@ class Stage(NamedTuple):
     dtype: DType
     # The program's node that gives the array another shape than the elements have, if any.
     node: str = ""
+    # Of such a node: the name under which later values read the array.
+    leaf: str = ""
 
 
 class Stages:
@@ -39,8 +57,12 @@ class Stages:
         kinds: Sequence[Kind],
         idle: frozenset[str],
         assumptions: Assumptions,
+        cuts: bool,
     ) -> None:
-        """The `idle` nodes are sums and changes of shape that do nothing in this call."""
+        """The `idle` nodes are sums and changes of shape that do nothing in this call.
+
+        With `cuts`, a value that is made from many arrays is stored in one of its own.
+        """
         if refusal := program.refusal:
             raise error_for([refusal])
         self._program, self._rules, self._assumptions = program, rules, assumptions
@@ -56,23 +78,45 @@ class Stages:
         # By the name under which later values read it.
         self.stages: dict[str, Stage] = {}
         self._of_nodes: dict[str, Stage] = {}
+        self._arrays: dict[str, frozenset[str]] = {}
         for place in program.conditions:
             self.types.check_condition(self.types.of(program.inputs[place]))
         for name, node in program.nodes.items():
             self._atoms[name] = self._typed(name, node, name in idle)
+            if cuts and name not in program.reshaping:
+                self._cut(name, node)
         self.results = list(map(self._result, program.body.results))
         self.uniform = {name: each for name, each in self.types.values.items() if each.is_uniform}
         self._graphs: dict[object, TypedGraph] = {}
 
-    def graph(self, stages: Sequence[Stage]) -> TypedGraph:
-        results = tuple((stage.value, stage.held) for stage in stages)
+    def graph(
+        self, results: Sequence[tuple[Expr, DType]], inner: Sequence[str] | None = None
+    ) -> TypedGraph:
+        """A pass with rows has `inner`: the leaves that it computes itself."""
         # As text, since 0.0 == -0.0.
-        if (key := repr(results)) not in self._graphs:
+        if (key := repr((results, inner))) not in self._graphs:
+            within = None if inner is None else {name: self._inner(name) for name in inner}
             given, numbers = map(host.number_from, self._assumptions.numbers), None
             if self._assumptions.numbers:
                 numbers = host.evaluate(self._program.namespace, self.uniform, given)
-            self._graphs[key] = TypedGraph(self.types, results, numbers)
+            self._graphs[key] = TypedGraph(self.types, results, numbers, within)
         return self._graphs[key]
+
+    def node_of(self, stage: Stage) -> Prim | None:
+        return self._program.reshaping.get(stage.node)
+
+    def operands(self, stage: Stage) -> tuple[Expr, ...]:
+        """The values that it is made from."""
+        node = self.node_of(stage)
+        if node and node.name == rows.AT:
+            return stage.value, self._atom(node.args[1])
+        return () if node and node.name in (rows.COUNT, rows.INDEX) else (stage.value,)
+
+    def _inner(self, leaf: str) -> Inner:
+        stage, node = self.stages[leaf], self._program.reshaping[self.stages[leaf].node]
+        operands = tuple(zip(self.operands(stage), (stage.held, self._rules.place), strict=False))
+        name = rows.TOTAL if node.name in (REDUCTION, SUM_TO) else node.name
+        return Inner(name, getattr(node, "op", "sum"), operands)
 
     def _atom(self, atom: Expr) -> Expr:
         return self._atoms[atom.name] if isinstance(atom, Var) else atom
@@ -80,7 +124,7 @@ class Stages:
     def _typed(self, name: str, node: Prim | Call, is_idle: bool) -> Expr:
         if node.type is Type.FLOAT and Type.FLOAT not in self.types.typed:
             self.types.typed[Type.FLOAT] = computed(self._slopes)
-        if isinstance(node, Prim) and (node.name == BROADCAST or is_idle):
+        if isinstance(node, Prim) and (node.name in (BROADCAST, rows.APPLIED) or is_idle):
             return self._atom(node.args[0])
         if isinstance(node, Prim) and node.name == FORMAT_1:
             from rlxops._binding import format_1
@@ -93,10 +137,27 @@ class Stages:
             return value
         if name not in self._program.reshaping:
             return self.types.value(node, self._atoms)
-        stage = self._of_nodes[name] = self._stage(name, self._program.reshaping[name])
+        stage = self._stage(name, self._program.reshaping[name])
         leaf = self.types.leaf(Kind(stage.dtype), node.type)
-        self.stages[leaf.name] = stage._replace(dtype=computed(stage.dtype))
+        self._of_nodes[name] = stage = stage._replace(leaf=leaf.name)
+        is_rounded = isinstance(node, Cast)
+        self.stages[leaf.name] = (
+            stage if is_rounded else stage._replace(dtype=computed(stage.dtype))
+        )
         return leaf
+
+    def _cut(self, name: str, node: Prim | Call) -> None:
+        if not isinstance(atom := self._atoms[name], Var):
+            return
+        for known, each in itertools.islice(self.types.values.items(), len(self._arrays), None):
+            own = frozenset([known] * self.types.is_array(Var(known)))
+            self._arrays[known] = own.union(*map(self._arrays.__getitem__, names_in(each.args)))
+        value, element = self.types.of(atom), Var(name, node.type)
+        is_stored = is_float(value.dtype) and not value.is_number
+        if is_stored and len(self._arrays[atom.name]) > _FEW_ARRAYS:
+            self._atoms[name] = leaf = self.types.leaf(value.kind, node.type)
+            held = computed(value.dtype)
+            self.stages[leaf.name] = Stage(atom, element, held, held, leaf=leaf.name)
 
     def _dtype(self, atom: Expr) -> DType:
         """Of a value of the program that meets nothing more."""
@@ -106,7 +167,16 @@ class Stages:
     def _stage(self, name: str, node: Prim) -> Stage:
         element, value = node.args[0], self._atom(node.args[0])
         held = dtype = self._dtype(element)
-        if isinstance(node, Reduce | Pool):
+        if isinstance(node, Cast):
+            value = self.types.value(replace(node, name=CAST, args=(value,)))
+            held, dtype = self.types.of(value).dtype, parse(node.dtype)
+        elif node.name in (rows.COUNT, rows.INDEX, rows.FIRST):
+            dtype = self._rules.place
+        elif node.name == rows.AT:
+            if (place := self.types.of(self._atom(node.args[1]))).dtype.kind not in "iu":
+                raise DTypeError(f"a target or another place in a row is an integer, not {place}")
+        elif isinstance(node, Reduce | Pool) or node.name in (rows.PREFIX, rows.SUFFIX):
+            assert isinstance(node, Reduce | Pool | rows.Row)
             requested = node.dtype if isinstance(node, Reduce) else None
             dtype = axes.result_dtype(REDUCE.find(node.op), held, requested)
             dtype = self._rules.for_total(held, dtype) if requested is None else dtype

@@ -3,7 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable, Generator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,8 +23,9 @@ from rlxops.base.dtypes import (
     is_float,
     promote,
 )
+from rlxops_codegen.expr import rows
 from rlxops_codegen.expr.ir import Const, Expr, Var
-from rlxops_codegen.program.graph import TRUTH, GraphBuilder
+from rlxops_codegen.program.graph import ROW_OPERATIONS, TRUTH, GraphBuilder, Node
 
 # A way to compute a value, the value's name, and a dtype.
 _Request: TypeAlias = tuple[Callable[[Value, DType], "_Work"], str, DType]
@@ -38,16 +39,28 @@ def type_of(dtype: DType) -> str:
     return TRUTH if dtype == BOOL else element_of(dtype)
 
 
+class Inner(NamedTuple):
+    """How a pass with rows computes a leaf."""
+
+    # One of the graph's row operations, or else the leaf is just its operand.
+    operation: str
+    op: str
+    operands: tuple[tuple[Expr, DType], ...]
+
+
 class TypedGraph:
     def __init__(
         self,
         types: Inference,
         results: Sequence[tuple[Expr, DType]],
         numbers: Mapping[str, Any] | None = None,
+        inner: Mapping[str, Inner] | None = None,
     ) -> None:
         """With `numbers`, which has each uniform value, those are constants and not inputs."""
         self._types, self._numbers, self._builder = types, numbers, GraphBuilder()
-        self._floated = types.floated(results)
+        self._inner = inner
+        operands = (operand for each in (inner or {}).values() for operand in each.operands)
+        self._floated = types.floated([*results, *operands])
         self._keys: dict[str | Scalar, int] = {}
         self._done: dict[_Request, int] = {}
         self._stages = {name: stage for stage, name in enumerate(types.values)}
@@ -102,14 +115,33 @@ class TypedGraph:
             return (yield from self._operation(value, dtype))
         if value.name in COMPARISONS:
             node = yield from self._comparison(value)
-        elif value.operands is None:
-            assert isinstance(value.expr, Var)
+        elif isinstance(value.expr, Var) and self._inner and value.expr.name in self._inner:
+            node = yield from self._of_rows(self._inner[value.expr.name], value.dtype)
+        elif isinstance(value.expr, Var):
             node = self._input(value.expr.name, type_of(value.dtype))
+        elif value.name == rows.RARE and self._inner is None:
+            node = yield from self._as(value.args[0], BOOL)
         else:
+            assert value.operands is not None
             node = yield from self._operation(value, computed(value.operands))
         if value.dtype == BOOL:
             node = self._builder.converted(node, TRUTH)
         return self._builder.converted(node, type_of(dtype))
+
+    def _of_rows(self, inner: Inner, dtype: DType) -> _Work:
+        graph, args, type = self._builder, [], type_of(dtype)
+        for operand in inner.operands:
+            args.append((yield from self._as(*operand)))
+        if inner.operation not in ROW_OPERATIONS:
+            return args[0]
+        if inner.operation in (rows.COUNT, rows.INDEX, rows.FIRST):
+            return graph.add(Node(inner.operation, type, tuple(args)))
+        if graph[args[0]].type[0] != "f":
+            args[0] = graph.converted(args[0], type_of(INT32) if dtype == BOOL else type)
+        op = "" if inner.operation == rows.AT else inner.op
+        return graph.converted(
+            graph.add(Node(inner.operation, graph[args[0]].type, tuple(args), op)), type
+        )
 
     def _operation(
         self, value: Value, dtype: DType, operand: Callable[[Expr, DType], _Work] | None = None

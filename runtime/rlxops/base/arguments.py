@@ -31,6 +31,12 @@ def whole_number(value: Any, name: str) -> int:
     return number
 
 
+def axes_given(axis: Any) -> int | tuple[int, ...] | None:
+    if is_sequence(axis):
+        return tuple(whole_number(each, "axis") for each in axis)
+    return None if axis is None else whole_number(axis, "axis")
+
+
 def is_sequence(value: object) -> bool:
     if isinstance(value, range):
         return not value[MOST_AXES:]

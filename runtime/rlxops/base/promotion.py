@@ -42,6 +42,10 @@ class Rules(NamedTuple):
     torch_float: DType | None = None
     # The tensors that had no axes until vmap gave them one.
     scalars: frozenset[str] = frozenset()
+    # The dtype of a place in a row.
+    place: DType = INT64
+    # Whether a pass may compute a total and go on with it.
+    fuses_rows: bool = True
 
     @property
     def default_float(self) -> DType:

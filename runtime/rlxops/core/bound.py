@@ -58,6 +58,9 @@ class Pass(NamedTuple):
     reduction: Reduction | None = None
     # Operands that have a part in `shape`, and that it does not read.
     unread: tuple[View, ...] = ()
+    # Where the graph has rows, and then there is no `reduction`. None of these axes has just one
+    # element. An output has `shape`, or else one element along each of them.
+    row_axes: tuple[int, ...] | None = None
 
 
 class Work(NamedTuple):

@@ -153,6 +153,10 @@ class DevicePolicy:
             order = list(dict.fromkeys([winner, *(order if self.chain else ())]))
         return self._first(order, lambda device: work(self.check(device)))
 
+    def first_choice(self, request: DeviceLike) -> Named:
+        """The device that `run` tries first, unless it times them."""
+        return self._order(parse_request(request), CPU if self.allows(CPU) else AUTO)[0]
+
     def _order(self, asked: Named | str | None, otherwise: Named | str) -> list[Named]:
         first = asked or self.preferred or next(iter(self.chain), otherwise)
         return list(dict.fromkeys([self.auto() if isinstance(first, str) else first, *self.chain]))

@@ -1,0 +1,73 @@
+"""The function that `define` returns for a row op."""
+
+import functools
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rlxops._api import composites, gradients
+from rlxops._api.entry import call
+from rlxops._api.fused import DefinedOp
+from rlxops._binding.request import Request
+from rlxops.base.device_names import DeviceLike
+from rlxops.errors import ArgumentError
+from rlxops_codegen.model import Composite
+
+
+class DefinedRowOp(DefinedOp):
+    """An own row op. It takes its arguments, params and `axis` as a built-in one does."""
+
+    @property
+    def _op(self) -> Composite:
+        assert self._parsed.composite is not None
+        return self._parsed.composite
+
+    @functools.cached_property
+    def _signature(self) -> inspect.Signature:
+        kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
+        return inspect.Signature(
+            [
+                inspect.Parameter(name, kind, default=empty if default is ... else default)
+                for name, default in self._op.signature.items()
+            ]
+        )
+
+    @property
+    def name(self) -> str:
+        return self._op.name
+
+    def __call__(
+        self, /, *arrays: Any, out: Any = None, device: DeviceLike = None, **named: Any
+    ) -> Any:
+        request, operands = self._request(arrays, named)
+        return call(request, None, out, device, *operands)
+
+    def backward(
+        self,
+        dy: Any = None,
+        /,
+        *arrays: Any,
+        wrt: str | Iterable[str] | None = None,
+        device: DeviceLike = None,
+        **named: Any,
+    ) -> dict[str, Any]:
+        if dy is None and (dy := named.pop("dy", None)) is None:
+            raise ArgumentError("backward takes dy, the gradient of the result, before the inputs")
+        request, operands = self._request(arrays, named)
+        return gradients.backward(request, operands, dy, gradients.places_of(request, wrt), device)
+
+    def _request(
+        self, arrays: Sequence[Any], named: Mapping[str, Any]
+    ) -> tuple[Request, list[Any]]:
+        try:
+            bound = self._signature.bind(*arrays, **named)
+        except TypeError as error:
+            raise ArgumentError(f"{self.name}{self._signature}: {error}") from None
+        op, given = self._op, self._op.signature | bound.arguments
+        absent = {each.name: given[each.name] is None for each in op.operands if each.default}
+        options = (*map(given.__getitem__, op.options), *absent.values())
+        request = composites.request_for(self._parsed.program.namespace, op, *options)
+        return request, [not absent.get(name) and given[name] for name in request.program.names]
+
+    def __repr__(self) -> str:
+        return f"<rlxops op {self.name}{self._signature}>"
