@@ -656,6 +656,11 @@ functions:
     args: [a, b, c]
     formula: fma(a, b, c)
 
+  triple_product:
+    summary: a * b, times c.
+    args: [a, b, c]
+    formula: a * b * c
+
   squared_difference:
     summary: The square of a - b.
     args: [a, b]

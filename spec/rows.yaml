@@ -121,11 +121,11 @@ ops:
     stable: |
       scaled, scale, square = power(x, sqrt(eps))
       r = 1 / sqrt(square + eps * scale * scale)
-      y = scaled * r
-      return y * weight
+      return triple_product(scaled, r, weight)
     backward: |
+      y = scaled * r
       g = dy * weight
-      return multiply_add(y, -row_mean(g * y), g) * (r * scale), dy * y
+      return multiply_add(y, -row_mean(g * y), g) * (r * scale), triple_product(scaled, r, dy)
     ulp: 4
     ulp_of: row_max(abs(rms_norm(x, 1, eps=eps))) * abs(weight)
 
@@ -196,5 +196,5 @@ ops:
       return 0 if is_ignored else (top - chosen) + log1p(others + (own - 1))
     backward: |
       factor = 0 if is_ignored else dy / (others + own)
-      return masked_product(factor, -others) if is_chosen else masked_product(factor, e)
+      return masked_product(factor, -others if is_chosen else e)
     ulp: 8

@@ -72,6 +72,7 @@ typedef struct {
 
 // Most cores draw more from memory along several distant lines at once than along one.
 enum { LINES = 4 };
+enum { MOST_RUNS = 32 };
 
 typedef struct {
     element total;
@@ -89,8 +90,11 @@ typedef struct {
     void (*slide)(void *totals, const void *columns, size_t count, const rlx_window *window);
     // Total i took sizes[i] * size elements, or `size` where sizes is NULL.
     void (*finish)(void *totals, size_t count, const double *sizes, double size);
-    // Total i is the join of `carry` and the values up to i, or from i on. `carry` takes them all in.
+    // Total i is the join of `carry` and the values up to i, or from i on. `carry` takes them all
+    // in.
     void (*scan)(void *carry, void *totals, const void *values, size_t count, bool backwards);
+    // Joins run i of `count` values into total i. The runs are adjacent, and MOST_RUNS at most.
+    void (*fold_runs)(void *totals, const void *values, size_t runs, size_t count);
 } reduce_loops;
 
 typedef struct {

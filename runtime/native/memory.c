@@ -82,7 +82,7 @@ void rlx_release(void *memory) {
     lock();
     released->older = newest_idle;
     newest_idle = released;
-    trim(idle_limit);
+    if ((idle_bytes += released->bytes) > idle_limit) trim(idle_limit);
     unlock();
 }
 

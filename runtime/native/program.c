@@ -5,9 +5,6 @@
 // Longer runs cost fewer calls, but the registers should fit the nearest cache.
 enum { MOST_LANES = 1024, USUAL_LANES = 256, CACHED_BYTES = 24 * 1024 };
 
-// Fewer elements than this are likely to be cached already.
-enum { WORTH_PREFETCHING = 1 << 20 };
-
 static bool is_dtype(int64_t dtype) { return dtype >= 0 && dtype < DTYPES; }
 
 static bool is_valid(const rlx_program *program, int index, const instruction_set *isa) {
@@ -144,7 +141,11 @@ void run_program(const source *values, machine *m, place from, int64_t count, ch
         for (int index = 0; index < values->further_outputs; index++)
             to.addresses[index + 1] = in_place(&further[index], from.walked,
                                                offset_of(&further[index], from), position, lanes);
+        if (values->delays_stores) memset(to.addresses, 0, sizeof to.addresses);
         if (!run_steps(values, m, inputs, lanes, &to, prefetches)) return;
+        if (values->delays_stores)
+            memcpy(output + done * size, register_at(m, further_steps[-1].output),
+                   (size_t)(lanes * size));
         for (int index = 0; index < values->further_outputs; index++)
             if (!to.addresses[index + 1])
                 write_tile(&further[index], from.walked, offset_of(&further[index], from), position,

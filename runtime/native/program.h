@@ -5,6 +5,8 @@
 
 #include "source.h"
 
+// Fewer elements than this are likely to be cached already.
+enum { WORTH_PREFETCHING = 1 << 20 };
 // A long program takes seconds for one tile.
 enum { STEPS_PER_CHECK = 32 };
 enum { FEWEST_LANES = 64, WIDEST_VALUE = sizeof(double) };

@@ -37,6 +37,7 @@ int rlx_run(const rlx_program *program, const rlx_array *arrays, const int64_t *
     if (!open_loop(&values, program, arrays)) {
         values.program = program;
         values.type = result;
+        values.delays_stores = must_delay_stores(program, arrays);
         values.further_outputs = program->result_count - 1;
         for (int index = 0; index < values.count + values.further_outputs; index++)
             values.arrays[index] = &arrays[index + (index >= values.count)];

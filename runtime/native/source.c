@@ -45,6 +45,14 @@ bool further_outputs_can_stream(const source *values, int64_t size) {
     return values->further_outputs;
 }
 
+bool must_delay_stores(const rlx_program *program, const rlx_array *arrays) {
+    bool found = false;
+    for (int result = 0; program->result_count > 1 && result < program->result_count; result++)
+        for (int input = 0; input < program->input_count; input++)
+            found |= arrays[input].data == arrays[program->input_count + result].data;
+    return found;
+}
+
 void reset_readers(reader *readers, int count) {
     for (int index = 0; index < count; index++) readers[index].held.address = NULL;
 }

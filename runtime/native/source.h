@@ -11,6 +11,8 @@ typedef struct {
     int count, further_outputs;
     // Whether those bypass the cache.
     bool streams;
+    // One of several results replaces an input, so none is stored before the last step.
+    bool delays_stores;
     // OUTPUT is filled in by the engine that consumes the source.
     const rlx_array *arrays[OPERANDS];
     operand operands[MAX_ARRAYS];
@@ -24,7 +26,7 @@ static inline void begin_source(source *values, int count) {
     values->isa = current_isa();
     values->count = count;
     values->further_outputs = 0;
-    values->streams = false;
+    values->streams = values->delays_stores = false;
     values->loop = NULL;
     values->program = NULL;
     memset(values->params, 0, sizeof values->params);
@@ -41,6 +43,9 @@ static inline int64_t work_per_value(const source *values) {
 // Whether the output of this many elements should bypass the cache.
 bool can_stream(const source *values, const operand *output, int64_t size);
 bool further_outputs_can_stream(const source *values, int64_t size);
+
+// Among the inputs and then the results of a program.
+bool must_delay_stores(const rlx_program *program, const rlx_array *arrays);
 
 void reset_readers(reader *readers, int count);
 

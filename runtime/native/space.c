@@ -114,15 +114,6 @@ void space_join(space *s) {
     s->axes = last + 1;
 }
 
-int64_t space_offset(const space *s, int operand, int64_t position) {
-    int64_t offset = 0;
-    for (int axis = s->axes - 1; axis > 0; axis--) {
-        offset += position % s->extents[axis] * s->strides[axis][operand];
-        position /= s->extents[axis];
-    }
-    return offset + position * s->strides[0][operand];
-}
-
 int64_t space_run(const space *s, int64_t position, int64_t most) {
     const int64_t row = s->extents[s->axes - 1];
     return s->axes == 1 || row < SHORT_ROW ? most : smaller(most, row - position % row);

@@ -37,7 +37,15 @@ void space_arrange(space *s, int lead);
 void space_join(space *s);
 void space_of_one_axis(space *s, int64_t extent, int64_t input_stride, int64_t output_stride);
 
-int64_t space_offset(const space *s, int operand, int64_t position);
+static inline int64_t space_offset(const space *s, int operand, int64_t position) {
+    int64_t offset = 0;
+    for (int axis = s->axes - 1; axis > 0; axis--) {
+        offset += position % s->extents[axis] * s->strides[axis][operand];
+        position /= s->extents[axis];
+    }
+    return offset + position * s->strides[0][operand];
+}
+
 // How many of the next `most` positions to take at once: up to the row's end, unless rows are
 // short.
 int64_t space_run(const space *s, int64_t position, int64_t most);

@@ -3,36 +3,10 @@
 // Of elements to copy.
 enum { WORTH_A_CALL = 16 };
 
-static const struct {
-    int64_t size;
-    element computed_as;
-    // Whether its bytes are that element's.
-    bool is_plain;
-} dtypes[ARRAY_DTYPES] = {
-    [RLX_BOOL] = {1, U8, false},      [RLX_INT8] = {1, I8, true},
-    [RLX_UINT8] = {1, U8, true},      [RLX_INT16] = {2, I16, true},
-    [RLX_UINT16] = {2, U16, true},    [RLX_INT32] = {4, I32, true},
-    [RLX_UINT32] = {4, U32, true},    [RLX_INT64] = {8, I64, true},
-    [RLX_UINT64] = {8, U64, true},    [RLX_FLOAT16] = {2, F32, false},
-    [RLX_BFLOAT16] = {2, F32, false}, [RLX_FLOAT32] = {4, F32, true},
-    [RLX_FLOAT64] = {8, F64, true},   [RLX_TOTAL] = {16, PAIR, true},
-};
-
-int64_t dtype_size(int dtype) { return dtypes[dtype].size; }
-element element_of(int dtype) { return dtypes[dtype].computed_as; }
-
-int64_t element_size(element type) {
-    static const int64_t sizes[ELEMENTS] = {
-        [I8] = 1,  [U8] = 1,  [I16] = 2, [U16] = 2, [I32] = 4,   [U32] = 4,
-        [I64] = 8, [U64] = 8, [F32] = 4, [F64] = 8, [I128] = 16, [PAIR] = 16,
-    };
-    return sizes[type];
-}
-
 int open_operand(operand *opened, const rlx_array *array, int index, element type,
                  convert_loop convert) {
     const int64_t size = dtype_size(array->dtype);
-    const bool is_same = dtypes[array->dtype].is_plain && element_of(array->dtype) == type;
+    const bool is_same = dtype_table[array->dtype].is_plain && element_of(array->dtype) == type;
     *opened =
         (operand){array->data, index, size, array->swapped && size > 1, is_same ? NULL : convert};
     return is_same || convert ? RLX_OK : RLX_ERROR_DTYPE;
@@ -148,7 +122,8 @@ const void *read_into(const operand *input, const space *s, int64_t offset, int6
     const char *repeated = NULL;
     if (is_repeated(input, s, position, count)) {
         repeated = input->data + (offset + space_offset(s, input->index, position));
-        if (repeated == buffers.held->address && count <= buffers.held->count) return buffers.values;
+        if (repeated == buffers.held->address && count <= buffers.held->count)
+            return buffers.values;
     }
     *buffers.held = (repeat){repeated, count};
     if (!plain) {

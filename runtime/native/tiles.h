@@ -44,9 +44,31 @@ typedef struct {
     repeat held;
 } reader;
 
-int64_t dtype_size(int dtype);
-int64_t element_size(element type);
-element element_of(int dtype);
+static const struct {
+    int64_t size;
+    element computed_as;
+    // Whether its bytes are that element's.
+    bool is_plain;
+} dtype_table[ARRAY_DTYPES] = {
+    [RLX_BOOL] = {1, U8, false},      [RLX_INT8] = {1, I8, true},
+    [RLX_UINT8] = {1, U8, true},      [RLX_INT16] = {2, I16, true},
+    [RLX_UINT16] = {2, U16, true},    [RLX_INT32] = {4, I32, true},
+    [RLX_UINT32] = {4, U32, true},    [RLX_INT64] = {8, I64, true},
+    [RLX_UINT64] = {8, U64, true},    [RLX_FLOAT16] = {2, F32, false},
+    [RLX_BFLOAT16] = {2, F32, false}, [RLX_FLOAT32] = {4, F32, true},
+    [RLX_FLOAT64] = {8, F64, true},   [RLX_TOTAL] = {16, PAIR, true},
+};
+
+static inline int64_t dtype_size(int dtype) { return dtype_table[dtype].size; }
+static inline element element_of(int dtype) { return dtype_table[dtype].computed_as; }
+
+static inline int64_t element_size(element type) {
+    static const int64_t sizes[ELEMENTS] = {
+        [I8] = 1,  [U8] = 1,  [I16] = 2, [U16] = 2, [I32] = 4,   [U32] = 4,
+        [I64] = 8, [U64] = 8, [F32] = 4, [F64] = 8, [I128] = 16, [PAIR] = 16,
+    };
+    return sizes[type];
+}
 
 // `convert` is used if the array's elements are not of that type.
 int open_operand(operand *opened, const rlx_array *array, int index, element type,

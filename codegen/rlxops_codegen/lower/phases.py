@@ -53,8 +53,8 @@ class _PhaseLowering(Lowering):
 
     def _store(self, graph: Graph, values: Values) -> None:
         results, sinks = self._results(graph, values), self._phase.sinks
-        if sinks[0].way is Way.ARRAY and not self._is_stored(results):
-            results = self._copied(graph, results)
+        if sinks[0].way is Way.ARRAY:
+            results = self._ending(graph, results)
         for place, (value, sink) in enumerate(zip(results, sinks, strict=True)):
             step = self.steps[value - self.inputs] if value >= self.inputs else None
             if step and step.loop in self.loops.numbers and sink.way in _STORING:

@@ -110,8 +110,7 @@ class Lowering:
         return self._value(graph.expression(node), values)
 
     def _store(self, graph: Graph, values: Values) -> None:
-        if not self._is_stored(results := self._results(graph, values)):
-            self._copied(graph, results)
+        self._ending(graph, self._results(graph, values))
 
     def _results(self, graph: Graph, values: Values) -> list[int]:
         results = []
@@ -120,21 +119,20 @@ class Lowering:
             results.append(self._value(graph.operand(index), values))
         return results
 
-    def _is_stored(self, results: Sequence[int]) -> bool:
-        """An op's loop gives the one NaN, and can bypass the cache. So does a copy."""
-        is_last = list(results) == [self.inputs + len(self.steps) - 1] and bool(self.steps)
-        last = self.steps[-1].loop if is_last else ""
-        return self.loops.is_of_an_op(last) and last.endswith(self.element)
-
-    def _copied(self, graph: Graph, results: Sequence[int]) -> list[int]:
-        copies = [primitive_loop("copy", type) for type in graph.result_types]
-        if len(results) > 1:
-            # A result may replace an input, and so none is stored while another reads one.
-            pairs = zip(results, copies, strict=True)
-            results = [r if r >= self.inputs else self._emit(Step(c, (r,))) for r, c in pairs]
-        first = self.inputs + len(self.steps)
-        self.steps += [Step(copy, (r,)) for r, copy in zip(results, copies, strict=True)]
-        return list(range(first, first + len(copies)))
+    def _ending(self, graph: Graph, results: Sequence[int]) -> list[int]:
+        """A last step for each result: an op's loop or a copy. Both give the one NaN."""
+        read = {value for step in self.steps for value in (*step.inputs, *step.params)}
+        first, ending = self.inputs + len(self.steps), []
+        for value, index in zip(results, graph.results, strict=True):
+            node = graph.nodes[index]
+            is_own = value >= self.inputs and value not in read and results.count(value) == 1
+            copy = Step(primitive_loop("copy", node.type), (value,))
+            step = self.steps[value - self.inputs] if is_own else copy
+            # Nothing then reads the earlier step, so that is dropped.
+            is_moved = self.loops.is_of_an_op(step.loop) and step.loop.endswith(graph.element(node))
+            ending.append(step if is_moved and not (step.params and len(results) > 1) else copy)
+        self.steps += ending
+        return list(range(first, first + len(ending)))
 
     def concrete(self, type: Type) -> str:
         if type is Type.FLOAT:

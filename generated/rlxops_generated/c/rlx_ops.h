@@ -1105,6 +1105,11 @@ static inline float rlx_multiply_add(float a_, float b_, float c_) {
     return fmaf(a_, b_, c_);
 }
 
+// a * b, times c.
+static inline float rlx_triple_product(float a_, float b_, float c_) {
+    return a_ * b_ * c_;
+}
+
 // The square of a - b.
 static inline float rlx_squared_difference(float a_, float b_) {
     float d_ = a_ - b_;
@@ -1692,6 +1697,21 @@ static inline float rlx_multiply_add_grad_c(float a_, float b_, float c_) {
     (void)b_;
     (void)c_;
     return 1.0f;
+}
+
+static inline float rlx_triple_product_grad_a(float a_, float b_, float c_) {
+    (void)a_;
+    return b_ * c_;
+}
+
+static inline float rlx_triple_product_grad_b(float a_, float b_, float c_) {
+    (void)b_;
+    return a_ * c_;
+}
+
+static inline float rlx_triple_product_grad_c(float a_, float b_, float c_) {
+    (void)c_;
+    return a_ * b_;
 }
 
 static inline float rlx_squared_difference_grad_a(float a_, float b_) {
@@ -2645,6 +2665,10 @@ static inline double rlx_multiply_add_f64(double a_, double b_, double c_) {
     return fma(a_, b_, c_);
 }
 
+static inline double rlx_triple_product_f64(double a_, double b_, double c_) {
+    return a_ * b_ * c_;
+}
+
 static inline double rlx_squared_difference_f64(double a_, double b_) {
     double d_ = a_ - b_;
     return d_ * d_;
@@ -3105,6 +3129,21 @@ static inline double rlx_multiply_add_grad_c_f64(double a_, double b_, double c_
     (void)b_;
     (void)c_;
     return 1.0;
+}
+
+static inline double rlx_triple_product_grad_a_f64(double a_, double b_, double c_) {
+    (void)a_;
+    return b_ * c_;
+}
+
+static inline double rlx_triple_product_grad_b_f64(double a_, double b_, double c_) {
+    (void)b_;
+    return a_ * c_;
+}
+
+static inline double rlx_triple_product_grad_c_f64(double a_, double b_, double c_) {
+    (void)c_;
+    return a_ * b_;
 }
 
 static inline double rlx_squared_difference_grad_a_f64(double a_, double b_) {

@@ -865,6 +865,11 @@ float rlx_multiply_add(float a_, float b_, float c_) {
     return rlx_prim_fma_f32(a_, b_, c_);
 }
 
+// a * b, times c.
+float rlx_triple_product(float a_, float b_, float c_) {
+    return a_ * b_ * c_;
+}
+
 // The square of a - b.
 float rlx_squared_difference(float a_, float b_) {
     float d_ = a_ - b_;
@@ -1361,6 +1366,18 @@ float rlx_multiply_add_grad_b(float a_, float b_, float c_) {
 
 float rlx_multiply_add_grad_c(float a_, float b_, float c_) {
     return 1.0;
+}
+
+float rlx_triple_product_grad_a(float a_, float b_, float c_) {
+    return b_ * c_;
+}
+
+float rlx_triple_product_grad_b(float a_, float b_, float c_) {
+    return a_ * c_;
+}
+
+float rlx_triple_product_grad_c(float a_, float b_, float c_) {
+    return a_ * b_;
 }
 
 float rlx_squared_difference_grad_a(float a_, float b_) {

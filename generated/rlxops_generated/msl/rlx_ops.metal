@@ -907,6 +907,11 @@ inline float rlx_multiply_add(float a_, float b_, float c_) {
     return rlx_prim_fma_f32(a_, b_, c_);
 }
 
+// a * b, times c.
+inline float rlx_triple_product(float a_, float b_, float c_) {
+    return a_ * b_ * c_;
+}
+
 // The square of a - b.
 inline float rlx_squared_difference(float a_, float b_) {
     float d_ = a_ - b_;
@@ -1494,6 +1499,21 @@ inline float rlx_multiply_add_grad_c(float a_, float b_, float c_) {
     (void)b_;
     (void)c_;
     return 1.0f;
+}
+
+inline float rlx_triple_product_grad_a(float a_, float b_, float c_) {
+    (void)a_;
+    return b_ * c_;
+}
+
+inline float rlx_triple_product_grad_b(float a_, float b_, float c_) {
+    (void)b_;
+    return a_ * c_;
+}
+
+inline float rlx_triple_product_grad_c(float a_, float b_, float c_) {
+    (void)c_;
+    return a_ * b_;
 }
 
 inline float rlx_squared_difference_grad_a(float a_, float b_) {

@@ -8,6 +8,8 @@ FLOAT32_LOOP(rlx_loop_log1p_f32, NUMBER, FLOAT32_FUNCTION(log1p)(INPUT(0)))
 SCALAR_LOOP(rlx_loop_log1p_f64, double, NUMBER, rlx_log1p_f64(INPUT(0)))
 FLOAT32_LOOP(rlx_loop_multiply_add_f32, NUMBER, FLOAT32_FUNCTION(multiply_add)(INPUT(0), INPUT(1), INPUT(2)))
 SCALAR_LOOP(rlx_loop_multiply_add_f64, double, NUMBER, rlx_multiply_add_f64(INPUT(0), INPUT(1), INPUT(2)))
+FLOAT32_LOOP(rlx_loop_triple_product_f32, NUMBER, FLOAT32_FUNCTION(triple_product)(INPUT(0), INPUT(1), INPUT(2)))
+SCALAR_LOOP(rlx_loop_triple_product_f64, double, NUMBER, rlx_triple_product_f64(INPUT(0), INPUT(1), INPUT(2)))
 FLOAT32_LOOP(rlx_loop_squared_difference_f32, NUMBER, FLOAT32_FUNCTION(squared_difference)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_squared_difference_f64, double, NUMBER, rlx_squared_difference_f64(INPUT(0), INPUT(1)))
 FLOAT32_LOOP(rlx_loop_scaled_difference_f32, NUMBER, FLOAT32_FUNCTION(scaled_difference)(INPUT(0), INPUT(1), INPUT(2)))
@@ -60,7 +62,7 @@ PRIMITIVE_LOOP(rlx_loop_prim_select_u32, uint32_t, uint8_t, uint32_t, uint32_t, 
 PRIMITIVE_LOOP(rlx_loop_prim_copy_u64, uint64_t, uint64_t, uint64_t, uint64_t, a[i])
 PRIMITIVE_LOOP(rlx_loop_prim_select_u64, uint64_t, uint8_t, uint64_t, uint64_t, CHOOSE(a[i], b[i], c[i]))
 
-enum { OP_STEP_COUNT = 442 };
+enum { OP_STEP_COUNT = 444 };
 
 static const map_loop step_loops[] = {
     rlx_loop_gelu_f32,
@@ -487,6 +489,8 @@ static const map_loop step_loops[] = {
     rlx_loop_log1p_f64,
     rlx_loop_multiply_add_f32,
     rlx_loop_multiply_add_f64,
+    rlx_loop_triple_product_f32,
+    rlx_loop_triple_product_f64,
     rlx_loop_squared_difference_f32,
     rlx_loop_squared_difference_f64,
     rlx_loop_scaled_difference_f32,

@@ -807,6 +807,11 @@ V_INLINE V_f32 rlx_vector_multiply_add(V_f32 a_, V_f32 b_, V_f32 c_) {
     return V_fma_f32(a_, b_, c_);
 }
 
+// a * b, times c.
+V_INLINE V_f32 rlx_vector_triple_product(V_f32 a_, V_f32 b_, V_f32 c_) {
+    return V_mul_f32(V_mul_f32(a_, b_), c_);
+}
+
 // The square of a - b.
 V_INLINE V_f32 rlx_vector_squared_difference(V_f32 a_, V_f32 b_) {
     V_f32 d_ = V_sub_f32(a_, b_);
@@ -1417,6 +1422,21 @@ V_INLINE V_f32 rlx_vector_multiply_add_grad_c(V_f32 a_, V_f32 b_, V_f32 c_) {
     (void)b_;
     (void)c_;
     return V_splat_f32(1.0f);
+}
+
+V_INLINE V_f32 rlx_vector_triple_product_grad_a(V_f32 a_, V_f32 b_, V_f32 c_) {
+    (void)a_;
+    return V_mul_f32(b_, c_);
+}
+
+V_INLINE V_f32 rlx_vector_triple_product_grad_b(V_f32 a_, V_f32 b_, V_f32 c_) {
+    (void)b_;
+    return V_mul_f32(a_, c_);
+}
+
+V_INLINE V_f32 rlx_vector_triple_product_grad_c(V_f32 a_, V_f32 b_, V_f32 c_) {
+    (void)c_;
+    return V_mul_f32(a_, b_);
 }
 
 V_INLINE V_f32 rlx_vector_squared_difference_grad_a(V_f32 a_, V_f32 b_) {

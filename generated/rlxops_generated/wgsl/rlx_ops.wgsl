@@ -865,6 +865,11 @@ fn rlx_multiply_add(a_: f32, b_: f32, c_: f32) -> f32 {
     return rlx_prim_fma_f32(a_, b_, c_);
 }
 
+// a * b, times c.
+fn rlx_triple_product(a_: f32, b_: f32, c_: f32) -> f32 {
+    return a_ * b_ * c_;
+}
+
 // The square of a - b.
 fn rlx_squared_difference(a_: f32, b_: f32) -> f32 {
     var d_: f32 = a_ - b_;
@@ -1361,6 +1366,18 @@ fn rlx_multiply_add_grad_b(a_: f32, b_: f32, c_: f32) -> f32 {
 
 fn rlx_multiply_add_grad_c(a_: f32, b_: f32, c_: f32) -> f32 {
     return 1.0f;
+}
+
+fn rlx_triple_product_grad_a(a_: f32, b_: f32, c_: f32) -> f32 {
+    return b_ * c_;
+}
+
+fn rlx_triple_product_grad_b(a_: f32, b_: f32, c_: f32) -> f32 {
+    return a_ * c_;
+}
+
+fn rlx_triple_product_grad_c(a_: f32, b_: f32, c_: f32) -> f32 {
+    return a_ * b_;
 }
 
 fn rlx_squared_difference_grad_a(a_: f32, b_: f32) -> f32 {

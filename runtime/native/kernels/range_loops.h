@@ -157,6 +157,10 @@ static inline double times_power_of_two(double x, int64_t exponent) {
     static void name##_folding_lines(void *to, const void *const lines[LINES], size_t count) { \
         for (int line = 0; line < LINES; line++) name##_folding((pair *)to + line, lines[line], count); \
     }                                                                                      \
+    static void name##_folding_runs(void *to, const void *from, size_t runs, size_t count) { \
+        for (size_t run = 0; run < runs; run++)                                            \
+            name##_folding((pair *)to + run, (const value_type *)from + run * count, count); \
+    }                                                                                      \
     static void name##_scanning(void *carry, void *to, const void *from, size_t count, bool backwards) { \
         pair own = kind##_START(first), total = *(pair *)carry;                            \
         for (size_t done = 0; done < count; done++) {                                      \
@@ -169,7 +173,7 @@ static inline double times_power_of_two(double x, int64_t exponent) {
     static const reduce_loops name = {                                                     \
         PAIR, shared##_starting, name##_adding_rows, shared##_merging, name##_folding,     \
         name##_folding_lines, name##_folding, shared##_sliding, shared##_finishing,        \
-        name##_scanning,                                                                   \
+        name##_scanning, name##_folding_runs,                                              \
     };
 
 #endif

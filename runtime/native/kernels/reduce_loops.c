@@ -90,8 +90,12 @@ static inline void widen_step(double *to, const float *from) {
     }                                                                                       \
     JOIN_EACH(name##_adding, value_type, total_type, join)                                  \
     JOIN_EACH(name##_merging, total_type, total_type, join)                                 \
+    static void name##_halving(total_type *restrict to, const total_type *restrict from, size_t count) { \
+        for (size_t i = 0; i < count; i++) to[i] = join(from[2 * i], from[2 * i + 1]);      \
+    }                                                                                       \
     static inline void name##_ending(total_type *total, total_type *lanes, size_t count) {  \
-        for (size_t half = count / 2; half; half /= 2) name##_merging(lanes, lanes + half, half); \
+        _Pragma("GCC unroll 5") for (size_t half = count / 2; half; half /= 2)              \
+            name##_merging(lanes, lanes + half, half);                                      \
         *total = join(*total, lanes[0]);                                                    \
     }                                                                                       \
     static void name##_folding(void *to, const void *from, size_t count) {                  \
@@ -162,10 +166,30 @@ static inline void widen_step(double *to, const float *from) {
     }                                                                                       \
     static void name##_finishing(void *to, size_t count, const double *sizes, double size) { \
         total_type *restrict totals = to;                                                   \
-        for (size_t i = 0; i < count; i++) {                                                \
-            total_type result = last(totals[i], sizes ? sizes[i] * size : size);            \
-            totals[i] = ONE_NAN(result);                                                    \
+        for (size_t i = 0; !sizes && i < count; i++) totals[i] = ONE_NAN(last(totals[i], size)); \
+        for (size_t i = 0; sizes && i < count; i++)                                         \
+            totals[i] = ONE_NAN(last(totals[i], sizes[i] * size));                          \
+    }                                                                                       \
+    static void name##_folding_runs(void *to, const void *from, size_t runs, size_t count) { \
+        enum { width = LINE_LANES(total_type) };                                            \
+        total_type all[2][MOST_RUNS * width];                                               \
+        for (size_t run = 0; run < runs; run++) {                                           \
+            const value_type *const values[1] = {(const value_type *)from + run * count};   \
+            total_type lanes[1][width];                                                     \
+            size_t done = 0;                                                                \
+            name##_starting(lanes, width);                                                  \
+            for (; IS_SINGLE(value_type) && done + LINE_STEP <= count; done += LINE_STEP) { \
+                JOIN_LINE(0, join)                                                          \
+            }                                                                               \
+            memcpy(all[0] + run * width, lanes, sizeof lanes);                              \
+            for (; done < count; done += width)                                             \
+                name##_adding(all[0] + run * width, values[0] + done,                       \
+                              count - done < width ? count - done : width);                 \
         }                                                                                   \
+        int turn = 0;                                                                       \
+        for (size_t left = runs * width / 2; left >= runs; left /= 2, turn = !turn)         \
+            name##_halving(all[!turn], all[turn], left);                                    \
+        name##_merging(to, all[turn], runs);                                                \
     }                                                                                       \
     static void name##_scanning(void *carry, void *to, const void *from, size_t count, bool backwards) { \
         const size_t start = backwards ? count - 1 : 0;                                     \
@@ -177,7 +201,7 @@ static inline void widen_step(double *to, const float *from) {
     static const reduce_loops name = {                                                      \
         total_element, name##_starting, name##_adding_rows, name##_merging,                 \
         name##_folding, name##_folding_lines, name##_folding_line, name##_sliding,          \
-        name##_finishing, name##_scanning,                                                  \
+        name##_finishing, name##_scanning, name##_folding_runs,                                                  \
     };
 
 #include "range_loops.h"

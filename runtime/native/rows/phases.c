@@ -8,7 +8,7 @@ typedef struct {
     const block *b;
     const rlx_phase *phase;
     char *totals;
-    bool streams;
+    bool streams, prefetches;
 } running;
 
 static void begin(const running *r, int64_t lanes) {
@@ -41,14 +41,17 @@ static bool run_steps(const running *r, const row_tile *t, int64_t count) {
             if (any(span.inputs[0], count)) continue;
             // What the skipped steps would have written is read, though no lane takes it.
             for (const rlx_step *last = step + step->constant; step < last;)
-                if ((++step)->output >= 0) w->addresses[step->output] = home_of(r->job, w, step->output);
+                if ((++step)->output >= 0)
+                    w->addresses[step->output] = home_of(r->job, w, step->output);
         } else if (step->loop == RLX_STEP_PARAM) {
             set_param(w->params, step, span.inputs[0]);
         } else if (step->loop == RLX_STEP_SCAN) {
             scan_tile(r->job, w, r->b, step, t, r->totals);
         } else {
-            void *target = step->loop >= 0 && step->constant ? w->targets[step->constant - 1] : NULL;
-            span.output = w->addresses[step->output] = target ? target : home_of(r->job, w, step->output);
+            void *target =
+                step->loop >= 0 && step->constant ? w->targets[step->constant - 1] : NULL;
+            span.output = w->addresses[step->output] =
+                target ? target : home_of(r->job, w, step->output);
             span.streams = target && r->streams;
             if (step->loop >= 0) {
                 isa->map->steps[step->loop](&span);
@@ -63,7 +66,7 @@ static bool run_steps(const running *r, const row_tile *t, int64_t count) {
 }
 
 bool run_between(const row_job *job, worker *w, const block *b, const rlx_phase *phase) {
-    const running r = {job, w, b, phase, NULL, false};
+    const running r = {job, w, b, phase, NULL, false, false};
     const int64_t width = phase->pads ? larger(1, job->arrays.isa->map->repeat_length) : 1;
     const int64_t count = pieces(b->rows, width) * width;
     begin(&r, count);
@@ -79,14 +82,24 @@ static bool run_tile(const running *r, row_tile *t) {
     const int64_t count = t->runs * t->run_length;
     load_tile(r->job, r->w, r->b, r->phase, t);
     aim_tile(r->job, r->w, r->b, r->phase, t);
+    if (r->prefetches) prefetch_later(r->job, t);
     t->is_first = false;
     return run_steps(r, t, count) && drain_tile(r->job, r->w, r->b, r->phase, t, r->totals) &&
            !is_stopped_after(&r->w->work, count * (r->phase->step_count + 1));
 }
 
-bool run_sweep(const row_job *job, worker *w, const block *b, const rlx_phase *phase, segment part) {
+static const rlx_phase *longest_sweep(const rlx_plan *plan) {
+    const rlx_phase *found = NULL;
+    for (const rlx_phase *phase = plan->phases; phase < plan->phases + plan->phase_count; phase++)
+        if (phase->is_sweep && (!found || phase->step_count > found->step_count)) found = phase;
+    return found;
+}
+
+bool run_sweep(const row_job *job, worker *w, const block *b, const rlx_phase *phase,
+               segment part) {
     const bool streams = job->arrays.streams && phase->sinks->way == RLX_WAY_ARRAY;
-    const running r = {job, w, b, phase, part.totals, streams};
+    const running r = {
+        job, w, b, phase, part.totals, streams, job->prefetches && phase == longest_sweep(b->plan)};
     const int64_t length = part.end - part.begin, stretch = job->is_across ? job->runs : job->lanes;
     begin(&r, smaller(job->lanes, b->rows * length));
     row_tile t = {.is_first = true};

@@ -73,7 +73,8 @@ static void blocks_task(const void *argument, int64_t task, void *scratch) {
     const int64_t capacity = pieces(job->block_rows * job->length, CACHE_LINE) * CACHE_LINE;
     const bool keeps = capacity * plans[0].kept_bytes <= w->arena + ARENA_BYTES - kept;
     const int64_t first = task * call->blocks_per_task;
-    for (int64_t index = first; index < smaller(first + call->blocks_per_task, call->blocks); index++) {
+    for (int64_t index = first; index < smaller(first + call->blocks_per_task, call->blocks);
+         index++) {
         block b = block_at(job, index, slots);
         b.kept = kept;
         b.capacity = capacity;
@@ -150,6 +151,7 @@ static int open_arrays(row_job *job, const rlx_program *program, const rlx_array
     source *opened = &job->arrays;
     begin_source(opened, job->input_count = program->input_count);
     opened->further_outputs = program->result_count;
+    opened->delays_stores = must_delay_stores(program, arrays);
     opened->arrays[OUTPUT] = NULL;
     int status = check_array(full);
     for (int index = 0; index < program->input_count + program->result_count && !status; index++) {
@@ -158,8 +160,9 @@ static int open_arrays(row_job *job, const rlx_program *program, const rlx_array
         const element type = element_of(program->dtypes[index]);
         if ((status = check_array(array))) break;
         if (!broadcasts_to(array, full)) return RLX_ERROR_SHAPE;
-        const convert_loop convert = index < program->input_count ? kernels->load[array->dtype][type]
-                                                                  : kernels->store[type][array->dtype];
+        const convert_loop convert = index < program->input_count
+                                         ? kernels->load[array->dtype][type]
+                                         : kernels->store[type][array->dtype];
         status = open_operand(&opened->operands[index], array, index, type, convert);
     }
     return status;
@@ -200,7 +203,8 @@ static void append_axes(space *to, const space *from) {
 static void lay_out(row_job *job, const rlx_array *full) {
     const source *opened = &job->arrays;
     const uint64_t axes = job->rows->axes;
-    const int count = opened->count + opened->further_outputs, lead = leading_array(opened, full, axes);
+    const int count = opened->count + opened->further_outputs,
+              lead = leading_array(opened, full, axes);
     job->length = job->row_count = 1;
     for (int axis = 0; axis < full->ndim; axis++)
         *(axes >> axis & 1 ? &job->length : &job->row_count) *= full->shape[axis];
@@ -230,11 +234,13 @@ static void cut(row_call *call) {
     row_job *job = &call->job;
     const int64_t slots = larger(1, most_slots(job->rows)), length = larger(1, job->length);
     job->lanes = ROW_LANES;
-    while (job->lanes > FEWEST_LANES && job->rows->registers * job->lanes * WIDEST_VALUE > ARENA_BYTES / 2)
+    while (job->lanes > FEWEST_LANES &&
+           job->rows->registers * job->lanes * WIDEST_VALUE > ARENA_BYTES / 2)
         job->lanes /= 2;
     job->register_bytes = job->lanes * WIDEST_VALUE + CACHE_LINE;
     const int64_t room = ARENA_BYTES - job->rows->registers * job->register_bytes;
-    const int64_t most = smaller(job->lanes, room / (slots * TOTAL_BYTES) / FEWEST_LANES * FEWEST_LANES);
+    const int64_t most =
+        smaller(job->lanes, room / (slots * TOTAL_BYTES) / FEWEST_LANES * FEWEST_LANES);
     const int64_t wanted = job->is_across ? most : larger(1, GRAIN / length);
     job->block_rows = smaller(job->row_count, smaller(most, wanted));
     call->blocks = pieces(job->row_count, job->block_rows);
@@ -253,9 +259,19 @@ static void cut(row_call *call) {
                                    pieces(call->blocks, TASKS_PER_THREAD * rlx_threads()));
 }
 
+static void find_plain_arrays(row_job *job) {
+    for (int index = 0; index < job->inner.inputs; index++) {
+        const operand *array = &job->arrays.operands[index];
+        job->is_plain[index] = job->runs == 1 && job->inner.axes == 1 &&
+                               job->inner.strides[0][index] == array->size &&
+                               has_plain_elements(array, job->arrays.arrays[index]);
+    }
+}
+
 static bool streams(const row_job *job) {
     bool found = true;
-    for (int index = job->input_count; index < job->input_count + job->arrays.further_outputs; index++)
+    for (int index = job->input_count; index < job->input_count + job->arrays.further_outputs;
+         index++)
         found &= can_stream(&job->arrays, &job->arrays.operands[index], job->both.size);
     return found;
 }
@@ -272,7 +288,9 @@ int run_rows(const rlx_program *program, const rlx_array *arrays, const int64_t 
     if (!status) lay_out(job, &full);
     if (!status && job->row_count) {
         cut(call);
+        find_plain_arrays(job);
         job->arrays.streams = streams(job);
+        job->prefetches = job->both.size >= WORTH_PREFETCHING;
         status = call->segments > 1
                      ? run_in_segments(call)
                      : run_tasks(blocks_task, call, pieces(call->blocks, call->blocks_per_task));

@@ -18,9 +18,12 @@ typedef struct {
     // `both` has the outer axes and then the inner ones.
     space outer, inner, both;
     bool is_same_along_outer[MAX_ARRAYS], is_same_along_inner[MAX_ARRAYS];
+    // Whether the loops can use each of its runs where that lies, and a tile has one run.
+    bool is_plain[MAX_ARRAYS];
     int64_t row_count, length;
     // Of a tile: its elements at most, and its runs at most.
     int64_t lanes, runs;
+    bool prefetches;
     int64_t block_rows, slot_bytes, register_bytes;
 } row_job;
 
@@ -69,23 +72,29 @@ static inline char *slot_of(const row_job *job, char *slots, int number) {
 }
 
 static inline bool is_joined(const rlx_port *port) {
-    return port->way == RLX_WAY_TOTAL || port->way == RLX_WAY_SEGMENTS || port->way == RLX_WAY_FIRST;
+    return port->way == RLX_WAY_TOTAL || port->way == RLX_WAY_SEGMENTS ||
+           port->way == RLX_WAY_FIRST;
 }
 
 static inline bool is_for_all_rows(const row_job *job, const block *b) {
     return b->plan == &job->rows->plans[2];
 }
 
+static inline char *plain_run(const row_job *job, const operand *array, const row_tile *t) {
+    return array->data + space_offset(&job->outer, array->index, t->outer) + t->inner * array->size;
+}
+
 static inline char *kept_at(const row_job *job, const block *b, const rlx_port *port,
                             const row_tile *t) {
-    const int64_t before =
-        job->is_across ? t->place * b->rows : t->row * job->length + t->place;
+    const int64_t before = job->is_across ? t->place * b->rows : t->row * job->length + t->place;
     return b->kept + port->number * b->capacity + before * dtype_size(port->dtype);
 }
 
 // sources.c
 void load_tile(const row_job *job, worker *w, const block *b, const rlx_phase *phase,
                const row_tile *t);
+// Memory would lie idle while a block's later sweeps run, or between runs that lie far apart.
+void prefetch_later(const row_job *job, const row_tile *t);
 // Values for `count` rows, of which those past the block's are zeros.
 void load_rows(const row_job *job, worker *w, const block *b, const rlx_phase *phase,
                int64_t count);

@@ -7,7 +7,8 @@
 #define EACH_SINK(phase, port) \
     for (const rlx_port *port = (phase)->sinks; port < (phase)->sinks + (phase)->sink_count; port++)
 
-// A plain sum is looked at when it ends. A product may have vanished by then, and a scan been stored.
+// A plain sum is looked at when it ends. A product may have vanished by then, and a scan been
+// stored.
 static const reduce_loops *loops_for(const row_job *job, int opcode, int dtype, bool is_wary) {
     const reduce_op *op = job->arrays.isa->reduce->reduce(opcode);
     const element type = element_of(dtype);
@@ -21,7 +22,8 @@ static const reduce_loops *loops_of(const row_job *job, const block *b, const rl
 }
 
 static const reduce_loops *loops_of_scan(const row_job *job, const rlx_step *step) {
-    return loops_for(job, (int)(step->constant >> 8 & 0xFFFFFF), (int)(step->constant & 0xFF), true);
+    return loops_for(job, (int)(step->constant >> 8 & 0xFFFFFF), (int)(step->constant & 0xFF),
+                     true);
 }
 
 static void narrow(const row_job *job, void *to, const void *totals, int64_t count, element total,
@@ -90,9 +92,13 @@ void aim_tile(const row_job *job, worker *w, const block *b, const rlx_phase *ph
     EACH_SINK(phase, port) {
         if (port->way == RLX_WAY_KEPT) w->targets[port - phase->sinks] = kept_at(job, b, port, t);
         if (port->way != RLX_WAY_ARRAY) continue;
-        const whereabouts at = find(job, result_of(job, port), t);
-        w->targets[port - phase->sinks] = in_place(result_of(job, port), at.within, at.offset,
-                                                   at.position, t->runs * t->run_length);
+        const operand *result = result_of(job, port);
+        const whereabouts at = find(job, result, t);
+        void *target =
+            job->is_plain[result->index]
+                ? plain_run(job, result, t)
+                : in_place(result, at.within, at.offset, at.position, t->runs * t->run_length);
+        w->targets[port - phase->sinks] = job->arrays.delays_stores ? NULL : target;
     }
 }
 
@@ -100,26 +106,24 @@ static void join(const row_job *job, const reduce_loops *loops, char *totals, co
                  int64_t size, const row_tile *t) {
     const size_t length = (size_t)t->run_length;
     const int64_t total_size = element_size(loops->total), run_bytes = t->run_length * size;
-    if (job->runs == 1 && !job->is_across) {
-        loops->fold(totals + t->row * total_size, values, length);
-        return;
-    }
-    for (int64_t run = 0, count; run < t->runs; run += count) {
-        const void *lines[LINES];
+    const int64_t most = job->is_across ? LINES : MOST_RUNS;
+    for (int64_t run = 0, count; run < t->runs; run += count, values += count * run_bytes) {
         char *own = totals + (t->row + run) * total_size;
-        count = job->is_across || t->runs - run >= LINES ? smaller(LINES, t->runs - run) : 1;
-        for (int line = 0; line < count; line++) lines[line] = values + (run + line) * run_bytes;
+        count = smaller(most, t->runs - run);
         if (job->is_across) {
+            const void *lines[LINES];
+            for (int line = 0; line < count; line++) lines[line] = values + line * run_bytes;
             loops->add_rows(totals, lines, (int)count, length);
-        } else if (count == LINES) {
-            loops->fold_lines(own, lines, length);
+        } else if (job->runs > 1) {
+            loops->fold_runs(own, values, (size_t)count, length);
         } else {
-            loops->fold_line(own, lines[0], length);
+            loops->fold(own, values, length);
         }
     }
 }
 
-static void find_first(const row_job *job, int64_t *firsts, const uint8_t *truths, const row_tile *t) {
+static void find_first(const row_job *job, int64_t *firsts, const uint8_t *truths,
+                       const row_tile *t) {
     for (int64_t run = 0; run < t->runs; run++, truths += t->run_length) {
         if (job->is_across) {
             for (int64_t row = 0; row < t->run_length; row++)
@@ -178,8 +182,8 @@ bool drain_rows(const row_job *job, worker *w, const block *b, const rlx_phase *
         if (port->way == RLX_WAY_CHECK) {
             if (any(values, b->rows)) return false;
         } else if (port->way == RLX_WAY_ARRAY) {
-            write_tile(result_of(job, port), job->is_across ? &job->inner : &job->outer, 0, b->first,
-                       b->rows, values, &w->gathered);
+            write_tile(result_of(job, port), job->is_across ? &job->inner : &job->outer, 0,
+                       b->first, b->rows, values, &w->gathered);
         } else if (values != slot_of(job, b->slots, port->number)) {
             memcpy(slot_of(job, b->slots, port->number), values,
                    (size_t)(b->rows * dtype_size(port->dtype)));
@@ -221,7 +225,8 @@ bool finish_totals(const row_job *job, worker *w, const block *b, const rlx_phas
                 if (chosen[row] >= (uint64_t)job->length) return stop_run(RLX_ERROR_PLACE), false;
         } else if (port->way == RLX_WAY_FIRST) {
             int64_t *firsts = (int64_t *)slot_of(job, b->slots, port->number);
-            for (int64_t row = 0; row < b->rows; row++) firsts[row] = smaller(firsts[row], job->length);
+            for (int64_t row = 0; row < b->rows; row++)
+                firsts[row] = smaller(firsts[row], job->length);
         } else if (port->way == RLX_WAY_TOTAL) {
             const reduce_loops *loops = loops_of(job, b, port);
             char *slot = slot_of(job, b->slots, port->number);

@@ -8,7 +8,8 @@ static void *spread(const row_job *job, worker *w, const rlx_port *port, const v
     const bool repeats = port->detail && map->repeat_length && t->runs == 1;
     void *home = home_of(job, w, port->home);
     w->repeats[port->home] = repeats;
-    map->spread(home, values, (size_t)t->runs, (size_t)(repeats ? map->repeat_length : t->run_length),
+    map->spread(home, values, (size_t)t->runs,
+                (size_t)(repeats ? map->repeat_length : t->run_length),
                 (size_t)dtype_size(port->dtype));
     return home;
 }
@@ -16,11 +17,13 @@ static void *spread(const row_job *job, worker *w, const rlx_port *port, const v
 static const void *from_array(const row_job *job, worker *w, const rlx_port *port,
                               const row_tile *t) {
     const operand *input = &job->arrays.operands[port->number];
+    if (job->is_plain[port->number]) return plain_run(job, input, t);
     tile_buffers buffers = {home_of(job, w, port->home), &w->gathered, &w->held[port->home]};
     if (job->is_same_along_inner[port->number]) {
         buffers.values = &w->singles;
         buffers.held->address = NULL;
-        return spread(job, w, port, read_into(input, &job->outer, 0, t->outer, t->runs, buffers), t);
+        return spread(job, w, port, read_into(input, &job->outer, 0, t->outer, t->runs, buffers),
+                      t);
     }
     if (job->runs == 1) {
         const int64_t offset = space_offset(&job->outer, input->index, t->outer);
@@ -28,7 +31,8 @@ static const void *from_array(const row_job *job, worker *w, const rlx_port *por
     }
     // A sweep's first tile has the most runs.
     if (job->is_same_along_outer[port->number] && !t->is_first) return w->addresses[port->home];
-    return read_into(input, &job->both, 0, t->outer * t->run_length, t->runs * t->run_length, buffers);
+    return read_into(input, &job->both, 0, t->outer * t->run_length, t->runs * t->run_length,
+                     buffers);
 }
 
 static const void *from_slot(const row_job *job, worker *w, const char *slot, const rlx_port *port,
@@ -64,7 +68,8 @@ static const void *one_hot(const row_job *job, uint8_t *home, const int64_t *cho
 
 void load_tile(const row_job *job, worker *w, const block *b, const rlx_phase *phase,
                const row_tile *t) {
-    for (const rlx_port *port = phase->sources; port < phase->sources + phase->source_count; port++) {
+    for (const rlx_port *port = phase->sources; port < phase->sources + phase->source_count;
+         port++) {
         void *home = home_of(job, w, port->home);
         const void *values;
         w->repeats[port->home] = false;
@@ -81,9 +86,23 @@ void load_tile(const row_job *job, worker *w, const block *b, const rlx_phase *p
     }
 }
 
+void prefetch_later(const row_job *job, const row_tile *t) {
+    const int64_t outer = t->outer + (job->is_across ? 2 * job->runs : job->block_rows);
+    for (int index = 0; outer < job->outer.size && index < job->input_count; index++) {
+        const operand *input = &job->arrays.operands[index];
+        if (job->is_same_along_outer[index] ||
+            job->inner.strides[job->inner.axes - 1][index] != input->size)
+            continue;
+        const int64_t start =
+            space_offset(&job->outer, index, outer) + space_offset(&job->inner, index, t->inner);
+        prefetch_ahead(input->data, start, start + t->runs * t->run_length * input->size);
+    }
+}
+
 void load_rows(const row_job *job, worker *w, const block *b, const rlx_phase *phase,
                int64_t count) {
-    for (const rlx_port *port = phase->sources; port < phase->sources + phase->source_count; port++) {
+    for (const rlx_port *port = phase->sources; port < phase->sources + phase->source_count;
+         port++) {
         const int64_t size = dtype_size(port->dtype);
         char *values = home_of(job, w, port->home);
         if (port->way == RLX_WAY_SLOT) {

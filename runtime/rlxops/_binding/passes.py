@@ -63,7 +63,7 @@ class _Planner:
 
     def bound(self, work: Work) -> tuple[Bound, tuple[Scalar, ...]]:
         results = [_Item(self._direct(s), self._new(_RESULT, s)) for s in self._stages.results]
-        for item in sorted(results, key=lambda item: self._is_plain(item.stage)):
+        for item in sorted(results, key=lambda item: self._turn(item.stage)):
             self._wait(item)
         passes: list[Pass] = []
         while self._waiting:
@@ -90,19 +90,25 @@ class _Planner:
     def _reduction(self, stage: Stage) -> Reduction | None:
         return self._shapes.reduction(stage.node) if stage.node else None
 
+    def _turn(self, result: Stage) -> tuple[bool, int]:
+        """Those that may join another's pass come after it."""
+        return self._is_plain(result), -self._grouping.position(result).level
+
     def _is_plain(self, stage: Stage) -> bool:
         return not (self._grouping.position(stage).rows or self._grouping.is_solitary(stage))
 
     def _wait(self, item: _Item) -> None:
         stage, (level, rows) = item.stage, self._grouping.position(item.stage)
         group = _Group(max(level, 0), rows.shape if rows else self._shapes.of(stage.element), rows)
-        if self._is_plain(stage):
-            # A result may come from any later pass of its shape. An array that is read cannot.
-            is_result = item.slot // _PART == _RESULT
-            hosts = (each for each in self._waiting if each.shape == group.shape and is_result)
-            group = next((each for each in hosts if each.level >= level), group)
-        elif not (rows and self._shares_its_pass(stage, rows)):
+        if not (self._is_plain(stage) or (rows and self._shares_its_pass(stage, rows))):
             group = group._replace(alone=item.slot)
+        elif item.slot // _PART == _RESULT:
+            # A result may come from a later pass. An array that is read cannot.
+            later = (each for each in self._waiting if each.level >= level)
+            hosts = (
+                each for each in later if rows is None or (each.rows, each.alone) == (rows, None)
+            )
+            group = next((each for each in hosts if each.shape == group.shape), group)
         self._waiting.setdefault(group, []).append(item)
 
     def _shares_its_pass(self, stage: Stage, rows: Rows) -> bool:

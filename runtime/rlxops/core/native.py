@@ -18,7 +18,7 @@ from rlxops_generated import abi
 
 FILE_NAME = "librlxops.so"
 # Smaller blocks are recycled well enough by malloc.
-POOLED_FROM_BYTES = 1 << 20
+POOLED_FROM_BYTES = 1 << 18
 _REBUILD = "Rebuild it: run `make` in the rlxops checkout, or `pip install .` there."
 _FORKED = "a signal handler forked during this call, which goes on in the parent only"
 
