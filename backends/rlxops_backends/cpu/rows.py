@@ -6,7 +6,8 @@ from typing import Any
 
 from rlxops.base.ops import REDUCE
 from rlxops.core import native
-from rlxops.core.bound import Pass, View
+from rlxops.core.bound import Pass
+from rlxops.core.row_layout import by_row
 from rlxops_backends.cpu.steps import LOOPS, code_of, step_array
 from rlxops_codegen.expr.rows import SUFFIX
 from rlxops_codegen.lower import phases, sweeps
@@ -24,14 +25,7 @@ def fields_for(namespace: Namespace, each: Pass) -> tuple[dict[str, Any], object
     """Those of its rlx_program, and what they point to."""
     graph, axes, ffi = each.graph, each.row_axes, native.library().ffi
     assert graph is not None and axes is not None
-
-    def is_by_row(view: View) -> bool:
-        lacking = len(each.shape) - len(view.shape)
-        return all(axis < lacking or view.shape[axis - lacking] == 1 for axis in axes)
-
-    inputs = frozenset(place for place, view in enumerate(each.inputs) if is_by_row(view))
-    results = frozenset(i for i, view in enumerate(each.outputs) if view.shape != each.shape)
-    built = _built(namespace, graph, inputs, results)
+    built = _built(namespace, graph, *by_row(each))
     is_reversed = any(node.operation == SUFFIX for node in graph.nodes)
     mask = sum(1 << axis for axis in axes)
     fields = {

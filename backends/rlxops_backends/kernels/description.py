@@ -22,6 +22,8 @@ VECTOR_BYTES = 16
 MOST_LANES = VECTOR_BYTES // 2
 # Each pass of a reduction leaves up to this many times fewer elements.
 FAN_IN = 64
+# A result of a scan joins up to this many elements itself.
+SCAN_BLOCK = 16
 
 _RESULT_FIELDS = ("result_dtype", "result_offset", "count")
 _CARRY_FIELDS = ("carry_offset", "resumes", "suspends")
@@ -36,6 +38,12 @@ _WINDOW_FIELDS = (
     *("outputs", "stride", "dilation", "taps", "low", "high", "step"),
     *("counted_taps", "counted_low", "counted_high"),
 )
+_SCAN_FIELDS = (
+    *("finishes", "taps", "row_length", "blocks", "outputs", "span", "inner", "is_reversed"),
+    *("start", "extent_0", "extent_1"),
+    *(f"input_{i}_{name}" for i in range(2) for name in ("dtype", "offset", "lead", "elements")),
+)
+_ROW_FIELDS = ("rows", "row_length", "lanes", "group_rows", "lane_shift", "row_shift")
 
 
 def _log2_size(dtype_name: str) -> int:
@@ -68,9 +76,23 @@ class Wide(NamedTuple):
     result: Source
 
 
+class RowLayout(NamedTuple):
+    """What is compiled into a kernel whose work groups share rows."""
+
+    outer_axes: int
+    row_axes: int
+    # The code of each input's dtype, and then of each result's.
+    dtypes: tuple[int, ...]
+    # The inputs that are an element's place in its row.
+    counters: tuple[int, ...]
+    # The most results that share a word.
+    run: int
+
+
 class Kernel(NamedTuple):
     # "map" computes each result from one element of each input, "reduce" from a run of such
-    # values, and "fold" from a window of one input.
+    # values, "fold" from a window of one input, and "scan" from the elements up to its own.
+    # "rows" computes a whole pass with rows.
     shape: str
     # The header's switch, less the element's suffix, and the id that it is given.
     switch: str
@@ -101,6 +123,7 @@ class Kernel(NamedTuple):
     merges: bool = False
     # Whether a float64 kernel's result is a narrower float.
     narrows: bool = False
+    rows: RowLayout | None = None
 
     @property
     def label(self) -> str:
@@ -111,7 +134,8 @@ class Kernel(NamedTuple):
     def written(self) -> tuple[str, ...]:
         """The first buffers of a launch. Each is an array of 32-bit words, or of four."""
         further = (f"results_{index}" for index in range(1, self.results))
-        return ("results", *further) if self.shape == "map" or self.wide else ("results", "carry")
+        has_carry = not (self.shape == "map" or self.wide or self.rows)
+        return ("results", "carry") if has_carry else ("results", *further)
 
     @property
     def read(self) -> tuple[str, ...]:
@@ -136,11 +160,15 @@ class Kernel(NamedTuple):
     @property
     def scalar_bytes(self) -> int:
         """The arguments start with 8 bytes for each input of the call, then for each param."""
-        return 8 * (self.inputs + self.params) if self.shape == "map" or self.term else 0
+        has_scalars = self.shape == "map" or self.term or self.rows
+        return 8 * (self.inputs + self.params) if has_scalars else 0
 
     @property
     def fields(self) -> tuple[str, ...]:
         """The arguments of a launch, each a 32-bit word."""
+        if self.rows:
+            axes = self.rows.outer_axes + self.rows.row_axes
+            return _row_fields(self.inputs, self.read + self.written, axes)
         return _fields(self.shape, self.inputs, self.params, self.immediates)
 
     @property
@@ -174,10 +202,10 @@ def _fields(shape: str, inputs: int, params: int, immediates: tuple[int, ...]) -
     if shape == "fold":
         fields = [*_RESULT_FIELDS, *_CARRY_FIELDS, *_FOLD_FIELDS]
         fields += [f"{name}_{axis}" for axis in range(FOLD_AXES) for name in _WINDOW_FIELDS]
+    elif shape == "scan":
+        fields = [*_RESULT_FIELDS, *_CARRY_FIELDS, *_SCAN_FIELDS]
     else:
-        scalars = [f"input_{i}" for i in range(inputs)] + [f"param_{i}" for i in range(params)]
-        fields = [f"{name}_{word}_word" for name in scalars for word in ("low", "high")]
-        fields += [*_RESULT_FIELDS, *_ZERO_FIELDS]
+        fields = [*_scalar_fields(inputs, params), *_RESULT_FIELDS, *_ZERO_FIELDS]
         fields += ["axes", *(f"extent_{axis}" for axis in range(MAP_AXES))]
         stored = ["is_immediate", "offset", *(f"stride_{axis}" for axis in range(MAP_AXES))]
         if shape == "reduce":
@@ -186,7 +214,25 @@ def _fields(shape: str, inputs: int, params: int, immediates: tuple[int, ...]) -
         for index in range(inputs):
             names = ["dtype"] if index in immediates else ["dtype", *stored]
             fields += [f"input_{index}_{name}" for name in names]
-    # A uniform block is a whole number of 16-byte rows.
+    return _padded(fields)
+
+
+@functools.lru_cache(maxsize=256)
+def _row_fields(inputs: int, arrays: tuple[str, ...], axes: int) -> tuple[str, ...]:
+    fields = [*_scalar_fields(inputs, 0), *_ZERO_FIELDS, *_ROW_FIELDS]
+    fields += [f"extent_{axis}" for axis in range(axes)]
+    for name in arrays:
+        fields += [f"{name}_offset", *(f"{name}_stride_{axis}" for axis in range(axes))]
+    return _padded(fields)
+
+
+def _scalar_fields(inputs: int, params: int) -> list[str]:
+    scalars = [f"input_{i}" for i in range(inputs)] + [f"param_{i}" for i in range(params)]
+    return [f"{name}_{word}_word" for name in scalars for word in ("low", "high")]
+
+
+def _padded(fields: list[str]) -> tuple[str, ...]:
+    """A uniform block is a whole number of 16-byte rows."""
     return (*fields, *(f"unused_{index}" for index in range(-len(fields) % 4)))
 
 

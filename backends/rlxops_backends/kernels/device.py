@@ -12,7 +12,7 @@ from rlxops.backend import Driver
 from rlxops.base import default_rounding
 from rlxops.base.device_names import DeviceRef
 from rlxops.core import log, probing
-from rlxops.errors import DeviceError, DeviceUnavailableError
+from rlxops.errors import ArgumentError, DeviceError, DeviceUnavailableError
 from rlxops_backends.kernels.allocator import Allocator, Block
 from rlxops_backends.kernels.description import WORD_BYTES, Kernel
 
@@ -20,6 +20,8 @@ _Result = TypeVar("_Result")
 
 # Each takes up to 3 MB on a software driver.
 _MOST_PROGRAMS = 128
+# A program that never waits is made to after so many calls that check places.
+_MOST_UNCHECKED = 256
 
 
 class Gpu:
@@ -31,6 +33,8 @@ class Gpu:
         self.allocator = Allocator(driver, env.get("RLX_DEVICE_POOL_MIB") << 20)
         # Guarded arrays that the current call has made.
         self.guarded: list[Any] = []
+        # Arrays of one number, which is not 0 if a kernel has met a place out of range.
+        self._unchecked: list[Any] = []
         # Launched since a plan last waited for the device.
         self.queued_values = 0
         # The least recently used comes first. Plans name kernels, so only this holds a program.
@@ -56,6 +60,20 @@ class Gpu:
             finally:
                 self.guarded = []
                 self.allocator.collect()
+
+    def check_later(self, flag: Any) -> None:
+        self._unchecked.append(flag)
+        if len(self._unchecked) > _MOST_UNCHECKED:
+            self.check_places()
+
+    def check_places(self) -> None:
+        """Whoever waits for the device calls this, with the lock."""
+        flags, self._unchecked = self._unchecked, []
+        if any(flag.read()[0] for flag in flags):
+            raise ArgumentError(
+                f"on {self.device}, in this call or an earlier one, a target or another place is "
+                "out of range: it is negative, or not less than the length of its row"
+            )
 
     def give_back(self, blocks: Sequence[Block]) -> None:
         """From a finalizer, which may interrupt a call of this very thread, and so cannot wait."""

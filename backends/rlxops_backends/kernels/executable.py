@@ -75,7 +75,10 @@ class Executable:
             forms.append(arrays[-1].form)
         (self._plans.get(key := tuple(forms)) or self._planned(key, arrays)).run(arrays)
         results = arrays[len(inputs) :]
-        return results if stays else list(map(self._read, results))
+        if stays:
+            return results
+        gpu.check_places()
+        return list(map(self._read, results))
 
     def _planned(self, key: object, arrays: Sequence[Any]) -> Plan:
         slots = [

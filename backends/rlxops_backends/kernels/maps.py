@@ -37,7 +37,9 @@ def launch(
         name = f"input_{index}"
         values[f"{name}_dtype"] = dtype_code(each.slot.dtype)
         values[f"{name}_is_immediate"] = each.slot.is_immediate
-        if not each.slot.is_immediate:
-            blocks[name], values[f"{name}_offset"] = each.slot.find(each.walk.offset(box.starts))
+        if not each.slot.is_scalar:
+            offset = values[f"{name}_offset"] = each.walk.offset(box.starts)
+            if not each.slot.counts:
+                blocks[name], values[f"{name}_offset"] = each.slot.find(offset)
             values |= {f"{name}_stride_{i}": each.strides[axis] for i, axis in enumerate(box.axes)}
     plan.launch(kernel, values, blocks, result.slot, result.walk.offset(box.starts), box.size)

@@ -1,14 +1,14 @@
-"""Turns each pass of a bound program into maps, reductions and folds."""
+"""Turns each pass of a bound program into launches."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from rlxops.base.dtypes import computed, element_of, of_element
+from rlxops.base.dtypes import computed, element_of, is_float, of_element
 from rlxops.base.ops import REDUCE
-from rlxops.core.bound import Bound, Pass, Reduction, View
+from rlxops.core.bound import Bound, Pass, Reduction, View, Work
 from rlxops.errors import DeviceError
-from rlxops_backends.kernels import folds, maps, reductions, spaces, terms
+from rlxops_backends.kernels import folds, maps, reductions, row_passes, spaces, terms
 from rlxops_backends.kernels.description import FOLD_AXES, kernel_for
 from rlxops_backends.kernels.folds import Axis, Fold
 from rlxops_backends.kernels.plans import Plan, Slot
@@ -19,23 +19,24 @@ _WIDEST_WINDOW = 2**31
 
 
 def add_all(plan: Plan, bound: Bound, own: OwnSwitch | None = None) -> None:
-    temporaries = [plan.temporary(math.prod(shape), dtype) for shape, dtype in bound.temporaries]
+    for shape, dtype in bound.temporaries:
+        plan.temporary(math.prod(shape), dtype)
+
+    def add_plain(each: Pass) -> None:
+        _Lowering(plan, bound.work, each, own).add()
+
     for each in bound.passes:
-        _Lowering(plan, bound, each, [*plan.slots, *temporaries], own).add()
+        if each.row_axes is None:
+            add_plain(each)
+        else:
+            row_passes.add(plan, bound.work, each, add_plain)
 
 
 class _Lowering:
-    def __init__(
-        self, plan: Plan, bound: Bound, each: Pass, slots: Sequence[Slot], own: OwnSwitch | None
-    ) -> None:
-        self._plan, self._work, self._pass, self._slots, self._own = (
-            plan,
-            bound.work,
-            each,
-            slots,
-            own,
-        )
-        self._results = [slots[view.slot] for view in each.outputs]
+    def __init__(self, plan: Plan, work: Work, each: Pass, own: OwnSwitch | None) -> None:
+        self._plan, self._work, self._pass, self._own = plan, work, each, own
+        self._slots = plan.slots
+        self._results = [plan.slots[view.slot] for view in each.outputs]
 
     def add(self) -> None:
         reduction = self._pass.reduction
@@ -43,7 +44,8 @@ class _Lowering:
             (self._pool if reduction.windows else self._reduce)(reduction)
         alike = defaultdict(list)
         for place, slot in list(enumerate(self._results))[bool(reduction) :]:
-            alike[slot._replace(position=0)].append(place)
+            type = self._pass.graph.result_types[place] if self._pass.graph else ""
+            alike[slot._replace(position=0), type].append(place)
         for places in alike.values():
             alone = [self._term([place]) for place in places]
             # A kernel that is one op's is there already, or will serve other calls too.
@@ -73,7 +75,16 @@ class _Lowering:
         if refusal := terms.refusal(self._plan, term.kernel, result):
             raise refusal
         self._plan.operands = term.operands
-        maps.add(self._plan, term.kernel, self._space(term.views), term.inputs, result)
+        narrows = (
+            term.kernel.element == "f64" and is_float(result.dtype) and result.dtype.itemsize < 8
+        )
+        maps.add(
+            self._plan,
+            term.kernel._replace(narrows=narrows),
+            self._space(term.views),
+            term.inputs,
+            result,
+        )
 
     def _reduce(self, reduction: Reduction) -> None:
         plan, result, shape = self._plan, self._results[0], self._pass.shape

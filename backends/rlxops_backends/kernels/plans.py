@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from rlxops.base.dtypes import DType
+import numpy as np
+
+from rlxops.base.dtypes import INT32, DType
 from rlxops.core.operands import Array
 from rlxops_backends.kernels.description import (
     FAN_IN,
@@ -39,10 +41,16 @@ class Slot(NamedTuple):
     is_aligned: bool = True
     # The positions of further results, which the same launches write in the same places.
     twins: tuple[int, ...] = ()
+    # Whether each element is its own index. It then needs no buffer either.
+    counts: bool = False
 
     @property
     def is_immediate(self) -> bool:
         return not self.segment
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.is_immediate and not self.counts
 
     def find(self, offset: int) -> tuple[Binding, int]:
         """An element's block, and its index there. Past the end, the last block goes on."""
@@ -72,10 +80,12 @@ class _Launch(NamedTuple):
 
 class Plan:
     def __init__(self, gpu: Gpu, slots: Sequence[Slot]) -> None:
-        self._gpu, self.slots = gpu, slots
+        self._gpu, self.slots = gpu, list(slots)
         self.device, self.label, self.limits = gpu.device, gpu.label, gpu.driver.limits
         self.segment_bytes = segment_bytes(gpu)
-        self._temporaries: list[Slot] = []
+        # The slots that the plan has added. Each is a temporary, or else has its value here.
+        self._own: list[tuple[Slot, Array | None]] = []
+        self._checked: list[int] = []
         self._launches: list[_Launch] = []
         # The inputs and params of the launches that are being added.
         self.operands: Sequence[Slot] = ()
@@ -101,9 +111,22 @@ class Plan:
         return elements >= self.limits.wide_from and self.most_values(kernel) >= MOST_LANES * FAN_IN
 
     def temporary(self, size: int, dtype: DType) -> Slot:
-        position = len(self.slots) + len(self._temporaries)
-        self._temporaries.append(slot_of(position, blank(self._gpu, size, dtype)))
-        return self._temporaries[-1]
+        return self._added(slot_of(len(self.slots), blank(self._gpu, size, dtype)), None)
+
+    def constant(self, value: Array) -> Slot:
+        return self._added(Slot(len(self.slots), value.dtype), value)
+
+    def counter(self) -> Slot:
+        return self._added(Slot(len(self.slots), INT32, counts=True), np.zeros((), INT32))
+
+    def _added(self, slot: Slot, value: Array | None) -> Slot:
+        self.slots.append(slot)
+        self._own.append((slot, value))
+        return slot
+
+    def check_places(self, worst: Slot) -> None:
+        """The next wait raises an error unless this is then 0."""
+        self._checked.append(worst.position)
 
     def launch(
         self,
@@ -120,10 +143,25 @@ class Plan:
         lanes = kernel.wide.lanes if kernel.wide else per_word(result.dtype)
         invocations = -(-(offset % lanes + count) // lanes)
         place = {"result_dtype": dtype_code(result.dtype), "result_offset": offset, "count": count}
-        gpu, bound = self._gpu, {"results": block, **blocks}
+        bound = {"results": block, **blocks}
         bound |= {
             f"results_{i}": (position, block[1]) for i, position in enumerate(result.twins, 1)
         }
+        work = count * self._weight(kernel) * math.prod(values.get(f, 1) for f in _TAP_FIELDS)
+        self.add(
+            kernel, {**values, **place}, bound, -(-invocations // self.limits.group_size), work
+        )
+
+    def add(
+        self,
+        kernel: Kernel,
+        values: Mapping[str, int],
+        bound: Mapping[str, Binding],
+        groups: int,
+        work: int,
+    ) -> None:
+        """`work` is about how many values the launch computes."""
+        gpu = self._gpu
         has_scalars = kernel.scalar_bytes and any(each.is_immediate for each in self.operands)
         # Now, so that a kernel that does not compile fails the call before its first launch.
         gpu.program(kernel)
@@ -133,17 +171,18 @@ class Plan:
                 [(bound.get(name), gpu.unwritten.buffer) for name in kernel.written]
                 + [(bound.get(name), gpu.unread.buffer) for name in kernel.read],
                 tuple(self.operands) if has_scalars else (),
-                kernel.pack({**values, **place}),
-                -(-invocations // self.limits.group_size),
-                count * self._weight(kernel) * math.prod(values.get(f, 1) for f in _TAP_FIELDS),
+                kernel.pack(values),
+                groups,
+                work,
             )
         )
 
     def run(self, arrays: Sequence[Any]) -> None:
         """`arrays` has the Storage of each slot, or the value of a scalar."""
         gpu = self._gpu
-        if self._temporaries:
-            arrays = [*arrays, *[blank(gpu, t.size, t.dtype) for t in self._temporaries]]
+        if self._own:
+            own = [blank(gpu, s.size, s.dtype) if s.segment else value for s, value in self._own]
+            arrays = [*arrays, *own]
         for kernel, buffers, scalars, arguments, groups, values in self._launches:
             if gpu.queued_values + values > self.limits.queued_values:
                 gpu.driver.synchronize()
@@ -154,6 +193,8 @@ class Plan:
                 head = b"".join([_bytes_of(slot, arrays[slot.position]) for slot in scalars])
                 arguments = head + arguments[len(head) :]
             gpu.driver.launch(gpu.program(kernel), bound, arguments, groups)
+        for position in self._checked:
+            gpu.check_later(arrays[position])
 
 
 def _bytes_of(slot: Slot, value: Array) -> bytes:

@@ -32,6 +32,7 @@ class Session:
     def synchronize(self) -> None:
         if not self.gpu.is_inherited:
             self.gpu.locked(self.gpu.driver.synchronize)
+            self.gpu.locked(self.gpu.check_places)
 
 
 os.register_at_fork(after_in_child=lambda: forks.never_finalize(sessions.sessions))

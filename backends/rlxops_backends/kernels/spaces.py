@@ -1,6 +1,7 @@
 """The elements of a call, along as few axes as its broadcasting allows."""
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ class Placed(NamedTuple):
 
     @property
     def walk(self) -> Walk:
-        return Walk(self.strides, self.slot.segment or 1)
+        return Walk(self.strides, self.slot.segment or sys.maxsize)
 
 
 def merged(shape: Shape, shapes: Sequence[Shape], reduced: Sequence[int] = ()) -> Space:

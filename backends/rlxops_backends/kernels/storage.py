@@ -218,6 +218,7 @@ class Storage:
         return padded[data]
 
     def to_host(self, shape: tuple[int, ...], dtype: DType) -> NDArray[Any]:
+        self.gpu.locked(self.gpu.check_places)
         return self.gpu.locked(self.read).reshape(shape)
 
 

@@ -41,11 +41,7 @@ def term_for(
     if not read:
         graph, read = graph.with_unread_input(), [0]
     views = [each.inputs[place] for place in read]
-    # A scalar travels with the arguments, in the type that it is loaded as.
-    operands = [
-        slot._replace(dtype=of_element(type)) if (slot := slots[view.slot]).is_immediate else slot
-        for view, type in zip(views, graph.inputs, strict=True)
-    ]
+    operands = [as_loaded(slots[v.slot], type) for v, type in zip(views, graph.inputs, strict=True)]
     node = graph.nodes[-1]
     op = (
         (own or _op_of(node)) if len(graph.nodes) == len(read) + 1 == graph.results[0] + 1 else None
@@ -62,7 +58,7 @@ def term_for(
                 "backward" + f"_{names[node.derivative]}" * (len(names) > 1),
             )
         count = len(names) + bool(part)
-        if all(operands[place].is_immediate for place in order[count:]):
+        if all(operands[place].is_scalar for place in order[count:]):
             kernel = kernel_for(label, call, op, graph.element(node), count, part)
             return Term(
                 kernel, tuple(views[i] for i in order[:count]), [operands[i] for i in order]
@@ -78,13 +74,18 @@ def term_for(
         element_of(dtype),
         len(operands),
         compares=dtype == BOOL,
-        immediates=tuple(index for index, slot in enumerate(operands) if slot.is_immediate),
+        immediates=tuple(index for index, slot in enumerate(operands) if slot.is_scalar),
         program=function,
         results=len(places),
         loaded=graph.inputs,
         trips=function.trips,
     )
     return Term(kernel, tuple(views), operands)
+
+
+def as_loaded(slot: Slot, type: str) -> Slot:
+    """A scalar travels with the arguments, in the type that it is loaded as."""
+    return slot._replace(dtype=of_element(type)) if slot.is_scalar else slot
 
 
 def _op_of(node: Node) -> Op | None:
@@ -99,23 +100,27 @@ def refusal(plan: Plan, kernel: Kernel, result: Slot) -> DeviceError | None:
     term = kernel.term or kernel
     if term.program is None:
         return None
-    label, limits, arrays = term.program.label, plan.limits, len(kernel.read)
+    lack, values = lack_of_room(plan, kernel), per_word(result.dtype) * (2 if kernel.term else 1)
+    if not lack and plan.most_values(kernel) < values:
+        need = f"up to {term.trips} for each of {values} values"
+        lack = f"is cut short after {plan.limits.trips} loop trips", need
+    if not lack:
+        return None
+    return DeviceError(
+        f"on {plan.device}, a kernel {lack[0]}, but {term.program.label} needs {lack[1]}. "
+        "Split the expression"
+    )
 
-    def refuse(limit: str, need: str) -> DeviceError:
-        return DeviceError(
-            f"on {plan.device}, a kernel {limit}, but {label} needs {need}. Split the expression"
-        )
 
+def lack_of_room(plan: Plan, kernel: Kernel) -> tuple[str, str] | None:
+    """The limit that its buffers or its arguments are past, and what it needs."""
+    limits, arrays = plan.limits, len(kernel.read)
     buffers = arrays + len(kernel.written)
     if buffers > limits.buffers:
         need = f"{buffers}: {arrays} for input arrays and {buffers - arrays} for results"
-        return refuse(f"binds at most {limits.buffers} buffers", need)
+        return f"binds at most {limits.buffers} buffers", need
     size = len(kernel.pack({})) + _POINTER_BYTES * buffers
     if size > limits.argument_bytes:
         need = f"{size} for its {kernel.inputs} inputs"
-        return refuse(f"takes at most {limits.argument_bytes} bytes of arguments", need)
-    values = per_word(result.dtype) * (2 if kernel.term else 1)
-    if plan.most_values(kernel) < values:
-        need = f"up to {(kernel.term or kernel).trips} for each of {values} values"
-        return refuse(f"is cut short after {limits.trips} loop trips", need)
+        return f"takes at most {limits.argument_bytes} bytes of arguments", need
     return None

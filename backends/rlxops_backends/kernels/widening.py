@@ -54,7 +54,7 @@ def _widened(
     term = kernel.term or kernel
     # A program's truths come from whatever it loads.
     elements = kernel.decoded if term.program and term.compares else (kernel.element, term.element)
-    if not box.axes or set(elements) != {"f32"}:
+    if not box.axes or set(elements) != {"f32"} or any(each.slot.counts for each in inputs):
         return None
     inner, *outer = box.axes
     moving = [each for each in inputs if each.strides[inner]]

@@ -1,18 +1,42 @@
 """A kernel's source: the generated header, the shared body, and a back end's entry point."""
 
 import functools
+import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
 from rlxops_backends.kernels.description import MAP_AXES, Kernel
+from rlxops_backends.kernels.row_stages import RowStages
 from rlxops_backends.shaders import headers
 from rlxops_generated.languages import LANGUAGES, PREFIX, Syntax
 
 ENTRY_POINT = "compute"
 # Four words, where that is not `uint4`.
 _VECTORS = {"glsl": "uvec4", "wgsl": "vec4<u32>"}
+
+
+class _Group(NamedTuple):
+    """How a language spells what a work group shares."""
+
+    group_memory: str
+    barrier: str
+    declares_in_kernel: bool = True
+
+
+_CUDA_GROUP = _Group("__shared__ {type} {name}[{size}];", "__syncthreads();")
+_GROUPS = {
+    "cuda": _CUDA_GROUP,
+    "hip": _CUDA_GROUP,
+    "glsl": _Group("shared {type} {name}[{size}];", "memoryBarrierShared(); barrier();", False),
+    "wgsl": _Group("var<workgroup> {name}: array<{type}, {size}>;", "workgroupBarrier();", False),
+    "opencl": _Group("__local {type} {name}[{size}];", "barrier(CLK_LOCAL_MEM_FENCE);"),
+    "msl": _Group(
+        "threadgroup {type} {name}[{size}];",
+        "metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);",
+    ),
+}
 
 
 @functools.cache
@@ -45,15 +69,35 @@ def source(
         "prefix": prefix,
         **_spellings(syntax, types),
     }
+    totals = kernel.program.totals if isinstance(kernel.program, RowStages) else []
+    if kernel.rows:
+        values |= _GROUPS[language]._asdict()
+        values |= {"total_name": _total_name, "total_functions": _total_functions(totals, values)}
     shared = _environment().get_template(f"shaders/{kernel.shape}.j2").make_module(values)
     parts = {name: str(getattr(shared, name)()) for name in ("functions", "body")}
     term = kernel.term or kernel
     program = term.program_text(language)
-    opcodes = None if opcode else {each.opcode for each in (kernel, term) if not each.program}
-    header = headers.needed_by(program + parts["body"], language, opcodes, kernel.headers) + program
+    switched = [each for each in (kernel, term, *totals) if not each.program]
+    opcodes = None if opcode else {each.opcode for each in switched}
+    code = program + "".join(parts.values())
+    header = headers.needed_by(code, language, opcodes, kernel.headers) + program
     return (
         _environment().get_template(f"{backend}/kernel.j2").render(values, header=header, **parts)
     )
+
+
+def _total_name(total: Kernel) -> str:
+    return f"total_{total.opcode}_{total.element}"
+
+
+def _total_functions(totals: Sequence[Kernel], values: dict[str, Any]) -> str:
+    """Several totals may need the same helper, which stands once."""
+    template, definitions = _environment().get_template("shaders/row_total.j2"), {}
+    for total in totals:
+        functions = vars(template.make_module(values | {"kernel": total}))["functions"]
+        found = re.findall(r"^\S.*?^}$", str(functions(_total_name(total))), re.M | re.S)
+        definitions |= dict.fromkeys(found)
+    return "\n\n".join(definitions)
 
 
 def _syntax(language: str, prefix: str) -> Syntax:

@@ -1,7 +1,7 @@
 """A graph as source, to stand after the generated header of a language."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from rlxops_codegen.expr import ir
@@ -25,18 +25,52 @@ def source(namespace: Namespace, graph: Graph, language: str, zeros: Sequence[st
     Several results have one type, and come in a struct.
     """
     graph = _without_backward(namespace, graph)
+    printers = _printers(namespace, graph, language)
+    single, types = printers["f32"], LANGUAGES[language].types
+    inputs = [(f"v{index}", type) for index, type in enumerate(graph.inputs)]
+    inputs += [(name, "u32") for name in zeros]
+    parameter, unused = single.language.parameter, single.language.unused
+    parameters = [parameter.format(type=types[type], name=name) for name, type in inputs]
+
+    def function(lines: list[str], results: Sequence[Expr]) -> list[str]:
+        lines = [unused.format(name=name) for name, _ in inputs if unused] + lines
+        printer, name = printers[graph.result_types[0]], single.symbol(NAME)
+        struct, type, result = printer.returning(name, results)
+        head = single.head(type, name, parameters)
+        return [*struct, head, *indented([*lines, f"return {result};"]), "}"]
+
+    parts = (own_ops(namespace, [graph], language), _text(graph, printers, zeros, function))
+    return "\n\n".join(filter(None, parts))
+
+
+def statements(namespace: Namespace, graph: Graph, language: str, zeros: Sequence[str]) -> str:
+    """They read the inputs from v0, v1 and so on, and declare the results as r0, r1 and so on."""
+    graph = _without_backward(namespace, graph)
+    printers, spelled = _printers(namespace, graph, language), LANGUAGES[language]
+
+    def with_results(lines: list[str], results: Sequence[Expr]) -> list[str]:
+        for place, (type, result) in enumerate(zip(graph.result_types, results, strict=True)):
+            declared = spelled.local.format(type=spelled.types[type], name=f"r{place}")
+            lines.append(f"{declared} = {printers[type].text(result)};")
+        return lines
+
+    return _text(graph, printers, zeros, with_results)
+
+
+def own_ops(namespace: Namespace, graphs: Iterable[Graph], language: str) -> str:
+    """The definitions that these graphs call and the header lacks."""
+    seen, definitions = set[tuple[str, int | None, str]](), list[str]()
+    for graph in (_without_backward(namespace, each) for each in graphs):
+        printers = _printers(namespace, graph, language)
+        for node in (node for node in graph.nodes if node.operation == CALL):
+            printer = printers[graph.element(node)]
+            definitions += _own_ops(namespace, [graph.expression(node)], printer, seen)
+    return "\n\n".join(definitions)
+
+
+def _printers(namespace: Namespace, graph: Graph, language: str) -> dict[str, Printer]:
     spec = replace(namespace.spec, functions=namespace.functions)
-    printers = {type: Printer(spec, LANGUAGES[language], type) for type in graph.types | {"f32"}}
-    seen: set[tuple[str, int | None, str]] = set()
-    callees = [
-        definition
-        for node in graph.nodes
-        if node.operation == CALL
-        for definition in _own_ops(
-            namespace, [graph.expression(node)], printers[graph.element(node)], seen
-        )
-    ]
-    return "\n\n".join([*callees, _function(graph, printers, zeros)])
+    return {type: Printer(spec, LANGUAGES[language], type) for type in graph.types | {"f32"}}
 
 
 def _without_backward(namespace: Namespace, graph: Graph) -> Graph:
@@ -53,12 +87,14 @@ def _without_backward(namespace: Namespace, graph: Graph) -> Graph:
     return builder.whole([copies[result] for result in graph.results])
 
 
-def _function(graph: Graph, printers: dict[str, Printer], zeros: Sequence[str]) -> str:
-    single, hidden = printers["f32"], [Var(name, Type.UINT) for name in zeros]
-    language, types = single.language, single.language.types
-    inputs = [(f"v{index}", type) for index, type in enumerate(graph.inputs)]
-    inputs += [(name, "u32") for name in zeros]
-    parameters = [language.parameter.format(type=types[type], name=name) for name, type in inputs]
+def _text(
+    graph: Graph,
+    printers: dict[str, Printer],
+    zeros: Sequence[str],
+    completed: Callable[[list[str], Sequence[Expr]], list[str]],
+) -> str:
+    """`completed` takes a line for each step, and the results."""
+    language, hidden = printers["f32"].language, [Var(name, Type.UINT) for name in zeros]
     steps = {f"v{index}": node for index, node in enumerate(graph.nodes) if node.args}
 
     def assignment(name: str, node: Node) -> Assign:
@@ -68,7 +104,7 @@ def _function(graph: Graph, printers: dict[str, Printer], zeros: Sequence[str]) 
         return Assign((Var(name, value.type),), ir.rewritten(fenced, _spelled_out))
 
     def text(body: Body) -> str:
-        lines = [language.unused.format(name=name) for name, _ in inputs if language.unused]
+        lines, types = [], language.types
         for (name, node), value in zip(steps.items(), ir.roots(body.statements), strict=True):
             printer = printers[graph.element(node)]
             if node.operation == CONVERT:
@@ -76,14 +112,11 @@ def _function(graph: Graph, printers: dict[str, Printer], zeros: Sequence[str]) 
             else:
                 right = printer.text(value)
             lines.append(f"{language.local.format(type=types[node.type], name=name)} = {right};")
-        printer, name = printers[graph.result_types[0]], single.symbol(NAME)
-        struct, type, result = printer.returning(name, body.results)
-        head = single.head(type, name, parameters)
-        return "\n".join([*struct, head, *indented([*lines, f"return {result};"]), "}"])
+        return "\n".join(completed(lines, body.results))
 
-    statements = tuple(itertools.starmap(assignment, steps.items()))
+    assignments = tuple(itertools.starmap(assignment, steps.items()))
     return clang_zeros.guarded(
-        language, Body(statements, tuple(map(graph.operand, graph.results))), text
+        language, Body(assignments, tuple(map(graph.operand, graph.results))), text
     )
 
 

@@ -22,8 +22,22 @@ struct Buffer {{
 extern "C" void launch(int opcode, Buffer *buffers, const Arguments *args, unsigned groups) {{
     chosen_opcode = opcode;
     for (unsigned group = 0; group < groups; group++)
-        for (unsigned lane = 0; lane < {size}; lane++)
+        each_lane([&](unsigned lane) {{
             INVOKE({entry_point}, group, lane, {size}, {buffers}, *args);
+        }});
+}}
+"""
+_ONE_AFTER_ANOTHER = f"""
+template <typename Work> void each_lane(Work work) {{
+    for (unsigned lane = 0; lane < {GROUP_SIZE}; lane++) work(lane);
+}}
+"""
+_IN_TURNS = f"""
+template <typename Work> void each_lane(Work work) {{
+    using namespace rlxops_blocks;
+    count = {GROUP_SIZE}, arguments = (void **)&work;
+    body = [](void **given) {{ (*(Work *)given)(current); }};
+    run_block([] {{}});
 }}
 """
 
@@ -32,16 +46,20 @@ def compiler() -> str:
     return compilers.find("c++", "running kernels as C++ needs a compiler")
 
 
+def _read(name: str) -> str:
+    return (resources.files(__package__) / name).read_text("utf-8")
+
+
 def launcher(label: str, kernel: Kernel) -> Callable[..., None]:
     """A function of the opcode, the buffers' addresses, the arguments and the group count."""
     device = DEVICES[label]
     assert device.backend and device.language
-    prelude = (resources.files(__package__) / PRELUDES[device.language]).read_text("utf-8")
     text = shaders.source(device.backend, device.language, kernel, GROUP_SIZE, "chosen_opcode")
     buffers = [f"buffers[{index}]" for index in range(len(kernel.written + kernel.read))]
     ending = _LAUNCHER.format(
         size=GROUP_SIZE, entry_point=shaders.ENTRY_POINT, buffers=", ".join(buffers)
     )
-    parts = [prelude, "static int chosen_opcode;", text, ending]
+    lanes = _read("turns.h") + _IN_TURNS if kernel.rows else _ONE_AFTER_ANOTHER
+    parts = [lanes, _read(PRELUDES[device.language]), "static int chosen_opcode;", text, ending]
     whole = "\n".join(parts).replace("#pragma once", "").replace("#include <metal_stdlib>", "")
     return compilers.loaded(compiler(), _OPTIONS, whole).launch

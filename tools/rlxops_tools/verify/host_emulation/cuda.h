@@ -7,6 +7,8 @@
 #define __device__
 #define __global__ __attribute__((visibility("hidden")))
 #define __launch_bounds__(threads)
+#define __shared__ static
+#define __syncthreads() rlxops_blocks::wait(rlxops_blocks::at_barrier)
 
 static struct { unsigned x; } blockIdx, threadIdx;
 struct alignas(16) uint4 { unsigned x, y, z, w; };
@@ -16,5 +18,6 @@ inline float __uint_as_float(unsigned value) { return __builtin_bit_cast(float, 
 inline long long __double_as_longlong(double value) { return __builtin_bit_cast(long long, value); }
 inline double __longlong_as_double(long long value) { return __builtin_bit_cast(double, value); }
 
+// A kernel reads its indices before any barrier.
 #define INVOKE(entry_point, group, lane, group_size, ...) \
     (blockIdx.x = (group), threadIdx.x = (lane), entry_point(__VA_ARGS__))

@@ -1,15 +1,12 @@
-// Lets hand-written CUDA run as C++20. Each thread of a block has a stack of its own, and runs
-// until it meets a barrier or a warp's exchange. What is not here does not compile.
+// Lets hand-written CUDA run as C++20. What is not here does not compile.
 #pragma once
 // Leaves out libstdc++'s special functions, which take longer to compile than a kernel does.
 #define _GLIBCXX_BITS_SPECFUN_H
 #include <float.h>
 #include <math.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <ucontext.h>
+
+#include "turns.h"
 
 #define __CUDACC__ 1
 #define __CUDA_ARCH__ 900
@@ -62,72 +59,12 @@ RLXOPS_VECTORS(uint, unsigned)
 
 namespace rlxops_blocks {
 
-constexpr unsigned most_threads = 1024, stack_bytes = 1 << 16, shared_bytes = 1 << 18;
-enum State { ready, at_barrier, in_warp, ended };
-struct Thread { ucontext_t context; State state; unsigned mask; uint64_t offered; };
+constexpr unsigned shared_bytes = 1 << 18;
+alignas(64) static char shared[shared_bytes];
 
-static Thread threads[most_threads];
-alignas(64) static char stacks[most_threads][stack_bytes], shared[shared_bytes];
-static ucontext_t scheduler;
-static unsigned current, count;
-static void (*body)(void **);
-static void **arguments;
-
-[[noreturn]] inline void fail(const char *reason) {
-    fprintf(stderr, "%s\n", reason);
-    abort();
-}
-
-inline void wait(State state, unsigned mask = 0) {
-    threads[current].state = state;
-    threads[current].mask = mask;
-    swapcontext(&threads[current].context, &scheduler);
-}
-
-inline void start() {
-    body(arguments);
-    threads[current].state = ended;
-}
-
-// Frees the lanes that `thread` waits with, if all that have not ended are there.
-inline bool release_warp(unsigned thread) {
-    const unsigned first = thread & ~31u, mask = threads[thread].mask | 1u << thread % 32;
-    for (int releasing = 0; releasing < 2; releasing++)
-        for (unsigned lane = 0; lane < 32 && first + lane < count; lane++) {
-            State &state = threads[first + lane].state;
-            if (!(mask >> lane & 1) || state == ended) continue;
-            if (releasing) state = ready;
-            else if (state != in_warp) return false;
-        }
-    return true;
-}
-
-inline void run_block() {
-    for (unsigned i = 0; i < count; i++) {
-        getcontext(&threads[i].context);
-        threads[i].context.uc_stack.ss_sp = stacks[i];
-        threads[i].context.uc_stack.ss_size = stack_bytes;
-        threads[i].context.uc_link = &scheduler;
-        makecontext(&threads[i].context, start, 0);
-        threads[i].state = ready;
-    }
-    for (;;) {
-        for (current = 0; current < count; current++) {
-            if (threads[current].state != ready) continue;
-            const unsigned row = current / blockDim.x;
-            threadIdx = {current % blockDim.x, row % blockDim.y, row / blockDim.y};
-            swapcontext(&scheduler, &threads[current].context);
-        }
-        unsigned in_state[4] = {};
-        for (unsigned i = 0; i < count; i++) in_state[threads[i].state]++;
-        if (in_state[ended] == count) return;
-        bool moved = !in_state[in_warp];
-        for (unsigned i = 0; i < count; i++) {
-            if (threads[i].state == in_warp) moved |= release_warp(i);
-            else if (threads[i].state == at_barrier && !in_state[in_warp]) threads[i].state = ready;
-        }
-        if (!moved) fail("a warp waits for lanes that are at __syncthreads");
-    }
+inline void set_thread_index() {
+    const unsigned row = current / blockDim.x;
+    threadIdx = {current % blockDim.x, row % blockDim.y, row / blockDim.y};
 }
 
 // `sizes` has the grid, the block and the bytes of dynamic shared memory.
@@ -140,7 +77,7 @@ inline void launch(void (*kernel)(void **), void **values, const unsigned *sizes
         for (blockIdx.y = 0; blockIdx.y < gridDim.y; blockIdx.y++)
             for (blockIdx.x = 0; blockIdx.x < gridDim.x; blockIdx.x++) {
                 memset(shared, 0xff, sizes[6]);
-                run_block();
+                run_block(set_thread_index);
             }
 }
 

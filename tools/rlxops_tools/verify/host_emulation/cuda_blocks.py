@@ -26,9 +26,9 @@ def options(scratch: Path) -> list[str]:
     folder.mkdir(exist_ok=True)
     for name in _TOOLKIT_HEADERS:
         (folder / name).touch()
-    prelude = folder / "cuda_blocks.h"
-    prelude.write_bytes((resources.files(__package__) / prelude.name).read_bytes())
-    return [f"-I{folder}", "-include", str(prelude)]
+    for name in ("turns.h", "cuda_blocks.h"):
+        (folder / name).write_bytes((resources.files(__package__) / name).read_bytes())
+    return [f"-I{folder}", "-include", str(folder / "cuda_blocks.h")]
 
 
 def as_cpp(preprocessed: str) -> str:
