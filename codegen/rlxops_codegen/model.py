@@ -358,6 +358,12 @@ class Spec:
     # The functions and tables that came along from the built-in spec, unasked for by name.
     helpers: frozenset[str] = frozenset()
     composite_families: tuple[CompositeFamily, ...] = ()
+    # The built-in reductions and composite ops that its row ops may use, by their keys in bodies.
+    borrowed: Mapping[str, Op | Composite] = field(default_factory=dict)
+
+    @property
+    def reductions(self) -> dict[str, Op]:
+        return {op.name: op for family in self.families for op in family.ops if op.reduction}
 
     @property
     def composites(self) -> dict[str, Composite]:

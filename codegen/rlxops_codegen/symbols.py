@@ -63,6 +63,19 @@ def switch_parts(family: Family) -> list[str]:
     return parts
 
 
+def composite_name(family: Numbering, op: str) -> str:
+    """That of a row op's kernel, or of a pointwise op's function."""
+    return f"{family.name}_{op}"
+
+
+def row_kernel_names(stem: str) -> tuple[str, str, str]:
+    return stem, f"{stem}_backward", f"{stem}_backward_weights"
+
+
+def pointwise_backward_name(stem: str, operand: str) -> str:
+    return f"{stem}_backward_{operand}"
+
+
 def constant_name(family: Numbering, scheme: str, op: str) -> str:
     return f"{family.name}_{scheme}_{op}".upper()
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from rlxops_codegen.emit.rows import files as row_files
+from rlxops_codegen.emit.rows.library import RowLibrary, row_library
 from rlxops_codegen.emit.switches import Switch, switches
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.expr import ir
@@ -13,7 +15,7 @@ from rlxops_codegen.languages import LANGUAGES, Language
 from rlxops_codegen.model import Spec
 from rlxops_codegen.printing import clang_zeros
 from rlxops_codegen.printing.printer import Printer, emitted, indented
-from rlxops_codegen.printing.routines import Routine, routines, uses
+from rlxops_codegen.printing.routines import Routine, routine, routines, uses
 from rlxops_codegen.printing.text import BANNER
 
 
@@ -36,10 +38,11 @@ class Header:
 
 
 def emit(spec: Spec) -> Iterator[tuple[str, str]]:
-    package = spec.project.package
+    package, of_rows = spec.project.package, row_library(spec)
+    yield from row_files.emit(of_rows)
     for name in spec.project.languages:
         language = LANGUAGES[name]
-        made = header(spec, language)
+        made = header(spec, language, of_rows)
         yield f"{package}/{_path(spec, language)}", made.text
         if spec.project.runtime:
             yield f"{package}/{_index_path(language)}", _index_text(made.index)
@@ -48,15 +51,20 @@ def emit(spec: Spec) -> Iterator[tuple[str, str]]:
         yield f"{package}/languages.py", render("python/languages", spec, syntaxes=syntaxes)
 
 
-def header(spec: Spec, language: Language) -> Header:
-    computed = {element: routines(spec, element, language.libm) for element in language.elements}
+def header(spec: Spec, language: Language, of_rows: RowLibrary | None = None) -> Header:
+    of_rows = of_rows or row_library(spec)
+    computed = {
+        element: routines(spec, element, language.libm, of_rows.callees if element == "f32" else ())
+        for element in language.elements
+    }
+    computed["f32"] += (routine(function, "f32") for function in of_rows.pointwise)
     definitions = []
     for element, each in computed.items():
         printer = Printer(spec, language, element)
-        definitions += [_function(printer, routine) for routine in each]
+        definitions += [_function(printer, one) for one in each]
         definitions += _switches(printer)
     singles = computed["f32"]
-    used = {name for routine in singles for name in (routine.name, *uses(spec, routine.body))}
+    used = {name for one in singles for name in (one.name, *uses(spec, one.body))}
     tables = {n: table for n, table in spec.tables.items() if n in used or n not in spec.helpers}
     libm = {spec.functions[name].libm for name in used & spec.functions.keys()}
     lookups = []

@@ -21,6 +21,10 @@ RARE = "rare"
 # Another composite op, on its operands and then its params.
 APPLIED = "applied"
 
+# In a flat body, a step's name is the spec's name for it, if any, then this, then a number.
+# No name of a spec holds it.
+STEP_MARK = "__"
+
 Axis = int | tuple[int, ...] | None
 
 

@@ -25,13 +25,16 @@ class Routine:
     body: Body
 
 
-def routines(spec: Spec, element: str, libm: Collection[str] = ()) -> list[Routine]:
+def routines(
+    spec: Spec, element: str, libm: Collection[str] = (), called: Collection[str] = ()
+) -> list[Routine]:
     """Callees come first. A helper from the built-in spec is there only if it is called.
 
-    `libm` has the functions that the language offers itself.
+    `libm` has the functions that the language offers itself. `called` has the routines that
+    something else needs.
     """
     platform = libm if spec.project.math is Math.NATIVE else ()
-    every = list(_all_routines(spec, element, platform))
+    every = list(_all_routines(spec, element, platform, called))
     if not spec.helpers:
         return every
     optional = {
@@ -40,6 +43,7 @@ def routines(spec: Spec, element: str, libm: Collection[str] = ()) -> list[Routi
         if function.name in spec.helpers
         for index in (None, *range(len(function.grads)))
     }
+    optional.difference_update(called)
     for each in reversed(every):
         if each.name not in optional:
             optional.difference_update(uses(spec, each.body))
@@ -57,7 +61,9 @@ def uses(spec: Spec, body: Body) -> list[str]:
     ]
 
 
-def _all_routines(spec: Spec, element: str, platform: Collection[str]) -> Iterator[Routine]:
+def _all_routines(
+    spec: Spec, element: str, platform: Collection[str], called: Collection[str]
+) -> Iterator[Routine]:
     functions = spec.functions.values()
     if element not in symbols.FLOAT_ELEMENTS:
         yield from (routine(function, element) for function in functions if function.integer)
@@ -77,8 +83,9 @@ def _all_routines(spec: Spec, element: str, platform: Collection[str]) -> Iterat
     }
     for function in computed:
         is_activation = kinds.get(function.name) is Kind.UNARY
-        for index in range(len(function.grads) * (function.name not in unneeded)):
-            yield derivative(function, element, index, is_activation)
+        for index in range(len(function.grads)):
+            if function.name not in unneeded or symbols.function_name(function, index) in called:
+                yield derivative(function, element, index, is_activation)
 
 
 def routine(function: Function, element: str) -> Routine:

@@ -37,17 +37,29 @@ class BuiltInImporter:
         # The built-in function behind each name of the spec.
         self._taken: dict[str, str] = {}
         self._summaries: dict[str, str] = {}
+        # Once something is brought: the spec's name for each built-in function and table.
+        self.names: dict[str, str] = {}
+        self.stem = ""
 
     def find_op(self, kind: Kind, fields: Fields, key: str) -> Op | None:
         name, families = fields[key], self.source().families
         ops = {op.name: op for family in families if family.kind is kind for op in family.ops}
-        if name not in ops:
-            kinds = [f.kind.value for f in families if any(op.name == name for op in f.ops)]
-            hint = f"; it is a {' or '.join(kinds)} op" if kinds else ""
-            hint = hint or suggestion(name, ops, or_list=True)
-            message = f"there is no built-in {kind.value} op '{name}'{hint}"
-            self.library.report.error(fields.at(key), message)
+        if kind.is_composite:
+            message = f"'{key}' is not for {kind.value} ops; drop 'ids_only', and write 'from'"
+            self.library.report.error(fields.key_at(key), message)
+        elif name not in ops:
+            self.report_unknown(kind, fields, key)
         return ops.get(name)
+
+    def report_unknown(self, kind: Kind, fields: Fields, key: str) -> None:
+        name, source = fields[key], self.source()
+        every = [*source.families, *source.composite_families]
+        kinds = [f.kind.value for f in every if any(op.name == name for op in f.members)]
+        fitting = [op.name for family in every if family.kind is kind for op in family.members]
+        hint = f"; it is a {' or '.join(kinds)} op" if kinds else ""
+        hint = hint or suggestion(name, fitting, or_list=True)
+        message = f"there is no built-in {kind.value} op '{name}'{hint}"
+        self.library.report.error(fields.at(key), message)
 
     def take(self, name: str, function: Function, summary: str = "") -> None:
         self._taken[name] = function.name
@@ -66,13 +78,13 @@ class BuiltInImporter:
             self.library.report.error(fields.at("from"), message)
             self.library.parsed[name] = None
 
-    def bring(self, other_names: Iterable[str]) -> None:
+    def bring(self, other_names: Iterable[str], *, takes_composites: bool) -> None:
         """Once every name of the spec is known, so that what comes along can avoid them."""
-        if self.math is Math.OWN and not self._taken:
+        if self.math is Math.OWN and not (self._taken or takes_composites):
             return
         source, library = self.source(), self.library
-        stem = _free_stem([*library.places, *other_names])
-        names = {name: f"{stem}_{name}" for name in (*source.functions, *source.tables)}
+        self.stem, names = _free_stem([*library.places, *other_names]), self.names
+        names |= {name: f"{self.stem}_{name}" for name in (*source.functions, *source.tables)}
         names |= {old: new for new, old in reversed(self._taken.items())}
         for shared in library.declarations.keys() & source.functions.keys() & BUILT_IN_NAMES:
             # The language's own function is the same in both. An op such as abs is not.

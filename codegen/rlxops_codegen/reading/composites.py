@@ -1,6 +1,5 @@
 """Reads row ops and pointwise ops, which are written out where they are called."""
 
-import functools
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,8 +11,8 @@ from rlxops_codegen.expr.parser import parse_body
 from rlxops_codegen.expr.rows import Row, Varies
 from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode
-from rlxops_codegen.model import Composite, CompositeFamily, Kind, Op, Operand, Role
-from rlxops_codegen.reading import names, row_scope, schemes
+from rlxops_codegen.model import Composite, Kind, Op, Operand, Role
+from rlxops_codegen.reading import names, row_scope
 from rlxops_codegen.reading.formats import DEFAULT_ULP
 from rlxops_codegen.reading.library import MAX_CALL_DEPTH, NESTED_TOO_DEEPLY, Library
 from rlxops_codegen.reading.shapes import Fields
@@ -46,7 +45,7 @@ class CompositeReader:
         fixed = row_scope.row_functions(reductions)
         for name, function in (fixed | {n: _as_function(op) for n, op in earlier.items()}).items():
             if name not in hidden:
-                self._callable[name] = functools.partial(lambda known, _: known, function)
+                self.provide(name, function)
         self._scope = row_scope.RowScope(library, self._callable)
         self._declared: dict[str, tuple[Fields, Kind | None, str]] = {}
         # None marks one whose faults are reported.
@@ -57,10 +56,6 @@ class CompositeReader:
 
     def declare(self, name: str, fields: Fields, kind: Kind | None, key: str = "") -> None:
         """A helper has no kind."""
-        if name in self._declared:
-            first = (self._declared[name][0].location, "it is first defined here")
-            self._report.error(fields.location, f"'{name}' is defined twice", first)
-            return
         names.check_definition(name, fields.location, self._report)
         self._declared[name] = fields, kind, key or name
         outer = self._callable.get(name)
@@ -71,35 +66,16 @@ class CompositeReader:
             else self._function(name, used_at)
         )
 
-    def declare_family(self, document: Fields) -> None:
-        head = document.section("family")
-        if "enum" in head:
-            names.check_definition(head["enum"], head.at("enum"), self._report)
-        if "ops" in document and not document.section("ops").written():
-            self._report.error(document.key_at("ops"), "a family needs at least one op")
-        for name, fields in document.section("functions").items():
-            self.declare(name, fields, None)
-        for name, fields in document.section("ops").items():
-            self.declare(name, fields, Kind(head["kind"]))
+    def provide(self, name: str, function: Function | None) -> None:
+        """Makes it callable as it is. None is for one whose faults are reported."""
+        self._callable[name] = lambda _: function
 
-    def family(self, document: Fields) -> CompositeFamily | None:
-        head, numbered = document.section("family"), schemes.read_schemes(document, self._report)
-        for name, fields in document.section("functions").items():
-            self._function(name, fields.location)
-        ops = [self.op(name) for name in document.section("ops")]
-        if "name" not in head or "enum" not in head:
-            return None
-        kind = Kind(head["kind"])
-        return CompositeFamily(
-            name=head["name"],
-            enum=head["enum"],
-            summary=head.get("summary", ""),
-            kind=kind,
-            schemes=numbered,
-            calls=schemes.read_calls(document, kind, self._report),
-            members=tuple(filter(None, ops)),
-            location=head.at("name"),
-        )
+    def provide_op(self, name: str, op: Composite) -> None:
+        self._by_key[op.key] = op
+        self.provide(name, _as_function(op))
+
+    def check_helper(self, name: str) -> None:
+        self._function(name, self._declared[name][0].location)
 
     def op(self, name: str) -> Composite | None:
         """Whole, with its backward, which may call the op itself."""

@@ -40,7 +40,7 @@ _KEYS = {
 }
 # An op that is a function of math.yaml takes the rest from there.
 _KEYS_OF_A_NAMESAKE = {"summary", "ids", "formula", "ulp", "booleans", "grad_zero"}
-_KEYS_OF_A_TAKEN_OP = {"summary", "ids", "from", "ulp"}
+KEYS_OF_A_TAKEN_OP = {"summary", "ids", "from", "ulp"}
 _KEYS_WITHOUT_MATH = {"summary", "ids", "means"}
 _COUNT = Var("count")
 _LOST = Var("lost")
@@ -165,7 +165,7 @@ class FamilyReader:
             self.report.error(fields.key_at("means"), "'means' needs the family's 'kind'")
 
     def _take_op(self, op: str, kind: Kind, fields: Fields) -> None:
-        self._refuse_keys(fields, _KEYS_OF_A_TAKEN_OP, "'from' gives it")
+        self._refuse_keys(fields, KEYS_OF_A_TAKEN_OP, "'from' gives it")
         name, source = self._function_name(op), self.importer.find_op(kind, fields, "from")
         # A primitive's name keeps its meaning.
         is_namesake = name in PRIMITIVES and fields["from"] == name

@@ -117,7 +117,8 @@ _COMPOSITE = Record(
     {
         **{key: _OP.keys[key] for key in ("summary", "ids", "params", "ulp")},
         "args": _ARGS,
-        "formula": Key(Code(), "What it means.", required=True),
+        "formula": Key(Code(), "What it means.", required=True, unless=("from",)),
+        "from": _OP.keys["from"],
         **COMPOSITE_KEYS,
     }
 )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from rlxops_codegen import symbols
 from rlxops_codegen.diagnostics import Location, Report
 from rlxops_codegen.expr.ir import Function
-from rlxops_codegen.model import CompositeFamily, Family, Numbering, Project
+from rlxops_codegen.model import Composite, CompositeFamily, Family, Kind, Numbering, Project, Spec
 from rlxops_codegen.reading.formats import NAME_PATTERN, NAME_RULE
 from rlxops_codegen.reading.reserved_words import CPP_WORDS
 from rlxops_codegen.reading.shapes import Fields
@@ -62,9 +62,16 @@ def check_collisions(
     report: Report,
 ) -> None:
     """`places` has every function and table."""
-    in_headers = [*_function_claims(functions, places), *_family_claims(families)]
-    _check_unique(in_headers, project, f"{project.prefix}_", report)
+    claims = [*_function_claims(functions, places), *_family_claims(families)]
+    _check_unique(claims, project, f"{project.prefix}_", report)
     _check_unique(list(_python_claims(families)), project, "", report)
+
+
+def in_headers(spec: Spec) -> set[str]:
+    """Every name that is taken there, less the prefix."""
+    places = dict.fromkeys([*spec.functions, *spec.tables], spec.numberings[0].location)
+    claims = [*_function_claims(spec.functions, places), *_family_claims(spec.numberings)]
+    return {name for name, _, _ in claims}
 
 
 def _function_claims(
@@ -89,6 +96,18 @@ def _family_claims(families: Sequence[Numbering]) -> Iterator[_Claim]:
             for op in family.members:
                 constant = symbols.constant_name(family, scheme.name, op.name)
                 yield constant, f"'{op.name}'", op.location
+        for op in family.composites if isinstance(family, CompositeFamily) else ():
+            yield from ((n, f"'{op.name}'", op.location) for n in _composite_names(family, op))
+
+
+def _composite_names(family: Numbering, op: Composite) -> Iterator[str]:
+    stem = symbols.composite_name(family, op.name)
+    if op.kind is Kind.POINTWISE:
+        yield stem
+        yield from (symbols.pointwise_backward_name(stem, each.name) for each in op.operands)
+        return
+    for kernel in symbols.row_kernel_names(stem):
+        yield from (kernel, f"{kernel}_scalars", f"{kernel}_kernel".upper())
 
 
 def _typed_claims(stem: str, owner: str, place: Location) -> Iterator[_Claim]:

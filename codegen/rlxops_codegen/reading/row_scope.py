@@ -41,10 +41,17 @@ def row_functions(reductions: Iterable[Op]) -> dict[str, Function]:
         rows.RARE: row_function(rows.RARE, "", [truth], Type.BOOL),
     }
     for op in reductions:
-        found[f"row_{op.name}"] = row_function(rows.TOTAL, op.name, [value], Type.FLOAT)
-        for scan in (rows.PREFIX, rows.SUFFIX) if op.reduction and not op.reduction.finish else ():
-            found[f"{scan}_{op.name}"] = row_function(scan, op.name, [value], Type.FLOAT)
+        found |= reducing_functions(op, op.name)
     return found
+
+
+def reducing_functions(op: Op, key: str) -> dict[str, Function]:
+    scans = (rows.PREFIX, rows.SUFFIX) if op.reduction and not op.reduction.finish else ()
+    stems = {"row": rows.TOTAL} | {scan: scan for scan in scans}
+    return {
+        f"{stem}_{op.name}": row_function(name, key, [Var("v")], Type.FLOAT)
+        for stem, name in stems.items()
+    }
 
 
 class RowScope:
@@ -96,6 +103,8 @@ class RowScope:
     def flat(self, body: Body, place: Location) -> Body | None:
         """One assignment for each operation, with the helpers written out."""
         steps: dict[str, Assign] = {}
+        # What the spec calls each value. A caller's name wins over its helper's.
+        labels: dict[Expr, str] = {}
 
         def atoms(expr: Expr, known: Mapping[str, Expr]) -> tuple[Expr, ...]:
             if isinstance(expr, Const | Var):
@@ -104,10 +113,13 @@ class RowScope:
             if isinstance(expr, Call) and (helper := self._helpers.get(expr.function)):
                 assert helper.formula is not None
                 names = (arg.name for arg in helper.args)
-                return results(helper.formula, dict(zip(names, args, strict=True)))
+                given = results(helper.formula, dict(zip(names, args, strict=True)))
+                labels.setdefault(given[0], helper.name.removeprefix(_HELPER))
+                return given
             step = _operation(expr, args)
-            # By text, since 0.0 == -0.0. No name of a spec has a double underscore.
-            made = steps.setdefault(repr(step), Assign((Var(f"t__{len(steps)}", step.type),), step))
+            # By text, since 0.0 == -0.0.
+            target = Var(f"{rows.STEP_MARK}{len(steps)}", step.type)
+            made = steps.setdefault(repr(step), Assign((target,), step))
             if len(steps) > _MOST_STEPS:
                 raise RecursionError
             return tuple(filter(None, made.targets))
@@ -116,7 +128,10 @@ class RowScope:
             for statement in inner.statements:
                 assert isinstance(statement, Assign)
                 pairs = zip(statement.targets, atoms(statement.value, known), strict=True)
-                known |= {target.name: atom for target, atom in pairs if target}
+                assigned = {target.name: atom for target, atom in pairs if target}
+                known |= assigned
+                if not isinstance(statement.value, Var):
+                    labels.update((atom, name) for name, atom in assigned.items())
             return tuple(itertools.chain(*(atoms(each, known) for each in inner.results)))
 
         try:
@@ -124,7 +139,13 @@ class RowScope:
         except RecursionError:
             self._library.report.error(place, f"it takes more than {_MOST_STEPS:,} steps")
             return None
-        return ir.without_dead_code(Body(tuple(steps.values()), given, body.text))
+
+        def labelled(value: Var) -> Var:
+            is_step = value.name.startswith(rows.STEP_MARK)
+            return Var(labels.get(value, "") + value.name, value.type) if is_step else value
+
+        needed = ir.without_dead_code(Body(tuple(steps.values()), given, body.text))
+        return ir.with_variables_renamed(needed, labelled)
 
 
 def _operation(expr: ir.Prim | Call | ir.Lookup, args: tuple[Expr, ...]) -> ir.Prim | Call:

@@ -23,7 +23,7 @@ from rlxops_codegen.model import (
 )
 from rlxops_codegen.reading import format_1, formats, names
 from rlxops_codegen.reading.built_in import BuiltInImporter, built_in_folder, unneeded
-from rlxops_codegen.reading.composites import CompositeReader
+from rlxops_codegen.reading.composite_file import SpecCompositeReader
 from rlxops_codegen.reading.devices_file import read_devices
 from rlxops_codegen.reading.enum_names import check_enum_names
 from rlxops_codegen.reading.env_file import read_variables
@@ -77,14 +77,23 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
     if has_unknown_math or ("math" in documents and math_document is None):
         # Every call into the unreadable file would be one more fault, and a false one.
         report.raise_faults()
-    importer.bring(reader.head.get("name", "") for reader in readers)
+    of_composites = list(filter(_is_composite, of_families))
+    entries = [each for document in of_composites for each in document.section("ops").items()]
+    importer.bring(
+        [*(each.section("family").get("name", "") for each in of_families), *dict(entries)],
+        takes_composites=any("from" in fields for _, fields in entries),
+    )
     library.parse_all()
     functions = with_gradients(library)
     if for_gen:
         spot_check(library, functions)
     polynomials = read_polynomials(math_document, library) if math_document else {}
     families = tuple(filter(None, (reader.finish(functions) for reader in readers)))
-    families += _composite_families(list(filter(_is_composite, of_families)), families, library)
+    borrowed: dict[str, Op | Composite] = {}
+    if of_composites:
+        rows_reader = SpecCompositeReader(importer, families, functions)
+        families += rows_reader.families(of_composites)
+        borrowed = rows_reader.borrowed
     _check_family_names(families, report)
     devices = variables = None
     if (document := documents.get("devices")) is not None:
@@ -116,6 +125,7 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
         families=tuple(sorted(with_math, key=lambda family: list(Kind).index(family.kind))),
         id_families=tuple(family for family in families if type(family) is Numbering),
         composite_families=tuple(each for each in families if isinstance(each, CompositeFamily)),
+        borrowed=borrowed,
         functions={name: each for name, each in functions.items() if name not in dropped},
         tables={name: each for name, each in library.tables.items() if name not in dropped},
         helpers=frozenset(library.helpers - dropped),
@@ -133,16 +143,6 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
 def _is_composite(document: Fields) -> bool:
     head = document.section("family")
     return head.get("kind") in _COMPOSITE_KINDS and "ids_only" not in head.written()
-
-
-def _composite_families(
-    documents: list[Fields], others: tuple[Numbering, ...], library: Library
-) -> tuple[Numbering, ...]:
-    ops = (op for family in others if isinstance(family, Family) for op in family.ops)
-    reader = CompositeReader(library, (op for op in ops if op.reduction))
-    for document in documents:
-        reader.declare_family(document)
-    return tuple(filter(None, map(reader.family, documents)))
 
 
 @functools.cache
@@ -223,6 +223,8 @@ def _check_runtime(
         for member in family.members:
             if not isinstance(member, Op | Composite):
                 report.error(member.location, f"a runtime needs math for '{member.name}'")
+            elif isinstance(member, Composite) and member.built_in:
+                report.error(member.location, f"a runtime needs a formula for '{member.name}'")
     for kind in (kind for kind in Kind if not kind.is_composite):
         found = [family for family in families if family.kind is kind]
         if len(found) != 1:

@@ -1,0 +1,1 @@
+"""Complete float32 kernels for row ops, and plain functions for pointwise ops."""
