@@ -119,6 +119,7 @@ def _on_labelled(request: Request, operands: Mapping[str, Any], out: Any, device
             results += _on_others(alone, given, None, device)
         return results
     return labels.run(
+        request.program,
         lambda given: outcome(request, given),
         lambda given, outs: _on_others(request, given, outs, device),
         operands,

@@ -102,6 +102,7 @@ def _labelled(
     def of_result(place: int) -> dict[str, Any]:
         alone, _ = forward.only(place)
         return labels.gradients(
+            alone.program,
             lambda given: outcome(alone, given),
             lambda dy, given: backward(alone, list(given.values()), dy, wrt, device),
             operands,

@@ -35,8 +35,8 @@ class Outcome(NamedTuple):
     call: str
     dtype: DType
     result_shape: Shape
-    # Of the elements that go into it.
-    shape: Shape
+    # Of each value of the program.
+    shapes: Shapes
     reduction: Reduction | None
 
 
@@ -88,7 +88,7 @@ def outcomes(request: Request, forms: Sequence[Form]) -> list[Outcome]:
             request.work.call,
             stage.dtype,
             shapes.of(result),
-            shapes.of(stage.element),
+            shapes,
             reductions.get(stage.node),
         )
         for stage, result in zip(stages.results, request.program.body.results, strict=True)

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlxops._binding.bind import Outcome
+from rlxops._interop.origins import Roles
 from rlxops.base.labelled import CLASSES, is_of
 from rlxops.base.promotion import is_number
 from rlxops.core.device_array import DeviceArray
 from rlxops.core.operands import PLAIN, as_array, is_lazy
 from rlxops.errors import ArgumentError, DTypeError
+from rlxops_codegen.program.program import Program
 
 if TYPE_CHECKING:
     from rlxops._interop.aligned import Aligned
@@ -33,7 +35,7 @@ def are_among(*values: object) -> bool:
 
 
 def run(
-    check: Check, work: Callable[[Operands, object], list[Any]], operands: Operands, out: object
+    program: Program, check: Check, work: Callable[[Operands, object], list[Any]], operands: Operands, out: object
 ) -> list[Any]:
     """`work(operands, out)` runs the call on arrays without labels."""
     outs = out if isinstance(out, tuple | list) else [out]
@@ -47,39 +49,42 @@ def run(
             raise ArgumentError("out= does not go with a Dataset, which has several arrays")
 
         def of_variable(given: Operands) -> Any:
-            return run(functools.partial(xarray_datasets.checked, check), work, given, None)[0]
+            whole = functools.partial(xarray_datasets.checked, program, check)
+            return run(program, whole, work, given, None)[0]
 
         return [xarray_datasets.mapped(of_variable, operands)]
-    if (aligned := _aligned(operands)) is None:
+    if (aligned := _aligned(program, operands)) is None:
         return work(_values(operands), out)
     if receiver := "out" if out is not None else _unlabelled_kind(operands):
         aligned.check_agreement(receiver)
         return work(aligned.arrays(), out)
-    return [aligned.result(aligned.checked(check), lambda given: work(given, None)[0])]
+    aligned.check_plain()
+    return [aligned.result(aligned.labelling(check), lambda given: work(given, None)[0])]
 
 
 def gradients(
-    check: Check, backward: Callable[[Any, Operands], Operands], operands: Operands, dy: Any
+    program: Program, check: Check, backward: Callable[[Any, Operands], Operands], operands: Operands, dy: Any
 ) -> dict[str, Any]:
     """`check` is the forward call's, and `backward(dy, operands)` gives gradients by name."""
     operands, dy = _computed(operands), _computed({"dy": dy})["dy"]
     if _has_dataset(operands):
         from rlxops._interop import xarray_datasets
 
-        whole = functools.partial(xarray_datasets.checked, check)
+        whole = functools.partial(xarray_datasets.checked, program, check)
         return xarray_datasets.gradients(
-            functools.partial(gradients, whole, backward), operands, dy
+            functools.partial(gradients, program, whole, backward), operands, dy
         )
-    if (aligned := _aligned(operands)) is None:
+    if (aligned := _aligned(program, operands)) is None:
         return dict(backward(_values({"dy": dy})["dy"], _values(operands)))
     arrays = aligned.arrays()
     if receiver := _unlabelled_kind(operands, dy):
         aligned.check_agreement(receiver)
         if are_among(dy):
-            dy = aligned.like_result(check(aligned.stand_ins()), dy)
+            dy = aligned.like_result(aligned.labelling(check), dy)
         return dict(backward(dy, arrays))
-    outcome = aligned.checked(check)
-    found = backward(aligned.like_result(outcome, dy) if are_among(dy) else dy, arrays)
+    aligned.check_plain()
+    labelling = aligned.labelling(check)
+    found = backward(aligned.like_result(labelling, dy) if are_among(dy) else dy, arrays)
     return {name: aligned.like_input(name, gradient) for name, gradient in found.items()}
 
 
@@ -114,7 +119,7 @@ def _values(operands: Operands) -> dict[str, Any]:
             return value
         if _has_dataset({name: value}):
             raise DTypeError(f"{name} is a Dataset, but no input is")
-        return aligned.arrays()[name] if (aligned := _aligned({name: value})) else value.data
+        return aligned.arrays()[name] if (aligned := _aligned(None, {name: value})) else value.data
 
     return {name: values(value, name) for name, value in operands.items()}
 
@@ -129,17 +134,18 @@ def _unlabelled_kind(operands: Operands, dy: object = None) -> str | None:
     return None
 
 
-def _aligned(operands: Operands) -> "Aligned | None":
+def _aligned(program: Program | None, operands: Operands) -> "Aligned | None":
     """None if no labels are left, as where a DataArray is just a number beside a plain array."""
     pandas, xarray = (
         {name: value for name, value in operands.items() if is_of(library, value)}
         for library in ("pandas", "xarray")
     )
+    roles = Roles(program)
     are_numbers = not any(value.ndim for value in xarray.values())
     if pandas and are_numbers:
         from rlxops._interop.pandas_labels import AlignedPandas
 
-        return AlignedPandas({**operands, **{n: v.to_numpy() for n, v in xarray.items()}})
+        return AlignedPandas(roles, {**operands, **{n: v.to_numpy() for n, v in xarray.items()}})
     indexes = {name: value for name, value in pandas.items() if not hasattr(value, "index")}
     if mixed := [name for name in pandas if name not in indexes]:
         raise DTypeError(
@@ -152,4 +158,4 @@ def _aligned(operands: Operands) -> "Aligned | None":
         return None
     from rlxops._interop.xarray_labels import AlignedXarray
 
-    return AlignedXarray(operands)
+    return AlignedXarray(roles, operands)

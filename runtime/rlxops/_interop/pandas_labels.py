@@ -9,13 +9,14 @@ import pandas as pd
 
 from rlxops._binding.bind import Outcome
 from rlxops._interop import pandas_values
-from rlxops._interop.aligned import Aligned, Work, changed_axes, refusals
+from rlxops._interop.aligned import Aligned, Labelling, Work, refusals
+from rlxops._interop.origins import Axes, Origin, Roles
 from rlxops.base.dtypes import BOOL
 from rlxops.errors import DTypeError, ShapeError
 
 
 class AlignedPandas(Aligned):
-    def __init__(self, operands: Mapping[str, Any]) -> None:
+    def __init__(self, roles: Roles, operands: Mapping[str, Any]) -> None:
         given = {n: v for n, v in operands.items() if isinstance(v, pd.Series | pd.DataFrame)}
         indexes = {n: v for n, v in operands.items() if isinstance(v, pd.Index)}
         # An Index is values without labels, and pairs by position.
@@ -26,29 +27,63 @@ class AlignedPandas(Aligned):
             if len(set(map(len, indexes.values()))) > 1:
                 raise ShapeError(f"{' and '.join(indexes)} are Indexes of different lengths")
         self._is_index = given.keys() == indexes.keys()
+        given = roles.ordered(given)
         super().__init__(
+            roles,
             {n: pandas_values.dense(v, n) if n in indexes else v for n, v in operands.items()},
             given,
         )
         names = [v.name for v in operands.values() if isinstance(v, pd.Series | pd.Index)]
         self._name = names[0] if names and all(_is_same(n, names[0]) for n in names) else None
-        self._given, self._joined = given, _joined(given)
+        ndim = max(each.ndim for each in given.values())
+        # A Series lies along the columns, unless it has a weight or a target for each index.
+        self._axes = {
+            name: (-2,)
+            if each.ndim < ndim and name in roles.views and roles.own_axes(name, ndim) == (-2,)
+            else tuple(range(-each.ndim, 0))
+            for name, each in given.items()
+        }
+        self._given = given
+        self._joined = _joined({name: self._following(name) for name in given}, self._axes)
         self._model = next(iter(self._joined.values()))
         self.shape = self._model.shape
         self.reordered = {
             axis
-            for each in given.values()
-            for axis in range(-each.ndim, 0)
-            if not each.axes[axis].equals(self._model.axes[axis])
+            for name, axes in self._axes.items()
+            for axis in axes
+            if not self.labels(axis, name).equals(self.labels(axis))
         }
+
+    def _following(self, name: str) -> Any:
+        """In the order of the rows, where only that differs. A union would sort the labels."""
+        value, leader = self._given[name], next(iter(self._given))
+        if leader not in self.roles.leaders or name in self.roles.leaders:
+            return value
+        for place, axis in enumerate(self._axes[name]):
+            has, wanted = value.axes[place], self.labels(axis, leader)
+            if wanted is None or len(has) != len(wanted) or has.nlevels != wanted.nlevels:
+                continue
+            if has.is_unique and wanted.is_unique and wanted.isin(has).all():
+                value = value.reindex(wanted, axis=place)
+        return value
 
     def values(self, name: str) -> Any:
         self._check_gaps(name)
         return pandas_values.dense(self._joined[name], name)
 
+    def axes(self, name: str) -> Axes:
+        return tuple(map(Origin, self._axes[name]))
+
+    def labels(self, axis: int, name: str | None = None) -> Any:
+        if name is None:
+            return self._model.axes[axis]
+        return dict(zip(self._axes[name], self._given[name].axes, strict=True)).get(axis)
+
     def _check_gaps(self, name: str) -> None:
         if self._was_converted(name, "b", to="O"):
             raise _no_value(name, "bool", "astype('boolean')")
+        if self.roles.is_target(name) and self._was_converted(name, "iu", to="f"):
+            raise ShapeError(f"{name} lacks the labels of some rows; reindex it with a fill_value")
 
     def _was_converted(self, name: str, kinds: str, to: str) -> bool:
         """So that gaps can be NaN, aligning turns integers into floats, and bools into objects."""
@@ -61,6 +96,8 @@ class AlignedPandas(Aligned):
 
     def stand_ins(self) -> dict[str, Any]:
         """A column's dtype, since the one that all columns share may be refused."""
+        for name in filter(self.roles.is_target, self.labelled):
+            self._check_gaps(name)
         firsts = {n: pandas_values.numpy_dtypes(v)[:1] for n, v in self._joined.items()}
         arrays = {
             name: np.broadcast_to(np.empty((), first[0]), self._joined[name].shape)
@@ -72,10 +109,10 @@ class AlignedPandas(Aligned):
             name: arrays[name] if name in arrays else self.values(name) for name in self.operands
         }
 
-    def result(self, outcome: Outcome, work: Work) -> Any:
-        if changed_axes(outcome, len(self.shape)):
-            values, axes = work(self.arrays()), self._result_axes(outcome)
-            return pd.Series(values, axes[0], copy=False) if axes else values
+    def result(self, labelling: Labelling, work: Work) -> Any:
+        outcome = labelling.outcome
+        if not labelling.is_elementwise:
+            return self._across_elements(work(self.arrays()), self._result_axes(labelling))
         for name in self.labelled:
             self._check_gaps(name)
         floated = [name for name in self.labelled if self._was_converted(name, "iu", to="f")]
@@ -89,6 +126,17 @@ class AlignedPandas(Aligned):
             result.name = self._name
             return result
         return values if values.dtype.kind == "b" else self._index(values, self._name)
+
+    def _across_elements(self, values: Any, axes: Sequence[Any]) -> Any:
+        """The result of a call that joins elements, for which all columns had one dtype."""
+        if not axes:
+            return values
+        if self._is_index:
+            return self._index(values, self._name)
+        if len(axes) == 2:
+            return pd.DataFrame(values, *axes, copy=False).__finalize__(self._model)
+        name = self._name if self._model.ndim == 1 else None
+        return pd.Series(values, axes[0], name=name, copy=False)
 
     def _frame(self, outcome: Outcome, work: Work) -> Any:
         """Each column keeps its own dtype. Columns that are alike share a call."""
@@ -126,22 +174,21 @@ class AlignedPandas(Aligned):
             unknown = unknown & ((count > 1) | (values != work(arrays | lows)))
         return pandas_values.nullable(values, unknown, list(labelled.values()))
 
-    def _result_axes(self, outcome: Outcome) -> Sequence[Any]:
+    def _result_axes(self, labelling: Labelling) -> Sequence[Any]:
         """No axes, unless each of the result's has labels."""
-        changed = changed_axes(outcome, len(self.shape))
-        kept = [each for axis, each in enumerate(self._model.axes) if axis not in changed]
-        return kept if len(kept) == len(outcome.result_shape) else []
+        kept = [self.labels(each.axis) for each in labelling.axes if each and each.has_labels]
+        return kept if len(kept) == len(labelling.axes) else []
 
-    def like_result(self, outcome: Outcome, dy: Any) -> Any:
+    def like_result(self, labelling: Labelling, dy: Any) -> Any:
         if isinstance(dy, pd.Index) or not dy.ndim or self._is_index:
             return pandas_values.dense(dy, "dy")
-        axes = self._result_axes(outcome)
+        axes = self._result_axes(labelling)
         if not isinstance(dy, pd.Series | pd.DataFrame) or dy.ndim > len(axes):
             raise ShapeError(f"dy is a {type(dy).__name__}, whose labels the result does not have")
         values = pandas_values.dense(dy, "dy")
         for axis in range(-dy.ndim, 0):
             values = _picked(values, axis, dy.axes[axis], axes[axis], "dy")
-        return np.broadcast_to(values, outcome.result_shape)
+        return np.broadcast_to(values, labelling.outcome.result_shape)
 
     def like_input(self, name: str, gradient: Any) -> Any:
         if name not in self._given:
@@ -149,8 +196,8 @@ class AlignedPandas(Aligned):
         given = self._given[name]
         if self._is_index:
             return self._index(gradient, given.name)
-        for axis in range(-given.ndim, 0):
-            gradient = _picked(gradient, axis, self._model.axes[axis], given.axes[axis], name)
+        for place, axis in enumerate(self._axes[name]):
+            gradient = _picked(gradient, place, self.labels(axis), given.axes[place], name)
         if given.ndim == 1:
             return pd.Series(gradient, given.index, name=given.name, copy=False)
         return pd.DataFrame(gradient, *given.axes, copy=False)
@@ -171,7 +218,7 @@ def _is_same(name: object, other: object) -> bool:
     return name is other or (name == other) is True
 
 
-def _joined(given: Mapping[str, Any]) -> dict[str, Any]:
+def _joined(given: Mapping[str, Any], axes: Mapping[str, tuple[int, ...]]) -> dict[str, Any]:
     """On the union of their labels, frames first. A Series lies along a frame's columns."""
     joined: dict[str, Any] = {}
     for name, each in sorted(given.items(), key=lambda item: -item[1].ndim):

@@ -11,17 +11,22 @@ import xarray as xr
 
 from rlxops._binding.bind import Outcome
 from rlxops._interop.aligned import refusals
+from rlxops._interop.origins import taken_axes
 from rlxops._interop.xarray_labels import pairing
 from rlxops.errors import DTypeError, ShapeError
+from rlxops_codegen.program.nodes import Pool
+from rlxops_codegen.program.program import Program
 
 Operands = Mapping[str, Any]
 
 
-def checked(check: Callable[[Operands], Outcome], operands: Operands) -> Outcome:
+def checked(program: Program, check: Callable[[Operands], Outcome], operands: Operands) -> Outcome:
     outcome = check(operands)
-    reduction = outcome.reduction
-    if reduction and (reduction.windows or 0 < len(reduction.axes) < len(outcome.shape)):
-        raise ShapeError("a Dataset has no order of axes to reduce or pool by; pass one variable")
+    for node, taken in taken_axes(program, outcome.shapes):
+        if isinstance(node, Pool) or 0 < len(taken) < len(outcome.shapes.of(node.args[0])):
+            raise ShapeError(
+                "a Dataset has no order of axes to reduce or pool by; pass one variable"
+            )
     return outcome
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from rlxops._binding.bind import Outcome
-from rlxops._interop.aligned import Aligned, Work, changed_axes, refusals
+from rlxops._binding.axes import axes_of
+from rlxops._interop.aligned import Aligned, Labelling, Work, refusals
+from rlxops._interop.origins import Axes, Fold, Origin, Roles
 from rlxops.core.operands import as_array, is_lazy
 from rlxops.errors import ShapeError
 
@@ -20,9 +21,10 @@ def pairing() -> dict[str, Any]:
 
 
 class AlignedXarray(Aligned):
-    def __init__(self, operands: Mapping[str, Any]) -> None:
+    def __init__(self, roles: Roles, operands: Mapping[str, Any]) -> None:
         given = {n: v for n, v in operands.items() if isinstance(v, xr.DataArray | xr.Variable)}
-        super().__init__(operands, given)
+        given = roles.ordered(given)
+        super().__init__(roles, operands, given)
         self._given = {name: _without_kept_dims(each, given) for name, each in given.items()}
 
         def note(*arrays: Any) -> Any:
@@ -40,7 +42,7 @@ class AlignedXarray(Aligned):
                 if labels is not None and not labels.equals(_labels(self._model, dim)):
                     self._check_unlabelled(dim, name)
                     self.reordered.add(dims.index(dim) - len(dims))
-                if dim != dims[axis]:
+                if dim != dims[axis] and name not in roles.views:
                     self.reordered |= {axis, dims.index(dim) - len(dims)}
 
     def _check_unlabelled(self, dim: object, reordered: str) -> None:
@@ -52,10 +54,42 @@ class AlignedXarray(Aligned):
                 )
 
     def values(self, name: str) -> Any:
-        return _data(self._arrays[name], name)
+        array = _data(self._arrays[name], name)
+        if not self.roles.is_target(name):
+            return array
+        # It has one element for each row, and so lacks the row's axes.
+        dims = self._model.dims[self._model.ndim - array.ndim :]
+        return array[(*(slice(None) if d in self._given[name].dims else 0 for d in dims), ...)]
 
-    def result(self, outcome: Outcome, work: Work) -> Any:
-        values, model = work(self.arrays()), self._result_model(outcome)
+    def axes(self, name: str) -> Axes:
+        axes = range(-self._arrays[name].ndim, 0)
+        found = (Origin(axis, self._model.dims[axis] in self._given[name].dims) for axis in axes)
+        return tuple(each for each in found if each.has_labels or not self.roles.is_target(name))
+
+    def labels(self, axis: int, name: str | None = None) -> Any:
+        return _labels(self._given[name] if name else self._model, self._model.dims[axis])
+
+    def check_fold(self, fold: Fold) -> None:
+        """Nor may another input move the dimension that `axis` means."""
+        super().check_fold(fold)
+        dims = [each and self._model.dims[each.axis] for each in fold.axes]
+        inside = [name for name in self._given if name in fold.inputs]
+        own = [dim for name in inside for dim in self.operands[name].dims if dim in dims]
+        own = list(dict.fromkeys(own))
+        has_plain = any(np.ndim(self.plain[name]) for name in fold.inputs & self.roles.leaders & {*self.plain})
+        if fold.axis is None or has_plain or not inside or len(inside) == len(self._given):
+            return
+        with refusals(f"find axis {fold.axis} among the dimensions of {' and '.join(inside)}"):
+            meant = {own[axis] for axis in axes_of(fold.axis, len(own))}
+        if meant != {dims[axis] for axis in fold.taken}:
+            raise ShapeError(
+                f"axis={fold.axis} is another dimension in {' and '.join(inside)}, {tuple(own)}, "
+                f"than in the aligned inputs, {self._model.dims}; give the inputs the same "
+                "dimensions in one order, as with xarray.broadcast"
+            )
+
+    def result(self, labelling: Labelling, work: Work) -> Any:
+        values, model = work(self.arrays()), self._result_model(labelling)
         if isinstance(model, xr.Variable):
             return xr.Variable(model.dims, values, model.attrs)
         names = [each.name for each in self._given.values() if isinstance(each, xr.DataArray)]
@@ -64,22 +98,23 @@ class AlignedXarray(Aligned):
         result.name = names[0] if len(set(names)) == 1 else None
         return result
 
-    def _result_model(self, outcome: Outcome) -> Any:
-        model, shape = self._model, outcome.result_shape
-        changed = {model.dims[axis] for axis in changed_axes(outcome, model.ndim)}
-        if not changed:
+    def _result_model(self, labelling: Labelling) -> Any:
+        model, shape = self._model, labelling.outcome.result_shape
+        if labelling.is_elementwise and shape == model.shape:
             return model
-        dims = [dim for dim in model.dims if len(shape) == model.ndim or dim not in changed]
+        axes = list(filter(None, labelling.axes))
+        changed = set(model.dims) - {model.dims[each.axis] for each in axes if each.has_labels}
+        dims = [model.dims[each.axis] for each in axes]
         blank = xr.Variable(dims, np.broadcast_to(False, shape), model.attrs)
         if isinstance(model, xr.Variable):
             return blank
         lost = [name for name, each in model.coords.items() if changed.intersection(each.dims)]
         return xr.DataArray(blank, model.coords.to_dataset().drop_vars(lost).coords)
 
-    def like_result(self, outcome: Outcome, dy: Any) -> Any:
+    def like_result(self, labelling: Labelling, dy: Any) -> Any:
         if not isinstance(dy, xr.DataArray | xr.Variable):
             raise ShapeError(f"dy is a {type(dy).__name__}, whose labels the result does not have")
-        model = self._result_model(outcome)
+        model = self._result_model(labelling)
         if not set(dy.dims) <= set(model.dims):
             raise ShapeError(f"dy has the dimensions {dy.dims}, but the result has {model.dims}")
         with refusals("align dy with the result"):
