@@ -66,9 +66,35 @@ def test_the_report_has_every_activation_and_consistent_ratios():
 def test_numpy_agrees_on_every_suite(monkeypatch):
     monkeypatch.setattr(cases, "_ROW", 16)
     monkeypatch.setattr(cases, "_POOLS", [((1, 2, 6, 6), (3, 3), 2, 1)])
+    monkeypatch.setattr(cases, "_ROW_SHAPES", [(3, 20)])
     _, groups = groups_of()
     assert list(dict.fromkeys(group["suite"] for group in groups)) == list(command.SUITES)
     assert sum(len(row["ratios"]) for group in groups for row in group["cases"]) > 90
+
+
+def test_the_peers_agree_on_the_row_ops(monkeypatch):
+    torch = pytest.importorskip("torch")
+    from rlxops_tools.bench.peers import with_torch
+
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
+    eager = with_torch.contender(rx.resolve_device("cpu"))
+    # Eager PyTorch stands in for the compiler, which takes a minute.
+    others = [eager, eager._replace(name="Inductor")]
+    monkeypatch.setattr(peers, "installed", lambda device: (others, []))
+    monkeypatch.setattr(cases, "_ROW_SHAPES", [(3, 20)])
+    _, groups = groups_of("--suite", "rows")
+    assert [(len(group["cases"]), *group["by_peer"]) for group in groups] == [
+        *((7, "PyTorch"), (6, "PyTorch")),
+        *((1, "Inductor"), (1, "Inductor"), (1, "PyTorch")),
+    ]
+
+
+def test_the_small_shares_of_a_long_row_are_compared_too(monkeypatch):
+    wrong = Contender("Wrong", "1", lambda case, inputs: lambda: rx.softmax(inputs[0]) * 0.9)
+    monkeypatch.setattr(peers, "installed", lambda device: ([wrong], []))
+    monkeypatch.setattr(cases, "_ROW_SHAPES", [(1, 1 << 20)])
+    printed = rlxops(*SMALL, "--suite", "rows", "--op", "softmax").out
+    assert "results differ from Wrong" in printed.partition("backward")[0]
 
 
 def test_the_ratio_is_to_the_fastest_peer(monkeypatch):

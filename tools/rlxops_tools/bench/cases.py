@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,7 +13,10 @@ from numpy.typing import NDArray
 import rlxops as rx
 from rlxops_tools.bench import chains
 
-SUITES = ("activations", "backward", "binary", "binary-backward", "reduce", "pool", "fused")
+SUITES = ("activations", "backward", "binary", "binary-backward", "reduce", "pool", "fused", "rows")
+ROW_OPS = ("softmax", "log_softmax", "layer_norm", "rms_norm", "cross_entropy", "argmax", "cumsum")
+# Of both norms, since the libraries' defaults differ.
+EPS = 1e-5
 
 Shape = tuple[int, ...]
 
@@ -23,6 +27,7 @@ _POOLS: tuple[tuple[Shape, Shape, int, int], ...] = (
     ((32, 128, 2048), (4,), 4, 0),
     ((4, 32, 16, 56, 56), (2, 2, 2), 2, 0),
 )
+_ROW_SHAPES = ((1, 768), (128, 768), (4096, 64), (8, 50257), (2048, 4096))
 _SHIFT_COUNTS = 16
 
 
@@ -35,6 +40,8 @@ class Case(NamedTuple):
     # Of each argument, dy included.
     shapes: tuple[Shape, ...]
     options: Mapping[str, Any] = {}
+    # Where one peer is the yardstick, the others sit out.
+    rival: str | None = None
 
     @property
     def size(self) -> int:
@@ -70,6 +77,10 @@ def of_suite(suite: str, sizes: Sequence[int]) -> Iterator[Case]:
         case "fused":
             yield from _fused("fused", large, chains.CHAINS)
             yield from _fused("fused with a reduction", large, chains.REDUCING)
+        case "rows":
+            yield from _row_ops("row ops", "row")
+            yield from _row_ops("row ops, backward", "row_backward")
+            yield from _fused_rows()
 
 
 def _crossed(shape: Shape) -> str:
@@ -81,12 +92,40 @@ def _in_rows(size: int) -> Shape:
     return size // row, row
 
 
+def _shapes_of(chain: chains.Chain, shape: Shape) -> tuple[Shape, ...]:
+    count = len(rx.fuse(chain.text).inputs)
+    return tuple(shape[1:] if index in chain.rows else shape for index in range(count))
+
+
 def _fused(title: str, size: int, named: Mapping[str, chains.Chain]) -> Iterator[Case]:
-    shape = _in_rows(size)
     for name, chain in named.items():
-        count = len(rx.fuse(chain.text).inputs)
-        shapes = tuple(shape[1:] if index in chain.rows else shape for index in range(count))
+        shapes = _shapes_of(chain, _in_rows(size))
         yield Case(f"{title}, {size:,} elements", name, "fused", chain.text, shapes)
+
+
+def _row_ops(group: str, call: str) -> Iterator[Case]:
+    for op, shape in itertools.product(ROW_OPS, _ROW_SHAPES):
+        shapes, result = [shape], shape
+        options: dict[str, Any] = {"axis": -1}
+        if op.endswith("_norm"):
+            shapes += [shape[1:]] * (2 if op == "layer_norm" else 1)
+            options = {"eps": EPS}
+        elif op == "cross_entropy":
+            shapes, result, options = [shape, shape[:1]], (), {}
+        if call == "row_backward":
+            if op == "argmax":
+                continue
+            shapes.append(result)
+        yield Case(group, f"{op} {_crossed(shape)}", call, op, tuple(shapes), options)
+
+
+def _fused_rows() -> Iterator[Case]:
+    for (group, chain), shape in itertools.product(chains.WITH_ROWS.items(), _ROW_SHAPES):
+        shapes = _shapes_of(chain, shape)
+        yield Case(group, _crossed(shape), "fused", chain.text, shapes, rival="Inductor")
+    for shape in _ROW_SHAPES:
+        shapes = (shape,) * len(chains.ADAMW_ARRAYS)
+        yield Case("an AdamW step", _crossed(shape), "adamw", chains.ADAMW, shapes, rival="PyTorch")
 
 
 def _pairs(title: str, size: int, **families: type[enum.Enum]) -> Iterator[Case]:
@@ -108,13 +147,20 @@ def _normal(shape: Shape, seed: int) -> NDArray[np.float32]:
         raise rx.OutOfMemoryError(f"cannot make an input of shape {shape}") from error
 
 
-def inputs(case: Case) -> list[NDArray[np.float32]]:
+def inputs(case: Case) -> list[NDArray[Any]]:
     """Normal, with a deviation of 2, but moved to where the op is defined and finite."""
     first, *others = (_normal(shape, seed) for seed, shape in enumerate(case.shapes))
     if case.call == "reduce" and case.op == "prod":
         # Any other long product overflows, or drifts in the peers' float32.
         return [np.copysign(np.float32(1), first)]
-    if case.call in ("reduce", "pool", "fused"):
+    if case.op == "cross_entropy":
+        target = np.random.default_rng(1).integers(first.shape[-1], size=case.shapes[1])
+        return [first, target, *others[1:]]
+    if case.op == chains.MASKED_SOFTMAX.text:
+        return [first, np.where(others[0] < -2, np.float32(-np.inf), np.float32(0))]
+    if case.call == "adamw":
+        return [first, *others[:-1], np.abs(others[-1])]
+    if case.call in ("reduce", "pool", "fused", "row", "row_backward"):
         return [first, *others]
     probe = [np.float32(-1.5)] * (1 if case.call.startswith("unary") else 2)
     if np.isnan(getattr(rx, case.op)(*probe, device="cpu")):

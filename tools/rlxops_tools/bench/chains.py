@@ -40,7 +40,29 @@ REDUCING = {
         "sum(abs(a - b), axis=1)",
     )
 }
+MASKED_SOFTMAX = Chain(
+    "softmax(a * 0.125 + b)", lambda m, a, b: m.softmax(a * 0.125 + b), None, rows=(1,)
+)
+WITH_ROWS = {
+    "residual + rms_norm": Chain(
+        "h = a + b\nreturn h, rms_norm(h, c, eps=1e-5)",
+        lambda m, a, b, c: (h := a + b, m.rms_norm(h, c)),
+        None,
+        rows=(2,),
+    ),
+    "scaled, masked softmax": MASKED_SOFTMAX,
+}
+
+ADAMW = """
+m2 = b1 * m + (1 - b1) * g
+v2 = b2 * v + (1 - b2) * g * g
+step = lr / (1 - b1 ** t) * m2 / (sqrt(v2) * (1 / sqrt(1 - b2 ** t)) + eps)
+return p * (1 - lr * decay) - step, m2, v2
+"""
+ADAMW_ARRAYS = ("p", "g", "m", "v")
+# The rate is large, so that one step shows when results are compared.
+ADAMW_NUMBERS = {"lr": 0.5, "b1": 0.9, "b2": 0.999, "eps": 1e-8, "decay": 0.1}
 
 
-def find(name: str) -> Chain:
-    return (CHAINS | REDUCING)[name]
+def find(text: str) -> Chain:
+    return next(each for each in (CHAINS | REDUCING | WITH_ROWS).values() if each.text == text)

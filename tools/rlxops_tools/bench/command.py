@@ -38,6 +38,7 @@ Chosen = list[tuple[str, cases.Case | SmallCall]]
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     families = (rx.Activation, rx.BinaryOp, rx.CmpOp, rx.ReduceOp)
     names = list(dict.fromkeys(op.value for family in families for op in family))
+    names += cases.ROW_OPS
     add, each = parser.add_argument, "repeatable; default: all"
     add("--device", default="cpu", metavar="LIST", help="devices or groups; default: cpu")
     add("--suite", action="append", choices=SUITES, help=each)
@@ -120,6 +121,9 @@ def _run_on(
         present = [name for name in versions if suite == "fused" or name not in peers.ONLY_FUSED]
         if isinstance(members[0], SmallCall):
             present = [own.name, members[0].peer]
+        elif members[0].rival:
+            present = [name for name in versions if name in (own.name, members[0].rival)]
+        racing = [contender for contender in contenders if contender.name in present]
         columns = [*present, *[measure.WITH_OUT, measure.COPY] * shows_limit]
         say(table.heading(name, columns))
         rows = []
@@ -127,7 +131,7 @@ def _run_on(
             if isinstance(case, SmallCall):
                 rows.append(small_calls.measured(case, dtype, options.rounds))
             else:
-                rows.append(measure.measure(case, contenders, dtype, options.rounds, shows_limit))
+                rows.append(measure.measure(case, racing, dtype, options.rounds, shows_limit))
             say(table.row(rows[-1], columns))
         summary = measure.summary(rows)
         say(table.footing(summary))

@@ -28,7 +28,7 @@ _STRAY_SHARE = 1e-4
 def measure(
     case: Case, contenders: Sequence[Contender], dtype: Any, rounds: int, shows_limit: bool
 ) -> dict[str, Any]:
-    inputs = [array.astype(dtype, copy=False) for array in cases.inputs(case)]
+    inputs = [a.astype(dtype, copy=False) if a.dtype.kind == "f" else a for a in cases.inputs(case)]
     works = {c.name: work for c in contenders if (work := c.prepare(case, inputs))}
     own, *peers = works
     with np.errstate(all="ignore"), concurrent.futures.ThreadPoolExecutor() as threads:
@@ -38,6 +38,11 @@ def measure(
             works[WITH_OUT] = functools.partial(getattr(rx, case.op), *inputs, out=out)
             works[COPY] = _copy(out, inputs[0], threads)
         timings = race(works, rounds)
+    if case.call.startswith("row") or case.rival:
+        # A long row's shares are all under the tolerance, and its totals are far over 1.
+        sizes = np.abs(samples[own])
+        typical = np.median(sizes[sizes > 0]) if sizes.any() else 1
+        samples = {name: sample / typical for name, sample in samples.items()}
     disagree = [n for n in peers if not agree(samples[n], samples[own], inputs[0].itemsize)]
     return rated(case.name, timings, peers, disagree)
 
@@ -58,6 +63,8 @@ def rated(
 
 
 def _sample(contender: Contender, result: Any) -> Any:
+    if isinstance(result, dict):
+        result = tuple(result.values())
     flats = [
         np.ravel(contender.to_numpy(each))
         for each in (result if isinstance(result, tuple) else [result])

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rlxops_tools.bench.cases import Case
+from rlxops_tools.bench.peers import row_formulas
 
 _SAME = "tanh exp log sqrt abs sin cos tan floor ceil sign add".split()
 _NAMES = {name: name for name in _SAME} | {
@@ -39,6 +40,8 @@ REDUCTIONS = ("sum", "mean", "max", "min", "prod")
 
 def function(module: Any, case: Case) -> Callable[..., Any] | None:
     """The forward function of the case's op."""
+    if case.call.startswith("row"):
+        return row_formulas.function(module, case.op)
     if case.call == "reduce" and case.op in REDUCTIONS:
         return functools.partial(getattr(module, case.op), **case.options)
     if case.call in ("reduce", "pool"):

@@ -1,12 +1,14 @@
 """What the benchmark needs of a library, and rlxops as one."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import rlxops as rx
+from rlxops_tools.bench import chains
 from rlxops_tools.bench.cases import Case
 
 Work = Callable[[], Any]
@@ -31,15 +33,30 @@ def waiting(work: Work, wait: Callable[[], object]) -> Work:
     return finished
 
 
+def _adamw(p: Any, g: Any, m: Any, v: Any) -> Work:
+    step = functools.partial(rx.fuse(chains.ADAMW), p=p, g=g, m=m, v=v, **chains.ADAMW_NUMBERS)
+    counter = itertools.count(1)
+    return lambda: step(t=next(counter), out=(p, m, v))
+
+
 def ours(device: rx.DeviceRef) -> Contender:
     is_cpu = device == rx.Device.CPU
     if is_cpu and not rx.DevicePolicy.from_env().is_cpu_only:
         raise rx.EnvError("to time the CPU, unset the variables that choose a device")
 
     def prepare(case: Case, inputs: Sequence[Any]) -> Work:
+        if case.call == "adamw":
+            inputs = [array.copy() for array in inputs]
         arrays = inputs if is_cpu else [rx.to_device(array, device) for array in inputs]
         if case.call in ("unary", "binary", "compare"):
             work = functools.partial(getattr(rx, case.op), *arrays)
+        elif case.call == "row":
+            work = functools.partial(getattr(rx, case.op), *arrays, **case.options)
+        elif case.call == "row_backward":
+            backward = getattr(rx, case.op).backward
+            work = functools.partial(backward, arrays[-1], *arrays[:-1], **case.options)
+        elif case.call == "adamw":
+            work = _adamw(*arrays)
         elif case.call == "fused":
             work = functools.partial(rx.fuse(case.op), *arrays)
         else:

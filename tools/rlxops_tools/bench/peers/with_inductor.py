@@ -14,6 +14,8 @@ from rlxops_tools.bench.peers.contender import Contender
 def _function(case: Case) -> Callable[..., Any] | None:
     if case.call != "fused":
         return None
+    # All cases share one wrapper, of which it would compile only eight.
+    torch.compiler.reset()
     compiled: Callable[..., Any] = torch.compile(
         with_torch.function_for(case), fullgraph=True, dynamic=False
     )

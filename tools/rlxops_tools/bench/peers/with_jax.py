@@ -23,6 +23,8 @@ _OWN = {
     "softsign": jax.nn.soft_sign,
     "rsqrt": jax.lax.rsqrt,
     "erf": jax.lax.erf,
+    "softmax": jax.nn.softmax,
+    "log_softmax": jax.nn.log_softmax,
 }
 
 
@@ -44,12 +46,13 @@ def _prepare(case: Case, inputs: Sequence[Any]) -> Work | None:
     forward = _pool(case) if case.call == "pool" else _OWN.get(case.op)
     if case.call == "fused":
         ops = types.SimpleNamespace(**_OWN, tanh=jnp.tanh, sqrt=jnp.sqrt, abs=jnp.abs)
-        forward = functools.partial(chains.find(case.name).function, ops)
+        forward = functools.partial(chains.find(case.op).function, ops)
     if (forward := forward or array_api.function(jnp, case)) is None:
         return None
     arrays = [jax.device_put(array, jax.devices("cpu")[0]) for array in inputs]
     if case.call.endswith("backward"):
-        backward = jax.jit(lambda *args: jax.vjp(forward, *args[:-1])[1](args[-1]))
+        count = sum(array.dtype.kind != "i" for array in inputs[:-1])
+        backward = jax.jit(lambda *args: jax.vjp(forward, *args[:-1])[1](args[-1])[:count])
         return lambda: jax.block_until_ready(backward(*arrays))
     jitted = jax.jit(forward)
     return lambda: jitted(*arrays).block_until_ready()

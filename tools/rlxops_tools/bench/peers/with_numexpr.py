@@ -14,7 +14,7 @@ from rlxops_tools.bench.peers.contender import Contender, Work
 
 
 def _prepare(case: Case, inputs: Sequence[Any]) -> Work | None:
-    text = chains.find(case.name).numexpr if case.call == "fused" else None
+    text = chains.find(case.op).numexpr if case.call == "fused" else None
     if text is None or inputs[0].dtype != np.float32:
         return None
     names: dict[str, Any] = {n: np.float32(v) for n, v in chains.NUMEXPR_CONSTANTS.items()}

@@ -37,7 +37,7 @@ def _prepare(case: Case, inputs: Sequence[Any]) -> Work | None:
     if case.call == "fused":
         if "gelu(" in case.op and not importlib.util.find_spec("scipy"):
             return None
-        return functools.partial(chains.find(case.name).function, _Layers(), *inputs)
+        return functools.partial(chains.find(case.op).function, _Layers(), *inputs)
     function = None if case.call.endswith("backward") else array_api.function(np, case)
     return None if function is None else functools.partial(function, *inputs)
 

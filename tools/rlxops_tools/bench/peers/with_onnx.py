@@ -8,13 +8,14 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 import rlxops as rx
-from rlxops_tools.bench.cases import Case
+from rlxops_tools.bench.cases import EPS, Case
 from rlxops_tools.bench.peers.array_api import REDUCTIONS
 from rlxops_tools.bench.peers.contender import Contender, Work
 
-_OPSET, _IR_VERSION = 20, 9
+_OPSET, _IR_VERSION = 23, 11
 _SAME = """gelu relu sigmoid tanh exp log sqrt neg abs sin cos tan atan round floor ceil sign
-    softplus elu erf hard_swish hard_sigmoid mish softsign add sub mul div max min pow mod"""
+    softplus elu erf hard_swish hard_sigmoid mish softsign add sub mul div max min pow mod
+    softmax log_softmax"""
 _NODES = {name: name.title().replace("_", "") for name in _SAME.split()} | {
     "gelu_approx": "Gelu",
     "recip": "Reciprocal",
@@ -23,11 +24,19 @@ _NODES = {name: name.title().replace("_", "") for name in _SAME.split()} | {
     "le": "LessOrEqual",
     "gt": "Greater",
     "ge": "GreaterOrEqual",
+    "layer_norm": "LayerNormalization",
+    "rms_norm": "RMSNormalization",
+    "cross_entropy": "SoftmaxCrossEntropyLoss",
+    "argmax": "ArgMax",
+    "cumsum": "CumSum",
 }
 _ATTRIBUTES: dict[str, dict[str, Any]] = {
     "gelu_approx": {"approximate": "tanh"},
     "hard_sigmoid": {"alpha": 1 / 6},
     "mod": {"fmod": 1},
+    "layer_norm": {"epsilon": EPS},
+    "rms_norm": {"epsilon": EPS},
+    "argmax": {"axis": -1, "keepdims": 0},
 }
 
 
@@ -48,13 +57,19 @@ def _prepare(case: Case, inputs: Sequence[Any]) -> Work | None:
     if (found := _node(case)) is None or inputs[0].dtype != np.float32:
         return None
     feeds = {f"x{index}": array for index, array in enumerate(inputs)}
-    axis = case.options.get("axis")
-    constants = [] if axis is None else [numpy_helper.from_array(np.array([axis]), "axes")]
+    axis, constants = case.options.get("axis"), []
+    if case.op == "cumsum" or (case.call == "reduce" and axis is not None):
+        axes = np.array(axis if case.op == "cumsum" else [axis])
+        constants.append(numpy_helper.from_array(axes, "axes"))
     result = TensorProto.BOOL if case.call == "compare" else TensorProto.FLOAT
+    result = TensorProto.INT64 if case.op == "argmax" else result
     graph = helper.make_graph(
         [helper.make_node(found[0], [*feeds, *(c.name for c in constants)], ["y"], **found[1])],
         case.name,
-        [helper.make_tensor_value_info(n, TensorProto.FLOAT, a.shape) for n, a in feeds.items()],
+        [
+            helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
+            for n, a in feeds.items()
+        ],
         [helper.make_tensor_value_info("y", result, None)],
         constants,
     )

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 import rlxops as rx
 from rlxops_tools.bench import chains
-from rlxops_tools.bench.cases import Case
+from rlxops_tools.bench.cases import EPS, Case
 from rlxops_tools.bench.peers.array_api import ON_INTEGERS, REDUCTIONS
 from rlxops_tools.bench.peers.contender import Contender, Work, waiting
 
@@ -26,14 +26,23 @@ _ELEMENTWISE = {
     **{name: getattr(functional, name.replace("_", "")) for name in _LAYERS.split()},
     "gelu_approx": functools.partial(functional.gelu, approximate="tanh"),
 }
-_OPS = types.SimpleNamespace(**_ELEMENTWISE)
+_ROWS: dict[str, Callable[..., Any]] = {
+    "softmax": lambda x: torch.softmax(x, -1),
+    "log_softmax": lambda x: torch.log_softmax(x, -1),
+    "layer_norm": lambda x, weight, bias: torch.layer_norm(x, weight.shape, weight, bias, EPS),
+    "rms_norm": lambda x, weight: torch.rms_norm(x, weight.shape, weight, EPS),
+    "cross_entropy": functional.cross_entropy,
+    "argmax": lambda x: torch.argmax(x, -1),
+    "cumsum": lambda x: torch.cumsum(x, -1),
+}
+_OPS = types.SimpleNamespace(**_ELEMENTWISE, **_ROWS)
 
 Chooser = Callable[[Case], Callable[..., Any] | None]
 
 
 def function_for(case: Case) -> Callable[..., Any] | None:
     if case.call == "fused":
-        return functools.partial(chains.find(case.name).function, _OPS)
+        return functools.partial(chains.find(case.op).function, _OPS)
     if case.call == "pool":
         kernel, stride, padding = case.options.values()
         name, extra = ("max", {}) if case.op == "max" else ("avg", {"count_include_pad": False})
@@ -47,7 +56,7 @@ def function_for(case: Case) -> Callable[..., Any] | None:
     if case.op in ON_INTEGERS and not case.call.endswith("backward"):
         whole = getattr(torch, ON_INTEGERS[case.op])
         return lambda a, b: whole(a.int(), b.int()).to(a.dtype)
-    return _ELEMENTWISE.get(case.op)
+    return _ROWS.get(case.op) or _ELEMENTWISE.get(case.op)
 
 
 def _tensor(array: Any, place: str) -> Any:
@@ -62,15 +71,31 @@ def _gradients(y: Any, args: Sequence[Any], dy: Any) -> tuple[Any, ...]:
     return tuple(each.clone() if each.data_ptr() == dy.data_ptr() else each for each in found)
 
 
+def _adamw(p: Any, g: Any, m: Any, v: Any) -> Work:
+    lr, b1, b2, eps, decay = chains.ADAMW_NUMBERS.values()
+    p.grad = g
+    optimizer = torch.optim.AdamW([p], lr, (b1, b2), eps, decay, fused=True)
+    optimizer.state[p] = {"step": torch.zeros((), device=p.device), "exp_avg": m, "exp_avg_sq": v}
+
+    def step() -> tuple[Any, ...]:
+        optimizer.step()
+        return p, m, v
+
+    return step
+
+
 def _prepare(choose: Chooser, place: str, case: Case, inputs: Sequence[Any]) -> Work | None:
-    if (function := choose(case)) is None:
-        return None
     tensors = [_tensor(array, place) for array in inputs]
-    work = functools.partial(function, *tensors)
-    if case.call.endswith("backward"):
+    if case.call == "adamw":
+        work = _adamw(*(tensor.clone() for tensor in tensors))
+    elif (function := choose(case)) is None:
+        return None
+    elif case.call.endswith("backward"):
         *args, dy = tensors
-        y = function(*(arg.requires_grad_() for arg in args))
-        work = functools.partial(_gradients, y, args, dy)
+        learnt = [arg.requires_grad_() for arg in args if arg.is_floating_point()]
+        work = functools.partial(_gradients, function(*args), learnt, dy)
+    else:
+        work = functools.partial(function, *tensors)
     if place == "cpu":
         return work
     wait = torch.mps.synchronize if place == "mps" else lambda: torch.cuda.synchronize(place)
