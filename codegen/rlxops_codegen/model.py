@@ -7,7 +7,7 @@ from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 from rlxops_codegen.diagnostics import Location
-from rlxops_codegen.expr.ir import Body, Function, Table
+from rlxops_codegen.expr.ir import Body, Function, Prim, Table
 from rlxops_codegen.records import record
 
 if TYPE_CHECKING:
@@ -142,6 +142,14 @@ class Op(Member):
     booleans: str
     grad_zero: tuple[float, float] | None
     reduction: Reduction | None
+
+    @property
+    def picks_an_element(self) -> bool:
+        """Whether it is a reduction whose result is one of the elements, and so has a place."""
+        formula, args = self.function.formula, self.function.args
+        picks = (Prim(name, pair) for name in ("max", "min") for pair in (args, args[::-1]))
+        is_plain = self.reduction is not None and self.reduction.finish is None
+        return is_plain and formula is not None and formula.results[0] in picks
 
 
 class Role(enum.Enum):

@@ -25,6 +25,7 @@ include_directories(include "${RLX_GENERATED}/c" "${RLX_GENERATED}/native")
 
 add_library(rlxops SHARED
   cpus.c elementwise.c isa.c map.c memory.c method.c pool.c program.c reduce.c run.c source.c
+  gathers/dense.c gathers/gathers.c gathers/spread.c gathers/windows.c
   rows/phases.c rows/rows.c rows/sinks.c rows/sources.c space.c status.c stopping.c threads.c tiles.c)
 target_link_libraries(rlxops PRIVATE Threads::Threads m)
 set_target_properties(rlxops PROPERTIES SUFFIX ".so")

@@ -5,7 +5,6 @@
 #include "totals.h"
 #include "window.h"
 
-enum { DEPTH, HEIGHT, WIDTH, POOL_AXES };
 // From this many taps in a row, folding each window beats sliding over many.
 enum { WIDE_WINDOW = 64 };
 
@@ -231,7 +230,7 @@ static int measure(pool_job *job, const rlx_array *x, const rlx_array *out,
     space_arrange(&job->batch, 0);
     for (int slot = 0; slot < POOL_AXES; slot++) {
         const int given = slot - (POOL_AXES - window_count), axis = batch_axes + given;
-        job->axes[slot] = given < 0 ? (pool_axis){{1, 1, 1, 0, 0}, 1, 1, 0, 0}
+        job->axes[slot] = given < 0 ? UNPOOLED_AXIS
                                     : (pool_axis){windows[given], x->shape[axis], out->shape[axis],
                                                   x->strides[axis], out->strides[axis]};
         if (!is_valid_axis(&job->axes[slot])) return RLX_ERROR_WINDOW;

@@ -1,4 +1,5 @@
 // The call of the C ABI that runs a program.
+#include "gathers/gathers.h"
 #include "program.h"
 #include "rows/rows.h"
 
@@ -24,6 +25,7 @@ static bool open_loop(source *values, const rlx_program *program, const rlx_arra
 int rlx_run(const rlx_program *program, const rlx_array *arrays, const int64_t *shape, int ndim) {
     if (!program || !arrays) return RLX_ERROR_ARGUMENT;
     if (program->rows) return run_rows(program, arrays, shape, ndim);
+    if (program->gather) return run_gather(program, arrays, shape, ndim);
     if (program->window_count)
         return rlx_pool(program->reduction, &arrays[0], &arrays[1], program->windows,
                         program->window_count, program->count_include_pad);

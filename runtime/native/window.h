@@ -10,6 +10,9 @@ typedef struct {
     int64_t input_stride, output_stride;
 } pool_axis;
 
+enum { DEPTH, HEIGHT, WIDTH, POOL_AXES };
+#define UNPOOLED_AXIS ((pool_axis){{1, 1, 1, 0, 0}, 1, 1, 0, 0})
+
 // The taps of one window that fall in some range: the coordinate of the first, and how many.
 typedef struct {
     int64_t first, count;

@@ -28,6 +28,9 @@ def program_for(namespace: Namespace, each: Pass) -> tuple[Any, object]:
         owned["windows"] = ffi.new("rlx_window[]", reduction.windows)
         owned["window_count"] = len(reduction.windows)
         owned["count_include_pad"] = reduction.count_include_pad
+        if reduction.gather:
+            owned["gather"] = getattr(native.library().c, f"RLX_GATHER_{reduction.gather.upper()}")
+            owned["input_count"] = len(each.inputs)
     return ffi.new("rlx_program *", owned), owned
 
 

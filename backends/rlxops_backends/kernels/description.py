@@ -38,6 +38,11 @@ _WINDOW_FIELDS = (
     *("outputs", "stride", "dilation", "taps", "low", "high", "step"),
     *("counted_taps", "counted_low", "counted_high"),
 )
+_GATHER_FIELDS = (
+    *("first", "offset", "elements", "batch_step", "has_taps"),
+    *(f"input_{i}_{name}" for i in range(2) for name in ("dtype", "offset")),
+    *(f"{n}_{axis}" for axis in range(FOLD_AXES) for n in ("length", "room", "by_taps", "turn")),
+)
 _SCAN_FIELDS = (
     *("finishes", "taps", "row_length", "blocks", "outputs", "span", "inner", "is_reversed"),
     *("start", "extent_0", "extent_1"),
@@ -92,7 +97,7 @@ class RowLayout(NamedTuple):
 class Kernel(NamedTuple):
     # "map" computes each result from one element of each input, "reduce" from a run of such
     # values, "fold" from a window of one input, and "scan" from the elements up to its own.
-    # "rows" computes a whole pass with rows.
+    # "rows" computes a whole pass with rows, and "gather" what `gather` names.
     shape: str
     # The header's switch, less the element's suffix, and the id that it is given.
     switch: str
@@ -124,6 +129,8 @@ class Kernel(NamedTuple):
     # Whether a float64 kernel's result is a narrower float.
     narrows: bool = False
     rows: RowLayout | None = None
+    # As in a bound program's reduction.
+    gather: str = ""
 
     @property
     def label(self) -> str:
@@ -199,8 +206,9 @@ class Kernel(NamedTuple):
 
 @functools.lru_cache(maxsize=256)
 def _fields(shape: str, inputs: int, params: int, immediates: tuple[int, ...]) -> tuple[str, ...]:
-    if shape == "fold":
-        fields = [*_RESULT_FIELDS, *_CARRY_FIELDS, *_FOLD_FIELDS]
+    if shape in ("fold", "gather"):
+        own = _FOLD_FIELDS if shape == "fold" else _GATHER_FIELDS
+        fields = [*_RESULT_FIELDS, *_CARRY_FIELDS, *own]
         fields += [f"{name}_{axis}" for axis in range(FOLD_AXES) for name in _WINDOW_FIELDS]
     elif shape == "scan":
         fields = [*_RESULT_FIELDS, *_CARRY_FIELDS, *_SCAN_FIELDS]

@@ -30,7 +30,7 @@ class Executable:
     def __init__(self, gpu: Gpu, bound: Bound, own: OwnSwitch | None = None) -> None:
         self._gpu, self._bound, self._own, self._results = gpu, bound, own, bound.results
         read = {view.slot for each in bound.passes for view in each.inputs}
-        plain = {each.inputs[0].slot for each in bound.passes if each.graph is None}
+        plain = {view.slot for each in bound.passes if each.graph is None for view in each.inputs}
         # A scalar from the host travels with the arguments, so that nothing waits for a copy.
         self._uploads = {slot for slot in read if bound.slots[slot].shape or slot in plain}
         # These are for one set of limits.

@@ -13,7 +13,7 @@ from rlxops_backends.kernels.plans import Plan, Slot
 
 # Mesa 22 silently ends an invocation after 65,535 loop trips. One invocation makes up to four
 # results, in three nested loops.
-_MOST_TAPS = 1024
+MOST_TAPS = 1024
 
 
 class Axis(NamedTuple):
@@ -37,7 +37,7 @@ def add(plan: Plan, kernel: Kernel, fold: Fold, source: Slot, result: Slot) -> N
     steps = index_ranges.dense_strides([fold.batch, *(axis.length for axis in fold.axes)])
     strides = [steps[0], *(a.window.stride * s for a, s in zip(fold.axes, steps[1:], strict=True))]
     dense = Walk(index_ranges.dense_strides(shape), result.segment)
-    taps = min(_MOST_TAPS, math.prod(axis.window.kernel for axis in fold.axes))
+    taps = min(MOST_TAPS, math.prod(axis.window.kernel for axis in fold.axes))
     most = min(plan.most_results(kernel, taps), plan.segment_bytes // TOTAL.itemsize)
     constants = {
         "dtype": dtype_code(source.dtype),
@@ -100,7 +100,7 @@ def _parts(
         taps.append(max(0, stop - first))
     inputs = Walk(steps, source.segment)
     walk = Walk([d * step for d, step in zip(dilations, steps[1:], strict=True)], source.segment)
-    for part in index_ranges.split(taps, [walk], _MOST_TAPS, FOLD_AXES):
+    for part in index_ranges.split(taps, [walk], MOST_TAPS, FOLD_AXES):
         values, corner, nearest, farthest = {}, [], [], []
         for index, axis in enumerate(fold.axes):
             low = origins[index] + part.starts[index] * dilations[index]

@@ -8,12 +8,13 @@ from rlxops.base.dtypes import computed, element_of, is_float, of_element
 from rlxops.base.ops import REDUCE
 from rlxops.core.bound import Bound, Pass, Reduction, View, Work
 from rlxops.errors import DeviceError
-from rlxops_backends.kernels import folds, maps, reductions, row_passes, spaces, terms
+from rlxops_backends.kernels import folds, gathers, maps, reductions, row_passes, spaces, terms
 from rlxops_backends.kernels.description import FOLD_AXES, kernel_for
 from rlxops_backends.kernels.folds import Axis, Fold
 from rlxops_backends.kernels.plans import Plan, Slot
 from rlxops_backends.kernels.terms import Term
 from rlxops_backends.kernels.user_spec import OwnSwitch
+from rlxops_codegen.program.nodes import COUNTS, SPREAD
 
 _WIDEST_WINDOW = 2**31
 
@@ -117,17 +118,24 @@ class _Lowering:
 
     def _pool(self, reduction: Reduction) -> None:
         plan, shape, result = self._plan, self._pass.shape, self._results[0]
-        axes, first = (
-            [Axis(1, 1)] * (FOLD_AXES - len(reduction.windows)),
-            len(shape) - len(reduction.windows),
-        )
+        axes = [Axis(1, 1)] * (FOLD_AXES - len(reduction.windows))
+        first = len(shape) - len(reduction.windows)
+        # An array that has a value for each window.
+        pooled = (self._pass.inputs if reduction.gather == SPREAD else self._pass.outputs)[0].shape
+        if reduction.gather == COUNTS:
+            pooled = shape[:first] + pooled
         for axis, window in enumerate(reduction.windows, first):
             if window.kernel * window.dilation > _WIDEST_WINDOW:
                 raise DeviceError(f"on {plan.device}, a window spans at most 2**31: {window}")
             counted = range(shape[axis])
             if reduction.count_include_pad:
                 counted = range(-window.pad_before, shape[axis] + window.pad_after)
-            axes.append(Axis(shape[axis], self._pass.outputs[0].shape[axis], window, counted))
-        op, source = self._own or REDUCE.find(reduction.op), self._slots[self._pass.inputs[0].slot]
+            axes.append(Axis(shape[axis], pooled[axis], window, counted))
+        fold = Fold(math.prod(shape[:first]), tuple(axes))
+        inputs = [self._slots[view.slot] for view in self._pass.inputs]
+        if reduction.gather:
+            gathers.add(plan, reduction.gather, fold, inputs, result)
+            return
+        op = self._own or REDUCE.find(reduction.op)
         kernel = kernel_for(plan.label, "pool", op, element_of(result.dtype), 1)
-        folds.add(plan, kernel, Fold(math.prod(shape[:first]), tuple(axes)), source, result)
+        folds.add(plan, kernel, fold, inputs[0], result)

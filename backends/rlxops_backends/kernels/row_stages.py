@@ -62,7 +62,8 @@ stages_for = functools.lru_cache(_REMEMBERED)(RowStages)
 def _stage(device: str, phase: Phase) -> Stage:
     graph = phase.graph
     ends = [graph.nodes[result] for result in graph.results]
-    gates = [phase.sources[end.args[0]].number for end in ends if end.operation == plain_rows.WHEN]
+    truths = [end.args[0] for end in ends if phase.is_sweep and end.operation == plain_rows.WHEN]
+    gates = [phase.sources[truth].number for truth in truths if truth < len(phase.sources)]
     totals = tuple(
         kernel_for(device, "reduce", REDUCE.find(port.op), type, 1)
         for port, type in zip(phase.sinks, graph.result_types, strict=True)

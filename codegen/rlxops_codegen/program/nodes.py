@@ -36,12 +36,27 @@ SQUEEZED, UNSQUEEZED = "squeezed", "unsqueezed"
 # A weight. If it has as many axes as a row, those are the row's.
 PLACED = "placed"
 
+# These are a `Pool` that combines nothing by its op. The first operand is the pool's, and gives only
+# the shape. The others are read from memory as they are.
+# Of an array and its pool: the flat place within the pooled axes that each result came from.
+PLACES = "places"
+# For each window of the pooled axes alone, the count that a finish gets.
+COUNTS = "counts"
+# Along a new last axis, each window's elements of an array, with 0 in place of those that it lacks.
+TAPS = "taps"
+# For each element, the sum of a value from each window that holds it. The values are one for each
+# window or for each of its TAPS. With PLACES too, a window holds only the element that is named.
+SPREAD = "spread"
+GATHERS = (PLACES, COUNTS, TAPS, SPREAD)
+# Its first operand as an array in memory. It has the shape of the second.
+STORED = "stored"
+
 VIEWS = (RESHAPED, SQUEEZED, UNSQUEEZED, PLACED)
 ALONG_ROWS = (rows.PREFIX, rows.SUFFIX, rows.COUNT, rows.INDEX, rows.FIRST, rows.AT, HELD)
 # The further operands of these have no part in the shape. In a program, APPLIED starts with the
 # op's result, and is there for the op's `backward`.
 SHAPED_AS_FIRST = (PROMOTED, WIDENED, rows.APPLIED)
-_RESHAPING = frozenset((SUM_TO, REDUCE, POOL, STORED_CAST, *VIEWS, *ALONG_ROWS))
+_RESHAPING = frozenset((SUM_TO, REDUCE, POOL, STORED_CAST, STORED, *GATHERS, *VIEWS, *ALONG_ROWS))
 
 
 @record

@@ -11,7 +11,7 @@ from rlxops_codegen.expr import ir, rows
 from rlxops_codegen.expr.ir import Assign, Body, Call, Expr, Function, Prim, Type, Var
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace, calls_in
-from rlxops_codegen.program.nodes import SHAPED_AS_FIRST, SUM_TO, UNSQUEEZED, changes_shape
+from rlxops_codegen.program.nodes import PLACES, SHAPED_AS_FIRST, SUM_TO, UNSQUEEZED, changes_shape
 from rlxops_codegen.records import entity, record
 
 # The inputs and the nodes whose shapes broadcast to that of a value, by name.
@@ -77,8 +77,8 @@ class Program:
 
     @functools.cached_property
     def has_places(self) -> bool:
-        """Whether it has places in a row, whose dtype the device decides."""
-        kinds = (rows.COUNT, rows.INDEX, rows.FIRST, rows.AT)
+        """Whether it has places in a row or a pool, whose dtype the device decides."""
+        kinds = (rows.COUNT, rows.INDEX, rows.FIRST, rows.AT, PLACES)
         return any(node.name in kinds for node in self.reshaping.values())
 
     @property

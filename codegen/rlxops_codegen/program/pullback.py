@@ -13,7 +13,8 @@ from rlxops_codegen.expr.derive import ONE, ZERO, NotDifferentiableError
 from rlxops_codegen.expr.flat_pieces import STEPS
 from rlxops_codegen.expr.ir import Call, Expr, Prim, Type, Var
 from rlxops_codegen.expr.rows import Row
-from rlxops_codegen.model import Kind, Spec
+from rlxops_codegen.model import Spec
+from rlxops_codegen.program import folds
 from rlxops_codegen.program.composites import Writer
 from rlxops_codegen.program.nodes import (
     BROADCAST,
@@ -22,6 +23,7 @@ from rlxops_codegen.program.nodes import (
     FORMAT_1,
     HELD,
     OP_RESULT,
+    POOL,
     PROMOTED,
     REDUCE,
     RESHAPED,
@@ -31,6 +33,7 @@ from rlxops_codegen.program.nodes import (
     VIEWS,
     WIDENED,
     Cast,
+    Pool,
     Reduce,
     changes_shape,
 )
@@ -89,7 +92,7 @@ class _Pullback:
         nodes = self._between([value for value, _ in seeds])
         for value, gradient in seeds:
             if self._is_active(value) and isinstance(value, Var):
-                if isinstance(self._tape.nodes.get(value.name), Reduce):
+                if isinstance(self._tape.nodes.get(value.name), Reduce | Pool):
                     self._seeds[value.name].append(gradient)
                 else:
                     self._start(value, self._tape.converted(gradient))
@@ -299,36 +302,11 @@ class _Pullback:
             return tape.value(Prim(RESHAPED, (parts[0], operand)))
         if isinstance(node, Row):
             return self._along_rows(node, parts[0])
+        if isinstance(node, Pool) and node.name == POOL:
+            return folds.through_pool(tape, value, node, parts[0], self._times)
         if not isinstance(node, Reduce):
-            raise NotDifferentiableError("a pool has no derivative")
+            raise NotDifferentiableError("a pool has no second derivative")
         kept = Reduce(REDUCE, (operand,), node.type, "sum", node.axis, keepdims=True)
         spread = (tape.value(Prim(RESHAPED, (each, kept), each.type)) for each in parts)
         gradient = self._total(list(map(tape.converted, spread)))
-        return tape.value(self._times(gradient, self._slope_of_reduction(value, node)))
-
-    def _slope_of_reduction(self, value: Var, node: Reduce) -> Expr:
-        tape, operand = self._tape, node.args[0]
-        if node.part:
-            # A head is linear in each element, and none of those is 0.
-            return tape.value(Prim("div", (value, operand)))
-        [family] = [each for each in tape.namespace.spec.families if each.kind is Kind.REDUCE]
-        [reduction] = [op.reduction for op in family.ops if op.name == node.op]
-        if reduction is None or reduction.backward is None:
-            raise NotDifferentiableError(f"the spec gives '{node.op}' no 'backward'")
-        known = {family.args[1]: operand}
-        for total in reduction.backward.totals:
-            term = Prim(BROADCAST, (tape.of_floats(total.formula, known), operand))
-            known[total.name] = tape.value(
-                Reduce(
-                    REDUCE,
-                    (term,),
-                    Type.FLOAT,
-                    total.op,
-                    node.axis,
-                    True,
-                    None,
-                    total.part,
-                    node.takes_empty,
-                )
-            )
-        return tape.of_floats(reduction.backward.slope, known)
+        return tape.value(self._times(gradient, folds.slope_of_reduction(tape, value, node)))

@@ -9,7 +9,7 @@ from rlxops_codegen.expr.ir import Body, Call, Const, Expr, Function, Prim, Type
 from rlxops_codegen.printing.routines import with_limits
 from rlxops_codegen.program import limits
 from rlxops_codegen.program.flat import Flattener, inputs_of
-from rlxops_codegen.program.nodes import BROADCAST, CONVERTED, FORMAT_1, Reduce
+from rlxops_codegen.program.nodes import BROADCAST, CONVERTED, FORMAT_1, Pool, Reduce
 from rlxops_codegen.program.program import Program, SourceMap
 
 
@@ -59,7 +59,7 @@ class Tape(Flattener):
 
     def _element(self, result: Expr) -> Expr:
         node = self.nodes.get(result.name) if isinstance(result, Var) else None
-        return node.args[0] if isinstance(node, Reduce) else result
+        return node.args[0] if isinstance(node, Reduce | Pool) else result
 
     def converted(self, atom: Expr) -> Expr:
         if isinstance(atom, Const):

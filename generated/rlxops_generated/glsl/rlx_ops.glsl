@@ -1666,6 +1666,37 @@ float rlx_reduce_mean_finish_grad_count(float total_, float count_) {
     return rlx_prim_div_f32(-rlx_prim_div_f32(total_, count_), count_);
 }
 
+// a where c holds, and b elsewhere.
+float rlx_pointwise_where(bool c_, float a_, float b_) {
+    return c_ ? a_ : b_;
+}
+
+float rlx_pointwise_where_backward_a(bool c_, float a_, float b_, float dy_) {
+    return c_ ? dy_ : 0.0;
+}
+
+float rlx_pointwise_where_backward_b(bool c_, float a_, float b_, float dy_) {
+    return !c_ ? dy_ : 0.0;
+}
+
+// x, held between min and max. If those are crossed, it is max.
+float rlx_pointwise_clamp(float x_, float min_, float max_) {
+    return rlx_prim_min_f32(rlx_prim_max_f32(x_, min_), max_);
+}
+
+float rlx_pointwise_clamp_backward_x(float x_, float min_, float max_, float dy_) {
+    return rlx_prim_le_f32(min_, x_) && rlx_prim_le_f32(x_, max_) ? dy_ : 0.0;
+}
+
+float rlx_pointwise_clamp_backward_min(float x_, float min_, float max_, float dy_) {
+    return rlx_prim_lt_f32(x_, min_) && rlx_prim_le_f32(min_, max_) ? dy_ : 0.0;
+}
+
+float rlx_pointwise_clamp_backward_max(float x_, float min_, float max_, float dy_) {
+    bool is_capped_ = rlx_prim_gt_f32(x_, max_) || rlx_prim_gt_f32(min_, max_);
+    return is_capped_ ? dy_ : 0.0;
+}
+
 float rlx_activation_relu_first(uint op, float x_) {
     switch (int(op)) {
         case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu(x_);

@@ -1883,6 +1883,53 @@ inline float rlx_reduce_mean_finish_grad_count(float total_, float count_) {
     return rlx_prim_div_f32(-rlx_prim_div_f32(total_, count_), count_);
 }
 
+// a where c holds, and b elsewhere.
+inline float rlx_pointwise_where(bool c_, float a_, float b_) {
+    return c_ ? a_ : b_;
+}
+
+inline float rlx_pointwise_where_backward_a(bool c_, float a_, float b_, float dy_) {
+    (void)a_;
+    (void)b_;
+    return c_ ? dy_ : 0.0f;
+}
+
+inline float rlx_pointwise_where_backward_b(bool c_, float a_, float b_, float dy_) {
+    (void)a_;
+    (void)b_;
+    return !c_ ? dy_ : 0.0f;
+}
+
+// x, held between min and max. If those are crossed, it is max.
+inline float rlx_pointwise_clamp(float x_, float min_, float max_) {
+    return rlx_prim_min_f32(rlx_prim_max_f32(x_, min_), max_);
+}
+
+inline float rlx_pointwise_clamp_backward_x(float x_, float min_, float max_, float dy_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return min_ <= x_ && min_ + min_ <= x_ + x_ && x_ <= max_ && x_ + x_ <= max_ + max_ ? dy_ : 0.0f;
+#else
+    return min_ <= x_ && x_ <= max_ ? dy_ : 0.0f;
+#endif
+}
+
+inline float rlx_pointwise_clamp_backward_min(float x_, float min_, float max_, float dy_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return x_ < min_ && x_ + x_ <= min_ + min_ && min_ <= max_ && min_ + min_ <= max_ + max_ ? dy_ : 0.0f;
+#else
+    return x_ < min_ && min_ <= max_ ? dy_ : 0.0f;
+#endif
+}
+
+inline float rlx_pointwise_clamp_backward_max(float x_, float min_, float max_, float dy_) {
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_capped_ = (x_ > max_ && x_ + x_ >= max_ + max_) || (min_ > max_ && min_ + min_ >= max_ + max_);
+#else
+    bool is_capped_ = x_ > max_ || min_ > max_;
+#endif
+    return is_capped_ ? dy_ : 0.0f;
+}
+
 inline float rlx_activation_relu_first(int op, float x_) {
     switch (op) {
         case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu(x_);

@@ -207,6 +207,10 @@ typedef struct {
     uint64_t axes;
 } rlx_rows;
 
+// What a program with windows can give in place of their pool. The shape that it runs on is that of
+// the pool's input.
+enum { RLX_GATHER_PLACES = 1, RLX_GATHER_COUNTS, RLX_GATHER_TAPS, RLX_GATHER_SPREAD };
+
 // The first `setup_count` steps are fills that last. The last steps give the results, one each.
 // With no steps, the program reduces or pools its one input as it is.
 typedef struct {
@@ -227,6 +231,7 @@ typedef struct {
     int32_t count_include_pad;
     // With these, `steps` is unused, and an output may have one element for each row.
     const rlx_rows *rows;
+    int32_t gather;
 } rlx_program;
 
 // `arrays` has the inputs, which are broadcast to `shape`, and then the outputs. Without a

@@ -1768,6 +1768,41 @@ static inline float rlx_reduce_mean_finish_grad_count(float total_, float count_
     return -(total_ / count_) / count_;
 }
 
+// a where c holds, and b elsewhere.
+static inline float rlx_pointwise_where(bool c_, float a_, float b_) {
+    return select(b_, a_, (int)(c_));
+}
+
+static inline float rlx_pointwise_where_backward_a(bool c_, float a_, float b_, float dy_) {
+    (void)a_;
+    (void)b_;
+    return select(0.0f, dy_, (int)(c_));
+}
+
+static inline float rlx_pointwise_where_backward_b(bool c_, float a_, float b_, float dy_) {
+    (void)a_;
+    (void)b_;
+    return select(0.0f, dy_, (int)(!c_));
+}
+
+// x, held between min and max. If those are crossed, it is max.
+static inline float rlx_pointwise_clamp(float x_, float min_, float max_) {
+    return rlx_prim_min_f32(rlx_prim_max_f32(x_, min_), max_);
+}
+
+static inline float rlx_pointwise_clamp_backward_x(float x_, float min_, float max_, float dy_) {
+    return select(0.0f, dy_, (int)(min_ <= x_ && x_ <= max_));
+}
+
+static inline float rlx_pointwise_clamp_backward_min(float x_, float min_, float max_, float dy_) {
+    return select(0.0f, dy_, (int)(x_ < min_ && min_ <= max_));
+}
+
+static inline float rlx_pointwise_clamp_backward_max(float x_, float min_, float max_, float dy_) {
+    bool is_capped_ = x_ > max_ || min_ > max_;
+    return select(0.0f, dy_, (int)(is_capped_));
+}
+
 static inline float rlx_activation_relu_first(int op, float x_) {
     switch (op) {
         case RLX_ACTIVATION_RELU_FIRST_RELU: return rlx_relu(x_);

@@ -1666,6 +1666,37 @@ fn rlx_reduce_mean_finish_grad_count(total_: f32, count_: f32) -> f32 {
     return rlx_prim_div_f32(-rlx_prim_div_f32(total_, count_), count_);
 }
 
+// a where c holds, and b elsewhere.
+fn rlx_pointwise_where(c_: bool, a_: f32, b_: f32) -> f32 {
+    return select(b_, a_, c_);
+}
+
+fn rlx_pointwise_where_backward_a(c_: bool, a_: f32, b_: f32, dy_: f32) -> f32 {
+    return select(0.0f, dy_, c_);
+}
+
+fn rlx_pointwise_where_backward_b(c_: bool, a_: f32, b_: f32, dy_: f32) -> f32 {
+    return select(0.0f, dy_, !c_);
+}
+
+// x, held between min and max. If those are crossed, it is max.
+fn rlx_pointwise_clamp(x_: f32, min_: f32, max_: f32) -> f32 {
+    return rlx_prim_min_f32(rlx_prim_max_f32(x_, min_), max_);
+}
+
+fn rlx_pointwise_clamp_backward_x(x_: f32, min_: f32, max_: f32, dy_: f32) -> f32 {
+    return select(0.0f, dy_, rlx_prim_le_f32(min_, x_) && rlx_prim_le_f32(x_, max_));
+}
+
+fn rlx_pointwise_clamp_backward_min(x_: f32, min_: f32, max_: f32, dy_: f32) -> f32 {
+    return select(0.0f, dy_, rlx_prim_lt_f32(x_, min_) && rlx_prim_le_f32(min_, max_));
+}
+
+fn rlx_pointwise_clamp_backward_max(x_: f32, min_: f32, max_: f32, dy_: f32) -> f32 {
+    var is_capped_: bool = rlx_prim_gt_f32(x_, max_) || rlx_prim_gt_f32(min_, max_);
+    return select(0.0f, dy_, is_capped_);
+}
+
 fn rlx_activation_relu_first(op: u32, x_: f32) -> f32 {
     switch (i32(op)) {
         case RLX_ACTIVATION_RELU_FIRST_RELU: { return rlx_relu(x_); }

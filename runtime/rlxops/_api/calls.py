@@ -129,12 +129,14 @@ def pool(
     ceil_mode: bool = False,
     count_include_pad: bool = False,
     *,
-    out: Operand | None = None,
+    return_indices: bool = False,
+    out: Operand | tuple[Operand | None, Operand | None] | None = None,
     device: DeviceLike = None,
 ) -> Any:
     """Combines the elements of each window. Output sizes and the mean's divisor follow PyTorch.
 
     A sequence `kernel` covers the last one to three axes, and an int all axes after N and C.
+    With `return_indices`, a max or a min also gives each result's flat place in those axes.
     """
-    options = ("pool", op, kernel, stride, padding, dilation, ceil_mode, count_include_pad)
-    return call(request_for, options, out, device, x)
+    windows = (kernel, stride, padding, dilation, ceil_mode, count_include_pad)
+    return call(request_for, ("pool", op, *windows, return_indices), out, device, x)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rlxops._api import composites
@@ -14,13 +15,15 @@ from rlxops.base.dtypes import name_of, parse
 from rlxops.base.ops import REDUCE, TABLES
 from rlxops.core.bound import Work
 from rlxops.core.built_in import built_in
-from rlxops.errors import ShapeError
+from rlxops.errors import ArgumentError, ShapeError
 from rlxops_codegen.expr.ir import Prim, Type
 from rlxops_codegen.program import nodes
 from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.program import Program, call_of, interned
 
 _REMEMBERED = 1024
+# A pool's `return_indices` may follow these.
+_WINDOW_OPTIONS = 6
 _INPUT = inputs_of(1)
 
 
@@ -35,7 +38,10 @@ def request_for(call: str, op: object, *options: Any) -> Request:
     if call == "composite":
         return composites.request_for(built_in(), built_in().composites[str(op)], *options)
     if call == "pool":
-        return _folding(nodes.Pool, call, REDUCE.find(op).name, pooling.checked(*options))
+        name, windows = REDUCE.find(op).name, pooling.checked(*options[:_WINDOW_OPTIONS])
+        if any(flag(each, "return_indices") for each in options[_WINDOW_OPTIONS:]):
+            return _with_indices(name, windows)
+        return _folding(nodes.Pool, call, name, windows)
     return _elementwise(call, TABLES[call].find(op).name)
 
 
@@ -59,7 +65,20 @@ def _check_dy(forms: Sequence[Form]) -> None:
 
 @functools.lru_cache(_REMEMBERED)
 def _folding(node: Callable[..., Prim], call: str, name: str, *options: Any) -> Request:
+    return _of_one_array(call, name, node(call, _INPUT, Type.OPEN, name, *options))
+
+
+@functools.lru_cache(_REMEMBERED)
+def _with_indices(name: str, windows: tuple[Any, ...]) -> Request:
+    if not built_in().spec.reductions[name].picks_an_element:
+        raise ArgumentError(f"return_indices needs a pool that picks one element, not a {name}")
+    pool = nodes.Pool(nodes.POOL, _INPUT, Type.OPEN, name, windows)
+    places = replace(pool, name=nodes.PLACES, args=(*_INPUT, *_INPUT, pool))
+    return _of_one_array("pool", name, pool, places)
+
+
+def _of_one_array(call: str, name: str, *results: Prim) -> Request:
     flat, namespace = Flattener(), built_in()
-    body = flat.body(flat.value(node(call, _INPUT, Type.OPEN, name, *options)))
+    body = flat.body(*map(flat.value, results))
     program = interned(Program(namespace, ("x",), body, voters=(0,), is_op=True))
     return Request(program, Work(namespace, name, call, REDUCE.find(name)))

@@ -9,7 +9,7 @@ from rlxops._binding.stages import Stage, Stages
 from rlxops.core.operands import Shape
 from rlxops_codegen.expr import ir, rows
 from rlxops_codegen.expr.ir import Var
-from rlxops_codegen.program.nodes import HELD, VIEWS, Pool, Reduce
+from rlxops_codegen.program.nodes import HELD, STORED, VIEWS, Pool, Reduce
 
 # Stands among the leaves of a value that has a rare path.
 _RARE = ""
@@ -107,7 +107,7 @@ class Grouping:
     def viewed(self, stage: Stage) -> str | None:
         """The same, for a stage that then takes no pass."""
         node = self._stages.node_of(stage)
-        return self.source(stage) if node and node.name in VIEWS else None
+        return self.source(stage) if node and node.name in (*VIEWS, STORED) else None
 
     def shape(self, stage: Stage) -> Shape:
         return self._shapes.of_node(stage.node) if stage.node else self._shapes.of(stage.element)

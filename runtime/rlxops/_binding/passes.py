@@ -14,6 +14,7 @@ from rlxops.core.operands import Shape
 from rlxops_codegen.expr.ir import Var
 from rlxops_codegen.program import limits
 from rlxops_codegen.program.graph import ROW_OPERATIONS, Graph
+from rlxops_codegen.program.nodes import Pool
 
 # Until the scalars are counted, a slot goes by its part of the table and its place there.
 _OPERAND, _SCALAR, _RESULT, _TEMPORARY = range(4)
@@ -65,6 +66,9 @@ class _Planner:
         results = [_Item(self._direct(s), self._new(_RESULT, s)) for s in self._stages.results]
         for item in sorted(results, key=lambda item: self._turn(item.stage)):
             self._wait(item)
+            if isinstance(self._stages.node_of(item.stage), Pool):
+                # Its places are found from the result itself.
+                self._views[item.stage.leaf] = View(item.slot, self._grouping.shape(item.stage))
         passes: list[Pass] = []
         while self._waiting:
             group = max(reversed(self._waiting), key=lambda group: group.level)
@@ -166,7 +170,10 @@ class _Planner:
             # Only a pass's first result is reduced.
             items = sorted(items, key=lambda item: not self._reduction(item.stage))
             first = items[0].stage
-            if len(items) == 1 and self._reduction(first) and (source := grouping.source(first)):
+            if (reduction := self._reduction(first)) and reduction.gather:
+                read = (each for each in self._stages.operands(first) if isinstance(each, Var))
+                return [self._plain(items, None, [self._view(each.name) for each in read])]
+            if len(items) == 1 and reduction and (source := grouping.source(first)):
                 return [self._plain(items, None, [self._view(source)])]
             typed = self._stages.graph([(item.stage.value, item.stage.held) for item in items])
             if _fits(typed.graph):

@@ -7,6 +7,7 @@ from rlxops.base.arguments import flag, is_sequence, whole_number
 from rlxops.core.bound import Reduction, Window
 from rlxops.core.operands import Shape
 from rlxops.errors import ArgumentError, ShapeError
+from rlxops_codegen.program.nodes import COUNTS, SPREAD, TAPS
 
 _MAX_AXES = 3
 _BATCH_AND_CHANNEL = 2
@@ -42,6 +43,14 @@ def pooled(op: str, shape: Shape, *options: Any) -> tuple[Reduction, Shape]:
         _window_count(w, shape[axis], axis, rounds_up) for axis, w in enumerate(windows, first)
     )
     return Reduction(op, (), windows, counts_pad), (*shape[:first], *counts)
+
+
+def gathered(pool: Reduction, gather: str, shape: Shape, result: Shape) -> Shape:
+    """The shape of a gather, from those of the pool's operand and result."""
+    count = len(pool.windows)
+    if gather == TAPS:
+        return (*result, math.prod(map(Window.taps_in, pool.windows, shape[-count:])))
+    return {SPREAD: shape, COUNTS: result[-count:]}.get(gather, result)
 
 
 def _axis_count(kernel: Any, shape: Shape) -> int:

@@ -12,6 +12,7 @@ from rlxops_codegen.expr.ir import Expr, Prim
 from rlxops_codegen.expr.rows import Row
 from rlxops_codegen.program.graph import ROW_OPERATIONS
 from rlxops_codegen.program.nodes import (
+    GATHERS,
     HELD,
     PLACED,
     RESHAPED,
@@ -88,7 +89,8 @@ class Shapes:
         node = self._program.reshaping[name]
         operand = self.of(node.args[0])
         if isinstance(node, Pool):
-            return pooling.pooled(node.op, operand, *node.options)[1]
+            pool, result = pooling.pooled(node.op, operand, *node.options)
+            return pooling.gathered(pool, node.name, operand, result)
         if isinstance(node, Reduce):
             return axes.reduced(operand, axes.axes_of(node.axis, len(operand)), node.keepdims)
         if isinstance(node, Row):
@@ -129,7 +131,8 @@ class Shapes:
         node = self._program.reshaping[name]
         operand = self.of(node.args[0])
         if isinstance(node, Pool):
-            return pooling.pooled(node.op, operand, *node.options)[0]
+            pool, _ = pooling.pooled(node.op, operand, *node.options)
+            return pool._replace(gather=node.name) if node.name in GATHERS else pool
         if isinstance(node, Reduce):
             taken = axes.axes_of(node.axis, len(operand))
             if not node.takes_empty:

@@ -22,6 +22,8 @@ from rlxops_codegen.program.nodes import (
     BROADCAST,
     CAST,
     FORMAT_1,
+    GATHERS,
+    PLACES,
     RESHAPED,
     SUM_TO,
     Cast,
@@ -110,6 +112,8 @@ class Stages:
         node = self.node_of(stage)
         if node and node.name == rows.AT:
             return stage.value, self._atom(node.args[1])
+        if node and node.name in GATHERS:
+            return tuple(map(self._atom, node.args[1:]))
         return () if node and node.name in (rows.COUNT, rows.INDEX) else (stage.value,)
 
     def _inner(self, leaf: str) -> Inner:
@@ -170,8 +174,10 @@ class Stages:
         if isinstance(node, Cast):
             value = self.types.value(replace(node, name=CAST, args=(value,)))
             held, dtype = self.types.of(value).dtype, parse(node.dtype)
-        elif node.name in (rows.COUNT, rows.INDEX, rows.FIRST):
+        elif node.name in (rows.COUNT, rows.INDEX, rows.FIRST, PLACES):
             dtype = self._rules.place
+        elif node.name in GATHERS:
+            dtype = self.types.typed[Type.FLOAT]
         elif node.name == rows.AT:
             if (place := self.types.of(self._atom(node.args[1]))).dtype.kind not in "iu":
                 raise DTypeError(f"a target or another place in a row is an integer, not {place}")

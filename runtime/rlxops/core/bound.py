@@ -31,6 +31,10 @@ class Window(NamedTuple):
     pad_before: int
     pad_after: int
 
+    def taps_in(self, length: int) -> int:
+        """The most that a window can have in an axis of this length."""
+        return min(self.kernel, -(-length // self.dilation))
+
 
 class Reduction(NamedTuple):
     op: str
@@ -40,6 +44,8 @@ class Reduction(NamedTuple):
     count_include_pad: bool = False
     # One of `totals.PARTS`, where it gives that in place of its result.
     part: str = ""
+    # One of `nodes.GATHERS`, where the pass gives that in place of the pool.
+    gather: str = ""
 
     @property
     def call(self) -> str:
@@ -49,7 +55,7 @@ class Reduction(NamedTuple):
 class Pass(NamedTuple):
     """At each index of `shape`, it computes the graph's results from an element of each input."""
 
-    # None where the only input is reduced as it is.
+    # None where the only input is reduced as it is, and in a gather.
     graph: Graph | None
     shape: Shape
     inputs: tuple[View, ...]
