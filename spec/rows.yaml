@@ -26,7 +26,7 @@ functions:
       is_hard = rare(not 2.0 ** -50 < usual + least * least < 2.0 ** 120)
       scale = inverse_binade(max(row_max(abs(x)), least)) if is_hard else 1
       scaled = x * scale if is_hard else x
-      return scaled, scale, row_mean(scaled * scaled) if is_hard else usual
+      return is_hard, scaled, scale, row_mean(scaled * scaled) if is_hard else usual
 
   moments:
     summary: >-
@@ -69,7 +69,7 @@ ops:
       return below - log1p(row_sum(0 if below == 0 else exp(below)) + (row_sum(below == 0) - 1))
     stable: |
       top = row_max(x)
-      return double_difference(x, top, log_of_shares(x, top))
+      return double_difference(x, top, nan if top == inf else log_of_shares(x, top))
     backward: |
       shift = -row_sum(dy)
       return multiply_add(softmax(x), shift, dy)
@@ -106,7 +106,8 @@ ops:
     backward: |
       g = dy * weight
       along = multiply_add(y, -row_mean(g * y), g)
-      return scaled_difference(along, row_mean(g), r * scale), dy * y, dy
+      dx = scaled_difference(along, row_mean(g), r)
+      return dx * scale if is_hard else dx, dy * y, dy
     ulp: 4
     ulp_of: row_max(abs(layer_norm(x, 1, 0, eps=eps))) * abs(weight) + abs(bias)
 
@@ -119,13 +120,14 @@ ops:
     params: {eps: 1e-6}
     formula: x / sqrt(row_mean(x * x) + eps) * weight
     stable: |
-      scaled, scale, square = power(x, sqrt(eps))
+      is_hard, scaled, scale, square = power(x, sqrt(eps))
       r = 1 / sqrt(square + eps * scale * scale)
       return triple_product(scaled, r, weight)
     backward: |
       y = scaled * r
       g = dy * weight
-      return multiply_add(y, -row_mean(g * y), g) * (r * scale), triple_product(scaled, r, dy)
+      dx = multiply_add(y, -row_mean(g * y), g) * r
+      return dx * scale if is_hard else dx, triple_product(scaled, r, dy)
     ulp: 4
     ulp_of: row_max(abs(rms_norm(x, 1, eps=eps))) * abs(weight)
 
@@ -135,12 +137,14 @@ ops:
     params: {eps: 1e-12}
     formula: x / max(sqrt(row_sum(x * x)), eps)
     stable: |
-      scaled, scale, square = power(x, eps / sqrt(row_count()))
+      is_hard, scaled, scale, square = power(x, eps / sqrt(row_count()))
       length = sqrt(square * row_count())
       r = 1 / max(length, eps * scale)
       y = scaled * r
       return y
-    backward: multiply_add(y, -row_sum(dy * y) if length >= eps * scale else 0, dy) * (r * scale)
+    backward: |
+      dx = multiply_add(y, -row_sum(dy * y) if length >= eps * scale else 0, dy) * r
+      return dx * scale if is_hard else dx
     ulp: 4
     ulp_of: row_max(abs(l2_norm(x, eps=eps)))
 

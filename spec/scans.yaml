@@ -19,3 +19,5 @@ ops:
     types: {x: any}
     one_axis: true
     formula: prefix_sum(x)
+    ulp: 8
+    ulp_of: prefix_sum(abs(x))

@@ -7,7 +7,7 @@ from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 from rlxops_codegen.diagnostics import Location
-from rlxops_codegen.expr.ir import Body, Function, Prim, Table
+from rlxops_codegen.expr.ir import Body, Function, Prim, Table, Type
 from rlxops_codegen.records import record
 
 if TYPE_CHECKING:
@@ -209,6 +209,13 @@ class Composite(Member):
         return self.stable or self.formula
 
     @property
+    def calls(self) -> tuple[str, ...]:
+        """As parity and the evidence name them."""
+        gives_floats = self.formula.results[0].type is Type.FLOAT
+        has_backward = gives_floats and any(each.role.has_gradient for each in self.operands)
+        return (self.kind.value, f"{self.kind.value}_backward")[: 1 + has_backward]
+
+    @property
     def options(self) -> dict[str, Any]:
         """Those that decide its program, with their defaults. `...` is for none."""
         if self.kind is Kind.POINTWISE:
@@ -270,6 +277,10 @@ class CompositeFamily(Numbering):
     @property
     def composites(self) -> tuple[Composite, ...]:
         return tuple(member for member in self.members if isinstance(member, Composite))
+
+    @property
+    def calls_of_ops(self) -> tuple[str, ...]:
+        return max((op.calls for op in self.composites), key=len, default=())
 
 
 @record
@@ -372,6 +383,18 @@ class Spec:
     @property
     def reductions(self) -> dict[str, Op]:
         return {op.name: op for family in self.families for op in family.ops if op.reduction}
+
+    def reduction(self, key: str) -> Op:
+        """By the key that a row op's body has for it."""
+        found = self.borrowed.get(key) or self.reductions[key]
+        assert isinstance(found, Op)
+        return found
+
+    def applied(self, key: str) -> Composite:
+        """Likewise."""
+        found = self.borrowed.get(key) or self.composites[key]
+        assert isinstance(found, Composite)
+        return found
 
     @property
     def composites(self) -> dict[str, Composite]:

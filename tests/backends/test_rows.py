@@ -32,7 +32,9 @@ def listed(result):
 
 def test_hard_cases(device):
     dtypes = rx.describe_device(device).dtypes
-    cases = [c for c in row_ops.HARD_CASES if {c["dtype"], c["kwargs"].get("dtype", "bool")} <= dtypes]
+    cases = [
+        c for c in row_ops.HARD_CASES if {c["dtype"], c["kwargs"].get("dtype", "bool")} <= dtypes
+    ]
     assert len(cases) > 25
     for case in cases:
         row_ops.check_hard_case(case, device)

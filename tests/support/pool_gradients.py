@@ -40,7 +40,9 @@ def _windows(x, result, kernel, stride, padding, dilation, ceil_mode, count_incl
 
 
 def _chosen(values, result):
-    return np.flatnonzero(values != values)[-1] if result != result else values.tolist().index(result)
+    return (
+        np.flatnonzero(values != values)[-1] if result != result else values.tolist().index(result)
+    )
 
 
 def indices(op, x, window):

@@ -84,9 +84,15 @@ class _Gather(NamedTuple):
                     values |= {f"turn_{index}": start, f"taps_{index}": extent}
                 blocks = {}
                 for index, each in enumerate(inputs):
-                    name, at = f"input_{index}", first if index and gather == PLACES else piece.start
+                    name, at = (
+                        f"input_{index}",
+                        first if index and gather == PLACES else piece.start,
+                    )
                     blocks[name], found = each.find(at)
-                    values |= {f"{name}_dtype": dtype_code(each.dtype), f"{name}_offset": at - found}
+                    values |= {
+                        f"{name}_dtype": dtype_code(each.dtype),
+                        f"{name}_offset": at - found,
+                    }
                 if carry:
                     blocks["carry"], values["carry_offset"] = (carry.position, 0), carry.lead
                 plan.launch(kernel, values, blocks, result, first, box.size)
@@ -130,11 +136,16 @@ class _Gather(NamedTuple):
     def _reach(self, box: Box) -> Iterator[tuple[int, int]]:
         """The first and the last coordinate that it reads, on each axis."""
         yield box.starts[0], box.starts[0] + box.extents[0] - 1
-        for axis, first, extent in zip(self.fold.axes, box.starts[1:], box.extents[1:], strict=False):
+        for axis, first, extent in zip(
+            self.fold.axes, box.starts[1:], box.extents[1:], strict=False
+        ):
             kernel, stride, dilation, before, _ = axis.window
             span, last = (kernel - 1) * dilation, first + extent - 1
             if self.gather == SPREAD:
-                ends, count = ((first + before - span) // stride, (last + before) // stride), axis.outputs
+                ends, count = (
+                    ((first + before - span) // stride, (last + before) // stride),
+                    axis.outputs,
+                )
             else:
                 ends, count = (first * stride - before, last * stride - before + span), axis.length
             low, high = (min(max(end, 0), count - 1) for end in ends)

@@ -8,8 +8,8 @@ import numpy as np
 from rlxops.base.dtypes import INT32, DType, of_element
 from rlxops.core.bound import Pass, Reduction, View, Work
 from rlxops.core.operands import Shape
-from rlxops.errors import DeviceError
 from rlxops.core.row_layout import by_row
+from rlxops.errors import DeviceError
 from rlxops_backends.kernels import row_groups, scans
 from rlxops_backends.kernels.plans import Plan
 from rlxops_codegen.expr import rows

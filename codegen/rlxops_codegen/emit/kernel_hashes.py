@@ -2,15 +2,18 @@
 
 import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from rlxops_codegen import code_hashes, symbols
 from rlxops_codegen.emit import headers
 from rlxops_codegen.evidence import row_name
+from rlxops_codegen.expr import ir, rows
+from rlxops_codegen.expr.ir import Body, Call
+from rlxops_codegen.expr.rows import Row
 from rlxops_codegen.languages import LANGUAGES, C
-from rlxops_codegen.model import Linear, Op, Spec
+from rlxops_codegen.model import Composite, Linear, Op, Spec
 from rlxops_codegen.printing.printer import Printer
 from rlxops_codegen.printing.routines import routines, uses
 
@@ -36,19 +39,47 @@ def kernel_hashes(spec: Spec, language: str) -> dict[str, str]:
     def helpers(tables: tuple[str, ...]) -> str:
         return "".join(_header_without_ops(spec, each.name, tables) for each in languages)
 
+    def hashed(roots: Iterable[str], settings: Iterable[object]) -> str:
+        roots = list(roots)
+        reached = [(name, each[name][0]) for each in sources for name in _reach(roots, each)]
+        tables = tuple(sorted({name for name, _ in reached if name in spec.tables}))
+        parts = [_emitters_hash(), helpers(tables), repr((*settings,)), *(t for _, t in reached)]
+        return code_hashes.joined(parts)
+
     hashes = {}
     for family in spec.families:
         for call in family.kind.calls:
             for op in family.ops:
-                roots = list(_roots(op, backward=call.endswith("_backward")))
-                reached = [
-                    (name, each[name][0]) for each in sources for name in _reach(roots, each)
-                ]
-                tables = tuple(sorted({name for name, _ in reached if name in spec.tables}))
-                settings = repr((family.calls[call], *_settings(op)))
-                parts = [_emitters_hash(), helpers(tables), settings, *(t for _, t in reached)]
-                hashes[row_name(call, op.name)] = code_hashes.joined(parts)
+                roots = _roots(op, backward=call.endswith("_backward"))
+                hashes[row_name(call, op.name)] = hashed(
+                    roots, (family.calls[call], *_settings(op))
+                )
+    for composite in spec.composites.values():
+        for call in composite.calls:
+            hashes[row_name(call, composite.name)] = hashed(*_parts_of(spec, composite))
     return hashes
+
+
+def _parts_of(spec: Spec, op: Composite) -> tuple[list[str], list[object]]:
+    """The routines that it calls, and its own bodies and settings, with those of what it applies."""
+    bodies = [body for body in vars(op).values() if isinstance(body, Body)]
+    bodies += filter(None, (each.default for each in op.operands))
+    roots, settings = list[str](), [op.params, op.ulp, [each.role for each in op.operands]]
+    for body in bodies:
+        settings += [body.statements, body.results]
+        for node in ir.nodes(body):
+            if isinstance(node, Call):
+                called = spec.functions[node.function]
+                roots += (
+                    symbols.function_name(called, i) for i in (None, *range(len(called.grads)))
+                )
+            elif isinstance(node, Row) and node.op and node.name != rows.APPLIED:
+                roots += _roots(spec.reduction(node.op), backward=False)
+            # A backward may call its own op, and is not itself called.
+            elif isinstance(node, Row) and node.op and node.op != op.key:
+                inner = _parts_of(spec, replace(spec.applied(node.op), backward=None, ulp_of=None))
+                roots, settings = roots + inner[0], settings + inner[1]
+    return roots, settings
 
 
 @functools.cache

@@ -3,13 +3,13 @@
 import functools
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.evidence import WAYS, Row, Run, coverage, row_name
-from rlxops_codegen.model import Spec
+from rlxops_codegen.model import Kind, Spec
 from rlxops_codegen.printing.text import markdown
 
 PATH = "docs/support.md"
@@ -95,6 +95,7 @@ def emit(spec: Spec, code: Mapping[str, str] | None = None) -> Iterator[tuple[st
         "docs/support",
         spec,
         runs=runs,
+        groups=list(_groups(spec)),
         measured=_measured([checked for each in runs.values() for checked in each]),
         states=_STATES.values(),
         ways=WAYS,
@@ -102,6 +103,16 @@ def emit(spec: Spec, code: Mapping[str, str] | None = None) -> Iterator[tuple[st
         row_name=row_name,
     )
     yield PATH, page
+
+
+def _groups(spec: Spec) -> Iterator[tuple[Sequence[str], int, Mapping[str, Sequence[str]]]]:
+    """The ops that share tables: all their calls, their arity, and each op's own calls."""
+    for family in spec.families:
+        calls = family.kind.calls
+        yield calls, family.kind.arity, {op.name: calls for op in family.ops}
+    for kind in Kind:
+        if ops := {op.name: op.calls for op in spec.composites.values() if op.kind is kind}:
+            yield max(ops.values(), key=len), 1, ops
 
 
 def _measured(runs: list[_Checked]) -> list[tuple[list[str], _Checked]]:

@@ -104,6 +104,10 @@ class Namespace:
         steps = {function.name for functions in parts for function in functions}
         return {name: each for name, each in self.spec.functions.items() if name not in steps}
 
+    def applied(self, key: str) -> Composite:
+        """By the key that a row op's body has for it."""
+        return self.composites.get(key) or self.spec.applied(key)
+
     def find(self, name: str) -> Function | None:
         """By the name that text uses."""
         if name not in self.own:

@@ -12,6 +12,7 @@ from rlxops_codegen.reading.built_in import BuiltInImporter
 from rlxops_codegen.reading.composites import CompositeReader
 from rlxops_codegen.reading.family_file import KEYS_OF_A_TAKEN_OP
 from rlxops_codegen.reading.math_file import refuse_keys
+from rlxops_codegen.reading.row_spot_checks import RowSpotChecker
 from rlxops_codegen.reading.shapes import Fields
 
 
@@ -23,6 +24,7 @@ class SpecCompositeReader:
         functions: Mapping[str, Function],
     ) -> None:
         self._importer, self._report = importer, importer.library.report
+        self._functions = functions
         self._built_in = built_in = Borrowed(importer, functions)
         self._reader = CompositeReader(importer.library, ())
         self._places: dict[str, Location] = {}
@@ -32,14 +34,24 @@ class SpecCompositeReader:
         self.borrowed = {built_in.key(op.name): op for op in ops}
         if importer.math is not Math.OWN:
             self._provide_built_in()
-        for op in (op for family in others if isinstance(family, Family) for op in family.ops):
-            if op.reduction:
-                self._provide_reduction(op, built_in.key(op.built_in) if op.built_in else op.name)
+        own = (op for family in others if isinstance(family, Family) for op in family.ops)
+        self._reductions = {op.name: op for op in own if op.reduction}
+        for name, op in self._reductions.items():
+            self._provide_reduction(op, built_in.key(op.built_in) if op.built_in else name)
 
     def families(self, documents: Sequence[Fields]) -> tuple[CompositeFamily, ...]:
         for document in documents:
             self._declare(document)
         return tuple(filter(None, map(self._family, documents)))
+
+    def spot_check(
+        self, families: Iterable[CompositeFamily], entries: Mapping[str, Fields]
+    ) -> None:
+        ops = {op.key: op for family in families for op in family.composites}
+        by_key = self.borrowed | self._reductions | ops
+        checker = RowSpotChecker(self._importer.library, self._functions, by_key)
+        for op in ops.values():
+            checker.check(op, entries[op.name])
 
     def _provide_built_in(self) -> None:
         library = self._importer.library

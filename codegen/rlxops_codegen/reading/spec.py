@@ -92,7 +92,9 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
     borrowed: dict[str, Op | Composite] = {}
     if of_composites:
         rows_reader = SpecCompositeReader(importer, families, functions)
-        families += rows_reader.families(of_composites)
+        families += (of_rows := rows_reader.families(of_composites))
+        if for_gen:
+            rows_reader.spot_check(of_rows, dict(entries))
         borrowed = rows_reader.borrowed
     _check_family_names(families, report)
     devices = variables = None

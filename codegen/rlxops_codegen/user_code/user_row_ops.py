@@ -14,6 +14,7 @@ from rlxops_codegen.reading.composites import CompositeReader
 from rlxops_codegen.reading.library import Library
 from rlxops_codegen.reading.math_file import refuse_keys
 from rlxops_codegen.reading.row_scope import row_functions
+from rlxops_codegen.reading.row_spot_checks import RowSpotChecker
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.user_code.expression import callees
 
@@ -74,4 +75,10 @@ def read(
             message = f"an op has at most {limits.MAX_NAMES} arguments and params"
             library.report.error(fields.location, message)
         reader.declare(name, fields, Kind.ROW, f"own_{name}{suffix}")
-    return {name: op for name in names if (op := reader.op(name))}
+    found = {name: op for name in names if (op := reader.op(name))}
+    by_key = earlier.spec.reductions | earlier.composites | {op.key: op for op in found.values()}
+    functions = earlier.functions | {name: f for name, f in library.parsed.items() if f}
+    checker = RowSpotChecker(library, functions, by_key)
+    for name, op in found.items():
+        checker.check(op, entries[name])
+    return found

@@ -384,13 +384,9 @@ float rlx_row_log_softmax_sum_of_x2_term(float x_, float top_) {
     return rlx_coincidence(x_, top_);
 }
 
-float rlx_row_log_softmax_log1p(float sum_of_x_, float sum_of_x2_) {
-    return rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0)));
-}
-
 // The result.
-float rlx_row_log_softmax_y(float x_, float top_, float log1p_) {
-    return rlx_double_difference(x_, top_, log1p_);
+float rlx_row_log_softmax_y(float x_, float top_, float sum_of_x_, float sum_of_x2_) {
+    return rlx_double_difference(x_, top_, rlx_prim_eq_f32(top_, uintBitsToFloat(0x7F800000u)) ? uintBitsToFloat(0x7FC00000u) : rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0))));
 }
 
 float rlx_row_log_softmax_shift(float sum_of_dy_) {
@@ -439,9 +435,8 @@ void main() {
         }
         float sum_of_x_ = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_x_so_far, lane), columns);
         float sum_of_x2_ = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_x2_so_far, lane), columns);
-        float log1p_ = rlx_row_log_softmax_log1p(sum_of_x_, sum_of_x2_);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-            y_out_[first + i] = rlx_row_log_softmax_y(x_[first + i], top_, log1p_);
+            y_out_[first + i] = rlx_row_log_softmax_y(x_[first + i], top_, sum_of_x_, sum_of_x2_);
         }
     }
 }
@@ -673,7 +668,8 @@ float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, boo
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     float g_ = rlx_prim_rounded_f32(dy_ * weight_);
     float along_ = rlx_multiply_add(y_, -mean_of_g_y_, g_);
-    return rlx_scaled_difference(along_, mean_of_g_, rlx_prim_rounded_f32(r_ * scale2_));
+    float dx_ = rlx_scaled_difference(along_, mean_of_g_, r_);
+    return is_hard_ ? dx_ * scale2_ : dx_;
 }
 
 // An element's share in the gradient of weight.
@@ -911,7 +907,8 @@ float rlx_row_rms_norm_dx(float x_, float weight_, float dy_, bool is_hard_, flo
     float scaled_ = is_hard_ ? x_ * scale_ : x_;
     float y_ = rlx_prim_rounded_f32(scaled_ * r_);
     float g_ = rlx_prim_rounded_f32(dy_ * weight_);
-    return rlx_multiply_add(y_, -mean_of_g_y_, g_) * rlx_prim_rounded_f32(r_ * scale_);
+    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, -mean_of_g_y_, g_) * r_);
+    return is_hard_ ? dx_ * scale_ : dx_;
 }
 
 // An element's share in the gradient of weight.
@@ -1109,7 +1106,8 @@ float rlx_row_l2_norm_sum_of_dy_y_term(float x_, float dy_, bool is_hard_, float
 float rlx_row_l2_norm_dx(float x_, float eps_, float dy_, bool is_hard_, float scale_, float length_, float r_, float sum_of_dy_y_) {
     float scaled_ = is_hard_ ? x_ * scale_ : x_;
     float y_ = rlx_prim_rounded_f32(scaled_ * r_);
-    return rlx_multiply_add(y_, rlx_prim_ge_f32(length_, eps_ * scale_) ? -sum_of_dy_y_ : 0.0, dy_) * rlx_prim_rounded_f32(r_ * scale_);
+    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, rlx_prim_ge_f32(length_, eps_ * scale_) ? -sum_of_dy_y_ : 0.0, dy_) * r_);
+    return is_hard_ ? dx_ * scale_ : dx_;
 }
 
 // Divides each row by its length, or by eps if that is more.

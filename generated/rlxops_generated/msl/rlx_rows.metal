@@ -378,13 +378,9 @@ inline float rlx_row_log_softmax_sum_of_x2_term(float x_, float top_) {
     return rlx_coincidence(x_, top_);
 }
 
-inline float rlx_row_log_softmax_log1p(float sum_of_x_, float sum_of_x2_) {
-    return rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0f)));
-}
-
 // The result.
-inline float rlx_row_log_softmax_y(float x_, float top_, float log1p_) {
-    return rlx_double_difference(x_, top_, log1p_);
+inline float rlx_row_log_softmax_y(float x_, float top_, float sum_of_x_, float sum_of_x2_) {
+    return rlx_double_difference(x_, top_, top_ == as_type<float>(0x7F800000u) ? as_type<float>(0x7FC00000u) : rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0f))));
 }
 
 inline float rlx_row_log_softmax_shift(float sum_of_dy_) {
@@ -435,9 +431,8 @@ kernel void rlx_row_log_softmax(
     }
     float sum_of_x_ = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_x_so_far, lane, rlx_prim_row_sum_lanes), columns);
     float sum_of_x2_ = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_x2_so_far, lane, rlx_prim_row_sum_lanes), columns);
-    float log1p_ = rlx_row_log_softmax_log1p(sum_of_x_, sum_of_x2_);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        y_out_[first + i] = rlx_row_log_softmax_y(x_[first + i], top_, log1p_);
+        y_out_[first + i] = rlx_row_log_softmax_y(x_[first + i], top_, sum_of_x_, sum_of_x2_);
     }
 }
 
@@ -671,7 +666,8 @@ inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mea
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     float g_ = rlx_prim_rounded_f32(dy_ * weight_);
     float along_ = rlx_multiply_add(y_, -mean_of_g_y_, g_);
-    return rlx_scaled_difference(along_, mean_of_g_, rlx_prim_rounded_f32(r_ * scale2_));
+    float dx_ = rlx_scaled_difference(along_, mean_of_g_, r_);
+    return is_hard_ ? dx_ * scale2_ : dx_;
 }
 
 // An element's share in the gradient of weight.
@@ -910,7 +906,8 @@ inline float rlx_row_rms_norm_dx(float x_, float weight_, float dy_, bool is_har
     float scaled_ = is_hard_ ? x_ * scale_ : x_;
     float y_ = rlx_prim_rounded_f32(scaled_ * r_);
     float g_ = rlx_prim_rounded_f32(dy_ * weight_);
-    return rlx_multiply_add(y_, -mean_of_g_y_, g_) * rlx_prim_rounded_f32(r_ * scale_);
+    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, -mean_of_g_y_, g_) * r_);
+    return is_hard_ ? dx_ * scale_ : dx_;
 }
 
 // An element's share in the gradient of weight.
@@ -1110,10 +1107,11 @@ inline float rlx_row_l2_norm_dx(float x_, float eps_, float dy_, bool is_hard_, 
     float scaled_ = is_hard_ ? x_ * scale_ : x_;
     float y_ = rlx_prim_rounded_f32(scaled_ * r_);
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_multiply_add(y_, length_ >= eps_ * scale_ && length_ + length_ >= eps_ * scale_ + eps_ * scale_ ? -sum_of_dy_y_ : 0.0f, dy_) * rlx_prim_rounded_f32(r_ * scale_);
+    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, length_ >= eps_ * scale_ && length_ + length_ >= eps_ * scale_ + eps_ * scale_ ? -sum_of_dy_y_ : 0.0f, dy_) * r_);
 #else
-    return rlx_multiply_add(y_, length_ >= eps_ * scale_ ? -sum_of_dy_y_ : 0.0f, dy_) * rlx_prim_rounded_f32(r_ * scale_);
+    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, length_ >= eps_ * scale_ ? -sum_of_dy_y_ : 0.0f, dy_) * r_);
 #endif
+    return is_hard_ ? dx_ * scale_ : dx_;
 }
 
 // Divides each row by its length, or by eps if that is more.

@@ -370,13 +370,9 @@ static inline float rlx_row_log_softmax_sum_of_x2_term(float x_, float top_) {
     return rlx_coincidence(x_, top_);
 }
 
-static inline float rlx_row_log_softmax_log1p(float sum_of_x_, float sum_of_x2_) {
-    return rlx_log1p(sum_of_x_ + (sum_of_x2_ - 1.0f));
-}
-
 // The result.
-static inline float rlx_row_log_softmax_y(float x_, float top_, float log1p_) {
-    return rlx_double_difference(x_, top_, log1p_);
+static inline float rlx_row_log_softmax_y(float x_, float top_, float sum_of_x_, float sum_of_x2_) {
+    return rlx_double_difference(x_, top_, select(rlx_log1p(sum_of_x_ + (sum_of_x2_ - 1.0f)), as_float(0x7FC00000u), (int)(top_ == as_float(0x7F800000u))));
 }
 
 static inline float rlx_row_log_softmax_shift(float sum_of_dy_) {
@@ -422,9 +418,8 @@ __kernel void rlx_row_log_softmax(
     }
     float sum_of_x_ = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_x_so_far, lane, rlx_prim_row_sum_lanes), columns);
     float sum_of_x2_ = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_x2_so_far, lane, rlx_prim_row_sum_lanes), columns);
-    float log1p_ = rlx_row_log_softmax_log1p(sum_of_x_, sum_of_x2_);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        y_out_[first + i] = rlx_row_log_softmax_y(x_[first + i], top_, log1p_);
+        y_out_[first + i] = rlx_row_log_softmax_y(x_[first + i], top_, sum_of_x_, sum_of_x2_);
     }
 }
 
@@ -637,7 +632,8 @@ static inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, fl
     float y_ = select(rlx_scaled_difference(x_, mean_, r_), deviation_ * r_, (int)(is_hard_));
     float g_ = dy_ * weight_;
     float along_ = rlx_multiply_add(y_, -mean_of_g_y_, g_);
-    return rlx_scaled_difference(along_, mean_of_g_, r_ * scale2_);
+    float dx_ = rlx_scaled_difference(along_, mean_of_g_, r_);
+    return select(dx_, dx_ * scale2_, (int)(is_hard_));
 }
 
 // An element's share in the gradient of weight.
@@ -851,7 +847,8 @@ static inline float rlx_row_rms_norm_dx(float x_, float weight_, float dy_, bool
     float scaled_ = select(x_, x_ * scale_, (int)(is_hard_));
     float y_ = scaled_ * r_;
     float g_ = dy_ * weight_;
-    return rlx_multiply_add(y_, -mean_of_g_y_, g_) * (r_ * scale_);
+    float dx_ = rlx_multiply_add(y_, -mean_of_g_y_, g_) * r_;
+    return select(dx_, dx_ * scale_, (int)(is_hard_));
 }
 
 // An element's share in the gradient of weight.
@@ -1027,7 +1024,8 @@ static inline float rlx_row_l2_norm_sum_of_dy_y_term(float x_, float dy_, bool i
 static inline float rlx_row_l2_norm_dx(float x_, float eps_, float dy_, bool is_hard_, float scale_, float length_, float r_, float sum_of_dy_y_) {
     float scaled_ = select(x_, x_ * scale_, (int)(is_hard_));
     float y_ = scaled_ * r_;
-    return rlx_multiply_add(y_, select(0.0f, -sum_of_dy_y_, (int)(length_ >= eps_ * scale_)), dy_) * (r_ * scale_);
+    float dx_ = rlx_multiply_add(y_, select(0.0f, -sum_of_dy_y_, (int)(length_ >= eps_ * scale_)), dy_) * r_;
+    return select(dx_, dx_ * scale_, (int)(is_hard_));
 }
 
 // Divides each row by its length, or by eps if that is more.

@@ -396,13 +396,9 @@ fn rlx_row_log_softmax_sum_of_x2_term(x_: f32, top_: f32) -> f32 {
     return rlx_coincidence(x_, top_);
 }
 
-fn rlx_row_log_softmax_log1p(sum_of_x_: f32, sum_of_x2_: f32) -> f32 {
-    return rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0f)));
-}
-
 // The result.
-fn rlx_row_log_softmax_y(x_: f32, top_: f32, log1p_: f32) -> f32 {
-    return rlx_double_difference(x_, top_, log1p_);
+fn rlx_row_log_softmax_y(x_: f32, top_: f32, sum_of_x_: f32, sum_of_x2_: f32) -> f32 {
+    return rlx_double_difference(x_, top_, select(rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0f))), rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_eq_f32(top_, rlx_prim_from_bits_u32(0x7F800000u))));
 }
 
 fn rlx_row_log_softmax_shift(sum_of_dy_: f32) -> f32 {
@@ -457,9 +453,8 @@ fn rlx_row_log_softmax(
     }
     var sum_of_x_: f32 = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_x_so_far, lane), columns);
     var sum_of_x2_: f32 = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_x2_so_far, lane), columns);
-    var log1p_: f32 = rlx_row_log_softmax_log1p(sum_of_x_, sum_of_x2_);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
-        rlx_row_log_softmax__y_out[first + i] = rlx_row_log_softmax_y(rlx_row_log_softmax__x[first + i], top_, log1p_);
+        rlx_row_log_softmax__y_out[first + i] = rlx_row_log_softmax_y(rlx_row_log_softmax__x[first + i], top_, sum_of_x_, sum_of_x2_);
     }
 }
 
@@ -701,7 +696,8 @@ fn rlx_row_layer_norm_dx(x_: f32, weight_: f32, dy_: f32, mean_: f32, is_hard_: 
     var y_: f32 = select(rlx_scaled_difference(x_, mean_, r_), deviation_ * r_, is_hard_);
     var g_: f32 = rlx_prim_rounded_f32(dy_ * weight_);
     var along_: f32 = rlx_multiply_add(y_, -mean_of_g_y_, g_);
-    return rlx_scaled_difference(along_, mean_of_g_, rlx_prim_rounded_f32(r_ * scale2_));
+    var dx_: f32 = rlx_scaled_difference(along_, mean_of_g_, r_);
+    return select(dx_, dx_ * scale2_, is_hard_);
 }
 
 // An element's share in the gradient of weight.
@@ -953,7 +949,8 @@ fn rlx_row_rms_norm_dx(x_: f32, weight_: f32, dy_: f32, is_hard_: bool, scale_: 
     var scaled_: f32 = select(x_, x_ * scale_, is_hard_);
     var y_: f32 = rlx_prim_rounded_f32(scaled_ * r_);
     var g_: f32 = rlx_prim_rounded_f32(dy_ * weight_);
-    return rlx_multiply_add(y_, -mean_of_g_y_, g_) * rlx_prim_rounded_f32(r_ * scale_);
+    var dx_: f32 = rlx_prim_rounded_f32(rlx_multiply_add(y_, -mean_of_g_y_, g_) * r_);
+    return select(dx_, dx_ * scale_, is_hard_);
 }
 
 // An element's share in the gradient of weight.
@@ -1165,7 +1162,8 @@ fn rlx_row_l2_norm_sum_of_dy_y_term(x_: f32, dy_: f32, is_hard_: bool, scale_: f
 fn rlx_row_l2_norm_dx(x_: f32, eps_: f32, dy_: f32, is_hard_: bool, scale_: f32, length_: f32, r_: f32, sum_of_dy_y_: f32) -> f32 {
     var scaled_: f32 = select(x_, x_ * scale_, is_hard_);
     var y_: f32 = rlx_prim_rounded_f32(scaled_ * r_);
-    return rlx_multiply_add(y_, select(0.0f, -sum_of_dy_y_, rlx_prim_ge_f32(length_, eps_ * scale_)), dy_) * rlx_prim_rounded_f32(r_ * scale_);
+    var dx_: f32 = rlx_prim_rounded_f32(rlx_multiply_add(y_, select(0.0f, -sum_of_dy_y_, rlx_prim_ge_f32(length_, eps_ * scale_)), dy_) * r_);
+    return select(dx_, dx_ * scale_, is_hard_);
 }
 
 // Divides each row by its length, or by eps if that is more.

@@ -1,6 +1,7 @@
 """The function that `define` returns for a row op."""
 
 import functools
+import importlib
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -55,6 +56,13 @@ class DefinedRowOp(DefinedOp):
             raise ArgumentError("backward takes dy, the gradient of the result, before the inputs")
         request, operands = self._request(arrays, named)
         return gradients.backward(request, operands, dy, gradients.places_of(request, wrt), device)
+
+    def check(self, /, *, device: DeviceLike = "cpu", **params: float) -> Any:
+        """Holds its float32 results and gradients to their bounds. Needs `rlxops[parity]`."""
+        if unknown := sorted(params.keys() - dict(self._op.params).keys()):
+            raise ArgumentError(f"{self.name} has no param {unknown[0]!r}")
+        module = importlib.import_module("rlxops_tools.verify.row_op_check")
+        return module.check(self, self._op, self._parsed.program.namespace, device, params)
 
     def _request(
         self, arrays: Sequence[Any], named: Mapping[str, Any]

@@ -35,7 +35,11 @@ def are_among(*values: object) -> bool:
 
 
 def run(
-    program: Program, check: Check, work: Callable[[Operands, object], list[Any]], operands: Operands, out: object
+    program: Program,
+    check: Check,
+    work: Callable[[Operands, object], list[Any]],
+    operands: Operands,
+    out: object,
 ) -> list[Any]:
     """`work(operands, out)` runs the call on arrays without labels."""
     outs = out if isinstance(out, tuple | list) else [out]
@@ -63,7 +67,11 @@ def run(
 
 
 def gradients(
-    program: Program, check: Check, backward: Callable[[Any, Operands], Operands], operands: Operands, dy: Any
+    program: Program,
+    check: Check,
+    backward: Callable[[Any, Operands], Operands],
+    operands: Operands,
+    dy: Any,
 ) -> dict[str, Any]:
     """`check` is the forward call's, and `backward(dy, operands)` gives gradients by name."""
     operands, dy = _computed(operands), _computed({"dy": dy})["dy"]

@@ -76,7 +76,9 @@ class AlignedXarray(Aligned):
         inside = [name for name in self._given if name in fold.inputs]
         own = [dim for name in inside for dim in self.operands[name].dims if dim in dims]
         own = list(dict.fromkeys(own))
-        has_plain = any(np.ndim(self.plain[name]) for name in fold.inputs & self.roles.leaders & {*self.plain})
+        has_plain = any(
+            np.ndim(self.plain[name]) for name in fold.inputs & self.roles.leaders & {*self.plain}
+        )
         if fold.axis is None or has_plain or not inside or len(inside) == len(self._given):
             return
         with refusals(f"find axis {fold.axis} among the dimensions of {' and '.join(inside)}"):

@@ -1,21 +1,24 @@
 """A file of row kernels for each language, and the page that lists their bindings."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from rlxops_codegen import symbols
 from rlxops_codegen.emit.rows.kernels import Buffer, Kernel, Let, RowKernels, Scan, Shape, Sweep
 from rlxops_codegen.emit.rows.library import RowLibrary, totals_of
+from rlxops_codegen.emit.rows.values import LENGTH, PLACE
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Const, Expr, Function, Prim, Type, Var
-from rlxops_codegen.emit.rows.values import LENGTH, PLACE
-from rlxops_codegen.languages import LANGUAGES
+from rlxops_codegen.languages import LANGUAGES, Language
 from rlxops_codegen.printing import clang_zeros
 from rlxops_codegen.printing.printer import Printer
 from rlxops_codegen.printing.routines import routine
 from rlxops_codegen.reading.composites import inputs_of
 
+# The invocations in a work group, unless a runtime asks for another number.
+GROUP = 128
 _INDICES = {Shape.ELEMENTS: "first + i", Shape.ROWS: "row", Shape.COLUMNS: "i"}
 _ZERO, _ONE = Const(0, Type.INT), Const(1, Type.INT)
 
@@ -58,23 +61,30 @@ def emit(library: RowLibrary) -> Iterator[tuple[str, str]]:
     spec, project = library.spec, library.spec.project
     if not library.ops or not project.languages:
         return
-    shared = {"library": library, "bindings": bindings, "params_of": params_of}
-    kernels = [kernel for op in library.ops for kernel in op.kernels]
     for language in map(LANGUAGES.__getitem__, project.languages):
-        printer = Printer(spec, language, "f32")
-        text = render(
-            f"rows/{language.name}",
-            spec,
-            language=language,
-            printer=printer,
-            definition=lambda function, printer=printer: _definition(printer, function),
-            speller=KernelSpeller,
-            swept={total.fold.name for kernel in kernels for total in totals_of(kernel, Sweep)},
-            scanned={total.fold.name for kernel in kernels for total in totals_of(kernel, Scan)},
-            **shared,
-        )
-        yield f"{project.package}/{language.name}/{project.prefix}_rows.{language.extension}", text
-    yield "docs/row_kernels.md", render("docs/row_kernels", spec, **shared)
+        name = f"{project.prefix}_rows.{language.extension}"
+        yield f"{project.package}/{language.name}/{name}", text(library, language)
+    page = render("docs/row_kernels", spec, library=library, bindings=bindings, params_of=params_of)
+    yield "docs/row_kernels.md", page
+
+
+def text(library: RowLibrary, language: Language) -> str:
+    kernels = [kernel for op in library.ops for kernel in op.kernels]
+    printer = Printer(library.spec, language, "f32")
+    return render(
+        f"rows/{language.name}",
+        library.spec,
+        library=library,
+        language=language,
+        printer=printer,
+        group_size=GROUP,
+        bindings=bindings,
+        params_of=params_of,
+        definition=functools.partial(_definition, printer),
+        speller=KernelSpeller,
+        swept={total.fold.name for kernel in kernels for total in totals_of(kernel, Sweep)},
+        scanned={total.fold.name for kernel in kernels for total in totals_of(kernel, Scan)},
+    )
 
 
 def _definition(printer: Printer, function: Function) -> str:

@@ -148,7 +148,7 @@ class _Sweep:
             is_there = ir.predicate("eq", PLACE, step.args[1])
             yield term, _Share(ir.select(is_there, gradient.value, ZERO), True, True)
             return
-        op = self._values.reduction(step.op)
+        op = self._values.spec.reduction(step.op)
         if not is_scan(step):
             slope = self._slope(op, term)
             value = self._times(gradient, slope)

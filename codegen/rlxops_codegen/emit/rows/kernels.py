@@ -169,7 +169,7 @@ class _Planner:
             return folds.FIRST if step.name == rows.FIRST else folds.AT
         if step.op == PLAIN_SUM:
             return folds.SUM
-        return folds.of_reduction(self._values.reduction(step.op), f"prim_row_{step.op}")
+        return folds.of_reduction(self._values.spec.reduction(step.op), f"prim_row_{step.op}")
 
     def _total(self, value: Var) -> Total:
         step, name = self._values.steps[value], self._stages.name(value).name

@@ -58,7 +58,7 @@ class Stages:
         step = values.steps[value]
         if not isinstance(step, Row):
             return "is_rare" if value in values.rare else "part"
-        name = values.reduction(step.op).name if step.op else step.name.removeprefix("row_")
+        name = values.spec.reduction(step.op).name if step.op else step.name.removeprefix("row_")
         term = step.args[0]
         is_unnamed = isinstance(term, Var) and term in values.steps and term not in values.labels
         parts = values.steps[term].args if isinstance(term, Var) and is_unnamed else (term,)

@@ -7,7 +7,7 @@ from rlxops_codegen.diagnostics import Fault, SpecError
 from rlxops_codegen.expr import ir, rows
 from rlxops_codegen.expr.ir import Assign, Body, Call, Const, Expr, Prim, Type, Var
 from rlxops_codegen.expr.rows import Row, Varies
-from rlxops_codegen.model import Composite, Kind, Op, Role, Spec
+from rlxops_codegen.model import Composite, Kind, Role, Spec
 from rlxops_codegen.reading.composites import inputs_of
 
 MAX_STEPS = 10_000
@@ -47,11 +47,6 @@ class Values:
 
     def varies(self, atom: Expr) -> Varies:
         return self._varies.get(atom, Varies.NEVER)
-
-    def reduction(self, key: str) -> Op:
-        found = self.spec.borrowed.get(key) or self.spec.reductions[key]
-        assert isinstance(found, Op)
-        return found
 
     def of(self, body: Body, inputs: Mapping[str, Expr]) -> list[Expr]:
         known = dict(inputs)
@@ -98,8 +93,7 @@ class Values:
         return made
 
     def _called(self, key: str, args: tuple[Expr, ...]) -> Expr:
-        op, earlier = self.spec.borrowed.get(key) or self.spec.composites[key], len(self.steps)
-        assert isinstance(op, Composite)
+        op, earlier = self.spec.applied(key), len(self.steps)
         [result] = self.of(op.computed, self.inputs_by_name(op, args))
         if isinstance(result, Var) and result in list(self.steps)[earlier:]:
             self.labels.setdefault(result, op.name)

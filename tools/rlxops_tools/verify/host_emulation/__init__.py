@@ -86,6 +86,12 @@ def compile_only(device: str) -> contextlib.AbstractContextManager[None]:
     return _installed(kind, f"{compiler.version()} for {architecture}", build)
 
 
+def compiled(language: str, text: str) -> object:
+    """By the compiler that `compile_only` uses."""
+    compiler, architecture = _COMPILERS[language]
+    return compiler.build(text, architecture)
+
+
 def _kind(device: str, languages: Sequence[str | None], action: str) -> rx.Device:
     kind = rx.parse_device(device)
     if DEVICES[kind.label].language not in languages:

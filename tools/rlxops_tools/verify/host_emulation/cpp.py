@@ -1,5 +1,6 @@
 """Builds a kernel of a C++-like language for the host."""
 
+import re
 from collections.abc import Callable
 from importlib import resources
 
@@ -12,13 +13,14 @@ GROUP_SIZE = 64
 PRELUDES = {"cuda": "cuda.h", "hip": "cuda.h", "msl": "metal_stdlib"}
 _OPTIONS = ("-x", "c++", "-std=c++20", "-O0", "-ffp-contract=off")
 
+_BUFFER = """
+struct Buffer {
+    void *address;
+    template <typename Word> operator Word *() const { return (Word *)address; }
+};
+"""
 # The opcode comes at run time, so that one build serves a whole switch.
 _LAUNCHER = """
-struct Buffer {{
-    void *address;
-    template <typename Word> operator Word *() const {{ return (Word *)address; }}
-}};
-
 extern "C" void launch(int opcode, Buffer *buffers, const Arguments *args, unsigned groups) {{
     chosen_opcode = opcode;
     for (unsigned group = 0; group < groups; group++)
@@ -32,12 +34,21 @@ template <typename Work> void each_lane(Work work) {{
     for (unsigned lane = 0; lane < {GROUP_SIZE}; lane++) work(lane);
 }}
 """
-_IN_TURNS = f"""
+_IN_TURNS = """
 template <typename Work> void each_lane(Work work) {{
     using namespace rlxops_blocks;
-    count = {GROUP_SIZE}, arguments = (void **)&work;
+    count = {size}, arguments = (void **)&work;
     body = [](void **given) {{ (*(Work *)given)(current); }};
     run_block([] {{}});
+}}
+"""
+GROUPS_ENTRY_POINT = "launch_groups"
+_METAL_GROUPS = """
+void {name}({pointers}, unsigned groups) {{
+    for (unsigned group = 0; group < groups; group++)
+        each_lane([&](unsigned lane) {{
+            {entry_point}(*({entry_point}_scalars *)buffer_0, {buffers}, group, lane);
+        }});
 }}
 """
 
@@ -59,7 +70,29 @@ def launcher(label: str, kernel: Kernel) -> Callable[..., None]:
     ending = _LAUNCHER.format(
         size=GROUP_SIZE, entry_point=shaders.ENTRY_POINT, buffers=", ".join(buffers)
     )
-    lanes = _read("turns.h") + _IN_TURNS if kernel.rows else _ONE_AFTER_ANOTHER
-    parts = [lanes, _read(PRELUDES[device.language]), "static int chosen_opcode;", text, ending]
-    whole = "\n".join(parts).replace("#pragma once", "").replace("#include <metal_stdlib>", "")
+    lanes = _in_turns(GROUP_SIZE) if kernel.rows else _ONE_AFTER_ANOTHER
+    whole = _joined(lanes, device.language, "static int chosen_opcode;", text, ending)
     return compilers.loaded(compiler(), _OPTIONS, whole).launch
+
+
+def of_metal_groups(text: str, entry_point: str, buffers: int, group_size: int) -> str:
+    """With a function that takes a row kernel's buffers and the number of its groups."""
+    ending = _METAL_GROUPS.format(
+        name=GROUPS_ENTRY_POINT,
+        entry_point=entry_point,
+        pointers=", ".join(f"void *buffer_{index}" for index in range(buffers)),
+        buffers=", ".join(f"Buffer{{buffer_{index}}}" for index in range(1, buffers)),
+    )
+    # In C++, only a variable can be marked as shared, and no pointer to it.
+    return _joined(
+        _in_turns(group_size), "msl", re.sub(r"threadgroup (?=\w+ \*)", "", text), ending
+    )
+
+
+def _in_turns(group_size: int) -> str:
+    return _read("turns.h") + _IN_TURNS.format(size=group_size)
+
+
+def _joined(lanes: str, language: str, *parts: str) -> str:
+    whole = "\n".join([lanes, _BUFFER, _read(PRELUDES[language]), *parts])
+    return whole.replace("#pragma once", "").replace("#include <metal_stdlib>", "")

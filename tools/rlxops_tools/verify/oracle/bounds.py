@@ -12,6 +12,8 @@ from rlxops_tools.verify.oracle import formats
 from rlxops_tools.verify.oracle.formats import Array
 
 SUM_SHARE = 2.0**-20
+# What that comes to at the most.
+SUM_ULP = 16
 _FLOAT64_RELATIVE = 1e-12
 _BACKWARD_FACTOR = 2
 _SHADER_FACTOR = 4
@@ -90,3 +92,17 @@ def fold(op: Op, dtype: str, *, ieee: bool) -> Bound:
     if dtype in ("float32", "float64"):
         return Bound(dtype, SUM_SHARE if dtype == "float32" else _FLOAT64_RELATIVE, True, flushes)
     return Bound(dtype, 1, flushes=flushes)
+
+
+def composite(ulp: int, dtype: str, *, ieee: bool) -> Bound:
+    """Of a row op or a pointwise op."""
+    flushes = not ieee and dtype != "float64"
+    if not ulp or dtype not in ("float32", "float64"):
+        return Bound(dtype, min(ulp, 1), flushes=flushes)
+    if dtype == "float64":
+        return Bound(dtype, _FLOAT64_RELATIVE, True)
+    return Bound(dtype, ulp * (1 if ieee else _SHADER_FACTOR), flushes=flushes)
+
+
+def of_composite_gradient(ulp: int) -> int:
+    return _BACKWARD_FACTOR * (ulp or DEFAULT_ULP)

@@ -2,6 +2,7 @@
 
 import enum
 import itertools
+import math
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,16 +10,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rlxops_codegen import evidence
-from rlxops_codegen.model import Family, Kind, Op, Spec
+from rlxops_codegen.model import (
+    Composite,
+    CompositeFamily,
+    Family,
+    Kind,
+    Member,
+    Numbering,
+    Op,
+    Role,
+    Spec,
+)
 from rlxops_tools.verify.oracle import formats
 
 _EXHAUSTIVE_DTYPES = ("float32", "float16", "bfloat16")
 
 
 @dataclass(frozen=True)
-class Case:
-    family: Family
-    op: Op
+class AnyCase:
+    family: Numbering
+    op: Member
     call: str
     dtype: str
     seed: int
@@ -28,13 +39,10 @@ class Case:
     scheme: str = ""
 
     @property
-    def sampled(self) -> "Case":
-        return replace(self, is_exhaustive=False)
-
-    @property
     def coverage(self) -> str:
         """A word for the inputs of an exhaustive case, and none for another."""
-        return evidence.coverage(self.family.kind.arity) if self.is_exhaustive else ""
+        kind = self.family.kind
+        return evidence.coverage(kind.arity) if self.is_exhaustive and kind else ""
 
     @property
     def is_backward(self) -> bool:
@@ -57,14 +65,44 @@ class Case:
         name = replace(self, scheme="").name
         return np.random.default_rng([self.seed, zlib.crc32(name.encode())])
 
+    def _share(self, turn: int, peers: int, count: int, least: int) -> list[int]:
+        each = min(max(least, -(-count // peers)), count)
+        return [(turn * each + step) % count for step in range(each)]
+
+
+@dataclass(frozen=True)
+class Case(AnyCase):
+    family: Family
+    op: Op
+
+    @property
+    def sampled(self) -> "Case":
+        return replace(self, is_exhaustive=False)
+
     def share(self, count: int, least: int) -> list[int]:
         """This op's part of `count` layouts. Indexing is common to all ops, so they take turns."""
         peers = [
             op.name for op in self.family.ops if _takes(self.family, op, self.call, self.dtype)
         ]
-        each = min(max(least, -(-count // len(peers))), count)
-        first = peers.index(self.op.name) * each
-        return [(first + step) % count for step in range(each)]
+        return self._share(peers.index(self.op.name), len(peers), count, least)
+
+
+@dataclass(frozen=True)
+class CompositeCase(AnyCase):
+    family: CompositeFamily
+    op: Composite
+
+    def share(self, count: int, least: int) -> list[int]:
+        """Likewise. The dtypes take turns too."""
+        peers, dtypes = [op.name for op in self.family.composites], dtypes_of(self.op, self.call)
+        turn = dtypes.index(self.dtype) * len(peers) + peers.index(self.op.name)
+        return self._share(turn, len(peers) * len(dtypes), count, least)
+
+
+def dtypes_of(op: Composite, call: str) -> tuple[str, ...]:
+    """An op that promotes its operands runs one of its float cases for an integer."""
+    promotes = any(each.role in (Role.FLOAT, Role.WEIGHT) for each in op.operands)
+    return formats.FLOATS if promotes or call.endswith("_backward") else formats.NAMES
 
 
 def _takes(family: Family, op: Op, call: str, dtype: str) -> bool:
@@ -83,6 +121,14 @@ def all_cases(spec: Spec, seed: int) -> Iterator[Case]:
                 for dtype in formats.NAMES:
                     if _takes(family, op, call, dtype):
                         yield Case(family, op, call, dtype, seed)
+
+
+def composite_cases(spec: Spec, seed: int) -> Iterator[CompositeCase]:
+    for family in spec.composite_families:
+        for call in family.calls_of_ops:
+            for op in (op for op in family.composites if call in op.calls):
+                for dtype in dtypes_of(op, call):
+                    yield CompositeCase(family, op, call, dtype, seed)
 
 
 def in_each_scheme(cases: Sequence[Case]) -> list[Case]:
@@ -123,8 +169,13 @@ class Worst:
     expected: str
 
     @property
-    def is_within_bound(self) -> bool:
+    def passed(self) -> bool:
         return self.error <= self.bound
+
+    @property
+    def share(self) -> float:
+        """Of its bound."""
+        return self.error / (self.bound or math.ulp(1))
 
     def complaint(self) -> str:
         text = f"at {self.input} it gives {self.got}, and the true value is {self.expected}"
@@ -137,7 +188,7 @@ class Worst:
 
 @dataclass(frozen=True)
 class Outcome:
-    case: Case
+    case: AnyCase
     status: Status
     checked: int = 0
     worst: Worst | None = None
@@ -147,8 +198,8 @@ class Outcome:
 
 
 def judged(
-    case: Case, checked: int, worst: Worst, diagnosis: Sequence[str], faults: Sequence[str] = ()
+    case: AnyCase, checked: int, worst: Worst, diagnosis: Sequence[str], faults: Sequence[str] = ()
 ) -> Outcome:
-    beyond = [] if worst.is_within_bound else [worst.complaint()]
+    beyond = [] if worst.passed else [worst.complaint()]
     reasons = (*diagnosis, *beyond, *faults)
     return Outcome(case, Status.FAILED if reasons else Status.PASSED, checked, worst, reasons)

@@ -21,9 +21,11 @@ from rlxops_tools.verify.oracle.elementwise import Oracle
 from rlxops_tools.verify.oracle.extras import require
 from rlxops_tools.verify.parity import own_spec, record, reports, targets
 from rlxops_tools.verify.parity.cases import (
+    AnyCase,
     Case,
     Status,
     all_cases,
+    composite_cases,
     exhaustive_cases,
     in_each_scheme,
 )
@@ -52,6 +54,7 @@ _NOT_FOR_KERNELS = "export_vectors scheme dtype record exhaustive state no_cpu_b
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     calls = [call for kind in Kind for call in kind.calls]
+    calls += [k.value + end for k in Kind if k.is_composite for end in ("", "_backward")]
     add, each = parser.add_argument, "repeatable; default: all"
     add("--spec", type=Path, metavar="DIR", help="the folder of your own spec; default: rlxops's")
     add("--device", default="all", metavar="LIST", help="devices or groups; default: all")
@@ -171,13 +174,13 @@ def _print_report(
             "seed": options.seed,
             "devices": list(map(reports.as_json, runs)),
             "not_run": untried,
-            "ops_not_run": own_spec.unchecked(spec),
+            "ops_not_run": own_spec.unchecked(spec) if options.spec else {},
             "recorded": list(map(str, recorded)),
         }
         print(json.dumps(report, indent=2, allow_nan=False))
     else:
         lines = [*map(reports.summary, runs), *(f"wrote {path}" for path in recorded)]
-        if not options.op:
+        if options.spec and not options.op:
             lines += _unchecked(spec)
         if untried and options.device.strip().lower() == "all":
             lines.append(f"not available, and so not checked: {', '.join(untried)}")
@@ -230,27 +233,37 @@ def _check_options(options: argparse.Namespace) -> None:
         raise rx.ArgumentError("--state goes with --exhaustive only")
 
 
-def _chosen_cases(spec: Spec, options: argparse.Namespace) -> list[Case]:
+def _chosen_cases(spec: Spec, options: argparse.Namespace) -> list[AnyCase]:
+    composites = list(composite_cases(spec, options.seed))
+    if options.spec and not options.export_vectors:
+        # Those that have a generated kernel.
+        composites = [c for c in composites if c.op.kind is Kind.ROW and c.dtype == "float32"]
     names = {op.name for family in spec.families for op in family.ops}
+    names |= {case.op.name for case in composites}
     advice = "; --kernels checks the kernels that you have written"
     if options.export_vectors:
         advice = "; say which built-in op one `means`"
     if not names:
         raise rx.ArgumentError(f"no op of the spec has math{advice}")
     for name in options.op or ():
+        if name in spec.composites.keys() - names:
+            raise rx.UnknownOpError(f"{name} has no kernel; --export-vectors gives its values")
         if name not in names and any(name in ops for ops in own_spec.unchecked(spec).values()):
             raise rx.UnknownOpError(f"{name} has ids and no math{advice}")
         if name not in names:
             raise rx.UnknownOpError(f"unknown op {name!r}{suggestion(name, names, or_list=True)}")
-    cases = [
-        case
-        for case in all_cases(spec, options.seed)
-        if case.op.name in (options.op or names)
-        and case.call in (options.call or [case.call])
-        and case.dtype in (options.dtype or formats.NAMES)
-    ]
+
+    def is_chosen(case: AnyCase) -> bool:
+        return (
+            case.op.name in (options.op or names)
+            and case.call in (options.call or [case.call])
+            and case.dtype in (options.dtype or formats.NAMES)
+        )
+
+    switched = list(filter(is_chosen, all_cases(spec, options.seed)))
     if options.spec and not options.export_vectors:
-        cases = _in_chosen_schemes(spec, cases, options.scheme)
+        switched = _in_chosen_schemes(spec, switched, options.scheme)
+    cases: list[AnyCase] = [*switched, *filter(is_chosen, () if options.scheme else composites)]
     unmatched = sorted(set(options.op or ()) - {case.op.name for case in cases})
     if unmatched or not cases:
         where = " in that scheme" if options.scheme else ""
@@ -258,9 +271,9 @@ def _chosen_cases(spec: Spec, options: argparse.Namespace) -> list[Case]:
         raise rx.ArgumentError(f"{subject} has no such call and dtype{where}")
     if not options.exhaustive:
         return cases
-    if not (more := exhaustive_cases(cases)):
+    if not (more := exhaustive_cases(switched)):
         raise rx.ArgumentError("--exhaustive takes unary and binary ops, in 16- and 32-bit floats")
-    return cases + more
+    return [*cases, *more]
 
 
 def _in_chosen_schemes(spec: Spec, cases: list[Case], chosen: list[str] | None) -> list[Case]:
@@ -273,7 +286,7 @@ def _in_chosen_schemes(spec: Spec, cases: list[Case], chosen: list[str] | None) 
 
 
 def _run_on(
-    target: Target, spec: Spec, cases: Sequence[Case], options: argparse.Namespace
+    target: Target, spec: Spec, cases: Sequence[AnyCase], options: argparse.Namespace
 ) -> DeviceRun:
     # tqdm draws nothing where standard error is not a terminal.
     with require("tqdm").tqdm(cases, target.device, unit="case", leave=False, disable=None) as bar:

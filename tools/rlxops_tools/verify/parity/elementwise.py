@@ -34,9 +34,9 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
         strays = run.strays(case.op)
         diagnosis = run.diagnosis(lambda op: float(not run.strays(op))) if strays else []
         return judged(case, checked, native_math.lifted(worst), diagnosis, strays)
-    diagnosis = [] if worst.is_within_bound else run.diagnosis(run.agreement)
+    diagnosis = [] if worst.passed else run.diagnosis(run.agreement)
     faults = run.differences_from_cpu() if target.compares_bits else []
-    if target.sums_gradients and len(run.results) > 1 and worst.is_within_bound:
+    if target.sums_gradients and len(run.results) > 1 and worst.passed:
         faults += run.faulty_broadcast_sums()
     return judged(case, checked, worst, diagnosis, faults)
 

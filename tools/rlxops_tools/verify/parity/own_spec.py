@@ -1,6 +1,7 @@
 """Devices that run the headers of a user's spec, in the back ends' own kernels."""
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
@@ -21,12 +22,14 @@ from rlxops_codegen import lock, symbols
 from rlxops_codegen.diagnostics import SpecError, UsageError
 from rlxops_codegen.emit import headers as emitter
 from rlxops_codegen.languages import LANGUAGES
-from rlxops_codegen.model import Kind, Op, Spec
+from rlxops_codegen.model import Composite, Kind, Member, Op, Spec
 from rlxops_codegen.program.graph import BACKWARD, CALL, TRUTH, Graph, GraphBuilder, Node
 from rlxops_codegen.reading.spec import load_spec
 from rlxops_tools.verify.oracle.formats import Array
-from rlxops_tools.verify.parity import c_compiler, targets
-from rlxops_tools.verify.parity.cases import Case
+from rlxops_tools.verify.oracle.row_trials import Trial
+from rlxops_tools.verify.oracle.row_truths import Truth
+from rlxops_tools.verify.parity import c_compiler, row_kernels, targets
+from rlxops_tools.verify.parity.cases import AnyCase, Case, CompositeCase
 from rlxops_tools.verify.parity.targets import Target
 
 
@@ -49,9 +52,17 @@ def overlooked() -> str | None:
 
 
 def unchecked(spec: Spec) -> dict[str, list[str]]:
-    """By family, the ops that no switch computes: those with no math, or with no id."""
+    """By family, the ops that no switch or kernel computes."""
+
+    def is_checked(op: Member) -> bool:
+        return (
+            op.kind is Kind.ROW
+            if isinstance(op, Composite)
+            else bool(isinstance(op, Op) and op.ids)
+        )
+
     found = {
-        family.name: [op.name for op in family.members if not (isinstance(op, Op) and op.ids)]
+        family.name: [op.name for op in family.members if not is_checked(op)]
         for family in spec.numberings
     }
     return {name: ops for name, ops in found.items() if ops}
@@ -69,7 +80,7 @@ def meant(spec: Spec, built_in: Spec) -> Spec:
         )
         if members:
             families.append(replace(source, name=own.name, schemes=own.schemes, members=members))
-    return replace(built_in, families=tuple(families))
+    return replace(built_in, families=tuple(families), composite_families=())
 
 
 def headers_of(spec: Spec) -> Headers:
@@ -82,19 +93,42 @@ def headers_of(spec: Spec) -> Headers:
 @dataclass(frozen=True, kw_only=True)
 class OwnTarget(Target):
     headers: Headers
+    spec: Spec
 
-    @property
-    def lacks(self) -> str:
-        if self.language in self.headers.texts:
-            return ""
-        return f"the {self.language} header, which the spec's `languages` leaves out"
+    def lacks(self, case: AnyCase) -> str:
+        if self.language not in self.headers.texts:
+            return f"the {self.language} header, which the spec's `languages` leaves out"
+        if isinstance(case, CompositeCase) and not row_kernels.runner_for(self):
+            return "a way to launch row kernels, which --as-cpp has"
+        if isinstance(case, CompositeCase) and case.is_backward:
+            reason = self._launcher.kernels_of(case.op.name).lacks
+            return reason and f"a backward kernel of {case.op.name}: {reason}"
+        return super().lacks(case)
+
+    @functools.cached_property
+    def _launcher(self) -> row_kernels.Launcher:
+        return row_kernels.Launcher(self.spec, self)
+
+    def adapted(self, trial: Trial) -> Trial | None:
+        """A kernel takes every operand, and leaves the mean of a loss to its caller."""
+        is_whole = len(trial.operands) == len(trial.op.operands) and trial.reduction == "none"
+        return super().adapted(trial) if is_whole else None
+
+    def call_composite(
+        self, case: CompositeCase, trial: Trial, truths: Sequence[Truth]
+    ) -> list[Array]:
+        found = zip(truths, self._launcher.run(trial, case.is_backward), strict=True)
+        return [
+            (trial.as_operand(t.by, lines) if t.by else trial.as_result(lines)).astype(t.dtype)
+            for t, lines in found
+        ]
 
     @property
     def sums_gradients(self) -> bool:
         return False
 
     def cpu(self) -> Target:
-        return _converted(targets.host(), self.headers)
+        return _converted(targets.host(), self.headers, self.spec)
 
     def launch(
         self, case: Case, operands: Sequence[Array], outs: Sequence[Array], keywords: dict[str, Any]
@@ -152,8 +186,9 @@ def _graph(case: Case, count: int, given: str, made: str, index: int) -> Graph:
     return graph.whole([graph.add(node)])
 
 
-def _converted(target: Target, headers: Headers) -> OwnTarget:
-    return OwnTarget(**{f.name: getattr(target, f.name) for f in fields(target)}, headers=headers)
+def _converted(target: Target, headers: Headers, spec: Spec) -> OwnTarget:
+    same = {each.name: getattr(target, each.name) for each in fields(target)}
+    return OwnTarget(**same, headers=headers, spec=spec)
 
 
 def on(found: Sequence[Target], spec: Spec, folder: Path) -> list[Target]:
@@ -161,7 +196,7 @@ def on(found: Sequence[Target], spec: Spec, folder: Path) -> list[Target]:
     headers, own = headers_of(spec), list[Target]()
     has_c = targets.host().language in headers.texts
     for target in found:
-        target = _converted(target, headers)
+        target = _converted(target, headers, spec)
         flags = (*target.flags, "--spec", str(folder))
         if target.language == targets.host().language and has_c:
             target = replace(target, adapter=c_compiler.version())

@@ -91,9 +91,7 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
         errors = np.concatenate([judge.errors(op, *pair)[0].ravel() for pair in pairs])
         return float(np.mean(errors <= judge.limit(op)))
 
-    diagnosis = (
-        [] if worst.is_within_bound else wrong_opcodes.name_impostor(case, target, agreement)
-    )
+    diagnosis = [] if worst.passed else wrong_opcodes.name_impostor(case, target, agreement)
     return judged(case, checked, worst, diagnosis)
 
 

@@ -10,14 +10,14 @@ from typing import Any
 
 from rlxops_codegen.evidence import WAYS
 from rlxops_tools import junit
-from rlxops_tools.verify.parity.cases import Case, Outcome, Status, Worst
+from rlxops_tools.verify.parity.cases import AnyCase, Outcome, Status, Worst
 from rlxops_tools.verify.parity.runner import DeviceRun
 from rlxops_tools.verify.parity.targets import Target
 
 JSON_VERSION = 1
 
 
-def rerun_command(case: Case, target: Target) -> str:
+def rerun_command(case: AnyCase, target: Target) -> str:
     words = ["rlxops", "parity", "--device", target.device, *target.flags]
     words += ["--call", case.call, "--op", case.op.name, "--dtype", case.dtype]
     words += ["--scheme", case.scheme] if case.scheme else []
@@ -44,7 +44,7 @@ def text(run: DeviceRun) -> Iterator[str]:
         word = "FAILED" if shown.status is Status.FAILED else shown.status.value
         inputs = f"{shown.case.dtype} {variant}".rstrip()
         worst = f"{inputs}: {_worst_text(shown.worst)}" if shown.worst else ""
-        yield f"  {call:<15} {op:<{width}}  {word:<6}  {worst}".rstrip()
+        yield f"  {call:<18} {op:<{width}}  {word:<6}  {worst}".rstrip()
     for outcome in tried:
         if outcome.status is Status.FAILED:
             yield f"\nFAILED {run.target.device} {outcome.case.name}"

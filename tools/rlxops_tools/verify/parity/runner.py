@@ -10,9 +10,10 @@ import numpy as np
 
 import rlxops as rx
 from rlxops_codegen.model import Kind
+from rlxops_codegen.program.namespace import Namespace
 from rlxops_tools.verify.oracle.elementwise import Oracle
-from rlxops_tools.verify.parity import elementwise, reductions
-from rlxops_tools.verify.parity.cases import Case, Outcome, Status
+from rlxops_tools.verify.parity import composites, elementwise, reductions
+from rlxops_tools.verify.parity.cases import AnyCase, Case, CompositeCase, Outcome, Status
 from rlxops_tools.verify.parity.exhaustive.state import DEFAULT_FOLDER, ProgressFileError
 from rlxops_tools.verify.parity.exhaustive.sweep import Sweeper
 from rlxops_tools.verify.parity.targets import OverrunError, Target, emulated
@@ -24,22 +25,30 @@ class DeviceRun(NamedTuple):
 
 
 def run_cases(
-    oracle: Oracle, cases: Iterable[Case], target: Target, state: Path = DEFAULT_FOLDER
+    oracle: Oracle, cases: Iterable[AnyCase], target: Target, state: Path = DEFAULT_FOLDER
 ) -> DeviceRun:
     sweeper = Sweeper(oracle, target, state)
     with emulated(target.device, target.how):
         return DeviceRun(target, [_run_case(oracle, case, target, sweeper) for case in cases])
 
 
-def _run_case(oracle: Oracle, case: Case, target: Target, sweeper: Sweeper) -> Outcome:
-    if target.lacks or case.dtype not in target.dtypes:
-        return Outcome(case, Status.LACKING, reasons=(target.lacks or case.dtype,))
+def _checked(oracle: Oracle, case: AnyCase, target: Target, sweeper: Sweeper) -> Outcome:
+    if isinstance(case, CompositeCase):
+        return composites.check(Namespace(oracle.spec), case, target)
+    assert isinstance(case, Case)
+    if case.is_exhaustive and case.dtype == "float32":
+        return sweeper.check(case)
     check = reductions.check if case.family.kind is Kind.REDUCE else elementwise.check
+    return check(oracle, case, target)
+
+
+def _run_case(oracle: Oracle, case: AnyCase, target: Target, sweeper: Sweeper) -> Outcome:
+    if lacks := target.lacks(case):
+        return Outcome(case, Status.LACKING, reasons=(lacks,))
     started = time.perf_counter()
     try:
         with np.errstate(all="ignore"):
-            is_swept = case.is_exhaustive and case.dtype == "float32"
-            outcome = sweeper.check(case) if is_swept else check(oracle, case, target)
+            outcome = _checked(oracle, case, target, sweeper)
     except (rx.LibraryError, ProgressFileError):
         # The device is not at fault, and no case can be judged.
         raise

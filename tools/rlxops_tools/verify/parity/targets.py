@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +10,14 @@ import numpy as np
 
 import rlxops as rx
 from rlxops_backends.kernels.storage import guard_bytes
+from rlxops_codegen.model import Composite
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.verify.host_emulation import as_cpp, compile_only
 from rlxops_tools.verify.oracle import formats
 from rlxops_tools.verify.oracle.formats import Array
-from rlxops_tools.verify.parity.cases import Case
+from rlxops_tools.verify.oracle.row_trials import Trial
+from rlxops_tools.verify.oracle.row_truths import Truth
+from rlxops_tools.verify.parity.cases import AnyCase, Case, CompositeCase
 
 EMULATION_FLAGS = {"cpp": "--as-cpp", "compiled": "--compile-only"}
 _GUARD_BYTES = 256
@@ -50,9 +53,13 @@ class Target:
         return DEVICES[self.labels[0]].language or ""
 
     @property
-    def lacks(self) -> str:
-        """What it would need to run any case at all."""
-        return ""
+    def place(self) -> str:
+        """The dtype of a place in a row."""
+        return "int64" if "int64" in self.dtypes else "int32"
+
+    def lacks(self, case: AnyCase) -> str:
+        """What it would need to run the case at all."""
+        return "" if case.dtype in self.dtypes else case.dtype
 
     @property
     def sums_gradients(self) -> bool:
@@ -78,18 +85,56 @@ class Target:
         keywords: dict[str, Any],
     ) -> list[Array]:
         """The results of one call, which have these shapes and this dtype."""
-        # Filled with guard bytes throughout, so an element that is never written shows too.
-        blocks = [_guarded(shape, dtype) for shape in shapes]
-        outs = [out for _, out in blocks]
-        before = [operand.tobytes() for operand in operands]
-        with guard_bytes():
-            self.launch(case, operands, outs, keywords)
-        for block, out in blocks:
-            if (np.concatenate([block[:_GUARD_BYTES], block[-_GUARD_BYTES:]]) != _GUARD).any():
-                raise OverrunError(f"it wrote outside a result of shape {out.shape}")
-        if before != [operand.tobytes() for operand in operands]:
-            raise OverrunError(f"it changed an input of shape {operands[0].shape}")
-        return outs
+        return _with_guards(
+            lambda outs: self.launch(case, operands, outs, keywords), operands, shapes, dtype
+        )
+
+    def adapted(self, trial: Trial) -> Trial | None:
+        """As it can be run and judged here, if it can."""
+        return trial if self.ieee else trial.without_subnormals()
+
+    def function(self, op: Composite) -> Any:
+        return getattr(rx, op.name)
+
+    def call_composite(
+        self, case: CompositeCase, trial: Trial, truths: Sequence[Truth]
+    ) -> list[Array]:
+        """An array for each truth."""
+        arrays, function = trial.arrays(), self.function(trial.op)
+        keywords = {**arrays, **trial.keywords, "device": self.device}
+        if not case.is_backward:
+            [truth] = truths
+            return _with_guards(
+                lambda outs: function(**keywords, out=outs[0]),
+                list(arrays.values()),
+                [truth.values.shape],
+                truth.dtype,
+            )
+        dy, found = formats.rounded(trial.as_result(trial.dy), trial.dtype), dict[str, Array]()
+        _with_guards(
+            lambda _: found.update(function.backward(dy, **keywords)), [*arrays.values()], [], ""
+        )
+        return [found[truth.by] for truth in truths]
+
+
+def _with_guards(
+    call: Callable[[list[Array]], object],
+    operands: Sequence[Array],
+    shapes: Sequence[tuple[int, ...]],
+    dtype: str,
+) -> list[Array]:
+    # Filled with guard bytes throughout, so an element that is never written shows too.
+    blocks = [_guarded(shape, dtype) for shape in shapes]
+    outs = [out for _, out in blocks]
+    before = [operand.tobytes() for operand in operands]
+    with guard_bytes():
+        call(outs)
+    for block, out in blocks:
+        if (np.concatenate([block[:_GUARD_BYTES], block[-_GUARD_BYTES:]]) != _GUARD).any():
+            raise OverrunError(f"it wrote outside a result of shape {out.shape}")
+    if before != [operand.tobytes() for operand in operands]:
+        raise OverrunError(f"it changed an input of shape {operands[0].shape}")
+    return outs
 
 
 def _guarded(shape: tuple[int, ...], dtype: str) -> tuple[Array, Array]:

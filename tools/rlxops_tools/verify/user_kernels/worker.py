@@ -1,7 +1,6 @@
 """The process that runs kernels on one device. A kernel can take it down, and nothing else."""
 
 import faulthandler
-import importlib
 import os
 import resource
 import sys
@@ -11,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import rlxops as rx
+from rlxops_tools.verify.user_kernels import runners
 from rlxops_tools.verify.user_kernels.jobs import Build, Launch
-from rlxops_tools.verify.user_kernels.runners import Runner
 
 
 class _Server:
@@ -20,8 +19,7 @@ class _Server:
         self._programs: dict[Build, Any] = {}
 
     def connect(self, module: str, device: str, scratch: Path) -> Any:
-        runners = importlib.import_module(f"rlxops_tools.verify.user_kernels.runners.{module}")
-        self._runner: Runner = runners.connect(device, scratch)
+        self._runner = runners.connect(module, device, scratch)
         return self._runner.about
 
     def build(self, build: Build) -> None:

@@ -78,7 +78,7 @@ class Sweeper:
                 # A part that fails is not kept, so a rerun goes straight to it.
                 if found:
                     faults[part] = found
-                elif worsts[part].is_within_bound:
+                elif worsts[part].passed:
                     state.add(part, worsts[part])
                 bar.update()
         worst = max((worsts[part] for part in numbers), key=lambda worst: worst.error)
@@ -195,7 +195,7 @@ class _Sweep:
             ).worst()
             at, result = self._place(args, place, index), formats.shown(got[place])
             worsts.append(Worst(error, float(self.bound.limit), "ULP", at, result, repr(truth)))
-            if dropped and worsts[-1].is_within_bound:
+            if dropped and worsts[-1].passed:
                 faults.append(
                     f"{dropped} suspects near {self._place(args, -1, index)} were not settled. "
                     "The oracle cleared the first ones, so the formula is not stable in float64"

@@ -8,6 +8,7 @@ from rlxops_codegen.model import Kind
 from rlxops_tools.verify.oracle import bounds, formats
 from rlxops_tools.verify.oracle.elementwise import Oracle
 from rlxops_tools.verify.oracle.formats import Array
+from rlxops_tools.verify.oracle.row_truths import Truth
 from rlxops_tools.verify.oracle.samples import Samples, param_values
 from rlxops_tools.verify.parity import elementwise, reductions
 from rlxops_tools.verify.parity.cases import Case
@@ -68,3 +69,15 @@ def of_fold(oracle: Oracle, case: Case, trial: reductions.FoldTrial) -> Expected
         )
 
     return Expected(formats.rounded(truth, dtype), accepted(True), accepted(False))
+
+
+def of_composite(truth: Truth) -> Expected:
+    if truth.sizes is None:
+        return ranges.exactly(truth.values.ravel())
+    flat = truth._replace(values=truth.values.ravel(), sizes=truth.sizes.ravel())
+
+    def accepted(ieee: bool) -> Ranges:
+        limit = flat.bound(ieee).limit
+        return ranges.around(flat.values, flat.dtype, lambda got: flat.errors(got, ieee) <= limit)
+
+    return Expected(formats.rounded(flat.values, flat.dtype), accepted(True), accepted(False))

@@ -11,19 +11,19 @@ from rlxops_codegen.files import write_together
 from rlxops_codegen.model import Spec
 from rlxops_tools.verify.oracle.elementwise import WatchfulOracle
 from rlxops_tools.verify.oracle.extras import require
-from rlxops_tools.verify.parity.cases import Case
+from rlxops_tools.verify.parity.cases import AnyCase
 from rlxops_tools.verify.parity.vectors import text
 
 _INDEX = "index.txt"
 
 
-def export(specs: Sequence[Spec], cases: Sequence[Case], folder: Path) -> list[Path]:
+def export(specs: Sequence[Spec], cases: Sequence[AnyCase], folder: Path) -> list[Path]:
     """Returns the files, of which the last lists the others. `specs` hold the cases' families."""
     files: dict[str, Iterator[str]] = {}
     for spec in specs:
         oracle = WatchfulOracle(spec)
         for case in cases:
-            if any(case.family is family for family in spec.families):
+            if any(case.family is family for family in spec.numberings):
                 files |= text.files(oracle, case)
     listed = [f"file {name}" for name in files]
     files[_INDEX] = iter([f"{text.MAGIC} {text.VERSION}", *listed, f"end {len(listed)}"])

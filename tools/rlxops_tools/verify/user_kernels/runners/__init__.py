@@ -1,7 +1,9 @@
 """One module for each way to run a kernel. Each has `connect(device, scratch)`, for a Runner."""
 
 import contextlib
+import importlib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -27,6 +29,11 @@ class Runner(Protocol):
 
     def run(self, program: Any, parameters: Sequence[Parameter], launch: Launch) -> list[bytes]:
         """The buffers afterwards."""
+
+
+def connect(module: str, device: str, scratch: Path) -> Runner:
+    runner: Runner = importlib.import_module(f"{__name__}.{module}").connect(device, scratch)
+    return runner
 
 
 def described(device: str) -> tuple[rx.DeviceRef, RunnerInfo]:
