@@ -15,11 +15,17 @@ FOLDERS = (REAL, SMALL, FEATURES, STRANGER)
 FILES = [path for folder in FOLDERS for path in sorted(folder.glob("*.yaml"))]
 
 
+def definition_for(document, stem):
+    head = document.get("family", {})
+    if head.get("ids_only"):
+        return "id_family"
+    if head.get("kind") in ("row", "pointwise"):
+        return "composite_family"
+    return stem if stem in SCHEMA["definitions"] else "family"
+
+
 def errors(document, stem):
-    kind = stem if stem in SCHEMA["definitions"] else "family"
-    if document.get("family", {}).get("ids_only"):
-        kind = "id_family"
-    validator = jsonschema.Draft7Validator(SCHEMA["definitions"][kind])
+    validator = jsonschema.Draft7Validator(SCHEMA["definitions"][definition_for(document, stem)])
     return [error.message for error in validator.iter_errors(document)]
 
 
@@ -42,7 +48,7 @@ def test_each_spec_file_points_editors_at_its_definition(path):
     line = r"# yaml-language-server: \$schema=(\S+)#/definitions/(\w+)"
     file, kind = re.match(line, path.read_text(encoding="utf-8")).groups()
     assert (REAL / file).resolve() == PACKAGE / "spec.schema.json"
-    assert kind == (path.stem if path.stem in SCHEMA["definitions"] else "family")
+    assert kind == definition_for(yaml.safe_load(path.read_bytes()), path.stem)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@
 // It needs rlx_ops.cl before it, and the flags that that file names. Rows are dense, and
 // no buffer that a kernel writes may overlap another. A row has fewer than 2^30 elements.
 //
-// Launch work groups of RLX_ROW_GROUP items, in one dimension.
+// Launch work groups of RLX_ROW_GROUP items, in one dimension. There may be no spare group.
 #ifndef RLX_ROWS_INCLUDED
 #define RLX_ROWS_INCLUDED
 
@@ -210,7 +210,6 @@ static inline int rlx_index_argmax_first_term(float x_, float best_, bool is_rar
 __kernel void rlx_index_argmax(
     __global const float *x_, __global int *y_out_, int rows, int columns) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     __local int rlx_prim_first_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -248,7 +247,6 @@ static inline int rlx_index_argmin_first_term(float x_, float best_, bool is_rar
 __kernel void rlx_index_argmin(
     __global const float *x_, __global int *y_out_, int rows, int columns) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local float rlx_prim_row_min_lanes[RLX_ROW_GROUP];
     __local int rlx_prim_first_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -305,7 +303,6 @@ static inline float rlx_row_softmax_dx(float x_, float dy_, float max_of_x_, flo
 __kernel void rlx_row_softmax(
     __global const float *x_, __global float *y_out_, int rows, int columns) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -333,7 +330,6 @@ __kernel void rlx_row_softmax(
 __kernel void rlx_row_softmax_backward(
     __global const float *x_, __global const float *dy_, __global float *dx_out_, int rows, int columns) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -401,7 +397,6 @@ static inline float rlx_row_log_softmax_dx(float x_, float dy_, float top_, floa
 __kernel void rlx_row_log_softmax(
     __global const float *x_, __global float *y_out_, int rows, int columns) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -431,7 +426,6 @@ __kernel void rlx_row_log_softmax(
 __kernel void rlx_row_log_softmax_backward(
     __global const float *x_, __global const float *dy_, __global float *dx_out_, int rows, int columns) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -494,7 +488,6 @@ static inline float rlx_row_logsumexp_dx(float x_, float dy_, float top_, float 
 __kernel void rlx_row_logsumexp(
     __global const float *x_, __global float *y_out_, int rows, int columns) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -524,7 +517,6 @@ __kernel void rlx_row_logsumexp(
 __kernel void rlx_row_logsumexp_backward(
     __global const float *x_, __global const float *dy_, __global float *dx_out_, int rows, int columns) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -654,7 +646,6 @@ static inline float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_,
 __kernel void rlx_row_layer_norm(
     __global const float *x_, __global const float *weight_, __global const float *bias_, __global float *y_out_, int rows, int columns, float eps_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_mean_step_result rlx_prim_row_mean_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -706,7 +697,6 @@ __kernel void rlx_row_layer_norm(
 __kernel void rlx_row_layer_norm_backward(
     __global const float *x_, __global const float *weight_, __global const float *dy_, __global float *dx_out_, __global uint *saved_, int rows, int columns, float eps_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_mean_step_result rlx_prim_row_mean_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -774,7 +764,6 @@ __kernel void rlx_row_layer_norm_backward(
 __kernel void rlx_row_layer_norm_backward_weights(
     __global const float *x_, __global const float *dy_, __global const uint *saved_, __global float *dweight_out_, __global float *dbias_out_, int rows, int columns, float eps_) {
     int column = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (column >= columns) return;
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     int i = column;
     rlx_prim_row_sum_step_result column_sum_so_far = rlx_prim_row_sum_step_result_of(0.0f, 0.0f, 1.0f);
@@ -866,7 +855,6 @@ static inline float rlx_row_rms_norm_dweight(float x_, float dy_, bool is_hard_,
 __kernel void rlx_row_rms_norm(
     __global const float *x_, __global const float *weight_, __global float *y_out_, int rows, int columns, float eps_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_mean_step_result rlx_prim_row_mean_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -905,7 +893,6 @@ __kernel void rlx_row_rms_norm(
 __kernel void rlx_row_rms_norm_backward(
     __global const float *x_, __global const float *weight_, __global const float *dy_, __global float *dx_out_, __global uint *saved_, int rows, int columns, float eps_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_mean_step_result rlx_prim_row_mean_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -953,7 +940,6 @@ __kernel void rlx_row_rms_norm_backward(
 __kernel void rlx_row_rms_norm_backward_weights(
     __global const float *x_, __global const float *dy_, __global const uint *saved_, __global float *dweight_out_, int rows, int columns, float eps_) {
     int column = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (column >= columns) return;
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     int i = column;
     rlx_prim_row_sum_step_result column_sum_so_far = rlx_prim_row_sum_step_result_of(0.0f, 0.0f, 1.0f);
@@ -1036,7 +1022,6 @@ static inline float rlx_row_l2_norm_dx(float x_, float eps_, float dy_, bool is_
 __kernel void rlx_row_l2_norm(
     __global const float *x_, __global float *y_out_, int rows, int columns, float eps_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_mean_step_result rlx_prim_row_mean_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -1074,7 +1059,6 @@ __kernel void rlx_row_l2_norm(
 __kernel void rlx_row_l2_norm_backward(
     __global const float *x_, __global const float *dy_, __global float *dx_out_, int rows, int columns, float eps_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_mean_step_result rlx_prim_row_mean_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
@@ -1191,7 +1175,6 @@ static inline float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float d
 __kernel void rlx_row_var(
     __global const float *x_, __global float *y_out_, int rows, int columns, float correction_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_mean_step_result rlx_prim_row_mean_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -1240,7 +1223,6 @@ __kernel void rlx_row_var(
 __kernel void rlx_row_var_backward(
     __global const float *x_, __global const float *dy_, __global float *dx_out_, int rows, int columns, float correction_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_mean_step_result rlx_prim_row_mean_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -1363,7 +1345,6 @@ static inline float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float d
 __kernel void rlx_row_std(
     __global const float *x_, __global float *y_out_, int rows, int columns, float correction_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_mean_step_result rlx_prim_row_mean_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -1413,7 +1394,6 @@ __kernel void rlx_row_std(
 __kernel void rlx_row_std_backward(
     __global const float *x_, __global const float *dy_, __global float *dx_out_, int rows, int columns, float correction_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_mean_step_result rlx_prim_row_mean_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
@@ -1506,7 +1486,6 @@ static inline float rlx_row_cross_entropy_chosen_term(float logits_, int place_,
 __kernel void rlx_row_cross_entropy(
     __global const float *logits_, __global const int *target_, __global float *y_out_, int rows, int columns, int ignore_index_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_at_lanes[RLX_ROW_GROUP];
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
@@ -1542,7 +1521,6 @@ __kernel void rlx_row_cross_entropy(
 __kernel void rlx_row_cross_entropy_backward(
     __global const float *logits_, __global const int *target_, __global const float *dy_, __global float *dlogits_out_, int rows, int columns, int ignore_index_) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     __local float rlx_prim_at_lanes[RLX_ROW_GROUP];
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
@@ -1578,7 +1556,6 @@ __kernel void rlx_row_cross_entropy_backward(
 __kernel void rlx_scan_cumsum(
     __global const float *x_, __global float *y_out_, int rows, int columns) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
     rlx_prim_row_sum_step_result sum_of_x_so_far = rlx_prim_row_sum_step_result_of(0.0f, 0.0f, 1.0f);
@@ -1606,7 +1583,6 @@ __kernel void rlx_scan_cumsum(
 __kernel void rlx_scan_cumsum_backward(
     __global const float *dy_, __global float *dx_out_, int rows, int columns) {
     int row = (int)get_group_id(0), lane = (int)get_local_id(0);
-    if (row >= rows) return;
     __local rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     size_t first = (size_t)row * (size_t)columns;
     rlx_prim_row_sum_step_result sum_of_dy_so_far = rlx_prim_row_sum_step_result_of(0.0f, 0.0f, 1.0f);

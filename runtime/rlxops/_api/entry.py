@@ -89,12 +89,7 @@ def _on_others(request: Request, operands: Mapping[str, Any], out: Any, device: 
         if any(map(is_lazy, (*arrays.values(), *targets))):
             from rlxops._interop import dask_graphs
 
-            return dask_graphs.build(
-                lambda given: bind(request.with_rules(fuses_rows=False), converted(given)),
-                arrays,
-                outs,
-                device,
-            )
+            return dask_graphs.build(request, converted, arrays, outs, device)
         given = converted(arrays)
         if not (_FINAL.issuperset(map(type, given)) and _FINAL_OUTS.issuperset(map(type, targets))):
             return run(None, request, (None, outs, device), given)[0]

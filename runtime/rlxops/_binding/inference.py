@@ -117,7 +117,7 @@ class Inference(Flattener):
                 return step.args[0]
             step, args = replace(step, args=step.args[:2]), args[:2]
         is_typed = isinstance(step, Prim) and step.name == CONVERTED
-        if is_typed and args[0].kind == (self.typed[Type.FLOAT], Rank.ARRAY):
+        if is_typed and args[0].kind == (self.typed.get(Type.FLOAT), Rank.ARRAY):
             return step.args[0]
         if isinstance(step, Prim) and step.name == RARE and args[0].is_uniform:
             return step.args[0]

@@ -9,7 +9,8 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from rlxops._binding.bind import Binding
+from rlxops._binding.bind import Binding, bind
+from rlxops._binding.request import Request
 from rlxops._interop import dask_tasks
 from rlxops.base.device_names import DeviceLike, parse_request
 from rlxops.base.dtypes import DType
@@ -17,6 +18,7 @@ from rlxops.core.bound import Bound, Pass, Reduction
 from rlxops.core.device_array import DeviceArray
 from rlxops.core.operands import Array, Shape, refuse_masked
 from rlxops.errors import ArgumentError, DTypeError, MixedDevicesError, ShapeError
+from rlxops_codegen.expr import rows
 
 # The lengths of the blocks along one axis. An unknown one is NaN.
 Chunks = tuple[Any, ...]
@@ -25,7 +27,8 @@ _FIND_SIZES = "call compute_chunk_sizes() first"
 
 
 def build(
-    bind: Callable[[Mapping[str, Any]], tuple[Binding, list[Any]]],
+    request: Request,
+    converted: Callable[[Mapping[str, Any]], list[Any]],
     operands: Mapping[str, Any],
     out: object,
     device: DeviceLike,
@@ -36,20 +39,81 @@ def build(
         )
     # Only the workers need to have the device.
     parse_request(device)
-    bound, inputs = _bound(bind, operands)
+
+    def graph(request: Request) -> list[Any]:
+        return _graph(*_bound(lambda given: bind(request, converted(given)), operands), device)
+
+    try:
+        return graph(request)
+    except _SplitRowsError:
+        # With a pass for each total, those can be joined across chunks.
+        try:
+            return graph(request.with_rules(fuses_rows=False))
+        except _SplitRowsError as error:
+            raise ShapeError(str(error)) from None
+
+
+class _SplitRowsError(Exception):
+    pass
+
+
+def _graph(bound: Bound, inputs: Sequence[Any], device: DeviceLike) -> list[Any]:
     arrays = dict(enumerate(inputs))
     for each in bound.passes:
         read = [_with_shape(arrays[slot], shape) for slot, shape in (*each.inputs, *each.unread)]
-        made = _results(bound, each, read, device)
+        is_gather = each.reduction and each.reduction.gather
+        made = (_gathered if is_gather else _results)(bound, each, read, device)
         arrays |= {view.slot: array for view, array in zip(each.outputs, made, strict=True)}
     slots = enumerate(bound.results, bound.input_count)
     return [_with_shape(arrays[place], slot.shape) for place, slot in slots]
+
+
+def _gathered(bound: Bound, each: Pass, arrays: Sequence[Any], device: DeviceLike) -> Iterator[Any]:
+    """Its arrays share only the axes before the pooled ones."""
+    assert each.reduction is not None
+    task, [result] = dask_tasks.GatherTask(bound, each, device), each.outputs
+    if not each.inputs:
+        yield task()
+        return
+    first, arrays = len(each.shape) - len(each.reduction.windows), arrays[: len(each.inputs)]
+    corners = [array[(..., *[0] * (array.ndim - first))] for array in arrays]
+    lead, indices = [_common(corners, axis) for axis in range(-first, 0)], itertools.count(first)
+    pairs = []
+    for array in arrays:
+        whole = [(length,) for length in array.shape[first:]]
+        own = itertools.islice(indices, len(whole))
+        pairs.append((_rechunked(array, [*lead, *whole]), (*range(first), *own)))
+    made = list(itertools.islice(indices, len(result.shape) - first))
+    yield da.blockwise(
+        task,
+        (*range(first), *made),
+        *itertools.chain(*pairs),
+        token=f"pool-{each.reduction.gather}",
+        align_arrays=False,
+        concatenate=True,
+        new_axes=dict(zip(made, result.shape[first:], strict=True)),
+        meta=np.empty((0,) * len(result.shape), bound.slots[result.slot].dtype),
+    )
+
+
+def _is_count(each: Pass) -> bool:
+    """Whether all that it gives is the length of its rows."""
+    return each.graph is not None and [each.graph.nodes[i].operation for i in each.graph.results] == [rows.COUNT]
 
 
 def _results(bound: Bound, each: Pass, arrays: Sequence[Any], device: DeviceLike) -> Iterator[Any]:
     reduction = each.reduction or Reduction("")
     chunks = [_common(arrays, axis) for axis in range(-len(each.shape), 0)]
     made = _pooled(each, len(reduction.windows), chunks) if reduction.windows else chunks
+    taken = each.row_axes or ()
+    if _is_count(each) and not math.isnan(sum(map(sum, chunks))):
+        [view], length = each.outputs, math.prod(each.shape[axis] for axis in taken)
+        cuts = tuple((1,) if axis in taken else along for axis, along in enumerate(chunks))
+        yield da.full(view.shape, length, dtype=bound.slots[view.slot].dtype, chunks=cuts)
+        return
+    for axis in taken:
+        if fault := _cut(chunks, axis, bound.work.label):
+            raise _SplitRowsError(fault)
     is_split = any(len(chunks[axis]) > 1 for axis in reduction.axes)
     label, indices = (
         bound.work.op.name if bound.work.op else reduction.op or "fused",
@@ -64,7 +128,7 @@ def _results(bound: Bound, each: Pass, arrays: Sequence[Any], device: DeviceLike
     task = dask_tasks.Task(bound, each, constants, is_split, device)
     blocks = _blockwise(task, pairs, made, task.dtypes[0], label)
     for index, dtype in enumerate(task.dtypes):
-        axes = () if index else reduction.axes
+        axes = dask_tasks.taken_axes(each, index)
         kept = [(1,) * len(along) if axis in axes else along for axis, along in enumerate(made)]
         pick = functools.partial(dask_tasks.pick, index)
         result = _blockwise(pick, [(blocks, tuple(indices))], kept, dtype, f"{label}-result")
@@ -72,7 +136,7 @@ def _results(bound: Bound, each: Pass, arrays: Sequence[Any], device: DeviceLike
 
 
 def _bound(
-    bind: Callable[[Mapping[str, Any]], tuple[Binding, list[Any]]], operands: Mapping[str, Any]
+    bound_to: Callable[[Mapping[str, Any]], tuple[Binding, list[Any]]], operands: Mapping[str, Any]
 ) -> tuple[Bound, list[Any]]:
     """Binds stand-ins that hold no data, and gives the real inputs."""
     lazy = {name: value for name, value in operands.items() if isinstance(value, da.Array)}
@@ -80,7 +144,7 @@ def _bound(
     unknown = next(extent for extent in itertools.count(101) if extent not in known)
     stand_ins = {name: _stand_in(array, name, unknown) for name, array in lazy.items()}
     try:
-        binding, inputs = bind({**operands, **stand_ins})
+        binding, inputs = bound_to({**operands, **stand_ins})
     except ShapeError as error:
         if not any(unknown in array.shape for array in stand_ins.values()):
             raise
@@ -138,16 +202,23 @@ def _rechunked(array: Any, chunks: Sequence[Chunks]) -> Any:
     return array.rechunk(changes) if changes else array
 
 
+def _cut(chunks: Sequence[Chunks], axis: int, subject: str) -> str:
+    """What is wrong, unless the axis is one chunk of a known length."""
+    if math.isnan(sum(chunks[axis])):
+        return f"{subject} needs the length of axis {axis}; {_FIND_SIZES}"
+    if len(chunks[axis]) > 1:
+        return (
+            f"{subject} needs each axis that it covers in one chunk, but axis {axis} has "
+            f"{len(chunks[axis])}; use x.rechunk({{{axis}: -1}})"
+        )
+    return ""
+
+
 def _pooled(each: Pass, count: int, chunks: Sequence[Chunks]) -> list[Chunks]:
     first = len(chunks) - count
     for axis in range(first, len(chunks)):
-        if math.isnan(sum(chunks[axis])):
-            raise ShapeError(f"a pool needs the length of axis {axis}; {_FIND_SIZES}")
-        if len(chunks[axis]) > 1:
-            raise ShapeError(
-                f"a pool needs each axis that it covers in one chunk, but axis {axis} has "
-                f"{len(chunks[axis])}; use x.rechunk({{{axis}: -1}})"
-            )
+        if fault := _cut(chunks, axis, "a pool"):
+            raise ShapeError(fault)
     return [*chunks[:first], *((extent,) for extent in each.outputs[0].shape[first:])]
 
 

@@ -28,6 +28,33 @@ class Part(NamedTuple):
     elements: int
 
 
+def taken_axes(each: Pass, index: int) -> tuple[int, ...]:
+    """Those along which one of its outputs has a single element."""
+    if each.reduction:
+        return () if index else each.reduction.axes
+    return () if each.outputs[index].shape == each.shape else each.row_axes or ()
+
+
+class GatherTask:
+    """One pass of a pool's indices or gradient, on blocks that hold whole planes."""
+
+    def __init__(self, bound: Bound, each: Pass, device: DeviceLike) -> None:
+        self._work, self._pass, self._device = bound.work, each, device
+        self._dtype = bound.slots[each.outputs[0].slot].dtype
+
+    def __call__(self, *blocks: Any) -> Array:
+        each, arrays = self._pass, [as_array(block, "a block") for block in blocks]
+        assert each.reduction is not None
+        lead = arrays[0].shape[: len(each.shape) - len(each.reduction.windows)] if arrays else ()
+        shape, result = (lead + own[len(lead) :] for own in (each.shape, each.outputs[0].shape))
+        slots = [Slot(array.shape, array.dtype.newbyteorder("=")) for array in arrays]
+        bound = one_pass(
+            self._work, None, shape, slots, [Slot(result, self._dtype)], each.reduction
+        )
+        made: Array = Dispatch(bound).run(arrays, None, self._device)[0]
+        return made
+
+
 class Task:
     """One pass. `constants` has None for each input that comes as a block."""
 
@@ -63,7 +90,10 @@ class Task:
                     "correct the dtype= or meta= that it was made with"
                 )
         shape, reduction = self._shape_of(arrays), self._pass.reduction
-        results = [Slot(shape, dtype) for dtype in self.dtypes]
+        results = [
+            Slot(axes.reduced(shape, taken_axes(self._pass, index), keepdims=True), dtype)
+            for index, dtype in enumerate(self.dtypes)
+        ]
         if reduction:
             results[0] = Slot(
                 self._kept(shape), self._total_dtype() if self._is_split else self.dtypes[0]
@@ -78,7 +108,9 @@ class Task:
             return [Part(totals[None][:0], 0), *others]
         inputs = arrays[: len(self._pass.inputs)]
         slots = [Slot(array.shape, array.dtype.newbyteorder("=")) for array in inputs]
-        bound = one_pass(self._work, self._pass.graph, shape, slots, results, reduction)
+        bound = one_pass(
+            self._work, self._pass.graph, shape, slots, results, reduction, self._pass.row_axes
+        )
         first, *others = Dispatch(bound).run(inputs, None, self._device)
         return [Part(first[None], count) if self._is_split else first, *others]
 

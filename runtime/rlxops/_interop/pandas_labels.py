@@ -219,17 +219,20 @@ def _is_same(name: object, other: object) -> bool:
 
 
 def _joined(given: Mapping[str, Any], axes: Mapping[str, tuple[int, ...]]) -> dict[str, Any]:
-    """On the union of their labels, frames first. A Series lies along a frame's columns."""
+    """On the union of their labels, frames first."""
     joined: dict[str, Any] = {}
     for name, each in sorted(given.items(), key=lambda item: -item[1].ndim):
         with refusals(f"align {name} with {' and '.join(joined)}"):
-            pairs = [
-                earlier.align(each, axis=1 if earlier.ndim > each.ndim else None)
-                for earlier in joined.values()
-            ]
+            pairs = [_paired(v, each, axes[key], axes[name]) for key, v in joined.items()]
         joined = {key: pair[0] for key, pair in zip(joined, pairs, strict=True)}
         joined[name] = pairs[0][1] if pairs else each
     return joined
+
+
+def _paired(earlier: Any, later: Any, has: tuple[int, ...], wants: tuple[int, ...]) -> Any:
+    if has == wants:
+        return earlier.align(later)
+    return earlier.align(later, axis=has.index(wants[0])) if wants[0] in has else (earlier, later)
 
 
 def _columns(operands: Mapping[str, Any], positions: list[int]) -> dict[str, Any]:

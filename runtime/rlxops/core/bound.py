@@ -104,8 +104,9 @@ def one_pass(
     inputs: Sequence[Slot],
     results: Sequence[Slot],
     reduction: Reduction | None = None,
+    row_axes: tuple[int, ...] | None = None,
 ) -> Bound:
     slots = (*inputs, *results)
     views = tuple(View(place, slot.shape) for place, slot in enumerate(slots))
-    only = Pass(graph, shape, views[: len(inputs)], views[len(inputs) :], reduction)
+    only = Pass(graph, shape, views[: len(inputs)], views[len(inputs) :], reduction, (), row_axes)
     return Bound(work, slots, len(inputs), len(results), (only,))

@@ -1,4 +1,4 @@
-"""Activations, fused expressions and own ops for PyTorch, as functions and as modules."""
+"""Activations, row ops, fused expressions and own ops for PyTorch, as functions and as modules."""
 
 import importlib.util as _importlib_util
 import typing as _typing
@@ -8,19 +8,21 @@ from rlxops import errors as _errors
 if _importlib_util.find_spec("torch") is None:
     raise _errors.LibraryError("rlxops.torch needs PyTorch: install rlxops[torch]", name="torch")
 
-from rlxops.torch import _modules
+from rlxops.torch import _modules, _row_functions
 from rlxops.torch._functions import Function as Function
 from rlxops.torch._functions import define as define
 from rlxops.torch._functions import fuse as fuse
 from rlxops.torch._functions import load as load
 from rlxops.torch._modules import Module as Module
+from rlxops.torch._norms import LayerNorm as LayerNorm
+from rlxops.torch._norms import RMSNorm as RMSNorm
 
 # Pickles name these, and should outlast a move.
-Function.__module__ = Module.__module__ = __name__
+Function.__module__ = Module.__module__ = LayerNorm.__module__ = RMSNorm.__module__ = __name__
 
-for _name, _value in _modules.activations(__name__):
+for _name, _value in (*_modules.activations(__name__), *_row_functions.built_ins().items()):
     globals().setdefault(_name, _value)
 
 if _typing.TYPE_CHECKING:
-    # The spec decides which activations there are.
+    # The spec decides which ops there are.
     def __getattr__(name: str) -> _typing.Any: ...

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import torch
 from torch import Tensor
 
 from rlxops._api import user_code
 from rlxops._api.fused import Fused
+from rlxops._api.row_ops import DefinedRowOp
 from rlxops.base.hints import did_you_mean
 from rlxops.base.ops import UNARY, bind_params
+from rlxops.core.built_in import built_in
 from rlxops.errors import ArgumentError, DTypeError, UnknownOpError
 from rlxops.torch import _autograd, _operations, _operators
 from rlxops_generated import functions
@@ -27,12 +29,19 @@ class Function:
     Call it with its inputs by name or in the order of `inputs`, and its params by name.
     """
 
+    # The class for row ops and pointwise ops, which take options too.
+    for_rows: ClassVar[type["Function"]]
+
+    def __new__(cls, op: Source) -> "Function":
+        is_composite = isinstance(resolved(op), DefinedRowOp | str)
+        return super().__new__(cls.for_rows if is_composite else cls)
+
     def __init__(self, op: Source) -> None:
-        self.op = _resolved(op)
+        self.op = resolved(op)
         if isinstance(self.op, Activation):
             self._key = self.__name__ = self.op.value
             self.__doc__ = getattr(functions, self._key).__doc__
-        else:
+        elif isinstance(self.op, Fused):
             self._key = self.op.recipe
             self.__name__ = getattr(self.op, "name", None) or repr(" ".join(self.op.text.split()))
         self.inputs, self._defaults, results = _operations.signature(self._key)
@@ -101,13 +110,14 @@ class Function:
         return f"({', '.join([*self.inputs, *params])})"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return type(self), (self.op,)
+        return Function, (self.op,)
 
     def __repr__(self) -> str:
         return f"<rlxops.torch function {self.__name__}{self._signature()}>"
 
 
-def _resolved(op: object) -> Activation | Fused:
+def resolved(op: object) -> Source:
+    """Only a built-in row op or pointwise op stays a name."""
     if isinstance(op, Activation):
         return op
     # An own op wins over an activation of its name.
@@ -121,7 +131,13 @@ def _resolved(op: object) -> Activation | Fused:
             f"returned, not {type(op).__name__}"
         )
     if (own := user_code.defined(op)) is None:
-        hint = did_you_mean(op.lower(), UNARY.family.ops) if op.isidentifier() else ""
+        if op in built_in().composites:
+            return op
+        hint = (
+            did_you_mean(op.lower(), [*UNARY.family.ops, *built_in().composites])
+            if op.isidentifier()
+            else ""
+        )
         hint = hint or "; for an expression, use fuse"
         raise UnknownOpError(f"no activation or own op is named {op!r}{hint}")
     return own

@@ -1,25 +1,42 @@
 """The program behind a key, which is how an op is named in PyTorch's graphs.
 
-A key is an activation's name or a fused function's recipe, and then a line for each derivative.
+A key is a built-in op's name or a fused function's recipe. For a row op or a pointwise op, a line
+with its options follows. Then comes a line for each derivative.
 """
 
+import ast
 import functools
 from collections.abc import Iterable
 
 import torch
 
-from rlxops._api import recipes
+from rlxops._api import composites, recipes
 from rlxops._api.requests import request_for
 from rlxops._binding.request import Request
 from rlxops.base.dtypes import parse
 from rlxops.base.ops import UNARY
 from rlxops.base.promotion import Rules
+from rlxops.core.built_in import built_in
+from rlxops_codegen.model import Composite
+from rlxops_codegen.program.namespace import Namespace
 
 _REMEMBERED = 1024
 
 
 def _listed(places: Iterable[int]) -> str:
     return ",".join(map(str, places))
+
+
+def key_with_options(key: str, options: list[object]) -> str:
+    return f"{key}\nwith {options!r}"
+
+
+def composite(key: str) -> tuple[Namespace, Composite]:
+    if key.isidentifier():
+        return built_in(), built_in().composites[key]
+    parsed = recipes.parse(key)
+    assert parsed.composite is not None
+    return parsed.program.namespace, parsed.composite
 
 
 def gradients_key(key: str, wrt: Iterable[int], seeded: Iterable[int] = (0,)) -> str:
@@ -51,7 +68,10 @@ def signature(key: str) -> tuple[tuple[str, ...], dict[str, float], int]:
 def request(key: str, default: torch.dtype, scalars: tuple[int, ...] = ()) -> Request:
     """`scalars` are the places of the tensors that had no axes until vmap gave them one."""
     earlier, _, last = key.rpartition("\n")
-    if earlier:
+    if last.startswith("with "):
+        options = ast.literal_eval(last.removeprefix("with "))
+        found = composites.request_for(*composite(earlier), *options)
+    elif earlier:
         kind, *lists = last.split()
         places = (tuple(map(int, each.split(","))) for each in lists)
         primal = request(earlier, default)

@@ -249,6 +249,7 @@ def check_a_tensor_goes_on_in_its_own_stream():
     torch = SimpleNamespace(
         Tensor=Tensor,
         strided="strided",
+        _C=SimpleNamespace(_is_fwd_grad_enabled=lambda: True),
         from_dlpack=Tensor.from_dlpack,
         autograd=SimpleNamespace(
             forward_ad=SimpleNamespace(unpack_dual=lambda _: SimpleNamespace(tangent=None)),

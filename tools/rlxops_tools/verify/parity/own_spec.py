@@ -32,6 +32,8 @@ from rlxops_tools.verify.parity import c_compiler, row_kernels, targets
 from rlxops_tools.verify.parity.cases import AnyCase, Case, CompositeCase
 from rlxops_tools.verify.parity.targets import Target
 
+_MOST_COLUMNS_AS_CPP = 10_000
+
 
 def load(folder: Path) -> Spec:
     try:
@@ -112,7 +114,9 @@ class OwnTarget(Target):
     def adapted(self, trial: Trial) -> Trial | None:
         """A kernel takes every operand, and leaves the mean of a loss to its caller."""
         is_whole = len(trial.operands) == len(trial.op.operands) and trial.reduction == "none"
-        return super().adapted(trial) if is_whole else None
+        # As C++, a group for each of so many columns would take minutes.
+        is_slow = self.how == "cpp" and trial.layout.lines[1] > _MOST_COLUMNS_AS_CPP
+        return super().adapted(trial) if is_whole and not is_slow else None
 
     def call_composite(
         self, case: CompositeCase, trial: Trial, truths: Sequence[Truth]

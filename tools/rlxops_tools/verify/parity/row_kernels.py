@@ -27,6 +27,8 @@ from rlxops_tools.verify.user_kernels.jobs import Build, Launch, Parameter, Poin
 
 _DTYPES = {Type.FLOAT: "f4", Type.INT: "i4", Type.UINT: "u4"}
 _VERSIONS = {"vulkan": "#version 450\n", "opengl": "#version 430\n"}
+# Along one axis, on any device.
+_MOST_GROUPS = 65_535
 _GUARD = b"\xa5" * 64
 
 
@@ -94,6 +96,8 @@ class Launcher:
             parameters = [Parameter(Role.BUFFER)] * len(bound)
             parameters += [Parameter(Role.SCALAR, f"{s.dtype.kind}32", size=4) for s in scalars]
         grid, group = (columns if kernel.is_by_column else rows, 1, 1), (files.GROUP, 1, 1)
+        if self._target.language in ("glsl", "wgsl") and grid[0] > _MOST_GROUPS:
+            grid = (_MOST_GROUPS, -(-grid[0] // _MOST_GROUPS), 1)
         program = self._program(kernel, parameters)
         if self._target.language == "msl":
             values.append(np.uint32(grid[0]).tobytes())
