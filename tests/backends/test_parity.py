@@ -22,6 +22,7 @@ HALVES = {
     "activations": ["--call=unary", "--call=unary_backward"],
     "the rest": [f"--call={c}" for c in ("binary", "binary_backward", "compare", "reduce", "pool")],
 }
+COMPOSITES = [f"--call={kind}{end}" for kind in ("row", "pointwise") for end in ("", "_backward")]
 
 
 def run_parity(*options, **variables):
@@ -47,6 +48,20 @@ def assert_all(status, *options):
 def test_every_op_passes(device, half):
     require_device(device)
     assert_all("passed", "--device", device, *HALVES[half])
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        "gpu --dtype=float32 --dtype=int32",
+        "opengl --dtype=float16 --dtype=uint32",
+        # PoCL is slow to compile a kernel that has barriers.
+        "oneapi --dtype=bfloat16 --op=layer_norm --op=cross_entropy --op=cumsum --op=argmin",
+    ],
+)
+def test_row_ops_pass(way):
+    require_device(way.split()[0])
+    assert_all("passed", "--device", *way.split(), *COMPOSITES)
 
 
 def test_vulkan_passes_and_is_clean_under_the_validation_layer(vulkan):
@@ -80,6 +95,6 @@ def test_every_float32_kernel_compiles_through_nvrtc():
 @pytest.mark.parametrize(("device", "compiler"), [("cuda", nvrtc), ("rocm", hiprtc)])
 def test_each_kind_of_kernel_compiles(device, compiler):
     require_compiler(compiler)
-    ops = [f"--op={op}" for op in ("abs", "pow", "lt", "prod")]
+    ops = [f"--op={op}" for op in ("abs", "pow", "lt", "prod", "argmax", "cumsum")]
     dtypes = [f"--dtype={dtype}" for dtype in ("float32", "float64", "int8", "int64")]
     assert_all("compiled", "--device", device, "--compile-only", *ops, *dtypes)

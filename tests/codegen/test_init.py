@@ -55,7 +55,7 @@ def test_a_drafted_catalog_becomes_part_of_the_spec(tmp_path, monkeypatch):
 def test_each_hint_leads_to_a_schema_that_accepts_its_file(tmp_path):
     rlxops("init", str(tmp_path))
     paths = list(tmp_path.glob("spec/*.yaml"))
-    assert len(paths) == 4
+    assert len(paths) == 5
     for path in paths:
         text = path.read_text(encoding="utf-8")
         hint = re.match(r"# yaml-language-server: \$schema=(\S+)#/definitions/(\w+)\n", text)

@@ -55,3 +55,31 @@ def test_another_function_is_refused(folder, keys, fault):
 def test_the_same_function_in_another_form_is_taken(folder, keys):
     folder.add_op(keys)
     assert folder.faults() == []
+
+
+ROW_FAMILY = """version: 2
+family: {name: row, enum: Row, kind: row}
+schemes: {default: {}}
+ops:
+  centred:
+    ids: {default: 0}
+    params: {gain: 1}
+    formula: (x - row_mean(x)) * gain
+    stable: x * gain - row_mean(x) * gain
+    backward: (dy - row_mean(dy)) * gain
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("row_mean(x) * gain", "row_mean(x)", "this is not the formula of 'centred': at x = ["),
+        ("(dy - row_mean(dy))", "dy", "this is not the gradient of 'centred': at x = ["),
+    ],
+)
+def test_a_row_op_that_disagrees_with_its_formula_is_refused(folder, old, new, message):
+    folder.write("project.yaml", folder.read("project.yaml") + "math: builtin\n")
+    folder.write("rows.yaml", ROW_FAMILY)
+    folder.generate()
+    folder.edit(old, new, "rows.yaml")
+    assert message in str(folder.faults())

@@ -12,7 +12,7 @@ import pytest
 from onnx.backend.test.case import node as node_tests
 
 import rlxops as rx
-from support.onnx_operators import INDICES, OPERATORS, InapplicableError
+from support.onnx_operators import EXTRA, LOSS, OPERATORS, InapplicableError
 from support.spec_folder import ROOT
 
 BUILT_IN = "pass, on built-in ops"
@@ -77,11 +77,12 @@ def outcome(case):
     if case.name == OVERHANGING and not np.allclose(result, outputs[0], case.rtol, case.atol):
         result = OPERATORS[node.op_type](*arrays, **keywords, pads=[0, 0, 0, 1, 1, 1])
         reason = OVERHANG
-    if result is not None or not reason:
-        assert_agrees(result, as_array(outputs[0]), case)
-    if len(outputs) > 1:
-        assert node.op_type == "MaxPool"
-        return INDICES
+    results = result if isinstance(result, tuple) else (result,)
+    for each, expected in zip(results, outputs, strict=False):
+        if each is not None or not reason:
+            assert_agrees(each, as_array(expected), case)
+    if len(outputs) > len(results):
+        return {"LayerNormalization": EXTRA, "SoftmaxCrossEntropyLoss": LOSS}[node.op_type]
     return reason or (FUSED if fused_calls else BUILT_IN)
 
 

@@ -3,11 +3,16 @@
 import functools
 
 import numpy as np
+import onnx
 import pytest
 
 import rlxops as rx
 
-INDICES = "MaxPool's second output, the indices, has no op here; the maxima agree"
+EXTRA = (
+    "a norm's further outputs, its mean and inverse deviation, have no op here; the result agrees"
+)
+LOSS = "a loss with class weights, or with the log-probabilities as a second output, has no op here"
+FORMATS = "Cast to or from a float of 8 bits or fewer, or an integer of under 8, has no dtype here"
 STRINGS = "strings are not a dtype here, and are refused"
 EMPTY = "the max or min of no elements is an error here, as in NumPy; ONNX gives the identity"
 MIXED = "Pow of two dtypes promotes as in NumPy, where ONNX keeps the base's; the values agree"
@@ -73,11 +78,6 @@ def with_params(name, formula, **defaults):
     return lambda x, **given: rx.define(f"onnx_{name}", formula, params=defaults)(x, **given)
 
 
-def clip(x, low=None, high=None):
-    x = x if low is None else rx.max(x, low)
-    return x if high is None else rx.min(x, high)
-
-
 def is_inf(x, detect_negative=1, detect_positive=1):
     tests = ["x == -inf"] * detect_negative + ["x == inf"] * detect_positive
     return fused(" or ".join(tests), x)
@@ -111,15 +111,53 @@ def summed(element, finish=np.asarray):
     return reducing(run)
 
 
-@reducing
-def log_sum_exp(x, axis, keepdims):
-    # Less the largest element and in float32 at least, so that nothing overflows.
-    wide = x.astype(np.promote_types(x.dtype, np.float32))
-    most = rx.reduce_max(x, axis, keepdims=True) if x.size else x.dtype.type(0)
-    shift = fused("most if abs(most) < inf else 0", most)
-    total = fused(f"reduce_sum(exp(x - shift), axis={axis}, keepdims=True)", wide, shift)
-    result = fused("log(total) + shift", total, shift).astype(x.dtype)
-    return result if keepdims else result.squeeze(axis)
+def cast(x, to, **options):
+    dtype = np.dtype(onnx.helper.tensor_dtype_to_np_dtype(to))
+    if not {dtype.name, x.dtype.name} <= rx.describe_device("cpu").dtypes:
+        with pytest.raises(rx.DTypeError):
+            rx.cast(x, dtype)
+        raise InapplicableError(FORMATS)
+    return rx.cast(x, dtype)
+
+
+def place(op):
+    def operator(x, axis=0, keepdims=1, select_last_index=0):
+        if select_last_index:
+            return x.shape[axis] - 1 - op(np.flip(x, axis), axis, bool(keepdims))
+        return op(x, axis, bool(keepdims))
+
+    return operator
+
+
+def cumulative_sum(x, axis, exclusive=0, reverse=0):
+    turned = np.flip(x, int(axis)) if reverse else x
+    sums = rx.cumsum(turned, int(axis)).astype(x.dtype)
+    sums = rx.sub(sums, turned) if exclusive else sums
+    return np.flip(sums, int(axis)) if reverse else sums
+
+
+def norm(op):
+    def operator(x, *weights, axis=-1, epsilon=1e-5):
+        return op(x, *weights, eps=epsilon, axis=tuple(range(axis % x.ndim, x.ndim)))
+
+    return operator
+
+
+def standardized(x, axes=(0, 2, 3), epsilon=1e-9):
+    rows = f"axis={tuple(axes)}, keepdims=True"
+    return fused(f"(x - reduce_mean(x, {rows})) / (std(x, {rows}) + eps)", x, eps=epsilon)
+
+
+def lp_norm(x, axis=-1, p=2):
+    if p == 2:
+        return rx.l2_norm(x, axis=axis)
+    return fused(f"x / reduce_sum(abs(x), axis={axis}, keepdims=True)", x)
+
+
+def loss(scores, labels, weights=None, **options):
+    if weights is not None:
+        raise InapplicableError(LOSS)
+    return rx.cross_entropy(np.moveaxis(scores, 1, -1), labels, **options)
 
 
 def pool(op):
@@ -132,10 +170,17 @@ def pool(op):
             totals = [max((n - 1) // s * s + (k - 1) * d + 1 - n, 0) for n, k, s, d in axes]
             halves = [(total // 2, total - total // 2) for total in totals]
             padding = halves if mode == "SAME_UPPER" else [pair[::-1] for pair in halves]
-        # It orders only the indices.
-        options.pop("storage_order", None)
+        is_transposed = options.pop("storage_order", 0)
         flags = {name: bool(value) for name, value in options.items()}
-        return rx.pool(op, x, kernel_shape, strides, padding, dilations, **flags)
+        window = (kernel_shape, strides, padding, dilations)
+        if op != "max":
+            return rx.pool(op, x, *window, **flags)
+        values, places = rx.pool_max(x, *window, **flags, return_indices=True)
+        if is_transposed:
+            places = np.ravel_multi_index(
+                np.unravel_index(places, x.shape[2:]), x.shape[2:], order="F"
+            )
+        return values, places
 
     return operator
 
@@ -179,8 +224,9 @@ OPERATORS = {
     "Min": variadic(rx.min),
     "Sum": variadic(rx.add),
     "Mean": mean,
-    "Clip": clip,
-    "Where": lambda c, a, b: fused("a if c else b", c=c, a=a, b=b),
+    "Clip": rx.clamp,
+    "Where": rx.where,
+    "Cast": cast,
     # Bits and truths.
     **dict.fromkeys(("And", "BitwiseAnd"), rx.bit_and),
     **dict.fromkeys(("Or", "BitwiseOr"), rx.bit_or),
@@ -201,9 +247,20 @@ OPERATORS = {
     "ReduceL2": summed("x * x", rx.sqrt),
     "ReduceSumSquare": summed("x * x"),
     "ReduceLogSum": summed("x", rx.log),
-    "ReduceLogSumExp": log_sum_exp,
+    "ReduceLogSumExp": reducing(rx.logsumexp),
     "MaxPool": pool("max"),
     "AveragePool": pool("mean"),
     "GlobalMaxPool": global_pool("max"),
     "GlobalAveragePool": global_pool("mean"),
+    # Rows.
+    "Softmax": rx.softmax,
+    "LogSoftmax": rx.log_softmax,
+    "LayerNormalization": norm(rx.layer_norm),
+    "RMSNormalization": norm(rx.rms_norm),
+    "LpNormalization": lp_norm,
+    "MeanVarianceNormalization": standardized,
+    "SoftmaxCrossEntropyLoss": loss,
+    "ArgMax": place(rx.argmax),
+    "ArgMin": place(rx.argmin),
+    "CumSum": cumulative_sum,
 }

@@ -58,6 +58,23 @@ def cpu_digests():
         name = op.name.lower()
         found[f"reduce {name}"] = digest(*(rx.reduce(op, x, n, device="cpu") for n in (None, 0, 1)))
         found[f"pool {name}"] = digest(rx.pool(op, x, (3, 3), 2, 1, device="cpu"))
+    return found | row_digests(x * operand("scales")[:1024:2, None])
+
+
+def row_digests(x):
+    """Along memory, across it, and as one long row."""
+    found, dy = {}, np.tile(operand("dy")[::2], 4).reshape(x.shape)
+    for name in "softmax log_softmax logsumexp layer_norm rms_norm l2_norm var std cumsum".split():
+        function = getattr(rx, name)
+        results = [function(x, axis=axis, device="cpu") for axis in (1, 0)]
+        whole = function(x.ravel(), axis=0, device="cpu")
+        seed = dy if results[0].ndim == 2 else dy[:, 0]
+        found[f"row {name}"] = digest(*results, whole)
+        found[f"row_backward {name}"] = digest(
+            function.backward(seed, x, axis=1, device="cpu")["x"]
+        )
+    target = np.arange(len(x))
+    found["row cross_entropy"] = digest(rx.cross_entropy(x, target, reduction="none", device="cpu"))
     return found
 
 

@@ -99,7 +99,9 @@ def binary_backward(
         def forward(given: Mapping[str, Any]) -> Outcome:
             return outcome(request_for("binary", op), {**given, **defaults})
 
-        da, db = labels.gradients(request_for("binary", op).program, forward, backward, inputs, dy).values()
+        da, db = labels.gradients(
+            request_for("binary", op).program, forward, backward, inputs, dy
+        ).values()
     else:
         da, db = _elementwise("binary_backward", op, params, out, device, a, b, dy)
     return da, db

@@ -98,7 +98,9 @@ def _gathered(bound: Bound, each: Pass, arrays: Sequence[Any], device: DeviceLik
 
 def _is_count(each: Pass) -> bool:
     """Whether all that it gives is the length of its rows."""
-    return each.graph is not None and [each.graph.nodes[i].operation for i in each.graph.results] == [rows.COUNT]
+    return each.graph is not None and [
+        each.graph.nodes[i].operation for i in each.graph.results
+    ] == [rows.COUNT]
 
 
 def _results(bound: Bound, each: Pass, arrays: Sequence[Any], device: DeviceLike) -> Iterator[Any]:

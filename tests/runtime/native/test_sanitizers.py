@@ -53,5 +53,6 @@ def test_the_runtime_tests_pass_under_sanitizers():
     # Other folders test Python code only.
     options += ["--assert=plain", *sorted(RUNTIME.glob("test_*.py")), RUNTIME / "native"]
     options += [RUNTIME / "fusion/test_fuse.py", RUNTIME / "fusion/test_own_ops.py"]
+    options += [RUNTIME / "rows/test_values.py"]
     printed = run(sys.executable, "-m", "pytest", *options, cwd=REPOSITORY, env=environment)
     assert " passed" in printed

@@ -51,3 +51,12 @@ def test_the_swap_holds_only_for_our_op_and_the_same_tokens(activation, same_tok
     )
     assert (found.before == found.after, found.calls) == (same_tokens, calls)
     assert found.holds == (same_tokens and calls == 32)
+
+
+def test_the_swap_of_norms_leaves_the_stock_model_and_its_results():
+    stock = nn.Sequential(nn.Linear(4, 4), nn.Sequential(nn.LayerNorm(4, 0.1), nn.SiLU()))
+    nn.init.uniform_(stock[1][0].weight)
+    ours, count = example("language_model_speed.py").swapped(stock)
+    assert count == 2 and list(map(type, ours[1])) == [rxt.LayerNorm, rxt.Silu]
+    assert type(stock[1][0]) is nn.LayerNorm and ours[0].weight is stock[0].weight
+    torch.testing.assert_close(ours(torch.eye(4)), stock(torch.eye(4)))
