@@ -71,8 +71,8 @@ ops:
       top = row_max(x)
       return double_difference(x, top, nan if top == inf else log_of_shares(x, top))
     backward: |
-      shift = -row_sum(dy)
-      return multiply_add(softmax(x), shift, dy)
+      e = exp_of_difference(x, top)
+      return multiply_add(e, -row_sum(dy) / row_sum(e), dy)
     ulp: 8
 
   logsumexp:
@@ -84,7 +84,9 @@ ops:
     stable: |
       top = row_max(x)
       return top + log_of_shares(x, top)
-    backward: masked_product(softmax(x), dy)
+    backward: |
+      e = exp_of_difference(x, top)
+      return masked_product(e, dy / row_sum(e))
     ulp: 8
     ulp_of: abs(row_max(x))
 

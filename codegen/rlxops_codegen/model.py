@@ -147,7 +147,7 @@ class Op(Member):
     def picks_an_element(self) -> bool:
         """Whether it is a reduction whose result is one of the elements, and so has a place."""
         formula, args = self.function.formula, self.function.args
-        picks = (Prim(name, pair) for name in ("max", "min") for pair in (args, args[::-1]))
+        picks = [Prim(name, pair) for name in ("max", "min") for pair in (args, args[::-1])]
         is_plain = self.reduction is not None and self.reduction.finish is None
         return is_plain and formula is not None and formula.results[0] in picks
 

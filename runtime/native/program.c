@@ -125,13 +125,15 @@ void run_program(const source *values, machine *m, place from, int64_t count, ch
     const operand *further = &values->operands[values->count];
     const rlx_step *further_steps =
         &values->program->steps[values->program->step_count - values->further_outputs];
+    const void *inputs[MAX_ARRAYS];
     for (int64_t done = 0, lanes; done < count; done += lanes) {
         const int64_t position = from.position + done;
-        const void *inputs[MAX_ARRAYS];
         targets to;
         lanes = smaller(m->lanes, count - done);
         for (int index = 0; index < values->count; index++) {
             const operand *input = &values->operands[index];
+            // A scalar's register stays full.
+            if (done && !values->arrays[index]->ndim) continue;
             const tile_buffers buffers = {register_at(m, index), &m->gathered, &m->repeats[index]};
             inputs[index] =
                 read_into(input, from.walked, offset_of(input, from), position, lanes, buffers);

@@ -1,4 +1,4 @@
-"""Plans the kernel in which some invocations of a work group share a row, through all its totals."""
+"""Plans a pass with rows as one kernel, in which the lanes of a work group share a row."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Plans a scan: the totals of short blocks, the scan of those, and then each block from its start."""
+"""Plans a scan: the totals of short blocks, the scan of those, and then each block's own."""
 
 import itertools
 import math

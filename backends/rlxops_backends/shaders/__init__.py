@@ -92,7 +92,8 @@ def _total_name(total: Kernel) -> str:
 
 def _total_functions(totals: Sequence[Kernel], values: dict[str, Any]) -> str:
     """Several totals may need the same helper, which stands once."""
-    template, definitions = _environment().get_template("shaders/row_total.j2"), {}
+    template = _environment().get_template("shaders/row_total.j2")
+    definitions: dict[str, None] = {}
     for total in totals:
         functions = vars(template.make_module(values | {"kernel": total}))["functions"]
         found = re.findall(r"^\S.*?^}$", str(functions(_total_name(total))), re.M | re.S)

@@ -61,7 +61,7 @@ def kernel_hashes(spec: Spec, language: str) -> dict[str, str]:
 
 
 def _parts_of(spec: Spec, op: Composite) -> tuple[list[str], list[object]]:
-    """The routines that it calls, and its own bodies and settings, with those of what it applies."""
+    """The routines that it calls, and its bodies and settings, with those of what it applies."""
     bodies = [body for body in vars(op).values() if isinstance(body, Body)]
     bodies += filter(None, (each.default for each in op.operands))
     roots, settings = list[str](), [op.params, op.ulp, [each.role for each in op.operands]]

@@ -56,7 +56,7 @@ def without_places(graph: Graph) -> Plain:
 
 
 def _lowest(type: str) -> float:
-    return {"f": -math.inf, "i": -(2 ** (width(type) - 1)), "u": 0}[type[0]]
+    return {"f": -math.inf, "i": -1 << width(type) - 1, "u": 0}[type[0]]
 
 
 def with_input_for(graph: Graph, replaced: int) -> Graph:

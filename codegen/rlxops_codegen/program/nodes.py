@@ -36,8 +36,8 @@ SQUEEZED, UNSQUEEZED = "squeezed", "unsqueezed"
 # A weight. If it has as many axes as a row, those are the row's.
 PLACED = "placed"
 
-# These are a `Pool` that combines nothing by its op. The first operand is the pool's, and gives only
-# the shape. The others are read from memory as they are.
+# These are a `Pool` that combines nothing by its op. The first operand is the pool's, and gives
+# only the shape. The others are read from memory as they are.
 # Of an array and its pool: the flat place within the pooled axes that each result came from.
 PLACES = "places"
 # For each window of the pooled axes alone, the count that a finish gets.

@@ -29,9 +29,10 @@ class Borrowed:
         self.composites = {name: self._composite(op) for name, op in source.composites.items()}
 
     def _function(self, function: Function | None) -> Any:
-        name = function and self._importer.names[function.name]
-        self._importer.library.called.update(filter(None, [name]))
-        return name and self._functions.get(name)
+        if function is None:
+            return None
+        self._importer.library.called.add(name := self._importer.names[function.name])
+        return self._functions.get(name)
 
     def _body(self, body: Body | None) -> Any:
         def renamed(node: Expr) -> Expr:

@@ -54,7 +54,7 @@ class BuiltInImporter:
     def report_unknown(self, kind: Kind, fields: Fields, key: str) -> None:
         name, source = fields[key], self.source()
         every = [*source.families, *source.composite_families]
-        kinds = [f.kind.value for f in every if any(op.name == name for op in f.members)]
+        kinds = [f.kind.value for f in every if f.kind and name in (op.name for op in f.members)]
         fitting = [op.name for family in every if family.kind is kind for op in family.members]
         hint = f"; it is a {' or '.join(kinds)} op" if kinds else ""
         hint = hint or suggestion(name, fitting, or_list=True)

@@ -139,10 +139,11 @@ def _points(op: Composite) -> Iterator[dict[str, Values]]:
         point: dict[str, Values] = {}
         for position, each in enumerate(op.operands):
             others = [value * (1 - 0.3 * position) + 0.1 * position for value in _DY[::-1]]
-            point[each.name] = {
+            by_role: dict[Role, Values] = {
                 Role.INDEX: [turn] * _LENGTH,
                 Role.BOOL: [(place + turn) % 2 == 0 for place in range(_LENGTH)],
-            }.get(each.role, others if position else list(first))
+            }
+            point[each.name] = by_role.get(each.role, others if position else list(first))
         for position, (name, default) in enumerate(op.params, 1):
             # Other values too, or a default of 1 would hide a missing factor.
             is_moved = turn and isinstance(default, float)

@@ -254,23 +254,18 @@ static inline float rlx_row_log_softmax_y(float x_, float top_, float sum_of_x_,
     return rlx_double_difference(x_, top_, top_ == rlx_prim_from_bits_u32(0x7F800000u) ? rlx_prim_from_bits_u32(0x7FC00000u) : rlx_log1p(sum_of_x_ + (sum_of_x2_ - 1.0f)));
 }
 
-static inline float rlx_row_log_softmax_shift(float sum_of_dy_) {
-    return -sum_of_dy_;
-}
-
 static inline float rlx_row_log_softmax_e(float x_, float top_) {
     return rlx_exp_of_difference(x_, top_);
 }
 
-static inline float rlx_row_log_softmax_ratio(float sum_of_e_) {
-    return 1.0f / sum_of_e_;
+static inline float rlx_row_log_softmax_ratio(float sum_of_dy_, float sum_of_e_) {
+    return -sum_of_dy_ / sum_of_e_;
 }
 
 // The gradient of x.
-static inline float rlx_row_log_softmax_dx(float x_, float dy_, float top_, float shift_, float ratio_) {
+static inline float rlx_row_log_softmax_dx(float x_, float dy_, float top_, float ratio_) {
     float e_ = rlx_exp_of_difference(x_, top_);
-    float softmax_ = e_ * ratio_;
-    return rlx_multiply_add(softmax_, shift_, dy_);
+    return rlx_multiply_add(e_, ratio_, dy_);
 }
 
 // The logarithm of the softmax.
@@ -315,15 +310,14 @@ static inline void rlx_row_log_softmax_backward(
         }
         float top_ = top_so_far;
         float sum_of_dy_ = rlx_prim_row_sum_value(sum_of_dy_so_far, columns);
-        float shift_ = rlx_row_log_softmax_shift(sum_of_dy_);
         rlx_prim_row_sum_step_result sum_of_e_so_far = rlx_prim_row_sum_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; i < columns; i++) {
             sum_of_e_so_far = rlx_prim_row_sum_add(sum_of_e_so_far, rlx_row_log_softmax_e(x_[first + i], top_));
         }
         float sum_of_e_ = rlx_prim_row_sum_value(sum_of_e_so_far, columns);
-        float ratio_ = rlx_row_log_softmax_ratio(sum_of_e_);
+        float ratio_ = rlx_row_log_softmax_ratio(sum_of_dy_, sum_of_e_);
         for (int32_t i = 0; i < columns; i++) {
-            dx_out_[first + i] = rlx_row_log_softmax_dx(x_[first + i], dy_[first + i], top_, shift_, ratio_);
+            dx_out_[first + i] = rlx_row_log_softmax_dx(x_[first + i], dy_[first + i], top_, ratio_);
         }
     }
 }
@@ -349,15 +343,14 @@ static inline float rlx_row_logsumexp_e(float x_, float top_) {
     return rlx_exp_of_difference(x_, top_);
 }
 
-static inline float rlx_row_logsumexp_ratio(float sum_of_e_) {
-    return 1.0f / sum_of_e_;
+static inline float rlx_row_logsumexp_ratio(float dy_, float sum_of_e_) {
+    return dy_ / sum_of_e_;
 }
 
 // The gradient of x.
-static inline float rlx_row_logsumexp_dx(float x_, float dy_, float top_, float ratio_) {
+static inline float rlx_row_logsumexp_dx(float x_, float top_, float ratio_) {
     float e_ = rlx_exp_of_difference(x_, top_);
-    float softmax_ = e_ * ratio_;
-    return rlx_masked_product(softmax_, dy_);
+    return rlx_masked_product(e_, ratio_);
 }
 
 // The logarithm of the sum of the exponentials.
@@ -402,9 +395,9 @@ static inline void rlx_row_logsumexp_backward(
             sum_of_e_so_far = rlx_prim_row_sum_add(sum_of_e_so_far, rlx_row_logsumexp_e(x_[first + i], top_));
         }
         float sum_of_e_ = rlx_prim_row_sum_value(sum_of_e_so_far, columns);
-        float ratio_ = rlx_row_logsumexp_ratio(sum_of_e_);
+        float ratio_ = rlx_row_logsumexp_ratio(dy_[row], sum_of_e_);
         for (int32_t i = 0; i < columns; i++) {
-            dx_out_[first + i] = rlx_row_logsumexp_dx(x_[first + i], dy_[row], top_, ratio_);
+            dx_out_[first + i] = rlx_row_logsumexp_dx(x_[first + i], top_, ratio_);
         }
     }
 }

@@ -401,23 +401,18 @@ fn rlx_row_log_softmax_y(x_: f32, top_: f32, sum_of_x_: f32, sum_of_x2_: f32) ->
     return rlx_double_difference(x_, top_, select(rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0f))), rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_eq_f32(top_, rlx_prim_from_bits_u32(0x7F800000u))));
 }
 
-fn rlx_row_log_softmax_shift(sum_of_dy_: f32) -> f32 {
-    return -sum_of_dy_;
-}
-
 fn rlx_row_log_softmax_e(x_: f32, top_: f32) -> f32 {
     return rlx_exp_of_difference(x_, top_);
 }
 
-fn rlx_row_log_softmax_ratio(sum_of_e_: f32) -> f32 {
-    return rlx_prim_div_f32(1.0f, sum_of_e_);
+fn rlx_row_log_softmax_ratio(sum_of_dy_: f32, sum_of_e_: f32) -> f32 {
+    return rlx_prim_div_f32(-sum_of_dy_, sum_of_e_);
 }
 
 // The gradient of x.
-fn rlx_row_log_softmax_dx(x_: f32, dy_: f32, top_: f32, shift_: f32, ratio_: f32) -> f32 {
+fn rlx_row_log_softmax_dx(x_: f32, dy_: f32, top_: f32, ratio_: f32) -> f32 {
     var e_: f32 = rlx_exp_of_difference(x_, top_);
-    var softmax_: f32 = rlx_prim_rounded_f32(e_ * ratio_);
-    return rlx_multiply_add(softmax_, shift_, dy_);
+    return rlx_multiply_add(e_, ratio_, dy_);
 }
 
 // The logarithm of the softmax.
@@ -488,15 +483,14 @@ fn rlx_row_log_softmax_backward(
     }
     var top_: f32 = rlx_prim_row_max_of_group(top_so_far, lane);
     var sum_of_dy_: f32 = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_dy_so_far, lane), columns);
-    var shift_: f32 = rlx_row_log_softmax_shift(sum_of_dy_);
     var sum_of_e_so_far: rlx_prim_row_sum_step_result = rlx_prim_row_sum_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         sum_of_e_so_far = rlx_prim_row_sum_add(sum_of_e_so_far, rlx_row_log_softmax_e(rlx_row_log_softmax_backward__x[first + i], top_));
     }
     var sum_of_e_: f32 = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_e_so_far, lane), columns);
-    var ratio_: f32 = rlx_row_log_softmax_ratio(sum_of_e_);
+    var ratio_: f32 = rlx_row_log_softmax_ratio(sum_of_dy_, sum_of_e_);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
-        rlx_row_log_softmax_backward__dx_out[first + i] = rlx_row_log_softmax_dx(rlx_row_log_softmax_backward__x[first + i], rlx_row_log_softmax_backward__dy[first + i], top_, shift_, ratio_);
+        rlx_row_log_softmax_backward__dx_out[first + i] = rlx_row_log_softmax_dx(rlx_row_log_softmax_backward__x[first + i], rlx_row_log_softmax_backward__dy[first + i], top_, ratio_);
     }
 }
 
@@ -521,15 +515,14 @@ fn rlx_row_logsumexp_e(x_: f32, top_: f32) -> f32 {
     return rlx_exp_of_difference(x_, top_);
 }
 
-fn rlx_row_logsumexp_ratio(sum_of_e_: f32) -> f32 {
-    return rlx_prim_div_f32(1.0f, sum_of_e_);
+fn rlx_row_logsumexp_ratio(dy_: f32, sum_of_e_: f32) -> f32 {
+    return rlx_prim_div_f32(dy_, sum_of_e_);
 }
 
 // The gradient of x.
-fn rlx_row_logsumexp_dx(x_: f32, dy_: f32, top_: f32, ratio_: f32) -> f32 {
+fn rlx_row_logsumexp_dx(x_: f32, top_: f32, ratio_: f32) -> f32 {
     var e_: f32 = rlx_exp_of_difference(x_, top_);
-    var softmax_: f32 = rlx_prim_rounded_f32(e_ * ratio_);
-    return rlx_masked_product(softmax_, dy_);
+    return rlx_masked_product(e_, ratio_);
 }
 
 // The logarithm of the sum of the exponentials.
@@ -602,9 +595,9 @@ fn rlx_row_logsumexp_backward(
         sum_of_e_so_far = rlx_prim_row_sum_add(sum_of_e_so_far, rlx_row_logsumexp_e(rlx_row_logsumexp_backward__x[first + i], top_));
     }
     var sum_of_e_: f32 = rlx_prim_row_sum_value(rlx_prim_row_sum_of_group(sum_of_e_so_far, lane), columns);
-    var ratio_: f32 = rlx_row_logsumexp_ratio(sum_of_e_);
+    var ratio_: f32 = rlx_row_logsumexp_ratio(rlx_row_logsumexp_backward__dy[row], sum_of_e_);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
-        rlx_row_logsumexp_backward__dx_out[first + i] = rlx_row_logsumexp_dx(rlx_row_logsumexp_backward__x[first + i], rlx_row_logsumexp_backward__dy[row], top_, ratio_);
+        rlx_row_logsumexp_backward__dx_out[first + i] = rlx_row_logsumexp_dx(rlx_row_logsumexp_backward__x[first + i], top_, ratio_);
     }
 }
 

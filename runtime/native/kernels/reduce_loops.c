@@ -102,6 +102,14 @@ static inline void widen_step(double *to, const float *from) {
         const value_type *values = from;                                                    \
         total_type lanes[FOLD_LANES], *total = to;                                          \
         for (int lane = 0; lane < FOLD_LANES; lane++) lanes[lane] = first;                  \
+        /* A total that stays float32 does not round, so any grouping will do. */           \
+        for (; IS_SINGLE(total_type) && count >= 4 * FOLD_LANES;                            \
+             count -= 4 * FOLD_LANES, values += 4 * FOLD_LANES)                             \
+            _Pragma("GCC unroll 1") for (int lane = 0; lane < FOLD_LANES; lane++) {         \
+                const value_type *own = values + lane;                                      \
+                lanes[lane] = join(lanes[lane], join(join(own[0], own[FOLD_LANES]),         \
+                                                     join(own[2 * FOLD_LANES], own[3 * FOLD_LANES]))); \
+            }                                                                               \
         for (; count >= FOLD_LANES; count -= FOLD_LANES, values += FOLD_LANES)              \
             _Pragma("GCC unroll 1") for (int lane = 0; lane < FOLD_LANES; lane++)           \
                 lanes[lane] = join(lanes[lane], values[lane]);                              \

@@ -88,6 +88,17 @@ static bool run_tile(const running *r, row_tile *t) {
            !is_stopped_after(&r->w->work, count * (r->phase->step_count + 1));
 }
 
+// Whether the rest of a row can add nothing, since the sweep only looks for first places.
+static bool has_found_all(const running *r, const row_tile *t) {
+    bool found = !r->job->is_across && !r->job->rows->is_reversed;
+    for (int index = 0; found && index < r->phase->sink_count; index++) {
+        const rlx_port *sink = &r->phase->sinks[index];
+        found = sink->way == RLX_WAY_FIRST &&
+                ((int64_t *)slot_of(r->job, r->totals, sink->number))[t->row] != INT64_MAX;
+    }
+    return found;
+}
+
 static const rlx_phase *longest_sweep(const rlx_plan *plan) {
     const rlx_phase *found = NULL;
     for (const rlx_phase *phase = plan->phases; phase < plan->phases + plan->phase_count; phase++)
@@ -112,6 +123,7 @@ bool run_sweep(const row_job *job, worker *w, const block *b, const rlx_phase *p
             t.runs = job->is_across ? places : smaller(job->runs, b->rows - t.row);
             t.run_length = job->is_across ? b->rows : places;
             if (!run_tile(&r, &t)) return false;
+            if (done + places < length && has_found_all(&r, &t)) break;
         }
     }
     return true;

@@ -49,8 +49,10 @@ class RowFunction(Function):
             options.append(given[name] is None)
             given[name] = False if given[name] is None else given[name]
         operands = tuple([given[name] for name in self.inputs])
-        if not all([type(each) is Tensor for each in operands]):
-            self._check(operands)
+        for each in operands:
+            if type(each) is not Tensor:
+                self._check(operands)
+                break
         params = [self._number(name, given[name]) for name in self._defaults]
         key = _operations.key_with_options(self._key, options)
         return _autograd.apply(key, 0, (*operands, *params))

@@ -105,7 +105,8 @@ def _fused(title: str, size: int, named: Mapping[str, chains.Chain]) -> Iterator
 
 def _row_ops(group: str, call: str) -> Iterator[Case]:
     for op, shape in itertools.product(ROW_OPS, _ROW_SHAPES):
-        shapes, result = [shape], shape
+        shapes: list[Shape] = [shape]
+        result: Shape = shape
         options: dict[str, Any] = {"axis": -1}
         if op.endswith("_norm"):
             shapes += [shape[1:]] * (2 if op == "layer_norm" else 1)

@@ -137,7 +137,7 @@ class _Planner:
         forward, backward, of_weights = symbols.row_kernel_names(self._stem)
         y = Buffer(self._output("y"), result.type, self._result_shape)
         kernels = [self._kernel(forward, op.summary, {y: self._stage(result, "y", "The result.")})]
-        stores, sums = {}, {}
+        stores, sums = dict[Buffer, Expr](), dict[Buffer, Expr]()
         for operand, gradient in self._gradients.items():
             name, shape = f"d{operand.name}", self._inputs[operand].shape
             summary = f"The gradient of {operand.name}."
@@ -249,6 +249,9 @@ class _Planner:
             before = dict(levels)
             for value, guard in guards.items():
                 is_total = value in self._terms
-                awaited = [*self._values.steps[value].args, *filter(None, [is_total and guard])]
+                awaited = [
+                    *self._values.steps[value].args,
+                    *([guard] if is_total and guard else []),
+                ]
                 levels[value] = max((levels.get(v, 0) for v in awaited), default=0) + is_total
         return levels

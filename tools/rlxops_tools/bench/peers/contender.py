@@ -34,7 +34,8 @@ def waiting(work: Work, wait: Callable[[], object]) -> Work:
 
 
 def _adamw(p: Any, g: Any, m: Any, v: Any) -> Work:
-    step = functools.partial(rx.fuse(chains.ADAMW), p=p, g=g, m=m, v=v, **chains.ADAMW_NUMBERS)
+    inputs: dict[str, Any] = {"p": p, "g": g, "m": m, "v": v, **chains.ADAMW_NUMBERS}
+    step = functools.partial(rx.fuse(chains.ADAMW), **inputs)
     counter = itertools.count(1)
     return lambda: step(t=next(counter), out=(p, m, v))
 
@@ -48,6 +49,7 @@ def ours(device: rx.DeviceRef) -> Contender:
         if case.call == "adamw":
             inputs = [array.copy() for array in inputs]
         arrays = inputs if is_cpu else [rx.to_device(array, device) for array in inputs]
+        work: Work
         if case.call in ("unary", "binary", "compare"):
             work = functools.partial(getattr(rx, case.op), *arrays)
         elif case.call == "row":

@@ -12,7 +12,7 @@ import numpy as np
 
 from rlxops_codegen.expr import rows
 from rlxops_codegen.expr.derive import NotDifferentiableError, derive
-from rlxops_codegen.expr.ir import Assign, Body, Call, Function, Prim, Type, Var
+from rlxops_codegen.expr.ir import Assign, Body, Call, Const, Function, Prim, Type, Var
 from rlxops_codegen.expr.rows import Row
 from rlxops_codegen.model import Composite, Op
 from rlxops_codegen.reading.composites import inputs_of
@@ -71,7 +71,7 @@ def pull_back(
     add(op.formula.results[0], dy)
     for target, step in reversed(steps.items()):
         if target in found:
-            given = [values[a] if isinstance(a, Var) else domain.constant(a) for a in step.args]
+            given = [domain.constant(a) if isinstance(a, Const) else values[a] for a in step.args]
             wanted = [place for place, arg in enumerate(step.args) if arg in active]
             for place, share in _shares(domain, step, given, wanted, found.pop(target)):
                 add(step.args[place], share)

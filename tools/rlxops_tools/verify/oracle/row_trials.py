@@ -204,7 +204,8 @@ class Maker(NamedTuple):
         return inputs.moderate(self.generator, dtype, math.prod(shape)).reshape(shape)
 
     def _upstream(self, shape: Shape) -> Array:
-        return self.generator.integers(8, 17, shape) / self.generator.choice([-16, 16], shape)
+        sizes = self.generator.integers(8, 17, shape)
+        return np.asarray(sizes / self.generator.choice([-16, 16], shape))
 
     def _pointwise(self) -> Trial:
         lines = hard_rows.elements(self.generator, self.dtype, len(self.op.operands))[:, None]
