@@ -41,8 +41,8 @@ def test_shell_examples(machine, example):
     assert (done.stderr + done.stdout).decode() == shown
 
 
-def test_the_header_example(tmp_path):
-    [source] = blocks("vendoring.md", "c")
+@pytest.mark.parametrize("source", blocks("vendoring.md", "c"), ids=["switches", "rows"])
+def test_the_header_examples(tmp_path, source):
     (tmp_path / "main.c").write_text(source)
     run(require_program("cc"), "-Wall", "-Werror", *INCLUDES, "main.c", "-lm", cwd=tmp_path)
     assert run(tmp_path / "a.out") == re.search(r" printf\(.*// (.*\n)", source)[1]

@@ -24,6 +24,10 @@ _MOST_PROGRAMS = 128
 _MOST_UNCHECKED = 256
 
 
+class PlaceError(ArgumentError):
+    """A kernel has met a place outside its row."""
+
+
 class Gpu:
     # An array may outlive this module's globals.
     _is_finalizing = staticmethod(sys.is_finalizing)
@@ -70,7 +74,7 @@ class Gpu:
         """Whoever waits for the device calls this, with the lock."""
         flags, self._unchecked = self._unchecked, []
         if any(flag.read()[0] for flag in flags):
-            raise ArgumentError(
+            raise PlaceError(
                 f"on {self.device}, in this call or an earlier one, a target or another place is "
                 "out of range: it is negative, or not less than the length of its row"
             )

@@ -39,7 +39,6 @@ class Header:
 
 def emit(spec: Spec) -> Iterator[tuple[str, str]]:
     package, of_rows = spec.project.package, row_library(spec)
-    yield from row_files.emit(of_rows)
     for name in spec.project.languages:
         language = LANGUAGES[name]
         made = header(spec, language, of_rows)
@@ -49,6 +48,7 @@ def emit(spec: Spec) -> Iterator[tuple[str, str]]:
     if spec.project.runtime:
         syntaxes = {name: _syntax(spec, LANGUAGES[name]) for name in spec.project.languages}
         yield f"{package}/languages.py", render("python/languages", spec, syntaxes=syntaxes)
+    yield from row_files.emit(of_rows)
 
 
 def header(spec: Spec, language: Language, of_rows: RowLibrary | None = None) -> Header:

@@ -97,9 +97,13 @@ class Fused:
         # An input may be named dy too, and then has that keyword to itself.
         if dy is None and ("dy" in self._inputs or (dy := named.pop("dy", None)) is None):
             raise ArgumentError("backward takes dy, the gradient of the result, before the inputs")
-        arrays = self._bound(arrays, named)
-        places = gradients.places_of(self._forward, wrt)
-        return gradients.backward(self._forward, arrays, dy, places, device)
+        request, operands = self._request(arrays, named)
+        return gradients.backward(request, operands, dy, gradients.places_of(request, wrt), device)
+
+    def _request(
+        self, arrays: Sequence[Any], named: Mapping[str, Any]
+    ) -> tuple[Request, Sequence[Any]]:
+        return self._forward, self._bound(arrays, named)
 
     def _bound(self, arrays: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
         """The inputs and then the params, in order."""

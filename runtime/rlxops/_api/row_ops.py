@@ -3,10 +3,10 @@
 import functools
 import importlib
 import inspect
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rlxops._api import composites, gradients
+from rlxops._api import composites
 from rlxops._api.entry import call
 from rlxops._api.fused import DefinedOp
 from rlxops._binding.request import Request
@@ -42,20 +42,6 @@ class DefinedRowOp(DefinedOp):
     ) -> Any:
         request, operands = self._request(arrays, named)
         return call(request, None, out, device, *operands)
-
-    def backward(
-        self,
-        dy: Any = None,
-        /,
-        *arrays: Any,
-        wrt: str | Iterable[str] | None = None,
-        device: DeviceLike = None,
-        **named: Any,
-    ) -> dict[str, Any]:
-        if dy is None and (dy := named.pop("dy", None)) is None:
-            raise ArgumentError("backward takes dy, the gradient of the result, before the inputs")
-        request, operands = self._request(arrays, named)
-        return gradients.backward(request, operands, dy, gradients.places_of(request, wrt), device)
 
     def check(self, /, *, device: DeviceLike = "cpu", **params: float) -> Any:
         """Holds its float32 results and gradients to their bounds. Needs `rlxops[parity]`."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import rlxops as rx
+from rlxops_backends.kernels.device import PlaceError
 from rlxops_backends.kernels.storage import guard_bytes
 from rlxops_codegen.model import Composite
 from rlxops_generated.devices import DEVICES
@@ -102,6 +103,13 @@ class Target:
         """An array for each truth."""
         arrays, function = trial.arrays(), self.function(trial.op)
         keywords = {**arrays, **trial.keywords, "device": self.device}
+        dy = formats.rounded(trial.as_result(trial.dy), trial.dtype) if case.is_backward else None
+        if self.only_compiles:
+            # No kernel runs, so the flag for a place out of range holds anything.
+            with contextlib.suppress(PlaceError):
+                call = functools.partial(function.backward, dy) if case.is_backward else function
+                call(**keywords)
+            return [np.zeros(truth.values.shape, formats.dtype_of(truth.dtype)) for truth in truths]
         if not case.is_backward:
             [truth] = truths
             return _with_guards(
@@ -110,7 +118,7 @@ class Target:
                 [truth.values.shape],
                 truth.dtype,
             )
-        dy, found = formats.rounded(trial.as_result(trial.dy), trial.dtype), dict[str, Array]()
+        found: dict[str, Array] = {}
         _with_guards(
             lambda _: found.update(function.backward(dy, **keywords)), [*arrays.values()], [], ""
         )
