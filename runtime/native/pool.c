@@ -132,9 +132,9 @@ static output_row row_at(const pool_job *job, int64_t row) {
                         space_offset(&job->batch, OUTPUT, item)};
 }
 
-// `row` is the number of the one after this.
-static output_row row_after(const pool_job *job, output_row at, int64_t row) {
-    return ++at.height < job->axes[HEIGHT].outputs ? at : row_at(job, row);
+// `row` is the number of the next. In place, since a copy of the whole would wait for the store.
+static void advance(const pool_job *job, output_row *at, int64_t row) {
+    if (++at->height == job->axes[HEIGHT].outputs) *at = row_at(job, row);
 }
 
 static void deliver(const pool_job *job, const output_row *at, const strip *part, char *totals,
@@ -179,7 +179,7 @@ static void pool_rows(const pool_job *job, int64_t first_row, int64_t count, con
         totals_begin(&scratch->running, job->how.loops,
                      (slid - 1) * window->stride + window_span(window));
     output_row at = first;
-    for (int64_t row = 0; row < count; at = row_after(job, at, first_row + ++row)) {
+    for (int64_t row = 0; row < count; advance(job, &at, first_row + ++row)) {
         const rows_under rows = {at.input, input_taps(&job->axes[DEPTH], at.depth),
                                  input_taps(&job->axes[HEIGHT], at.height)};
         if (job->slides) {
@@ -193,7 +193,7 @@ static void pool_rows(const pool_job *job, int64_t first_row, int64_t count, con
                               window);
     finish_uncounted(job, slid, scratch);
     at = first;
-    for (int64_t row = 0; row < count; at = row_after(job, at, first_row + ++row))
+    for (int64_t row = 0; row < count; advance(job, &at, first_row + ++row))
         deliver(job, &at, part, scratch->results.bytes + row * job->pitch * job->total_size,
                 scratch);
 }

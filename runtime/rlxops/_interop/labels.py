@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rlxops._binding.bind import Outcome
-from rlxops._interop.origins import Roles
 from rlxops.base.labelled import CLASSES, is_of
 from rlxops.base.promotion import is_number
 from rlxops.core.device_array import DeviceArray
@@ -144,6 +143,8 @@ def _unlabelled_kind(operands: Operands, dy: object = None) -> str | None:
 
 def _aligned(program: Program | None, operands: Operands) -> "Aligned | None":
     """None if no labels are left, as where a DataArray is just a number beside a plain array."""
+    from rlxops._interop.origins import Roles
+
     pandas, xarray = (
         {name: value for name, value in operands.items() if is_of(library, value)}
         for library in ("pandas", "xarray")
