@@ -39,12 +39,14 @@ functions:
       is_in_range = 2.0 ** -50 < usual + least * least < 2.0 ** 120
       is_hard = rare(not (is_in_range and abs(mean) < 2 * sqrt(usual)))
       scale = inverse_binade(max(row_max(abs(x * 0.5 - mean * 0.5)), least))
-      down = min(scale, 1) if is_hard else 1
-      up = max(scale, 1) if is_hard else 1
-      rough = scaled_difference(x * down, mean * down, up)
+      # Small values grow before they are subtracted, since a shader may flush a tiny difference.
+      is_small = abs(mean) < 1
+      before = min(scale, 2.0 ** 30 if is_small else 1) if is_hard else 1
+      after = max(scale * (2.0 ** -30 if is_small else 1), 1) if is_hard else 1
+      rough = scaled_difference(x * before, mean * before, after)
       lost = row_mean(rough) if is_hard else 0
       variance = max(row_mean(rough * rough) - lost * lost, 0) if is_hard else usual
-      return is_hard, mean, rough - lost, down * up, variance
+      return is_hard, mean, rough - lost, before * after, variance
 
 ops:
   softmax:

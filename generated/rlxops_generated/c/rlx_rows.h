@@ -432,16 +432,20 @@ static inline float rlx_row_layer_norm_scale(float eps_, float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, sqrtf(eps_)));
 }
 
-static inline float rlx_row_layer_norm_down(bool is_hard_, float scale_) {
-    return is_hard_ ? rlx_prim_min_f32(scale_, 1.0f) : 1.0f;
+static inline bool rlx_row_layer_norm_is_small(float mean_) {
+    return fabsf(mean_) < 1.0f;
 }
 
-static inline float rlx_row_layer_norm_up(bool is_hard_, float scale_) {
-    return is_hard_ ? rlx_prim_max_f32(scale_, 1.0f) : 1.0f;
+static inline float rlx_row_layer_norm_before(bool is_hard_, float scale_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale_, is_small_ ? 1073741800.0f : 1.0f) : 1.0f;
 }
 
-static inline float rlx_row_layer_norm_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_after(bool is_hard_, float scale_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale_ * (is_small_ ? 9.313226e-10f : 1.0f), 1.0f) : 1.0f;
+}
+
+static inline float rlx_row_layer_norm_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
 }
 
 static inline float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_) {
@@ -449,8 +453,8 @@ static inline float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_)
 }
 
 // What an element gives to mean_of_rough_rough.
-static inline float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     return rough_ * rough_;
 }
 
@@ -458,8 +462,8 @@ static inline float rlx_row_layer_norm_variance(float usual_, bool is_hard_, flo
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - lost_ * lost_, 0.0f) : usual_;
 }
 
-static inline float rlx_row_layer_norm_scale2(float down_, float up_) {
-    return down_ * up_;
+static inline float rlx_row_layer_norm_scale2(float before_, float after_) {
+    return before_ * after_;
 }
 
 static inline float rlx_row_layer_norm_r(float eps_, float variance_, float scale2_) {
@@ -467,8 +471,8 @@ static inline float rlx_row_layer_norm_r(float eps_, float variance_, float scal
 }
 
 // The result.
-static inline float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     return fmaf(y_, weight_, bias_);
@@ -479,8 +483,8 @@ static inline float rlx_row_layer_norm_g(float weight_, float dy_) {
 }
 
 // What an element gives to mean_of_g_y.
-static inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     float g_ = dy_ * weight_;
@@ -488,8 +492,8 @@ static inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_,
 }
 
 // The gradient of x.
-static inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     float g_ = dy_ * weight_;
@@ -499,8 +503,8 @@ static inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, fl
 }
 
 // An element's share in the gradient of weight.
-static inline float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     return dy_ * y_;
@@ -521,6 +525,7 @@ static inline void rlx_row_layer_norm(
             mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
         }
         float mean_ = rlx_prim_row_mean_value(mean_so_far, columns);
+        bool is_small_ = rlx_row_layer_norm_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; i < columns; i++) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(x_[first + i], mean_));
@@ -534,14 +539,14 @@ static inline void rlx_row_layer_norm(
         }
         float max_ = max_so_far;
         float scale_ = rlx_row_layer_norm_scale(eps_, max_);
-        float down_ = rlx_row_layer_norm_down(is_hard_, scale_);
-        float up_ = rlx_row_layer_norm_up(is_hard_, scale_);
-        float scale2_ = rlx_row_layer_norm_scale2(down_, up_);
+        float before_ = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+        float after_ = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+        float scale2_ = rlx_row_layer_norm_scale2(before_, after_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; is_hard_ && i < columns; i++) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, down_, up_));
-            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, before_, after_));
+            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(mean_of_rough_so_far, columns);
         float mean_of_rough_rough_ = rlx_prim_row_mean_value(mean_of_rough_rough_so_far, columns);
@@ -549,7 +554,7 @@ static inline void rlx_row_layer_norm(
         float variance_ = rlx_row_layer_norm_variance(usual_, is_hard_, lost_, mean_of_rough_rough_);
         float r_ = rlx_row_layer_norm_r(eps_, variance_, scale2_);
         for (int32_t i = 0; i < columns; i++) {
-            y_out_[first + i] = rlx_row_layer_norm_y(x_[first + i], weight_[i], bias_[i], mean_, is_hard_, down_, up_, lost_, r_);
+            y_out_[first + i] = rlx_row_layer_norm_y(x_[first + i], weight_[i], bias_[i], mean_, is_hard_, before_, after_, lost_, r_);
         }
     }
 }
@@ -573,6 +578,7 @@ static inline void rlx_row_layer_norm_backward(
         }
         float mean_ = rlx_prim_row_mean_value(mean_so_far, columns);
         float mean_of_g_ = rlx_prim_row_mean_value(mean_of_g_so_far, columns);
+        bool is_small_ = rlx_row_layer_norm_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; i < columns; i++) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(x_[first + i], mean_));
@@ -586,14 +592,14 @@ static inline void rlx_row_layer_norm_backward(
         }
         float max_ = max_so_far;
         float scale_ = rlx_row_layer_norm_scale(eps_, max_);
-        float down_ = rlx_row_layer_norm_down(is_hard_, scale_);
-        float up_ = rlx_row_layer_norm_up(is_hard_, scale_);
-        float scale2_ = rlx_row_layer_norm_scale2(down_, up_);
+        float before_ = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+        float after_ = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+        float scale2_ = rlx_row_layer_norm_scale2(before_, after_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; is_hard_ && i < columns; i++) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, down_, up_));
-            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, before_, after_));
+            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(mean_of_rough_so_far, columns);
         float mean_of_rough_rough_ = rlx_prim_row_mean_value(mean_of_rough_rough_so_far, columns);
@@ -602,16 +608,16 @@ static inline void rlx_row_layer_norm_backward(
         float r_ = rlx_row_layer_norm_r(eps_, variance_, scale2_);
         rlx_prim_row_mean_step_result mean_of_g_y_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; i < columns; i++) {
-            mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, down_, up_, lost_, r_));
+            mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, before_, after_, lost_, r_));
         }
         float mean_of_g_y_ = rlx_prim_row_mean_value(mean_of_g_y_so_far, columns);
         for (int32_t i = 0; i < columns; i++) {
-            dx_out_[first + i] = rlx_row_layer_norm_dx(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, down_, up_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
+            dx_out_[first + i] = rlx_row_layer_norm_dx(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, before_, after_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
         }
         saved_[row * 6 + 0] = rlx_prim_bits_f32(mean_);
         saved_[row * 6 + 1] = (uint32_t)(is_hard_ ? 1 : 0);
-        saved_[row * 6 + 2] = rlx_prim_bits_f32(down_);
-        saved_[row * 6 + 3] = rlx_prim_bits_f32(up_);
+        saved_[row * 6 + 2] = rlx_prim_bits_f32(before_);
+        saved_[row * 6 + 3] = rlx_prim_bits_f32(after_);
         saved_[row * 6 + 4] = rlx_prim_bits_f32(lost_);
         saved_[row * 6 + 5] = rlx_prim_bits_f32(r_);
     }
@@ -975,16 +981,20 @@ static inline float rlx_row_var_scale2(float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0f));
 }
 
-static inline float rlx_row_var_down(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_min_f32(scale2_, 1.0f) : 1.0f;
+static inline bool rlx_row_var_is_small(float mean_) {
+    return fabsf(mean_) < 1.0f;
 }
 
-static inline float rlx_row_var_up(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_max_f32(scale2_, 1.0f) : 1.0f;
+static inline float rlx_row_var_before(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale2_, is_small_ ? 1073741800.0f : 1.0f) : 1.0f;
 }
 
-static inline float rlx_row_var_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_var_after(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10f : 1.0f), 1.0f) : 1.0f;
+}
+
+static inline float rlx_row_var_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
 }
 
 static inline float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
@@ -992,8 +1002,8 @@ static inline float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-static inline float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     return rough_ * rough_;
 }
 
@@ -1001,8 +1011,8 @@ static inline float rlx_row_var_variance(float usual_, bool is_hard_, float lost
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - lost_ * lost_, 0.0f) : usual_;
 }
 
-static inline float rlx_row_var_scale(float down_, float up_) {
-    return down_ * up_;
+static inline float rlx_row_var_scale(float before_, float after_) {
+    return before_ * after_;
 }
 
 // The result.
@@ -1018,8 +1028,8 @@ static inline float rlx_row_var_factor(float correction_, float dy_, int32_t col
 }
 
 // The gradient of x.
-static inline float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float down_, float up_, float lost_, float scale_, float factor_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale_, float factor_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     return is_hard_ ? deviation_ * factor_ / scale_ : rlx_scaled_difference(x_, mean_, factor_);
 }
@@ -1037,6 +1047,7 @@ static inline void rlx_row_var(
             mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
         }
         float mean_ = rlx_prim_row_mean_value(mean_so_far, columns);
+        bool is_small_ = rlx_row_var_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; i < columns; i++) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(x_[first + i], mean_));
@@ -1050,14 +1061,14 @@ static inline void rlx_row_var(
         }
         float max_ = max_so_far;
         float scale2_ = rlx_row_var_scale2(max_);
-        float down_ = rlx_row_var_down(is_hard_, scale2_);
-        float up_ = rlx_row_var_up(is_hard_, scale2_);
-        float scale_ = rlx_row_var_scale(down_, up_);
+        float before_ = rlx_row_var_before(is_hard_, scale2_, is_small_);
+        float after_ = rlx_row_var_after(is_hard_, scale2_, is_small_);
+        float scale_ = rlx_row_var_scale(before_, after_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; is_hard_ && i < columns; i++) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, down_, up_));
-            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, before_, after_));
+            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(mean_of_rough_so_far, columns);
         float mean_of_rough_rough_ = rlx_prim_row_mean_value(mean_of_rough_rough_so_far, columns);
@@ -1082,6 +1093,7 @@ static inline void rlx_row_var_backward(
             mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
         }
         float mean_ = rlx_prim_row_mean_value(mean_so_far, columns);
+        bool is_small_ = rlx_row_var_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; i < columns; i++) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(x_[first + i], mean_));
@@ -1095,17 +1107,17 @@ static inline void rlx_row_var_backward(
         }
         float max_ = max_so_far;
         float scale2_ = rlx_row_var_scale2(max_);
-        float down_ = rlx_row_var_down(is_hard_, scale2_);
-        float up_ = rlx_row_var_up(is_hard_, scale2_);
-        float scale_ = rlx_row_var_scale(down_, up_);
+        float before_ = rlx_row_var_before(is_hard_, scale2_, is_small_);
+        float after_ = rlx_row_var_after(is_hard_, scale2_, is_small_);
+        float scale_ = rlx_row_var_scale(before_, after_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; is_hard_ && i < columns; i++) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(mean_of_rough_so_far, columns);
         float lost_ = rlx_row_var_lost(is_hard_, mean_of_rough_);
         for (int32_t i = 0; i < columns; i++) {
-            dx_out_[first + i] = rlx_row_var_dx(x_[first + i], mean_, is_hard_, down_, up_, lost_, scale_, factor_);
+            dx_out_[first + i] = rlx_row_var_dx(x_[first + i], mean_, is_hard_, before_, after_, lost_, scale_, factor_);
         }
     }
 }
@@ -1139,16 +1151,20 @@ static inline float rlx_row_std_scale2(float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0f));
 }
 
-static inline float rlx_row_std_down(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_min_f32(scale2_, 1.0f) : 1.0f;
+static inline bool rlx_row_std_is_small(float mean_) {
+    return fabsf(mean_) < 1.0f;
 }
 
-static inline float rlx_row_std_up(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_max_f32(scale2_, 1.0f) : 1.0f;
+static inline float rlx_row_std_before(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale2_, is_small_ ? 1073741800.0f : 1.0f) : 1.0f;
 }
 
-static inline float rlx_row_std_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_std_after(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10f : 1.0f), 1.0f) : 1.0f;
+}
+
+static inline float rlx_row_std_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
 }
 
 static inline float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
@@ -1156,8 +1172,8 @@ static inline float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-static inline float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     return rough_ * rough_;
 }
 
@@ -1165,8 +1181,8 @@ static inline float rlx_row_std_variance(float usual_, bool is_hard_, float lost
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - lost_ * lost_, 0.0f) : usual_;
 }
 
-static inline float rlx_row_std_scale(float down_, float up_) {
-    return down_ * up_;
+static inline float rlx_row_std_scale(float before_, float after_) {
+    return before_ * after_;
 }
 
 static inline float rlx_row_std_root(float correction_, float variance_, int32_t columns_) {
@@ -1186,8 +1202,8 @@ static inline float rlx_row_std_factor(float correction_, float dy_, float root_
 }
 
 // The gradient of x.
-static inline float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float down_, float up_, float lost_, float factor_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float factor_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     return is_hard_ ? deviation_ * factor_ : rlx_scaled_difference(x_, mean_, factor_);
 }
@@ -1205,6 +1221,7 @@ static inline void rlx_row_std(
             mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
         }
         float mean_ = rlx_prim_row_mean_value(mean_so_far, columns);
+        bool is_small_ = rlx_row_std_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; i < columns; i++) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(x_[first + i], mean_));
@@ -1218,14 +1235,14 @@ static inline void rlx_row_std(
         }
         float max_ = max_so_far;
         float scale2_ = rlx_row_std_scale2(max_);
-        float down_ = rlx_row_std_down(is_hard_, scale2_);
-        float up_ = rlx_row_std_up(is_hard_, scale2_);
-        float scale_ = rlx_row_std_scale(down_, up_);
+        float before_ = rlx_row_std_before(is_hard_, scale2_, is_small_);
+        float after_ = rlx_row_std_after(is_hard_, scale2_, is_small_);
+        float scale_ = rlx_row_std_scale(before_, after_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; is_hard_ && i < columns; i++) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, down_, up_));
-            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, before_, after_));
+            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(mean_of_rough_so_far, columns);
         float mean_of_rough_rough_ = rlx_prim_row_mean_value(mean_of_rough_rough_so_far, columns);
@@ -1250,6 +1267,7 @@ static inline void rlx_row_std_backward(
             mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
         }
         float mean_ = rlx_prim_row_mean_value(mean_so_far, columns);
+        bool is_small_ = rlx_row_std_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; i < columns; i++) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(x_[first + i], mean_));
@@ -1263,13 +1281,13 @@ static inline void rlx_row_std_backward(
         }
         float max_ = max_so_far;
         float scale2_ = rlx_row_std_scale2(max_);
-        float down_ = rlx_row_std_down(is_hard_, scale2_);
-        float up_ = rlx_row_std_up(is_hard_, scale2_);
+        float before_ = rlx_row_std_before(is_hard_, scale2_, is_small_);
+        float after_ = rlx_row_std_after(is_hard_, scale2_, is_small_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
         for (int32_t i = 0; is_hard_ && i < columns; i++) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, down_, up_));
-            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, before_, after_));
+            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(mean_of_rough_so_far, columns);
         float mean_of_rough_rough_ = rlx_prim_row_mean_value(mean_of_rough_rough_so_far, columns);
@@ -1278,7 +1296,7 @@ static inline void rlx_row_std_backward(
         float root_ = rlx_row_std_root(correction_, variance_, columns);
         float factor_ = rlx_row_std_factor(correction_, dy_[row], root_, columns);
         for (int32_t i = 0; i < columns; i++) {
-            dx_out_[first + i] = rlx_row_std_dx(x_[first + i], mean_, is_hard_, down_, up_, lost_, factor_);
+            dx_out_[first + i] = rlx_row_std_dx(x_[first + i], mean_, is_hard_, before_, after_, lost_, factor_);
         }
     }
 }

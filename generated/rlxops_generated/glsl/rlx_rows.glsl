@@ -599,16 +599,20 @@ float rlx_row_layer_norm_scale(float eps_, float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, sqrt(eps_)));
 }
 
-float rlx_row_layer_norm_down(bool is_hard_, float scale_) {
-    return is_hard_ ? rlx_prim_min_f32(scale_, 1.0) : 1.0;
+bool rlx_row_layer_norm_is_small(float mean_) {
+    return rlx_prim_lt_f32(abs(mean_), 1.0);
 }
 
-float rlx_row_layer_norm_up(bool is_hard_, float scale_) {
-    return is_hard_ ? rlx_prim_max_f32(scale_, 1.0) : 1.0;
+float rlx_row_layer_norm_before(bool is_hard_, float scale_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale_, is_small_ ? 1073741800.0 : 1.0) : 1.0;
 }
 
-float rlx_row_layer_norm_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_layer_norm_after(bool is_hard_, float scale_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale_ * (is_small_ ? 9.313226e-10 : 1.0), 1.0) : 1.0;
+}
+
+float rlx_row_layer_norm_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
 }
 
 float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_) {
@@ -616,8 +620,8 @@ float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     return rough_ * rough_;
 }
 
@@ -625,8 +629,8 @@ float rlx_row_layer_norm_variance(float usual_, bool is_hard_, float lost_, floa
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0) : usual_;
 }
 
-float rlx_row_layer_norm_scale2(float down_, float up_) {
-    return rlx_prim_rounded_f32(down_ * up_);
+float rlx_row_layer_norm_scale2(float before_, float after_) {
+    return rlx_prim_rounded_f32(before_ * after_);
 }
 
 float rlx_row_layer_norm_r(float eps_, float variance_, float scale2_) {
@@ -634,8 +638,8 @@ float rlx_row_layer_norm_r(float eps_, float variance_, float scale2_) {
 }
 
 // The result.
-float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     return rlx_prim_fma_f32(y_, weight_, bias_);
@@ -646,8 +650,8 @@ float rlx_row_layer_norm_g(float weight_, float dy_) {
 }
 
 // What an element gives to mean_of_g_y.
-float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     float g_ = rlx_prim_rounded_f32(dy_ * weight_);
@@ -655,8 +659,8 @@ float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, fl
 }
 
 // The gradient of x.
-float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     float g_ = rlx_prim_rounded_f32(dy_ * weight_);
@@ -666,8 +670,8 @@ float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, boo
 }
 
 // An element's share in the gradient of weight.
-float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     return dy_ * y_;
@@ -697,6 +701,7 @@ void main() {
             mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
         }
         float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
+        bool is_small_ = rlx_row_layer_norm_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(x_[first + i], mean_));
@@ -710,14 +715,14 @@ void main() {
         }
         float max_ = rlx_prim_row_max_of_group(max_so_far, lane);
         float scale_ = rlx_row_layer_norm_scale(eps_, max_);
-        float down_ = rlx_row_layer_norm_down(is_hard_, scale_);
-        float up_ = rlx_row_layer_norm_up(is_hard_, scale_);
-        float scale2_ = rlx_row_layer_norm_scale2(down_, up_);
+        float before_ = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+        float after_ = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+        float scale2_ = rlx_row_layer_norm_scale2(before_, after_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, down_, up_));
-            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, before_, after_));
+            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
         float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane), columns);
@@ -725,7 +730,7 @@ void main() {
         float variance_ = rlx_row_layer_norm_variance(usual_, is_hard_, lost_, mean_of_rough_rough_);
         float r_ = rlx_row_layer_norm_r(eps_, variance_, scale2_);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-            y_out_[first + i] = rlx_row_layer_norm_y(x_[first + i], weight_[i], bias_[i], mean_, is_hard_, down_, up_, lost_, r_);
+            y_out_[first + i] = rlx_row_layer_norm_y(x_[first + i], weight_[i], bias_[i], mean_, is_hard_, before_, after_, lost_, r_);
         }
     }
 }
@@ -760,6 +765,7 @@ void main() {
         }
         float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
         float mean_of_g_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_g_so_far, lane), columns);
+        bool is_small_ = rlx_row_layer_norm_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(x_[first + i], mean_));
@@ -773,14 +779,14 @@ void main() {
         }
         float max_ = rlx_prim_row_max_of_group(max_so_far, lane);
         float scale_ = rlx_row_layer_norm_scale(eps_, max_);
-        float down_ = rlx_row_layer_norm_down(is_hard_, scale_);
-        float up_ = rlx_row_layer_norm_up(is_hard_, scale_);
-        float scale2_ = rlx_row_layer_norm_scale2(down_, up_);
+        float before_ = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+        float after_ = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+        float scale2_ = rlx_row_layer_norm_scale2(before_, after_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, down_, up_));
-            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, before_, after_));
+            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
         float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane), columns);
@@ -789,17 +795,17 @@ void main() {
         float r_ = rlx_row_layer_norm_r(eps_, variance_, scale2_);
         rlx_prim_row_mean_step_result mean_of_g_y_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-            mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, down_, up_, lost_, r_));
+            mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, before_, after_, lost_, r_));
         }
         float mean_of_g_y_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_g_y_so_far, lane), columns);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-            dx_out_[first + i] = rlx_row_layer_norm_dx(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, down_, up_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
+            dx_out_[first + i] = rlx_row_layer_norm_dx(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, before_, after_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
         }
         if (lane == 0) {
             saved_[row * 6 + 0] = floatBitsToUint(mean_);
             saved_[row * 6 + 1] = uint(is_hard_ ? 1 : 0);
-            saved_[row * 6 + 2] = floatBitsToUint(down_);
-            saved_[row * 6 + 3] = floatBitsToUint(up_);
+            saved_[row * 6 + 2] = floatBitsToUint(before_);
+            saved_[row * 6 + 3] = floatBitsToUint(after_);
             saved_[row * 6 + 4] = floatBitsToUint(lost_);
             saved_[row * 6 + 5] = floatBitsToUint(r_);
         }
@@ -1219,16 +1225,20 @@ float rlx_row_var_scale2(float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0));
 }
 
-float rlx_row_var_down(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_min_f32(scale2_, 1.0) : 1.0;
+bool rlx_row_var_is_small(float mean_) {
+    return rlx_prim_lt_f32(abs(mean_), 1.0);
 }
 
-float rlx_row_var_up(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_max_f32(scale2_, 1.0) : 1.0;
+float rlx_row_var_before(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale2_, is_small_ ? 1073741800.0 : 1.0) : 1.0;
 }
 
-float rlx_row_var_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_var_after(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10 : 1.0), 1.0) : 1.0;
+}
+
+float rlx_row_var_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
 }
 
 float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
@@ -1236,8 +1246,8 @@ float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     return rough_ * rough_;
 }
 
@@ -1245,8 +1255,8 @@ float rlx_row_var_variance(float usual_, bool is_hard_, float lost_, float mean_
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0) : usual_;
 }
 
-float rlx_row_var_scale(float down_, float up_) {
-    return down_ * up_;
+float rlx_row_var_scale(float before_, float after_) {
+    return before_ * after_;
 }
 
 // The result.
@@ -1262,8 +1272,8 @@ float rlx_row_var_factor(float correction_, float dy_, int columns_) {
 }
 
 // The gradient of x.
-float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float down_, float up_, float lost_, float scale_, float factor_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale_, float factor_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     return is_hard_ ? rlx_prim_div_f32(deviation_ * factor_, scale_) : rlx_scaled_difference(x_, mean_, factor_);
 }
@@ -1288,6 +1298,7 @@ void main() {
             mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
         }
         float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
+        bool is_small_ = rlx_row_var_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(x_[first + i], mean_));
@@ -1301,14 +1312,14 @@ void main() {
         }
         float max_ = rlx_prim_row_max_of_group(max_so_far, lane);
         float scale2_ = rlx_row_var_scale2(max_);
-        float down_ = rlx_row_var_down(is_hard_, scale2_);
-        float up_ = rlx_row_var_up(is_hard_, scale2_);
-        float scale_ = rlx_row_var_scale(down_, up_);
+        float before_ = rlx_row_var_before(is_hard_, scale2_, is_small_);
+        float after_ = rlx_row_var_after(is_hard_, scale2_, is_small_);
+        float scale_ = rlx_row_var_scale(before_, after_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, down_, up_));
-            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, before_, after_));
+            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
         float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane), columns);
@@ -1344,6 +1355,7 @@ void main() {
             mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
         }
         float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
+        bool is_small_ = rlx_row_var_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(x_[first + i], mean_));
@@ -1357,17 +1369,17 @@ void main() {
         }
         float max_ = rlx_prim_row_max_of_group(max_so_far, lane);
         float scale2_ = rlx_row_var_scale2(max_);
-        float down_ = rlx_row_var_down(is_hard_, scale2_);
-        float up_ = rlx_row_var_up(is_hard_, scale2_);
-        float scale_ = rlx_row_var_scale(down_, up_);
+        float before_ = rlx_row_var_before(is_hard_, scale2_, is_small_);
+        float after_ = rlx_row_var_after(is_hard_, scale2_, is_small_);
+        float scale_ = rlx_row_var_scale(before_, after_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
         float lost_ = rlx_row_var_lost(is_hard_, mean_of_rough_);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-            dx_out_[first + i] = rlx_row_var_dx(x_[first + i], mean_, is_hard_, down_, up_, lost_, scale_, factor_);
+            dx_out_[first + i] = rlx_row_var_dx(x_[first + i], mean_, is_hard_, before_, after_, lost_, scale_, factor_);
         }
     }
 }
@@ -1398,16 +1410,20 @@ float rlx_row_std_scale2(float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0));
 }
 
-float rlx_row_std_down(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_min_f32(scale2_, 1.0) : 1.0;
+bool rlx_row_std_is_small(float mean_) {
+    return rlx_prim_lt_f32(abs(mean_), 1.0);
 }
 
-float rlx_row_std_up(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_max_f32(scale2_, 1.0) : 1.0;
+float rlx_row_std_before(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale2_, is_small_ ? 1073741800.0 : 1.0) : 1.0;
 }
 
-float rlx_row_std_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_std_after(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10 : 1.0), 1.0) : 1.0;
+}
+
+float rlx_row_std_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
 }
 
 float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
@@ -1415,8 +1431,8 @@ float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     return rough_ * rough_;
 }
 
@@ -1424,8 +1440,8 @@ float rlx_row_std_variance(float usual_, bool is_hard_, float lost_, float mean_
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0) : usual_;
 }
 
-float rlx_row_std_scale(float down_, float up_) {
-    return down_ * up_;
+float rlx_row_std_scale(float before_, float after_) {
+    return before_ * after_;
 }
 
 float rlx_row_std_root(float correction_, float variance_, int columns_) {
@@ -1445,8 +1461,8 @@ float rlx_row_std_factor(float correction_, float dy_, float root_, int columns_
 }
 
 // The gradient of x.
-float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float down_, float up_, float lost_, float factor_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float factor_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     return is_hard_ ? deviation_ * factor_ : rlx_scaled_difference(x_, mean_, factor_);
 }
@@ -1471,6 +1487,7 @@ void main() {
             mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
         }
         float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
+        bool is_small_ = rlx_row_std_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(x_[first + i], mean_));
@@ -1484,14 +1501,14 @@ void main() {
         }
         float max_ = rlx_prim_row_max_of_group(max_so_far, lane);
         float scale2_ = rlx_row_std_scale2(max_);
-        float down_ = rlx_row_std_down(is_hard_, scale2_);
-        float up_ = rlx_row_std_up(is_hard_, scale2_);
-        float scale_ = rlx_row_std_scale(down_, up_);
+        float before_ = rlx_row_std_before(is_hard_, scale2_, is_small_);
+        float after_ = rlx_row_std_after(is_hard_, scale2_, is_small_);
+        float scale_ = rlx_row_std_scale(before_, after_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, down_, up_));
-            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, before_, after_));
+            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
         float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane), columns);
@@ -1527,6 +1544,7 @@ void main() {
             mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
         }
         float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
+        bool is_small_ = rlx_row_std_is_small(mean_);
         rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(x_[first + i], mean_));
@@ -1540,13 +1558,13 @@ void main() {
         }
         float max_ = rlx_prim_row_max_of_group(max_so_far, lane);
         float scale2_ = rlx_row_std_scale2(max_);
-        float down_ = rlx_row_std_down(is_hard_, scale2_);
-        float up_ = rlx_row_std_up(is_hard_, scale2_);
+        float before_ = rlx_row_std_before(is_hard_, scale2_, is_small_);
+        float after_ = rlx_row_std_after(is_hard_, scale2_, is_small_);
         rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result(0.0, 0.0, 1.0);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, down_, up_));
-            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+            mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, before_, after_));
+            mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
         }
         float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
         float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane), columns);
@@ -1555,7 +1573,7 @@ void main() {
         float root_ = rlx_row_std_root(correction_, variance_, columns);
         float factor_ = rlx_row_std_factor(correction_, dy_[row], root_, columns);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-            dx_out_[first + i] = rlx_row_std_dx(x_[first + i], mean_, is_hard_, down_, up_, lost_, factor_);
+            dx_out_[first + i] = rlx_row_std_dx(x_[first + i], mean_, is_hard_, before_, after_, lost_, factor_);
         }
     }
 }

@@ -555,16 +555,20 @@ __device__ inline float rlx_row_layer_norm_scale(float eps_, float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, sqrtf(eps_)));
 }
 
-__device__ inline float rlx_row_layer_norm_down(bool is_hard_, float scale_) {
-    return is_hard_ ? rlx_prim_min_f32(scale_, 1.0f) : 1.0f;
+__device__ inline bool rlx_row_layer_norm_is_small(float mean_) {
+    return fabsf(mean_) < 1.0f;
 }
 
-__device__ inline float rlx_row_layer_norm_up(bool is_hard_, float scale_) {
-    return is_hard_ ? rlx_prim_max_f32(scale_, 1.0f) : 1.0f;
+__device__ inline float rlx_row_layer_norm_before(bool is_hard_, float scale_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale_, is_small_ ? 1073741800.0f : 1.0f) : 1.0f;
 }
 
-__device__ inline float rlx_row_layer_norm_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_layer_norm_after(bool is_hard_, float scale_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale_ * (is_small_ ? 9.313226e-10f : 1.0f), 1.0f) : 1.0f;
+}
+
+__device__ inline float rlx_row_layer_norm_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
 }
 
 __device__ inline float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_) {
@@ -572,8 +576,8 @@ __device__ inline float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rou
 }
 
 // What an element gives to mean_of_rough_rough.
-__device__ inline float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     return rough_ * rough_;
 }
 
@@ -581,8 +585,8 @@ __device__ inline float rlx_row_layer_norm_variance(float usual_, bool is_hard_,
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - lost_ * lost_, 0.0f) : usual_;
 }
 
-__device__ inline float rlx_row_layer_norm_scale2(float down_, float up_) {
-    return down_ * up_;
+__device__ inline float rlx_row_layer_norm_scale2(float before_, float after_) {
+    return before_ * after_;
 }
 
 __device__ inline float rlx_row_layer_norm_r(float eps_, float variance_, float scale2_) {
@@ -590,8 +594,8 @@ __device__ inline float rlx_row_layer_norm_r(float eps_, float variance_, float 
 }
 
 // The result.
-__device__ inline float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     return fmaf(y_, weight_, bias_);
@@ -602,8 +606,8 @@ __device__ inline float rlx_row_layer_norm_g(float weight_, float dy_) {
 }
 
 // What an element gives to mean_of_g_y.
-__device__ inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     float g_ = dy_ * weight_;
@@ -611,8 +615,8 @@ __device__ inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weig
 }
 
 // The gradient of x.
-__device__ inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     float g_ = dy_ * weight_;
@@ -622,8 +626,8 @@ __device__ inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_
 }
 
 // An element's share in the gradient of weight.
-__device__ inline float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     return dy_ * y_;
@@ -648,6 +652,7 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_layer_norm(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_layer_norm_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(x_[first + i], mean_));
@@ -661,14 +666,14 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_layer_norm(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale_ = rlx_row_layer_norm_scale(eps_, max_);
-    float down_ = rlx_row_layer_norm_down(is_hard_, scale_);
-    float up_ = rlx_row_layer_norm_up(is_hard_, scale_);
-    float scale2_ = rlx_row_layer_norm_scale2(down_, up_);
+    float before_ = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+    float after_ = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+    float scale2_ = rlx_row_layer_norm_scale2(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -676,7 +681,7 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_layer_norm(
     float variance_ = rlx_row_layer_norm_variance(usual_, is_hard_, lost_, mean_of_rough_rough_);
     float r_ = rlx_row_layer_norm_r(eps_, variance_, scale2_);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        y_out_[first + i] = rlx_row_layer_norm_y(x_[first + i], weight_[i], bias_[i], mean_, is_hard_, down_, up_, lost_, r_);
+        y_out_[first + i] = rlx_row_layer_norm_y(x_[first + i], weight_[i], bias_[i], mean_, is_hard_, before_, after_, lost_, r_);
     }
 }
 
@@ -703,6 +708,7 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_layer_norm_b
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_g_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_g_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_layer_norm_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(x_[first + i], mean_));
@@ -716,14 +722,14 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_layer_norm_b
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale_ = rlx_row_layer_norm_scale(eps_, max_);
-    float down_ = rlx_row_layer_norm_down(is_hard_, scale_);
-    float up_ = rlx_row_layer_norm_up(is_hard_, scale_);
-    float scale2_ = rlx_row_layer_norm_scale2(down_, up_);
+    float before_ = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+    float after_ = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+    float scale2_ = rlx_row_layer_norm_scale2(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -732,17 +738,17 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_layer_norm_b
     float r_ = rlx_row_layer_norm_r(eps_, variance_, scale2_);
     rlx_prim_row_mean_step_result mean_of_g_y_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, down_, up_, lost_, r_));
+        mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, before_, after_, lost_, r_));
     }
     float mean_of_g_y_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_g_y_so_far, lane, rlx_prim_row_mean_lanes), columns);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        dx_out_[first + i] = rlx_row_layer_norm_dx(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, down_, up_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
+        dx_out_[first + i] = rlx_row_layer_norm_dx(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, before_, after_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
     }
     if (lane == 0) {
         saved_[row * 6 + 0] = __float_as_uint(mean_);
         saved_[row * 6 + 1] = (unsigned)(is_hard_ ? 1 : 0);
-        saved_[row * 6 + 2] = __float_as_uint(down_);
-        saved_[row * 6 + 3] = __float_as_uint(up_);
+        saved_[row * 6 + 2] = __float_as_uint(before_);
+        saved_[row * 6 + 3] = __float_as_uint(after_);
         saved_[row * 6 + 4] = __float_as_uint(lost_);
         saved_[row * 6 + 5] = __float_as_uint(r_);
     }
@@ -1127,16 +1133,20 @@ __device__ inline float rlx_row_var_scale2(float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0f));
 }
 
-__device__ inline float rlx_row_var_down(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_min_f32(scale2_, 1.0f) : 1.0f;
+__device__ inline bool rlx_row_var_is_small(float mean_) {
+    return fabsf(mean_) < 1.0f;
 }
 
-__device__ inline float rlx_row_var_up(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_max_f32(scale2_, 1.0f) : 1.0f;
+__device__ inline float rlx_row_var_before(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale2_, is_small_ ? 1073741800.0f : 1.0f) : 1.0f;
 }
 
-__device__ inline float rlx_row_var_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_var_after(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10f : 1.0f), 1.0f) : 1.0f;
+}
+
+__device__ inline float rlx_row_var_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
 }
 
 __device__ inline float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
@@ -1144,8 +1154,8 @@ __device__ inline float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-__device__ inline float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     return rough_ * rough_;
 }
 
@@ -1153,8 +1163,8 @@ __device__ inline float rlx_row_var_variance(float usual_, bool is_hard_, float 
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - lost_ * lost_, 0.0f) : usual_;
 }
 
-__device__ inline float rlx_row_var_scale(float down_, float up_) {
-    return down_ * up_;
+__device__ inline float rlx_row_var_scale(float before_, float after_) {
+    return before_ * after_;
 }
 
 // The result.
@@ -1170,8 +1180,8 @@ __device__ inline float rlx_row_var_factor(float correction_, float dy_, int col
 }
 
 // The gradient of x.
-__device__ inline float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float down_, float up_, float lost_, float scale_, float factor_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale_, float factor_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     return is_hard_ ? deviation_ * factor_ / scale_ : rlx_scaled_difference(x_, mean_, factor_);
 }
@@ -1193,6 +1203,7 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_var(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_var_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(x_[first + i], mean_));
@@ -1206,14 +1217,14 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_var(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_var_scale2(max_);
-    float down_ = rlx_row_var_down(is_hard_, scale2_);
-    float up_ = rlx_row_var_up(is_hard_, scale2_);
-    float scale_ = rlx_row_var_scale(down_, up_);
+    float before_ = rlx_row_var_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_var_after(is_hard_, scale2_, is_small_);
+    float scale_ = rlx_row_var_scale(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -1243,6 +1254,7 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_var_backward
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_var_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(x_[first + i], mean_));
@@ -1256,17 +1268,17 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_var_backward
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_var_scale2(max_);
-    float down_ = rlx_row_var_down(is_hard_, scale2_);
-    float up_ = rlx_row_var_up(is_hard_, scale2_);
-    float scale_ = rlx_row_var_scale(down_, up_);
+    float before_ = rlx_row_var_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_var_after(is_hard_, scale2_, is_small_);
+    float scale_ = rlx_row_var_scale(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float lost_ = rlx_row_var_lost(is_hard_, mean_of_rough_);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        dx_out_[first + i] = rlx_row_var_dx(x_[first + i], mean_, is_hard_, down_, up_, lost_, scale_, factor_);
+        dx_out_[first + i] = rlx_row_var_dx(x_[first + i], mean_, is_hard_, before_, after_, lost_, scale_, factor_);
     }
 }
 
@@ -1299,16 +1311,20 @@ __device__ inline float rlx_row_std_scale2(float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0f));
 }
 
-__device__ inline float rlx_row_std_down(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_min_f32(scale2_, 1.0f) : 1.0f;
+__device__ inline bool rlx_row_std_is_small(float mean_) {
+    return fabsf(mean_) < 1.0f;
 }
 
-__device__ inline float rlx_row_std_up(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_max_f32(scale2_, 1.0f) : 1.0f;
+__device__ inline float rlx_row_std_before(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale2_, is_small_ ? 1073741800.0f : 1.0f) : 1.0f;
 }
 
-__device__ inline float rlx_row_std_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_std_after(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10f : 1.0f), 1.0f) : 1.0f;
+}
+
+__device__ inline float rlx_row_std_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
 }
 
 __device__ inline float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
@@ -1316,8 +1332,8 @@ __device__ inline float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-__device__ inline float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     return rough_ * rough_;
 }
 
@@ -1325,8 +1341,8 @@ __device__ inline float rlx_row_std_variance(float usual_, bool is_hard_, float 
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - lost_ * lost_, 0.0f) : usual_;
 }
 
-__device__ inline float rlx_row_std_scale(float down_, float up_) {
-    return down_ * up_;
+__device__ inline float rlx_row_std_scale(float before_, float after_) {
+    return before_ * after_;
 }
 
 __device__ inline float rlx_row_std_root(float correction_, float variance_, int columns_) {
@@ -1346,8 +1362,8 @@ __device__ inline float rlx_row_std_factor(float correction_, float dy_, float r
 }
 
 // The gradient of x.
-__device__ inline float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float down_, float up_, float lost_, float factor_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+__device__ inline float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float factor_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     return is_hard_ ? deviation_ * factor_ : rlx_scaled_difference(x_, mean_, factor_);
 }
@@ -1369,6 +1385,7 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_std(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_std_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(x_[first + i], mean_));
@@ -1382,14 +1399,14 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_std(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_std_scale2(max_);
-    float down_ = rlx_row_std_down(is_hard_, scale2_);
-    float up_ = rlx_row_std_up(is_hard_, scale2_);
-    float scale_ = rlx_row_std_scale(down_, up_);
+    float before_ = rlx_row_std_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_std_after(is_hard_, scale2_, is_small_);
+    float scale_ = rlx_row_std_scale(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -1419,6 +1436,7 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_std_backward
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_std_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(x_[first + i], mean_));
@@ -1432,13 +1450,13 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_std_backward
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_std_scale2(max_);
-    float down_ = rlx_row_std_down(is_hard_, scale2_);
-    float up_ = rlx_row_std_up(is_hard_, scale2_);
+    float before_ = rlx_row_std_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_std_after(is_hard_, scale2_, is_small_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -1447,7 +1465,7 @@ extern "C" __global__ void __launch_bounds__(RLX_ROW_GROUP) rlx_row_std_backward
     float root_ = rlx_row_std_root(correction_, variance_, columns);
     float factor_ = rlx_row_std_factor(correction_, dy_[row], root_, columns);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        dx_out_[first + i] = rlx_row_std_dx(x_[first + i], mean_, is_hard_, down_, up_, lost_, factor_);
+        dx_out_[first + i] = rlx_row_std_dx(x_[first + i], mean_, is_hard_, before_, after_, lost_, factor_);
     }
 }
 

@@ -597,16 +597,20 @@ inline float rlx_row_layer_norm_scale(float eps_, float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, metal::sqrt(eps_)));
 }
 
-inline float rlx_row_layer_norm_down(bool is_hard_, float scale_) {
-    return is_hard_ ? rlx_prim_min_f32(scale_, 1.0f) : 1.0f;
+inline bool rlx_row_layer_norm_is_small(float mean_) {
+    return metal::fabs(mean_) < 1.0f;
 }
 
-inline float rlx_row_layer_norm_up(bool is_hard_, float scale_) {
-    return is_hard_ ? rlx_prim_max_f32(scale_, 1.0f) : 1.0f;
+inline float rlx_row_layer_norm_before(bool is_hard_, float scale_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale_, is_small_ ? 1073741800.0f : 1.0f) : 1.0f;
 }
 
-inline float rlx_row_layer_norm_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_layer_norm_after(bool is_hard_, float scale_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale_ * (is_small_ ? 9.313226e-10f : 1.0f), 1.0f) : 1.0f;
+}
+
+inline float rlx_row_layer_norm_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
 }
 
 inline float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_) {
@@ -614,8 +618,8 @@ inline float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-inline float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     return rough_ * rough_;
 }
 
@@ -623,8 +627,8 @@ inline float rlx_row_layer_norm_variance(float usual_, bool is_hard_, float lost
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0f) : usual_;
 }
 
-inline float rlx_row_layer_norm_scale2(float down_, float up_) {
-    return rlx_prim_rounded_f32(down_ * up_);
+inline float rlx_row_layer_norm_scale2(float before_, float after_) {
+    return rlx_prim_rounded_f32(before_ * after_);
 }
 
 inline float rlx_row_layer_norm_r(float eps_, float variance_, float scale2_) {
@@ -632,8 +636,8 @@ inline float rlx_row_layer_norm_r(float eps_, float variance_, float scale2_) {
 }
 
 // The result.
-inline float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     return rlx_prim_fma_f32(y_, weight_, bias_);
@@ -644,8 +648,8 @@ inline float rlx_row_layer_norm_g(float weight_, float dy_) {
 }
 
 // What an element gives to mean_of_g_y.
-inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     float g_ = rlx_prim_rounded_f32(dy_ * weight_);
@@ -653,8 +657,8 @@ inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float 
 }
 
 // The gradient of x.
-inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     float g_ = rlx_prim_rounded_f32(dy_ * weight_);
@@ -664,8 +668,8 @@ inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mea
 }
 
 // An element's share in the gradient of weight.
-inline float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     return dy_ * y_;
@@ -698,6 +702,7 @@ kernel void rlx_row_layer_norm(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_layer_norm_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(x_[first + i], mean_));
@@ -711,14 +716,14 @@ kernel void rlx_row_layer_norm(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale_ = rlx_row_layer_norm_scale(eps_, max_);
-    float down_ = rlx_row_layer_norm_down(is_hard_, scale_);
-    float up_ = rlx_row_layer_norm_up(is_hard_, scale_);
-    float scale2_ = rlx_row_layer_norm_scale2(down_, up_);
+    float before_ = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+    float after_ = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+    float scale2_ = rlx_row_layer_norm_scale2(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -726,7 +731,7 @@ kernel void rlx_row_layer_norm(
     float variance_ = rlx_row_layer_norm_variance(usual_, is_hard_, lost_, mean_of_rough_rough_);
     float r_ = rlx_row_layer_norm_r(eps_, variance_, scale2_);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        y_out_[first + i] = rlx_row_layer_norm_y(x_[first + i], weight_[i], bias_[i], mean_, is_hard_, down_, up_, lost_, r_);
+        y_out_[first + i] = rlx_row_layer_norm_y(x_[first + i], weight_[i], bias_[i], mean_, is_hard_, before_, after_, lost_, r_);
     }
 }
 
@@ -762,6 +767,7 @@ kernel void rlx_row_layer_norm_backward(
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_g_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_g_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_layer_norm_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(x_[first + i], mean_));
@@ -775,14 +781,14 @@ kernel void rlx_row_layer_norm_backward(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale_ = rlx_row_layer_norm_scale(eps_, max_);
-    float down_ = rlx_row_layer_norm_down(is_hard_, scale_);
-    float up_ = rlx_row_layer_norm_up(is_hard_, scale_);
-    float scale2_ = rlx_row_layer_norm_scale2(down_, up_);
+    float before_ = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+    float after_ = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+    float scale2_ = rlx_row_layer_norm_scale2(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -791,17 +797,17 @@ kernel void rlx_row_layer_norm_backward(
     float r_ = rlx_row_layer_norm_r(eps_, variance_, scale2_);
     rlx_prim_row_mean_step_result mean_of_g_y_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, down_, up_, lost_, r_));
+        mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, before_, after_, lost_, r_));
     }
     float mean_of_g_y_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_g_y_so_far, lane, rlx_prim_row_mean_lanes), columns);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        dx_out_[first + i] = rlx_row_layer_norm_dx(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, down_, up_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
+        dx_out_[first + i] = rlx_row_layer_norm_dx(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, before_, after_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
     }
     if (lane == 0) {
         saved_[row * 6 + 0] = as_type<uint>(mean_);
         saved_[row * 6 + 1] = uint(is_hard_ ? 1 : 0);
-        saved_[row * 6 + 2] = as_type<uint>(down_);
-        saved_[row * 6 + 3] = as_type<uint>(up_);
+        saved_[row * 6 + 2] = as_type<uint>(before_);
+        saved_[row * 6 + 3] = as_type<uint>(after_);
         saved_[row * 6 + 4] = as_type<uint>(lost_);
         saved_[row * 6 + 5] = as_type<uint>(r_);
     }
@@ -1230,16 +1236,20 @@ inline float rlx_row_var_scale2(float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0f));
 }
 
-inline float rlx_row_var_down(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_min_f32(scale2_, 1.0f) : 1.0f;
+inline bool rlx_row_var_is_small(float mean_) {
+    return metal::fabs(mean_) < 1.0f;
 }
 
-inline float rlx_row_var_up(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_max_f32(scale2_, 1.0f) : 1.0f;
+inline float rlx_row_var_before(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale2_, is_small_ ? 1073741800.0f : 1.0f) : 1.0f;
 }
 
-inline float rlx_row_var_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_var_after(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10f : 1.0f), 1.0f) : 1.0f;
+}
+
+inline float rlx_row_var_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
 }
 
 inline float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
@@ -1247,8 +1257,8 @@ inline float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-inline float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     return rough_ * rough_;
 }
 
@@ -1256,8 +1266,8 @@ inline float rlx_row_var_variance(float usual_, bool is_hard_, float lost_, floa
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0f) : usual_;
 }
 
-inline float rlx_row_var_scale(float down_, float up_) {
-    return down_ * up_;
+inline float rlx_row_var_scale(float before_, float after_) {
+    return before_ * after_;
 }
 
 // The result.
@@ -1273,8 +1283,8 @@ inline float rlx_row_var_factor(float correction_, float dy_, int columns_) {
 }
 
 // The gradient of x.
-inline float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float down_, float up_, float lost_, float scale_, float factor_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale_, float factor_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     return is_hard_ ? rlx_prim_div_f32(deviation_ * factor_, scale_) : rlx_scaled_difference(x_, mean_, factor_);
 }
@@ -1302,6 +1312,7 @@ kernel void rlx_row_var(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_var_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(x_[first + i], mean_));
@@ -1315,14 +1326,14 @@ kernel void rlx_row_var(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_var_scale2(max_);
-    float down_ = rlx_row_var_down(is_hard_, scale2_);
-    float up_ = rlx_row_var_up(is_hard_, scale2_);
-    float scale_ = rlx_row_var_scale(down_, up_);
+    float before_ = rlx_row_var_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_var_after(is_hard_, scale2_, is_small_);
+    float scale_ = rlx_row_var_scale(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -1359,6 +1370,7 @@ kernel void rlx_row_var_backward(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_var_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(x_[first + i], mean_));
@@ -1372,17 +1384,17 @@ kernel void rlx_row_var_backward(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_var_scale2(max_);
-    float down_ = rlx_row_var_down(is_hard_, scale2_);
-    float up_ = rlx_row_var_up(is_hard_, scale2_);
-    float scale_ = rlx_row_var_scale(down_, up_);
+    float before_ = rlx_row_var_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_var_after(is_hard_, scale2_, is_small_);
+    float scale_ = rlx_row_var_scale(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float lost_ = rlx_row_var_lost(is_hard_, mean_of_rough_);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        dx_out_[first + i] = rlx_row_var_dx(x_[first + i], mean_, is_hard_, down_, up_, lost_, scale_, factor_);
+        dx_out_[first + i] = rlx_row_var_dx(x_[first + i], mean_, is_hard_, before_, after_, lost_, scale_, factor_);
     }
 }
 
@@ -1415,16 +1427,20 @@ inline float rlx_row_std_scale2(float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0f));
 }
 
-inline float rlx_row_std_down(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_min_f32(scale2_, 1.0f) : 1.0f;
+inline bool rlx_row_std_is_small(float mean_) {
+    return metal::fabs(mean_) < 1.0f;
 }
 
-inline float rlx_row_std_up(bool is_hard_, float scale2_) {
-    return is_hard_ ? rlx_prim_max_f32(scale2_, 1.0f) : 1.0f;
+inline float rlx_row_std_before(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_min_f32(scale2_, is_small_ ? 1073741800.0f : 1.0f) : 1.0f;
 }
 
-inline float rlx_row_std_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_std_after(bool is_hard_, float scale2_, bool is_small_) {
+    return is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10f : 1.0f), 1.0f) : 1.0f;
+}
+
+inline float rlx_row_std_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
 }
 
 inline float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
@@ -1432,8 +1448,8 @@ inline float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-inline float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     return rough_ * rough_;
 }
 
@@ -1441,8 +1457,8 @@ inline float rlx_row_std_variance(float usual_, bool is_hard_, float lost_, floa
     return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0f) : usual_;
 }
 
-inline float rlx_row_std_scale(float down_, float up_) {
-    return down_ * up_;
+inline float rlx_row_std_scale(float before_, float after_) {
+    return before_ * after_;
 }
 
 inline float rlx_row_std_root(float correction_, float variance_, int columns_) {
@@ -1462,8 +1478,8 @@ inline float rlx_row_std_factor(float correction_, float dy_, float root_, int c
 }
 
 // The gradient of x.
-inline float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float down_, float up_, float lost_, float factor_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+inline float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float factor_) {
+    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
     return is_hard_ ? deviation_ * factor_ : rlx_scaled_difference(x_, mean_, factor_);
 }
@@ -1491,6 +1507,7 @@ kernel void rlx_row_std(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_std_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(x_[first + i], mean_));
@@ -1504,14 +1521,14 @@ kernel void rlx_row_std(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_std_scale2(max_);
-    float down_ = rlx_row_std_down(is_hard_, scale2_);
-    float up_ = rlx_row_std_up(is_hard_, scale2_);
-    float scale_ = rlx_row_std_scale(down_, up_);
+    float before_ = rlx_row_std_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_std_after(is_hard_, scale2_, is_small_);
+    float scale_ = rlx_row_std_scale(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -1548,6 +1565,7 @@ kernel void rlx_row_std_backward(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_std_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(x_[first + i], mean_));
@@ -1561,13 +1579,13 @@ kernel void rlx_row_std_backward(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_std_scale2(max_);
-    float down_ = rlx_row_std_down(is_hard_, scale2_);
-    float up_ = rlx_row_std_up(is_hard_, scale2_);
+    float before_ = rlx_row_std_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_std_after(is_hard_, scale2_, is_small_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -1576,7 +1594,7 @@ kernel void rlx_row_std_backward(
     float root_ = rlx_row_std_root(correction_, variance_, columns);
     float factor_ = rlx_row_std_factor(correction_, dy_[row], root_, columns);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        dx_out_[first + i] = rlx_row_std_dx(x_[first + i], mean_, is_hard_, down_, up_, lost_, factor_);
+        dx_out_[first + i] = rlx_row_std_dx(x_[first + i], mean_, is_hard_, before_, after_, lost_, factor_);
     }
 }
 

@@ -555,16 +555,20 @@ static inline float rlx_row_layer_norm_scale(float eps_, float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, sqrt(eps_)));
 }
 
-static inline float rlx_row_layer_norm_down(bool is_hard_, float scale_) {
-    return select(1.0f, rlx_prim_min_f32(scale_, 1.0f), (int)(is_hard_));
+static inline bool rlx_row_layer_norm_is_small(float mean_) {
+    return fabs(mean_) < 1.0f;
 }
 
-static inline float rlx_row_layer_norm_up(bool is_hard_, float scale_) {
-    return select(1.0f, rlx_prim_max_f32(scale_, 1.0f), (int)(is_hard_));
+static inline float rlx_row_layer_norm_before(bool is_hard_, float scale_, bool is_small_) {
+    return select(1.0f, rlx_prim_min_f32(scale_, select(1.0f, 1073741800.0f, (int)(is_small_))), (int)(is_hard_));
 }
 
-static inline float rlx_row_layer_norm_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_after(bool is_hard_, float scale_, bool is_small_) {
+    return select(1.0f, rlx_prim_max_f32(scale_ * select(1.0f, 9.313226e-10f, (int)(is_small_)), 1.0f), (int)(is_hard_));
+}
+
+static inline float rlx_row_layer_norm_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
 }
 
 static inline float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_) {
@@ -572,8 +576,8 @@ static inline float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_)
 }
 
 // What an element gives to mean_of_rough_rough.
-static inline float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     return rough_ * rough_;
 }
 
@@ -581,8 +585,8 @@ static inline float rlx_row_layer_norm_variance(float usual_, bool is_hard_, flo
     return select(usual_, rlx_prim_max_f32(mean_of_rough_rough_ - lost_ * lost_, 0.0f), (int)(is_hard_));
 }
 
-static inline float rlx_row_layer_norm_scale2(float down_, float up_) {
-    return down_ * up_;
+static inline float rlx_row_layer_norm_scale2(float before_, float after_) {
+    return before_ * after_;
 }
 
 static inline float rlx_row_layer_norm_r(float eps_, float variance_, float scale2_) {
@@ -590,8 +594,8 @@ static inline float rlx_row_layer_norm_r(float eps_, float variance_, float scal
 }
 
 // The result.
-static inline float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = select(rlx_scaled_difference(x_, mean_, r_), deviation_ * r_, (int)(is_hard_));
     return fma(y_, weight_, bias_);
@@ -602,8 +606,8 @@ static inline float rlx_row_layer_norm_g(float weight_, float dy_) {
 }
 
 // What an element gives to mean_of_g_y.
-static inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = select(rlx_scaled_difference(x_, mean_, r_), deviation_ * r_, (int)(is_hard_));
     float g_ = dy_ * weight_;
@@ -611,8 +615,8 @@ static inline float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_,
 }
 
 // The gradient of x.
-static inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = select(rlx_scaled_difference(x_, mean_, r_), deviation_ * r_, (int)(is_hard_));
     float g_ = dy_ * weight_;
@@ -622,8 +626,8 @@ static inline float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, fl
 }
 
 // An element's share in the gradient of weight.
-static inline float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float down_, float up_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     float y_ = select(rlx_scaled_difference(x_, mean_, r_), deviation_ * r_, (int)(is_hard_));
     return dy_ * y_;
@@ -647,6 +651,7 @@ __kernel void rlx_row_layer_norm(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_layer_norm_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(x_[first + i], mean_));
@@ -660,14 +665,14 @@ __kernel void rlx_row_layer_norm(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale_ = rlx_row_layer_norm_scale(eps_, max_);
-    float down_ = rlx_row_layer_norm_down(is_hard_, scale_);
-    float up_ = rlx_row_layer_norm_up(is_hard_, scale_);
-    float scale2_ = rlx_row_layer_norm_scale2(down_, up_);
+    float before_ = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+    float after_ = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+    float scale2_ = rlx_row_layer_norm_scale2(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -675,7 +680,7 @@ __kernel void rlx_row_layer_norm(
     float variance_ = rlx_row_layer_norm_variance(usual_, is_hard_, lost_, mean_of_rough_rough_);
     float r_ = rlx_row_layer_norm_r(eps_, variance_, scale2_);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        y_out_[first + i] = rlx_row_layer_norm_y(x_[first + i], weight_[i], bias_[i], mean_, is_hard_, down_, up_, lost_, r_);
+        y_out_[first + i] = rlx_row_layer_norm_y(x_[first + i], weight_[i], bias_[i], mean_, is_hard_, before_, after_, lost_, r_);
     }
 }
 
@@ -701,6 +706,7 @@ __kernel void rlx_row_layer_norm_backward(
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_g_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_g_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_layer_norm_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(x_[first + i], mean_));
@@ -714,14 +720,14 @@ __kernel void rlx_row_layer_norm_backward(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale_ = rlx_row_layer_norm_scale(eps_, max_);
-    float down_ = rlx_row_layer_norm_down(is_hard_, scale_);
-    float up_ = rlx_row_layer_norm_up(is_hard_, scale_);
-    float scale2_ = rlx_row_layer_norm_scale2(down_, up_);
+    float before_ = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+    float after_ = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+    float scale2_ = rlx_row_layer_norm_scale2(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -730,17 +736,17 @@ __kernel void rlx_row_layer_norm_backward(
     float r_ = rlx_row_layer_norm_r(eps_, variance_, scale2_);
     rlx_prim_row_mean_step_result mean_of_g_y_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, down_, up_, lost_, r_));
+        mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, before_, after_, lost_, r_));
     }
     float mean_of_g_y_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_g_y_so_far, lane, rlx_prim_row_mean_lanes), columns);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        dx_out_[first + i] = rlx_row_layer_norm_dx(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, down_, up_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
+        dx_out_[first + i] = rlx_row_layer_norm_dx(x_[first + i], weight_[i], dy_[first + i], mean_, is_hard_, before_, after_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
     }
     if (lane == 0) {
         saved_[row * 6 + 0] = as_uint(mean_);
         saved_[row * 6 + 1] = (uint)(is_hard_ ? 1 : 0);
-        saved_[row * 6 + 2] = as_uint(down_);
-        saved_[row * 6 + 3] = as_uint(up_);
+        saved_[row * 6 + 2] = as_uint(before_);
+        saved_[row * 6 + 3] = as_uint(after_);
         saved_[row * 6 + 4] = as_uint(lost_);
         saved_[row * 6 + 5] = as_uint(r_);
     }
@@ -1111,16 +1117,20 @@ static inline float rlx_row_var_scale2(float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0f));
 }
 
-static inline float rlx_row_var_down(bool is_hard_, float scale2_) {
-    return select(1.0f, rlx_prim_min_f32(scale2_, 1.0f), (int)(is_hard_));
+static inline bool rlx_row_var_is_small(float mean_) {
+    return fabs(mean_) < 1.0f;
 }
 
-static inline float rlx_row_var_up(bool is_hard_, float scale2_) {
-    return select(1.0f, rlx_prim_max_f32(scale2_, 1.0f), (int)(is_hard_));
+static inline float rlx_row_var_before(bool is_hard_, float scale2_, bool is_small_) {
+    return select(1.0f, rlx_prim_min_f32(scale2_, select(1.0f, 1073741800.0f, (int)(is_small_))), (int)(is_hard_));
 }
 
-static inline float rlx_row_var_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_var_after(bool is_hard_, float scale2_, bool is_small_) {
+    return select(1.0f, rlx_prim_max_f32(scale2_ * select(1.0f, 9.313226e-10f, (int)(is_small_)), 1.0f), (int)(is_hard_));
+}
+
+static inline float rlx_row_var_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
 }
 
 static inline float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
@@ -1128,8 +1138,8 @@ static inline float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-static inline float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     return rough_ * rough_;
 }
 
@@ -1137,8 +1147,8 @@ static inline float rlx_row_var_variance(float usual_, bool is_hard_, float lost
     return select(usual_, rlx_prim_max_f32(mean_of_rough_rough_ - lost_ * lost_, 0.0f), (int)(is_hard_));
 }
 
-static inline float rlx_row_var_scale(float down_, float up_) {
-    return down_ * up_;
+static inline float rlx_row_var_scale(float before_, float after_) {
+    return before_ * after_;
 }
 
 // The result.
@@ -1154,8 +1164,8 @@ static inline float rlx_row_var_factor(float correction_, float dy_, int columns
 }
 
 // The gradient of x.
-static inline float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float down_, float up_, float lost_, float scale_, float factor_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale_, float factor_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     return select(rlx_scaled_difference(x_, mean_, factor_), deviation_ * factor_ / scale_, (int)(is_hard_));
 }
@@ -1176,6 +1186,7 @@ __kernel void rlx_row_var(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_var_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(x_[first + i], mean_));
@@ -1189,14 +1200,14 @@ __kernel void rlx_row_var(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_var_scale2(max_);
-    float down_ = rlx_row_var_down(is_hard_, scale2_);
-    float up_ = rlx_row_var_up(is_hard_, scale2_);
-    float scale_ = rlx_row_var_scale(down_, up_);
+    float before_ = rlx_row_var_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_var_after(is_hard_, scale2_, is_small_);
+    float scale_ = rlx_row_var_scale(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -1225,6 +1236,7 @@ __kernel void rlx_row_var_backward(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_var_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(x_[first + i], mean_));
@@ -1238,17 +1250,17 @@ __kernel void rlx_row_var_backward(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_var_scale2(max_);
-    float down_ = rlx_row_var_down(is_hard_, scale2_);
-    float up_ = rlx_row_var_up(is_hard_, scale2_);
-    float scale_ = rlx_row_var_scale(down_, up_);
+    float before_ = rlx_row_var_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_var_after(is_hard_, scale2_, is_small_);
+    float scale_ = rlx_row_var_scale(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float lost_ = rlx_row_var_lost(is_hard_, mean_of_rough_);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        dx_out_[first + i] = rlx_row_var_dx(x_[first + i], mean_, is_hard_, down_, up_, lost_, scale_, factor_);
+        dx_out_[first + i] = rlx_row_var_dx(x_[first + i], mean_, is_hard_, before_, after_, lost_, scale_, factor_);
     }
 }
 
@@ -1277,16 +1289,20 @@ static inline float rlx_row_std_scale2(float max_) {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0f));
 }
 
-static inline float rlx_row_std_down(bool is_hard_, float scale2_) {
-    return select(1.0f, rlx_prim_min_f32(scale2_, 1.0f), (int)(is_hard_));
+static inline bool rlx_row_std_is_small(float mean_) {
+    return fabs(mean_) < 1.0f;
 }
 
-static inline float rlx_row_std_up(bool is_hard_, float scale2_) {
-    return select(1.0f, rlx_prim_max_f32(scale2_, 1.0f), (int)(is_hard_));
+static inline float rlx_row_std_before(bool is_hard_, float scale2_, bool is_small_) {
+    return select(1.0f, rlx_prim_min_f32(scale2_, select(1.0f, 1073741800.0f, (int)(is_small_))), (int)(is_hard_));
 }
 
-static inline float rlx_row_std_rough(float x_, float mean_, float down_, float up_) {
-    return rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_std_after(bool is_hard_, float scale2_, bool is_small_) {
+    return select(1.0f, rlx_prim_max_f32(scale2_ * select(1.0f, 9.313226e-10f, (int)(is_small_)), 1.0f), (int)(is_hard_));
+}
+
+static inline float rlx_row_std_rough(float x_, float mean_, float before_, float after_) {
+    return rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
 }
 
 static inline float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
@@ -1294,8 +1310,8 @@ static inline float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
 }
 
 // What an element gives to mean_of_rough_rough.
-static inline float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float down_, float up_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     return rough_ * rough_;
 }
 
@@ -1303,8 +1319,8 @@ static inline float rlx_row_std_variance(float usual_, bool is_hard_, float lost
     return select(usual_, rlx_prim_max_f32(mean_of_rough_rough_ - lost_ * lost_, 0.0f), (int)(is_hard_));
 }
 
-static inline float rlx_row_std_scale(float down_, float up_) {
-    return down_ * up_;
+static inline float rlx_row_std_scale(float before_, float after_) {
+    return before_ * after_;
 }
 
 static inline float rlx_row_std_root(float correction_, float variance_, int columns_) {
@@ -1324,8 +1340,8 @@ static inline float rlx_row_std_factor(float correction_, float dy_, float root_
 }
 
 // The gradient of x.
-static inline float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float down_, float up_, float lost_, float factor_) {
-    float rough_ = rlx_scaled_difference(x_ * down_, mean_ * down_, up_);
+static inline float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float factor_) {
+    float rough_ = rlx_scaled_difference(x_ * before_, mean_ * before_, after_);
     float deviation_ = rough_ - lost_;
     return select(rlx_scaled_difference(x_, mean_, factor_), deviation_ * factor_, (int)(is_hard_));
 }
@@ -1346,6 +1362,7 @@ __kernel void rlx_row_std(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_std_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(x_[first + i], mean_));
@@ -1359,14 +1376,14 @@ __kernel void rlx_row_std(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_std_scale2(max_);
-    float down_ = rlx_row_std_down(is_hard_, scale2_);
-    float up_ = rlx_row_std_up(is_hard_, scale2_);
-    float scale_ = rlx_row_std_scale(down_, up_);
+    float before_ = rlx_row_std_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_std_after(is_hard_, scale2_, is_small_);
+    float scale_ = rlx_row_std_scale(before_, after_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -1395,6 +1412,7 @@ __kernel void rlx_row_std_backward(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, x_[first + i]);
     }
     float mean_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane, rlx_prim_row_mean_lanes), columns);
+    bool is_small_ = rlx_row_std_is_small(mean_);
     rlx_prim_row_mean_step_result usual_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(x_[first + i], mean_));
@@ -1408,13 +1426,13 @@ __kernel void rlx_row_std_backward(
     }
     float max_ = rlx_prim_row_max_of_group(max_so_far, lane, rlx_prim_row_max_lanes);
     float scale2_ = rlx_row_std_scale2(max_);
-    float down_ = rlx_row_std_down(is_hard_, scale2_);
-    float up_ = rlx_row_std_up(is_hard_, scale2_);
+    float before_ = rlx_row_std_before(is_hard_, scale2_, is_small_);
+    float after_ = rlx_row_std_after(is_hard_, scale2_, is_small_);
     rlx_prim_row_mean_step_result mean_of_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     rlx_prim_row_mean_step_result mean_of_rough_rough_so_far = rlx_prim_row_mean_step_result_of(0.0f, 0.0f, 1.0f);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(x_[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(x_[first + i], mean_, before_, after_));
     }
     float mean_of_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
     float mean_of_rough_rough_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane, rlx_prim_row_mean_lanes), columns);
@@ -1423,7 +1441,7 @@ __kernel void rlx_row_std_backward(
     float root_ = rlx_row_std_root(correction_, variance_, columns);
     float factor_ = rlx_row_std_factor(correction_, dy_[row], root_, columns);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
-        dx_out_[first + i] = rlx_row_std_dx(x_[first + i], mean_, is_hard_, down_, up_, lost_, factor_);
+        dx_out_[first + i] = rlx_row_std_dx(x_[first + i], mean_, is_hard_, before_, after_, lost_, factor_);
     }
 }
 

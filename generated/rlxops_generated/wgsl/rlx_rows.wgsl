@@ -627,16 +627,20 @@ fn rlx_row_layer_norm_scale(eps_: f32, max_: f32) -> f32 {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, sqrt(eps_)));
 }
 
-fn rlx_row_layer_norm_down(is_hard_: bool, scale_: f32) -> f32 {
-    return select(1.0f, rlx_prim_min_f32(scale_, 1.0f), is_hard_);
+fn rlx_row_layer_norm_is_small(mean_: f32) -> bool {
+    return rlx_prim_lt_f32(abs(mean_), 1.0f);
 }
 
-fn rlx_row_layer_norm_up(is_hard_: bool, scale_: f32) -> f32 {
-    return select(1.0f, rlx_prim_max_f32(scale_, 1.0f), is_hard_);
+fn rlx_row_layer_norm_before(is_hard_: bool, scale_: f32, is_small_: bool) -> f32 {
+    return select(1.0f, rlx_prim_min_f32(scale_, select(1.0f, 1073741800.0f, is_small_)), is_hard_);
 }
 
-fn rlx_row_layer_norm_rough(x_: f32, mean_: f32, down_: f32, up_: f32) -> f32 {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_layer_norm_after(is_hard_: bool, scale_: f32, is_small_: bool) -> f32 {
+    return select(1.0f, rlx_prim_max_f32(scale_ * select(1.0f, 9.313226e-10f, is_small_), 1.0f), is_hard_);
+}
+
+fn rlx_row_layer_norm_rough(x_: f32, mean_: f32, before_: f32, after_: f32) -> f32 {
+    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
 }
 
 fn rlx_row_layer_norm_lost(is_hard_: bool, mean_of_rough_: f32) -> f32 {
@@ -644,8 +648,8 @@ fn rlx_row_layer_norm_lost(is_hard_: bool, mean_of_rough_: f32) -> f32 {
 }
 
 // What an element gives to mean_of_rough_rough.
-fn rlx_row_layer_norm_mean_of_rough_rough_term(x_: f32, mean_: f32, down_: f32, up_: f32) -> f32 {
-    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_layer_norm_mean_of_rough_rough_term(x_: f32, mean_: f32, before_: f32, after_: f32) -> f32 {
+    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     return rough_ * rough_;
 }
 
@@ -653,8 +657,8 @@ fn rlx_row_layer_norm_variance(usual_: f32, is_hard_: bool, lost_: f32, mean_of_
     return select(usual_, rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0f), is_hard_);
 }
 
-fn rlx_row_layer_norm_scale2(down_: f32, up_: f32) -> f32 {
-    return rlx_prim_rounded_f32(down_ * up_);
+fn rlx_row_layer_norm_scale2(before_: f32, after_: f32) -> f32 {
+    return rlx_prim_rounded_f32(before_ * after_);
 }
 
 fn rlx_row_layer_norm_r(eps_: f32, variance_: f32, scale2_: f32) -> f32 {
@@ -662,8 +666,8 @@ fn rlx_row_layer_norm_r(eps_: f32, variance_: f32, scale2_: f32) -> f32 {
 }
 
 // The result.
-fn rlx_row_layer_norm_y(x_: f32, weight_: f32, bias_: f32, mean_: f32, is_hard_: bool, down_: f32, up_: f32, lost_: f32, r_: f32) -> f32 {
-    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_layer_norm_y(x_: f32, weight_: f32, bias_: f32, mean_: f32, is_hard_: bool, before_: f32, after_: f32, lost_: f32, r_: f32) -> f32 {
+    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     var deviation_: f32 = rlx_prim_rounded_f32(rough_ - lost_);
     var y_: f32 = select(rlx_scaled_difference(x_, mean_, r_), deviation_ * r_, is_hard_);
     return rlx_prim_fma_f32(y_, weight_, bias_);
@@ -674,8 +678,8 @@ fn rlx_row_layer_norm_g(weight_: f32, dy_: f32) -> f32 {
 }
 
 // What an element gives to mean_of_g_y.
-fn rlx_row_layer_norm_mean_of_g_y_term(x_: f32, weight_: f32, dy_: f32, mean_: f32, is_hard_: bool, down_: f32, up_: f32, lost_: f32, r_: f32) -> f32 {
-    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_layer_norm_mean_of_g_y_term(x_: f32, weight_: f32, dy_: f32, mean_: f32, is_hard_: bool, before_: f32, after_: f32, lost_: f32, r_: f32) -> f32 {
+    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     var deviation_: f32 = rlx_prim_rounded_f32(rough_ - lost_);
     var y_: f32 = select(rlx_scaled_difference(x_, mean_, r_), deviation_ * r_, is_hard_);
     var g_: f32 = rlx_prim_rounded_f32(dy_ * weight_);
@@ -683,8 +687,8 @@ fn rlx_row_layer_norm_mean_of_g_y_term(x_: f32, weight_: f32, dy_: f32, mean_: f
 }
 
 // The gradient of x.
-fn rlx_row_layer_norm_dx(x_: f32, weight_: f32, dy_: f32, mean_: f32, is_hard_: bool, down_: f32, up_: f32, lost_: f32, scale2_: f32, r_: f32, mean_of_g_y_: f32, mean_of_g_: f32) -> f32 {
-    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_layer_norm_dx(x_: f32, weight_: f32, dy_: f32, mean_: f32, is_hard_: bool, before_: f32, after_: f32, lost_: f32, scale2_: f32, r_: f32, mean_of_g_y_: f32, mean_of_g_: f32) -> f32 {
+    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     var deviation_: f32 = rlx_prim_rounded_f32(rough_ - lost_);
     var y_: f32 = select(rlx_scaled_difference(x_, mean_, r_), deviation_ * r_, is_hard_);
     var g_: f32 = rlx_prim_rounded_f32(dy_ * weight_);
@@ -694,8 +698,8 @@ fn rlx_row_layer_norm_dx(x_: f32, weight_: f32, dy_: f32, mean_: f32, is_hard_: 
 }
 
 // An element's share in the gradient of weight.
-fn rlx_row_layer_norm_dweight(x_: f32, dy_: f32, mean_: f32, is_hard_: bool, down_: f32, up_: f32, lost_: f32, r_: f32) -> f32 {
-    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_layer_norm_dweight(x_: f32, dy_: f32, mean_: f32, is_hard_: bool, before_: f32, after_: f32, lost_: f32, r_: f32) -> f32 {
+    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     var deviation_: f32 = rlx_prim_rounded_f32(rough_ - lost_);
     var y_: f32 = select(rlx_scaled_difference(x_, mean_, r_), deviation_ * r_, is_hard_);
     return dy_ * y_;
@@ -732,6 +736,7 @@ fn rlx_row_layer_norm(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, rlx_row_layer_norm__x[first + i]);
     }
     var mean_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
+    var is_small_: bool = rlx_row_layer_norm_is_small(mean_);
     var usual_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(rlx_row_layer_norm__x[first + i], mean_));
@@ -745,14 +750,14 @@ fn rlx_row_layer_norm(
     }
     var max_: f32 = rlx_prim_row_max_of_group(max_so_far, lane);
     var scale_: f32 = rlx_row_layer_norm_scale(eps_, max_);
-    var down_: f32 = rlx_row_layer_norm_down(is_hard_, scale_);
-    var up_: f32 = rlx_row_layer_norm_up(is_hard_, scale_);
-    var scale2_: f32 = rlx_row_layer_norm_scale2(down_, up_);
+    var before_: f32 = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+    var after_: f32 = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+    var scale2_: f32 = rlx_row_layer_norm_scale2(before_, after_);
     var mean_of_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     var mean_of_rough_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(rlx_row_layer_norm__x[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(rlx_row_layer_norm__x[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(rlx_row_layer_norm__x[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(rlx_row_layer_norm__x[first + i], mean_, before_, after_));
     }
     var mean_of_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
     var mean_of_rough_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane), columns);
@@ -760,7 +765,7 @@ fn rlx_row_layer_norm(
     var variance_: f32 = rlx_row_layer_norm_variance(usual_, is_hard_, lost_, mean_of_rough_rough_);
     var r_: f32 = rlx_row_layer_norm_r(eps_, variance_, scale2_);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
-        rlx_row_layer_norm__y_out[first + i] = rlx_row_layer_norm_y(rlx_row_layer_norm__x[first + i], rlx_row_layer_norm__weight[i], rlx_row_layer_norm__bias[i], mean_, is_hard_, down_, up_, lost_, r_);
+        rlx_row_layer_norm__y_out[first + i] = rlx_row_layer_norm_y(rlx_row_layer_norm__x[first + i], rlx_row_layer_norm__weight[i], rlx_row_layer_norm__bias[i], mean_, is_hard_, before_, after_, lost_, r_);
     }
 }
 
@@ -800,6 +805,7 @@ fn rlx_row_layer_norm_backward(
     }
     var mean_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
     var mean_of_g_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_g_so_far, lane), columns);
+    var is_small_: bool = rlx_row_layer_norm_is_small(mean_);
     var usual_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_layer_norm_usual_term(rlx_row_layer_norm_backward__x[first + i], mean_));
@@ -813,14 +819,14 @@ fn rlx_row_layer_norm_backward(
     }
     var max_: f32 = rlx_prim_row_max_of_group(max_so_far, lane);
     var scale_: f32 = rlx_row_layer_norm_scale(eps_, max_);
-    var down_: f32 = rlx_row_layer_norm_down(is_hard_, scale_);
-    var up_: f32 = rlx_row_layer_norm_up(is_hard_, scale_);
-    var scale2_: f32 = rlx_row_layer_norm_scale2(down_, up_);
+    var before_: f32 = rlx_row_layer_norm_before(is_hard_, scale_, is_small_);
+    var after_: f32 = rlx_row_layer_norm_after(is_hard_, scale_, is_small_);
+    var scale2_: f32 = rlx_row_layer_norm_scale2(before_, after_);
     var mean_of_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     var mean_of_rough_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(rlx_row_layer_norm_backward__x[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(rlx_row_layer_norm_backward__x[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_layer_norm_rough(rlx_row_layer_norm_backward__x[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_layer_norm_mean_of_rough_rough_term(rlx_row_layer_norm_backward__x[first + i], mean_, before_, after_));
     }
     var mean_of_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
     var mean_of_rough_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane), columns);
@@ -829,17 +835,17 @@ fn rlx_row_layer_norm_backward(
     var r_: f32 = rlx_row_layer_norm_r(eps_, variance_, scale2_);
     var mean_of_g_y_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
-        mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(rlx_row_layer_norm_backward__x[first + i], rlx_row_layer_norm_backward__weight[i], rlx_row_layer_norm_backward__dy[first + i], mean_, is_hard_, down_, up_, lost_, r_));
+        mean_of_g_y_so_far = rlx_prim_row_mean_add(mean_of_g_y_so_far, rlx_row_layer_norm_mean_of_g_y_term(rlx_row_layer_norm_backward__x[first + i], rlx_row_layer_norm_backward__weight[i], rlx_row_layer_norm_backward__dy[first + i], mean_, is_hard_, before_, after_, lost_, r_));
     }
     var mean_of_g_y_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_g_y_so_far, lane), columns);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
-        rlx_row_layer_norm_backward__dx_out[first + i] = rlx_row_layer_norm_dx(rlx_row_layer_norm_backward__x[first + i], rlx_row_layer_norm_backward__weight[i], rlx_row_layer_norm_backward__dy[first + i], mean_, is_hard_, down_, up_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
+        rlx_row_layer_norm_backward__dx_out[first + i] = rlx_row_layer_norm_dx(rlx_row_layer_norm_backward__x[first + i], rlx_row_layer_norm_backward__weight[i], rlx_row_layer_norm_backward__dy[first + i], mean_, is_hard_, before_, after_, lost_, scale2_, r_, mean_of_g_y_, mean_of_g_);
     }
     if (lane == 0) {
         rlx_row_layer_norm_backward__saved[row * 6 + 0] = bitcast<u32>(mean_);
         rlx_row_layer_norm_backward__saved[row * 6 + 1] = u32(select(0, 1, is_hard_));
-        rlx_row_layer_norm_backward__saved[row * 6 + 2] = bitcast<u32>(down_);
-        rlx_row_layer_norm_backward__saved[row * 6 + 3] = bitcast<u32>(up_);
+        rlx_row_layer_norm_backward__saved[row * 6 + 2] = bitcast<u32>(before_);
+        rlx_row_layer_norm_backward__saved[row * 6 + 3] = bitcast<u32>(after_);
         rlx_row_layer_norm_backward__saved[row * 6 + 4] = bitcast<u32>(lost_);
         rlx_row_layer_norm_backward__saved[row * 6 + 5] = bitcast<u32>(r_);
     }
@@ -1285,16 +1291,20 @@ fn rlx_row_var_scale2(max_: f32) -> f32 {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0f));
 }
 
-fn rlx_row_var_down(is_hard_: bool, scale2_: f32) -> f32 {
-    return select(1.0f, rlx_prim_min_f32(scale2_, 1.0f), is_hard_);
+fn rlx_row_var_is_small(mean_: f32) -> bool {
+    return rlx_prim_lt_f32(abs(mean_), 1.0f);
 }
 
-fn rlx_row_var_up(is_hard_: bool, scale2_: f32) -> f32 {
-    return select(1.0f, rlx_prim_max_f32(scale2_, 1.0f), is_hard_);
+fn rlx_row_var_before(is_hard_: bool, scale2_: f32, is_small_: bool) -> f32 {
+    return select(1.0f, rlx_prim_min_f32(scale2_, select(1.0f, 1073741800.0f, is_small_)), is_hard_);
 }
 
-fn rlx_row_var_rough(x_: f32, mean_: f32, down_: f32, up_: f32) -> f32 {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_var_after(is_hard_: bool, scale2_: f32, is_small_: bool) -> f32 {
+    return select(1.0f, rlx_prim_max_f32(scale2_ * select(1.0f, 9.313226e-10f, is_small_), 1.0f), is_hard_);
+}
+
+fn rlx_row_var_rough(x_: f32, mean_: f32, before_: f32, after_: f32) -> f32 {
+    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
 }
 
 fn rlx_row_var_lost(is_hard_: bool, mean_of_rough_: f32) -> f32 {
@@ -1302,8 +1312,8 @@ fn rlx_row_var_lost(is_hard_: bool, mean_of_rough_: f32) -> f32 {
 }
 
 // What an element gives to mean_of_rough_rough.
-fn rlx_row_var_mean_of_rough_rough_term(x_: f32, mean_: f32, down_: f32, up_: f32) -> f32 {
-    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_var_mean_of_rough_rough_term(x_: f32, mean_: f32, before_: f32, after_: f32) -> f32 {
+    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     return rough_ * rough_;
 }
 
@@ -1311,8 +1321,8 @@ fn rlx_row_var_variance(usual_: f32, is_hard_: bool, lost_: f32, mean_of_rough_r
     return select(usual_, rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0f), is_hard_);
 }
 
-fn rlx_row_var_scale(down_: f32, up_: f32) -> f32 {
-    return down_ * up_;
+fn rlx_row_var_scale(before_: f32, after_: f32) -> f32 {
+    return before_ * after_;
 }
 
 // The result.
@@ -1328,8 +1338,8 @@ fn rlx_row_var_factor(correction_: f32, dy_: f32, columns_: i32) -> f32 {
 }
 
 // The gradient of x.
-fn rlx_row_var_dx(x_: f32, mean_: f32, is_hard_: bool, down_: f32, up_: f32, lost_: f32, scale_: f32, factor_: f32) -> f32 {
-    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_var_dx(x_: f32, mean_: f32, is_hard_: bool, before_: f32, after_: f32, lost_: f32, scale_: f32, factor_: f32) -> f32 {
+    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     var deviation_: f32 = rlx_prim_rounded_f32(rough_ - lost_);
     return select(rlx_scaled_difference(x_, mean_, factor_), rlx_prim_div_f32(deviation_ * factor_, scale_), is_hard_);
 }
@@ -1361,6 +1371,7 @@ fn rlx_row_var(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, rlx_row_var__x[first + i]);
     }
     var mean_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
+    var is_small_: bool = rlx_row_var_is_small(mean_);
     var usual_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(rlx_row_var__x[first + i], mean_));
@@ -1374,14 +1385,14 @@ fn rlx_row_var(
     }
     var max_: f32 = rlx_prim_row_max_of_group(max_so_far, lane);
     var scale2_: f32 = rlx_row_var_scale2(max_);
-    var down_: f32 = rlx_row_var_down(is_hard_, scale2_);
-    var up_: f32 = rlx_row_var_up(is_hard_, scale2_);
-    var scale_: f32 = rlx_row_var_scale(down_, up_);
+    var before_: f32 = rlx_row_var_before(is_hard_, scale2_, is_small_);
+    var after_: f32 = rlx_row_var_after(is_hard_, scale2_, is_small_);
+    var scale_: f32 = rlx_row_var_scale(before_, after_);
     var mean_of_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     var mean_of_rough_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(rlx_row_var__x[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(rlx_row_var__x[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(rlx_row_var__x[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_var_mean_of_rough_rough_term(rlx_row_var__x[first + i], mean_, before_, after_));
     }
     var mean_of_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
     var mean_of_rough_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane), columns);
@@ -1422,6 +1433,7 @@ fn rlx_row_var_backward(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, rlx_row_var_backward__x[first + i]);
     }
     var mean_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
+    var is_small_: bool = rlx_row_var_is_small(mean_);
     var usual_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_var_usual_term(rlx_row_var_backward__x[first + i], mean_));
@@ -1435,17 +1447,17 @@ fn rlx_row_var_backward(
     }
     var max_: f32 = rlx_prim_row_max_of_group(max_so_far, lane);
     var scale2_: f32 = rlx_row_var_scale2(max_);
-    var down_: f32 = rlx_row_var_down(is_hard_, scale2_);
-    var up_: f32 = rlx_row_var_up(is_hard_, scale2_);
-    var scale_: f32 = rlx_row_var_scale(down_, up_);
+    var before_: f32 = rlx_row_var_before(is_hard_, scale2_, is_small_);
+    var after_: f32 = rlx_row_var_after(is_hard_, scale2_, is_small_);
+    var scale_: f32 = rlx_row_var_scale(before_, after_);
     var mean_of_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(rlx_row_var_backward__x[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_var_rough(rlx_row_var_backward__x[first + i], mean_, before_, after_));
     }
     var mean_of_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
     var lost_: f32 = rlx_row_var_lost(is_hard_, mean_of_rough_);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
-        rlx_row_var_backward__dx_out[first + i] = rlx_row_var_dx(rlx_row_var_backward__x[first + i], mean_, is_hard_, down_, up_, lost_, scale_, factor_);
+        rlx_row_var_backward__dx_out[first + i] = rlx_row_var_dx(rlx_row_var_backward__x[first + i], mean_, is_hard_, before_, after_, lost_, scale_, factor_);
     }
 }
 
@@ -1474,16 +1486,20 @@ fn rlx_row_std_scale2(max_: f32) -> f32 {
     return rlx_inverse_binade(rlx_prim_max_f32(max_, 0.0f));
 }
 
-fn rlx_row_std_down(is_hard_: bool, scale2_: f32) -> f32 {
-    return select(1.0f, rlx_prim_min_f32(scale2_, 1.0f), is_hard_);
+fn rlx_row_std_is_small(mean_: f32) -> bool {
+    return rlx_prim_lt_f32(abs(mean_), 1.0f);
 }
 
-fn rlx_row_std_up(is_hard_: bool, scale2_: f32) -> f32 {
-    return select(1.0f, rlx_prim_max_f32(scale2_, 1.0f), is_hard_);
+fn rlx_row_std_before(is_hard_: bool, scale2_: f32, is_small_: bool) -> f32 {
+    return select(1.0f, rlx_prim_min_f32(scale2_, select(1.0f, 1073741800.0f, is_small_)), is_hard_);
 }
 
-fn rlx_row_std_rough(x_: f32, mean_: f32, down_: f32, up_: f32) -> f32 {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_std_after(is_hard_: bool, scale2_: f32, is_small_: bool) -> f32 {
+    return select(1.0f, rlx_prim_max_f32(scale2_ * select(1.0f, 9.313226e-10f, is_small_), 1.0f), is_hard_);
+}
+
+fn rlx_row_std_rough(x_: f32, mean_: f32, before_: f32, after_: f32) -> f32 {
+    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
 }
 
 fn rlx_row_std_lost(is_hard_: bool, mean_of_rough_: f32) -> f32 {
@@ -1491,8 +1507,8 @@ fn rlx_row_std_lost(is_hard_: bool, mean_of_rough_: f32) -> f32 {
 }
 
 // What an element gives to mean_of_rough_rough.
-fn rlx_row_std_mean_of_rough_rough_term(x_: f32, mean_: f32, down_: f32, up_: f32) -> f32 {
-    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_std_mean_of_rough_rough_term(x_: f32, mean_: f32, before_: f32, after_: f32) -> f32 {
+    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     return rough_ * rough_;
 }
 
@@ -1500,8 +1516,8 @@ fn rlx_row_std_variance(usual_: f32, is_hard_: bool, lost_: f32, mean_of_rough_r
     return select(usual_, rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0f), is_hard_);
 }
 
-fn rlx_row_std_scale(down_: f32, up_: f32) -> f32 {
-    return down_ * up_;
+fn rlx_row_std_scale(before_: f32, after_: f32) -> f32 {
+    return before_ * after_;
 }
 
 fn rlx_row_std_root(correction_: f32, variance_: f32, columns_: i32) -> f32 {
@@ -1521,8 +1537,8 @@ fn rlx_row_std_factor(correction_: f32, dy_: f32, root_: f32, columns_: i32) -> 
 }
 
 // The gradient of x.
-fn rlx_row_std_dx(x_: f32, mean_: f32, is_hard_: bool, down_: f32, up_: f32, lost_: f32, factor_: f32) -> f32 {
-    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * down_), rlx_prim_rounded_f32(mean_ * down_), up_);
+fn rlx_row_std_dx(x_: f32, mean_: f32, is_hard_: bool, before_: f32, after_: f32, lost_: f32, factor_: f32) -> f32 {
+    var rough_: f32 = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
     var deviation_: f32 = rlx_prim_rounded_f32(rough_ - lost_);
     return select(rlx_scaled_difference(x_, mean_, factor_), deviation_ * factor_, is_hard_);
 }
@@ -1554,6 +1570,7 @@ fn rlx_row_std(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, rlx_row_std__x[first + i]);
     }
     var mean_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
+    var is_small_: bool = rlx_row_std_is_small(mean_);
     var usual_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(rlx_row_std__x[first + i], mean_));
@@ -1567,14 +1584,14 @@ fn rlx_row_std(
     }
     var max_: f32 = rlx_prim_row_max_of_group(max_so_far, lane);
     var scale2_: f32 = rlx_row_std_scale2(max_);
-    var down_: f32 = rlx_row_std_down(is_hard_, scale2_);
-    var up_: f32 = rlx_row_std_up(is_hard_, scale2_);
-    var scale_: f32 = rlx_row_std_scale(down_, up_);
+    var before_: f32 = rlx_row_std_before(is_hard_, scale2_, is_small_);
+    var after_: f32 = rlx_row_std_after(is_hard_, scale2_, is_small_);
+    var scale_: f32 = rlx_row_std_scale(before_, after_);
     var mean_of_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     var mean_of_rough_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(rlx_row_std__x[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(rlx_row_std__x[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(rlx_row_std__x[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(rlx_row_std__x[first + i], mean_, before_, after_));
     }
     var mean_of_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
     var mean_of_rough_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane), columns);
@@ -1615,6 +1632,7 @@ fn rlx_row_std_backward(
         mean_so_far = rlx_prim_row_mean_add(mean_so_far, rlx_row_std_backward__x[first + i]);
     }
     var mean_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_so_far, lane), columns);
+    var is_small_: bool = rlx_row_std_is_small(mean_);
     var usual_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         usual_so_far = rlx_prim_row_mean_add(usual_so_far, rlx_row_std_usual_term(rlx_row_std_backward__x[first + i], mean_));
@@ -1628,13 +1646,13 @@ fn rlx_row_std_backward(
     }
     var max_: f32 = rlx_prim_row_max_of_group(max_so_far, lane);
     var scale2_: f32 = rlx_row_std_scale2(max_);
-    var down_: f32 = rlx_row_std_down(is_hard_, scale2_);
-    var up_: f32 = rlx_row_std_up(is_hard_, scale2_);
+    var before_: f32 = rlx_row_std_before(is_hard_, scale2_, is_small_);
+    var after_: f32 = rlx_row_std_after(is_hard_, scale2_, is_small_);
     var mean_of_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     var mean_of_rough_rough_so_far: rlx_prim_row_mean_step_result = rlx_prim_row_mean_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
-        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(rlx_row_std_backward__x[first + i], mean_, down_, up_));
-        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(rlx_row_std_backward__x[first + i], mean_, down_, up_));
+        mean_of_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_so_far, rlx_row_std_rough(rlx_row_std_backward__x[first + i], mean_, before_, after_));
+        mean_of_rough_rough_so_far = rlx_prim_row_mean_add(mean_of_rough_rough_so_far, rlx_row_std_mean_of_rough_rough_term(rlx_row_std_backward__x[first + i], mean_, before_, after_));
     }
     var mean_of_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_so_far, lane), columns);
     var mean_of_rough_rough_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(mean_of_rough_rough_so_far, lane), columns);
@@ -1643,7 +1661,7 @@ fn rlx_row_std_backward(
     var root_: f32 = rlx_row_std_root(correction_, variance_, columns);
     var factor_: f32 = rlx_row_std_factor(correction_, rlx_row_std_backward__dy[row], root_, columns);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
-        rlx_row_std_backward__dx_out[first + i] = rlx_row_std_dx(rlx_row_std_backward__x[first + i], mean_, is_hard_, down_, up_, lost_, factor_);
+        rlx_row_std_backward__dx_out[first + i] = rlx_row_std_dx(rlx_row_std_backward__x[first + i], mean_, is_hard_, before_, after_, lost_, factor_);
     }
 }
 

@@ -20,6 +20,11 @@ def cast(graph: GraphBuilder, value: int, dtype: DType) -> int:
         return _for_rounding_again(graph, value)
     if source[0] == "f" and not is_float(dtype):
         return _saturated(graph, value, dtype)
+    if (source, element_of(dtype)) == ("u32", "f32"):
+        # SwiftShader rounds a value from 2^31 on twice. These parts are exact.
+        masks = (graph.constant(mask, source) for mask in (0xFFFF0000, 0xFFFF))
+        parts = [graph.converted(graph.primitive("and", value, mask), "f32") for mask in masks]
+        return graph.primitive("add", *parts)
     return graph.converted(value, element_of(dtype))
 
 
