@@ -32,8 +32,8 @@ class Function:
     # The class for row ops and pointwise ops, which take options too.
     for_rows: ClassVar[type["Function"]]
 
-    def __new__(cls, op: Source) -> "Function":
-        is_composite = isinstance(resolved(op), DefinedRowOp | str)
+    def __new__(cls, op: Any = None, *_: Any, **__: Any) -> "Function":
+        is_composite = cls is Function and isinstance(resolved(op), DefinedRowOp | str)
         return super().__new__(cls.for_rows if is_composite else cls)
 
     def __init__(self, op: Source) -> None:
@@ -110,7 +110,7 @@ class Function:
         return f"({', '.join([*self.inputs, *params])})"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Function, (self.op,)
+        return Function if type(self) is self.for_rows else type(self), (self.op,)
 
     def __repr__(self) -> str:
         return f"<rlxops.torch function {self.__name__}{self._signature()}>"

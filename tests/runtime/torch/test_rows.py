@@ -131,3 +131,11 @@ def test_an_own_row_op_takes_an_axis_and_is_saved_with_its_module():
 def test_misuse_is_named(call, message):
     with pytest.raises(rx.Error, match=message):
         call(torch.ones(3, 4))
+
+
+def test_a_subclass_of_function_keeps_its_own_arguments():
+    class Relu(rxt.Function):
+        def __init__(self):
+            super().__init__("relu")
+
+    assert type(Relu()) is Relu and Relu()(torch.tensor([-1.0, 2.0])).tolist() == [0, 2]
