@@ -51,6 +51,11 @@ class Language:
     libm: Mapping[str, str] = field(default_factory=dict)
     # Whether Clang's optimizer may compile it, with plain comparisons and selects.
     may_meet_clang: bool = False
+    # Of a work group: where its invocations wait for each other, and an array that they share.
+    barrier: str = ""
+    shared_array: str = ""
+    # A parameter for such an array, in a language that declares it inside the kernel.
+    shared_pointer: str = ""
 
     @property
     def cast_pattern(self) -> str:
@@ -160,6 +165,9 @@ CUDA = Language(
     literal_suffixes=_WIDE_SUFFIXES,
     may_meet_clang=True,
     libm=_C_LIBM,
+    barrier="__syncthreads();",
+    shared_array="__shared__ {type} {name}[{size}];",
+    shared_pointer="{type} *{name}",
 )
 
 HIP = replace(CUDA, name="hip", extension="hip")
@@ -180,6 +188,8 @@ GLSL = Language(
     # An int converts to a uint by itself, but not the other way.
     opcode="u32",
     libm={**_SHADER_LIBM, "atan2": "atan"},
+    barrier="memoryBarrierShared(); barrier();",
+    shared_array="shared {type} {name}[{size}];",
 )
 
 MSL = Language(
@@ -196,6 +206,9 @@ MSL = Language(
     qualifier="inline ",
     may_meet_clang=True,
     libm={name: f"metal::{name}" for name in (*_SHADER_LIBM, "fmod", "log10")},
+    barrier="metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);",
+    shared_array="threadgroup {type} {name}[{size}];",
+    shared_pointer="threadgroup {type} *{name}",
 )
 
 WGSL = Language(
@@ -222,6 +235,8 @@ WGSL = Language(
     member="{name}: {type},",
     branch="{{ {0} }}",
     libm=_SHADER_LIBM,
+    barrier="workgroupBarrier();",
+    shared_array="var<workgroup> {name}: array<{type}, {size}>;",
 )
 
 OPENCL = Language(
@@ -240,6 +255,9 @@ OPENCL = Language(
     cast=C.cast,
     construct=C.construct,
     libm={name: name for name in LIBM},
+    barrier="barrier(CLK_LOCAL_MEM_FENCE);",
+    shared_array="__local {type} {name}[{size}];",
+    shared_pointer="__local {type} *{name}",
 )
 
 LANGUAGES = {language.name: language for language in (C, CUDA, HIP, GLSL, MSL, WGSL, OPENCL)}

@@ -12,6 +12,7 @@ class Syntax(NamedTuple):
     # JSON: the header's definitions, and what each uses.
     header_index: str
     types: dict[str, str]
+    barrier: str
     # The rest are patterns for str.format.
     signature: str
     parameter: str
@@ -20,6 +21,9 @@ class Syntax(NamedTuple):
     bits: str
     from_bits: str
     rounded: str
+    shared_array: str
+    # Empty where such an array is declared outside the kernel.
+    shared_pointer: str
 
 
 LANGUAGES: dict[str, Syntax] = {
@@ -31,6 +35,9 @@ LANGUAGES: dict[str, Syntax] = {
         parameter='{type} {name}',
         local='{type} {name}',
         cast='({result})({0})',
+        barrier='',
+        shared_array='',
+        shared_pointer='',
         bits='rlx_prim_bits_f32({0})',
         from_bits='rlx_prim_from_bits_u32({0})',
         rounded='{0}',
@@ -43,6 +50,9 @@ LANGUAGES: dict[str, Syntax] = {
         parameter='{type} {name}',
         local='{type} {name}',
         cast='({result})({0})',
+        barrier='__syncthreads();',
+        shared_array='__shared__ {type} {name}[{size}];',
+        shared_pointer='{type} *{name}',
         bits='__float_as_uint({0})',
         from_bits='__uint_as_float({0})',
         rounded='{0}',
@@ -55,6 +65,9 @@ LANGUAGES: dict[str, Syntax] = {
         parameter='{type} {name}',
         local='{type} {name}',
         cast='({result})({0})',
+        barrier='__syncthreads();',
+        shared_array='__shared__ {type} {name}[{size}];',
+        shared_pointer='{type} *{name}',
         bits='__float_as_uint({0})',
         from_bits='__uint_as_float({0})',
         rounded='{0}',
@@ -67,6 +80,9 @@ LANGUAGES: dict[str, Syntax] = {
         parameter='{type} {name}',
         local='{type} {name}',
         cast='{result}({0})',
+        barrier='memoryBarrierShared(); barrier();',
+        shared_array='shared {type} {name}[{size}];',
+        shared_pointer='',
         bits='floatBitsToUint({0})',
         from_bits='uintBitsToFloat({0})',
         rounded='rlx_prim_rounded_f32({0})',
@@ -79,6 +95,9 @@ LANGUAGES: dict[str, Syntax] = {
         parameter='{type} {name}',
         local='{type} {name}',
         cast='{result}({0})',
+        barrier='metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);',
+        shared_array='threadgroup {type} {name}[{size}];',
+        shared_pointer='threadgroup {type} *{name}',
         bits='as_type<uint>({0})',
         from_bits='as_type<float>({0})',
         rounded='rlx_prim_rounded_f32({0})',
@@ -91,6 +110,9 @@ LANGUAGES: dict[str, Syntax] = {
         parameter='{name}: {type}',
         local='var {name}: {type}',
         cast='{result}({0})',
+        barrier='workgroupBarrier();',
+        shared_array='var<workgroup> {name}: array<{type}, {size}>;',
+        shared_pointer='',
         bits='bitcast<u32>({0})',
         from_bits='rlx_prim_from_bits_u32({0})',
         rounded='rlx_prim_rounded_f32({0})',
@@ -103,6 +125,9 @@ LANGUAGES: dict[str, Syntax] = {
         parameter='{type} {name}',
         local='{type} {name}',
         cast='({result})({0})',
+        barrier='barrier(CLK_LOCAL_MEM_FENCE);',
+        shared_array='__local {type} {name}[{size}];',
+        shared_pointer='__local {type} *{name}',
         bits='as_uint({0})',
         from_bits='as_float({0})',
         rounded='{0}',

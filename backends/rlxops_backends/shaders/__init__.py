@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 
@@ -15,28 +15,6 @@ from rlxops_generated.languages import LANGUAGES, PREFIX, Syntax
 ENTRY_POINT = "compute"
 # Four words, where that is not `uint4`.
 _VECTORS = {"glsl": "uvec4", "wgsl": "vec4<u32>"}
-
-
-class _Group(NamedTuple):
-    """How a language spells what a work group shares."""
-
-    group_memory: str
-    barrier: str
-    declares_in_kernel: bool = True
-
-
-_CUDA_GROUP = _Group("__shared__ {type} {name}[{size}];", "__syncthreads();")
-_GROUPS = {
-    "cuda": _CUDA_GROUP,
-    "hip": _CUDA_GROUP,
-    "glsl": _Group("shared {type} {name}[{size}];", "memoryBarrierShared(); barrier();", False),
-    "wgsl": _Group("var<workgroup> {name}: array<{type}, {size}>;", "workgroupBarrier();", False),
-    "opencl": _Group("__local {type} {name}[{size}];", "barrier(CLK_LOCAL_MEM_FENCE);"),
-    "msl": _Group(
-        "threadgroup {type} {name}[{size}];",
-        "metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);",
-    ),
-}
 
 
 @functools.cache
@@ -71,7 +49,6 @@ def source(
     }
     totals = kernel.program.totals if isinstance(kernel.program, RowStages) else []
     if kernel.rows:
-        values |= _GROUPS[language]._asdict()
         values |= {"total_name": _total_name, "total_functions": _total_functions(totals, values)}
     shared = _environment().get_template(f"shaders/{kernel.shape}.j2").make_module(values)
     parts = {name: str(getattr(shared, name)()) for name in ("functions", "body")}
@@ -122,6 +99,9 @@ def _spellings(syntax: Syntax, types: dict[str, str]) -> dict[str, Any]:
         "local": lambda type, name: syntax.local.format(type=types[type], name=name),
         "struct": lambda type, name: syntax.local.format(type=type, name=name),
         "cast": lambda type, value: syntax.cast.format(value, result=types[type]),
+        "barrier": syntax.barrier,
+        "group_memory": syntax.shared_array,
+        "declares_in_kernel": bool(syntax.shared_pointer),
         "bits": syntax.bits.format,
         "from_bits": syntax.from_bits.format,
         "rounded": syntax.rounded.format,

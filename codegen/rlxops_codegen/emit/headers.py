@@ -133,6 +133,9 @@ def _syntax(spec: Spec, language: Language) -> dict[str, object]:
         "parameter": language.parameter,
         "local": language.local,
         "cast": language.cast_pattern,
+        "barrier": language.barrier,
+        "shared_array": language.shared_array,
+        "shared_pointer": language.shared_pointer,
         **{name: printer.text(Prim(name, (Var("{0}", type),))) for name, type in operands.items()},
     }
 

@@ -4,14 +4,13 @@ So it has Python's value, on every device, and is rounded only where it meets an
 """
 
 import ast
-import functools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from rlxops._binding.operations import operation
 from rlxops._binding.values import Value
-from rlxops.base.dtypes import BOOL, FLOAT64, INT64, DType, element_of, is_float, of_element
+from rlxops.base.dtypes import BOOL, FLOAT64, INT64, element_of, is_float, of_element
 from rlxops.core.bound import Slot, Work, one_pass
 from rlxops.core.operands import scalar
 from rlxops.core.policy import CPU
@@ -22,7 +21,6 @@ from rlxops_codegen.expr.primitives import fold
 from rlxops_codegen.program.graph import GraphBuilder
 from rlxops_codegen.program.namespace import Namespace
 
-_REMEMBERED = 256
 _GROWING = ("add", "sub", "mul", "**")
 _IN_PYTHON: dict[str, Callable[..., Any]] = {
     "select": lambda condition, if_true, if_false: if_true if condition else if_false,
@@ -83,16 +81,10 @@ def _folded(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:
 def _on_the_cpu(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:
     """A function, or what Python would raise for, such as a division by zero."""
     dtype = FLOAT64 if value.operands is None or is_float(value.operands) else INT64
-    executable, keys = _executable(namespace, value, len(args), dtype)
-    return executable.run([scalar(args[key], dtype) for key in keys], [None], False)[0].item()
-
-
-@functools.lru_cache(_REMEMBERED)
-def _executable(namespace: Namespace, value: Value, count: int, dtype: DType) -> tuple[Any, Any]:
-    """With the arguments that it reads."""
     graph, element = GraphBuilder(), element_of(dtype)
-    inputs = [graph.input(position, element) for position in range(count)]
+    inputs = [graph.input(position, element) for position in range(len(args))]
     finished, keys = graph.finished([operation(graph, namespace, value, inputs, element)])
     result, work = Slot((), of_element(finished.result_types[0])), Work(namespace, value.name)
     bound = one_pass(work, finished, (), [Slot((), dtype)] * len(keys), [result])
-    return session_for(CPU).prepare(bound), keys
+    arrays = [scalar(args[key], dtype) for key in keys]
+    return session_for(CPU).prepare(bound).run(arrays, [None], False)[0].item()

@@ -1,7 +1,7 @@
 """Checks an own row op, on parity's rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,7 @@ def check(
 ) -> RowCheck:
     """`DefinedRowOp.check` loads this by name, since the runtime does not import the tools."""
     [found] = targets.find(resolve_device(device).label, None, cpu_bits=False)
-    target = _WithOwnOp(**{f.name: getattr(found, f.name) for f in fields(found)}, own=own)
+    target = _WithOwnOp.extending(found, own=own)
     family = CompositeFamily("own", "", "", op.kind, (), {}, (op,), op.location)
     worst: dict[str, Worst] = {}
     for call in op.calls:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -132,7 +132,7 @@ class OwnTarget(Target):
         return False
 
     def cpu(self) -> Target:
-        return _converted(targets.host(), self.headers, self.spec)
+        return OwnTarget.extending(targets.host(), headers=self.headers, spec=self.spec)
 
     def launch(
         self, case: Case, operands: Sequence[Array], outs: Sequence[Array], keywords: dict[str, Any]
@@ -190,17 +190,12 @@ def _graph(case: Case, count: int, given: str, made: str, index: int) -> Graph:
     return graph.whole([graph.add(node)])
 
 
-def _converted(target: Target, headers: Headers, spec: Spec) -> OwnTarget:
-    same = {each.name: getattr(target, each.name) for each in fields(target)}
-    return OwnTarget(**same, headers=headers, spec=spec)
-
-
 def on(found: Sequence[Target], spec: Spec, folder: Path) -> list[Target]:
     """The same devices, with the spec's headers."""
     headers, own = headers_of(spec), list[Target]()
     has_c = targets.host().language in headers.texts
     for target in found:
-        target = _converted(target, headers, spec)
+        target = OwnTarget.extending(target, headers=headers, spec=spec)
         flags = (*target.flags, "--spec", str(folder))
         if target.language == targets.host().language and has_c:
             target = replace(target, adapter=c_compiler.version())

@@ -3,8 +3,8 @@
 import contextlib
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -44,6 +44,11 @@ class Target:
     compares_bits: bool = False
     # The options that a rerun needs.
     flags: tuple[str, ...] = ()
+
+    @classmethod
+    def extending(cls, target: "Target", **more: Any) -> Self:
+        """The same device, with the further fields of a subclass."""
+        return cls(**{each.name: getattr(target, each.name) for each in fields(Target)}, **more)
 
     @property
     def only_compiles(self) -> bool:
