@@ -4,7 +4,7 @@ import enum
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ _POOLS: tuple[tuple[Shape, Shape, int, int], ...] = (
 )
 _ROW_SHAPES = ((1, 768), (128, 768), (4096, 64), (8, 50257), (2048, 4096))
 _SHIFT_COUNTS = 16
+_OF_FUSED = ("NumPy", "PyTorch", "Inductor", "numexpr", "JAX")
 
 
 class Case(NamedTuple):
@@ -40,8 +41,16 @@ class Case(NamedTuple):
     # Of each argument, dy included.
     shapes: tuple[Shape, ...]
     options: Mapping[str, Any] = {}
-    # Where one peer is the yardstick, the others sit out.
-    rival: str | None = None
+    # The others sit out.
+    peers: tuple[str, ...] = ("NumPy", "PyTorch", "JAX", "ONNX")
+    # In place of the run's.
+    dtype: str | None = None
+    # For each argument: what lays a dense array out as the case wants it.
+    views: tuple[Callable[[Any], Any], ...] = ()
+    is_on_one_thread: bool = False
+    # Whether each contender writes to an output that it was given beforehand.
+    has_out: bool = False
+    shows_errors: bool = False
 
     @property
     def size(self) -> int:
@@ -100,7 +109,9 @@ def _shapes_of(chain: chains.Chain, shape: Shape) -> tuple[Shape, ...]:
 def _fused(title: str, size: int, named: Mapping[str, chains.Chain]) -> Iterator[Case]:
     for name, chain in named.items():
         shapes = _shapes_of(chain, _in_rows(size))
-        yield Case(f"{title}, {size:,} elements", name, "fused", chain.text, shapes)
+        yield Case(
+            f"{title}, {size:,} elements", name, "fused", chain.text, shapes, peers=_OF_FUSED
+        )
 
 
 def _row_ops(group: str, call: str) -> Iterator[Case]:
@@ -123,10 +134,12 @@ def _row_ops(group: str, call: str) -> Iterator[Case]:
 def _fused_rows() -> Iterator[Case]:
     for (group, chain), shape in itertools.product(chains.WITH_ROWS.items(), _ROW_SHAPES):
         shapes = _shapes_of(chain, shape)
-        yield Case(group, _crossed(shape), "fused", chain.text, shapes, rival="Inductor")
+        yield Case(group, _crossed(shape), "fused", chain.text, shapes, peers=("Inductor",))
     for shape in _ROW_SHAPES:
         shapes = (shape,) * len(chains.ADAMW_ARRAYS)
-        yield Case("an AdamW step", _crossed(shape), "adamw", chains.ADAMW, shapes, rival="PyTorch")
+        yield Case(
+            "an AdamW step", _crossed(shape), "adamw", chains.ADAMW, shapes, peers=("PyTorch",)
+        )
 
 
 def _pairs(title: str, size: int, **families: type[enum.Enum]) -> Iterator[Case]:
@@ -148,7 +161,15 @@ def _normal(shape: Shape, seed: int) -> NDArray[np.float32]:
         raise rx.OutOfMemoryError(f"cannot make an input of shape {shape}") from error
 
 
-def inputs(case: Case) -> list[NDArray[Any]]:
+def inputs(case: Case, dtype: Any = np.float32) -> list[Any]:
+    arrays = _values(case)
+    if np.dtype(dtype).kind in "iu":
+        arrays = [np.abs(array) * 8 for array in arrays]
+    arrays = [a.astype(dtype, copy=False) if a.dtype.kind == "f" else a for a in arrays]
+    return [view(a) for view, a in zip(case.views, arrays, strict=True)] if case.views else arrays
+
+
+def _values(case: Case) -> list[NDArray[Any]]:
     """Normal, with a deviation of 2, but moved to where the op is defined and finite."""
     first, *others = (_normal(shape, seed) for seed, shape in enumerate(case.shapes))
     if case.call == "reduce" and case.op == "prod":

@@ -1,7 +1,10 @@
 """The fused cases: our text, and the same chain as each kind of peer would write it."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
+
+import rlxops as rx
 
 
 class Chain(NamedTuple):
@@ -12,6 +15,8 @@ class Chain(NamedTuple):
     numexpr: str | None
     # Which inputs are one row.
     rows: tuple[int, ...] = ()
+    # The op of ours that computes the same.
+    built_in: str | None = None
 
 
 NUMEXPR_CONSTANTS = {"half": 0.5, "root": 0.7978845608028654, "cubic": 0.044715}
@@ -32,6 +37,20 @@ CHAINS = {
         lambda m, a, b, c: m.tanh(a * b + c) * m.sigmoid(a - c) + m.sqrt(m.abs(b)) * 0.5,
         "tanh(a * b + c) / (1 + exp(c - a)) + sqrt(abs(b)) * half",
     ),
+}
+# Each of these is timed as an own op with that formula.
+OWN = {
+    "own squareplus": Chain(
+        "(x + sqrt(x * x + 4)) / 2", lambda m, x: (x + m.sqrt(x * x + 4)) / 2, None
+    ),
+    "own leaky_relu": Chain(
+        "x if x > 0 else 0.01 * x", lambda m, x: m.where(x > 0, x, 0.01 * x), None
+    ),
+    "own snake": Chain("x + sin(x) * sin(x)", lambda m, x: x + m.sin(x) ** 2, None),
+    "own softsign": Chain(
+        "x / (1 + abs(x))", lambda m, x: x / (1 + m.abs(x)), None, (), "softsign"
+    ),
+    "own silu": Chain("x * sigmoid(x)", lambda m, x: x * m.sigmoid(x), None, (), "silu"),
 }
 REDUCING = {
     "L1 distance of rows": Chain(
@@ -65,4 +84,13 @@ ADAMW_NUMBERS = {"lr": 0.5, "b1": 0.9, "b2": 0.999, "eps": 1e-8, "decay": 0.1}
 
 
 def find(text: str) -> Chain:
-    return next(each for each in (CHAINS | REDUCING | WITH_ROWS).values() if each.text == text)
+    every = CHAINS | OWN | REDUCING | WITH_ROWS
+    return next(each for each in every.values() if each.text == text)
+
+
+@functools.cache
+def ours(text: str) -> Any:
+    for name, chain in OWN.items():
+        if chain.text == text:
+            return rx.define(name.replace(" ", "_"), formula=text)
+    return rx.fuse(text)

@@ -41,7 +41,7 @@ def draw(path: Path, device: dict[str, Any]) -> None:
     axes.use_sticky_edges = False
     axes.set_xticks(range(len(names)), names, rotation=60, ha="right", rotation_mode="anchor")
     axes.set_ylabel("fastest peer's time over ours")
-    peers = ", ".join(list(device["contenders"])[1:])
+    peers = ", ".join(groups[0]["by_peer"])
     axes.set_title(f"rlxops against the fastest of {peers}, on {device['adapter']}", fontsize=10)
     figure.legend(loc="outside lower center", ncols=len(groups), frameon=False)
     drawn = io.BytesIO()

@@ -6,30 +6,33 @@ import itertools
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import rlxops as rx
 from rlxops.base.dtypes import parse
 from rlxops_tools.arguments import positive_count
-from rlxops_tools.bench import cases, chart, measure, peers, small_calls, table, throttling
+from rlxops_tools.bench import cases, chart, measure, peers, small_calls, table, throttling, variety
 from rlxops_tools.bench.peers.contender import ours
 from rlxops_tools.bench.small_calls import SmallCall
 
-SUMMARY = "Time rlxops beside NumPy, PyTorch, JAX and ONNX Runtime. Each call returns a new array."
+SUMMARY = "Time rlxops beside NumPy, PyTorch, JAX, ONNX Runtime, MKL and libmvec."
 EXAMPLES = """\
 examples:
+  rlxops bench --quick
   rlxops bench --suite activations --op gelu --size 2^20
   rlxops bench --suite call
   rlxops bench --json --chart speed.svg > speed.json
   rlxops bench --device cuda --dtype float16
 """
 REPORT_VERSION = 1
-SUITES = (*cases.SUITES, small_calls.SUITE)
+SUITES = (*cases.SUITES, *variety.SUITES, small_calls.SUITE)
 
 _CPU_SIZES = (1 << 16, 1 << 24)
 _GPU_SIZES = (1 << 27,)
+# A quick run takes so many cases of a group, or the second number if they are large.
+_QUICK_CASES, _QUICK_LARGE_CASES, _LARGE = 8, 2, 1 << 20
 
 Say = Callable[..., None]
 Chosen = list[tuple[str, cases.Case | SmallCall]]
@@ -47,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--size", action="append", type=positive_count, metavar="N", help=sizes)
     add("--dtype", default="float32", choices=("float32", "float16", "bfloat16"))
     add("--rounds", type=positive_count, default=3, metavar="N", help="turns for each; default: 3")
+    add("--quick", action="store_true", help="a sample of each group, without torch.compile")
     add("--json", action="store_true", help="report as JSON, and the table on standard error")
     add("--chart", type=Path, metavar="FILE", help="draw the first device's activations")
 
@@ -82,18 +86,35 @@ def run(options: argparse.Namespace) -> int:
 def _chosen_cases(options: argparse.Namespace, device: rx.DeviceRef) -> Chosen:
     on_host = device == rx.Device.CPU or rx.describe_device(device).is_software
     sizes = list(dict.fromkeys(options.size or (_CPU_SIZES if on_host else _GPU_SIZES)))
-    small = list(small_calls.cases()) if device == rx.Device.CPU else []
     chosen: Chosen = [
         (suite, case)
         for suite in dict.fromkeys(options.suite or SUITES)
-        for case in (small if suite == small_calls.SUITE else cases.of_suite(suite, sizes))
+        for case in _cases_of(suite, sizes, device == rx.Device.CPU)
         if case.op in (options.op or [case.op])
     ]
     if not chosen and not options.op:
-        raise rx.ArgumentError(f"small calls are timed on the CPU, not on {device}")
+        raise rx.ArgumentError(
+            f"{' and '.join(options.suite)} can be timed on the CPU only, not on {device}"
+        )
     if not chosen:
         raise rx.ArgumentError(f"no case of these suites has the op {' or '.join(options.op)}")
-    return chosen
+    return list(_sampled(chosen)) if options.quick else chosen
+
+
+def _cases_of(suite: str, sizes: Sequence[int], on_cpu: bool) -> Iterable[cases.Case | SmallCall]:
+    if suite in cases.SUITES:
+        return cases.of_suite(suite, sizes)
+    if not on_cpu:
+        return ()
+    return small_calls.cases() if suite == small_calls.SUITE else variety.of_suite(suite, sizes)
+
+
+def _sampled(chosen: Chosen) -> Iterator[tuple[str, cases.Case | SmallCall]]:
+    for _, group in itertools.groupby(chosen, lambda each: each[1].group):
+        members = list(group)
+        is_large = any(isinstance(c, cases.Case) and c.size >= _LARGE for _, c in members)
+        count = min(len(members), _QUICK_LARGE_CASES if is_large else _QUICK_CASES)
+        yield from (members[(2 * i + 1) * len(members) // (2 * count)] for i in range(count))
 
 
 def _confine(threads: int) -> None:
@@ -109,6 +130,7 @@ def _run_on(
     say: Say,
 ) -> dict[str, Any]:
     own, (others, notes) = ours(device), peers.installed(device)
+    others = [each for each in others if not (options.quick and each.name == "Inductor")]
     contenders, on_cpu = [own, *others], device == rx.Device.CPU
     versions = {contender.name: contender.version for contender in contenders}
     adapter, dtype = rx.describe_device(device).name, parse(options.dtype)
@@ -118,11 +140,9 @@ def _run_on(
     for (suite, name), group in itertools.groupby(chosen, lambda each: (each[0], each[1].group)):
         members = [case for _, case in group]
         shows_limit = on_cpu and suite == "activations"
-        present = [name for name in versions if suite == "fused" or name not in peers.ONLY_FUSED]
-        if isinstance(members[0], SmallCall):
-            present = [own.name, members[0].peer]
-        elif members[0].rival:
-            present = [name for name in versions if name in (own.name, members[0].rival)]
+        first = members[0]
+        rivals = (first.peer,) if isinstance(first, SmallCall) else first.peers
+        present = [own.name, *(name for name in rivals if name in versions)]
         racing = [contender for contender in contenders if contender.name in present]
         columns = [*present, *[measure.WITH_OUT, measure.COPY] * shows_limit]
         say(table.heading(name, columns))
@@ -131,7 +151,8 @@ def _run_on(
             if isinstance(case, SmallCall):
                 rows.append(small_calls.measured(case, dtype, options.rounds))
             else:
-                rows.append(measure.measure(case, racing, dtype, options.rounds, shows_limit))
+                own_dtype = parse(case.dtype) if case.dtype else dtype
+                rows.append(measure.measure(case, racing, own_dtype, options.rounds, shows_limit))
             say(table.row(rows[-1], columns))
         summary = measure.summary(rows)
         say(table.footing(summary))

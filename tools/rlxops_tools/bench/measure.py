@@ -1,14 +1,16 @@
 """Times one case for every contender, and checks that they computed the same."""
 
 import concurrent.futures
+import contextlib
 import functools
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 import rlxops as rx
+from rlxops.core import native
 from rlxops_tools.bench import cases
 from rlxops_tools.bench.cases import Case
 from rlxops_tools.bench.peers.contender import Contender, Work
@@ -20,7 +22,7 @@ _CHECKED_ELEMENTS = 1 << 16
 # Below this, waking Python threads takes longer than the copy.
 _THREADED_COPY_BYTES = 1 << 22
 # Loose, since some peers are that far off. The check is that they compute the same op.
-_TOLERANCES = {4: 2e-3, 2: 1e-1}
+_TOLERANCES = {8: 2e-3, 4: 2e-3, 2: 1e-1, 1: 0}
 # A peer's quotient can round across a whole number, which moves mod's derivative by 1.
 _STRAY_SHARE = 1e-4
 
@@ -28,7 +30,32 @@ _STRAY_SHARE = 1e-4
 def measure(
     case: Case, contenders: Sequence[Contender], dtype: Any, rounds: int, shows_limit: bool
 ) -> dict[str, Any]:
-    inputs = [a.astype(dtype, copy=False) if a.dtype.kind == "f" else a for a in cases.inputs(case)]
+    with _threads_for(case):
+        row = _measured(case, contenders, cases.inputs(case, dtype), rounds, shows_limit)
+        if not case.shows_errors:
+            return row
+        # It needs the extra rlxops[parity].
+        from rlxops_tools.bench import errors
+
+        found = {c.name: errors.worst_ulp(case, c) for c in contenders if c.name in row["timings"]}
+    fair = [ratio for name, ratio in row["ratios"].items() if found[name] <= errors.MOST_ULP]
+    return row | {"errors": found, "ratio": min(fair, default=None)}
+
+
+@contextlib.contextmanager
+def _threads_for(case: Case) -> Iterator[None]:
+    """The peers take as many as rlxops has."""
+    set_threads, before = native.library().c.rlx_set_threads, rx.cpu.threads()
+    set_threads(1 if case.is_on_one_thread else before)
+    try:
+        yield
+    finally:
+        set_threads(before)
+
+
+def _measured(
+    case: Case, contenders: Sequence[Contender], inputs: list[Any], rounds: int, shows_limit: bool
+) -> dict[str, Any]:
     works = {c.name: work for c in contenders if (work := c.prepare(case, inputs))}
     own, *peers = works
     with np.errstate(all="ignore"), concurrent.futures.ThreadPoolExecutor() as threads:
@@ -38,7 +65,7 @@ def measure(
             works[WITH_OUT] = functools.partial(getattr(rx, case.op), *inputs, out=out)
             works[COPY] = _copy(out, inputs[0], threads)
         timings = race(works, rounds)
-    if case.call.startswith("row") or case.rival:
+    if case.call.startswith("row") or len(case.peers) == 1:
         # A long row's shares are all under the tolerance, and its totals are far over 1.
         sizes = np.abs(samples[own])
         typical = np.median(sizes[sizes > 0]) if sizes.any() else 1

@@ -8,7 +8,7 @@ LEGEND = (
     "worst round was. 'ratio' is the fastest peer's time over ours, so above 1 rlxops is faster."
 )
 
-_LABEL_WIDTH, _CELL_WIDTH = 27, 11
+_LABEL_WIDTH, _CELL_WIDTH = 29, 11
 
 
 def _number(value: float | None, decimals: int) -> str:
@@ -31,6 +31,8 @@ def row(result: dict[str, Any], columns: Sequence[str]) -> str:
     text = _line(result["case"], [*cells, f"{spread:.0%}", _number(result["ratio"], 2)])
     if "multiple" in result:
         text += f"  {result['multiple']:.2f} times as long as `import numpy`"
+    if errors := result.get("errors"):
+        text += "\n" + _line("  worst error, in ULP", [_number(errors.get(c), 2) for c in columns])
     differing = ", ".join(result["disagree"])
     return f"{text}  results differ from {differing}" if differing else text
 

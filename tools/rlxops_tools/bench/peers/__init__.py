@@ -1,10 +1,13 @@
 """Each library's own way to compute a case. Where it has none, it sits that case out."""
 
 import importlib
+import importlib.metadata
 import importlib.util
+import platform
 
 import rlxops as rx
-from rlxops_tools.bench.peers.contender import Contender
+from rlxops_tools.bench.peers import with_mkl
+from rlxops_tools.bench.peers.contender import BUILT_IN, Contender
 
 # The module of each peer, by what it needs.
 _PEERS = {
@@ -14,8 +17,9 @@ _PEERS = {
     "with_numexpr": ("numexpr",),
     "with_jax": ("jax",),
     "with_onnx": ("onnxruntime", "onnx"),
+    "with_libmvec": (),
 }
-ONLY_FUSED = ("Inductor", "numexpr")
+_MISSING = "{} is not installed; the extra rlxops[bench] brings it."
 
 
 def installed(device: rx.DeviceRef) -> tuple[list[Contender], list[str]]:
@@ -23,7 +27,11 @@ def installed(device: rx.DeviceRef) -> tuple[list[Contender], list[str]]:
     found, notes = [], []
     for name, needs in _PEERS.items():
         if lacking := [module for module in needs if not importlib.util.find_spec(module)]:
-            notes.append(f"{lacking[0]} is not installed; the extra rlxops[bench] brings it.")
+            notes.append(_MISSING.format(lacking[0]))
         elif peer := importlib.import_module(f"{__name__}.{name}").contender(device):
             found.append(peer)
-    return found, list(dict.fromkeys(notes))
+    try:
+        found += with_mkl.contenders(device)
+    except importlib.metadata.PackageNotFoundError:
+        notes += [_MISSING.format("mkl")] * (platform.machine() == "x86_64")
+    return [*found, *[BUILT_IN] * (device == rx.Device.CPU)], list(dict.fromkeys(notes))

@@ -50,5 +50,5 @@ def function(module: Any, case: Case) -> Callable[..., Any] | None:
         whole = getattr(module, ON_INTEGERS[case.op])
         return lambda a, b: whole(a.astype("int32"), b.astype("int32")).astype(a.dtype)
     if case.op == "relu":
-        return lambda x: module.maximum(x, 0)
+        return lambda x, **out: module.maximum(x, 0, **out)
     return getattr(module, _NAMES[case.op]) if case.op in _NAMES else None

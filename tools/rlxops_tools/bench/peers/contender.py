@@ -1,10 +1,12 @@
 """What the benchmark needs of a library, and rlxops as one."""
 
+import ctypes
 import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import cffi
 import numpy as np
 
 import rlxops as rx
@@ -33,6 +35,14 @@ def waiting(work: Work, wait: Callable[[], object]) -> Work:
     return finished
 
 
+def native_call(function: Any, x: Any, out: Any) -> Work:
+    """Of a C function that takes a count and two arrays. cffi costs a third of what ctypes does."""
+    ffi, address = cffi.FFI(), ctypes.cast(function, ctypes.c_void_p).value
+    call = ffi.cast("void (*)(long, void *, void *)", address)
+    args = (x.size, ffi.from_buffer(x), ffi.from_buffer(out))
+    return lambda: call(*args) or out
+
+
 def _adamw(p: Any, g: Any, m: Any, v: Any) -> Work:
     inputs: dict[str, Any] = {"p": p, "g": g, "m": m, "v": v, **chains.ADAMW_NUMBERS}
     step = functools.partial(rx.fuse(chains.ADAMW), **inputs)
@@ -51,7 +61,8 @@ def ours(device: rx.DeviceRef) -> Contender:
         arrays = inputs if is_cpu else [rx.to_device(array, device) for array in inputs]
         work: Work
         if case.call in ("unary", "binary", "compare"):
-            work = functools.partial(getattr(rx, case.op), *arrays)
+            out = {"out": np.empty_like(inputs[0])} if case.has_out else {}
+            work = functools.partial(getattr(rx, case.op), *arrays, **out)
         elif case.call == "row":
             work = functools.partial(getattr(rx, case.op), *arrays, **case.options)
         elif case.call == "row_backward":
@@ -60,9 +71,17 @@ def ours(device: rx.DeviceRef) -> Contender:
         elif case.call == "adamw":
             work = _adamw(*arrays)
         elif case.call == "fused":
-            work = functools.partial(rx.fuse(case.op), *arrays)
+            work = functools.partial(chains.ours(case.op), *arrays)
         else:
             work = functools.partial(getattr(rx, case.call), case.op, *arrays, **case.options)
         return work if is_cpu else waiting(work, lambda: rx.synchronize(device))
 
     return Contender("rlxops", rx.cpu.isa() if is_cpu else device.label, prepare)
+
+
+def _built_in(case: Case, inputs: Sequence[Any]) -> Work | None:
+    name = chains.find(case.op).built_in
+    return functools.partial(getattr(rx, name), *inputs) if name else None
+
+
+BUILT_IN = Contender("built-in", "op", _built_in)

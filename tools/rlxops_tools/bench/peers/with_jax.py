@@ -16,6 +16,7 @@ from rlxops_tools.bench.peers import array_api
 from rlxops_tools.bench.peers.contender import Contender, Work
 
 _LAYERS = "relu silu sigmoid softplus elu hard_swish hard_sigmoid mish log_sigmoid"
+_IN_CHAINS = "tanh sqrt abs sin where".split()
 _OWN = {
     **{name: getattr(jax.nn, name) for name in _LAYERS.split()},
     "gelu": functools.partial(jax.nn.gelu, approximate=False),
@@ -43,9 +44,11 @@ def _pool(case: Case) -> Callable[..., Any]:
 
 
 def _prepare(case: Case, inputs: Sequence[Any]) -> Work | None:
+    if case.has_out:
+        return None
     forward = _pool(case) if case.call == "pool" else _OWN.get(case.op)
     if case.call == "fused":
-        ops = types.SimpleNamespace(**_OWN, tanh=jnp.tanh, sqrt=jnp.sqrt, abs=jnp.abs)
+        ops = types.SimpleNamespace(**_OWN, **{name: getattr(jnp, name) for name in _IN_CHAINS})
         forward = functools.partial(chains.find(case.op).function, ops)
     if (forward := forward or array_api.function(jnp, case)) is None:
         return None

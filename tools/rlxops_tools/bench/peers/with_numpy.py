@@ -38,8 +38,12 @@ def _prepare(case: Case, inputs: Sequence[Any]) -> Work | None:
         if "gelu(" in case.op and not importlib.util.find_spec("scipy"):
             return None
         return functools.partial(chains.find(case.op).function, _Layers(), *inputs)
+    if case.call == "reduce" and inputs[0].dtype.name == "bfloat16":
+        # It rounds each partial total to 8 bits.
+        return None
     function = None if case.call.endswith("backward") else array_api.function(np, case)
-    return None if function is None else functools.partial(function, *inputs)
+    out = {"out": np.empty_like(inputs[0])} if case.has_out else {}
+    return None if function is None else functools.partial(function, *inputs, **out)
 
 
 def contender(device: rx.DeviceRef) -> Contender | None:

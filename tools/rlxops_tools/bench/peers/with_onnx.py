@@ -79,7 +79,12 @@ def _prepare(case: Case, inputs: Sequence[Any]) -> Work | None:
     options.intra_op_num_threads = rx.cpu.threads()
     providers = ["CPUExecutionProvider"]
     session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
-    return lambda: session.run(["y"], feeds)[0]
+    if not case.has_out:
+        return lambda: session.run(["y"], feeds)[0]
+    binding, out = session.io_binding(), np.empty_like(inputs[0])
+    binding.bind_cpu_input("x0", inputs[0])
+    binding.bind_output("y", "cpu", 0, out.dtype, out.shape, out.ctypes.data)
+    return lambda: session.run_with_iobinding(binding) or out
 
 
 def contender(device: rx.DeviceRef) -> Contender | None:

@@ -35,7 +35,7 @@ _ROWS: dict[str, Callable[..., Any]] = {
     "argmax": lambda x: torch.argmax(x, -1),
     "cumsum": lambda x: torch.cumsum(x, -1),
 }
-_OPS = types.SimpleNamespace(**_ELEMENTWISE, **_ROWS)
+_OPS = types.SimpleNamespace(**_ELEMENTWISE, **_ROWS, where=torch.where)
 
 Chooser = Callable[[Case], Callable[..., Any] | None]
 
@@ -59,7 +59,24 @@ def function_for(case: Case) -> Callable[..., Any] | None:
     return _ROWS.get(case.op) or _ELEMENTWISE.get(case.op)
 
 
+def _writing(op: str, x: Any) -> Work:
+    """Its operator that takes an output, which some functions do not offer."""
+    out = torch.empty_like(x)
+    name = _RENAMED.get(op, op.replace("hard_", "hard"))
+    if op == "softsign":
+        return lambda: torch.div(x, torch.abs(x, out=out).add_(1), out=out)
+    if op == "relu":
+        return functools.partial(torch.clamp_min, x, 0, out=out)
+    if op == "gelu_approx":
+        return functools.partial(torch.ops.aten.gelu.out, x, approximate="tanh", out=out)
+    return functools.partial(
+        getattr(torch, name, None) or getattr(torch.ops.aten, name).out, x, out=out
+    )
+
+
 def _tensor(array: Any, place: str) -> Any:
+    if isinstance(array, int):
+        return array
     if array.dtype.name == "bfloat16":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16).to(place)
     return torch.from_numpy(array).to(place)
@@ -86,7 +103,10 @@ def _adamw(p: Any, g: Any, m: Any, v: Any) -> Work:
 
 def _prepare(choose: Chooser, place: str, case: Case, inputs: Sequence[Any]) -> Work | None:
     tensors = [_tensor(array, place) for array in inputs]
-    if case.call == "adamw":
+    torch.set_num_threads(rx.cpu.threads())
+    if case.has_out:
+        work = _writing(case.op, *tensors)
+    elif case.call == "adamw":
         work = _adamw(*(tensor.clone() for tensor in tensors))
     elif (function := choose(case)) is None:
         return None
@@ -113,6 +133,5 @@ def _place(device: rx.DeviceRef) -> str | None:
 def contender(device: rx.DeviceRef, choose: Chooser = function_for) -> Contender | None:
     if (place := _place(device)) is None:
         return None
-    torch.set_num_threads(rx.cpu.threads())
     prepare = functools.partial(_prepare, choose, place)
     return Contender("PyTorch", torch.__version__, prepare, lambda y: y.float().cpu().numpy())
