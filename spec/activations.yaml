@@ -29,6 +29,11 @@ ops:
       q, s = bell_parts(size, -0.5)
       lifted_tail = rounded(fma(size, q, size) / tail_divisor(size, 1) * s)
       return fma(lifted_tail, -drop, -0.0 if x < 0 else x)
+    kernel_f64: |
+      size = min(abs(x), 39)
+      q, s = bell_parts(size, -0.5)
+      divisor, divisor_lo = long_tail_divisor(size)
+      return fma(lifted_share(size, q, s, divisor, divisor_lo), -drop, -0.0 if x < 0 else x)
     grad_kernel: |
       size = min(abs(x), 15)
       q, s = bell_parts(size, -0.5)
@@ -50,6 +55,10 @@ ops:
     kernel: |
       q, s = cubic_gate_parts(min(abs(x), 11.5))
       return gated(max(x, -11.5), q, s)
+    kernel_f64: |
+      size = min(abs(x), 22)
+      q, s = cubic_gate_parts(size)
+      return gated_by_tail(x, size, q, s)
     grad_kernel: |
       t = clamp(x, -11.5, 11.5)
       q, s = cubic_gate_parts(abs(t))
@@ -65,6 +74,10 @@ ops:
     kernel: |
       q, s = exp_parts(max(-abs(x), -130), 191)
       return gated(max(x, -130), q, s)
+    kernel_f64: |
+      size = min(abs(x), lifted_limit)
+      q, s = exp_parts(-size, lifted_bias)
+      return gated_by_tail(x, size, q, s)
     grad_kernel: |
       t = clamp(x, -130, 130)
       q, s = exp_parts(-abs(t), 191)
@@ -92,6 +105,10 @@ ops:
     kernel: |
       lifted = lifted_decay(x)
       return (lifted if x < 0 else lift) / (lift + lifted)
+    kernel_f64: |
+      lifted = lifted_decay(x)
+      divisor, divisor_lo = ordered_sum(lift, lifted)
+      return quotient(lifted if x < 0 else lift, 0, divisor, divisor_lo)
 
   tanh:
     ids: {relu_first: 2, gelu_first: 5}
@@ -197,6 +214,13 @@ ops:
     kernel: |
       decay = lifted_decay(x) * drop
       return max(x, 0) + fma(decay * decay, softplus_polynomial(decay), decay)
+    kernel_f64: |
+      decay = lifted_decay(x) * drop
+      # 1 + decay is (1 + f) * 2 ** k.
+      is_large = decay > sqrt(2) - 1
+      f = fma(decay, 0.5, -0.5) if is_large else decay
+      rest = f - log_shortfall(f, ln2_lo if is_large else 0)
+      return max(x, 0) + ((ln2_hi if is_large else 0) + rest)
 
   elu:
     summary: The exponential linear unit, with alpha 1.
@@ -238,6 +262,17 @@ ops:
       share = (pair if x < 0 else decay * decay) / (pair + (decay + 2 if x < 0 else 0.5))
       leading = rounded(fma(t, q, t) * s) if x < 0 else x
       return copysign(fma(-min(leading, 130), share, leading) * (drop if x < 0 else 1), x)
+    kernel_f64: |
+      size = min(abs(x), lifted_limit)
+      q, s = exp_parts(-size, lifted_bias)
+      decay = fma(q, s, s) * drop
+      inner, inner_lo = ordered_sum(2 if x < 0 else 1, decay)
+      divisor, divisor_lo = product_sum(decay, inner, 2 if x < 0 else 0.5)
+      hi, lo = two_product(size, inner if x < 0 else decay)
+      lo = fma(size, inner_lo if x < 0 else 0, lo)
+      top, top_lo = product_sum(hi, q, hi)
+      share = quotient(top, top_lo + fma(lo, q, lo), divisor, fma(decay, inner_lo, divisor_lo))
+      return fma(share * s, -drop, -0.0 if x < 0 else x)
     grad_kernel: |
       t = clamp(x, -130, 130)
       lifted = lifted_decay(x)

@@ -131,6 +131,12 @@ variables:
     group: cpu
     type: choice
     values: [avx512, avx2, neon, portable]
+  RLX_CPU_COMPILE:
+    summary: When the system's C compiler builds a CPU program. With hot, it does so in the background once the program has done enough work. With always, the first call waits for it.
+    group: cpu
+    type: choice
+    values: [hot, always, never]
+    default: hot
   RLX_NUM_THREADS:
     summary: Threads for a large CPU call, in place of one for each CPU that the process's affinity and quota allow. Read at the first call.
     group: cpu
@@ -149,7 +155,7 @@ variables:
     maximum: 1073741824
     default: 256
   RLX_CACHE_DIR:
-    summary: The folder for compiled GPU kernels.
+    summary: The folder for compiled kernels and programs. It is not used if another user can write to it.
     group: compile
     type: path
     default: ~/.cache/rlxops

@@ -22,4 +22,4 @@ reserved:
    rlx_unary, rlx_unary_backward, rlx_unary_dense, rlx_window, rlx_poll, rlx_set_poll,
   # For fused and own ops.
    fuse, define, load, Fused, DefinedOp, DefinedRowOp, ExpressionError, torch,
-   rlx_run, rlx_program, rlx_step, rlx_port, rlx_phase, rlx_plan, rlx_rows]
+   rlx_run, rlx_program, rlx_step, rlx_port, rlx_phase, rlx_plan, rlx_rows, rlx_compiling]

@@ -159,7 +159,11 @@ CUDA = Language(
         "u64": "unsigned long long",
     },
     elements=C.elements,
-    spellings={**_IEEE, **_library("{}", bits="__float_as_uint", from_bits="__uint_as_float")},
+    spellings={
+        **_IEEE,
+        "bits.f32": "__float_as_uint({0})",
+        "from_bits.u32": "__uint_as_float({0})",
+    },
     qualifier="__device__ inline ",
     cast=C.cast,
     literal_suffixes=_WIDE_SUFFIXES,
@@ -268,7 +272,7 @@ ENUM_LANGUAGES = {"cpp": "hpp", "rust": "rs"}
 WIDE_C = replace(C, types={**C.types, "i128": "__int128", "u128": "unsigned __int128"})
 VECTOR_C = replace(
     C,
-    types={"f32": "V_f32", "i32": "V_i32", "u32": "V_u32", "bool": "V_mask"},
+    types={name: f"V_{name}" for name in "f32 i32 u32 bool32 f64 i64 u64 bool64".split()},
     spellings={"rounded": "{0}"},
     qualifier="V_INLINE ",
     helper="V_{name}_{type}",

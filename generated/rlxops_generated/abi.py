@@ -3,7 +3,7 @@
 
 from typing import Any
 
-BUILD_HASH = "5f96f5045a405bfbe378d2bf8da117101b42fc9415b2fe0259513ed6d56fa3b1"
+BUILD_HASH = "3a98c314a0c19a2bfbfea0993a4b4bee273f7494b31ab503666c0fd9b8b3d9b0"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,
@@ -129,7 +129,8 @@ int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window 
 // a program is for the one build hash that it was made for.
 enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_STEP_CONVERT = -3, RLX_STEP_PARAM = -4,
        RLX_STEP_SCAN = -5,
-       RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_ARRAYS = 64 };
+       RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_ARRAYS = 64,
+       RLX_MAX_COMPILED_ARRAYS = 32 };
 
 // A fill repeats the bytes of `constant`. A skip passes that many steps if its input is all false.
 // A conversion goes from the dtype in the low byte of `constant` to the one in the next. A param
@@ -184,6 +185,8 @@ typedef struct {
     int32_t is_sweep;
     // Whether its loops are quicker on whole vectors than on a few values.
     int32_t pads;
+    // Its place among the program's compiled loops, or -1.
+    int32_t compiled;
 } rlx_phase;
 
 typedef struct {
@@ -209,6 +212,14 @@ typedef struct {
 // the pool's input.
 enum { RLX_GATHER_PLACES = 1, RLX_GATHER_COUNTS, RLX_GATHER_TAPS, RLX_GATHER_SPREAD };
 
+// Each run takes its steps times its elements from `work_left`. The one that uses that up returns
+// RLX_WORTH_COMPILING in place of RLX_OK. `loops` may be set at any time, and is used from then on.
+enum { RLX_WORTH_COMPILING = -2 };
+typedef struct {
+    const void *loops;
+    int64_t work_left;
+} rlx_compiling;
+
 // The first `setup_count` steps are fills that last. The last steps give the results, one each.
 // With no steps, the program reduces or pools its one input as it is.
 typedef struct {
@@ -230,6 +241,8 @@ typedef struct {
     // With these, `steps` is unused, and an output may have one element for each row.
     const rlx_rows *rows;
     int32_t gather;
+    // NULL for a program that is never compiled.
+    rlx_compiling *compiling;
 } rlx_program;
 
 // `arrays` has the inputs, which are broadcast to `shape`, and then the outputs. Without a
@@ -240,11 +253,11 @@ int rlx_run(const rlx_program *program, const rlx_array *arrays, const int64_t *
 # The same, parsed: the keywords of `_cffi_backend.FFI`.
 FFI_TABLES: dict[str, Any] = {
     "_version": 9729,
-    "_types": b'\x00\x00\x06\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x06\r\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00_\x03\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00k\x03\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00`\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00z\x03\x00\x00z\x03\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00!\x11\x00\x00!\x11\x00\x00"\x11\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00x\x03\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00s\x03\x00\x00\x0e\x11\x00\x00#\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x00\x0f\x00\x00T\r\x00\x00\x00\x0f\x00\x00"\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00z\r\x00\x00O\x03\x00\x00\x00\x0f\x00\x00z\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00z\r\x00\x00"\x11\x00\x00\x00\x0f\x00\x00\x02\x01\x00\x00\x0e\x01\x00\x00\x00\x0b\x00\x00\x01\x0b\x00\x00\x02\x0b\x00\x00\x03\x0b\x00\x00\x04\x0b\x00\x00\x05\x0b\x00\x00h\x03\x00\x00\x15\x01\x00\x00h\x05\x00\x00\x00\x03\x00\x00\x00\t\x00\x00m\x03\x00\x00\x01\t\x00\x00\x02\t\x00\x00n\x05\x00\x00\x00\x03\x00\x00r\x03\x00\x00\x03\t\x00\x00\x04\t\x00\x00u\x03\x00\x00\x05\t\x00\x00w\x03\x00\x00\x06\t\x00\x00\x07\t\x00\x00\x18\x01\x00\x00\x00\x01',
-    "_globals": (b'\xff\xff\xff\x0bRLX_BFLOAT16', 10, b'\xff\xff\xff\x0bRLX_BOOL', 0, b'\xff\xff\xff\x0bRLX_ERROR_ARGUMENT', 9, b'\xff\xff\xff\x0bRLX_ERROR_DTYPE', 2, b'\xff\xff\xff\x0bRLX_ERROR_EMPTY', 5, b'\xff\xff\xff\x0bRLX_ERROR_INTERRUPTED', 10, b'\xff\xff\xff\x0bRLX_ERROR_ISA', 8, b'\xff\xff\xff\x0bRLX_ERROR_MEMORY', 7, b'\xff\xff\xff\x0bRLX_ERROR_OPCODE', 1, b'\xff\xff\xff\x0bRLX_ERROR_PARAMS', 4, b'\xff\xff\xff\x0bRLX_ERROR_PLACE', 11, b'\xff\xff\xff\x0bRLX_ERROR_SHAPE', 3, b'\xff\xff\xff\x0bRLX_ERROR_WINDOW', 6, b'\xff\xff\xff\x0bRLX_FLOAT16', 9, b'\xff\xff\xff\x0bRLX_FLOAT32', 11, b'\xff\xff\xff\x0bRLX_FLOAT64', 12, b'\xff\xff\xff\x0bRLX_GATHER_COUNTS', 2, b'\xff\xff\xff\x0bRLX_GATHER_PLACES', 1, b'\xff\xff\xff\x0bRLX_GATHER_SPREAD', 4, b'\xff\xff\xff\x0bRLX_GATHER_TAPS', 3, b'\xff\xff\xff\x0bRLX_INT16', 3, b'\xff\xff\xff\x0bRLX_INT32', 5, b'\xff\xff\xff\x0bRLX_INT64', 7, b'\xff\xff\xff\x0bRLX_INT8', 1, b'\xff\xff\xff\x0bRLX_MAX_PROGRAM_ARRAYS', 64, b'\xff\xff\xff\x0bRLX_MAX_REGISTERS', 960, b'\xff\xff\xff\x0bRLX_OK', 0, b'\xff\xff\xff\x0bRLX_STEP_CONVERT', -3, b'\xff\xff\xff\x0bRLX_STEP_FILL', -1, b'\xff\xff\xff\x0bRLX_STEP_PARAM', -4, b'\xff\xff\xff\x0bRLX_STEP_SCAN', -5, b'\xff\xff\xff\x0bRLX_STEP_SKIP', -2, b'\xff\xff\xff\x0bRLX_TOTAL', 32, b'\xff\xff\xff\x0bRLX_UINT16', 4, b'\xff\xff\xff\x0bRLX_UINT32', 6, b'\xff\xff\xff\x0bRLX_UINT64', 8, b'\xff\xff\xff\x0bRLX_UINT8', 2, b'\xff\xff\xff\x0bRLX_WAY_ARRAY', 0, b'\xff\xff\xff\x0bRLX_WAY_AT', 10, b'\xff\xff\xff\x0bRLX_WAY_CHECK', 6, b'\xff\xff\xff\x0bRLX_WAY_COUNT', 3, b'\xff\xff\xff\x0bRLX_WAY_FIRST', 9, b'\xff\xff\xff\x0bRLX_WAY_INDEX', 4, b'\xff\xff\xff\x0bRLX_WAY_KEPT', 2, b'\xff\xff\xff\x0bRLX_WAY_ONE_HOT', 5, b'\xff\xff\xff\x0bRLX_WAY_SEGMENTS', 8, b'\xff\xff\xff\x0bRLX_WAY_SLOT', 1, b'\xff\xff\xff\x0bRLX_WAY_TOTAL', 7, b'\x00\x00S#rlx_allocate', 0, b'\x00\x00\x00#rlx_available_isa', 0, b'\x00\x009#rlx_binary', 0, b'\x00\x00\x14#rlx_binary_backward', 0, b'\x00\x00%#rlx_binary_dense', 0, b'\x00\x00\x03#rlx_build_hash', 0, b'\x00\x00\x0b#rlx_compare', 0, b'\x00\x00%#rlx_compare_dense', 0, b'\x00\x00\x03#rlx_isa', 0, b'\x00\x00A#rlx_pool', 0, b'\x00\x00Q#rlx_pooled_bytes', 0, b'\x00\x00-#rlx_reduce', 0, b'\x00\x00\\#rlx_release', 0, b'\x00\x00I#rlx_run', 0, b'\x00\x00\x05#rlx_set_isa', 0, b'\x00\x00V#rlx_set_poll', 0, b'\x00\x00Y#rlx_set_pool_limit', 0, b'\x00\x00\x08#rlx_set_threads', 0, b'\x00\x00\x00#rlx_status_text', 0, b'\x00\x00O#rlx_threads', 0, b'\x00\x002#rlx_unary', 0, b'\x00\x009#rlx_unary_backward', 0, b'\x00\x00\x1e#rlx_unary_dense', 0),
-    "_struct_unions": ((b'\x00\x00\x00k\x00\x00\x00\x02$rlx_array', b'\x00\x00"\x11data', b'\x00\x00h\x11dtype', b'\x00\x00h\x11swapped', b'\x00\x00h\x11ndim', b'\x00\x00L\x11shape', b'\x00\x00L\x11strides'), (b'\x00\x00\x00m\x00\x00\x00\x02$rlx_phase', b'\x00\x00v\x11steps', b'\x00\x00q\x11sources', b'\x00\x00q\x11sinks', b'\x00\x00h\x11step_count', b'\x00\x00h\x11setup_count', b'\x00\x00h\x11source_count', b'\x00\x00h\x11sink_count', b'\x00\x00h\x11registers', b'\x00\x00h\x11widest', b'\x00\x00h\x11is_sweep', b'\x00\x00h\x11pads'), (b'\x00\x00\x00n\x00\x00\x00\x02$rlx_plan', b'\x00\x00l\x11phases', b'\x00\x00h\x11phase_count', b'\x00\x00h\x11totals', b'\x00\x00h\x11slots', b'\x00\x00h\x11kept_bytes'), (b'\x00\x00\x00r\x00\x00\x00\x02$rlx_port', b'\x00\x00h\x11way', b'\x00\x00h\x11number', b'\x00\x00h\x11dtype', b'\x00\x00h\x11home', b'\x00\x00h\x11detail'), (b'\x00\x00\x00s\x00\x00\x00\x02$rlx_program', b'\x00\x00v\x11steps', b'\x00\x00h\x11step_count', b'\x00\x00h\x11setup_count', b'\x00\x00h\x11registers', b'\x00\x00h\x11input_count', b'\x00\x00h\x11result_count', b'\x00\x00g\x11dtypes', b'\x00\x00h\x11widest', b'\x00\x00h\x11reduction', b'\x00\x00E\x11windows', b'\x00\x00h\x11window_count', b'\x00\x00h\x11count_include_pad', b'\x00\x00t\x11rows', b'\x00\x00h\x11gather'), (b'\x00\x00\x00u\x00\x00\x00\x02$rlx_rows', b'\x00\x00o\x11plans', b'\x00\x00h\x11registers', b'\x00\x00h\x11is_reversed', b'\x00\x00y\x11axes'), (b'\x00\x00\x00w\x00\x00\x00\x02$rlx_step', b'\x00\x00h\x11loop', b'\x00\x00h\x11output', b'\x00\x00i\x11inputs', b'\x00\x00y\x11constant'), (b'\x00\x00\x00x\x00\x00\x00\x02$rlx_window', b'\x00\x00#\x11kernel', b'\x00\x00#\x11stride', b'\x00\x00#\x11dilation', b'\x00\x00#\x11pad_before', b'\x00\x00#\x11pad_after')),
-    "_enums": (b'\x00\x00\x00a\x00\x00\x00\x16$1\x00RLX_OK,RLX_ERROR_OPCODE,RLX_ERROR_DTYPE,RLX_ERROR_SHAPE,RLX_ERROR_PARAMS,RLX_ERROR_EMPTY,RLX_ERROR_WINDOW,RLX_ERROR_MEMORY,RLX_ERROR_ISA,RLX_ERROR_ARGUMENT,RLX_ERROR_INTERRUPTED,RLX_ERROR_PLACE', b'\x00\x00\x00b\x00\x00\x00\x16$2\x00RLX_BOOL,RLX_INT8,RLX_UINT8,RLX_INT16,RLX_UINT16,RLX_INT32,RLX_UINT32,RLX_INT64,RLX_UINT64,RLX_FLOAT16,RLX_BFLOAT16,RLX_FLOAT32,RLX_FLOAT64', b'\x00\x00\x00c\x00\x00\x00\x16$3\x00RLX_TOTAL', b'\x00\x00\x00d\x00\x00\x00\x15$4\x00RLX_STEP_FILL,RLX_STEP_SKIP,RLX_STEP_CONVERT,RLX_STEP_PARAM,RLX_STEP_SCAN,RLX_MAX_REGISTERS,RLX_MAX_PROGRAM_ARRAYS', b'\x00\x00\x00e\x00\x00\x00\x16$5\x00RLX_WAY_ARRAY,RLX_WAY_SLOT,RLX_WAY_KEPT,RLX_WAY_COUNT,RLX_WAY_INDEX,RLX_WAY_ONE_HOT,RLX_WAY_CHECK,RLX_WAY_TOTAL,RLX_WAY_SEGMENTS,RLX_WAY_FIRST,RLX_WAY_AT', b'\x00\x00\x00f\x00\x00\x00\x16$6\x00RLX_GATHER_PLACES,RLX_GATHER_COUNTS,RLX_GATHER_TAPS,RLX_GATHER_SPREAD'),
-    "_typenames": (b'\x00\x00\x00krlx_array', b'\x00\x00\x00mrlx_phase', b'\x00\x00\x00nrlx_plan', b'\x00\x00\x00Wrlx_poll', b'\x00\x00\x00rrlx_port', b'\x00\x00\x00srlx_program', b'\x00\x00\x00urlx_rows', b'\x00\x00\x00wrlx_step', b'\x00\x00\x00xrlx_window'),
+    "_types": b'\x00\x00\x06\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x06\r\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00_\x03\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00l\x03\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00`\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00}\x03\x00\x00}\x03\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00!\x11\x00\x00!\x11\x00\x00"\x11\x00\x00\x17\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00\x11\x11\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x07\x01\x00\x00\x0e\x11\x00\x00\x0e\x11\x00\x00{\x03\x00\x00\x07\x01\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00v\x03\x00\x00\x0e\x11\x00\x00#\x03\x00\x00\x07\x01\x00\x00\x00\x0f\x00\x00\x01\r\x00\x00\x00\x0f\x00\x00T\r\x00\x00\x00\x0f\x00\x00"\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00}\r\x00\x00O\x03\x00\x00\x00\x0f\x00\x00}\r\x00\x00\x1c\x01\x00\x00\x00\x0f\x00\x00}\r\x00\x00"\x11\x00\x00\x00\x0f\x00\x00\x02\x01\x00\x00\x0e\x01\x00\x00\x00\x0b\x00\x00\x01\x0b\x00\x00\x02\x0b\x00\x00\x03\x0b\x00\x00\x04\x0b\x00\x00\x05\x0b\x00\x00\x06\x0b\x00\x00i\x03\x00\x00\x15\x01\x00\x00i\x05\x00\x00\x00\x03\x00\x00\x00\t\x00\x00n\x03\x00\x00\x01\t\x00\x00p\x03\x00\x00\x02\t\x00\x00\x03\t\x00\x00q\x05\x00\x00\x00\x03\x00\x00u\x03\x00\x00\x04\t\x00\x00\x05\t\x00\x00x\x03\x00\x00\x06\t\x00\x00z\x03\x00\x00\x07\t\x00\x00\x08\t\x00\x00\x18\x01\x00\x00\x00\x01',
+    "_globals": (b'\xff\xff\xff\x0bRLX_BFLOAT16', 10, b'\xff\xff\xff\x0bRLX_BOOL', 0, b'\xff\xff\xff\x0bRLX_ERROR_ARGUMENT', 9, b'\xff\xff\xff\x0bRLX_ERROR_DTYPE', 2, b'\xff\xff\xff\x0bRLX_ERROR_EMPTY', 5, b'\xff\xff\xff\x0bRLX_ERROR_INTERRUPTED', 10, b'\xff\xff\xff\x0bRLX_ERROR_ISA', 8, b'\xff\xff\xff\x0bRLX_ERROR_MEMORY', 7, b'\xff\xff\xff\x0bRLX_ERROR_OPCODE', 1, b'\xff\xff\xff\x0bRLX_ERROR_PARAMS', 4, b'\xff\xff\xff\x0bRLX_ERROR_PLACE', 11, b'\xff\xff\xff\x0bRLX_ERROR_SHAPE', 3, b'\xff\xff\xff\x0bRLX_ERROR_WINDOW', 6, b'\xff\xff\xff\x0bRLX_FLOAT16', 9, b'\xff\xff\xff\x0bRLX_FLOAT32', 11, b'\xff\xff\xff\x0bRLX_FLOAT64', 12, b'\xff\xff\xff\x0bRLX_GATHER_COUNTS', 2, b'\xff\xff\xff\x0bRLX_GATHER_PLACES', 1, b'\xff\xff\xff\x0bRLX_GATHER_SPREAD', 4, b'\xff\xff\xff\x0bRLX_GATHER_TAPS', 3, b'\xff\xff\xff\x0bRLX_INT16', 3, b'\xff\xff\xff\x0bRLX_INT32', 5, b'\xff\xff\xff\x0bRLX_INT64', 7, b'\xff\xff\xff\x0bRLX_INT8', 1, b'\xff\xff\xff\x0bRLX_MAX_COMPILED_ARRAYS', 32, b'\xff\xff\xff\x0bRLX_MAX_PROGRAM_ARRAYS', 64, b'\xff\xff\xff\x0bRLX_MAX_REGISTERS', 960, b'\xff\xff\xff\x0bRLX_OK', 0, b'\xff\xff\xff\x0bRLX_STEP_CONVERT', -3, b'\xff\xff\xff\x0bRLX_STEP_FILL', -1, b'\xff\xff\xff\x0bRLX_STEP_PARAM', -4, b'\xff\xff\xff\x0bRLX_STEP_SCAN', -5, b'\xff\xff\xff\x0bRLX_STEP_SKIP', -2, b'\xff\xff\xff\x0bRLX_TOTAL', 32, b'\xff\xff\xff\x0bRLX_UINT16', 4, b'\xff\xff\xff\x0bRLX_UINT32', 6, b'\xff\xff\xff\x0bRLX_UINT64', 8, b'\xff\xff\xff\x0bRLX_UINT8', 2, b'\xff\xff\xff\x0bRLX_WAY_ARRAY', 0, b'\xff\xff\xff\x0bRLX_WAY_AT', 10, b'\xff\xff\xff\x0bRLX_WAY_CHECK', 6, b'\xff\xff\xff\x0bRLX_WAY_COUNT', 3, b'\xff\xff\xff\x0bRLX_WAY_FIRST', 9, b'\xff\xff\xff\x0bRLX_WAY_INDEX', 4, b'\xff\xff\xff\x0bRLX_WAY_KEPT', 2, b'\xff\xff\xff\x0bRLX_WAY_ONE_HOT', 5, b'\xff\xff\xff\x0bRLX_WAY_SEGMENTS', 8, b'\xff\xff\xff\x0bRLX_WAY_SLOT', 1, b'\xff\xff\xff\x0bRLX_WAY_TOTAL', 7, b'\xff\xff\xff\x0bRLX_WORTH_COMPILING', -2, b'\x00\x00S#rlx_allocate', 0, b'\x00\x00\x00#rlx_available_isa', 0, b'\x00\x009#rlx_binary', 0, b'\x00\x00\x14#rlx_binary_backward', 0, b'\x00\x00%#rlx_binary_dense', 0, b'\x00\x00\x03#rlx_build_hash', 0, b'\x00\x00\x0b#rlx_compare', 0, b'\x00\x00%#rlx_compare_dense', 0, b'\x00\x00\x03#rlx_isa', 0, b'\x00\x00A#rlx_pool', 0, b'\x00\x00Q#rlx_pooled_bytes', 0, b'\x00\x00-#rlx_reduce', 0, b'\x00\x00\\#rlx_release', 0, b'\x00\x00I#rlx_run', 0, b'\x00\x00\x05#rlx_set_isa', 0, b'\x00\x00V#rlx_set_poll', 0, b'\x00\x00Y#rlx_set_pool_limit', 0, b'\x00\x00\x08#rlx_set_threads', 0, b'\x00\x00\x00#rlx_status_text', 0, b'\x00\x00O#rlx_threads', 0, b'\x00\x002#rlx_unary', 0, b'\x00\x009#rlx_unary_backward', 0, b'\x00\x00\x1e#rlx_unary_dense', 0),
+    "_struct_unions": ((b'\x00\x00\x00l\x00\x00\x00\x02$rlx_array', b'\x00\x00"\x11data', b'\x00\x00i\x11dtype', b'\x00\x00i\x11swapped', b'\x00\x00i\x11ndim', b'\x00\x00L\x11shape', b'\x00\x00L\x11strides'), (b'\x00\x00\x00n\x00\x00\x00\x02$rlx_compiling', b'\x00\x00!\x11loops', b'\x00\x00#\x11work_left'), (b'\x00\x00\x00p\x00\x00\x00\x02$rlx_phase', b'\x00\x00y\x11steps', b'\x00\x00t\x11sources', b'\x00\x00t\x11sinks', b'\x00\x00i\x11step_count', b'\x00\x00i\x11setup_count', b'\x00\x00i\x11source_count', b'\x00\x00i\x11sink_count', b'\x00\x00i\x11registers', b'\x00\x00i\x11widest', b'\x00\x00i\x11is_sweep', b'\x00\x00i\x11pads', b'\x00\x00i\x11compiled'), (b'\x00\x00\x00q\x00\x00\x00\x02$rlx_plan', b'\x00\x00o\x11phases', b'\x00\x00i\x11phase_count', b'\x00\x00i\x11totals', b'\x00\x00i\x11slots', b'\x00\x00i\x11kept_bytes'), (b'\x00\x00\x00u\x00\x00\x00\x02$rlx_port', b'\x00\x00i\x11way', b'\x00\x00i\x11number', b'\x00\x00i\x11dtype', b'\x00\x00i\x11home', b'\x00\x00i\x11detail'), (b'\x00\x00\x00v\x00\x00\x00\x02$rlx_program', b'\x00\x00y\x11steps', b'\x00\x00i\x11step_count', b'\x00\x00i\x11setup_count', b'\x00\x00i\x11registers', b'\x00\x00i\x11input_count', b'\x00\x00i\x11result_count', b'\x00\x00h\x11dtypes', b'\x00\x00i\x11widest', b'\x00\x00i\x11reduction', b'\x00\x00E\x11windows', b'\x00\x00i\x11window_count', b'\x00\x00i\x11count_include_pad', b'\x00\x00w\x11rows', b'\x00\x00i\x11gather', b'\x00\x00m\x11compiling'), (b'\x00\x00\x00x\x00\x00\x00\x02$rlx_rows', b'\x00\x00r\x11plans', b'\x00\x00i\x11registers', b'\x00\x00i\x11is_reversed', b'\x00\x00|\x11axes'), (b'\x00\x00\x00z\x00\x00\x00\x02$rlx_step', b'\x00\x00i\x11loop', b'\x00\x00i\x11output', b'\x00\x00j\x11inputs', b'\x00\x00|\x11constant'), (b'\x00\x00\x00{\x00\x00\x00\x02$rlx_window', b'\x00\x00#\x11kernel', b'\x00\x00#\x11stride', b'\x00\x00#\x11dilation', b'\x00\x00#\x11pad_before', b'\x00\x00#\x11pad_after')),
+    "_enums": (b'\x00\x00\x00a\x00\x00\x00\x16$1\x00RLX_OK,RLX_ERROR_OPCODE,RLX_ERROR_DTYPE,RLX_ERROR_SHAPE,RLX_ERROR_PARAMS,RLX_ERROR_EMPTY,RLX_ERROR_WINDOW,RLX_ERROR_MEMORY,RLX_ERROR_ISA,RLX_ERROR_ARGUMENT,RLX_ERROR_INTERRUPTED,RLX_ERROR_PLACE', b'\x00\x00\x00b\x00\x00\x00\x16$2\x00RLX_BOOL,RLX_INT8,RLX_UINT8,RLX_INT16,RLX_UINT16,RLX_INT32,RLX_UINT32,RLX_INT64,RLX_UINT64,RLX_FLOAT16,RLX_BFLOAT16,RLX_FLOAT32,RLX_FLOAT64', b'\x00\x00\x00c\x00\x00\x00\x16$3\x00RLX_TOTAL', b'\x00\x00\x00d\x00\x00\x00\x15$4\x00RLX_STEP_FILL,RLX_STEP_SKIP,RLX_STEP_CONVERT,RLX_STEP_PARAM,RLX_STEP_SCAN,RLX_MAX_REGISTERS,RLX_MAX_PROGRAM_ARRAYS,RLX_MAX_COMPILED_ARRAYS', b'\x00\x00\x00e\x00\x00\x00\x16$5\x00RLX_WAY_ARRAY,RLX_WAY_SLOT,RLX_WAY_KEPT,RLX_WAY_COUNT,RLX_WAY_INDEX,RLX_WAY_ONE_HOT,RLX_WAY_CHECK,RLX_WAY_TOTAL,RLX_WAY_SEGMENTS,RLX_WAY_FIRST,RLX_WAY_AT', b'\x00\x00\x00f\x00\x00\x00\x16$6\x00RLX_GATHER_PLACES,RLX_GATHER_COUNTS,RLX_GATHER_TAPS,RLX_GATHER_SPREAD', b'\x00\x00\x00g\x00\x00\x00\x15$7\x00RLX_WORTH_COMPILING'),
+    "_typenames": (b'\x00\x00\x00lrlx_array', b'\x00\x00\x00nrlx_compiling', b'\x00\x00\x00prlx_phase', b'\x00\x00\x00qrlx_plan', b'\x00\x00\x00Wrlx_poll', b'\x00\x00\x00urlx_port', b'\x00\x00\x00vrlx_program', b'\x00\x00\x00xrlx_rows', b'\x00\x00\x00zrlx_step', b'\x00\x00\x00{rlx_window'),
 }
 
 # The number of each loop that a program's steps can call, under each of its names.
@@ -703,34 +716,42 @@ STEPS = {
     "prim_isnan_f64": 451,
     "prim_to_int_f64": 452,
     "prim_copysign_f64": 453,
-    "prim_expm1_f64": 454,
-    "prim_pow_f64": 455,
-    "prim_hypot_f64": 456,
-    "prim_erfc_f64": 457,
-    "prim_invert_i8": 458,
-    "prim_invert_u8": 459,
-    "prim_invert_i16": 460,
-    "prim_invert_u16": 461,
-    "prim_invert_i32": 462,
-    "prim_invert_u32": 463,
-    "prim_invert_i64": 464,
-    "prim_invert_u64": 465,
-    "prim_unless_zero_f32": 466,
-    "prim_unless_zero_f64": 467,
-    "prim_both_bool": 468,
-    "prim_either_bool": 469,
-    "prim_not_bool": 470,
-    "prim_copy_u8": 471,
-    "prim_select_u8": 472,
-    "prim_copy_u16": 473,
-    "prim_select_u16": 474,
-    "prim_copy_u32": 475,
-    "prim_select_u32": 476,
-    "prim_copy_u64": 477,
-    "prim_select_u64": 478,
-    "prim_tanh_f64": 29,
-    "prim_exp_f64": 33,
-    "prim_log_f64": 37,
+    "prim_exp_f64": 454,
+    "prim_expm1_f64": 455,
+    "prim_tanh_f64": 456,
+    "prim_log_f64": 457,
+    "prim_log1p_f64": 458,
+    "prim_pow_f64": 459,
+    "prim_fmod_f64": 460,
+    "prim_hypot_f64": 461,
+    "prim_erf_f64": 462,
+    "prim_erfc_f64": 463,
+    "prim_sin_f64": 464,
+    "prim_cos_f64": 465,
+    "prim_tan_f64": 466,
+    "prim_atan_f64": 467,
+    "prim_atan2_f64": 468,
+    "prim_invert_i8": 469,
+    "prim_invert_u8": 470,
+    "prim_invert_i16": 471,
+    "prim_invert_u16": 472,
+    "prim_invert_i32": 473,
+    "prim_invert_u32": 474,
+    "prim_invert_i64": 475,
+    "prim_invert_u64": 476,
+    "prim_unless_zero_f32": 477,
+    "prim_unless_zero_f64": 478,
+    "prim_both_bool": 479,
+    "prim_either_bool": 480,
+    "prim_not_bool": 481,
+    "prim_copy_u8": 482,
+    "prim_select_u8": 483,
+    "prim_copy_u16": 484,
+    "prim_select_u16": 485,
+    "prim_copy_u32": 486,
+    "prim_select_u32": 487,
+    "prim_copy_u64": 488,
+    "prim_select_u64": 489,
     "prim_sqrt_f32": 40,
     "prim_sqrt_f64": 41,
     "prim_neg_f32": 48,
@@ -753,17 +774,12 @@ STEPS = {
     "prim_abs_u32": 67,
     "prim_abs_i64": 68,
     "prim_abs_u64": 69,
-    "prim_sin_f64": 73,
-    "prim_cos_f64": 77,
-    "prim_tan_f64": 81,
-    "prim_atan_f64": 85,
     "prim_round_f32": 92,
     "prim_round_f64": 93,
     "prim_floor_f32": 104,
     "prim_floor_f64": 105,
     "prim_ceil_f32": 116,
     "prim_ceil_f64": 117,
-    "prim_erf_f64": 149,
     "prim_add_f32": 172,
     "prim_add_f64": 173,
     "prim_add_i8": 174,
@@ -824,7 +840,6 @@ STEPS = {
     "prim_min_u32": 249,
     "prim_min_i64": 250,
     "prim_min_u64": 251,
-    "prim_fmod_f64": 271,
     "prim_rem_i8": 272,
     "prim_rem_u8": 273,
     "prim_rem_i16": 274,
@@ -873,7 +888,6 @@ STEPS = {
     "prim_shr_u32": 347,
     "prim_shr_i64": 348,
     "prim_shr_u64": 349,
-    "prim_atan2_f64": 355,
     "prim_eq_f32": 360,
     "prim_eq_f64": 361,
     "prim_eq_i8": 362,
@@ -934,9 +948,32 @@ STEPS = {
     "prim_ge_u32": 417,
     "prim_ge_i64": 418,
     "prim_ge_u64": 419,
-    "prim_log1p_f64": 421,
     "prim_fma_f32": 422,
     "prim_fma_f64": 423,
 }
 # So many of them, the first, are the ops' own.
 OP_STEPS = 444
+# The ops' loops that take one element at a time.
+SCALAR_STEPS = frozenset(
+    """
+relu_i8 relu_u8 relu_i16 relu_u16 relu_i32 relu_u32 relu_i64 relu_u64 neg_i8 neg_u8 neg_i16 neg_u16
+neg_i32 neg_u32 neg_i64 neg_u64 abs_i8 abs_u8 abs_i16 abs_u16 abs_i32 abs_u32 abs_i64 abs_u64
+round_i8 round_u8 round_i16 round_u16 round_i32 round_u32 round_i64 round_u64 floor_i8 floor_u8
+floor_i16 floor_u16 floor_i32 floor_u32 floor_i64 floor_u64 ceil_i8 ceil_u8 ceil_i16 ceil_u16
+ceil_i32 ceil_u32 ceil_i64 ceil_u64 sign_i8 sign_u8 sign_i16 sign_u16 sign_i32 sign_u32 sign_i64
+sign_u64 add_i8 add_u8 add_i16 add_u16 add_i32 add_u32 add_i64 add_u64 sub_i8 sub_u8 sub_i16 sub_u16
+sub_i32 sub_u32 sub_i64 sub_u64 mul_i8 mul_u8 mul_i16 mul_u16 mul_i32 mul_u32 mul_i64 mul_u64 div_i8
+div_u8 div_i16 div_u16 div_i32 div_u32 div_i64 div_u64 max_i8 max_u8 max_i16 max_u16 max_i32 max_u32
+max_i64 max_u64 min_i8 min_u8 min_i16 min_u16 min_i32 min_u32 min_i64 min_u64 pow_i8 pow_u8 pow_i16
+pow_u16 pow_i32 pow_u32 pow_i64 pow_u64 mod_i8 mod_u8 mod_i16 mod_u16 mod_i32 mod_u32 mod_i64
+mod_u64 bit_and_f64 bit_and_i8 bit_and_u8 bit_and_i16 bit_and_u16 bit_and_i32 bit_and_u32
+bit_and_i64 bit_and_u64 bit_or_f64 bit_or_i8 bit_or_u8 bit_or_i16 bit_or_u16 bit_or_i32 bit_or_u32
+bit_or_i64 bit_or_u64 bit_xor_f64 bit_xor_i8 bit_xor_u8 bit_xor_i16 bit_xor_u16 bit_xor_i32
+bit_xor_u32 bit_xor_i64 bit_xor_u64 shl_f64 shl_i8 shl_u8 shl_i16 shl_u16 shl_i32 shl_u32 shl_i64
+shl_u64 shr_f64 shr_i8 shr_u8 shr_i16 shr_u16 shr_i32 shr_u32 shr_i64 shr_u64 atan2_grad_a_f64
+atan2_grad_b_f64 eq_i8 eq_u8 eq_i16 eq_u16 eq_i32 eq_u32 eq_i64 eq_u64 ne_i8 ne_u8 ne_i16 ne_u16
+ne_i32 ne_u32 ne_i64 ne_u64 lt_i8 lt_u8 lt_i16 lt_u16 lt_i32 lt_u32 lt_i64 lt_u64 le_i8 le_u8 le_i16
+le_u16 le_i32 le_u32 le_i64 le_u64 gt_i8 gt_u8 gt_i16 gt_u16 gt_i32 gt_u32 gt_i64 gt_u64 ge_i8 ge_u8
+ge_i16 ge_u16 ge_i32 ge_u32 ge_i64 ge_u64
+""".split()
+)

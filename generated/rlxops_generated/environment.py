@@ -209,6 +209,15 @@ CATALOG: tuple[Variable, ...] = (
         values=('avx512', 'avx2', 'neon', 'portable'),
     ),
     Variable(
+        name='RLX_CPU_COMPILE',
+        summary="When the system's C compiler builds a CPU program. With hot, it does so in the background once the program has done enough work. With always, the first call waits for it.",
+        group='cpu',
+        type='choice',
+        status='active',
+        default='hot',
+        values=('hot', 'always', 'never'),
+    ),
+    Variable(
         name='RLX_NUM_THREADS',
         summary="Threads for a large CPU call, in place of one for each CPU that the process's affinity and quota allow. Read at the first call.",
         group='cpu',
@@ -236,7 +245,7 @@ CATALOG: tuple[Variable, ...] = (
     ),
     Variable(
         name='RLX_CACHE_DIR',
-        summary='The folder for compiled GPU kernels.',
+        summary='The folder for compiled kernels and programs. It is not used if another user can write to it.',
         group='compile',
         type='path',
         status='active',
@@ -339,6 +348,7 @@ MARKDOWN: dict[str, str] = {
         '|---|---|---|---|\n'
         '| `RLX_FAST_CONV` | bool | on | **Has no effect here.** Conv2d on the CPU by im2col and BLAS, or by plain loops if off. |\n'
         '| `RLX_CPU_ISA` | avx512, avx2, neon, portable | unset | The instruction set for the CPU, in place of the best that it has. Read at the first call. |\n'
+        "| `RLX_CPU_COMPILE` | hot, always, never | hot | When the system's C compiler builds a CPU program. With hot, it does so in the background once the program has done enough work. With always, the first call waits for it. |\n"
         "| `RLX_NUM_THREADS` | int from 1 up to 1024 | unset | Threads for a large CPU call, in place of one for each CPU that the process's affinity and quota allow. Read at the first call. |\n"
         "| `OMP_NUM_THREADS` | text | unset | OpenMP's thread count, which holds where RLX_NUM_THREADS is not set. Of a list such as 4,2 the first counts. |\n"
         '| `RLX_POOL_MIB` | int from 0 up to 1073741824 | 256 | How many MiB of freed CPU outputs are kept for new ones. Read at the first call. |\n'
@@ -349,7 +359,7 @@ MARKDOWN: dict[str, str] = {
         '| variable | type | default | summary |\n'
         '|---|---|---|---|\n'
         '| `RLX_NO_IO_PEAKS_OUTPUT` | bool | unknown | **Has no effect here.** Disables the compile-time fusion whose output is the peaks alone. |\n'
-        '| `RLX_CACHE_DIR` | path | \\~/.cache/rlxops | The folder for compiled GPU kernels. |\n'
+        '| `RLX_CACHE_DIR` | path | \\~/.cache/rlxops | The folder for compiled kernels and programs. It is not used if another user can write to it. |\n'
     ),
     "coreml": (
         '## coreml\n'

@@ -18,13 +18,14 @@ find_package(Threads REQUIRED)
 include(CheckSymbolExists)
 
 # The error bounds, and the same bits everywhere, hold only if the compiler rounds where told.
-add_compile_options(-Wall -Wextra -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math)
-# Scratch tiles hold elements of whichever type a call has.
-add_compile_options(-fno-strict-aliasing)
+# And scratch tiles hold elements of whichever type a call has.
+set(needed_options -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
+add_compile_options(-Wall -Wextra ${needed_options})
 include_directories(include "${RLX_GENERATED}/c" "${RLX_GENERATED}/native")
 
 add_library(rlxops SHARED
-  cpus.c elementwise.c isa.c map.c memory.c method.c pool.c program.c reduce.c run.c source.c
+  compiled.c cpus.c elementwise.c isa.c map.c memory.c method.c pool.c pool_channels.c program.c
+  reduce.c reduce_ways.c run.c source.c
   gathers/dense.c gathers/gathers.c gathers/spread.c gathers/windows.c
   rows/phases.c rows/rows.c rows/sinks.c rows/sources.c space.c status.c stopping.c threads.c tiles.c)
 target_link_libraries(rlxops PRIVATE Threads::Threads m)
@@ -38,26 +39,29 @@ endif()
 set(CMAKE_C_FLAGS_RELEASE "-O2 -ftree-vectorize")
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # -fno-tree-ter keeps the parts of a vector interleaved as they are written.
-  set(kernel_options -fno-tree-ter -fvect-cost-model=dynamic --param=vect-epilogues-nomask=0
-                     -ftrack-macro-expansion=0)
+  set(kernel_options -fno-tree-ter -fvect-cost-model=dynamic -ftrack-macro-expansion=0)
   # Scheduling for register pressure spills less, which gains a tenth on the long functions.
   set_source_files_properties(kernels/map_loops.c PROPERTIES
                               COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
   # PRE moves bit casts into the branches of a maximum, which then takes four instructions.
-  # Peeling keeps a fold's lanes in registers. A pool's rows are short, so their ends need vectors.
-  set_source_files_properties(kernels/reduce_loops.c PROPERTIES
-    COMPILE_OPTIONS "-fno-tree-pre;-fpeel-loops;--param=vect-epilogues-nomask=1")
+  # Peeling keeps a fold's lanes in registers.
+  set_source_files_properties(kernels/copy_loops.c kernels/reduce_loops.c PROPERTIES
+    COMPILE_OPTIONS "-fno-tree-pre;-fpeel-loops")
 else()
   # A loop that calls the math library cannot be vectorized, and need not be.
   set(kernel_options -Wno-pass-failed)
 endif()
 
 function(add_kernels isa)
-  add_library(${isa} OBJECT kernels/convert_loops.c kernels/map_loops.c kernels/reduce_loops.c)
+  add_library(${isa} OBJECT kernels/convert_loops.c kernels/copy_loops.c kernels/map_loops.c
+                            kernels/reduce_loops.c)
   target_compile_definitions(${isa} PRIVATE ISA=${isa})
   target_compile_options(${isa} PRIVATE ${ARGN} ${kernel_options})
   if(NOT isa STREQUAL portable)
     target_compile_definitions(${isa} PRIVATE SIMD_HEADER="simd_${isa}.h")
+    # For programs that are compiled while the library runs.
+    string(JOIN "\n" text ${needed_options} ${ARGN} -DISA=${isa} "-DSIMD_HEADER=\"simd_${isa}.h\"")
+    file(GENERATE OUTPUT options/${isa} CONTENT "${text}\n")
   endif()
   target_link_libraries(rlxops PRIVATE ${isa})
 endfunction()
@@ -80,6 +84,7 @@ install(FILES include/rlxops.h "${RLX_GENERATED}/c/rlx_ops.h" "${RLX_GENERATED}/
 if(SKBUILD)
   add_subdirectory(front)
   install(DIRECTORY "${repository}/spec" DESTINATION rlxops)
-  # What the library was built from, for the hashes of `rlxops parity --record`.
+  # What the library was built from, for compiled programs and `rlxops parity --record`.
   install(DIRECTORY ./ DESTINATION rlxops/native_sources)
+  install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/options" DESTINATION rlxops OPTIONAL)
 endif()

@@ -6,8 +6,9 @@
 #define DECLARE(isa)                          \
     extern const map_kernels isa##_map;       \
     extern const reduce_kernels isa##_reduce; \
-    extern const convert_kernels isa##_convert;
-#define ENTRY(isa, is_supported) {#isa, is_supported, &isa##_map, &isa##_reduce, &isa##_convert}
+    extern const convert_kernels isa##_convert; \
+    void isa##_copy(const row_copy *copy, int64_t size);
+#define ENTRY(isa, is_supported) {#isa, is_supported, &isa##_map, &isa##_reduce, &isa##_convert, isa##_copy}
 
 static bool always(void) { return true; }
 
@@ -61,6 +62,15 @@ const instruction_set *current_isa(void) {
 bool prefers_one_line(void) {
 #if defined(__x86_64__)
     return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");
+#else
+    return false;
+#endif
+}
+
+// Measured: that costs Zen 4 a third, and gains Zen 5 a tenth. Only Zen 5 has this instruction.
+bool gains_from_prefetching_all(void) {
+#if defined(__x86_64__)
+    return __builtin_cpu_supports("avx512vp2intersect");
 #else
     return false;
 #endif

@@ -62,17 +62,18 @@ typedef struct {
     const map_loop *steps;
     // The ops' own come first.
     int step_count, op_step_count;
-    // For float32 loops. Where it is 0, and in other loops, no input may be marked as repeating.
+    // For the ops' float loops. Where it is 0, and in other loops, no input may be marked as repeating.
     int repeat_length;
-    // Writes each of `count` values of that size `times` times.
-    void (*spread)(void *to, const void *values, size_t count, size_t times, size_t size);
     // Makes streamed stores visible to other threads.
     void (*end_streaming)(void);
 } map_kernels;
 
 // Most cores draw more from memory along several distant lines at once than along one.
 enum { LINES = 4 };
-enum { MOST_RUNS = 32 };
+enum { MOST_RUNS = 64 };
+// A fold joins value i into lane i % FOLD_LANES, and then the lanes. That is the same for every
+// instruction set, since the grouping decides how a sum rounds.
+enum { FOLD_LANES = 32 };
 
 typedef struct {
     element total;
@@ -84,8 +85,9 @@ typedef struct {
     void (*fold)(void *total, const void *values, size_t count);
     // Joins every value of line i into total i.
     void (*fold_lines)(void *totals, const void *const lines[LINES], size_t count);
-    // The same for one line, bit for bit.
-    void (*fold_line)(void *total, const void *values, size_t count);
+    // The same for one line, bit for bit. It prefetches all of what follows, or only the start of
+    // each page. Pairs have none.
+    void (*fold_line)(void *total, const void *values, size_t count, bool asks_for_all);
     // Total i is the join of columns[i * stride + tap * dilation] over the taps.
     void (*slide)(void *totals, const void *columns, size_t count, const rlx_window *window);
     // Total i took sizes[i] * size elements, or `size` where sizes is NULL.
@@ -123,15 +125,27 @@ typedef struct {
     convert_loop load_to_odd[ARRAY_DTYPES];
 } convert_kernels;
 
+// Distances are in bytes: from a row to the next, and from an element to the next.
+typedef struct {
+    char *to;
+    const char *from;
+    int64_t rows, length, to_row, to_step, from_row, from_step;
+} row_copy;
+
+// Of elements of that size, at any alignment.
+typedef void (*copy_loop)(const row_copy *copy, int64_t size);
+
 typedef struct {
     const char *name;
     bool (*is_supported)(void);
     const map_kernels *map;
     const reduce_kernels *reduce;
     const convert_kernels *convert;
+    copy_loop copy;
 } instruction_set;
 
 const instruction_set *current_isa(void);
 bool prefers_one_line(void);
+bool gains_from_prefetching_all(void);
 
 #endif

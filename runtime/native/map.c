@@ -4,12 +4,14 @@
 
 // Enough to even out the load, and few enough that each is a long run for the prefetcher.
 enum { TASKS_PER_THREAD = 32 };
-enum { WORTH_ALIGNING = 1024 };
+enum { WORTH_ALIGNING = 1024, WORTH_ALIGNING_CACHED = 8192 };
 
 typedef struct {
     const source *values;
     // The first task is longer by `lead`, so that the others start on a cache line of the output.
     int64_t task_size, lead;
+    // A tile of narrow elements has more of them.
+    int64_t tile_length;
     bool streams;
     operand output;
     space positions;
@@ -38,17 +40,19 @@ static int64_t map_some(const map_job *job, int64_t position, int64_t count, map
     bool needs_buffers = !target;
     // A program reads its inputs itself.
     const int inputs = values->program ? 0 : values->count;
-    const int64_t repeat_length = values->type == F32 ? values->isa->map->repeat_length : 0;
+    const int64_t repeat_length = values->type == F32 || values->type == F64 ? values->isa->map->repeat_length : 0;
     for (int index = 0; index < inputs; index++) {
         const operand *input = &values->operands[index];
         if ((span.inputs[index] = in_place(input, s, 0, position, count))) continue;
         span.repeats[index] = repeat_length && is_repeated(input, s, position, count);
         needs_buffers |= !span.repeats[index];
     }
-    if (needs_buffers) count = smaller(count, TILE);
+    if (needs_buffers) count = space_tile(s, position, count, job->tile_length);
     // A short run comes first, so that no store of a long one straddles two cache lines.
     const int64_t to_line = bytes_to_line(target);
-    if (to_line && count >= WORTH_ALIGNING) count = to_line / job->output.size;
+    const bool is_in_one_row = s->axes == 1 || s->extents[s->axes - 1] >= count;
+    const int64_t least = span.streams || s->axes == 1 ? WORTH_ALIGNING : WORTH_ALIGNING_CACHED;
+    if (to_line && is_in_one_row && count >= least) count = to_line / job->output.size;
     for (int index = 0; index < inputs; index++) {
         if (span.inputs[index]) continue;
         const int64_t length = span.repeats[index] ? smaller(count, repeat_length) : count;
@@ -89,16 +93,20 @@ int run_map(source *values, const rlx_array *out, element result) {
     job.values = values;
     const int status = open_output(&job.output, out, result, values->isa->convert);
     if (status) return status;
+    if (is_converted_by_loop(values, values->count)) job.output.convert = NULL;
     values->arrays[OUTPUT] = out;
     space_clear(&job.positions, values->count + values->further_outputs);
     for (int axis = 0; axis < out->ndim; axis++)
         space_add_axis(&job.positions, values->arrays, out, axis);
     space_arrange(&job.positions, OUTPUT);
     const int64_t size = job.positions.size;
-    const int64_t grains = pieces(size, GRAIN);
-    job.task_size = GRAIN * (grains > 1 ? pieces(grains, TASKS_PER_THREAD * rlx_threads()) : 1);
+    const int64_t grains = pieces(size, GRAIN), threads = grains > 1 ? rlx_threads() : 1;
+    job.task_size = GRAIN * pieces(grains, threads > 1 ? TASKS_PER_THREAD * threads : 1);
+    int64_t widest = larger(job.output.size, element_size(values->type));
+    for (int index = 0; index < values->count; index++) widest = larger(widest, values->operands[index].size);
+    job.tile_length = TILE * larger(1, (int64_t)sizeof(float) / widest);
     job.streams = can_stream(values, &job.output, size);
     values->streams = further_outputs_can_stream(values, size);
-    job.lead = grains > 1 ? bytes_to_line(job.output.data) / job.output.size : 0;
-    return run_tasks(map_task, &job, grains > 1 ? pieces(size - job.lead, job.task_size) : grains);
+    job.lead = threads > 1 ? bytes_to_line(job.output.data) / job.output.size : 0;
+    return run_tasks(map_task, &job, size ? pieces(size - job.lead, job.task_size) : 0);
 }

@@ -1,38 +1,8 @@
-// Pools. Every pool is three-dimensional here, with windows of one on the axes that it lacks.
-#include "method.h"
-#include "source.h"
-#include "threads.h"
-#include "totals.h"
-#include "window.h"
+// Pools along the rows of an array.
+#include "pool.h"
 
 // From this many taps in a row, folding each window beats sliding over many.
 enum { WIDE_WINDOW = 64 };
-
-typedef struct {
-    const reduce_op *op;
-    method how;
-    int64_t total_size;
-    operand input;
-    space batch, input_row, window_row, output_row;
-    pool_axis axes[POOL_AXES];
-    bool counts_padding, slides, reads_in_place, writes_in_place;
-    // One row lies under each window, and it holds totals already.
-    bool slides_in_place;
-    // A task is one strip of output columns in each of several output rows.
-    int64_t rows, rows_per_task, strip_size;
-    // How many rows share a tile, and how many results apart they are in it.
-    int64_t rows_per_tile, pitch;
-} pool_job;
-
-typedef struct {
-    reader readers[LINES];
-    totals running;
-    wide_tile results, spare;
-    double sizes[TILE];
-    int64_t work;
-} pool_scratch;
-
-_Static_assert(sizeof(pool_scratch) <= SCRATCH_BYTES, "scratch is too small");
 
 // Some output columns, and the input columns under them, which follow `padding` others.
 typedef struct {
@@ -45,23 +15,6 @@ typedef struct {
 typedef struct {
     int64_t depth, height, input, output;
 } output_row;
-
-// The input rows under one row of windows.
-typedef struct {
-    int64_t offset;
-    taps depths, heights;
-} rows_under;
-
-static int64_t row_offset(const pool_job *job, const rows_under *rows, int64_t depth,
-                          int64_t height) {
-    const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT];
-    return rows->offset + (rows->depths.first + depth * d->window.dilation) * d->input_stride +
-           (rows->heights.first + height * h->window.dilation) * h->input_stride;
-}
-
-#define EACH_ROW(rows)                                             \
-    for (int64_t depth = 0; depth < (rows)->depths.count; depth++) \
-        for (int64_t height = 0; height < (rows)->heights.count; height++)
 
 // Memory would otherwise lie idle while a tile is slid over and delivered.
 static void prefetch_next_tile(const void *row, int64_t bytes) {
@@ -154,12 +107,6 @@ static void deliver(const pool_job *job, const output_row *at, const strip *part
         write_tile(&job->how.output, &job->output_row, offset, part->first, part->outputs, totals,
                    &scratch->spare);
     }
-}
-
-// Where the finish needs no sizes, it is done for a whole tile at once.
-static void finish_uncounted(const pool_job *job, int64_t count, pool_scratch *scratch) {
-    if (!job->op->counts && job->how.finishes)
-        job->how.loops->finish(&scratch->results, (size_t)count, NULL, 1);
 }
 
 // Short rows lie side by side in one tile, so that one slide covers them all.
@@ -271,6 +218,7 @@ static int run_once(pool_job *job, const rlx_array *x, const rlx_array *out,
     if (!status) status = measure(job, x, out, windows, window_count);
     if (status) return status;
     job->total_size = element_size(how->loops->total);
+    if (lies_across_channels(job)) return run_tasks(channels_task, job, plan_channels(job, x));
     job->reads_in_place =
         has_plain_elements(&job->input, x) && job->axes[WIDTH].input_stride == job->input.size;
     job->writes_in_place =

@@ -52,13 +52,13 @@ void start_program(const source *values, machine *m, int64_t count) {
     const int64_t registers = values->program->registers, size = widest(values);
     m->lanes = MOST_LANES;
     while (m->lanes > FEWEST_LANES && m->lanes / 2 >= count) m->lanes /= 2;
-    while (m->lanes > USUAL_LANES && registers * m->lanes * size > CACHED_BYTES) m->lanes /= 2;
+    while (!values->compiled && m->lanes > USUAL_LANES && registers * m->lanes * size > CACHED_BYTES) m->lanes /= 2;
     while (registers * (m->lanes * WIDEST_VALUE + CACHE_LINE) > (int64_t)sizeof m->registers)
         m->lanes /= 2;
     memset(m->params, 0, sizeof m->params);
     m->register_bytes = m->lanes * WIDEST_VALUE + CACHE_LINE;
     for (int index = 0; index < values->count; index++) m->repeats[index].address = NULL;
-    for (int index = 0; index < values->program->setup_count; index++)
+    for (int index = 0; !values->compiled && index < values->program->setup_count; index++)
         fill(m, &values->program->steps[index], m->lanes * size);
 }
 
@@ -73,7 +73,7 @@ static void prefetch_inputs(const source *values, machine *m, const void *const 
 // Where the steps that give the results write. NULL is the step's own register.
 typedef struct {
     void *addresses[MAX_ARRAYS];
-    bool first_streams;
+    bool first_streams, folds;
 } targets;
 
 // False if the run has been stopped.
@@ -117,34 +117,73 @@ static int64_t offset_of(const operand *array, place from) {
     return from.fixed ? space_offset(from.fixed, array->index, from.at) : 0;
 }
 
-void run_program(const source *values, machine *m, place from, int64_t count, char *output,
-                 bool streams) {
-    const int64_t size = element_size(values->type);
+static void run_as_compiled(const source *values, machine *m, const void *const *inputs,
+                            int64_t count, const targets *to) {
+    const rlx_program *program = values->program;
+    const rlx_step *results = &program->steps[program->step_count - program->result_count];
+    compiled_span span;
+    span.count = (size_t)count;
+    span.repeats = span.streams = 0;
+    for (int index = 0; index < values->count; index++) span.inputs[index] = inputs[index];
+    for (int index = 0; index < program->result_count; index++) {
+        void *target = to->addresses[index];
+        span.outputs[index] = target ? target : register_at(m, results[index].output);
+        span.streams |= (uint32_t)(target && (index ? values->streams : to->first_streams)) << index;
+    }
+    to->folds ? values->compiled->fold(&span) : run_compiled(values->compiled, &span);
+}
+
+static bool is_one_value(const source *values, int index) {
+    return values->compiled && index < values->count && !values->compiled->sizes[index];
+}
+
+// A compiled loop needs no registers, if it can use every array where that lies.
+static bool needs_registers(const source *values, place from, int64_t count) {
+    bool found = !values->compiled;
+    for (int index = 0; !found && index < values->count + values->further_outputs; index++) {
+        const operand *array = &values->operands[index];
+        found = !is_one_value(values, index) &&
+                !in_place(array, from.walked, offset_of(array, from), from.position, count);
+    }
+    return found;
+}
+
+static void run_in_tiles(const source *values, machine *m, place from, int64_t count, char *output,
+                         bool streams, bool folds) {
+    const int64_t size = values->compiled ? values->compiled->sizes[values->count] : element_size(values->type);
     const bool prefetches =
         from.walked->size * (from.fixed ? from.fixed->size : 1) >= WORTH_PREFETCHING;
     const operand *further = &values->operands[values->count];
     const rlx_step *further_steps =
         &values->program->steps[values->program->step_count - values->further_outputs];
+    const int64_t most = folds || (count > m->lanes && !needs_registers(values, from, count)) ? count : m->lanes;
     const void *inputs[MAX_ARRAYS];
     for (int64_t done = 0, lanes; done < count; done += lanes) {
         const int64_t position = from.position + done;
         targets to;
-        lanes = smaller(m->lanes, count - done);
+        lanes = space_tile(from.walked, position, count - done, most);
         for (int index = 0; index < values->count; index++) {
             const operand *input = &values->operands[index];
+            const bool is_scalar = !values->arrays[index]->ndim;
             // A scalar's register stays full.
-            if (done && !values->arrays[index]->ndim) continue;
+            if (done && is_scalar) continue;
+            const int64_t needed = is_one_value(values, index) ? 1 : is_scalar ? smaller(count, most) : lanes;
             const tile_buffers buffers = {register_at(m, index), &m->gathered, &m->repeats[index]};
             inputs[index] =
-                read_into(input, from.walked, offset_of(input, from), position, lanes, buffers);
+                read_into(input, from.walked, offset_of(input, from), position, needed, buffers);
         }
         to.addresses[0] = output + done * size;
         to.first_streams = streams;
+        to.folds = folds;
         for (int index = 0; index < values->further_outputs; index++)
             to.addresses[index + 1] = in_place(&further[index], from.walked,
                                                offset_of(&further[index], from), position, lanes);
         if (values->delays_stores) memset(to.addresses, 0, sizeof to.addresses);
-        if (!run_steps(values, m, inputs, lanes, &to, prefetches)) return;
+        if (values->compiled) {
+            run_as_compiled(values, m, inputs, lanes, &to);
+        } else if (!run_steps(values, m, inputs, lanes, &to, prefetches)) {
+            return;
+        }
         if (values->delays_stores)
             memcpy(output + done * size, register_at(m, further_steps[-1].output),
                    (size_t)(lanes * size));
@@ -153,4 +192,17 @@ void run_program(const source *values, machine *m, place from, int64_t count, ch
                 write_tile(&further[index], from.walked, offset_of(&further[index], from), position,
                            lanes, register_at(m, further_steps[index].output), &m->gathered);
     }
+}
+
+void run_program(const source *values, machine *m, place from, int64_t count, char *output,
+                 bool streams) {
+    run_in_tiles(values, m, from, count, output, streams, false);
+}
+
+bool fold_program(const source *values, machine *m, place from, int64_t count, double *lanes) {
+    const compiled_loop *compiled = values->compiled;
+    const bool can = compiled && compiled->fold && (size_t)count % compiled->lanes == 0 &&
+                     count % FOLD_LANES == 0 && !needs_registers(values, from, count);
+    if (can) run_in_tiles(values, m, from, count, (char *)lanes, false, true);
+    return can;
 }

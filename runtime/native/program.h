@@ -56,5 +56,7 @@ void start_program(const source *values, machine *m, int64_t count);
 // The first result goes to `output`, and any others to their own arrays.
 void run_program(const source *values, machine *m, place from, int64_t count, char *output,
                  bool streams);
+// Joins the first result into FOLD_LANES float64 totals in one go, if a compiled loop can.
+bool fold_program(const source *values, machine *m, place from, int64_t count, double *lanes);
 
 #endif

@@ -22,8 +22,16 @@ static bool open_loop(source *values, const rlx_program *program, const rlx_arra
     return true;
 }
 
-int rlx_run(const rlx_program *program, const rlx_array *arrays, const int64_t *shape, int ndim) {
-    if (!program || !arrays) return RLX_ERROR_ARGUMENT;
+static const compiled_loop *compiled_for(const rlx_program *program, const rlx_array *arrays,
+                                         const instruction_set *isa) {
+    const compiled_loop *compiled = compiled_loops(program, isa);
+    for (int index = 0; compiled && index < program->input_count + program->result_count; index++)
+        if (compiled->dtypes[index] != AS_INTERPRETED && compiled->dtypes[index] != arrays[index].dtype)
+            return NULL;
+    return compiled;
+}
+
+static int run(const rlx_program *program, const rlx_array *arrays, const int64_t *shape, int ndim) {
     if (program->rows) return run_rows(program, arrays, shape, ndim);
     if (program->gather) return run_gather(program, arrays, shape, ndim);
     if (program->window_count)
@@ -36,10 +44,11 @@ int rlx_run(const rlx_program *program, const rlx_array *arrays, const int64_t *
     if (status) return status;
     const rlx_array *out = &arrays[program->input_count];
     const element result = element_of(program->dtypes[program->input_count]);
-    if (!open_loop(&values, program, arrays)) {
+    values.compiled = compiled_for(program, arrays, values.isa);
+    if (values.compiled || !open_loop(&values, program, arrays)) {
         values.program = program;
         values.type = result;
-        values.delays_stores = must_delay_stores(program, arrays);
+        values.delays_stores = !values.compiled && must_delay_stores(program, arrays);
         values.further_outputs = program->result_count - 1;
         for (int index = 0; index < values.count + values.further_outputs; index++)
             values.arrays[index] = &arrays[index + (index >= values.count)];
@@ -58,4 +67,9 @@ int rlx_run(const rlx_program *program, const rlx_array *arrays, const int64_t *
     const rlx_array full = {&values, RLX_BOOL, 0, ndim, shape, shape};
     status = open_source(&values, &full);
     return status ? status : run_reduction(&values, reduction, &full, out);
+}
+
+int rlx_run(const rlx_program *program, const rlx_array *arrays, const int64_t *shape, int ndim) {
+    const int status = program && arrays ? run(program, arrays, shape, ndim) : RLX_ERROR_ARGUMENT;
+    return status ? status : count_work(program, shape, ndim);
 }

@@ -20,6 +20,7 @@ int open_source(source *values, const rlx_array *full) {
             const element type = element_of(values->program->dtypes[index + 1]);
             status = open_operand(opened, array, index, type, kernels->store[type][array->dtype]);
         }
+        if (is_converted_by_loop(values, index + (index >= values->count))) opened->convert = NULL;
     }
     return status;
 }

@@ -2,6 +2,7 @@
 #ifndef SOURCE_H
 #define SOURCE_H
 
+#include "compiled.h"
 #include "tiles.h"
 
 typedef struct {
@@ -18,6 +19,8 @@ typedef struct {
     operand operands[MAX_ARRAYS];
     map_loop loop;
     const rlx_program *program;
+    // The same program as one loop, if that is there yet.
+    const compiled_loop *compiled;
     double params[PARAM_SLOTS];
 } source;
 
@@ -29,11 +32,17 @@ static inline void begin_source(source *values, int count) {
     values->streams = values->delays_stores = false;
     values->loop = NULL;
     values->program = NULL;
+    values->compiled = NULL;
     memset(values->params, 0, sizeof values->params);
 }
 
 // Checks the arrays that `values` lists, which must all broadcast to `full`.
 int open_source(source *values, const rlx_array *full);
+
+// `place` counts the inputs, and then the results.
+static inline bool is_converted_by_loop(const source *values, int place) {
+    return values->compiled && values->compiled->dtypes[place] != AS_INTERPRETED;
+}
 
 // What one value counts for in `is_stopped_after`.
 static inline int64_t work_per_value(const source *values) {

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 // Below this, copying many rows into one tile is faster than a loop call for each.
-enum { SHORT_ROW = 256 };
+enum { SHORT_ROW = 1024 };
+// So many elements are whole vectors everywhere, and so many rows are transposed at once.
+enum { WHOLE_VECTORS = 64, TRANSPOSED_ROWS = 4 };
 
 int check_array(const rlx_array *array) {
     if (!array) return RLX_ERROR_ARGUMENT;
@@ -81,6 +83,21 @@ static void swap_with_next(space *s, int axis) {
     EACH_OPERAND(s, operand) { swap(&s->strides[axis][operand], &s->strides[axis + 1][operand]); }
 }
 
+void space_append(space *to, const space *from) {
+    for (int axis = 0; axis < from->axes; axis++) {
+        if (from->extents[axis] == 1) continue;
+        EACH_OPERAND(to, operand) { to->strides[to->axes][operand] = from->strides[axis][operand]; }
+        to->size *= to->extents[to->axes++] = from->extents[axis];
+    }
+}
+
+void space_surround(space *to, const space *from, int inner) {
+    const int own = to->axes;
+    space_append(to, from);
+    for (int added = own; added < to->axes - inner; added++)
+        for (int axis = added - 1; axis >= added - own; axis--) swap_with_next(to, axis);
+}
+
 static bool continues(const space *s, int outer, int inner) {
     EACH_OPERAND(s, operand) {
         if (s->strides[outer][operand] != s->strides[inner][operand] * s->extents[inner])
@@ -117,4 +134,13 @@ void space_join(space *s) {
 int64_t space_run(const space *s, int64_t position, int64_t most) {
     const int64_t row = s->extents[s->axes - 1];
     return s->axes == 1 || row < SHORT_ROW ? most : smaller(most, row - position % row);
+}
+
+int64_t space_tile(const space *s, int64_t position, int64_t count, int64_t most) {
+    const int64_t row = s->extents[s->axes - 1];
+    if (count <= most || s->axes == 1 || row > most) return smaller(count, most);
+    if (position % row) return most - (position + most) % row;
+    const int64_t rows = most / row, even = WHOLE_VECTORS / smaller(row & -row, WHOLE_VECTORS);
+    const int64_t unit = larger(even, TRANSPOSED_ROWS);
+    return row * (rows >= unit ? rows - rows % unit : rows >= TRANSPOSED_ROWS ? rows - rows % TRANSPOSED_ROWS : rows);
 }

@@ -31,6 +31,10 @@ void space_clear(space *s, int inputs);
 // `arrays` may hold NULL for an operand that takes no part.
 void space_add_axis(space *s, const rlx_array *const arrays[OPERANDS], const rlx_array *full,
                     int axis);
+// These add the axes of `from` that have several positions: all of them inside those of `to`, or
+// all but its last `inner` ones outside.
+void space_append(space *to, const space *from);
+void space_surround(space *to, const space *from, int inner);
 // Orders the axes as `lead` lies in memory, and joins those that are one run for every operand.
 void space_arrange(space *s, int lead);
 // Only joins them.
@@ -49,5 +53,8 @@ static inline int64_t space_offset(const space *s, int operand, int64_t position
 // How many of the next `most` positions to take at once: up to the row's end, unless rows are
 // short.
 int64_t space_run(const space *s, int64_t position, int64_t most);
+// How many of the next `count` positions go into a buffer for `most`. Among short rows, it ends where
+// a row does, so that the next one finds a broadcast row as it left it.
+int64_t space_tile(const space *s, int64_t position, int64_t count, int64_t most);
 
 #endif

@@ -1,8 +1,5 @@
 #include "tiles.h"
 
-// Of elements to copy.
-enum { WORTH_A_CALL = 16 };
-
 int open_operand(operand *opened, const rlx_array *array, int index, element type,
                  convert_loop convert) {
     const int64_t size = dtype_size(array->dtype);
@@ -59,60 +56,50 @@ bool is_repeated(const operand *input, const space *s, int64_t position, int64_t
     return s->strides[s->axes - 1][input->index] == 0 && stays_in_row(s, position, count);
 }
 
-#define COPY_EACH(type, change)                               \
-    for (int64_t i = 0; i < count; i++) {                     \
-        type value;                                           \
-        memcpy(&value, from + i * from_stride, sizeof value); \
-        const type copy = change(value);                      \
-        memcpy(to + i * to_stride, &copy, sizeof copy);       \
-    }
-#define COPY_OR_SWAP(type, swap) \
-    if (array->swapped) {        \
-        COPY_EACH(type, swap)    \
-    } else {                     \
-        COPY_EACH(type, )        \
-    }
+#define SWAP_EACH(type, swap)                                                     \
+    for (int64_t row = 0; row < c->rows; row++)                                   \
+        for (int64_t i = 0; i < c->length; i++) {                                 \
+            type value;                                                           \
+            memcpy(&value, c->from + row * c->from_row + i * c->from_step, sizeof value); \
+            value = swap(value);                                                  \
+            memcpy(c->to + row * c->to_row + i * c->to_step, &value, sizeof value); \
+        }
 
-static inline void copy_run(const operand *array, char *restrict to, int64_t to_stride,
-                            const char *restrict from, int64_t from_stride, int64_t count) {
-    if (to_stride == from_stride && !array->swapped && count >= WORTH_A_CALL) {
-        memcpy(to, from, (size_t)(count * array->size));
-        return;
-    }
-    switch (array->size) {
-        case 1: COPY_EACH(uint8_t, ) break;
-        case 2: COPY_OR_SWAP(uint16_t, __builtin_bswap16) break;
-        case 4: COPY_OR_SWAP(uint32_t, __builtin_bswap32) break;
-        case 8: COPY_OR_SWAP(uint64_t, __builtin_bswap64) break;
-        default: COPY_EACH(pair, ) break;
+static void copy_swapped(const row_copy *c, int64_t size) {
+    switch (size) {
+        case 2: SWAP_EACH(uint16_t, __builtin_bswap16) break;
+        case 4: SWAP_EACH(uint32_t, __builtin_bswap32) break;
+        default: SWAP_EACH(uint64_t, __builtin_bswap64) break;
     }
 }
 
-// Copies between the array and `packed`, row by row.
+// Copies between the array and `packed`, as many rows at a time as lie evenly apart.
 static void transfer(const operand *array, const space *s, int64_t offset, int64_t position,
                      int64_t count, char *packed, bool to_array) {
+    const copy_loop copy = array->swapped && array->size < 16 ? copy_swapped : current_isa()->copy;
     const int inner = s->axes - 1;
-    const int64_t stride = s->strides[inner][array->index];
-    int64_t index[MAX_AXES];
-    offset += space_offset(s, array->index, position);
-    for (int axis = inner; axis >= 0; position /= s->extents[axis--])
-        index[axis] = position % s->extents[axis];
-    for (;;) {
-        const int64_t run = smaller(count, s->extents[inner] - index[inner]);
-        if (to_array) {
-            copy_run(array, array->data + offset, stride, packed, array->size, run);
-        } else {
-            copy_run(array, packed, array->size, array->data + offset, stride, run);
-        }
-        if ((count -= run) == 0) return;
-        packed += run * array->size;
-        for (int axis = inner; axis > 0; axis--) {
-            offset +=
-                s->strides[axis - 1][array->index] - index[axis] * s->strides[axis][array->index];
-            index[axis] = 0;
-            if (++index[axis - 1] < s->extents[axis - 1]) break;
-        }
+    const int64_t row = s->extents[inner], step = s->strides[inner][array->index], size = array->size;
+    const int64_t row_step = inner ? s->strides[inner - 1][array->index] : 0;
+    while (count) {
+        const int64_t length = inner ? smaller(count, row - position % row) : count;
+        const int64_t rows = inner && length == row
+                                 ? smaller(count / row, s->extents[inner - 1] - position / row % s->extents[inner - 1])
+                                 : 1;
+        char *own = array->data + (offset + space_offset(s, array->index, position));
+        copy(to_array ? &(row_copy){own, packed, rows, length, row_step, step, length * size, size}
+                      : &(row_copy){packed, own, rows, length, length * size, size, row_step, step},
+             size);
+        packed += rows * length * size;
+        position += rows * length;
+        count -= rows * length;
     }
+}
+
+// Whether these positions are one row, from its start, again and again.
+static bool repeats_a_row(const operand *input, const space *s, int64_t position, int64_t count) {
+    if (s->axes == 1 || s->strides[s->axes - 2][input->index]) return false;
+    const int64_t row = s->extents[s->axes - 1], rows = row * s->extents[s->axes - 2];
+    return position % row == 0 && position % rows + count <= rows;
 }
 
 const void *read_into(const operand *input, const space *s, int64_t offset, int64_t position,
@@ -120,7 +107,7 @@ const void *read_into(const operand *input, const space *s, int64_t offset, int6
     const char *plain = plain_address(input, s, offset, position, count);
     if (plain && !input->convert) return plain;
     const char *repeated = NULL;
-    if (is_repeated(input, s, position, count)) {
+    if (is_repeated(input, s, position, count) || repeats_a_row(input, s, position, count)) {
         repeated = input->data + (offset + space_offset(s, input->index, position));
         if (repeated == buffers.held->address && count <= buffers.held->count)
             return buffers.values;

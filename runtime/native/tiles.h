@@ -25,7 +25,7 @@ typedef struct {
     convert_loop convert;
 } operand;
 
-// While one address is broadcast, a buffer need not be filled again.
+// While one element or one row is broadcast, a buffer need not be filled again.
 typedef struct {
     const char *address;
     int64_t count;
@@ -87,7 +87,7 @@ void *in_place(const operand *array, const space *s, int64_t offset, int64_t pos
 // Whether these positions are all one element.
 bool is_repeated(const operand *input, const space *s, int64_t position, int64_t count);
 
-// `offset` is in bytes from the array's start, and `count` is at most TILE, unless the
+// `offset` is in bytes from the array's start, and the elements fit the buffers, unless the
 // positions can be used in place.
 const void *read_into(const operand *input, const space *s, int64_t offset, int64_t position,
                       int64_t count, tile_buffers buffers);

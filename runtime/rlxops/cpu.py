@@ -1,7 +1,11 @@
 """What the CPU back end is using."""
 
+from typing import Any
+
 from rlxops._binding import front
 from rlxops.core import native
+from rlxops.core.policy import CPU
+from rlxops.core.sessions import session_for
 
 
 def isa() -> str:
@@ -23,6 +27,12 @@ def threads() -> int:
 def has_compiled_front() -> bool:
     """Whether a repeated call skips Python. An install that lacked Python's headers has none."""
     return bool(front.compiled)
+
+
+def compile_programs() -> None:
+    """Compiles each program that has run so far, however little, and waits for that."""
+    session: Any = session_for(CPU)
+    session.compile_programs()
 
 
 def pooled_bytes() -> int:

@@ -74,7 +74,9 @@ def test_special_values_limits_and_signed_zeros(op):
         x = samples.special_values(dtype)
         check(op, x)
         true = references.unary(op, x)
-        ulp.assert_same(rx.unary(op, x)[true == 0], true[true == 0].astype(dtype), x[true == 0])
+        # A little over half of the least float64 rounds up, which a float64 reference cannot see.
+        is_zero = (true == 0) & (x != np.float64(5e-324))
+        ulp.assert_same(rx.unary(op, x)[is_zero], true[is_zero].astype(dtype), x[is_zero])
 
 
 @each_op

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops_tools.bench import cases, command, measure, peers, small_calls, throttling, timing
+from rlxops_tools.bench import cases, command, measure, peers, small_calls, throttling, timing, variety
 from rlxops_tools.bench.peers.contender import Contender
 from support.command import rlxops
 
@@ -30,6 +30,8 @@ def system(machine, monkeypatch, tmp_path):
     find = importlib.util.find_spec
     absent = ("torch", "numexpr", "jax", "onnxruntime")
     monkeypatch.setattr(importlib.util, "find_spec", lambda n, *a: n not in absent and find(n, *a))
+    monkeypatch.setattr(peers.with_mkl, "contenders", lambda device: [])
+    monkeypatch.setattr(rx.cpu, "compile_programs", lambda: None)
     monkeypatch.setattr(os, "sched_setaffinity", lambda *_: None, raising=False)
 
     def write(name, text):
@@ -72,6 +74,43 @@ def test_numpy_agrees_on_every_suite(monkeypatch):
     assert sum(len(row["ratios"]) for group in groups for row in group["cases"]) > 90
 
 
+def test_pytorch_agrees_on_other_dtypes_layouts_and_outputs(monkeypatch):
+    torch = pytest.importorskip("torch")
+    from rlxops_tools.bench.peers import with_torch
+
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
+    eager = with_torch.contender(rx.resolve_device("cpu"))
+    others = [eager, eager._replace(name="Inductor"), peers.BUILT_IN]
+    monkeypatch.setattr(peers, "installed", lambda device: (others, []))
+    threads = rx.cpu.threads()
+    _, groups = groups_of(*(word for suite in variety.SUITES for word in ("--suite", suite)))
+    rows = [row for group in groups for row in group["cases"]]
+    assert len(rows) > 100 and all(row["ratios"] for row in rows)
+    assert sum("built-in" in row["ratios"] for row in rows) == 2
+    assert rx.cpu.threads() == threads
+
+
+def test_a_library_that_is_too_far_off_is_no_yardstick(monkeypatch):
+    def off_by(share):
+        return lambda case, inputs: lambda: np.float32(np.exp(np.float64(inputs[0])) * (1 + share))
+
+    others = [Contender("MKL", "1", off_by(0)), Contender("ONNX", "1", off_by(2**-20))]
+    monkeypatch.setattr(peers, "installed", lambda device: (others, []))
+    seconds = {"rlxops": 2, "MKL": 8, "ONNX": 1}
+    timings = {name: timing.Timing(value, value) for name, value in seconds.items()}
+    monkeypatch.setattr(measure, "race", lambda works, rounds: timings)
+    _, [group] = groups_of("--suite", "libraries", "--op", "exp")
+    [row] = group["cases"]
+    assert row["errors"]["MKL"] == pytest.approx(0.5, 1e-2)
+    assert row["errors"]["ONNX"] == pytest.approx(16.5, 1e-2)
+    assert (row["ratio"], row["ratios"]["ONNX"]) == (4, 0.5)
+
+
+def test_a_quick_run_takes_a_sample_of_each_group():
+    _, [few] = groups_of("--quick", "--suite", "activations")
+    assert len({row["case"] for row in few["cases"]}) == 8
+
+
 def test_the_peers_agree_on_the_row_ops(monkeypatch):
     torch = pytest.importorskip("torch")
     from rlxops_tools.bench.peers import with_torch
@@ -90,17 +129,17 @@ def test_the_peers_agree_on_the_row_ops(monkeypatch):
 
 
 def test_the_small_shares_of_a_long_row_are_compared_too(monkeypatch):
-    wrong = Contender("Wrong", "1", lambda case, inputs: lambda: rx.softmax(inputs[0]) * 0.9)
+    wrong = Contender("JAX", "1", lambda case, inputs: lambda: rx.softmax(inputs[0]) * 0.9)
     monkeypatch.setattr(peers, "installed", lambda device: ([wrong], []))
     monkeypatch.setattr(cases, "_ROW_SHAPES", [(1, 1 << 20)])
     printed = rlxops(*SMALL, "--suite", "rows", "--op", "softmax").out
-    assert "results differ from Wrong" in printed.partition("backward")[0]
+    assert "results differ from JAX" in printed.partition("backward")[0]
 
 
 def test_the_ratio_is_to_the_fastest_peer(monkeypatch):
-    seconds = {"rlxops": 2, "Slow": 8, "Fast": 3}
+    seconds = {"rlxops": 2, "JAX": 8, "ONNX": 3}
     others = [
-        Contender(name, "1", lambda case, inputs: inputs[0].copy) for name in ("Slow", "Fast")
+        Contender(name, "1", lambda case, inputs: inputs[0].copy) for name in ("JAX", "ONNX")
     ]
     monkeypatch.setattr(peers, "installed", lambda device: (others, []))
     monkeypatch.setattr(measure, "agree", lambda *_: True)
@@ -108,7 +147,7 @@ def test_the_ratio_is_to_the_fastest_peer(monkeypatch):
     monkeypatch.setattr(measure, "race", lambda works, rounds: timings)
     _, [group] = groups_of("--suite", "activations", "--op", "relu")
     assert group["geometric_mean"] == pytest.approx(1.5)
-    assert group["by_peer"] == pytest.approx({"Slow": 4, "Fast": 1.5})
+    assert group["by_peer"] == pytest.approx({"JAX": 4, "ONNX": 1.5})
 
 
 def test_small_calls_have_three_sets_with_consistent_ratios(monkeypatch):
@@ -171,10 +210,10 @@ def test_a_peer_sits_out_an_op_that_it_lacks():
 
 
 def test_a_peer_that_computes_something_else_fails_the_run(monkeypatch):
-    wrong = Contender("Wrong", "1", lambda case, inputs: lambda: np.exp2(inputs[0]))
+    wrong = Contender("JAX", "1", lambda case, inputs: lambda: np.exp2(inputs[0]))
     monkeypatch.setattr(peers, "installed", lambda device: ([wrong], []))
     run = rlxops(*SMALL, "--suite", "activations", "--op", "exp")
-    assert run.status == 1 and "results differ from Wrong" in run.out
+    assert run.status == 1 and "results differ from JAX" in run.out
 
 
 def test_the_chart_names_each_op(tmp_path):

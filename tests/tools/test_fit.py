@@ -34,7 +34,7 @@ def test_a_polynomial_meets_its_recipe_as_well_as_a_fresh_fit(spec, name):
     samples, written = fit.sample(spec, name), spec.polynomials[name].coefficients
     error = samples.worst_error(written)
     # The weights make this the relative error of the function that the polynomial serves.
-    assert error < 2**-23
+    assert error < (2**-54 if name.endswith("_f64") else 2**-23)
     assert error < 1.5 * samples.worst_error(fit.fit(samples, len(written)))
 
 

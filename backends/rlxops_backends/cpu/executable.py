@@ -22,7 +22,9 @@ class Executable:
     def __init__(self, bound: Bound) -> None:
         self._bound = bound
         try:
-            self._programs = [program_for(bound.work.namespace, each) for each in bound.passes]
+            self._programs = [
+                program_for(bound.work.namespace, each, bound.slots) for each in bound.passes
+            ]
         except TooLargeError as error:
             raise ExpressionError(f"{bound.work.label} is too large for the CPU: {error}") from None
 
@@ -31,20 +33,25 @@ class Executable:
         """Of each pass's rlx_program, if running those is all that there is to do."""
         if any(each.reduction and each.reduction.part for each in self._bound.passes):
             return None
-        return [int(native.library().ffi.cast("uintptr_t", each)) for each, _ in self._programs]
+        return [int(native.library().ffi.cast("uintptr_t", each.struct)) for each in self._programs]
+
+    @property
+    def code(self) -> str | None:
+        """For the dispatch report. None if the library has the whole call as a loop of its own."""
+        states = [each.hot.is_compiled for each in self._programs if each.hot]
+        return None if not states else "compiled" if any(states) else "interpreted"
 
     def run(self, inputs: Sequence[Any], outs: Sequence[Any], stays: bool) -> list[Any]:
         bound, arrays = (
             self._bound,
             [a.storage if isinstance(a, DeviceArray) else a for a in (*inputs, *outs)],
         )
-        models = [array for array in arrays[: len(inputs)] if isinstance(array, np.ndarray)]
         for place, slot in enumerate(bound.results, len(inputs)):
             if arrays[place] is None:
-                arrays[place] = empty(*slot, models)
+                arrays[place] = _laid_out_like(_models(bound, arrays[: len(inputs)], slot.shape), *slot)
         arrays += [empty(*slot) for slot in bound.temporaries]
-        for each, (program, _) in zip(bound.passes, self._programs, strict=True):
-            _run_pass(each, program, arrays)
+        for each, program in zip(bound.passes, self._programs, strict=True):
+            _run_pass(each, program.struct, arrays)
         return [
             out if out is not None else DeviceArray(a.shape, a.dtype, CPU, a) if stays else a
             for out, a in zip(outs, arrays[len(inputs) :], strict=False)
@@ -82,13 +89,22 @@ def describe(array: Array, keep: list[Any]) -> tuple[Any, ...]:
     )
 
 
-def empty(shape: Shape, dtype: DType, models: Sequence[Array] = ()) -> Array:
-    """A new array. Its axes lie in memory like those of the first model that has its shape."""
+def _models(bound: Bound, inputs: Sequence[Any], shape: Shape) -> list[Array]:
+    """The inputs whose layout a result may take: those of its shape, or what it is a pool of."""
+    pooled = [each.shape for each in bound.passes if each.reduction and each.reduction.windows]
+    arrays = [each for each in inputs if isinstance(each, np.ndarray) and each.ndim == len(shape)]
+    return [each for each in arrays if each.shape in (shape, *pooled)]
+
+
+def _laid_out_like(models: Sequence[Array], shape: Shape, dtype: DType) -> Array:
+    if not models or models[0].flags.c_contiguous or not all(models[0].strides):
+        return empty(shape, dtype)
+    order = sorted(range(len(shape)), key=lambda axis: -abs(models[0].strides[axis]))
+    return empty(tuple(shape[axis] for axis in order), dtype).transpose(np.argsort(order))
+
+
+def empty(shape: Shape, dtype: DType) -> Array:
     size = math.prod(shape) * dtype.itemsize
-    model = next((array for array in models if array.shape == shape), None)
-    if model is not None and model.ndim > 1 and not model.flags.c_contiguous and all(model.strides):
-        order = sorted(range(len(shape)), key=lambda axis: -abs(model.strides[axis]))
-        return empty(tuple(shape[axis] for axis in order), dtype).transpose(np.argsort(order))
     if size >= native.POOLED_FROM_BYTES:
         return np.ndarray(shape, dtype, native.library().allocate(size))
     try:

@@ -8,6 +8,7 @@ from rlxops.base.ops import REDUCE
 from rlxops.core import native
 from rlxops.core.bound import Pass
 from rlxops.core.row_layout import by_row
+from rlxops_backends.cpu import hot
 from rlxops_backends.cpu.steps import LOOPS, code_of, step_array
 from rlxops_codegen.expr.rows import SUFFIX
 from rlxops_codegen.lower import phases, sweeps
@@ -21,7 +22,7 @@ _REMEMBERED = 512
 _PLANS = ((True, True), (True, False), (False, False))
 
 
-def fields_for(namespace: Namespace, each: Pass) -> tuple[dict[str, Any], object]:
+def fields_for(namespace: Namespace, each: Pass) -> tuple[dict[str, Any], "_Built"]:
     """Those of its rlx_program, and what they point to."""
     graph, axes, ffi = each.graph, each.row_axes, native.library().ffi
     assert graph is not None and axes is not None
@@ -34,6 +35,7 @@ def fields_for(namespace: Namespace, each: Pass) -> tuple[dict[str, Any], object
         "result_count": len(graph.results),
         "dtypes": ffi.new("int32_t[]", list(map(code_of, (*graph.inputs, *graph.result_types)))),
         "step_count": len(graph.nodes),
+        "compiling": built.hot.struct,
     }
     return fields, built
 
@@ -45,17 +47,24 @@ class _Built:
         self._namespace, self._inputs = namespace, len(graph.inputs)
         self._owned: list[Any] = []
         self._lowered: dict[Phase, phases.Lowered] = {}
+        # Those for usual rows, with their places among the compiled loops.
+        self._sweeps: dict[Phase, int] = {}
         self.registers = 0
         self.plans = [
-            self._plan(sweeps.plan(graph, inputs, results, is_usual=is_usual, keeps=keeps))
+            self._plan(
+                sweeps.plan(graph, inputs, results, is_usual=is_usual, keeps=keeps), is_usual
+            )
             for is_usual, keeps in _PLANS
         ]
+        self.hot = hot.Program(functools.partial(_source, namespace, list(self._sweeps)))
 
     def _array(self, type: str, items: list[Any]) -> Any:
         self._owned.append(native.library().ffi.new(f"{type}[]", items))
         return self._owned[-1]
 
-    def _plan(self, plan: sweeps.Plan) -> tuple[Any, ...]:
+    def _plan(self, plan: sweeps.Plan, is_usual: bool) -> tuple[Any, ...]:
+        for phase in (phase for phase in plan.phases if phase.is_sweep and is_usual):
+            self._sweeps.setdefault(phase, len(self._sweeps))
         if plan.slots > limits.MAX_ROW_VALUES:
             raise limits.TooLargeError(f"it holds over {limits.MAX_ROW_VALUES} values for a row")
         *offsets, size = itertools.accumulate((width(type) // 8 for type in plan.kept), initial=0)
@@ -87,7 +96,14 @@ class _Built:
             *(steps, self._array("rlx_port", sources), self._array("rlx_port", sinks)),
             *(len(steps), len(setup), len(sources), len(sinks), registers),
             *(max(map(width, graph.types)) // 8, phase.is_sweep, "f64" not in graph.types),
+            self._sweeps.get(phase, -1),
         )
+
+
+def _source(namespace: Namespace, of: list[Phase]) -> str:
+    from rlxops_backends.cpu import sources
+
+    return sources.of_sweeps(namespace, of)
 
 
 def _detail(sink: Port) -> int:

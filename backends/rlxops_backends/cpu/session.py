@@ -10,6 +10,7 @@ from rlxops.core.device_array import DeviceArray
 from rlxops.core.operands import Array, native_dtype
 from rlxops.core.policy import CPU
 from rlxops.core.probing import Adapter
+from rlxops_backends.cpu import hot
 from rlxops_backends.cpu.executable import Executable
 
 
@@ -36,6 +37,9 @@ class Session:
     def upload(self, array: Array) -> DeviceArray:
         dtype = native_dtype(array)
         return DeviceArray(array.shape, dtype, CPU, np.array(array, dtype))
+
+    def compile_programs(self) -> None:
+        hot.compile_all()
 
     def synchronize(self) -> None:
         """A call has ended when it returns."""

@@ -1,10 +1,12 @@
 """Compiled kernels on disk. An entry is the SHA-256 of its key and payload, then the payload."""
 
 import contextlib
+import errno
 import functools
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+import stat
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from rlxops import env
@@ -23,7 +25,11 @@ def cached(source: str, options: Sequence[str], compiler: str, build: Callable[[
     key = hashlib.sha256(repr((source, tuple(options), compiler)).encode()).hexdigest()
     path = Path(env.get("RLX_CACHE_DIR"), _FOLDER, key)
     with contextlib.suppress(OSError):
-        entry = path.read_bytes()
+        with (
+            _private(path.parent) as folder,
+            open(path.name, "rb", opener=functools.partial(os.open, dir_fd=folder)) as file,
+        ):
+            entry = file.read()
         if entry[:_DIGEST_BYTES] == _digest(key, payload := entry[_DIGEST_BYTES:]):
             with contextlib.suppress(OSError):
                 os.utime(path)
@@ -34,10 +40,24 @@ def cached(source: str, options: Sequence[str], compiler: str, build: Callable[[
         _trim(path.parent)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_whole(path, _digest(key, payload) + payload, durable=False)
+        with _private(path.parent):
+            write_whole(path, _digest(key, payload) + payload, durable=False)
     except OSError as error:
         _warn_once(path.parent, error.strerror)
     return payload
+
+
+@contextlib.contextmanager
+def _private(folder: Path) -> Iterator[int]:
+    """Its descriptor, through which nobody can put another folder in its place. Entries are code."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        status = os.fstat(descriptor)
+        if status.st_uid != os.geteuid() or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+            raise PermissionError(errno.EPERM, "another user can write to it")
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def _trim(folder: Path) -> None:

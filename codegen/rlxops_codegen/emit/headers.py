@@ -1,8 +1,8 @@
 """One header for each language: ids, a function for each op, and the switches."""
 
 import json
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rlxops_codegen.emit.rows import files as row_files
@@ -65,7 +65,15 @@ def header(spec: Spec, language: Language, of_rows: RowLibrary | None = None) ->
         definitions += _switches(printer)
     singles = computed["f32"]
     used = {name for one in singles for name in (one.name, *uses(spec, one.body))}
-    tables = {n: table for n, table in spec.tables.items() if n in used or n not in spec.helpers}
+    in_doubles = tables_in_doubles(spec, routines(spec, "f64"))
+    tables = [
+        (t, "f32")
+        for n, t in spec.tables.items()
+        if n in used or n not in {*spec.helpers, *in_doubles}
+    ]
+    tables += [
+        (spec.tables[name], "f64") for name in tables_in_doubles(spec, computed.get("f64", ()))
+    ]
     libm = {spec.functions[name].libm for name in used & spec.functions.keys()}
     lookups = []
 
@@ -80,9 +88,28 @@ def header(spec: Spec, language: Language, of_rows: RowLibrary | None = None) ->
         definitions=definitions,
         defining=defining,
         lacking=sorted(name for name in libm if name and name not in language.libm),
-        **spelling(replace(spec, tables=tables), language),
+        tables=[_table(Printer(spec, language, element), table) for table, element in tables],
+        **spelling(spec, language),
     )
     return Header(text, _index(text, [*lookups, *definitions]))
+
+
+def tables_in_doubles(spec: Spec, doubles: Iterable[Routine]) -> list[str]:
+    used = {name for one in doubles for name in uses(spec, one.body)}
+    return [name for name in spec.tables if name in used]
+
+
+def _table(printer: Printer, table: ir.Table) -> dict[str, Any]:
+    entry, index = Const(0, table.type), Const(0, Type.INT)
+    if printer.element == "f64":
+        entry, index = ir.lengthened(entry), ir.lengthened(index)
+    return {
+        "name": printer.symbol(table.name),
+        "summary": table.summary,
+        "type": printer.type_name(entry.type),
+        "index": printer.concrete(index.type),
+        "literals": [printer.text(Const(value, entry.type)) for value in table.values],
+    }
 
 
 def _index(text: str, definitions: list[_Definition]) -> dict[str, Any]:
@@ -150,17 +177,8 @@ def spelling(spec: Spec, language: Language) -> dict[str, object]:
     def choose(condition: str, if_true: str, if_false: str) -> str:
         return primitive("select", condition, if_true, if_false)
 
-    tables = [
-        {
-            "name": f"{spec.project.prefix}_{table.name}",
-            "summary": table.summary,
-            "type": printer.type_name(table.type),
-            "literals": [printer.text(Const(value, table.type)) for value in table.values],
-        }
-        for table in spec.tables.values()
-    ]
     writers = {"cast": printer.cast, "primitive": primitive, "choose": choose}
-    return {"language": language, "tables": tables, **writers}
+    return {"language": language, **writers}
 
 
 def _switches(printer: Printer) -> Iterator[_Definition]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from rlxops_codegen.expr import operators
 from rlxops_codegen.expr.expressions import INVALID, ExpressionReader
-from rlxops_codegen.expr.ir import Const, Expr, Prim, Type, Var, predicate
+from rlxops_codegen.expr.ir import Const, Expr, Prim, Type, Var, lengthened, predicate
 from rlxops_codegen.expr.operators import BIT_SIGNS, C_REMAINDER
 from rlxops_codegen.expr.primitives import CASTS, NUMERIC, PRIMITIVES, RANGES, WHOLE
 from rlxops_codegen.expr.scope import Mode
@@ -20,7 +20,8 @@ class TypeChecker(ExpressionReader):
         if isinstance(expr, Const) and expr.type is Type.LITERAL and wanted is not Type.BOOL:
             if wanted is Type.FLOAT:
                 return Const(float(expr.value))
-            if not isinstance(expr.value, int) or expr.value not in RANGES[wanted]:
+            held = lengthened(Const(0, wanted)).type if self.mode is Mode.KERNEL_F64 else wanted
+            if not isinstance(expr.value, int) or expr.value not in RANGES[held]:
                 return self.fault(node, f"type error: {expr.value} is no {wanted.value}")
             return Const(expr.value, wanted)
         promotes = expr.type is Type.BOOL or (expr.type, wanted) == (Type.INT, Type.FLOAT)
@@ -111,6 +112,8 @@ class TypeChecker(ExpressionReader):
         if operand.type is Type.BOOL:
             one, zero = (self.coerce(node, Const(v, Type.LITERAL), target) for v in (1, 0))
             return Prim("select", (operand, one, zero), target)
+        if self.mode is Mode.KERNEL_F64 and operand.type is Type.FLOAT:
+            return self.fault(node, "a float64 kernel gets its whole numbers through bits()")
         if {operand.type, target} == {Type.FLOAT, Type.UINT}:
             return self.fault(node, "type error: convert between float and uint through int()")
         return Prim(f"to_{name}", (operand,), target)

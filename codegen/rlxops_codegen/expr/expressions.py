@@ -187,6 +187,8 @@ class ExpressionReader(abc.ABC):
         constants = {**primitives.CONSTANTS, **self.scope.constants}
         if node.id in self.variables:
             return self.variables[node.id]
+        if self.mode is Mode.KERNEL_F64 and node.id + primitives.FOR_FLOAT64 in constants:
+            return Const(constants[node.id + primitives.FOR_FLOAT64], Type.LITERAL)
         if node.id in constants:
             return Const(constants[node.id], Type.LITERAL)
         if node.id in PRIMITIVES or self.scope.has_function(node.id):
@@ -199,7 +201,7 @@ class ExpressionReader(abc.ABC):
         index = self.expect(node.slice, Type.INT)
         if name not in self.scope.tables:
             return self.fault(node, f"unknown table '{name}'{suggestion(name, self.scope.tables)}")
-        if self.mode is not Mode.KERNEL:
+        if not self.mode.is_kernel:
             return self.fault(node, f"a table can be used in a kernel, not in {self.mode.value}")
         return Lookup(name, (index,), self.scope.tables[name].type)
 
@@ -241,7 +243,7 @@ class ExpressionReader(abc.ABC):
             return self.cast(node, name, operands[0])
         if name in C_FORMS:
             return self.operation(node, C_FORMS[name], *operands)
-        if PRIMITIVES[name].kernel_only and self.mode is not Mode.KERNEL:
+        if PRIMITIVES[name].kernel_only and not self.mode.is_kernel:
             return self.fault(node, f"'{name}' can be used in a kernel, not in {self.mode.value}")
         return self.folded(name, operands) or self.primitive(node, name, operands)
 
@@ -253,9 +255,16 @@ class ExpressionReader(abc.ABC):
             self.fault(node, f"type error: '{name}' is not defined on integers")
         elif function and self.mode in (Mode.FORMULA, Mode.FUSED) and not function.has_meaning:
             self.fault(node, f"'{name}' has no formula, so only a kernel can call it")
+        elif function and self.mode.is_kernel and not self._has_body(function):
+            key = "kernel" if self.mode is Mode.KERNEL else "kernel_f64"
+            self.fault(node, f"'{name}' has no '{key}', so {self.mode.value} cannot call it")
         else:
             return function
         return None
+
+    def _has_body(self, function: Function) -> bool:
+        kernel = function.kernel if self.mode is Mode.KERNEL else function.kernel_f64
+        return function.has_meaning or kernel is not None
 
     def _spec_call(self, node: ast.Call, function: Function, operands: Sequence[Expr]) -> Expr:
         def in_mode(declared: Type) -> Type:

@@ -12,6 +12,9 @@ class Type(enum.Enum):
     FLOAT = "float"
     INT = "int"
     UINT = "uint"
+    # What `int` and `uint` are in a float64 kernel.
+    LONG = "int64"
+    ULONG = "uint64"
     BOOL = "bool"
     # The element of an `integer` body, which is compiled once for each width.
     INTEGER = "integer"
@@ -131,6 +134,7 @@ class Function:
     # For each argument: whether the function has a flat piece, where its derivative is written
     # as 0. A gradient of 0 then stays 0 beside an infinity or a NaN.
     flats: tuple[bool, ...] = ()
+    kernel_f64: Body | None = None
 
     @property
     def inputs(self) -> tuple[Var, ...]:
@@ -138,12 +142,12 @@ class Function:
 
     @property
     def bodies(self) -> tuple[Body, ...]:
-        forward = (self.formula, self.kernel, self.integer)
+        forward = (self.formula, self.kernel, self.kernel_f64, self.integer)
         return tuple(filter(None, (*forward, *self.grads, *self.grad_kernels, *self.smooth_grads)))
 
     @property
     def has_meaning(self) -> bool:
-        """False for a helper that exists in float32 only."""
+        """False for a helper that only kernels can call."""
         return self.formula is not None or self.libm is not None
 
 
@@ -233,6 +237,13 @@ def with_variables_renamed(body: Body, rename: Callable[[Var], Var]) -> Body:
     return rewrite(body, lambda node: rename(node) if isinstance(node, Var) else node, rename)
 
 
+def lengthened(expr: Any) -> Any:
+    """With the type that it has in a float64 kernel."""
+    return replace(
+        expr, type={Type.INT: Type.LONG, Type.UINT: Type.ULONG}.get(expr.type, expr.type)
+    )
+
+
 def renamed(function: Function, names: Mapping[str, str]) -> Function:
     """With new names for itself, and for the functions and tables that it uses."""
 
@@ -251,6 +262,7 @@ def renamed(function: Function, names: Mapping[str, str]) -> Function:
         name=names[function.name],
         formula=body(function.formula),
         kernel=body(function.kernel),
+        kernel_f64=body(function.kernel_f64),
         integer=body(function.integer),
         grads=tuple(map(body, function.grads)),
         grad_kernels=tuple(map(body, function.grad_kernels)),

@@ -10,8 +10,17 @@ from typing import Any
 from rlxops_codegen.expr.ir import Type
 from rlxops_codegen.records import record
 
-WHOLE = (Type.INT, Type.UINT, Type.INTEGER)
+WHOLE = (Type.INT, Type.UINT, Type.INTEGER, Type.LONG, Type.ULONG)
 NUMERIC = (Type.FLOAT, *WHOLE)
+
+# The element of each type that is the same in every body.
+FIXED_TYPES = {
+    Type.INT: "i32",
+    Type.UINT: "u32",
+    Type.LONG: "i64",
+    Type.ULONG: "u64",
+    Type.BOOL: "bool",
+}
 
 CONSTANTS = {"pi": math.pi, "inf": math.inf, "nan": math.nan}
 
@@ -59,8 +68,13 @@ BUILT_IN_NAMES = frozenset({*PRIMITIVES, *CASTS, *CONSTANTS, "two_product", "rar
 RANGES = {
     Type.INT: range(-(2**31), 2**31),
     Type.UINT: range(2**32),
+    Type.LONG: range(-(2**63), 2**63),
+    Type.ULONG: range(2**64),
     Type.INTEGER: range(-(2**63), 2**64),
 }
+
+# In a float64 kernel, a constant or a polynomial with this suffix stands for the one without.
+FOR_FLOAT64 = "_f64"
 
 LARGEST_LITERAL = sys.float_info.max
 _MAX_FOLDED_EXPONENT = 1100

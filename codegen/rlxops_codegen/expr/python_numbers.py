@@ -42,19 +42,23 @@ _WHOLE: dict[str, Callable[..., Any]] = {
     "or": operator.or_,
     "xor": operator.xor,
     "invert": operator.invert,
-    "shl": lambda a, b: a << (b if 0 <= b < 32 else 32),
-    "shr": lambda a, b: a >> (b if 0 <= b < 32 else 32),
+    "shl": lambda a, b: a << (b if 0 <= b < 64 else 64),
+    "shr": lambda a, b: a >> (b if 0 <= b < 64 else 64),
     "bits": lambda a: struct.unpack("I", struct.pack("f", to_float32(a)))[0],
     "to_uint": int,
     "to_int": lambda a: (
         a if isinstance(a, int) else 0 if math.isnan(a) else int(min(max(a, -(2**31)), 2**31 - 1))
     ),
 }
+_ON_DOUBLES: dict[tuple[str, Type], Callable[..., Any]] = {
+    ("bits", Type.ULONG): lambda a: struct.unpack("Q", struct.pack("d", a))[0],
+    ("from_bits", Type.ULONG): lambda a: struct.unpack("d", struct.pack("Q", a))[0],
+}
 _ROUNDING = frozenset("add sub mul div sqrt fma wide_fma to_float".split())
 
 
 class PythonNumbers(Domain):
-    """An integer has 32 bits. `rounding` follows each float operation that is not exact."""
+    """An `integer` body has 32 bits. `rounding` follows each float operation that is not exact."""
 
     def __init__(self, rounding: Callable[[float], float] = float) -> None:
         self._rounding = rounding
@@ -64,8 +68,12 @@ class PythonNumbers(Domain):
         return to_float32(const.value) if is_float32 else const.value
 
     def primitive(self, prim: Prim, args: Sequence[Any]) -> Any:
+        whole = prim.args[0].type if prim.name == "from_bits" else prim.type
+        if (prim.name, whole) in _ON_DOUBLES:
+            return _ON_DOUBLES[prim.name, whole](*args)
         if prim.type in WHOLE:
-            return wrap(_WHOLE[prim.name](*args), 32, signed=prim.type is not Type.UINT)
+            width = 64 if prim.type in (Type.LONG, Type.ULONG) else 32
+            return wrap(_WHOLE[prim.name](*args), width, prim.type not in (Type.UINT, Type.ULONG))
         if prim.type is Type.BOOL:
             return _ANY_TYPE[prim.name](*args)
         value = _guarded(_ANY_TYPE[prim.name], args)
@@ -84,8 +92,10 @@ class PythonEvaluator(Evaluator):
         tables: Mapping[str, Table] | None = None,
         rounding: Callable[[float], float] = float,
         integers: bool = False,
+        in_float64: bool = False,
     ) -> None:
         super().__init__(functions, PythonNumbers(rounding), integers=integers, tables=tables)
+        self._in_float64 = in_float64
         # A formula is for float64, whatever its caller computes in.
         self._wide = PythonEvaluator(functions, tables) if rounding is to_float32 else None
         # Without it, a chain of functions that each call the last one twice would never end.
@@ -99,8 +109,9 @@ class PythonEvaluator(Evaluator):
             return super().call(function, args)
         key = (function.name, derivative, repr(args))
         if key not in self._known:
-            if function.kernel and not (function.has_meaning or self._integers):
-                self._known[key] = self.body(function.kernel, function.inputs, args)
+            kernel = function.kernel_f64 if self._in_float64 else function.kernel
+            if kernel and not (function.has_meaning or self._integers):
+                self._known[key] = self.body(kernel, function.inputs, args)
             else:
                 self._known[key] = super().call(function, args, derivative)
         return self._known[key]

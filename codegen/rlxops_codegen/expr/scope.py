@@ -13,8 +13,13 @@ class Mode(enum.Enum):
 
     FORMULA = "a formula"
     KERNEL = "a kernel"
+    KERNEL_F64 = "a float64 kernel"
     INTEGER = "an integer body"
     FUSED = "fused text"
+
+    @property
+    def is_kernel(self) -> bool:
+        return self in (Mode.KERNEL, Mode.KERNEL_F64)
 
     @property
     def element(self) -> Type:

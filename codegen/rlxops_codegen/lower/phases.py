@@ -40,6 +40,14 @@ def lowered(namespace: Namespace, loops: LoopTable, phase: Phase) -> Lowered:
     )
 
 
+def steps_and_sinks(
+    namespace: Namespace, loops: LoopTable, phase: Phase
+) -> tuple[list[Step], list[int]]:
+    """With the value that each sink takes."""
+    steps, count = _PhaseLowering(namespace, loops, phase).steps, len(phase.sinks)
+    return steps[:-count], [sink.inputs[0] for sink in steps[-count:]]
+
+
 class _PhaseLowering(Lowering):
     def __init__(self, namespace: Namespace, loops: LoopTable, phase: Phase) -> None:
         self._phase = phase

@@ -19,7 +19,7 @@ from rlxops_codegen.expr.ir import (
     Type,
     Var,
 )
-from rlxops_codegen.expr.primitives import to_float32
+from rlxops_codegen.expr.primitives import FIXED_TYPES, to_float32
 from rlxops_codegen.printing.routines import LIBM_PREFIX, Routine
 from rlxops_codegen.program import limits
 from rlxops_codegen.program.graph import (
@@ -27,7 +27,6 @@ from rlxops_codegen.program.graph import (
     CONSTANT,
     CONVERT,
     INPUT,
-    TRUTH,
     UNIFORM,
     Graph,
     Node,
@@ -41,7 +40,7 @@ SCAN = "scan"
 
 _SAME_BITS = ("rounded", "bits", "from_bits", "to_uint")
 _WORD_BITS = 64
-_FIXED_TYPES = {Type.INT: "i32", Type.UINT: "u32", Type.BOOL: TRUTH}
+
 
 Values = dict[str, int]
 
@@ -137,7 +136,7 @@ class Lowering:
     def concrete(self, type: Type) -> str:
         if type is Type.FLOAT:
             return "f64" if self.element == "f64" else "f32"
-        return _FIXED_TYPES.get(type, self.element)
+        return FIXED_TYPES.get(type, self.element)
 
     def _emit(self, step: Step) -> int:
         self._work += 1
@@ -249,17 +248,19 @@ class Lowering:
 
     def _lookup(self, lookup: Lookup, values: Values) -> int:
         first, *others = self.namespace.spec.tables[lookup.table].values
-        known = {"index": self._value(lookup.args[0], values)}
+        known, whole = {"index": self._value(lookup.args[0], values)}, lookup.args[0].type
         known["entry"] = self._value(Const(first, lookup.type), known)
         for place, value in enumerate(others, 1):
-            reached = ir.predicate("ge", Var("index", Type.INT), Const(place, Type.INT))
+            reached = ir.predicate("ge", Var("index", whole), Const(place, whole))
             chosen = ir.select(reached, Const(value, lookup.type), Var("entry", lookup.type))
             known["entry"] = self._value(chosen, known)
         return known["entry"]
 
     def _primitive(self, prim: Prim, values: Values) -> int:
         args = tuple(self._value(arg, values) for arg in prim.args)
-        if prim.name in _SAME_BITS or (prim.name, prim.args[0].type) == ("to_int", Type.UINT):
+        if prim.name in _SAME_BITS or (
+            prim.name == "to_int" and prim.args[0].type is not Type.FLOAT
+        ):
             return args[0]
         type = self.concrete(prim.args[-1].type)
         if prim.name == "to_float":

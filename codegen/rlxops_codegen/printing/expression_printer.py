@@ -4,13 +4,13 @@ import math
 
 from rlxops_codegen import languages, symbols
 from rlxops_codegen.expr.ir import Call, Const, Expr, Lookup, Prim, Type, Var
-from rlxops_codegen.expr.primitives import to_float32, wrap
+from rlxops_codegen.expr.primitives import FIXED_TYPES, to_float32, wrap
 from rlxops_codegen.languages import ATOM, PREFIX, Language, Operator, Spelling
 from rlxops_codegen.model import Spec
 from rlxops_codegen.printing.routines import LIBM_PREFIX
 from rlxops_codegen.records import record
 
-_FIXED_TYPES = {Type.INT: "i32", Type.UINT: "u32", Type.BOOL: "bool"}
+
 _CASTS = ("to_float", "to_int", "to_uint")
 _INFINITY_BITS = 0x7F800000
 _NAN_BITS = 0x7FC00000
@@ -35,7 +35,7 @@ class ExpressionPrinter:
     def concrete(self, type: Type) -> str:
         if type is Type.FLOAT:
             return "f64" if self.element == "f64" else "f32"
-        return _FIXED_TYPES.get(type, self.element)
+        return FIXED_TYPES.get(type, self.element)
 
     def type_name(self, type: Type) -> str:
         return self.language.types[self.concrete(type)]

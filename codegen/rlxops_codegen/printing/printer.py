@@ -131,9 +131,22 @@ class Printer(ExpressionPrinter):
 class VectorPrinter(Printer):
     """All values are vectors. A block runs if any lane needs it; the others keep their values."""
 
+    def concrete(self, type: Type) -> str:
+        return f"bool{self.element[1:]}" if type is Type.BOOL else super().concrete(type)
+
     def constant(self, const: Const) -> Printed:
         scalar = ExpressionPrinter(self.spec, C, self.element).text(const)
         return f"V_splat_{self.concrete(const.type)}({scalar})", ATOM
+
+    def printed(self, expr: Expr) -> Printed:
+        match expr:
+            case ir.Lookup(table, (Prim("and", (index, Const(7)), Type.INT),), type) if (
+                len(self.spec.tables[table].values) == 8
+            ):
+                prefix = self.spec.project.prefix
+                values = self.temporary(f"{prefix}_{table}")
+                return f"V_one_of_eight_{self.concrete(type)}({values}, {self.text(index)})", ATOM
+        return super().printed(expr)
 
     def primitive(self, prim: Prim) -> Printed:
         match prim:
@@ -141,9 +154,11 @@ class VectorPrinter(Printer):
                 return self.primitive(replace(prim, args=prim.args[::-1]))
             case Prim("max" | "min" as name, (x, Const(bound)), Type.FLOAT) if abs(bound) > 0:
                 # With no NaN or zero for a bound, one instruction does it on every machine.
-                return self.call("V_at_least" if name == "max" else "V_at_most", prim.args)
+                return self.call(
+                    f"V_at_{'least' if name == 'max' else 'most'}_{self.element}", prim.args
+                )
             case Prim("max", (x, Const(0.0 as zero)), Type.FLOAT) if math.copysign(1, zero) > 0:
-                return self.call("V_positive_part", (x,))
+                return self.call(f"V_positive_part_{self.element}", (x,))
             case Prim("to_float" | "to_int" | "to_uint"):
                 return self.call(f"V_{prim.name}_{self.concrete(prim.args[0].type)}", prim.args)
         return super().primitive(prim)
@@ -152,23 +167,23 @@ class VectorPrinter(Printer):
         return "int"
 
     def trip_count(self, trip: Var, type: Type) -> Expr:
-        return Var(f"V_splat_i32({trip.name})", type)
+        return Var(f"V_splat_{self.concrete(type)}({trip.name})", type)
 
     def trip(self, loop: Loop, declared: set[str], depth: int) -> list[str]:
         if loop.until is None:
             return super().trip(loop, declared, depth)
         lanes = self._lanes(depth)
         return [
-            f"V_mask {lanes.name} = {self.text(ir.predicate('not', loop.until))};",
-            f"if (!V_any({lanes.name})) break;",
+            f"{self.type_name(Type.BOOL)} {lanes.name} = {self.text(ir.predicate('not', loop.until))};",
+            f"if (!V_any_{self.concrete(Type.BOOL)}({lanes.name})) break;",
             *self._masked(loop.statements, declared, depth),
         ]
 
     def rare(self, block: Rare, declared: set[str], depth: int) -> list[str]:
         lanes = self._lanes(depth)
         body = [
-            f"V_mask {lanes.name} = {self.text(block.condition)};",
-            f"if (V_rarely(V_any({lanes.name}))) {{",
+            f"{self.type_name(Type.BOOL)} {lanes.name} = {self.text(block.condition)};",
+            f"if (V_rarely(V_any_{self.concrete(Type.BOOL)}({lanes.name}))) {{",
             *indented(self._masked(block.statements, declared, depth)),
             "}",
         ]

@@ -35,12 +35,12 @@ def routines(
     """
     platform = libm if spec.project.math is Math.NATIVE else ()
     every = list(_all_routines(spec, element, platform, called))
-    if not spec.helpers:
-        return every
+    # Only a float64 kernel needs the language's own function in that width.
+    helpers = spec.helpers | ({"two_product"} if element == "f64" else set())
     optional = {
         symbols.function_name(function, index)
         for function in spec.functions.values()
-        if function.name in spec.helpers
+        if function.name in helpers
         for index in (None, *range(len(function.grads)))
     }
     optional.difference_update(called)
@@ -48,6 +48,20 @@ def routines(
         if each.name not in optional:
             optional.difference_update(uses(spec, each.body))
     return [each for each in every if each.name not in optional]
+
+
+def vector_routines(spec: Spec, element: str) -> dict[str, Routine]:
+    """Those whose values all have the element's width, and that call no math library."""
+    found: dict[str, Routine] = {}
+    for each in routines(spec, element):
+        is_scalar = element == "f64" and any(
+            node.type in (Type.INT, Type.UINT)
+            or (isinstance(node, Prim) and node.name.startswith(LIBM_PREFIX))
+            for node in ir.nodes(each.body)
+        )
+        if not is_scalar and all(n in found or n in spec.tables for n in uses(spec, each.body)):
+            found[each.name] = each
+    return found
 
 
 def uses(spec: Spec, body: Body) -> list[str]:
@@ -68,10 +82,11 @@ def _all_routines(
     if element not in symbols.FLOAT_ELEMENTS:
         yield from (routine(function, element) for function in functions if function.integer)
         return
-    computed = [function for function in functions if element == "f32" or function.has_meaning]
+    computed = [f for f in functions if f.has_meaning or _kernel(f, element)]
     for function in computed:
+        is_native = function.libm in platform
         yield routine(
-            replace(function, kernel=None) if function.libm in platform else function, element
+            replace(function, kernel=None, kernel_f64=None) if is_native else function, element
         )
     kinds = {op.function.name: family.kind for family in spec.families for op in family.ops}
     unneeded = {name for name, kind in kinds.items() if not kind.has_backward} - {
@@ -91,10 +106,15 @@ def _all_routines(
 def routine(function: Function, element: str) -> Routine:
     if element not in symbols.FLOAT_ELEMENTS:
         return _integer(function, element)
-    is_single = element == "f32"
-    body = (is_single and function.kernel) or function.formula or _libm_call(function)
+    body = _kernel(function, element) or function.formula or _libm_call(function)
     body = _simplified(with_limits(body, function, function.limits), RANGES)
-    return Routine(function.name, function.summary if is_single else "", function.inputs, body)
+    if element == "f32":
+        return Routine(function.name, function.summary, function.inputs, body)
+    return Routine(function.name, "", tuple(map(ir.lengthened, function.inputs)), body)
+
+
+def _kernel(function: Function, element: str) -> Body | None:
+    return function.kernel if element == "f32" else function.kernel_f64
 
 
 def derivative(function: Function, element: str, index: int, is_activation: bool) -> Routine:

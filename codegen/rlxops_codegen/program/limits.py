@@ -10,6 +10,8 @@ MAX_REGISTERS = 960
 # Of a pass with rows: the totals and scans, and all that it holds for each row.
 MAX_TOTALS, MAX_ROW_VALUES = 48, 256
 MAX_STEPS = 100_000
+# A larger pass stays interpreted on the CPU.
+MAX_COMPILED_STEPS, MAX_COMPILED_ARRAYS = 400, 32
 
 
 class TooLargeError(Exception):

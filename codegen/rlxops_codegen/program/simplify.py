@@ -103,9 +103,12 @@ class _Folding:
     def _run(self, statements: Sequence[ir.Statement], values: dict[str, Expr]) -> None:
         for each in statements:
             known = self._value(each.condition, values) if isinstance(each, Rare) else None
+            if isinstance(each, ir.Loop) and each.until and each.trips == 1 and not each.counter:
+                stops = self._value(each.until, values)
+                known = Const(not stops.value, Type.BOOL) if isinstance(stops, Const) else None
             if isinstance(each, Assign) and len(each.targets) == 1 and each.targets[0]:
                 values[each.targets[0].name] = self._value(each.value, values)
-            elif isinstance(each, Rare) and isinstance(known, Const):
+            elif not isinstance(each, Assign) and isinstance(known, Const):
                 self._run(each.statements if known.value else (), values)
             else:
                 values |= dict.fromkeys(ir.names_in(ir.assigned([each])), _COSTLY)

@@ -127,7 +127,8 @@ class BuiltInImporter:
         if self.math is not Math.NATIVE or not function.has_meaning:
             return function
         kernel = function.kernel if function.libm else None
-        return replace(function, kernel=kernel, grad_kernels=(None,) * len(function.grads))
+        grad_kernels = (None,) * len(function.grads)
+        return replace(function, kernel=kernel, kernel_f64=None, grad_kernels=grad_kernels)
 
 
 def _free_stem(names: list[str]) -> str:

@@ -28,13 +28,13 @@ from rlxops_codegen.reading.math_file import read_interval, refuse_keys
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.spot_checks import agree, sample_points
 
-_COMMON_KEYS = {"summary", "ids", "formula", "kernel", "integer", "ulp"}
+_COMMON_KEYS = {"summary", "ids", "formula", "kernel", "kernel_f64", "integer", "ulp"}
 _BACKWARD_KEYS = {"params", "booleans", "grad", "grad_kernel", "smooth_grad"}
 _KEYS = {
     Kind.UNARY: _COMMON_KEYS | _BACKWARD_KEYS | {"limits", "grad_limits", "grad_zero"},
     Kind.BINARY: _COMMON_KEYS | _BACKWARD_KEYS,
     Kind.COMPARE: _COMMON_KEYS | {"params"},
-    Kind.REDUCE: _COMMON_KEYS - {"kernel"}
+    Kind.REDUCE: _COMMON_KEYS - {"kernel", "kernel_f64"}
     | {"booleans", "start", "finish", "residual", "widens", "allows_empty", "backward"}
     | {"linear", "finish_residual"},
 }

@@ -43,6 +43,7 @@ _MATH_KEYS = {
     "params": Key(MapOf(NAME, Number()), "Run-time scalars with their defaults."),
     "formula": Key(Code(), "What it means, in a form that is stable in float64."),
     "kernel": Key(Code(), "How float32 computes it, where the formula is inexact or slow."),
+    "kernel_f64": Key(Code(), "How float64 computes it. Its int and uint have 64 bits."),
     "integer": Key(Code(), "How integers compute it."),
     "limits": Key(_LIMITS, "The values at the infinities, where the formula gives NaN."),
     "grad": Key(_PER_ARGUMENT, "A stable form of the derivative, by argument name if several."),

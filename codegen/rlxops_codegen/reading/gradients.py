@@ -49,8 +49,9 @@ def _other_bodies(
     library: Library, checker: SpotChecker, function: Function, fields: Fields
 ) -> Iterator[tuple[Location, Callable[[], str | None]]]:
     ulp = fields.get("ulp", DEFAULT_ULP)
-    if kernel := function.kernel:
-        yield fields.at("kernel"), functools.partial(checker.kernel, function, kernel, None, ulp)
+    for key, kernel in (("kernel", function.kernel), ("kernel_f64", function.kernel_f64)):
+        if kernel:
+            yield fields.at(key), functools.partial(checker.kernel, function, kernel, None, ulp)
     codes = _per_argument(library, function, fields, "grad_kernel")
     for index, (code, kernel) in enumerate(zip(codes, function.grad_kernels, strict=False)):
         if code and kernel:

@@ -58,7 +58,8 @@ class Library:
     def _add_two_product(self) -> None:
         place = Location(Source("<built-in>", _TWO_PRODUCT))
         fields = Fields(place)
-        fields.update(summary="a * b as hi + lo, exactly.", kernel=Scalar(place, _TWO_PRODUCT))
+        code = Scalar(place, _TWO_PRODUCT)
+        fields.update(summary="a * b as hi + lo, exactly.", kernel=code, kernel_f64=code)
         self.places["two_product"] = place
         self.declarations["two_product"] = Declaration(fields, (Var("a"), Var("b")), None)
 
@@ -186,13 +187,18 @@ class Library:
             "kernel": self.body(fields.get("kernel"), inputs, Mode.KERNEL, results),
             "integer": self.body(fields.get("integer"), whole_args, Mode.INTEGER, [whole_result]),
         }
+        # A helper's two kernels give the same types.
+        kernel = bodies["kernel"]
+        results = results or (kernel and tuple(result.type for result in kernel.results))
+        double = self.body(fields.get("kernel_f64"), inputs, Mode.KERNEL_F64, results)
+        bodies["kernel_f64"] = double and ir.rewrite(double, ir.lengthened, ir.lengthened)
         single = "kernel" if "kernel" in fields else "formula"
         self.check_fits_float32(bodies[single], fields.at(single))
         if "libm" in fields and LIBM[fields["libm"]] != len(inputs):
             message = f"'{fields['libm']}' takes {LIBM[fields['libm']]} arguments and no params"
             self.report.error(fields.at("libm"), message)
             return None
-        computed = bodies[single]
+        computed = bodies[single] or (None if declaration.results else double)
         if any(key in fields and not body for key, body in bodies.items()):
             return None
         if computed:
@@ -210,6 +216,7 @@ class Library:
             formula=bodies["formula"],
             libm=fields.get("libm"),
             kernel=bodies["kernel"],
+            kernel_f64=bodies["kernel_f64"],
             integer=bodies["integer"],
             limits=limits,
             grad_limits=tuple((flat | dict(self._limits(fields, "grad_limits", args))).items()),

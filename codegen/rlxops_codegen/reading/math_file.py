@@ -1,9 +1,11 @@
 """math.yaml: constants, tables, polynomials and functions."""
 
+from collections.abc import Sequence
+
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr.ir import Assign, Body, Const, Expr, Function, Prim, Table, Type, Var
 from rlxops_codegen.expr.operators import C_REMAINDER
-from rlxops_codegen.expr.primitives import BUILT_IN_NAMES, RANGES
+from rlxops_codegen.expr.primitives import BUILT_IN_NAMES, FOR_FLOAT64, RANGES
 from rlxops_codegen.expr.scope import Mode
 from rlxops_codegen.model import Polynomial
 from rlxops_codegen.reading.built_in import BuiltInImporter
@@ -12,6 +14,7 @@ from rlxops_codegen.reading.library import Declaration, Library
 from rlxops_codegen.reading.shapes import Fields
 
 _X = Var("x")
+_LONG_POLYNOMIAL = 8
 _NEEDS_MEANING = (
     "integer",
     "grad",
@@ -30,10 +33,7 @@ def declare_math(document: Fields, importer: BuiltInImporter) -> None:
         if library.claim(name, fields.location) and {"type", "values"} <= fields.keys():
             library.tables[name] = _table(name, fields, library)
     for name, fields in document.section("polynomials").items():
-        if library.claim(name, fields.location):
-            for value, place in fields.located("coefficients"):
-                library.check_number_fits_float32(value, place)
-            library.parsed[name] = _horner(name, fields) if "coefficients" in fields else None
+        _declare_polynomial(name, fields, document.section("polynomials"), library)
     functions = document.section("functions").items()
     # Those that are taken come last, since they yield their operators to the spec's own.
     for name, fields in sorted(functions, key=lambda item: "from" in item[1]):
@@ -106,15 +106,45 @@ def _table(name: str, fields: Fields, library: Library) -> Table:
     return Table(name, fields.get("summary", ""), element, tuple(values))
 
 
-def _horner(name: str, fields: Fields) -> Function:
-    total = Var("p")
-    highest, *lower = reversed(fields["coefficients"])
-    steps: list[Expr] = [
-        Const(highest),
-        *(Prim("fma", (total, _X, Const(value))) for value in lower),
-    ]
-    body = Body(tuple(Assign((total,), step) for step in steps[:-1]), (steps[-1],))
-    return Function(name, fields.get("summary", ""), (_X,), kernel=body)
+def _declare_polynomial(name: str, fields: Fields, others: Fields, library: Library) -> None:
+    stem = name.removesuffix(FOR_FLOAT64)
+    if stem != name and stem in others:
+        return
+    if not library.claim(stem, fields.location):
+        return
+    single, double = others.get(stem), others.get(stem + FOR_FLOAT64)
+    for value, place in single.located("coefficients") if single else ():
+        library.check_number_fits_float32(value, place)
+    library.parsed[stem] = None
+    if all("coefficients" in each for each in (single, double) if each is not None):
+        library.parsed[stem] = Function(
+            stem,
+            fields.get("summary", ""),
+            (_X,),
+            kernel=_horner(single) if single else None,
+            kernel_f64=_horner(double, may_split=True) if double else None,
+        )
+
+
+def _horner(fields: Fields, may_split: bool = False) -> Body:
+    """Split, its higher terms are two chains, odd and even, which a processor overlaps."""
+    statements: list[Assign] = []
+
+    def chain(name: str, variable: Var, start: Expr, lower: Sequence[float]) -> Expr:
+        for value in reversed(lower):
+            statements.append(Assign((Var(name),), start))
+            start = Prim("fma", (Var(name), variable, Const(value)))
+        return start
+
+    values = fields["coefficients"]
+    if not may_split or len(values) < _LONG_POLYNOMIAL:
+        result = chain("p", _X, Const(values[-1]), values[:-1])
+    else:
+        statements.append(Assign((square := Var("square"),), Prim("mul", (_X, _X))))
+        parts = (("odd", values[3::2]), ("even", values[2::2]))
+        odd, even = (chain(name, square, Const(own[-1]), own[:-1]) for name, own in parts)
+        result = chain("p", _X, Prim("fma", (odd, _X, even)), values[:2])
+    return Body(tuple(statements), (result,))
 
 
 def _declare_function(name: str, fields: Fields, library: Library, has_c_signs: bool) -> None:
@@ -136,7 +166,8 @@ def _declare_function(name: str, fields: Fields, library: Library, has_c_signs: 
         report.error(fields.at("args"), "a function needs an argument; use a constant instead")
     if {"formula", "libm"} <= written:
         report.error(fields.key_at("libm"), "give 'formula' or 'libm', not both")
-    if not {"formula", "kernel", "from"} & written and fields.get("libm") not in library.platform:
+    is_computed = {"formula", "kernel", "from"} & written or fields.get("libm") in library.platform
+    if not is_computed and (has_meaning or "kernel_f64" not in written):
         message = f"'{name}' needs a 'kernel' or a 'formula' for float32"
         if library.platform and "libm" in fields:
             message += f", since a language of project.yaml has no {fields['libm']}"
@@ -155,7 +186,9 @@ def _declare_function(name: str, fields: Fields, library: Library, has_c_signs: 
             report.error(fields.at("operator"), f"'{fields['operator']}' already calls '{owner}'")
         if len(args) != 2 or "params" in fields:
             report.error(fields.at("operator"), "an operator takes two arguments and no params")
-    is_refused = any(key not in fields for key in {"formula", "libm", "kernel"} & written)
+    is_refused = any(
+        key not in fields for key in {"formula", "libm", "kernel", "kernel_f64"} & written
+    )
     if report.count > faults or is_refused or not args:
         library.parsed[name] = None
     else:

@@ -68,6 +68,7 @@ class SpotChecker:
         self._wide = PythonEvaluator(functions, tables)
         self._single = PythonEvaluator(functions, tables, to_float32)
         self._whole = PythonEvaluator(functions, tables, integers=True)
+        self._double = PythonEvaluator(functions, tables, in_float64=True)
         draw = random.Random(0).uniform
         self._nudged = PythonEvaluator(
             functions, tables, lambda value: value * (1 + _NUDGE * draw(1, 4))
@@ -87,7 +88,7 @@ class SpotChecker:
 
     def within_trips(self, check: Callable[[], str | None]) -> str | None:
         """A body whose loops are very long is judged by the points that there is time for."""
-        for evaluator in (self._wide, self._single, self._whole):
+        for evaluator in (self._wide, self._single, self._double, self._whole):
             evaluator.trips_left = _MOST_TRIPS
         try:
             return check()
@@ -132,12 +133,14 @@ class SpotChecker:
         usual = max(statistics.median(map(abs, truths or [0])), 2.0**-126)
         is_close: Callable[[float, float], bool]
         is_close = functools.partial(math.isclose, rel_tol=share, abs_tol=share * usual)
+        is_double = kernel is function.kernel_f64
+        own, unrounded = (self._double,) * 2 if is_double else (self._single, self._wide)
         for point, expected in zip(points, truths, strict=True):
-            given = self._single.body(kernel, function.inputs, list(map(to_float32, point)))
+            given = own.body(kernel, function.inputs, list(map(to_float32, point)))
             if (
                 not is_close(given, expected)
                 # It is the formula, and only float32's rounding makes it look otherwise.
-                and not is_close(self._wide.body(kernel, function.inputs, point), expected)
+                and not is_close(unrounded.body(kernel, function.inputs, point), expected)
                 # A formula that cancels in float64 cannot judge.
                 and math.isclose(self._nudged.call(function, point, index), expected, rel_tol=1e-6)
             ):

@@ -12,7 +12,9 @@ from rlxops_codegen.reading import names
 from rlxops_codegen.reading.library import Declaration, Library
 
 # With one of these, an op is more than its formula.
-_OTHER_BODIES = {"kernel", "integer", "limits", "grad", "grad_kernel", "smooth_grad", "grad_limits"}
+_OTHER_BODIES = frozenset(
+    "kernel kernel_f64 integer limits grad grad_kernel smooth_grad grad_limits".split()
+)
 
 
 class OwnLibrary(Library):

@@ -35,6 +35,7 @@
 #define RLX_ENV_RLX_NO_IO_PEAKS_OUTPUT "RLX_NO_IO_PEAKS_OUTPUT"
 #define RLX_ENV_RLX_COREML_HOST_DEQUANT "RLX_COREML_HOST_DEQUANT"
 #define RLX_ENV_RLX_CPU_ISA "RLX_CPU_ISA"
+#define RLX_ENV_RLX_CPU_COMPILE "RLX_CPU_COMPILE"
 #define RLX_ENV_RLX_NUM_THREADS "RLX_NUM_THREADS"
 #define RLX_ENV_OMP_NUM_THREADS "OMP_NUM_THREADS"
 #define RLX_ENV_RLX_POOL_MIB "RLX_POOL_MIB"
@@ -125,6 +126,9 @@ static inline const rlx_env_variable *rlx_env_catalog(size_t index) {
         {"RLX_CPU_ISA", "cpu", "choice", "active",
          "The instruction set for the CPU, in place of the best that it has. Read at the first call.",
          NULL, NULL, NULL},
+        {"RLX_CPU_COMPILE", "cpu", "choice", "active",
+         "When the system's C compiler builds a CPU program. With hot, it does so in the background once the program has done enough work. With always, the first call waits for it.",
+         "hot", NULL, NULL},
         {"RLX_NUM_THREADS", "cpu", "int", "active",
          "Threads for a large CPU call, in place of one for each CPU that the process's affinity and quota allow. Read at the first call.",
          NULL, NULL, NULL},
@@ -135,7 +139,7 @@ static inline const rlx_env_variable *rlx_env_catalog(size_t index) {
          "How many MiB of freed CPU outputs are kept for new ones. Read at the first call.",
          "256", NULL, NULL},
         {"RLX_CACHE_DIR", "compile", "path", "active",
-         "The folder for compiled GPU kernels.",
+         "The folder for compiled kernels and programs. It is not used if another user can write to it.",
          "~/.cache/rlxops", NULL, NULL},
         {"RLX_DEVICE_POOL_MIB", "gpu", "int", "active",
          "How many MiB of freed memory each GPU keeps for new arrays. Read at its first call.",

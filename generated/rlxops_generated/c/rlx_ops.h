@@ -196,6 +196,11 @@ static inline double rlx_prim_min_f64(double a, double b) {
     return rlx_prim_from_bits_u64(a_first | b_first);
 }
 static inline int32_t rlx_prim_to_int_f64(double a) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    double held = fabs(a) >= 1 ? a : 0;
+    held = held < INT32_MAX ? held : INT32_MAX;
+    return (int32_t)(held > INT32_MIN ? held : INT32_MIN);
+#endif
     // Below 1 too, or a compiler may turn a cast there and back into trunc, which keeps -0.
     if (rlx_prim_isnan_f64(a) || (a > -1.0 && a < 1.0)) return 0;
     return a >= 2147483648.0 ? 2147483647 : a <= -2147483648.0 ? -2147483647 - 1 : (int32_t)(a);
@@ -212,11 +217,18 @@ static inline int8_t rlx_prim_shl_i8(int8_t a, int8_t b) { return (uint8_t)(b) <
 static inline int8_t rlx_prim_shr_i8(int8_t a, int8_t b) { return (int8_t)(a >> ((uint8_t)(b) < 8u ? (uint8_t)(b) : 7u)); }
 static inline int8_t rlx_prim_abs_i8(int8_t a) { return a < 0 ? rlx_prim_neg_i8(a) : a; }
 static inline int8_t rlx_prim_div_i8(int8_t a, int8_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    int32_t divisor = b + (b == 0);
+    return (int8_t)((int32_t)((float)a / (float)divisor) & -(int32_t)(b != 0));
+#endif
     if (b == 0) return (int8_t)(0);
     if (b == -1) return rlx_prim_neg_i8(a);
     return (int8_t)(a / b);
 }
 static inline int8_t rlx_prim_rem_i8(int8_t a, int8_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    return (int8_t)(((uint32_t)a - (uint32_t)b * (uint32_t)rlx_prim_div_i8(a, b)) & -(uint32_t)(b != 0));
+#endif
     if (b == 0) return (int8_t)(0);
     return rlx_prim_sub_i8(a, rlx_prim_mul_i8(b, rlx_prim_div_i8(a, b)));
 }
@@ -232,10 +244,17 @@ static inline uint8_t rlx_prim_shl_u8(uint8_t a, uint8_t b) { return (uint8_t)(b
 static inline uint8_t rlx_prim_shr_u8(uint8_t a, uint8_t b) { return (uint8_t)(b) < 8u ? (uint8_t)(a >> b) : (uint8_t)(0); }
 static inline uint8_t rlx_prim_abs_u8(uint8_t a) { return a; }
 static inline uint8_t rlx_prim_div_u8(uint8_t a, uint8_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    int32_t divisor = b + (b == 0);
+    return (uint8_t)((int32_t)((float)a / (float)divisor) & -(int32_t)(b != 0));
+#endif
     if (b == 0u) return (uint8_t)(0);
     return (uint8_t)(a / b);
 }
 static inline uint8_t rlx_prim_rem_u8(uint8_t a, uint8_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    return (uint8_t)(((uint32_t)a - (uint32_t)b * (uint32_t)rlx_prim_div_u8(a, b)) & -(uint32_t)(b != 0));
+#endif
     if (b == 0u) return (uint8_t)(0);
     return (uint8_t)(a % b);
 }
@@ -251,11 +270,18 @@ static inline int16_t rlx_prim_shl_i16(int16_t a, int16_t b) { return (uint16_t)
 static inline int16_t rlx_prim_shr_i16(int16_t a, int16_t b) { return (int16_t)(a >> ((uint16_t)(b) < 16u ? (uint16_t)(b) : 15u)); }
 static inline int16_t rlx_prim_abs_i16(int16_t a) { return a < 0 ? rlx_prim_neg_i16(a) : a; }
 static inline int16_t rlx_prim_div_i16(int16_t a, int16_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    int32_t divisor = b + (b == 0);
+    return (int16_t)((int32_t)((float)a / (float)divisor) & -(int32_t)(b != 0));
+#endif
     if (b == 0) return (int16_t)(0);
     if (b == -1) return rlx_prim_neg_i16(a);
     return (int16_t)(a / b);
 }
 static inline int16_t rlx_prim_rem_i16(int16_t a, int16_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    return (int16_t)(((uint32_t)a - (uint32_t)b * (uint32_t)rlx_prim_div_i16(a, b)) & -(uint32_t)(b != 0));
+#endif
     if (b == 0) return (int16_t)(0);
     return rlx_prim_sub_i16(a, rlx_prim_mul_i16(b, rlx_prim_div_i16(a, b)));
 }
@@ -271,10 +297,17 @@ static inline uint16_t rlx_prim_shl_u16(uint16_t a, uint16_t b) { return (uint16
 static inline uint16_t rlx_prim_shr_u16(uint16_t a, uint16_t b) { return (uint16_t)(b) < 16u ? (uint16_t)(a >> b) : (uint16_t)(0); }
 static inline uint16_t rlx_prim_abs_u16(uint16_t a) { return a; }
 static inline uint16_t rlx_prim_div_u16(uint16_t a, uint16_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    int32_t divisor = b + (b == 0);
+    return (uint16_t)((int32_t)((float)a / (float)divisor) & -(int32_t)(b != 0));
+#endif
     if (b == 0u) return (uint16_t)(0);
     return (uint16_t)(a / b);
 }
 static inline uint16_t rlx_prim_rem_u16(uint16_t a, uint16_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    return (uint16_t)(((uint32_t)a - (uint32_t)b * (uint32_t)rlx_prim_div_u16(a, b)) & -(uint32_t)(b != 0));
+#endif
     if (b == 0u) return (uint16_t)(0);
     return (uint16_t)(a % b);
 }
@@ -290,11 +323,18 @@ static inline int32_t rlx_prim_shl_i32(int32_t a, int32_t b) { return (uint32_t)
 static inline int32_t rlx_prim_shr_i32(int32_t a, int32_t b) { return (int32_t)(a >> ((uint32_t)(b) < 32u ? (uint32_t)(b) : 31u)); }
 static inline int32_t rlx_prim_abs_i32(int32_t a) { return a < 0 ? rlx_prim_neg_i32(a) : a; }
 static inline int32_t rlx_prim_div_i32(int32_t a, int32_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    int32_t divisor = b + (b == 0) + 2 * ((b == -1) & (a == INT32_MIN));
+    return (int32_t)((int32_t)((double)a / (double)divisor) & -(int32_t)(b != 0));
+#endif
     if (b == 0) return (int32_t)(0);
     if (b == -1) return rlx_prim_neg_i32(a);
     return (int32_t)(a / b);
 }
 static inline int32_t rlx_prim_rem_i32(int32_t a, int32_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    return (int32_t)(((uint32_t)a - (uint32_t)b * (uint32_t)rlx_prim_div_i32(a, b)) & -(uint32_t)(b != 0));
+#endif
     if (b == 0) return (int32_t)(0);
     return rlx_prim_sub_i32(a, rlx_prim_mul_i32(b, rlx_prim_div_i32(a, b)));
 }
@@ -307,10 +347,17 @@ static inline uint32_t rlx_prim_shl_u32(uint32_t a, uint32_t b) { return (uint32
 static inline uint32_t rlx_prim_shr_u32(uint32_t a, uint32_t b) { return (uint32_t)(b) < 32u ? (uint32_t)(a >> b) : (uint32_t)(0); }
 static inline uint32_t rlx_prim_abs_u32(uint32_t a) { return a; }
 static inline uint32_t rlx_prim_div_u32(uint32_t a, uint32_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    uint32_t divisor = b + (b == 0);
+    return (uint32_t)((uint32_t)((double)a / (double)divisor) & -(uint32_t)(b != 0));
+#endif
     if (b == 0u) return (uint32_t)(0);
     return (uint32_t)(a / b);
 }
 static inline uint32_t rlx_prim_rem_u32(uint32_t a, uint32_t b) {
+#ifdef RLX_PRIM_FOR_VECTORS
+    return (uint32_t)(((uint32_t)a - (uint32_t)b * (uint32_t)rlx_prim_div_u32(a, b)) & -(uint32_t)(b != 0));
+#endif
     if (b == 0u) return (uint32_t)(0);
     return (uint32_t)(a % b);
 }
@@ -351,10 +398,28 @@ static inline uint64_t rlx_prim_rem_u64(uint64_t a, uint64_t b) {
     return (uint64_t)(a % b);
 }
 
+// The bits of 2 ** (i / 8), less i << 20.
+static const uint32_t rlx_prim_rlx_eighth_roots[] = {0x3F800000u, 0x3F7B95C2u, 0x3F7837F0u, 0x3F75FED7u, 0x3F7504F3u, 0x3F75672Au, 0x3F7744FDu, 0x3F7AC0C7u};
+static inline uint32_t rlx_eighth_roots(int32_t index) {
+    return rlx_prim_rlx_eighth_roots[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
+// By what share each of those is too small.
+static const float rlx_prim_rlx_eighth_root_errors[] = {0.0f, -1.19921575e-08f, 3.193418e-08f, -3.099072e-08f, 1.7114271e-08f, 5.233334e-09f, -1.4719605e-08f, -6.1282597e-09f};
+static inline float rlx_eighth_root_errors(int32_t index) {
+    return rlx_prim_rlx_eighth_root_errors[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
 // The binary digits of 2 / pi, after a word of zeros.
 static const uint32_t rlx_prim_rlx_two_over_pi[] = {0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
 static inline uint32_t rlx_two_over_pi(int32_t index) {
     return rlx_prim_rlx_two_over_pi[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
+// The same, as far as the largest float64 needs them.
+static const uint64_t rlx_prim_rlx_long_two_over_pi_f64[] = {0ULL, 0xA2F9836EULL, 0x4E441529ULL, 0xFC2757D1ULL, 0xF534DDC0ULL, 0xDB629599ULL, 0x3C439041ULL, 0xFE5163ABULL, 0xDEBBC561ULL, 0xB7246E3AULL, 0x424DD2E0ULL, 0x6492EEAULL, 0x9D1921CULL, 0xFE1DEB1CULL, 0xB129A73EULL, 0xE88235F5ULL, 0x2EBB4484ULL, 0xE99C7026ULL, 0xB45F7E41ULL, 0x3991D639ULL, 0x835339F4ULL, 0x9C845F8BULL, 0xBDF9283BULL, 0x1FF897FFULL, 0xDE05980FULL, 0xEF2F118BULL, 0x5A0A6D1FULL, 0x6D367ECFULL, 0x27CB09B7ULL, 0x4F463F66ULL, 0x9E5FEA2DULL, 0x7527BAC7ULL, 0xEBE5F17BULL, 0x3D0739F7ULL, 0x8A5292EAULL, 0x6BFB5FB1ULL, 0x1F8D5D08ULL, 0x56033046ULL};
+static inline uint64_t rlx_long_two_over_pi_f64(int64_t index) {
+    return rlx_prim_rlx_long_two_over_pi_f64[rlx_prim_min_i64(rlx_prim_max_i64(index, 0), 37)];
 }
 
 static inline float rlx_exp_polynomial(float x_) {
@@ -363,6 +428,11 @@ static inline float rlx_exp_polynomial(float x_) {
     p_ = fmaf(p_, x_, 0.041667435f);
     p_ = fmaf(p_, x_, 0.16666546f);
     return fmaf(p_, x_, 0.49999997f);
+}
+
+static inline float rlx_short_exp_polynomial(float x_) {
+    float p_ = 0.16666926f;
+    return fmaf(p_, x_, 0.50006473f);
 }
 
 static inline float rlx_log_polynomial(float x_) {
@@ -377,14 +447,15 @@ static inline float rlx_log_polynomial(float x_) {
 }
 
 static inline float rlx_softplus_polynomial(float x_) {
-    float p_ = 0.0053654225f;
-    p_ = fmaf(p_, x_, -0.0300683f);
-    p_ = fmaf(p_, x_, 0.07920883f);
-    p_ = fmaf(p_, x_, -0.13754188f);
-    p_ = fmaf(p_, x_, 0.19153848f);
-    p_ = fmaf(p_, x_, -0.24857217f);
-    p_ = fmaf(p_, x_, 0.3332133f);
-    return fmaf(p_, x_, -0.49999648f);
+    float p_ = -0.0032910742f;
+    p_ = fmaf(p_, x_, 0.02008846f);
+    p_ = fmaf(p_, x_, -0.057460483f);
+    p_ = fmaf(p_, x_, 0.10661371f);
+    p_ = fmaf(p_, x_, -0.15344977f);
+    p_ = fmaf(p_, x_, 0.19692121f);
+    p_ = fmaf(p_, x_, -0.2495802f);
+    p_ = fmaf(p_, x_, 0.33330464f);
+    return fmaf(p_, x_, -0.4999993f);
 }
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
@@ -396,14 +467,15 @@ static inline float rlx_atanh_polynomial(float x_) {
 }
 
 static inline float rlx_erf_polynomial(float x_) {
-    float p_ = 3.943392e-05f;
-    p_ = fmaf(p_, x_, -0.00037303075f);
-    p_ = fmaf(p_, x_, 0.0012328629f);
-    p_ = fmaf(p_, x_, 0.00022703382f);
-    p_ = fmaf(p_, x_, -0.01933354f);
-    p_ = fmaf(p_, x_, 0.10281739f);
-    p_ = fmaf(p_, x_, 0.63661623f);
-    return fmaf(p_, x_, 0.12837921f);
+    float p_ = -8.711746e-06f;
+    p_ = fmaf(p_, x_, 0.00011352511f);
+    p_ = fmaf(p_, x_, -0.0006207956f);
+    p_ = fmaf(p_, x_, 0.0016498185f);
+    p_ = fmaf(p_, x_, -0.0001480214f);
+    p_ = fmaf(p_, x_, -0.019157061f);
+    p_ = fmaf(p_, x_, 0.10277813f);
+    p_ = fmaf(p_, x_, 0.63661945f);
+    return fmaf(p_, x_, 0.12837917f);
 }
 
 static inline float rlx_normal_tail_polynomial(float x_) {
@@ -503,7 +575,7 @@ static inline float rlx_sum_error(float a_, float b_) {
     return lo_;
 }
 
-// 2 to the n, for n from -126 to 127.
+// 2 to the n, where that is a normal number.
 static inline float rlx_power_of_two(int32_t n_) {
     return rlx_prim_from_bits_u32((uint32_t)rlx_prim_add_i32(n_, 127) << 23u);
 }
@@ -533,7 +605,7 @@ static inline rlx_exp_parts_result rlx_exp_parts_result_of(float v0, float v1) {
     rlx_exp_parts_result result = {v0, v1};
     return result;
 }
-// q and s such that exp(x) is (1 + q) * s * 2 ** (127 - bias). s must come out normal.
+// q and s such that exp(x) is (1 + q) * s * 2 ** (exponent_bias - bias). s must come out normal.
 static inline rlx_exp_parts_result rlx_exp_parts(float x_, float bias_) {
     float shifted_ = fmaf(x_, 1.442695f, 12582912.0f + bias_);
     float n_ = shifted_ - (12582912.0f + bias_);
@@ -546,7 +618,7 @@ static inline rlx_lifted_exp_parts_result rlx_lifted_exp_parts_result_of(float v
     rlx_lifted_exp_parts_result result = {v0, v1};
     return result;
 }
-// q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -130 to 0.
+// q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -lifted_limit to 0.
 static inline rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi_, float lo_) {
     float shifted_ = fmaf(hi_, 1.442695f, 12583103.0f);
     float n_ = shifted_ - 12583103.0f;
@@ -578,22 +650,34 @@ static inline rlx_bell_parts_result rlx_bell_parts(float x_, float factor_) {
     return rlx_bell_parts_result_of(q_, s_);
 }
 
+// exp(x) for x within exp_normal_limit.
+static inline float rlx_moderate_exp(float x_) {
+    float shifted_ = fmaf(x_, 11.54156f, 12582912.0f);
+    float n_ = shifted_ - 12582912.0f;
+    float r_ = fmaf(n_, -3.993273e-06f, fmaf(n_, -0.086639404f, x_));
+    float s_ = rlx_prim_from_bits_u32(rlx_eighth_roots((int32_t)rlx_prim_bits_f32(shifted_) & 7) + (rlx_prim_bits_f32(shifted_) << 20u));
+    float q_ = fmaf(r_ * r_, rlx_short_exp_polynomial(r_), r_ + rlx_eighth_root_errors((int32_t)rlx_prim_bits_f32(shifted_) & 7));
+    return fmaf(q_, s_, s_);
+}
+
 // e to the x.
 static inline float rlx_exp(float x_) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0f);
-    float q_ = rlx_prim_results0_0.v0;
-    float s_ = rlx_prim_results0_0.v1;
-    float y_ = fmaf(q_, s_, s_);
+    float y_ = rlx_moderate_exp(x_);
     if (rlx_beyond(x_, 87.0f)) {
-        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x_, -105.0f, 89.0f), x_ < 0.0f ? 191.0f : 63.0f);
-        q_ = rlx_prim_results1_0.v0;
-        s_ = rlx_prim_results1_0.v1;
-        y_ = fmaf(q_, s_, s_) * (x_ < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
+        bool is_gone_ = x_ < -104.0f;
+        y_ = is_gone_ ? 0.0f : y_;
+        if (rlx_beyond(x_, 87.0f) && !is_gone_) {
+            float bias_ = x_ < 0.0f ? 191.0f : 63.0f;
+            rlx_exp_parts_result rlx_prim_results2_1 = rlx_exp_parts(rlx_prim_min_f32(x_, 104.0f), bias_);
+            float q_ = rlx_prim_results2_1.v0;
+            float s_ = rlx_prim_results2_1.v1;
+            y_ = fmaf(q_, s_, s_) * (x_ < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
+        }
     }
     return y_;
 }
 
-// exp(x) - 1 for x from -87 to 87.
+// exp(x) - 1 for x within exp_normal_limit.
 static inline float rlx_moderate_expm1(float x_) {
     rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0f);
     float q_ = rlx_prim_results0_0.v0;
@@ -668,7 +752,7 @@ static inline rlx_long_log_result rlx_long_log_result_of(float v0, float v1) {
     rlx_long_log_result result = {v0, v1};
     return result;
 }
-// The logarithm of a positive, finite x as hi + lo, to about 33 bits.
+// The logarithm of a positive, finite x as hi + lo, to about 10 more bits than a float has.
 static inline rlx_long_log_result rlx_long_log(float x_) {
     bool is_subnormal_ = x_ < 1.1754944e-38f;
     rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal_ ? x_ * 1.8446744e+19f : x_);
@@ -805,14 +889,17 @@ static inline float rlx_general_pow(float a_, float b_) {
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
 static inline float rlx_pow(float a_, float b_) {
-    bool is_product_ = truncf(b_) == b_ && fabsf(b_ - 1.5f) < 3.0f;
-    float y_ = a_;
+    float y_ = a_ * a_;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
-        if (is_product_) break;
-        y_ = rlx_general_pow(a_, b_);
-    }
-    if (is_product_) {
-        y_ = b_ == 2.0f ? a_ * a_ : b_ == 3.0f ? a_ * a_ * a_ : b_ == 4.0f ? a_ * a_ * (a_ * a_) : b_ == 1.0f ? a_ : b_ == 0.0f ? 1.0f : 1.0f / a_;
+        if (b_ == 2.0f) break;
+        bool is_product_ = truncf(b_) == b_ && fabsf(b_ - 1.5f) < 3.0f;
+        for (int32_t rlx_prim_trip1 = 0; rlx_prim_trip1 < 1; rlx_prim_trip1++) {
+            if (is_product_) break;
+            y_ = rlx_general_pow(a_, b_);
+        }
+        if (is_product_) {
+            y_ = b_ == 3.0f ? a_ * a_ * a_ : b_ == 4.0f ? a_ * a_ * (a_ * a_) : b_ == 1.0f ? a_ : b_ == 0.0f ? 1.0f : 1.0f / a_;
+        }
     }
     return y_;
 }
@@ -951,7 +1038,7 @@ static inline rlx_far_quarter_turns_result rlx_far_quarter_turns_result_of(float
     rlx_far_quarter_turns_result result = {v0, v1};
     return result;
 }
-// quarter_turns for any finite x above 2 ** 15, in fixed point.
+// quarter_turns for any finite x above far_angle.
 static inline rlx_far_quarter_turns_result rlx_far_quarter_turns(float x_) {
     uint32_t significand_ = (rlx_prim_bits_f32(x_) & 0x7FFFFFu) | 0x800000u;
     int32_t position_ = rlx_prim_sub_i32((int32_t)(rlx_prim_bits_f32(x_) >> 23u), 120);
@@ -1081,7 +1168,7 @@ static inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts_result_of(float v
     rlx_cubic_gate_parts_result result = {v0, v1};
     return result;
 }
-// q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x from 0 to 11.5.
+// q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x up to where it ends.
 static inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
     float linear_ = 1.5957642f;
     float cubic_ = 0.071354814f;
@@ -2598,28 +2685,463 @@ static inline bool rlx_reduce_pool_takes_integers(int32_t op) {
     return false;
 }
 
+static inline double rlx_exp_polynomial_f64(double x_) {
+    double square_ = x_ * x_;
+    double odd_ = 2.5108773716819443e-08;
+    odd_ = fma(odd_, square_, 2.755724493371821e-06);
+    odd_ = fma(odd_, square_, 0.0001984126988551875);
+    double even_ = 2.089353970993791e-09;
+    even_ = fma(even_, square_, 2.7557331709186913e-07);
+    even_ = fma(even_, square_, 2.4801587275055116e-05);
+    even_ = fma(even_, square_, 0.0013888888888896503);
+    double p_ = fma(fma(odd_, square_, 0.00833333333332175), x_, fma(even_, square_, 0.04166666666666668));
+    p_ = fma(p_, x_, 0.16666666666666677);
+    return fma(p_, x_, 0.5);
+}
+
+static inline double rlx_atanh_polynomial_f64(double x_) {
+    double square_ = x_ * x_;
+    double odd_ = 0.13254492201806972;
+    odd_ = fma(odd_, square_, 0.1538710601123361);
+    double even_ = 0.1324977222212153;
+    even_ = fma(even_, square_, 0.18181775318617516);
+    double p_ = fma(fma(odd_, square_, 0.22222222651109202), x_, fma(even_, square_, 0.2857142856905736));
+    p_ = fma(p_, x_, 0.40000000000006336);
+    return fma(p_, x_, -2.0856777450705804e-17);
+}
+
+static inline double rlx_erf_polynomial_f64(double x_) {
+    double square_ = x_ * x_;
+    double odd_ = -3.366992993088947e-15;
+    odd_ = fma(odd_, square_, -3.1935053248619347e-12);
+    odd_ = fma(odd_, square_, -3.6044477584714495e-10);
+    odd_ = fma(odd_, square_, -1.0374807690979342e-08);
+    odd_ = fma(odd_, square_, -6.210949641950327e-08);
+    odd_ = fma(odd_, square_, 5.834882822142689e-07);
+    odd_ = fma(odd_, square_, 3.150962645387135e-06);
+    odd_ = fma(odd_, square_, -2.9566208043443453e-05);
+    odd_ = fma(odd_, square_, 2.5906143747190775e-05);
+    odd_ = fma(odd_, square_, 0.0016962077421320617);
+    double even_ = 1.523712107428567e-13;
+    even_ = fma(even_, square_, 4.104905760241651e-11);
+    even_ = fma(even_, square_, 2.2698389686381607e-09);
+    even_ = fma(even_, square_, 3.3228435951009426e-08);
+    even_ = fma(even_, square_, -1.9369206778766538e-08);
+    even_ = fma(even_, square_, -2.0543037372076936e-06);
+    even_ = fma(even_, square_, 3.1548374339129956e-06);
+    even_ = fma(even_, square_, 6.44158887256053e-05);
+    even_ = fma(even_, square_, -0.0005901328504971048);
+    even_ = fma(even_, square_, -0.00020919486146089814);
+    double p_ = fma(fma(odd_, square_, -0.01912844699272218), x_, fma(even_, square_, 0.10277260330131599));
+    p_ = fma(p_, x_, 0.6366197723675904);
+    return fma(p_, x_, 0.12837916709551256);
+}
+
+static inline double rlx_sin_polynomial_f64(double x_) {
+    double p_ = 1.5895433447612148e-10;
+    p_ = fma(p_, x_, -2.5050734391296093e-08);
+    p_ = fma(p_, x_, 2.7557313538522607e-06);
+    p_ = fma(p_, x_, -0.0001984126982935854);
+    p_ = fma(p_, x_, 0.00833333333332184);
+    return fma(p_, x_, -0.1666666666666663);
+}
+
+static inline double rlx_cos_polynomial_f64(double x_) {
+    double p_ = -1.1358732969418277e-11;
+    p_ = fma(p_, x_, 2.0875705117515385e-09);
+    p_ = fma(p_, x_, -2.7557314215309574e-07);
+    p_ = fma(p_, x_, 2.4801587288997495e-05);
+    p_ = fma(p_, x_, -0.0013888888888873338);
+    p_ = fma(p_, x_, 0.041666666666666595);
+    return fma(p_, x_, -0.5);
+}
+
+static inline double rlx_atan_polynomial_f64(double x_) {
+    double square_ = x_ * x_;
+    double odd_ = 1.322988742931298e-05;
+    odd_ = fma(odd_, square_, 0.0008315545928348028);
+    odd_ = fma(odd_, square_, 0.007197859069400694);
+    odd_ = fma(odd_, square_, 0.021987033885552155);
+    odd_ = fma(odd_, square_, 0.03664313223076589);
+    odd_ = fma(odd_, square_, 0.04722347750617655);
+    odd_ = fma(odd_, square_, 0.05880529764268689);
+    odd_ = fma(odd_, square_, 0.07692279888022949);
+    double even_ = -0.00015221003252243132;
+    even_ = fma(even_, square_, -0.00288559576951323);
+    even_ = fma(even_, square_, -0.01390253965644493);
+    even_ = fma(even_, square_, -0.02990570773366092);
+    even_ = fma(even_, square_, -0.04219242086655341);
+    even_ = fma(even_, square_, -0.0525352659160245);
+    even_ = fma(even_, square_, -0.06666404415934321);
+    even_ = fma(even_, square_, -0.09090907007725328);
+    double p_ = fma(fma(odd_, square_, 0.11111111007338138), x_, fma(even_, square_, -0.14285714282587972));
+    p_ = fma(p_, x_, 0.19999999999951748);
+    return fma(p_, x_, -0.3333333333333307);
+}
+
+static inline double rlx_short_atanh_polynomial_f64(double x_) {
+    double p_ = 0.14799006209231738;
+    p_ = fma(p_, x_, 0.1531376497897385);
+    p_ = fma(p_, x_, 0.18183574652803858);
+    p_ = fma(p_, x_, 0.22222198392029244);
+    p_ = fma(p_, x_, 0.28571428743961297);
+    p_ = fma(p_, x_, 0.39999999999408614);
+    return fma(p_, x_, 0.6666666666666735);
+}
+
+static inline double rlx_centered_tail_polynomial_f64(double x_) {
+    double square_ = x_ * x_;
+    double odd_ = 1.1412568577420762e-07;
+    odd_ = fma(odd_, square_, -6.46014667685775e-07);
+    odd_ = fma(odd_, square_, 2.656796331683108e-06);
+    odd_ = fma(odd_, square_, -8.615167645919524e-06);
+    odd_ = fma(odd_, square_, 1.549998278553007e-05);
+    odd_ = fma(odd_, square_, 1.7096302757645214e-05);
+    odd_ = fma(odd_, square_, -0.0002202531444940511);
+    odd_ = fma(odd_, square_, 0.0007080499072441638);
+    odd_ = fma(odd_, square_, -0.0006209655408063538);
+    odd_ = fma(odd_, square_, -0.004484004399136834);
+    odd_ = fma(odd_, square_, 0.02222283372840501);
+    double even_ = 2.595981141481758e-07;
+    even_ = fma(even_, square_, -1.2366051243114586e-06);
+    even_ = fma(even_, square_, 1.7273185676415663e-06);
+    even_ = fma(even_, square_, 6.423405813806358e-06);
+    even_ = fma(even_, square_, -4.375803522238809e-05);
+    even_ = fma(even_, square_, 0.00011321506205945624);
+    even_ = fma(even_, square_, -2.4947958306742266e-05);
+    even_ = fma(even_, square_, -0.0009861856256285749);
+    even_ = fma(even_, square_, 0.0039335123026087646);
+    even_ = fma(even_, square_, -0.004521059022156229);
+    even_ = fma(even_, square_, -0.027273413723998413);
+    double p_ = fma(fma(odd_, square_, -0.023975404238318114), x_, fma(even_, square_, 0.1777242640255364));
+    p_ = fma(p_, x_, -0.44908593808685005);
+    return fma(p_, x_, 0.2998725019033022);
+}
+
+typedef struct { double v0; double v1; } rlx_two_product_f64_result;
+static inline rlx_two_product_f64_result rlx_two_product_f64_result_of(double v0, double v1) {
+    rlx_two_product_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_two_product_f64_result rlx_two_product_f64(double a_, double b_) {
+    double hi_ = a_ * b_;
+    return rlx_two_product_f64_result_of(hi_, fma(a_, b_, -hi_));
+}
+
 static inline double rlx_clamp_f64(double x_, double low_, double high_) {
     return rlx_prim_min_f64(rlx_prim_max_f64(x_, low_), high_);
 }
 
+static inline bool rlx_beyond_f64(double x_, double limit_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return !(fabs(x_) <= limit_ && fabs(x_) + fabs(x_) <= limit_ + limit_);
+#else
+    return !(fabs(x_) <= limit_);
+#endif
+}
+
+typedef struct { double v0; double v1; } rlx_ordered_sum_f64_result;
+static inline rlx_ordered_sum_f64_result rlx_ordered_sum_f64_result_of(double v0, double v1) {
+    rlx_ordered_sum_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_ordered_sum_f64_result rlx_ordered_sum_f64(double a_, double b_) {
+    double hi_ = a_ + b_;
+    return rlx_ordered_sum_f64_result_of(hi_, b_ - (hi_ - a_));
+}
+
+typedef struct { double v0; double v1; } rlx_two_sum_f64_result;
+static inline rlx_two_sum_f64_result rlx_two_sum_f64_result_of(double v0, double v1) {
+    rlx_two_sum_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_two_sum_f64_result rlx_two_sum_f64(double a_, double b_) {
+    double hi_ = a_ + b_;
+    double b_part_ = hi_ - a_;
+    return rlx_two_sum_f64_result_of(hi_, a_ - (hi_ - b_part_) + (b_ - b_part_));
+}
+
+static inline double rlx_quotient_f64(double a_, double a_lo_, double b_, double b_lo_) {
+    double inverse_ = 1.0 / b_;
+    double y_ = a_ * inverse_;
+    return fma(fma(-y_, b_lo_, fma(-y_, b_, a_) + a_lo_), inverse_, y_);
+}
+
+typedef struct { double v0; double v1; } rlx_product_sum_f64_result;
+static inline rlx_product_sum_f64_result rlx_product_sum_f64_result_of(double v0, double v1) {
+    rlx_product_sum_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_product_sum_f64_result rlx_product_sum_f64(double a_, double b_, double c_) {
+    double hi_ = fma(a_, b_, c_);
+    return rlx_product_sum_f64_result_of(hi_, fma(a_, b_, c_ - hi_));
+}
+
+static inline double rlx_power_of_two_f64(int64_t n_) {
+    return rlx_prim_from_bits_u64((uint64_t)rlx_prim_add_i64(n_, 1023LL) << 52ULL);
+}
+
+static inline double rlx_times_power_of_two_f64(double x_, int64_t n_) {
+    int64_t bounded_ = rlx_prim_min_i64(rlx_prim_max_i64(n_, -2044LL), 2044LL);
+    int64_t first_ = bounded_ >> 1LL;
+    return x_ * rlx_power_of_two_f64(first_) * rlx_power_of_two_f64(rlx_prim_sub_i64(bounded_, first_));
+}
+
+typedef struct { double v0; double v1; } rlx_exp_parts_f64_result;
+static inline rlx_exp_parts_f64_result rlx_exp_parts_f64_result_of(double v0, double v1) {
+    rlx_exp_parts_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_exp_parts_f64_result rlx_exp_parts_f64(double x_, double bias_) {
+    double shifted_ = fma(x_, 1.4426950408889634, 6755399441055744.0 + bias_);
+    double n_ = shifted_ - (6755399441055744.0 + bias_);
+    double r_ = fma(n_, -5.497923018708371e-14, fma(n_, -0.6931471805598903, x_));
+    return rlx_exp_parts_f64_result_of(fma(r_ * r_, rlx_exp_polynomial_f64(r_), r_), rlx_prim_from_bits_u64(rlx_prim_bits_f64(shifted_) << 52ULL));
+}
+
+typedef struct { double v0; double v1; } rlx_lifted_exp_parts_f64_result;
+static inline rlx_lifted_exp_parts_f64_result rlx_lifted_exp_parts_f64_result_of(double v0, double v1) {
+    rlx_lifted_exp_parts_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_lifted_exp_parts_f64_result rlx_lifted_exp_parts_f64(double hi_, double lo_) {
+    double shifted_ = fma(hi_, 1.4426950408889634, 6755399441057279.0);
+    double n_ = shifted_ - 6755399441057279.0;
+    double r_ = fma(n_, -0.6931471805598903, hi_) + fma(n_, -5.497923018708371e-14, lo_);
+    return rlx_lifted_exp_parts_f64_result_of(fma(r_ * r_, rlx_exp_polynomial_f64(r_), r_), rlx_prim_from_bits_u64(rlx_prim_bits_f64(shifted_) << 52ULL));
+}
+
+static inline double rlx_lifted_decay_f64(double x_) {
+    rlx_exp_parts_f64_result rlx_prim_results0_0 = rlx_exp_parts_f64(rlx_prim_max_f64(-fabs(x_), -800.0), 1535.0);
+    double q_ = rlx_prim_results0_0.v0;
+    double s_ = rlx_prim_results0_0.v1;
+    return fma(q_, s_, s_);
+}
+
+typedef struct { double v0; double v1; } rlx_bell_parts_f64_result;
+static inline rlx_bell_parts_f64_result rlx_bell_parts_f64_result_of(double v0, double v1) {
+    rlx_bell_parts_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_bell_parts_f64_result rlx_bell_parts_f64(double x_, double factor_) {
+    rlx_two_product_f64_result rlx_prim_results0_0 = rlx_two_product_f64(x_, factor_ * x_);
+    double hi_ = rlx_prim_results0_0.v0;
+    double lo_ = rlx_prim_results0_0.v1;
+    rlx_lifted_exp_parts_f64_result rlx_prim_results0_1 = rlx_lifted_exp_parts_f64(hi_, lo_);
+    double q_ = rlx_prim_results0_1.v0;
+    double s_ = rlx_prim_results0_1.v1;
+    return rlx_bell_parts_f64_result_of(q_, s_);
+}
+
+static inline double rlx_moderate_exp_f64(double x_) {
+    rlx_exp_parts_f64_result rlx_prim_results0_0 = rlx_exp_parts_f64(x_, 1023.0);
+    double q_ = rlx_prim_results0_0.v0;
+    double s_ = rlx_prim_results0_0.v1;
+    return fma(q_, s_, s_);
+}
+
 static inline double rlx_exp_f64(double x_) {
-    return exp(x_);
+    double y_ = rlx_moderate_exp_f64(x_);
+    if (rlx_beyond_f64(x_, 708.0)) {
+        bool is_gone_ = x_ < -746.0;
+        y_ = is_gone_ ? 0.0 : y_;
+        if (rlx_beyond_f64(x_, 708.0) && !is_gone_) {
+            double bias_ = x_ < 0.0 ? 1535.0 : 511.0;
+            rlx_exp_parts_f64_result rlx_prim_results2_1 = rlx_exp_parts_f64(rlx_prim_min_f64(x_, 746.0), bias_);
+            double q_ = rlx_prim_results2_1.v0;
+            double s_ = rlx_prim_results2_1.v1;
+            y_ = fma(q_, s_, s_) * (x_ < 0.0 ? 7.458340731200207e-155 : 1.3407807929942597e+154);
+        }
+    }
+    return y_;
+}
+
+static inline double rlx_moderate_expm1_f64(double x_) {
+    rlx_exp_parts_f64_result rlx_prim_results0_0 = rlx_exp_parts_f64(x_, 1023.0);
+    double q_ = rlx_prim_results0_0.v0;
+    double s_ = rlx_prim_results0_0.v1;
+    return fma(q_, s_, s_ - 1.0);
 }
 
 static inline double rlx_expm1_f64(double x_) {
-    return expm1(x_);
+    double y_ = copysign(rlx_moderate_expm1_f64(rlx_prim_max_f64(x_, -708.0)), x_);
+    if (x_ > 708.0) {
+        y_ = rlx_exp_f64(x_);
+    }
+    return y_;
 }
 
 static inline double rlx_tanh_f64(double x_) {
-    return tanh(x_);
+    rlx_exp_parts_f64_result rlx_prim_results0_0 = rlx_exp_parts_f64(2.0 * rlx_prim_min_f64(fabs(x_), 20.0), 1023.0);
+    double q_ = rlx_prim_results0_0.v0;
+    double s_ = rlx_prim_results0_0.v1;
+    rlx_product_sum_f64_result rlx_prim_results0_1 = rlx_product_sum_f64(q_, s_, s_ - 1.0);
+    double below_ = rlx_prim_results0_1.v0;
+    double below_lo_ = rlx_prim_results0_1.v1;
+    rlx_product_sum_f64_result rlx_prim_results0_2 = rlx_product_sum_f64(q_, s_, s_ + 1.0);
+    double above_ = rlx_prim_results0_2.v0;
+    double above_lo_ = rlx_prim_results0_2.v1;
+    return copysign(rlx_quotient_f64(below_, below_lo_, above_, above_lo_), x_);
+}
+
+typedef struct { double v0; double v1; } rlx_log_parts_f64_result;
+static inline rlx_log_parts_f64_result rlx_log_parts_f64_result_of(double v0, double v1) {
+    rlx_log_parts_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_log_parts_f64_result rlx_log_parts_f64(double x_) {
+    uint64_t offset_ = rlx_prim_bits_f64(x_) - rlx_prim_bits_f64(0.7071067811865476);
+    double f_ = rlx_prim_from_bits_u64((offset_ & 0xFFFFFFFFFFFFFULL) + rlx_prim_bits_f64(0.7071067811865476)) - 1.0;
+    return rlx_log_parts_f64_result_of(f_, rlx_prim_from_bits_u64(((offset_ + 0x4000000000000000ULL) >> 52ULL) | rlx_prim_bits_f64(4503599627370496.0)) - 4503599627371520.0);
+}
+
+static inline double rlx_log_shortfall_f64(double f_, double extra_) {
+    double s_ = f_ / (2.0 + f_);
+    double square_ = s_ * s_;
+    return fma(s_, fma(-square_, rlx_short_atanh_polynomial_f64(square_), f_), -extra_);
+}
+
+static inline double rlx_scaled_log_f64(double x_, double shift_) {
+    rlx_log_parts_f64_result rlx_prim_results0_0 = rlx_log_parts_f64(x_);
+    double f_ = rlx_prim_results0_0.v0;
+    double k_ = rlx_prim_results0_0.v1;
+    double n_ = k_ - shift_;
+    return fma(n_, 0.6931471805598903, f_ - rlx_log_shortfall_f64(f_, n_ * 5.497923018708371e-14));
 }
 
 static inline double rlx_log_f64(double x_) {
-    return log(x_);
+    double y_ = rlx_scaled_log_f64(x_, 0.0);
+    if (rlx_prim_bits_f64(x_) - rlx_prim_bits_f64(2.2250738585072014e-308) >= rlx_prim_bits_f64((double)rlx_prim_from_bits_u32(0x7F800000u)) - rlx_prim_bits_f64(2.2250738585072014e-308)) {
+        double lifted_ = x_ * 1.3407807929942597e+154;
+#if defined(__clang__) && __clang_major__ < 16
+        y_ = lifted_ + lifted_ > 0.0 ? rlx_scaled_log_f64(lifted_, 512.0) : lifted_ == 0.0 ? (double)rlx_prim_from_bits_u32(0xFF800000u) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#else
+        y_ = lifted_ > 0.0 ? rlx_scaled_log_f64(lifted_, 512.0) : lifted_ == 0.0 ? (double)rlx_prim_from_bits_u32(0xFF800000u) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+#endif
+        y_ = x_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? x_ : y_;
+    }
+    return y_;
 }
 
 static inline double rlx_log1p_f64(double x_) {
-    return log1p(x_);
+    rlx_two_sum_f64_result rlx_prim_results0_0 = rlx_two_sum_f64(1.0, x_);
+    double hi_ = rlx_prim_results0_0.v0;
+    double lo_ = rlx_prim_results0_0.v1;
+    rlx_log_parts_f64_result rlx_prim_results0_1 = rlx_log_parts_f64(hi_);
+    double f_ = rlx_prim_results0_1.v0;
+    double k_ = rlx_prim_results0_1.v1;
+    double y_ = hi_ == 1.0 ? x_ : fma(k_, 0.6931471805598903, f_ - rlx_log_shortfall_f64(f_, fma(k_, 5.497923018708371e-14, lo_ / hi_)));
+#if defined(__clang__) && __clang_major__ < 16
+    if (!(0.0 < hi_ + hi_ && hi_ < (double)rlx_prim_from_bits_u32(0x7F800000u))) {
+#else
+    if (!(0.0 < hi_ && hi_ < (double)rlx_prim_from_bits_u32(0x7F800000u))) {
+#endif
+        y_ = rlx_log_f64(hi_);
+    }
+    return y_;
+}
+
+typedef struct { double v0; double v1; } rlx_long_log_f64_result;
+static inline rlx_long_log_f64_result rlx_long_log_f64_result_of(double v0, double v1) {
+    rlx_long_log_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_long_log_f64_result rlx_long_log_f64(double x_) {
+    bool is_subnormal_ = x_ < 2.2250738585072014e-308;
+    rlx_log_parts_f64_result rlx_prim_results0_1 = rlx_log_parts_f64(is_subnormal_ ? x_ * 1.3407807929942597e+154 : x_);
+    double f_ = rlx_prim_results0_1.v0;
+    double k_ = rlx_prim_results0_1.v1;
+    k_ = k_ - (is_subnormal_ ? 512.0 : 0.0);
+    rlx_ordered_sum_f64_result rlx_prim_results0_3 = rlx_ordered_sum_f64(2.0, f_);
+    double divisor_ = rlx_prim_results0_3.v0;
+    double divisor_lo_ = rlx_prim_results0_3.v1;
+    double inverse_ = 1.0 / divisor_;
+    double s_ = f_ * inverse_;
+    double s_lo_ = fma(-s_, divisor_lo_, fma(-s_, divisor_, f_)) * inverse_;
+    rlx_two_product_f64_result rlx_prim_results0_7 = rlx_two_product_f64(s_, s_);
+    double square_ = rlx_prim_results0_7.v0;
+    double square_lo_ = rlx_prim_results0_7.v1;
+    rlx_two_product_f64_result rlx_prim_results0_8 = rlx_two_product_f64(square_, s_);
+    double cube_ = rlx_prim_results0_8.v0;
+    double cube_lo_ = rlx_prim_results0_8.v1;
+    rlx_two_product_f64_result rlx_prim_results0_9 = rlx_two_product_f64(cube_, 0.6666666666666666);
+    double term_ = rlx_prim_results0_9.v0;
+    double rest_ = rlx_prim_results0_9.v1;
+    rest_ = fma(fma(square_lo_, s_, cube_lo_), 0.6666666666666666, rest_);
+    rest_ = fma(s_lo_, fma(square_, 2.0, 2.0), rest_);
+    rest_ = fma(cube_, rlx_atanh_polynomial_f64(square_), rest_);
+    rlx_ordered_sum_f64_result rlx_prim_results0_13 = rlx_ordered_sum_f64(2.0 * s_, term_);
+    double hi_ = rlx_prim_results0_13.v0;
+    double first_lo_ = rlx_prim_results0_13.v1;
+    rlx_ordered_sum_f64_result rlx_prim_results0_14 = rlx_ordered_sum_f64(k_ * 0.6931471805598903, hi_);
+    hi_ = rlx_prim_results0_14.v0;
+    double second_lo_ = rlx_prim_results0_14.v1;
+    rlx_ordered_sum_f64_result rlx_prim_results0_15 = rlx_ordered_sum_f64(hi_, fma(k_, 5.497923018708371e-14, rest_) + (first_lo_ + second_lo_));
+    hi_ = rlx_prim_results0_15.v0;
+    double lo_ = rlx_prim_results0_15.v1;
+    return rlx_long_log_f64_result_of(hi_, lo_);
+}
+
+typedef struct { double v0; int64_t v1; } rlx_long_exp_f64_result;
+static inline rlx_long_exp_f64_result rlx_long_exp_f64_result_of(double v0, int64_t v1) {
+    rlx_long_exp_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_long_exp_f64_result rlx_long_exp_f64(double hi_, double lo_) {
+    double bounded_ = rlx_clamp_f64(hi_, -1400.0, 1400.0);
+    double shifted_ = fma(bounded_, 1.4426950408889634, 6755399441055744.0);
+    double n_ = shifted_ - 6755399441055744.0;
+    rlx_ordered_sum_f64_result rlx_prim_results0_3 = rlx_ordered_sum_f64(fma(n_, -0.6931471805598903, bounded_), fma(n_, -5.497923018708371e-14, hi_ == bounded_ ? lo_ : 0.0));
+    double r_ = rlx_prim_results0_3.v0;
+    double r_lo_ = rlx_prim_results0_3.v1;
+    rlx_ordered_sum_f64_result rlx_prim_results0_4 = rlx_ordered_sum_f64(1.0, r_);
+    double head_ = rlx_prim_results0_4.v0;
+    double rest_ = rlx_prim_results0_4.v1;
+    rest_ = fma(r_ * r_, rlx_exp_polynomial_f64(r_), fma(r_lo_, head_, rest_));
+    return rlx_long_exp_f64_result_of(head_ + rest_, (int64_t)(rlx_prim_bits_f64(shifted_) - rlx_prim_bits_f64(6755399441055744.0)));
+}
+
+typedef struct { double v0; int64_t v1; } rlx_long_power_f64_result;
+static inline rlx_long_power_f64_result rlx_long_power_f64_result_of(double v0, int64_t v1) {
+    rlx_long_power_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_long_power_f64_result rlx_long_power_f64(double a_, double b_, double less_) {
+    rlx_long_log_f64_result rlx_prim_results0_0 = rlx_long_log_f64(a_);
+    double log_hi_ = rlx_prim_results0_0.v0;
+    double log_lo_ = rlx_prim_results0_0.v1;
+    rlx_two_product_f64_result rlx_prim_results0_1 = rlx_two_product_f64(b_, log_hi_);
+    double hi_ = rlx_prim_results0_1.v0;
+    double lo_ = rlx_prim_results0_1.v1;
+    lo_ = fma(b_ - less_, log_lo_, lo_);
+    if (less_ != 0.0) {
+        rlx_two_sum_f64_result rlx_prim_results1_0 = rlx_two_sum_f64(hi_, -log_hi_);
+        hi_ = rlx_prim_results1_0.v0;
+        double carried_ = rlx_prim_results1_0.v1;
+        lo_ = lo_ + carried_;
+    }
+    rlx_long_exp_f64_result rlx_prim_results0_4 = rlx_long_exp_f64(hi_, lo_);
+    double m_ = rlx_prim_results0_4.v0;
+    int64_t n_ = rlx_prim_results0_4.v1;
+    return rlx_long_power_f64_result_of(m_, n_);
+}
+
+static inline bool rlx_is_plain_power_f64(double a_, double b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return fabs(a_) * 1.3407807929942597e+154 + fabs(a_) * 1.3407807929942597e+154 > 0.0 && fabs(a_) < (double)rlx_prim_from_bits_u32(0x7F800000u) && fabs(b_) < (double)rlx_prim_from_bits_u32(0x7F800000u);
+#else
+    return fabs(a_) * 1.3407807929942597e+154 > 0.0 && fabs(a_) < (double)rlx_prim_from_bits_u32(0x7F800000u) && fabs(b_) < (double)rlx_prim_from_bits_u32(0x7F800000u);
+#endif
+}
+
+static inline double rlx_signed_power_f64(double a_, double b_, double magnitude_) {
+    bool is_whole_ = trunc(b_) == b_;
+    bool is_odd_ = is_whole_ && trunc(0.5 * b_) != 0.5 * b_;
+#if defined(__clang__) && __clang_major__ < 16
+    return is_odd_ ? copysign(magnitude_, a_) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ + a_ < 0.0 && !is_whole_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
+#else
+    return is_odd_ ? copysign(magnitude_, a_) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ < 0.0 && !is_whole_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
+#endif
 }
 
 static inline double rlx_lowered_power_sign_f64(double a_, double b_) {
@@ -2632,16 +3154,67 @@ static inline double rlx_lowered_power_sign_f64(double a_, double b_) {
 }
 
 static inline double rlx_general_pow_f64(double a_, double b_) {
-    return pow(a_, b_);
+    rlx_long_power_f64_result rlx_prim_results0_0 = rlx_long_power_f64(fabs(a_), b_, 0.0);
+    double m_ = rlx_prim_results0_0.v0;
+    int64_t n_ = rlx_prim_results0_0.v1;
+    double y_ = rlx_times_power_of_two_f64(m_, n_);
+#if defined(__clang__) && __clang_major__ < 16
+    if (a_ + a_ < 0.0 || !rlx_is_plain_power_f64(a_, b_)) {
+#else
+    if (a_ < 0.0 || !rlx_is_plain_power_f64(a_, b_)) {
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+        double extreme_ = (b_ + b_ > 0.0 ? fabs(a_) > 1.0 : fabs(a_) < 1.0) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : fabs(a_) == 1.0 ? 1.0 : 0.0;
+#else
+        double extreme_ = (b_ > 0.0 ? fabs(a_) > 1.0 : fabs(a_) < 1.0) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : fabs(a_) == 1.0 ? 1.0 : 0.0;
+#endif
+        y_ = rlx_signed_power_f64(a_, b_, rlx_is_plain_power_f64(a_, b_) ? y_ : extreme_);
+        y_ = b_ == 0.0 || a_ == 1.0 ? 1.0 : rlx_prim_isnan_f64(a_) || rlx_prim_isnan_f64(b_) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : y_;
+    }
+    return y_;
 }
 
 static inline double rlx_pow_f64(double a_, double b_) {
-    bool is_product_ = trunc(b_) == b_ && -1.0 <= b_ && b_ <= 4.0;
-    return is_product_ ? (b_ == 2.0 ? a_ * a_ : b_ == 3.0 ? a_ * a_ * a_ : b_ == 4.0 ? a_ * a_ * (a_ * a_) : b_ == 1.0 ? a_ : b_ == 0.0 ? 1.0 : 1.0 / a_) : rlx_general_pow_f64(a_, b_);
+    double y_ = a_ * a_;
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
+        if (b_ == 2.0) break;
+        bool is_product_ = trunc(b_) == b_ && fabs(b_ - 1.5) < 3.0;
+        for (int32_t rlx_prim_trip1 = 0; rlx_prim_trip1 < 1; rlx_prim_trip1++) {
+            if (is_product_) break;
+            y_ = rlx_general_pow_f64(a_, b_);
+        }
+        if (is_product_) {
+            y_ = b_ == 3.0 ? a_ * a_ * a_ : b_ == 4.0 ? a_ * a_ * (a_ * a_) : b_ == 1.0 ? a_ : b_ == 0.0 ? 1.0 : 1.0 / a_;
+        }
+    }
+    return y_;
 }
 
 static inline double rlx_mod_f64(double a_, double b_) {
-    return fmod(a_, b_);
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_defined_ = fabs(a_) < (double)rlx_prim_from_bits_u32(0x7F800000u) && fabs(b_) + fabs(b_) > 0.0;
+#else
+    bool is_defined_ = fabs(a_) < (double)rlx_prim_from_bits_u32(0x7F800000u) && fabs(b_) > 0.0;
+#endif
+    double rest_ = is_defined_ ? fabs(a_) : 0.0;
+    for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 48; rlx_prim_trip0++) {
+#if defined(__clang__) && __clang_major__ < 16
+        if (!(fabs(rest_) >= fabs(b_) && fabs(rest_) + fabs(rest_) >= fabs(b_) + fabs(b_)) || rest_ == 0.0) break;
+#else
+        if (!(fabs(rest_) >= fabs(b_)) || rest_ == 0.0) break;
+#endif
+        double divisor_ = fabs(b_);
+        for (int32_t rlx_prim_trip1 = 0; rlx_prim_trip1 < 3; rlx_prim_trip1++) {
+#if defined(__clang__) && __clang_major__ < 16
+            if (!(fabs(rest_) >= divisor_ * 1.3407807929942597e+154 && fabs(rest_) + fabs(rest_) >= divisor_ * 1.3407807929942597e+154 + divisor_ * 1.3407807929942597e+154)) break;
+#else
+            if (!(fabs(rest_) >= divisor_ * 1.3407807929942597e+154)) break;
+#endif
+            divisor_ = divisor_ * 1.3407807929942597e+154;
+        }
+        rest_ = fma(-trunc(rest_ / divisor_), divisor_, rest_);
+    }
+    return is_defined_ ? copysign(rest_ < 0.0 ? rest_ + fabs(b_) : rest_, a_) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
 static inline double rlx_floor_divide_f64(double a_, double b_) {
@@ -2681,31 +3254,195 @@ static inline double rlx_over_hypot_f64(double a_, double b_) {
 }
 
 static inline double rlx_erf_f64(double x_) {
-    return erf(x_);
+    double size_ = rlx_prim_min_f64(fabs(x_), 6.0);
+    return copysign(rlx_moderate_expm1_f64(-fma(size_, rlx_erf_polynomial_f64(size_), size_)), x_);
+}
+
+typedef struct { double v0; double v1; } rlx_long_tail_divisor_f64_result;
+static inline rlx_long_tail_divisor_f64_result rlx_long_tail_divisor_f64_result_of(double v0, double v1) {
+    rlx_long_tail_divisor_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_long_tail_divisor_f64_result rlx_long_tail_divisor_f64(double z_) {
+    rlx_product_sum_f64_result rlx_prim_results0_0 = rlx_product_sum_f64(z_, 2.5, 2.0);
+    double line_ = rlx_prim_results0_0.v0;
+    double line_lo_ = rlx_prim_results0_0.v1;
+    rlx_product_sum_f64_result rlx_prim_results0_1 = rlx_product_sum_f64(-z_, rlx_centered_tail_polynomial_f64((z_ - 5.0) / (z_ + 5.0)), line_);
+    double hi_ = rlx_prim_results0_1.v0;
+    double lo_ = rlx_prim_results0_1.v1;
+    return rlx_long_tail_divisor_f64_result_of(hi_, lo_ + line_lo_);
 }
 
 static inline double rlx_erfc_f64(double x_) {
-    return erfc(x_);
+    double size_ = rlx_prim_min_f64(fabs(x_), 27.5);
+    rlx_bell_parts_f64_result rlx_prim_results0_1 = rlx_bell_parts_f64(size_, -1.0);
+    double q_ = rlx_prim_results0_1.v0;
+    double s_ = rlx_prim_results0_1.v1;
+    rlx_long_tail_divisor_f64_result rlx_prim_results0_2 = rlx_long_tail_divisor_f64(size_ * 1.4142135623730951);
+    double divisor_ = rlx_prim_results0_2.v0;
+    double tail_ = fma(q_, s_, s_) / divisor_ * 1.4916681462400413e-154;
+    return x_ < 0.0 ? 2.0 - tail_ : tail_;
+}
+
+static inline double rlx_two_over_pi_window_f64(int64_t position_) {
+    int64_t word_ = position_ >> 5LL;
+    uint64_t shift_ = (uint64_t)(position_ & 31LL);
+    uint64_t first_ = (rlx_long_two_over_pi_f64(word_) << 32ULL) | rlx_long_two_over_pi_f64(rlx_prim_add_i64(word_, 1LL));
+    uint64_t window_ = rlx_prim_shl_u64(first_, shift_) | rlx_prim_shr_u64(rlx_long_two_over_pi_f64(rlx_prim_add_i64(word_, 2LL)), 32ULL - shift_);
+    return rlx_prim_from_bits_u64((window_ >> 16ULL) | rlx_prim_bits_f64(4503599627370496.0)) - 4503599627370496.0;
+}
+
+typedef struct { double v0; uint64_t v1; } rlx_far_quarter_turns_f64_result;
+static inline rlx_far_quarter_turns_f64_result rlx_far_quarter_turns_f64_result_of(double v0, uint64_t v1) {
+    rlx_far_quarter_turns_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_far_quarter_turns_f64_result rlx_far_quarter_turns_f64(double x_) {
+    double significand_ = rlx_prim_from_bits_u64((rlx_prim_bits_f64(x_) & 0xFFFFFFFFFFFFFULL) | rlx_prim_bits_f64(4503599627370496.0));
+    int64_t position_ = rlx_prim_sub_i64((int64_t)(rlx_prim_bits_f64(x_) >> 52ULL), 1045LL);
+    rlx_two_product_f64_result rlx_prim_results0_2 = rlx_two_product_f64(significand_, rlx_two_over_pi_window_f64(position_) * 1.4210854715202004e-14);
+    double first_ = rlx_prim_results0_2.v0;
+    double first_lo_ = rlx_prim_results0_2.v1;
+    rlx_two_product_f64_result rlx_prim_results0_3 = rlx_two_product_f64(significand_, rlx_two_over_pi_window_f64(rlx_prim_add_i64(position_, 48LL)) * 5.048709793414476e-29);
+    double second_ = rlx_prim_results0_3.v0;
+    double second_lo_ = rlx_prim_results0_3.v1;
+    rlx_two_product_f64_result rlx_prim_results0_4 = rlx_two_product_f64(significand_, rlx_two_over_pi_window_f64(rlx_prim_add_i64(position_, 96LL)) * 1.793662034335766e-43);
+    double third_ = rlx_prim_results0_4.v0;
+    double third_lo_ = rlx_prim_results0_4.v1;
+    double lo_ = fma(significand_, rlx_two_over_pi_window_f64(rlx_prim_add_i64(position_, 144LL)) * 6.372367644529809e-58, third_lo_);
+    rlx_two_sum_f64_result rlx_prim_results0_6 = rlx_two_sum_f64(fma(rint(first_ / 4.0), -4.0, first_) + first_lo_, second_);
+    double hi_ = rlx_prim_results0_6.v0;
+    double carried_ = rlx_prim_results0_6.v1;
+    double shifted_ = hi_ + 6755399441055744.0;
+    rlx_two_sum_f64_result rlx_prim_results0_8 = rlx_two_sum_f64(hi_ - (shifted_ - 6755399441055744.0), carried_ + second_lo_);
+    hi_ = rlx_prim_results0_8.v0;
+    carried_ = rlx_prim_results0_8.v1;
+    rlx_two_sum_f64_result rlx_prim_results0_9 = rlx_two_sum_f64(hi_, third_);
+    hi_ = rlx_prim_results0_9.v0;
+    double last_ = rlx_prim_results0_9.v1;
+    lo_ = lo_ + (carried_ + last_);
+    return rlx_far_quarter_turns_f64_result_of(fma(hi_, 1.5707963267948966, fma(hi_, 6.123233995736766e-17, lo_ * 1.5707963267948966)), rlx_prim_bits_f64(shifted_));
+}
+
+typedef struct { double v0; uint64_t v1; } rlx_quarter_turns_f64_result;
+static inline rlx_quarter_turns_f64_result rlx_quarter_turns_f64_result_of(double v0, uint64_t v1) {
+    rlx_quarter_turns_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_quarter_turns_f64_result rlx_quarter_turns_f64(double x_) {
+    double size_ = fabs(x_);
+    double shifted_ = fma(size_, 0.6366197723675814, 6755399441055744.0);
+    double n_ = shifted_ - 6755399441055744.0;
+    double r_ = fma(n_, -6.123233995736766e-17, fma(n_, -1.5707963267948966, size_));
+    r_ = fma(n_, 1.4973849048591698e-33, r_);
+    uint64_t turns_ = rlx_prim_bits_f64(shifted_);
+    if (rlx_beyond_f64(x_, 1073741824.0)) {
+        rlx_far_quarter_turns_f64_result rlx_prim_results1_0 = rlx_far_quarter_turns_f64(size_);
+        r_ = rlx_prim_results1_0.v0;
+        turns_ = rlx_prim_results1_0.v1;
+        r_ = size_ < (double)rlx_prim_from_bits_u32(0x7F800000u) ? r_ : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    }
+    return rlx_quarter_turns_f64_result_of(r_, turns_);
+}
+
+static inline double rlx_turned_sine_f64(double r_, uint64_t turns_) {
+    double square_ = r_ * r_;
+    double sine_ = fma(r_ * square_, rlx_sin_polynomial_f64(square_), r_);
+    double cosine_ = fma(square_, rlx_cos_polynomial_f64(square_), 1.0);
+    return rlx_prim_from_bits_u64(rlx_prim_bits_f64((turns_ & 1ULL) == 0ULL ? sine_ : cosine_) ^ ((turns_ << 62ULL) & 0x8000000000000000ULL));
 }
 
 static inline double rlx_sin_f64(double x_) {
-    return sin(x_);
+    rlx_quarter_turns_f64_result rlx_prim_results0_0 = rlx_quarter_turns_f64(x_);
+    double r_ = rlx_prim_results0_0.v0;
+    uint64_t turns_ = rlx_prim_results0_0.v1;
+    return rlx_prim_from_bits_u64(rlx_prim_bits_f64(rlx_turned_sine_f64(r_, turns_)) ^ (rlx_prim_bits_f64(x_) & 0x8000000000000000ULL));
 }
 
 static inline double rlx_cos_f64(double x_) {
-    return cos(x_);
+    rlx_quarter_turns_f64_result rlx_prim_results0_0 = rlx_quarter_turns_f64(x_);
+    double r_ = rlx_prim_results0_0.v0;
+    uint64_t turns_ = rlx_prim_results0_0.v1;
+    return rlx_turned_sine_f64(r_, turns_ + 1ULL);
 }
 
 static inline double rlx_tan_f64(double x_) {
-    return tan(x_);
+    rlx_quarter_turns_f64_result rlx_prim_results0_0 = rlx_quarter_turns_f64(x_);
+    double r_ = rlx_prim_results0_0.v0;
+    uint64_t turns_ = rlx_prim_results0_0.v1;
+    double square_ = r_ * r_;
+    rlx_product_sum_f64_result rlx_prim_results0_2 = rlx_product_sum_f64(r_ * square_, rlx_sin_polynomial_f64(square_), r_);
+    double sine_ = rlx_prim_results0_2.v0;
+    double sine_lo_ = rlx_prim_results0_2.v1;
+    rlx_product_sum_f64_result rlx_prim_results0_3 = rlx_product_sum_f64(square_, rlx_cos_polynomial_f64(square_), 1.0);
+    double cosine_ = rlx_prim_results0_3.v0;
+    double cosine_lo_ = rlx_prim_results0_3.v1;
+    bool is_even_ = (turns_ & 1ULL) == 0ULL;
+    double y_ = rlx_quotient_f64(is_even_ ? sine_ : -cosine_, is_even_ ? sine_lo_ : -cosine_lo_, is_even_ ? cosine_ : sine_, is_even_ ? cosine_lo_ : sine_lo_);
+    return rlx_prim_from_bits_u64(rlx_prim_bits_f64(y_) ^ (rlx_prim_bits_f64(x_) & 0x8000000000000000ULL));
+}
+
+static inline double rlx_first_quadrant_angle_f64(double rise_, double run_) {
+#if defined(__clang__) && __clang_major__ < 16
+    bool is_steep_ = rise_ > run_ && rise_ + rise_ >= run_ + run_;
+#else
+    bool is_steep_ = rise_ > run_;
+#endif
+    double ratio_ = (is_steep_ ? run_ : rise_) / (is_steep_ ? rise_ : run_);
+    double square_ = ratio_ * ratio_;
+    double angle_ = fma(ratio_ * square_, rlx_atan_polynomial_f64(square_), ratio_);
+    return is_steep_ ? 1.5707963267948966 - angle_ : angle_;
 }
 
 static inline double rlx_atan_f64(double x_) {
-    return atan(x_);
+    return copysign(rlx_first_quadrant_angle_f64(fabs(x_), 1.0), x_);
 }
 
 static inline double rlx_atan2_f64(double a_, double b_) {
-    return atan2(a_, b_);
+    double angle_ = rlx_first_quadrant_angle_f64(fabs(a_), fabs(b_));
+    angle_ = fabs(a_) == fabs(b_) ? (a_ == 0.0 ? 0.0 : 0.7853981633974483) : angle_;
+    return copysign((int64_t)rlx_prim_bits_f64(b_) < 0LL ? 3.141592653589793 - angle_ : angle_, a_);
+}
+
+static inline double rlx_lifted_share_f64(double size_, double q_, double s_, double divisor_, double divisor_lo_) {
+    rlx_product_sum_f64_result rlx_prim_results0_0 = rlx_product_sum_f64(size_, q_, size_);
+    double top_ = rlx_prim_results0_0.v0;
+    double top_lo_ = rlx_prim_results0_0.v1;
+    return rlx_quotient_f64(top_, top_lo_, divisor_, divisor_lo_) * s_;
+}
+
+static inline double rlx_gated_by_tail_f64(double x_, double size_, double q_, double s_) {
+    rlx_ordered_sum_f64_result rlx_prim_results0_0 = rlx_ordered_sum_f64(1.0, fma(q_, s_, s_) * 7.458340731200207e-155);
+    double divisor_ = rlx_prim_results0_0.v0;
+    double divisor_lo_ = rlx_prim_results0_0.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    return fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, x_ + x_ < 0.0 ? -0.0 : x_);
+#else
+    return fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, x_ < 0.0 ? -0.0 : x_);
+#endif
+}
+
+typedef struct { double v0; double v1; } rlx_cubic_gate_parts_f64_result;
+static inline rlx_cubic_gate_parts_f64_result rlx_cubic_gate_parts_f64_result_of(double v0, double v1) {
+    rlx_cubic_gate_parts_f64_result result = {v0, v1};
+    return result;
+}
+static inline rlx_cubic_gate_parts_f64_result rlx_cubic_gate_parts_f64(double x_) {
+    double linear_ = 1.5957691216053718;
+    double cubic_ = 0.07135481627260025;
+    rlx_two_product_f64_result rlx_prim_results0_2 = rlx_two_product_f64(x_, x_);
+    double square_ = rlx_prim_results0_2.v0;
+    double square_lo_ = rlx_prim_results0_2.v1;
+    double slope_ = fma(square_, cubic_, linear_);
+    double slope_lo_ = fma(square_, cubic_, linear_ - slope_);
+    slope_lo_ = fma(square_lo_, cubic_, slope_lo_) + fma(square_, -6.175149918155315e-19, 3.589464330756845e-13);
+    rlx_two_product_f64_result rlx_prim_results0_6 = rlx_two_product_f64(-x_, slope_);
+    double hi_ = rlx_prim_results0_6.v0;
+    double lo_ = rlx_prim_results0_6.v1;
+    rlx_lifted_exp_parts_f64_result rlx_prim_results0_7 = rlx_lifted_exp_parts_f64(hi_, fma(-x_, slope_lo_, lo_));
+    double q_ = rlx_prim_results0_7.v0;
+    double s_ = rlx_prim_results0_7.v1;
+    return rlx_cubic_gate_parts_f64_result_of(q_, s_);
 }
 
 static inline double rlx_multiply_add_f64(double a_, double b_, double c_) {
@@ -2762,20 +3499,42 @@ static inline double rlx_inverse_binade_f64(double x_) {
 }
 
 static inline double rlx_gelu_f64(double x_) {
-    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x_ * (rlx_erfc_f64(-x_ / 1.4142135623730951) / 2.0);
+    double size_ = rlx_prim_min_f64(fabs(x_), 39.0);
+    rlx_bell_parts_f64_result rlx_prim_results0_1 = rlx_bell_parts_f64(size_, -0.5);
+    double q_ = rlx_prim_results0_1.v0;
+    double s_ = rlx_prim_results0_1.v1;
+    rlx_long_tail_divisor_f64_result rlx_prim_results0_2 = rlx_long_tail_divisor_f64(size_);
+    double divisor_ = rlx_prim_results0_2.v0;
+    double divisor_lo_ = rlx_prim_results0_2.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, x_ + x_ < 0.0 ? -0.0 : x_);
+#else
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, x_ < 0.0 ? -0.0 : x_);
+#endif
 }
 
 static inline double rlx_sigmoid_f64(double x_) {
-    double decay_ = rlx_exp_f64(-fabs(x_));
-    return (x_ < 0.0 ? decay_ : 1.0) / (1.0 + decay_);
+    double lifted_ = rlx_lifted_decay_f64(x_);
+    rlx_ordered_sum_f64_result rlx_prim_results0_1 = rlx_ordered_sum_f64(1.3407807929942597e+154, lifted_);
+    double divisor_ = rlx_prim_results0_1.v0;
+    double divisor_lo_ = rlx_prim_results0_1.v1;
+    return rlx_quotient_f64(x_ < 0.0 ? lifted_ : 1.3407807929942597e+154, 0.0, divisor_, divisor_lo_);
 }
 
 static inline double rlx_gelu_approx_f64(double x_) {
-    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x_ * rlx_sigmoid_f64(1.5957691216057308 * (x_ + 0.044715 * x_ * x_ * x_));
+    double size_ = rlx_prim_min_f64(fabs(x_), 22.0);
+    rlx_cubic_gate_parts_f64_result rlx_prim_results0_1 = rlx_cubic_gate_parts_f64(size_);
+    double q_ = rlx_prim_results0_1.v0;
+    double s_ = rlx_prim_results0_1.v1;
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : rlx_gated_by_tail_f64(x_, size_, q_, s_);
 }
 
 static inline double rlx_silu_f64(double x_) {
-    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x_ * rlx_sigmoid_f64(x_);
+    double size_ = rlx_prim_min_f64(fabs(x_), 800.0);
+    rlx_exp_parts_f64_result rlx_prim_results0_1 = rlx_exp_parts_f64(-size_, 1535.0);
+    double q_ = rlx_prim_results0_1.v0;
+    double s_ = rlx_prim_results0_1.v1;
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : rlx_gated_by_tail_f64(x_, size_, q_, s_);
 }
 
 static inline double rlx_relu_f64(double x_) {
@@ -2819,7 +3578,11 @@ static inline double rlx_sign_f64(double x_) {
 }
 
 static inline double rlx_softplus_f64(double x_) {
-    return rlx_prim_max_f64(x_, 0.0) + rlx_log1p_f64(rlx_exp_f64(-fabs(x_)));
+    double decay_ = rlx_lifted_decay_f64(x_) * 7.458340731200207e-155;
+    bool is_large_ = decay_ > 0.41421356237309515;
+    double f_ = is_large_ ? fma(decay_, 0.5, -0.5) : decay_;
+    double rest_ = f_ - rlx_log_shortfall_f64(f_, is_large_ ? 5.497923018708371e-14 : 0.0);
+    return rlx_prim_max_f64(x_, 0.0) + ((is_large_ ? 0.6931471805598903 : 0.0) + rest_);
 }
 
 static inline double rlx_elu_f64(double x_) {
@@ -2839,7 +3602,46 @@ static inline double rlx_hard_swish_f64(double x_) {
 }
 
 static inline double rlx_mish_f64(double x_) {
-    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : x_ * rlx_tanh_f64(rlx_softplus_f64(x_));
+    double size_ = rlx_prim_min_f64(fabs(x_), 800.0);
+    rlx_exp_parts_f64_result rlx_prim_results0_1 = rlx_exp_parts_f64(-size_, 1535.0);
+    double q_ = rlx_prim_results0_1.v0;
+    double s_ = rlx_prim_results0_1.v1;
+    double decay_ = fma(q_, s_, s_) * 7.458340731200207e-155;
+#if defined(__clang__) && __clang_major__ < 16
+    rlx_ordered_sum_f64_result rlx_prim_results0_3 = rlx_ordered_sum_f64(x_ + x_ < 0.0 ? 2.0 : 1.0, decay_);
+#else
+    rlx_ordered_sum_f64_result rlx_prim_results0_3 = rlx_ordered_sum_f64(x_ < 0.0 ? 2.0 : 1.0, decay_);
+#endif
+    double inner_ = rlx_prim_results0_3.v0;
+    double inner_lo_ = rlx_prim_results0_3.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    rlx_product_sum_f64_result rlx_prim_results0_4 = rlx_product_sum_f64(decay_, inner_, x_ + x_ < 0.0 ? 2.0 : 0.5);
+#else
+    rlx_product_sum_f64_result rlx_prim_results0_4 = rlx_product_sum_f64(decay_, inner_, x_ < 0.0 ? 2.0 : 0.5);
+#endif
+    double divisor_ = rlx_prim_results0_4.v0;
+    double divisor_lo_ = rlx_prim_results0_4.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    rlx_two_product_f64_result rlx_prim_results0_5 = rlx_two_product_f64(size_, x_ + x_ < 0.0 ? inner_ : decay_);
+#else
+    rlx_two_product_f64_result rlx_prim_results0_5 = rlx_two_product_f64(size_, x_ < 0.0 ? inner_ : decay_);
+#endif
+    double hi_ = rlx_prim_results0_5.v0;
+    double lo_ = rlx_prim_results0_5.v1;
+#if defined(__clang__) && __clang_major__ < 16
+    lo_ = fma(size_, x_ + x_ < 0.0 ? inner_lo_ : 0.0, lo_);
+#else
+    lo_ = fma(size_, x_ < 0.0 ? inner_lo_ : 0.0, lo_);
+#endif
+    rlx_product_sum_f64_result rlx_prim_results0_7 = rlx_product_sum_f64(hi_, q_, hi_);
+    double top_ = rlx_prim_results0_7.v0;
+    double top_lo_ = rlx_prim_results0_7.v1;
+    double share_ = rlx_quotient_f64(top_, top_lo_ + fma(lo_, q_, lo_), divisor_, fma(decay_, inner_lo_, divisor_lo_));
+#if defined(__clang__) && __clang_major__ < 16
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(share_ * s_, -7.458340731200207e-155, x_ + x_ < 0.0 ? -0.0 : x_);
+#else
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(share_ * s_, -7.458340731200207e-155, x_ < 0.0 ? -0.0 : x_);
+#endif
 }
 
 static inline double rlx_softsign_f64(double x_) {

@@ -231,6 +231,18 @@ uint rlx_prim_rem_u32(uint a, uint b) {
     return uint(a % b);
 }
 
+// The bits of 2 ** (i / 8), less i << 20.
+const uint rlx_prim_rlx_eighth_roots[] = uint[](0x3F800000u, 0x3F7B95C2u, 0x3F7837F0u, 0x3F75FED7u, 0x3F7504F3u, 0x3F75672Au, 0x3F7744FDu, 0x3F7AC0C7u);
+uint rlx_eighth_roots(int index) {
+    return rlx_prim_rlx_eighth_roots[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
+// By what share each of those is too small.
+const float rlx_prim_rlx_eighth_root_errors[] = float[](0.0, -1.19921575e-08, 3.193418e-08, -3.099072e-08, 1.7114271e-08, 5.233334e-09, -1.4719605e-08, -6.1282597e-09);
+float rlx_eighth_root_errors(int index) {
+    return rlx_prim_rlx_eighth_root_errors[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
 // The binary digits of 2 / pi, after a word of zeros.
 const uint rlx_prim_rlx_two_over_pi[] = uint[](0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu);
 uint rlx_two_over_pi(int index) {
@@ -245,6 +257,11 @@ float rlx_exp_polynomial(float x_) {
     return rlx_prim_fma_f32(p_, x_, 0.49999997);
 }
 
+float rlx_short_exp_polynomial(float x_) {
+    float p_ = 0.16666926;
+    return rlx_prim_fma_f32(p_, x_, 0.50006473);
+}
+
 float rlx_log_polynomial(float x_) {
     float p_ = 0.087374136;
     p_ = rlx_prim_fma_f32(p_, x_, -0.1430864);
@@ -257,14 +274,15 @@ float rlx_log_polynomial(float x_) {
 }
 
 float rlx_softplus_polynomial(float x_) {
-    float p_ = 0.0053654225;
-    p_ = rlx_prim_fma_f32(p_, x_, -0.0300683);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.07920883);
-    p_ = rlx_prim_fma_f32(p_, x_, -0.13754188);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.19153848);
-    p_ = rlx_prim_fma_f32(p_, x_, -0.24857217);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.3332133);
-    return rlx_prim_fma_f32(p_, x_, -0.49999648);
+    float p_ = -0.0032910742;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.02008846);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.057460483);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10661371);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.15344977);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19692121);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.2495802);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.33330464);
+    return rlx_prim_fma_f32(p_, x_, -0.4999993);
 }
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
@@ -276,14 +294,15 @@ float rlx_atanh_polynomial(float x_) {
 }
 
 float rlx_erf_polynomial(float x_) {
-    float p_ = 3.943392e-05;
-    p_ = rlx_prim_fma_f32(p_, x_, -0.00037303075);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.0012328629);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.00022703382);
-    p_ = rlx_prim_fma_f32(p_, x_, -0.01933354);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.10281739);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.63661623);
-    return rlx_prim_fma_f32(p_, x_, 0.12837921);
+    float p_ = -8.711746e-06;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.00011352511);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0006207956);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.0016498185);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0001480214);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.019157061);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10277813);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.63661945);
+    return rlx_prim_fma_f32(p_, x_, 0.12837917);
 }
 
 float rlx_normal_tail_polynomial(float x_) {
@@ -371,7 +390,7 @@ float rlx_sum_error(float a_, float b_) {
     return lo_;
 }
 
-// 2 to the n, for n from -126 to 127.
+// 2 to the n, where that is a normal number.
 float rlx_power_of_two(int n_) {
     return uintBitsToFloat(uint(rlx_prim_add_i32(n_, 127)) << 23u);
 }
@@ -393,7 +412,7 @@ rlx_split_exponent_result rlx_split_exponent(float x_) {
 }
 
 struct rlx_exp_parts_result { float v0; float v1; };
-// q and s such that exp(x) is (1 + q) * s * 2 ** (127 - bias). s must come out normal.
+// q and s such that exp(x) is (1 + q) * s * 2 ** (exponent_bias - bias). s must come out normal.
 rlx_exp_parts_result rlx_exp_parts(float x_, float bias_) {
     float shifted_ = rlx_prim_fma_f32(x_, 1.442695, 12582912.0 + bias_);
     float n_ = shifted_ - (12582912.0 + bias_);
@@ -402,7 +421,7 @@ rlx_exp_parts_result rlx_exp_parts(float x_, float bias_) {
 }
 
 struct rlx_lifted_exp_parts_result { float v0; float v1; };
-// q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -130 to 0.
+// q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -lifted_limit to 0.
 rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi_, float lo_) {
     float shifted_ = rlx_prim_fma_f32(hi_, 1.442695, 12583103.0);
     float n_ = shifted_ - 12583103.0;
@@ -430,22 +449,34 @@ rlx_bell_parts_result rlx_bell_parts(float x_, float factor_) {
     return rlx_bell_parts_result(q_, s_);
 }
 
+// exp(x) for x within exp_normal_limit.
+float rlx_moderate_exp(float x_) {
+    float shifted_ = rlx_prim_fma_f32(x_, 11.54156, 12582912.0);
+    float n_ = shifted_ - 12582912.0;
+    float r_ = rlx_prim_fma_f32(n_, -3.993273e-06, rlx_prim_fma_f32(n_, -0.086639404, x_));
+    float s_ = uintBitsToFloat(rlx_eighth_roots(int(floatBitsToUint(shifted_)) & 7) + (floatBitsToUint(shifted_) << 20u));
+    float q_ = rlx_prim_fma_f32(r_ * r_, rlx_short_exp_polynomial(r_), r_ + rlx_eighth_root_errors(int(floatBitsToUint(shifted_)) & 7));
+    return rlx_prim_fma_f32(q_, s_, s_);
+}
+
 // e to the x.
 float rlx_exp(float x_) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0);
-    float q_ = rlx_prim_results0_0.v0;
-    float s_ = rlx_prim_results0_0.v1;
-    float y_ = rlx_prim_fma_f32(q_, s_, s_);
+    float y_ = rlx_moderate_exp(x_);
     if (rlx_beyond(x_, 87.0)) {
-        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x_, -105.0, 89.0), rlx_prim_lt_f32(x_, 0.0) ? 191.0 : 63.0);
-        q_ = rlx_prim_results1_0.v0;
-        s_ = rlx_prim_results1_0.v1;
-        y_ = rlx_prim_fma_f32(q_, s_, s_) * (rlx_prim_lt_f32(x_, 0.0) ? 5.421011e-20 : 1.8446744e+19);
+        bool is_gone_ = rlx_prim_lt_f32(x_, -104.0);
+        y_ = is_gone_ ? 0.0 : y_;
+        if (rlx_beyond(x_, 87.0) && !is_gone_) {
+            float bias_ = rlx_prim_lt_f32(x_, 0.0) ? 191.0 : 63.0;
+            rlx_exp_parts_result rlx_prim_results2_1 = rlx_exp_parts(rlx_prim_min_f32(x_, 104.0), bias_);
+            float q_ = rlx_prim_results2_1.v0;
+            float s_ = rlx_prim_results2_1.v1;
+            y_ = rlx_prim_fma_f32(q_, s_, s_) * (rlx_prim_lt_f32(x_, 0.0) ? 5.421011e-20 : 1.8446744e+19);
+        }
     }
     return y_;
 }
 
-// exp(x) - 1 for x from -87 to 87.
+// exp(x) - 1 for x within exp_normal_limit.
 float rlx_moderate_expm1(float x_) {
     rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0);
     float q_ = rlx_prim_results0_0.v0;
@@ -504,7 +535,7 @@ float rlx_log1p(float x_) {
 }
 
 struct rlx_long_log_result { float v0; float v1; };
-// The logarithm of a positive, finite x as hi + lo, to about 33 bits.
+// The logarithm of a positive, finite x as hi + lo, to about 10 more bits than a float has.
 rlx_long_log_result rlx_long_log(float x_) {
     bool is_subnormal_ = rlx_prim_lt_f32(x_, 1.1754944e-38);
     rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal_ ? x_ * 1.8446744e+19 : x_);
@@ -613,14 +644,17 @@ float rlx_general_pow(float a_, float b_) {
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
 float rlx_pow(float a_, float b_) {
-    bool is_product_ = rlx_prim_eq_f32(trunc(b_), b_) && rlx_prim_lt_f32(abs(b_ - 1.5), 3.0);
-    float y_ = a_;
+    float y_ = a_ * a_;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
-        if (is_product_) break;
-        y_ = rlx_general_pow(a_, b_);
-    }
-    if (is_product_) {
-        y_ = rlx_prim_eq_f32(b_, 2.0) ? a_ * a_ : rlx_prim_eq_f32(b_, 3.0) ? a_ * a_ * a_ : rlx_prim_eq_f32(b_, 4.0) ? a_ * a_ * (a_ * a_) : rlx_prim_eq_f32(b_, 1.0) ? a_ : rlx_prim_eq_f32(b_, 0.0) ? 1.0 : rlx_prim_div_f32(1.0, a_);
+        if (rlx_prim_eq_f32(b_, 2.0)) break;
+        bool is_product_ = rlx_prim_eq_f32(trunc(b_), b_) && rlx_prim_lt_f32(abs(b_ - 1.5), 3.0);
+        for (int rlx_prim_trip1 = 0; rlx_prim_trip1 < 1; rlx_prim_trip1++) {
+            if (is_product_) break;
+            y_ = rlx_general_pow(a_, b_);
+        }
+        if (is_product_) {
+            y_ = rlx_prim_eq_f32(b_, 3.0) ? a_ * a_ * a_ : rlx_prim_eq_f32(b_, 4.0) ? a_ * a_ * (a_ * a_) : rlx_prim_eq_f32(b_, 1.0) ? a_ : rlx_prim_eq_f32(b_, 0.0) ? 1.0 : rlx_prim_div_f32(1.0, a_);
+        }
     }
     return y_;
 }
@@ -727,7 +761,7 @@ uint rlx_two_over_pi_at(int position_) {
 }
 
 struct rlx_far_quarter_turns_result { float v0; uint v1; };
-// quarter_turns for any finite x above 2 ** 15, in fixed point.
+// quarter_turns for any finite x above far_angle.
 rlx_far_quarter_turns_result rlx_far_quarter_turns(float x_) {
     uint significand_ = (floatBitsToUint(x_) & 0x7FFFFFu) | 0x800000u;
     int position_ = rlx_prim_sub_i32(int(floatBitsToUint(x_) >> 23u), 120);
@@ -841,7 +875,7 @@ float rlx_gated_slope(float rate_, float q_, float s_) {
 }
 
 struct rlx_cubic_gate_parts_result { float v0; float v1; };
-// q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x from 0 to 11.5.
+// q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x up to where it ends.
 rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
     float linear_ = 1.5957642;
     float cubic_ = 0.071354814;

@@ -213,6 +213,18 @@ inline uint rlx_prim_rem_u32(uint a, uint b) {
     return uint(a % b);
 }
 
+// The bits of 2 ** (i / 8), less i << 20.
+constant uint rlx_prim_rlx_eighth_roots[] = {0x3F800000u, 0x3F7B95C2u, 0x3F7837F0u, 0x3F75FED7u, 0x3F7504F3u, 0x3F75672Au, 0x3F7744FDu, 0x3F7AC0C7u};
+inline uint rlx_eighth_roots(int index) {
+    return rlx_prim_rlx_eighth_roots[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
+// By what share each of those is too small.
+constant float rlx_prim_rlx_eighth_root_errors[] = {0.0f, -1.19921575e-08f, 3.193418e-08f, -3.099072e-08f, 1.7114271e-08f, 5.233334e-09f, -1.4719605e-08f, -6.1282597e-09f};
+inline float rlx_eighth_root_errors(int index) {
+    return rlx_prim_rlx_eighth_root_errors[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
 // The binary digits of 2 / pi, after a word of zeros.
 constant uint rlx_prim_rlx_two_over_pi[] = {0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
 inline uint rlx_two_over_pi(int index) {
@@ -227,6 +239,11 @@ inline float rlx_exp_polynomial(float x_) {
     return rlx_prim_fma_f32(p_, x_, 0.49999997f);
 }
 
+inline float rlx_short_exp_polynomial(float x_) {
+    float p_ = 0.16666926f;
+    return rlx_prim_fma_f32(p_, x_, 0.50006473f);
+}
+
 inline float rlx_log_polynomial(float x_) {
     float p_ = 0.087374136f;
     p_ = rlx_prim_fma_f32(p_, x_, -0.1430864f);
@@ -239,14 +256,15 @@ inline float rlx_log_polynomial(float x_) {
 }
 
 inline float rlx_softplus_polynomial(float x_) {
-    float p_ = 0.0053654225f;
-    p_ = rlx_prim_fma_f32(p_, x_, -0.0300683f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.07920883f);
-    p_ = rlx_prim_fma_f32(p_, x_, -0.13754188f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.19153848f);
-    p_ = rlx_prim_fma_f32(p_, x_, -0.24857217f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.3332133f);
-    return rlx_prim_fma_f32(p_, x_, -0.49999648f);
+    float p_ = -0.0032910742f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.02008846f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.057460483f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10661371f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.15344977f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19692121f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.2495802f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.33330464f);
+    return rlx_prim_fma_f32(p_, x_, -0.4999993f);
 }
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
@@ -258,14 +276,15 @@ inline float rlx_atanh_polynomial(float x_) {
 }
 
 inline float rlx_erf_polynomial(float x_) {
-    float p_ = 3.943392e-05f;
-    p_ = rlx_prim_fma_f32(p_, x_, -0.00037303075f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.0012328629f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.00022703382f);
-    p_ = rlx_prim_fma_f32(p_, x_, -0.01933354f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.10281739f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.63661623f);
-    return rlx_prim_fma_f32(p_, x_, 0.12837921f);
+    float p_ = -8.711746e-06f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.00011352511f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0006207956f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.0016498185f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0001480214f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.019157061f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10277813f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.63661945f);
+    return rlx_prim_fma_f32(p_, x_, 0.12837917f);
 }
 
 inline float rlx_normal_tail_polynomial(float x_) {
@@ -353,7 +372,7 @@ inline float rlx_sum_error(float a_, float b_) {
     return lo_;
 }
 
-// 2 to the n, for n from -126 to 127.
+// 2 to the n, where that is a normal number.
 inline float rlx_power_of_two(int n_) {
     return as_type<float>(uint(rlx_prim_add_i32(n_, 127)) << 23u);
 }
@@ -375,7 +394,7 @@ inline rlx_split_exponent_result rlx_split_exponent(float x_) {
 }
 
 struct rlx_exp_parts_result { float v0; float v1; };
-// q and s such that exp(x) is (1 + q) * s * 2 ** (127 - bias). s must come out normal.
+// q and s such that exp(x) is (1 + q) * s * 2 ** (exponent_bias - bias). s must come out normal.
 inline rlx_exp_parts_result rlx_exp_parts(float x_, float bias_) {
     float shifted_ = rlx_prim_fma_f32(x_, 1.442695f, 12582912.0f + bias_);
     float n_ = shifted_ - (12582912.0f + bias_);
@@ -384,7 +403,7 @@ inline rlx_exp_parts_result rlx_exp_parts(float x_, float bias_) {
 }
 
 struct rlx_lifted_exp_parts_result { float v0; float v1; };
-// q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -130 to 0.
+// q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -lifted_limit to 0.
 inline rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi_, float lo_) {
     float shifted_ = rlx_prim_fma_f32(hi_, 1.442695f, 12583103.0f);
     float n_ = shifted_ - 12583103.0f;
@@ -412,22 +431,34 @@ inline rlx_bell_parts_result rlx_bell_parts(float x_, float factor_) {
     return rlx_bell_parts_result{q_, s_};
 }
 
+// exp(x) for x within exp_normal_limit.
+inline float rlx_moderate_exp(float x_) {
+    float shifted_ = rlx_prim_fma_f32(x_, 11.54156f, 12582912.0f);
+    float n_ = shifted_ - 12582912.0f;
+    float r_ = rlx_prim_fma_f32(n_, -3.993273e-06f, rlx_prim_fma_f32(n_, -0.086639404f, x_));
+    float s_ = as_type<float>(rlx_eighth_roots(int(as_type<uint>(shifted_)) & 7) + (as_type<uint>(shifted_) << 20u));
+    float q_ = rlx_prim_fma_f32(r_ * r_, rlx_short_exp_polynomial(r_), r_ + rlx_eighth_root_errors(int(as_type<uint>(shifted_)) & 7));
+    return rlx_prim_fma_f32(q_, s_, s_);
+}
+
 // e to the x.
 inline float rlx_exp(float x_) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0f);
-    float q_ = rlx_prim_results0_0.v0;
-    float s_ = rlx_prim_results0_0.v1;
-    float y_ = rlx_prim_fma_f32(q_, s_, s_);
+    float y_ = rlx_moderate_exp(x_);
     if (rlx_beyond(x_, 87.0f)) {
-        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x_, -105.0f, 89.0f), x_ < 0.0f ? 191.0f : 63.0f);
-        q_ = rlx_prim_results1_0.v0;
-        s_ = rlx_prim_results1_0.v1;
-        y_ = rlx_prim_fma_f32(q_, s_, s_) * (x_ < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
+        bool is_gone_ = x_ < -104.0f;
+        y_ = is_gone_ ? 0.0f : y_;
+        if (rlx_beyond(x_, 87.0f) && !is_gone_) {
+            float bias_ = x_ < 0.0f ? 191.0f : 63.0f;
+            rlx_exp_parts_result rlx_prim_results2_1 = rlx_exp_parts(rlx_prim_min_f32(x_, 104.0f), bias_);
+            float q_ = rlx_prim_results2_1.v0;
+            float s_ = rlx_prim_results2_1.v1;
+            y_ = rlx_prim_fma_f32(q_, s_, s_) * (x_ < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
+        }
     }
     return y_;
 }
 
-// exp(x) - 1 for x from -87 to 87.
+// exp(x) - 1 for x within exp_normal_limit.
 inline float rlx_moderate_expm1(float x_) {
     rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0f);
     float q_ = rlx_prim_results0_0.v0;
@@ -494,7 +525,7 @@ inline float rlx_log1p(float x_) {
 }
 
 struct rlx_long_log_result { float v0; float v1; };
-// The logarithm of a positive, finite x as hi + lo, to about 33 bits.
+// The logarithm of a positive, finite x as hi + lo, to about 10 more bits than a float has.
 inline rlx_long_log_result rlx_long_log(float x_) {
     bool is_subnormal_ = x_ < 1.1754944e-38f;
     rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal_ ? x_ * 1.8446744e+19f : x_);
@@ -623,14 +654,17 @@ inline float rlx_general_pow(float a_, float b_) {
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
 inline float rlx_pow(float a_, float b_) {
-    bool is_product_ = metal::trunc(b_) == b_ && metal::fabs(b_ - 1.5f) < 3.0f;
-    float y_ = a_;
+    float y_ = a_ * a_;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
-        if (is_product_) break;
-        y_ = rlx_general_pow(a_, b_);
-    }
-    if (is_product_) {
-        y_ = b_ == 2.0f ? a_ * a_ : b_ == 3.0f ? a_ * a_ * a_ : b_ == 4.0f ? a_ * a_ * (a_ * a_) : b_ == 1.0f ? a_ : b_ == 0.0f ? 1.0f : rlx_prim_div_f32(1.0f, a_);
+        if (b_ == 2.0f) break;
+        bool is_product_ = metal::trunc(b_) == b_ && metal::fabs(b_ - 1.5f) < 3.0f;
+        for (int rlx_prim_trip1 = 0; rlx_prim_trip1 < 1; rlx_prim_trip1++) {
+            if (is_product_) break;
+            y_ = rlx_general_pow(a_, b_);
+        }
+        if (is_product_) {
+            y_ = b_ == 3.0f ? a_ * a_ * a_ : b_ == 4.0f ? a_ * a_ * (a_ * a_) : b_ == 1.0f ? a_ : b_ == 0.0f ? 1.0f : rlx_prim_div_f32(1.0f, a_);
+        }
     }
     return y_;
 }
@@ -761,7 +795,7 @@ inline uint rlx_two_over_pi_at(int position_) {
 }
 
 struct rlx_far_quarter_turns_result { float v0; uint v1; };
-// quarter_turns for any finite x above 2 ** 15, in fixed point.
+// quarter_turns for any finite x above far_angle.
 inline rlx_far_quarter_turns_result rlx_far_quarter_turns(float x_) {
     uint significand_ = (as_type<uint>(x_) & 0x7FFFFFu) | 0x800000u;
     int position_ = rlx_prim_sub_i32(int(as_type<uint>(x_) >> 23u), 120);
@@ -883,7 +917,7 @@ inline float rlx_gated_slope(float rate_, float q_, float s_) {
 }
 
 struct rlx_cubic_gate_parts_result { float v0; float v1; };
-// q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x from 0 to 11.5.
+// q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x up to where it ends.
 inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
     float linear_ = 1.5957642f;
     float cubic_ = 0.071354814f;

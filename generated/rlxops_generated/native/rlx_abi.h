@@ -131,7 +131,8 @@ int rlx_pool(int op, const rlx_array *x, const rlx_array *out, const rlx_window 
 // a program is for the one build hash that it was made for.
 enum { RLX_STEP_FILL = -1, RLX_STEP_SKIP = -2, RLX_STEP_CONVERT = -3, RLX_STEP_PARAM = -4,
        RLX_STEP_SCAN = -5,
-       RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_ARRAYS = 64 };
+       RLX_MAX_REGISTERS = 960, RLX_MAX_PROGRAM_ARRAYS = 64,
+       RLX_MAX_COMPILED_ARRAYS = 32 };
 
 // A fill repeats the bytes of `constant`. A skip passes that many steps if its input is all false.
 // A conversion goes from the dtype in the low byte of `constant` to the one in the next. A param
@@ -186,6 +187,8 @@ typedef struct {
     int32_t is_sweep;
     // Whether its loops are quicker on whole vectors than on a few values.
     int32_t pads;
+    // Its place among the program's compiled loops, or -1.
+    int32_t compiled;
 } rlx_phase;
 
 typedef struct {
@@ -211,6 +214,14 @@ typedef struct {
 // the pool's input.
 enum { RLX_GATHER_PLACES = 1, RLX_GATHER_COUNTS, RLX_GATHER_TAPS, RLX_GATHER_SPREAD };
 
+// Each run takes its steps times its elements from `work_left`. The one that uses that up returns
+// RLX_WORTH_COMPILING in place of RLX_OK. `loops` may be set at any time, and is used from then on.
+enum { RLX_WORTH_COMPILING = -2 };
+typedef struct {
+    const void *loops;
+    int64_t work_left;
+} rlx_compiling;
+
 // The first `setup_count` steps are fills that last. The last steps give the results, one each.
 // With no steps, the program reduces or pools its one input as it is.
 typedef struct {
@@ -232,6 +243,8 @@ typedef struct {
     // With these, `steps` is unused, and an output may have one element for each row.
     const rlx_rows *rows;
     int32_t gather;
+    // NULL for a program that is never compiled.
+    rlx_compiling *compiling;
 } rlx_program;
 
 // `arrays` has the inputs, which are broadcast to `shape`, and then the outputs. Without a

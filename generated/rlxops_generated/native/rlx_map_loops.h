@@ -161,8 +161,8 @@ static inline __int128 rlx_reduce_prod_i128(__int128 total_, __int128 x_) {
     return rlx_prim_mul_i128(total_, x_);
 }
 
-FLOAT32_LOOP(rlx_loop_gelu_f32, NUMBER, FLOAT32_FUNCTION(gelu)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_gelu_f64, double, NUMBER, rlx_gelu_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_gelu_f32, f32, NUMBER, VECTOR_FUNCTION(gelu)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_gelu_f64, f64, NUMBER, VECTOR_FUNCTION(gelu_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_gelu = {
     .param_count = 0,
     .loops = {
@@ -171,8 +171,8 @@ static const map_op rlx_loop_gelu = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_gelu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(gelu_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_gelu_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_gelu_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_gelu_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(gelu_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_gelu_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(gelu_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_gelu_grad = {
     .param_count = 0,
     .loops = {
@@ -181,8 +181,8 @@ static const map_op rlx_loop_gelu_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_gelu_approx_f32, NUMBER, FLOAT32_FUNCTION(gelu_approx)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_gelu_approx_f64, double, NUMBER, rlx_gelu_approx_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_gelu_approx_f32, f32, NUMBER, VECTOR_FUNCTION(gelu_approx)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_gelu_approx_f64, f64, NUMBER, VECTOR_FUNCTION(gelu_approx_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_gelu_approx = {
     .param_count = 0,
     .loops = {
@@ -191,8 +191,8 @@ static const map_op rlx_loop_gelu_approx = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_gelu_approx_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(gelu_approx_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_gelu_approx_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_gelu_approx_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_gelu_approx_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(gelu_approx_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_gelu_approx_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(gelu_approx_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_gelu_approx_grad = {
     .param_count = 0,
     .loops = {
@@ -201,8 +201,8 @@ static const map_op rlx_loop_gelu_approx_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_silu_f32, NUMBER, FLOAT32_FUNCTION(silu)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_silu_f64, double, NUMBER, rlx_silu_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_silu_f32, f32, NUMBER, VECTOR_FUNCTION(silu)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_silu_f64, f64, NUMBER, VECTOR_FUNCTION(silu_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_silu = {
     .param_count = 0,
     .loops = {
@@ -211,8 +211,8 @@ static const map_op rlx_loop_silu = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_silu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(silu_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_silu_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_silu_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_silu_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(silu_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_silu_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(silu_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_silu_grad = {
     .param_count = 0,
     .loops = {
@@ -221,8 +221,8 @@ static const map_op rlx_loop_silu_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_relu_f32, NUMBER, FLOAT32_FUNCTION(relu)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_relu_f64, double, NUMBER, rlx_relu_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_relu_f32, f32, NUMBER, VECTOR_FUNCTION(relu)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_relu_f64, f64, NUMBER, VECTOR_FUNCTION(relu_f64)(INPUT(0)))
 SCALAR_LOOP(rlx_loop_relu_i8, int8_t, NUMBER, rlx_relu_i8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_relu_u8, uint8_t, NUMBER, rlx_relu_u8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_relu_i16, int16_t, NUMBER, rlx_relu_i16(INPUT(0)))
@@ -247,8 +247,8 @@ static const map_op rlx_loop_relu = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_relu_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(relu_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_relu_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_relu_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_relu_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(relu_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_relu_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(relu_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_relu_grad = {
     .param_count = 0,
     .loops = {
@@ -257,8 +257,8 @@ static const map_op rlx_loop_relu_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sigmoid_f32, NUMBER, FLOAT32_FUNCTION(sigmoid)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_sigmoid_f64, double, NUMBER, rlx_sigmoid_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_sigmoid_f32, f32, NUMBER, VECTOR_FUNCTION(sigmoid)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_sigmoid_f64, f64, NUMBER, VECTOR_FUNCTION(sigmoid_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_sigmoid = {
     .param_count = 0,
     .loops = {
@@ -267,8 +267,8 @@ static const map_op rlx_loop_sigmoid = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sigmoid_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sigmoid_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_sigmoid_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_sigmoid_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_sigmoid_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(sigmoid_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_sigmoid_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(sigmoid_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_sigmoid_grad = {
     .param_count = 0,
     .loops = {
@@ -277,8 +277,8 @@ static const map_op rlx_loop_sigmoid_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_tanh_f32, NUMBER, FLOAT32_FUNCTION(tanh)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_tanh_f64, double, NUMBER, rlx_tanh_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_tanh_f32, f32, NUMBER, VECTOR_FUNCTION(tanh)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_tanh_f64, f64, NUMBER, VECTOR_FUNCTION(tanh_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_tanh = {
     .param_count = 0,
     .loops = {
@@ -287,8 +287,8 @@ static const map_op rlx_loop_tanh = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_tanh_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(tanh_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_tanh_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_tanh_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_tanh_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(tanh_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_tanh_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(tanh_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_tanh_grad = {
     .param_count = 0,
     .loops = {
@@ -297,8 +297,8 @@ static const map_op rlx_loop_tanh_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_exp_f32, NUMBER, FLOAT32_FUNCTION(exp)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_exp_f64, double, NUMBER, rlx_exp_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_exp_f32, f32, NUMBER, VECTOR_FUNCTION(exp)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_exp_f64, f64, NUMBER, VECTOR_FUNCTION(exp_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_exp = {
     .param_count = 0,
     .loops = {
@@ -307,8 +307,8 @@ static const map_op rlx_loop_exp = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_exp_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(exp_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_exp_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_exp_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_exp_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(exp_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_exp_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(exp_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_exp_grad = {
     .param_count = 0,
     .loops = {
@@ -317,8 +317,8 @@ static const map_op rlx_loop_exp_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_log_f32, NUMBER, FLOAT32_FUNCTION(log)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_log_f64, double, NUMBER, rlx_log_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_log_f32, f32, NUMBER, VECTOR_FUNCTION(log)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_log_f64, f64, NUMBER, VECTOR_FUNCTION(log_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_log = {
     .param_count = 0,
     .loops = {
@@ -327,8 +327,8 @@ static const map_op rlx_loop_log = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_log_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(log_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_log_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_log_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_log_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(log_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_log_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(log_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_log_grad = {
     .param_count = 0,
     .loops = {
@@ -337,8 +337,8 @@ static const map_op rlx_loop_log_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sqrt_f32, NUMBER, FLOAT32_FUNCTION(sqrt)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_sqrt_f64, double, NUMBER, rlx_sqrt_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_sqrt_f32, f32, NUMBER, VECTOR_FUNCTION(sqrt)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_sqrt_f64, f64, NUMBER, VECTOR_FUNCTION(sqrt_f64)(INPUT(0)))
 static const map_op rlx_loop_sqrt = {
     .param_count = 0,
     .loops = {
@@ -347,8 +347,8 @@ static const map_op rlx_loop_sqrt = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sqrt_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sqrt_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_sqrt_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_sqrt_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_sqrt_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(sqrt_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_sqrt_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(sqrt_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_sqrt_grad = {
     .param_count = 0,
     .loops = {
@@ -357,8 +357,8 @@ static const map_op rlx_loop_sqrt_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_rsqrt_f32, NUMBER, FLOAT32_FUNCTION(rsqrt)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_rsqrt_f64, double, NUMBER, rlx_rsqrt_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_rsqrt_f32, f32, NUMBER, VECTOR_FUNCTION(rsqrt)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_rsqrt_f64, f64, NUMBER, VECTOR_FUNCTION(rsqrt_f64)(INPUT(0)))
 static const map_op rlx_loop_rsqrt = {
     .param_count = 0,
     .loops = {
@@ -367,8 +367,8 @@ static const map_op rlx_loop_rsqrt = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_rsqrt_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(rsqrt_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_rsqrt_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_rsqrt_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_rsqrt_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(rsqrt_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_rsqrt_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(rsqrt_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_rsqrt_grad = {
     .param_count = 0,
     .loops = {
@@ -377,8 +377,8 @@ static const map_op rlx_loop_rsqrt_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_neg_f32, NUMBER, FLOAT32_FUNCTION(neg)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_neg_f64, double, NUMBER, rlx_neg_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_neg_f32, f32, NUMBER, VECTOR_FUNCTION(neg)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_neg_f64, f64, NUMBER, VECTOR_FUNCTION(neg_f64)(INPUT(0)))
 SCALAR_LOOP(rlx_loop_neg_i8, int8_t, NUMBER, rlx_neg_i8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_neg_u8, uint8_t, NUMBER, rlx_neg_u8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_neg_i16, int16_t, NUMBER, rlx_neg_i16(INPUT(0)))
@@ -403,8 +403,8 @@ static const map_op rlx_loop_neg = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_neg_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(neg_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_neg_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_neg_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_neg_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(neg_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_neg_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(neg_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_neg_grad = {
     .param_count = 0,
     .loops = {
@@ -413,8 +413,8 @@ static const map_op rlx_loop_neg_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_abs_f32, NUMBER, FLOAT32_FUNCTION(abs)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_abs_f64, double, NUMBER, rlx_abs_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_abs_f32, f32, NUMBER, VECTOR_FUNCTION(abs)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_abs_f64, f64, NUMBER, VECTOR_FUNCTION(abs_f64)(INPUT(0)))
 SCALAR_LOOP(rlx_loop_abs_i8, int8_t, NUMBER, rlx_abs_i8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_abs_u8, uint8_t, NUMBER, rlx_abs_u8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_abs_i16, int16_t, NUMBER, rlx_abs_i16(INPUT(0)))
@@ -439,8 +439,8 @@ static const map_op rlx_loop_abs = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_abs_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(abs_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_abs_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_abs_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_abs_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(abs_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_abs_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(abs_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_abs_grad = {
     .param_count = 0,
     .loops = {
@@ -449,8 +449,8 @@ static const map_op rlx_loop_abs_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sin_f32, NUMBER, FLOAT32_FUNCTION(sin)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_sin_f64, double, NUMBER, rlx_sin_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_sin_f32, f32, NUMBER, VECTOR_FUNCTION(sin)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_sin_f64, f64, NUMBER, VECTOR_FUNCTION(sin_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_sin = {
     .param_count = 0,
     .loops = {
@@ -459,8 +459,8 @@ static const map_op rlx_loop_sin = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sin_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(sin_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_sin_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_sin_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_sin_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(sin_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_sin_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(sin_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_sin_grad = {
     .param_count = 0,
     .loops = {
@@ -469,8 +469,8 @@ static const map_op rlx_loop_sin_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_cos_f32, NUMBER, FLOAT32_FUNCTION(cos)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_cos_f64, double, NUMBER, rlx_cos_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_cos_f32, f32, NUMBER, VECTOR_FUNCTION(cos)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_cos_f64, f64, NUMBER, VECTOR_FUNCTION(cos_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_cos = {
     .param_count = 0,
     .loops = {
@@ -479,8 +479,8 @@ static const map_op rlx_loop_cos = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_cos_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(cos_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_cos_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_cos_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_cos_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(cos_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_cos_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(cos_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_cos_grad = {
     .param_count = 0,
     .loops = {
@@ -489,8 +489,8 @@ static const map_op rlx_loop_cos_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_tan_f32, NUMBER, FLOAT32_FUNCTION(tan)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_tan_f64, double, NUMBER, rlx_tan_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_tan_f32, f32, NUMBER, VECTOR_FUNCTION(tan)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_tan_f64, f64, NUMBER, VECTOR_FUNCTION(tan_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_tan = {
     .param_count = 0,
     .loops = {
@@ -499,8 +499,8 @@ static const map_op rlx_loop_tan = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_tan_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(tan_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_tan_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_tan_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_tan_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(tan_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_tan_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(tan_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_tan_grad = {
     .param_count = 0,
     .loops = {
@@ -509,8 +509,8 @@ static const map_op rlx_loop_tan_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_atan_f32, NUMBER, FLOAT32_FUNCTION(atan)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_atan_f64, double, NUMBER, rlx_atan_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_atan_f32, f32, NUMBER, VECTOR_FUNCTION(atan)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_atan_f64, f64, NUMBER, VECTOR_FUNCTION(atan_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_atan = {
     .param_count = 0,
     .loops = {
@@ -519,8 +519,8 @@ static const map_op rlx_loop_atan = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_atan_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(atan_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_atan_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_atan_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_atan_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(atan_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_atan_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(atan_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_atan_grad = {
     .param_count = 0,
     .loops = {
@@ -529,8 +529,8 @@ static const map_op rlx_loop_atan_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_recip_f32, NUMBER, FLOAT32_FUNCTION(recip)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_recip_f64, double, NUMBER, rlx_recip_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_recip_f32, f32, NUMBER, VECTOR_FUNCTION(recip)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_recip_f64, f64, NUMBER, VECTOR_FUNCTION(recip_f64)(INPUT(0)))
 static const map_op rlx_loop_recip = {
     .param_count = 0,
     .loops = {
@@ -539,8 +539,8 @@ static const map_op rlx_loop_recip = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_recip_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(recip_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_recip_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_recip_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_recip_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(recip_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_recip_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(recip_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_recip_grad = {
     .param_count = 0,
     .loops = {
@@ -549,8 +549,8 @@ static const map_op rlx_loop_recip_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_round_f32, NUMBER, FLOAT32_FUNCTION(round)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_round_f64, double, NUMBER, rlx_round_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_round_f32, f32, NUMBER, VECTOR_FUNCTION(round)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_round_f64, f64, NUMBER, VECTOR_FUNCTION(round_f64)(INPUT(0)))
 SCALAR_LOOP(rlx_loop_round_i8, int8_t, NUMBER, rlx_round_i8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_round_u8, uint8_t, NUMBER, rlx_round_u8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_round_i16, int16_t, NUMBER, rlx_round_i16(INPUT(0)))
@@ -575,8 +575,8 @@ static const map_op rlx_loop_round = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_round_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(round_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_round_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_round_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_round_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(round_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_round_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(round_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_round_grad = {
     .param_count = 0,
     .loops = {
@@ -585,8 +585,8 @@ static const map_op rlx_loop_round_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_floor_f32, NUMBER, FLOAT32_FUNCTION(floor)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_floor_f64, double, NUMBER, rlx_floor_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_floor_f32, f32, NUMBER, VECTOR_FUNCTION(floor)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_floor_f64, f64, NUMBER, VECTOR_FUNCTION(floor_f64)(INPUT(0)))
 SCALAR_LOOP(rlx_loop_floor_i8, int8_t, NUMBER, rlx_floor_i8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_floor_u8, uint8_t, NUMBER, rlx_floor_u8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_floor_i16, int16_t, NUMBER, rlx_floor_i16(INPUT(0)))
@@ -611,8 +611,8 @@ static const map_op rlx_loop_floor = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_floor_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(floor_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_floor_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_floor_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_floor_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(floor_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_floor_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(floor_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_floor_grad = {
     .param_count = 0,
     .loops = {
@@ -621,8 +621,8 @@ static const map_op rlx_loop_floor_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_ceil_f32, NUMBER, FLOAT32_FUNCTION(ceil)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_ceil_f64, double, NUMBER, rlx_ceil_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_ceil_f32, f32, NUMBER, VECTOR_FUNCTION(ceil)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_ceil_f64, f64, NUMBER, VECTOR_FUNCTION(ceil_f64)(INPUT(0)))
 SCALAR_LOOP(rlx_loop_ceil_i8, int8_t, NUMBER, rlx_ceil_i8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_ceil_u8, uint8_t, NUMBER, rlx_ceil_u8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_ceil_i16, int16_t, NUMBER, rlx_ceil_i16(INPUT(0)))
@@ -647,8 +647,8 @@ static const map_op rlx_loop_ceil = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_ceil_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(ceil_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_ceil_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_ceil_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_ceil_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(ceil_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_ceil_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(ceil_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_ceil_grad = {
     .param_count = 0,
     .loops = {
@@ -657,8 +657,8 @@ static const map_op rlx_loop_ceil_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sign_f32, NUMBER, FLOAT32_FUNCTION(sign)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_sign_f64, double, NUMBER, rlx_sign_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_sign_f32, f32, NUMBER, VECTOR_FUNCTION(sign)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_sign_f64, f64, NUMBER, VECTOR_FUNCTION(sign_f64)(INPUT(0)))
 SCALAR_LOOP(rlx_loop_sign_i8, int8_t, NUMBER, rlx_sign_i8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_sign_u8, uint8_t, NUMBER, rlx_sign_u8(INPUT(0)))
 SCALAR_LOOP(rlx_loop_sign_i16, int16_t, NUMBER, rlx_sign_i16(INPUT(0)))
@@ -683,8 +683,8 @@ static const map_op rlx_loop_sign = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sign_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(sign_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_sign_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_sign_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_sign_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(sign_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_sign_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(sign_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_sign_grad = {
     .param_count = 0,
     .loops = {
@@ -693,8 +693,8 @@ static const map_op rlx_loop_sign_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_softplus_f32, NUMBER, FLOAT32_FUNCTION(softplus)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_softplus_f64, double, NUMBER, rlx_softplus_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_softplus_f32, f32, NUMBER, VECTOR_FUNCTION(softplus)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_softplus_f64, f64, NUMBER, VECTOR_FUNCTION(softplus_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_softplus = {
     .param_count = 0,
     .loops = {
@@ -703,8 +703,8 @@ static const map_op rlx_loop_softplus = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_softplus_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(softplus_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_softplus_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_softplus_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_softplus_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(softplus_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_softplus_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(softplus_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_softplus_grad = {
     .param_count = 0,
     .loops = {
@@ -713,8 +713,8 @@ static const map_op rlx_loop_softplus_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_elu_f32, NUMBER, FLOAT32_FUNCTION(elu)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_elu_f64, double, NUMBER, rlx_elu_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_elu_f32, f32, NUMBER, VECTOR_FUNCTION(elu)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_elu_f64, f64, NUMBER, VECTOR_FUNCTION(elu_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_elu = {
     .param_count = 0,
     .loops = {
@@ -723,8 +723,8 @@ static const map_op rlx_loop_elu = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_elu_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(elu_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_elu_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_elu_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_elu_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(elu_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_elu_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(elu_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_elu_grad = {
     .param_count = 0,
     .loops = {
@@ -733,8 +733,8 @@ static const map_op rlx_loop_elu_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_erf_f32, NUMBER, FLOAT32_FUNCTION(erf)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_erf_f64, double, NUMBER, rlx_erf_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_erf_f32, f32, NUMBER, VECTOR_FUNCTION(erf)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_erf_f64, f64, NUMBER, VECTOR_FUNCTION(erf_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_erf = {
     .param_count = 0,
     .loops = {
@@ -743,8 +743,8 @@ static const map_op rlx_loop_erf = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_erf_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(erf_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_erf_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_erf_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_erf_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(erf_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_erf_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(erf_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_erf_grad = {
     .param_count = 0,
     .loops = {
@@ -753,8 +753,8 @@ static const map_op rlx_loop_erf_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_hard_swish_f32, NUMBER, FLOAT32_FUNCTION(hard_swish)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_hard_swish_f64, double, NUMBER, rlx_hard_swish_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_hard_swish_f32, f32, NUMBER, VECTOR_FUNCTION(hard_swish)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_hard_swish_f64, f64, NUMBER, VECTOR_FUNCTION(hard_swish_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_hard_swish = {
     .param_count = 0,
     .loops = {
@@ -763,8 +763,8 @@ static const map_op rlx_loop_hard_swish = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_hard_swish_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(hard_swish_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_hard_swish_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_hard_swish_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_hard_swish_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(hard_swish_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_hard_swish_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(hard_swish_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_hard_swish_grad = {
     .param_count = 0,
     .loops = {
@@ -773,8 +773,8 @@ static const map_op rlx_loop_hard_swish_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_hard_sigmoid_f32, NUMBER, FLOAT32_FUNCTION(hard_sigmoid)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_hard_sigmoid_f64, double, NUMBER, rlx_hard_sigmoid_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_hard_sigmoid_f32, f32, NUMBER, VECTOR_FUNCTION(hard_sigmoid)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_hard_sigmoid_f64, f64, NUMBER, VECTOR_FUNCTION(hard_sigmoid_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_hard_sigmoid = {
     .param_count = 0,
     .loops = {
@@ -783,8 +783,8 @@ static const map_op rlx_loop_hard_sigmoid = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_hard_sigmoid_grad_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(1), FLOAT32_FUNCTION(hard_sigmoid_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_hard_sigmoid_grad_f64, double, NUMBER, UNLESS_FLAT(INPUT(1), rlx_hard_sigmoid_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_hard_sigmoid_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(hard_sigmoid_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_hard_sigmoid_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(hard_sigmoid_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_hard_sigmoid_grad = {
     .param_count = 0,
     .loops = {
@@ -793,8 +793,8 @@ static const map_op rlx_loop_hard_sigmoid_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mish_f32, NUMBER, FLOAT32_FUNCTION(mish)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_mish_f64, double, NUMBER, rlx_mish_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_mish_f32, f32, NUMBER, VECTOR_FUNCTION(mish)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_mish_f64, f64, NUMBER, VECTOR_FUNCTION(mish_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_mish = {
     .param_count = 0,
     .loops = {
@@ -803,8 +803,8 @@ static const map_op rlx_loop_mish = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mish_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(mish_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_mish_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_mish_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_mish_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(mish_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_mish_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(mish_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_mish_grad = {
     .param_count = 0,
     .loops = {
@@ -813,8 +813,8 @@ static const map_op rlx_loop_mish_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_softsign_f32, NUMBER, FLOAT32_FUNCTION(softsign)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_softsign_f64, double, NUMBER, rlx_softsign_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_softsign_f32, f32, NUMBER, VECTOR_FUNCTION(softsign)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_softsign_f64, f64, NUMBER, VECTOR_FUNCTION(softsign_f64)(INPUT(0)))
 static const map_op rlx_loop_softsign = {
     .param_count = 0,
     .loops = {
@@ -823,8 +823,8 @@ static const map_op rlx_loop_softsign = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_softsign_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(softsign_grad)(INPUT(0))))
-SCALAR_LOOP(rlx_loop_softsign_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_softsign_grad_f64(INPUT(0))))
+VECTOR_LOOP(rlx_loop_softsign_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(softsign_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_softsign_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(softsign_grad_f64)(INPUT(0))))
 static const map_op rlx_loop_softsign_grad = {
     .param_count = 0,
     .loops = {
@@ -833,8 +833,8 @@ static const map_op rlx_loop_softsign_grad = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_log_sigmoid_f32, NUMBER, FLOAT32_FUNCTION(log_sigmoid)(PREFETCHED_INPUT(0)))
-SCALAR_LOOP(rlx_loop_log_sigmoid_f64, double, NUMBER, rlx_log_sigmoid_f64(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_log_sigmoid_f32, f32, NUMBER, VECTOR_FUNCTION(log_sigmoid)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_log_sigmoid_f64, f64, NUMBER, VECTOR_FUNCTION(log_sigmoid_f64)(PREFETCHED_INPUT(0)))
 static const map_op rlx_loop_log_sigmoid = {
     .param_count = 0,
     .loops = {
@@ -843,8 +843,8 @@ static const map_op rlx_loop_log_sigmoid = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_log_sigmoid_grad_f32, NUMBER, FLOAT32_TIMES(INPUT(1), FLOAT32_FUNCTION(log_sigmoid_grad)(PREFETCHED_INPUT(0))))
-SCALAR_LOOP(rlx_loop_log_sigmoid_grad_f64, double, NUMBER, TIMES(INPUT(1), rlx_log_sigmoid_grad_f64(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_log_sigmoid_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(log_sigmoid_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_log_sigmoid_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(log_sigmoid_grad_f64)(PREFETCHED_INPUT(0))))
 static const map_op rlx_loop_log_sigmoid_grad = {
     .param_count = 0,
     .loops = {
@@ -923,8 +923,8 @@ static const map_op *pick_unary_backward_0(int op) {
     }
 }
 
-FLOAT32_LOOP(rlx_loop_add_f32, NUMBER, FLOAT32_FUNCTION(add)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_add_f64, double, NUMBER, rlx_add_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_add_f32, f32, NUMBER, VECTOR_FUNCTION(add)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_add_f64, f64, NUMBER, VECTOR_FUNCTION(add_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_add_i8, int8_t, NUMBER, rlx_add_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_add_u8, uint8_t, NUMBER, rlx_add_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_add_i16, int16_t, NUMBER, rlx_add_i16(INPUT(0), INPUT(1)))
@@ -949,8 +949,8 @@ static const map_op rlx_loop_add = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_add_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_add_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_add_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_add_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(add_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_add_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(add_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_add_grad_a = {
     .param_count = 0,
     .loops = {
@@ -959,8 +959,8 @@ static const map_op rlx_loop_add_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_add_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(add_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_add_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_add_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_add_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(add_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_add_grad_b_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(add_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_add_grad_b = {
     .param_count = 0,
     .loops = {
@@ -969,8 +969,8 @@ static const map_op rlx_loop_add_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sub_f32, NUMBER, FLOAT32_FUNCTION(sub)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_sub_f64, double, NUMBER, rlx_sub_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_sub_f32, f32, NUMBER, VECTOR_FUNCTION(sub)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_sub_f64, f64, NUMBER, VECTOR_FUNCTION(sub_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_sub_i8, int8_t, NUMBER, rlx_sub_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_sub_u8, uint8_t, NUMBER, rlx_sub_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_sub_i16, int16_t, NUMBER, rlx_sub_i16(INPUT(0), INPUT(1)))
@@ -995,8 +995,8 @@ static const map_op rlx_loop_sub = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sub_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_sub_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_sub_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_sub_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(sub_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_sub_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(sub_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_sub_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1005,8 +1005,8 @@ static const map_op rlx_loop_sub_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_sub_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(sub_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_sub_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_sub_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_sub_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(sub_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_sub_grad_b_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(sub_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_sub_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1015,8 +1015,8 @@ static const map_op rlx_loop_sub_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mul_f32, NUMBER, FLOAT32_FUNCTION(mul)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_mul_f64, double, NUMBER, rlx_mul_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_mul_f32, f32, NUMBER, VECTOR_FUNCTION(mul)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_mul_f64, f64, NUMBER, VECTOR_FUNCTION(mul_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_mul_i8, int8_t, NUMBER, rlx_mul_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_mul_u8, uint8_t, NUMBER, rlx_mul_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_mul_i16, int16_t, NUMBER, rlx_mul_i16(INPUT(0), INPUT(1)))
@@ -1041,8 +1041,8 @@ static const map_op rlx_loop_mul = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mul_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_mul_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_mul_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_mul_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(mul_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_mul_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(mul_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_mul_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1051,8 +1051,8 @@ static const map_op rlx_loop_mul_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mul_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mul_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_mul_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_mul_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_mul_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(mul_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_mul_grad_b_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(mul_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_mul_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1061,8 +1061,8 @@ static const map_op rlx_loop_mul_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_div_f32, NUMBER, FLOAT32_FUNCTION(div)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_div_f64, double, NUMBER, rlx_div_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_div_f32, f32, NUMBER, VECTOR_FUNCTION(div)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_div_f64, f64, NUMBER, VECTOR_FUNCTION(div_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_div_i8, int8_t, NUMBER, rlx_div_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_div_u8, uint8_t, NUMBER, rlx_div_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_div_i16, int16_t, NUMBER, rlx_div_i16(INPUT(0), INPUT(1)))
@@ -1087,8 +1087,8 @@ static const map_op rlx_loop_div = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_div_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(div_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_div_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_div_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_div_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(div_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_div_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(div_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_div_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1097,8 +1097,8 @@ static const map_op rlx_loop_div_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_div_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(div_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_div_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_div_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_div_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(div_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_div_grad_b_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(div_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_div_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1107,8 +1107,8 @@ static const map_op rlx_loop_div_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_max_f32, NUMBER, FLOAT32_FUNCTION(max)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_max_f64, double, NUMBER, rlx_max_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_max_f32, f32, NUMBER, VECTOR_FUNCTION(max)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_max_f64, f64, NUMBER, VECTOR_FUNCTION(max_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_max_i8, int8_t, NUMBER, rlx_max_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_max_u8, uint8_t, NUMBER, rlx_max_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_max_i16, int16_t, NUMBER, rlx_max_i16(INPUT(0), INPUT(1)))
@@ -1133,8 +1133,8 @@ static const map_op rlx_loop_max = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_max_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(max_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_max_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_max_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_max_grad_a_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(max_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_max_grad_a_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(max_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_max_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1143,8 +1143,8 @@ static const map_op rlx_loop_max_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_max_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(max_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_max_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_max_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_max_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(max_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_max_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(max_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_max_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1153,8 +1153,8 @@ static const map_op rlx_loop_max_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_min_f32, NUMBER, FLOAT32_FUNCTION(min)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_min_f64, double, NUMBER, rlx_min_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_min_f32, f32, NUMBER, VECTOR_FUNCTION(min)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_min_f64, f64, NUMBER, VECTOR_FUNCTION(min_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_min_i8, int8_t, NUMBER, rlx_min_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_min_u8, uint8_t, NUMBER, rlx_min_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_min_i16, int16_t, NUMBER, rlx_min_i16(INPUT(0), INPUT(1)))
@@ -1179,8 +1179,8 @@ static const map_op rlx_loop_min = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_min_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(min_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_min_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_min_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_min_grad_a_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(min_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_min_grad_a_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(min_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_min_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1189,8 +1189,8 @@ static const map_op rlx_loop_min_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_min_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(min_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_min_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_min_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_min_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(min_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_min_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(min_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_min_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1199,8 +1199,8 @@ static const map_op rlx_loop_min_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_pow_f32, NUMBER, FLOAT32_FUNCTION(pow)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
-SCALAR_LOOP(rlx_loop_pow_f64, double, NUMBER, rlx_pow_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+VECTOR_LOOP(rlx_loop_pow_f32, f32, NUMBER, VECTOR_FUNCTION(pow)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+VECTOR_LOOP(rlx_loop_pow_f64, f64, NUMBER, VECTOR_FUNCTION(pow_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 SCALAR_LOOP(rlx_loop_pow_i8, int8_t, NUMBER, rlx_pow_i8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 SCALAR_LOOP(rlx_loop_pow_u8, uint8_t, NUMBER, rlx_pow_u8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 SCALAR_LOOP(rlx_loop_pow_i16, int16_t, NUMBER, rlx_pow_i16(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
@@ -1225,8 +1225,8 @@ static const map_op rlx_loop_pow = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_pow_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(pow_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
-SCALAR_LOOP(rlx_loop_pow_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_pow_grad_a_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_pow_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(pow_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_pow_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(pow_grad_a_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_pow_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1235,8 +1235,8 @@ static const map_op rlx_loop_pow_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_pow_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(pow_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
-SCALAR_LOOP(rlx_loop_pow_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_pow_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_pow_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(pow_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_pow_grad_b_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(pow_grad_b_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_pow_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1245,8 +1245,8 @@ static const map_op rlx_loop_pow_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mod_f32, NUMBER, FLOAT32_FUNCTION(mod)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
-SCALAR_LOOP(rlx_loop_mod_f64, double, NUMBER, rlx_mod_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+VECTOR_LOOP(rlx_loop_mod_f32, f32, NUMBER, VECTOR_FUNCTION(mod)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+VECTOR_LOOP(rlx_loop_mod_f64, f64, NUMBER, VECTOR_FUNCTION(mod_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 SCALAR_LOOP(rlx_loop_mod_i8, int8_t, NUMBER, rlx_mod_i8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 SCALAR_LOOP(rlx_loop_mod_u8, uint8_t, NUMBER, rlx_mod_u8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 SCALAR_LOOP(rlx_loop_mod_i16, int16_t, NUMBER, rlx_mod_i16(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
@@ -1271,8 +1271,8 @@ static const map_op rlx_loop_mod = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mod_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mod_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_mod_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_mod_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_mod_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(mod_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_mod_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(mod_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_mod_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1281,8 +1281,8 @@ static const map_op rlx_loop_mod_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_mod_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(mod_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
-SCALAR_LOOP(rlx_loop_mod_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_mod_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_mod_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(mod_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_mod_grad_b_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(mod_grad_b_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_mod_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1291,7 +1291,7 @@ static const map_op rlx_loop_mod_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_and_f32, NUMBER, FLOAT32_FUNCTION(bit_and)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_bit_and_f32, f32, NUMBER, VECTOR_FUNCTION(bit_and)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_bit_and_f64, double, NUMBER, rlx_bit_and_f64(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_bit_and_i8, int8_t, NUMBER, rlx_bit_and_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_bit_and_u8, uint8_t, NUMBER, rlx_bit_and_u8(INPUT(0), INPUT(1)))
@@ -1317,8 +1317,8 @@ static const map_op rlx_loop_bit_and = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_and_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_and_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_and_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_and_grad_a_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(bit_and_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_and_grad_a_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(bit_and_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_and_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1327,8 +1327,8 @@ static const map_op rlx_loop_bit_and_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_and_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_and_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_and_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_and_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_and_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(bit_and_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_and_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(bit_and_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_and_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1337,7 +1337,7 @@ static const map_op rlx_loop_bit_and_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_or_f32, NUMBER, FLOAT32_FUNCTION(bit_or)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_bit_or_f32, f32, NUMBER, VECTOR_FUNCTION(bit_or)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_bit_or_f64, double, NUMBER, rlx_bit_or_f64(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_bit_or_i8, int8_t, NUMBER, rlx_bit_or_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_bit_or_u8, uint8_t, NUMBER, rlx_bit_or_u8(INPUT(0), INPUT(1)))
@@ -1363,8 +1363,8 @@ static const map_op rlx_loop_bit_or = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_or_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_or_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_or_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_or_grad_a_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(bit_or_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_or_grad_a_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(bit_or_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_or_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1373,8 +1373,8 @@ static const map_op rlx_loop_bit_or_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_or_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_or_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_or_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_or_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_or_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(bit_or_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_or_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(bit_or_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_or_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1383,7 +1383,7 @@ static const map_op rlx_loop_bit_or_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_xor_f32, NUMBER, FLOAT32_FUNCTION(bit_xor)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_bit_xor_f32, f32, NUMBER, VECTOR_FUNCTION(bit_xor)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_bit_xor_f64, double, NUMBER, rlx_bit_xor_f64(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_bit_xor_i8, int8_t, NUMBER, rlx_bit_xor_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_bit_xor_u8, uint8_t, NUMBER, rlx_bit_xor_u8(INPUT(0), INPUT(1)))
@@ -1409,8 +1409,8 @@ static const map_op rlx_loop_bit_xor = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_xor_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_xor_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_xor_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_xor_grad_a_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(bit_xor_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_xor_grad_a_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(bit_xor_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_xor_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1419,8 +1419,8 @@ static const map_op rlx_loop_bit_xor_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_bit_xor_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(bit_xor_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_bit_xor_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_bit_xor_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_xor_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(bit_xor_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_bit_xor_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(bit_xor_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_bit_xor_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1429,7 +1429,7 @@ static const map_op rlx_loop_bit_xor_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shl_f32, NUMBER, FLOAT32_FUNCTION(shl)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_shl_f32, f32, NUMBER, VECTOR_FUNCTION(shl)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_shl_f64, double, NUMBER, rlx_shl_f64(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_shl_i8, int8_t, NUMBER, rlx_shl_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_shl_u8, uint8_t, NUMBER, rlx_shl_u8(INPUT(0), INPUT(1)))
@@ -1455,8 +1455,8 @@ static const map_op rlx_loop_shl = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shl_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(shl_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_shl_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_shl_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_shl_grad_a_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(shl_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_shl_grad_a_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(shl_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_shl_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1465,8 +1465,8 @@ static const map_op rlx_loop_shl_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shl_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(shl_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_shl_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_shl_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_shl_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(shl_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_shl_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(shl_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_shl_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1475,7 +1475,7 @@ static const map_op rlx_loop_shl_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shr_f32, NUMBER, FLOAT32_FUNCTION(shr)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_shr_f32, f32, NUMBER, VECTOR_FUNCTION(shr)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_shr_f64, double, NUMBER, rlx_shr_f64(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_shr_i8, int8_t, NUMBER, rlx_shr_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_shr_u8, uint8_t, NUMBER, rlx_shr_u8(INPUT(0), INPUT(1)))
@@ -1501,8 +1501,8 @@ static const map_op rlx_loop_shr = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shr_grad_a_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(shr_grad_a)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_shr_grad_a_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_shr_grad_a_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_shr_grad_a_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(shr_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_shr_grad_a_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(shr_grad_a_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_shr_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1511,8 +1511,8 @@ static const map_op rlx_loop_shr_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_shr_grad_b_f32, NUMBER, FLOAT32_UNLESS_FLAT(INPUT(2), FLOAT32_FUNCTION(shr_grad_b)(INPUT(0), INPUT(1))))
-SCALAR_LOOP(rlx_loop_shr_grad_b_f64, double, NUMBER, UNLESS_FLAT(INPUT(2), rlx_shr_grad_b_f64(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_shr_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(shr_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_shr_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(shr_grad_b_f64)(INPUT(0), INPUT(1))))
 static const map_op rlx_loop_shr_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1521,8 +1521,8 @@ static const map_op rlx_loop_shr_grad_b = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_atan2_f32, NUMBER, FLOAT32_FUNCTION(atan2)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
-SCALAR_LOOP(rlx_loop_atan2_f64, double, NUMBER, rlx_atan2_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+VECTOR_LOOP(rlx_loop_atan2_f32, f32, NUMBER, VECTOR_FUNCTION(atan2)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+VECTOR_LOOP(rlx_loop_atan2_f64, f64, NUMBER, VECTOR_FUNCTION(atan2_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
 static const map_op rlx_loop_atan2 = {
     .param_count = 0,
     .loops = {
@@ -1531,7 +1531,7 @@ static const map_op rlx_loop_atan2 = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_atan2_grad_a_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(atan2_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_atan2_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(atan2_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 SCALAR_LOOP(rlx_loop_atan2_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_atan2_grad_a_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_atan2_grad_a = {
     .param_count = 0,
@@ -1541,7 +1541,7 @@ static const map_op rlx_loop_atan2_grad_a = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_atan2_grad_b_f32, NUMBER, FLOAT32_TIMES(INPUT(2), FLOAT32_FUNCTION(atan2_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_atan2_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(atan2_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 SCALAR_LOOP(rlx_loop_atan2_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_atan2_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_atan2_grad_b = {
     .param_count = 0,
@@ -1611,8 +1611,8 @@ static const map_op *pick_binary_backward_1(int op) {
     }
 }
 
-FLOAT32_LOOP(rlx_loop_eq_f32, TRUTH, FLOAT32_FUNCTION(eq)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_eq_f64, double, TRUTH, rlx_eq_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_eq_f32, f32, TRUTH, VECTOR_FUNCTION(eq)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_eq_f64, f64, TRUTH, VECTOR_FUNCTION(eq_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_eq_i8, int8_t, TRUTH, rlx_eq_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_eq_u8, uint8_t, TRUTH, rlx_eq_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_eq_i16, int16_t, TRUTH, rlx_eq_i16(INPUT(0), INPUT(1)))
@@ -1639,8 +1639,8 @@ static const map_op rlx_loop_eq = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_ne_f32, TRUTH, FLOAT32_FUNCTION(ne)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_ne_f64, double, TRUTH, rlx_ne_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_ne_f32, f32, TRUTH, VECTOR_FUNCTION(ne)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_ne_f64, f64, TRUTH, VECTOR_FUNCTION(ne_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_ne_i8, int8_t, TRUTH, rlx_ne_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_ne_u8, uint8_t, TRUTH, rlx_ne_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_ne_i16, int16_t, TRUTH, rlx_ne_i16(INPUT(0), INPUT(1)))
@@ -1667,8 +1667,8 @@ static const map_op rlx_loop_ne = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_lt_f32, TRUTH, FLOAT32_FUNCTION(lt)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_lt_f64, double, TRUTH, rlx_lt_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_lt_f32, f32, TRUTH, VECTOR_FUNCTION(lt)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_lt_f64, f64, TRUTH, VECTOR_FUNCTION(lt_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_lt_i8, int8_t, TRUTH, rlx_lt_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_lt_u8, uint8_t, TRUTH, rlx_lt_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_lt_i16, int16_t, TRUTH, rlx_lt_i16(INPUT(0), INPUT(1)))
@@ -1695,8 +1695,8 @@ static const map_op rlx_loop_lt = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_le_f32, TRUTH, FLOAT32_FUNCTION(le)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_le_f64, double, TRUTH, rlx_le_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_le_f32, f32, TRUTH, VECTOR_FUNCTION(le)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_le_f64, f64, TRUTH, VECTOR_FUNCTION(le_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_le_i8, int8_t, TRUTH, rlx_le_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_le_u8, uint8_t, TRUTH, rlx_le_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_le_i16, int16_t, TRUTH, rlx_le_i16(INPUT(0), INPUT(1)))
@@ -1723,8 +1723,8 @@ static const map_op rlx_loop_le = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_gt_f32, TRUTH, FLOAT32_FUNCTION(gt)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_gt_f64, double, TRUTH, rlx_gt_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_gt_f32, f32, TRUTH, VECTOR_FUNCTION(gt)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_gt_f64, f64, TRUTH, VECTOR_FUNCTION(gt_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_gt_i8, int8_t, TRUTH, rlx_gt_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_gt_u8, uint8_t, TRUTH, rlx_gt_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_gt_i16, int16_t, TRUTH, rlx_gt_i16(INPUT(0), INPUT(1)))
@@ -1751,8 +1751,8 @@ static const map_op rlx_loop_gt = {
     },
 };
 
-FLOAT32_LOOP(rlx_loop_ge_f32, TRUTH, FLOAT32_FUNCTION(ge)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_ge_f64, double, TRUTH, rlx_ge_f64(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_ge_f32, f32, TRUTH, VECTOR_FUNCTION(ge)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_ge_f64, f64, TRUTH, VECTOR_FUNCTION(ge_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_ge_i8, int8_t, TRUTH, rlx_ge_i8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_ge_u8, uint8_t, TRUTH, rlx_ge_u8(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_ge_i16, int16_t, TRUTH, rlx_ge_i16(INPUT(0), INPUT(1)))

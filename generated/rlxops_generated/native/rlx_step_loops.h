@@ -2,32 +2,32 @@
 //
 // The loops that the steps of a program call: those of the ops, of row ops' stages, and of primitives.
 
-FLOAT32_LOOP(rlx_loop_prim_copy_f32, NUMBER, INPUT(0))
-SCALAR_LOOP(rlx_loop_prim_copy_f64, double, NUMBER, INPUT(0))
-FLOAT32_LOOP(rlx_loop_log1p_f32, NUMBER, FLOAT32_FUNCTION(log1p)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_log1p_f64, double, NUMBER, rlx_log1p_f64(INPUT(0)))
-FLOAT32_LOOP(rlx_loop_multiply_add_f32, NUMBER, FLOAT32_FUNCTION(multiply_add)(INPUT(0), INPUT(1), INPUT(2)))
-SCALAR_LOOP(rlx_loop_multiply_add_f64, double, NUMBER, rlx_multiply_add_f64(INPUT(0), INPUT(1), INPUT(2)))
-FLOAT32_LOOP(rlx_loop_triple_product_f32, NUMBER, FLOAT32_FUNCTION(triple_product)(INPUT(0), INPUT(1), INPUT(2)))
-SCALAR_LOOP(rlx_loop_triple_product_f64, double, NUMBER, rlx_triple_product_f64(INPUT(0), INPUT(1), INPUT(2)))
-FLOAT32_LOOP(rlx_loop_squared_difference_f32, NUMBER, FLOAT32_FUNCTION(squared_difference)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_squared_difference_f64, double, NUMBER, rlx_squared_difference_f64(INPUT(0), INPUT(1)))
-FLOAT32_LOOP(rlx_loop_scaled_difference_f32, NUMBER, FLOAT32_FUNCTION(scaled_difference)(INPUT(0), INPUT(1), INPUT(2)))
-SCALAR_LOOP(rlx_loop_scaled_difference_f64, double, NUMBER, rlx_scaled_difference_f64(INPUT(0), INPUT(1), INPUT(2)))
-FLOAT32_LOOP(rlx_loop_double_difference_f32, NUMBER, FLOAT32_FUNCTION(double_difference)(INPUT(0), INPUT(1), INPUT(2)))
-SCALAR_LOOP(rlx_loop_double_difference_f64, double, NUMBER, rlx_double_difference_f64(INPUT(0), INPUT(1), INPUT(2)))
-FLOAT32_LOOP(rlx_loop_coincidence_f32, NUMBER, FLOAT32_FUNCTION(coincidence)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_coincidence_f64, double, NUMBER, rlx_coincidence_f64(INPUT(0), INPUT(1)))
-FLOAT32_LOOP(rlx_loop_masked_product_f32, NUMBER, FLOAT32_FUNCTION(masked_product)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_masked_product_f64, double, NUMBER, rlx_masked_product_f64(INPUT(0), INPUT(1)))
-FLOAT32_LOOP(rlx_loop_masked_difference_f32, NUMBER, FLOAT32_FUNCTION(masked_difference)(INPUT(0), INPUT(1), INPUT(2)))
-SCALAR_LOOP(rlx_loop_masked_difference_f64, double, NUMBER, rlx_masked_difference_f64(INPUT(0), INPUT(1), INPUT(2)))
-FLOAT32_LOOP(rlx_loop_exp_of_difference_f32, NUMBER, FLOAT32_FUNCTION(exp_of_difference)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_exp_of_difference_f64, double, NUMBER, rlx_exp_of_difference_f64(INPUT(0), INPUT(1)))
-FLOAT32_LOOP(rlx_loop_exp_unless_equal_f32, NUMBER, FLOAT32_FUNCTION(exp_unless_equal)(INPUT(0), INPUT(1)))
-SCALAR_LOOP(rlx_loop_exp_unless_equal_f64, double, NUMBER, rlx_exp_unless_equal_f64(INPUT(0), INPUT(1)))
-FLOAT32_LOOP(rlx_loop_inverse_binade_f32, NUMBER, FLOAT32_FUNCTION(inverse_binade)(INPUT(0)))
-SCALAR_LOOP(rlx_loop_inverse_binade_f64, double, NUMBER, rlx_inverse_binade_f64(INPUT(0)))
+VECTOR_LOOP(rlx_loop_prim_copy_f32, f32, NUMBER, INPUT(0))
+VECTOR_LOOP(rlx_loop_log1p_f32, f32, NUMBER, VECTOR_FUNCTION(log1p)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_multiply_add_f32, f32, NUMBER, VECTOR_FUNCTION(multiply_add)(INPUT(0), INPUT(1), INPUT(2)))
+VECTOR_LOOP(rlx_loop_triple_product_f32, f32, NUMBER, VECTOR_FUNCTION(triple_product)(INPUT(0), INPUT(1), INPUT(2)))
+VECTOR_LOOP(rlx_loop_squared_difference_f32, f32, NUMBER, VECTOR_FUNCTION(squared_difference)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_scaled_difference_f32, f32, NUMBER, VECTOR_FUNCTION(scaled_difference)(INPUT(0), INPUT(1), INPUT(2)))
+VECTOR_LOOP(rlx_loop_double_difference_f32, f32, NUMBER, VECTOR_FUNCTION(double_difference)(INPUT(0), INPUT(1), INPUT(2)))
+VECTOR_LOOP(rlx_loop_coincidence_f32, f32, NUMBER, VECTOR_FUNCTION(coincidence)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_masked_product_f32, f32, NUMBER, VECTOR_FUNCTION(masked_product)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_masked_difference_f32, f32, NUMBER, VECTOR_FUNCTION(masked_difference)(INPUT(0), INPUT(1), INPUT(2)))
+VECTOR_LOOP(rlx_loop_exp_of_difference_f32, f32, NUMBER, VECTOR_FUNCTION(exp_of_difference)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_exp_unless_equal_f32, f32, NUMBER, VECTOR_FUNCTION(exp_unless_equal)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_inverse_binade_f32, f32, NUMBER, VECTOR_FUNCTION(inverse_binade)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_prim_copy_f64, f64, NUMBER, INPUT(0))
+VECTOR_LOOP(rlx_loop_log1p_f64, f64, NUMBER, VECTOR_FUNCTION(log1p_f64)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_multiply_add_f64, f64, NUMBER, VECTOR_FUNCTION(multiply_add_f64)(INPUT(0), INPUT(1), INPUT(2)))
+VECTOR_LOOP(rlx_loop_triple_product_f64, f64, NUMBER, VECTOR_FUNCTION(triple_product_f64)(INPUT(0), INPUT(1), INPUT(2)))
+VECTOR_LOOP(rlx_loop_squared_difference_f64, f64, NUMBER, VECTOR_FUNCTION(squared_difference_f64)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_scaled_difference_f64, f64, NUMBER, VECTOR_FUNCTION(scaled_difference_f64)(INPUT(0), INPUT(1), INPUT(2)))
+VECTOR_LOOP(rlx_loop_double_difference_f64, f64, NUMBER, VECTOR_FUNCTION(double_difference_f64)(INPUT(0), INPUT(1), INPUT(2)))
+VECTOR_LOOP(rlx_loop_coincidence_f64, f64, NUMBER, VECTOR_FUNCTION(coincidence_f64)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_masked_product_f64, f64, NUMBER, VECTOR_FUNCTION(masked_product_f64)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_masked_difference_f64, f64, NUMBER, VECTOR_FUNCTION(masked_difference_f64)(INPUT(0), INPUT(1), INPUT(2)))
+VECTOR_LOOP(rlx_loop_exp_of_difference_f64, f64, NUMBER, VECTOR_FUNCTION(exp_of_difference_f64)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_exp_unless_equal_f64, f64, NUMBER, VECTOR_FUNCTION(exp_unless_equal_f64)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_inverse_binade_f64, f64, NUMBER, VECTOR_FUNCTION(inverse_binade_f64)(INPUT(0)))
 PRIMITIVE_LOOP(rlx_loop_prim_trunc_f32, float, float, float, float, truncf(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_isnan_f32, uint8_t, float, float, float, rlx_prim_isnan_f32(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_to_int_f32, int32_t, float, float, float, rlx_prim_to_int_f32(a[i]))
@@ -36,10 +36,21 @@ PRIMITIVE_LOOP(rlx_loop_prim_trunc_f64, double, double, double, double, trunc(a[
 PRIMITIVE_LOOP(rlx_loop_prim_isnan_f64, uint8_t, double, double, double, rlx_prim_isnan_f64(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_to_int_f64, int32_t, double, double, double, rlx_prim_to_int_f64(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_copysign_f64, double, double, double, double, copysign(a[i], b[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_exp_f64, double, double, double, double, exp(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_expm1_f64, double, double, double, double, expm1(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_tanh_f64, double, double, double, double, tanh(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_log_f64, double, double, double, double, log(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_log1p_f64, double, double, double, double, log1p(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_pow_f64, double, double, double, double, pow(a[i], b[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_fmod_f64, double, double, double, double, fmod(a[i], b[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_hypot_f64, double, double, double, double, hypot(a[i], b[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_erf_f64, double, double, double, double, erf(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_erfc_f64, double, double, double, double, erfc(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_sin_f64, double, double, double, double, sin(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_cos_f64, double, double, double, double, cos(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_tan_f64, double, double, double, double, tan(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_atan_f64, double, double, double, double, atan(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_atan2_f64, double, double, double, double, atan2(a[i], b[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_invert_i8, int8_t, int8_t, int8_t, int8_t, rlx_prim_invert_i8(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_invert_u8, uint8_t, uint8_t, uint8_t, uint8_t, rlx_prim_invert_u8(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_invert_i16, int16_t, int16_t, int16_t, int16_t, rlx_prim_invert_i16(a[i]))
@@ -519,10 +530,21 @@ static const map_loop step_loops[] = {
     rlx_loop_prim_isnan_f64,
     rlx_loop_prim_to_int_f64,
     rlx_loop_prim_copysign_f64,
+    rlx_loop_prim_exp_f64,
     rlx_loop_prim_expm1_f64,
+    rlx_loop_prim_tanh_f64,
+    rlx_loop_prim_log_f64,
+    rlx_loop_prim_log1p_f64,
     rlx_loop_prim_pow_f64,
+    rlx_loop_prim_fmod_f64,
     rlx_loop_prim_hypot_f64,
+    rlx_loop_prim_erf_f64,
     rlx_loop_prim_erfc_f64,
+    rlx_loop_prim_sin_f64,
+    rlx_loop_prim_cos_f64,
+    rlx_loop_prim_tan_f64,
+    rlx_loop_prim_atan_f64,
+    rlx_loop_prim_atan2_f64,
     rlx_loop_prim_invert_i8,
     rlx_loop_prim_invert_u8,
     rlx_loop_prim_invert_i16,

@@ -198,6 +198,18 @@ static inline uint rlx_prim_rem_u32(uint a, uint b) {
     return (uint)(a % b);
 }
 
+// The bits of 2 ** (i / 8), less i << 20.
+static __constant uint rlx_prim_rlx_eighth_roots[] = {0x3F800000u, 0x3F7B95C2u, 0x3F7837F0u, 0x3F75FED7u, 0x3F7504F3u, 0x3F75672Au, 0x3F7744FDu, 0x3F7AC0C7u};
+static inline uint rlx_eighth_roots(int index) {
+    return rlx_prim_rlx_eighth_roots[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
+// By what share each of those is too small.
+static __constant float rlx_prim_rlx_eighth_root_errors[] = {0.0f, -1.19921575e-08f, 3.193418e-08f, -3.099072e-08f, 1.7114271e-08f, 5.233334e-09f, -1.4719605e-08f, -6.1282597e-09f};
+static inline float rlx_eighth_root_errors(int index) {
+    return rlx_prim_rlx_eighth_root_errors[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
 // The binary digits of 2 / pi, after a word of zeros.
 static __constant uint rlx_prim_rlx_two_over_pi[] = {0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu};
 static inline uint rlx_two_over_pi(int index) {
@@ -212,6 +224,11 @@ static inline float rlx_exp_polynomial(float x_) {
     return fma(p_, x_, 0.49999997f);
 }
 
+static inline float rlx_short_exp_polynomial(float x_) {
+    float p_ = 0.16666926f;
+    return fma(p_, x_, 0.50006473f);
+}
+
 static inline float rlx_log_polynomial(float x_) {
     float p_ = 0.087374136f;
     p_ = fma(p_, x_, -0.1430864f);
@@ -224,14 +241,15 @@ static inline float rlx_log_polynomial(float x_) {
 }
 
 static inline float rlx_softplus_polynomial(float x_) {
-    float p_ = 0.0053654225f;
-    p_ = fma(p_, x_, -0.0300683f);
-    p_ = fma(p_, x_, 0.07920883f);
-    p_ = fma(p_, x_, -0.13754188f);
-    p_ = fma(p_, x_, 0.19153848f);
-    p_ = fma(p_, x_, -0.24857217f);
-    p_ = fma(p_, x_, 0.3332133f);
-    return fma(p_, x_, -0.49999648f);
+    float p_ = -0.0032910742f;
+    p_ = fma(p_, x_, 0.02008846f);
+    p_ = fma(p_, x_, -0.057460483f);
+    p_ = fma(p_, x_, 0.10661371f);
+    p_ = fma(p_, x_, -0.15344977f);
+    p_ = fma(p_, x_, 0.19692121f);
+    p_ = fma(p_, x_, -0.2495802f);
+    p_ = fma(p_, x_, 0.33330464f);
+    return fma(p_, x_, -0.4999993f);
 }
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
@@ -243,14 +261,15 @@ static inline float rlx_atanh_polynomial(float x_) {
 }
 
 static inline float rlx_erf_polynomial(float x_) {
-    float p_ = 3.943392e-05f;
-    p_ = fma(p_, x_, -0.00037303075f);
-    p_ = fma(p_, x_, 0.0012328629f);
-    p_ = fma(p_, x_, 0.00022703382f);
-    p_ = fma(p_, x_, -0.01933354f);
-    p_ = fma(p_, x_, 0.10281739f);
-    p_ = fma(p_, x_, 0.63661623f);
-    return fma(p_, x_, 0.12837921f);
+    float p_ = -8.711746e-06f;
+    p_ = fma(p_, x_, 0.00011352511f);
+    p_ = fma(p_, x_, -0.0006207956f);
+    p_ = fma(p_, x_, 0.0016498185f);
+    p_ = fma(p_, x_, -0.0001480214f);
+    p_ = fma(p_, x_, -0.019157061f);
+    p_ = fma(p_, x_, 0.10277813f);
+    p_ = fma(p_, x_, 0.63661945f);
+    return fma(p_, x_, 0.12837917f);
 }
 
 static inline float rlx_normal_tail_polynomial(float x_) {
@@ -350,7 +369,7 @@ static inline float rlx_sum_error(float a_, float b_) {
     return lo_;
 }
 
-// 2 to the n, for n from -126 to 127.
+// 2 to the n, where that is a normal number.
 static inline float rlx_power_of_two(int n_) {
     return as_float((uint)rlx_prim_add_i32(n_, 127) << 23u);
 }
@@ -380,7 +399,7 @@ static inline rlx_exp_parts_result rlx_exp_parts_result_of(float v0, float v1) {
     rlx_exp_parts_result result = {v0, v1};
     return result;
 }
-// q and s such that exp(x) is (1 + q) * s * 2 ** (127 - bias). s must come out normal.
+// q and s such that exp(x) is (1 + q) * s * 2 ** (exponent_bias - bias). s must come out normal.
 static inline rlx_exp_parts_result rlx_exp_parts(float x_, float bias_) {
     float shifted_ = fma(x_, 1.442695f, 12582912.0f + bias_);
     float n_ = shifted_ - (12582912.0f + bias_);
@@ -393,7 +412,7 @@ static inline rlx_lifted_exp_parts_result rlx_lifted_exp_parts_result_of(float v
     rlx_lifted_exp_parts_result result = {v0, v1};
     return result;
 }
-// q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -130 to 0.
+// q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -lifted_limit to 0.
 static inline rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi_, float lo_) {
     float shifted_ = fma(hi_, 1.442695f, 12583103.0f);
     float n_ = shifted_ - 12583103.0f;
@@ -425,22 +444,34 @@ static inline rlx_bell_parts_result rlx_bell_parts(float x_, float factor_) {
     return rlx_bell_parts_result_of(q_, s_);
 }
 
+// exp(x) for x within exp_normal_limit.
+static inline float rlx_moderate_exp(float x_) {
+    float shifted_ = fma(x_, 11.54156f, 12582912.0f);
+    float n_ = shifted_ - 12582912.0f;
+    float r_ = fma(n_, -3.993273e-06f, fma(n_, -0.086639404f, x_));
+    float s_ = as_float(rlx_eighth_roots((int)as_uint(shifted_) & 7) + (as_uint(shifted_) << 20u));
+    float q_ = fma(r_ * r_, rlx_short_exp_polynomial(r_), r_ + rlx_eighth_root_errors((int)as_uint(shifted_) & 7));
+    return fma(q_, s_, s_);
+}
+
 // e to the x.
 static inline float rlx_exp(float x_) {
-    rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0f);
-    float q_ = rlx_prim_results0_0.v0;
-    float s_ = rlx_prim_results0_0.v1;
-    float y_ = fma(q_, s_, s_);
+    float y_ = rlx_moderate_exp(x_);
     if (rlx_beyond(x_, 87.0f)) {
-        rlx_exp_parts_result rlx_prim_results1_0 = rlx_exp_parts(rlx_clamp(x_, -105.0f, 89.0f), select(63.0f, 191.0f, (int)(x_ < 0.0f)));
-        q_ = rlx_prim_results1_0.v0;
-        s_ = rlx_prim_results1_0.v1;
-        y_ = fma(q_, s_, s_) * select(1.8446744e+19f, 5.421011e-20f, (int)(x_ < 0.0f));
+        bool is_gone_ = x_ < -104.0f;
+        y_ = select(y_, 0.0f, (int)(is_gone_));
+        if (rlx_beyond(x_, 87.0f) && !is_gone_) {
+            float bias_ = select(63.0f, 191.0f, (int)(x_ < 0.0f));
+            rlx_exp_parts_result rlx_prim_results2_1 = rlx_exp_parts(rlx_prim_min_f32(x_, 104.0f), bias_);
+            float q_ = rlx_prim_results2_1.v0;
+            float s_ = rlx_prim_results2_1.v1;
+            y_ = fma(q_, s_, s_) * select(1.8446744e+19f, 5.421011e-20f, (int)(x_ < 0.0f));
+        }
     }
     return y_;
 }
 
-// exp(x) - 1 for x from -87 to 87.
+// exp(x) - 1 for x within exp_normal_limit.
 static inline float rlx_moderate_expm1(float x_) {
     rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0f);
     float q_ = rlx_prim_results0_0.v0;
@@ -507,7 +538,7 @@ static inline rlx_long_log_result rlx_long_log_result_of(float v0, float v1) {
     rlx_long_log_result result = {v0, v1};
     return result;
 }
-// The logarithm of a positive, finite x as hi + lo, to about 33 bits.
+// The logarithm of a positive, finite x as hi + lo, to about 10 more bits than a float has.
 static inline rlx_long_log_result rlx_long_log(float x_) {
     bool is_subnormal_ = x_ < 1.1754944e-38f;
     rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(select(x_, x_ * 1.8446744e+19f, (int)(is_subnormal_)));
@@ -624,14 +655,17 @@ static inline float rlx_general_pow(float a_, float b_) {
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
 static inline float rlx_pow(float a_, float b_) {
-    bool is_product_ = trunc(b_) == b_ && fabs(b_ - 1.5f) < 3.0f;
-    float y_ = a_;
+    float y_ = a_ * a_;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
-        if (is_product_) break;
-        y_ = rlx_general_pow(a_, b_);
-    }
-    if (is_product_) {
-        y_ = select(select(select(select(select(1.0f / a_, 1.0f, (int)(b_ == 0.0f)), a_, (int)(b_ == 1.0f)), a_ * a_ * (a_ * a_), (int)(b_ == 4.0f)), a_ * a_ * a_, (int)(b_ == 3.0f)), a_ * a_, (int)(b_ == 2.0f));
+        if (b_ == 2.0f) break;
+        bool is_product_ = trunc(b_) == b_ && fabs(b_ - 1.5f) < 3.0f;
+        for (int rlx_prim_trip1 = 0; rlx_prim_trip1 < 1; rlx_prim_trip1++) {
+            if (is_product_) break;
+            y_ = rlx_general_pow(a_, b_);
+        }
+        if (is_product_) {
+            y_ = select(select(select(select(1.0f / a_, 1.0f, (int)(b_ == 0.0f)), a_, (int)(b_ == 1.0f)), a_ * a_ * (a_ * a_), (int)(b_ == 4.0f)), a_ * a_ * a_, (int)(b_ == 3.0f));
+        }
     }
     return y_;
 }
@@ -746,7 +780,7 @@ static inline rlx_far_quarter_turns_result rlx_far_quarter_turns_result_of(float
     rlx_far_quarter_turns_result result = {v0, v1};
     return result;
 }
-// quarter_turns for any finite x above 2 ** 15, in fixed point.
+// quarter_turns for any finite x above far_angle.
 static inline rlx_far_quarter_turns_result rlx_far_quarter_turns(float x_) {
     uint significand_ = (as_uint(x_) & 0x7FFFFFu) | 0x800000u;
     int position_ = rlx_prim_sub_i32((int)(as_uint(x_) >> 23u), 120);
@@ -868,7 +902,7 @@ static inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts_result_of(float v
     rlx_cubic_gate_parts_result result = {v0, v1};
     return result;
 }
-// q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x from 0 to 11.5.
+// q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x up to where it ends.
 static inline rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
     float linear_ = 1.5957642f;
     float cubic_ = 0.071354814f;

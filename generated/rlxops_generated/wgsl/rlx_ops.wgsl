@@ -231,6 +231,18 @@ fn rlx_prim_rem_u32(a: u32, b: u32) -> u32 {
     return u32(a % b);
 }
 
+// The bits of 2 ** (i / 8), less i << 20.
+const rlx_prim_rlx_eighth_roots = array<u32, 8>(0x3F800000u, 0x3F7B95C2u, 0x3F7837F0u, 0x3F75FED7u, 0x3F7504F3u, 0x3F75672Au, 0x3F7744FDu, 0x3F7AC0C7u);
+fn rlx_eighth_roots(index: i32) -> u32 {
+    return rlx_prim_rlx_eighth_roots[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
+// By what share each of those is too small.
+const rlx_prim_rlx_eighth_root_errors = array<f32, 8>(0.0f, -1.19921575e-08f, 3.193418e-08f, -3.099072e-08f, 1.7114271e-08f, 5.233334e-09f, -1.4719605e-08f, -6.1282597e-09f);
+fn rlx_eighth_root_errors(index: i32) -> f32 {
+    return rlx_prim_rlx_eighth_root_errors[rlx_prim_min_i32(rlx_prim_max_i32(index, 0), 7)];
+}
+
 // The binary digits of 2 / pi, after a word of zeros.
 const rlx_prim_rlx_two_over_pi = array<u32, 8>(0u, 0xA2F9836Eu, 0x4E441529u, 0xFC2757D1u, 0xF534DDC0u, 0xDB629599u, 0x3C439041u, 0xFE5163ABu);
 fn rlx_two_over_pi(index: i32) -> u32 {
@@ -245,6 +257,11 @@ fn rlx_exp_polynomial(x_: f32) -> f32 {
     return rlx_prim_fma_f32(p_, x_, 0.49999997f);
 }
 
+fn rlx_short_exp_polynomial(x_: f32) -> f32 {
+    var p_: f32 = 0.16666926f;
+    return rlx_prim_fma_f32(p_, x_, 0.50006473f);
+}
+
 fn rlx_log_polynomial(x_: f32) -> f32 {
     var p_: f32 = 0.087374136f;
     p_ = rlx_prim_fma_f32(p_, x_, -0.1430864f);
@@ -257,14 +274,15 @@ fn rlx_log_polynomial(x_: f32) -> f32 {
 }
 
 fn rlx_softplus_polynomial(x_: f32) -> f32 {
-    var p_: f32 = 0.0053654225f;
-    p_ = rlx_prim_fma_f32(p_, x_, -0.0300683f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.07920883f);
-    p_ = rlx_prim_fma_f32(p_, x_, -0.13754188f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.19153848f);
-    p_ = rlx_prim_fma_f32(p_, x_, -0.24857217f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.3332133f);
-    return rlx_prim_fma_f32(p_, x_, -0.49999648f);
+    var p_: f32 = -0.0032910742f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.02008846f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.057460483f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10661371f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.15344977f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.19692121f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.2495802f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.33330464f);
+    return rlx_prim_fma_f32(p_, x_, -0.4999993f);
 }
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
@@ -276,14 +294,15 @@ fn rlx_atanh_polynomial(x_: f32) -> f32 {
 }
 
 fn rlx_erf_polynomial(x_: f32) -> f32 {
-    var p_: f32 = 3.943392e-05f;
-    p_ = rlx_prim_fma_f32(p_, x_, -0.00037303075f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.0012328629f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.00022703382f);
-    p_ = rlx_prim_fma_f32(p_, x_, -0.01933354f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.10281739f);
-    p_ = rlx_prim_fma_f32(p_, x_, 0.63661623f);
-    return rlx_prim_fma_f32(p_, x_, 0.12837921f);
+    var p_: f32 = -8.711746e-06f;
+    p_ = rlx_prim_fma_f32(p_, x_, 0.00011352511f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0006207956f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.0016498185f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.0001480214f);
+    p_ = rlx_prim_fma_f32(p_, x_, -0.019157061f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.10277813f);
+    p_ = rlx_prim_fma_f32(p_, x_, 0.63661945f);
+    return rlx_prim_fma_f32(p_, x_, 0.12837917f);
 }
 
 fn rlx_normal_tail_polynomial(x_: f32) -> f32 {
@@ -371,7 +390,7 @@ fn rlx_sum_error(a_: f32, b_: f32) -> f32 {
     return lo_;
 }
 
-// 2 to the n, for n from -126 to 127.
+// 2 to the n, where that is a normal number.
 fn rlx_power_of_two(n_: i32) -> f32 {
     return rlx_prim_from_bits_u32(u32(rlx_prim_add_i32(n_, 127)) << 23u);
 }
@@ -393,7 +412,7 @@ fn rlx_split_exponent(x_: f32) -> rlx_split_exponent_result {
 }
 
 struct rlx_exp_parts_result { v0: f32, v1: f32, }
-// q and s such that exp(x) is (1 + q) * s * 2 ** (127 - bias). s must come out normal.
+// q and s such that exp(x) is (1 + q) * s * 2 ** (exponent_bias - bias). s must come out normal.
 fn rlx_exp_parts(x_: f32, bias_: f32) -> rlx_exp_parts_result {
     var shifted_: f32 = rlx_prim_fma_f32(x_, 1.442695f, 12582912.0f + bias_);
     var n_: f32 = shifted_ - (12582912.0f + bias_);
@@ -402,7 +421,7 @@ fn rlx_exp_parts(x_: f32, bias_: f32) -> rlx_exp_parts_result {
 }
 
 struct rlx_lifted_exp_parts_result { v0: f32, v1: f32, }
-// q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -130 to 0.
+// q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -lifted_limit to 0.
 fn rlx_lifted_exp_parts(hi_: f32, lo_: f32) -> rlx_lifted_exp_parts_result {
     var shifted_: f32 = rlx_prim_fma_f32(hi_, 1.442695f, 12583103.0f);
     var n_: f32 = shifted_ - 12583103.0f;
@@ -430,22 +449,34 @@ fn rlx_bell_parts(x_: f32, factor_: f32) -> rlx_bell_parts_result {
     return rlx_bell_parts_result(q_, s_);
 }
 
+// exp(x) for x within exp_normal_limit.
+fn rlx_moderate_exp(x_: f32) -> f32 {
+    var shifted_: f32 = rlx_prim_fma_f32(x_, 11.54156f, 12582912.0f);
+    var n_: f32 = shifted_ - 12582912.0f;
+    var r_: f32 = rlx_prim_fma_f32(n_, -3.993273e-06f, rlx_prim_fma_f32(n_, -0.086639404f, x_));
+    var s_: f32 = rlx_prim_from_bits_u32(rlx_eighth_roots(i32(bitcast<u32>(shifted_)) & 7) + (bitcast<u32>(shifted_) << 20u));
+    var q_: f32 = rlx_prim_fma_f32(r_ * r_, rlx_short_exp_polynomial(r_), r_ + rlx_eighth_root_errors(i32(bitcast<u32>(shifted_)) & 7));
+    return rlx_prim_fma_f32(q_, s_, s_);
+}
+
 // e to the x.
 fn rlx_exp(x_: f32) -> f32 {
-    var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(x_, 127.0f);
-    var q_: f32 = rlx_prim_results0_0.v0;
-    var s_: f32 = rlx_prim_results0_0.v1;
-    var y_: f32 = rlx_prim_fma_f32(q_, s_, s_);
+    var y_: f32 = rlx_moderate_exp(x_);
     if (rlx_beyond(x_, 87.0f)) {
-        var rlx_prim_results1_0: rlx_exp_parts_result = rlx_exp_parts(rlx_clamp(x_, -105.0f, 89.0f), select(63.0f, 191.0f, rlx_prim_lt_f32(x_, 0.0f)));
-        q_ = rlx_prim_results1_0.v0;
-        s_ = rlx_prim_results1_0.v1;
-        y_ = rlx_prim_fma_f32(q_, s_, s_) * select(1.8446744e+19f, 5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f));
+        var is_gone_: bool = rlx_prim_lt_f32(x_, -104.0f);
+        y_ = select(y_, 0.0f, is_gone_);
+        if (rlx_beyond(x_, 87.0f) && !is_gone_) {
+            var bias_: f32 = select(63.0f, 191.0f, rlx_prim_lt_f32(x_, 0.0f));
+            var rlx_prim_results2_1: rlx_exp_parts_result = rlx_exp_parts(rlx_prim_min_f32(x_, 104.0f), bias_);
+            var q_: f32 = rlx_prim_results2_1.v0;
+            var s_: f32 = rlx_prim_results2_1.v1;
+            y_ = rlx_prim_fma_f32(q_, s_, s_) * select(1.8446744e+19f, 5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f));
+        }
     }
     return y_;
 }
 
-// exp(x) - 1 for x from -87 to 87.
+// exp(x) - 1 for x within exp_normal_limit.
 fn rlx_moderate_expm1(x_: f32) -> f32 {
     var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(x_, 127.0f);
     var q_: f32 = rlx_prim_results0_0.v0;
@@ -504,7 +535,7 @@ fn rlx_log1p(x_: f32) -> f32 {
 }
 
 struct rlx_long_log_result { v0: f32, v1: f32, }
-// The logarithm of a positive, finite x as hi + lo, to about 33 bits.
+// The logarithm of a positive, finite x as hi + lo, to about 10 more bits than a float has.
 fn rlx_long_log(x_: f32) -> rlx_long_log_result {
     var is_subnormal_: bool = rlx_prim_lt_f32(x_, 1.1754944e-38f);
     var rlx_prim_results0_1: rlx_log_parts_result = rlx_log_parts(select(x_, x_ * 1.8446744e+19f, is_subnormal_));
@@ -613,14 +644,17 @@ fn rlx_general_pow(a_: f32, b_: f32) -> f32 {
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
 fn rlx_pow(a_: f32, b_: f32) -> f32 {
-    var is_product_: bool = rlx_prim_eq_f32(trunc(b_), b_) && rlx_prim_lt_f32(abs(b_ - 1.5f), 3.0f);
-    var y_: f32 = a_;
+    var y_: f32 = a_ * a_;
     for (var rlx_prim_trip0: i32 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
-        if (is_product_) { break; }
-        y_ = rlx_general_pow(a_, b_);
-    }
-    if (is_product_) {
-        y_ = select(select(select(select(select(rlx_prim_div_f32(1.0f, a_), 1.0f, rlx_prim_eq_f32(b_, 0.0f)), a_, rlx_prim_eq_f32(b_, 1.0f)), a_ * a_ * (a_ * a_), rlx_prim_eq_f32(b_, 4.0f)), a_ * a_ * a_, rlx_prim_eq_f32(b_, 3.0f)), a_ * a_, rlx_prim_eq_f32(b_, 2.0f));
+        if (rlx_prim_eq_f32(b_, 2.0f)) { break; }
+        var is_product_: bool = rlx_prim_eq_f32(trunc(b_), b_) && rlx_prim_lt_f32(abs(b_ - 1.5f), 3.0f);
+        for (var rlx_prim_trip1: i32 = 0; rlx_prim_trip1 < 1; rlx_prim_trip1++) {
+            if (is_product_) { break; }
+            y_ = rlx_general_pow(a_, b_);
+        }
+        if (is_product_) {
+            y_ = select(select(select(select(rlx_prim_div_f32(1.0f, a_), 1.0f, rlx_prim_eq_f32(b_, 0.0f)), a_, rlx_prim_eq_f32(b_, 1.0f)), a_ * a_ * (a_ * a_), rlx_prim_eq_f32(b_, 4.0f)), a_ * a_ * a_, rlx_prim_eq_f32(b_, 3.0f));
+        }
     }
     return y_;
 }
@@ -727,7 +761,7 @@ fn rlx_two_over_pi_at(position_: i32) -> u32 {
 }
 
 struct rlx_far_quarter_turns_result { v0: f32, v1: u32, }
-// quarter_turns for any finite x above 2 ** 15, in fixed point.
+// quarter_turns for any finite x above far_angle.
 fn rlx_far_quarter_turns(x_: f32) -> rlx_far_quarter_turns_result {
     var significand_: u32 = (bitcast<u32>(x_) & 0x7FFFFFu) | 0x800000u;
     var position_: i32 = rlx_prim_sub_i32(i32(bitcast<u32>(x_) >> 23u), 120);
@@ -841,7 +875,7 @@ fn rlx_gated_slope(rate_: f32, q_: f32, s_: f32) -> f32 {
 }
 
 struct rlx_cubic_gate_parts_result { v0: f32, v1: f32, }
-// q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x from 0 to 11.5.
+// q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x up to where it ends.
 fn rlx_cubic_gate_parts(x_: f32) -> rlx_cubic_gate_parts_result {
     var linear_: f32 = 1.5957642f;
     var cubic_: f32 = 0.071354814f;

@@ -95,7 +95,7 @@ typedef struct {
     void *(*allocate)(size_t);
     void (*release)(void *);
     int64_t pooled_from_bytes;
-    // Raises the error for a status.
+    // Raises the error for a status, if it is one.
     PyObject *check;
 } native_library;
 

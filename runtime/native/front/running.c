@@ -207,7 +207,9 @@ static PyObject *run_all(run *r, plan *found, PyObject *const *operands) {
             return PyErr_Clear(), NULL;
     for (int64_t index = 0; index < passes; index++) {
         const int status = run_pass(r);
-        if (status) return PyObject_CallFunction(library.check, "i", status);
+        PyObject *passed = status ? PyObject_CallFunction(library.check, "i", status) : NULL;
+        if (status && !passed) return NULL;
+        Py_XDECREF(passed);
     }
     return delivered(r, is_tuple);
 }

@@ -2,6 +2,8 @@
 #ifndef BUILD_H
 #define BUILD_H
 
+// Has the header spell some primitives without branches, and divide integers as floats.
+#define RLX_PRIM_FOR_VECTORS
 #include "../kernels.h"
 
 #define JOIN_NAMES(first, second) first##_##second
@@ -25,6 +27,9 @@ static inline double one_nan_f64(double value) { return value != value ? (double
 
 #ifdef SIMD_HEADER
 #include "simd.h"
+enum { WIDEST_BYTES = sizeof(N_f32) };
+#else
+enum { WIDEST_BYTES = 16 };
 #endif
 
 #endif

@@ -90,7 +90,7 @@ static void load_halves(void *to, const void *from, size_t count) {
     const uint16_t *input = from;
     size_t i = 0;
 #ifdef SIMD_HEADER
-    for (; i + N_LANES <= count; i += N_LANES) N_widen_halves(output + i, input + i);
+    for (; i + N_LANES <= count; i += N_LANES) N_store(output + i, (N_i32)N_from_halves(input + i), false);
 #endif
     for (; i < count; i++) output[i] = from_half(input[i]);
 }
@@ -100,7 +100,7 @@ static void store_halves(void *to, const void *from, size_t count) {
     const float *input = from;
     size_t i = 0;
 #ifdef SIMD_HEADER
-    for (; i + N_LANES <= count; i += N_LANES) N_narrow_to_halves(output + i, input + i);
+    for (; i + V_LANES <= count; i += V_LANES) V_store_float16(output + i, V_load_f32(input + i), false);
 #endif
     for (; i < count; i++) output[i] = to_half(input[i]);
 }

@@ -15,16 +15,44 @@
     (void)params;
 
 // The type of a loop's variable `kind` says whether these read one element or a vector.
-#define READ(load, index) _Generic(kind, VECTOR_KIND(load((const float *)inputs[index] + (i & masks[index]))) default: inputs[index][i])
-#define INPUT(index) READ(V_load, index)
-#define PREFETCHED_INPUT(index) READ(V_load_and_prefetch, index)
-#define PARAM(index) _Generic(kind, VECTOR_KIND(V_splat_f32((float)params[index])) default: params[index])
+#define READ(at, index) _Generic(kind, VECTOR_KINDS(load, at(inputs[index] + (i & masks[index]))) default: inputs[index][i])
+#define PREFETCHED(address) V_prefetched(address, V_BYTES)
+#define INPUT(index) READ(, index)
+#define PREFETCHED_INPUT(index) READ(PREFETCHED, index)
+#define PARAM(index) _Generic(kind, VECTOR_KINDS(splat, params[index]) default: params[index])
 
+#define SCALAR_f32 float
+#define SCALAR_f64 double
 #define NUMBER_TYPE(type) type
 #define TRUTH_TYPE(type) uint8_t
 
+#ifdef SIMD_HEADER
+enum { REPEAT_LENGTH = V_LANES };
+#else
+enum { REPEAT_LENGTH = 0 };
+#endif
+
+static inline bool has_repeats(const map_span *span) {
+    return REPEAT_LENGTH > 0 && (span->repeats[0] | span->repeats[1] | span->repeats[2]);
+}
+
+// How the few float64 loops that have no vectors take an input that repeats.
+static void in_pieces(map_loop loop, const map_span *span, size_t result_size) {
+    for (size_t done = 0; done < span->count; done += REPEAT_LENGTH) {
+        const size_t left = span->count - done;
+        map_span piece = {.output = (char *)span->output + done * result_size,
+                          .count = left < (size_t)REPEAT_LENGTH + 1 ? left : REPEAT_LENGTH,
+                          .params = span->params};
+        for (int input = 0; input < MAX_INPUTS && span->inputs[input]; input++)
+            piece.inputs[input] = (const double *)span->inputs[input] + (done & INDEX_MASK(input));
+        loop(&piece);
+    }
+}
+
 #define SCALAR_LOOP(name, type, result, value)                \
     static void name(const map_span *span) {                  \
+        if (_Generic((type)0, double: has_repeats(span), default: false))  \
+            return in_pieces(name, span, sizeof(result##_TYPE(type)));     \
         READ_SPAN(type)                                       \
         __attribute__((unused)) type kind;                    \
         result##_TYPE(type) *output = span->output;           \
@@ -42,58 +70,61 @@
 
 #include "rlx_vector.h"
 
-V_INLINE V_f32 vector_unless_flat(V_f32 dy, V_f32 slope) {
-    const V_f32 zero = V_splat_f32(0);
-    const V_f32 finite = V_select_f32(V_lt_f32(V_abs_f32(dy), V_splat_f32(INFINITY)), dy, zero);
-    return V_mul_f32(V_select_f32(V_eq_f32(slope, zero), finite, dy), slope);
-}
-
-// The last few elements go through the same code as the rest, in padded copies.
+// The last few elements go through the same code as the rest: as part of one more whole vector, or
+// else in padded copies.
 __attribute__((noinline)) static void map_tail(map_loop loop, const map_span *span, size_t done,
-                                               size_t result_size) {
-    float padded[MAX_INPUTS + 1][V_LANES];
-    const size_t left = span->count - done;
-    map_span whole = {.output = padded[MAX_INPUTS], .count = V_LANES, .params = span->params};
+                                               size_t size, size_t result_size) {
+    _Alignas(CACHE_LINE) char padded[MAX_INPUTS + 1][V_BYTES];
+    const size_t left = span->count - done, lanes = V_BYTES / size;
+    bool overlaps = done && !span->streams;
+    for (int input = 0; input < MAX_INPUTS; input++) overlaps &= span->inputs[input] != span->output;
+    const size_t start = overlaps ? span->count - lanes : done;
+    char *target = (char *)span->output + start * result_size;
+    map_span whole = {.output = overlaps ? target : padded[MAX_INPUTS], .count = lanes, .params = span->params};
     for (int input = 0; input < MAX_INPUTS && span->inputs[input]; input++) {
-        const float *values = (const float *)span->inputs[input] + (done & INDEX_MASK(input));
-        for (size_t lane = 0; lane < V_LANES; lane++) padded[input][lane] = values[0];
-        memcpy(padded[input], values, left * sizeof *values);
-        whole.inputs[input] = padded[input];
+        const char *values = (const char *)span->inputs[input] + (start & INDEX_MASK(input)) * size;
+        whole.inputs[input] = overlaps ? values : padded[input];
+        if (overlaps) continue;
+        if (size == sizeof(float)) {
+            V_store_u32(padded[input], V_splat_u32(*(const uint32_t *)values), false);
+        } else {
+            V_store_u64(padded[input], V_splat_u64(*(const uint64_t *)values), false);
+        }
+        memcpy(padded[input], values, left * size);
     }
     loop(&whole);
-    memcpy((char *)span->output + done * result_size, whole.output, left * result_size);
+    if (!overlaps) memcpy(target, whole.output, left * result_size);
 }
 
-enum { REPEAT_LENGTH = V_LANES };
-
-#define VECTOR_KIND(value) V_f32: value,
-#define FLOAT32_FUNCTION(name) rlx_vector_##name
-#define FLOAT32_TIMES V_mul_f32
-#define FLOAT32_UNLESS_FLAT vector_unless_flat
-#define STORE_NUMBER(to, value) V_store(to, value, streams)
-#define STORE_TRUTH(to, value) V_store_truth(to, value, streams)
-#define FLOAT32_LOOP(name, result, value)                                                  \
+#define VECTOR_KINDS(name, value) V_f32: V_##name##_f32(value), V_f64: V_##name##_f64(value),
+#define VECTOR_FUNCTION(name) rlx_vector_##name
+#define VECTOR_TIMES(type, dy, slope) V_mul_##type(dy, slope)
+#define VECTOR_UNLESS_FLAT(type, dy, slope) V_unless_flat_##type(dy, slope)
+#define STORE_NUMBER(type, to, value) V_store_##type(to, V_one_nan_##type(value), streams)
+#define STORE_TRUTH(type, to, value) STORE_TRUTH_##type(to, value, streams)
+#define STORE_TRUTH_f32 V_store_bool32
+#define STORE_TRUTH_f64 V_store_bool64
+#define VECTOR_LOOP(name, type, result, value)                                             \
     static void name(const map_span *span) {                                               \
-        READ_SPAN(float)                                                                   \
-        __attribute__((unused)) V_f32 kind;                                                \
-        result##_TYPE(float) *output = span->output;                                       \
+        READ_SPAN(SCALAR_##type)                                                           \
+        __attribute__((unused)) V_##type kind;                                             \
+        result##_TYPE(SCALAR_##type) *output = span->output;                               \
         const bool streams = span->streams && (uintptr_t)output % sizeof(N_f32) == 0;      \
+        const size_t lanes = V_BYTES / sizeof **inputs;                                    \
         size_t i = 0;                                                                      \
-        for (; i + V_LANES <= count; i += V_LANES) STORE_##result(output + i, value);      \
-        if (i < count) map_tail(name, span, i, sizeof *output);                            \
+        for (; i + lanes <= count; i += lanes) STORE_##result(type, output + i, value);    \
+        if (i < count) map_tail(name, span, i, sizeof **inputs, sizeof *output);           \
     }
 
 static void end_streaming(void) { N_end_streaming(); }
 
 #else
 
-enum { REPEAT_LENGTH = 0 };
-
-#define VECTOR_KIND(value)
-#define FLOAT32_FUNCTION(name) rlx_##name
-#define FLOAT32_TIMES TIMES
-#define FLOAT32_UNLESS_FLAT UNLESS_FLAT
-#define FLOAT32_LOOP(name, result, value) SCALAR_LOOP(name, float, result, value)
+#define VECTOR_KINDS(name, value)
+#define VECTOR_FUNCTION(name) rlx_##name
+#define VECTOR_TIMES(type, dy, slope) TIMES(dy, slope)
+#define VECTOR_UNLESS_FLAT(type, dy, slope) UNLESS_FLAT(dy, slope)
+#define VECTOR_LOOP(name, type, result, value) SCALAR_LOOP(name, SCALAR_##type, result, value)
 
 static void end_streaming(void) {}
 
@@ -112,21 +143,6 @@ static void end_streaming(void) {}
 // With no branch around a load, so that it vectorizes.
 #define CHOOSE(truth, a, b) ((b) ^ (((a) ^ (b)) & -(__typeof__((a) + 0))((truth) != 0)))
 
-#define SPREAD(type)                                                       \
-    for (size_t i = 0; i < count; i++) {                                   \
-        const type value = ((const type *)values)[i];                      \
-        for (size_t k = 0; k < times; k++) ((type *)to)[i * times + k] = value; \
-    }
-
-static void spread(void *to, const void *values, size_t count, size_t times, size_t size) {
-    switch (size) {
-        case 1: SPREAD(uint8_t) break;
-        case 2: SPREAD(uint16_t) break;
-        case 4: SPREAD(uint32_t) break;
-        default: SPREAD(uint64_t) break;
-    }
-}
-
 #include "rlx_map_loops.h"
 #include "rlx_step_loops.h"
 
@@ -140,6 +156,5 @@ const map_kernels FOR_THIS_ISA(map) = {
     .step_count = sizeof step_loops / sizeof *step_loops,
     .op_step_count = OP_STEP_COUNT,
     .repeat_length = REPEAT_LENGTH,
-    .spread = spread,
     .end_streaming = end_streaming,
 };

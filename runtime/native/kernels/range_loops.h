@@ -158,8 +158,18 @@ static inline double times_power_of_two(double x, int64_t exponent) {
         for (int line = 0; line < LINES; line++) name##_folding((pair *)to + line, lines[line], count); \
     }                                                                                      \
     static void name##_folding_runs(void *to, const void *from, size_t runs, size_t count) { \
-        for (size_t run = 0; run < runs; run++)                                            \
-            name##_folding((pair *)to + run, (const value_type *)from + run * count, count); \
+        for (size_t run = 0; run < runs; run++) {                                          \
+            const value_type *values = (const value_type *)from + run * count;             \
+            pair lanes[2 * LINE_STEP];                                                     \
+            size_t each = count < 2 * LINE_STEP ? count : LINE_LANES(double);              \
+            for (size_t i = 0; i < each; i++) lanes[i] = kind##_PAIR(values[i]);           \
+            for (size_t i = each; i < count; i++)                                          \
+                shared##_merging(&lanes[i % LINE_LANES(double)], (pair[]){kind##_PAIR(values[i])}, 1); \
+            for (; each && each % 2 == 0; each /= 2)                                       \
+                for (size_t i = 0; i < each / 2; i++)                                      \
+                    lanes[i] = kind##_TIDY(shared##_joined(lanes[2 * i], lanes[2 * i + 1])); \
+            for (size_t i = 0; i < each; i++) shared##_merging((pair *)to + run, &lanes[i], 1); \
+        }                                                                                  \
     }                                                                                      \
     static void name##_scanning(void *carry, void *to, const void *from, size_t count, bool backwards) { \
         pair own = kind##_START(first), total = *(pair *)carry;                            \
@@ -172,7 +182,7 @@ static inline double times_power_of_two(double x, int64_t exponent) {
     }                                                                                      \
     static const reduce_loops name = {                                                     \
         PAIR, shared##_starting, name##_adding_rows, shared##_merging, name##_folding,     \
-        name##_folding_lines, name##_folding, shared##_sliding, shared##_finishing,        \
+        name##_folding_lines, NULL, shared##_sliding, shared##_finishing,        \
         name##_scanning, name##_folding_runs,                                              \
     };
 

@@ -3,9 +3,9 @@
 
 #include "build.h"
 
-// The same for every instruction set, since the grouping decides how a sum rounds.
-enum { FOLD_LANES = 32, LINE_STEP = 16 };
-// Asking for the start of the next page keeps one line moving. Asking for half of it costs a third.
+// As with FOLD_LANES, the same for every instruction set.
+enum { LINE_STEP = 16 };
+// Asking for the start of the next page keeps one line moving.
 enum { LEAD_BYTES = 8 * CACHE_LINE };
 // A line's totals fill the widest machine vector.
 #define LINE_LANES(total_type) (sizeof(total_type) > sizeof(float) ? LINE_STEP / 2 : LINE_STEP)
@@ -21,6 +21,15 @@ enum { LEAD_BYTES = 8 * CACHE_LINE };
 
 // Only float32 gets the unrolled loops, which take long to compile.
 #define IS_SINGLE(type) _Generic((type)0, float: true, default: false)
+
+// Then any grouping will do. Only a float64 total can round.
+#define NEVER_ROUNDS(total_type) _Generic((total_type)0, double: false, default: true)
+
+// A loop for each machine vector, so that the lanes stay in registers.
+#define PER_VECTOR(type) (int)(WIDEST_BYTES / sizeof(type) < FOLD_LANES ? WIDEST_BYTES / sizeof(type) : FOLD_LANES)
+#define EACH_FOLD_LANE(type)                                                                \
+    _Pragma("GCC unroll 16") for (int start = 0; start < FOLD_LANES; start += PER_VECTOR(type)) \
+        _Pragma("GCC unroll 1") for (int lane = start; lane < start + PER_VECTOR(type); lane++)
 
 #define JOIN_ROWS(number, join)                                                             \
     INDEPENDENT for (size_t i = 0; i < count; i++) {                                        \
@@ -83,6 +92,14 @@ static inline void widen_step(double *to, const float *from) {
     for (size_t i = 0; i < count; i++)                                                      \
         totals[(ptrdiff_t)i * step] = total = join(total, values[(ptrdiff_t)i * step]);
 
+#define FOLD_ODD_RUNS(type, runs_start, length, join)                                       \
+    INDEPENDENT for (size_t run = 0; run < runs; run++) {                                   \
+        __typeof__(all[0][0]) *total = (__typeof__(total))to + run, joined = *total;        \
+        for (size_t i = 0; i < (length); i++)                                               \
+            joined = join(joined, ((const type *)(runs_start))[run * (length) + i]);        \
+        *total = joined;                                                                    \
+    }
+
 #define REDUCE_LOOPS(name, value_type, total_type, total_element, first, join, last)        \
     static void name##_starting(void *to, size_t count) {                                   \
         total_type *totals = to;                                                            \
@@ -102,30 +119,34 @@ static inline void widen_step(double *to, const float *from) {
         const value_type *values = from;                                                    \
         total_type lanes[FOLD_LANES], *total = to;                                          \
         for (int lane = 0; lane < FOLD_LANES; lane++) lanes[lane] = first;                  \
-        /* A total that stays float32 does not round, so any grouping will do. */           \
-        for (; IS_SINGLE(total_type) && count >= 4 * FOLD_LANES;                            \
+        for (; NEVER_ROUNDS(total_type) && count >= 4 * FOLD_LANES;                         \
              count -= 4 * FOLD_LANES, values += 4 * FOLD_LANES)                             \
-            _Pragma("GCC unroll 1") for (int lane = 0; lane < FOLD_LANES; lane++) {         \
+            EACH_FOLD_LANE(total_type) {                                                    \
                 const value_type *own = values + lane;                                      \
                 lanes[lane] = join(lanes[lane], join(join(own[0], own[FOLD_LANES]),         \
                                                      join(own[2 * FOLD_LANES], own[3 * FOLD_LANES]))); \
             }                                                                               \
-        for (; count >= FOLD_LANES; count -= FOLD_LANES, values += FOLD_LANES)              \
-            _Pragma("GCC unroll 1") for (int lane = 0; lane < FOLD_LANES; lane++)           \
-                lanes[lane] = join(lanes[lane], values[lane]);                              \
+        for (; count >= FOLD_LANES; count -= FOLD_LANES, values += FOLD_LANES) {            \
+            double wide[FOLD_LANES];                                                        \
+            const bool widens = sizeof(value_type) < sizeof(total_type);                    \
+            if (widens) widen_step(wide, (const float *)values);                            \
+            if (widens) widen_step(wide + LINE_STEP, (const float *)values + LINE_STEP);    \
+            EACH_FOLD_LANE(total_type)                                                      \
+                lanes[lane] = join(lanes[lane], widens ? (total_type)wide[lane] : (total_type)values[lane]); \
+        }                                                                                   \
         name##_adding(lanes, values, count);                                                \
         name##_ending(total, lanes, FOLD_LANES);                                            \
     }                                                                                       \
     static void name##_adding_rows(void *to, const void *const *rows, int row_count, size_t count) { \
-        if (!IS_SINGLE(value_type) || row_count == 1) {                                     \
+        if ((!IS_SINGLE(value_type) && row_count < LINES) || row_count == 1) {                                     \
             for (int row = 0; row < row_count; row++) name##_adding(to, rows[row], count);  \
             return;                                                                         \
         }                                                                                   \
         total_type *totals = to;                                                            \
         const value_type *first_row = rows[0], *second = rows[1],                           \
-                         *third = rows[2 % row_count], *fourth = rows[row_count - 1];       \
-        if (row_count == 2) { JOIN_ROWS(2, join) }                                          \
-        else if (row_count == 3) { JOIN_ROWS(3, join) }                                     \
+                         *third = rows[row_count > 2 ? 2 : 0], *fourth = rows[row_count - 1];       \
+        if (IS_SINGLE(value_type) && row_count == 2) { JOIN_ROWS(2, join) }                                          \
+        else if (IS_SINGLE(value_type) && row_count == 3) { JOIN_ROWS(3, join) }                                     \
         else { JOIN_ROWS(4, join) }                                                         \
     }                                                                                       \
     static void name##_folding_lines(void *to, const void *const lines[LINES], size_t count) { \
@@ -143,7 +164,7 @@ static inline void widen_step(double *to, const float *from) {
         for (int line = 0; line < LINES && done < count; line++)                            \
             name##_folding(totals + line, values[line] + done, count - done);               \
     }                                                                                       \
-    static void name##_folding_line(void *total, const void *line, size_t count) {          \
+    static void name##_folding_line(void *total, const void *line, size_t count, bool asks_for_all) { \
         const value_type *const values[1] = {line};                                         \
         enum { width = LINE_LANES(total_type), page = PAGE / sizeof(value_type) };          \
         total_type lanes[1][width];                                                         \
@@ -151,9 +172,17 @@ static inline void widen_step(double *to, const float *from) {
         if (whole) {                                                                        \
             name##_starting(lanes, width);                                                  \
             for (size_t done = 0; done < whole;) {                                          \
-                prefetch_ahead(values[0] + done, PAGE, PAGE + LEAD_BYTES);                  \
+                if (!asks_for_all) prefetch_ahead(values[0] + done, PAGE, PAGE + LEAD_BYTES); \
                 const size_t end = whole - done < page ? whole : done + page;               \
-                for (; done < end; done += LINE_STEP) { JOIN_LINE(0, join) }                \
+                for (; NEVER_ROUNDS(total_type) && done + 2 * LINE_STEP <= end; done += 2 * LINE_STEP) { \
+                    if (asks_for_all) prefetch_ahead(values[0] + done, 2 * PAGE, 2 * PAGE + 2 * CACHE_LINE); \
+                    _Pragma("GCC unroll 1") for (int lane = 0; lane < width; lane++)        \
+                        lanes[0][lane] = join(lanes[0][lane], join(values[0][done + lane], values[0][done + LINE_STEP + lane])); \
+                }                                                                           \
+                for (; done < end; done += LINE_STEP) {                                     \
+                    if (asks_for_all) prefetch_ahead(values[0] + done, 2 * PAGE, 2 * PAGE + CACHE_LINE); \
+                    JOIN_LINE(0, join)                                                      \
+                }                                                                           \
             }                                                                               \
             name##_ending(total, lanes[0], width);                                          \
         }                                                                                   \
@@ -180,8 +209,16 @@ static inline void widen_step(double *to, const float *from) {
     }                                                                                       \
     static void name##_folding_runs(void *to, const void *from, size_t runs, size_t count) { \
         enum { width = LINE_LANES(total_type) };                                            \
-        total_type all[2][MOST_RUNS * width];                                               \
-        for (size_t run = 0; run < runs; run++) {                                           \
+        total_type all[2][MOST_RUNS * LINE_STEP];                                           \
+        size_t each = count < 2 * LINE_STEP ? count / 2 : width;                            \
+        if (count < 2 * LINE_STEP && (count % 2 || !count)) {                               \
+            if (count == 3) FOLD_ODD_RUNS(value_type, from, 3, join)                        \
+            else FOLD_ODD_RUNS(value_type, from, count, join)                               \
+            return;                                                                         \
+        }                                                                                   \
+        for (size_t i = 0; count < 2 * LINE_STEP && i < runs * each; i++)                   \
+            all[0][i] = join(((const value_type *)from)[2 * i], ((const value_type *)from)[2 * i + 1]); \
+        for (size_t run = 0; count >= 2 * LINE_STEP && run < runs; run++) {                 \
             const value_type *const values[1] = {(const value_type *)from + run * count};   \
             total_type lanes[1][width];                                                     \
             size_t done = 0;                                                                \
@@ -189,15 +226,16 @@ static inline void widen_step(double *to, const float *from) {
             for (; IS_SINGLE(value_type) && done + LINE_STEP <= count; done += LINE_STEP) { \
                 JOIN_LINE(0, join)                                                          \
             }                                                                               \
+            for (; done + width <= count; done += width)                                    \
+                _Pragma("GCC unroll 1") for (int lane = 0; lane < width; lane++)            \
+                    lanes[0][lane] = join(lanes[0][lane], values[0][done + lane]);          \
             memcpy(all[0] + run * width, lanes, sizeof lanes);                              \
-            for (; done < count; done += width)                                             \
-                name##_adding(all[0] + run * width, values[0] + done,                       \
-                              count - done < width ? count - done : width);                 \
+            name##_adding(all[0] + run * width, values[0] + done, count - done);            \
         }                                                                                   \
         int turn = 0;                                                                       \
-        for (size_t left = runs * width / 2; left >= runs; left /= 2, turn = !turn)         \
-            name##_halving(all[!turn], all[turn], left);                                    \
-        name##_merging(to, all[turn], runs);                                                \
+        for (; each % 2 == 0; turn = !turn) name##_halving(all[!turn], all[turn], runs * (each /= 2)); \
+        if (each == 1) name##_merging(to, all[turn], runs);                                 \
+        else FOLD_ODD_RUNS(total_type, all[turn], each, join)                               \
     }                                                                                       \
     static void name##_scanning(void *carry, void *to, const void *from, size_t count, bool backwards) { \
         const size_t start = backwards ? count - 1 : 0;                                     \

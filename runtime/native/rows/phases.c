@@ -19,6 +19,8 @@ static void begin(const running *r, int64_t lanes) {
         w->repeats[index] = false;
         w->held[index].address = NULL;
     }
+    const compiled_loop *own = r->job->compiled && phase->compiled >= 0 ? &r->job->compiled[phase->compiled] : NULL;
+    if ((w->compiled = own && own->loop ? own : NULL)) return;
     for (const rlx_step *step = phase->steps; step < phase->steps + phase->setup_count; step++)
         fill_with(step, w->addresses[step->output], lanes * phase->widest);
 }
@@ -78,13 +80,35 @@ bool run_between(const row_job *job, worker *w, const block *b, const rlx_phase 
     return run_steps(&r, NULL, count) && drain_rows(job, w, b, phase);
 }
 
+static bool run_as_compiled(const running *r, int64_t count) {
+    const rlx_phase *phase = r->phase;
+    worker *w = r->w;
+    compiled_span span;
+    span.count = (size_t)count;
+    span.repeats = span.streams = 0;
+    for (int index = 0; index < phase->source_count; index++) {
+        span.inputs[index] = w->addresses[index];
+        span.repeats |= (uint32_t)w->repeats[index] << index;
+    }
+    for (int index = 0; index < phase->sink_count; index++) {
+        const rlx_port *sink = &phase->sinks[index];
+        if (!w->compiled->sizes[phase->source_count + index]) continue;
+        void *target = sink->way == RLX_WAY_ARRAY || sink->way == RLX_WAY_KEPT ? w->targets[index] : NULL;
+        span.outputs[index] = w->addresses[sink->home] = target ? target : home_of(r->job, w, sink->home);
+        span.streams |= (uint32_t)(target && r->streams) << index;
+    }
+    run_compiled(w->compiled, &span);
+    return true;
+}
+
 static bool run_tile(const running *r, row_tile *t) {
     const int64_t count = t->runs * t->run_length;
     load_tile(r->job, r->w, r->b, r->phase, t);
     aim_tile(r->job, r->w, r->b, r->phase, t);
     if (r->prefetches) prefetch_later(r->job, t);
     t->is_first = false;
-    return run_steps(r, t, count) && drain_tile(r->job, r->w, r->b, r->phase, t, r->totals) &&
+    return (r->w->compiled ? run_as_compiled(r, count) : run_steps(r, t, count)) &&
+           drain_tile(r->job, r->w, r->b, r->phase, t, r->totals) &&
            !is_stopped_after(&r->w->work, count * (r->phase->step_count + 1));
 }
 

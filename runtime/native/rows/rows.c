@@ -153,6 +153,7 @@ static int open_arrays(row_job *job, const rlx_program *program, const rlx_array
     opened->further_outputs = program->result_count;
     opened->delays_stores = must_delay_stores(program, arrays);
     opened->arrays[OUTPUT] = NULL;
+    job->compiled = compiled_loops(program, opened->isa);
     int status = check_array(full);
     for (int index = 0; index < program->input_count + program->result_count && !status; index++) {
         const rlx_array *array = opened->arrays[index] = &arrays[index];
@@ -191,15 +192,6 @@ static int leading_array(const source *opened, const rlx_array *full, uint64_t a
     return 0;
 }
 
-static void append_axes(space *to, const space *from) {
-    for (int axis = 0; axis < from->axes; axis++) {
-        if (from->extents[axis] == 1) continue;
-        memcpy(to->strides[to->axes], from->strides[axis], (size_t)to->inputs * sizeof(int64_t));
-        to->strides[to->axes][OUTPUT] = 0;
-        to->size *= to->extents[to->axes++] = from->extents[axis];
-    }
-}
-
 static void lay_out(row_job *job, const rlx_array *full) {
     const source *opened = &job->arrays;
     const uint64_t axes = job->rows->axes;
@@ -221,8 +213,8 @@ static void lay_out(row_job *job, const rlx_array *full) {
     // Places count in C order.
     space_join(places);
     space_clear(&job->both, count);
-    append_axes(&job->both, &job->outer);
-    append_axes(&job->both, &job->inner);
+    space_append(&job->both, &job->outer);
+    space_append(&job->both, &job->inner);
     space_join(&job->both);
     for (int index = 0; index < count; index++) {
         job->is_same_along_outer[index] = is_same_along(&job->outer, index);

@@ -13,6 +13,8 @@ typedef struct {
     // The inputs and then the results.
     source arrays;
     int input_count;
+    // A phase has the index of its own.
+    const compiled_loop *compiled;
     // Whether the inner space is that of the rows, so that each lane has a row of its own.
     bool is_across;
     // `both` has the outer axes and then the inner ones.
@@ -59,6 +61,8 @@ typedef struct {
     repeat held[RLX_MAX_REGISTERS];
     bool repeats[RLX_MAX_REGISTERS];
     double params[PARAM_SLOTS];
+    // Of the sweep that is running, if it has one.
+    const compiled_loop *compiled;
     int64_t work;
     _Alignas(CACHE_LINE) char arena[];
 } worker;

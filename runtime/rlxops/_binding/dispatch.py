@@ -70,7 +70,7 @@ class Dispatch:
     ) -> list[Any]:
         executable = self.executable(device)
         if current and current.reports:
-            _report(device, self.bound, current.reported)
+            _report(device, self.bound, getattr(executable, "code", None), current.reported)
         if outs is self._no_outs:
             return executable.run(inputs, outs, stays)
         results = executable.run(inputs, outputs.writable(self.bound, inputs, outs), stays)
@@ -135,7 +135,7 @@ def _check_dtypes(device: DeviceRef, bound: Bound) -> None:
                 check_dtype(device, dtype, "the dtype of the result", advice)
 
 
-def _report(device: DeviceRef, bound: Bound, reported: set[str]) -> None:
+def _report(device: DeviceRef, bound: Bound, code: str | None, reported: set[str]) -> None:
     _, label, call, op = bound.work
     graph, dtype = bound.passes[-1].graph, bound.results[0].dtype
     if graph and call == "compare":
@@ -143,6 +143,7 @@ def _report(device: DeviceRef, bound: Bound, reported: set[str]) -> None:
     line = f"device={device} kernel={call} op={label} dtype={dtype}"
     if op and (scheme := DEVICES[device.kind.label].schemes.get(call)):
         line += f" scheme={scheme} opcode={op.info.ids[scheme]}"
+    line += f" code={code}" if code else ""
     if line not in reported:
         reported.add(line)
         log.show(line)

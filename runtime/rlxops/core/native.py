@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any, cast
 
 import _cffi_backend
@@ -35,6 +36,7 @@ def find_library() -> str:
 class Library:
     def __init__(self, path: str) -> None:
         self.path = path
+        self.on_worth_compiling: Callable[[], None] = lambda: None
         self.ffi = cast(Any, _cffi_backend.FFI(abi.__name__, **abi.FFI_TABLES))
         try:
             self.c: Any = self.ffi.dlopen(path)
@@ -55,7 +57,9 @@ class Library:
         return str(self.ffi.string(pointer), "ascii")
 
     def check(self, status: int) -> None:
-        if status:
+        if status == self.c.RLX_WORTH_COMPILING:
+            self.on_worth_compiling()
+        elif status:
             if status == self.c.RLX_ERROR_INTERRUPTED:
                 # With no exception, a handler has forked, and this child lacks the call's threads.
                 raise signals.raised.pop() if signals.raised else Error(_FORKED)

@@ -5,19 +5,12 @@ from pathlib import Path
 
 import rlxops as rx
 from rlxops.core import native
-from support import references
 from support.native_builds import INCLUDES, build_library, run
 from support.tools import require_program
 
 DRIVER = Path(__file__).with_name("digests.c")
-# In float64, other ops call the platform's math library, whose last bits may differ.
-PLAIN_UNARY = (*references.INTEGER_ACTIVATIONS, "sqrt", "rsqrt", "recip", "softsign", "hard_swish")
-PLAIN_IDS = {
-    "unary": {rx.Activation(op).opcode_relu_first for op in PLAIN_UNARY},
-    "binary": {rx.BinaryOp(op).opcode for op in references.BINARY if op not in ("pow", "atan2")},
-}
-PLAIN_IDS["unary_backward"] = PLAIN_IDS["unary"]
-PLAIN_IDS["backward_a"] = PLAIN_IDS["backward_b"] = PLAIN_IDS["binary"]
+# In float64 these call the platform's hypot, whose last bits may differ.
+WITH_LIBM = {(call, rx.BinaryOp.ATAN2.opcode, "float64") for call in ("backward_a", "backward_b")}
 
 
 def link_driver(compiler, library, program):
@@ -41,11 +34,7 @@ def digests(*command):
 
 
 def without_libm(found):
-    return {
-        (call, op, dtype): digest
-        for (call, op, dtype), digest in found.items()
-        if dtype != "float64" or op in PLAIN_IDS.get(call, [op])
-    }
+    return {key: digest for key, digest in found.items() if key not in WITH_LIBM}
 
 
 def test_neon_gives_the_same_digests(tmp_path):

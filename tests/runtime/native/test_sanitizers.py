@@ -14,6 +14,7 @@ LEFT_OUT = [
     "test_sanitizers",
     "test_neon",
     "test_valgrind",
+    "test_float64",
     "test_loading",
     "in_a_subprocess",
     "counts_every_element",

@@ -60,6 +60,8 @@ def _measured(
     own, *peers = works
     with np.errstate(all="ignore"), concurrent.futures.ThreadPoolExecutor() as threads:
         samples = {c.name: _sample(c, works[c.name]()) for c in contenders if c.name in works}
+        # As for the peers that compile, the time is that of a long run.
+        rx.cpu.compile_programs()
         if shows_limit:
             out = np.empty_like(inputs[0])
             works[WITH_OUT] = functools.partial(getattr(rx, case.op), *inputs, out=out)

@@ -1,7 +1,7 @@
 // Holds float32 results against a formula in float64, and picks out those worth settling.
 //
 // It is compiled for one op and one bound, which these macros give:
-//   HEADER, TRUTH(a, b)         the generated header, and a call of one of its float64 functions
+//   TRUTH(a, b)                 a call of one of the float64 functions of formulas.h
 //   LIMIT                       in ULP; 0 asks for the true value, rounded
 //   FLUSHES, NO_ERROR           whether a subnormal may read as zero, and an error that is none
 //   NEAR_ZERO, ZERO_FROM, ZERO_TO   an absolute bound, or 0, and the interval where it holds
@@ -31,7 +31,7 @@ static inline double known_tan(double x) { return is_known(x) ? known.sin / know
 #define sin known_sin
 #define cos known_cos
 #define tan known_tan
-#include HEADER
+#include "formulas.h"
 #undef sin
 #undef cos
 #undef tan

@@ -1,11 +1,11 @@
 """Compiles screen.c for one op, and runs it on results."""
 
 import functools
-import importlib.resources
 import platform
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ import numpy as np
 
 from rlxops.errors import DeviceError, LibraryError
 from rlxops_codegen import symbols
+from rlxops_codegen.emit.headers import header
+from rlxops_codegen.languages import C
 from rlxops_codegen.model import Op, Spec
 from rlxops_tools.verify.oracle import bounds
 from rlxops_tools.verify.oracle.bounds import Bound
@@ -44,6 +46,12 @@ def _ffi() -> Any:
     return ffi
 
 
+def _formulas(spec: Spec) -> str:
+    """The C header, with each float64 function as its formula on the C math library."""
+    functions = {name: replace(each, kernel_f64=None) for name, each in spec.functions.items()}
+    return header(replace(spec, functions=functions), C).text
+
+
 def build(spec: Spec, op: Op, derivative: int | None, bound: Bound) -> Any:
     """The loaded library."""
     prefix, arity = spec.project.prefix, len(op.function.args)
@@ -51,7 +59,6 @@ def build(spec: Spec, op: Op, derivative: int | None, bound: Bound) -> Any:
     args = [*"ab"[:arity], *(value.hex() for value in param_values(op, {}, bound.dtype))]
     zero_from, zero_to = op.grad_zero or (0, 0)
     macros = {
-        "HEADER": f'"{prefix}_ops.h"',
         "TRUTH(a,b)": f"{prefix}_{name}({', '.join(args)})",
         "LIMIT": float(bound.limit),
         "FLUSHES": int(bound.flushes),
@@ -61,13 +68,13 @@ def build(spec: Spec, op: Op, derivative: int | None, bound: Bound) -> Any:
         "ZERO_TO": float(zero_to),
     }
     command = [compiler(), *_FLAGS, *(f"-D{macro}={value}" for macro, value in macros.items())]
-    command += ["-I", str(importlib.resources.files(spec.project.package) / "c")]
     # GCC vectorizes comparisons only with the first. Pairs spend their time in libm anyway.
     command += ["-fno-trapping-math"] * (arity == 1)
     command += ["-march=native"] * (platform.machine() == "x86_64")
     with tempfile.TemporaryDirectory(prefix="rlxops-screen-") as folder:
         path = str(Path(folder, f"{name}.so"))
-        command += [str(_FOLDER / "screen.c"), "-o", path, "-lm"]
+        Path(folder, "formulas.h").write_text(_formulas(spec), encoding="utf-8")
+        command += ["-I", folder, str(_FOLDER / "screen.c"), "-o", path, "-lm"]
         try:
             subprocess.run(command, check=True, capture_output=True, errors="replace")
             return _ffi().dlopen(path)
