@@ -3,7 +3,7 @@
 
 from typing import Any
 
-BUILD_HASH = "3a98c314a0c19a2bfbfea0993a4b4bee273f7494b31ab503666c0fd9b8b3d9b0"
+BUILD_HASH = "8b4ad29da3748a0e6f8b1d6b3f369b0cace67379006cbac6ba829046080bddcb"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,

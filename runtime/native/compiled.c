@@ -32,7 +32,8 @@ static void run_padded(const compiled_loop *compiled, const compiled_span *span,
     compiled->loop(&whole);
     for (int index = 0; index < compiled->output_count; index++) {
         const size_t size = compiled->sizes[inputs + index];
-        if (size) memcpy((char *)span->outputs[index] + done * size, whole.outputs[index], left * size);
+        if (size)
+            memcpy((char *)span->outputs[index] + done * size, whole.outputs[index], left * size);
     }
 }
 
@@ -47,7 +48,8 @@ int count_work(const rlx_program *program, const int64_t *shape, int ndim) {
     if (!left || __atomic_load_n(left, __ATOMIC_RELAXED) <= 0) return RLX_OK;
     int64_t size = 1;
     for (int axis = 0; axis < ndim; axis++) size *= shape[axis];
-    const int64_t work = ((size < INT32_MAX ? size : INT32_MAX) + STEP_WORK) * (program->step_count + 1);
+    const int64_t work =
+        ((size < INT32_MAX ? size : INT32_MAX) + STEP_WORK) * (program->step_count + 1);
     const int64_t before = __atomic_fetch_sub(left, work, __ATOMIC_RELAXED);
     return before > 0 && before <= work ? RLX_WORTH_COMPILING : RLX_OK;
 }

@@ -18,7 +18,8 @@ typedef struct {
 typedef struct {
     // It takes a multiple of `lanes`. NULL is for what stays interpreted.
     void (*loop)(const compiled_span *span);
-    // The same, but it joins the first output's float32 values into FOLD_LANES float64 totals there.
+    // The same, but it joins the first output's float32 values into FOLD_LANES float64 totals
+    // there.
     void (*fold)(const compiled_span *span);
     const char *isa;
     size_t lanes;

@@ -3,12 +3,13 @@
 
 #include "kernels.h"
 
-#define DECLARE(isa)                          \
-    extern const map_kernels isa##_map;       \
-    extern const reduce_kernels isa##_reduce; \
+#define DECLARE(isa)                            \
+    extern const map_kernels isa##_map;         \
+    extern const reduce_kernels isa##_reduce;   \
     extern const convert_kernels isa##_convert; \
     void isa##_copy(const row_copy *copy, int64_t size);
-#define ENTRY(isa, is_supported) {#isa, is_supported, &isa##_map, &isa##_reduce, &isa##_convert, isa##_copy}
+#define ENTRY(isa, is_supported) \
+    { #isa, is_supported, &isa##_map, &isa##_reduce, &isa##_convert, isa##_copy }
 
 static bool always(void) { return true; }
 

@@ -62,7 +62,8 @@ typedef struct {
     const map_loop *steps;
     // The ops' own come first.
     int step_count, op_step_count;
-    // For the ops' float loops. Where it is 0, and in other loops, no input may be marked as repeating.
+    // For the ops' float loops. Where it is 0, and in other loops, no input may be marked as
+    // repeating.
     int repeat_length;
     // Makes streamed stores visible to other threads.
     void (*end_streaming)(void);

@@ -40,7 +40,8 @@ static int64_t map_some(const map_job *job, int64_t position, int64_t count, map
     bool needs_buffers = !target;
     // A program reads its inputs itself.
     const int inputs = values->program ? 0 : values->count;
-    const int64_t repeat_length = values->type == F32 || values->type == F64 ? values->isa->map->repeat_length : 0;
+    const int64_t repeat_length =
+        values->type == F32 || values->type == F64 ? values->isa->map->repeat_length : 0;
     for (int index = 0; index < inputs; index++) {
         const operand *input = &values->operands[index];
         if ((span.inputs[index] = in_place(input, s, 0, position, count))) continue;
@@ -103,7 +104,8 @@ int run_map(source *values, const rlx_array *out, element result) {
     const int64_t grains = pieces(size, GRAIN), threads = grains > 1 ? rlx_threads() : 1;
     job.task_size = GRAIN * pieces(grains, threads > 1 ? TASKS_PER_THREAD * threads : 1);
     int64_t widest = larger(job.output.size, element_size(values->type));
-    for (int index = 0; index < values->count; index++) widest = larger(widest, values->operands[index].size);
+    for (int index = 0; index < values->count; index++)
+        widest = larger(widest, values->operands[index].size);
     job.tile_length = TILE * larger(1, (int64_t)sizeof(float) / widest);
     job.streams = can_stream(values, &job.output, size);
     values->streams = further_outputs_can_stream(values, size);

@@ -44,7 +44,7 @@ typedef struct {
 } rows_under;
 
 static inline int64_t row_offset(const pool_job *job, const rows_under *rows, int64_t depth,
-                          int64_t height) {
+                                 int64_t height) {
     const pool_axis *d = &job->axes[DEPTH], *h = &job->axes[HEIGHT];
     return rows->offset + (rows->depths.first + depth * d->window.dilation) * d->input_stride +
            (rows->heights.first + height * h->window.dilation) * h->input_stride;

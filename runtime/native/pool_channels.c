@@ -47,7 +47,8 @@ static void join_window(const pool_job *job, const rows_under *rows, taps column
     EACH_ROW (rows) {
         const int64_t start = row_offset(job, rows, depth, height);
         for (int64_t tap = 0; tap < columns.count; tap++) {
-            const int64_t offset = start + (columns.first + tap * w->window.dilation) * w->input_stride;
+            const int64_t offset =
+                start + (columns.first + tap * w->window.dilation) * w->input_stride;
             lines[held] = job->reads_in_place
                               ? job->input.data + offset + channel * job->input.size
                               : read_tile(&job->input, &job->input_row, offset, channel, channels,
@@ -76,8 +77,9 @@ static void pool_outputs(const pool_job *job, int64_t row, int64_t first, int64_
         char *totals = scratch->results.bytes + output * channels * job->total_size;
         join_window(job, &rows, input_taps(w, first + output), channel, channels, totals, scratch);
         if (job->op->counts && job->how.finishes)
-            loops->finish(totals, (size_t)channels, NULL,
-                          rows_counted * (double)counted_taps(w, first + output, job->counts_padding));
+            loops->finish(
+                totals, (size_t)channels, NULL,
+                rows_counted * (double)counted_taps(w, first + output, job->counts_padding));
     }
     finish_uncounted(job, outputs * channels, scratch);
     const int64_t offset = space_offset(&job->batch, OUTPUT, item) + depth * d->output_stride +
@@ -90,7 +92,8 @@ void channels_task(const void *argument, int64_t task, void *memory) {
     const pool_job *job = argument;
     pool_scratch *scratch = memory;
     const int64_t width = job->axes[WIDTH].outputs, strips = pieces(channels_of(job), TILE);
-    const int64_t channel = task % strips * TILE, channels = smaller(TILE, channels_of(job) - channel);
+    const int64_t channel = task % strips * TILE,
+                  channels = smaller(TILE, channels_of(job) - channel);
     const int64_t begin = task / strips * job->outputs_per_task,
                   end = smaller(begin + job->outputs_per_task, job->rows * width);
     reset_readers(scratch->readers, LINES);

@@ -52,7 +52,9 @@ void start_program(const source *values, machine *m, int64_t count) {
     const int64_t registers = values->program->registers, size = widest(values);
     m->lanes = MOST_LANES;
     while (m->lanes > FEWEST_LANES && m->lanes / 2 >= count) m->lanes /= 2;
-    while (!values->compiled && m->lanes > USUAL_LANES && registers * m->lanes * size > CACHED_BYTES) m->lanes /= 2;
+    while (!values->compiled && m->lanes > USUAL_LANES &&
+           registers * m->lanes * size > CACHED_BYTES)
+        m->lanes /= 2;
     while (registers * (m->lanes * WIDEST_VALUE + CACHE_LINE) > (int64_t)sizeof m->registers)
         m->lanes /= 2;
     memset(m->params, 0, sizeof m->params);
@@ -128,7 +130,8 @@ static void run_as_compiled(const source *values, machine *m, const void *const 
     for (int index = 0; index < program->result_count; index++) {
         void *target = to->addresses[index];
         span.outputs[index] = target ? target : register_at(m, results[index].output);
-        span.streams |= (uint32_t)(target && (index ? values->streams : to->first_streams)) << index;
+        span.streams |= (uint32_t)(target && (index ? values->streams : to->first_streams))
+                        << index;
     }
     to->folds ? values->compiled->fold(&span) : run_compiled(values->compiled, &span);
 }
@@ -150,13 +153,15 @@ static bool needs_registers(const source *values, place from, int64_t count) {
 
 static void run_in_tiles(const source *values, machine *m, place from, int64_t count, char *output,
                          bool streams, bool folds) {
-    const int64_t size = values->compiled ? values->compiled->sizes[values->count] : element_size(values->type);
+    const int64_t size =
+        values->compiled ? values->compiled->sizes[values->count] : element_size(values->type);
     const bool prefetches =
         from.walked->size * (from.fixed ? from.fixed->size : 1) >= WORTH_PREFETCHING;
     const operand *further = &values->operands[values->count];
     const rlx_step *further_steps =
         &values->program->steps[values->program->step_count - values->further_outputs];
-    const int64_t most = folds || (count > m->lanes && !needs_registers(values, from, count)) ? count : m->lanes;
+    const int64_t most =
+        folds || (count > m->lanes && !needs_registers(values, from, count)) ? count : m->lanes;
     const void *inputs[MAX_ARRAYS];
     for (int64_t done = 0, lanes; done < count; done += lanes) {
         const int64_t position = from.position + done;
@@ -167,7 +172,9 @@ static void run_in_tiles(const source *values, machine *m, place from, int64_t c
             const bool is_scalar = !values->arrays[index]->ndim;
             // A scalar's register stays full.
             if (done && is_scalar) continue;
-            const int64_t needed = is_one_value(values, index) ? 1 : is_scalar ? smaller(count, most) : lanes;
+            const int64_t needed = is_one_value(values, index) ? 1
+                                   : is_scalar                 ? smaller(count, most)
+                                                               : lanes;
             const tile_buffers buffers = {register_at(m, index), &m->gathered, &m->repeats[index]};
             inputs[index] =
                 read_into(input, from.walked, offset_of(input, from), position, needed, buffers);

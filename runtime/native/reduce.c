@@ -23,8 +23,7 @@ _Static_assert(sizeof(reduce_scratch) <= SCRATCH_BYTES, "scratch is too small");
 
 static void deliver(const reduce_job *job, char *row, int64_t first, int64_t outputs,
                     reduce_scratch *scratch) {
-    if (job->how.finishes)
-        job->how.loops->finish(row, (size_t)outputs, NULL, (double)job->length);
+    if (job->how.finishes) job->how.loops->finish(row, (size_t)outputs, NULL, (double)job->length);
     for (int64_t done = 0; done < outputs; done += TILE)
         write_tile(&job->how.output, &job->kept, 0, first + done, smaller(TILE, outputs - done),
                    row + done * job->total_size, &scratch->spare);
@@ -75,8 +74,10 @@ static void plan(reduce_job *job, int lead) {
     const int64_t outputs = job->kept.size, length = job->length = job->reduced.size;
     const bool runs_along = inner_stride(&job->reduced, lead) < inner_stride(&job->kept, lead);
     job->row = job->kept.extents[job->kept.axes - 1];
-    const bool has_short_rows = job->row <= SHORT_AXIS && (job->row == outputs || job->row * length >= TILE / 2);
-    const bool is_packed = outputs > 1 && length > 1 && (runs_along ? length <= SHORT_AXIS : has_short_rows);
+    const bool has_short_rows =
+        job->row <= SHORT_AXIS && (job->row == outputs || job->row * length >= TILE / 2);
+    const bool is_packed =
+        outputs > 1 && length > 1 && (runs_along ? length <= SHORT_AXIS : has_short_rows);
     const bool folds = is_packed ? runs_along : outputs < NARROW_ROW || (runs_along && length > 1);
     job->way = is_packed ? (folds ? fold_packed : step_packed) : folds ? fold_each : step_across;
     const int64_t folded = larger(GRAIN / larger(1, length), outputs / WANTED_TASKS);
@@ -91,10 +92,13 @@ static void plan(reduce_job *job, int lead) {
         is_plain && outputs * length >= UNCACHED_BYTES / input->size && prefers_one_line();
     job->fold_run = job->values->program && job->how.type == F32 && !job->convert ? 2 * TILE : TILE;
     job->group_size = folds ? smaller(TILE, larger(1, folded)) : WIDEST_STEP;
-    if (job->way == step_packed) job->group_size = job->row * larger(1, smaller(TILE, folded) / job->row);
+    if (job->way == step_packed)
+        job->group_size = job->row * larger(1, smaller(TILE, folded) / job->row);
     int64_t segments = pieces(WANTED_TASKS, pieces(outputs, job->group_size));
+    // Joining alone is quicker than any other work.
+    const int64_t grain = is_computed(job->values) ? GRAIN : 2 * GRAIN;
     segments =
-        smaller(segments, length / larger(SHORT_FOLD, GRAIN / smaller(outputs, job->group_size)));
+        smaller(segments, length / larger(SHORT_FOLD, grain / smaller(outputs, job->group_size)));
     // Pairs are cut as plain totals are, so that they round alike.
     const int64_t plain_size = smaller(job->total_size, sizeof(double));
     segments = smaller(segments, PARTIAL_BYTES / plain_size / outputs);
@@ -144,7 +148,8 @@ static int run_once(source *values, const reduce_op *op, const rlx_array *full,
         status = RLX_ERROR_DTYPE;
     }
     if (status) return status;
-    const bool sums_singles = job.how.type == F32 && job.how.loops->total == F64 && !job.how.watched;
+    const bool sums_singles =
+        job.how.type == F32 && job.how.loops->total == F64 && !job.how.watched;
     job.of_lanes = values->compiled && sums_singles && !job.convert ? op->loops[F64] : NULL;
     job.total_size = element_size(job.how.loops->total);
     values->arrays[OUTPUT] = out;

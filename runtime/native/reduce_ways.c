@@ -81,7 +81,8 @@ static void fold_tile(const reduce_job *job, place from, int64_t count, char *to
         // No such total can leave its range.
         if (is_done) return job->of_lanes->fold(total, lanes, FOLD_LANES);
     }
-    const void *values = read_values(job, from.fixed, from.at, from.walked, from.position, count, scratch);
+    const void *values =
+        read_values(job, from.fixed, from.at, from.walked, from.position, count, scratch);
     job->how.loops->fold(total, values, (size_t)count);
 }
 
@@ -131,7 +132,8 @@ static void fold_runs(const reduce_job *job, int64_t first, int64_t part, int64_
     if (job->takes_lines_in_turn) {
         loops->start(results, (size_t)(LINES * part));
         for (int64_t output = 0; output < LINES * part; output++, run += stride) {
-            loops->fold_line(results + output * job->total_size, run, (size_t)length, gains_from_prefetching_all());
+            loops->fold_line(results + output * job->total_size, run, (size_t)length,
+                             gains_from_prefetching_all());
             if (is_stopped_after(&scratch->work, length)) break;
         }
         return;
@@ -156,8 +158,8 @@ static void fold_runs(const reduce_job *job, int64_t first, int64_t part, int64_
     }
 }
 
-char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin,
-                       int64_t end, reduce_scratch *scratch) {
+char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin, int64_t end,
+                reduce_scratch *scratch) {
     const int64_t part = is_computed(job->values) ? 0 : outputs / LINES, size = job->total_size;
     char *results = scratch->results.bytes;
     const bool has_runs =
@@ -170,14 +172,15 @@ char *fold_each(const reduce_job *job, int64_t first, int64_t outputs, int64_t b
     return results;
 }
 
-char *step_across(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin,
-                         int64_t end, reduce_scratch *scratch) {
+char *step_across(const reduce_job *job, int64_t first, int64_t outputs, int64_t begin, int64_t end,
+                  reduce_scratch *scratch) {
     // A step takes several positions that lie far apart, and the last one takes what is left.
     const int64_t most = is_computed(job->values) ? 1 : LINES, part = (end - begin) / most;
     totals_begin(&scratch->running, job->how.loops, outputs);
     for (int64_t step = 0; step < pieces(end - begin, most); step++) {
         char *row = totals_next(&scratch->running);
-        const int64_t position = begin + (step < part ? step : most * part), gap = step < part ? part : 1;
+        const int64_t position = begin + (step < part ? step : most * part),
+                      gap = step < part ? part : 1;
         const int lines = (int)(step < part ? most : end - position);
         for (int64_t done = 0, count; done < outputs; done += count) {
             count = space_run(&job->kept, first + done, smaller(TILE, outputs - done));
@@ -201,18 +204,20 @@ char *fold_packed(const reduce_job *job, int64_t first, int64_t outputs, int64_t
     job->how.loops->start(results, (size_t)outputs);
     for (int64_t done = 0, runs; done < outputs; done += runs) {
         runs = smaller(job->line_run / length, outputs - done);
-        const char *values =
-            read_values(job, NULL, 0, &job->reduced, (first + done) * length, runs * length, scratch);
+        const char *values = read_values(job, NULL, 0, &job->reduced, (first + done) * length,
+                                         runs * length, scratch);
         for (int64_t run = 0; run < runs; run += MOST_RUNS)
-            job->how.loops->fold_runs(results + (done + run) * job->total_size, values + run * bytes,
-                                      (size_t)smaller(MOST_RUNS, runs - run), (size_t)length);
+            job->how.loops->fold_runs(results + (done + run) * job->total_size,
+                                      values + run * bytes, (size_t)smaller(MOST_RUNS, runs - run),
+                                      (size_t)length);
         if (stops_after(job, runs * length, scratch)) break;
     }
     return results;
 }
 
 // Several steps side by side make one wide row of totals, which is then halved.
-static char *step_along_row(const reduce_job *job, int64_t position, int64_t last, reduce_scratch *scratch) {
+static char *step_along_row(const reduce_job *job, int64_t position, int64_t last,
+                            reduce_scratch *scratch) {
     const int64_t size = element_size(job->how.type);
     int64_t width = job->row;
     while (2 * width <= SHORT_AXIS && 2 * width * LINES <= last - position) width *= 2;

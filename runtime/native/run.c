@@ -26,12 +26,14 @@ static const compiled_loop *compiled_for(const rlx_program *program, const rlx_a
                                          const instruction_set *isa) {
     const compiled_loop *compiled = compiled_loops(program, isa);
     for (int index = 0; compiled && index < program->input_count + program->result_count; index++)
-        if (compiled->dtypes[index] != AS_INTERPRETED && compiled->dtypes[index] != arrays[index].dtype)
+        if (compiled->dtypes[index] != AS_INTERPRETED &&
+            compiled->dtypes[index] != arrays[index].dtype)
             return NULL;
     return compiled;
 }
 
-static int run(const rlx_program *program, const rlx_array *arrays, const int64_t *shape, int ndim) {
+static int run(const rlx_program *program, const rlx_array *arrays, const int64_t *shape,
+               int ndim) {
     if (program->rows) return run_rows(program, arrays, shape, ndim);
     if (program->gather) return run_gather(program, arrays, shape, ndim);
     if (program->window_count)

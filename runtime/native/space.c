@@ -142,5 +142,7 @@ int64_t space_tile(const space *s, int64_t position, int64_t count, int64_t most
     if (position % row) return most - (position + most) % row;
     const int64_t rows = most / row, even = WHOLE_VECTORS / smaller(row & -row, WHOLE_VECTORS);
     const int64_t unit = larger(even, TRANSPOSED_ROWS);
-    return row * (rows >= unit ? rows - rows % unit : rows >= TRANSPOSED_ROWS ? rows - rows % TRANSPOSED_ROWS : rows);
+    return row * (rows >= unit              ? rows - rows % unit
+                  : rows >= TRANSPOSED_ROWS ? rows - rows % TRANSPOSED_ROWS
+                                            : rows);
 }

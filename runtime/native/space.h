@@ -53,8 +53,8 @@ static inline int64_t space_offset(const space *s, int operand, int64_t position
 // How many of the next `most` positions to take at once: up to the row's end, unless rows are
 // short.
 int64_t space_run(const space *s, int64_t position, int64_t most);
-// How many of the next `count` positions go into a buffer for `most`. Among short rows, it ends where
-// a row does, so that the next one finds a broadcast row as it left it.
+// How many of the next `count` positions go into a buffer for `most`. Among short rows, it ends
+// where a row does, so that the next one finds a broadcast row as it left it.
 int64_t space_tile(const space *s, int64_t position, int64_t count, int64_t most);
 
 #endif

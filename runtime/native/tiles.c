@@ -56,13 +56,13 @@ bool is_repeated(const operand *input, const space *s, int64_t position, int64_t
     return s->strides[s->axes - 1][input->index] == 0 && stays_in_row(s, position, count);
 }
 
-#define SWAP_EACH(type, swap)                                                     \
-    for (int64_t row = 0; row < c->rows; row++)                                   \
-        for (int64_t i = 0; i < c->length; i++) {                                 \
-            type value;                                                           \
+#define SWAP_EACH(type, swap)                                                             \
+    for (int64_t row = 0; row < c->rows; row++)                                           \
+        for (int64_t i = 0; i < c->length; i++) {                                         \
+            type value;                                                                   \
             memcpy(&value, c->from + row * c->from_row + i * c->from_step, sizeof value); \
-            value = swap(value);                                                  \
-            memcpy(c->to + row * c->to_row + i * c->to_step, &value, sizeof value); \
+            value = swap(value);                                                          \
+            memcpy(c->to + row * c->to_row + i * c->to_step, &value, sizeof value);       \
         }
 
 static void copy_swapped(const row_copy *c, int64_t size) {
@@ -78,12 +78,14 @@ static void transfer(const operand *array, const space *s, int64_t offset, int64
                      int64_t count, char *packed, bool to_array) {
     const copy_loop copy = array->swapped && array->size < 16 ? copy_swapped : current_isa()->copy;
     const int inner = s->axes - 1;
-    const int64_t row = s->extents[inner], step = s->strides[inner][array->index], size = array->size;
+    const int64_t row = s->extents[inner], step = s->strides[inner][array->index],
+                  size = array->size;
     const int64_t row_step = inner ? s->strides[inner - 1][array->index] : 0;
     while (count) {
         const int64_t length = inner ? smaller(count, row - position % row) : count;
         const int64_t rows = inner && length == row
-                                 ? smaller(count / row, s->extents[inner - 1] - position / row % s->extents[inner - 1])
+                                 ? smaller(count / row, s->extents[inner - 1] -
+                                                            position / row % s->extents[inner - 1])
                                  : 1;
         char *own = array->data + (offset + space_offset(s, array->index, position));
         copy(to_array ? &(row_copy){own, packed, rows, length, row_step, step, length * size, size}

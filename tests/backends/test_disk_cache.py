@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from rlxops_backends.kernels import disk_cache
-from rlxops_backends.kernels.disk_cache import cached
+from rlxops_backends import disk_cache
+from rlxops_backends.disk_cache import cached
 from support.devices import require_device
 from support.processes import run_python
 
@@ -73,7 +73,7 @@ def test_the_least_recently_used_entries_go_when_the_folder_is_too_large(folder,
 
 def test_processes_may_race(folder):
     code = """
-        from rlxops_backends.kernels.disk_cache import cached
+        from rlxops_backends.disk_cache import cached
         for key in range(60):
             payload = bytes([key]) * 300_000
             assert cached(str(key), [], "c", lambda: payload) == payload

@@ -19,6 +19,10 @@ NOT_THE_KERNEL = "this kernel is not the formula of 'extra': "
         ("kernel: sqrt(t) * sqrt(t)\nformula: t", "it gives nan"),
         ("kernel: t\nformula: k * t\nparams: {k: 1}", "k = 0.85"),
         ("kernel: from_bits(bits(t) ^ 0x80000000)\nformula: abs(t)", NOT_THE_KERNEL),
+        ("kernel_f64: from_bits(bits(t) ^ 1 << 63)\nformula: abs(t)", f"32:17: {NOT_THE_KERNEL}"),
+        ("kernel_f64: from_bits(bits(t) & 0x7FFFFFFF)\nformula: abs(t)", NOT_THE_KERNEL),
+        ("kernel_f64: float(int(t))\nformula: trunc(t)", "whole numbers through bits()"),
+        ("kernel_f64: rough(t)\nformula: grow(t)", "'rough' has no 'kernel_f64'"),
         ("smooth_grad: t\nformula: t * t", "this is not the derivative of 'extra'"),
         (
             "grad_kernel: t\nformula: t * t",

@@ -1,4 +1,4 @@
-"""A program that the system's compiler has built gives the interpreter's bits, and harms nothing."""
+"""A compiled program gives the interpreter's bits, and compiling it harms nothing."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ import pytest
 
 import rlxops as rx
 from rlxops_backends.cpu import compiler, hot, programs, rows
-from support import random_text, samples
+from support import random_text, samples, ulp
 from support.caches import forget_calls
 from support.processes import run_python
 from support.tools import require_program
@@ -65,7 +65,9 @@ def operands(dtype, count=1531):
     rng = samples.generator("compiled")
     dtype = np.dtype(dtype)
     return [
-        np.concatenate([side, samples.bit_patterns(rng, count, dtype), samples.moderate(rng, count, dtype)])
+        np.concatenate(
+            [side, samples.bit_patterns(rng, count, dtype), samples.moderate(rng, count, dtype)]
+        )
         for side in samples.all_pairs(samples.special_values(dtype))
     ]
 
@@ -110,14 +112,32 @@ if rare(x > 0):
     y = float(int(bits(x)) >> 31 | 1) * x
 return y
 """
-    op = rx.define("leaning", formula="x if x > 0 else x * slope", kernel=kernel, params={"slope": 0.25})
+    op = rx.define(
+        "leaning", formula="x if x > 0 else x * slope", kernel=kernel, params={"slope": 0.25}
+    )
     (a, b), f = operands("float32"), rx.fuse("relu(a) * gelu(b) + a ** b")
     assert check(lambda: op(a, slope=0.5), lambda: f.backward(b, a, b)) == 2
 
 
+def test_an_own_float64_kernel(check):
+    kernel = (
+        "size = from_bits(bits(x) << 1 >> 1)\nreturn fma(size, 0.5, float(int(bits(size)) >> 63))"
+    )
+    op, (a, _) = (
+        rx.define("half_size", formula="abs(x) / 2", kernel_f64=kernel),
+        operands("float64"),
+    )
+    with np.errstate(all="ignore"):
+        ulp.assert_same(op(a), np.abs(a) / 2)
+    assert check(lambda: op(a)) == 1
+
+
 def test_integers_truths_and_reductions(check):
     (a, b), (x, y) = operands("int32"), operands("float32")
-    whole, masked = rx.fuse("max(a * b, a >> 3) ^ (a // b) + (a < b)"), rx.fuse("x if m else -x * 2")
+    whole, masked = (
+        rx.fuse("max(a * b, a >> 3) ^ (a // b) + (a < b)"),
+        rx.fuse("x if m else -x * 2"),
+    )
     distance = rx.fuse("reduce_sum(abs(x - y), axis=-1)")
     x, y = (np.nan_to_num(each[-1500:]) for each in (x, y))
     count = check(
@@ -142,7 +162,10 @@ def test_a_sum_inside_the_loop_groups_as_the_interpreter_does(check, library, is
 
 def test_random_formulas(check):
     generator = np.random.default_rng(5)
-    inputs = {name: random_text.small(generator, dtype, 77) for name, dtype in zip("abcd", "fi?f", strict=True)}
+    inputs = {
+        name: random_text.small(generator, dtype, 77)
+        for name, dtype in zip("abcd", "fi?f", strict=True)
+    }
     made = [rx.fuse(text) for text, _ in random_text.formulas(random.Random(5), inputs, 16)]
     assert check(*(lambda f=f: f(**{name: inputs[name] for name in f.inputs}) for f in made)) >= 3
 
@@ -162,7 +185,9 @@ def test_row_ops_and_their_gradients(check, op):
 
 def test_what_cannot_be_compiled_says_why(check, caplog):
     f, a = rx.fuse("a * a + b"), np.arange(99)
-    assert check(lambda: f(a.astype("int8"), a.astype("int8")), lambda: f(a.astype("f"), a / 3)) == 0
+    assert (
+        check(lambda: f(a.astype("int8"), a.astype("int8")), lambda: f(a.astype("f"), a / 3)) == 0
+    )
     assert caplog.text.count("not all of 32 bits, or all of 64") == 2
 
 
@@ -200,7 +225,9 @@ def test_a_second_process_needs_no_compiling(tmp_path):
     assert (tmp_path / "runs").read_text() == "\n"
 
 
-@pytest.mark.parametrize("script", ["echo broken >&2; exit 1", 'for last; do :; done; echo junk > "$last"'])
+@pytest.mark.parametrize(
+    "script", ["echo broken >&2; exit 1", 'for last; do :; done; echo junk > "$last"']
+)
 def test_a_failed_compile_is_told_once(tmp_path, script):
     code = "assert abs(f(x)[0] - 4) < 1e-6; rx.fuse('x * x - x')(x)"
     lines = reports(code, PATH=fake_compiler(tmp_path, script), RLX_CPU_COMPILE="always")

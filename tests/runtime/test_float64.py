@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import rlxops as rx
+from support import ulp
 
 mp = mpmath.mp.clone()
 mp.prec = 110
@@ -61,7 +62,9 @@ def inputs(name, count):
 
 
 def worst_ulp(got, truths):
-    pairs = [(g, t) for g, t in zip(got.tolist(), truths, strict=True) if g != float(t) or abs(g) < 1e308]
+    pairs = [
+        (g, t) for g, t in zip(got.tolist(), truths, strict=True) if g != float(t) or abs(g) < 1e308
+    ]
     return max(float(abs(g - t) / np.spacing(abs(float(t)))) for g, t in pairs)
 
 
@@ -97,6 +100,14 @@ def test_a_power_that_float64_can_hold_is_exact():
     exponents = np.arange(-1074.0, 1024)
     assert np.array_equal(rx.pow(2.0, exponents), np.ldexp(1.0, exponents.astype(int)))
     assert np.array_equal(rx.pow(np.arange(1.0, 2000) ** 2, 0.5), np.arange(1, 2000))
+
+
+def test_a_remainder_is_exact_at_any_distance():
+    a, b = np.random.default_rng(0).integers(-(2**63), 2**63, (2, 20_000)).view(float)
+    with np.errstate(all="ignore"):
+        b[::3] *= 1e-300
+        a[::4] = b[::4] * np.arange(5000)
+        ulp.assert_same(rx.mod(a, b), np.fmod(a, b))
 
 
 def test_a_result_does_not_depend_on_its_neighbours():

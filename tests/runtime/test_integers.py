@@ -86,3 +86,16 @@ def test_other_activations_promote_as_exp_does(dtype):
         if op not in references.INTEGER_ACTIVATIONS:
             ulp.assert_same(rx.unary(op, x), rx.unary(op, as_floats), op, x)
         ulp.assert_same(rx.unary_backward(op, x, x), rx.unary_backward(op, as_floats, as_floats))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16", "int32", "uint32"])
+def test_a_quotient_is_exact_at_every_size(dtype):
+    rng, ends = samples.generator(dtype), np.iinfo(dtype)
+    edges = [ends.min, ends.min + 1, max(ends.min, -1), 0, 1, 2, 3, ends.max - 1, ends.max]
+    values = np.concatenate(
+        [edges, rng.integers(ends.min, ends.max, 300) >> rng.integers(0, ends.bits, 300)]
+    )
+    a, b = np.meshgrid(values, values)
+    quotient = np.sign(a) * np.sign(b) * (abs(a) // np.maximum(abs(b), 1))
+    assert np.array_equal(rx.div(a.astype(dtype), b.astype(dtype)), quotient.astype(dtype))
+    assert np.array_equal(rx.mod(a.astype(dtype), b.astype(dtype)), (a - quotient * b) * (b != 0))

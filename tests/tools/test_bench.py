@@ -10,7 +10,16 @@ import numpy as np
 import pytest
 
 import rlxops as rx
-from rlxops_tools.bench import cases, command, measure, peers, small_calls, throttling, timing, variety
+from rlxops_tools.bench import (
+    cases,
+    command,
+    measure,
+    peers,
+    small_calls,
+    throttling,
+    timing,
+    variety,
+)
 from rlxops_tools.bench.peers.contender import Contender
 from support.command import rlxops
 
@@ -138,9 +147,7 @@ def test_the_small_shares_of_a_long_row_are_compared_too(monkeypatch):
 
 def test_the_ratio_is_to_the_fastest_peer(monkeypatch):
     seconds = {"rlxops": 2, "JAX": 8, "ONNX": 3}
-    others = [
-        Contender(name, "1", lambda case, inputs: inputs[0].copy) for name in ("JAX", "ONNX")
-    ]
+    others = [Contender(name, "1", lambda case, inputs: inputs[0].copy) for name in ("JAX", "ONNX")]
     monkeypatch.setattr(peers, "installed", lambda device: (others, []))
     monkeypatch.setattr(measure, "agree", lambda *_: True)
     timings = {name: timing.Timing(value, value) for name, value in seconds.items()}

@@ -154,17 +154,13 @@ def test_the_screen_measures_what_the_oracle_does(oracle, op, derivative):
         assert screening._work.worst.error == pytest.approx(wanted, abs=2**-9), start
 
 
-def test_a_spike_between_the_checks_is_not_held_against_a_kernel(tmp_path, monkeypatch):
+def test_a_spike_between_the_checks_is_not_held_against_a_kernel(tmp_path):
     spike = np.uint32(bits(1) + 777).view(np.float32)
     folder = SpecFolder(tmp_path)
     formula = f"5 if t == {float(spike)!r} else slope * t"
     folder.add_op(f"summary: A spike.\nparams: {{slope: 0.25}}\nformula: {formula}")
-    monkeypatch.syspath_prepend(folder.generate().out)
     spec = load_spec(folder.spec)
-    try:
-        library = screen.build(spec, spec.families[0].ops[-1], None, bounds.Bound("float32", 4))
-    finally:
-        del sys.modules[spec.project.package]
+    library = screen.build(spec, spec.families[0].ops[-1], None, bounds.Bound("float32", 4))
     x = (np.arange(2048, dtype=np.uint32) + bits(1)).view(np.float32)
     screening = screen.Screening(library, 1)
     screening.add([x], np.where(x == spike, 5, x / 4))

@@ -14,7 +14,7 @@ import _cffi_backend
 
 from rlxops.core import native
 from rlxops.errors import LibraryError
-from rlxops_backends.kernels import disk_cache
+from rlxops_backends import disk_cache
 from rlxops_codegen import code_hashes
 from rlxops_generated import abi
 
@@ -23,7 +23,9 @@ NAMES = ("cc", "gcc", "clang")
 _OPTIONS = ("-std=gnu11", "-O2", "-w", "-shared", "-fPIC", "-fvisibility=hidden")
 # As for the library's own loops.
 _GCC_OPTIONS = (
-    "-fno-tree-ter", "-fschedule-insns", "-fsched-pressure",
+    "-fno-tree-ter",
+    "-fschedule-insns",
+    "-fsched-pressure",
     "-ftrack-macro-expansion=0",
 )
 # The shell cleans up after itself, so nothing is left behind if this process ends first.
@@ -51,7 +53,7 @@ def find() -> str | None:
 
 def loaded(compiler: str, source: str, isa: str) -> tuple[Any, Any]:
     """The address of what the source exports, and what keeps that loaded. Raises OSError too."""
-    sources = Path(native.library().path).with_name("native_sources")
+    sources = Path(native.find_built("native_sources"))
     options = [*_OPTIONS, *(sources.with_name("options") / isa).read_text("ascii").split()]
     status = os.stat(compiler)
     about = (os.path.realpath(compiler), status.st_size, status.st_mtime_ns)

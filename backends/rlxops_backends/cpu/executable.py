@@ -48,7 +48,9 @@ class Executable:
         )
         for place, slot in enumerate(bound.results, len(inputs)):
             if arrays[place] is None:
-                arrays[place] = _laid_out_like(_models(bound, arrays[: len(inputs)], slot.shape), *slot)
+                arrays[place] = _laid_out_like(
+                    _models(bound, arrays[: len(inputs)], slot.shape), *slot
+                )
         arrays += [empty(*slot) for slot in bound.temporaries]
         for each, program in zip(bound.passes, self._programs, strict=True):
             _run_pass(each, program.struct, arrays)

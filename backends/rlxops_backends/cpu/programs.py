@@ -63,7 +63,9 @@ def _stored(each: Pass, graph: Graph, slots: Sequence[Slot]) -> Iterator[str]:
 
 
 @functools.lru_cache(_REMEMBERED)
-def _hot(namespace: Namespace, graph: Graph, stored: tuple[str, ...], reduction: str) -> hot.Program:
+def _hot(
+    namespace: Namespace, graph: Graph, stored: tuple[str, ...], reduction: str
+) -> hot.Program:
     def source() -> str:
         from rlxops_backends.cpu import sources
 

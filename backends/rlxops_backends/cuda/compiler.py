@@ -6,8 +6,8 @@ from typing import Any
 from rlxops.backend import require
 from rlxops.errors import DeviceError, DeviceUnavailableError
 from rlxops_backends import shaders
+from rlxops_backends.disk_cache import cached
 from rlxops_backends.kernels.description import Kernel
-from rlxops_backends.kernels.disk_cache import cached
 
 GROUP_SIZE = 256
 OPTIONS = ("--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true")

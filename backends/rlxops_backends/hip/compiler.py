@@ -6,9 +6,9 @@ import sys
 
 from rlxops.errors import DeviceError
 from rlxops_backends import shaders
+from rlxops_backends.disk_cache import cached
 from rlxops_backends.hip import api, hiprtc_process
 from rlxops_backends.kernels.description import Kernel
-from rlxops_backends.kernels.disk_cache import cached
 
 GROUP_SIZE = 256
 OPTIONS = (

@@ -12,8 +12,8 @@ from typing import Any
 from rlxops.backend import ARGUMENT_BYTES, SHADER_DTYPES, Adapter, Bytes, Limits, require
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
 from rlxops_backends import _cache_folders, _clang, _signals, shaders
+from rlxops_backends.disk_cache import cached
 from rlxops_backends.kernels.description import Kernel
-from rlxops_backends.kernels.disk_cache import cached
 
 _GROUP_SIZE = 256
 _POCL = "Portable Computing Language"

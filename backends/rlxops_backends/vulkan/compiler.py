@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 from rlxops.errors import DeviceError, DeviceUnavailableError
-from rlxops_backends.kernels.disk_cache import cached
+from rlxops_backends.disk_cache import cached
 
 _OPTIONS = ("-V", "--target-env", "vulkan1.0")
 # No files: on a full disk glslang cuts its output short, and reports success. Its messages take

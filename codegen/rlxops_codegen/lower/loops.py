@@ -102,7 +102,7 @@ class Loops:
                 if (name, element) not in self._same_as:
                     yield self._primitive(name, arity, element)
         for element in FLOAT_ELEMENTS:
-            value = "isnan(a[i]) & (b[i] == 0) ? 0 : a[i]"
+            value = "((a[i] != a[i]) & (b[i] == 0)) ? 0 : a[i]"
             yield Written(primitive_loop(UNLESS_ZERO, element), [C.types[element]] * 4, value)
         byte = C.types["u8"]
         for name, value in _ON_TRUTHS.items():

@@ -114,7 +114,8 @@ class _Writer:
         )
         fold = f"{name}_fold" if self._loop.join else "NULL"
         counts = f"{self._lanes}, {len(self._loop.inputs)}, {len(self._loop.outputs)}"
-        return f"{{{name}, {fold}, THIS_ISA, {counts}, {{{', '.join(sizes)}}}, {{{', '.join(dtypes)}}}}}"
+        lists = ", ".join(f"{{{', '.join(each)}}}" for each in (sizes, dtypes))
+        return f"{{{name}, {fold}, THIS_ISA, {counts}, {lists}}}"
 
     @property
     def _is_long(self) -> bool:
@@ -123,7 +124,7 @@ class _Writer:
         called = (self._called[name][0] for name in names if name in self._called)
         bodies = (body for each in called if (body := each.kernel or each.formula))
         calls = (node for body in bodies for node in ir.nodes(body) if isinstance(node, ir.Call))
-        return len(self._steps) > _SHORT_STEPS or any(calls)
+        return bool(self._loop.join) or len(self._steps) > _SHORT_STEPS or any(calls)
 
     @property
     def _lanes(self) -> str:
@@ -185,9 +186,9 @@ class _Writer:
         found = {value for _, value in self._loop.outputs}
         for value, step in reversed(self._steps.items()):
             name, type = _parts(step)
-            if type not in symbols.FLOAT_ELEMENTS and name != "select":
-                found.update(step.inputs)
-            elif value in found and not self._gives_one_nan(step) and name not in _COMPARISONS:
+            reads_bits = type not in symbols.FLOAT_ELEMENTS and name != "select"
+            passes_on = not self._gives_one_nan(step) and name not in _COMPARISONS
+            if reads_bits or (value in found and passes_on):
                 found.update(step.inputs)
             elif name == "copysign":
                 found.add(step.inputs[1])

@@ -10,7 +10,6 @@ from rlxops_codegen.model import Spec
 from rlxops_codegen.printing.routines import LIBM_PREFIX
 from rlxops_codegen.records import record
 
-
 _CASTS = ("to_float", "to_int", "to_uint")
 _INFINITY_BITS = 0x7F800000
 _NAN_BITS = 0x7FC00000

@@ -172,9 +172,9 @@ class VectorPrinter(Printer):
     def trip(self, loop: Loop, declared: set[str], depth: int) -> list[str]:
         if loop.until is None:
             return super().trip(loop, declared, depth)
-        lanes = self._lanes(depth)
+        lanes, running = self._lanes(depth), ir.predicate("not", loop.until)
         return [
-            f"{self.type_name(Type.BOOL)} {lanes.name} = {self.text(ir.predicate('not', loop.until))};",
+            f"{self.type_name(Type.BOOL)} {lanes.name} = {self.text(running)};",
             f"if (!V_any_{self.concrete(Type.BOOL)}({lanes.name})) break;",
             *self._masked(loop.statements, declared, depth),
         ]

@@ -188,8 +188,8 @@ class Library:
             "integer": self.body(fields.get("integer"), whole_args, Mode.INTEGER, [whole_result]),
         }
         # A helper's two kernels give the same types.
-        kernel = bodies["kernel"]
-        results = results or (kernel and tuple(result.type for result in kernel.results))
+        if not results and (kernel := bodies["kernel"]):
+            results = tuple(result.type for result in kernel.results)
         double = self.body(fields.get("kernel_f64"), inputs, Mode.KERNEL_F64, results)
         bodies["kernel_f64"] = double and ir.rewrite(double, ir.lengthened, ir.lengthened)
         single = "kernel" if "kernel" in fields else "formula"

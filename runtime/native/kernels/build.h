@@ -20,7 +20,7 @@
 
 // Machines disagree on which NaN an operation gives. With one NaN, all give the same bits.
 #define ONE_NAN(value) \
-    _Generic((value), float: one_nan_f32(value), double: one_nan_f64(value), default: (value))
+    _Generic((value), float : one_nan_f32(value), double : one_nan_f64(value), default : (value))
 
 static inline float one_nan_f32(float value) { return value != value ? NAN : value; }
 static inline double one_nan_f64(double value) { return value != value ? (double)NAN : value; }

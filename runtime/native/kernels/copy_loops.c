@@ -1,32 +1,38 @@
 // Copies rows of elements between any strides, with a loop for each usual pair of them.
 #include "build.h"
 
-#define EACH_ROW(c) for (int64_t row = 0; row < (c).rows; row++, (c).to += (c).to_row, (c).from += (c).from_row)
+#define EACH_ROW(c) \
+    for (int64_t row = 0; row < (c).rows; row++, (c).to += (c).to_row, (c).from += (c).from_row)
 
-// The last piece of a row overlaps the one before, so that no row has an odd end.
+// The last piece of a row overlaps the one before, so that no row has an odd end. Only the largest
+// pieces can be more than two.
 #define IN_PIECES(bytes, piece, write)                                                 \
     if ((bytes) >= (piece)) {                                                          \
         enum { Piece = (piece) };                                                      \
+        const int64_t last = (bytes) - Piece, end = (piece) == 64 ? last : 1;          \
         EACH_ROW(c) {                                                                  \
-            for (int64_t at = 0; (piece) == CACHE_LINE ? at < (bytes) - (piece) : !at; at += (piece)) write(at) \
-            write((bytes) - (piece))                                                   \
+            for (int64_t at = 0; at < end; at += Piece) write(at)                      \
+            write(last)                                                                \
         }                                                                              \
         return;                                                                        \
     }
 #define IN_LARGEST_PIECES(bytes, size, write)                                          \
-    IN_PIECES(bytes, 64, write) IN_PIECES(bytes, 32, write) IN_PIECES(bytes, 16, write) IN_PIECES(bytes, 8, write) \
+    IN_PIECES(bytes, 64, write) IN_PIECES(bytes, 32, write)                            \
+    IN_PIECES(bytes, 16, write) IN_PIECES(bytes, 8, write)                             \
     if ((size) <= 4) IN_PIECES(bytes, 4, write)                                        \
     if ((size) <= 2) IN_PIECES(bytes, 2, write)                                        \
     if ((size) == 1) IN_PIECES(bytes, 1, write)
 
+// The empty asm keeps the compiler from making a call of memcpy out of the loop.
 #define COPY_PIECE(offset) { memcpy(c.to + (offset), c.from + (offset), Piece); __asm__(""); }
 #define FILL_PIECE(offset)                                                             \
     {                                                                                  \
-        enum { bytes_at_once = (int)Piece < (int)WIDEST_BYTES ? (int)Piece : (int)WIDEST_BYTES };          \
-        typedef value piece __attribute__((vector_size(bytes_at_once < sizeof(value) ? sizeof(value) : bytes_at_once))); \
+        enum { step = (int)Piece < (int)WIDEST_BYTES ? (int)Piece : (int)WIDEST_BYTES }; \
+        enum { held = step < sizeof(value) ? sizeof(value) : step };                   \
+        typedef value piece __attribute__((vector_size(held)));                        \
         const piece filled = (piece){0} + *(const loose *)c.from;                      \
-        for (int part = 0; part < Piece; part += bytes_at_once)                        \
-            memcpy(c.to + (offset) + part, &filled, bytes_at_once);                    \
+        for (int part = 0; part < Piece; part += step)                                 \
+            memcpy(c.to + (offset) + part, &filled, step);                             \
     }
 
 static void copy_adjacent(row_copy c, int64_t bytes) { IN_LARGEST_PIECES(bytes, 1, COPY_PIECE) }

@@ -119,13 +119,16 @@ static inline void widen_step(double *to, const float *from) {
         const value_type *values = from;                                                    \
         total_type lanes[FOLD_LANES], *total = to;                                          \
         for (int lane = 0; lane < FOLD_LANES; lane++) lanes[lane] = first;                  \
-        for (; NEVER_ROUNDS(total_type) && count >= 4 * FOLD_LANES;                         \
-             count -= 4 * FOLD_LANES, values += 4 * FOLD_LANES)                             \
-            EACH_FOLD_LANE(total_type) {                                                    \
-                const value_type *own = values + lane;                                      \
-                lanes[lane] = join(lanes[lane], join(join(own[0], own[FOLD_LANES]),         \
-                                                     join(own[2 * FOLD_LANES], own[3 * FOLD_LANES]))); \
-            }                                                                               \
+        if (NEVER_ROUNDS(total_type) && count >= 2 * FOLD_LANES) {                          \
+            total_type others[FOLD_LANES];                                                  \
+            name##_starting(others, FOLD_LANES);                                            \
+            for (; count >= 2 * FOLD_LANES; count -= 2 * FOLD_LANES, values += 2 * FOLD_LANES) \
+                EACH_FOLD_LANE(total_type) {                                                \
+                    lanes[lane] = join(lanes[lane], values[lane]);                          \
+                    others[lane] = join(others[lane], values[FOLD_LANES + lane]);           \
+                }                                                                           \
+            name##_merging(lanes, others, FOLD_LANES);                                      \
+        }                                                                                   \
         for (; count >= FOLD_LANES; count -= FOLD_LANES, values += FOLD_LANES) {            \
             double wide[FOLD_LANES];                                                        \
             const bool widens = sizeof(value_type) < sizeof(total_type);                    \
@@ -165,25 +168,31 @@ static inline void widen_step(double *to, const float *from) {
             name##_folding(totals + line, values[line] + done, count - done);               \
     }                                                                                       \
     static void name##_folding_line(void *total, const void *line, size_t count, bool asks_for_all) { \
-        const value_type *const values[1] = {line};                                         \
+        /* A load that straddles two cache lines costs twice as much. */                    \
+        const size_t head = -(uintptr_t)line % CACHE_LINE / sizeof(value_type);             \
+        if (NEVER_ROUNDS(total_type) && head && head < count) {                             \
+            name##_folding(total, line, head);                                              \
+            line = (const value_type *)line + head, count -= head;                          \
+        }                                                                                   \
+        const value_type *const values[2] = {line, (const value_type *)line + LINE_STEP};   \
         enum { width = LINE_LANES(total_type), page = PAGE / sizeof(value_type) };          \
-        total_type lanes[1][width];                                                         \
+        total_type lanes[2][width];                                                         \
         const size_t whole = IS_SINGLE(value_type) ? count - count % LINE_STEP : 0;         \
         if (whole) {                                                                        \
-            name##_starting(lanes, width);                                                  \
+            name##_starting(lanes, 2 * width);                                              \
             for (size_t done = 0; done < whole;) {                                          \
                 if (!asks_for_all) prefetch_ahead(values[0] + done, PAGE, PAGE + LEAD_BYTES); \
                 const size_t end = whole - done < page ? whole : done + page;               \
                 for (; NEVER_ROUNDS(total_type) && done + 2 * LINE_STEP <= end; done += 2 * LINE_STEP) { \
                     if (asks_for_all) prefetch_ahead(values[0] + done, 2 * PAGE, 2 * PAGE + 2 * CACHE_LINE); \
-                    _Pragma("GCC unroll 1") for (int lane = 0; lane < width; lane++)        \
-                        lanes[0][lane] = join(lanes[0][lane], join(values[0][done + lane], values[0][done + LINE_STEP + lane])); \
+                    JOIN_LINE(0, join) JOIN_LINE(1, join)                                   \
                 }                                                                           \
                 for (; done < end; done += LINE_STEP) {                                     \
                     if (asks_for_all) prefetch_ahead(values[0] + done, 2 * PAGE, 2 * PAGE + CACHE_LINE); \
                     JOIN_LINE(0, join)                                                      \
                 }                                                                           \
             }                                                                               \
+            if (NEVER_ROUNDS(total_type)) name##_merging(lanes[0], lanes[1], width);        \
             name##_ending(total, lanes[0], width);                                          \
         }                                                                                   \
         if (whole < count) name##_folding(total, values[0] + whole, count - whole);         \

@@ -5,23 +5,34 @@ DECLARE_MACHINE_VECTORS(32)
 typedef N_i32 N_bool32;
 typedef N_i64 N_bool64;
 
-#define ON_FLOATS(type, width, suffix)                                                             \
-    V_INLINE N_##type N_fma_##type(N_##type a, N_##type b, N_##type c) { return _mm256_fmadd_##suffix(a, b, c); } \
-    V_INLINE N_##type N_sqrt_##type(N_##type a) { return _mm256_sqrt_##suffix(a); }                \
-    V_INLINE N_##type N_max_##type(N_##type a, N_##type b) { return _mm256_max_##suffix(a, b); }   \
-    V_INLINE N_##type N_min_##type(N_##type a, N_##type b) { return _mm256_min_##suffix(a, b); }   \
-    V_INLINE N_##type N_round_##type(N_##type a) { return _mm256_round_##suffix(a, _MM_FROUND_TO_NEAREST_INT); } \
-    V_INLINE N_##type N_floor_##type(N_##type a) { return _mm256_round_##suffix(a, _MM_FROUND_TO_NEG_INF); } \
-    V_INLINE N_##type N_ceil_##type(N_##type a) { return _mm256_round_##suffix(a, _MM_FROUND_TO_POS_INF); } \
-    V_INLINE N_##type N_trunc_##type(N_##type a) { return _mm256_round_##suffix(a, _MM_FROUND_TO_ZERO); } \
-    V_INLINE N_bool##width N_unordered_##type(N_##type a, N_##type b) {                            \
-        return (N_bool##width)_mm256_cmp_##suffix(a, b, _CMP_UNORD_Q);                             \
-    }                                                                                              \
-    V_INLINE N_##type N_one_nan_##type(N_##type a) {                                               \
-        return _mm256_blendv_##suffix(a, _mm256_set1_##suffix(NAN), (N_##type)N_unordered_##type(a, a)); \
-    }                                                                                              \
-    V_INLINE bool N_any_bool##width(const N_bool##width a[V_PARTS]) {                              \
-        return _mm256_movemask_##suffix((N_##type)(a[0] | a[1] | a[2] | a[3])) != 0;               \
+#define ON_FLOATS(type, width, suffix)                                                           \
+    V_INLINE N_##type N_fma_##type(N_##type a, N_##type b, N_##type c) {                         \
+        return _mm256_fmadd_##suffix(a, b, c);                                                   \
+    }                                                                                            \
+    V_INLINE N_##type N_sqrt_##type(N_##type a) { return _mm256_sqrt_##suffix(a); }              \
+    V_INLINE N_##type N_max_##type(N_##type a, N_##type b) { return _mm256_max_##suffix(a, b); } \
+    V_INLINE N_##type N_min_##type(N_##type a, N_##type b) { return _mm256_min_##suffix(a, b); } \
+    V_INLINE N_##type N_round_##type(N_##type a) {                                               \
+        return _mm256_round_##suffix(a, _MM_FROUND_TO_NEAREST_INT);                              \
+    }                                                                                            \
+    V_INLINE N_##type N_floor_##type(N_##type a) {                                               \
+        return _mm256_round_##suffix(a, _MM_FROUND_TO_NEG_INF);                                  \
+    }                                                                                            \
+    V_INLINE N_##type N_ceil_##type(N_##type a) {                                                \
+        return _mm256_round_##suffix(a, _MM_FROUND_TO_POS_INF);                                  \
+    }                                                                                            \
+    V_INLINE N_##type N_trunc_##type(N_##type a) {                                               \
+        return _mm256_round_##suffix(a, _MM_FROUND_TO_ZERO);                                     \
+    }                                                                                            \
+    V_INLINE N_bool##width N_unordered_##type(N_##type a, N_##type b) {                          \
+        return (N_bool##width)_mm256_cmp_##suffix(a, b, _CMP_UNORD_Q);                           \
+    }                                                                                            \
+    V_INLINE N_##type N_one_nan_##type(N_##type a) {                                             \
+        return _mm256_blendv_##suffix(a, _mm256_set1_##suffix(NAN),                              \
+                                      (N_##type)N_unordered_##type(a, a));                       \
+    }                                                                                            \
+    V_INLINE bool N_any_bool##width(const N_bool##width a[V_PARTS]) {                            \
+        return _mm256_movemask_##suffix((N_##type)(a[0] | a[1] | a[2] | a[3])) != 0;             \
     }
 
 ON_FLOATS(f32, 32, ps)
@@ -48,13 +59,18 @@ V_INLINE void N_store_bool64(uint8_t *to, const N_bool64 parts[V_PARTS], bool st
     (void)streams;
     _Pragma("GCC unroll 4") for (int part = 0; part < V_PARTS; part++) {
         // The product has bit i in byte i.
-        const uint32_t bytes = (uint32_t)_mm256_movemask_pd((__m256d)parts[part]) * 0x204081 & 0x01010101;
+        const uint32_t bytes =
+            (uint32_t)_mm256_movemask_pd((__m256d)parts[part]) * 0x204081 & 0x01010101;
         memcpy(to + 4 * part, &bytes, sizeof bytes);
     }
 }
 
-V_INLINE N_i32 N_from_bytes_i32(const void *from) { return (N_i32)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from)); }
-V_INLINE N_u32 N_from_shorts(const void *from) { return (N_u32)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)); }
+V_INLINE N_i32 N_from_bytes_i32(const void *from) {
+    return (N_i32)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from));
+}
+V_INLINE N_u32 N_from_shorts(const void *from) {
+    return (N_u32)_mm256_cvtepu16_epi32(_mm_loadu_si128(from));
+}
 V_INLINE N_f32 N_from_halves(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
 
 V_INLINE N_i64 N_from_bytes_i64(const void *from) {

@@ -19,7 +19,8 @@ static void begin(const running *r, int64_t lanes) {
         w->repeats[index] = false;
         w->held[index].address = NULL;
     }
-    const compiled_loop *own = r->job->compiled && phase->compiled >= 0 ? &r->job->compiled[phase->compiled] : NULL;
+    const compiled_loop *own =
+        r->job->compiled && phase->compiled >= 0 ? &r->job->compiled[phase->compiled] : NULL;
     if ((w->compiled = own && own->loop ? own : NULL)) return;
     for (const rlx_step *step = phase->steps; step < phase->steps + phase->setup_count; step++)
         fill_with(step, w->addresses[step->output], lanes * phase->widest);
@@ -93,8 +94,10 @@ static bool run_as_compiled(const running *r, int64_t count) {
     for (int index = 0; index < phase->sink_count; index++) {
         const rlx_port *sink = &phase->sinks[index];
         if (!w->compiled->sizes[phase->source_count + index]) continue;
-        void *target = sink->way == RLX_WAY_ARRAY || sink->way == RLX_WAY_KEPT ? w->targets[index] : NULL;
-        span.outputs[index] = w->addresses[sink->home] = target ? target : home_of(r->job, w, sink->home);
+        void *target =
+            sink->way == RLX_WAY_ARRAY || sink->way == RLX_WAY_KEPT ? w->targets[index] : NULL;
+        span.outputs[index] = w->addresses[sink->home] =
+            target ? target : home_of(r->job, w, sink->home);
         span.streams |= (uint32_t)(target && r->streams) << index;
     }
     run_compiled(w->compiled, &span);

@@ -6,10 +6,12 @@ static void *spread(const row_job *job, worker *w, const rlx_port *port, const v
                     const row_tile *t) {
     const map_kernels *map = job->arrays.isa->map;
     const bool repeats = (port->detail || w->compiled) && map->repeat_length && t->runs == 1;
-    const int64_t size = dtype_size(port->dtype), times = repeats ? map->repeat_length : t->run_length;
+    const int64_t size = dtype_size(port->dtype),
+                  times = repeats ? map->repeat_length : t->run_length;
     void *home = home_of(job, w, port->home);
     w->repeats[port->home] = repeats;
-    job->arrays.isa->copy(&(row_copy){home, values, t->runs, times, times * size, size, size, 0}, size);
+    job->arrays.isa->copy(&(row_copy){home, values, t->runs, times, times * size, size, size, 0},
+                          size);
     return home;
 }
 

@@ -61,7 +61,7 @@ def compute(namespace: Namespace, value: Value, args: Sequence[Any]) -> Any:
     if number is None:
         number = _on_the_cpu(namespace, value, args)
     if is_float(value.dtype):
-        return scalar(number, FLOAT64).item()
+        return number if type(number) is float else scalar(number, FLOAT64).item()
     return bool(number) if value.dtype == BOOL else number + 0
 
 

@@ -24,13 +24,17 @@ _REBUILD = "Rebuild it: run `make` in the rlxops checkout, or `pip install .` th
 _FORKED = "a signal handler forked during this call, which goes on in the parent only"
 
 
-def find_library() -> str:
+def find_built(name: str) -> str:
     # An editable install keeps built files in a second folder of the package.
     folders = list(sys.modules["rlxops"].__path__)
     for folder in folders:
-        if os.path.exists(path := os.path.join(folder, FILE_NAME)):
+        if os.path.exists(path := os.path.join(folder, name)):
             return path
-    raise LibraryError(f"{FILE_NAME} is not in {' or '.join(folders)}. {_REBUILD}")
+    raise LibraryError(f"{name} is not in {' or '.join(folders)}. {_REBUILD}")
+
+
+def find_library() -> str:
+    return find_built(FILE_NAME)
 
 
 class Library:

@@ -37,7 +37,7 @@ def waiting(work: Work, wait: Callable[[], object]) -> Work:
 
 def native_call(function: Any, x: Any, out: Any) -> Work:
     """Of a C function that takes a count and two arrays. cffi costs a third of what ctypes does."""
-    ffi, address = cffi.FFI(), ctypes.cast(function, ctypes.c_void_p).value
+    ffi, address = cffi.FFI(), ctypes.cast(function, ctypes.c_void_p).value or 0
     call = ffi.cast("void (*)(long, void *, void *)", address)
     args = (x.size, ffi.from_buffer(x), ffi.from_buffer(out))
     return lambda: call(*args) or out

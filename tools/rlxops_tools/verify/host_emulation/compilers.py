@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rlxops.errors import DeviceError, LibraryError
-from rlxops_backends.kernels.disk_cache import cached
+from rlxops_backends.disk_cache import cached
 
 _NAMES = {"c": ("cc", "gcc", "clang"), "c++": ("c++", "g++", "clang++")}
 

@@ -49,7 +49,7 @@ def cached(source: str, options: Sequence[str], compiler: str, build: Callable[[
 
 @contextlib.contextmanager
 def _private(folder: Path) -> Iterator[int]:
-    """Its descriptor, through which nobody can put another folder in its place. Entries are code."""
+    """Its descriptor, so that nobody can put another folder in its place. Entries are code."""
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         status = os.fstat(descriptor)
