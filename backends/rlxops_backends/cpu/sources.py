@@ -12,8 +12,9 @@ from rlxops_codegen.program.limits import TooLargeError
 from rlxops_codegen.program.namespace import Namespace
 from rlxops_generated.abi import OP_STEPS, SCALAR_STEPS, STEPS
 
-# An op that has no loop here is taken apart into primitives.
-_LOOPS = LoopTable({name: n for name, n in STEPS.items() if name not in SCALAR_STEPS}, OP_STEPS)
+# An op on integers has no loop here, so it is taken apart into primitives.
+_ON_INTEGERS = {name for name in SCALAR_STEPS if not name.endswith("_f64")}
+_LOOPS = LoopTable({name: n for name, n in STEPS.items() if name not in _ON_INTEGERS}, OP_STEPS)
 
 
 def of_graph(namespace: Namespace, graph: Graph, stored: Sequence[str], reduction: str) -> str:
@@ -33,7 +34,7 @@ def of_graph(namespace: Namespace, graph: Graph, stored: Sequence[str], reductio
     op = namespace.spec.reduction(reduction) if reduction else None
     is_sum = op and op.reduction and op.reduction.linear is Linear.JOINTLY
     join = op.function.name if op and is_sum and graph.result_types[0] == "f32" else ""
-    return vector_loop.source(namespace.spec, _LOOPS, [Loop(steps, inputs, outputs, join)])
+    return _source(namespace, [Loop(steps, inputs, outputs, join)])
 
 
 def of_sweeps(namespace: Namespace, sweeps: Sequence[Phase]) -> str:
@@ -41,13 +42,19 @@ def of_sweeps(namespace: Namespace, sweeps: Sequence[Phase]) -> str:
         loops = [_sweep(namespace, each) for each in sweeps]
     except TooLargeError as error:
         raise UncompilableError(str(error)) from None
+    return _source(namespace, loops)
+
+
+def _source(namespace: Namespace, loops: Sequence[Loop | None]) -> str:
+    if scalar := SCALAR_STEPS.intersection(s.loop for each in loops if each for s in each.steps):
+        raise UncompilableError(f"its {min(scalar)} has no form on vectors")
     return vector_loop.source(namespace.spec, _LOOPS, loops)
 
 
 def _sweep(namespace: Namespace, phase: Phase) -> Loop | None:
     steps, taken = phases.steps_and_sinks(namespace, _LOOPS, phase)
     graph, count = phase.graph, len(phase.sources)
-    if len(steps) < 2:
+    if len(steps) < 2 or not count:
         return None
     inputs = [
         Array(node.type, "", node.label == UNIFORM, port.way in (Way.ARRAY, Way.SLOT))
