@@ -26,10 +26,10 @@ enum { LEAD_BYTES = 8 * CACHE_LINE };
 #define NEVER_ROUNDS(total_type) _Generic((total_type)0, double: false, default: true)
 
 // A loop for each machine vector, so that the lanes stay in registers.
-#define PER_VECTOR(type) (int)(WIDEST_BYTES / sizeof(type) < FOLD_LANES ? WIDEST_BYTES / sizeof(type) : FOLD_LANES)
-#define EACH_FOLD_LANE(type)                                                                \
-    _Pragma("GCC unroll 16") for (int start = 0; start < FOLD_LANES; start += PER_VECTOR(type)) \
-        _Pragma("GCC unroll 1") for (int lane = start; lane < start + PER_VECTOR(type); lane++)
+#define PER_VECTOR(size, count) (int)(WIDEST_BYTES / (size) < (count) ? WIDEST_BYTES / (size) : (count))
+#define EACH_LANE(size, count)                                                              \
+    _Pragma("GCC unroll 16") for (int start = 0; start < (count); start += PER_VECTOR(size, count)) \
+        _Pragma("GCC unroll 1") for (int lane = start; lane < start + PER_VECTOR(size, count); lane++)
 
 #define JOIN_ROWS(number, join)                                                             \
     INDEPENDENT for (size_t i = 0; i < count; i++) {                                        \
@@ -55,12 +55,12 @@ static inline void widen_step(double *to, const float *from) {
 // Widened values are joined in pairs first, which halves the chain that a line waits for.
 #define JOIN_LINE(line, join)                                                               \
     if ((int)width == LINE_STEP) {                                                          \
-        _Pragma("GCC unroll 1") for (int lane = 0; lane < width; lane++)                    \
+        EACH_LANE(sizeof **lanes, (int)width)                                               \
             lanes[line][lane] = join(lanes[line][lane], values[line][done + lane]);         \
     } else {                                                                                \
         double wide[LINE_STEP];                                                             \
         widen_step(wide, (const float *)(values[line] + done));                             \
-        _Pragma("GCC unroll 1") for (int lane = 0; lane < LINE_STEP / 2; lane++)            \
+        EACH_LANE(sizeof **lanes, (int)width)                                               \
             lanes[line][lane] = join(lanes[line][lane], join(wide[lane], wide[LINE_STEP / 2 + lane])); \
     }
 
@@ -123,7 +123,7 @@ static inline void widen_step(double *to, const float *from) {
             total_type others[FOLD_LANES];                                                  \
             name##_starting(others, FOLD_LANES);                                            \
             for (; count >= 2 * FOLD_LANES; count -= 2 * FOLD_LANES, values += 2 * FOLD_LANES) \
-                EACH_FOLD_LANE(total_type) {                                                \
+                EACH_LANE(sizeof *lanes, FOLD_LANES) {                                      \
                     lanes[lane] = join(lanes[lane], values[lane]);                          \
                     others[lane] = join(others[lane], values[FOLD_LANES + lane]);           \
                 }                                                                           \
@@ -134,7 +134,7 @@ static inline void widen_step(double *to, const float *from) {
             const bool widens = sizeof(value_type) < sizeof(total_type);                    \
             if (widens) widen_step(wide, (const float *)values);                            \
             if (widens) widen_step(wide + LINE_STEP, (const float *)values + LINE_STEP);    \
-            EACH_FOLD_LANE(total_type)                                                      \
+            EACH_LANE(sizeof *lanes, FOLD_LANES)                                            \
                 lanes[lane] = join(lanes[lane], widens ? (total_type)wide[lane] : (total_type)values[lane]); \
         }                                                                                   \
         name##_adding(lanes, values, count);                                                \
@@ -235,10 +235,18 @@ static inline void widen_step(double *to, const float *from) {
             for (; IS_SINGLE(value_type) && done + LINE_STEP <= count; done += LINE_STEP) { \
                 JOIN_LINE(0, join)                                                          \
             }                                                                               \
+            for (; !IS_SINGLE(value_type) && done + 4 * width <= count; done += 4 * width)  \
+                EACH_LANE(sizeof **lanes, (int)width) {                                     \
+                    const value_type *own = values[0] + done + lane;                        \
+                    const total_type half = join(join(lanes[0][lane], own[0]), own[width]); \
+                    lanes[0][lane] = join(join(half, own[2 * width]), own[3 * width]);      \
+                }                                                                           \
+            /* A mere copy would keep the lanes in memory. */                               \
+            name##_starting(all[0] + run * width, width);                                   \
+            EACH_LANE(sizeof **lanes, (int)width)                                           \
+                all[0][run * width + lane] = join(all[0][run * width + lane], lanes[0][lane]); \
             for (; done + width <= count; done += width)                                    \
-                _Pragma("GCC unroll 1") for (int lane = 0; lane < width; lane++)            \
-                    lanes[0][lane] = join(lanes[0][lane], values[0][done + lane]);          \
-            memcpy(all[0] + run * width, lanes, sizeof lanes);                              \
+                name##_adding(all[0] + run * width, values[0] + done, width);               \
             name##_adding(all[0] + run * width, values[0] + done, count - done);            \
         }                                                                                   \
         int turn = 0;                                                                       \
