@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rlxops_codegen import symbols
 from rlxops_codegen.model import Kind, Op
+from rlxops_codegen.printing.routines import vector_routines
 from rlxops_tools.verify.oracle import bounds, formats
 from rlxops_tools.verify.oracle.elementwise import Oracle
 from rlxops_tools.verify.oracle.formats import Array
@@ -154,9 +156,17 @@ class _Run:
         samples = (self._samples(op, i, self.trials, got) for i, got in enumerate(self.results))
         return min(float(np.mean(each.screened()[0] <= each.bound.limit)) for each in samples)
 
+    def _calls_the_platform(self) -> bool:
+        """In float64, a function with no kernel comes from each platform's own math library."""
+        if self.case.dtype != "float64":
+            return False
+        function = self.case.op.function
+        indices = range(len(function.args)) if self.case.call.endswith("backward") else [None]
+        names = {symbols.function_name(function, index) for index in indices}
+        return not names <= vector_routines(self.oracle.spec, "f64").keys()
+
     def differences_from_cpu(self) -> list[str]:
-        # float64 is computed by each platform's own math library.
-        if self.case.dtype not in formats.FLOATS or self.case.dtype == "float64":
+        if self.case.dtype not in formats.FLOATS or self._calls_the_platform():
             return []
         wanted = self._columns([self._call(self.target.cpu(), trial) for trial in self.trials])
         for index, (got, cpu) in enumerate(zip(self.results, wanted, strict=True)):
