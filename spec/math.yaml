@@ -870,6 +870,8 @@ functions:
     summary: a * b, times c.
     args: [a, b, c]
     formula: a * b * c
+    kernel: &triple_product rounded(a * b) * c
+    kernel_f64: *triple_product
 
   squared_difference:
     summary: The square of a - b.
@@ -882,11 +884,15 @@ functions:
     summary: (a - b) * scale.
     args: [a, b, scale]
     formula: (a - b) * scale
+    kernel: &scaled_difference rounded(a - b) * scale
+    kernel_f64: *scaled_difference
 
   double_difference:
     summary: a - b, less c.
     args: [a, b, c]
     formula: (a - b) - c
+    kernel: &double_difference rounded(a - b) - c
+    kernel_f64: *double_difference
 
   coincidence:
     summary: 1 where a equals b, and 0 elsewhere.

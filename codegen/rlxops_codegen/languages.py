@@ -51,6 +51,12 @@ class Language:
     libm: Mapping[str, str] = field(default_factory=dict)
     # Whether Clang's optimizer may compile it, with plain comparisons and selects.
     may_meet_clang: bool = False
+    # Whether its compilers may regroup arithmetic, and assume that no float is NaN or infinite.
+    is_loose: bool = False
+    # In such a language, the variable in which a shader puts a 0 that the compiler cannot know.
+    zero: str = ""
+    # What forbids regrouping the arithmetic that feeds a variable.
+    precise: str = ""
     # Of a work group: where its invocations wait for each other, and an array that they share.
     barrier: str = ""
     shared_array: str = ""
@@ -192,6 +198,9 @@ GLSL = Language(
     # An int converts to a uint by itself, but not the other way.
     opcode="u32",
     libm={**_SHADER_LIBM, "atan2": "atan"},
+    is_loose=True,
+    zero="{prefix}_ZERO",
+    precise="precise ",
     barrier="memoryBarrierShared(); barrier();",
     shared_array="shared {type} {name}[{size}];",
 )
@@ -203,13 +212,13 @@ MSL = Language(
     elements=_SHADER_ELEMENTS,
     spellings={
         **_C_LIKE,
-        **_for("float", _RELATIONS),
         **_for("f32", _library("metal::{}", **_EXACT_FUNCTIONS)),
         **_library("as_type<{}>", bits="uint", from_bits="float"),
     },
     qualifier="inline ",
     may_meet_clang=True,
     libm={name: f"metal::{name}" for name in (*_SHADER_LIBM, "fmod", "log10")},
+    is_loose=True,
     barrier="metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);",
     shared_array="threadgroup {type} {name}[{size}];",
     shared_pointer="threadgroup {type} *{name}",
@@ -239,6 +248,8 @@ WGSL = Language(
     member="{name}: {type},",
     branch="{{ {0} }}",
     libm=_SHADER_LIBM,
+    is_loose=True,
+    zero="{prefix}_ZERO",
     barrier="workgroupBarrier();",
     shared_array="var<workgroup> {name}: array<{type}, {size}>;",
 )

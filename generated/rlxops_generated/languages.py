@@ -13,6 +13,8 @@ class Syntax(NamedTuple):
     header_index: str
     types: dict[str, str]
     barrier: str
+    # The header's variable for a 0 that the compiler cannot know, if it has one.
+    zero: str
     # The rest are patterns for str.format.
     signature: str
     parameter: str
@@ -36,6 +38,7 @@ LANGUAGES: dict[str, Syntax] = {
         local='{type} {name}',
         cast='({result})({0})',
         barrier='',
+        zero='',
         shared_array='',
         shared_pointer='',
         bits='rlx_prim_bits_f32({0})',
@@ -51,6 +54,7 @@ LANGUAGES: dict[str, Syntax] = {
         local='{type} {name}',
         cast='({result})({0})',
         barrier='__syncthreads();',
+        zero='',
         shared_array='__shared__ {type} {name}[{size}];',
         shared_pointer='{type} *{name}',
         bits='__float_as_uint({0})',
@@ -66,6 +70,7 @@ LANGUAGES: dict[str, Syntax] = {
         local='{type} {name}',
         cast='({result})({0})',
         barrier='__syncthreads();',
+        zero='',
         shared_array='__shared__ {type} {name}[{size}];',
         shared_pointer='{type} *{name}',
         bits='__float_as_uint({0})',
@@ -81,6 +86,7 @@ LANGUAGES: dict[str, Syntax] = {
         local='{type} {name}',
         cast='{result}({0})',
         barrier='memoryBarrierShared(); barrier();',
+        zero='RLX_ZERO',
         shared_array='shared {type} {name}[{size}];',
         shared_pointer='',
         bits='floatBitsToUint({0})',
@@ -96,6 +102,7 @@ LANGUAGES: dict[str, Syntax] = {
         local='{type} {name}',
         cast='{result}({0})',
         barrier='metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);',
+        zero='',
         shared_array='threadgroup {type} {name}[{size}];',
         shared_pointer='threadgroup {type} *{name}',
         bits='as_type<uint>({0})',
@@ -111,6 +118,7 @@ LANGUAGES: dict[str, Syntax] = {
         local='var {name}: {type}',
         cast='{result}({0})',
         barrier='workgroupBarrier();',
+        zero='RLX_ZERO',
         shared_array='var<workgroup> {name}: array<{type}, {size}>;',
         shared_pointer='',
         bits='bitcast<u32>({0})',
@@ -126,6 +134,7 @@ LANGUAGES: dict[str, Syntax] = {
         local='{type} {name}',
         cast='({result})({0})',
         barrier='barrier(CLK_LOCAL_MEM_FENCE);',
+        zero='',
         shared_array='__local {type} {name}[{size}];',
         shared_pointer='__local {type} *{name}',
         bits='as_uint({0})',

@@ -33,7 +33,7 @@ SHADER_DTYPES = frozenset(("bool", "int32", "uint32", "float16", "bfloat16", "fl
 class Limits(NamedTuple):
     # The largest buffer that can be both allocated and bound.
     buffer_bytes: int
-    # The most work groups in one launch, and the invocations in each.
+    # The most work groups in one launch, and the invocations in each, a power of two.
     groups: int
     group_size: int
     # Of all buffers together. None leaves it to the driver to refuse.
@@ -43,7 +43,9 @@ class Limits(NamedTuple):
     # Of a kernel's arguments, with 8 for each buffer.
     argument_bytes: int = ARGUMENT_BYTES
     # From this many elements, work is worth a kernel that is compiled for its layout.
-    wide_from: int = 1 << 12
+    wide_from: int = 0
+    # About as many as a large GPU runs at once. Reductions are spread over at least these.
+    invocations: int = 1 << 18
     # Of all loops of one invocation.
     trips: int = 1 << 62
     # The values that may be left to compute when the host waits. Ctrl-C cannot end a driver's
@@ -53,7 +55,9 @@ class Limits(NamedTuple):
     def on_host(self, *, cuts_loops: bool = True) -> "Limits":
         """For a software driver, which compiles slowly and gains less from a wide kernel."""
         trips = _MESA_TRIPS if cuts_loops else self.trips
-        return self._replace(wide_from=1 << 20, trips=trips, queued_values=1 << 24)
+        return self._replace(
+            wide_from=1 << 20, invocations=1 << 8, trips=trips, queued_values=1 << 24
+        )
 
 
 class Driver(Protocol):

@@ -214,7 +214,7 @@ def test_nvrtc_compiles_them():
     with host_emulation.compile_only("cuda"), kernels_launched("cuda") as launched:
         rx.fuse("reduce_sum(halved(a) * b, 0)")(x, 2, device="cuda")
         halved(x[0], device="cuda")
-    assert [(k.shape, bool(k.wide)) for k in launched] == [("reduce", True), ("map", False)]
+    assert [(k.shape, bool(k.wide)) for k in launched] == [("reduce", True), ("map", True)]
 
 
 def test_hiprtc_compiles_them():

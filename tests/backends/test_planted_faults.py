@@ -86,9 +86,9 @@ def test_one_wrong_constant(vulkan, recompiled, monkeypatch, capsys):
 def test_a_write_outside_the_result(vulkan, replanned, monkeypatch, shift, side):
     launch = plans.Plan.launch
 
-    def shifted(self, kernel, values, blocks, result, first, count):
+    def shifted(self, kernel, values, blocks, result, *where):
         moved = result._replace(lead=result.lead + shift)
-        launch(self, kernel, values, blocks, moved, first, count)
+        launch(self, kernel, values, blocks, moved, *where)
 
     monkeypatch.setattr(plans.Plan, "launch", shifted)
     with guard_bytes(), pytest.raises(GuardError, match=f"wrote {side} a buffer of 5 bool"):

@@ -22,9 +22,10 @@ quick = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 # 128 bytes of each buffer are kept for guards.
+# Wide kernels are compiled for each layout, so they have fewer examples in test_wide.py.
 small_limits = st.fixed_dictionaries(
     {"buffer_bytes": st.sampled_from([144, 168, 256, 1000, 1 << 20]), "groups": st.integers(1, 3)}
-)
+).map(NEVER_WIDE.__or__)
 DTYPES = st.sampled_from(["bool", "int8", "int32", "int64", "float16", "float32", "float64"])
 
 

@@ -1,5 +1,6 @@
-"""Work goes to the default stream of the device's primary context, which other libraries share."""
+"""Our own work goes to the default stream of the device's primary context."""
 
+import ctypes
 import functools
 import struct
 from array import array
@@ -12,11 +13,12 @@ from rlxops.backend import ALL_DTYPES, ARGUMENT_BYTES, Adapter, Bytes, Limits, r
 from rlxops.errors import DeviceError, DeviceUnavailableError, OutOfMemoryError
 from rlxops_backends.cuda import compiler
 from rlxops_backends.kernels.description import Kernel
+from rlxops_backends.kernels.streams import DEFAULT_STREAM, Streams
 from rlxops_backends.shaders import ENTRY_POINT
 
 _NAME_BYTES = 256
-_DEFAULT_STREAM = 0
-_LEGACY_STREAM = 1
+# From this release of the driver, an event can stand for all streams of a context.
+_HAS_CONTEXT_EVENTS = 12050
 
 
 def _api() -> Any:
@@ -48,73 +50,98 @@ def probe(label: str) -> list[Adapter]:
     devices = [_call(api.cuDeviceGet, index) for index in range(_call(api.cuDeviceGetCount))]
     if not devices:
         raise DeviceUnavailableError("the NVIDIA driver has no GPU")
-    names = [_call(api.cuDeviceGetName, _NAME_BYTES, device) for device in devices]
-    return [Adapter(name.partition(b"\0")[0].decode(), False, ALL_DTYPES, True) for name in names]
+    refusals = []
+    for device in devices:
+        try:
+            _architecture(device)
+        except DeviceUnavailableError as error:
+            refusals.append(error)
+    # Beside a usable GPU, another keeps its index and is refused when it is asked for.
+    if len(refusals) == len(devices):
+        raise refusals[0]
+    return [Adapter(_name(device), False, ALL_DTYPES, True) for device in devices]
 
 
-class Streams:
-    """Orders our stream against other libraries', with events, so that the host never waits."""
+def _name(device: Any) -> str:
+    return str(_call(_api().cuDeviceGetName, _NAME_BYTES, device).partition(b"\0")[0], "utf-8")
 
+
+def _attribute(device: Any, name: str) -> int:
+    key = getattr(_api().CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+    return int(_call(_api().cuDeviceGetAttribute, key, device))
+
+
+def _architecture(device: Any) -> str:
+    major, minor = (_attribute(device, f"COMPUTE_CAPABILITY_{n}") for n in ("MAJOR", "MINOR"))
+    try:
+        return compiler.architecture_for(10 * major + minor, _call(_api().cuDriverGetVersion))
+    except DeviceUnavailableError as error:
+        raise DeviceUnavailableError(f"cannot use {_name(device)}: {error}") from None
+
+
+class CudaStreams(Streams):
     def __init__(self, api: Any, context: Any, in_context: Callable[..., Any]) -> None:
         self._api, self._context, self._in_context = api, context, in_context
-        # A wait takes the event as it is at that moment, so one event serves all waits.
-        self._event = self._new_event()
+        self._has_context_events = _call(api.cuDriverGetVersion) >= _HAS_CONTEXT_EVENTS
+        super().__init__()
 
     def _new_event(self) -> Any:
         flags = self._api.CUevent_flags.CU_EVENT_DISABLE_TIMING
         return self._in_context(self._api.cuEventCreate, flags)
 
-    def copy(self, target: int, source: int, size: int) -> None:
-        self._in_context(self._api.cuMemcpyDtoDAsync, target, source, size, _DEFAULT_STREAM)
+    def _record(self, event: Any, stream: int) -> None:
+        self._in_context(self._api.cuEventRecord, event, stream)
 
-    def precede(self, stream: int) -> None:
-        if stream != _LEGACY_STREAM:
-            self._in_context(self._api.cuEventRecord, self._event, _DEFAULT_STREAM)
-            self._in_context(self._api.cuStreamWaitEvent, stream, self._event, 0)
-
-    def precede_all(self) -> None:
-        self._in_context(self._api.cuEventRecord, self._event, _DEFAULT_STREAM)
-        self._in_context(self._api.cuCtxWaitEvent, self._context, self._event)
-
-    def follow_all(self) -> None:
-        self._in_context(self._api.cuCtxRecordEvent, self._context, self._event)
-        self._in_context(self._api.cuStreamWaitEvent, _DEFAULT_STREAM, self._event, 0)
-
-    def mark(self) -> Any:
-        event = self._new_event()
-        self._in_context(self._api.cuEventRecord, event, _DEFAULT_STREAM)
-        return event
+    def _wait(self, stream: int, event: Any) -> None:
+        self._in_context(self._api.cuStreamWaitEvent, stream, event, 0)
 
     def is_done(self, mark: Any) -> bool:
-        # Work that has failed is over too, and the next wait reports it.
         [status] = self._api.cuEventQuery(mark)
         return bool(status != self._api.CUresult.CUDA_ERROR_NOT_READY)
 
     def discard(self, mark: Any) -> None:
         self._in_context(self._api.cuEventDestroy, mark)
 
+    def precede_all(self) -> None:
+        if not self._has_context_events:
+            self._in_context(self._api.cuStreamSynchronize, DEFAULT_STREAM)
+            return
+        self._record(self._event, DEFAULT_STREAM)
+        self._in_context(self._api.cuCtxWaitEvent, self._context, self._event)
+
+    def follow_all(self) -> None:
+        if not self._has_context_events:
+            self._in_context(self._api.cuCtxSynchronize)
+            return
+        self._in_context(self._api.cuCtxRecordEvent, self._context, self._event)
+        self._wait(DEFAULT_STREAM, self._event)
+
+    def copy(self, target: int, source: int, size: int) -> None:
+        self._in_context(self._api.cuMemcpyDtoDAsync, target, source, size, DEFAULT_STREAM)
+
+    def shared_word(self) -> tuple[int, ctypes.c_uint32]:
+        api, size = self._api, ctypes.sizeof(ctypes.c_uint32)
+        host = self._in_context(api.cuMemHostAlloc, size, api.CU_MEMHOSTALLOC_DEVICEMAP)
+        address = self._in_context(api.cuMemHostGetDevicePointer, host, 0)
+        return int(address), ctypes.c_uint32.from_address(int(host))
+
 
 class CudaDriver:
     def __init__(self, index: int) -> None:
         self._api = api = _api()
         device = _call(api.cuDeviceGet, index)
-
-        def attribute(name: str) -> int:
-            key = getattr(api.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-            return int(_call(api.cuDeviceGetAttribute, key, device))
-
-        major, minor = map(attribute, ("COMPUTE_CAPABILITY_MAJOR", "COMPUTE_CAPABILITY_MINOR"))
-        self._architecture = f"sm_{major}{minor}"
+        self._architecture = _architecture(device)
         self._context = _call(api.cuDevicePrimaryCtxRetain, device)
         memory = _call(api.cuDeviceTotalMem, device)
-        self.limits = Limits(memory, attribute("MAX_GRID_DIM_X"), compiler.GROUP_SIZE, memory)
-        self.streams = Streams(api, self._context, self._in_context)
+        self.limits = Limits(
+            memory, _attribute(device, "MAX_GRID_DIM_X"), compiler.GROUP_SIZE, memory
+        )
+        self.streams = CudaStreams(api, self._context, self._in_context)
         # A launch takes the address of each parameter, and copies them before it returns.
         self._values = array("Q", bytes(ARGUMENT_BYTES))
         start = self._values.buffer_info()[0]
         self._addresses = array("Q", range(start, start + ARGUMENT_BYTES, 8))
-        shared_bytes, extra = 0, 0
-        self._launch_tail = (shared_bytes, _DEFAULT_STREAM, self._addresses.buffer_info()[0], extra)
+        self._parameters = self._addresses.buffer_info()[0]
 
     def _in_context(self, function: Any, *arguments: object) -> Any:
         """Leaves the thread's own context as it was."""
@@ -146,13 +173,21 @@ class CudaDriver:
         self.synchronize()
         self._in_context(self._api.cuModuleUnload, program[1])
 
-    def launch(self, program: Any, buffers: Sequence[int], arguments: bytes, groups: int) -> None:
+    def launch(
+        self,
+        program: Any,
+        buffers: Sequence[int],
+        arguments: bytes,
+        groups: int,
+        stream: int = DEFAULT_STREAM,
+    ) -> None:
         _packer(len(buffers), len(arguments))(self._values, 0, *buffers, arguments)
-        shape = (groups, 1, 1, compiler.GROUP_SIZE, 1, 1)
-        self._in_context(self._api.cuLaunchKernel, program[0], *shape, *self._launch_tail)
+        shape, shared_bytes, extra = (groups, 1, 1, compiler.GROUP_SIZE, 1, 1), 0, 0
+        launch, function = self._api.cuLaunchKernel, program[0]
+        self._in_context(launch, function, *shape, shared_bytes, stream, self._parameters, extra)
 
     def synchronize(self) -> None:
-        self._in_context(self._api.cuStreamSynchronize, _DEFAULT_STREAM)
+        self._in_context(self._api.cuStreamSynchronize, DEFAULT_STREAM)
 
 
 def connect(label: str, index: int) -> CudaDriver:

@@ -1,37 +1,16 @@
 """Keeps freed device buffers for later arrays, since allocating stalls most drivers."""
 
 from collections import OrderedDict, defaultdict, deque
-from typing import Any, Protocol
+from typing import Any
 
 from rlxops.backend import Driver
 from rlxops.errors import OutOfMemoryError
+from rlxops_backends.kernels.streams import Streams
 
 _SMALLEST_BYTES = 512
 # Sizes are rounded up to this many leading bits, which wastes at most an eighth.
 _SIZE_BITS = 4
 _LARGEST_UNIT = 1 << 28
-
-
-class Streams(Protocol):
-    """A driver's `streams`, if its buffers are addresses that other libraries can use too."""
-
-    def copy(self, target: int, source: int, size: int) -> None: ...
-
-    def precede(self, stream: int) -> None:
-        """Later work on that stream waits for our work so far."""
-
-    def precede_all(self) -> None:
-        """Later work on every stream waits for our work so far."""
-
-    def follow_all(self) -> None:
-        """Our later work waits for the work so far on every stream."""
-
-    def mark(self) -> Any:
-        """Stands for our work so far."""
-
-    def is_done(self, mark: Any) -> bool: ...
-
-    def discard(self, mark: Any) -> None: ...
 
 
 class Block:

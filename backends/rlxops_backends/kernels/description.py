@@ -1,54 +1,28 @@
-"""What a kernel computes, and the arguments that the host and the shader sets agree on."""
+"""What a kernel computes, and what it knows of its arrays when it is compiled."""
 
-import functools
 import struct
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rlxops.base.dtypes import FLOAT32, FLOAT64, NAMES, DType, name_of
 from rlxops.base.ops import Op
 from rlxops.base.totals import PARTS, TOTAL, scale_exponents
+from rlxops_backends.kernels import arguments
 from rlxops_backends.kernels.functions import GraphFunction
 from rlxops_backends.kernels.user_spec import Headers, OwnSwitch
 from rlxops_generated.devices import DEVICES
 from rlxops_generated.languages import LANGUAGES, PREFIX
 
-MAP_AXES = 6
-FOLD_AXES = 3
 WORD_BYTES = 4
 WORD_MASK = 0xFFFFFFFF
 # What one load or store of a wide kernel moves.
 VECTOR_BYTES = 16
-MOST_LANES = VECTOR_BYTES // 2
-# Each pass of a reduction leaves up to this many times fewer elements.
-FAN_IN = 64
 # A result of a scan joins up to this many elements itself.
 SCAN_BLOCK = 16
 
-_RESULT_FIELDS = ("result_dtype", "result_offset", "count")
-_CARRY_FIELDS = ("carry_offset", "resumes", "suspends")
-_REDUCE_FIELDS = (
-    *("taps", "ragged_axis", "full_totals"),
-    *("finishes", "size_low_word", "size_high_word", "rounds_again", "part"),
-)
-# The host leaves these 0, which no compiler can know.
-_ZERO_FIELDS = ("zero_0", "zero_1", "zero_2")
-_FOLD_FIELDS = ("dtype", "offset", "lead", "elements", "batch_step")
-_WINDOW_FIELDS = (
-    *("outputs", "stride", "dilation", "taps", "low", "high", "step"),
-    *("counted_taps", "counted_low", "counted_high"),
-)
-_GATHER_FIELDS = (
-    *("first", "offset", "elements", "batch_step", "has_taps"),
-    *(f"input_{i}_{name}" for i in range(2) for name in ("dtype", "offset")),
-    *(f"{n}_{axis}" for axis in range(FOLD_AXES) for n in ("length", "room", "by_taps", "turn")),
-)
-_SCAN_FIELDS = (
-    *("finishes", "taps", "row_length", "blocks", "outputs", "span", "inner", "is_reversed"),
-    *("start", "extent_0", "extent_1"),
-    *(f"input_{i}_{name}" for i in range(2) for name in ("dtype", "offset", "lead", "elements")),
-)
-_ROW_FIELDS = ("rows", "row_length", "lanes", "group_rows", "lane_shift", "row_shift")
+# How a run of an array's elements is reached: by whole loads, as one element that they share, one
+# by one, or with no memory, since each is its own offset.
+Way = Literal["vector", "same", "each", "index"]
 
 
 def _log2_size(dtype_name: str) -> int:
@@ -56,7 +30,6 @@ def _log2_size(dtype_name: str) -> int:
     return int(bits).bit_length() - 4
 
 
-# A kernel converts to and from the stored dtype at run time, so few kernels serve all dtypes.
 # The low two bits of a code give the size.
 _DTYPE_CODES = {name: index << 2 | _log2_size(name) for index, name in enumerate(NAMES)}
 # Its size reads as one word, so that an invocation owns one total.
@@ -65,11 +38,19 @@ PART_CODES = {part: code for code, part in enumerate(("", *PARTS))}
 
 
 class Source(NamedTuple):
-    """What a wide kernel knows of one input."""
+    """What a kernel knows of one array."""
 
     dtype_code: int
-    # The bytes that an invocation reads. 0 means that all its lanes share one element.
-    size: int
+    way: Way
+
+    @property
+    def size(self) -> int:
+        is_total = self.dtype_code == _DTYPE_CODES["total"]
+        return TOTAL.itemsize if is_total else 1 << (self.dtype_code & 3)
+
+    def has_vectors(self, run: int) -> bool:
+        """Whether its buffer is an array of four words, given runs of this many elements."""
+        return self.size * (run if self.way == "vector" else 1) >= VECTOR_BYTES
 
 
 class Wide(NamedTuple):
@@ -79,6 +60,11 @@ class Wide(NamedTuple):
     axes: int
     sources: tuple[Source, ...]
     result: Source
+    # In a reduction: the neighbours that each lane joins at a time. Where that is more than one,
+    # the sources' ways are those of such a run, and not of the lanes.
+    run: int = 1
+    # Whether several invocations share those results.
+    has_teams: bool = False
 
 
 class RowLayout(NamedTuple):
@@ -86,18 +72,17 @@ class RowLayout(NamedTuple):
 
     outer_axes: int
     row_axes: int
-    # The code of each input's dtype, and then of each result's.
-    dtypes: tuple[int, ...]
-    # The inputs that are an element's place in its row.
-    counters: tuple[int, ...]
-    # The most results that share a word.
+    # Of each input, and then of each result.
+    sources: tuple[Source, ...]
+    # The neighbours in a row that an invocation takes at a time.
     run: int
 
 
 class Kernel(NamedTuple):
     # "map" computes each result from one element of each input, "reduce" from a run of such
     # values, "fold" from a window of one input, and "scan" from the elements up to its own.
-    # "rows" computes a whole pass with rows, and "gather" what `gather` names.
+    # "rows" computes a whole pass with rows, and "gather" what `gather` names. "alarm" sets a
+    # word if any of its input is not 0.
     shape: str
     # The header's switch, less the element's suffix, and the id that it is given.
     switch: str
@@ -123,14 +108,18 @@ class Kernel(NamedTuple):
     trips: int = 0
     # Where `switch` is, if not in the installed headers.
     headers: Headers | None = None
-    # As in the spec. A pass of a linear reduction leaves whole totals, which the next one merges.
+    # As in the spec.
     linear: str = ""
+    # Whether its input is the whole totals that an earlier pass has left.
     merges: bool = False
     # Whether a float64 kernel's result is a narrower float.
     narrows: bool = False
     rows: RowLayout | None = None
     # As in a bound program's reduction.
     gather: str = ""
+    window_axes: int = arguments.FOLD_AXES
+    # The arguments whose values are compiled in.
+    fixed: tuple[tuple[str, int], ...] = ()
 
     @property
     def label(self) -> str:
@@ -141,7 +130,7 @@ class Kernel(NamedTuple):
     def written(self) -> tuple[str, ...]:
         """The first buffers of a launch. Each is an array of 32-bit words, or of four."""
         further = (f"results_{index}" for index in range(1, self.results))
-        has_carry = not (self.shape == "map" or self.wide or self.rows)
+        has_carry = self.shape not in ("map", "rows", "alarm")
         return ("results", "carry") if has_carry else ("results", *further)
 
     @property
@@ -158,11 +147,20 @@ class Kernel(NamedTuple):
     @property
     def vector_buffers(self) -> frozenset[str]:
         """Those that are arrays of four words."""
+        inputs = [f"input_{index}" for index in range(self.inputs)]
+        if self.rows:
+            pairs = zip([*inputs, *self.written], self.rows.sources, strict=True)
+            return frozenset(name for name, each in pairs if each.has_vectors(self.rows.run))
         if not self.wide:
             return frozenset()
-        named = {f"input_{index}": each for index, each in enumerate(self.wide.sources)}
-        named |= dict.fromkeys(self.written, self.wide.result)
-        return frozenset(name for name, each in named.items() if each.size >= VECTOR_BYTES)
+        lanes, _, sources, result, run, _ = self.wide
+        read = zip(inputs, sources, strict=True)
+        found = {name for name, each in read if each.has_vectors(run if run > 1 else lanes)}
+        return frozenset(found.union(self.written[: self.results] * result.has_vectors(lanes)))
+
+    @property
+    def has_barriers(self) -> bool:
+        return bool(self.rows or (self.wide and self.wide.has_teams))
 
     @property
     def scalar_bytes(self) -> int:
@@ -175,8 +173,10 @@ class Kernel(NamedTuple):
         """The arguments of a launch, each a 32-bit word."""
         if self.rows:
             axes = self.rows.outer_axes + self.rows.row_axes
-            return _row_fields(self.inputs, self.read + self.written, axes)
-        return _fields(self.shape, self.inputs, self.params, self.immediates)
+            return arguments.row_fields(self.inputs, self.read + self.written, axes)
+        return arguments.fields(
+            self.shape, self.inputs, self.params, self.immediates, self.window_axes
+        )
 
     @property
     def dtype_codes(self) -> Mapping[str, int]:
@@ -192,7 +192,7 @@ class Kernel(NamedTuple):
 
     def zeros(self, language: str) -> tuple[str, ...]:
         """The fields that the program takes after its inputs, where compilers need fences."""
-        return _ZERO_FIELDS if LANGUAGES[language].rounded != "{0}" else ()
+        return arguments.ZEROS if LANGUAGES[language].rounded != "{0}" else ()
 
     def program_text(self, language: str) -> str:
         """To stand after the header."""
@@ -202,46 +202,6 @@ class Kernel(NamedTuple):
         """What is not given is 0. Offsets wrap, as they do in the kernel."""
         words = [values.get(field, 0) & WORD_MASK for field in self.fields]
         return struct.pack(f"<{len(words)}I", *words)
-
-
-@functools.lru_cache(maxsize=256)
-def _fields(shape: str, inputs: int, params: int, immediates: tuple[int, ...]) -> tuple[str, ...]:
-    if shape in ("fold", "gather"):
-        own = _FOLD_FIELDS if shape == "fold" else _GATHER_FIELDS
-        fields = [*_RESULT_FIELDS, *_CARRY_FIELDS, *own]
-        fields += [f"{name}_{axis}" for axis in range(FOLD_AXES) for name in _WINDOW_FIELDS]
-    elif shape == "scan":
-        fields = [*_RESULT_FIELDS, *_CARRY_FIELDS, *_SCAN_FIELDS]
-    else:
-        fields = [*_scalar_fields(inputs, params), *_RESULT_FIELDS, *_ZERO_FIELDS]
-        fields += ["axes", *(f"extent_{axis}" for axis in range(MAP_AXES))]
-        stored = ["is_immediate", "offset", *(f"stride_{axis}" for axis in range(MAP_AXES))]
-        if shape == "reduce":
-            fields += [*_CARRY_FIELDS, *_REDUCE_FIELDS]
-            stored.append("tap_stride")
-        for index in range(inputs):
-            names = ["dtype"] if index in immediates else ["dtype", *stored]
-            fields += [f"input_{index}_{name}" for name in names]
-    return _padded(fields)
-
-
-@functools.lru_cache(maxsize=256)
-def _row_fields(inputs: int, arrays: tuple[str, ...], axes: int) -> tuple[str, ...]:
-    fields = [*_scalar_fields(inputs, 0), *_ZERO_FIELDS, *_ROW_FIELDS]
-    fields += [f"extent_{axis}" for axis in range(axes)]
-    for name in arrays:
-        fields += [f"{name}_offset", *(f"{name}_stride_{axis}" for axis in range(axes))]
-    return _padded(fields)
-
-
-def _scalar_fields(inputs: int, params: int) -> list[str]:
-    scalars = [f"input_{i}" for i in range(inputs)] + [f"param_{i}" for i in range(params)]
-    return [f"{name}_{word}_word" for name in scalars for word in ("low", "high")]
-
-
-def _padded(fields: list[str]) -> tuple[str, ...]:
-    """A uniform block is a whole number of 16-byte rows."""
-    return (*fields, *(f"unused_{index}" for index in range(-len(fields) % 4)))
 
 
 def dtype_code(dtype: DType) -> int:

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from rlxops import env
@@ -12,7 +12,8 @@ from rlxops.backend import Driver
 from rlxops.base import default_rounding
 from rlxops.base.device_names import DeviceRef
 from rlxops.core import log, probing
-from rlxops.errors import ArgumentError, DeviceError, DeviceUnavailableError
+from rlxops.errors import DeviceError, DeviceUnavailableError
+from rlxops_backends.kernels.alarm import Alarm
 from rlxops_backends.kernels.allocator import Allocator, Block
 from rlxops_backends.kernels.description import WORD_BYTES, Kernel
 
@@ -20,12 +21,6 @@ _Result = TypeVar("_Result")
 
 # Each takes up to 3 MB on a software driver.
 _MOST_PROGRAMS = 128
-# A program that never waits is made to after so many calls that check places.
-_MOST_UNCHECKED = 256
-
-
-class PlaceError(ArgumentError):
-    """A kernel has met a place outside its row."""
 
 
 class Gpu:
@@ -37,12 +32,13 @@ class Gpu:
         self.allocator = Allocator(driver, env.get("RLX_DEVICE_POOL_MIB") << 20)
         # Guarded arrays that the current call has made.
         self.guarded: list[Any] = []
-        # Arrays of one number, which is not 0 if a kernel has met a place out of range.
-        self._unchecked: list[Any] = []
+        self.alarm = Alarm(device, driver, self.allocator)
         # Launched since a plan last waited for the device.
         self.queued_values = 0
         # The least recently used comes first. Plans name kernels, so only this holds a program.
         self._programs: dict[Kernel, Any] = {}
+        # Those that are never unloaded, since another library's captured graph may launch them.
+        self._lasting: dict[Kernel, Any] = {}
         # A binding must have a buffer, and one that is read cannot also be written.
         self.unread, self.unwritten = (self.allocator.take(WORD_BYTES) for _ in range(2))
         self._lock, self._process = threading.Lock(), os.getpid()
@@ -65,19 +61,14 @@ class Gpu:
                 self.guarded = []
                 self.allocator.collect()
 
-    def check_later(self, flag: Any) -> None:
-        self._unchecked.append(flag)
-        if len(self._unchecked) > _MOST_UNCHECKED:
-            self.check_places()
-
-    def check_places(self) -> None:
-        """Whoever waits for the device calls this, with the lock."""
-        flags, self._unchecked = self._unchecked, []
-        if any(flag.read()[0] for flag in flags):
-            raise PlaceError(
-                f"on {self.device}, in this call or an earlier one, a target or another place is "
-                "out of range: it is negative, or not less than the length of its row"
-            )
+    def launch_all(self, launches: Iterable[tuple[Any, ...]], stream: int) -> None:
+        """On another library's stream, with no other call to the driver: it may be capturing."""
+        if os.getpid() != self._process:
+            raise DeviceUnavailableError(f"{self.device} is not available: {probing.FORKED}")
+        launch: Callable[..., None] = self.driver.launch
+        with self._lock:
+            for each in launches:
+                launch(*each, stream)
 
     def give_back(self, blocks: Sequence[Block]) -> None:
         """From a finalizer, which may interrupt a call of this very thread, and so cannot wait."""
@@ -98,10 +89,15 @@ class Gpu:
         """It may be unloaded when another kernel is asked for."""
         programs = self._programs
         if (program := programs.get(kernel)) is None:
-            return self._compiled(kernel)
+            return self._lasting.get(kernel) or self._compiled(kernel)
         del programs[kernel]
         programs[kernel] = program
         return program
+
+    def lasting_program(self, kernel: Kernel) -> Any:
+        self._lasting[kernel] = self.program(kernel)
+        self._programs.pop(kernel, None)
+        return self._lasting[kernel]
 
     def _compiled(self, kernel: Kernel) -> Any:
         while len(self._programs) >= _MOST_PROGRAMS:

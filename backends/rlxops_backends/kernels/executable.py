@@ -17,6 +17,7 @@ from rlxops.core.device_array import DeviceArray
 from rlxops.core.operands import Array
 from rlxops_backends.kernels import passes
 from rlxops_backends.kernels.device import Gpu
+from rlxops_backends.kernels.hosted import Hosted
 from rlxops_backends.kernels.plans import Plan, Slot, slot_of
 from rlxops_backends.kernels.storage import Storage, blank, guarding, maker, uploaded
 from rlxops_backends.kernels.user_spec import OwnSwitch
@@ -30,9 +31,8 @@ class Executable:
     def __init__(self, gpu: Gpu, bound: Bound, own: OwnSwitch | None = None) -> None:
         self._gpu, self._bound, self._own, self._results = gpu, bound, own, bound.results
         read = {view.slot for each in bound.passes for view in each.inputs}
-        plain = {view.slot for each in bound.passes if each.graph is None for view in each.inputs}
         # A scalar from the host travels with the arguments, so that nothing waits for a copy.
-        self._uploads = {slot for slot in read if bound.slots[slot].shape or slot in plain}
+        self._uploads = {slot for slot in read if bound.slots[slot].shape}
         # These are for one set of limits.
         self._limits: object = None
         self._makers: list[Callable[[], Storage]] = []
@@ -77,21 +77,30 @@ class Executable:
         results = arrays[len(inputs) :]
         if stays:
             return results
-        gpu.check_places()
-        return list(map(self._read, results))
+        values = list(map(self._read, results))
+        gpu.alarm.check()
+        return values
+
+    def hosted(self, arrays: Sequence[Any]) -> Hosted:
+        """For inputs and results that lie as these do. All but scalars are borrowed."""
+        given = [each.storage if isinstance(each, DeviceArray) else each for each in arrays]
+        return self._gpu.locked(lambda: Hosted(self._gpu, self._plan(given, is_hosted=True)))
 
     def _planned(self, key: object, arrays: Sequence[Any]) -> Plan:
+        if len(self._plans) >= _MOST_PLANS:
+            self._plans.clear()
+        plan = self._plans[key] = self._plan(arrays, is_hosted=False)
+        return plan
+
+    def _plan(self, arrays: Sequence[Any], is_hosted: bool) -> Plan:
         slots = [
             slot_of(place, array)
             if isinstance(array, Storage)
             else Slot(place, self._bound.slots[place].dtype)
             for place, array in enumerate(arrays)
         ]
-        plan = Plan(self._gpu, slots)
+        plan = Plan(self._gpu, slots, is_hosted)
         passes.add_all(plan, self._bound, self._own)
-        if len(self._plans) >= _MOST_PLANS:
-            self._plans.clear()
-        self._plans[key] = plan
         return plan
 
     def _read(self, result: Storage) -> Array:

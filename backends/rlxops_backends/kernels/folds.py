@@ -6,35 +6,41 @@ from typing import NamedTuple
 
 from rlxops.base.totals import TOTAL
 from rlxops.core.bound import Window
-from rlxops_backends.kernels import index_ranges
-from rlxops_backends.kernels.description import FOLD_AXES, WORD_MASK, Kernel, dtype_code
+from rlxops_backends.kernels import index_ranges, widening
+from rlxops_backends.kernels.description import WORD_MASK, Kernel, Source, Wide, dtype_code
 from rlxops_backends.kernels.index_ranges import Box, Walk
-from rlxops_backends.kernels.plans import Plan, Slot
+from rlxops_backends.kernels.plans import Plan, Slot, skew_of
 
 # Mesa 22 silently ends an invocation after 65,535 loop trips. One invocation makes up to four
-# results, in three nested loops.
+# results, in nested loops.
 MOST_TAPS = 1024
+NO_WINDOW = Window(1, 1, 1, 0, 0)
 
 
 class Axis(NamedTuple):
     length: int
     outputs: int
-    window: Window = Window(1, 1, 1, 0, 0)
+    window: Window = NO_WINDOW
     # The coordinates whose taps the finish counts.
     counted: range = range(1)
 
 
 class Fold(NamedTuple):
-    """The input is `batch` dense blocks, each with FOLD_AXES axes."""
+    """The input is `batch` blocks. The axes are in the order of the result's memory."""
 
     batch: int
     axes: tuple[Axis, ...]
 
 
-def add(plan: Plan, kernel: Kernel, fold: Fold, source: Slot, result: Slot) -> None:
-    """A window that is too long, or lies in several buffers, takes several launches."""
+def add(
+    plan: Plan, kernel: Kernel, fold: Fold, steps: Sequence[int], source: Slot, result: Slot
+) -> None:
+    """`steps` are the input's strides, the batch's first.
+
+    A window that is too long, or lies in several buffers, takes several launches.
+    """
+    kernel = kernel._replace(window_axes=len(fold.axes))
     shape = [fold.batch, *(axis.outputs for axis in fold.axes)]
-    steps = index_ranges.dense_strides([fold.batch, *(axis.length for axis in fold.axes)])
     strides = [steps[0], *(a.window.stride * s for a, s in zip(fold.axes, steps[1:], strict=True))]
     dense = Walk(index_ranges.dense_strides(shape), result.segment)
     taps = min(MOST_TAPS, math.prod(axis.window.kernel for axis in fold.axes))
@@ -49,13 +55,29 @@ def add(plan: Plan, kernel: Kernel, fold: Fold, source: Slot, result: Slot) -> N
         parts = list(_parts(fold, box, steps, source)) or [(0, {})]
         if len(parts) > 1 and not carry:
             carry = plan.temporary(min(most, result.size), TOTAL)
-        shared = constants | _windows(fold, box, steps)
+        shared, first = constants | _windows(fold, box, steps), dense.offset(box.starts)
+        chosen = kernel
+        if len(parts) == 1 and plan.widens(kernel, box.size * taps):
+            chosen = kernel._replace(wide=_across_channels(fold, box, steps, source, result, first))
         for index, (segment, part) in enumerate(parts):
             values = shared | part | {"resumes": index > 0, "suspends": index < len(parts) - 1}
             blocks = {"input_0": (source.position, segment)}
             if carry:
                 blocks["carry"], values["carry_offset"] = (carry.position, 0), carry.lead
-            plan.launch(kernel, values, blocks, result, dense.offset(box.starts), box.size)
+            plan.launch(chosen, values, blocks, result, first, box.size, taps)
+
+
+def _across_channels(
+    fold: Fold, box: Box, steps: Sequence[int], source: Slot, result: Slot, first: int
+) -> Wide | None:
+    """Where the innermost axis has no window, neighbouring results read neighbouring elements."""
+    lanes = widening.lanes_for([source.dtype, result.dtype])
+    numbers = [*steps[:-1], source.lead, source.segment, box.starts[-1], box.extents[-1]]
+    numbers.append(skew_of(result, first, lanes))
+    if fold.axes[-1].window != NO_WINDOW or steps[-1] != 1 or any(n % lanes for n in numbers):
+        return None
+    read, written = (Source(dtype_code(each.dtype), "vector") for each in (source, result))
+    return Wide(lanes, 0, (read,), written)
 
 
 def _clamped(coordinate: int) -> int:
@@ -100,7 +122,7 @@ def _parts(
         taps.append(max(0, stop - first))
     inputs = Walk(steps, source.segment)
     walk = Walk([d * step for d, step in zip(dilations, steps[1:], strict=True)], source.segment)
-    for part in index_ranges.split(taps, [walk], MOST_TAPS, FOLD_AXES):
+    for part in index_ranges.split(taps, [walk], MOST_TAPS, len(taps)):
         values, corner, nearest, farthest = {}, [], [], []
         for index, axis in enumerate(fold.axes):
             low = origins[index] + part.starts[index] * dilations[index]

@@ -10,7 +10,8 @@ from rlxops.base.ops import REDUCE
 from rlxops.base.totals import TOTAL
 from rlxops.errors import DeviceError
 from rlxops_backends.kernels import index_ranges
-from rlxops_backends.kernels.description import FOLD_AXES, WORD_MASK, dtype_code, kernel_for
+from rlxops_backends.kernels.arguments import FOLD_AXES
+from rlxops_backends.kernels.description import WORD_MASK, dtype_code, kernel_for
 from rlxops_backends.kernels.folds import MOST_TAPS, Axis, Fold
 from rlxops_backends.kernels.index_ranges import Box, Walk
 from rlxops_backends.kernels.plans import Plan, Slot
@@ -95,7 +96,7 @@ class _Gather(NamedTuple):
                     }
                 if carry:
                     blocks["carry"], values["carry_offset"] = (carry.position, 0), carry.lead
-                plan.launch(kernel, values, blocks, result, first, box.size)
+                plan.launch(kernel, values, blocks, result, first, box.size, part.size)
 
     def _constants(self) -> dict[str, int]:
         axes = self.fold.axes

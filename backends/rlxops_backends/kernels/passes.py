@@ -7,21 +7,19 @@ from collections.abc import Sequence
 from rlxops.base.dtypes import computed, element_of, is_float, of_element
 from rlxops.base.ops import REDUCE
 from rlxops.core.bound import Bound, Pass, Reduction, View, Work
-from rlxops.errors import DeviceError
-from rlxops_backends.kernels import folds, gathers, maps, reductions, row_passes, spaces, terms
-from rlxops_backends.kernels.description import FOLD_AXES, kernel_for
-from rlxops_backends.kernels.folds import Axis, Fold
+from rlxops_backends.kernels import maps, pools, reductions, row_passes, spaces, terms
+from rlxops_backends.kernels.description import kernel_for
 from rlxops_backends.kernels.plans import Plan, Slot
 from rlxops_backends.kernels.terms import Term
 from rlxops_backends.kernels.user_spec import OwnSwitch
-from rlxops_codegen.program.nodes import COUNTS, SPREAD
-
-_WIDEST_WINDOW = 2**31
+from rlxops_codegen.program.graph import INPUT, Graph, Node
 
 
 def add_all(plan: Plan, bound: Bound, own: OwnSwitch | None = None) -> None:
+    results = list(zip(bound.results, plan.slots[bound.input_count :], strict=True))
     for shape, dtype in bound.temporaries:
-        plan.temporary(math.prod(shape), dtype)
+        strides = next((slot.strides for each, slot in results if each.shape == shape), ())
+        plan.temporary(math.prod(shape), dtype, strides)
 
     def add_plain(each: Pass) -> None:
         _Lowering(plan, bound.work, each, own).add()
@@ -61,8 +59,29 @@ class _Lowering:
             self._plan.label, self._work, self._pass, places, self._slots, self._own
         )
 
-    def _space(self, inputs: Sequence[View], axes: Sequence[int] = ()) -> spaces.Space:
-        return spaces.merged(self._pass.shape, [view.shape for view in inputs], axes)
+    def _space(
+        self, inputs: Sequence[View], result: Slot, axes: Sequence[int] = ()
+    ) -> spaces.Space:
+        shape = self._pass.shape
+        strides = [self._slots[view.slot].along(view.shape, len(shape)) for view in inputs]
+        return spaces.merged(shape, strides, axes, spaces.order_for(shape, strides, axes, result))
+
+    def _copy(self, source: View, target: View) -> None:
+        type = element_of(self._slots[source.slot].dtype)
+        each = Pass(Graph((Node(INPUT, type),), (0,)), source.shape, (source,), (target,))
+        _Lowering(self._plan, self._work, each, None).add()
+
+    def _in_temporary(self, view: View) -> View:
+        slot = self._plan.temporary(math.prod(view.shape), self._slots[view.slot].dtype)
+        return View(slot.position, view.shape)
+
+    def _stored(self, view: View, needs_c_order: bool = False) -> View:
+        """A copy, for a kernel that cannot read this input as it is."""
+        slot = self._slots[view.slot]
+        if not (slot.is_scalar or (needs_c_order and slot.strides)):
+            return view
+        self._copy(view, copy := self._in_temporary(view))
+        return copy
 
     def _map_together(self, places: Sequence[int]) -> None:
         term, [first, *others] = self._term(places), [self._results[place] for place in places]
@@ -82,7 +101,7 @@ class _Lowering:
         maps.add(
             self._plan,
             term.kernel._replace(narrows=narrows),
-            self._space(term.views),
+            self._space(term.views, result),
             term.inputs,
             result,
         )
@@ -91,9 +110,11 @@ class _Lowering:
         plan, result, shape = self._plan, self._results[0], self._pass.shape
         op = self._own or REDUCE.find(reduction.op)
         kernel = kernel_for(plan.label, "reduce", op, element_of(result.dtype), 1)
-        views, inputs = self._pass.inputs, [self._slots[view.slot] for view in self._pass.inputs]
         operands: Sequence[Slot] = ()
-        if self._pass.graph:
+        if not self._pass.graph:
+            views = tuple(map(self._stored, self._pass.inputs))
+            inputs = [self._slots[view.slot] for view in views]
+        else:
             term = self._term([0])
             is_small = (
                 math.prod(shape) < plan.limits.wide_from
@@ -112,30 +133,13 @@ class _Lowering:
                 if refusal := terms.refusal(plan, kernel, result):
                     raise refusal
         plan.operands = operands
-        reductions.add(
-            plan, kernel, self._space(views, reduction.axes), inputs, result, reduction.part
-        )
+        space = self._space(views, result, reduction.axes)
+        reductions.add(plan, kernel, space, inputs, result, reduction.part)
 
     def _pool(self, reduction: Reduction) -> None:
-        plan, shape, result = self._plan, self._pass.shape, self._results[0]
-        axes = [Axis(1, 1)] * (FOLD_AXES - len(reduction.windows))
-        first = len(shape) - len(reduction.windows)
-        # An array that has a value for each window.
-        pooled = (self._pass.inputs if reduction.gather == SPREAD else self._pass.outputs)[0].shape
-        if reduction.gather == COUNTS:
-            pooled = shape[:first] + pooled
-        for axis, window in enumerate(reduction.windows, first):
-            if window.kernel * window.dilation > _WIDEST_WINDOW:
-                raise DeviceError(f"on {plan.device}, a window spans at most 2**31: {window}")
-            counted = range(shape[axis])
-            if reduction.count_include_pad:
-                counted = range(-window.pad_before, shape[axis] + window.pad_after)
-            axes.append(Axis(shape[axis], pooled[axis], window, counted))
-        fold = Fold(math.prod(shape[:first]), tuple(axes))
-        inputs = [self._slots[view.slot] for view in self._pass.inputs]
-        if reduction.gather:
-            gathers.add(plan, reduction.gather, fold, inputs, result)
-            return
-        op = self._own or REDUCE.find(reduction.op)
-        kernel = kernel_for(plan.label, "pool", op, element_of(result.dtype), 1)
-        folds.add(plan, kernel, fold, inputs[0], result)
+        is_gather, output = bool(reduction.gather), self._pass.outputs[0]
+        inputs = tuple(self._stored(view, is_gather) for view in self._pass.inputs)
+        written = self._in_temporary(output) if is_gather and self._results[0].strides else output
+        pools.add(self._plan, self._pass._replace(inputs=inputs, outputs=(written,)), self._own)
+        if written is not output:
+            self._copy(written, output)

@@ -1,25 +1,47 @@
 """Plans a reduction as passes, each along one axis.
 
-A pass cuts its axis into taps, each as long as the row of totals that it leaves. So neighbouring
-invocations read neighbouring elements, on whichever axis they lie.
+A pass cuts its axis into taps, each tap into chunks, and each chunk among a team of invocations.
+So neighbouring invocations read neighbouring elements, on whichever axis they lie. Each chunk's
+team leaves one total, and the next pass merges those.
 """
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from rlxops.base.dtypes import FLOAT32, FLOAT64, DType, computed, element_of
 from rlxops.base.totals import TOTAL
-from rlxops_backends.kernels import index_ranges, maps, spaces, widening
-from rlxops_backends.kernels.description import FAN_IN, MAP_AXES, MOST_LANES, PART_CODES, Kernel
-from rlxops_backends.kernels.index_ranges import Box
-from rlxops_backends.kernels.plans import Plan, Slot, per_word
+from rlxops_backends.kernels import index_ranges, maps, spaces, teams, widening
+from rlxops_backends.kernels.arguments import MAP_AXES
+from rlxops_backends.kernels.description import PART_CODES, Kernel
+from rlxops_backends.kernels.index_ranges import Box, Walk
+from rlxops_backends.kernels.plans import Plan, Slot, per_word, skew_of
 from rlxops_backends.kernels.spaces import Placed, Space
+from rlxops_backends.kernels.teams import Teams
 
-# From this length, the first pass along a row leaves totals that fill whole vectors.
-_SHORTEST_ROW = 4 * MOST_LANES
-# A pass that computes its values is there to save memory, and a linear op's totals have four words.
-# With this they take under a 32nd of what the values would.
-_COMPUTED_FAN_IN = 160
+# The most elements that an invocation joins into one total, one after another.
+_MOST_JOINED = 256
+# A stored total has four words. With this, all of them take a 32nd of what their elements do.
+_FEWEST_IN_CHUNK = 128
+# An invocation takes at least the first of these many taps. Up to the second, one more pass would
+# cost more than it gains.
+_FEWEST_TAPS, _FEW_TAPS = 4, 16
+# Long work is spread over this many times the invocations that fill the device, so that its
+# last groups leave little of it idle.
+_ROUNDS = 4
+# The indices of one launch differ by less than this.
+_FARTHEST = 1 << 30
+
+
+class _Cut(NamedTuple):
+    """How a pass divides its axis."""
+
+    chunks: int
+    teams: Teams
+    # The neighbours that an invocation loads at a time, along the axis and across it.
+    run: int = 1
+    lanes: int = 1
+    is_wide: bool = False
 
 
 def _typed(kernel: Kernel, source: DType) -> Kernel:
@@ -44,9 +66,8 @@ def add(
         kept = space.extents if size else [result.size]
         strides = [[*each, 0] if size else [0, 0] for each in space.strides]
         space = Space([*kept, size], [False] * len(kept) + [True], strides)
-    kernel, is_first = _typed(kernel, slots[0].dtype), True
+    kernel = _typed(kernel, slots[0].dtype)
     held = FLOAT64 if kernel.element == "f64" else computed(result.dtype)
-    passed_on = TOTAL if kernel.linear else held
     values = {"rounds_again": result.dtype.itemsize < held.itemsize or result.dtype == TOTAL}
     finish = {
         "finishes": result.dtype != TOTAL,
@@ -57,27 +78,51 @@ def add(
     while True:
         pending = [axis for axis, is_reduced in enumerate(space.is_reduced) if is_reduced]
         axis = max(pending, key=space.extents.__getitem__)
-        extents = list(space.extents)
-        fan_in = min(FAN_IN, plan.most_values(kernel) // per_word(result.dtype))
-        if kernel.linear and kernel.term and kernel.term.switch:
-            fan_in = max(fan_in, min(_COMPUTED_FAN_IN, plan.most_values(kernel) // MOST_LANES))
-        extents[axis] = max(1, -(-extents[axis] // fan_in))
-        is_row = axis == len(extents) - 1 and space.extents[axis] >= _SHORTEST_ROW
-        if is_first and is_row and space.size >= plan.limits.wide_from:
-            extents[axis] += -extents[axis] % MOST_LANES
+        cut = _cut(plan, kernel, space, axis, slots, result.dtype)
+        extents = (*space.extents[:axis], cut.chunks, *space.extents[axis + 1 :])
         if math.prod(extents) == result.size:
             last = kernel._replace(narrows=held == FLOAT64 and result.dtype.itemsize < 8)
-            _Pass(plan, last, space, axis, extents[axis], slots, result, values | finish).add()
+            _Pass(plan, last, space, axis, cut, slots, result, values | finish).add()
             return
-        totals = plan.temporary(math.prod(extents), passed_on)
-        _Pass(plan, kernel, space, axis, extents[axis], slots, totals, values).add()
-        space, slots = spaces.merged(tuple(extents), [tuple(extents)], pending), [totals]
-        kernel = kernel._replace(inputs=1, params=0, term=None, immediates=())
-        kernel, is_first = kernel._replace(merges=bool(kernel.linear)), False
+        totals = plan.temporary(math.prod(extents), TOTAL)
+        _Pass(plan, kernel, space, axis, cut, slots, totals, values).add()
+        dense = index_ranges.dense_strides(extents)
+        space, slots = spaces.merged(extents, [dense], pending, range(len(extents))), [totals]
+        kernel = kernel._replace(inputs=1, params=0, term=None, immediates=(), merges=True)
+
+
+def _cut(
+    plan: Plan, kernel: Kernel, space: Space, axis: int, slots: Sequence[Slot], result: DType
+) -> _Cut:
+    limits, length = plan.limits, max(1, space.extents[axis])
+    most_joined = min(_MOST_JOINED, plan.most_values(kernel) // per_word(result))
+    if not (space.size and plan.widens(kernel, space.size)):
+        return _Cut(-(-length // most_joined), teams.alone(limits))
+    inputs, inner = list(map(Placed, slots, space.strides)), math.prod(space.extents[axis + 1 :])
+    whole, last = Box((0,) * len(space.extents), tuple(space.extents)), len(space.extents) - 1
+    width = widening.lanes_for(each.slot.dtype for each in inputs if each.strides[-1])
+    if "vector" not in (widening.way_along(each, whole, last, width) for each in inputs):
+        width = 1
+    if axis == last:
+        run, lanes = width, 1
+        found = teams.for_rows(limits, space.size // length, length, run, 1)
+    else:
+        run, lanes = 1, 1 if inner % width else width
+        found = teams.for_columns(limits, space.size // length // lanes, length, inner // lanes)
+    taps = -(-length // (found.sharers * run))
+    each_taps = space.size // (run * lanes) // limits.invocations
+    each_taps = max(_FEWEST_TAPS, min(each_taps, _FEW_TAPS), each_taps // _ROUNDS)
+    each_taps = max(each_taps, _FEWEST_IN_CHUNK // (found.sharers * run))
+    most_taps = max(1, min(most_joined, plan.most_values(kernel) // lanes) // run)
+    chunks = -(-taps // min(most_taps, taps if taps <= _FEW_TAPS else each_taps))
+    return _Cut(chunks, found, run, lanes, is_wide=True)
 
 
 class _Pass:
-    """Its index space has two axes in the reduced one's place: the taps, then the totals."""
+    """Its index space has three axes in the reduced one's place: taps, chunks and a chunk's share.
+
+    Its results lie along the other axes and the chunks. Those are the kept axes.
+    """
 
     def __init__(
         self,
@@ -85,76 +130,109 @@ class _Pass:
         kernel: Kernel,
         space: Space,
         axis: int,
-        totals: int,
+        cut: _Cut,
         slots: Sequence[Slot],
         result: Slot,
         values: Mapping[str, int],
     ) -> None:
-        self._plan, self._kernel, self._axis = plan, kernel, axis
-        length = space.extents[axis]
-        self._taps = max(1, -(-length // totals))
-        # The other totals lack the last tap.
-        self._full = length - (self._taps - 1) * totals
-        self._shape = [*space.extents[:axis], self._taps, totals, *space.extents[axis + 1 :]]
-        self._inputs = [
-            Placed(slot, [*strides[:axis], strides[axis] * totals, *strides[axis:]])
-            for slot, strides in zip(slots, space.strides, strict=True)
-        ]
-        self._result = Placed(result, self._strides(range(len(self._shape))))
+        self._plan, self._kernel, self._axis, self._cut = plan, kernel, axis, cut
+        self._length, self._share = space.extents[axis], cut.teams.sharers * cut.run
+        self._tap_span = cut.chunks * self._share
+        self._taps = max(1, -(-self._length // self._tap_span))
+        before, after = space.extents[:axis], space.extents[axis + 1 :]
+        self._shape = [*before, self._taps, cut.chunks, self._share, *after]
+        self._inputs = list(map(Placed, slots, map(self._in_three, space.strides)))
+        self._index = Walk(
+            self._in_three([i == axis for i in range(len(space.extents))]), _FARTHEST
+        )
+        self._result = Placed(result, self._strides(0))
         self._values = {
             **values,
-            **{f"input_{i}_tap_stride": each.strides[axis] for i, each in enumerate(self._inputs)},
+            **cut.teams.arguments,
+            **{f"input_{i}_step": strides[axis] for i, strides in enumerate(space.strides)},
+            "share": self._share,
+            "tap_span": min(self._tap_span, 2 * _FARTHEST),
         }
 
-    def _strides(self, axes: range) -> list[int]:
-        moves = [axis in axes and axis != self._axis for axis in range(len(self._shape))]
+    def _in_three(self, strides: Sequence[int]) -> list[int]:
+        step = strides[self._axis]
+        own = (step * self._tap_span, step * self._share, step)
+        return [*strides[: self._axis], *own, *strides[self._axis + 1 :]]
+
+    def _kept(self, numbers: Sequence[int]) -> tuple[int, ...]:
+        return (*numbers[: self._axis], numbers[self._axis + 1], *numbers[self._axis + 3 :])
+
+    def _strides(self, first: int) -> list[int]:
+        """Of a dense array that has the kept axes from this one on."""
+        joined = (self._axis, self._axis + 2)
+        moves = [axis >= first and axis not in joined for axis in range(len(self._shape))]
         return spaces.strides_along(self._shape, moves)
 
+    def _is_whole(self, box: Box) -> bool:
+        return box.extents[self._axis] * box.extents[self._axis + 2] == self._taps * self._share
+
     def add(self) -> None:
-        """Where a buffer ends among a total's taps, the total waits in a carry between launches."""
-        carry = None
-        parts = self._boxes([])
-        if any(box.extents[self._axis] < self._taps for box in parts):
-            slot = self._plan.temporary(math.prod(self._shape[self._axis + 1 :]), TOTAL)
-            carry = Placed(slot, self._strides(range(self._axis, len(self._shape))))
-            parts = self._boxes([carry])
-        for box in parts:
-            taps = box.extents[self._axis]
-            for totals in self._launchable(box.part(self._axis, 0, 1)):
-                self._add_box(totals, taps, carry if taps < self._taps else None)
+        """Where a buffer ends among a total's elements, it waits in a carry between launches."""
+        carry, boxes = None, self._boxes([])
+        if not all(map(self._is_whole, boxes)):
+            slot = self._plan.temporary(math.prod(self._kept(self._shape)[self._axis :]), TOTAL)
+            carry = Placed(slot, self._strides(self._axis))
+            boxes = self._boxes([carry])
+        for box in boxes:
+            for part in self._launchable(box):
+                self._add_box(part, None if self._is_whole(box) else carry)
 
     def _boxes(self, more: Sequence[Placed]) -> list[Box]:
-        walks = [each.walk for each in (self._result, *self._inputs, *more)]
-        return list(index_ranges.split(self._shape, walks, math.prod(self._shape), MAP_AXES))
+        walks = [self._index, *(each.walk for each in (self._result, *self._inputs, *more))]
+        shape = self._shape
+        return list(index_ranges.split(shape, walks, math.prod(shape), len(shape)))
 
     def _launchable(self, box: Box) -> Iterator[Box]:
-        most = self._plan.most_results(self._kernel, self._taps)
-        for part in index_ranges.split(box.extents, [], most, len(box.extents)):
-            yield Box(tuple(map(sum, zip(box.starts, part.starts, strict=True))), part.extents)
+        """Only the kept axes are cut."""
+        axis, (taps, _, width) = self._axis, box.extents[self._axis : self._axis + 3]
+        most = self._plan.most_results(self._kernel, taps * width, self._cut.teams.sharers)
+        for starts, extents in index_ranges.split(self._kept(box.extents), [], most, MAP_AXES):
+            moved = (*starts[:axis], 0, starts[axis], 0, *starts[axis + 1 :])
+            yield Box(
+                tuple(map(sum, zip(box.starts, moved, strict=True))),
+                (*extents[:axis], taps, extents[axis], width, *extents[axis + 1 :]),
+            )
 
-    def _add_box(self, box: Box, taps: int, carry: Placed | None) -> None:
-        ragged, first = self._axis + 1, box.starts[self._axis]
-        is_last = first + taps == self._taps
-        pieces = [(self._kernel, box)]
-        if not carry and self._plan.widens(self._kernel, box.size * taps):
-            edge = self._full - box.starts[ragged] if box.axes[:1] == [ragged] else 0
-            operands = (self._inputs, self._result)
-            # A term that only reads has no say in whether the pass can be wide.
-            term = self._kernel.term
-            judged = self._kernel if term and term.switch else self._kernel._replace(term=None)
-            pieces = widening.pieces(judged, box, *operands, [self._axis], edge)
-            pieces = [(kernel._replace(term=term), piece) for kernel, piece in pieces]
-        for kernel, piece in pieces:
-            full = max(0, self._full - piece.starts[ragged]) if is_last else piece.extents[ragged]
-            values = self._values | {
-                "taps": taps,
-                "full_totals": full,
-                "ragged_axis": piece.axes.index(ragged) if ragged in piece.axes else MAP_AXES,
-                "resumes": first > 0,
-                "suspends": not is_last,
-            }
-            blocks = {}
-            if carry:
-                place = carry.slot.find(carry.walk.offset(piece.starts))
-                blocks["carry"], values["carry_offset"] = place
-            maps.launch(self._plan, kernel, piece, self._inputs, self._result, values, blocks)
+    def _add_box(self, box: Box, carry: Placed | None) -> None:
+        axis, run = self._axis, self._cut.run
+        (tap, _, first), (taps, _, width) = (each[axis : axis + 3] for each in box)
+        kept = Box((0,) * (len(box.starts) - 2), self._kept(box.extents))
+        result, *inputs = (
+            Placed(each.slot, self._kept(each.strides), each.offset(box.starts))
+            for each in (self._result, *self._inputs)
+        )
+        left = self._length - self._index.offset(box.starts)
+        values = self._values | {
+            "chunk_axis": kept.axes.index(axis) if axis in kept.axes else MAP_AXES,
+            "width": width,
+            "stop": max(0, min(left, taps * self._tap_span, _FARTHEST)),
+            "is_ragged": bool(left % run or width % run),
+            "resumes": tap + first > 0,
+            "suspends": tap + taps < self._taps or first + width < self._share,
+        }
+        blocks = {}
+        if carry:
+            blocks["carry"], values["carry_offset"] = carry.slot.find(carry.offset(box.starts))
+        kernel = self._widened(box, kept, inputs, result) if self._cut.is_wide else self._kernel
+        maps.launch(self._plan, kernel, kept, inputs, result, values, blocks, taps * width)
+
+    def _widened(self, box: Box, kept: Box, inputs: Sequence[Placed], result: Placed) -> Kernel:
+        _, found, run, lanes, _ = self._cut
+        lanes = max(lanes, per_word(result.slot.dtype))
+        if run > 1:
+            ways = [widening.way_along(each, box, self._axis + 2, run) for each in self._inputs]
+        else:
+            skew = skew_of(result.slot, result.start, lanes)
+            steps = (each.strides[self._axis + 2] for each in self._inputs)
+            ways = [
+                widening.way_in_order(each, kept, lanes, skew, [step])
+                for each, step in zip(inputs, steps, strict=True)
+            ]
+        return widening.widened(
+            self._kernel, kept, inputs, ways, result, lanes, run, found.sharers > 1
+        )

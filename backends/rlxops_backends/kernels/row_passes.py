@@ -11,7 +11,7 @@ from rlxops.core.operands import Shape
 from rlxops.core.row_layout import by_row
 from rlxops.errors import DeviceError
 from rlxops_backends.kernels import row_groups, scans
-from rlxops_backends.kernels.plans import Plan
+from rlxops_backends.kernels.plans import Plan, Slot
 from rlxops_codegen.expr import rows
 from rlxops_codegen.lower import plain_rows, sweeps
 from rlxops_codegen.lower.sweeps import Way
@@ -22,6 +22,10 @@ _LONGEST_COUNTED = 2**31 - 1
 
 def add(plan: Plan, work: Work, each: Pass, add_plain: Callable[[Pass], None]) -> None:
     _RowPass(plan, work, each, add_plain).add()
+
+
+def _is_dense(slot: Slot) -> bool:
+    return not (slot.is_immediate or slot.strides)
 
 
 class _RowPass:
@@ -45,11 +49,7 @@ class _RowPass:
         if waiting:
             self._compute(graph, inputs, waiting)
         if checks_places:
-            worst, axes = self._temporary((), INT32), tuple(range(len(self._kept)))
-            self._add_plain(
-                Pass(None, self._kept, (outputs[-1],), (worst,), Reduction("max", axes))
-            )
-            plan.check_places(plan.slots[worst.slot])
+            plan.check_places(plan.slots[outputs[-1].slot])
 
     def _places(self, graph: Graph) -> tuple[View, View]:
         row = tuple(n if i in self._axes else 1 for i, n in enumerate(self._shape))
@@ -76,12 +76,13 @@ class _RowPass:
             scan, node = found[0], graph.nodes[found[0]]
             [operand], dtype = node.args, of_element(node.type)
             source = inputs[operand] if operand < len(inputs) else None
-            if not source or source.shape != self._shape or slots[source.slot].is_immediate:
+            if not (source and source.shape == self._shape and _is_dense(slots[source.slot])):
                 source = self._temporary(self._shape, dtype)
                 self._compute(Graph(graph.nodes, (operand,)), inputs, [source])
             is_read = any(scan in graph.nodes[i].args for i in plain_rows.needed(graph))
             place = graph.results.index(scan) if graph.results.count(scan) == 1 else None
-            if place is None or (is_read and slots[waiting[place].slot].dtype != dtype):
+            target = None if place is None else slots[waiting[place].slot]
+            if place is None or not target or target.strides or (is_read and target.dtype != dtype):
                 result = self._temporary(self._shape, dtype)
             else:
                 result = waiting.pop(place)

@@ -107,7 +107,8 @@ class _Level(NamedTuple):
                 for name, binding, fields in filter(None, launch):
                     bound[name] = binding
                     own |= {f"{name}_{field}": value for field, value in fields.items()}
-                plan.launch(kernel, own, bound, result, dense.offset(box.starts), box.size)
+                offset = dense.offset(box.starts)
+                plan.launch(kernel, own, bound, result, offset, box.size, SCAN_BLOCK)
 
     def _blocks(self, box: Box, outputs: int, span: int) -> tuple[int, int]:
         """Those that the box's results lie in, counted in the order of the scan."""

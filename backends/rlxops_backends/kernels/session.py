@@ -8,7 +8,7 @@ from rlxops.base.dtypes import DType
 from rlxops.core import forks, sessions
 from rlxops.core.bound import Bound
 from rlxops.core.device_array import DeviceArray
-from rlxops.core.operands import Array
+from rlxops.core.operands import Array, Shape
 from rlxops_backends.kernels.device import Gpu
 from rlxops_backends.kernels.executable import Executable
 from rlxops_backends.kernels.sharing import BorrowedStorage
@@ -26,13 +26,17 @@ class Session:
         storage = self.gpu.locked(uploaded, self.gpu, array)
         return DeviceArray(array.shape, storage.dtype, self.gpu.device, storage)
 
-    def borrow(self, address: int, size: int, dtype: DType, owner: object) -> BorrowedStorage:
-        return BorrowedStorage(self.gpu, address, size, dtype, owner)
+    def borrow(
+        self, address: int, shape: Shape, strides: Shape, dtype: DType, owner: object
+    ) -> DeviceArray:
+        """Another library's array. Its strides are in elements, and none is negative."""
+        storage = BorrowedStorage(self.gpu, address, shape, strides, dtype, owner)
+        return DeviceArray(shape, dtype, self.gpu.device, storage)
 
     def synchronize(self) -> None:
         if not self.gpu.is_inherited:
             self.gpu.locked(self.gpu.driver.synchronize)
-            self.gpu.locked(self.gpu.check_places)
+            self.gpu.locked(self.gpu.alarm.check)
 
 
 os.register_at_fork(after_in_child=lambda: forks.never_finalize(sessions.sessions))

@@ -1,14 +1,17 @@
-"""The elements of a call, along as few axes as its broadcasting allows."""
+"""The elements of a call, along as few axes as its arrays' strides allow."""
 
+import heapq
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rlxops.core.operands import Shape
 from rlxops_backends.kernels import index_ranges
 from rlxops_backends.kernels.index_ranges import Walk
 from rlxops_backends.kernels.plans import Slot
+
+Strides = Sequence[int]
 
 
 class Space(NamedTuple):
@@ -26,29 +29,54 @@ class Placed(NamedTuple):
     """An array, and its strides along the axes of a space."""
 
     slot: Slot
-    strides: Sequence[int]
+    strides: Strides
+    # The offset of the space's first element.
+    start: int = 0
 
     @property
     def walk(self) -> Walk:
         return Walk(self.strides, self.slot.segment or sys.maxsize)
 
+    def offset(self, index: Sequence[int]) -> int:
+        return self.start + self.walk.offset(index)
 
-def merged(shape: Shape, shapes: Sequence[Shape], reduced: Sequence[int] = ()) -> Space:
-    """Neighbouring axes become one where they are alike to the reduction and to every input."""
-    padded = [(1,) * (len(shape) - len(each)) + each for each in shapes]
-    extents: list[int] = []
-    patterns: list[list[bool]] = []
-    for axis, extent in enumerate(shape):
-        pattern = [axis in reduced, *(each[axis] != 1 for each in padded)]
-        if patterns and pattern == patterns[-1]:
-            extents[-1] *= extent
-        elif extent != 1:
-            extents.append(extent)
-            patterns.append(pattern)
+
+def leading(shape: Shape, strides: Sequence[Strides]) -> Strides:
+    """Those of the array that has the most elements."""
+    return max(
+        strides, key=lambda each: math.prod(n for n, s in zip(shape, each, strict=True) if s)
+    )
+
+
+def order_for(
+    shape: Shape, strides: Sequence[Strides], reduced: Sequence[int], result: Slot
+) -> list[int]:
+    """Outermost first: the kept axes as the result has them, and the others as the input does."""
+    kept = [axis for axis, extent in enumerate(shape) if extent != 1 and axis not in reduced]
+    if result.strides:
+        kept.sort(key=dict(zip(kept, result.strides, strict=True)).__getitem__, reverse=True)
+    key = leading(shape, strides).__getitem__
+    return list(heapq.merge(kept, sorted(reduced, key=key, reverse=True), key=key, reverse=True))
+
+
+def merged(
+    shape: Shape, strides: Sequence[Strides], reduced: Sequence[int], order: Iterable[int]
+) -> Space:
+    """Neighbouring axes become one where they are alike to the reduction and to every array."""
+    extents, is_reduced, columns = list[int](), list[bool](), list[list[int]]()
+    for axis in (axis for axis in order if shape[axis] != 1):
+        column = [each[axis] for each in strides]
+        around = [stride * shape[axis] for stride in column]
+        if extents and (is_reduced[-1], columns[-1]) == (axis in reduced, around):
+            extents[-1] *= shape[axis]
+            columns[-1] = column
+        else:
+            extents.append(shape[axis])
+            is_reduced.append(axis in reduced)
+            columns.append(column)
     if not extents:
-        return Space([1], [False], [[0] for _ in shapes])
-    is_reduced, *moves = zip(*patterns, strict=True)
-    return Space(extents, list(is_reduced), [strides_along(extents, each) for each in moves])
+        return Space([1], [False], [[0] for _ in strides])
+    return Space(extents, is_reduced, list(map(list, zip(*columns, strict=True))))
 
 
 def strides_along(extents: Sequence[int], moves: Sequence[bool]) -> list[int]:

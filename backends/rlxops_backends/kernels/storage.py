@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from rlxops.base.dtypes import DType
 from rlxops.core.operands import native_dtype
 from rlxops.errors import DeviceError, DeviceUnavailableError, ExportError
-from rlxops_backends.kernels.allocator import Block, Streams
+from rlxops_backends.kernels.allocator import Block
 from rlxops_backends.kernels.description import VECTOR_BYTES, WORD_BYTES
 from rlxops_backends.kernels.device import Gpu
+from rlxops_backends.kernels.streams import Streams
 
 guarding = contextvars.ContextVar("guarding", default=False)
 
@@ -45,11 +46,18 @@ def streams_of(gpu: Gpu) -> Streams:
 
 
 def segment_bytes(gpu: Gpu) -> int:
-    return (min(gpu.driver.limits.buffer_bytes, _MOST_BYTES) - 2 * _GUARD_BYTES) // 8 * 8
+    """Whole vectors, so that the one which holds a segment's last element can be loaded."""
+    room = min(gpu.driver.limits.buffer_bytes, _MOST_BYTES) - 2 * _GUARD_BYTES
+    return room - room % VECTOR_BYTES
 
 
 def segment_length(gpu: Gpu, dtype: DType) -> int:
     return min(segment_bytes(gpu) // dtype.itemsize, _MOST_ELEMENTS)
+
+
+def new_lead(dtype: DType) -> int:
+    """Of an array that is made now."""
+    return _GUARD_BYTES // dtype.itemsize if guarding.get() else 0
 
 
 def _in_words(size: int) -> int:
@@ -64,13 +72,15 @@ class Storage:
     # Whether another library may know that address.
     is_shared = False
     allocations: Sequence[Block] = ()
+    # In elements, for each axis that has more than one. Empty for a dense array in C order.
+    strides: tuple[int, ...] = ()
 
     def __init__(self, gpu: Gpu, size: int, dtype: DType) -> None:
         self.gpu, self.size, self.dtype = gpu, size, dtype
         # Each block holds this many elements, after `lead` others.
         self.segment = segment_length(gpu, dtype)
         self._guard_bytes = _GUARD_BYTES if guarding.get() else 0
-        self.lead = self._guard_bytes // dtype.itemsize
+        self.lead = new_lead(dtype)
         gpu.allocator.check_room(size * dtype.itemsize)
         try:
             self._allocate()
@@ -98,14 +108,9 @@ class Storage:
             self.address = self.blocks[0].buffer + self._guard_bytes
 
     @property
-    def form(self) -> tuple[int, int, bool]:
-        """With the size and dtype, this decides the plan. Last is whether vectors are aligned."""
-        is_aligned = True
-        for block in self.blocks:
-            # A bare address may be another library's. What a driver allocates is aligned.
-            if isinstance(block.buffer, int) and block.buffer % VECTOR_BYTES:
-                is_aligned = False
-        return self.segment, self.lead, is_aligned
+    def form(self) -> tuple[int, int, tuple[int, ...]]:
+        """With the shape and dtype, this decides the plan."""
+        return self.segment, self.lead, self.strides
 
     def _slices(self, base: int) -> list[Block]:
         step = self.segment * self.dtype.itemsize
@@ -218,8 +223,9 @@ class Storage:
         return padded[data]
 
     def to_host(self, shape: tuple[int, ...], dtype: DType) -> NDArray[Any]:
-        self.gpu.locked(self.gpu.check_places)
-        return self.gpu.locked(self.read).reshape(shape)
+        values = self.gpu.locked(self.read)
+        self.gpu.locked(self.gpu.alarm.check)
+        return values.reshape(shape)
 
 
 def blank(gpu: Gpu, size: int, dtype: DType) -> Storage:

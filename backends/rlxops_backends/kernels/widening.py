@@ -1,13 +1,15 @@
-"""Finds the parts of a launch that can move 16 bytes at a time."""
+"""Finds how each array of a launch can be moved, 16 bytes at a time where that is possible."""
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from rlxops.base.dtypes import DType
+from rlxops_backends.kernels import index_ranges
 from rlxops_backends.kernels.description import (
     VECTOR_BYTES,
     WORD_BYTES,
     Kernel,
     Source,
+    Way,
     Wide,
     dtype_code,
 )
@@ -15,62 +17,57 @@ from rlxops_backends.kernels.index_ranges import Box
 from rlxops_backends.kernels.spaces import Placed
 
 
-def pieces(
+def lanes_for(dtypes: Iterable[DType]) -> int:
+    """The elements in a run. Bytes, such as a mask's, come in single words beside wider ones."""
+    sizes = [dtype.itemsize for dtype in dtypes] or [WORD_BYTES]
+    filling = VECTOR_BYTES // min((size for size in sizes if size > 1), default=1)
+    return max(min(filling, 2 * VECTOR_BYTES // max(sizes)), WORD_BYTES // min(sizes))
+
+
+def _way(array: Placed, box: Box, run: int, step: int, skew: int, others: Iterable[int]) -> Way:
+    """A run's elements are `step` apart, and the runs start any number of `others` apart."""
+    if array.slot.counts:
+        return "index"
+    if not step:
+        return "same"
+    _, first = array.slot.find(array.offset(box.starts))
+    size = array.slot.dtype.itemsize
+    fills_words = run > 1 and size < VECTOR_BYTES and run * size >= WORD_BYTES
+    is_aligned = not any(each % run for each in (first - skew, *others))
+    return "vector" if step == 1 and fills_words and is_aligned else "each"
+
+
+def way_along(array: Placed, box: Box, axis: int, run: int) -> Way:
+    """For runs that start on a multiple of their length, along one axis."""
+    others = [array.strides[each] for each in box.axes if each != axis]
+    return _way(array, box, run, array.strides[axis], 0, others)
+
+
+def way_in_order(array: Placed, box: Box, lanes: int, skew: int, moves: Sequence[int] = ()) -> Way:
+    """For runs in the order of the box's elements. The kernel may also add any of `moves`."""
+    strides = [array.strides[axis] for axis in box.axes]
+    dense = index_ranges.dense_strides(box.extents)
+    if not any(strides) or strides == [dense[axis] for axis in box.axes]:
+        return _way(array, box, lanes, any(strides), skew, moves)
+    if skew or box.extents[box.axes[0]] % lanes:
+        # A run may go on in the next row.
+        return "index" if array.slot.counts else "each"
+    return _way(array, box, lanes, strides[0], 0, [*strides[1:], *moves])
+
+
+def widened(
     kernel: Kernel,
     box: Box,
     inputs: Sequence[Placed],
+    ways: Sequence[Way],
     result: Placed,
-    looped: Sequence[int] = (),
-    edge: int = 0,
-) -> list[tuple[Kernel, Box]]:
-    """Each part of the box with its kernel. What fills no whole vector keeps the general one.
-
-    An invocation also steps along the `looped` axes. No vector may hold both sides of `edge`,
-    which counts from the box's start on its innermost axis.
-    """
-    wide = _widened(kernel, box, inputs, result, looped)
-    if wide is None:
-        return [(kernel, box)]
-    immediates = tuple(index for index, each in enumerate(inputs) if each.slot.is_immediate)
-    widened = kernel._replace(wide=wide, immediates=immediates)
-    axis, lanes = box.axes[0], wide.lanes
-    length = box.extents[axis]
-    cuts = {0, length}
-    for end in (edge, length):
-        if 0 < end <= length and end % lanes:
-            cuts |= {end // lanes * lanes, min(length, (end // lanes + 1) * lanes)}
-    if length < lanes or (len(cuts) > 2 and wide.axes > 1):
-        return [(kernel, box)]
-    found = []
-    for start, stop in itertools.pairwise(sorted(cuts)):
-        is_whole = not stop % lanes and not (start < edge < stop and edge % lanes)
-        found.append((widened if is_whole else kernel, box.part(axis, start, stop)))
-    return found
-
-
-def _widened(
-    kernel: Kernel, box: Box, inputs: Sequence[Placed], result: Placed, looped: Sequence[int]
-) -> Wide | None:
-    term = kernel.term or kernel
-    # A program's truths come from whatever it loads.
-    elements = kernel.decoded if term.program and term.compares else (kernel.element, term.element)
-    if not box.axes or set(elements) != {"f32"} or any(each.slot.counts for each in inputs):
-        return None
-    inner, *outer = box.axes
-    moving = [each for each in inputs if each.strides[inner]]
-    sizes = [each.slot.dtype.itemsize for each in moving]
-    if not moving or max(sizes) > WORD_BYTES:
-        return None
-    # Bytes, such as a mask's, come in single words beside the floats' vectors.
-    lanes = VECTOR_BYTES // min((size for size in sizes if size > 1), default=WORD_BYTES)
-    for each in (*moving, result):
-        _, first = each.slot.find(each.walk.offset(box.starts))
-        steps = [first, *(each.strides[axis] for axis in (*outer, *looped))]
-        if each.strides[inner] != 1 or not each.slot.is_aligned or any(s % lanes for s in steps):
-            return None
-
-    def source(each: Placed) -> Source:
-        dtype = each.slot.dtype
-        return Source(dtype_code(dtype), each.strides[inner] * lanes * dtype.itemsize)
-
-    return Wide(lanes, len(box.axes), tuple(map(source, inputs)), source(result))
+    lanes: int,
+    run: int = 1,
+    has_teams: bool = False,
+) -> Kernel:
+    sources = tuple(map(Source, (dtype_code(each.slot.dtype) for each in inputs), ways))
+    written = Source(dtype_code(result.slot.dtype), "vector")
+    return kernel._replace(
+        wide=Wide(lanes, len(box.axes), sources, written, run, has_teams),
+        immediates=tuple(index for index, each in enumerate(inputs) if each.slot.is_scalar),
+    )

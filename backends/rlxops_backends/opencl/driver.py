@@ -39,7 +39,8 @@ def translated() -> Iterator[None]:
 
 
 def _is_software(device: Any) -> bool:
-    return bool(device.type & _opencl().device_type.CPU)
+    # Intel's emulator of an FPGA calls itself an accelerator.
+    return bool(device.type & _opencl().device_type.CPU) or "emulation" in device.name.lower()
 
 
 def _is_ieee(device: Any) -> bool:
@@ -89,6 +90,7 @@ class OpenClDriver:
             self._context = opencl.Context([device])
             self._queue = opencl.CommandQueue(self._context)
         size = min(_GROUP_SIZE, device.max_work_group_size, device.max_work_item_sizes[0])
+        size = 1 << size.bit_length() - 1
         groups = (2**32 - 1) // size
         limits = Limits(device.max_mem_alloc_size, groups, size, device.global_mem_size)
         limits = limits._replace(argument_bytes=min(ARGUMENT_BYTES, device.max_parameter_size))

@@ -7,7 +7,8 @@ from typing import Any
 
 import jinja2
 
-from rlxops_backends.kernels.description import MAP_AXES, Kernel
+from rlxops_backends.kernels.arguments import MAP_AXES, ZEROS
+from rlxops_backends.kernels.description import WORD_MASK, Kernel
 from rlxops_backends.kernels.row_stages import RowStages
 from rlxops_backends.shaders import headers
 from rlxops_generated.languages import LANGUAGES, PREFIX, Syntax
@@ -52,6 +53,7 @@ def source(
         values |= {"total_name": _total_name, "total_functions": _total_functions(totals, values)}
     shared = _environment().get_template(f"shaders/{kernel.shape}.j2").make_module(values)
     parts = {name: str(getattr(shared, name)()) for name in ("functions", "body")}
+    parts["body"] = _with_constants(parts["body"], kernel, syntax)
     term = kernel.term or kernel
     program = term.program_text(language)
     switched = [each for each in (kernel, term, *totals) if not each.program]
@@ -63,6 +65,26 @@ def source(
     )
 
 
+def _with_constants(body: str, kernel: Kernel, syntax: Syntax) -> str:
+    """Fixed arguments become variables. With literals, WGSL would refuse `x / 0u` in dead code."""
+    fixed, used = dict(kernel.fixed), dict[str, int]()
+
+    def replaced(found: re.Match[str]) -> str:
+        if found[1] not in fixed:
+            return found[0]
+        used[found[1]] = fixed[found[1]]
+        return f"fixed_{found[1]}"
+
+    body = re.sub(r"\bargs\.(\w+)", replaced, body)
+    declared = functools.partial(syntax.local.format, type=syntax.types["u32"])
+    lines = [
+        f"{declared(name=f'fixed_{name}')} = {value & WORD_MASK}u;" for name, value in used.items()
+    ]
+    if syntax.zero:
+        lines.append(f"{syntax.zero} = args.{ZEROS[0]};")
+    return "\n".join([*lines, body])
+
+
 def _total_name(total: Kernel) -> str:
     return f"total_{total.opcode}_{total.element}"
 
@@ -72,7 +94,8 @@ def _total_functions(totals: Sequence[Kernel], values: dict[str, Any]) -> str:
     template = _environment().get_template("shaders/row_total.j2")
     definitions: dict[str, None] = {}
     for total in totals:
-        functions = vars(template.make_module(values | {"kernel": total}))["functions"]
+        own = values | {"kernel": total, "opcode": f"{total.opcode}u"}
+        functions = vars(template.make_module(own))["functions"]
         found = re.findall(r"^\S.*?^}$", str(functions(_total_name(total))), re.M | re.S)
         definitions |= dict.fromkeys(found)
     return "\n\n".join(definitions)
@@ -85,7 +108,8 @@ def _syntax(language: str, prefix: str) -> Syntax:
         pattern.replace(f"{PREFIX}_prim_", f"{prefix}_prim_")
         for pattern in (syntax.bits, syntax.from_bits, syntax.rounded)
     )
-    return syntax._replace(bits=bits, from_bits=from_bits, rounded=rounded)
+    zero = syntax.zero.replace(PREFIX.upper(), prefix.upper(), 1)
+    return syntax._replace(bits=bits, from_bits=from_bits, rounded=rounded, zero=zero)
 
 
 def _spellings(syntax: Syntax, types: dict[str, str]) -> dict[str, Any]:

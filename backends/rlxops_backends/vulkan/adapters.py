@@ -10,6 +10,9 @@ from rlxops_backends.vulkan import compiler
 from rlxops_backends.vulkan.api import api
 
 _ADVICE = "install the GPU's Vulkan driver (on Debian, mesa-vulkan-drivers)"
+# Without the first, the loader hides drivers that have only a subset of Vulkan, such as MoltenVK.
+_PORTABILITY = "VK_KHR_portability_enumeration"
+_NEEDED_BY_THE_SUBSET = "VK_KHR_get_physical_device_properties2"
 
 
 class PhysicalDevice(NamedTuple):
@@ -25,7 +28,13 @@ def physical_devices(api_version: int = 0) -> list[PhysicalDevice]:
     application = vk.info("ApplicationInfo", apiVersion=api_version)
     try:
         with _mesa.starting():
-            instance = vk.create("Instance", pApplicationInfo=application)
+            extensions = vk.offered((_PORTABILITY, _NEEDED_BY_THE_SUBSET))
+            flags = vk.c.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR * (
+                _PORTABILITY in extensions
+            )
+            instance = vk.create_with(
+                extensions, "Instance", flags=flags, pApplicationInfo=application
+            )
             handles = vk.listed("Handle", "vkEnumeratePhysicalDevices", instance)
     except (DeviceError, OutOfMemoryError) as error:
         raise DeviceUnavailableError(f"{error}; {_ADVICE}") from error

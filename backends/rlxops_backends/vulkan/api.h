@@ -36,6 +36,7 @@ enum {
     VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO = 42,
     VK_STRUCTURE_TYPE_MEMORY_BARRIER = 46,
 
+    VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR = 0x1,
     VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU = 2,
     VK_PHYSICAL_DEVICE_TYPE_CPU = 4,
     VK_QUEUE_COMPUTE_BIT = 0x2,
@@ -101,11 +102,13 @@ typedef struct {
     uint32_t mapEntryCount; VkSpecializationMapEntry *pMapEntries; size_t dataSize; void *pData;
 } VkSpecializationInfo;
 
+typedef struct { char extensionName[256]; uint32_t specVersion; } VkExtensionProperties;
 typedef struct {
     uint32_t sType; void *pNext, *unused0[3]; uint32_t unused1, apiVersion;
 } VkApplicationInfo;
 typedef struct {
-    uint32_t sType; void *pNext; uint32_t flags; void *pApplicationInfo, *unused[4];
+    uint32_t sType; void *pNext; uint32_t flags; void *pApplicationInfo, *unused[2];
+    uint32_t enabledExtensionCount; char **ppEnabledExtensionNames;
 } VkInstanceCreateInfo;
 typedef struct {
     uint32_t sType; void *pNext; uint32_t flags, queueFamilyIndex, queueCount;
@@ -113,7 +116,8 @@ typedef struct {
 } VkDeviceQueueCreateInfo;
 typedef struct {
     uint32_t sType; void *pNext; uint32_t flags, queueCreateInfoCount;
-    VkDeviceQueueCreateInfo *pQueueCreateInfos; void *unused[5];
+    VkDeviceQueueCreateInfo *pQueueCreateInfos; void *unused0[2];
+    uint32_t enabledExtensionCount; char **ppEnabledExtensionNames; void *unused1;
 } VkDeviceCreateInfo;
 typedef struct {
     uint32_t sType; void *pNext, *unused0[3]; uint32_t commandBufferCount;
@@ -172,6 +176,8 @@ typedef struct {
     uint32_t sType; void *pNext; uint32_t srcAccessMask, dstAccessMask;
 } VkMemoryBarrier;
 
+int vkEnumerateInstanceExtensionProperties(char *, uint32_t *, VkExtensionProperties *);
+int vkEnumerateDeviceExtensionProperties(Handle, char *, uint32_t *, VkExtensionProperties *);
 int vkCreateInstance(VkInstanceCreateInfo *, void *, Handle *);
 int vkEnumeratePhysicalDevices(Handle, uint32_t *, Handle *);
 void vkGetPhysicalDeviceProperties(Handle, VkPhysicalDeviceProperties *);

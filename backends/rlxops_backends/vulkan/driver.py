@@ -17,6 +17,8 @@ from rlxops_backends.vulkan.queue import SLOTS, Queue
 _GROUP_SIZE = 128
 _ALLOCATION_BYTES = 1 << 30
 _STAGING_BYTES = 16 << 20
+# A device that has this must be created with it.
+_SUBSET = "VK_KHR_portability_subset"
 
 
 class VulkanDriver:
@@ -30,8 +32,12 @@ class VulkanDriver:
             pQueuePriorities=priority,
         )
         with _mesa.starting():
-            self._device = vk.create(
-                "Device", physical.handle, queueCreateInfoCount=1, pQueueCreateInfos=queue
+            self._device = vk.create_with(
+                vk.offered([_SUBSET], physical.handle),
+                "Device",
+                physical.handle,
+                queueCreateInfoCount=1,
+                pQueueCreateInfos=queue,
             )
         self._queue = Queue(self._device, physical.queue_family)
         self._memory = Memory(physical.handle, self._device)

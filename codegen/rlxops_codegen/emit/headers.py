@@ -161,6 +161,7 @@ def _syntax(spec: Spec, language: Language) -> dict[str, object]:
         "local": language.local,
         "cast": language.cast_pattern,
         "barrier": language.barrier,
+        "zero": language.zero.format(prefix=spec.project.prefix.upper()),
         "shared_array": language.shared_array,
         "shared_pointer": language.shared_pointer,
         **{name: printer.text(Prim(name, (Var("{0}", type),))) for name, type in operands.items()},

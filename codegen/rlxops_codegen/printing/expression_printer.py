@@ -1,6 +1,7 @@
 """Expressions as text in one language, for one element type."""
 
 import math
+from dataclasses import replace
 
 from rlxops_codegen import languages, symbols
 from rlxops_codegen.expr.ir import Call, Const, Expr, Lookup, Prim, Type, Var
@@ -14,6 +15,7 @@ _CASTS = ("to_float", "to_int", "to_uint")
 _INFINITY_BITS = 0x7F800000
 _NAN_BITS = 0x7FC00000
 _HEXADECIMAL_FROM = 256
+_MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 
 # Text, with the precedence of its outermost operator.
 Printed = tuple[str, int]
@@ -83,12 +85,16 @@ class ExpressionPrinter:
         """From bits, since NVRTC and the shader languages have no literal for these."""
         pattern = _NAN_BITS if math.isnan(value) else _INFINITY_BITS | (value < 0) << 31
         single = Prim("from_bits", (Const(pattern, Type.UINT),))
+        if self.language.is_loose:
+            return self.printed(replace(single, name="special"))
         return self.printed(Prim("to_float", (single,)) if self.element == "f64" else single)
 
     def primitive(self, prim: Prim) -> Printed:
         if prim.name.startswith(LIBM_PREFIX):
             name = prim.name.removeprefix(LIBM_PREFIX)
             return self.call(self.language.libm[name] if self.element == "f32" else name, prim.args)
+        if self.language.is_loose and (test := _by_bits(prim)):
+            return self.printed(test)
         type = self.concrete(prim.args[-1].type)
         spelling = self._spelling(prim, type)
         if spelling is None:
@@ -135,6 +141,26 @@ class ExpressionPrinter:
             case _:
                 bare = precedence > operator.precedence
         return text if bare else f"({text})"
+
+
+def _by_bits(prim: Prim) -> Prim | None:
+    """A comparison with an infinity, which a loose compiler would take as decided."""
+    infinities = [each for each in prim.args if isinstance(each, Const) and math.isinf(each.value)]
+    if prim.name not in _MIRRORED or len(infinities) != 1:
+        return None
+    (x, bound), name = prim.args, prim.name
+    if x is infinities[0]:
+        x, name = bound, _MIRRORED[name]
+    pattern = _INFINITY_BITS | (infinities[0].value < 0) << 31
+    is_it = Prim("eq", (Prim("pattern", (x,), Type.UINT), Const(pattern, Type.UINT)), Type.BOOL)
+    is_number = Prim("not", (Prim("isnan", (x,), Type.BOOL),), Type.BOOL)
+    inside, outside = ("gt", "lt") if infinities[0].value < 0 else ("lt", "gt")
+    return {
+        "ne": replace(is_it, name="ne"),
+        inside: Prim("both", (is_number, replace(is_it, name="ne")), Type.BOOL),
+        f"{inside[0]}e": is_number,
+        outside: None,
+    }.get(name, is_it)
 
 
 def _whole_literal(value: int, type: str, suffix: str) -> Printed:

@@ -24,6 +24,11 @@ def emitted(variable: Var) -> Var:
     return Var(symbols.variable(variable.name), variable.type)
 
 
+def _has_arithmetic(expr: Expr) -> bool:
+    steps = (node for node in ir.walk(expr) if isinstance(node, Prim) and node.type is Type.FLOAT)
+    return any(step.name in ("add", "sub", "mul") for step in steps)
+
+
 class Printer(ExpressionPrinter):
     def definition(self, routine: Routine) -> str:
         lines = [f"// {text.comment(routine.summary)}"] if routine.summary else []
@@ -34,6 +39,10 @@ class Printer(ExpressionPrinter):
         unused = [self.language.unused.format(name=v.name) for v in inputs if v.name not in used]
         statements = self._block(body.statements, ir.names_in(inputs), depth=0)
         lines.append(self.head(result_type, name, self.parameters(inputs)))
+        if self.language.precise and any(map(_has_arithmetic, body.results)):
+            held = self.language.local.format(type=result_type, name=self.temporary("result"))
+            statements.append(f"{self.language.precise}{held} = {result};")
+            result = self.temporary("result")
         lines += indented([*filter(None, unused), *statements, f"return {result};"])
         return "\n".join([*lines, "}"])
 
@@ -97,7 +106,8 @@ class Printer(ExpressionPrinter):
         for target, value in zip(statement.targets, values, strict=True):
             if target:
                 pattern = "{name}" if target.name in declared else self.language.local
-                left = self._declared(pattern, target)
+                is_new_float = target.name not in declared and target.type is Type.FLOAT
+                left = self.language.precise * is_new_float + self._declared(pattern, target)
                 declared.add(target.name)
                 lines.append(f"{left} = {value};")
         return lines

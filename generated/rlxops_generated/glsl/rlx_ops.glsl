@@ -6,6 +6,7 @@
 //
 // GLSL 4.30 or later, for Vulkan or OpenGL. Paste or include it after the version line.
 // The error bounds need no compiler flag, but no float may be mediump or RelaxedPrecision.
+// Set RLX_ZERO from a uniform that is 0, so that no driver can assume NaN and infinity away.
 #ifndef RLX_OPS_INCLUDED
 #define RLX_OPS_INCLUDED
 
@@ -132,22 +133,26 @@
 // scan, scheme default: The id in scan kernels.
 #define RLX_SCAN_DEFAULT_CUMSUM 0
 
-// By its bits, since shader compilers may assume that no float is NaN.
-bool rlx_prim_isnan_f32(float a) { return (floatBitsToUint(a) & 0x7FFFFFFFu) > 0x7F800000u; }
-// Changes one NaN into another and nothing else, so no compiler can fold arithmetic across it.
-float rlx_prim_rounded_f32(float a) {
-    uint pattern = floatBitsToUint(a);
-    return uintBitsToFloat(pattern < 0xFFFFFFFEu ? pattern : 0xFFFFFFFEu);
+uint RLX_ZERO = 0u;
+// The bits of a float, with one NaN changed into another. Given a zero that it cannot know, a
+// compiler learns nothing of them from the float, and cannot move arithmetic across them.
+uint rlx_prim_pattern_f32(float a) {
+    uint ceiling = 0xFFFFFFFEu ^ RLX_ZERO;
+    return floatBitsToUint(a) < ceiling ? floatBitsToUint(a) : ceiling;
 }
+float rlx_prim_rounded_f32(float a) { return uintBitsToFloat(rlx_prim_pattern_f32(a)); }
+bool rlx_prim_isnan_f32(float a) { return (rlx_prim_pattern_f32(a) & 0x7FFFFFFFu) > 0x7F800000u; }
+// An infinity or a NaN.
+float rlx_prim_special_u32(uint a) { return uintBitsToFloat(a ^ RLX_ZERO); }
 float rlx_prim_fma_f32(float a, float b, float c) { return rlx_prim_rounded_f32(a * b + c); }
 // From halves of 12 bits, whose products are exact whether or not the device fuses them.
 float rlx_prim_wide_fma_f32(float a, float b, float c) {
-    float a_hi = uintBitsToFloat(floatBitsToUint(a) & 0xFFFFF000u);
-    float b_hi = uintBitsToFloat(floatBitsToUint(b) & 0xFFFFF000u);
-    float a_lo = rlx_prim_rounded_f32(a - a_hi);
-    float b_lo = rlx_prim_rounded_f32(b - b_hi);
-    float hi = rlx_prim_rounded_f32(a * b);
-    float lo = rlx_prim_fma_f32(a_hi, b_hi, -hi);
+    precise float a_hi = uintBitsToFloat(floatBitsToUint(a) & 0xFFFFF000u);
+    precise float b_hi = uintBitsToFloat(floatBitsToUint(b) & 0xFFFFF000u);
+    precise float a_lo = rlx_prim_rounded_f32(a - a_hi);
+    precise float b_lo = rlx_prim_rounded_f32(b - b_hi);
+    precise float hi = rlx_prim_rounded_f32(a * b);
+    precise float lo = rlx_prim_fma_f32(a_hi, b_hi, -hi);
     lo = rlx_prim_fma_f32(a_hi, b_lo, lo);
     lo = rlx_prim_fma_f32(a_lo, b_hi, lo);
     lo = rlx_prim_fma_f32(a_lo, b_lo, lo);
@@ -155,7 +160,7 @@ float rlx_prim_wide_fma_f32(float a, float b, float c) {
 }
 // A device may multiply by the reciprocal, which is out of range for an extreme divisor.
 float rlx_prim_div_f32(float a, float b) {
-    float scale = abs(b) > 1e30 ? 0.125 : abs(b) < 1e-30 ? 16777216.0 : 1.0;
+    precise float scale = abs(b) > 1e30 ? 0.125 : abs(b) < 1e-30 ? 16777216.0 : 1.0;
     return rlx_prim_rounded_f32(a * scale) / rlx_prim_rounded_f32(b * scale);
 }
 // NaN wins, and +0 is above -0.
@@ -250,7 +255,7 @@ uint rlx_two_over_pi(int index) {
 }
 
 float rlx_exp_polynomial(float x_) {
-    float p_ = 0.0013870725;
+    precise float p_ = 0.0013870725;
     p_ = rlx_prim_fma_f32(p_, x_, 0.008366277);
     p_ = rlx_prim_fma_f32(p_, x_, 0.041667435);
     p_ = rlx_prim_fma_f32(p_, x_, 0.16666546);
@@ -258,12 +263,12 @@ float rlx_exp_polynomial(float x_) {
 }
 
 float rlx_short_exp_polynomial(float x_) {
-    float p_ = 0.16666926;
+    precise float p_ = 0.16666926;
     return rlx_prim_fma_f32(p_, x_, 0.50006473);
 }
 
 float rlx_log_polynomial(float x_) {
-    float p_ = 0.087374136;
+    precise float p_ = 0.087374136;
     p_ = rlx_prim_fma_f32(p_, x_, -0.1430864);
     p_ = rlx_prim_fma_f32(p_, x_, 0.14917217);
     p_ = rlx_prim_fma_f32(p_, x_, -0.16570206);
@@ -274,7 +279,7 @@ float rlx_log_polynomial(float x_) {
 }
 
 float rlx_softplus_polynomial(float x_) {
-    float p_ = -0.0032910742;
+    precise float p_ = -0.0032910742;
     p_ = rlx_prim_fma_f32(p_, x_, 0.02008846);
     p_ = rlx_prim_fma_f32(p_, x_, -0.057460483);
     p_ = rlx_prim_fma_f32(p_, x_, 0.10661371);
@@ -287,14 +292,14 @@ float rlx_softplus_polynomial(float x_) {
 
 // What 2 * atanh(s) has beyond 2 * s and float32's 2 / 3 times s ** 3, over s ** 3. x is s * s.
 float rlx_atanh_polynomial(float x_) {
-    float p_ = 0.23585154;
+    precise float p_ = 0.23585154;
     p_ = rlx_prim_fma_f32(p_, x_, 0.2853716);
     p_ = rlx_prim_fma_f32(p_, x_, 0.40000337);
     return rlx_prim_fma_f32(p_, x_, -3.0169215e-08);
 }
 
 float rlx_erf_polynomial(float x_) {
-    float p_ = -8.711746e-06;
+    precise float p_ = -8.711746e-06;
     p_ = rlx_prim_fma_f32(p_, x_, 0.00011352511);
     p_ = rlx_prim_fma_f32(p_, x_, -0.0006207956);
     p_ = rlx_prim_fma_f32(p_, x_, 0.0016498185);
@@ -306,7 +311,7 @@ float rlx_erf_polynomial(float x_) {
 }
 
 float rlx_normal_tail_polynomial(float x_) {
-    float p_ = -0.19951572;
+    precise float p_ = -0.19951572;
     p_ = rlx_prim_fma_f32(p_, x_, 0.4698423);
     p_ = rlx_prim_fma_f32(p_, x_, 0.34013543);
     p_ = rlx_prim_fma_f32(p_, x_, -1.8531144);
@@ -319,20 +324,20 @@ float rlx_normal_tail_polynomial(float x_) {
 }
 
 float rlx_sin_polynomial(float x_) {
-    float p_ = -0.00019507846;
+    precise float p_ = -0.00019507846;
     p_ = rlx_prim_fma_f32(p_, x_, 0.008332106);
     return rlx_prim_fma_f32(p_, x_, -0.16666654);
 }
 
 float rlx_cos_polynomial(float x_) {
-    float p_ = 2.4432093e-05;
+    precise float p_ = 2.4432093e-05;
     p_ = rlx_prim_fma_f32(p_, x_, -0.0013887308);
     p_ = rlx_prim_fma_f32(p_, x_, 0.041666646);
     return rlx_prim_fma_f32(p_, x_, -0.5);
 }
 
 float rlx_tan_polynomial(float x_) {
-    float p_ = 0.009439631;
+    precise float p_ = 0.009439631;
     p_ = rlx_prim_fma_f32(p_, x_, 0.003029142);
     p_ = rlx_prim_fma_f32(p_, x_, 0.024486259);
     p_ = rlx_prim_fma_f32(p_, x_, 0.05339566);
@@ -341,7 +346,7 @@ float rlx_tan_polynomial(float x_) {
 }
 
 float rlx_atan_polynomial(float x_) {
-    float p_ = 0.0029203598;
+    precise float p_ = 0.0029203598;
     p_ = rlx_prim_fma_f32(p_, x_, -0.01636652);
     p_ = rlx_prim_fma_f32(p_, x_, 0.043209426);
     p_ = rlx_prim_fma_f32(p_, x_, -0.075519934);
@@ -354,7 +359,7 @@ float rlx_atan_polynomial(float x_) {
 struct rlx_two_product_result { float v0; float v1; };
 // a * b as hi + lo, exactly.
 rlx_two_product_result rlx_two_product(float a_, float b_) {
-    float hi_ = rlx_prim_rounded_f32(a_ * b_);
+    precise float hi_ = rlx_prim_rounded_f32(a_ * b_);
     return rlx_two_product_result(hi_, rlx_prim_wide_fma_f32(a_, b_, -hi_));
 }
 
@@ -371,22 +376,24 @@ bool rlx_beyond(float x_, float limit_) {
 struct rlx_ordered_sum_result { float v0; float v1; };
 // a + b as hi + lo, exactly, where a is zero or the larger in magnitude.
 rlx_ordered_sum_result rlx_ordered_sum(float a_, float b_) {
-    float hi_ = rlx_prim_rounded_f32(a_ + b_);
-    return rlx_ordered_sum_result(hi_, rlx_prim_rounded_f32(b_ - rlx_prim_rounded_f32(hi_ - a_)));
+    precise float hi_ = rlx_prim_rounded_f32(a_ + b_);
+    precise rlx_ordered_sum_result rlx_prim_result = rlx_ordered_sum_result(hi_, rlx_prim_rounded_f32(b_ - rlx_prim_rounded_f32(hi_ - a_)));
+    return rlx_prim_result;
 }
 
 struct rlx_two_sum_result { float v0; float v1; };
 // a + b as hi + lo, exactly.
 rlx_two_sum_result rlx_two_sum(float a_, float b_) {
-    float hi_ = rlx_prim_rounded_f32(a_ + b_);
-    float b_part_ = rlx_prim_rounded_f32(hi_ - a_);
-    return rlx_two_sum_result(hi_, rlx_prim_rounded_f32(a_ - rlx_prim_rounded_f32(hi_ - b_part_)) + rlx_prim_rounded_f32(b_ - b_part_));
+    precise float hi_ = rlx_prim_rounded_f32(a_ + b_);
+    precise float b_part_ = rlx_prim_rounded_f32(hi_ - a_);
+    precise rlx_two_sum_result rlx_prim_result = rlx_two_sum_result(hi_, rlx_prim_rounded_f32(a_ - rlx_prim_rounded_f32(hi_ - b_part_)) + rlx_prim_rounded_f32(b_ - b_part_));
+    return rlx_prim_result;
 }
 
 // What a + b loses when it is rounded.
 float rlx_sum_error(float a_, float b_) {
     rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a_, b_);
-    float lo_ = rlx_prim_results0_0.v1;
+    precise float lo_ = rlx_prim_results0_0.v1;
     return lo_;
 }
 
@@ -399,7 +406,8 @@ float rlx_power_of_two(int n_) {
 float rlx_times_power_of_two(float x_, int n_) {
     int bounded_ = rlx_prim_min_i32(rlx_prim_max_i32(n_, -252), 252);
     int first_ = bounded_ >> 1;
-    return rlx_prim_rounded_f32(x_ * rlx_power_of_two(first_)) * rlx_power_of_two(rlx_prim_sub_i32(bounded_, first_));
+    precise float rlx_prim_result = rlx_prim_rounded_f32(x_ * rlx_power_of_two(first_)) * rlx_power_of_two(rlx_prim_sub_i32(bounded_, first_));
+    return rlx_prim_result;
 }
 
 struct rlx_split_exponent_result { float v0; int v1; };
@@ -414,26 +422,28 @@ rlx_split_exponent_result rlx_split_exponent(float x_) {
 struct rlx_exp_parts_result { float v0; float v1; };
 // q and s such that exp(x) is (1 + q) * s * 2 ** (exponent_bias - bias). s must come out normal.
 rlx_exp_parts_result rlx_exp_parts(float x_, float bias_) {
-    float shifted_ = rlx_prim_fma_f32(x_, 1.442695, 12582912.0 + bias_);
-    float n_ = shifted_ - (12582912.0 + bias_);
-    float r_ = rlx_prim_fma_f32(n_, -1.4286068e-06, rlx_prim_fma_f32(n_, -0.69314575, x_));
-    return rlx_exp_parts_result(rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), r_), uintBitsToFloat(floatBitsToUint(shifted_) << 23u));
+    precise float shifted_ = rlx_prim_fma_f32(x_, 1.442695, 12582912.0 + bias_);
+    precise float n_ = shifted_ - (12582912.0 + bias_);
+    precise float r_ = rlx_prim_fma_f32(n_, -1.4286068e-06, rlx_prim_fma_f32(n_, -0.69314575, x_));
+    precise rlx_exp_parts_result rlx_prim_result = rlx_exp_parts_result(rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), r_), uintBitsToFloat(floatBitsToUint(shifted_) << 23u));
+    return rlx_prim_result;
 }
 
 struct rlx_lifted_exp_parts_result { float v0; float v1; };
 // q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -lifted_limit to 0.
 rlx_lifted_exp_parts_result rlx_lifted_exp_parts(float hi_, float lo_) {
-    float shifted_ = rlx_prim_fma_f32(hi_, 1.442695, 12583103.0);
-    float n_ = shifted_ - 12583103.0;
-    float r_ = rlx_prim_fma_f32(n_, -0.69314575, hi_) + rlx_prim_fma_f32(n_, -1.4286068e-06, lo_);
-    return rlx_lifted_exp_parts_result(rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), r_), uintBitsToFloat(floatBitsToUint(shifted_) << 23u));
+    precise float shifted_ = rlx_prim_fma_f32(hi_, 1.442695, 12583103.0);
+    precise float n_ = shifted_ - 12583103.0;
+    precise float r_ = rlx_prim_fma_f32(n_, -0.69314575, hi_) + rlx_prim_fma_f32(n_, -1.4286068e-06, lo_);
+    precise rlx_lifted_exp_parts_result rlx_prim_result = rlx_lifted_exp_parts_result(rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), r_), uintBitsToFloat(floatBitsToUint(shifted_) << 23u));
+    return rlx_prim_result;
 }
 
 // exp(-abs(x)) * lift, or a number too small to matter.
 float rlx_lifted_decay(float x_) {
     rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-abs(x_), -130.0), 191.0);
-    float q_ = rlx_prim_results0_0.v0;
-    float s_ = rlx_prim_results0_0.v1;
+    precise float q_ = rlx_prim_results0_0.v0;
+    precise float s_ = rlx_prim_results0_0.v1;
     return rlx_prim_fma_f32(q_, s_, s_);
 }
 
@@ -441,35 +451,35 @@ struct rlx_bell_parts_result { float v0; float v1; };
 // q and s such that exp(factor * x * x) * lift is (1 + q) * s. factor is -1 or -1/2.
 rlx_bell_parts_result rlx_bell_parts(float x_, float factor_) {
     rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(x_, factor_ * x_);
-    float hi_ = rlx_prim_results0_0.v0;
-    float lo_ = rlx_prim_results0_0.v1;
+    precise float hi_ = rlx_prim_results0_0.v0;
+    precise float lo_ = rlx_prim_results0_0.v1;
     rlx_lifted_exp_parts_result rlx_prim_results0_1 = rlx_lifted_exp_parts(hi_, lo_);
-    float q_ = rlx_prim_results0_1.v0;
-    float s_ = rlx_prim_results0_1.v1;
+    precise float q_ = rlx_prim_results0_1.v0;
+    precise float s_ = rlx_prim_results0_1.v1;
     return rlx_bell_parts_result(q_, s_);
 }
 
 // exp(x) for x within exp_normal_limit.
 float rlx_moderate_exp(float x_) {
-    float shifted_ = rlx_prim_fma_f32(x_, 11.54156, 12582912.0);
-    float n_ = shifted_ - 12582912.0;
-    float r_ = rlx_prim_fma_f32(n_, -3.993273e-06, rlx_prim_fma_f32(n_, -0.086639404, x_));
-    float s_ = uintBitsToFloat(rlx_eighth_roots(int(floatBitsToUint(shifted_)) & 7) + (floatBitsToUint(shifted_) << 20u));
-    float q_ = rlx_prim_fma_f32(r_ * r_, rlx_short_exp_polynomial(r_), r_ + rlx_eighth_root_errors(int(floatBitsToUint(shifted_)) & 7));
+    precise float shifted_ = rlx_prim_fma_f32(x_, 11.54156, 12582912.0);
+    precise float n_ = shifted_ - 12582912.0;
+    precise float r_ = rlx_prim_fma_f32(n_, -3.993273e-06, rlx_prim_fma_f32(n_, -0.086639404, x_));
+    precise float s_ = uintBitsToFloat(rlx_eighth_roots(int(floatBitsToUint(shifted_)) & 7) + (floatBitsToUint(shifted_) << 20u));
+    precise float q_ = rlx_prim_fma_f32(r_ * r_, rlx_short_exp_polynomial(r_), r_ + rlx_eighth_root_errors(int(floatBitsToUint(shifted_)) & 7));
     return rlx_prim_fma_f32(q_, s_, s_);
 }
 
 // e to the x.
 float rlx_exp(float x_) {
-    float y_ = rlx_moderate_exp(x_);
+    precise float y_ = rlx_moderate_exp(x_);
     if (rlx_beyond(x_, 87.0)) {
         bool is_gone_ = rlx_prim_lt_f32(x_, -104.0);
         y_ = is_gone_ ? 0.0 : y_;
         if (rlx_beyond(x_, 87.0) && !is_gone_) {
-            float bias_ = rlx_prim_lt_f32(x_, 0.0) ? 191.0 : 63.0;
+            precise float bias_ = rlx_prim_lt_f32(x_, 0.0) ? 191.0 : 63.0;
             rlx_exp_parts_result rlx_prim_results2_1 = rlx_exp_parts(rlx_prim_min_f32(x_, 104.0), bias_);
-            float q_ = rlx_prim_results2_1.v0;
-            float s_ = rlx_prim_results2_1.v1;
+            precise float q_ = rlx_prim_results2_1.v0;
+            precise float s_ = rlx_prim_results2_1.v1;
             y_ = rlx_prim_fma_f32(q_, s_, s_) * (rlx_prim_lt_f32(x_, 0.0) ? 5.421011e-20 : 1.8446744e+19);
         }
     }
@@ -479,14 +489,15 @@ float rlx_exp(float x_) {
 // exp(x) - 1 for x within exp_normal_limit.
 float rlx_moderate_expm1(float x_) {
     rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(x_, 127.0);
-    float q_ = rlx_prim_results0_0.v0;
-    float s_ = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(q_, s_, rlx_prim_rounded_f32(s_ - 1.0));
+    precise float q_ = rlx_prim_results0_0.v0;
+    precise float s_ = rlx_prim_results0_0.v1;
+    precise float rlx_prim_result = rlx_prim_fma_f32(q_, s_, rlx_prim_rounded_f32(s_ - 1.0));
+    return rlx_prim_result;
 }
 
 // exp(x) - 1, without cancellation near zero.
 float rlx_expm1(float x_) {
-    float y_ = rlx_prim_copysign_f32(rlx_moderate_expm1(rlx_prim_max_f32(x_, -87.0)), x_);
+    precise float y_ = rlx_prim_copysign_f32(rlx_moderate_expm1(rlx_prim_max_f32(x_, -87.0)), x_);
     if (rlx_prim_gt_f32(x_, 87.0)) {
         y_ = rlx_exp(x_);
     }
@@ -495,33 +506,35 @@ float rlx_expm1(float x_) {
 
 // The hyperbolic tangent.
 float rlx_tanh(float x_) {
-    float grown_ = rlx_moderate_expm1(2.0 * rlx_prim_min_f32(abs(x_), 10.0));
-    return rlx_prim_copysign_f32(rlx_prim_div_f32(grown_, grown_ + 2.0), x_);
+    precise float grown_ = rlx_moderate_expm1(2.0 * rlx_prim_min_f32(abs(x_), 10.0));
+    precise float rlx_prim_result = rlx_prim_copysign_f32(rlx_prim_div_f32(grown_, grown_ + 2.0), x_);
+    return rlx_prim_result;
 }
 
 struct rlx_log_parts_result { float v0; float v1; };
 // f and k such that a positive normal x is (1 + f) * 2 ** k, with 1 + f within a factor sqrt(2) of 1.
 rlx_log_parts_result rlx_log_parts(float x_) {
     uint offset_ = floatBitsToUint(x_) - floatBitsToUint(0.70710677);
-    float f_ = uintBitsToFloat((offset_ & 0x7FFFFFu) + floatBitsToUint(0.70710677)) - 1.0;
+    precise float f_ = uintBitsToFloat((offset_ & 0x7FFFFFu) + floatBitsToUint(0.70710677)) - 1.0;
     return rlx_log_parts_result(rlx_prim_rounded_f32(f_), float(int(offset_) >> 23));
 }
 
 // log(x * 2 ** -shift) for a positive normal x.
 float rlx_scaled_log(float x_, float shift_) {
     rlx_log_parts_result rlx_prim_results0_0 = rlx_log_parts(x_);
-    float f_ = rlx_prim_results0_0.v0;
-    float k_ = rlx_prim_results0_0.v1;
-    return rlx_prim_fma_f32(k_ - shift_, 0.6931472, rlx_prim_fma_f32(f_ * f_, rlx_log_polynomial(f_), f_));
+    precise float f_ = rlx_prim_results0_0.v0;
+    precise float k_ = rlx_prim_results0_0.v1;
+    precise float rlx_prim_result = rlx_prim_fma_f32(k_ - shift_, 0.6931472, rlx_prim_fma_f32(f_ * f_, rlx_log_polynomial(f_), f_));
+    return rlx_prim_result;
 }
 
 // The natural logarithm.
 float rlx_log(float x_) {
-    float y_ = rlx_scaled_log(x_, 0.0);
-    if (floatBitsToUint(x_) - floatBitsToUint(1.1754944e-38) >= floatBitsToUint(uintBitsToFloat(0x7F800000u)) - floatBitsToUint(1.1754944e-38)) {
-        float lifted_ = x_ * 1.8446744e+19;
-        y_ = rlx_prim_gt_f32(lifted_, 0.0) ? rlx_scaled_log(lifted_, 64.0) : rlx_prim_eq_f32(lifted_, 0.0) ? uintBitsToFloat(0xFF800000u) : uintBitsToFloat(0x7FC00000u);
-        y_ = rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? x_ : y_;
+    precise float y_ = rlx_scaled_log(x_, 0.0);
+    if (floatBitsToUint(x_) - floatBitsToUint(1.1754944e-38) >= floatBitsToUint(rlx_prim_special_u32(0x7F800000u)) - floatBitsToUint(1.1754944e-38)) {
+        precise float lifted_ = x_ * 1.8446744e+19;
+        y_ = rlx_prim_gt_f32(lifted_, 0.0) ? rlx_scaled_log(lifted_, 64.0) : rlx_prim_eq_f32(lifted_, 0.0) ? rlx_prim_special_u32(0xFF800000u) : rlx_prim_special_u32(0x7FC00000u);
+        y_ = rlx_prim_pattern_f32(x_) == 0x7F800000u ? x_ : y_;
     }
     return y_;
 }
@@ -529,9 +542,10 @@ float rlx_log(float x_) {
 // log(1 + x), without cancellation near zero.
 float rlx_log1p(float x_) {
     rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(1.0, x_);
-    float hi_ = rlx_prim_results0_0.v0;
-    float lo_ = rlx_prim_results0_0.v1;
-    return rlx_prim_eq_f32(hi_, 1.0) ? x_ : rlx_log(hi_) + (rlx_prim_lt_f32(0.0, hi_) && rlx_prim_lt_f32(hi_, 1e+30) ? rlx_prim_div_f32(lo_, hi_) : 0.0);
+    precise float hi_ = rlx_prim_results0_0.v0;
+    precise float lo_ = rlx_prim_results0_0.v1;
+    precise float rlx_prim_result = rlx_prim_eq_f32(hi_, 1.0) ? x_ : rlx_log(hi_) + (rlx_prim_lt_f32(0.0, hi_) && rlx_prim_lt_f32(hi_, 1e+30) ? rlx_prim_div_f32(lo_, hi_) : 0.0);
+    return rlx_prim_result;
 }
 
 struct rlx_long_log_result { float v0; float v1; };
@@ -539,112 +553,114 @@ struct rlx_long_log_result { float v0; float v1; };
 rlx_long_log_result rlx_long_log(float x_) {
     bool is_subnormal_ = rlx_prim_lt_f32(x_, 1.1754944e-38);
     rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal_ ? x_ * 1.8446744e+19 : x_);
-    float f_ = rlx_prim_results0_1.v0;
-    float k_ = rlx_prim_results0_1.v1;
+    precise float f_ = rlx_prim_results0_1.v0;
+    precise float k_ = rlx_prim_results0_1.v1;
     k_ = k_ - (is_subnormal_ ? 64.0 : 0.0);
     rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(2.0, f_);
-    float divisor_ = rlx_prim_results0_3.v0;
-    float divisor_lo_ = rlx_prim_results0_3.v1;
-    float inverse_ = rlx_prim_div_f32(1.0, divisor_);
-    float s_ = rlx_prim_rounded_f32(f_ * inverse_);
-    float s_lo_ = rlx_prim_fma_f32(-s_, divisor_lo_, rlx_prim_wide_fma_f32(-s_, divisor_, f_)) * inverse_;
+    precise float divisor_ = rlx_prim_results0_3.v0;
+    precise float divisor_lo_ = rlx_prim_results0_3.v1;
+    precise float inverse_ = rlx_prim_div_f32(1.0, divisor_);
+    precise float s_ = rlx_prim_rounded_f32(f_ * inverse_);
+    precise float s_lo_ = rlx_prim_fma_f32(-s_, divisor_lo_, rlx_prim_wide_fma_f32(-s_, divisor_, f_)) * inverse_;
     rlx_two_product_result rlx_prim_results0_7 = rlx_two_product(s_, s_);
-    float square_ = rlx_prim_results0_7.v0;
-    float square_lo_ = rlx_prim_results0_7.v1;
+    precise float square_ = rlx_prim_results0_7.v0;
+    precise float square_lo_ = rlx_prim_results0_7.v1;
     rlx_two_product_result rlx_prim_results0_8 = rlx_two_product(square_, s_);
-    float cube_ = rlx_prim_results0_8.v0;
-    float cube_lo_ = rlx_prim_results0_8.v1;
+    precise float cube_ = rlx_prim_results0_8.v0;
+    precise float cube_lo_ = rlx_prim_results0_8.v1;
     rlx_two_product_result rlx_prim_results0_9 = rlx_two_product(cube_, 0.6666667);
-    float term_ = rlx_prim_results0_9.v0;
-    float rest_ = rlx_prim_results0_9.v1;
+    precise float term_ = rlx_prim_results0_9.v0;
+    precise float rest_ = rlx_prim_results0_9.v1;
     rest_ = rlx_prim_fma_f32(rlx_prim_fma_f32(square_lo_, s_, cube_lo_), 0.6666667, rest_);
     rest_ = rlx_prim_fma_f32(s_lo_, rlx_prim_fma_f32(square_, 2.0, 2.0), rest_);
     rest_ = rlx_prim_fma_f32(cube_, rlx_atanh_polynomial(square_), rest_);
     rlx_ordered_sum_result rlx_prim_results0_13 = rlx_ordered_sum(2.0 * s_, term_);
-    float hi_ = rlx_prim_results0_13.v0;
-    float first_lo_ = rlx_prim_results0_13.v1;
+    precise float hi_ = rlx_prim_results0_13.v0;
+    precise float first_lo_ = rlx_prim_results0_13.v1;
     rlx_ordered_sum_result rlx_prim_results0_14 = rlx_ordered_sum(k_ * 0.69314575, hi_);
     hi_ = rlx_prim_results0_14.v0;
-    float second_lo_ = rlx_prim_results0_14.v1;
+    precise float second_lo_ = rlx_prim_results0_14.v1;
     rlx_ordered_sum_result rlx_prim_results0_15 = rlx_ordered_sum(hi_, rlx_prim_fma_f32(k_, 1.4286068e-06, rest_) + (first_lo_ + second_lo_));
     hi_ = rlx_prim_results0_15.v0;
-    float lo_ = rlx_prim_results0_15.v1;
+    precise float lo_ = rlx_prim_results0_15.v1;
     return rlx_long_log_result(hi_, lo_);
 }
 
 struct rlx_long_exp_result { float v0; int v1; };
 // m and n such that exp(hi + lo) is m * 2 ** n, close enough that exact powers come out exact.
 rlx_long_exp_result rlx_long_exp(float hi_, float lo_) {
-    float bounded_ = rlx_clamp(hi_, -340.0, 340.0);
-    float shifted_ = rlx_prim_fma_f32(bounded_, 1.442695, 12582912.0);
-    float n_ = shifted_ - 12582912.0;
+    precise float bounded_ = rlx_clamp(hi_, -340.0, 340.0);
+    precise float shifted_ = rlx_prim_fma_f32(bounded_, 1.442695, 12582912.0);
+    precise float n_ = shifted_ - 12582912.0;
     rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(rlx_prim_fma_f32(n_, -0.69314575, bounded_), rlx_prim_fma_f32(n_, -1.4286068e-06, rlx_prim_eq_f32(hi_, bounded_) ? lo_ : 0.0));
-    float r_ = rlx_prim_results0_3.v0;
-    float r_lo_ = rlx_prim_results0_3.v1;
+    precise float r_ = rlx_prim_results0_3.v0;
+    precise float r_lo_ = rlx_prim_results0_3.v1;
     rlx_ordered_sum_result rlx_prim_results0_4 = rlx_ordered_sum(1.0, r_);
-    float head_ = rlx_prim_results0_4.v0;
-    float rest_ = rlx_prim_results0_4.v1;
+    precise float head_ = rlx_prim_results0_4.v0;
+    precise float rest_ = rlx_prim_results0_4.v1;
     rest_ = rlx_prim_fma_f32(r_ * r_, rlx_exp_polynomial(r_), rlx_prim_fma_f32(r_lo_, head_, rest_));
-    return rlx_long_exp_result(head_ + rest_, int(floatBitsToUint(shifted_) - floatBitsToUint(12582912.0)));
+    precise rlx_long_exp_result rlx_prim_result = rlx_long_exp_result(head_ + rest_, int(floatBitsToUint(shifted_) - floatBitsToUint(12582912.0)));
+    return rlx_prim_result;
 }
 
 struct rlx_long_power_result { float v0; int v1; };
 // m and n such that a ** (b - less) is m * 2 ** n, for a positive, finite a. less is 0 or 1.
 rlx_long_power_result rlx_long_power(float a_, float b_, float less_) {
     rlx_long_log_result rlx_prim_results0_0 = rlx_long_log(a_);
-    float log_hi_ = rlx_prim_results0_0.v0;
-    float log_lo_ = rlx_prim_results0_0.v1;
+    precise float log_hi_ = rlx_prim_results0_0.v0;
+    precise float log_lo_ = rlx_prim_results0_0.v1;
     rlx_two_product_result rlx_prim_results0_1 = rlx_two_product(b_, log_hi_);
-    float hi_ = rlx_prim_results0_1.v0;
-    float lo_ = rlx_prim_results0_1.v1;
+    precise float hi_ = rlx_prim_results0_1.v0;
+    precise float lo_ = rlx_prim_results0_1.v1;
     lo_ = rlx_prim_fma_f32(b_ - less_, log_lo_, lo_);
     if (rlx_prim_ne_f32(less_, 0.0)) {
         rlx_two_sum_result rlx_prim_results1_0 = rlx_two_sum(hi_, -log_hi_);
         hi_ = rlx_prim_results1_0.v0;
-        float carried_ = rlx_prim_results1_0.v1;
+        precise float carried_ = rlx_prim_results1_0.v1;
         lo_ = lo_ + carried_;
     }
     rlx_long_exp_result rlx_prim_results0_4 = rlx_long_exp(hi_, lo_);
-    float m_ = rlx_prim_results0_4.v0;
+    precise float m_ = rlx_prim_results0_4.v0;
     int n_ = rlx_prim_results0_4.v1;
     return rlx_long_power_result(m_, n_);
 }
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 bool rlx_is_plain_power(float a_, float b_) {
-    return rlx_prim_gt_f32(rlx_prim_rounded_f32(abs(a_) * 1.8446744e+19), 0.0) && rlx_prim_lt_f32(abs(a_), uintBitsToFloat(0x7F800000u)) && rlx_prim_lt_f32(abs(b_), uintBitsToFloat(0x7F800000u));
+    precise bool rlx_prim_result = rlx_prim_gt_f32(rlx_prim_rounded_f32(abs(a_) * 1.8446744e+19), 0.0) && (!rlx_prim_isnan_f32(abs(a_)) && rlx_prim_pattern_f32(abs(a_)) != 0x7F800000u) && (!rlx_prim_isnan_f32(abs(b_)) && rlx_prim_pattern_f32(abs(b_)) != 0x7F800000u);
+    return rlx_prim_result;
 }
 
 // a ** b, given abs(a) ** b.
 float rlx_signed_power(float a_, float b_, float magnitude_) {
     bool is_whole_ = rlx_prim_eq_f32(trunc(b_), b_);
     bool is_odd_ = is_whole_ && rlx_prim_ne_f32(trunc(0.5 * b_), 0.5 * b_);
-    return is_odd_ ? rlx_prim_copysign_f32(magnitude_, a_) : rlx_prim_lt_f32(uintBitsToFloat(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0) && !is_whole_ ? uintBitsToFloat(0x7FC00000u) : magnitude_;
+    return is_odd_ ? rlx_prim_copysign_f32(magnitude_, a_) : (!rlx_prim_isnan_f32(a_) && rlx_prim_pattern_f32(a_) != 0xFF800000u) && rlx_prim_lt_f32(a_, 0.0) && !is_whole_ ? rlx_prim_special_u32(0x7FC00000u) : magnitude_;
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 float rlx_lowered_power_sign(float a_, float b_) {
-    bool is_even_ = rlx_prim_eq_f32(trunc(0.5 * b_) * 2.0, b_) && rlx_prim_lt_f32(abs(b_), uintBitsToFloat(0x7F800000u));
-    return is_even_ ? rlx_prim_copysign_f32(1.0, a_) : rlx_prim_lt_f32(uintBitsToFloat(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0) && rlx_prim_ne_f32(trunc(b_), b_) ? uintBitsToFloat(0x7FC00000u) : 1.0;
+    bool is_even_ = rlx_prim_eq_f32(trunc(0.5 * b_) * 2.0, b_) && (!rlx_prim_isnan_f32(abs(b_)) && rlx_prim_pattern_f32(abs(b_)) != 0x7F800000u);
+    return is_even_ ? rlx_prim_copysign_f32(1.0, a_) : (!rlx_prim_isnan_f32(a_) && rlx_prim_pattern_f32(a_) != 0xFF800000u) && rlx_prim_lt_f32(a_, 0.0) && rlx_prim_ne_f32(trunc(b_), b_) ? rlx_prim_special_u32(0x7FC00000u) : 1.0;
 }
 
 // a to the power b, as C's pow, with no exponent set apart.
 float rlx_general_pow(float a_, float b_) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(abs(a_), b_, 0.0);
-    float m_ = rlx_prim_results0_0.v0;
+    precise float m_ = rlx_prim_results0_0.v0;
     int n_ = rlx_prim_results0_0.v1;
-    float y_ = rlx_times_power_of_two(m_, n_);
+    precise float y_ = rlx_times_power_of_two(m_, n_);
     if (rlx_prim_lt_f32(a_, 0.0) || !rlx_is_plain_power(a_, b_)) {
-        float extreme_ = (rlx_prim_gt_f32(b_, 0.0) ? rlx_prim_gt_f32(abs(a_), 1.0) : rlx_prim_lt_f32(abs(a_), 1.0)) ? uintBitsToFloat(0x7F800000u) : rlx_prim_eq_f32(abs(a_), 1.0) ? 1.0 : 0.0;
+        precise float extreme_ = (rlx_prim_gt_f32(b_, 0.0) ? rlx_prim_gt_f32(abs(a_), 1.0) : rlx_prim_lt_f32(abs(a_), 1.0)) ? rlx_prim_special_u32(0x7F800000u) : rlx_prim_eq_f32(abs(a_), 1.0) ? 1.0 : 0.0;
         y_ = rlx_signed_power(a_, b_, rlx_is_plain_power(a_, b_) ? y_ : extreme_);
-        y_ = rlx_prim_eq_f32(b_, 0.0) || rlx_prim_eq_f32(a_, 1.0) ? 1.0 : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? uintBitsToFloat(0x7FC00000u) : y_;
+        y_ = rlx_prim_eq_f32(b_, 0.0) || rlx_prim_eq_f32(a_, 1.0) ? 1.0 : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? rlx_prim_special_u32(0x7FC00000u) : y_;
     }
     return y_;
 }
 
 // a to the power b, as C's pow. For integers it is exact, and truncated for a negative b.
 float rlx_pow(float a_, float b_) {
-    float y_ = a_ * a_;
+    precise float y_ = a_ * a_;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
         if (rlx_prim_eq_f32(b_, 2.0)) break;
         bool is_product_ = rlx_prim_eq_f32(trunc(b_), b_) && rlx_prim_lt_f32(abs(b_ - 1.5), 3.0);
@@ -662,16 +678,16 @@ float rlx_pow(float a_, float b_) {
 // The exact remainder of a / b with the sign of a, as C's fmod. For integers, it is 0 where b is.
 float rlx_mod(float a_, float b_) {
     rlx_split_exponent_result rlx_prim_results0_0 = rlx_split_exponent(a_);
-    float a_fraction_ = rlx_prim_results0_0.v0;
+    precise float a_fraction_ = rlx_prim_results0_0.v0;
     int a_exponent_ = rlx_prim_results0_0.v1;
     rlx_split_exponent_result rlx_prim_results0_1 = rlx_split_exponent(b_);
-    float b_fraction_ = rlx_prim_results0_1.v0;
+    precise float b_fraction_ = rlx_prim_results0_1.v0;
     int b_exponent_ = rlx_prim_results0_1.v1;
-    bool is_defined_ = rlx_prim_lt_f32(abs(a_), uintBitsToFloat(0x7F800000u)) && rlx_prim_gt_f32(abs(b_), 0.0);
+    bool is_defined_ = (!rlx_prim_isnan_f32(abs(a_)) && rlx_prim_pattern_f32(abs(a_)) != 0x7F800000u) && rlx_prim_gt_f32(abs(b_), 0.0);
     int remaining_ = is_defined_ && rlx_prim_ge_f32(abs(a_), abs(b_)) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
     int divisor_ = int((floatBitsToUint(b_fraction_) & 0x7FFFFFu) | 0x800000u);
     int rest_ = rlx_prim_sub_i32(int((floatBitsToUint(a_fraction_) & 0x7FFFFFu) | 0x800000u), divisor_);
-    float inverse_ = rlx_prim_div_f32(1.0, float(divisor_));
+    precise float inverse_ = rlx_prim_div_f32(1.0, float(divisor_));
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 16; rlx_prim_trip0++) {
         if (remaining_ == 0) break;
         int step_ = rlx_prim_min_i32(remaining_, 18);
@@ -679,71 +695,76 @@ float rlx_mod(float a_, float b_) {
         rest_ = rlx_prim_sub_i32(rlx_prim_shl_i32(rest_, step_), rlx_prim_mul_i32(int(quotient_), divisor_));
         remaining_ = rlx_prim_sub_i32(remaining_, step_);
     }
-    float y_ = rlx_times_power_of_two(float(rest_ < 0 ? rlx_prim_add_i32(rest_, divisor_) : rest_), rlx_prim_sub_i32(b_exponent_, 23));
-    return !is_defined_ ? uintBitsToFloat(0x7FC00000u) : rlx_prim_lt_f32(abs(a_), abs(b_)) ? a_ : rlx_prim_copysign_f32(y_, a_);
+    precise float y_ = rlx_times_power_of_two(float(rest_ < 0 ? rlx_prim_add_i32(rest_, divisor_) : rest_), rlx_prim_sub_i32(b_exponent_, 23));
+    return !is_defined_ ? rlx_prim_special_u32(0x7FC00000u) : rlx_prim_lt_f32(abs(a_), abs(b_)) ? a_ : rlx_prim_copysign_f32(y_, a_);
 }
 
 // a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
 float rlx_floor_divide(float a_, float b_) {
-    float rest_ = rlx_mod(a_, b_);
-    float near_ = rlx_prim_div_f32(a_ - rest_, b_) - ((rlx_prim_lt_f32(b_, 0.0) ? rlx_prim_gt_f32(rest_, 0.0) : rlx_prim_lt_f32(rest_, 0.0)) ? 1.0 : 0.0);
-    float whole_ = floor(near_) + (rlx_prim_gt_f32(near_ - floor(near_), 0.5) ? 1.0 : 0.0);
+    precise float rest_ = rlx_mod(a_, b_);
+    precise float near_ = rlx_prim_div_f32(a_ - rest_, b_) - ((rlx_prim_lt_f32(b_, 0.0) ? rlx_prim_gt_f32(rest_, 0.0) : rlx_prim_lt_f32(rest_, 0.0)) ? 1.0 : 0.0);
+    precise float whole_ = floor(near_) + (rlx_prim_gt_f32(near_ - floor(near_), 0.5) ? 1.0 : 0.0);
     return rlx_prim_eq_f32(b_, 0.0) ? rlx_prim_div_f32(a_, b_) : rlx_prim_eq_f32(near_, 0.0) ? rlx_prim_copysign_f32(0.0, rlx_prim_div_f32(a_, b_)) : whole_;
 }
 
 // What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
 float rlx_remainder(float a_, float b_) {
-    float rest_ = rlx_mod(a_, b_);
+    precise float rest_ = rlx_mod(a_, b_);
     bool part1_ = rlx_prim_lt_f32(rest_, 0.0);
     bool part2_ = rlx_prim_lt_f32(b_, 0.0);
-    return rlx_prim_eq_f32(rest_, 0.0) ? rlx_prim_copysign_f32(0.0, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
+    precise float rlx_prim_result = rlx_prim_eq_f32(rest_, 0.0) ? rlx_prim_copysign_f32(0.0, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
+    return rlx_prim_result;
 }
 
 struct rlx_scaled_square_sum_result { float v0; float v1; };
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 rlx_scaled_square_sum_result rlx_scaled_square_sum(float a_, float b_) {
-    float size_ = abs(a_) + abs(b_);
-    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 1.3552527e-20 : rlx_prim_lt_f32(size_, 3.5527137e-15) ? 1.2089258e+24 : 1.0;
-    float a_scaled_ = rlx_prim_rounded_f32(a_ * scale_);
-    float b_scaled_ = rlx_prim_rounded_f32(b_ * scale_);
-    return rlx_scaled_square_sum_result(rlx_prim_fma_f32(a_scaled_, a_scaled_, b_scaled_ * b_scaled_), scale_);
+    precise float size_ = abs(a_) + abs(b_);
+    precise float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 1.3552527e-20 : rlx_prim_lt_f32(size_, 3.5527137e-15) ? 1.2089258e+24 : 1.0;
+    precise float a_scaled_ = rlx_prim_rounded_f32(a_ * scale_);
+    precise float b_scaled_ = rlx_prim_rounded_f32(b_ * scale_);
+    precise rlx_scaled_square_sum_result rlx_prim_result = rlx_scaled_square_sum_result(rlx_prim_fma_f32(a_scaled_, a_scaled_, b_scaled_ * b_scaled_), scale_);
+    return rlx_prim_result;
 }
 
 // sqrt(a * a + b * b), without overflow or underflow on the way.
 float rlx_hypot(float a_, float b_) {
     rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a_, b_);
-    float total_ = rlx_prim_results0_0.v0;
-    float scale_ = rlx_prim_results0_0.v1;
-    return rlx_prim_eq_f32(abs(a_), uintBitsToFloat(0x7F800000u)) || rlx_prim_eq_f32(abs(b_), uintBitsToFloat(0x7F800000u)) ? uintBitsToFloat(0x7F800000u) : rlx_prim_div_f32(sqrt(total_), scale_);
+    precise float total_ = rlx_prim_results0_0.v0;
+    precise float scale_ = rlx_prim_results0_0.v1;
+    return rlx_prim_pattern_f32(abs(a_)) == 0x7F800000u || rlx_prim_pattern_f32(abs(b_)) == 0x7F800000u ? rlx_prim_special_u32(0x7F800000u) : rlx_prim_div_f32(sqrt(total_), scale_);
 }
 
 // a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
 float rlx_over_hypot(float a_, float b_) {
-    float size_ = abs(a_) + abs(b_);
-    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size_, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
-    return rlx_prim_eq_f32(a_, 0.0) ? 0.0 : rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_));
+    precise float size_ = abs(a_) + abs(b_);
+    precise float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size_, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
+    precise float rlx_prim_result = rlx_prim_eq_f32(a_, 0.0) ? 0.0 : rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_));
+    return rlx_prim_result;
 }
 
 // The error function.
 float rlx_erf(float x_) {
-    float size_ = rlx_prim_min_f32(abs(x_), 4.0);
+    precise float size_ = rlx_prim_min_f32(abs(x_), 4.0);
     return rlx_prim_copysign_f32(rlx_moderate_expm1(-rlx_prim_fma_f32(size_, rlx_erf_polynomial(size_), size_)), x_);
 }
 
 // exp(-z * z / 2) over the normal distribution's tail beyond z, for z = x * scale from 0 to 15.
 float rlx_tail_divisor(float x_, float scale_) {
-    float z_ = x_ * scale_;
-    return rlx_prim_fma_f32(x_, 2.5 * scale_, rlx_prim_fma_f32(-z_, rlx_normal_tail_polynomial(rlx_prim_div_f32(4.0, z_ + 4.0)), 2.0));
+    precise float z_ = x_ * scale_;
+    precise float rlx_prim_result = rlx_prim_fma_f32(x_, 2.5 * scale_, rlx_prim_fma_f32(-z_, rlx_normal_tail_polynomial(rlx_prim_div_f32(4.0, z_ + 4.0)), 2.0));
+    return rlx_prim_result;
 }
 
 // 1 - erf(x), without cancellation for large x.
 float rlx_erfc(float x_) {
-    float size_ = rlx_prim_min_f32(abs(x_), 10.5);
+    precise float size_ = rlx_prim_min_f32(abs(x_), 10.5);
     rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -1.0);
-    float q_ = rlx_prim_results0_1.v0;
-    float s_ = rlx_prim_results0_1.v1;
-    float tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(q_, s_, s_), rlx_tail_divisor(size_, 1.4142135))) * 1.0842022e-19;
-    return rlx_prim_lt_f32(x_, 0.0) ? 2.0 - tail_ : tail_;
+    precise float q_ = rlx_prim_results0_1.v0;
+    precise float s_ = rlx_prim_results0_1.v1;
+    precise float tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(q_, s_, s_), rlx_tail_divisor(size_, 1.4142135))) * 1.0842022e-19;
+    precise float rlx_prim_result = rlx_prim_lt_f32(x_, 0.0) ? 2.0 - tail_ : tail_;
+    return rlx_prim_result;
 }
 
 // The upper 32 bits of a * b, for an a of 24 bits.
@@ -771,44 +792,45 @@ rlx_far_quarter_turns_result rlx_far_quarter_turns(float x_) {
     uint high_ = significand_ * rlx_two_over_pi_at(position_) + rlx_high_product(significand_, middle_) + (low_ < carried_ ? 1u : 0u);
     uint turns_ = (high_ + 0x20000000u) >> 30u;
     uint rest_ = high_ - (turns_ << 30u);
-    float second_ = float(int(((rest_ & 255u) << 16u) | (low_ >> 16u))) * 1.5258789e-05;
+    precise float second_ = float(int(((rest_ & 255u) << 16u) | (low_ >> 16u))) * 1.5258789e-05;
     rlx_two_sum_result rlx_prim_results0_9 = rlx_two_sum(float(int(rest_ & 0xFFFFFF00u)), second_);
-    float hi_ = rlx_prim_results0_9.v0;
-    float lo_ = rlx_prim_results0_9.v1;
+    precise float hi_ = rlx_prim_results0_9.v0;
+    precise float lo_ = rlx_prim_results0_9.v1;
     lo_ = rlx_prim_fma_f32(float(int(low_ & 0xFFFFu)), 2.3283064e-10, lo_);
-    return rlx_far_quarter_turns_result(rlx_prim_fma_f32(hi_, 1.5707964, rlx_prim_fma_f32(hi_, -4.371139e-08, lo_ * 1.5707964)) * 9.313226e-10, turns_);
+    precise rlx_far_quarter_turns_result rlx_prim_result = rlx_far_quarter_turns_result(rlx_prim_fma_f32(hi_, 1.5707964, rlx_prim_fma_f32(hi_, -4.371139e-08, lo_ * 1.5707964)) * 9.313226e-10, turns_);
+    return rlx_prim_result;
 }
 
 struct rlx_quarter_turns_result { float v0; uint v1; };
 // r and n such that abs(x) is r + n * pi / 2, with r near zero. Only n's low two bits count.
 rlx_quarter_turns_result rlx_quarter_turns(float x_) {
-    float size_ = abs(x_);
-    float shifted_ = rlx_prim_fma_f32(size_, 0.63661975, 12582912.0);
-    float n_ = shifted_ - 12582912.0;
-    float r_ = rlx_prim_wide_fma_f32(n_, 4.371139e-08, rlx_prim_wide_fma_f32(n_, -1.5707964, size_));
+    precise float size_ = abs(x_);
+    precise float shifted_ = rlx_prim_fma_f32(size_, 0.63661975, 12582912.0);
+    precise float n_ = shifted_ - 12582912.0;
+    precise float r_ = rlx_prim_wide_fma_f32(n_, 4.371139e-08, rlx_prim_wide_fma_f32(n_, -1.5707964, size_));
     r_ = rlx_prim_fma_f32(n_, 1.7151245e-15, r_);
     uint turns_ = floatBitsToUint(shifted_);
     if (rlx_beyond(x_, 32768.0)) {
         rlx_far_quarter_turns_result rlx_prim_results1_0 = rlx_far_quarter_turns(size_);
         r_ = rlx_prim_results1_0.v0;
         turns_ = rlx_prim_results1_0.v1;
-        r_ = rlx_prim_lt_f32(size_, uintBitsToFloat(0x7F800000u)) ? r_ : uintBitsToFloat(0x7FC00000u);
+        r_ = !rlx_prim_isnan_f32(size_) && rlx_prim_pattern_f32(size_) != 0x7F800000u ? r_ : rlx_prim_special_u32(0x7FC00000u);
     }
     return rlx_quarter_turns_result(r_, turns_);
 }
 
 // sin(r + turns * pi / 2) for r near zero.
 float rlx_turned_sine(float r_, uint turns_) {
-    float square_ = r_ * r_;
-    float sine_ = rlx_prim_fma_f32(r_ * square_, rlx_sin_polynomial(square_), r_);
-    float cosine_ = rlx_prim_fma_f32(square_, rlx_cos_polynomial(square_), 1.0);
+    precise float square_ = r_ * r_;
+    precise float sine_ = rlx_prim_fma_f32(r_ * square_, rlx_sin_polynomial(square_), r_);
+    precise float cosine_ = rlx_prim_fma_f32(square_, rlx_cos_polynomial(square_), 1.0);
     return uintBitsToFloat(floatBitsToUint((turns_ & 1u) == 0u ? sine_ : cosine_) ^ ((turns_ << 30u) & 0x80000000u));
 }
 
 // The sine.
 float rlx_sin(float x_) {
     rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
-    float r_ = rlx_prim_results0_0.v0;
+    precise float r_ = rlx_prim_results0_0.v0;
     uint turns_ = rlx_prim_results0_0.v1;
     return uintBitsToFloat(floatBitsToUint(rlx_turned_sine(r_, turns_)) ^ (floatBitsToUint(x_) & 0x80000000u));
 }
@@ -816,7 +838,7 @@ float rlx_sin(float x_) {
 // The cosine.
 float rlx_cos(float x_) {
     rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
-    float r_ = rlx_prim_results0_0.v0;
+    precise float r_ = rlx_prim_results0_0.v0;
     uint turns_ = rlx_prim_results0_0.v1;
     return rlx_turned_sine(r_, turns_ + 1u);
 }
@@ -824,20 +846,21 @@ float rlx_cos(float x_) {
 // The tangent.
 float rlx_tan(float x_) {
     rlx_quarter_turns_result rlx_prim_results0_0 = rlx_quarter_turns(x_);
-    float r_ = rlx_prim_results0_0.v0;
+    precise float r_ = rlx_prim_results0_0.v0;
     uint turns_ = rlx_prim_results0_0.v1;
-    float square_ = r_ * r_;
-    float near_ = rlx_prim_fma_f32(r_ * square_, rlx_tan_polynomial(square_), r_);
+    precise float square_ = r_ * r_;
+    precise float near_ = rlx_prim_fma_f32(r_ * square_, rlx_tan_polynomial(square_), r_);
     return uintBitsToFloat(floatBitsToUint((turns_ & 1u) == 0u ? near_ : rlx_prim_div_f32(-1.0, near_)) ^ (floatBitsToUint(x_) & 0x80000000u));
 }
 
 // atan(rise / run) for a rise and a run that are not negative.
 float rlx_first_quadrant_angle(float rise_, float run_) {
     bool is_steep_ = rlx_prim_gt_f32(rise_, run_);
-    float ratio_ = rlx_prim_div_f32(is_steep_ ? run_ : rise_, is_steep_ ? rise_ : run_);
-    float square_ = ratio_ * ratio_;
-    float angle_ = rlx_prim_fma_f32(ratio_ * square_, rlx_atan_polynomial(square_), ratio_);
-    return is_steep_ ? 1.5707964 - angle_ : angle_;
+    precise float ratio_ = rlx_prim_div_f32(is_steep_ ? run_ : rise_, is_steep_ ? rise_ : run_);
+    precise float square_ = ratio_ * ratio_;
+    precise float angle_ = rlx_prim_fma_f32(ratio_ * square_, rlx_atan_polynomial(square_), ratio_);
+    precise float rlx_prim_result = is_steep_ ? 1.5707964 - angle_ : angle_;
+    return rlx_prim_result;
 }
 
 // The arc tangent.
@@ -848,49 +871,52 @@ float rlx_atan(float x_) {
 // a / (a * a + b * b), which is taken as 0 at the origin and at infinity.
 float rlx_over_square_sum(float a_, float b_) {
     rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a_, b_);
-    float total_ = rlx_prim_results0_0.v0;
-    float scale_ = rlx_prim_results0_0.v1;
-    float y_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_rounded_f32(a_ * scale_) * rlx_prim_max_f32(scale_, 1.0)), total_)) * rlx_prim_min_f32(scale_, 1.0);
-    return rlx_prim_eq_f32(total_, 0.0) || rlx_prim_eq_f32(total_, uintBitsToFloat(0x7F800000u)) ? 0.0 : y_;
+    precise float total_ = rlx_prim_results0_0.v0;
+    precise float scale_ = rlx_prim_results0_0.v1;
+    precise float y_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_rounded_f32(a_ * scale_) * rlx_prim_max_f32(scale_, 1.0)), total_)) * rlx_prim_min_f32(scale_, 1.0);
+    return rlx_prim_eq_f32(total_, 0.0) || rlx_prim_pattern_f32(total_) == 0x7F800000u ? 0.0 : y_;
 }
 
 // The angle of the point (b, a), as C's atan2.
 float rlx_atan2(float a_, float b_) {
-    float angle_ = rlx_first_quadrant_angle(abs(a_), abs(b_));
+    precise float angle_ = rlx_first_quadrant_angle(abs(a_), abs(b_));
     angle_ = rlx_prim_eq_f32(abs(a_), abs(b_)) ? (rlx_prim_eq_f32(a_, 0.0) ? 0.0 : 0.7853982) : angle_;
-    return rlx_prim_copysign_f32(int(floatBitsToUint(b_)) < 0 ? 3.1415927 - angle_ : angle_, a_);
+    precise float rlx_prim_result = rlx_prim_copysign_f32(int(floatBitsToUint(b_)) < 0 ? 3.1415927 - angle_ : angle_, a_);
+    return rlx_prim_result;
 }
 
 // x * sigmoid(z), where z has the sign of x.
 float rlx_gated(float x_, float q_, float s_) {
-    return rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(x_, q_, x_) * s_) * 5.421011e-20 : x_, rlx_prim_fma_f32(rlx_prim_fma_f32(q_, s_, s_), 5.421011e-20, 1.0));
+    precise float rlx_prim_result = rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(x_, q_, x_) * s_) * 5.421011e-20 : x_, rlx_prim_fma_f32(rlx_prim_fma_f32(q_, s_, s_), 5.421011e-20, 1.0));
+    return rlx_prim_result;
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
 float rlx_gated_slope(float rate_, float q_, float s_) {
-    float lifted_ = rlx_prim_fma_f32(q_, s_, s_);
-    float decay_ = lifted_ * 5.421011e-20;
-    float below_ = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0 + rate_) + decay_) * lifted_) * 5.421011e-20;
-    return rlx_prim_div_f32(rlx_prim_lt_f32(rate_, 0.0) ? below_ : rlx_prim_fma_f32(decay_, 1.0 + rate_, 1.0), rlx_prim_fma_f32(decay_, decay_ + 2.0, 1.0));
+    precise float lifted_ = rlx_prim_fma_f32(q_, s_, s_);
+    precise float decay_ = lifted_ * 5.421011e-20;
+    precise float below_ = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0 + rate_) + decay_) * lifted_) * 5.421011e-20;
+    precise float rlx_prim_result = rlx_prim_div_f32(rlx_prim_lt_f32(rate_, 0.0) ? below_ : rlx_prim_fma_f32(decay_, 1.0 + rate_, 1.0), rlx_prim_fma_f32(decay_, decay_ + 2.0, 1.0));
+    return rlx_prim_result;
 }
 
 struct rlx_cubic_gate_parts_result { float v0; float v1; };
 // q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x up to where it ends.
 rlx_cubic_gate_parts_result rlx_cubic_gate_parts(float x_) {
-    float linear_ = 1.5957642;
-    float cubic_ = 0.071354814;
+    precise float linear_ = 1.5957642;
+    precise float cubic_ = 0.071354814;
     rlx_two_product_result rlx_prim_results0_2 = rlx_two_product(x_, x_);
-    float square_ = rlx_prim_results0_2.v0;
-    float square_lo_ = rlx_prim_results0_2.v1;
-    float slope_ = rlx_prim_wide_fma_f32(square_, cubic_, linear_);
-    float slope_lo_ = rlx_prim_wide_fma_f32(square_, cubic_, rlx_prim_rounded_f32(linear_ - slope_));
+    precise float square_ = rlx_prim_results0_2.v0;
+    precise float square_lo_ = rlx_prim_results0_2.v1;
+    precise float slope_ = rlx_prim_wide_fma_f32(square_, cubic_, linear_);
+    precise float slope_lo_ = rlx_prim_wide_fma_f32(square_, cubic_, rlx_prim_rounded_f32(linear_ - slope_));
     slope_lo_ = rlx_prim_fma_f32(square_lo_, cubic_, slope_lo_) + rlx_prim_fma_f32(square_, 2.3988325e-09, 4.9614496e-06);
     rlx_two_product_result rlx_prim_results0_6 = rlx_two_product(-x_, slope_);
-    float hi_ = rlx_prim_results0_6.v0;
-    float lo_ = rlx_prim_results0_6.v1;
+    precise float hi_ = rlx_prim_results0_6.v0;
+    precise float lo_ = rlx_prim_results0_6.v1;
     rlx_lifted_exp_parts_result rlx_prim_results0_7 = rlx_lifted_exp_parts(hi_, rlx_prim_fma_f32(-x_, slope_lo_, lo_));
-    float q_ = rlx_prim_results0_7.v0;
-    float s_ = rlx_prim_results0_7.v1;
+    precise float q_ = rlx_prim_results0_7.v0;
+    precise float s_ = rlx_prim_results0_7.v1;
     return rlx_cubic_gate_parts_result(q_, s_);
 }
 
@@ -901,23 +927,27 @@ float rlx_multiply_add(float a_, float b_, float c_) {
 
 // a * b, times c.
 float rlx_triple_product(float a_, float b_, float c_) {
-    return a_ * b_ * c_;
+    precise float rlx_prim_result = rlx_prim_rounded_f32(a_ * b_) * c_;
+    return rlx_prim_result;
 }
 
 // The square of a - b.
 float rlx_squared_difference(float a_, float b_) {
-    float d_ = a_ - b_;
-    return d_ * d_;
+    precise float d_ = a_ - b_;
+    precise float rlx_prim_result = d_ * d_;
+    return rlx_prim_result;
 }
 
 // (a - b) * scale.
 float rlx_scaled_difference(float a_, float b_, float scale_) {
-    return (a_ - b_) * scale_;
+    precise float rlx_prim_result = rlx_prim_rounded_f32(a_ - b_) * scale_;
+    return rlx_prim_result;
 }
 
 // a - b, less c.
 float rlx_double_difference(float a_, float b_, float c_) {
-    return a_ - b_ - c_;
+    precise float rlx_prim_result = rlx_prim_rounded_f32(a_ - b_) - c_;
+    return rlx_prim_result;
 }
 
 // 1 where a equals b, and 0 elsewhere.
@@ -927,24 +957,26 @@ float rlx_coincidence(float a_, float b_) {
 
 // mask * x, but 0 where the mask is, even beside an infinity or a NaN.
 float rlx_masked_product(float mask_, float x_) {
-    return rlx_prim_eq_f32(mask_, 0.0) ? 0.0 : mask_ * x_;
+    precise float rlx_prim_result = rlx_prim_eq_f32(mask_, 0.0) ? 0.0 : mask_ * x_;
+    return rlx_prim_result;
 }
 
 // mask * (a - b), but 0 where the mask is.
 float rlx_masked_difference(float mask_, float a_, float b_) {
-    return rlx_masked_product(mask_, a_ - b_);
+    precise float rlx_prim_result = rlx_masked_product(mask_, a_ - b_);
+    return rlx_prim_result;
 }
 
 // exp(a - b), with what the difference loses when it is rounded.
 float rlx_exp_of_difference(float a_, float b_) {
     rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a_, -b_);
-    float hi_ = rlx_prim_results0_0.v0;
-    float lo_ = rlx_prim_results0_0.v1;
+    precise float hi_ = rlx_prim_results0_0.v0;
+    precise float lo_ = rlx_prim_results0_0.v1;
     bool is_gone_ = rlx_prim_lt_f32(hi_, -104.0);
     rlx_lifted_exp_parts_result rlx_prim_results0_2 = rlx_lifted_exp_parts(hi_, lo_);
-    float q_ = rlx_prim_results0_2.v0;
-    float s_ = rlx_prim_results0_2.v1;
-    float y_ = (is_gone_ ? 0.0 : rlx_prim_fma_f32(q_, s_, s_)) * 5.421011e-20;
+    precise float q_ = rlx_prim_results0_2.v0;
+    precise float s_ = rlx_prim_results0_2.v1;
+    precise float y_ = (is_gone_ ? 0.0 : rlx_prim_fma_f32(q_, s_, s_)) * 5.421011e-20;
     if (rlx_prim_gt_f32(hi_, 40.0)) {
         y_ = rlx_exp(hi_) * (rlx_prim_lt_f32(hi_, 89.0) ? 1.0 + lo_ : 1.0);
     }
@@ -964,34 +996,35 @@ float rlx_inverse_binade(float x_) {
 
 // x times the normal distribution function, by the error function.
 float rlx_gelu(float x_) {
-    float size_ = rlx_prim_min_f32(abs(x_), 15.0);
+    precise float size_ = rlx_prim_min_f32(abs(x_), 15.0);
     rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -0.5);
-    float q_ = rlx_prim_results0_1.v0;
-    float s_ = rlx_prim_results0_1.v1;
-    float lifted_tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size_, q_, size_), rlx_tail_divisor(size_, 1.0)) * s_);
-    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20, rlx_prim_lt_f32(x_, 0.0) ? -0.0 : x_);
+    precise float q_ = rlx_prim_results0_1.v0;
+    precise float s_ = rlx_prim_results0_1.v1;
+    precise float lifted_tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size_, q_, size_), rlx_tail_divisor(size_, 1.0)) * s_);
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0 : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20, rlx_prim_lt_f32(x_, 0.0) ? -0.0 : x_);
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
 float rlx_sigmoid(float x_) {
-    float lifted_ = rlx_lifted_decay(x_);
-    return rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? lifted_ : 1.8446744e+19, 1.8446744e+19 + lifted_);
+    precise float lifted_ = rlx_lifted_decay(x_);
+    precise float rlx_prim_result = rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? lifted_ : 1.8446744e+19, 1.8446744e+19 + lifted_);
+    return rlx_prim_result;
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
 float rlx_gelu_approx(float x_) {
     rlx_cubic_gate_parts_result rlx_prim_results0_0 = rlx_cubic_gate_parts(rlx_prim_min_f32(abs(x_), 11.5));
-    float q_ = rlx_prim_results0_0.v0;
-    float s_ = rlx_prim_results0_0.v1;
-    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_gated(rlx_prim_max_f32(x_, -11.5), q_, s_);
+    precise float q_ = rlx_prim_results0_0.v0;
+    precise float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0 : rlx_gated(rlx_prim_max_f32(x_, -11.5), q_, s_);
 }
 
 // x times its sigmoid, also called swish.
 float rlx_silu(float x_) {
     rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-abs(x_), -130.0), 191.0);
-    float q_ = rlx_prim_results0_0.v0;
-    float s_ = rlx_prim_results0_0.v1;
-    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_gated(rlx_prim_max_f32(x_, -130.0), q_, s_);
+    precise float q_ = rlx_prim_results0_0.v0;
+    precise float s_ = rlx_prim_results0_0.v1;
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0 : rlx_gated(rlx_prim_max_f32(x_, -130.0), q_, s_);
 }
 
 // The positive part of x.
@@ -1046,8 +1079,9 @@ float rlx_sign(float x_) {
 
 // A smooth relu, log(1 + exp(x)).
 float rlx_softplus(float x_) {
-    float decay_ = rlx_lifted_decay(x_) * 5.421011e-20;
-    return rlx_prim_max_f32(x_, 0.0) + rlx_prim_fma_f32(decay_ * decay_, rlx_softplus_polynomial(decay_), decay_);
+    precise float decay_ = rlx_lifted_decay(x_) * 5.421011e-20;
+    precise float rlx_prim_result = rlx_prim_max_f32(x_, 0.0) + rlx_prim_fma_f32(decay_ * decay_, rlx_softplus_polynomial(decay_), decay_);
+    return rlx_prim_result;
 }
 
 // The exponential linear unit, with alpha 1.
@@ -1057,30 +1091,34 @@ float rlx_elu(float x_) {
 
 // x / 6 + 1 / 2, held between 0 and 1.
 float rlx_hard_sigmoid(float x_) {
-    return rlx_clamp(x_ + 3.0, 0.0, 6.0) * 0.16666667;
+    precise float rlx_prim_result = rlx_clamp(x_ + 3.0, 0.0, 6.0) * 0.16666667;
+    return rlx_prim_result;
 }
 
 // x times its hard sigmoid.
 float rlx_hard_swish(float x_) {
-    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -0.0 : x_ * rlx_hard_sigmoid(x_);
+    precise float rlx_prim_result = rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0 : x_ * rlx_hard_sigmoid(x_);
+    return rlx_prim_result;
 }
 
 // x times the tanh of its softplus.
 float rlx_mish(float x_) {
-    float t_ = rlx_prim_max_f32(x_, -130.0);
+    precise float t_ = rlx_prim_max_f32(x_, -130.0);
     rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(rlx_prim_max_f32(-abs(x_), -130.0), 191.0);
-    float q_ = rlx_prim_results0_1.v0;
-    float s_ = rlx_prim_results0_1.v1;
-    float decay_ = rlx_prim_fma_f32(q_, s_, s_) * 5.421011e-20;
-    float pair_ = rlx_prim_fma_f32(decay_, decay_, decay_);
-    float share_ = rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? pair_ : decay_ * decay_, pair_ + (rlx_prim_lt_f32(x_, 0.0) ? decay_ + 2.0 : 0.5));
-    float leading_ = rlx_prim_lt_f32(x_, 0.0) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_) : x_;
-    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -0.0 : rlx_prim_copysign_f32(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0), share_, leading_) * (rlx_prim_lt_f32(x_, 0.0) ? 5.421011e-20 : 1.0), x_);
+    precise float q_ = rlx_prim_results0_1.v0;
+    precise float s_ = rlx_prim_results0_1.v1;
+    precise float decay_ = rlx_prim_fma_f32(q_, s_, s_) * 5.421011e-20;
+    precise float pair_ = rlx_prim_fma_f32(decay_, decay_, decay_);
+    precise float share_ = rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? pair_ : decay_ * decay_, pair_ + (rlx_prim_lt_f32(x_, 0.0) ? decay_ + 2.0 : 0.5));
+    precise float leading_ = rlx_prim_lt_f32(x_, 0.0) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_) : x_;
+    precise float rlx_prim_result = rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0 : rlx_prim_copysign_f32(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0), share_, leading_) * (rlx_prim_lt_f32(x_, 0.0) ? 5.421011e-20 : 1.0), x_);
+    return rlx_prim_result;
 }
 
 // x over one plus its magnitude.
 float rlx_softsign(float x_) {
-    return rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? -1.0 : rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_prim_div_f32(x_, 1.0 + abs(x_));
+    precise float rlx_prim_result = rlx_prim_pattern_f32(x_) == 0xFF800000u ? -1.0 : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 1.0 : rlx_prim_div_f32(x_, 1.0 + abs(x_));
+    return rlx_prim_result;
 }
 
 // The logarithm of the sigmoid.
@@ -1090,17 +1128,20 @@ float rlx_log_sigmoid(float x_) {
 
 // The sum.
 float rlx_add(float a_, float b_) {
-    return a_ + b_;
+    precise float rlx_prim_result = a_ + b_;
+    return rlx_prim_result;
 }
 
 // The difference.
 float rlx_sub(float a_, float b_) {
-    return a_ - b_;
+    precise float rlx_prim_result = a_ - b_;
+    return rlx_prim_result;
 }
 
 // The product.
 float rlx_mul(float a_, float b_) {
-    return a_ * b_;
+    precise float rlx_prim_result = a_ * b_;
+    return rlx_prim_result;
 }
 
 // The quotient. For integers it is truncated, and x / 0 is 0.
@@ -1175,16 +1216,19 @@ bool rlx_ge(float a_, float b_) {
 
 // The sum of the elements.
 float rlx_reduce_sum(float total_, float x_) {
-    return total_ + x_;
+    precise float rlx_prim_result = total_ + x_;
+    return rlx_prim_result;
 }
 
 float rlx_reduce_sum_residual(float total_, float x_, float lost_) {
-    return lost_ + rlx_sum_error(total_, x_);
+    precise float rlx_prim_result = lost_ + rlx_sum_error(total_, x_);
+    return rlx_prim_result;
 }
 
 // The arithmetic mean of the elements.
 float rlx_reduce_mean(float total_, float x_) {
-    return total_ + x_;
+    precise float rlx_prim_result = total_ + x_;
+    return rlx_prim_result;
 }
 
 float rlx_reduce_mean_finish(float total_, float count_) {
@@ -1192,11 +1236,13 @@ float rlx_reduce_mean_finish(float total_, float count_) {
 }
 
 float rlx_reduce_mean_residual(float total_, float x_, float lost_) {
-    return lost_ + rlx_sum_error(total_, x_);
+    precise float rlx_prim_result = lost_ + rlx_sum_error(total_, x_);
+    return rlx_prim_result;
 }
 
 float rlx_reduce_mean_finish_residual(float total_, float count_, float lost_) {
-    return rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_wide_fma_f32(-rlx_prim_div_f32(total_, count_), count_, total_) + lost_), count_);
+    precise float rlx_prim_result = rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_wide_fma_f32(-rlx_prim_div_f32(total_, count_), count_, total_) + lost_), count_);
+    return rlx_prim_result;
 }
 
 // The largest element. NaN wins.
@@ -1211,29 +1257,32 @@ float rlx_reduce_min(float total_, float x_) {
 
 // The product of the elements.
 float rlx_reduce_prod(float total_, float x_) {
-    return total_ * x_;
+    precise float rlx_prim_result = total_ * x_;
+    return rlx_prim_result;
 }
 
 float rlx_reduce_prod_residual(float total_, float x_, float lost_) {
     rlx_two_product_result rlx_prim_results0_0 = rlx_two_product(total_, x_);
-    float lo_ = rlx_prim_results0_0.v1;
+    precise float lo_ = rlx_prim_results0_0.v1;
     return rlx_prim_fma_f32(lost_, x_, lo_);
 }
 
 float rlx_clamp_grad_x(float x_, float low_, float high_) {
-    float d_part_ = rlx_prim_lt_f32(x_, low_) ? 0.0 : rlx_prim_gt_f32(x_, low_) ? 1.0 : rlx_prim_eq_f32(x_, low_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+    precise float d_part_ = rlx_prim_lt_f32(x_, low_) ? 0.0 : rlx_prim_gt_f32(x_, low_) ? 1.0 : rlx_prim_eq_f32(x_, low_) ? 0.5 : rlx_prim_special_u32(0x7FC00000u);
     bool reaches_part_ = !rlx_prim_lt_f32(x_, low_);
-    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.0 : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0 : rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.5 : uintBitsToFloat(0x7FC00000u)) * d_part_ : 0.0;
+    precise float rlx_prim_result = rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.0 : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0 : rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.5 : rlx_prim_special_u32(0x7FC00000u)) * d_part_ : 0.0;
+    return rlx_prim_result;
 }
 
 float rlx_clamp_grad_low(float x_, float low_, float high_) {
-    float d_part_ = rlx_prim_lt_f32(low_, x_) ? 0.0 : rlx_prim_gt_f32(low_, x_) ? 1.0 : rlx_prim_eq_f32(low_, x_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+    precise float d_part_ = rlx_prim_lt_f32(low_, x_) ? 0.0 : rlx_prim_gt_f32(low_, x_) ? 1.0 : rlx_prim_eq_f32(low_, x_) ? 0.5 : rlx_prim_special_u32(0x7FC00000u);
     bool reaches_part_ = !rlx_prim_lt_f32(low_, x_);
-    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.0 : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0 : rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.5 : uintBitsToFloat(0x7FC00000u)) * d_part_ : 0.0;
+    precise float rlx_prim_result = rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.0 : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0 : rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.5 : rlx_prim_special_u32(0x7FC00000u)) * d_part_ : 0.0;
+    return rlx_prim_result;
 }
 
 float rlx_clamp_grad_high(float x_, float low_, float high_) {
-    return rlx_prim_gt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 0.0 : rlx_prim_lt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 1.0 : rlx_prim_eq_f32(high_, rlx_prim_max_f32(x_, low_)) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_gt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 0.0 : rlx_prim_lt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 1.0 : rlx_prim_eq_f32(high_, rlx_prim_max_f32(x_, low_)) ? 0.5 : rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_exp_grad(float x_) {
@@ -1245,8 +1294,9 @@ float rlx_expm1_grad(float x_) {
 }
 
 float rlx_tanh_grad(float x_) {
-    float decay_ = rlx_exp(-2.0 * abs(x_));
-    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(4.0 * decay_, rlx_prim_fma_f32(decay_, decay_ + 2.0, 1.0));
+    precise float decay_ = rlx_exp(-2.0 * abs(x_));
+    precise float rlx_prim_result = rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(4.0 * decay_, rlx_prim_fma_f32(decay_, decay_ + 2.0, 1.0));
+    return rlx_prim_result;
 }
 
 float rlx_log_grad(float x_) {
@@ -1254,7 +1304,8 @@ float rlx_log_grad(float x_) {
 }
 
 float rlx_log1p_grad(float x_) {
-    return rlx_prim_div_f32(1.0, 1.0 + x_);
+    precise float rlx_prim_result = rlx_prim_div_f32(1.0, 1.0 + x_);
+    return rlx_prim_result;
 }
 
 float rlx_lowered_power_sign_grad_a(float a_, float b_) {
@@ -1266,23 +1317,25 @@ float rlx_lowered_power_sign_grad_b(float a_, float b_) {
 }
 
 float rlx_general_pow_grad_a(float a_, float b_) {
-    return rlx_prim_eq_f32(b_, 0.0) ? 0.0 : b_ * rlx_pow(a_, b_ - 1.0);
+    precise float rlx_prim_result = rlx_prim_eq_f32(b_, 0.0) ? 0.0 : b_ * rlx_pow(a_, b_ - 1.0);
+    return rlx_prim_result;
 }
 
 float rlx_general_pow_grad_b(float a_, float b_) {
-    return rlx_prim_eq_f32(a_, 0.0) && rlx_prim_ge_f32(b_, 0.0) ? 0.0 : rlx_pow(a_, b_) * rlx_log(a_);
+    precise float rlx_prim_result = rlx_prim_eq_f32(a_, 0.0) && rlx_prim_ge_f32(b_, 0.0) ? 0.0 : rlx_pow(a_, b_) * rlx_log(a_);
+    return rlx_prim_result;
 }
 
 float rlx_pow_grad_a(float a_, float b_) {
     bool is_product_ = rlx_prim_eq_f32(trunc(b_), b_) && rlx_prim_lt_f32(abs(b_ - 1.5), 3.0);
-    float y_ = a_;
+    precise float y_ = a_;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
         if (is_product_) break;
         rlx_long_power_result rlx_prim_results1_0 = rlx_long_power(abs(a_), b_, 1.0);
-        float m_ = rlx_prim_results1_0.v0;
+        precise float m_ = rlx_prim_results1_0.v0;
         int n_ = rlx_prim_results1_0.v1;
         rlx_split_exponent_result rlx_prim_results1_1 = rlx_split_exponent(b_);
-        float fraction_ = rlx_prim_results1_1.v0;
+        precise float fraction_ = rlx_prim_results1_1.v0;
         int exponent_ = rlx_prim_results1_1.v1;
         y_ = rlx_times_power_of_two(m_ * fraction_, rlx_prim_add_i32(n_, exponent_));
         if (!rlx_is_plain_power(a_, b_)) {
@@ -1298,9 +1351,9 @@ float rlx_pow_grad_a(float a_, float b_) {
 
 float rlx_pow_grad_b(float a_, float b_) {
     rlx_long_power_result rlx_prim_results0_0 = rlx_long_power(a_, b_, 0.0);
-    float m_ = rlx_prim_results0_0.v0;
+    precise float m_ = rlx_prim_results0_0.v0;
     int n_ = rlx_prim_results0_0.v1;
-    float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
+    precise float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
     if (!rlx_is_plain_power(a_, b_)) {
         y_ = rlx_prim_eq_f32(a_, 0.0) && rlx_prim_ge_f32(b_, 0.0) ? 0.0 : rlx_general_pow(a_, b_) * rlx_log(a_);
     }
@@ -1312,7 +1365,8 @@ float rlx_mod_grad_a(float a_, float b_) {
 }
 
 float rlx_mod_grad_b(float a_, float b_) {
-    return -roundEven(rlx_prim_div_f32(a_ - rlx_mod(a_, b_), b_));
+    precise float rlx_prim_result = -roundEven(rlx_prim_div_f32(a_ - rlx_mod(a_, b_), b_));
+    return rlx_prim_result;
 }
 
 float rlx_floor_divide_grad_a(float a_, float b_) {
@@ -1340,29 +1394,33 @@ float rlx_hypot_grad_b(float a_, float b_) {
 }
 
 float rlx_over_hypot_grad_a(float a_, float b_) {
-    float size_ = abs(a_) + abs(b_);
-    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size_, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
-    return rlx_prim_eq_f32(a_, 0.0) ? 0.0 : rlx_prim_div_f32(scale_ - rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_a(a_ * scale_, b_ * scale_) * scale_), rlx_hypot(a_ * scale_, b_ * scale_));
+    precise float size_ = abs(a_) + abs(b_);
+    precise float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size_, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
+    precise float rlx_prim_result = rlx_prim_eq_f32(a_, 0.0) ? 0.0 : rlx_prim_div_f32(scale_ - rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_a(a_ * scale_, b_ * scale_) * scale_), rlx_hypot(a_ * scale_, b_ * scale_));
+    return rlx_prim_result;
 }
 
 float rlx_over_hypot_grad_b(float a_, float b_) {
-    float size_ = abs(a_) + abs(b_);
-    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size_, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
-    return rlx_prim_eq_f32(a_, 0.0) ? 0.0 : rlx_prim_div_f32(-(rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_b(a_ * scale_, b_ * scale_) * scale_)), rlx_hypot(a_ * scale_, b_ * scale_));
+    precise float size_ = abs(a_) + abs(b_);
+    precise float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18) ? 0.25 : rlx_prim_lt_f32(size_, 8.6736174e-19) ? 1.1529215e+18 : 1.0;
+    precise float rlx_prim_result = rlx_prim_eq_f32(a_, 0.0) ? 0.0 : rlx_prim_div_f32(-(rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_b(a_ * scale_, b_ * scale_) * scale_)), rlx_hypot(a_ * scale_, b_ * scale_));
+    return rlx_prim_result;
 }
 
 float rlx_erf_grad(float x_) {
     rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(abs(x_), 11.0), -1.0);
-    float q_ = rlx_prim_results0_0.v0;
-    float s_ = rlx_prim_results0_0.v1;
-    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_rounded_f32(rlx_prim_fma_f32(q_, 1.1283792, 1.1283792) * s_) * 5.421011e-20;
+    precise float q_ = rlx_prim_results0_0.v0;
+    precise float s_ = rlx_prim_results0_0.v1;
+    precise float rlx_prim_result = rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_rounded_f32(rlx_prim_fma_f32(q_, 1.1283792, 1.1283792) * s_) * 5.421011e-20;
+    return rlx_prim_result;
 }
 
 float rlx_erfc_grad(float x_) {
     rlx_bell_parts_result rlx_prim_results0_0 = rlx_bell_parts(rlx_prim_min_f32(abs(x_), 11.0), -1.0);
-    float q_ = rlx_prim_results0_0.v0;
-    float s_ = rlx_prim_results0_0.v1;
-    return rlx_prim_rounded_f32(rlx_prim_fma_f32(q_, 1.1283792, 1.1283792) * s_) * -5.421011e-20;
+    precise float q_ = rlx_prim_results0_0.v0;
+    precise float s_ = rlx_prim_results0_0.v1;
+    precise float rlx_prim_result = rlx_prim_rounded_f32(rlx_prim_fma_f32(q_, 1.1283792, 1.1283792) * s_) * -5.421011e-20;
+    return rlx_prim_result;
 }
 
 float rlx_sin_grad(float x_) {
@@ -1374,8 +1432,9 @@ float rlx_cos_grad(float x_) {
 }
 
 float rlx_tan_grad(float x_) {
-    float cosine_ = rlx_cos(x_);
-    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(1.0, cosine_ * cosine_);
+    precise float cosine_ = rlx_cos(x_);
+    precise float rlx_prim_result = rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(1.0, cosine_ * cosine_);
+    return rlx_prim_result;
 }
 
 float rlx_atan_grad(float x_) {
@@ -1403,25 +1462,30 @@ float rlx_multiply_add_grad_c(float a_, float b_, float c_) {
 }
 
 float rlx_triple_product_grad_a(float a_, float b_, float c_) {
-    return b_ * c_;
+    precise float rlx_prim_result = b_ * c_;
+    return rlx_prim_result;
 }
 
 float rlx_triple_product_grad_b(float a_, float b_, float c_) {
-    return a_ * c_;
+    precise float rlx_prim_result = a_ * c_;
+    return rlx_prim_result;
 }
 
 float rlx_triple_product_grad_c(float a_, float b_, float c_) {
-    return a_ * b_;
+    precise float rlx_prim_result = a_ * b_;
+    return rlx_prim_result;
 }
 
 float rlx_squared_difference_grad_a(float a_, float b_) {
-    float d_ = a_ - b_;
-    return d_ + d_;
+    precise float d_ = a_ - b_;
+    precise float rlx_prim_result = d_ + d_;
+    return rlx_prim_result;
 }
 
 float rlx_squared_difference_grad_b(float a_, float b_) {
-    float d_ = a_ - b_;
-    return -d_ + -d_;
+    precise float d_ = a_ - b_;
+    precise float rlx_prim_result = -d_ + -d_;
+    return rlx_prim_result;
 }
 
 float rlx_scaled_difference_grad_a(float a_, float b_, float scale_) {
@@ -1433,7 +1497,8 @@ float rlx_scaled_difference_grad_b(float a_, float b_, float scale_) {
 }
 
 float rlx_scaled_difference_grad_scale(float a_, float b_, float scale_) {
-    return a_ - b_;
+    precise float rlx_prim_result = a_ - b_;
+    return rlx_prim_result;
 }
 
 float rlx_double_difference_grad_a(float a_, float b_, float c_) {
@@ -1465,15 +1530,18 @@ float rlx_masked_product_grad_x(float mask_, float x_) {
 }
 
 float rlx_masked_difference_grad_mask(float mask_, float a_, float b_) {
-    return rlx_masked_product_grad_mask(mask_, a_ - b_);
+    precise float rlx_prim_result = rlx_masked_product_grad_mask(mask_, a_ - b_);
+    return rlx_prim_result;
 }
 
 float rlx_masked_difference_grad_a(float mask_, float a_, float b_) {
-    return rlx_masked_product_grad_x(mask_, a_ - b_);
+    precise float rlx_prim_result = rlx_masked_product_grad_x(mask_, a_ - b_);
+    return rlx_prim_result;
 }
 
 float rlx_masked_difference_grad_b(float mask_, float a_, float b_) {
-    return -rlx_masked_product_grad_x(mask_, a_ - b_);
+    precise float rlx_prim_result = -rlx_masked_product_grad_x(mask_, a_ - b_);
+    return rlx_prim_result;
 }
 
 float rlx_exp_of_difference_grad_a(float a_, float b_) {
@@ -1497,34 +1565,37 @@ float rlx_inverse_binade_grad(float x_) {
 }
 
 float rlx_gelu_grad(float x_) {
-    float size_ = rlx_prim_min_f32(abs(x_), 15.0);
+    precise float size_ = rlx_prim_min_f32(abs(x_), 15.0);
     rlx_bell_parts_result rlx_prim_results0_1 = rlx_bell_parts(size_, -0.5);
-    float q_ = rlx_prim_results0_1.v0;
-    float s_ = rlx_prim_results0_1.v1;
-    float factor_ = rlx_prim_fma_f32(size_, -0.3989423, rlx_prim_div_f32(1.0, rlx_tail_divisor(size_, 1.0)));
-    float below_ = rlx_prim_rounded_f32(rlx_prim_fma_f32(factor_, q_, factor_) * s_) * 5.421011e-20;
-    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_prim_lt_f32(x_, 0.0) ? below_ : 1.0 - below_;
+    precise float q_ = rlx_prim_results0_1.v0;
+    precise float s_ = rlx_prim_results0_1.v1;
+    precise float factor_ = rlx_prim_fma_f32(size_, -0.3989423, rlx_prim_div_f32(1.0, rlx_tail_divisor(size_, 1.0)));
+    precise float below_ = rlx_prim_rounded_f32(rlx_prim_fma_f32(factor_, q_, factor_) * s_) * 5.421011e-20;
+    precise float rlx_prim_result = rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0 : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 1.0 : rlx_prim_lt_f32(x_, 0.0) ? below_ : 1.0 - below_;
+    return rlx_prim_result;
 }
 
 float rlx_sigmoid_grad(float x_) {
-    float decay_ = rlx_exp(-abs(x_));
-    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(decay_, rlx_prim_fma_f32(decay_, decay_ + 2.0, 1.0));
+    precise float decay_ = rlx_exp(-abs(x_));
+    precise float rlx_prim_result = rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_div_f32(decay_, rlx_prim_fma_f32(decay_, decay_ + 2.0, 1.0));
+    return rlx_prim_result;
 }
 
 float rlx_gelu_approx_grad(float x_) {
-    float t_ = rlx_clamp(x_, -11.5, 11.5);
+    precise float t_ = rlx_clamp(x_, -11.5, 11.5);
     rlx_cubic_gate_parts_result rlx_prim_results0_1 = rlx_cubic_gate_parts(abs(t_));
-    float q_ = rlx_prim_results0_1.v0;
-    float s_ = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_gated_slope(t_ * rlx_prim_fma_f32(t_ * t_, 0.21406445, 1.5957692), q_, s_);
+    precise float q_ = rlx_prim_results0_1.v0;
+    precise float s_ = rlx_prim_results0_1.v1;
+    precise float rlx_prim_result = rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0 : rlx_gated_slope(t_ * rlx_prim_fma_f32(t_ * t_, 0.21406445, 1.5957692), q_, s_);
+    return rlx_prim_result;
 }
 
 float rlx_silu_grad(float x_) {
-    float t_ = rlx_clamp(x_, -130.0, 130.0);
+    precise float t_ = rlx_clamp(x_, -130.0, 130.0);
     rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(-abs(t_), 191.0);
-    float q_ = rlx_prim_results0_1.v0;
-    float s_ = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_gated_slope(t_, q_, s_);
+    precise float q_ = rlx_prim_results0_1.v0;
+    precise float s_ = rlx_prim_results0_1.v1;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0 : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 1.0 : rlx_gated_slope(t_, q_, s_);
 }
 
 float rlx_relu_grad(float x_) {
@@ -1548,8 +1619,9 @@ float rlx_abs_grad(float x_) {
 }
 
 float rlx_recip_grad(float x_) {
-    float inverse_ = rlx_prim_div_f32(1.0, x_);
-    return rlx_prim_isnan_f32(x_) ? x_ : -inverse_ * inverse_;
+    precise float inverse_ = rlx_prim_div_f32(1.0, x_);
+    precise float rlx_prim_result = rlx_prim_isnan_f32(x_) ? x_ : -inverse_ * inverse_;
+    return rlx_prim_result;
 }
 
 float rlx_round_grad(float x_) {
@@ -1581,23 +1653,26 @@ float rlx_hard_sigmoid_grad(float x_) {
 }
 
 float rlx_hard_swish_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_le_f32(x_, -3.0) ? 0.0 : rlx_prim_ge_f32(x_, 3.0) ? 1.0 : rlx_prim_div_f32(x_ + 1.5, 3.0);
+    precise float rlx_prim_result = rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0 : rlx_prim_le_f32(x_, -3.0) ? 0.0 : rlx_prim_ge_f32(x_, 3.0) ? 1.0 : rlx_prim_div_f32(x_ + 1.5, 3.0);
+    return rlx_prim_result;
 }
 
 float rlx_mish_grad(float x_) {
-    float t_ = rlx_clamp(x_, -130.0, 130.0);
-    float lifted_ = rlx_lifted_decay(x_);
-    float decay_ = lifted_ * 5.421011e-20;
-    float divisor_ = rlx_prim_lt_f32(x_, 0.0) ? rlx_prim_fma_f32(decay_, decay_ + 2.0, 2.0) : rlx_prim_fma_f32(decay_, decay_ + 1.0, 0.5);
-    float below_ = lifted_ * rlx_prim_fma_f32(rlx_prim_fma_f32(decay_ + 4.0, decay_, rlx_prim_fma_f32(t_, 4.0, 6.0)), decay_, rlx_prim_fma_f32(t_, 4.0, 4.0));
-    float above_ = decay_ * decay_ * (rlx_prim_fma_f32(t_, decay_, t_) - divisor_);
-    float quotient_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? below_ : above_, divisor_ * divisor_));
-    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? 1.0 : rlx_prim_lt_f32(x_, 0.0) ? quotient_ * 5.421011e-20 : 1.0 + quotient_;
+    precise float t_ = rlx_clamp(x_, -130.0, 130.0);
+    precise float lifted_ = rlx_lifted_decay(x_);
+    precise float decay_ = lifted_ * 5.421011e-20;
+    precise float divisor_ = rlx_prim_lt_f32(x_, 0.0) ? rlx_prim_fma_f32(decay_, decay_ + 2.0, 2.0) : rlx_prim_fma_f32(decay_, decay_ + 1.0, 0.5);
+    precise float below_ = lifted_ * rlx_prim_fma_f32(rlx_prim_fma_f32(decay_ + 4.0, decay_, rlx_prim_fma_f32(t_, 4.0, 6.0)), decay_, rlx_prim_fma_f32(t_, 4.0, 4.0));
+    precise float above_ = decay_ * decay_ * (rlx_prim_fma_f32(t_, decay_, t_) - divisor_);
+    precise float quotient_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0) ? below_ : above_, divisor_ * divisor_));
+    precise float rlx_prim_result = rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0 : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 1.0 : rlx_prim_lt_f32(x_, 0.0) ? quotient_ * 5.421011e-20 : 1.0 + quotient_;
+    return rlx_prim_result;
 }
 
 float rlx_softsign_grad(float x_) {
-    float inverse_ = rlx_prim_div_f32(1.0, 1.0 + abs(x_));
-    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_eq_f32(x_, uintBitsToFloat(0xFF800000u)) ? 0.0 : rlx_prim_eq_f32(x_, uintBitsToFloat(0x7F800000u)) ? 0.0 : inverse_ * inverse_;
+    precise float inverse_ = rlx_prim_div_f32(1.0, 1.0 + abs(x_));
+    precise float rlx_prim_result = rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0 : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 0.0 : inverse_ * inverse_;
+    return rlx_prim_result;
 }
 
 float rlx_log_sigmoid_grad(float x_) {
@@ -1633,23 +1708,24 @@ float rlx_div_grad_a(float a_, float b_) {
 }
 
 float rlx_div_grad_b(float a_, float b_) {
-    return rlx_prim_lt_f32(1e-18, abs(b_)) && rlx_prim_lt_f32(abs(b_), 1e+18) ? rlx_prim_div_f32(-a_, b_ * b_) : rlx_prim_div_f32(rlx_prim_div_f32(-a_, b_), b_);
+    precise float rlx_prim_result = rlx_prim_lt_f32(1e-18, abs(b_)) && rlx_prim_lt_f32(abs(b_), 1e+18) ? rlx_prim_div_f32(-a_, b_ * b_) : rlx_prim_div_f32(rlx_prim_div_f32(-a_, b_), b_);
+    return rlx_prim_result;
 }
 
 float rlx_max_grad_a(float a_, float b_) {
-    return rlx_prim_lt_f32(a_, b_) ? 0.0 : rlx_prim_gt_f32(a_, b_) ? 1.0 : rlx_prim_eq_f32(a_, b_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_lt_f32(a_, b_) ? 0.0 : rlx_prim_gt_f32(a_, b_) ? 1.0 : rlx_prim_eq_f32(a_, b_) ? 0.5 : rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_max_grad_b(float a_, float b_) {
-    return rlx_prim_lt_f32(b_, a_) ? 0.0 : rlx_prim_gt_f32(b_, a_) ? 1.0 : rlx_prim_eq_f32(b_, a_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_lt_f32(b_, a_) ? 0.0 : rlx_prim_gt_f32(b_, a_) ? 1.0 : rlx_prim_eq_f32(b_, a_) ? 0.5 : rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_min_grad_a(float a_, float b_) {
-    return rlx_prim_gt_f32(a_, b_) ? 0.0 : rlx_prim_lt_f32(a_, b_) ? 1.0 : rlx_prim_eq_f32(a_, b_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_gt_f32(a_, b_) ? 0.0 : rlx_prim_lt_f32(a_, b_) ? 1.0 : rlx_prim_eq_f32(a_, b_) ? 0.5 : rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_min_grad_b(float a_, float b_) {
-    return rlx_prim_gt_f32(b_, a_) ? 0.0 : rlx_prim_lt_f32(b_, a_) ? 1.0 : rlx_prim_eq_f32(b_, a_) ? 0.5 : uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_gt_f32(b_, a_) ? 0.0 : rlx_prim_lt_f32(b_, a_) ? 1.0 : rlx_prim_eq_f32(b_, a_) ? 0.5 : rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_bit_and_grad_a(float a_, float b_) {
@@ -1764,12 +1840,12 @@ float rlx_activation_relu_first(uint op, float x_) {
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_activation_relu_first_backward(uint op, float x_, float dy_) {
     switch (int(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -1781,26 +1857,26 @@ float rlx_activation_relu_first_backward(uint op, float x_, float dy_) {
         case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_prim_eq_f32(rlx_round_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_round_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_prim_eq_f32(rlx_round_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 bool rlx_activation_relu_first_takes_integers(uint op) {
@@ -1872,7 +1948,7 @@ float rlx_activation_gelu_first(uint op, float x_) {
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_activation_gelu_first_backward(uint op, float x_, float dy_) {
@@ -1880,7 +1956,7 @@ float rlx_activation_gelu_first_backward(uint op, float x_, float dy_) {
         case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -1893,22 +1969,22 @@ float rlx_activation_gelu_first_backward(uint op, float x_, float dy_) {
         case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_prim_eq_f32(rlx_round_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_round_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_prim_eq_f32(rlx_round_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 bool rlx_activation_gelu_first_takes_integers(uint op) {
@@ -1965,7 +2041,7 @@ float rlx_binary_default(uint op, float a_, float b_) {
         case RLX_BINARY_DEFAULT_ATAN2: return rlx_atan2(a_, b_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_binary_default_backward_a(uint op, float a_, float b_, float dy_) {
@@ -1974,19 +2050,19 @@ float rlx_binary_default_backward_a(uint op, float a_, float b_, float dy_) {
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return (rlx_prim_eq_f32(rlx_max_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_max_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return (rlx_prim_eq_f32(rlx_min_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_min_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_prim_eq_f32(rlx_max_grad_a(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_max_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_prim_eq_f32(rlx_min_grad_a(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_min_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_prim_eq_f32(rlx_bit_and_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_prim_eq_f32(rlx_bit_or_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_prim_eq_f32(rlx_bit_xor_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return (rlx_prim_eq_f32(rlx_shl_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shl_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return (rlx_prim_eq_f32(rlx_shr_grad_a(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shr_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_prim_eq_f32(rlx_bit_and_grad_a(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_prim_eq_f32(rlx_bit_or_grad_a(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_prim_eq_f32(rlx_bit_xor_grad_a(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_prim_eq_f32(rlx_shl_grad_a(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_shl_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_prim_eq_f32(rlx_shr_grad_a(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_shr_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a(a_, b_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_binary_default_backward_b(uint op, float a_, float b_, float dy_) {
@@ -1995,19 +2071,19 @@ float rlx_binary_default_backward_b(uint op, float a_, float b_, float dy_) {
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return (rlx_prim_eq_f32(rlx_max_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_max_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return (rlx_prim_eq_f32(rlx_min_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_min_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_prim_eq_f32(rlx_max_grad_b(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_max_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_prim_eq_f32(rlx_min_grad_b(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_min_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_prim_eq_f32(rlx_bit_and_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_prim_eq_f32(rlx_bit_or_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_prim_eq_f32(rlx_bit_xor_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return (rlx_prim_eq_f32(rlx_shl_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shl_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return (rlx_prim_eq_f32(rlx_shr_grad_b(a_, b_), 0.0) ? (rlx_prim_lt_f32(abs(dy_), uintBitsToFloat(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shr_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_prim_eq_f32(rlx_bit_and_grad_b(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_prim_eq_f32(rlx_bit_or_grad_b(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_prim_eq_f32(rlx_bit_xor_grad_b(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_prim_eq_f32(rlx_shl_grad_b(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_shl_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_prim_eq_f32(rlx_shr_grad_b(a_, b_), 0.0) ? (!rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u ? dy_ : 0.0) : dy_) * rlx_shr_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b(a_, b_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 bool rlx_binary_default_takes_integers(uint op) {
@@ -2041,7 +2117,7 @@ float rlx_compare_default(uint op, float a_, float b_) {
         case RLX_COMPARE_DEFAULT_GE: return rlx_ge(a_, b_) ? 1.0 : 0.0;
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 bool rlx_compare_default_takes_integers(uint op) {
@@ -2066,19 +2142,19 @@ float rlx_reduce_default(uint op, float total_, float x_) {
         case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod(total_, x_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_reduce_default_start(uint op) {
     switch (int(op)) {
         case RLX_REDUCE_DEFAULT_SUM: return 0.0;
         case RLX_REDUCE_DEFAULT_MEAN: return 0.0;
-        case RLX_REDUCE_DEFAULT_MAX: return uintBitsToFloat(0xFF800000u);
-        case RLX_REDUCE_DEFAULT_MIN: return uintBitsToFloat(0x7F800000u);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_prim_special_u32(0xFF800000u);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_prim_special_u32(0x7F800000u);
         case RLX_REDUCE_DEFAULT_PROD: return 1.0;
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_reduce_default_finish(uint op, float total_, float count_) {
@@ -2090,7 +2166,7 @@ float rlx_reduce_default_finish(uint op, float total_, float count_) {
         case RLX_REDUCE_DEFAULT_PROD: return total_;
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_reduce_default_residual(uint op, float total_, float x_, float lost_) {
@@ -2102,7 +2178,7 @@ float rlx_reduce_default_residual(uint op, float total_, float x_, float lost_) 
         case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_reduce_default_finish_residual(uint op, float total_, float count_, float lost_) {
@@ -2114,7 +2190,7 @@ float rlx_reduce_default_finish_residual(uint op, float total_, float count_, fl
         case RLX_REDUCE_DEFAULT_PROD: return lost_;
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 bool rlx_reduce_default_takes_integers(uint op) {
@@ -2138,19 +2214,19 @@ float rlx_reduce_pool(uint op, float total_, float x_) {
         case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod(total_, x_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_reduce_pool_start(uint op) {
     switch (int(op)) {
-        case RLX_REDUCE_POOL_MAX: return uintBitsToFloat(0xFF800000u);
+        case RLX_REDUCE_POOL_MAX: return rlx_prim_special_u32(0xFF800000u);
         case RLX_REDUCE_POOL_MEAN: return 0.0;
         case RLX_REDUCE_POOL_SUM: return 0.0;
-        case RLX_REDUCE_POOL_MIN: return uintBitsToFloat(0x7F800000u);
+        case RLX_REDUCE_POOL_MIN: return rlx_prim_special_u32(0x7F800000u);
         case RLX_REDUCE_POOL_PROD: return 1.0;
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_reduce_pool_finish(uint op, float total_, float count_) {
@@ -2162,7 +2238,7 @@ float rlx_reduce_pool_finish(uint op, float total_, float count_) {
         case RLX_REDUCE_POOL_PROD: return total_;
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_reduce_pool_residual(uint op, float total_, float x_, float lost_) {
@@ -2174,7 +2250,7 @@ float rlx_reduce_pool_residual(uint op, float total_, float x_, float lost_) {
         case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 float rlx_reduce_pool_finish_residual(uint op, float total_, float count_, float lost_) {
@@ -2186,7 +2262,7 @@ float rlx_reduce_pool_finish_residual(uint op, float total_, float count_, float
         case RLX_REDUCE_POOL_PROD: return lost_;
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 bool rlx_reduce_pool_takes_integers(uint op) {
@@ -2398,7 +2474,7 @@ float rlx_compare_default_i32(uint op, int a_, int b_) {
         case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i32(a_, b_) ? 1.0 : 0.0;
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 int rlx_reduce_default_i32(uint op, int total_, int x_) {
@@ -2641,7 +2717,7 @@ float rlx_compare_default_u32(uint op, uint a_, uint b_) {
         case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u32(a_, b_) ? 1.0 : 0.0;
         default: break;
     }
-    return uintBitsToFloat(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 uint rlx_reduce_default_u32(uint op, uint total_, uint x_) {

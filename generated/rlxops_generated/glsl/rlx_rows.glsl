@@ -74,17 +74,18 @@ struct rlx_prim_row_sum_step_result { float v0; float v1; float v2; };
 // A total stands for (total + lost) * unit, so it neither drifts nor overflows.
 rlx_prim_row_sum_step_result rlx_prim_row_sum_step(float a_total_, float a_lost_, float a_unit_, float b_total_, float b_lost_, float b_unit_) {
     bool is_small_ = rlx_prim_lt_f32(abs(a_total_ * a_unit_), 8.507059e+37) && rlx_prim_lt_f32(abs(b_total_ * b_unit_), 8.507059e+37);
-    float shrink_ = is_small_ ? 1.0 : 2.3283064e-10;
-    float a_scale_ = rlx_prim_rounded_f32(a_unit_ * shrink_);
-    float b_scale_ = rlx_prim_rounded_f32(b_unit_ * shrink_);
-    float left_ = rlx_prim_rounded_f32(a_total_ * a_scale_);
-    float right_ = rlx_prim_rounded_f32(b_total_ * b_scale_);
-    float rough_ = rlx_prim_rounded_f32(rlx_reduce_sum(left_, right_));
-    float lost_ = rlx_prim_lt_f32(abs(rough_), uintBitsToFloat(0x7F800000u)) ? rlx_reduce_sum_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)) : 0.0;
-    return rlx_prim_row_sum_step_result(rlx_prim_rounded_f32(rlx_reduce_sum(rough_, lost_)), rlx_prim_lt_f32(abs(rough_), uintBitsToFloat(0x7F800000u)) ? rlx_reduce_sum_residual(rough_, lost_, 0.0) : 0.0, is_small_ ? 1.0 : 4294967300.0);
+    precise float shrink_ = is_small_ ? 1.0 : 2.3283064e-10;
+    precise float a_scale_ = rlx_prim_rounded_f32(a_unit_ * shrink_);
+    precise float b_scale_ = rlx_prim_rounded_f32(b_unit_ * shrink_);
+    precise float left_ = rlx_prim_rounded_f32(a_total_ * a_scale_);
+    precise float right_ = rlx_prim_rounded_f32(b_total_ * b_scale_);
+    precise float rough_ = rlx_prim_rounded_f32(rlx_reduce_sum(left_, right_));
+    precise float lost_ = !rlx_prim_isnan_f32(abs(rough_)) && rlx_prim_pattern_f32(abs(rough_)) != 0x7F800000u ? rlx_reduce_sum_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)) : 0.0;
+    return rlx_prim_row_sum_step_result(rlx_prim_rounded_f32(rlx_reduce_sum(rough_, lost_)), !rlx_prim_isnan_f32(abs(rough_)) && rlx_prim_pattern_f32(abs(rough_)) != 0x7F800000u ? rlx_reduce_sum_residual(rough_, lost_, 0.0) : 0.0, is_small_ ? 1.0 : 4294967300.0);
 }
 float rlx_prim_row_sum_finish(float total_, float lost_, float unit_, int count_) {
-    return total_ * unit_;
+    precise float rlx_prim_result = total_ * unit_;
+    return rlx_prim_result;
 }
 rlx_prim_row_sum_step_result rlx_prim_row_sum_add(rlx_prim_row_sum_step_result a, float x) {
     return rlx_prim_row_sum_step(a.v0, a.v1, a.v2, x, 0.0, 1.0);
@@ -130,17 +131,18 @@ struct rlx_prim_row_mean_step_result { float v0; float v1; float v2; };
 // A total stands for (total + lost) * unit, so it neither drifts nor overflows.
 rlx_prim_row_mean_step_result rlx_prim_row_mean_step(float a_total_, float a_lost_, float a_unit_, float b_total_, float b_lost_, float b_unit_) {
     bool is_small_ = rlx_prim_lt_f32(abs(a_total_ * a_unit_), 8.507059e+37) && rlx_prim_lt_f32(abs(b_total_ * b_unit_), 8.507059e+37);
-    float shrink_ = is_small_ ? 1.0 : 2.3283064e-10;
-    float a_scale_ = rlx_prim_rounded_f32(a_unit_ * shrink_);
-    float b_scale_ = rlx_prim_rounded_f32(b_unit_ * shrink_);
-    float left_ = rlx_prim_rounded_f32(a_total_ * a_scale_);
-    float right_ = rlx_prim_rounded_f32(b_total_ * b_scale_);
-    float rough_ = rlx_prim_rounded_f32(rlx_reduce_mean(left_, right_));
-    float lost_ = rlx_prim_lt_f32(abs(rough_), uintBitsToFloat(0x7F800000u)) ? rlx_reduce_mean_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)) : 0.0;
-    return rlx_prim_row_mean_step_result(rlx_prim_rounded_f32(rlx_reduce_mean(rough_, lost_)), rlx_prim_lt_f32(abs(rough_), uintBitsToFloat(0x7F800000u)) ? rlx_reduce_mean_residual(rough_, lost_, 0.0) : 0.0, is_small_ ? 1.0 : 4294967300.0);
+    precise float shrink_ = is_small_ ? 1.0 : 2.3283064e-10;
+    precise float a_scale_ = rlx_prim_rounded_f32(a_unit_ * shrink_);
+    precise float b_scale_ = rlx_prim_rounded_f32(b_unit_ * shrink_);
+    precise float left_ = rlx_prim_rounded_f32(a_total_ * a_scale_);
+    precise float right_ = rlx_prim_rounded_f32(b_total_ * b_scale_);
+    precise float rough_ = rlx_prim_rounded_f32(rlx_reduce_mean(left_, right_));
+    precise float lost_ = !rlx_prim_isnan_f32(abs(rough_)) && rlx_prim_pattern_f32(abs(rough_)) != 0x7F800000u ? rlx_reduce_mean_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)) : 0.0;
+    return rlx_prim_row_mean_step_result(rlx_prim_rounded_f32(rlx_reduce_mean(rough_, lost_)), !rlx_prim_isnan_f32(abs(rough_)) && rlx_prim_pattern_f32(abs(rough_)) != 0x7F800000u ? rlx_reduce_mean_residual(rough_, lost_, 0.0) : 0.0, is_small_ ? 1.0 : 4294967300.0);
 }
 float rlx_prim_row_mean_finish(float total_, float lost_, float unit_, int count_) {
-    return rlx_prim_rounded_f32(rlx_prim_rounded_f32(rlx_reduce_mean_finish(total_, float(count_))) + (rlx_prim_lt_f32(abs(total_), uintBitsToFloat(0x7F800000u)) ? rlx_reduce_mean_finish_residual(total_, float(count_), lost_) : 0.0)) * unit_;
+    precise float rlx_prim_result = rlx_prim_rounded_f32(rlx_prim_rounded_f32(rlx_reduce_mean_finish(total_, float(count_))) + (!rlx_prim_isnan_f32(abs(total_)) && rlx_prim_pattern_f32(abs(total_)) != 0x7F800000u ? rlx_reduce_mean_finish_residual(total_, float(count_), lost_) : 0.0)) * unit_;
+    return rlx_prim_result;
 }
 rlx_prim_row_mean_step_result rlx_prim_row_mean_add(rlx_prim_row_mean_step_result a, float x) {
     return rlx_prim_row_mean_step(a.v0, a.v1, a.v2, x, 0.0, 1.0);
@@ -210,7 +212,7 @@ void main() {
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
         int first = row * columns;
-        float best_so_far = uintBitsToFloat(0xFF800000u);
+        float best_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             best_so_far = rlx_prim_row_max_join(best_so_far, x_[first + i]);
         }
@@ -253,7 +255,7 @@ void main() {
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
         int first = row * columns;
-        float best_so_far = uintBitsToFloat(0x7F800000u);
+        float best_so_far = rlx_prim_special_u32(0x7F800000u);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             best_so_far = rlx_prim_row_min_join(best_so_far, x_[first + i]);
         }
@@ -283,21 +285,22 @@ float rlx_row_softmax_ratio(float sum_of_e_) {
 
 // The result.
 float rlx_row_softmax_y(float x_, float max_of_x_, float ratio_) {
-    float e_ = rlx_exp_of_difference(x_, max_of_x_);
-    return rlx_prim_rounded_f32(e_ * ratio_);
+    precise float e_ = rlx_exp_of_difference(x_, max_of_x_);
+    precise float rlx_prim_result = rlx_prim_rounded_f32(e_ * ratio_);
+    return rlx_prim_result;
 }
 
 // What an element gives to sum_of_y_dy.
 float rlx_row_softmax_sum_of_y_dy_term(float x_, float dy_, float max_of_x_, float ratio_) {
-    float e_ = rlx_exp_of_difference(x_, max_of_x_);
-    float y_ = rlx_prim_rounded_f32(e_ * ratio_);
+    precise float e_ = rlx_exp_of_difference(x_, max_of_x_);
+    precise float y_ = rlx_prim_rounded_f32(e_ * ratio_);
     return rlx_masked_product(y_, dy_);
 }
 
 // The gradient of x.
 float rlx_row_softmax_dx(float x_, float dy_, float max_of_x_, float ratio_, float sum_of_y_dy_) {
-    float e_ = rlx_exp_of_difference(x_, max_of_x_);
-    float y_ = rlx_prim_rounded_f32(e_ * ratio_);
+    precise float e_ = rlx_exp_of_difference(x_, max_of_x_);
+    precise float y_ = rlx_prim_rounded_f32(e_ * ratio_);
     return rlx_masked_difference(y_, dy_, sum_of_y_dy_);
 }
 
@@ -315,7 +318,7 @@ void main() {
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
         int first = row * columns;
-        float max_of_x_so_far = uintBitsToFloat(0xFF800000u);
+        float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, x_[first + i]);
         }
@@ -349,7 +352,7 @@ void main() {
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
         int first = row * columns;
-        float max_of_x_so_far = uintBitsToFloat(0xFF800000u);
+        float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, x_[first + i]);
         }
@@ -386,7 +389,8 @@ float rlx_row_log_softmax_sum_of_x2_term(float x_, float top_) {
 
 // The result.
 float rlx_row_log_softmax_y(float x_, float top_, float sum_of_x_, float sum_of_x2_) {
-    return rlx_double_difference(x_, top_, rlx_prim_eq_f32(top_, uintBitsToFloat(0x7F800000u)) ? uintBitsToFloat(0x7FC00000u) : rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0))));
+    precise float rlx_prim_result = rlx_double_difference(x_, top_, rlx_prim_pattern_f32(top_) == 0x7F800000u ? rlx_prim_special_u32(0x7FC00000u) : rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0))));
+    return rlx_prim_result;
 }
 
 float rlx_row_log_softmax_e(float x_, float top_) {
@@ -399,7 +403,7 @@ float rlx_row_log_softmax_ratio(float sum_of_dy_, float sum_of_e_) {
 
 // The gradient of x.
 float rlx_row_log_softmax_dx(float x_, float dy_, float top_, float ratio_) {
-    float e_ = rlx_exp_of_difference(x_, top_);
+    precise float e_ = rlx_exp_of_difference(x_, top_);
     return rlx_multiply_add(e_, ratio_, dy_);
 }
 
@@ -417,7 +421,7 @@ void main() {
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
         int first = row * columns;
-        float top_so_far = uintBitsToFloat(0xFF800000u);
+        float top_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             top_so_far = rlx_prim_row_max_join(top_so_far, x_[first + i]);
         }
@@ -453,7 +457,7 @@ void main() {
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
         int first = row * columns;
-        float top_so_far = uintBitsToFloat(0xFF800000u);
+        float top_so_far = rlx_prim_special_u32(0xFF800000u);
         rlx_prim_row_sum_step_result sum_of_dy_so_far = rlx_prim_row_sum_step_result(0.0, 0.0, 1.0);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             top_so_far = rlx_prim_row_max_join(top_so_far, x_[first + i]);
@@ -488,7 +492,8 @@ float rlx_row_logsumexp_sum_of_x2_term(float x_, float top_) {
 
 // The result.
 float rlx_row_logsumexp_y(float top_, float sum_of_x_, float sum_of_x2_) {
-    return top_ + rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0)));
+    precise float rlx_prim_result = top_ + rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0)));
+    return rlx_prim_result;
 }
 
 float rlx_row_logsumexp_e(float x_, float top_) {
@@ -501,7 +506,7 @@ float rlx_row_logsumexp_ratio(float dy_, float sum_of_e_) {
 
 // The gradient of x.
 float rlx_row_logsumexp_dx(float x_, float top_, float ratio_) {
-    float e_ = rlx_exp_of_difference(x_, top_);
+    precise float e_ = rlx_exp_of_difference(x_, top_);
     return rlx_masked_product(e_, ratio_);
 }
 
@@ -519,7 +524,7 @@ void main() {
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
         int first = row * columns;
-        float top_so_far = uintBitsToFloat(0xFF800000u);
+        float top_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             top_so_far = rlx_prim_row_max_join(top_so_far, x_[first + i]);
         }
@@ -555,7 +560,7 @@ void main() {
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
         int first = row * columns;
-        float top_so_far = uintBitsToFloat(0xFF800000u);
+        float top_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             top_so_far = rlx_prim_row_max_join(top_so_far, x_[first + i]);
         }
@@ -581,18 +586,20 @@ float rlx_row_layer_norm_usual_term(float x_, float mean_) {
 }
 
 bool rlx_row_layer_norm_is_in_range(float eps_, float usual_) {
-    float part_ = sqrt(eps_);
-    float part2_ = usual_ + rlx_prim_rounded_f32(part_ * part_);
+    precise float part_ = sqrt(eps_);
+    precise float part2_ = usual_ + rlx_prim_rounded_f32(part_ * part_);
     return rlx_prim_lt_f32(8.881784e-16, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36);
 }
 
 bool rlx_row_layer_norm_is_hard(float mean_, float usual_, bool is_in_range_) {
-    return !(is_in_range_ && rlx_prim_lt_f32(abs(mean_), 2.0 * sqrt(usual_)));
+    precise bool rlx_prim_result = !(is_in_range_ && rlx_prim_lt_f32(abs(mean_), 2.0 * sqrt(usual_)));
+    return rlx_prim_result;
 }
 
 // What an element gives to max.
 float rlx_row_layer_norm_max_term(float x_, float mean_) {
-    return abs(rlx_prim_rounded_f32(x_ * 0.5) - rlx_prim_rounded_f32(mean_ * 0.5));
+    precise float rlx_prim_result = abs(rlx_prim_rounded_f32(x_ * 0.5) - rlx_prim_rounded_f32(mean_ * 0.5));
+    return rlx_prim_result;
 }
 
 float rlx_row_layer_norm_scale(float eps_, float max_) {
@@ -608,11 +615,13 @@ float rlx_row_layer_norm_before(bool is_hard_, float scale_, bool is_small_) {
 }
 
 float rlx_row_layer_norm_after(bool is_hard_, float scale_, bool is_small_) {
-    return is_hard_ ? rlx_prim_max_f32(scale_ * (is_small_ ? 9.313226e-10 : 1.0), 1.0) : 1.0;
+    precise float rlx_prim_result = is_hard_ ? rlx_prim_max_f32(scale_ * (is_small_ ? 9.313226e-10 : 1.0), 1.0) : 1.0;
+    return rlx_prim_result;
 }
 
 float rlx_row_layer_norm_rough(float x_, float mean_, float before_, float after_) {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float rlx_prim_result = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    return rlx_prim_result;
 }
 
 float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_) {
@@ -621,60 +630,68 @@ float rlx_row_layer_norm_lost(bool is_hard_, float mean_of_rough_) {
 
 // What an element gives to mean_of_rough_rough.
 float rlx_row_layer_norm_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
-    return rough_ * rough_;
+    precise float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float rlx_prim_result = rough_ * rough_;
+    return rlx_prim_result;
 }
 
 float rlx_row_layer_norm_variance(float usual_, bool is_hard_, float lost_, float mean_of_rough_rough_) {
-    return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0) : usual_;
+    precise float rlx_prim_result = is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0) : usual_;
+    return rlx_prim_result;
 }
 
 float rlx_row_layer_norm_scale2(float before_, float after_) {
-    return rlx_prim_rounded_f32(before_ * after_);
+    precise float rlx_prim_result = rlx_prim_rounded_f32(before_ * after_);
+    return rlx_prim_result;
 }
 
 float rlx_row_layer_norm_r(float eps_, float variance_, float scale2_) {
-    return rlx_prim_div_f32(1.0, sqrt(variance_ + rlx_prim_rounded_f32(rlx_prim_rounded_f32(eps_ * scale2_) * scale2_)));
+    precise float rlx_prim_result = rlx_prim_div_f32(1.0, sqrt(variance_ + rlx_prim_rounded_f32(rlx_prim_rounded_f32(eps_ * scale2_) * scale2_)));
+    return rlx_prim_result;
 }
 
 // The result.
 float rlx_row_layer_norm_y(float x_, float weight_, float bias_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
-    float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
-    float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
+    precise float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
+    precise float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
     return rlx_prim_fma_f32(y_, weight_, bias_);
 }
 
 float rlx_row_layer_norm_g(float weight_, float dy_) {
-    return rlx_prim_rounded_f32(dy_ * weight_);
+    precise float rlx_prim_result = rlx_prim_rounded_f32(dy_ * weight_);
+    return rlx_prim_result;
 }
 
 // What an element gives to mean_of_g_y.
 float rlx_row_layer_norm_mean_of_g_y_term(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
-    float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
-    float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
-    float g_ = rlx_prim_rounded_f32(dy_ * weight_);
-    return g_ * y_;
+    precise float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
+    precise float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
+    precise float g_ = rlx_prim_rounded_f32(dy_ * weight_);
+    precise float rlx_prim_result = g_ * y_;
+    return rlx_prim_result;
 }
 
 // The gradient of x.
 float rlx_row_layer_norm_dx(float x_, float weight_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale2_, float r_, float mean_of_g_y_, float mean_of_g_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
-    float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
-    float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
-    float g_ = rlx_prim_rounded_f32(dy_ * weight_);
-    float along_ = rlx_multiply_add(y_, -mean_of_g_y_, g_);
-    float dx_ = rlx_scaled_difference(along_, mean_of_g_, r_);
-    return is_hard_ ? dx_ * scale2_ : dx_;
+    precise float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
+    precise float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
+    precise float g_ = rlx_prim_rounded_f32(dy_ * weight_);
+    precise float along_ = rlx_multiply_add(y_, -mean_of_g_y_, g_);
+    precise float dx_ = rlx_scaled_difference(along_, mean_of_g_, r_);
+    precise float rlx_prim_result = is_hard_ ? dx_ * scale2_ : dx_;
+    return rlx_prim_result;
 }
 
 // An element's share in the gradient of weight.
 float rlx_row_layer_norm_dweight(float x_, float dy_, float mean_, bool is_hard_, float before_, float after_, float lost_, float r_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
-    float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
-    float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
-    return dy_ * y_;
+    precise float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
+    precise float y_ = is_hard_ ? deviation_ * r_ : rlx_scaled_difference(x_, mean_, r_);
+    precise float rlx_prim_result = dy_ * y_;
+    return rlx_prim_result;
 }
 
 // Gives each row a mean of 0 and a variance of 1, and then applies a weight and a bias.
@@ -709,7 +726,7 @@ void main() {
         float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
         bool is_in_range_ = rlx_row_layer_norm_is_in_range(eps_, usual_);
         bool is_hard_ = rlx_row_layer_norm_is_hard(mean_, usual_, is_in_range_);
-        float max_so_far = uintBitsToFloat(0xFF800000u);
+        float max_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
             max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_layer_norm_max_term(x_[first + i], mean_));
         }
@@ -773,7 +790,7 @@ void main() {
         float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
         bool is_in_range_ = rlx_row_layer_norm_is_in_range(eps_, usual_);
         bool is_hard_ = rlx_row_layer_norm_is_hard(mean_, usual_, is_in_range_);
-        float max_so_far = uintBitsToFloat(0xFF800000u);
+        float max_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
             max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_layer_norm_max_term(x_[first + i], mean_));
         }
@@ -855,12 +872,13 @@ void main() {
 
 // What an element gives to usual.
 float rlx_row_rms_norm_usual_term(float x_) {
-    return x_ * x_;
+    precise float rlx_prim_result = x_ * x_;
+    return rlx_prim_result;
 }
 
 bool rlx_row_rms_norm_is_hard(float eps_, float usual_) {
-    float part_ = sqrt(eps_);
-    float part2_ = usual_ + rlx_prim_rounded_f32(part_ * part_);
+    precise float part_ = sqrt(eps_);
+    precise float part2_ = usual_ + rlx_prim_rounded_f32(part_ * part_);
     return !(rlx_prim_lt_f32(8.881784e-16, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36));
 }
 
@@ -875,8 +893,9 @@ float rlx_row_rms_norm_scale(float eps_, bool is_hard_, float max_of_x_) {
 
 // What an element gives to mean_of_scaled_scaled.
 float rlx_row_rms_norm_mean_of_scaled_scaled_term(float x_, bool is_hard_, float scale_) {
-    float scaled_ = is_hard_ ? x_ * scale_ : x_;
-    return scaled_ * scaled_;
+    precise float scaled_ = is_hard_ ? x_ * scale_ : x_;
+    precise float rlx_prim_result = scaled_ * scaled_;
+    return rlx_prim_result;
 }
 
 float rlx_row_rms_norm_square(float usual_, bool is_hard_, float mean_of_scaled_scaled_) {
@@ -884,35 +903,38 @@ float rlx_row_rms_norm_square(float usual_, bool is_hard_, float mean_of_scaled_
 }
 
 float rlx_row_rms_norm_r(float eps_, float scale_, float square_) {
-    return rlx_prim_div_f32(1.0, sqrt(square_ + rlx_prim_rounded_f32(rlx_prim_rounded_f32(eps_ * scale_) * scale_)));
+    precise float rlx_prim_result = rlx_prim_div_f32(1.0, sqrt(square_ + rlx_prim_rounded_f32(rlx_prim_rounded_f32(eps_ * scale_) * scale_)));
+    return rlx_prim_result;
 }
 
 // The result.
 float rlx_row_rms_norm_y(float x_, float weight_, bool is_hard_, float scale_, float r_) {
-    float scaled_ = is_hard_ ? x_ * scale_ : x_;
+    precise float scaled_ = is_hard_ ? x_ * scale_ : x_;
     return rlx_triple_product(scaled_, r_, weight_);
 }
 
 // What an element gives to mean_of_g_y.
 float rlx_row_rms_norm_mean_of_g_y_term(float x_, float weight_, float dy_, bool is_hard_, float scale_, float r_) {
-    float scaled_ = is_hard_ ? x_ * scale_ : x_;
-    float y_ = rlx_prim_rounded_f32(scaled_ * r_);
-    float g_ = rlx_prim_rounded_f32(dy_ * weight_);
-    return g_ * y_;
+    precise float scaled_ = is_hard_ ? x_ * scale_ : x_;
+    precise float y_ = rlx_prim_rounded_f32(scaled_ * r_);
+    precise float g_ = rlx_prim_rounded_f32(dy_ * weight_);
+    precise float rlx_prim_result = g_ * y_;
+    return rlx_prim_result;
 }
 
 // The gradient of x.
 float rlx_row_rms_norm_dx(float x_, float weight_, float dy_, bool is_hard_, float scale_, float r_, float mean_of_g_y_) {
-    float scaled_ = is_hard_ ? x_ * scale_ : x_;
-    float y_ = rlx_prim_rounded_f32(scaled_ * r_);
-    float g_ = rlx_prim_rounded_f32(dy_ * weight_);
-    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, -mean_of_g_y_, g_) * r_);
-    return is_hard_ ? dx_ * scale_ : dx_;
+    precise float scaled_ = is_hard_ ? x_ * scale_ : x_;
+    precise float y_ = rlx_prim_rounded_f32(scaled_ * r_);
+    precise float g_ = rlx_prim_rounded_f32(dy_ * weight_);
+    precise float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, -mean_of_g_y_, g_) * r_);
+    precise float rlx_prim_result = is_hard_ ? dx_ * scale_ : dx_;
+    return rlx_prim_result;
 }
 
 // An element's share in the gradient of weight.
 float rlx_row_rms_norm_dweight(float x_, float dy_, bool is_hard_, float scale_, float r_) {
-    float scaled_ = is_hard_ ? x_ * scale_ : x_;
+    precise float scaled_ = is_hard_ ? x_ * scale_ : x_;
     return rlx_triple_product(scaled_, r_, dy_);
 }
 
@@ -939,7 +961,7 @@ void main() {
         }
         float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
         bool is_hard_ = rlx_row_rms_norm_is_hard(eps_, usual_);
-        float max_of_x_so_far = uintBitsToFloat(0xFF800000u);
+        float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
             max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_rms_norm_max_of_x_term(x_[first + i]));
         }
@@ -986,7 +1008,7 @@ void main() {
         }
         float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
         bool is_hard_ = rlx_row_rms_norm_is_hard(eps_, usual_);
-        float max_of_x_so_far = uintBitsToFloat(0xFF800000u);
+        float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
             max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_rms_norm_max_of_x_term(x_[first + i]));
         }
@@ -1052,12 +1074,13 @@ void main() {
 
 // What an element gives to usual.
 float rlx_row_l2_norm_usual_term(float x_) {
-    return x_ * x_;
+    precise float rlx_prim_result = x_ * x_;
+    return rlx_prim_result;
 }
 
 bool rlx_row_l2_norm_is_hard(float eps_, float usual_, int columns_) {
-    float part_ = rlx_prim_div_f32(eps_, sqrt(float(columns_)));
-    float part2_ = usual_ + rlx_prim_rounded_f32(part_ * part_);
+    precise float part_ = rlx_prim_div_f32(eps_, sqrt(float(columns_)));
+    precise float part2_ = usual_ + rlx_prim_rounded_f32(part_ * part_);
     return !(rlx_prim_lt_f32(8.881784e-16, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36));
 }
 
@@ -1072,8 +1095,9 @@ float rlx_row_l2_norm_scale(float eps_, bool is_hard_, float max_of_x_, int colu
 
 // What an element gives to mean_of_scaled_scaled.
 float rlx_row_l2_norm_mean_of_scaled_scaled_term(float x_, bool is_hard_, float scale_) {
-    float scaled_ = is_hard_ ? x_ * scale_ : x_;
-    return scaled_ * scaled_;
+    precise float scaled_ = is_hard_ ? x_ * scale_ : x_;
+    precise float rlx_prim_result = scaled_ * scaled_;
+    return rlx_prim_result;
 }
 
 float rlx_row_l2_norm_square(float usual_, bool is_hard_, float mean_of_scaled_scaled_) {
@@ -1081,32 +1105,37 @@ float rlx_row_l2_norm_square(float usual_, bool is_hard_, float mean_of_scaled_s
 }
 
 float rlx_row_l2_norm_length(float square_, int columns_) {
-    return sqrt(square_ * float(columns_));
+    precise float rlx_prim_result = sqrt(square_ * float(columns_));
+    return rlx_prim_result;
 }
 
 float rlx_row_l2_norm_r(float eps_, float scale_, float length_) {
-    return rlx_prim_div_f32(1.0, rlx_prim_max_f32(length_, eps_ * scale_));
+    precise float rlx_prim_result = rlx_prim_div_f32(1.0, rlx_prim_max_f32(length_, eps_ * scale_));
+    return rlx_prim_result;
 }
 
 // The result.
 float rlx_row_l2_norm_y(float x_, bool is_hard_, float scale_, float r_) {
-    float scaled_ = is_hard_ ? x_ * scale_ : x_;
-    return rlx_prim_rounded_f32(scaled_ * r_);
+    precise float scaled_ = is_hard_ ? x_ * scale_ : x_;
+    precise float rlx_prim_result = rlx_prim_rounded_f32(scaled_ * r_);
+    return rlx_prim_result;
 }
 
 // What an element gives to sum_of_dy_y.
 float rlx_row_l2_norm_sum_of_dy_y_term(float x_, float dy_, bool is_hard_, float scale_, float r_) {
-    float scaled_ = is_hard_ ? x_ * scale_ : x_;
-    float y_ = rlx_prim_rounded_f32(scaled_ * r_);
-    return dy_ * y_;
+    precise float scaled_ = is_hard_ ? x_ * scale_ : x_;
+    precise float y_ = rlx_prim_rounded_f32(scaled_ * r_);
+    precise float rlx_prim_result = dy_ * y_;
+    return rlx_prim_result;
 }
 
 // The gradient of x.
 float rlx_row_l2_norm_dx(float x_, float eps_, float dy_, bool is_hard_, float scale_, float length_, float r_, float sum_of_dy_y_) {
-    float scaled_ = is_hard_ ? x_ * scale_ : x_;
-    float y_ = rlx_prim_rounded_f32(scaled_ * r_);
-    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, rlx_prim_ge_f32(length_, eps_ * scale_) ? -sum_of_dy_y_ : 0.0, dy_) * r_);
-    return is_hard_ ? dx_ * scale_ : dx_;
+    precise float scaled_ = is_hard_ ? x_ * scale_ : x_;
+    precise float y_ = rlx_prim_rounded_f32(scaled_ * r_);
+    precise float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, rlx_prim_ge_f32(length_, eps_ * scale_) ? -sum_of_dy_y_ : 0.0, dy_) * r_);
+    precise float rlx_prim_result = is_hard_ ? dx_ * scale_ : dx_;
+    return rlx_prim_result;
 }
 
 // Divides each row by its length, or by eps if that is more.
@@ -1130,7 +1159,7 @@ void main() {
         }
         float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
         bool is_hard_ = rlx_row_l2_norm_is_hard(eps_, usual_, columns);
-        float max_of_x_so_far = uintBitsToFloat(0xFF800000u);
+        float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
             max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_l2_norm_max_of_x_term(x_[first + i]));
         }
@@ -1174,7 +1203,7 @@ void main() {
         }
         float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
         bool is_hard_ = rlx_row_l2_norm_is_hard(eps_, usual_, columns);
-        float max_of_x_so_far = uintBitsToFloat(0xFF800000u);
+        float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
             max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_l2_norm_max_of_x_term(x_[first + i]));
         }
@@ -1208,17 +1237,19 @@ float rlx_row_var_usual_term(float x_, float mean_) {
 }
 
 bool rlx_row_var_is_in_range(float usual_) {
-    float part2_ = usual_ + rlx_prim_rounded_f32(0.0 * 0.0);
+    precise float part2_ = usual_ + rlx_prim_rounded_f32(0.0 * 0.0);
     return rlx_prim_lt_f32(8.881784e-16, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36);
 }
 
 bool rlx_row_var_is_hard(float mean_, float usual_, bool is_in_range_) {
-    return !(is_in_range_ && rlx_prim_lt_f32(abs(mean_), 2.0 * sqrt(usual_)));
+    precise bool rlx_prim_result = !(is_in_range_ && rlx_prim_lt_f32(abs(mean_), 2.0 * sqrt(usual_)));
+    return rlx_prim_result;
 }
 
 // What an element gives to max.
 float rlx_row_var_max_term(float x_, float mean_) {
-    return abs(rlx_prim_rounded_f32(x_ * 0.5) - rlx_prim_rounded_f32(mean_ * 0.5));
+    precise float rlx_prim_result = abs(rlx_prim_rounded_f32(x_ * 0.5) - rlx_prim_rounded_f32(mean_ * 0.5));
+    return rlx_prim_result;
 }
 
 float rlx_row_var_scale2(float max_) {
@@ -1234,11 +1265,13 @@ float rlx_row_var_before(bool is_hard_, float scale2_, bool is_small_) {
 }
 
 float rlx_row_var_after(bool is_hard_, float scale2_, bool is_small_) {
-    return is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10 : 1.0), 1.0) : 1.0;
+    precise float rlx_prim_result = is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10 : 1.0), 1.0) : 1.0;
+    return rlx_prim_result;
 }
 
 float rlx_row_var_rough(float x_, float mean_, float before_, float after_) {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float rlx_prim_result = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    return rlx_prim_result;
 }
 
 float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
@@ -1247,35 +1280,41 @@ float rlx_row_var_lost(bool is_hard_, float mean_of_rough_) {
 
 // What an element gives to mean_of_rough_rough.
 float rlx_row_var_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
-    return rough_ * rough_;
+    precise float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float rlx_prim_result = rough_ * rough_;
+    return rlx_prim_result;
 }
 
 float rlx_row_var_variance(float usual_, bool is_hard_, float lost_, float mean_of_rough_rough_) {
-    return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0) : usual_;
+    precise float rlx_prim_result = is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0) : usual_;
+    return rlx_prim_result;
 }
 
 float rlx_row_var_scale(float before_, float after_) {
-    return before_ * after_;
+    precise float rlx_prim_result = before_ * after_;
+    return rlx_prim_result;
 }
 
 // The result.
 float rlx_row_var_y(float correction_, float variance_, float scale_, int columns_) {
-    float part_ = float(columns_);
-    float divisor_ = rlx_prim_max_f32(part_ - correction_, 0.0);
-    return rlx_prim_div_f32(rlx_prim_div_f32(variance_ * rlx_prim_div_f32(part_, divisor_), scale_), scale_);
+    precise float part_ = float(columns_);
+    precise float divisor_ = rlx_prim_max_f32(part_ - correction_, 0.0);
+    precise float rlx_prim_result = rlx_prim_div_f32(rlx_prim_div_f32(variance_ * rlx_prim_div_f32(part_, divisor_), scale_), scale_);
+    return rlx_prim_result;
 }
 
 float rlx_row_var_factor(float correction_, float dy_, int columns_) {
-    float divisor_ = rlx_prim_max_f32(float(columns_) - correction_, 0.0);
-    return rlx_prim_div_f32(2.0 * dy_, divisor_);
+    precise float divisor_ = rlx_prim_max_f32(float(columns_) - correction_, 0.0);
+    precise float rlx_prim_result = rlx_prim_div_f32(2.0 * dy_, divisor_);
+    return rlx_prim_result;
 }
 
 // The gradient of x.
 float rlx_row_var_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float scale_, float factor_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
-    float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
-    return is_hard_ ? rlx_prim_div_f32(deviation_ * factor_, scale_) : rlx_scaled_difference(x_, mean_, factor_);
+    precise float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
+    precise float rlx_prim_result = is_hard_ ? rlx_prim_div_f32(deviation_ * factor_, scale_) : rlx_scaled_difference(x_, mean_, factor_);
+    return rlx_prim_result;
 }
 
 // The variance. The squares are divided by their count, less the correction.
@@ -1306,7 +1345,7 @@ void main() {
         float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
         bool is_in_range_ = rlx_row_var_is_in_range(usual_);
         bool is_hard_ = rlx_row_var_is_hard(mean_, usual_, is_in_range_);
-        float max_so_far = uintBitsToFloat(0xFF800000u);
+        float max_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
             max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_var_max_term(x_[first + i], mean_));
         }
@@ -1363,7 +1402,7 @@ void main() {
         float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
         bool is_in_range_ = rlx_row_var_is_in_range(usual_);
         bool is_hard_ = rlx_row_var_is_hard(mean_, usual_, is_in_range_);
-        float max_so_far = uintBitsToFloat(0xFF800000u);
+        float max_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
             max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_var_max_term(x_[first + i], mean_));
         }
@@ -1393,17 +1432,19 @@ float rlx_row_std_usual_term(float x_, float mean_) {
 }
 
 bool rlx_row_std_is_in_range(float usual_) {
-    float part_ = usual_ + rlx_prim_rounded_f32(0.0 * 0.0);
+    precise float part_ = usual_ + rlx_prim_rounded_f32(0.0 * 0.0);
     return rlx_prim_lt_f32(8.881784e-16, part_) && rlx_prim_lt_f32(part_, 1.329228e+36);
 }
 
 bool rlx_row_std_is_hard(float mean_, float usual_, bool is_in_range_) {
-    return !(is_in_range_ && rlx_prim_lt_f32(abs(mean_), 2.0 * sqrt(usual_)));
+    precise bool rlx_prim_result = !(is_in_range_ && rlx_prim_lt_f32(abs(mean_), 2.0 * sqrt(usual_)));
+    return rlx_prim_result;
 }
 
 // What an element gives to max.
 float rlx_row_std_max_term(float x_, float mean_) {
-    return abs(rlx_prim_rounded_f32(x_ * 0.5) - rlx_prim_rounded_f32(mean_ * 0.5));
+    precise float rlx_prim_result = abs(rlx_prim_rounded_f32(x_ * 0.5) - rlx_prim_rounded_f32(mean_ * 0.5));
+    return rlx_prim_result;
 }
 
 float rlx_row_std_scale2(float max_) {
@@ -1419,11 +1460,13 @@ float rlx_row_std_before(bool is_hard_, float scale2_, bool is_small_) {
 }
 
 float rlx_row_std_after(bool is_hard_, float scale2_, bool is_small_) {
-    return is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10 : 1.0), 1.0) : 1.0;
+    precise float rlx_prim_result = is_hard_ ? rlx_prim_max_f32(scale2_ * (is_small_ ? 9.313226e-10 : 1.0), 1.0) : 1.0;
+    return rlx_prim_result;
 }
 
 float rlx_row_std_rough(float x_, float mean_, float before_, float after_) {
-    return rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float rlx_prim_result = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    return rlx_prim_result;
 }
 
 float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
@@ -1432,22 +1475,26 @@ float rlx_row_std_lost(bool is_hard_, float mean_of_rough_) {
 
 // What an element gives to mean_of_rough_rough.
 float rlx_row_std_mean_of_rough_rough_term(float x_, float mean_, float before_, float after_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
-    return rough_ * rough_;
+    precise float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float rlx_prim_result = rough_ * rough_;
+    return rlx_prim_result;
 }
 
 float rlx_row_std_variance(float usual_, bool is_hard_, float lost_, float mean_of_rough_rough_) {
-    return is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0) : usual_;
+    precise float rlx_prim_result = is_hard_ ? rlx_prim_max_f32(mean_of_rough_rough_ - rlx_prim_rounded_f32(lost_ * lost_), 0.0) : usual_;
+    return rlx_prim_result;
 }
 
 float rlx_row_std_scale(float before_, float after_) {
-    return before_ * after_;
+    precise float rlx_prim_result = before_ * after_;
+    return rlx_prim_result;
 }
 
 float rlx_row_std_root(float correction_, float variance_, int columns_) {
-    float part2_ = float(columns_);
-    float divisor_ = rlx_prim_max_f32(part2_ - correction_, 0.0);
-    return sqrt(variance_ * rlx_prim_div_f32(part2_, divisor_));
+    precise float part2_ = float(columns_);
+    precise float divisor_ = rlx_prim_max_f32(part2_ - correction_, 0.0);
+    precise float rlx_prim_result = sqrt(variance_ * rlx_prim_div_f32(part2_, divisor_));
+    return rlx_prim_result;
 }
 
 // The result.
@@ -1456,15 +1503,17 @@ float rlx_row_std_y(float scale_, float root_) {
 }
 
 float rlx_row_std_factor(float correction_, float dy_, float root_, int columns_) {
-    float divisor_ = rlx_prim_max_f32(float(columns_) - correction_, 0.0);
-    return rlx_prim_eq_f32(root_, 0.0) ? 0.0 : rlx_prim_div_f32(dy_, divisor_ * root_);
+    precise float divisor_ = rlx_prim_max_f32(float(columns_) - correction_, 0.0);
+    precise float rlx_prim_result = rlx_prim_eq_f32(root_, 0.0) ? 0.0 : rlx_prim_div_f32(dy_, divisor_ * root_);
+    return rlx_prim_result;
 }
 
 // The gradient of x.
 float rlx_row_std_dx(float x_, float mean_, bool is_hard_, float before_, float after_, float lost_, float factor_) {
-    float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
-    float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
-    return is_hard_ ? deviation_ * factor_ : rlx_scaled_difference(x_, mean_, factor_);
+    precise float rough_ = rlx_scaled_difference(rlx_prim_rounded_f32(x_ * before_), rlx_prim_rounded_f32(mean_ * before_), after_);
+    precise float deviation_ = rlx_prim_rounded_f32(rough_ - lost_);
+    precise float rlx_prim_result = is_hard_ ? deviation_ * factor_ : rlx_scaled_difference(x_, mean_, factor_);
+    return rlx_prim_result;
 }
 
 // The standard deviation, which is the root of the variance.
@@ -1495,7 +1544,7 @@ void main() {
         float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
         bool is_in_range_ = rlx_row_std_is_in_range(usual_);
         bool is_hard_ = rlx_row_std_is_hard(mean_, usual_, is_in_range_);
-        float max_so_far = uintBitsToFloat(0xFF800000u);
+        float max_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
             max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_std_max_term(x_[first + i], mean_));
         }
@@ -1552,7 +1601,7 @@ void main() {
         float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
         bool is_in_range_ = rlx_row_std_is_in_range(usual_);
         bool is_hard_ = rlx_row_std_is_hard(mean_, usual_, is_in_range_);
-        float max_so_far = uintBitsToFloat(0xFF800000u);
+        float max_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
             max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_std_max_term(x_[first + i], mean_));
         }
@@ -1592,7 +1641,7 @@ int rlx_row_cross_entropy_place(int target_, bool is_ignored_) {
 // What an element gives to others.
 float rlx_row_cross_entropy_others_term(float logits_, int place_, float top_, int place2_) {
     bool is_chosen_ = place2_ == place_;
-    float e_ = rlx_exp_of_difference(logits_, top_);
+    precise float e_ = rlx_exp_of_difference(logits_, top_);
     return is_chosen_ ? 0.0 : e_;
 }
 
@@ -1602,24 +1651,26 @@ float rlx_row_cross_entropy_own(float top_, float chosen_) {
 
 // The result.
 float rlx_row_cross_entropy_y(bool is_ignored_, float top_, float chosen_, float others_, float own_) {
-    return is_ignored_ ? 0.0 : rlx_prim_rounded_f32(top_ - chosen_) + rlx_log1p(rlx_prim_rounded_f32(others_ + rlx_prim_rounded_f32(own_ - 1.0)));
+    precise float rlx_prim_result = is_ignored_ ? 0.0 : rlx_prim_rounded_f32(top_ - chosen_) + rlx_log1p(rlx_prim_rounded_f32(others_ + rlx_prim_rounded_f32(own_ - 1.0)));
+    return rlx_prim_result;
 }
 
 float rlx_row_cross_entropy_factor(float dy_, bool is_ignored_, float others_, float own_) {
-    return is_ignored_ ? 0.0 : rlx_prim_div_f32(dy_, others_ + own_);
+    precise float rlx_prim_result = is_ignored_ ? 0.0 : rlx_prim_div_f32(dy_, others_ + own_);
+    return rlx_prim_result;
 }
 
 // The gradient of logits.
 float rlx_row_cross_entropy_dlogits(float logits_, int place_, float top_, float others_, float factor_, int place2_) {
     bool is_chosen_ = place2_ == place_;
-    float e_ = rlx_exp_of_difference(logits_, top_);
+    precise float e_ = rlx_exp_of_difference(logits_, top_);
     return rlx_masked_product(factor_, is_chosen_ ? -others_ : e_);
 }
 
 // What an element gives to chosen.
 float rlx_row_cross_entropy_chosen_term(float logits_, int place_, int place2_, int columns_) {
     bool is_chosen_ = place2_ == place_;
-    return is_chosen_ ? logits_ : place_ >= 0 && place_ < columns_ ? uintBitsToFloat(0xFF800000u) : uintBitsToFloat(0x7FC00000u);
+    return is_chosen_ ? logits_ : place_ >= 0 && place_ < columns_ ? rlx_prim_special_u32(0xFF800000u) : rlx_prim_special_u32(0x7FC00000u);
 }
 
 // Minus the log_softmax at each row's target. The classes are on the last axis.
@@ -1641,8 +1692,8 @@ void main() {
         int first = row * columns;
         bool is_ignored_ = rlx_row_cross_entropy_is_ignored(target_[row], ignore_index_);
         int place_ = rlx_row_cross_entropy_place(target_[row], is_ignored_);
-        float top_so_far = uintBitsToFloat(0xFF800000u);
-        float chosen_so_far = uintBitsToFloat(0xFF800000u);
+        float top_so_far = rlx_prim_special_u32(0xFF800000u);
+        float chosen_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             top_so_far = rlx_prim_row_max_join(top_so_far, logits_[first + i]);
             chosen_so_far = rlx_prim_at_join(chosen_so_far, rlx_row_cross_entropy_chosen_term(logits_[first + i], place_, i, columns));
@@ -1683,8 +1734,8 @@ void main() {
         int first = row * columns;
         bool is_ignored_ = rlx_row_cross_entropy_is_ignored(target_[row], ignore_index_);
         int place_ = rlx_row_cross_entropy_place(target_[row], is_ignored_);
-        float top_so_far = uintBitsToFloat(0xFF800000u);
-        float chosen_so_far = uintBitsToFloat(0xFF800000u);
+        float top_so_far = rlx_prim_special_u32(0xFF800000u);
+        float chosen_so_far = rlx_prim_special_u32(0xFF800000u);
         for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
             top_so_far = rlx_prim_row_max_join(top_so_far, logits_[first + i]);
             chosen_so_far = rlx_prim_at_join(chosen_so_far, rlx_row_cross_entropy_chosen_term(logits_[first + i], place_, i, columns));

@@ -5,7 +5,7 @@
 // otherwise returns 1 or 0. An integer switch has no NaN and returns 0, so ask takes_integers.
 //
 // Metal Shading Language.
-// The error bounds need fast math off (-fno-fast-math).
+// Turn fast math off (-fno-fast-math). With it, the code is slower and may lose a zero's sign.
 #ifndef RLX_OPS_INCLUDED
 #define RLX_OPS_INCLUDED
 
@@ -134,13 +134,23 @@
 // scan, scheme default: The id in scan kernels.
 #define RLX_SCAN_DEFAULT_CUMSUM 0
 
-// By its bits, since shader compilers may assume that no float is NaN.
-inline bool rlx_prim_isnan_f32(float a) { return (as_type<uint>(a) & 0x7FFFFFFFu) > 0x7F800000u; }
-// Changes one NaN into another and nothing else, so no compiler can fold arithmetic across it.
-inline float rlx_prim_rounded_f32(float a) {
-    uint pattern = as_type<uint>(a);
-    return as_type<float>(pattern < 0xFFFFFFFEu ? pattern : 0xFFFFFFFEu);
+inline uint rlx_prim_zero() {
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+    volatile
+#endif
+    uint zero = 0u;
+    return zero;
 }
+// The bits of a float, with one NaN changed into another. Given a zero that it cannot know, a
+// compiler learns nothing of them from the float, and cannot move arithmetic across them.
+inline uint rlx_prim_pattern_f32(float a) {
+    uint ceiling = 0xFFFFFFFEu ^ rlx_prim_zero();
+    return as_type<uint>(a) < ceiling ? as_type<uint>(a) : ceiling;
+}
+inline float rlx_prim_rounded_f32(float a) { return as_type<float>(rlx_prim_pattern_f32(a)); }
+inline bool rlx_prim_isnan_f32(float a) { return (rlx_prim_pattern_f32(a) & 0x7FFFFFFFu) > 0x7F800000u; }
+// An infinity or a NaN.
+inline float rlx_prim_special_u32(uint a) { return as_type<float>(a ^ rlx_prim_zero()); }
 inline float rlx_prim_fma_f32(float a, float b, float c) { return rlx_prim_rounded_f32(a * b + c); }
 // From halves of 12 bits, whose products are exact whether or not the device fuses them.
 inline float rlx_prim_wide_fma_f32(float a, float b, float c) {
@@ -176,6 +186,23 @@ inline int rlx_prim_to_int_f32(float a) {
     if (rlx_prim_isnan_f32(a) || (a > -1.0f && a < 1.0f)) return 0;
     return a >= 2147483648.0f ? 2147483647 : a <= -2147483648.0f ? -2147483647 - 1 : int(a);
 }
+// Drivers turn a bare comparison and select into min or max, which drop NaN.
+inline bool rlx_prim_eq_f32(float a, float b) {
+    return !rlx_prim_isnan_f32(a) && !rlx_prim_isnan_f32(b) && a == b;
+}
+inline bool rlx_prim_lt_f32(float a, float b) {
+    return !rlx_prim_isnan_f32(a) && !rlx_prim_isnan_f32(b) && a < b;
+}
+inline bool rlx_prim_le_f32(float a, float b) {
+    return !rlx_prim_isnan_f32(a) && !rlx_prim_isnan_f32(b) && a <= b;
+}
+inline bool rlx_prim_gt_f32(float a, float b) {
+    return !rlx_prim_isnan_f32(a) && !rlx_prim_isnan_f32(b) && a > b;
+}
+inline bool rlx_prim_ge_f32(float a, float b) {
+    return !rlx_prim_isnan_f32(a) && !rlx_prim_isnan_f32(b) && a >= b;
+}
+inline bool rlx_prim_ne_f32(float a, float b) { return !rlx_prim_eq_f32(a, b); }
 
 inline int rlx_prim_add_i32(int a, int b) { return int(uint(a) + uint(b)); }
 inline int rlx_prim_sub_i32(int a, int b) { return int(uint(a) - uint(b)); }
@@ -387,7 +414,7 @@ inline float rlx_times_power_of_two(float x_, int n_) {
 struct rlx_split_exponent_result { float v0; int v1; };
 // A finite, nonzero x as a fraction of magnitude 1 to 2, and a power of two.
 inline rlx_split_exponent_result rlx_split_exponent(float x_) {
-    bool is_subnormal_ = metal::fabs(x_) < 1.1754944e-38f;
+    bool is_subnormal_ = rlx_prim_lt_f32(metal::fabs(x_), 1.1754944e-38f);
     uint pattern_ = as_type<uint>(is_subnormal_ ? x_ * 1.8446744e+19f : x_);
     int exponent_ = rlx_prim_sub_i32(int((pattern_ >> 23u) & 255u), is_subnormal_ ? 191 : 127);
     return rlx_split_exponent_result{as_type<float>((pattern_ & 0x807FFFFFu) | 0x3F800000u), exponent_};
@@ -445,14 +472,14 @@ inline float rlx_moderate_exp(float x_) {
 inline float rlx_exp(float x_) {
     float y_ = rlx_moderate_exp(x_);
     if (rlx_beyond(x_, 87.0f)) {
-        bool is_gone_ = x_ < -104.0f;
+        bool is_gone_ = rlx_prim_lt_f32(x_, -104.0f);
         y_ = is_gone_ ? 0.0f : y_;
         if (rlx_beyond(x_, 87.0f) && !is_gone_) {
-            float bias_ = x_ < 0.0f ? 191.0f : 63.0f;
+            float bias_ = rlx_prim_lt_f32(x_, 0.0f) ? 191.0f : 63.0f;
             rlx_exp_parts_result rlx_prim_results2_1 = rlx_exp_parts(rlx_prim_min_f32(x_, 104.0f), bias_);
             float q_ = rlx_prim_results2_1.v0;
             float s_ = rlx_prim_results2_1.v1;
-            y_ = rlx_prim_fma_f32(q_, s_, s_) * (x_ < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
+            y_ = rlx_prim_fma_f32(q_, s_, s_) * (rlx_prim_lt_f32(x_, 0.0f) ? 5.421011e-20f : 1.8446744e+19f);
         }
     }
     return y_;
@@ -469,7 +496,7 @@ inline float rlx_moderate_expm1(float x_) {
 // exp(x) - 1, without cancellation near zero.
 inline float rlx_expm1(float x_) {
     float y_ = metal::copysign(rlx_moderate_expm1(rlx_prim_max_f32(x_, -87.0f)), x_);
-    if (x_ > 87.0f) {
+    if (rlx_prim_gt_f32(x_, 87.0f)) {
         y_ = rlx_exp(x_);
     }
     return y_;
@@ -500,14 +527,14 @@ inline float rlx_scaled_log(float x_, float shift_) {
 // The natural logarithm.
 inline float rlx_log(float x_) {
     float y_ = rlx_scaled_log(x_, 0.0f);
-    if (as_type<uint>(x_) - as_type<uint>(1.1754944e-38f) >= as_type<uint>(as_type<float>(0x7F800000u)) - as_type<uint>(1.1754944e-38f)) {
+    if (as_type<uint>(x_) - as_type<uint>(1.1754944e-38f) >= as_type<uint>(rlx_prim_special_u32(0x7F800000u)) - as_type<uint>(1.1754944e-38f)) {
         float lifted_ = x_ * 1.8446744e+19f;
 #if defined(__clang__) && __clang_major__ < 16
-        y_ = lifted_ + lifted_ > 0.0f ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? as_type<float>(0xFF800000u) : as_type<float>(0x7FC00000u);
+        y_ = rlx_prim_gt_f32(lifted_ + lifted_, 0.0f) ? rlx_scaled_log(lifted_, 64.0f) : rlx_prim_eq_f32(lifted_, 0.0f) ? rlx_prim_special_u32(0xFF800000u) : rlx_prim_special_u32(0x7FC00000u);
 #else
-        y_ = lifted_ > 0.0f ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? as_type<float>(0xFF800000u) : as_type<float>(0x7FC00000u);
+        y_ = rlx_prim_gt_f32(lifted_, 0.0f) ? rlx_scaled_log(lifted_, 64.0f) : rlx_prim_eq_f32(lifted_, 0.0f) ? rlx_prim_special_u32(0xFF800000u) : rlx_prim_special_u32(0x7FC00000u);
 #endif
-        y_ = x_ == as_type<float>(0x7F800000u) ? x_ : y_;
+        y_ = rlx_prim_pattern_f32(x_) == 0x7F800000u ? x_ : y_;
     }
     return y_;
 }
@@ -518,16 +545,16 @@ inline float rlx_log1p(float x_) {
     float hi_ = rlx_prim_results0_0.v0;
     float lo_ = rlx_prim_results0_0.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    return hi_ == 1.0f ? x_ : rlx_log(hi_) + (0.0f < hi_ + hi_ && hi_ < 1e+30f ? rlx_prim_div_f32(lo_, hi_) : 0.0f);
+    return rlx_prim_eq_f32(hi_, 1.0f) ? x_ : rlx_log(hi_) + (rlx_prim_lt_f32(0.0f, hi_ + hi_) && rlx_prim_lt_f32(hi_, 1e+30f) ? rlx_prim_div_f32(lo_, hi_) : 0.0f);
 #else
-    return hi_ == 1.0f ? x_ : rlx_log(hi_) + (0.0f < hi_ && hi_ < 1e+30f ? rlx_prim_div_f32(lo_, hi_) : 0.0f);
+    return rlx_prim_eq_f32(hi_, 1.0f) ? x_ : rlx_log(hi_) + (rlx_prim_lt_f32(0.0f, hi_) && rlx_prim_lt_f32(hi_, 1e+30f) ? rlx_prim_div_f32(lo_, hi_) : 0.0f);
 #endif
 }
 
 struct rlx_long_log_result { float v0; float v1; };
 // The logarithm of a positive, finite x as hi + lo, to about 10 more bits than a float has.
 inline rlx_long_log_result rlx_long_log(float x_) {
-    bool is_subnormal_ = x_ < 1.1754944e-38f;
+    bool is_subnormal_ = rlx_prim_lt_f32(x_, 1.1754944e-38f);
     rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal_ ? x_ * 1.8446744e+19f : x_);
     float f_ = rlx_prim_results0_1.v0;
     float k_ = rlx_prim_results0_1.v1;
@@ -568,7 +595,7 @@ inline rlx_long_exp_result rlx_long_exp(float hi_, float lo_) {
     float bounded_ = rlx_clamp(hi_, -340.0f, 340.0f);
     float shifted_ = rlx_prim_fma_f32(bounded_, 1.442695f, 12582912.0f);
     float n_ = shifted_ - 12582912.0f;
-    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(rlx_prim_fma_f32(n_, -0.69314575f, bounded_), rlx_prim_fma_f32(n_, -1.4286068e-06f, hi_ == bounded_ ? lo_ : 0.0f));
+    rlx_ordered_sum_result rlx_prim_results0_3 = rlx_ordered_sum(rlx_prim_fma_f32(n_, -0.69314575f, bounded_), rlx_prim_fma_f32(n_, -1.4286068e-06f, rlx_prim_eq_f32(hi_, bounded_) ? lo_ : 0.0f));
     float r_ = rlx_prim_results0_3.v0;
     float r_lo_ = rlx_prim_results0_3.v1;
     rlx_ordered_sum_result rlx_prim_results0_4 = rlx_ordered_sum(1.0f, r_);
@@ -588,7 +615,7 @@ inline rlx_long_power_result rlx_long_power(float a_, float b_, float less_) {
     float hi_ = rlx_prim_results0_1.v0;
     float lo_ = rlx_prim_results0_1.v1;
     lo_ = rlx_prim_fma_f32(b_ - less_, log_lo_, lo_);
-    if (less_ != 0.0f) {
+    if (rlx_prim_ne_f32(less_, 0.0f)) {
         rlx_two_sum_result rlx_prim_results1_0 = rlx_two_sum(hi_, -log_hi_);
         hi_ = rlx_prim_results1_0.v0;
         float carried_ = rlx_prim_results1_0.v1;
@@ -603,30 +630,30 @@ inline rlx_long_power_result rlx_long_power(float a_, float b_, float less_) {
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 inline bool rlx_is_plain_power(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_rounded_f32(metal::fabs(a_) * 1.8446744e+19f) + rlx_prim_rounded_f32(metal::fabs(a_) * 1.8446744e+19f) > 0.0f && metal::fabs(a_) < as_type<float>(0x7F800000u) && metal::fabs(b_) < as_type<float>(0x7F800000u);
+    return rlx_prim_gt_f32(rlx_prim_rounded_f32(metal::fabs(a_) * 1.8446744e+19f) + rlx_prim_rounded_f32(metal::fabs(a_) * 1.8446744e+19f), 0.0f) && (!rlx_prim_isnan_f32(metal::fabs(a_)) && rlx_prim_pattern_f32(metal::fabs(a_)) != 0x7F800000u) && (!rlx_prim_isnan_f32(metal::fabs(b_)) && rlx_prim_pattern_f32(metal::fabs(b_)) != 0x7F800000u);
 #else
-    return rlx_prim_rounded_f32(metal::fabs(a_) * 1.8446744e+19f) > 0.0f && metal::fabs(a_) < as_type<float>(0x7F800000u) && metal::fabs(b_) < as_type<float>(0x7F800000u);
+    return rlx_prim_gt_f32(rlx_prim_rounded_f32(metal::fabs(a_) * 1.8446744e+19f), 0.0f) && (!rlx_prim_isnan_f32(metal::fabs(a_)) && rlx_prim_pattern_f32(metal::fabs(a_)) != 0x7F800000u) && (!rlx_prim_isnan_f32(metal::fabs(b_)) && rlx_prim_pattern_f32(metal::fabs(b_)) != 0x7F800000u);
 #endif
 }
 
 // a ** b, given abs(a) ** b.
 inline float rlx_signed_power(float a_, float b_, float magnitude_) {
-    bool is_whole_ = metal::trunc(b_) == b_;
-    bool is_odd_ = is_whole_ && metal::trunc(0.5f * b_) != 0.5f * b_;
+    bool is_whole_ = rlx_prim_eq_f32(metal::trunc(b_), b_);
+    bool is_odd_ = is_whole_ && rlx_prim_ne_f32(metal::trunc(0.5f * b_), 0.5f * b_);
 #if defined(__clang__) && __clang_major__ < 16
-    return is_odd_ ? metal::copysign(magnitude_, a_) : as_type<float>(0xFF800000u) < a_ && a_ + a_ < 0.0f && !is_whole_ ? as_type<float>(0x7FC00000u) : magnitude_;
+    return is_odd_ ? metal::copysign(magnitude_, a_) : (!rlx_prim_isnan_f32(a_) && rlx_prim_pattern_f32(a_) != 0xFF800000u) && rlx_prim_lt_f32(a_ + a_, 0.0f) && !is_whole_ ? rlx_prim_special_u32(0x7FC00000u) : magnitude_;
 #else
-    return is_odd_ ? metal::copysign(magnitude_, a_) : as_type<float>(0xFF800000u) < a_ && a_ < 0.0f && !is_whole_ ? as_type<float>(0x7FC00000u) : magnitude_;
+    return is_odd_ ? metal::copysign(magnitude_, a_) : (!rlx_prim_isnan_f32(a_) && rlx_prim_pattern_f32(a_) != 0xFF800000u) && rlx_prim_lt_f32(a_, 0.0f) && !is_whole_ ? rlx_prim_special_u32(0x7FC00000u) : magnitude_;
 #endif
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 inline float rlx_lowered_power_sign(float a_, float b_) {
-    bool is_even_ = metal::trunc(0.5f * b_) * 2.0f == b_ && metal::fabs(b_) < as_type<float>(0x7F800000u);
+    bool is_even_ = rlx_prim_eq_f32(metal::trunc(0.5f * b_) * 2.0f, b_) && (!rlx_prim_isnan_f32(metal::fabs(b_)) && rlx_prim_pattern_f32(metal::fabs(b_)) != 0x7F800000u);
 #if defined(__clang__) && __clang_major__ < 16
-    return is_even_ ? metal::copysign(1.0f, a_) : as_type<float>(0xFF800000u) < a_ && a_ + a_ < 0.0f && metal::trunc(b_) != b_ ? as_type<float>(0x7FC00000u) : 1.0f;
+    return is_even_ ? metal::copysign(1.0f, a_) : (!rlx_prim_isnan_f32(a_) && rlx_prim_pattern_f32(a_) != 0xFF800000u) && rlx_prim_lt_f32(a_ + a_, 0.0f) && rlx_prim_ne_f32(metal::trunc(b_), b_) ? rlx_prim_special_u32(0x7FC00000u) : 1.0f;
 #else
-    return is_even_ ? metal::copysign(1.0f, a_) : as_type<float>(0xFF800000u) < a_ && a_ < 0.0f && metal::trunc(b_) != b_ ? as_type<float>(0x7FC00000u) : 1.0f;
+    return is_even_ ? metal::copysign(1.0f, a_) : (!rlx_prim_isnan_f32(a_) && rlx_prim_pattern_f32(a_) != 0xFF800000u) && rlx_prim_lt_f32(a_, 0.0f) && rlx_prim_ne_f32(metal::trunc(b_), b_) ? rlx_prim_special_u32(0x7FC00000u) : 1.0f;
 #endif
 }
 
@@ -637,17 +664,17 @@ inline float rlx_general_pow(float a_, float b_) {
     int n_ = rlx_prim_results0_0.v1;
     float y_ = rlx_times_power_of_two(m_, n_);
 #if defined(__clang__) && __clang_major__ < 16
-    if (a_ + a_ < 0.0f || !rlx_is_plain_power(a_, b_)) {
+    if (rlx_prim_lt_f32(a_ + a_, 0.0f) || !rlx_is_plain_power(a_, b_)) {
 #else
-    if (a_ < 0.0f || !rlx_is_plain_power(a_, b_)) {
+    if (rlx_prim_lt_f32(a_, 0.0f) || !rlx_is_plain_power(a_, b_)) {
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-        float extreme_ = (b_ + b_ > 0.0f ? metal::fabs(a_) > 1.0f : metal::fabs(a_) < 1.0f) ? as_type<float>(0x7F800000u) : metal::fabs(a_) == 1.0f ? 1.0f : 0.0f;
+        float extreme_ = (rlx_prim_gt_f32(b_ + b_, 0.0f) ? rlx_prim_gt_f32(metal::fabs(a_), 1.0f) : rlx_prim_lt_f32(metal::fabs(a_), 1.0f)) ? rlx_prim_special_u32(0x7F800000u) : rlx_prim_eq_f32(metal::fabs(a_), 1.0f) ? 1.0f : 0.0f;
 #else
-        float extreme_ = (b_ > 0.0f ? metal::fabs(a_) > 1.0f : metal::fabs(a_) < 1.0f) ? as_type<float>(0x7F800000u) : metal::fabs(a_) == 1.0f ? 1.0f : 0.0f;
+        float extreme_ = (rlx_prim_gt_f32(b_, 0.0f) ? rlx_prim_gt_f32(metal::fabs(a_), 1.0f) : rlx_prim_lt_f32(metal::fabs(a_), 1.0f)) ? rlx_prim_special_u32(0x7F800000u) : rlx_prim_eq_f32(metal::fabs(a_), 1.0f) ? 1.0f : 0.0f;
 #endif
         y_ = rlx_signed_power(a_, b_, rlx_is_plain_power(a_, b_) ? y_ : extreme_);
-        y_ = b_ == 0.0f || a_ == 1.0f ? 1.0f : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? as_type<float>(0x7FC00000u) : y_;
+        y_ = rlx_prim_eq_f32(b_, 0.0f) || rlx_prim_eq_f32(a_, 1.0f) ? 1.0f : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? rlx_prim_special_u32(0x7FC00000u) : y_;
     }
     return y_;
 }
@@ -656,14 +683,14 @@ inline float rlx_general_pow(float a_, float b_) {
 inline float rlx_pow(float a_, float b_) {
     float y_ = a_ * a_;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
-        if (b_ == 2.0f) break;
-        bool is_product_ = metal::trunc(b_) == b_ && metal::fabs(b_ - 1.5f) < 3.0f;
+        if (rlx_prim_eq_f32(b_, 2.0f)) break;
+        bool is_product_ = rlx_prim_eq_f32(metal::trunc(b_), b_) && rlx_prim_lt_f32(metal::fabs(b_ - 1.5f), 3.0f);
         for (int rlx_prim_trip1 = 0; rlx_prim_trip1 < 1; rlx_prim_trip1++) {
             if (is_product_) break;
             y_ = rlx_general_pow(a_, b_);
         }
         if (is_product_) {
-            y_ = b_ == 3.0f ? a_ * a_ * a_ : b_ == 4.0f ? a_ * a_ * (a_ * a_) : b_ == 1.0f ? a_ : b_ == 0.0f ? 1.0f : rlx_prim_div_f32(1.0f, a_);
+            y_ = rlx_prim_eq_f32(b_, 3.0f) ? a_ * a_ * a_ : rlx_prim_eq_f32(b_, 4.0f) ? a_ * a_ * (a_ * a_) : rlx_prim_eq_f32(b_, 1.0f) ? a_ : rlx_prim_eq_f32(b_, 0.0f) ? 1.0f : rlx_prim_div_f32(1.0f, a_);
         }
     }
     return y_;
@@ -678,14 +705,14 @@ inline float rlx_mod(float a_, float b_) {
     float b_fraction_ = rlx_prim_results0_1.v0;
     int b_exponent_ = rlx_prim_results0_1.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    bool is_defined_ = metal::fabs(a_) < as_type<float>(0x7F800000u) && metal::fabs(b_) + metal::fabs(b_) > 0.0f;
+    bool is_defined_ = (!rlx_prim_isnan_f32(metal::fabs(a_)) && rlx_prim_pattern_f32(metal::fabs(a_)) != 0x7F800000u) && rlx_prim_gt_f32(metal::fabs(b_) + metal::fabs(b_), 0.0f);
 #else
-    bool is_defined_ = metal::fabs(a_) < as_type<float>(0x7F800000u) && metal::fabs(b_) > 0.0f;
+    bool is_defined_ = (!rlx_prim_isnan_f32(metal::fabs(a_)) && rlx_prim_pattern_f32(metal::fabs(a_)) != 0x7F800000u) && rlx_prim_gt_f32(metal::fabs(b_), 0.0f);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    int remaining_ = is_defined_ && metal::fabs(a_) >= metal::fabs(b_) && metal::fabs(a_) + metal::fabs(a_) >= metal::fabs(b_) + metal::fabs(b_) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+    int remaining_ = is_defined_ && rlx_prim_ge_f32(metal::fabs(a_), metal::fabs(b_)) && rlx_prim_ge_f32(metal::fabs(a_) + metal::fabs(a_), metal::fabs(b_) + metal::fabs(b_)) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
 #else
-    int remaining_ = is_defined_ && metal::fabs(a_) >= metal::fabs(b_) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+    int remaining_ = is_defined_ && rlx_prim_ge_f32(metal::fabs(a_), metal::fabs(b_)) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
 #endif
     int divisor_ = int((as_type<uint>(b_fraction_) & 0x7FFFFFu) | 0x800000u);
     int rest_ = rlx_prim_sub_i32(int((as_type<uint>(a_fraction_) & 0x7FFFFFu) | 0x800000u), divisor_);
@@ -699,9 +726,9 @@ inline float rlx_mod(float a_, float b_) {
     }
     float y_ = rlx_times_power_of_two(float(rest_ < 0 ? rlx_prim_add_i32(rest_, divisor_) : rest_), rlx_prim_sub_i32(b_exponent_, 23));
 #if defined(__clang__) && __clang_major__ < 16
-    return !is_defined_ ? as_type<float>(0x7FC00000u) : metal::fabs(a_) < metal::fabs(b_) && metal::fabs(a_) + metal::fabs(a_) <= metal::fabs(b_) + metal::fabs(b_) ? a_ : metal::copysign(y_, a_);
+    return !is_defined_ ? rlx_prim_special_u32(0x7FC00000u) : rlx_prim_lt_f32(metal::fabs(a_), metal::fabs(b_)) && rlx_prim_le_f32(metal::fabs(a_) + metal::fabs(a_), metal::fabs(b_) + metal::fabs(b_)) ? a_ : metal::copysign(y_, a_);
 #else
-    return !is_defined_ ? as_type<float>(0x7FC00000u) : metal::fabs(a_) < metal::fabs(b_) ? a_ : metal::copysign(y_, a_);
+    return !is_defined_ ? rlx_prim_special_u32(0x7FC00000u) : rlx_prim_lt_f32(metal::fabs(a_), metal::fabs(b_)) ? a_ : metal::copysign(y_, a_);
 #endif
 }
 
@@ -709,35 +736,35 @@ inline float rlx_mod(float a_, float b_) {
 inline float rlx_floor_divide(float a_, float b_) {
     float rest_ = rlx_mod(a_, b_);
 #if defined(__clang__) && __clang_major__ < 16
-    float near_ = rlx_prim_div_f32(a_ - rest_, b_) - ((b_ + b_ < 0.0f ? rest_ + rest_ > 0.0f : rest_ + rest_ < 0.0f) ? 1.0f : 0.0f);
+    float near_ = rlx_prim_div_f32(a_ - rest_, b_) - ((rlx_prim_lt_f32(b_ + b_, 0.0f) ? rlx_prim_gt_f32(rest_ + rest_, 0.0f) : rlx_prim_lt_f32(rest_ + rest_, 0.0f)) ? 1.0f : 0.0f);
 #else
-    float near_ = rlx_prim_div_f32(a_ - rest_, b_) - ((b_ < 0.0f ? rest_ > 0.0f : rest_ < 0.0f) ? 1.0f : 0.0f);
+    float near_ = rlx_prim_div_f32(a_ - rest_, b_) - ((rlx_prim_lt_f32(b_, 0.0f) ? rlx_prim_gt_f32(rest_, 0.0f) : rlx_prim_lt_f32(rest_, 0.0f)) ? 1.0f : 0.0f);
 #endif
-    float whole_ = metal::floor(near_) + (near_ - metal::floor(near_) > 0.5f ? 1.0f : 0.0f);
-    return b_ == 0.0f ? rlx_prim_div_f32(a_, b_) : near_ == 0.0f ? metal::copysign(0.0f, rlx_prim_div_f32(a_, b_)) : whole_;
+    float whole_ = metal::floor(near_) + (rlx_prim_gt_f32(near_ - metal::floor(near_), 0.5f) ? 1.0f : 0.0f);
+    return rlx_prim_eq_f32(b_, 0.0f) ? rlx_prim_div_f32(a_, b_) : rlx_prim_eq_f32(near_, 0.0f) ? metal::copysign(0.0f, rlx_prim_div_f32(a_, b_)) : whole_;
 }
 
 // What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
 inline float rlx_remainder(float a_, float b_) {
     float rest_ = rlx_mod(a_, b_);
 #if defined(__clang__) && __clang_major__ < 16
-    bool part1_ = rest_ + rest_ < 0.0f;
+    bool part1_ = rlx_prim_lt_f32(rest_ + rest_, 0.0f);
 #else
-    bool part1_ = rest_ < 0.0f;
+    bool part1_ = rlx_prim_lt_f32(rest_, 0.0f);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    bool part2_ = b_ + b_ < 0.0f;
+    bool part2_ = rlx_prim_lt_f32(b_ + b_, 0.0f);
 #else
-    bool part2_ = b_ < 0.0f;
+    bool part2_ = rlx_prim_lt_f32(b_, 0.0f);
 #endif
-    return rest_ == 0.0f ? metal::copysign(0.0f, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
+    return rlx_prim_eq_f32(rest_, 0.0f) ? metal::copysign(0.0f, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
 }
 
 struct rlx_scaled_square_sum_result { float v0; float v1; };
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a_, float b_) {
     float size_ = metal::fabs(a_) + metal::fabs(b_);
-    float scale_ = size_ > 1.1529215e+18f ? 1.3552527e-20f : size_ < 3.5527137e-15f ? 1.2089258e+24f : 1.0f;
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18f) ? 1.3552527e-20f : rlx_prim_lt_f32(size_, 3.5527137e-15f) ? 1.2089258e+24f : 1.0f;
     float a_scaled_ = rlx_prim_rounded_f32(a_ * scale_);
     float b_scaled_ = rlx_prim_rounded_f32(b_ * scale_);
     return rlx_scaled_square_sum_result{rlx_prim_fma_f32(a_scaled_, a_scaled_, b_scaled_ * b_scaled_), scale_};
@@ -748,14 +775,14 @@ inline float rlx_hypot(float a_, float b_) {
     rlx_scaled_square_sum_result rlx_prim_results0_0 = rlx_scaled_square_sum(a_, b_);
     float total_ = rlx_prim_results0_0.v0;
     float scale_ = rlx_prim_results0_0.v1;
-    return metal::fabs(a_) == as_type<float>(0x7F800000u) || metal::fabs(b_) == as_type<float>(0x7F800000u) ? as_type<float>(0x7F800000u) : rlx_prim_div_f32(metal::sqrt(total_), scale_);
+    return rlx_prim_pattern_f32(metal::fabs(a_)) == 0x7F800000u || rlx_prim_pattern_f32(metal::fabs(b_)) == 0x7F800000u ? rlx_prim_special_u32(0x7F800000u) : rlx_prim_div_f32(metal::sqrt(total_), scale_);
 }
 
 // a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
 inline float rlx_over_hypot(float a_, float b_) {
     float size_ = metal::fabs(a_) + metal::fabs(b_);
-    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
-    return a_ == 0.0f ? 0.0f : rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_));
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18f) ? 0.25f : rlx_prim_lt_f32(size_, 8.6736174e-19f) ? 1.1529215e+18f : 1.0f;
+    return rlx_prim_eq_f32(a_, 0.0f) ? 0.0f : rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_));
 }
 
 // The error function.
@@ -777,7 +804,7 @@ inline float rlx_erfc(float x_) {
     float q_ = rlx_prim_results0_1.v0;
     float s_ = rlx_prim_results0_1.v1;
     float tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(q_, s_, s_), rlx_tail_divisor(size_, 1.4142135f))) * 1.0842022e-19f;
-    return x_ < 0.0f ? 2.0f - tail_ : tail_;
+    return rlx_prim_lt_f32(x_, 0.0f) ? 2.0f - tail_ : tail_;
 }
 
 // The upper 32 bits of a * b, for an a of 24 bits.
@@ -826,7 +853,7 @@ inline rlx_quarter_turns_result rlx_quarter_turns(float x_) {
         rlx_far_quarter_turns_result rlx_prim_results1_0 = rlx_far_quarter_turns(size_);
         r_ = rlx_prim_results1_0.v0;
         turns_ = rlx_prim_results1_0.v1;
-        r_ = size_ < as_type<float>(0x7F800000u) ? r_ : as_type<float>(0x7FC00000u);
+        r_ = !rlx_prim_isnan_f32(size_) && rlx_prim_pattern_f32(size_) != 0x7F800000u ? r_ : rlx_prim_special_u32(0x7FC00000u);
     }
     return rlx_quarter_turns_result{r_, turns_};
 }
@@ -868,9 +895,9 @@ inline float rlx_tan(float x_) {
 // atan(rise / run) for a rise and a run that are not negative.
 inline float rlx_first_quadrant_angle(float rise_, float run_) {
 #if defined(__clang__) && __clang_major__ < 16
-    bool is_steep_ = rise_ > run_ && rise_ + rise_ >= run_ + run_;
+    bool is_steep_ = rlx_prim_gt_f32(rise_, run_) && rlx_prim_ge_f32(rise_ + rise_, run_ + run_);
 #else
-    bool is_steep_ = rise_ > run_;
+    bool is_steep_ = rlx_prim_gt_f32(rise_, run_);
 #endif
     float ratio_ = rlx_prim_div_f32(is_steep_ ? run_ : rise_, is_steep_ ? rise_ : run_);
     float square_ = ratio_ * ratio_;
@@ -889,19 +916,19 @@ inline float rlx_over_square_sum(float a_, float b_) {
     float total_ = rlx_prim_results0_0.v0;
     float scale_ = rlx_prim_results0_0.v1;
     float y_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_rounded_f32(a_ * scale_) * rlx_prim_max_f32(scale_, 1.0f)), total_)) * rlx_prim_min_f32(scale_, 1.0f);
-    return total_ == 0.0f || total_ == as_type<float>(0x7F800000u) ? 0.0f : y_;
+    return rlx_prim_eq_f32(total_, 0.0f) || rlx_prim_pattern_f32(total_) == 0x7F800000u ? 0.0f : y_;
 }
 
 // The angle of the point (b, a), as C's atan2.
 inline float rlx_atan2(float a_, float b_) {
     float angle_ = rlx_first_quadrant_angle(metal::fabs(a_), metal::fabs(b_));
-    angle_ = metal::fabs(a_) == metal::fabs(b_) ? (a_ == 0.0f ? 0.0f : 0.7853982f) : angle_;
+    angle_ = rlx_prim_eq_f32(metal::fabs(a_), metal::fabs(b_)) ? (rlx_prim_eq_f32(a_, 0.0f) ? 0.0f : 0.7853982f) : angle_;
     return metal::copysign(int(as_type<uint>(b_)) < 0 ? 3.1415927f - angle_ : angle_, a_);
 }
 
 // x * sigmoid(z), where z has the sign of x.
 inline float rlx_gated(float x_, float q_, float s_) {
-    return rlx_prim_div_f32(x_ < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(x_, q_, x_) * s_) * 5.421011e-20f : x_, rlx_prim_fma_f32(rlx_prim_fma_f32(q_, s_, s_), 5.421011e-20f, 1.0f));
+    return rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0f) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(x_, q_, x_) * s_) * 5.421011e-20f : x_, rlx_prim_fma_f32(rlx_prim_fma_f32(q_, s_, s_), 5.421011e-20f, 1.0f));
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
@@ -910,9 +937,9 @@ inline float rlx_gated_slope(float rate_, float q_, float s_) {
     float decay_ = lifted_ * 5.421011e-20f;
     float below_ = rlx_prim_rounded_f32((rlx_prim_rounded_f32(1.0f + rate_) + decay_) * lifted_) * 5.421011e-20f;
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_div_f32(rate_ + rate_ < 0.0f ? below_ : rlx_prim_fma_f32(decay_, 1.0f + rate_, 1.0f), rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f));
+    return rlx_prim_div_f32(rlx_prim_lt_f32(rate_ + rate_, 0.0f) ? below_ : rlx_prim_fma_f32(decay_, 1.0f + rate_, 1.0f), rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f));
 #else
-    return rlx_prim_div_f32(rate_ < 0.0f ? below_ : rlx_prim_fma_f32(decay_, 1.0f + rate_, 1.0f), rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f));
+    return rlx_prim_div_f32(rlx_prim_lt_f32(rate_, 0.0f) ? below_ : rlx_prim_fma_f32(decay_, 1.0f + rate_, 1.0f), rlx_prim_fma_f32(decay_, decay_ + 2.0f, 1.0f));
 #endif
 }
 
@@ -943,7 +970,7 @@ inline float rlx_multiply_add(float a_, float b_, float c_) {
 
 // a * b, times c.
 inline float rlx_triple_product(float a_, float b_, float c_) {
-    return a_ * b_ * c_;
+    return rlx_prim_rounded_f32(a_ * b_) * c_;
 }
 
 // The square of a - b.
@@ -954,22 +981,22 @@ inline float rlx_squared_difference(float a_, float b_) {
 
 // (a - b) * scale.
 inline float rlx_scaled_difference(float a_, float b_, float scale_) {
-    return (a_ - b_) * scale_;
+    return rlx_prim_rounded_f32(a_ - b_) * scale_;
 }
 
 // a - b, less c.
 inline float rlx_double_difference(float a_, float b_, float c_) {
-    return a_ - b_ - c_;
+    return rlx_prim_rounded_f32(a_ - b_) - c_;
 }
 
 // 1 where a equals b, and 0 elsewhere.
 inline float rlx_coincidence(float a_, float b_) {
-    return a_ == b_ ? 1.0f : 0.0f;
+    return rlx_prim_eq_f32(a_, b_) ? 1.0f : 0.0f;
 }
 
 // mask * x, but 0 where the mask is, even beside an infinity or a NaN.
 inline float rlx_masked_product(float mask_, float x_) {
-    return mask_ == 0.0f ? 0.0f : mask_ * x_;
+    return rlx_prim_eq_f32(mask_, 0.0f) ? 0.0f : mask_ * x_;
 }
 
 // mask * (a - b), but 0 where the mask is.
@@ -982,20 +1009,20 @@ inline float rlx_exp_of_difference(float a_, float b_) {
     rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a_, -b_);
     float hi_ = rlx_prim_results0_0.v0;
     float lo_ = rlx_prim_results0_0.v1;
-    bool is_gone_ = hi_ < -104.0f;
+    bool is_gone_ = rlx_prim_lt_f32(hi_, -104.0f);
     rlx_lifted_exp_parts_result rlx_prim_results0_2 = rlx_lifted_exp_parts(hi_, lo_);
     float q_ = rlx_prim_results0_2.v0;
     float s_ = rlx_prim_results0_2.v1;
     float y_ = (is_gone_ ? 0.0f : rlx_prim_fma_f32(q_, s_, s_)) * 5.421011e-20f;
-    if (hi_ > 40.0f) {
-        y_ = rlx_exp(hi_) * (hi_ < 89.0f ? 1.0f + lo_ : 1.0f);
+    if (rlx_prim_gt_f32(hi_, 40.0f)) {
+        y_ = rlx_exp(hi_) * (rlx_prim_lt_f32(hi_, 89.0f) ? 1.0f + lo_ : 1.0f);
     }
     return y_;
 }
 
 // exp(a - b), but 0 where a equals b.
 inline float rlx_exp_unless_equal(float a_, float b_) {
-    return a_ == b_ ? 0.0f : rlx_exp_of_difference(a_, b_);
+    return rlx_prim_eq_f32(a_, b_) ? 0.0f : rlx_exp_of_difference(a_, b_);
 }
 
 // A normal power of two that brings the magnitude of x near 1, as far as one can.
@@ -1012,16 +1039,16 @@ inline float rlx_gelu(float x_) {
     float s_ = rlx_prim_results0_1.v1;
     float lifted_tail_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size_, q_, size_), rlx_tail_divisor(size_, 1.0f)) * s_);
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, x_ + x_ < 0.0f ? -0.0f : x_);
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0f : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, rlx_prim_lt_f32(x_ + x_, 0.0f) ? -0.0f : x_);
 #else
-    return x_ == as_type<float>(0xFF800000u) ? -0.0f : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, x_ < 0.0f ? -0.0f : x_);
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0f : rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f) ? -0.0f : x_);
 #endif
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
 inline float rlx_sigmoid(float x_) {
     float lifted_ = rlx_lifted_decay(x_);
-    return rlx_prim_div_f32(x_ < 0.0f ? lifted_ : 1.8446744e+19f, 1.8446744e+19f + lifted_);
+    return rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0f) ? lifted_ : 1.8446744e+19f, 1.8446744e+19f + lifted_);
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
@@ -1029,7 +1056,7 @@ inline float rlx_gelu_approx(float x_) {
     rlx_cubic_gate_parts_result rlx_prim_results0_0 = rlx_cubic_gate_parts(rlx_prim_min_f32(metal::fabs(x_), 11.5f));
     float q_ = rlx_prim_results0_0.v0;
     float s_ = rlx_prim_results0_0.v1;
-    return x_ == as_type<float>(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x_, -11.5f), q_, s_);
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0f : rlx_gated(rlx_prim_max_f32(x_, -11.5f), q_, s_);
 }
 
 // x times its sigmoid, also called swish.
@@ -1037,7 +1064,7 @@ inline float rlx_silu(float x_) {
     rlx_exp_parts_result rlx_prim_results0_0 = rlx_exp_parts(rlx_prim_max_f32(-metal::fabs(x_), -130.0f), 191.0f);
     float q_ = rlx_prim_results0_0.v0;
     float s_ = rlx_prim_results0_0.v1;
-    return x_ == as_type<float>(0xFF800000u) ? -0.0f : rlx_gated(rlx_prim_max_f32(x_, -130.0f), q_, s_);
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0f : rlx_gated(rlx_prim_max_f32(x_, -130.0f), q_, s_);
 }
 
 // The positive part of x.
@@ -1087,7 +1114,7 @@ inline float rlx_ceil(float x_) {
 
 // -1, 0 or 1, as x is negative, zero or positive.
 inline float rlx_sign(float x_) {
-    return x_ > 0.0f ? 1.0f : x_ < 0.0f ? -1.0f : metal::fabs(x_);
+    return rlx_prim_gt_f32(x_, 0.0f) ? 1.0f : rlx_prim_lt_f32(x_, 0.0f) ? -1.0f : metal::fabs(x_);
 }
 
 // A smooth relu, log(1 + exp(x)).
@@ -1099,9 +1126,9 @@ inline float rlx_softplus(float x_) {
 // The exponential linear unit, with alpha 1.
 inline float rlx_elu(float x_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ + x_ > 0.0f ? x_ : rlx_expm1(x_);
+    return rlx_prim_gt_f32(x_ + x_, 0.0f) ? x_ : rlx_expm1(x_);
 #else
-    return x_ > 0.0f ? x_ : rlx_expm1(x_);
+    return rlx_prim_gt_f32(x_, 0.0f) ? x_ : rlx_expm1(x_);
 #endif
 }
 
@@ -1112,7 +1139,7 @@ inline float rlx_hard_sigmoid(float x_) {
 
 // x times its hard sigmoid.
 inline float rlx_hard_swish(float x_) {
-    return x_ == as_type<float>(0xFF800000u) ? -0.0f : x_ * rlx_hard_sigmoid(x_);
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0f : x_ * rlx_hard_sigmoid(x_);
 }
 
 // x times the tanh of its softplus.
@@ -1124,25 +1151,25 @@ inline float rlx_mish(float x_) {
     float decay_ = rlx_prim_fma_f32(q_, s_, s_) * 5.421011e-20f;
     float pair_ = rlx_prim_fma_f32(decay_, decay_, decay_);
 #if defined(__clang__) && __clang_major__ < 16
-    float share_ = rlx_prim_div_f32(x_ + x_ < 0.0f ? pair_ : decay_ * decay_, pair_ + (x_ + x_ < 0.0f ? decay_ + 2.0f : 0.5f));
+    float share_ = rlx_prim_div_f32(rlx_prim_lt_f32(x_ + x_, 0.0f) ? pair_ : decay_ * decay_, pair_ + (rlx_prim_lt_f32(x_ + x_, 0.0f) ? decay_ + 2.0f : 0.5f));
 #else
-    float share_ = rlx_prim_div_f32(x_ < 0.0f ? pair_ : decay_ * decay_, pair_ + (x_ < 0.0f ? decay_ + 2.0f : 0.5f));
+    float share_ = rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0f) ? pair_ : decay_ * decay_, pair_ + (rlx_prim_lt_f32(x_, 0.0f) ? decay_ + 2.0f : 0.5f));
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    float leading_ = x_ + x_ < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_) : x_;
+    float leading_ = rlx_prim_lt_f32(x_ + x_, 0.0f) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_) : x_;
 #else
-    float leading_ = x_ < 0.0f ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_) : x_;
+    float leading_ = rlx_prim_lt_f32(x_, 0.0f) ? rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_) : x_;
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ == as_type<float>(0xFF800000u) ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (x_ + x_ < 0.0f ? 5.421011e-20f : 1.0f), x_);
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (rlx_prim_lt_f32(x_ + x_, 0.0f) ? 5.421011e-20f : 1.0f), x_);
 #else
-    return x_ == as_type<float>(0xFF800000u) ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (x_ < 0.0f ? 5.421011e-20f : 1.0f), x_);
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -0.0f : metal::copysign(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (rlx_prim_lt_f32(x_, 0.0f) ? 5.421011e-20f : 1.0f), x_);
 #endif
 }
 
 // x over one plus its magnitude.
 inline float rlx_softsign(float x_) {
-    return x_ == as_type<float>(0xFF800000u) ? -1.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : rlx_prim_div_f32(x_, 1.0f + metal::fabs(x_));
+    return rlx_prim_pattern_f32(x_) == 0xFF800000u ? -1.0f : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 1.0f : rlx_prim_div_f32(x_, 1.0f + metal::fabs(x_));
 }
 
 // The logarithm of the sigmoid.
@@ -1207,47 +1234,47 @@ inline float rlx_shr(float a_, float b_) {
 
 // Whether a equals b.
 inline bool rlx_eq(float a_, float b_) {
-    return a_ == b_;
+    return rlx_prim_eq_f32(a_, b_);
 }
 
 // Whether a differs from b.
 inline bool rlx_ne(float a_, float b_) {
-    return a_ != b_;
+    return rlx_prim_ne_f32(a_, b_);
 }
 
 // Whether a is less than b.
 inline bool rlx_lt(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ < b_ && a_ + a_ <= b_ + b_;
+    return rlx_prim_lt_f32(a_, b_) && rlx_prim_le_f32(a_ + a_, b_ + b_);
 #else
-    return a_ < b_;
+    return rlx_prim_lt_f32(a_, b_);
 #endif
 }
 
 // Whether a is at most b.
 inline bool rlx_le(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ <= b_ && a_ + a_ <= b_ + b_;
+    return rlx_prim_le_f32(a_, b_) && rlx_prim_le_f32(a_ + a_, b_ + b_);
 #else
-    return a_ <= b_;
+    return rlx_prim_le_f32(a_, b_);
 #endif
 }
 
 // Whether a is greater than b.
 inline bool rlx_gt(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ > b_ && a_ + a_ >= b_ + b_;
+    return rlx_prim_gt_f32(a_, b_) && rlx_prim_ge_f32(a_ + a_, b_ + b_);
 #else
-    return a_ > b_;
+    return rlx_prim_gt_f32(a_, b_);
 #endif
 }
 
 // Whether a is at least b.
 inline bool rlx_ge(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ >= b_ && a_ + a_ >= b_ + b_;
+    return rlx_prim_ge_f32(a_, b_) && rlx_prim_ge_f32(a_ + a_, b_ + b_);
 #else
-    return a_ >= b_;
+    return rlx_prim_ge_f32(a_, b_);
 #endif
 }
 
@@ -1300,45 +1327,45 @@ inline float rlx_reduce_prod_residual(float total_, float x_, float lost_) {
 
 inline float rlx_clamp_grad_x(float x_, float low_, float high_) {
 #if defined(__clang__) && __clang_major__ < 16
-    float d_part_ = x_ < low_ && x_ + x_ <= low_ + low_ ? 0.0f : x_ > low_ ? 1.0f : x_ == low_ ? 0.5f : as_type<float>(0x7FC00000u);
+    float d_part_ = rlx_prim_lt_f32(x_, low_) && rlx_prim_le_f32(x_ + x_, low_ + low_) ? 0.0f : rlx_prim_gt_f32(x_, low_) ? 1.0f : rlx_prim_eq_f32(x_, low_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #else
-    float d_part_ = x_ < low_ ? 0.0f : x_ > low_ ? 1.0f : x_ == low_ ? 0.5f : as_type<float>(0x7FC00000u);
+    float d_part_ = rlx_prim_lt_f32(x_, low_) ? 0.0f : rlx_prim_gt_f32(x_, low_) ? 1.0f : rlx_prim_eq_f32(x_, low_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    bool reaches_part_ = !(x_ < low_ && x_ + x_ <= low_ + low_);
+    bool reaches_part_ = !(rlx_prim_lt_f32(x_, low_) && rlx_prim_le_f32(x_ + x_, low_ + low_));
 #else
-    bool reaches_part_ = !(x_ < low_);
+    bool reaches_part_ = !rlx_prim_lt_f32(x_, low_);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_max_f32(x_, low_) > high_ && rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) >= high_ + high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : as_type<float>(0x7FC00000u)) * d_part_ : 0.0f;
+    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) && rlx_prim_ge_f32(rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_), high_ + high_) ? 0.0f : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0f : rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u)) * d_part_ : 0.0f;
 #else
-    return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : as_type<float>(0x7FC00000u)) * d_part_ : 0.0f;
+    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.0f : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0f : rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u)) * d_part_ : 0.0f;
 #endif
 }
 
 inline float rlx_clamp_grad_low(float x_, float low_, float high_) {
 #if defined(__clang__) && __clang_major__ < 16
-    float d_part_ = low_ < x_ && low_ + low_ <= x_ + x_ ? 0.0f : low_ > x_ ? 1.0f : low_ == x_ ? 0.5f : as_type<float>(0x7FC00000u);
+    float d_part_ = rlx_prim_lt_f32(low_, x_) && rlx_prim_le_f32(low_ + low_, x_ + x_) ? 0.0f : rlx_prim_gt_f32(low_, x_) ? 1.0f : rlx_prim_eq_f32(low_, x_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #else
-    float d_part_ = low_ < x_ ? 0.0f : low_ > x_ ? 1.0f : low_ == x_ ? 0.5f : as_type<float>(0x7FC00000u);
+    float d_part_ = rlx_prim_lt_f32(low_, x_) ? 0.0f : rlx_prim_gt_f32(low_, x_) ? 1.0f : rlx_prim_eq_f32(low_, x_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    bool reaches_part_ = !(low_ < x_ && low_ + low_ <= x_ + x_);
+    bool reaches_part_ = !(rlx_prim_lt_f32(low_, x_) && rlx_prim_le_f32(low_ + low_, x_ + x_));
 #else
-    bool reaches_part_ = !(low_ < x_);
+    bool reaches_part_ = !rlx_prim_lt_f32(low_, x_);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_max_f32(x_, low_) > high_ && rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) >= high_ + high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : as_type<float>(0x7FC00000u)) * d_part_ : 0.0f;
+    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) && rlx_prim_ge_f32(rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_), high_ + high_) ? 0.0f : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0f : rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u)) * d_part_ : 0.0f;
 #else
-    return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : as_type<float>(0x7FC00000u)) * d_part_ : 0.0f;
+    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.0f : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0f : rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u)) * d_part_ : 0.0f;
 #endif
 }
 
 inline float rlx_clamp_grad_high(float x_, float low_, float high_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return high_ > rlx_prim_max_f32(x_, low_) && high_ + high_ >= rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) ? 0.0f : high_ < rlx_prim_max_f32(x_, low_) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : as_type<float>(0x7FC00000u);
+    return rlx_prim_gt_f32(high_, rlx_prim_max_f32(x_, low_)) && rlx_prim_ge_f32(high_ + high_, rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_)) ? 0.0f : rlx_prim_lt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 1.0f : rlx_prim_eq_f32(high_, rlx_prim_max_f32(x_, low_)) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #else
-    return high_ > rlx_prim_max_f32(x_, low_) ? 0.0f : high_ < rlx_prim_max_f32(x_, low_) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : as_type<float>(0x7FC00000u);
+    return rlx_prim_gt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 0.0f : rlx_prim_lt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 1.0f : rlx_prim_eq_f32(high_, rlx_prim_max_f32(x_, low_)) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #endif
 }
 
@@ -1376,19 +1403,19 @@ inline float rlx_lowered_power_sign_grad_b(float a_, float b_) {
 }
 
 inline float rlx_general_pow_grad_a(float a_, float b_) {
-    return b_ == 0.0f ? 0.0f : b_ * rlx_pow(a_, b_ - 1.0f);
+    return rlx_prim_eq_f32(b_, 0.0f) ? 0.0f : b_ * rlx_pow(a_, b_ - 1.0f);
 }
 
 inline float rlx_general_pow_grad_b(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ == 0.0f && b_ + b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+    return rlx_prim_eq_f32(a_, 0.0f) && rlx_prim_ge_f32(b_ + b_, 0.0f) ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
 #else
-    return a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+    return rlx_prim_eq_f32(a_, 0.0f) && rlx_prim_ge_f32(b_, 0.0f) ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
 #endif
 }
 
 inline float rlx_pow_grad_a(float a_, float b_) {
-    bool is_product_ = metal::trunc(b_) == b_ && metal::fabs(b_ - 1.5f) < 3.0f;
+    bool is_product_ = rlx_prim_eq_f32(metal::trunc(b_), b_) && rlx_prim_lt_f32(metal::fabs(b_ - 1.5f), 3.0f);
     float y_ = a_;
     for (int rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
         if (is_product_) break;
@@ -1405,7 +1432,7 @@ inline float rlx_pow_grad_a(float a_, float b_) {
         y_ = y_ * rlx_lowered_power_sign(a_, b_);
     }
     if (is_product_) {
-        y_ = b_ == 2.0f ? 2.0f * a_ : b_ == 3.0f ? 3.0f * (a_ * a_) : b_ == 4.0f ? 4.0f * (a_ * a_ * a_) : b_ == 1.0f ? 1.0f : b_ == 0.0f ? 0.0f : rlx_prim_div_f32(-rlx_prim_div_f32(1.0f, a_), a_);
+        y_ = rlx_prim_eq_f32(b_, 2.0f) ? 2.0f * a_ : rlx_prim_eq_f32(b_, 3.0f) ? 3.0f * (a_ * a_) : rlx_prim_eq_f32(b_, 4.0f) ? 4.0f * (a_ * a_ * a_) : rlx_prim_eq_f32(b_, 1.0f) ? 1.0f : rlx_prim_eq_f32(b_, 0.0f) ? 0.0f : rlx_prim_div_f32(-rlx_prim_div_f32(1.0f, a_), a_);
     }
     return y_;
 }
@@ -1417,9 +1444,9 @@ inline float rlx_pow_grad_b(float a_, float b_) {
     float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
     if (!rlx_is_plain_power(a_, b_)) {
 #if defined(__clang__) && __clang_major__ < 16
-        y_ = a_ == 0.0f && b_ + b_ >= 0.0f ? 0.0f : rlx_general_pow(a_, b_) * rlx_log(a_);
+        y_ = rlx_prim_eq_f32(a_, 0.0f) && rlx_prim_ge_f32(b_ + b_, 0.0f) ? 0.0f : rlx_general_pow(a_, b_) * rlx_log(a_);
 #else
-        y_ = a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_general_pow(a_, b_) * rlx_log(a_);
+        y_ = rlx_prim_eq_f32(a_, 0.0f) && rlx_prim_ge_f32(b_, 0.0f) ? 0.0f : rlx_general_pow(a_, b_) * rlx_log(a_);
 #endif
     }
     return y_;
@@ -1467,14 +1494,14 @@ inline float rlx_hypot_grad_b(float a_, float b_) {
 
 inline float rlx_over_hypot_grad_a(float a_, float b_) {
     float size_ = metal::fabs(a_) + metal::fabs(b_);
-    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
-    return a_ == 0.0f ? 0.0f : rlx_prim_div_f32(scale_ - rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_a(a_ * scale_, b_ * scale_) * scale_), rlx_hypot(a_ * scale_, b_ * scale_));
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18f) ? 0.25f : rlx_prim_lt_f32(size_, 8.6736174e-19f) ? 1.1529215e+18f : 1.0f;
+    return rlx_prim_eq_f32(a_, 0.0f) ? 0.0f : rlx_prim_div_f32(scale_ - rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_a(a_ * scale_, b_ * scale_) * scale_), rlx_hypot(a_ * scale_, b_ * scale_));
 }
 
 inline float rlx_over_hypot_grad_b(float a_, float b_) {
     float size_ = metal::fabs(a_) + metal::fabs(b_);
-    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
-    return a_ == 0.0f ? 0.0f : rlx_prim_div_f32(-(rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_b(a_ * scale_, b_ * scale_) * scale_)), rlx_hypot(a_ * scale_, b_ * scale_));
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18f) ? 0.25f : rlx_prim_lt_f32(size_, 8.6736174e-19f) ? 1.1529215e+18f : 1.0f;
+    return rlx_prim_eq_f32(a_, 0.0f) ? 0.0f : rlx_prim_div_f32(-(rlx_prim_div_f32(a_ * scale_, rlx_hypot(a_ * scale_, b_ * scale_)) * (rlx_hypot_grad_b(a_ * scale_, b_ * scale_) * scale_)), rlx_hypot(a_ * scale_, b_ * scale_));
 }
 
 inline float rlx_erf_grad(float x_) {
@@ -1505,7 +1532,7 @@ inline float rlx_tan_grad(float x_) {
 }
 
 inline float rlx_atan_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : metal::fabs(x_) > 1000000000.0f ? rlx_prim_div_f32(rlx_prim_div_f32(1.0f, x_), x_) : rlx_prim_div_f32(1.0f, rlx_prim_fma_f32(x_, x_, 1.0f));
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(metal::fabs(x_), 1000000000.0f) ? rlx_prim_div_f32(rlx_prim_div_f32(1.0f, x_), x_) : rlx_prim_div_f32(1.0f, rlx_prim_fma_f32(x_, x_, 1.0f));
 }
 
 inline float rlx_atan2_grad_a(float a_, float b_) {
@@ -1641,11 +1668,11 @@ inline float rlx_exp_of_difference_grad_b(float a_, float b_) {
 }
 
 inline float rlx_exp_unless_equal_grad_a(float a_, float b_) {
-    return a_ == b_ ? 0.0f : rlx_exp_of_difference_grad_a(a_, b_);
+    return rlx_prim_eq_f32(a_, b_) ? 0.0f : rlx_exp_of_difference_grad_a(a_, b_);
 }
 
 inline float rlx_exp_unless_equal_grad_b(float a_, float b_) {
-    return a_ == b_ ? 0.0f : rlx_exp_of_difference_grad_b(a_, b_);
+    return rlx_prim_eq_f32(a_, b_) ? 0.0f : rlx_exp_of_difference_grad_b(a_, b_);
 }
 
 inline float rlx_inverse_binade_grad(float x_) {
@@ -1660,7 +1687,7 @@ inline float rlx_gelu_grad(float x_) {
     float s_ = rlx_prim_results0_1.v1;
     float factor_ = rlx_prim_fma_f32(size_, -0.3989423f, rlx_prim_div_f32(1.0f, rlx_tail_divisor(size_, 1.0f)));
     float below_ = rlx_prim_rounded_f32(rlx_prim_fma_f32(factor_, q_, factor_) * s_) * 5.421011e-20f;
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : x_ < 0.0f ? below_ : 1.0f - below_;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0f : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 1.0f : rlx_prim_lt_f32(x_, 0.0f) ? below_ : 1.0f - below_;
 }
 
 inline float rlx_sigmoid_grad(float x_) {
@@ -1673,7 +1700,7 @@ inline float rlx_gelu_approx_grad(float x_) {
     rlx_cubic_gate_parts_result rlx_prim_results0_1 = rlx_cubic_gate_parts(metal::fabs(t_));
     float q_ = rlx_prim_results0_1.v0;
     float s_ = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : rlx_gated_slope(t_ * rlx_prim_fma_f32(t_ * t_, 0.21406445f, 1.5957692f), q_, s_);
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0f : rlx_gated_slope(t_ * rlx_prim_fma_f32(t_ * t_, 0.21406445f, 1.5957692f), q_, s_);
 }
 
 inline float rlx_silu_grad(float x_) {
@@ -1681,11 +1708,11 @@ inline float rlx_silu_grad(float x_) {
     rlx_exp_parts_result rlx_prim_results0_1 = rlx_exp_parts(-metal::fabs(t_), 191.0f);
     float q_ = rlx_prim_results0_1.v0;
     float s_ = rlx_prim_results0_1.v1;
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : rlx_gated_slope(t_, q_, s_);
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0f : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 1.0f : rlx_gated_slope(t_, q_, s_);
 }
 
 inline float rlx_relu_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : 0.0f;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(x_, 0.0f) ? 1.0f : 0.0f;
 }
 
 inline float rlx_sqrt_grad(float x_) {
@@ -1701,7 +1728,7 @@ inline float rlx_neg_grad(float x_) {
 }
 
 inline float rlx_abs_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : x_ < 0.0f ? -1.0f : 0.0f;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(x_, 0.0f) ? 1.0f : rlx_prim_lt_f32(x_, 0.0f) ? -1.0f : 0.0f;
 }
 
 inline float rlx_recip_grad(float x_) {
@@ -1730,15 +1757,15 @@ inline float rlx_softplus_grad(float x_) {
 }
 
 inline float rlx_elu_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : rlx_expm1_grad(x_);
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(x_, 0.0f) ? 1.0f : rlx_expm1_grad(x_);
 }
 
 inline float rlx_hard_sigmoid_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : metal::fabs(x_) < 3.0f ? 0.16666667f : 0.0f;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_lt_f32(metal::fabs(x_), 3.0f) ? 0.16666667f : 0.0f;
 }
 
 inline float rlx_hard_swish_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ <= -3.0f ? 0.0f : x_ >= 3.0f ? 1.0f : rlx_prim_div_f32(x_ + 1.5f, 3.0f);
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0f : rlx_prim_le_f32(x_, -3.0f) ? 0.0f : rlx_prim_ge_f32(x_, 3.0f) ? 1.0f : rlx_prim_div_f32(x_ + 1.5f, 3.0f);
 }
 
 inline float rlx_mish_grad(float x_) {
@@ -1746,27 +1773,27 @@ inline float rlx_mish_grad(float x_) {
     float lifted_ = rlx_lifted_decay(x_);
     float decay_ = lifted_ * 5.421011e-20f;
 #if defined(__clang__) && __clang_major__ < 16
-    float divisor_ = x_ + x_ < 0.0f ? rlx_prim_fma_f32(decay_, decay_ + 2.0f, 2.0f) : rlx_prim_fma_f32(decay_, decay_ + 1.0f, 0.5f);
+    float divisor_ = rlx_prim_lt_f32(x_ + x_, 0.0f) ? rlx_prim_fma_f32(decay_, decay_ + 2.0f, 2.0f) : rlx_prim_fma_f32(decay_, decay_ + 1.0f, 0.5f);
 #else
-    float divisor_ = x_ < 0.0f ? rlx_prim_fma_f32(decay_, decay_ + 2.0f, 2.0f) : rlx_prim_fma_f32(decay_, decay_ + 1.0f, 0.5f);
+    float divisor_ = rlx_prim_lt_f32(x_, 0.0f) ? rlx_prim_fma_f32(decay_, decay_ + 2.0f, 2.0f) : rlx_prim_fma_f32(decay_, decay_ + 1.0f, 0.5f);
 #endif
     float below_ = lifted_ * rlx_prim_fma_f32(rlx_prim_fma_f32(decay_ + 4.0f, decay_, rlx_prim_fma_f32(t_, 4.0f, 6.0f)), decay_, rlx_prim_fma_f32(t_, 4.0f, 4.0f));
     float above_ = decay_ * decay_ * (rlx_prim_fma_f32(t_, decay_, t_) - divisor_);
 #if defined(__clang__) && __clang_major__ < 16
-    float quotient_ = rlx_prim_rounded_f32(rlx_prim_div_f32(x_ + x_ < 0.0f ? below_ : above_, divisor_ * divisor_));
+    float quotient_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_lt_f32(x_ + x_, 0.0f) ? below_ : above_, divisor_ * divisor_));
 #else
-    float quotient_ = rlx_prim_rounded_f32(rlx_prim_div_f32(x_ < 0.0f ? below_ : above_, divisor_ * divisor_));
+    float quotient_ = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_lt_f32(x_, 0.0f) ? below_ : above_, divisor_ * divisor_));
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : x_ + x_ < 0.0f ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0f : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 1.0f : rlx_prim_lt_f32(x_ + x_, 0.0f) ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
 #else
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 1.0f : x_ < 0.0f ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0f : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 1.0f : rlx_prim_lt_f32(x_, 0.0f) ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
 #endif
 }
 
 inline float rlx_softsign_grad(float x_) {
     float inverse_ = rlx_prim_div_f32(1.0f, 1.0f + metal::fabs(x_));
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == as_type<float>(0xFF800000u) ? 0.0f : x_ == as_type<float>(0x7F800000u) ? 0.0f : inverse_ * inverse_;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_pattern_f32(x_) == 0xFF800000u ? 0.0f : rlx_prim_pattern_f32(x_) == 0x7F800000u ? 0.0f : inverse_ * inverse_;
 }
 
 inline float rlx_log_sigmoid_grad(float x_) {
@@ -1813,38 +1840,38 @@ inline float rlx_div_grad_a(float a_, float b_) {
 }
 
 inline float rlx_div_grad_b(float a_, float b_) {
-    return 1e-18f < metal::fabs(b_) && metal::fabs(b_) < 1e+18f ? rlx_prim_div_f32(-a_, b_ * b_) : rlx_prim_div_f32(rlx_prim_div_f32(-a_, b_), b_);
+    return rlx_prim_lt_f32(1e-18f, metal::fabs(b_)) && rlx_prim_lt_f32(metal::fabs(b_), 1e+18f) ? rlx_prim_div_f32(-a_, b_ * b_) : rlx_prim_div_f32(rlx_prim_div_f32(-a_, b_), b_);
 }
 
 inline float rlx_max_grad_a(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ < b_ && a_ + a_ <= b_ + b_ ? 0.0f : a_ > b_ ? 1.0f : a_ == b_ ? 0.5f : as_type<float>(0x7FC00000u);
+    return rlx_prim_lt_f32(a_, b_) && rlx_prim_le_f32(a_ + a_, b_ + b_) ? 0.0f : rlx_prim_gt_f32(a_, b_) ? 1.0f : rlx_prim_eq_f32(a_, b_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #else
-    return a_ < b_ ? 0.0f : a_ > b_ ? 1.0f : a_ == b_ ? 0.5f : as_type<float>(0x7FC00000u);
+    return rlx_prim_lt_f32(a_, b_) ? 0.0f : rlx_prim_gt_f32(a_, b_) ? 1.0f : rlx_prim_eq_f32(a_, b_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #endif
 }
 
 inline float rlx_max_grad_b(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return b_ < a_ && b_ + b_ <= a_ + a_ ? 0.0f : b_ > a_ ? 1.0f : b_ == a_ ? 0.5f : as_type<float>(0x7FC00000u);
+    return rlx_prim_lt_f32(b_, a_) && rlx_prim_le_f32(b_ + b_, a_ + a_) ? 0.0f : rlx_prim_gt_f32(b_, a_) ? 1.0f : rlx_prim_eq_f32(b_, a_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #else
-    return b_ < a_ ? 0.0f : b_ > a_ ? 1.0f : b_ == a_ ? 0.5f : as_type<float>(0x7FC00000u);
+    return rlx_prim_lt_f32(b_, a_) ? 0.0f : rlx_prim_gt_f32(b_, a_) ? 1.0f : rlx_prim_eq_f32(b_, a_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #endif
 }
 
 inline float rlx_min_grad_a(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ > b_ && a_ + a_ >= b_ + b_ ? 0.0f : a_ < b_ ? 1.0f : a_ == b_ ? 0.5f : as_type<float>(0x7FC00000u);
+    return rlx_prim_gt_f32(a_, b_) && rlx_prim_ge_f32(a_ + a_, b_ + b_) ? 0.0f : rlx_prim_lt_f32(a_, b_) ? 1.0f : rlx_prim_eq_f32(a_, b_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #else
-    return a_ > b_ ? 0.0f : a_ < b_ ? 1.0f : a_ == b_ ? 0.5f : as_type<float>(0x7FC00000u);
+    return rlx_prim_gt_f32(a_, b_) ? 0.0f : rlx_prim_lt_f32(a_, b_) ? 1.0f : rlx_prim_eq_f32(a_, b_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #endif
 }
 
 inline float rlx_min_grad_b(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return b_ > a_ && b_ + b_ >= a_ + a_ ? 0.0f : b_ < a_ ? 1.0f : b_ == a_ ? 0.5f : as_type<float>(0x7FC00000u);
+    return rlx_prim_gt_f32(b_, a_) && rlx_prim_ge_f32(b_ + b_, a_ + a_) ? 0.0f : rlx_prim_lt_f32(b_, a_) ? 1.0f : rlx_prim_eq_f32(b_, a_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #else
-    return b_ > a_ ? 0.0f : b_ < a_ ? 1.0f : b_ == a_ ? 0.5f : as_type<float>(0x7FC00000u);
+    return rlx_prim_gt_f32(b_, a_) ? 0.0f : rlx_prim_lt_f32(b_, a_) ? 1.0f : rlx_prim_eq_f32(b_, a_) ? 0.5f : rlx_prim_special_u32(0x7FC00000u);
 #endif
 }
 
@@ -1941,25 +1968,25 @@ inline float rlx_pointwise_clamp(float x_, float min_, float max_) {
 
 inline float rlx_pointwise_clamp_backward_x(float x_, float min_, float max_, float dy_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return min_ <= x_ && min_ + min_ <= x_ + x_ && x_ <= max_ && x_ + x_ <= max_ + max_ ? dy_ : 0.0f;
+    return rlx_prim_le_f32(min_, x_) && rlx_prim_le_f32(min_ + min_, x_ + x_) && rlx_prim_le_f32(x_, max_) && rlx_prim_le_f32(x_ + x_, max_ + max_) ? dy_ : 0.0f;
 #else
-    return min_ <= x_ && x_ <= max_ ? dy_ : 0.0f;
+    return rlx_prim_le_f32(min_, x_) && rlx_prim_le_f32(x_, max_) ? dy_ : 0.0f;
 #endif
 }
 
 inline float rlx_pointwise_clamp_backward_min(float x_, float min_, float max_, float dy_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ < min_ && x_ + x_ <= min_ + min_ && min_ <= max_ && min_ + min_ <= max_ + max_ ? dy_ : 0.0f;
+    return rlx_prim_lt_f32(x_, min_) && rlx_prim_le_f32(x_ + x_, min_ + min_) && rlx_prim_le_f32(min_, max_) && rlx_prim_le_f32(min_ + min_, max_ + max_) ? dy_ : 0.0f;
 #else
-    return x_ < min_ && min_ <= max_ ? dy_ : 0.0f;
+    return rlx_prim_lt_f32(x_, min_) && rlx_prim_le_f32(min_, max_) ? dy_ : 0.0f;
 #endif
 }
 
 inline float rlx_pointwise_clamp_backward_max(float x_, float min_, float max_, float dy_) {
 #if defined(__clang__) && __clang_major__ < 16
-    bool is_capped_ = (x_ > max_ && x_ + x_ >= max_ + max_) || (min_ > max_ && min_ + min_ >= max_ + max_);
+    bool is_capped_ = (rlx_prim_gt_f32(x_, max_) && rlx_prim_ge_f32(x_ + x_, max_ + max_)) || (rlx_prim_gt_f32(min_, max_) && rlx_prim_ge_f32(min_ + min_, max_ + max_));
 #else
-    bool is_capped_ = x_ > max_ || min_ > max_;
+    bool is_capped_ = rlx_prim_gt_f32(x_, max_) || rlx_prim_gt_f32(min_, max_);
 #endif
     return is_capped_ ? dy_ : 0.0f;
 }
@@ -1997,12 +2024,12 @@ inline float rlx_activation_relu_first(int op, float x_) {
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_activation_relu_first_backward(int op, float x_, float dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_relu_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -2014,26 +2041,26 @@ inline float rlx_activation_relu_first_backward(int op, float x_, float dy_) {
         case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_round_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_prim_eq_f32(rlx_round_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_floor_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_ceil_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_sign_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline bool rlx_activation_relu_first_takes_integers(int op) {
@@ -2105,7 +2132,7 @@ inline float rlx_activation_gelu_first(int op, float x_) {
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return rlx_log_sigmoid(x_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_activation_gelu_first_backward(int op, float x_, float dy_) {
@@ -2113,7 +2140,7 @@ inline float rlx_activation_gelu_first_backward(int op, float x_, float dy_) {
         case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_relu_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -2126,22 +2153,22 @@ inline float rlx_activation_gelu_first_backward(int op, float x_, float dy_) {
         case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_round_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_prim_eq_f32(rlx_round_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_floor_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_ceil_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_sign_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad(x_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline bool rlx_activation_gelu_first_takes_integers(int op) {
@@ -2198,7 +2225,7 @@ inline float rlx_binary_default(int op, float a_, float b_) {
         case RLX_BINARY_DEFAULT_ATAN2: return rlx_atan2(a_, b_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_binary_default_backward_a(int op, float a_, float b_, float dy_) {
@@ -2207,19 +2234,19 @@ inline float rlx_binary_default_backward_a(int op, float a_, float b_, float dy_
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_max_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_min_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_prim_eq_f32(rlx_max_grad_a(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_max_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_prim_eq_f32(rlx_min_grad_a(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_min_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shl_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_a(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shr_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_prim_eq_f32(rlx_bit_and_grad_a(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_prim_eq_f32(rlx_bit_or_grad_a(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_prim_eq_f32(rlx_bit_xor_grad_a(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_prim_eq_f32(rlx_shl_grad_a(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_shl_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_prim_eq_f32(rlx_shr_grad_a(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_shr_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a(a_, b_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_binary_default_backward_b(int op, float a_, float b_, float dy_) {
@@ -2228,19 +2255,19 @@ inline float rlx_binary_default_backward_b(int op, float a_, float b_, float dy_
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_max_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_min_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_prim_eq_f32(rlx_max_grad_b(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_max_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_prim_eq_f32(rlx_min_grad_b(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_min_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shl_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_b(a_, b_) == 0.0f ? (metal::fabs(dy_) < as_type<float>(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shr_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_prim_eq_f32(rlx_bit_and_grad_b(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_prim_eq_f32(rlx_bit_or_grad_b(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_prim_eq_f32(rlx_bit_xor_grad_b(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_prim_eq_f32(rlx_shl_grad_b(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_shl_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_prim_eq_f32(rlx_shr_grad_b(a_, b_), 0.0f) ? (!rlx_prim_isnan_f32(metal::fabs(dy_)) && rlx_prim_pattern_f32(metal::fabs(dy_)) != 0x7F800000u ? dy_ : 0.0f) : dy_) * rlx_shr_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b(a_, b_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline bool rlx_binary_default_takes_integers(int op) {
@@ -2274,7 +2301,7 @@ inline float rlx_compare_default(int op, float a_, float b_) {
         case RLX_COMPARE_DEFAULT_GE: return rlx_ge(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline bool rlx_compare_default_takes_integers(int op) {
@@ -2299,19 +2326,19 @@ inline float rlx_reduce_default(int op, float total_, float x_) {
         case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod(total_, x_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_reduce_default_start(int op) {
     switch (op) {
         case RLX_REDUCE_DEFAULT_SUM: return 0.0f;
         case RLX_REDUCE_DEFAULT_MEAN: return 0.0f;
-        case RLX_REDUCE_DEFAULT_MAX: return as_type<float>(0xFF800000u);
-        case RLX_REDUCE_DEFAULT_MIN: return as_type<float>(0x7F800000u);
+        case RLX_REDUCE_DEFAULT_MAX: return rlx_prim_special_u32(0xFF800000u);
+        case RLX_REDUCE_DEFAULT_MIN: return rlx_prim_special_u32(0x7F800000u);
         case RLX_REDUCE_DEFAULT_PROD: return 1.0f;
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_reduce_default_finish(int op, float total_, float count_) {
@@ -2323,7 +2350,7 @@ inline float rlx_reduce_default_finish(int op, float total_, float count_) {
         case RLX_REDUCE_DEFAULT_PROD: return total_;
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_reduce_default_residual(int op, float total_, float x_, float lost_) {
@@ -2335,7 +2362,7 @@ inline float rlx_reduce_default_residual(int op, float total_, float x_, float l
         case RLX_REDUCE_DEFAULT_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_reduce_default_finish_residual(int op, float total_, float count_, float lost_) {
@@ -2347,7 +2374,7 @@ inline float rlx_reduce_default_finish_residual(int op, float total_, float coun
         case RLX_REDUCE_DEFAULT_PROD: return lost_;
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline bool rlx_reduce_default_takes_integers(int op) {
@@ -2371,19 +2398,19 @@ inline float rlx_reduce_pool(int op, float total_, float x_) {
         case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod(total_, x_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_reduce_pool_start(int op) {
     switch (op) {
-        case RLX_REDUCE_POOL_MAX: return as_type<float>(0xFF800000u);
+        case RLX_REDUCE_POOL_MAX: return rlx_prim_special_u32(0xFF800000u);
         case RLX_REDUCE_POOL_MEAN: return 0.0f;
         case RLX_REDUCE_POOL_SUM: return 0.0f;
-        case RLX_REDUCE_POOL_MIN: return as_type<float>(0x7F800000u);
+        case RLX_REDUCE_POOL_MIN: return rlx_prim_special_u32(0x7F800000u);
         case RLX_REDUCE_POOL_PROD: return 1.0f;
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_reduce_pool_finish(int op, float total_, float count_) {
@@ -2395,7 +2422,7 @@ inline float rlx_reduce_pool_finish(int op, float total_, float count_) {
         case RLX_REDUCE_POOL_PROD: return total_;
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_reduce_pool_residual(int op, float total_, float x_, float lost_) {
@@ -2407,7 +2434,7 @@ inline float rlx_reduce_pool_residual(int op, float total_, float x_, float lost
         case RLX_REDUCE_POOL_PROD: return rlx_reduce_prod_residual(total_, x_, lost_);
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline float rlx_reduce_pool_finish_residual(int op, float total_, float count_, float lost_) {
@@ -2419,7 +2446,7 @@ inline float rlx_reduce_pool_finish_residual(int op, float total_, float count_,
         case RLX_REDUCE_POOL_PROD: return lost_;
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline bool rlx_reduce_pool_takes_integers(int op) {
@@ -2631,7 +2658,7 @@ inline float rlx_compare_default_i32(int op, int a_, int b_) {
         case RLX_COMPARE_DEFAULT_GE: return rlx_ge_i32(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline int rlx_reduce_default_i32(int op, int total_, int x_) {
@@ -2874,7 +2901,7 @@ inline float rlx_compare_default_u32(int op, uint a_, uint b_) {
         case RLX_COMPARE_DEFAULT_GE: return rlx_ge_u32(a_, b_) ? 1.0f : 0.0f;
         default: break;
     }
-    return as_type<float>(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 inline uint rlx_reduce_default_u32(int op, uint total_, uint x_) {

@@ -68,15 +68,15 @@ inline float rlx_prim_row_min_of_group(float own, int lane, threadgroup float *l
 struct rlx_prim_row_sum_step_result { float v0; float v1; float v2; };
 // A total stands for (total + lost) * unit, so it neither drifts nor overflows.
 inline rlx_prim_row_sum_step_result rlx_prim_row_sum_step(float a_total_, float a_lost_, float a_unit_, float b_total_, float b_lost_, float b_unit_) {
-    bool is_small_ = metal::fabs(a_total_ * a_unit_) < 8.507059e+37f && metal::fabs(b_total_ * b_unit_) < 8.507059e+37f;
+    bool is_small_ = rlx_prim_lt_f32(metal::fabs(a_total_ * a_unit_), 8.507059e+37f) && rlx_prim_lt_f32(metal::fabs(b_total_ * b_unit_), 8.507059e+37f);
     float shrink_ = is_small_ ? 1.0f : 2.3283064e-10f;
     float a_scale_ = rlx_prim_rounded_f32(a_unit_ * shrink_);
     float b_scale_ = rlx_prim_rounded_f32(b_unit_ * shrink_);
     float left_ = rlx_prim_rounded_f32(a_total_ * a_scale_);
     float right_ = rlx_prim_rounded_f32(b_total_ * b_scale_);
     float rough_ = rlx_prim_rounded_f32(rlx_reduce_sum(left_, right_));
-    float lost_ = metal::fabs(rough_) < as_type<float>(0x7F800000u) ? rlx_reduce_sum_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)) : 0.0f;
-    return rlx_prim_row_sum_step_result{rlx_prim_rounded_f32(rlx_reduce_sum(rough_, lost_)), metal::fabs(rough_) < as_type<float>(0x7F800000u) ? rlx_reduce_sum_residual(rough_, lost_, 0.0f) : 0.0f, is_small_ ? 1.0f : 4294967300.0f};
+    float lost_ = !rlx_prim_isnan_f32(metal::fabs(rough_)) && rlx_prim_pattern_f32(metal::fabs(rough_)) != 0x7F800000u ? rlx_reduce_sum_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)) : 0.0f;
+    return rlx_prim_row_sum_step_result{rlx_prim_rounded_f32(rlx_reduce_sum(rough_, lost_)), !rlx_prim_isnan_f32(metal::fabs(rough_)) && rlx_prim_pattern_f32(metal::fabs(rough_)) != 0x7F800000u ? rlx_reduce_sum_residual(rough_, lost_, 0.0f) : 0.0f, is_small_ ? 1.0f : 4294967300.0f};
 }
 inline float rlx_prim_row_sum_finish(float total_, float lost_, float unit_, int count_) {
     (void)lost_;
@@ -125,18 +125,18 @@ inline rlx_prim_row_sum_step_result rlx_prim_row_sum_up_to(rlx_prim_row_sum_step
 struct rlx_prim_row_mean_step_result { float v0; float v1; float v2; };
 // A total stands for (total + lost) * unit, so it neither drifts nor overflows.
 inline rlx_prim_row_mean_step_result rlx_prim_row_mean_step(float a_total_, float a_lost_, float a_unit_, float b_total_, float b_lost_, float b_unit_) {
-    bool is_small_ = metal::fabs(a_total_ * a_unit_) < 8.507059e+37f && metal::fabs(b_total_ * b_unit_) < 8.507059e+37f;
+    bool is_small_ = rlx_prim_lt_f32(metal::fabs(a_total_ * a_unit_), 8.507059e+37f) && rlx_prim_lt_f32(metal::fabs(b_total_ * b_unit_), 8.507059e+37f);
     float shrink_ = is_small_ ? 1.0f : 2.3283064e-10f;
     float a_scale_ = rlx_prim_rounded_f32(a_unit_ * shrink_);
     float b_scale_ = rlx_prim_rounded_f32(b_unit_ * shrink_);
     float left_ = rlx_prim_rounded_f32(a_total_ * a_scale_);
     float right_ = rlx_prim_rounded_f32(b_total_ * b_scale_);
     float rough_ = rlx_prim_rounded_f32(rlx_reduce_mean(left_, right_));
-    float lost_ = metal::fabs(rough_) < as_type<float>(0x7F800000u) ? rlx_reduce_mean_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)) : 0.0f;
-    return rlx_prim_row_mean_step_result{rlx_prim_rounded_f32(rlx_reduce_mean(rough_, lost_)), metal::fabs(rough_) < as_type<float>(0x7F800000u) ? rlx_reduce_mean_residual(rough_, lost_, 0.0f) : 0.0f, is_small_ ? 1.0f : 4294967300.0f};
+    float lost_ = !rlx_prim_isnan_f32(metal::fabs(rough_)) && rlx_prim_pattern_f32(metal::fabs(rough_)) != 0x7F800000u ? rlx_reduce_mean_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)) : 0.0f;
+    return rlx_prim_row_mean_step_result{rlx_prim_rounded_f32(rlx_reduce_mean(rough_, lost_)), !rlx_prim_isnan_f32(metal::fabs(rough_)) && rlx_prim_pattern_f32(metal::fabs(rough_)) != 0x7F800000u ? rlx_reduce_mean_residual(rough_, lost_, 0.0f) : 0.0f, is_small_ ? 1.0f : 4294967300.0f};
 }
 inline float rlx_prim_row_mean_finish(float total_, float lost_, float unit_, int count_) {
-    return rlx_prim_rounded_f32(rlx_prim_rounded_f32(rlx_reduce_mean_finish(total_, float(count_))) + (metal::fabs(total_) < as_type<float>(0x7F800000u) ? rlx_reduce_mean_finish_residual(total_, float(count_), lost_) : 0.0f)) * unit_;
+    return rlx_prim_rounded_f32(rlx_prim_rounded_f32(rlx_reduce_mean_finish(total_, float(count_))) + (!rlx_prim_isnan_f32(metal::fabs(total_)) && rlx_prim_pattern_f32(metal::fabs(total_)) != 0x7F800000u ? rlx_reduce_mean_finish_residual(total_, float(count_), lost_) : 0.0f)) * unit_;
 }
 inline rlx_prim_row_mean_step_result rlx_prim_row_mean_add(rlx_prim_row_mean_step_result a, float x) {
     return rlx_prim_row_mean_step(a.v0, a.v1, a.v2, x, 0.0f, 1.0f);
@@ -182,12 +182,12 @@ inline float rlx_prim_at_of_group(float own, int lane, threadgroup float *lanes)
 // ---- argmax ----
 
 inline bool rlx_index_argmax_is_rare(float best_) {
-    return best_ != best_;
+    return rlx_prim_ne_f32(best_, best_);
 }
 
 // What an element gives to first.
 inline int rlx_index_argmax_first_term(float x_, float best_, bool is_rare_, int place_, int columns_) {
-    return (is_rare_ ? x_ != x_ : x_ == best_) ? place_ : columns_;
+    return (is_rare_ ? rlx_prim_ne_f32(x_, x_) : rlx_prim_eq_f32(x_, best_)) ? place_ : columns_;
 }
 
 // The place of the first NaN, or else of the first largest element.
@@ -206,7 +206,7 @@ kernel void rlx_index_argmax(
     threadgroup float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     threadgroup int rlx_prim_first_lanes[RLX_ROW_GROUP];
     long first = long(row) * long(columns);
-    float best_so_far = as_type<float>(0xFF800000u);
+    float best_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         best_so_far = rlx_prim_row_max_join(best_so_far, x_[first + i]);
     }
@@ -225,12 +225,12 @@ kernel void rlx_index_argmax(
 // ---- argmin ----
 
 inline bool rlx_index_argmin_is_rare(float best_) {
-    return best_ != best_;
+    return rlx_prim_ne_f32(best_, best_);
 }
 
 // What an element gives to first.
 inline int rlx_index_argmin_first_term(float x_, float best_, bool is_rare_, int place_, int columns_) {
-    return (is_rare_ ? x_ != x_ : x_ == best_) ? place_ : columns_;
+    return (is_rare_ ? rlx_prim_ne_f32(x_, x_) : rlx_prim_eq_f32(x_, best_)) ? place_ : columns_;
 }
 
 // The place of the first NaN, or else of the first smallest element.
@@ -249,7 +249,7 @@ kernel void rlx_index_argmin(
     threadgroup float rlx_prim_row_min_lanes[RLX_ROW_GROUP];
     threadgroup int rlx_prim_first_lanes[RLX_ROW_GROUP];
     long first = long(row) * long(columns);
-    float best_so_far = as_type<float>(0x7F800000u);
+    float best_so_far = rlx_prim_special_u32(0x7F800000u);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         best_so_far = rlx_prim_row_min_join(best_so_far, x_[first + i]);
     }
@@ -311,7 +311,7 @@ kernel void rlx_row_softmax(
     threadgroup float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     threadgroup rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     long first = long(row) * long(columns);
-    float max_of_x_so_far = as_type<float>(0xFF800000u);
+    float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, x_[first + i]);
     }
@@ -345,7 +345,7 @@ kernel void rlx_row_softmax_backward(
     threadgroup float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     threadgroup rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     long first = long(row) * long(columns);
-    float max_of_x_so_far = as_type<float>(0xFF800000u);
+    float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, x_[first + i]);
     }
@@ -380,7 +380,7 @@ inline float rlx_row_log_softmax_sum_of_x2_term(float x_, float top_) {
 
 // The result.
 inline float rlx_row_log_softmax_y(float x_, float top_, float sum_of_x_, float sum_of_x2_) {
-    return rlx_double_difference(x_, top_, top_ == as_type<float>(0x7F800000u) ? as_type<float>(0x7FC00000u) : rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0f))));
+    return rlx_double_difference(x_, top_, rlx_prim_pattern_f32(top_) == 0x7F800000u ? rlx_prim_special_u32(0x7FC00000u) : rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0f))));
 }
 
 inline float rlx_row_log_softmax_e(float x_, float top_) {
@@ -413,7 +413,7 @@ kernel void rlx_row_log_softmax(
     threadgroup float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     threadgroup rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     long first = long(row) * long(columns);
-    float top_so_far = as_type<float>(0xFF800000u);
+    float top_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, x_[first + i]);
     }
@@ -449,7 +449,7 @@ kernel void rlx_row_log_softmax_backward(
     threadgroup float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     threadgroup rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     long first = long(row) * long(columns);
-    float top_so_far = as_type<float>(0xFF800000u);
+    float top_so_far = rlx_prim_special_u32(0xFF800000u);
     rlx_prim_row_sum_step_result sum_of_dy_so_far = rlx_prim_row_sum_step_result{0.0f, 0.0f, 1.0f};
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, x_[first + i]);
@@ -515,7 +515,7 @@ kernel void rlx_row_logsumexp(
     threadgroup float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     threadgroup rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     long first = long(row) * long(columns);
-    float top_so_far = as_type<float>(0xFF800000u);
+    float top_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, x_[first + i]);
     }
@@ -551,7 +551,7 @@ kernel void rlx_row_logsumexp_backward(
     threadgroup float rlx_prim_row_max_lanes[RLX_ROW_GROUP];
     threadgroup rlx_prim_row_sum_step_result rlx_prim_row_sum_lanes[RLX_ROW_GROUP];
     long first = long(row) * long(columns);
-    float top_so_far = as_type<float>(0xFF800000u);
+    float top_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, x_[first + i]);
     }
@@ -577,14 +577,14 @@ inline float rlx_row_layer_norm_usual_term(float x_, float mean_) {
 inline bool rlx_row_layer_norm_is_in_range(float eps_, float usual_) {
     float part_ = metal::sqrt(eps_);
     float part2_ = usual_ + rlx_prim_rounded_f32(part_ * part_);
-    return 8.881784e-16f < part2_ && part2_ < 1.329228e+36f;
+    return rlx_prim_lt_f32(8.881784e-16f, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36f);
 }
 
 inline bool rlx_row_layer_norm_is_hard(float mean_, float usual_, bool is_in_range_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return !(is_in_range_ && metal::fabs(mean_) < 2.0f * metal::sqrt(usual_) && metal::fabs(mean_) + metal::fabs(mean_) <= 2.0f * metal::sqrt(usual_) + 2.0f * metal::sqrt(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(metal::fabs(mean_), 2.0f * metal::sqrt(usual_)) && rlx_prim_le_f32(metal::fabs(mean_) + metal::fabs(mean_), 2.0f * metal::sqrt(usual_) + 2.0f * metal::sqrt(usual_)));
 #else
-    return !(is_in_range_ && metal::fabs(mean_) < 2.0f * metal::sqrt(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(metal::fabs(mean_), 2.0f * metal::sqrt(usual_)));
 #endif
 }
 
@@ -598,7 +598,7 @@ inline float rlx_row_layer_norm_scale(float eps_, float max_) {
 }
 
 inline bool rlx_row_layer_norm_is_small(float mean_) {
-    return metal::fabs(mean_) < 1.0f;
+    return rlx_prim_lt_f32(metal::fabs(mean_), 1.0f);
 }
 
 inline float rlx_row_layer_norm_before(bool is_hard_, float scale_, bool is_small_) {
@@ -710,7 +710,7 @@ kernel void rlx_row_layer_norm(
     float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane, rlx_prim_row_mean_lanes), columns);
     bool is_in_range_ = rlx_row_layer_norm_is_in_range(eps_, usual_);
     bool is_hard_ = rlx_row_layer_norm_is_hard(mean_, usual_, is_in_range_);
-    float max_so_far = as_type<float>(0xFF800000u);
+    float max_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_layer_norm_max_term(x_[first + i], mean_));
     }
@@ -775,7 +775,7 @@ kernel void rlx_row_layer_norm_backward(
     float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane, rlx_prim_row_mean_lanes), columns);
     bool is_in_range_ = rlx_row_layer_norm_is_in_range(eps_, usual_);
     bool is_hard_ = rlx_row_layer_norm_is_hard(mean_, usual_, is_in_range_);
-    float max_so_far = as_type<float>(0xFF800000u);
+    float max_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_layer_norm_max_term(x_[first + i], mean_));
     }
@@ -860,7 +860,7 @@ inline float rlx_row_rms_norm_usual_term(float x_) {
 inline bool rlx_row_rms_norm_is_hard(float eps_, float usual_) {
     float part_ = metal::sqrt(eps_);
     float part2_ = usual_ + rlx_prim_rounded_f32(part_ * part_);
-    return !(8.881784e-16f < part2_ && part2_ < 1.329228e+36f);
+    return !(rlx_prim_lt_f32(8.881784e-16f, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36f));
 }
 
 // What an element gives to max_of_x.
@@ -941,7 +941,7 @@ kernel void rlx_row_rms_norm(
     }
     float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane, rlx_prim_row_mean_lanes), columns);
     bool is_hard_ = rlx_row_rms_norm_is_hard(eps_, usual_);
-    float max_of_x_so_far = as_type<float>(0xFF800000u);
+    float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_rms_norm_max_of_x_term(x_[first + i]));
     }
@@ -989,7 +989,7 @@ kernel void rlx_row_rms_norm_backward(
     }
     float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane, rlx_prim_row_mean_lanes), columns);
     bool is_hard_ = rlx_row_rms_norm_is_hard(eps_, usual_);
-    float max_of_x_so_far = as_type<float>(0xFF800000u);
+    float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_rms_norm_max_of_x_term(x_[first + i]));
     }
@@ -1058,7 +1058,7 @@ inline float rlx_row_l2_norm_usual_term(float x_) {
 inline bool rlx_row_l2_norm_is_hard(float eps_, float usual_, int columns_) {
     float part_ = rlx_prim_div_f32(eps_, metal::sqrt(float(columns_)));
     float part2_ = usual_ + rlx_prim_rounded_f32(part_ * part_);
-    return !(8.881784e-16f < part2_ && part2_ < 1.329228e+36f);
+    return !(rlx_prim_lt_f32(8.881784e-16f, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36f));
 }
 
 // What an element gives to max_of_x.
@@ -1106,9 +1106,9 @@ inline float rlx_row_l2_norm_dx(float x_, float eps_, float dy_, bool is_hard_, 
     float scaled_ = is_hard_ ? x_ * scale_ : x_;
     float y_ = rlx_prim_rounded_f32(scaled_ * r_);
 #if defined(__clang__) && __clang_major__ < 16
-    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, length_ >= eps_ * scale_ && length_ + length_ >= eps_ * scale_ + eps_ * scale_ ? -sum_of_dy_y_ : 0.0f, dy_) * r_);
+    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, rlx_prim_ge_f32(length_, eps_ * scale_) && rlx_prim_ge_f32(length_ + length_, eps_ * scale_ + eps_ * scale_) ? -sum_of_dy_y_ : 0.0f, dy_) * r_);
 #else
-    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, length_ >= eps_ * scale_ ? -sum_of_dy_y_ : 0.0f, dy_) * r_);
+    float dx_ = rlx_prim_rounded_f32(rlx_multiply_add(y_, rlx_prim_ge_f32(length_, eps_ * scale_) ? -sum_of_dy_y_ : 0.0f, dy_) * r_);
 #endif
     return is_hard_ ? dx_ * scale_ : dx_;
 }
@@ -1137,7 +1137,7 @@ kernel void rlx_row_l2_norm(
     }
     float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane, rlx_prim_row_mean_lanes), columns);
     bool is_hard_ = rlx_row_l2_norm_is_hard(eps_, usual_, columns);
-    float max_of_x_so_far = as_type<float>(0xFF800000u);
+    float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_l2_norm_max_of_x_term(x_[first + i]));
     }
@@ -1183,7 +1183,7 @@ kernel void rlx_row_l2_norm_backward(
     }
     float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane, rlx_prim_row_mean_lanes), columns);
     bool is_hard_ = rlx_row_l2_norm_is_hard(eps_, usual_, columns);
-    float max_of_x_so_far = as_type<float>(0xFF800000u);
+    float max_of_x_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_l2_norm_max_of_x_term(x_[first + i]));
     }
@@ -1216,14 +1216,14 @@ inline float rlx_row_var_usual_term(float x_, float mean_) {
 
 inline bool rlx_row_var_is_in_range(float usual_) {
     float part2_ = usual_ + rlx_prim_rounded_f32(0.0f * 0.0f);
-    return 8.881784e-16f < part2_ && part2_ < 1.329228e+36f;
+    return rlx_prim_lt_f32(8.881784e-16f, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36f);
 }
 
 inline bool rlx_row_var_is_hard(float mean_, float usual_, bool is_in_range_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return !(is_in_range_ && metal::fabs(mean_) < 2.0f * metal::sqrt(usual_) && metal::fabs(mean_) + metal::fabs(mean_) <= 2.0f * metal::sqrt(usual_) + 2.0f * metal::sqrt(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(metal::fabs(mean_), 2.0f * metal::sqrt(usual_)) && rlx_prim_le_f32(metal::fabs(mean_) + metal::fabs(mean_), 2.0f * metal::sqrt(usual_) + 2.0f * metal::sqrt(usual_)));
 #else
-    return !(is_in_range_ && metal::fabs(mean_) < 2.0f * metal::sqrt(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(metal::fabs(mean_), 2.0f * metal::sqrt(usual_)));
 #endif
 }
 
@@ -1237,7 +1237,7 @@ inline float rlx_row_var_scale2(float max_) {
 }
 
 inline bool rlx_row_var_is_small(float mean_) {
-    return metal::fabs(mean_) < 1.0f;
+    return rlx_prim_lt_f32(metal::fabs(mean_), 1.0f);
 }
 
 inline float rlx_row_var_before(bool is_hard_, float scale2_, bool is_small_) {
@@ -1320,7 +1320,7 @@ kernel void rlx_row_var(
     float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane, rlx_prim_row_mean_lanes), columns);
     bool is_in_range_ = rlx_row_var_is_in_range(usual_);
     bool is_hard_ = rlx_row_var_is_hard(mean_, usual_, is_in_range_);
-    float max_so_far = as_type<float>(0xFF800000u);
+    float max_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_var_max_term(x_[first + i], mean_));
     }
@@ -1378,7 +1378,7 @@ kernel void rlx_row_var_backward(
     float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane, rlx_prim_row_mean_lanes), columns);
     bool is_in_range_ = rlx_row_var_is_in_range(usual_);
     bool is_hard_ = rlx_row_var_is_hard(mean_, usual_, is_in_range_);
-    float max_so_far = as_type<float>(0xFF800000u);
+    float max_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_var_max_term(x_[first + i], mean_));
     }
@@ -1407,14 +1407,14 @@ inline float rlx_row_std_usual_term(float x_, float mean_) {
 
 inline bool rlx_row_std_is_in_range(float usual_) {
     float part_ = usual_ + rlx_prim_rounded_f32(0.0f * 0.0f);
-    return 8.881784e-16f < part_ && part_ < 1.329228e+36f;
+    return rlx_prim_lt_f32(8.881784e-16f, part_) && rlx_prim_lt_f32(part_, 1.329228e+36f);
 }
 
 inline bool rlx_row_std_is_hard(float mean_, float usual_, bool is_in_range_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return !(is_in_range_ && metal::fabs(mean_) < 2.0f * metal::sqrt(usual_) && metal::fabs(mean_) + metal::fabs(mean_) <= 2.0f * metal::sqrt(usual_) + 2.0f * metal::sqrt(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(metal::fabs(mean_), 2.0f * metal::sqrt(usual_)) && rlx_prim_le_f32(metal::fabs(mean_) + metal::fabs(mean_), 2.0f * metal::sqrt(usual_) + 2.0f * metal::sqrt(usual_)));
 #else
-    return !(is_in_range_ && metal::fabs(mean_) < 2.0f * metal::sqrt(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(metal::fabs(mean_), 2.0f * metal::sqrt(usual_)));
 #endif
 }
 
@@ -1428,7 +1428,7 @@ inline float rlx_row_std_scale2(float max_) {
 }
 
 inline bool rlx_row_std_is_small(float mean_) {
-    return metal::fabs(mean_) < 1.0f;
+    return rlx_prim_lt_f32(metal::fabs(mean_), 1.0f);
 }
 
 inline float rlx_row_std_before(bool is_hard_, float scale2_, bool is_small_) {
@@ -1474,7 +1474,7 @@ inline float rlx_row_std_y(float scale_, float root_) {
 
 inline float rlx_row_std_factor(float correction_, float dy_, float root_, int columns_) {
     float divisor_ = rlx_prim_max_f32(float(columns_) - correction_, 0.0f);
-    return root_ == 0.0f ? 0.0f : rlx_prim_div_f32(dy_, divisor_ * root_);
+    return rlx_prim_eq_f32(root_, 0.0f) ? 0.0f : rlx_prim_div_f32(dy_, divisor_ * root_);
 }
 
 // The gradient of x.
@@ -1515,7 +1515,7 @@ kernel void rlx_row_std(
     float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane, rlx_prim_row_mean_lanes), columns);
     bool is_in_range_ = rlx_row_std_is_in_range(usual_);
     bool is_hard_ = rlx_row_std_is_hard(mean_, usual_, is_in_range_);
-    float max_so_far = as_type<float>(0xFF800000u);
+    float max_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_std_max_term(x_[first + i], mean_));
     }
@@ -1573,7 +1573,7 @@ kernel void rlx_row_std_backward(
     float usual_ = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane, rlx_prim_row_mean_lanes), columns);
     bool is_in_range_ = rlx_row_std_is_in_range(usual_);
     bool is_hard_ = rlx_row_std_is_hard(mean_, usual_, is_in_range_);
-    float max_so_far = as_type<float>(0xFF800000u);
+    float max_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_std_max_term(x_[first + i], mean_));
     }
@@ -1638,7 +1638,7 @@ inline float rlx_row_cross_entropy_dlogits(float logits_, int place_, float top_
 // What an element gives to chosen.
 inline float rlx_row_cross_entropy_chosen_term(float logits_, int place_, int place2_, int columns_) {
     bool is_chosen_ = place2_ == place_;
-    return is_chosen_ ? logits_ : place_ >= 0 && place_ < columns_ ? as_type<float>(0xFF800000u) : as_type<float>(0x7FC00000u);
+    return is_chosen_ ? logits_ : place_ >= 0 && place_ < columns_ ? rlx_prim_special_u32(0xFF800000u) : rlx_prim_special_u32(0x7FC00000u);
 }
 
 // Minus the log_softmax at each row's target. The classes are on the last axis.
@@ -1664,8 +1664,8 @@ kernel void rlx_row_cross_entropy(
     long first = long(row) * long(columns);
     bool is_ignored_ = rlx_row_cross_entropy_is_ignored(target_[row], ignore_index_);
     int place_ = rlx_row_cross_entropy_place(target_[row], is_ignored_);
-    float top_so_far = as_type<float>(0xFF800000u);
-    float chosen_so_far = as_type<float>(0xFF800000u);
+    float top_so_far = rlx_prim_special_u32(0xFF800000u);
+    float chosen_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, logits_[first + i]);
         chosen_so_far = rlx_prim_at_join(chosen_so_far, rlx_row_cross_entropy_chosen_term(logits_[first + i], place_, i, columns));
@@ -1708,8 +1708,8 @@ kernel void rlx_row_cross_entropy_backward(
     long first = long(row) * long(columns);
     bool is_ignored_ = rlx_row_cross_entropy_is_ignored(target_[row], ignore_index_);
     int place_ = rlx_row_cross_entropy_place(target_[row], is_ignored_);
-    float top_so_far = as_type<float>(0xFF800000u);
-    float chosen_so_far = as_type<float>(0xFF800000u);
+    float top_so_far = rlx_prim_special_u32(0xFF800000u);
+    float chosen_so_far = rlx_prim_special_u32(0xFF800000u);
     for (int i = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, logits_[first + i]);
         chosen_so_far = rlx_prim_at_join(chosen_so_far, rlx_row_cross_entropy_chosen_term(logits_[first + i], place_, i, columns));

@@ -5,7 +5,8 @@
 // otherwise returns 1 or 0. An integer switch has no NaN and returns 0, so ask takes_integers.
 //
 // WGSL, which has no include: paste this into the module, once.
-// The error bounds need no compiler flag.
+// The error bounds need no compiler flag. Set RLX_ZERO from a uniform that is 0, so that no
+// driver can regroup arithmetic, or assume NaN and infinity away.
 
 // activation, scheme relu_first: The numbering that starts with relu. Every backward kernel uses it.
 const RLX_ACTIVATION_RELU_FIRST_RELU = 0;
@@ -132,13 +133,17 @@ const RLX_SCAN_DEFAULT_CUMSUM = 0;
 
 // A function, since a constant expression may not be infinite or NaN.
 fn rlx_prim_from_bits_u32(a: u32) -> f32 { return bitcast<f32>(a); }
-// By its bits, since shader compilers may assume that no float is NaN.
-fn rlx_prim_isnan_f32(a: f32) -> bool { return (bitcast<u32>(a) & 0x7FFFFFFFu) > 0x7F800000u; }
-// Changes one NaN into another and nothing else, so no compiler can fold arithmetic across it.
-fn rlx_prim_rounded_f32(a: f32) -> f32 {
-    var pattern: u32 = bitcast<u32>(a);
-    return rlx_prim_from_bits_u32(select(0xFFFFFFFEu, pattern, pattern < 0xFFFFFFFEu));
+var<private> RLX_ZERO: u32;
+// The bits of a float, with one NaN changed into another. Given a zero that it cannot know, a
+// compiler learns nothing of them from the float, and cannot move arithmetic across them.
+fn rlx_prim_pattern_f32(a: f32) -> u32 {
+    var ceiling: u32 = 0xFFFFFFFEu ^ RLX_ZERO;
+    return select(ceiling, bitcast<u32>(a), bitcast<u32>(a) < ceiling);
 }
+fn rlx_prim_rounded_f32(a: f32) -> f32 { return rlx_prim_from_bits_u32(rlx_prim_pattern_f32(a)); }
+fn rlx_prim_isnan_f32(a: f32) -> bool { return (rlx_prim_pattern_f32(a) & 0x7FFFFFFFu) > 0x7F800000u; }
+// An infinity or a NaN.
+fn rlx_prim_special_u32(a: u32) -> f32 { return rlx_prim_from_bits_u32(a ^ RLX_ZERO); }
 fn rlx_prim_fma_f32(a: f32, b: f32, c: f32) -> f32 { return rlx_prim_rounded_f32(a * b + c); }
 // From halves of 12 bits, whose products are exact whether or not the device fuses them.
 fn rlx_prim_wide_fma_f32(a: f32, b: f32, c: f32) -> f32 {
@@ -518,10 +523,10 @@ fn rlx_scaled_log(x_: f32, shift_: f32) -> f32 {
 // The natural logarithm.
 fn rlx_log(x_: f32) -> f32 {
     var y_: f32 = rlx_scaled_log(x_, 0.0f);
-    if (bitcast<u32>(x_) - bitcast<u32>(1.1754944e-38f) >= bitcast<u32>(rlx_prim_from_bits_u32(0x7F800000u)) - bitcast<u32>(1.1754944e-38f)) {
+    if (bitcast<u32>(x_) - bitcast<u32>(1.1754944e-38f) >= bitcast<u32>(rlx_prim_special_u32(0x7F800000u)) - bitcast<u32>(1.1754944e-38f)) {
         var lifted_: f32 = x_ * 1.8446744e+19f;
-        y_ = select(select(rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_from_bits_u32(0xFF800000u), rlx_prim_eq_f32(lifted_, 0.0f)), rlx_scaled_log(lifted_, 64.0f), rlx_prim_gt_f32(lifted_, 0.0f));
-        y_ = select(y_, x_, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u)));
+        y_ = select(select(rlx_prim_special_u32(0x7FC00000u), rlx_prim_special_u32(0xFF800000u), rlx_prim_eq_f32(lifted_, 0.0f)), rlx_scaled_log(lifted_, 64.0f), rlx_prim_gt_f32(lifted_, 0.0f));
+        y_ = select(y_, x_, rlx_prim_pattern_f32(x_) == 0x7F800000u);
     }
     return y_;
 }
@@ -612,20 +617,20 @@ fn rlx_long_power(a_: f32, b_: f32, less_: f32) -> rlx_long_power_result {
 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 fn rlx_is_plain_power(a_: f32, b_: f32) -> bool {
-    return rlx_prim_gt_f32(rlx_prim_rounded_f32(abs(a_) * 1.8446744e+19f), 0.0f) && rlx_prim_lt_f32(abs(a_), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f32(abs(b_), rlx_prim_from_bits_u32(0x7F800000u));
+    return rlx_prim_gt_f32(rlx_prim_rounded_f32(abs(a_) * 1.8446744e+19f), 0.0f) && (!rlx_prim_isnan_f32(abs(a_)) && rlx_prim_pattern_f32(abs(a_)) != 0x7F800000u) && (!rlx_prim_isnan_f32(abs(b_)) && rlx_prim_pattern_f32(abs(b_)) != 0x7F800000u);
 }
 
 // a ** b, given abs(a) ** b.
 fn rlx_signed_power(a_: f32, b_: f32, magnitude_: f32) -> f32 {
     var is_whole_: bool = rlx_prim_eq_f32(trunc(b_), b_);
     var is_odd_: bool = is_whole_ && rlx_prim_ne_f32(trunc(0.5f * b_), 0.5f * b_);
-    return select(select(magnitude_, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0f) && !is_whole_), rlx_prim_copysign_f32(magnitude_, a_), is_odd_);
+    return select(select(magnitude_, rlx_prim_special_u32(0x7FC00000u), (!rlx_prim_isnan_f32(a_) && rlx_prim_pattern_f32(a_) != 0xFF800000u) && rlx_prim_lt_f32(a_, 0.0f) && !is_whole_), rlx_prim_copysign_f32(magnitude_, a_), is_odd_);
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 fn rlx_lowered_power_sign(a_: f32, b_: f32) -> f32 {
-    var is_even_: bool = rlx_prim_eq_f32(trunc(0.5f * b_) * 2.0f, b_) && rlx_prim_lt_f32(abs(b_), rlx_prim_from_bits_u32(0x7F800000u));
-    return select(select(1.0f, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0f) && rlx_prim_ne_f32(trunc(b_), b_)), rlx_prim_copysign_f32(1.0f, a_), is_even_);
+    var is_even_: bool = rlx_prim_eq_f32(trunc(0.5f * b_) * 2.0f, b_) && (!rlx_prim_isnan_f32(abs(b_)) && rlx_prim_pattern_f32(abs(b_)) != 0x7F800000u);
+    return select(select(1.0f, rlx_prim_special_u32(0x7FC00000u), (!rlx_prim_isnan_f32(a_) && rlx_prim_pattern_f32(a_) != 0xFF800000u) && rlx_prim_lt_f32(a_, 0.0f) && rlx_prim_ne_f32(trunc(b_), b_)), rlx_prim_copysign_f32(1.0f, a_), is_even_);
 }
 
 // a to the power b, as C's pow, with no exponent set apart.
@@ -635,9 +640,9 @@ fn rlx_general_pow(a_: f32, b_: f32) -> f32 {
     var n_: i32 = rlx_prim_results0_0.v1;
     var y_: f32 = rlx_times_power_of_two(m_, n_);
     if (rlx_prim_lt_f32(a_, 0.0f) || !rlx_is_plain_power(a_, b_)) {
-        var extreme_: f32 = select(select(0.0f, 1.0f, rlx_prim_eq_f32(abs(a_), 1.0f)), rlx_prim_from_bits_u32(0x7F800000u), select(rlx_prim_lt_f32(abs(a_), 1.0f), rlx_prim_gt_f32(abs(a_), 1.0f), rlx_prim_gt_f32(b_, 0.0f)));
+        var extreme_: f32 = select(select(0.0f, 1.0f, rlx_prim_eq_f32(abs(a_), 1.0f)), rlx_prim_special_u32(0x7F800000u), select(rlx_prim_lt_f32(abs(a_), 1.0f), rlx_prim_gt_f32(abs(a_), 1.0f), rlx_prim_gt_f32(b_, 0.0f)));
         y_ = rlx_signed_power(a_, b_, select(extreme_, y_, rlx_is_plain_power(a_, b_)));
-        y_ = select(select(y_, rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_)), 1.0f, rlx_prim_eq_f32(b_, 0.0f) || rlx_prim_eq_f32(a_, 1.0f));
+        y_ = select(select(y_, rlx_prim_special_u32(0x7FC00000u), rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_)), 1.0f, rlx_prim_eq_f32(b_, 0.0f) || rlx_prim_eq_f32(a_, 1.0f));
     }
     return y_;
 }
@@ -667,7 +672,7 @@ fn rlx_mod(a_: f32, b_: f32) -> f32 {
     var rlx_prim_results0_1: rlx_split_exponent_result = rlx_split_exponent(b_);
     var b_fraction_: f32 = rlx_prim_results0_1.v0;
     var b_exponent_: i32 = rlx_prim_results0_1.v1;
-    var is_defined_: bool = rlx_prim_lt_f32(abs(a_), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f32(abs(b_), 0.0f);
+    var is_defined_: bool = (!rlx_prim_isnan_f32(abs(a_)) && rlx_prim_pattern_f32(abs(a_)) != 0x7F800000u) && rlx_prim_gt_f32(abs(b_), 0.0f);
     var remaining_: i32 = select(0, rlx_prim_sub_i32(a_exponent_, b_exponent_), is_defined_ && rlx_prim_ge_f32(abs(a_), abs(b_)));
     var divisor_: i32 = i32((bitcast<u32>(b_fraction_) & 0x7FFFFFu) | 0x800000u);
     var rest_: i32 = rlx_prim_sub_i32(i32((bitcast<u32>(a_fraction_) & 0x7FFFFFu) | 0x800000u), divisor_);
@@ -680,7 +685,7 @@ fn rlx_mod(a_: f32, b_: f32) -> f32 {
         remaining_ = rlx_prim_sub_i32(remaining_, step_);
     }
     var y_: f32 = rlx_times_power_of_two(f32(select(rest_, rlx_prim_add_i32(rest_, divisor_), 0 > rest_)), rlx_prim_sub_i32(b_exponent_, 23));
-    return select(select(rlx_prim_copysign_f32(y_, a_), a_, rlx_prim_lt_f32(abs(a_), abs(b_))), rlx_prim_from_bits_u32(0x7FC00000u), !is_defined_);
+    return select(select(rlx_prim_copysign_f32(y_, a_), a_, rlx_prim_lt_f32(abs(a_), abs(b_))), rlx_prim_special_u32(0x7FC00000u), !is_defined_);
 }
 
 // a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
@@ -714,7 +719,7 @@ fn rlx_hypot(a_: f32, b_: f32) -> f32 {
     var rlx_prim_results0_0: rlx_scaled_square_sum_result = rlx_scaled_square_sum(a_, b_);
     var total_: f32 = rlx_prim_results0_0.v0;
     var scale_: f32 = rlx_prim_results0_0.v1;
-    return select(rlx_prim_div_f32(sqrt(total_), scale_), rlx_prim_from_bits_u32(0x7F800000u), rlx_prim_eq_f32(abs(a_), rlx_prim_from_bits_u32(0x7F800000u)) || rlx_prim_eq_f32(abs(b_), rlx_prim_from_bits_u32(0x7F800000u)));
+    return select(rlx_prim_div_f32(sqrt(total_), scale_), rlx_prim_special_u32(0x7F800000u), rlx_prim_pattern_f32(abs(a_)) == 0x7F800000u || rlx_prim_pattern_f32(abs(b_)) == 0x7F800000u);
 }
 
 // a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
@@ -792,7 +797,7 @@ fn rlx_quarter_turns(x_: f32) -> rlx_quarter_turns_result {
         var rlx_prim_results1_0: rlx_far_quarter_turns_result = rlx_far_quarter_turns(size_);
         r_ = rlx_prim_results1_0.v0;
         turns_ = rlx_prim_results1_0.v1;
-        r_ = select(rlx_prim_from_bits_u32(0x7FC00000u), r_, rlx_prim_lt_f32(size_, rlx_prim_from_bits_u32(0x7F800000u)));
+        r_ = select(rlx_prim_special_u32(0x7FC00000u), r_, !rlx_prim_isnan_f32(size_) && rlx_prim_pattern_f32(size_) != 0x7F800000u);
     }
     return rlx_quarter_turns_result(r_, turns_);
 }
@@ -851,7 +856,7 @@ fn rlx_over_square_sum(a_: f32, b_: f32) -> f32 {
     var total_: f32 = rlx_prim_results0_0.v0;
     var scale_: f32 = rlx_prim_results0_0.v1;
     var y_: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_rounded_f32(rlx_prim_rounded_f32(a_ * scale_) * rlx_prim_max_f32(scale_, 1.0f)), total_)) * rlx_prim_min_f32(scale_, 1.0f);
-    return select(y_, 0.0f, rlx_prim_eq_f32(total_, 0.0f) || rlx_prim_eq_f32(total_, rlx_prim_from_bits_u32(0x7F800000u)));
+    return select(y_, 0.0f, rlx_prim_eq_f32(total_, 0.0f) || rlx_prim_pattern_f32(total_) == 0x7F800000u);
 }
 
 // The angle of the point (b, a), as C's atan2.
@@ -901,7 +906,7 @@ fn rlx_multiply_add(a_: f32, b_: f32, c_: f32) -> f32 {
 
 // a * b, times c.
 fn rlx_triple_product(a_: f32, b_: f32, c_: f32) -> f32 {
-    return a_ * b_ * c_;
+    return rlx_prim_rounded_f32(a_ * b_) * c_;
 }
 
 // The square of a - b.
@@ -912,12 +917,12 @@ fn rlx_squared_difference(a_: f32, b_: f32) -> f32 {
 
 // (a - b) * scale.
 fn rlx_scaled_difference(a_: f32, b_: f32, scale_: f32) -> f32 {
-    return (a_ - b_) * scale_;
+    return rlx_prim_rounded_f32(a_ - b_) * scale_;
 }
 
 // a - b, less c.
 fn rlx_double_difference(a_: f32, b_: f32, c_: f32) -> f32 {
-    return a_ - b_ - c_;
+    return rlx_prim_rounded_f32(a_ - b_) - c_;
 }
 
 // 1 where a equals b, and 0 elsewhere.
@@ -969,7 +974,7 @@ fn rlx_gelu(x_: f32) -> f32 {
     var q_: f32 = rlx_prim_results0_1.v0;
     var s_: f32 = rlx_prim_results0_1.v1;
     var lifted_tail_: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(rlx_prim_fma_f32(size_, q_, size_), rlx_tail_divisor(size_, 1.0f)) * s_);
-    return select(rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, select(x_, -0.0f, rlx_prim_lt_f32(x_, 0.0f))), -0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
+    return select(rlx_prim_fma_f32(lifted_tail_, -5.421011e-20f, select(x_, -0.0f, rlx_prim_lt_f32(x_, 0.0f))), -0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u);
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
@@ -983,7 +988,7 @@ fn rlx_gelu_approx(x_: f32) -> f32 {
     var rlx_prim_results0_0: rlx_cubic_gate_parts_result = rlx_cubic_gate_parts(rlx_prim_min_f32(abs(x_), 11.5f));
     var q_: f32 = rlx_prim_results0_0.v0;
     var s_: f32 = rlx_prim_results0_0.v1;
-    return select(rlx_gated(rlx_prim_max_f32(x_, -11.5f), q_, s_), -0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
+    return select(rlx_gated(rlx_prim_max_f32(x_, -11.5f), q_, s_), -0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u);
 }
 
 // x times its sigmoid, also called swish.
@@ -991,7 +996,7 @@ fn rlx_silu(x_: f32) -> f32 {
     var rlx_prim_results0_0: rlx_exp_parts_result = rlx_exp_parts(rlx_prim_max_f32(-abs(x_), -130.0f), 191.0f);
     var q_: f32 = rlx_prim_results0_0.v0;
     var s_: f32 = rlx_prim_results0_0.v1;
-    return select(rlx_gated(rlx_prim_max_f32(x_, -130.0f), q_, s_), -0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
+    return select(rlx_gated(rlx_prim_max_f32(x_, -130.0f), q_, s_), -0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u);
 }
 
 // The positive part of x.
@@ -1062,7 +1067,7 @@ fn rlx_hard_sigmoid(x_: f32) -> f32 {
 
 // x times its hard sigmoid.
 fn rlx_hard_swish(x_: f32) -> f32 {
-    return select(x_ * rlx_hard_sigmoid(x_), -0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
+    return select(x_ * rlx_hard_sigmoid(x_), -0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u);
 }
 
 // x times the tanh of its softplus.
@@ -1075,12 +1080,12 @@ fn rlx_mish(x_: f32) -> f32 {
     var pair_: f32 = rlx_prim_fma_f32(decay_, decay_, decay_);
     var share_: f32 = rlx_prim_div_f32(select(decay_ * decay_, pair_, rlx_prim_lt_f32(x_, 0.0f)), pair_ + select(0.5f, decay_ + 2.0f, rlx_prim_lt_f32(x_, 0.0f)));
     var leading_: f32 = select(x_, rlx_prim_rounded_f32(rlx_prim_fma_f32(t_, q_, t_) * s_), rlx_prim_lt_f32(x_, 0.0f));
-    return select(rlx_prim_copysign_f32(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * select(1.0f, 5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f)), x_), -0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
+    return select(rlx_prim_copysign_f32(rlx_prim_fma_f32(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * select(1.0f, 5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f)), x_), -0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u);
 }
 
 // x over one plus its magnitude.
 fn rlx_softsign(x_: f32) -> f32 {
-    return select(select(rlx_prim_div_f32(x_, 1.0f + abs(x_)), 1.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u))), -1.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u)));
+    return select(select(rlx_prim_div_f32(x_, 1.0f + abs(x_)), 1.0f, rlx_prim_pattern_f32(x_) == 0x7F800000u), -1.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u);
 }
 
 // The logarithm of the sigmoid.
@@ -1221,19 +1226,19 @@ fn rlx_reduce_prod_residual(total_: f32, x_: f32, lost_: f32) -> f32 {
 }
 
 fn rlx_clamp_grad_x(x_: f32, low_: f32, high_: f32) -> f32 {
-    var d_part_: f32 = select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(x_, low_)), 1.0f, rlx_prim_gt_f32(x_, low_)), 0.0f, rlx_prim_lt_f32(x_, low_));
+    var d_part_: f32 = select(select(select(rlx_prim_special_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(x_, low_)), 1.0f, rlx_prim_gt_f32(x_, low_)), 0.0f, rlx_prim_lt_f32(x_, low_));
     var reaches_part_: bool = !rlx_prim_lt_f32(x_, low_);
-    return select(select(0.0f, select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_)), 1.0f, rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_)) * d_part_, reaches_part_), 0.0f, rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_));
+    return select(select(0.0f, select(select(rlx_prim_special_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_)), 1.0f, rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_)) * d_part_, reaches_part_), 0.0f, rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_));
 }
 
 fn rlx_clamp_grad_low(x_: f32, low_: f32, high_: f32) -> f32 {
-    var d_part_: f32 = select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(low_, x_)), 1.0f, rlx_prim_gt_f32(low_, x_)), 0.0f, rlx_prim_lt_f32(low_, x_));
+    var d_part_: f32 = select(select(select(rlx_prim_special_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(low_, x_)), 1.0f, rlx_prim_gt_f32(low_, x_)), 0.0f, rlx_prim_lt_f32(low_, x_));
     var reaches_part_: bool = !rlx_prim_lt_f32(low_, x_);
-    return select(select(0.0f, select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_)), 1.0f, rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_)) * d_part_, reaches_part_), 0.0f, rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_));
+    return select(select(0.0f, select(select(rlx_prim_special_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(rlx_prim_max_f32(x_, low_), high_)), 1.0f, rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_)) * d_part_, reaches_part_), 0.0f, rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_));
 }
 
 fn rlx_clamp_grad_high(x_: f32, low_: f32, high_: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(high_, rlx_prim_max_f32(x_, low_))), 1.0f, rlx_prim_lt_f32(high_, rlx_prim_max_f32(x_, low_))), 0.0f, rlx_prim_gt_f32(high_, rlx_prim_max_f32(x_, low_)));
+    return select(select(select(rlx_prim_special_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(high_, rlx_prim_max_f32(x_, low_))), 1.0f, rlx_prim_lt_f32(high_, rlx_prim_max_f32(x_, low_))), 0.0f, rlx_prim_gt_f32(high_, rlx_prim_max_f32(x_, low_)));
 }
 
 fn rlx_exp_grad(x_: f32) -> f32 {
@@ -1503,7 +1508,7 @@ fn rlx_gelu_grad(x_: f32) -> f32 {
     var s_: f32 = rlx_prim_results0_1.v1;
     var factor_: f32 = rlx_prim_fma_f32(size_, -0.3989423f, rlx_prim_div_f32(1.0f, rlx_tail_divisor(size_, 1.0f)));
     var below_: f32 = rlx_prim_rounded_f32(rlx_prim_fma_f32(factor_, q_, factor_) * s_) * 5.421011e-20f;
-    return select(select(select(select(1.0f - below_, below_, rlx_prim_lt_f32(x_, 0.0f)), 1.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+    return select(select(select(select(1.0f - below_, below_, rlx_prim_lt_f32(x_, 0.0f)), 1.0f, rlx_prim_pattern_f32(x_) == 0x7F800000u), 0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u), x_, rlx_prim_isnan_f32(x_));
 }
 
 fn rlx_sigmoid_grad(x_: f32) -> f32 {
@@ -1516,7 +1521,7 @@ fn rlx_gelu_approx_grad(x_: f32) -> f32 {
     var rlx_prim_results0_1: rlx_cubic_gate_parts_result = rlx_cubic_gate_parts(abs(t_));
     var q_: f32 = rlx_prim_results0_1.v0;
     var s_: f32 = rlx_prim_results0_1.v1;
-    return select(select(rlx_gated_slope(t_ * rlx_prim_fma_f32(t_ * t_, 0.21406445f, 1.5957692f), q_, s_), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+    return select(select(rlx_gated_slope(t_ * rlx_prim_fma_f32(t_ * t_, 0.21406445f, 1.5957692f), q_, s_), 0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u), x_, rlx_prim_isnan_f32(x_));
 }
 
 fn rlx_silu_grad(x_: f32) -> f32 {
@@ -1524,7 +1529,7 @@ fn rlx_silu_grad(x_: f32) -> f32 {
     var rlx_prim_results0_1: rlx_exp_parts_result = rlx_exp_parts(-abs(t_), 191.0f);
     var q_: f32 = rlx_prim_results0_1.v0;
     var s_: f32 = rlx_prim_results0_1.v1;
-    return select(select(select(rlx_gated_slope(t_, q_, s_), 1.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+    return select(select(select(rlx_gated_slope(t_, q_, s_), 1.0f, rlx_prim_pattern_f32(x_) == 0x7F800000u), 0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u), x_, rlx_prim_isnan_f32(x_));
 }
 
 fn rlx_relu_grad(x_: f32) -> f32 {
@@ -1581,7 +1586,7 @@ fn rlx_hard_sigmoid_grad(x_: f32) -> f32 {
 }
 
 fn rlx_hard_swish_grad(x_: f32) -> f32 {
-    return select(select(select(select(rlx_prim_div_f32(x_ + 1.5f, 3.0f), 1.0f, rlx_prim_ge_f32(x_, 3.0f)), 0.0f, rlx_prim_le_f32(x_, -3.0f)), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+    return select(select(select(select(rlx_prim_div_f32(x_ + 1.5f, 3.0f), 1.0f, rlx_prim_ge_f32(x_, 3.0f)), 0.0f, rlx_prim_le_f32(x_, -3.0f)), 0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u), x_, rlx_prim_isnan_f32(x_));
 }
 
 fn rlx_mish_grad(x_: f32) -> f32 {
@@ -1592,12 +1597,12 @@ fn rlx_mish_grad(x_: f32) -> f32 {
     var below_: f32 = lifted_ * rlx_prim_fma_f32(rlx_prim_fma_f32(decay_ + 4.0f, decay_, rlx_prim_fma_f32(t_, 4.0f, 6.0f)), decay_, rlx_prim_fma_f32(t_, 4.0f, 4.0f));
     var above_: f32 = decay_ * decay_ * (rlx_prim_fma_f32(t_, decay_, t_) - divisor_);
     var quotient_: f32 = rlx_prim_rounded_f32(rlx_prim_div_f32(select(above_, below_, rlx_prim_lt_f32(x_, 0.0f)), divisor_ * divisor_));
-    return select(select(select(select(1.0f + quotient_, quotient_ * 5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f)), 1.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+    return select(select(select(select(1.0f + quotient_, quotient_ * 5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f)), 1.0f, rlx_prim_pattern_f32(x_) == 0x7F800000u), 0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u), x_, rlx_prim_isnan_f32(x_));
 }
 
 fn rlx_softsign_grad(x_: f32) -> f32 {
     var inverse_: f32 = rlx_prim_div_f32(1.0f, 1.0f + abs(x_));
-    return select(select(select(inverse_ * inverse_, 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0x7F800000u))), 0.0f, rlx_prim_eq_f32(x_, rlx_prim_from_bits_u32(0xFF800000u))), x_, rlx_prim_isnan_f32(x_));
+    return select(select(select(inverse_ * inverse_, 0.0f, rlx_prim_pattern_f32(x_) == 0x7F800000u), 0.0f, rlx_prim_pattern_f32(x_) == 0xFF800000u), x_, rlx_prim_isnan_f32(x_));
 }
 
 fn rlx_log_sigmoid_grad(x_: f32) -> f32 {
@@ -1637,19 +1642,19 @@ fn rlx_div_grad_b(a_: f32, b_: f32) -> f32 {
 }
 
 fn rlx_max_grad_a(a_: f32, b_: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(a_, b_)), 1.0f, rlx_prim_gt_f32(a_, b_)), 0.0f, rlx_prim_lt_f32(a_, b_));
+    return select(select(select(rlx_prim_special_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(a_, b_)), 1.0f, rlx_prim_gt_f32(a_, b_)), 0.0f, rlx_prim_lt_f32(a_, b_));
 }
 
 fn rlx_max_grad_b(a_: f32, b_: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(b_, a_)), 1.0f, rlx_prim_gt_f32(b_, a_)), 0.0f, rlx_prim_lt_f32(b_, a_));
+    return select(select(select(rlx_prim_special_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(b_, a_)), 1.0f, rlx_prim_gt_f32(b_, a_)), 0.0f, rlx_prim_lt_f32(b_, a_));
 }
 
 fn rlx_min_grad_a(a_: f32, b_: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(a_, b_)), 1.0f, rlx_prim_lt_f32(a_, b_)), 0.0f, rlx_prim_gt_f32(a_, b_));
+    return select(select(select(rlx_prim_special_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(a_, b_)), 1.0f, rlx_prim_lt_f32(a_, b_)), 0.0f, rlx_prim_gt_f32(a_, b_));
 }
 
 fn rlx_min_grad_b(a_: f32, b_: f32) -> f32 {
-    return select(select(select(rlx_prim_from_bits_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(b_, a_)), 1.0f, rlx_prim_lt_f32(b_, a_)), 0.0f, rlx_prim_gt_f32(b_, a_));
+    return select(select(select(rlx_prim_special_u32(0x7FC00000u), 0.5f, rlx_prim_eq_f32(b_, a_)), 1.0f, rlx_prim_lt_f32(b_, a_)), 0.0f, rlx_prim_gt_f32(b_, a_));
 }
 
 fn rlx_bit_and_grad_a(a_: f32, b_: f32) -> f32 {
@@ -1764,12 +1769,12 @@ fn rlx_activation_relu_first(op: u32, x_: f32) -> f32 {
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: { return rlx_log_sigmoid(x_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_activation_relu_first_backward(op: u32, x_: f32, dy_: f32) -> f32 {
     switch (i32(op)) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0f)) * rlx_relu_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_RELU: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0f)) * rlx_relu_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: { return dy_ * rlx_sigmoid_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_TANH: { return dy_ * rlx_tanh_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_EXP: { return dy_ * rlx_exp_grad(x_); }
@@ -1781,26 +1786,26 @@ fn rlx_activation_relu_first_backward(op: u32, x_: f32, dy_: f32) -> f32 {
         case RLX_ACTIVATION_RELU_FIRST_GELU: { return dy_ * rlx_gelu_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_SILU: { return dy_ * rlx_silu_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: { return dy_ * rlx_gelu_approx_grad(x_); }
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_round_grad(x_), 0.0f)) * rlx_round_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_round_grad(x_), 0.0f)) * rlx_round_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_SIN: { return dy_ * rlx_sin_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_COS: { return dy_ * rlx_cos_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_TAN: { return dy_ * rlx_tan_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_ATAN: { return dy_ * rlx_atan_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_RECIP: { return dy_ * rlx_recip_grad(x_); }
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0f)) * rlx_floor_grad(x_); }
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0f)) * rlx_ceil_grad(x_); }
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0f)) * rlx_sign_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0f)) * rlx_floor_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0f)) * rlx_ceil_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0f)) * rlx_sign_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: { return dy_ * rlx_softplus_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_ELU: { return dy_ * rlx_elu_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_ERF: { return dy_ * rlx_erf_grad(x_); }
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0f)) * rlx_hard_swish_grad(x_); }
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0f)) * rlx_hard_sigmoid_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0f)) * rlx_hard_swish_grad(x_); }
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0f)) * rlx_hard_sigmoid_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_MISH: { return dy_ * rlx_mish_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: { return dy_ * rlx_softsign_grad(x_); }
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: { return dy_ * rlx_log_sigmoid_grad(x_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_activation_relu_first_takes_integers(op: u32) -> bool {
@@ -1872,7 +1877,7 @@ fn rlx_activation_gelu_first(op: u32, x_: f32) -> f32 {
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: { return rlx_log_sigmoid(x_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_activation_gelu_first_backward(op: u32, x_: f32, dy_: f32) -> f32 {
@@ -1880,7 +1885,7 @@ fn rlx_activation_gelu_first_backward(op: u32, x_: f32, dy_: f32) -> f32 {
         case RLX_ACTIVATION_GELU_FIRST_GELU: { return dy_ * rlx_gelu_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: { return dy_ * rlx_gelu_approx_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_SILU: { return dy_ * rlx_silu_grad(x_); }
-        case RLX_ACTIVATION_GELU_FIRST_RELU: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0f)) * rlx_relu_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_RELU: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_relu_grad(x_), 0.0f)) * rlx_relu_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: { return dy_ * rlx_sigmoid_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_TANH: { return dy_ * rlx_tanh_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_EXP: { return dy_ * rlx_exp_grad(x_); }
@@ -1893,22 +1898,22 @@ fn rlx_activation_gelu_first_backward(op: u32, x_: f32, dy_: f32) -> f32 {
         case RLX_ACTIVATION_GELU_FIRST_COS: { return dy_ * rlx_cos_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_TAN: { return dy_ * rlx_tan_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_ATAN: { return dy_ * rlx_atan_grad(x_); }
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_round_grad(x_), 0.0f)) * rlx_round_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_round_grad(x_), 0.0f)) * rlx_round_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_RECIP: { return dy_ * rlx_recip_grad(x_); }
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0f)) * rlx_floor_grad(x_); }
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0f)) * rlx_ceil_grad(x_); }
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0f)) * rlx_sign_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_floor_grad(x_), 0.0f)) * rlx_floor_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_ceil_grad(x_), 0.0f)) * rlx_ceil_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_sign_grad(x_), 0.0f)) * rlx_sign_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: { return dy_ * rlx_softplus_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_ELU: { return dy_ * rlx_elu_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_ERF: { return dy_ * rlx_erf_grad(x_); }
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0f)) * rlx_hard_swish_grad(x_); }
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0f)) * rlx_hard_sigmoid_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_hard_swish_grad(x_), 0.0f)) * rlx_hard_swish_grad(x_); }
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_hard_sigmoid_grad(x_), 0.0f)) * rlx_hard_sigmoid_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_MISH: { return dy_ * rlx_mish_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: { return dy_ * rlx_softsign_grad(x_); }
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: { return dy_ * rlx_log_sigmoid_grad(x_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_activation_gelu_first_takes_integers(op: u32) -> bool {
@@ -1965,7 +1970,7 @@ fn rlx_binary_default(op: u32, a_: f32, b_: f32) -> f32 {
         case RLX_BINARY_DEFAULT_ATAN2: { return rlx_atan2(a_, b_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_binary_default_backward_a(op: u32, a_: f32, b_: f32, dy_: f32) -> f32 {
@@ -1974,19 +1979,19 @@ fn rlx_binary_default_backward_a(op: u32, a_: f32, b_: f32, dy_: f32) -> f32 {
         case RLX_BINARY_DEFAULT_SUB: { return dy_ * rlx_sub_grad_a(a_, b_); }
         case RLX_BINARY_DEFAULT_MUL: { return dy_ * rlx_mul_grad_a(a_, b_); }
         case RLX_BINARY_DEFAULT_DIV: { return dy_ * rlx_div_grad_a(a_, b_); }
-        case RLX_BINARY_DEFAULT_MAX: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_max_grad_a(a_, b_), 0.0f)) * rlx_max_grad_a(a_, b_); }
-        case RLX_BINARY_DEFAULT_MIN: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_min_grad_a(a_, b_), 0.0f)) * rlx_min_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_MAX: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_max_grad_a(a_, b_), 0.0f)) * rlx_max_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_MIN: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_min_grad_a(a_, b_), 0.0f)) * rlx_min_grad_a(a_, b_); }
         case RLX_BINARY_DEFAULT_POW: { return dy_ * rlx_pow_grad_a(a_, b_); }
         case RLX_BINARY_DEFAULT_MOD: { return dy_ * rlx_mod_grad_a(a_, b_); }
-        case RLX_BINARY_DEFAULT_BIT_AND: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_bit_and_grad_a(a_, b_), 0.0f)) * rlx_bit_and_grad_a(a_, b_); }
-        case RLX_BINARY_DEFAULT_BIT_OR: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_bit_or_grad_a(a_, b_), 0.0f)) * rlx_bit_or_grad_a(a_, b_); }
-        case RLX_BINARY_DEFAULT_BIT_XOR: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_bit_xor_grad_a(a_, b_), 0.0f)) * rlx_bit_xor_grad_a(a_, b_); }
-        case RLX_BINARY_DEFAULT_SHL: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_shl_grad_a(a_, b_), 0.0f)) * rlx_shl_grad_a(a_, b_); }
-        case RLX_BINARY_DEFAULT_SHR: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_shr_grad_a(a_, b_), 0.0f)) * rlx_shr_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_AND: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_bit_and_grad_a(a_, b_), 0.0f)) * rlx_bit_and_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_OR: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_bit_or_grad_a(a_, b_), 0.0f)) * rlx_bit_or_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_XOR: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_bit_xor_grad_a(a_, b_), 0.0f)) * rlx_bit_xor_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_SHL: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_shl_grad_a(a_, b_), 0.0f)) * rlx_shl_grad_a(a_, b_); }
+        case RLX_BINARY_DEFAULT_SHR: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_shr_grad_a(a_, b_), 0.0f)) * rlx_shr_grad_a(a_, b_); }
         case RLX_BINARY_DEFAULT_ATAN2: { return dy_ * rlx_atan2_grad_a(a_, b_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_binary_default_backward_b(op: u32, a_: f32, b_: f32, dy_: f32) -> f32 {
@@ -1995,19 +2000,19 @@ fn rlx_binary_default_backward_b(op: u32, a_: f32, b_: f32, dy_: f32) -> f32 {
         case RLX_BINARY_DEFAULT_SUB: { return dy_ * rlx_sub_grad_b(a_, b_); }
         case RLX_BINARY_DEFAULT_MUL: { return dy_ * rlx_mul_grad_b(a_, b_); }
         case RLX_BINARY_DEFAULT_DIV: { return dy_ * rlx_div_grad_b(a_, b_); }
-        case RLX_BINARY_DEFAULT_MAX: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_max_grad_b(a_, b_), 0.0f)) * rlx_max_grad_b(a_, b_); }
-        case RLX_BINARY_DEFAULT_MIN: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_min_grad_b(a_, b_), 0.0f)) * rlx_min_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_MAX: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_max_grad_b(a_, b_), 0.0f)) * rlx_max_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_MIN: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_min_grad_b(a_, b_), 0.0f)) * rlx_min_grad_b(a_, b_); }
         case RLX_BINARY_DEFAULT_POW: { return dy_ * rlx_pow_grad_b(a_, b_); }
         case RLX_BINARY_DEFAULT_MOD: { return dy_ * rlx_mod_grad_b(a_, b_); }
-        case RLX_BINARY_DEFAULT_BIT_AND: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_bit_and_grad_b(a_, b_), 0.0f)) * rlx_bit_and_grad_b(a_, b_); }
-        case RLX_BINARY_DEFAULT_BIT_OR: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_bit_or_grad_b(a_, b_), 0.0f)) * rlx_bit_or_grad_b(a_, b_); }
-        case RLX_BINARY_DEFAULT_BIT_XOR: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_bit_xor_grad_b(a_, b_), 0.0f)) * rlx_bit_xor_grad_b(a_, b_); }
-        case RLX_BINARY_DEFAULT_SHL: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_shl_grad_b(a_, b_), 0.0f)) * rlx_shl_grad_b(a_, b_); }
-        case RLX_BINARY_DEFAULT_SHR: { return select(dy_, select(0.0f, dy_, rlx_prim_lt_f32(abs(dy_), rlx_prim_from_bits_u32(0x7F800000u))), rlx_prim_eq_f32(rlx_shr_grad_b(a_, b_), 0.0f)) * rlx_shr_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_AND: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_bit_and_grad_b(a_, b_), 0.0f)) * rlx_bit_and_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_OR: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_bit_or_grad_b(a_, b_), 0.0f)) * rlx_bit_or_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_BIT_XOR: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_bit_xor_grad_b(a_, b_), 0.0f)) * rlx_bit_xor_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_SHL: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_shl_grad_b(a_, b_), 0.0f)) * rlx_shl_grad_b(a_, b_); }
+        case RLX_BINARY_DEFAULT_SHR: { return select(dy_, select(0.0f, dy_, !rlx_prim_isnan_f32(abs(dy_)) && rlx_prim_pattern_f32(abs(dy_)) != 0x7F800000u), rlx_prim_eq_f32(rlx_shr_grad_b(a_, b_), 0.0f)) * rlx_shr_grad_b(a_, b_); }
         case RLX_BINARY_DEFAULT_ATAN2: { return dy_ * rlx_atan2_grad_b(a_, b_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_binary_default_takes_integers(op: u32) -> bool {
@@ -2041,7 +2046,7 @@ fn rlx_compare_default(op: u32, a_: f32, b_: f32) -> f32 {
         case RLX_COMPARE_DEFAULT_GE: { return select(0.0f, 1.0f, rlx_ge(a_, b_)); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_compare_default_takes_integers(op: u32) -> bool {
@@ -2066,19 +2071,19 @@ fn rlx_reduce_default(op: u32, total_: f32, x_: f32) -> f32 {
         case RLX_REDUCE_DEFAULT_PROD: { return rlx_reduce_prod(total_, x_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_default_start(op: u32) -> f32 {
     switch (i32(op)) {
         case RLX_REDUCE_DEFAULT_SUM: { return 0.0f; }
         case RLX_REDUCE_DEFAULT_MEAN: { return 0.0f; }
-        case RLX_REDUCE_DEFAULT_MAX: { return rlx_prim_from_bits_u32(0xFF800000u); }
-        case RLX_REDUCE_DEFAULT_MIN: { return rlx_prim_from_bits_u32(0x7F800000u); }
+        case RLX_REDUCE_DEFAULT_MAX: { return rlx_prim_special_u32(0xFF800000u); }
+        case RLX_REDUCE_DEFAULT_MIN: { return rlx_prim_special_u32(0x7F800000u); }
         case RLX_REDUCE_DEFAULT_PROD: { return 1.0f; }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_default_finish(op: u32, total_: f32, count_: f32) -> f32 {
@@ -2090,7 +2095,7 @@ fn rlx_reduce_default_finish(op: u32, total_: f32, count_: f32) -> f32 {
         case RLX_REDUCE_DEFAULT_PROD: { return total_; }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_default_residual(op: u32, total_: f32, x_: f32, lost_: f32) -> f32 {
@@ -2102,7 +2107,7 @@ fn rlx_reduce_default_residual(op: u32, total_: f32, x_: f32, lost_: f32) -> f32
         case RLX_REDUCE_DEFAULT_PROD: { return rlx_reduce_prod_residual(total_, x_, lost_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_default_finish_residual(op: u32, total_: f32, count_: f32, lost_: f32) -> f32 {
@@ -2114,7 +2119,7 @@ fn rlx_reduce_default_finish_residual(op: u32, total_: f32, count_: f32, lost_: 
         case RLX_REDUCE_DEFAULT_PROD: { return lost_; }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_default_takes_integers(op: u32) -> bool {
@@ -2138,19 +2143,19 @@ fn rlx_reduce_pool(op: u32, total_: f32, x_: f32) -> f32 {
         case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod(total_, x_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_pool_start(op: u32) -> f32 {
     switch (i32(op)) {
-        case RLX_REDUCE_POOL_MAX: { return rlx_prim_from_bits_u32(0xFF800000u); }
+        case RLX_REDUCE_POOL_MAX: { return rlx_prim_special_u32(0xFF800000u); }
         case RLX_REDUCE_POOL_MEAN: { return 0.0f; }
         case RLX_REDUCE_POOL_SUM: { return 0.0f; }
-        case RLX_REDUCE_POOL_MIN: { return rlx_prim_from_bits_u32(0x7F800000u); }
+        case RLX_REDUCE_POOL_MIN: { return rlx_prim_special_u32(0x7F800000u); }
         case RLX_REDUCE_POOL_PROD: { return 1.0f; }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_pool_finish(op: u32, total_: f32, count_: f32) -> f32 {
@@ -2162,7 +2167,7 @@ fn rlx_reduce_pool_finish(op: u32, total_: f32, count_: f32) -> f32 {
         case RLX_REDUCE_POOL_PROD: { return total_; }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_pool_residual(op: u32, total_: f32, x_: f32, lost_: f32) -> f32 {
@@ -2174,7 +2179,7 @@ fn rlx_reduce_pool_residual(op: u32, total_: f32, x_: f32, lost_: f32) -> f32 {
         case RLX_REDUCE_POOL_PROD: { return rlx_reduce_prod_residual(total_, x_, lost_); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_pool_finish_residual(op: u32, total_: f32, count_: f32, lost_: f32) -> f32 {
@@ -2186,7 +2191,7 @@ fn rlx_reduce_pool_finish_residual(op: u32, total_: f32, count_: f32, lost_: f32
         case RLX_REDUCE_POOL_PROD: { return lost_; }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_pool_takes_integers(op: u32) -> bool {
@@ -2398,7 +2403,7 @@ fn rlx_compare_default_i32(op: u32, a_: i32, b_: i32) -> f32 {
         case RLX_COMPARE_DEFAULT_GE: { return select(0.0f, 1.0f, rlx_ge_i32(a_, b_)); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_default_i32(op: u32, total_: i32, x_: i32) -> i32 {
@@ -2641,7 +2646,7 @@ fn rlx_compare_default_u32(op: u32, a_: u32, b_: u32) -> f32 {
         case RLX_COMPARE_DEFAULT_GE: { return select(0.0f, 1.0f, rlx_ge_u32(a_, b_)); }
         default: { break; }
     }
-    return rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_special_u32(0x7FC00000u);
 }
 
 fn rlx_reduce_default_u32(op: u32, total_: u32, x_: u32) -> u32 {

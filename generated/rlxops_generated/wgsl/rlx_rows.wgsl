@@ -76,8 +76,8 @@ fn rlx_prim_row_sum_step(a_total_: f32, a_lost_: f32, a_unit_: f32, b_total_: f3
     var left_: f32 = rlx_prim_rounded_f32(a_total_ * a_scale_);
     var right_: f32 = rlx_prim_rounded_f32(b_total_ * b_scale_);
     var rough_: f32 = rlx_prim_rounded_f32(rlx_reduce_sum(left_, right_));
-    var lost_: f32 = select(0.0f, rlx_reduce_sum_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)), rlx_prim_lt_f32(abs(rough_), rlx_prim_from_bits_u32(0x7F800000u)));
-    return rlx_prim_row_sum_step_result(rlx_prim_rounded_f32(rlx_reduce_sum(rough_, lost_)), select(0.0f, rlx_reduce_sum_residual(rough_, lost_, 0.0f), rlx_prim_lt_f32(abs(rough_), rlx_prim_from_bits_u32(0x7F800000u))), select(4294967300.0f, 1.0f, is_small_));
+    var lost_: f32 = select(0.0f, rlx_reduce_sum_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)), !rlx_prim_isnan_f32(abs(rough_)) && rlx_prim_pattern_f32(abs(rough_)) != 0x7F800000u);
+    return rlx_prim_row_sum_step_result(rlx_prim_rounded_f32(rlx_reduce_sum(rough_, lost_)), select(0.0f, rlx_reduce_sum_residual(rough_, lost_, 0.0f), !rlx_prim_isnan_f32(abs(rough_)) && rlx_prim_pattern_f32(abs(rough_)) != 0x7F800000u), select(4294967300.0f, 1.0f, is_small_));
 }
 fn rlx_prim_row_sum_finish(total_: f32, lost_: f32, unit_: f32, count_: i32) -> f32 {
     return total_ * unit_;
@@ -132,11 +132,11 @@ fn rlx_prim_row_mean_step(a_total_: f32, a_lost_: f32, a_unit_: f32, b_total_: f
     var left_: f32 = rlx_prim_rounded_f32(a_total_ * a_scale_);
     var right_: f32 = rlx_prim_rounded_f32(b_total_ * b_scale_);
     var rough_: f32 = rlx_prim_rounded_f32(rlx_reduce_mean(left_, right_));
-    var lost_: f32 = select(0.0f, rlx_reduce_mean_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)), rlx_prim_lt_f32(abs(rough_), rlx_prim_from_bits_u32(0x7F800000u)));
-    return rlx_prim_row_mean_step_result(rlx_prim_rounded_f32(rlx_reduce_mean(rough_, lost_)), select(0.0f, rlx_reduce_mean_residual(rough_, lost_, 0.0f), rlx_prim_lt_f32(abs(rough_), rlx_prim_from_bits_u32(0x7F800000u))), select(4294967300.0f, 1.0f, is_small_));
+    var lost_: f32 = select(0.0f, rlx_reduce_mean_residual(left_, right_, rlx_prim_rounded_f32(a_lost_ * a_scale_ + b_lost_ * b_scale_)), !rlx_prim_isnan_f32(abs(rough_)) && rlx_prim_pattern_f32(abs(rough_)) != 0x7F800000u);
+    return rlx_prim_row_mean_step_result(rlx_prim_rounded_f32(rlx_reduce_mean(rough_, lost_)), select(0.0f, rlx_reduce_mean_residual(rough_, lost_, 0.0f), !rlx_prim_isnan_f32(abs(rough_)) && rlx_prim_pattern_f32(abs(rough_)) != 0x7F800000u), select(4294967300.0f, 1.0f, is_small_));
 }
 fn rlx_prim_row_mean_finish(total_: f32, lost_: f32, unit_: f32, count_: i32) -> f32 {
-    return rlx_prim_rounded_f32(rlx_prim_rounded_f32(rlx_reduce_mean_finish(total_, f32(count_))) + select(0.0f, rlx_reduce_mean_finish_residual(total_, f32(count_), lost_), rlx_prim_lt_f32(abs(total_), rlx_prim_from_bits_u32(0x7F800000u)))) * unit_;
+    return rlx_prim_rounded_f32(rlx_prim_rounded_f32(rlx_reduce_mean_finish(total_, f32(count_))) + select(0.0f, rlx_reduce_mean_finish_residual(total_, f32(count_), lost_), !rlx_prim_isnan_f32(abs(total_)) && rlx_prim_pattern_f32(abs(total_)) != 0x7F800000u)) * unit_;
 }
 fn rlx_prim_row_mean_add(a: rlx_prim_row_mean_step_result, x: f32) -> rlx_prim_row_mean_step_result {
     return rlx_prim_row_mean_step(a.v0, a.v1, a.v2, x, 0.0f, 1.0f);
@@ -212,7 +212,7 @@ fn rlx_index_argmax(
     let lane = i32(invocation);
     if (row >= rows) { return; }
     var first: i32 = row * columns;
-    var best_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var best_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         best_so_far = rlx_prim_row_max_join(best_so_far, rlx_index_argmax__x[first + i]);
     }
@@ -259,7 +259,7 @@ fn rlx_index_argmin(
     let lane = i32(invocation);
     if (row >= rows) { return; }
     var first: i32 = row * columns;
-    var best_so_far: f32 = rlx_prim_from_bits_u32(0x7F800000u);
+    var best_so_far: f32 = rlx_prim_special_u32(0x7F800000u);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         best_so_far = rlx_prim_row_min_join(best_so_far, rlx_index_argmin__x[first + i]);
     }
@@ -325,7 +325,7 @@ fn rlx_row_softmax(
     let lane = i32(invocation);
     if (row >= rows) { return; }
     var first: i32 = row * columns;
-    var max_of_x_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_of_x_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_softmax__x[first + i]);
     }
@@ -363,7 +363,7 @@ fn rlx_row_softmax_backward(
     let lane = i32(invocation);
     if (row >= rows) { return; }
     var first: i32 = row * columns;
-    var max_of_x_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_of_x_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_softmax_backward__x[first + i]);
     }
@@ -398,7 +398,7 @@ fn rlx_row_log_softmax_sum_of_x2_term(x_: f32, top_: f32) -> f32 {
 
 // The result.
 fn rlx_row_log_softmax_y(x_: f32, top_: f32, sum_of_x_: f32, sum_of_x2_: f32) -> f32 {
-    return rlx_double_difference(x_, top_, select(rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0f))), rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_eq_f32(top_, rlx_prim_from_bits_u32(0x7F800000u))));
+    return rlx_double_difference(x_, top_, select(rlx_log1p(rlx_prim_rounded_f32(sum_of_x_ + rlx_prim_rounded_f32(sum_of_x2_ - 1.0f))), rlx_prim_special_u32(0x7FC00000u), rlx_prim_pattern_f32(top_) == 0x7F800000u));
 }
 
 fn rlx_row_log_softmax_e(x_: f32, top_: f32) -> f32 {
@@ -435,7 +435,7 @@ fn rlx_row_log_softmax(
     let lane = i32(invocation);
     if (row >= rows) { return; }
     var first: i32 = row * columns;
-    var top_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var top_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, rlx_row_log_softmax__x[first + i]);
     }
@@ -475,7 +475,7 @@ fn rlx_row_log_softmax_backward(
     let lane = i32(invocation);
     if (row >= rows) { return; }
     var first: i32 = row * columns;
-    var top_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var top_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     var sum_of_dy_so_far: rlx_prim_row_sum_step_result = rlx_prim_row_sum_step_result(0.0f, 0.0f, 1.0f);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, rlx_row_log_softmax_backward__x[first + i]);
@@ -545,7 +545,7 @@ fn rlx_row_logsumexp(
     let lane = i32(invocation);
     if (row >= rows) { return; }
     var first: i32 = row * columns;
-    var top_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var top_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, rlx_row_logsumexp__x[first + i]);
     }
@@ -585,7 +585,7 @@ fn rlx_row_logsumexp_backward(
     let lane = i32(invocation);
     if (row >= rows) { return; }
     var first: i32 = row * columns;
-    var top_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var top_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, rlx_row_logsumexp_backward__x[first + i]);
     }
@@ -744,7 +744,7 @@ fn rlx_row_layer_norm(
     var usual_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
     var is_in_range_: bool = rlx_row_layer_norm_is_in_range(eps_, usual_);
     var is_hard_: bool = rlx_row_layer_norm_is_hard(mean_, usual_, is_in_range_);
-    var max_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_layer_norm_max_term(rlx_row_layer_norm__x[first + i], mean_));
     }
@@ -813,7 +813,7 @@ fn rlx_row_layer_norm_backward(
     var usual_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
     var is_in_range_: bool = rlx_row_layer_norm_is_in_range(eps_, usual_);
     var is_hard_: bool = rlx_row_layer_norm_is_hard(mean_, usual_, is_in_range_);
-    var max_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_layer_norm_max_term(rlx_row_layer_norm_backward__x[first + i], mean_));
     }
@@ -988,7 +988,7 @@ fn rlx_row_rms_norm(
     }
     var usual_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
     var is_hard_: bool = rlx_row_rms_norm_is_hard(eps_, usual_);
-    var max_of_x_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_of_x_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_rms_norm_max_of_x_term(rlx_row_rms_norm__x[first + i]));
     }
@@ -1040,7 +1040,7 @@ fn rlx_row_rms_norm_backward(
     }
     var usual_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
     var is_hard_: bool = rlx_row_rms_norm_is_hard(eps_, usual_);
-    var max_of_x_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_of_x_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_rms_norm_max_of_x_term(rlx_row_rms_norm_backward__x[first + i]));
     }
@@ -1193,7 +1193,7 @@ fn rlx_row_l2_norm(
     }
     var usual_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
     var is_hard_: bool = rlx_row_l2_norm_is_hard(eps_, usual_, columns);
-    var max_of_x_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_of_x_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_l2_norm_max_of_x_term(rlx_row_l2_norm__x[first + i]));
     }
@@ -1242,7 +1242,7 @@ fn rlx_row_l2_norm_backward(
     }
     var usual_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
     var is_hard_: bool = rlx_row_l2_norm_is_hard(eps_, usual_, columns);
-    var max_of_x_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_of_x_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_of_x_so_far = rlx_prim_row_max_join(max_of_x_so_far, rlx_row_l2_norm_max_of_x_term(rlx_row_l2_norm_backward__x[first + i]));
     }
@@ -1379,7 +1379,7 @@ fn rlx_row_var(
     var usual_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
     var is_in_range_: bool = rlx_row_var_is_in_range(usual_);
     var is_hard_: bool = rlx_row_var_is_hard(mean_, usual_, is_in_range_);
-    var max_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_var_max_term(rlx_row_var__x[first + i], mean_));
     }
@@ -1441,7 +1441,7 @@ fn rlx_row_var_backward(
     var usual_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
     var is_in_range_: bool = rlx_row_var_is_in_range(usual_);
     var is_hard_: bool = rlx_row_var_is_hard(mean_, usual_, is_in_range_);
-    var max_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_var_max_term(rlx_row_var_backward__x[first + i], mean_));
     }
@@ -1578,7 +1578,7 @@ fn rlx_row_std(
     var usual_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
     var is_in_range_: bool = rlx_row_std_is_in_range(usual_);
     var is_hard_: bool = rlx_row_std_is_hard(mean_, usual_, is_in_range_);
-    var max_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_std_max_term(rlx_row_std__x[first + i], mean_));
     }
@@ -1640,7 +1640,7 @@ fn rlx_row_std_backward(
     var usual_: f32 = rlx_prim_row_mean_value(rlx_prim_row_mean_of_group(usual_so_far, lane), columns);
     var is_in_range_: bool = rlx_row_std_is_in_range(usual_);
     var is_hard_: bool = rlx_row_std_is_hard(mean_, usual_, is_in_range_);
-    var max_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var max_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; is_hard_ && i < columns; i += RLX_ROW_GROUP) {
         max_so_far = rlx_prim_row_max_join(max_so_far, rlx_row_std_max_term(rlx_row_std_backward__x[first + i], mean_));
     }
@@ -1705,7 +1705,7 @@ fn rlx_row_cross_entropy_dlogits(logits_: f32, place_: i32, top_: f32, others_: 
 // What an element gives to chosen.
 fn rlx_row_cross_entropy_chosen_term(logits_: f32, place_: i32, place2_: i32, columns_: i32) -> f32 {
     var is_chosen_: bool = place2_ == place_;
-    return select(select(rlx_prim_from_bits_u32(0x7FC00000u), rlx_prim_from_bits_u32(0xFF800000u), place_ >= 0 && columns_ > place_), logits_, is_chosen_);
+    return select(select(rlx_prim_special_u32(0x7FC00000u), rlx_prim_special_u32(0xFF800000u), place_ >= 0 && columns_ > place_), logits_, is_chosen_);
 }
 
 // Minus the log_softmax at each row's target. The classes are on the last axis.
@@ -1734,8 +1734,8 @@ fn rlx_row_cross_entropy(
     var first: i32 = row * columns;
     var is_ignored_: bool = rlx_row_cross_entropy_is_ignored(rlx_row_cross_entropy__target[row], ignore_index_);
     var place_: i32 = rlx_row_cross_entropy_place(rlx_row_cross_entropy__target[row], is_ignored_);
-    var top_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
-    var chosen_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var top_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
+    var chosen_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, rlx_row_cross_entropy__logits[first + i]);
         chosen_so_far = rlx_prim_at_join(chosen_so_far, rlx_row_cross_entropy_chosen_term(rlx_row_cross_entropy__logits[first + i], place_, i, columns));
@@ -1781,8 +1781,8 @@ fn rlx_row_cross_entropy_backward(
     var first: i32 = row * columns;
     var is_ignored_: bool = rlx_row_cross_entropy_is_ignored(rlx_row_cross_entropy_backward__target[row], ignore_index_);
     var place_: i32 = rlx_row_cross_entropy_place(rlx_row_cross_entropy_backward__target[row], is_ignored_);
-    var top_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
-    var chosen_so_far: f32 = rlx_prim_from_bits_u32(0xFF800000u);
+    var top_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
+    var chosen_so_far: f32 = rlx_prim_special_u32(0xFF800000u);
     for (var i: i32 = lane; i < columns; i += RLX_ROW_GROUP) {
         top_so_far = rlx_prim_row_max_join(top_so_far, rlx_row_cross_entropy_backward__logits[first + i]);
         chosen_so_far = rlx_prim_at_join(chosen_so_far, rlx_row_cross_entropy_chosen_term(rlx_row_cross_entropy_backward__logits[first + i], place_, i, columns));

@@ -100,8 +100,10 @@ def _on_others(request: Request, operands: Mapping[str, Any], out: Any, device: 
         hasattr(v, "__dlpack__") for v in (*operands.values(), *outs) if type(v) not in PLAIN
     ):
         return work(operands, out)
-    from rlxops._interop import dlpack_import
+    from rlxops._interop import dlpack_import, gpu_tensors
 
+    if gpu_tensors.are_all(*operands.values(), *outs):
+        return gpu_tensors.run_checked(request, operands, out, device)
     return dlpack_import.run(work, operands, out)
 
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from rlxops._api.user_code import fuse
 from rlxops._binding.dispatch import check_dtype
 from rlxops.base.device_names import DeviceLike, DeviceRef
 from rlxops.core import sessions
@@ -30,6 +31,8 @@ def to_device(x: "ArrayLike", device: DeviceLike = None) -> DeviceArray:
 
 def _copy_to(target: DeviceRef, array: Operand, is_ours: bool) -> DeviceArray:
     if isinstance(array, DeviceArray):
+        if not is_ours and array.storage.strides:
+            array, is_ours = fuse("x")(array), True
         if array.device == target and is_ours:
             return array
         if array.device == target:

@@ -50,6 +50,15 @@ class Dispatch:
             kind_of_work=(self.bound.work[:3], dtypes, size.bit_length()),
         )
 
+    def executable_for(self, arrays: Sequence[Any], request: DeviceLike) -> Executable:
+        """That of the device which holds these arrays, for a caller that runs it in its own way."""
+        current, home = settings(), _home(arrays, (), request)
+        assert home is not None
+        executable = self.executable(current.policy.check(home))
+        if current.reports:
+            _report(home, self.bound, None, current.reported)
+        return executable
+
     def executable(self, device: DeviceRef) -> Executable:
         session = session_for(device) if self._executables else None
         if session not in self._executables:

@@ -16,7 +16,7 @@ from rlxops.errors import ArgumentError, DTypeError, ShapeError
 _OVERLAP_WORK: Any = 1000
 
 
-def checked(bound: Bound, out: object) -> list[Any]:
+def matched(bound: Bound, out: object) -> list[Any]:
     """One entry for each result; None where it needs a new array."""
     count = bound.result_count
     given: list[Any] = list(out) if isinstance(out, tuple | list) and count > 1 else [out]
@@ -26,6 +26,11 @@ def checked(bound: Bound, out: object) -> list[Any]:
     for array, slot in zip(given, bound.results, strict=True):
         if array is not None:
             _check(array, *slot)
+    return given
+
+
+def checked(bound: Bound, out: object) -> list[Any]:
+    given = matched(bound, out)
     for a, b in itertools.combinations([each for each in given if each is not None], 2):
         if a is b or _overlap(_memory(a), _memory(b)):
             raise ArgumentError("two arrays of out overlap")

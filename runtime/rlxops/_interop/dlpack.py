@@ -13,16 +13,19 @@ import numpy as np
 
 from rlxops.base.dtypes import BFLOAT16_NAME, DType, name_of
 from rlxops.core.operands import Array, Shape, dtype_named
+from rlxops_generated.devices import Device
 
-CPU, CUDA = 1, 2
+CPU, CUDA, ROCM = 1, 2, 10
 # With pinned host memory, and with managed memory.
-ON_HOST, ON_CUDA = (CPU, 3, 11), (CUDA, 13)
+ON_HOST = (CPU, 3, 11)
+ON_GPUS = {CUDA: Device.CUDA, 13: Device.CUDA, ROCM: Device.ROCM}
+# What DLPack calls the default stream, on which we work. CUDA has no stream 0, and ROCm no 1 or 2.
+DEFAULT_STREAMS = {Device.CUDA: 1, Device.ROCM: 0}
 _DEVICE_NAMES = {
     4: "OpenCL",
     7: "Vulkan",
     8: "Metal",
     9: "VPI",
-    10: "ROCm",
     12: "an extension device",
     14: "oneAPI",
     15: "WebGPU",
@@ -30,7 +33,6 @@ _DEVICE_NAMES = {
     17: "MAIA",
     18: "Trainium",
 }
-LEGACY_STREAM = 1
 
 _VERSION = (1, 0)
 _READ_ONLY, _IS_COPIED = 1, 2
@@ -139,7 +141,7 @@ def read(producer: Any, name: str, stream: int | None = None) -> Memory:
         capsule = producer.__dlpack__(**keywords)
     tensor, managed = _opened(capsule)
     dtype, shape = _dtype(tensor, name), tuple(tensor.shape[: tensor.ndim])
-    if tensor.device_type not in (ON_HOST if stream is None else ON_CUDA):
+    if tensor.device_type not in (ON_HOST if stream is None else ON_GPUS):
         raise BufferError("its capsule is not on the device that __dlpack_device__ names")
     if not tensor.data and math.prod(shape):
         raise BufferError("it has no memory")

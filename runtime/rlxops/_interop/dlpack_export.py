@@ -6,16 +6,21 @@ from rlxops.core.device_array import DeviceArray
 from rlxops.errors import ArgumentError, ExportError
 from rlxops_generated.devices import Device
 
-_DEVICE_TYPES = {Device.CPU: dlpack.CPU, Device.CUDA: dlpack.CUDA}
+_DEVICE_TYPES = {Device.CPU: dlpack.CPU, Device.CUDA: dlpack.CUDA, Device.ROCM: dlpack.ROCM}
 _HOST = (dlpack.CPU, 0)
 # The consumer orders the streams itself.
 _NO_ORDER = -1
+_PER_THREAD_STREAM = 2
+_STREAM_NAMES = {
+    Device.CUDA: "1 for the legacy default stream, 2 for the per-thread one",
+    Device.ROCM: "0 for the default stream",
+}
 
 
 def device_of(array: DeviceArray) -> tuple[int, int]:
     if array.device.kind not in _DEVICE_TYPES:
         raise ExportError(
-            f"an array on {array.device} has no DLPack export; only the CPU and CUDA do. "
+            f"an array on {array.device} has no DLPack export; only the CPU, CUDA and ROCm do. "
             "Call .numpy() for a copy on the host"
         )
     return _DEVICE_TYPES[array.device.kind], array.device.index
@@ -43,19 +48,22 @@ def export(
         host = array.numpy() if is_copy else array.storage
         return dlpack.capsule(host, _HOST, max_version, is_copy)
 
-    waiting = _cuda_stream(stream)
+    waiting = _waiting(stream, array.device.kind)
     storage = array.storage.copy() if copy else array.storage
     memory = dlpack.Memory(storage.lend(waiting), array.shape, array.dtype, None, storage)
     return dlpack.capsule(memory.view(), here, max_version, bool(copy))
 
 
-def _cuda_stream(stream: int | None) -> int | None:
+def _waiting(stream: int | None, kind: Device) -> int | None:
     """The stream that must wait for ours, if any must."""
-    if stream in (None, dlpack.LEGACY_STREAM, _NO_ORDER):
+    lowest = _PER_THREAD_STREAM if kind is Device.CUDA else _PER_THREAD_STREAM + 1
+    if stream is None or (
+        type(stream) is int and stream in (dlpack.DEFAULT_STREAMS[kind], _NO_ORDER)
+    ):
         return None
-    if not isinstance(stream, int) or stream < dlpack.LEGACY_STREAM:
+    if type(stream) is not int or stream < lowest:
         raise ArgumentError(
-            "stream must be None or 1 for the legacy default stream, 2 for the per-thread one, "
-            f"a stream's address, or -1 for no ordering; not {stream!r}"
+            f"on {kind}, stream must be None or {_STREAM_NAMES[kind]}, a stream's address, "
+            f"or -1 for no ordering; not {stream!r}"
         )
     return stream

@@ -12,7 +12,6 @@ from rlxops.core.devices import settings
 from rlxops.core.operands import Operand, as_array
 from rlxops.core.sessions import session_for
 from rlxops.errors import ArgumentError, DeviceUnavailableError, DTypeError, Error
-from rlxops_generated.devices import Device
 
 
 class Borrower:
@@ -75,15 +74,25 @@ def _borrowed(value: Any, name: str, is_out: bool) -> Operand:
     is_tensor = tensors.is_tensor(value)
     if is_tensor and not value.is_cuda:
         return tensors.host_view(value, name, is_out)
+    if is_tensor:
+        array = on_gpu(tensors.gpu_memory(value, name, is_out), name, tensors.gpu_of(value))
+        array.storage.begin_loan(tensors.current_stream(value))
+        return _dense_if_out(array, is_out)
     device_type, index = getattr(value, "__dlpack_device__", lambda: (dlpack.CPU, 0))()
     if device_type in dlpack.ON_HOST:
         return _checked(dlpack.read(value, name), is_out).view()
-    if device_type not in dlpack.ON_CUDA:
-        raise BufferError(f"it is on {dlpack.device_name(device_type)}, not on the CPU or CUDA")
-    device = settings().policy.check(DeviceRef(Device.CUDA, int(index)))
-    if is_tensor:
-        return _on_cuda(tensors.cuda_memory(value, name, is_out), name, device)
-    return _on_cuda(_checked(dlpack.read(value, name, dlpack.LEGACY_STREAM), is_out), name, device)
+    if device_type not in dlpack.ON_GPUS:
+        where = dlpack.device_name(device_type)
+        raise BufferError(f"it is on {where}, not on the CPU, CUDA or ROCm")
+    device = settings().policy.check(DeviceRef(dlpack.ON_GPUS[device_type], int(index)))
+    memory = _checked(dlpack.read(value, name, dlpack.DEFAULT_STREAMS[device.kind]), is_out)
+    return _dense_if_out(on_gpu(memory, name, device), is_out)
+
+
+def _dense_if_out(array: DeviceArray, is_out: bool) -> DeviceArray:
+    if is_out and array.storage.strides:
+        raise ArgumentError(f"out is on {array.device} and not contiguous; make it so, in C order")
+    return array
 
 
 def _checked(memory: dlpack.Memory, is_out: bool) -> dlpack.Memory:
@@ -92,15 +101,17 @@ def _checked(memory: dlpack.Memory, is_out: bool) -> dlpack.Memory:
     return memory
 
 
-def _on_cuda(memory: dlpack.Memory, name: str, device: DeviceRef) -> DeviceArray:
+def on_gpu(memory: dlpack.Memory, name: str, device: DeviceRef) -> DeviceArray:
     view = memory.view()
-    if not view.flags.c_contiguous:
-        raise ArgumentError(f"{name} is on {device} and not contiguous; make it so, in C order")
-    if memory.address % view.itemsize:
+    strides = [step * (extent > 1) for step, extent in zip(view.strides, view.shape, strict=True)]
+    if any(each % view.itemsize for each in (memory.address, *strides)):
         raise ArgumentError(f"{name} is on {device} and not aligned to its {view.dtype} elements")
-    session: Any = session_for(device)
-    storage = session.borrow(memory.address, view.size, view.dtype, memory.owner)
-    return DeviceArray(view.shape, view.dtype, device, storage)
+    if min(strides, default=0) < 0:
+        raise ArgumentError(f"{name} is on {device} and has a negative stride; make it contiguous")
+    session: Any = session_for(settings().policy.check(device))
+    steps = tuple(each // view.itemsize for each in strides)
+    array: DeviceArray = session.borrow(memory.address, view.shape, steps, view.dtype, memory.owner)
+    return array
 
 
 def run(

@@ -7,10 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rlxops._interop import dlpack
+from rlxops.base.device_names import DeviceRef
 from rlxops.base.dtypes import BFLOAT16_NAME, DType, name_of
 from rlxops.core.device_array import DeviceArray
 from rlxops.core.operands import Array, dtype_named
 from rlxops.errors import ArgumentError, DTypeError
+from rlxops_generated.devices import Device
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -59,7 +61,7 @@ def _check(tensor: Any, name: str) -> None:
         layout = "nested" if tensor.is_nested else str(tensor.layout).removeprefix("torch.")
         raise DTypeError(f"{name} is a {layout} tensor; rlxops takes dense ones")
     if not (tensor.is_cpu or tensor.is_cuda):
-        raise DTypeError(f"{name} is a tensor on {tensor.device}, not on the CPU or CUDA")
+        raise DTypeError(f"{name} is a tensor on {tensor.device}, not on the CPU, CUDA or ROCm")
     if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
         raise DTypeError(
             f"{name} is a {type(tensor).__name__}, whose values are not simply its memory; "
@@ -72,7 +74,7 @@ def dtype_of(tensor: Any, name: str) -> DType:
     return dtype_named(str(tensor.dtype).removeprefix("torch."), name)
 
 
-def _plain(tensor: Any, name: str, is_out: bool) -> Any:
+def plain(tensor: Any, name: str, is_out: bool) -> Any:
     """A tensor whose memory has the values, and that PyTorch agrees to export."""
     torch = sys.modules["torch"]
     _check(tensor, name)
@@ -87,29 +89,31 @@ def _plain(tensor: Any, name: str, is_out: bool) -> Any:
     return tensor.resolve_neg()
 
 
-def _read(plain: Any, name: str, stream: int | None = None) -> dlpack.Memory:
-    # Older versions export the form that cannot say so.
-    return dlpack.read(plain, name, stream)._replace(is_writable=True)
-
-
 def host_view(tensor: Any, name: str, is_out: bool) -> Array:
-    plain = _plain(tensor, name, is_out)
+    held = plain(tensor, name, is_out)
     # NumPy is quicker, but would take a null address as a request for new memory.
-    if is_out or plain.dtype is sys.modules["torch"].bfloat16 or not plain.data_ptr():
-        return _read(plain, name).view()
-    return np.from_dlpack(plain)
+    if is_out or held.dtype is sys.modules["torch"].bfloat16 or not held.data_ptr():
+        # Older versions export the form that cannot say that it is writable.
+        return dlpack.read(held, name)._replace(is_writable=True).view()
+    return np.from_dlpack(held)
 
 
-def cuda_memory(tensor: Any, name: str, is_out: bool) -> dlpack.Memory:
-    plain = _plain(tensor, name, is_out)
-    # PyTorch exports from its current device only.
-    with sys.modules["torch"].cuda.device(tensor.device):
-        return _read(plain if is_out else plain.contiguous(), name, dlpack.LEGACY_STREAM)
+def gpu_of(tensor: Any) -> DeviceRef:
+    """PyTorch's build for ROCm calls its devices CUDA too."""
+    kind = Device.ROCM if sys.modules["torch"].version.hip else Device.CUDA
+    return DeviceRef(kind, tensor.get_device())
+
+
+def gpu_memory(tensor: Any, name: str, is_out: bool) -> dlpack.Memory:
+    held, dtype = plain(tensor, name, is_out), dtype_of(tensor, name)
+    strides = [stride * dtype.itemsize for stride in held.stride()]
+    return dlpack.Memory(held.data_ptr(), tuple(held.shape), dtype, tuple(strides), held)
 
 
 def current_stream(tensor: Any) -> int:
-    stream: int = sys.modules["torch"].cuda.current_stream(tensor.device).cuda_stream
-    return stream or dlpack.LEGACY_STREAM
+    # As `torch.compile` asks. `torch.cuda.current_stream` takes longer than a launch.
+    stream: int = sys.modules["torch"]._C._cuda_getCurrentRawStream(tensor.get_device())
+    return stream
 
 
 def mark_written(tensor: Any) -> None:

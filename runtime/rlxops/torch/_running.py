@@ -9,7 +9,7 @@ from torch import Tensor
 from rlxops._api import entry
 from rlxops._binding import front
 from rlxops._binding.request import Request
-from rlxops._interop import dlpack_import
+from rlxops._interop import dlpack_import, gpu_tensors
 
 PLAIN = (Tensor, torch.nn.Parameter)
 
@@ -22,6 +22,9 @@ def _missed(
     device: None,
     *values: Any,
 ) -> tuple[Any, object]:
+    if gpu_tensors.are_among(values):
+        found = gpu_tensors.run(request, values)
+        return tuple(found) if request.gives_tuple else found[0], None
     plans = []
 
     def work(arrays: Mapping[str, Any], _: object) -> list[Any]:

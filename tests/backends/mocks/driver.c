@@ -6,21 +6,33 @@
 
 #include "streams.h"
 
-enum { OUT_OF_MEMORY = 2, NOT_CURRENT = 201, NOT_FOUND = 500, HOST_GROUP = 64, DEVICES = 2 };
+enum { OUT_OF_MEMORY = 2, NOT_CURRENT = 201, NOT_FOUND = 500, GROUP_SIZE = 256, DEVICES = 2 };
 
 typedef struct {
     void (*launch)(int opcode, void **buffers, const void *arguments, unsigned groups);
     int64_t opcode, buffers, written, argument_bytes;
 } image;
 
+// A line for each call that uses the device, with a launch's stream.
+char mock_calls[1 << 16];
+int mock_records;
+
+static void note(const char *call, intptr_t stream) {
+    const size_t used = strlen(mock_calls);
+    if (mock_records) snprintf(mock_calls + used, sizeof mock_calls - used, stream < 0 ? "%s\n" : "%s on %d\n", call, (int)stream);
+}
+
 // The second device is the one under test, so the driver must make it current.
 static __thread intptr_t current, earlier;
-#define ON_DEVICE if (current != 1) return NOT_CURRENT
+#define ON_DEVICE if (current != 1) return NOT_CURRENT; note(__func__, -1)
+
+int mock_release = 13000, mock_capability = 86, mock_runs_kernels = 1;
 
 int mock_current(void) { return (int)current; }
 
 static int init(unsigned flags) { return flags; }
 static int count(int *result) { *result = DEVICES; return 0; }
+static int driver_version(int *release) { *release = mock_release; return 0; }
 static int get(int *device, int index) { *device = index; return 0; }
 static int name(char *text, int size, int device) { snprintf(text, size, "Mock %d", device); return 0; }
 static int total(size_t *bytes, int device) { *bytes = (size_t)1 << (30 + device); return 0; }
@@ -28,7 +40,7 @@ static int retain(intptr_t *context, int device) { *context = device; return 0; 
 static int push(intptr_t context) { earlier = current; current = context; return 0; }
 static int pop(intptr_t *context) { *context = current; current = earlier; return 0; }
 static int wait_for(intptr_t stream) { ON_DEVICE; host_waits(stream); return 0; }
-static int wait(void) { return wait_for(0); }
+static int wait(void) { for (int index = 1; index < STREAMS; index++) wait_for(index); return wait_for(0); }
 static int copy(void *to, const void *from, size_t size) { ON_DEVICE; memcpy(to, from, size); mock_copies++; return 0; }
 static int upload(void *to, const void *from, size_t size) { touch(1, to, 1); return copy(to, from, size); }
 static int download(void *to, const void *from, size_t size) { touch(1, from, 0); host_waits(0); return copy(to, from, size); }
@@ -52,21 +64,25 @@ static int new_event(moment **event, unsigned flags) { ON_DEVICE; *event = callo
 static int destroy_event(moment *event) { free(event); mock_events--; return 0; }
 static int record(moment *event, intptr_t stream) { ON_DEVICE; *event = clocks[stream_index(stream)]; return 0; }
 static int wait_event(intptr_t stream, moment *event, unsigned flags) { ON_DEVICE; join(&clocks[stream_index(stream)], event); return flags; }
-static int query(moment *event) { return follows(&clocks[HOST], event) ? 0 : NOT_READY; }
+static int query(moment *event) { note(__func__, -1); return follows(&clocks[HOST], event) ? 0 : NOT_READY; }
 
 static int record_all(intptr_t context, moment *event) {
+    note(__func__, -1);
+    if (mock_release < 12050) return NOT_FOUND;
     for (int index = 0; index < STREAMS; index++) join(event, &clocks[index]);
     return context == 1 ? 0 : NOT_CURRENT;
 }
 
 static int all_wait(intptr_t context, moment *event) {
+    note(__func__, -1);
+    if (mock_release < 12050) return NOT_FOUND;
     for (int index = 1; index < STREAMS; index++) join(&clocks[index], event);
     return context == 1 ? 0 : NOT_CURRENT;
 }
 
 static int attribute(int *value, int key, int device) {
     enum { MAX_GRID_DIM_X = 5, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
-    *value = key == MAX_GRID_DIM_X ? INT32_MAX : key == CAPABILITY_MAJOR ? 8 : 5 + device;
+    *value = key == MAX_GRID_DIM_X ? INT32_MAX : key == CAPABILITY_MAJOR ? mock_capability / 10 : mock_capability % 10;
     return key == MAX_GRID_DIM_X || key == CAPABILITY_MAJOR || key == CAPABILITY_MINOR ? 0 : 1;
 }
 
@@ -74,6 +90,9 @@ static int allocate(void **buffer, size_t size) {
     ON_DEVICE;
     return size < 1 << 24 && (*buffer = mock_allocate(size)) ? 0 : OUT_OF_MEMORY;
 }
+
+static int allocate_on_host(void **host, size_t size, unsigned flags) { ON_DEVICE; *host = malloc(size); return !(flags & 2); }
+static int as_buffer(void **buffer, void *host, unsigned flags) { *buffer = host; return flags; }
 
 static int load(image **module, const void *bytes) {
     ON_DEVICE;
@@ -98,8 +117,8 @@ static int find(image **function, image *module, const char *entry_point) {
 static int launch(const image *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                   unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                   void *stream, void **parameters, void **extra) {
-    ON_DEVICE;
-    if (grid_y * grid_z * block_y * block_z != 1 || shared_bytes || stream) return 1;
+    if (current != 1) return NOT_CURRENT;
+    if (grid_y * grid_z * block_y * block_z != 1 || block_x != GROUP_SIZE || shared_bytes) return 1;
     void *buffers[kernel->buffers], *arguments;
     if (parameters) {
         for (int index = 0; index < kernel->buffers; index++) buffers[index] = *(void **)parameters[index];
@@ -111,8 +130,9 @@ static int launch(const image *kernel, unsigned grid_x, unsigned grid_y, unsigne
         memcpy(buffers, extra[1], size);
         arguments = (char *)extra[1] + size;
     }
-    for (int index = 0; index < kernel->buffers; index++) touch(1, buffers[index], index < kernel->written);
-    kernel->launch((int)kernel->opcode, buffers, arguments, grid_x * block_x / HOST_GROUP);
+    for (int index = 0; index < kernel->buffers; index++) touch(stream_index((intptr_t)stream), buffers[index], index < kernel->written);
+    note("launch", (intptr_t)stream);
+    if (mock_runs_kernels) kernel->launch((int)kernel->opcode, buffers, arguments, grid_x);
     return 0;
 }
 
@@ -127,6 +147,8 @@ int cuGetProcAddress_v2(const char *symbol, void **function, int version, uint64
         {"cuMemcpyDtoDAsync", copy_on_device}, {"cuEventCreate", new_event}, {"cuEventRecord", record},
         {"cuEventDestroy", destroy_event}, {"cuEventQuery", query}, {"cuCtxRecordEvent", record_all},
         {"cuStreamWaitEvent", wait_event}, {"cuCtxWaitEvent", all_wait}, {"cuModuleUnload", unload},
+        {"cuDriverGetVersion", driver_version}, {"cuCtxSynchronize", wait}, {"cuMemHostAlloc", allocate_on_host},
+        {"cuMemHostGetDevicePointer", as_buffer},
     };
     *function = NULL;
     for (size_t index = 0; index < sizeof table / sizeof *table; index++)
@@ -144,6 +166,15 @@ EXPORT(hipMalloc, allocate)
 EXPORT(hipFree, release)
 EXPORT(hipMemcpyHtoD, upload)
 EXPORT(hipMemcpyDtoH, download)
+EXPORT(hipMemcpyDtoDAsync, copy_on_device)
+EXPORT(hipHostMalloc, allocate_on_host)
+EXPORT(hipHostGetDevicePointer, as_buffer)
+EXPORT(hipStreamSynchronize, wait_for)
+EXPORT(hipStreamWaitEvent, wait_event)
+EXPORT(hipEventCreateWithFlags, new_event)
+EXPORT(hipEventRecord, record)
+EXPORT(hipEventQuery, query)
+EXPORT(hipEventDestroy, destroy_event)
 EXPORT(hipModuleLoadData, load)
 EXPORT(hipModuleUnload, unload)
 EXPORT(hipModuleGetFunction, find)

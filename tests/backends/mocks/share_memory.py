@@ -1,6 +1,6 @@
-"""Shares CUDA memory with a made-up library, over a mock that counts unordered accesses.
+"""Shares GPU memory with a made-up library, over a mock that counts unordered accesses.
 
-Run as `share_memory.py MOCK_LIBRARY`. It prints the name of each check that holds.
+Run as `share_memory.py DEVICE MOCK_LIBRARY DRIVER_RELEASE`. It prints the name of each check that holds.
 """
 
 import contextlib
@@ -19,12 +19,22 @@ from rlxops._interop import dlpack
 from rlxops.core.sessions import session_for
 from rlxops_backends.kernels import storage
 
-DEVICE, ON_DEVICE, THEIR_STREAM, OTHER_STREAM = "cuda:1", (2, 1), 5, 6
+LABEL, RELEASE = sys.argv[1], int(sys.argv[3])
+DEVICE, ON_DEVICE, THEIR_STREAM, OTHER_STREAM = (
+    f"{LABEL}:1",
+    (2 if LABEL == "cuda" else 10, 1),
+    5,
+    6,
+)
+OUR_STREAM, NO_STREAM = (1, 0) if LABEL == "cuda" else (0, 1)
+# Only this can order all streams of a device with no wait on the host.
+NO_WAITS = {"host_waits": 0} if LABEL == "cuda" and RELEASE >= 12050 else {}
 X = np.arange(-20, 20, dtype=np.float32).reshape(5, 8)
 
-mock = ctypes.CDLL(sys.argv[1])
+mock = ctypes.CDLL(sys.argv[2])
 mock.mock_allocate.restype = ctypes.c_void_p
-images.install("cuda")
+ctypes.c_int.in_dll(mock, "mock_release").value = RELEASE
+images.install(LABEL)
 
 
 def counter(name):
@@ -74,6 +84,7 @@ class Foreign:
         return ON_DEVICE
 
     def __dlpack__(self, stream, max_version):
+        assert stream != NO_STREAM
         mock.mock_order(THEIR_STREAM, stream)
         return dlpack.capsule(self.view, ON_DEVICE, max_version, False)
 
@@ -87,17 +98,17 @@ def check_the_mock_sees_a_missing_order():
 
 def check_a_round_trip_neither_copies_nor_waits():
     x = Foreign.of(X)
-    with counting(host_waits=0, copies=0):
+    with counting(**NO_WAITS, copies=0):
         y = rx.mul(x, x)
         assert (type(y), str(y.device)) == (rx.DeviceArray, DEVICE)
-        for stream in (THEIR_STREAM, 2, 1):
+        for stream in (THEIR_STREAM, OTHER_STREAM, OUR_STREAM):
             assert np.array_equal(Foreign.from_dlpack(y, stream).use(stream=stream), X * X)
 
 
 def check_an_input_may_be_overwritten_at_once():
     for stream in (THEIR_STREAM, OTHER_STREAM):
         x = Foreign.of(X)
-        with counting(host_waits=0):
+        with counting(**NO_WAITS):
             rx.add(x, 1)
         x.use(writes=True, stream=stream)
 
@@ -108,7 +119,7 @@ def check_an_input_lives_until_its_work_is_done():
     y = rx.add(x, 1)
     del x
     y += 1
-    assert alive() is not None
+    assert alive() is not None or not NO_WAITS
     rx.synchronize()
     assert alive() is None
 
@@ -117,7 +128,7 @@ def check_freeing_a_result_lets_go_of_a_borrowed_input():
     theirs = Foreign.of(X)
     alive, result = weakref.ref(theirs.view), rx.add(theirs, 1.0)
     del theirs
-    assert alive() is not None
+    assert alive() is not None or not NO_WAITS
     result.storage.gpu.driver.synchronize()
     del result
     assert alive() is None
@@ -131,7 +142,7 @@ def check_a_lent_block_is_reused_only_after_its_consumers():
     mock.mock_order(THEIR_STREAM, OTHER_STREAM)
     theirs.use(writes=True, stream=OTHER_STREAM)
     del theirs
-    with counting(host_waits=0):
+    with counting(**NO_WAITS):
         assert Foreign.from_dlpack(kept + 1).view.ctypes.data == address
 
 
@@ -181,14 +192,21 @@ def check_views_that_start_and_end_inside_a_word():
     assert bools.use().tolist() == [False, *[True] * 6, *[False] * 5]
 
 
-def check_wide_kernels_keep_to_a_view():
-    driver = session_for(rx.resolve_device(DEVICE)).gpu.driver
-    with patch.object(driver, "limits", driver.limits._replace(wide_from=1)):
-        for start, to in ((1, 1), (4, 4), (3, 2)):
-            x, out, expected = Foreign.of(X.ravel()), Foreign.of(X.ravel()), X.flatten()
-            expected[to : to + 30] = expected[start : start + 30] + 100
-            rx.add(Foreign(x.view[start : start + 30]), 100, out=Foreign(out.view[to : to + 30]))
-            assert np.array_equal(out.use(), expected)
+def check_vectors_keep_to_a_view():
+    for start, to in ((1, 1), (4, 4), (3, 2)):
+        x, out, expected = Foreign.of(X.ravel()), Foreign.of(X.ravel()), X.flatten()
+        expected[to : to + 30] = expected[start : start + 30] + 100
+        rx.add(Foreign(x.view[start : start + 30]), 100, out=Foreign(out.view[to : to + 30]))
+        assert np.array_equal(out.use(), expected)
+
+
+def check_strided_inputs_are_not_copied():
+    x = Foreign.of(X)
+    with counting(copies=0):
+        results = rx.neg(Foreign(x.view.T)), rx.to_device(Foreign(x.view[1:, ::3]), DEVICE)
+    assert np.array_equal(results[0].numpy(), -X.T)
+    assert np.array_equal(results[1].numpy(), X[1:, ::3])
+    assert np.array_equal(rx.to_device(Foreign(x.view.T), "cpu").numpy(), X.T)
 
 
 def check_an_array_of_many_segments_has_one_address():
@@ -216,8 +234,10 @@ def check_copies_on_request():
 
 def check_refusals():
     x, ours = Foreign.of(X), rx.to_device(X, DEVICE)
-    with refused(rx.ArgumentError, "x is on cuda:1 and not contiguous"):
-        rx.neg(Foreign(x.view.T))
+    with refused(rx.ArgumentError, f"out is on {DEVICE} and not contiguous"):
+        rx.neg(ours, out=Foreign(x.view.reshape(8, 5).T))
+    with refused(rx.ArgumentError, f"x is on {DEVICE} and has a negative stride"):
+        rx.neg(Foreign(x.view[::-1]))
     with refused(rx.ArgumentError, "not aligned"):
         rx.neg(Foreign(x.view.ravel().view(np.uint8)[1:5].view(np.float32)))
     with refused(rx.MixedDevicesError, "on the host"):
@@ -225,49 +245,12 @@ def check_refusals():
     x.view.flags.writeable = False
     with refused(rx.ArgumentError, "read-only"):
         rx.neg(ours, out=x)
-    with refused(rx.ArgumentError, "legacy default stream"):
-        ours.__dlpack__(stream=0)
+    with refused(rx.ArgumentError, f"{OUR_STREAM} for the"):
+        ours.__dlpack__(stream=NO_STREAM)
     with refused(BufferError, "only by a copy"):
         ours.__dlpack__(dl_device=(1, 0), copy=False)
     with refused(BufferError, "(2, 0)"):
         ours.__dlpack__(dl_device=(2, 0))
-
-
-class Tensor(Foreign):
-    """PyTorch's build for CUDA cannot run on the mock. This has what rlxops asks of a tensor."""
-
-    requires_grad = is_nested = is_cpu = __torch_dispatch__ = False
-    is_cuda, layout, dtype, device = True, "strided", "torch.float32", DEVICE
-    is_neg = is_inference = lambda self: False
-
-    def contiguous(self):
-        return self if self.view.flags.c_contiguous else Tensor.of(self.use().copy())
-
-
-def check_a_tensor_goes_on_in_its_own_stream():
-    written = []
-    torch = SimpleNamespace(
-        Tensor=Tensor,
-        strided="strided",
-        _C=SimpleNamespace(_is_fwd_grad_enabled=lambda: True),
-        from_dlpack=Tensor.from_dlpack,
-        autograd=SimpleNamespace(
-            forward_ad=SimpleNamespace(unpack_dual=lambda _: SimpleNamespace(tangent=None)),
-            graph=SimpleNamespace(increment_version=written.append),
-        ),
-        cuda=SimpleNamespace(
-            device=contextlib.nullcontext,
-            current_stream=lambda _: SimpleNamespace(cuda_stream=THEIR_STREAM),
-        ),
-    )
-    x, out = Tensor.of(X), Tensor.of(X)
-    untraced = patch("rlxops._interop.tensors._is_traced", return_value=False)
-    with patch.dict(sys.modules, torch=torch), untraced, counting(host_waits=0):
-        y = rx.add(Tensor(x.view.T), 1)
-        assert type(y) is Tensor and np.array_equal(y.use(), X.T + 1)
-        assert rx.mul(x, 2, out=out) is out
-        x.use(writes=True)
-        assert np.array_equal(out.use(), 2 * X) and written == [out]
 
 
 rx.to_device(X, DEVICE)

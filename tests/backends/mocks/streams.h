@@ -36,11 +36,13 @@ static int follows(const moment *later, const moment *earlier) {
 static allocation *holder(const void *address) {
     for (allocation *each = allocations; each < allocations + MOST_ALLOCATIONS; each++)
         if ((size_t)((const char *)address - each->start) < each->size) return each;
-    abort();
+    return NULL;
 }
 
 static void touch(int index, const void *address, int writes) {
     allocation *touched = holder(address);
+    // A real tensor's memory, or the host's. The record of calls judges those.
+    if (!touched) return;
     moment *now = &clocks[index];
     join(now, &clocks[HOST]);
     now->at[index]++;

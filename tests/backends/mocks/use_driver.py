@@ -41,9 +41,8 @@ class Commands:
     def dispatchThreadgroups_threadsPerThreadgroup_(self, groups, threads):
         kernel = self.bound["kernel"]
         buffers = [self.bound[1 + i].ctypes.data for i in range(len(kernel.written + kernel.read))]
-        count = int(np.prod(groups) * np.prod(threads)) // cpp.GROUP_SIZE
-        given = (kernel.opcode, (ctypes.c_void_p * 4)(*buffers), self.bound[0], count)
-        self.steps.append(lambda: cpp.launcher(label, kernel)(*given))
+        given = (kernel.opcode, (ctypes.c_void_p * 4)(*buffers), self.bound[0], groups[0])
+        self.steps.append(lambda: cpp.launcher(label, kernel, threads[0])(*given))
 
     def endEncoding(self):
         self.state = "ended"
@@ -104,10 +103,6 @@ if label == "metal":
     importlib.import_module(f"{package}.driver").source = lambda kernel: kernel
 else:
     images.install(label)
-if label == "rocm":
-    api = importlib.import_module(f"{package}.api")
-    mock = api.ffi().dlopen(sys.argv[2])
-    api.runtime = lambda: mock
 
 device, kernel_device._MOST_PROGRAMS = f"{label}:1", 1
 assert rx.describe_device(device).name == "Mock 1"

@@ -29,9 +29,9 @@ extern "C" void launch(int opcode, Buffer *buffers, const Arguments *args, unsig
         }});
 }}
 """
-_ONE_AFTER_ANOTHER = f"""
+_ONE_AFTER_ANOTHER = """
 template <typename Work> void each_lane(Work work) {{
-    for (unsigned lane = 0; lane < {GROUP_SIZE}; lane++) work(lane);
+    for (unsigned lane = 0; lane < {size}; lane++) work(lane);
 }}
 """
 _IN_TURNS = """
@@ -61,16 +61,18 @@ def _read(name: str) -> str:
     return (resources.files(__package__) / name).read_text("utf-8")
 
 
-def launcher(label: str, kernel: Kernel) -> Callable[..., None]:
+def launcher(label: str, kernel: Kernel, group_size: int = GROUP_SIZE) -> Callable[..., None]:
     """A function of the opcode, the buffers' addresses, the arguments and the group count."""
     device = DEVICES[label]
     assert device.backend and device.language
-    text = shaders.source(device.backend, device.language, kernel, GROUP_SIZE, "chosen_opcode")
+    text = shaders.source(device.backend, device.language, kernel, group_size, "chosen_opcode")
     buffers = [f"buffers[{index}]" for index in range(len(kernel.written + kernel.read))]
     ending = _LAUNCHER.format(
-        size=GROUP_SIZE, entry_point=shaders.ENTRY_POINT, buffers=", ".join(buffers)
+        size=group_size, entry_point=shaders.ENTRY_POINT, buffers=", ".join(buffers)
     )
-    lanes = _in_turns(GROUP_SIZE) if kernel.rows else _ONE_AFTER_ANOTHER
+    lanes = (
+        _in_turns(group_size) if kernel.has_barriers else _ONE_AFTER_ANOTHER.format(size=group_size)
+    )
     whole = _joined(lanes, device.language, "static int chosen_opcode;", text, ending)
     return compilers.loaded(compiler(), _OPTIONS, whole).launch
 

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 
 import rlxops as rx
-from rlxops_backends.kernels.device import PlaceError
 from rlxops_backends.kernels.storage import guard_bytes
 from rlxops_codegen.model import Composite
 from rlxops_generated.devices import DEVICES
@@ -110,10 +109,7 @@ class Target:
         keywords = {**arrays, **trial.keywords, "device": self.device}
         dy = formats.rounded(trial.as_result(trial.dy), trial.dtype) if case.is_backward else None
         if self.only_compiles:
-            # No kernel runs, so the flag for a place out of range holds anything.
-            with contextlib.suppress(PlaceError):
-                call = functools.partial(function.backward, dy) if case.is_backward else function
-                call(**keywords)
+            (functools.partial(function.backward, dy) if case.is_backward else function)(**keywords)
             return [np.zeros(truth.values.shape, formats.dtype_of(truth.dtype)) for truth in truths]
         if not case.is_backward:
             [truth] = truths
