@@ -1,12 +1,13 @@
 # `make` regenerates and rebuilds. `make demo` and `make test` also do all set-up.
 PYTHON ?= python3
 VENV ?= .venv
+WHEELS ?= wheels
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 NATIVE_SOURCES = $(shell find runtime/native spec -type f) $(wildcard generated/rlxops_generated/native/*)
 
-.PHONY: all gen check audit demo test pin lint bench clean
+.PHONY: all gen check audit demo test pin lint bench hardware wheels oldest clean
 
 # A second make, so that it sees the files that gen has just written.
 all: gen
@@ -38,6 +39,17 @@ lint: $(VENV)/dev-ready audit
 
 bench: all
 	$(BIN)/rlxops bench
+
+# With the Python that has your PyTorch. It needs no network if $(WHEELS) exists.
+hardware:
+	$(PYTHON) scripts/hardware.py $(WHEELS) $(HARDWARE_FLAGS)
+
+wheels:
+	$(PYTHON) scripts/requirements.py --hardware | \
+		$(PYTHON) -m pip download --quiet -d $(WHEELS) $(WHEEL_FLAGS) $(or $(PACKAGES),-r /dev/stdin)
+
+oldest:
+	PYTHON=$(PYTHON) scripts/try-oldest-versions bfloat16 chart cuda12 dask oneapi opengl parity sweep torch wgpu
 
 clean:
 	rm -rf build $(VENV)/built

@@ -84,7 +84,7 @@ def _row_text(row: Row) -> str:
     return json.dumps(fields, allow_nan=False)
 
 
-class _MalformedError(Exception):
+class MalformedError(Exception):
     pass
 
 
@@ -100,16 +100,16 @@ def read(folder: Path) -> tuple[Run, ...]:
                 "upgrade rlxops"
             )
         if version != VERSION:
-            raise _MalformedError(f"there is no version {version}")
+            raise MalformedError(f"there is no version {version}")
         entries = _field(document, "runs", list, "the file")
-        runs = [_run(entry, f"run {number}") for number, entry in enumerate(entries, 1)]
+        runs = [run_from(entry, f"run {number}") for number, entry in enumerate(entries, 1)]
         if len({run.key for run in runs}) < len(runs):
-            raise _MalformedError("two runs have the same device, how and adapter")
+            raise MalformedError("two runs have the same device, how and adapter")
     except FileNotFoundError:
         return ()
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    except (_MalformedError, ValueError, RecursionError) as error:
+    except (MalformedError, ValueError, RecursionError) as error:
         raise UsageError(
             f"{path} is malformed: {error}. Restore it, or delete it and run "
             "`rlxops parity --record`."
@@ -123,25 +123,25 @@ _REQUIRED: Any = object()
 
 def _field(entry: Any, key: str, kind: Any, where: str, default: Any = _REQUIRED) -> Any:
     if not isinstance(entry, dict):
-        raise _MalformedError(f"{where} must be an object")
+        raise MalformedError(f"{where} must be an object")
     if key not in entry:
         if default is _REQUIRED:
-            raise _MalformedError(f"{where} has no '{key}'")
+            raise MalformedError(f"{where} has no '{key}'")
         return default
     value = entry[key]
     if kind is float and type(value) is int and value.bit_length() < 64:
         value = float(value)
     if type(value) is not kind or (kind is float and not math.isfinite(value)):
-        raise _MalformedError(f"'{key}' in {where} must be {_KINDS[kind]}")
+        raise MalformedError(f"'{key}' in {where} must be {_KINDS[kind]}")
     if kind is list and key != "runs" and not all(isinstance(item, str) for item in value):
-        raise _MalformedError(f"'{key}' in {where} must be a list of names")
+        raise MalformedError(f"'{key}' in {where} must be a list of names")
     return value
 
 
-def _run(entry: Any, where: str) -> Run:
+def run_from(entry: Any, where: str) -> Run:
     how = _field(entry, "how", str, where)
     if how not in WAYS:
-        raise _MalformedError(f"'how' in {where} must be one of: {', '.join(WAYS)}")
+        raise MalformedError(f"'how' in {where} must be one of: {', '.join(WAYS)}")
 
     def rows(key: str, default: Any = _REQUIRED) -> dict[str, Row]:
         found = _field(entry, key, dict, where, default)
@@ -175,4 +175,4 @@ def _row(entry: Any, where: str) -> Row:
 def _refuse_unknown_keys(entry: dict[str, Any], read: Row | Run, where: str) -> None:
     # A misspelt 'failed' would otherwise read as a pass.
     if unknown := sorted(entry.keys() - vars(read).keys()):
-        raise _MalformedError(f"{where} has the unknown key {unknown[0]!r}")
+        raise MalformedError(f"{where} has the unknown key {unknown[0]!r}")

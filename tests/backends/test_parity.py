@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ from rlxops.backend import SHADER_DTYPES
 from rlxops_backends.cuda import compiler as nvrtc
 from rlxops_backends.hip import compiler as hiprtc
 from support.devices import RUNNABLE, require_compiler, require_device
+from support.spec_folder import ROOT
 from support.tools import missing, require_program
 
 VALIDATION = {
@@ -85,6 +87,16 @@ def test_all_means_each_back_end_that_runs():
 def test_every_op_passes_as_cpp(device):
     require_program("c++")
     assert_all("passed", "--device", device, "--as-cpp")
+
+
+def test_the_bounds_hold_under_fast_math():
+    """Clang 22 is the first that sees through a fence with no unknown zero in it."""
+    recent = ROOT / "build/clang/bin/clang++"
+    script = Path(__file__).with_name("fast_math.py")
+    calls = [*HALVES["activations"], *HALVES["the rest"], "--call=row", "--call=pointwise"]
+    command = [sys.executable, script, recent if recent.exists() else require_program("clang++")]
+    done = subprocess.run([*command, "--dtype=float32", *calls], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout.partition("\nFAILED")[2] + done.stderr
 
 
 def test_every_float32_kernel_compiles_through_nvrtc():

@@ -1,7 +1,6 @@
 """Kernels that are compiled for a layout and move 16 bytes at a time give the CPU's results."""
 
 import math
-import os
 import re
 
 import ml_dtypes
@@ -26,7 +25,7 @@ from support.devices import (
 
 DTYPES = ["float32", "float16", "bfloat16", "float64", "int8", "int32", "int64", "bool"]
 seeded = settings(
-    max_examples=int(os.environ.get("EXAMPLES", 25)),
+    max_examples=25,
     deadline=None,
     derandomize=True,
     database=None,
@@ -235,11 +234,9 @@ def test_for_sm_90_loads_have_16_bytes_and_nothing_spills(name, dtype, monkeypat
     monkeypatch.setattr(nvrtc, "_fetch", keep)
     monkeypatch.setattr(nvrtc, "OPTIONS", (*nvrtc.OPTIONS, "--ptxas-options=-v"))
     monkeypatch.setattr(nvrtc, "cached", lambda text, options, version, build: build())
-    with host_emulation.compile_only("cuda"):
+    with host_emulation.compile_only("cuda"), kernels_launched("cuda") as kernels:
         MAIN_KERNELS[name](noise((64, 1024), dtype))
     ptx, log = outputs[0]
     assert "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" in log
-    wide = re.findall(r"\bld\.global\S*\.(?:v4\.\w32|v2\.\w64)\b", ptx)
-    # A table's entries and a last, partial word are read singly. No input is.
-    inputs = re.findall(r"ld\.global\.nc\.[ubf]\d+\s", ptx) if "sum" in name else []
-    assert wide and not inputs
+    assert re.search(r"\bld\.global\S*\.(v4\.\w32|v2\.\w64)\b", ptx)
+    assert kernels[0].vector_buffers >= set(kernels[0].read)

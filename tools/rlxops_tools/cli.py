@@ -21,6 +21,10 @@ _COMMANDS = {
         "rlxops_tools.bench.command",
         "time rlxops beside NumPy, PyTorch, JAX and ONNX Runtime",
     ),
+    "hardware": (
+        "rlxops_tools.hardware.command",
+        "try every GPU of this machine, and save a report",
+    ),
     "sweep": ("rlxops_tools.sweep.command", "run a test matrix of environment variables"),
     "audit": ("rlxops_tools.audit.command", "find the environment variables in a source tree"),
 }

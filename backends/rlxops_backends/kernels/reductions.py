@@ -19,8 +19,8 @@ from rlxops_backends.kernels.plans import Plan, Slot, per_word, skew_of
 from rlxops_backends.kernels.spaces import Placed, Space
 from rlxops_backends.kernels.teams import Teams
 
-# The most elements that an invocation joins into one total, one after another.
-_MOST_JOINED = 256
+# The most elements that an invocation joins into one total: in a wide kernel, and in a general one.
+_MOST_JOINED, _JOINED_ALONE = 256, 64
 # A stored total has four words. With this, all of them take a 32nd of what their elements do.
 _FEWEST_IN_CHUNK = 128
 # An invocation takes at least the first of these many taps. Up to the second, one more pass would
@@ -97,7 +97,7 @@ def _cut(
     limits, length = plan.limits, max(1, space.extents[axis])
     most_joined = min(_MOST_JOINED, plan.most_values(kernel) // per_word(result))
     if not (space.size and plan.widens(kernel, space.size)):
-        return _Cut(-(-length // most_joined), teams.alone(limits))
+        return _Cut(-(-length // min(most_joined, _JOINED_ALONE)), teams.alone(limits))
     inputs, inner = list(map(Placed, slots, space.strides)), math.prod(space.extents[axis + 1 :])
     whole, last = Box((0,) * len(space.extents), tuple(space.extents)), len(space.extents) - 1
     width = widening.lanes_for(each.slot.dtype for each in inputs if each.strides[-1])

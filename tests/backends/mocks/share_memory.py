@@ -1,6 +1,6 @@
 """Shares GPU memory with a made-up library, over a mock that counts unordered accesses.
 
-Run as `share_memory.py DEVICE MOCK_LIBRARY DRIVER_RELEASE`. It prints the name of each check that holds.
+Run as `share_memory.py DEVICE MOCK_LIBRARY DRIVER_RELEASE`. It prints each check that holds.
 """
 
 import contextlib

@@ -17,6 +17,7 @@ import torch.nn.functional as F
 
 import rlxops as rx
 from rlxops_backends.kernels import device as kernel_device
+from rlxops_tools.hardware.tasks import Task
 
 LABEL, STREAM = sys.argv[1], 5
 mock = ctypes.CDLL(sys.argv[2])
@@ -179,6 +180,19 @@ def check_beside_an_array_of_ours_the_streams_wait_for_each_other():
     order = ["record", "wait_event", "launch on 0", "record", "wait_event"]
     assert [call for call in calls if call != "allocate"] == order
     assert (result.numpy() == 2 * x.T.numpy()).all()
+
+
+def check_the_hardware_commands_own_checks_and_timings():
+    """Those that need nothing of torch.cuda."""
+    checks = importlib.import_module("rlxops_tools.hardware.tensor_checks")
+    speed = importlib.import_module("rlxops_tools.hardware.speed")
+    with patch.object(torch.cuda, "synchronize"), patch.object(speed, "torch_place") as place:
+        for name in ("a training step", "strides and channels-last", "a target out of range"):
+            checks.CHECKS[name]("cpu")
+        place.return_value = "cpu"
+        results = speed.results(Task("speed", f"{LABEL}:1"), {}, 8192)
+        small, large = next(results), next(results)
+    assert small.details.keys() == {"seconds", "ratio"} and large.details["share"] > 0
 
 
 for name, check in list(globals().items()):

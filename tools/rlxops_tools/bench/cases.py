@@ -101,14 +101,14 @@ def _in_rows(size: int) -> Shape:
     return size // row, row
 
 
-def _shapes_of(chain: chains.Chain, shape: Shape) -> tuple[Shape, ...]:
+def shapes_of(chain: chains.Chain, shape: Shape) -> tuple[Shape, ...]:
     count = len(rx.fuse(chain.text).inputs)
     return tuple(shape[1:] if index in chain.rows else shape for index in range(count))
 
 
 def _fused(title: str, size: int, named: Mapping[str, chains.Chain]) -> Iterator[Case]:
     for name, chain in named.items():
-        shapes = _shapes_of(chain, _in_rows(size))
+        shapes = shapes_of(chain, _in_rows(size))
         yield Case(
             f"{title}, {size:,} elements", name, "fused", chain.text, shapes, peers=_OF_FUSED
         )
@@ -133,7 +133,7 @@ def _row_ops(group: str, call: str) -> Iterator[Case]:
 
 def _fused_rows() -> Iterator[Case]:
     for (group, chain), shape in itertools.product(chains.WITH_ROWS.items(), _ROW_SHAPES):
-        shapes = _shapes_of(chain, shape)
+        shapes = shapes_of(chain, shape)
         yield Case(group, _crossed(shape), "fused", chain.text, shapes, peers=("Inductor",))
     for shape in _ROW_SHAPES:
         shapes = (shape,) * len(chains.ADAMW_ARRAYS)

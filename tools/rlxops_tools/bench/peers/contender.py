@@ -50,6 +50,22 @@ def _adamw(p: Any, g: Any, m: Any, v: Any) -> Work:
     return lambda: step(t=next(counter), out=(p, m, v))
 
 
+def our_work(case: Case, arrays: Sequence[Any]) -> Work:
+    if case.call in ("unary", "binary", "compare"):
+        out = {"out": np.empty_like(arrays[0])} if case.has_out else {}
+        return functools.partial(getattr(rx, case.op), *arrays, **out)
+    if case.call == "row":
+        return functools.partial(getattr(rx, case.op), *arrays, **case.options)
+    if case.call == "row_backward":
+        backward = getattr(rx, case.op).backward
+        return functools.partial(backward, arrays[-1], *arrays[:-1], **case.options)
+    if case.call == "adamw":
+        return _adamw(*arrays)
+    if case.call == "fused":
+        return functools.partial(chains.ours(case.op), *arrays)
+    return functools.partial(getattr(rx, case.call), case.op, *arrays, **case.options)
+
+
 def ours(device: rx.DeviceRef) -> Contender:
     is_cpu = device == rx.Device.CPU
     if is_cpu and not rx.DevicePolicy.from_env().is_cpu_only:
@@ -59,21 +75,7 @@ def ours(device: rx.DeviceRef) -> Contender:
         if case.call == "adamw":
             inputs = [array.copy() for array in inputs]
         arrays = inputs if is_cpu else [rx.to_device(array, device) for array in inputs]
-        work: Work
-        if case.call in ("unary", "binary", "compare"):
-            out = {"out": np.empty_like(inputs[0])} if case.has_out else {}
-            work = functools.partial(getattr(rx, case.op), *arrays, **out)
-        elif case.call == "row":
-            work = functools.partial(getattr(rx, case.op), *arrays, **case.options)
-        elif case.call == "row_backward":
-            backward = getattr(rx, case.op).backward
-            work = functools.partial(backward, arrays[-1], *arrays[:-1], **case.options)
-        elif case.call == "adamw":
-            work = _adamw(*arrays)
-        elif case.call == "fused":
-            work = functools.partial(chains.ours(case.op), *arrays)
-        else:
-            work = functools.partial(getattr(rx, case.call), case.op, *arrays, **case.options)
+        work = our_work(case, arrays)
         return work if is_cpu else waiting(work, lambda: rx.synchronize(device))
 
     return Contender("rlxops", rx.cpu.isa() if is_cpu else device.label, prepare)

@@ -11,7 +11,7 @@ from rlxops_tools.bench.peers import with_torch
 from rlxops_tools.bench.peers.contender import Contender
 
 
-def _function(case: Case) -> Callable[..., Any] | None:
+def function_for(case: Case) -> Callable[..., Any] | None:
     if case.call != "fused":
         return None
     # All cases share one wrapper, of which it would compile only eight.
@@ -23,5 +23,5 @@ def _function(case: Case) -> Callable[..., Any] | None:
 
 
 def contender(device: rx.DeviceRef) -> Contender | None:
-    eager = with_torch.contender(device, _function)
+    eager = with_torch.contender(device, function_for)
     return eager and eager._replace(name="Inductor")

@@ -122,7 +122,7 @@ def _prepare(choose: Chooser, place: str, case: Case, inputs: Sequence[Any]) -> 
     return waiting(work, wait)
 
 
-def _place(device: rx.DeviceRef) -> str | None:
+def place_of(device: rx.DeviceRef) -> str | None:
     if device.kind is (rx.Device.ROCM if torch.version.hip else rx.Device.CUDA):
         return f"cuda:{device.index}" if torch.cuda.is_available() else None
     if device == rx.Device.METAL:
@@ -131,7 +131,7 @@ def _place(device: rx.DeviceRef) -> str | None:
 
 
 def contender(device: rx.DeviceRef, choose: Chooser = function_for) -> Contender | None:
-    if (place := _place(device)) is None:
+    if (place := place_of(device)) is None:
         return None
     prepare = functools.partial(_prepare, choose, place)
     return Contender("PyTorch", torch.__version__, prepare, lambda y: y.float().cpu().numpy())

@@ -65,6 +65,8 @@ def launcher(label: str, kernel: Kernel, group_size: int = GROUP_SIZE) -> Callab
     """A function of the opcode, the buffers' addresses, the arguments and the group count."""
     device = DEVICES[label]
     assert device.backend and device.language
+    # The arguments have the same values, so kernels that differ only in these share a build.
+    kernel = kernel._replace(fixed=())
     text = shaders.source(device.backend, device.language, kernel, group_size, "chosen_opcode")
     buffers = [f"buffers[{index}]" for index in range(len(kernel.written + kernel.read))]
     ending = _LAUNCHER.format(

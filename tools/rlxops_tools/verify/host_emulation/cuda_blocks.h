@@ -2,11 +2,11 @@
 #pragma once
 // Leaves out libstdc++'s special functions, which take longer to compile than a kernel does.
 #define _GLIBCXX_BITS_SPECFUN_H
+#include "turns.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
-
-#include "turns.h"
 
 #define __CUDACC__ 1
 #define __CUDA_ARCH__ 900

@@ -1,8 +1,9 @@
 """Writes outcomes to a project's evidence file, and renders its support page anew."""
 
+import functools
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,11 +45,15 @@ class Recorder:
         yield from (("a file that --record writes", path) for path in self._written)
 
     def record(self, measured: Sequence[DeviceRun]) -> list[Path]:
+        as_evidence = converter(self._installed, self._code)
+        return self.merge([run for each in measured for run in as_evidence(each)])
+
+    def merge(self, runs: Sequence[Run]) -> list[Path]:
         """Keeps the rows of other ops, devices and drivers. Returns the evidence and the page."""
         path = self._folder / evidence.FILE_NAME
         with outputs.taking_turns(path):
             spec = _project_spec(self._project, self._installed)
-            spec = replace(spec, evidence=_runs(spec, measured, self._code))
+            spec = replace(spec, evidence=_merged(spec, runs))
             # The manifest holds the page's hash, so the page cannot be written alone.
             changes = self._plan(spec, emit_all(spec, code_hashes.of_checkout(spec, self._folder)))
             changes[:0] = output.compare(path, evidence.render(spec.evidence))
@@ -92,34 +97,54 @@ def _project_spec(project: Path, installed: Spec) -> Spec:
     return spec
 
 
-def _runs(spec: Spec, measured: Sequence[DeviceRun], code: Mapping[str, str]) -> tuple[Run, ...]:
-    runs = {run.key: run for run in spec.evidence}
-    for target, outcomes in measured:
+def converter(spec: Spec, code: Mapping[str, str]) -> Callable[[DeviceRun], list[Run]]:
+    """From outcomes to evidence, with a run for each label that their device speaks for."""
+    hashes_in = functools.cache(functools.partial(kernel_hashes, spec))
+
+    def converted(measured: DeviceRun) -> list[Run]:
+        target, outcomes = measured
         dtypes = tuple(name for name in formats.NAMES if name in target.dtypes)
-        hashes = kernel_hashes(spec, target.language)
         sampled = [outcome for outcome in outcomes if not outcome.case.is_exhaustive]
         exhaustive = [outcome for outcome in outcomes if outcome.case.is_exhaustive]
-        for label in target.labels:
-            run = Run(label, target.how, target.adapter, dtypes, {}, {})
-            earlier = runs.get(run.key, run)
-            runs[run.key] = replace(
-                run,
-                rows=_rows(earlier.rows, sampled, hashes, code[label]),
-                exhaustive=_rows(earlier.exhaustive, exhaustive, hashes, code[label]),
+        rows = functools.partial(_rows, hashes_in(target.language))
+        return [
+            Run(
+                label,
+                target.how,
+                target.adapter,
+                dtypes,
+                rows(sampled, code[label]),
+                rows(exhaustive, code[label]),
             )
+            for label in target.labels
+        ]
+
+    return converted
+
+
+def _merged(spec: Spec, added: Sequence[Run]) -> tuple[Run, ...]:
+    """Where a run is measured anew, it also loses the rows of ops that are gone."""
+    runs, names = {run.key: run for run in spec.evidence}, kernel_hashes(spec, "c").keys()
+
+    def joined(earlier: Mapping[str, Row], later: Mapping[str, Row]) -> dict[str, Row]:
+        return {name: row for name, row in {**earlier, **later}.items() if name in names}
+
+    for run in added:
+        earlier = runs.get(run.key, run)
+        rows, exhaustive = (
+            joined(earlier.rows, run.rows),
+            joined(earlier.exhaustive, run.exhaustive),
+        )
+        runs[run.key] = replace(run, rows=rows, exhaustive=exhaustive)
     return tuple(runs[key] for key in sorted(runs))
 
 
-def _rows(
-    earlier: Mapping[str, Row], outcomes: Sequence[Outcome], hashes: dict[str, str], code: str
-) -> dict[str, Row]:
+def _rows(hashes: Mapping[str, str], outcomes: Sequence[Outcome], code: str) -> dict[str, Row]:
     tried = defaultdict(list)
     for outcome in outcomes:
         if outcome.status is not Status.LACKING:
             tried[evidence.row_name(outcome.case.call, outcome.case.op.name)].append(outcome)
-    kept = {name: row for name, row in earlier.items() if name in hashes}
-    rows = {name: _row(hashes[name], group) for name, group in tried.items()}
-    return kept | {name: replace(row, code=code) for name, row in rows.items()}
+    return {name: replace(_row(hashes[name], group), code=code) for name, group in tried.items()}
 
 
 def _row(kernel: str, outcomes: Sequence[Outcome]) -> Row:

@@ -1,0 +1,1 @@
+"""`rlxops hardware`: all that needs a real GPU, in one run with a time limit."""
