@@ -1,4 +1,4 @@
-"""One use of each extra. `make oldest` runs these with the oldest releases that the extras allow."""
+"""One use of each extra. `make oldest` runs these with the oldest releases that they allow."""
 
 import subprocess
 import sys

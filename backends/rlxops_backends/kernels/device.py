@@ -70,6 +70,13 @@ class Gpu:
             for each in launches:
                 launch(*each, stream)
 
+    def synchronize(self) -> None:
+        """Also for the work that has gone to other libraries' streams."""
+        if self._lasting and self.allocator.streams:
+            self.allocator.streams.follow_all()
+        self.driver.synchronize()
+        self.alarm.check()
+
     def give_back(self, blocks: Sequence[Block]) -> None:
         """From a finalizer, which may interrupt a call of this very thread, and so cannot wait."""
         self.allocator.returned.extend(blocks)

@@ -35,8 +35,7 @@ class Session:
 
     def synchronize(self) -> None:
         if not self.gpu.is_inherited:
-            self.gpu.locked(self.gpu.driver.synchronize)
-            self.gpu.locked(self.gpu.alarm.check)
+            self.gpu.locked(self.gpu.synchronize)
 
 
 os.register_at_fork(after_in_child=lambda: forks.never_finalize(sessions.sessions))

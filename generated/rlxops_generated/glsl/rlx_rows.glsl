@@ -208,6 +208,8 @@ layout(std140, binding = 0) uniform rlx_index_argmax_scalars { int rows; int col
 layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) buffer rlx_prim_buffer2 { int y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -251,6 +253,8 @@ layout(std140, binding = 0) uniform rlx_index_argmin_scalars { int rows; int col
 layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) buffer rlx_prim_buffer2 { int y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -314,6 +318,8 @@ layout(std140, binding = 0) uniform rlx_row_softmax_scalars { int rows; int colu
 layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) buffer rlx_prim_buffer2 { float y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -348,6 +354,8 @@ layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { float dy_[]; };
 layout(std430, binding = 3) buffer rlx_prim_buffer3 { float dx_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -417,6 +425,8 @@ layout(std140, binding = 0) uniform rlx_row_log_softmax_scalars { int rows; int 
 layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) buffer rlx_prim_buffer2 { float y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -453,6 +463,8 @@ layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { float dy_[]; };
 layout(std430, binding = 3) buffer rlx_prim_buffer3 { float dx_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -520,6 +532,8 @@ layout(std140, binding = 0) uniform rlx_row_logsumexp_scalars { int rows; int co
 layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) buffer rlx_prim_buffer2 { float y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -556,6 +570,8 @@ layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { float dy_[]; };
 layout(std430, binding = 3) buffer rlx_prim_buffer3 { float dx_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -709,6 +725,8 @@ layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { float weight_[]; 
 layout(std430, binding = 3) readonly buffer rlx_prim_buffer3 { float bias_[]; };
 layout(std430, binding = 4) buffer rlx_prim_buffer4 { float y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -770,6 +788,8 @@ layout(std430, binding = 3) readonly buffer rlx_prim_buffer3 { float dy_[]; };
 layout(std430, binding = 4) buffer rlx_prim_buffer4 { float dx_out_[]; };
 layout(std430, binding = 5) buffer rlx_prim_buffer5 { uint saved_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -847,6 +867,8 @@ layout(std430, binding = 3) readonly buffer rlx_prim_buffer3 { uint saved_[]; };
 layout(std430, binding = 4) buffer rlx_prim_buffer4 { float dweight_out_[]; };
 layout(std430, binding = 5) buffer rlx_prim_buffer5 { float dbias_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int column = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (column < columns) {
@@ -951,6 +973,8 @@ layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { float weight_[]; };
 layout(std430, binding = 3) buffer rlx_prim_buffer3 { float y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -998,6 +1022,8 @@ layout(std430, binding = 3) readonly buffer rlx_prim_buffer3 { float dy_[]; };
 layout(std430, binding = 4) buffer rlx_prim_buffer4 { float dx_out_[]; };
 layout(std430, binding = 5) buffer rlx_prim_buffer5 { uint saved_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -1053,6 +1079,8 @@ layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { float dy_[]; };
 layout(std430, binding = 3) readonly buffer rlx_prim_buffer3 { uint saved_[]; };
 layout(std430, binding = 4) buffer rlx_prim_buffer4 { float dweight_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int column = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (column < columns) {
@@ -1149,6 +1177,8 @@ layout(std140, binding = 0) uniform rlx_row_l2_norm_scalars { int rows; int colu
 layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) buffer rlx_prim_buffer2 { float y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -1193,6 +1223,8 @@ layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { float dy_[]; };
 layout(std430, binding = 3) buffer rlx_prim_buffer3 { float dx_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -1328,6 +1360,8 @@ layout(std140, binding = 0) uniform rlx_row_var_scalars { int rows; int columns;
 layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) buffer rlx_prim_buffer2 { float y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -1384,6 +1418,8 @@ layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { float dy_[]; };
 layout(std430, binding = 3) buffer rlx_prim_buffer3 { float dx_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -1527,6 +1563,8 @@ layout(std140, binding = 0) uniform rlx_row_std_scalars { int rows; int columns;
 layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) buffer rlx_prim_buffer2 { float y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -1584,6 +1622,8 @@ layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { float dy_[]; };
 layout(std430, binding = 3) buffer rlx_prim_buffer3 { float dx_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -1686,6 +1726,8 @@ layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float logits_[]; 
 layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { int target_[]; };
 layout(std430, binding = 3) buffer rlx_prim_buffer3 { float y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -1728,6 +1770,8 @@ layout(std430, binding = 2) readonly buffer rlx_prim_buffer2 { int target_[]; };
 layout(std430, binding = 3) readonly buffer rlx_prim_buffer3 { float dy_[]; };
 layout(std430, binding = 4) buffer rlx_prim_buffer4 { float dlogits_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -1768,6 +1812,8 @@ layout(std140, binding = 0) uniform rlx_scan_cumsum_scalars { int rows; int colu
 layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float x_[]; };
 layout(std430, binding = 2) buffer rlx_prim_buffer2 { float y_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {
@@ -1802,6 +1848,8 @@ layout(std140, binding = 0) uniform rlx_scan_cumsum_backward_scalars { int rows;
 layout(std430, binding = 1) readonly buffer rlx_prim_buffer1 { float dy_[]; };
 layout(std430, binding = 2) buffer rlx_prim_buffer2 { float dx_out_[]; };
 void main() {
+    // No count is negative.
+    RLX_ZERO = uint(rows >> 31);
     int row = int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
     int lane = int(gl_LocalInvocationID.x);
     if (row < rows) {

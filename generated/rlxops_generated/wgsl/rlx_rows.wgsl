@@ -207,6 +207,8 @@ fn rlx_index_argmax(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_index_argmax__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_index_argmax__0.columns;
     let row = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -254,6 +256,8 @@ fn rlx_index_argmin(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_index_argmin__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_index_argmin__0.columns;
     let row = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -320,6 +324,8 @@ fn rlx_row_softmax(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_softmax__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_softmax__0.columns;
     let row = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -358,6 +364,8 @@ fn rlx_row_softmax_backward(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_softmax_backward__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_softmax_backward__0.columns;
     let row = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -430,6 +438,8 @@ fn rlx_row_log_softmax(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_log_softmax__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_log_softmax__0.columns;
     let row = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -470,6 +480,8 @@ fn rlx_row_log_softmax_backward(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_log_softmax_backward__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_log_softmax_backward__0.columns;
     let row = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -540,6 +552,8 @@ fn rlx_row_logsumexp(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_logsumexp__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_logsumexp__0.columns;
     let row = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -580,6 +594,8 @@ fn rlx_row_logsumexp_backward(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_logsumexp_backward__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_logsumexp_backward__0.columns;
     let row = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -725,6 +741,8 @@ fn rlx_row_layer_norm(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_layer_norm__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_layer_norm__0.columns;
     let eps_ = rlx_row_layer_norm__0.eps_;
     let row = i32(group.y * groups.x + group.x);
@@ -791,6 +809,8 @@ fn rlx_row_layer_norm_backward(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_layer_norm_backward__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_layer_norm_backward__0.columns;
     let eps_ = rlx_row_layer_norm_backward__0.eps_;
     let row = i32(group.y * groups.x + group.x);
@@ -873,6 +893,8 @@ fn rlx_row_layer_norm_backward_weights(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_layer_norm_backward_weights__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_layer_norm_backward_weights__0.columns;
     let column = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -976,6 +998,8 @@ fn rlx_row_rms_norm(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_rms_norm__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_rms_norm__0.columns;
     let eps_ = rlx_row_rms_norm__0.eps_;
     let row = i32(group.y * groups.x + group.x);
@@ -1028,6 +1052,8 @@ fn rlx_row_rms_norm_backward(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_rms_norm_backward__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_rms_norm_backward__0.columns;
     let eps_ = rlx_row_rms_norm_backward__0.eps_;
     let row = i32(group.y * groups.x + group.x);
@@ -1088,6 +1114,8 @@ fn rlx_row_rms_norm_backward_weights(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_rms_norm_backward_weights__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_rms_norm_backward_weights__0.columns;
     let column = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -1181,6 +1209,8 @@ fn rlx_row_l2_norm(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_l2_norm__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_l2_norm__0.columns;
     let eps_ = rlx_row_l2_norm__0.eps_;
     let row = i32(group.y * groups.x + group.x);
@@ -1230,6 +1260,8 @@ fn rlx_row_l2_norm_backward(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_l2_norm_backward__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_l2_norm_backward__0.columns;
     let eps_ = rlx_row_l2_norm_backward__0.eps_;
     let row = i32(group.y * groups.x + group.x);
@@ -1360,6 +1392,8 @@ fn rlx_row_var(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_var__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_var__0.columns;
     let correction_ = rlx_row_var__0.correction_;
     let row = i32(group.y * groups.x + group.x);
@@ -1421,6 +1455,8 @@ fn rlx_row_var_backward(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_var_backward__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_var_backward__0.columns;
     let correction_ = rlx_row_var_backward__0.correction_;
     let row = i32(group.y * groups.x + group.x);
@@ -1559,6 +1595,8 @@ fn rlx_row_std(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_std__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_std__0.columns;
     let correction_ = rlx_row_std__0.correction_;
     let row = i32(group.y * groups.x + group.x);
@@ -1621,6 +1659,8 @@ fn rlx_row_std_backward(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_std_backward__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_std_backward__0.columns;
     let correction_ = rlx_row_std_backward__0.correction_;
     let row = i32(group.y * groups.x + group.x);
@@ -1726,6 +1766,8 @@ fn rlx_row_cross_entropy(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_cross_entropy__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_cross_entropy__0.columns;
     let ignore_index_ = rlx_row_cross_entropy__0.ignore_index_;
     let row = i32(group.y * groups.x + group.x);
@@ -1773,6 +1815,8 @@ fn rlx_row_cross_entropy_backward(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_row_cross_entropy_backward__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_row_cross_entropy_backward__0.columns;
     let ignore_index_ = rlx_row_cross_entropy_backward__0.ignore_index_;
     let row = i32(group.y * groups.x + group.x);
@@ -1818,6 +1862,8 @@ fn rlx_scan_cumsum(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_scan_cumsum__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_scan_cumsum__0.columns;
     let row = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);
@@ -1856,6 +1902,8 @@ fn rlx_scan_cumsum_backward(
     @builtin(local_invocation_index) invocation: u32,
 ) {
     let rows = rlx_scan_cumsum_backward__0.rows;
+    // No count is negative.
+    RLX_ZERO = u32(rows >> 31u);
     let columns = rlx_scan_cumsum_backward__0.columns;
     let row = i32(group.y * groups.x + group.x);
     let lane = i32(invocation);

@@ -1,5 +1,8 @@
 """The one route from what a caller passes to a call's results. Every op takes it."""
 
+import functools
+import importlib
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -48,6 +51,8 @@ def _missed(
         if request.work.op and NUMBERS.keys() >= set(map(type, operands)):
             operands, lengths = _with_an_array(request, operands), None
         results, plan = run(lengths, request, (options, out, device), operands)
+    elif "torch" in sys.modules and _gpu_tensors().are_all((*operands, *outs)):
+        results = _gpu_tensors().run_checked(request, operands, out, device)
     else:
         named = dict(zip(request.program.names, operands, strict=True))
         results = _on_others(request, named, out, device)
@@ -55,6 +60,11 @@ def _missed(
 
 
 call = front.caller(_missed)
+
+
+@functools.cache
+def _gpu_tensors() -> Any:
+    return importlib.import_module("rlxops._interop.gpu_tensors")
 
 
 def _with_an_array(request: Request, numbers: Sequence[Any]) -> tuple[Any, ...]:
@@ -100,10 +110,8 @@ def _on_others(request: Request, operands: Mapping[str, Any], out: Any, device: 
         hasattr(v, "__dlpack__") for v in (*operands.values(), *outs) if type(v) not in PLAIN
     ):
         return work(operands, out)
-    from rlxops._interop import dlpack_import, gpu_tensors
+    from rlxops._interop import dlpack_import
 
-    if gpu_tensors.are_all(*operands.values(), *outs):
-        return gpu_tensors.run_checked(request, operands, out, device)
     return dlpack_import.run(work, operands, out)
 
 

@@ -5,7 +5,7 @@ So a call waits for nothing, shows in PyTorch's memory figures, and can be captu
 
 import itertools
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from rlxops._binding import outs as outputs
@@ -20,7 +20,7 @@ from rlxops.base.promotion import NUMBERS
 from rlxops.core.bound import Slot
 from rlxops.core.devices import settings
 from rlxops.core.operands import Shape
-from rlxops.errors import ArgumentError, MixedDevicesError
+from rlxops.errors import ArgumentError, DTypeError, MixedDevicesError
 
 _REMEMBERED = 1024
 # A kernel's loads depend on where a tensor starts among this many bytes. A new one starts on them.
@@ -37,21 +37,26 @@ def are_among(values: Sequence[Any]) -> bool:
     return False
 
 
-def are_all(*values: Any) -> bool:
+def are_all(values: Sequence[Any]) -> bool:
     """Whether the arrays among these are all tensors, and one is on a GPU."""
-    arrays = [value for value in values if value is not None and type(value) not in NUMBERS]
-    return all(map(tensors.is_tensor, arrays)) and are_among(arrays)
+    tensor, has_gpu = getattr(sys.modules["torch"], "Tensor", ()), False
+    for value in values:
+        if isinstance(value, tensor):
+            has_gpu = has_gpu or value.is_cuda
+        elif value is not None and type(value) not in NUMBERS:
+            return False
+    return has_gpu
 
 
 def run_checked(
-    request: Request, operands: Mapping[str, Any], out: Any, device: DeviceLike
+    request: Request, operands: Sequence[Any], out: Any, device: DeviceLike
 ) -> list[Any]:
     """For a call that autograd and the dispatcher have not seen."""
     if tensors.is_being_compiled():
         return tensors.uncompiled(run_checked)(request, operands, out, device)
     values = [
         value if type(value) in NUMBERS else tensors.plain(value, name, False)
-        for name, value in operands.items()
+        for name, value in zip(request.program.names, operands, strict=True)
     ]
     if out is None:
         return run(request, values, device)
@@ -82,6 +87,8 @@ def run(
             operands.append(value)
         else:
             index, address = value.get_device(), value.data_ptr()
+            if not address and value.numel():
+                raise DTypeError("a tensor of this call has no memory")
             key += (value.dtype, value.shape, value.stride(), index, address % _VECTOR_BYTES)
             operands.append(address if index >= 0 else tensors.host_view(value.detach(), "", False))
     meetings = _meetings(values, outs) if outs else ()

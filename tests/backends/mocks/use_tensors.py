@@ -81,6 +81,13 @@ def check_a_call_follows_the_current_stream():
         assert calls == [f"launch on {stream}"]
 
 
+def check_synchronize_waits_for_every_stream():
+    rx.neg(torch.randn(9))
+    with recorded() as calls:
+        rx.synchronize()
+    assert "record_all" in calls or calls.count("wait_for") > STREAM
+
+
 def check_results_and_temporaries_are_pytorchs():
     x = torch.randint(-3, 4, (300_000,)).float()
     allocator = rx.to_device([1.0], f"{LABEL}:1").storage.gpu.allocator
@@ -133,6 +140,10 @@ def check_any_other_out_gets_the_right_values():
         assert torch.equal(ours, theirs)
     in_place = x.clone()
     assert rx.cumsum(in_place, out=in_place) is in_place and torch.equal(in_place, x.cumsum(1))
+    in_place.untyped_storage().resize_(0)
+    with pytest.raises(rx.DTypeError, match="has no memory"):
+        rx.neg(in_place)
+    in_place = x.clone()
     with pytest.raises(rx.ShapeError, match="out has shape"):
         rx.neg(x, out=x.T)
     with pytest.raises(rx.ArgumentError, match="overlaps itself"):
@@ -191,8 +202,9 @@ def check_the_hardware_commands_own_checks_and_timings():
             checks.CHECKS[name]("cpu")
         place.return_value = "cpu"
         results = speed.results(Task("speed", f"{LABEL}:1"), {}, 8192)
-        small, large = next(results), next(results)
-    assert small.details.keys() == {"seconds", "ratio"} and large.details["share"] > 0
+        small, with_autograd, large = next(results), next(results), next(results)
+    assert small.details.keys() == with_autograd.details.keys() == {"seconds", "ratio"}
+    assert large.details["share"] > 0
 
 
 for name, check in list(globals().items()):

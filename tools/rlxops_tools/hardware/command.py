@@ -80,7 +80,7 @@ def _targets(chosen: str | None) -> tuple[list[Target], list[str]]:
     """With why each other back end has no hardware to try."""
     if chosen:
         return targets.find(chosen, None, cpu_bits=True), []
-    names, reasons, policy = [], [], rx.DevicePolicy.from_env()
+    names, reasons, policy = list[str](), list[str](), rx.DevicePolicy.from_env()
     for kind in rx.Device:
         if kind is rx.Device.CPU or not DEVICES[kind.label].backend:
             continue

@@ -24,6 +24,7 @@ _ROW, _ROUNDS = 4096, 3
 _LARGE_CALLS, _SMALL_CALLS = 8, 200
 # Only a check that both compute the same op. Parity holds ours to its bounds.
 _TOLERANCE = 0.1
+_TORCH = "rlxops.torch"
 _POOLS, _POOL_TARGET = "pools, geometric mean", 1.5
 
 
@@ -61,7 +62,8 @@ def _lines(size: int) -> Iterator[_Line]:
         Case("", "layer_norm", "row", "layer_norm", (whole, weight, weight), {"eps": cases.EPS}),
         Case("", "rms_norm", "row", "rms_norm", (whole, weight), {"eps": cases.EPS}),
     ]
-    yield _Line(Case("", "one small call", "unary", "gelu", ((16,),)), "float32", ratio=1 / 1.5)
+    for name, call in (("one small call", "unary"), ("one through rlxops.torch", _TORCH)):
+        yield _Line(Case("", name, call, "gelu", ((16,),)), "float32", ratio=1 / 1.5)
     for dtype, case in itertools.product(("float32", "bfloat16"), plain):
         yield _Line(case, dtype, share=0.9, ratio=0.95)
     yield from (_Line(case, "float32") for case in cases.of_suite("pool", [size]))
@@ -120,9 +122,11 @@ def results(task: Task, known: Mapping[str, Result], size: int) -> Iterator[Resu
     library = _Tensors(place) if (place := torch_place(device)) else _OurArrays(device)
     normal = functools.lru_cache(8)(lambda shape, dtype, _: library.normal(shape, dtype))
     found = dict(known)
-    for line in (line for line in _lines(size) if line.name not in known):
+    for line in _lines(size):
+        if line.name in known or (line.case.call == _TORCH and not place):
+            continue
         arrays = [normal(shape, line.dtype, i) for i, shape in enumerate(line.case.shapes)]
-        found[line.name] = Result(*task[:2], line.name, *_measured(library, line, arrays))
+        found[line.name] = Result(task.section, task.device, line.name, *_measured(library, line, arrays))
         yield found[line.name]
         pools = [found.get(each.name) for each in _lines(size) if each.case.call == "pool"]
         ratios = [each.details.get("ratio") for each in pools if each]
@@ -132,6 +136,12 @@ def results(task: Task, known: Mapping[str, Result], size: int) -> Iterator[Resu
             status = PASSED if mean >= _POOL_TARGET else MISSED
             found[_POOLS] = Result(*task[:2], _POOLS, status, text, {"ratio": mean})
             yield found[_POOLS]
+
+
+def _ours(case: Case, arrays: Sequence[Any]) -> Work:
+    if case.call == _TORCH:
+        return functools.partial(getattr(importlib.import_module(_TORCH), case.op), *arrays)
+    return our_work(case, arrays)
 
 
 def _listed(result: Any) -> list[Any]:
@@ -145,8 +155,8 @@ def _bytes(arrays: Sequence[Any]) -> int:
 def _measured(
     library: _OurArrays | _Tensors, line: _Line, arrays: Sequence[Any]
 ) -> tuple[str, str, dict[str, Any]]:
-    ours, peer = our_work(line.case, arrays), library.peer(line, arrays)
-    made = _listed(ours())
+    ours = _ours(line.case, arrays)
+    made, peer = _listed(ours()), library.peer(line, arrays)
     if peer and not all(map(_agree, made, _listed(peer()))):
         return FAILED, "its results are not PyTorch's", {}
     calls = _SMALL_CALLS if line.case.size < _ROW else _LARGE_CALLS
@@ -159,7 +169,7 @@ def _measured(
 
         return run
 
-    works = {"ours": ours, "peer": peer, "copy": line.share and library.copy(arrays[0])}
+    works = {"ours": ours, "peer": peer, "copy": library.copy(arrays[0]) if line.share else None}
     timings = race({name: batch(work) for name, work in works.items() if work}, _ROUNDS)
     figures = {"seconds": timings["ours"].seconds / calls}
     texts, verdicts = [f"{figures['seconds'] * 1e6:,.1f} µs"], []
