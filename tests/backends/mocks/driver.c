@@ -136,20 +136,27 @@ static int launch(const image *kernel, unsigned grid_x, unsigned grid_y, unsigne
     return 0;
 }
 
+// Each function's name, the suffix of its symbol, and what stands for it here.
+#define CUDA(X) \
+    X(cuInit, , init) X(cuDeviceGetCount, , count) X(cuDeviceGet, , get) \
+    X(cuDeviceGetName, , name) X(cuDeviceTotalMem, _v2, total) X(cuDeviceGetAttribute, , attribute) \
+    X(cuDevicePrimaryCtxRetain, , retain) X(cuCtxPushCurrent, _v2, push) X(cuCtxPopCurrent, _v2, pop) \
+    X(cuStreamSynchronize, , wait_for) X(cuMemAlloc, _v2, allocate) X(cuMemFree, _v2, release) \
+    X(cuMemcpyHtoD, _v2, upload) X(cuMemcpyDtoH, _v2, download) X(cuModuleLoadData, , load) \
+    X(cuModuleGetFunction, , find) X(cuLaunchKernel, , launch) X(cuMemcpyDtoDAsync, _v2, copy_on_device) \
+    X(cuEventCreate, , new_event) X(cuEventRecord, , record) X(cuEventDestroy, _v2, destroy_event) \
+    X(cuEventQuery, , query) X(cuCtxRecordEvent, , record_all) X(cuStreamWaitEvent, , wait_event) \
+    X(cuCtxWaitEvent, , all_wait) X(cuModuleUnload, , unload) X(cuDriverGetVersion, , driver_version) \
+    X(cuCtxSynchronize, , wait) X(cuMemHostAlloc, , allocate_on_host) X(cuMemHostGetDevicePointer, _v2, as_buffer)
+#define EXPORT(symbol, function) extern __typeof(function) symbol __attribute__((alias(#function)));
+#define SYMBOL(name, suffix, function) EXPORT(name##suffix, function)
+#define ENTRY(name, suffix, function) {#name, function},
+
+// Early releases of cuda-bindings look symbols up, and later ones ask the function below.
+CUDA(SYMBOL)
+
 int cuGetProcAddress_v2(const char *symbol, void **function, int version, uint64_t flags, int *status) {
-    static const struct { const char *name; void *function; } table[] = {
-        {"cuInit", init}, {"cuDeviceGetCount", count}, {"cuDeviceGet", get},
-        {"cuDeviceGetName", name}, {"cuDeviceTotalMem", total}, {"cuDeviceGetAttribute", attribute},
-        {"cuDevicePrimaryCtxRetain", retain}, {"cuCtxPushCurrent", push}, {"cuCtxPopCurrent", pop},
-        {"cuStreamSynchronize", wait_for}, {"cuMemAlloc", allocate}, {"cuMemFree", release},
-        {"cuMemcpyHtoD", upload}, {"cuMemcpyDtoH", download}, {"cuModuleLoadData", load},
-        {"cuModuleGetFunction", find}, {"cuLaunchKernel", launch},
-        {"cuMemcpyDtoDAsync", copy_on_device}, {"cuEventCreate", new_event}, {"cuEventRecord", record},
-        {"cuEventDestroy", destroy_event}, {"cuEventQuery", query}, {"cuCtxRecordEvent", record_all},
-        {"cuStreamWaitEvent", wait_event}, {"cuCtxWaitEvent", all_wait}, {"cuModuleUnload", unload},
-        {"cuDriverGetVersion", driver_version}, {"cuCtxSynchronize", wait}, {"cuMemHostAlloc", allocate_on_host},
-        {"cuMemHostGetDevicePointer", as_buffer},
-    };
+    static const struct { const char *name; void *function; } table[] = {CUDA(ENTRY)};
     *function = NULL;
     for (size_t index = 0; index < sizeof table / sizeof *table; index++)
         if (!strcmp(table[index].name, symbol)) *function = table[index].function;
@@ -157,7 +164,6 @@ int cuGetProcAddress_v2(const char *symbol, void **function, int version, uint64
     return 0;
 }
 
-#define EXPORT(hip_name, function) extern __typeof(function) hip_name __attribute__((alias(#function)));
 EXPORT(hipGetDeviceCount, count)
 EXPORT(hipDeviceGetName, name)
 EXPORT(hipDeviceTotalMem, total)
