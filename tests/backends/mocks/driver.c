@@ -156,7 +156,8 @@ static int launch(const image *kernel, unsigned grid_x, unsigned grid_y, unsigne
 CUDA(SYMBOL)
 
 int cuGetProcAddress_v2(const char *symbol, void **function, int version, uint64_t flags, int *status) {
-    static const struct { const char *name; void *function; } table[] = {CUDA(ENTRY)};
+    static const struct { const char *name; void *function; } table[] = {
+        CUDA(ENTRY) {"cuGetProcAddress", cuGetProcAddress_v2}};
     *function = NULL;
     for (size_t index = 0; index < sizeof table / sizeof *table; index++)
         if (!strcmp(table[index].name, symbol)) *function = table[index].function;
