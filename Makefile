@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 NATIVE_SOURCES = $(shell find runtime/native spec -type f) $(wildcard generated/rlxops_generated/native/*)
 
-.PHONY: all gen check audit demo test pin lint bench hardware wheels oldest clean
+.PHONY: all gen check audit demo test pin lint bench hardware wheels platforms oldest clean
 
 # A second make, so that it sees the files that gen has just written.
 all: gen
@@ -47,6 +47,11 @@ hardware:
 wheels:
 	$(PYTHON) scripts/requirements.py --hardware | \
 		$(PYTHON) -m pip download --quiet -d $(WHEELS) $(WHEEL_FLAGS) $(or $(PACKAGES),-r /dev/stdin)
+
+# Windows, macOS, Hexagon and a browser, as far as Linux can stand in for them.
+platforms: all $(VENV)/dev-ready
+	scripts/install-platform-tools $(BIN)/python
+	CI=true $(BIN)/python -m pytest -n auto tests/platforms $(PYTEST_FLAGS)
 
 oldest:
 	PYTHON=$(PYTHON) scripts/try-oldest-versions bfloat16 chart cuda12 dask oneapi opengl parity sweep torch wgpu

@@ -13,9 +13,11 @@ devices:
     language: msl
   mlx:
     summary: Apple's MLX array library.
+    backend: mlx
   ane:
     summary: The Apple Neural Engine, through Core ML.
     aliases: [coreml, neural-engine]
+    backend: coreml
   cuda:
     summary: An NVIDIA GPU, through CUDA.
     aliases: [nvidia]
@@ -60,10 +62,13 @@ devices:
     backend: wgpu
     language: wgsl
   tpu:
-    summary: A Google TPU.
+    summary: A Google TPU, through JAX.
+    backend: xla
   hexagon:
     summary: A Qualcomm Hexagon processor.
     aliases: [htp, qnn]
+    backend: hexagon
+    language: c
 
 auto: [cuda, metal, mlx, rocm, gpu, vulkan, cpu]
 

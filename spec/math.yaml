@@ -938,7 +938,10 @@ functions:
   inverse_binade:
     summary: A normal power of two that brings the magnitude of x near 1, as far as one can.
     args: [x]
-    formula: 2 ** -clamp(floor(log(abs(x)) * log2e + 1e-9), -1022, 1022)
+    formula: |
+      scale = 2 ** -clamp(floor(log(abs(x)) * log2e + 1e-9), -1022, 1022)
+      # Core ML computes this in float32.
+      return scale if 0 < scale < inf else clamp(scale, 2 ** -126, 2 ** 126)
     grad: 0
     kernel: |
       exponent = int((bits(x) >> 23) & 0xFF) - 127

@@ -2,7 +2,7 @@
 version: 2
 prefix: rlx
 package: rlxops_generated
-languages: [c, cuda, hip, glsl, msl, wgsl, opencl, cpp, rust]
+languages: [c, cuda, hip, glsl, msl, wgsl, opencl, hlsl, cpp, rust]
 runtime: rlxops
 reserved:
   # In the Python package.
@@ -12,7 +12,7 @@ reserved:
    parse_device_list, pick_auto_device, resolve_device, synchronize, to_device, Adapter, Device,
    DeviceArray, DevicePolicy, DeviceRef, Error, ArgumentError, AxisError, DTypeError, DeviceError,
    DeviceUnavailableError, EnvError, EnvWarning, LibraryError, MixedDevicesError, OutOfMemoryError,
-   ParseDeviceError, ScalarRangeError, ShapeError, UnknownOpError, ExportError,
+   ParseDeviceError, ScalarRangeError, ShapeError, UnknownOpError, ExportError, UnsupportedError, PlaceError,
   # In the headers of devices and variables.
    rlx_device_auto_order, rlx_device_names, rlx_env_catalog, rlx_env_variable, rlx_parse_device,
   # In the C ABI.

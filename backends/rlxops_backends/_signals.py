@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import re
 import signal
+import sys
 import threading
 from collections.abc import Collection, Iterator
 
@@ -14,7 +15,9 @@ _Symbol = ctypes.c_char_p * 4
 # Other drivers need their handlers, as for memory that is shared with a GPU.
 _INTRUDERS = re.compile(rb"/lib(LLVM|pocl)[^/]*$")
 
-_libc = ctypes.CDLL(None)
+# Windows has no sigaction, and no driver there takes a handler.
+_NUMBERS = set() if sys.platform == "win32" else signal.valid_signals()
+_libc = ctypes.CDLL(None if _NUMBERS else "ucrtbase")
 
 
 def _action(number: int) -> ctypes.Array[ctypes.c_void_p]:
@@ -32,7 +35,7 @@ def _is_intruder(handler: int | None) -> bool:
 @contextlib.contextmanager
 def kept(but: Collection[int] = ()) -> Iterator[None]:
     """Puts back the handlers that PoCL and its LLVM replace with their own."""
-    before = {number: _action(number) for number in signal.valid_signals() if number not in but}
+    before = {number: _action(number) for number in _NUMBERS if number not in but}
     try:
         yield
     finally:
@@ -45,7 +48,7 @@ def kept(but: Collection[int] = ()) -> Iterator[None]:
 def deferred() -> Iterator[None]:
     """Python's handlers run after the block, and not inside it."""
     is_main = threading.current_thread() is threading.main_thread()
-    numbers = signal.valid_signals() if is_main else ()
+    numbers = _NUMBERS if is_main else ()
     handlers = {int(n): handler for n in numbers if callable(handler := signal.getsignal(n))}
     actions = {number: _action(number) for number in handlers}
     arrived: list[int] = []

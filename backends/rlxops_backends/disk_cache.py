@@ -6,6 +6,7 @@ import functools
 import hashlib
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -22,6 +23,9 @@ _TRIM_EVERY = 32
 
 def cached(source: str, options: Sequence[str], compiler: str, build: Callable[[], bytes]) -> bytes:
     """What `build` gives, from the disk if it has been built before."""
+    if sys.platform == "win32":
+        # Entries are code, and there a folder's mode does not say who can write to it.
+        return build()
     key = hashlib.sha256(repr((source, tuple(options), compiler)).encode()).hexdigest()
     path = Path(env.get("RLX_CACHE_DIR"), _FOLDER, key)
     with contextlib.suppress(OSError):

@@ -57,7 +57,7 @@ def of_folders(spec: Spec, folders: Mapping[str, Path]) -> dict[str, str]:
         return joined([*common, digest(own), settings])
 
     devices = spec.devices.devices if spec.devices else ()
-    return {device.label: of_device(device) for device in devices if device.language}
+    return {device.label: of_device(device) for device in devices if device.backend}
 
 
 def _backend_sources(backend: str, every: Mapping[str, bytes]) -> dict[str, bytes]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rlxops_codegen.diagnostics import UsageError
+from rlxops_codegen.languages import LANGUAGES
 
 FILE_NAME = "evidence.json"
 VERSION = 1
@@ -15,6 +16,7 @@ VERSION = 1
 WAYS = {
     "hardware": "run on hardware",
     "software": "run on a software driver",
+    "emulated": "run in emulation",
     "cpp": "run as C++",
     "compiled": "only compiled",
 }
@@ -34,6 +36,8 @@ class Row:
     input: str = ""
     # The hash of the hand-written code that it ran.
     code: str = ""
+    # Whether the device refused it by name, in every dtype.
+    refused: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Run:
     rows: Mapping[str, Row]
     # The same for `--exhaustive`.
     exhaustive: Mapping[str, Row]
+    # Of the kernels that ran, where that is not the device's own.
+    language: str = ""
 
     @property
     def key(self) -> tuple[str, int, str]:
@@ -67,6 +73,7 @@ def render(runs: Iterable[Run]) -> str:
 
     def run_text(run: Run) -> str:
         head = {"device": run.device, "how": run.how, "adapter": run.adapter, "dtypes": run.dtypes}
+        head |= {"language": run.language} if run.language else {}
         exhaustive = f', "exhaustive": {_rows_text(run.exhaustive)}' if run.exhaustive else ""
         return f' {json.dumps(head)[:-1]}, "rows": {_rows_text(run.rows)}{exhaustive}}}'
 
@@ -80,7 +87,7 @@ def _rows_text(rows: Mapping[str, Row]) -> str:
 
 
 def _row_text(row: Row) -> str:
-    fields = {key: value for key, value in asdict(row).items() if value not in (None, "", ())}
+    fields = {key: value for key, value in asdict(row).items() if value != getattr(Row(""), key)}
     return json.dumps(fields, allow_nan=False)
 
 
@@ -118,6 +125,7 @@ def read(folder: Path) -> tuple[Run, ...]:
 
 
 _KINDS = {int: "a whole number", float: "a number", str: "text", list: "a list", dict: "an object"}
+_KINDS[bool] = "true or false"
 _REQUIRED: Any = object()
 
 
@@ -154,7 +162,10 @@ def run_from(entry: Any, where: str) -> Run:
         dtypes=tuple(_field(entry, "dtypes", list, where)),
         rows=rows("rows"),
         exhaustive=rows("exhaustive", {}),
+        language=_field(entry, "language", str, where, ""),
     )
+    if run.language and run.language not in LANGUAGES:
+        raise MalformedError(f"'language' in {where} must be one of: {', '.join(LANGUAGES)}")
     _refuse_unknown_keys(entry, run, where)
     return run
 
@@ -167,6 +178,7 @@ def _row(entry: Any, where: str) -> Row:
         unit=_field(entry, "unit", str, where, ""),
         input=_field(entry, "input", str, where, ""),
         code=_field(entry, "code", str, where, ""),
+        refused=_field(entry, "refused", bool, where, False),
     )
     _refuse_unknown_keys(entry, row, where)
     return row

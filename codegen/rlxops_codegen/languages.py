@@ -119,6 +119,7 @@ _IEEE: dict[str, Spelling] = {
     **_for("f64", _library("{}", **_EXACT_FUNCTIONS, **_FUSED)),
     "rounded": "{0}",
 }
+_FLOAT_ORDERS = ("lt.float", "le.float", "gt.float", "ge.float")
 _WIDE_SUFFIXES = {"f32": "f", "u32": "u", "i64": "LL", "u64": "ULL"}
 _SHADER_TYPES = {"f32": "float", "i32": "int", "u32": "uint", "bool": "bool"}
 _SHADER_ELEMENTS = ("f32", "i32", "u32")
@@ -129,6 +130,7 @@ _SHADER_LIBM = {
     for name in "acos acosh asin asinh atan atan2 atanh cos cosh exp exp2 log log2 pow sin sinh "
     "tan tanh".split()
 }
+_INVERSE_HYPERBOLIC = ("acosh", "asinh", "atanh")
 
 C = Language(
     name="c",
@@ -140,7 +142,8 @@ C = Language(
         **{name: f"{'u' * (name[0] == 'u')}int{name[1:]}_t" for name in INTEGER_ELEMENTS},
     },
     elements=FLOAT_ELEMENTS + INTEGER_ELEMENTS,
-    spellings=_IEEE,
+    # The helpers for these keep NaN on Hexagon.
+    spellings={key: each for key, each in _IEEE.items() if key not in _FLOAT_ORDERS},
     qualifier="static inline ",
     cast=Operator("({result}){0}", PREFIX),
     literal_suffixes=_WIDE_SUFFIXES,
@@ -203,6 +206,22 @@ GLSL = Language(
     precise="precise ",
     barrier="memoryBarrierShared(); barrier();",
     shared_array="shared {type} {name}[{size}];",
+)
+
+HLSL = replace(
+    GLSL,
+    name="hlsl",
+    extension="hlsli",
+    spellings={
+        **_C_LIKE,
+        **_for("f32", _library("{}", **_STEPS, abs="abs", round="round", sqrt="sqrt")),
+        **_library("as{}", bits="uint", from_bits="float"),
+    },
+    literal_suffixes={"f32": "f", "u32": "u"},
+    construct=C.construct,
+    libm={name: name for name in (*_SHADER_LIBM, "log10") if name not in _INVERSE_HYPERBOLIC},
+    barrier="GroupMemoryBarrierWithGroupSync();",
+    shared_array="groupshared {type} {name}[{size}];",
 )
 
 MSL = Language(
@@ -275,7 +294,9 @@ OPENCL = Language(
     shared_pointer="__local {type} *{name}",
 )
 
-LANGUAGES = {language.name: language for language in (C, CUDA, HIP, GLSL, MSL, WGSL, OPENCL)}
+LANGUAGES = {each.name: each for each in (C, CUDA, HIP, GLSL, MSL, WGSL, OPENCL, HLSL)}
+# For a spec that names none. With HLSL, native math would have fewer functions.
+DEFAULT_LANGUAGES = tuple(name for name in LANGUAGES if name != HLSL.name)
 # These get enums and device names, and no kernels. Each has its file's extension.
 ENUM_LANGUAGES = {"cpp": "hpp", "rust": "rs"}
 

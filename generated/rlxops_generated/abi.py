@@ -3,7 +3,7 @@
 
 from typing import Any
 
-BUILD_HASH = "8b4ad29da3748a0e6f8b1d6b3f369b0cace67379006cbac6ba829046080bddcb"
+BUILD_HASH = "7a29f75ec4647498659c254ef7ea8ba236d663d1800f667bcf41ac52b5446c65"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,

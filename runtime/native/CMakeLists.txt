@@ -1,11 +1,28 @@
 cmake_minimum_required(VERSION 3.20)
-project(rlxops LANGUAGES C)
-
-if(NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang" OR WIN32 OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
-  message(FATAL_ERROR "librlxops needs GCC or Clang and a 64-bit system with POSIX threads")
-endif()
+project(rlxops LANGUAGES NONE)
 
 cmake_path(SET repository NORMALIZE "${CMAKE_CURRENT_SOURCE_DIR}/../..")
+if(SKBUILD)
+  install(DIRECTORY "${repository}/spec" DESTINATION rlxops)
+endif()
+
+include(CheckLanguage)
+check_language(C)
+if(CMAKE_C_COMPILER)
+  enable_language(C)
+endif()
+if(NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang" OR (WIN32 AND NOT MINGW) OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  set(need "librlxops needs a 64-bit GCC or Clang, on Windows that of MinGW, and the build found none")
+  if(NOT SKBUILD_STATE STREQUAL wheel)
+    message(FATAL_ERROR "${need}")
+  endif()
+  # The generator and the tables work without the library. An op's call shows this file.
+  message(WARNING "${need}. Everything will work but calling an op.")
+  file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/unbuilt.txt" "${need}")
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/unbuilt.txt" DESTINATION rlxops)
+  return()
+endif()
+
 set(RLX_GENERATED "${repository}/generated/rlxops_generated" CACHE PATH "The package that rlxops gen wrote")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -24,13 +41,26 @@ add_compile_options(-Wall -Wextra ${needed_options})
 include_directories(include "${RLX_GENERATED}/c" "${RLX_GENERATED}/native")
 
 add_library(rlxops SHARED
-  compiled.c cpus.c elementwise.c isa.c map.c memory.c method.c pool.c pool_channels.c program.c
+  compiled.c elementwise.c isa.c map.c memory.c method.c pool.c pool_channels.c program.c
   reduce.c reduce_ways.c run.c source.c
   gathers/dense.c gathers/gathers.c gathers/spread.c gathers/windows.c
   rows/phases.c rows/rows.c rows/sinks.c rows/sources.c space.c status.c stopping.c threads.c tiles.c)
 target_link_libraries(rlxops PRIVATE Threads::Threads m)
-set_target_properties(rlxops PROPERTIES SUFFIX ".so")
-if(NOT APPLE)
+if(WIN32)
+  # A DLL exports what a list names: here, the functions of the interface.
+  file(READ "${RLX_GENERATED}/native/rlx_abi.h" interface)
+  string(REGEX MATCHALL "rlx_[a-z0-9_]+\\(" functions "${interface}")
+  list(REMOVE_DUPLICATES functions)
+  string(REPLACE "(" "\n" functions ${functions})
+  file(GENERATE OUTPUT exports.def CONTENT "EXPORTS\n${functions}")
+  target_sources(rlxops PRIVATE fused_windows.c system_windows.c "${CMAKE_CURRENT_BINARY_DIR}/exports.def")
+  # So that it needs none of the compiler's own DLLs.
+  target_link_options(rlxops PRIVATE -static)
+else()
+  target_sources(rlxops PRIVATE cpus.c system_posix.c)
+  set_target_properties(rlxops PROPERTIES SUFFIX ".so")
+endif()
+if(NOT APPLE AND NOT WIN32)
   # Workers run this code until the process ends.
   target_link_options(rlxops PRIVATE "LINKER:-z,nodelete")
 endif()
@@ -40,6 +70,10 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -ftree-vectorize")
 if(CMAKE_C_COMPILER_ID STREQUAL GNU)
   # -fno-tree-ter keeps the parts of a vector interleaved as they are written.
   set(kernel_options -fno-tree-ter -fvect-cost-model=dynamic -ftrack-macro-expansion=0)
+  if(WIN32)
+    # There GCC does not align the stack for the wide registers that it spills.
+    list(APPEND kernel_options -Wa,-muse-unaligned-vector-move)
+  endif()
   # Scheduling for register pressure spills less, which gains a tenth on the long functions.
   set_source_files_properties(kernels/map_loops.c PROPERTIES
                               COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
@@ -77,13 +111,12 @@ endif()
 add_kernels(portable)
 
 # A wheel and `cmake --install` give the same folder, which is all that a C program needs.
-install(TARGETS rlxops LIBRARY DESTINATION rlxops)
+install(TARGETS rlxops LIBRARY DESTINATION rlxops RUNTIME DESTINATION rlxops ARCHIVE DESTINATION rlxops)
 install(FILES include/rlxops.h "${RLX_GENERATED}/c/rlx_ops.h" "${RLX_GENERATED}/native/rlx_abi.h"
               "${RLX_GENERATED}/native/rlx_hash.h"
         DESTINATION rlxops/include)
 if(SKBUILD)
   add_subdirectory(front)
-  install(DIRECTORY "${repository}/spec" DESTINATION rlxops)
   # What the library was built from, for compiled programs and `rlxops parity --record`.
   install(DIRECTORY ./ DESTINATION rlxops/native_sources)
   install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/options" DESTINATION rlxops OPTIONAL)

@@ -19,16 +19,44 @@ static bool always(void) { return true; }
 DECLARE(avx512)
 DECLARE(avx2)
 
-// The built-in also asks whether the operating system saves the wide registers.
-static bool has_avx2(void) {
+typedef struct {
     unsigned eax, ebx, ecx, edx;
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __get_cpuid(1, &eax, &ebx, &ecx, &edx) && (ecx & bit_F16C);
+} leaf;
+
+// Not __builtin_cpu_supports, which in a DLL from Clang finds nothing.
+static leaf cpu_leaf(unsigned number) {
+    leaf found = {0};
+    __get_cpuid_count(number, 0, &found.eax, &found.ebx, &found.ecx, &found.edx);
+    return found;
+}
+
+static bool has_all(unsigned flags, unsigned wanted) { return (flags & wanted) == wanted; }
+
+// Whether the operating system keeps these registers when it switches threads.
+static bool saves(unsigned registers) {
+    unsigned low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return has_all(low, registers);
+}
+
+enum { YMM_REGISTERS = 0x06, ZMM_REGISTERS = 0xE0, VP2INTERSECT = 1 << 8 };
+
+static bool has_avx2(void) {
+    return has_all(cpu_leaf(1).ecx, bit_OSXSAVE | bit_FMA | bit_F16C) && saves(YMM_REGISTERS) &&
+           has_all(cpu_leaf(7).ebx, bit_AVX2);
 }
 
 static bool has_avx512(void) {
-    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-           __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") && has_avx2();
+    return has_avx2() && saves(ZMM_REGISTERS) &&
+           has_all(cpu_leaf(7).ebx, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL);
+}
+
+// Asked once, since in a virtual machine cpuid takes microseconds.
+static bool is_amd_with_avx512, has_vp2intersect;
+
+__attribute__((constructor)) static void identify_cpu(void) {
+    is_amd_with_avx512 = cpu_leaf(0).ebx == signature_AMD_ebx && has_avx512();
+    has_vp2intersect = has_avx512() && has_all(cpu_leaf(7).edx, VP2INTERSECT);
 }
 #elif defined(__aarch64__)
 DECLARE(neon)
@@ -62,7 +90,7 @@ const instruction_set *current_isa(void) {
 // Measured: Zen 4 reads one line a tenth faster than four, and Zen 3 reads four faster than one.
 bool prefers_one_line(void) {
 #if defined(__x86_64__)
-    return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");
+    return is_amd_with_avx512;
 #else
     return false;
 #endif
@@ -71,7 +99,7 @@ bool prefers_one_line(void) {
 // Measured: that costs Zen 4 a third, and gains Zen 5 a tenth. Only Zen 5 has this instruction.
 bool gains_from_prefetching_all(void) {
 #if defined(__x86_64__)
-    return __builtin_cpu_supports("avx512vp2intersect");
+    return has_vp2intersect;
 #else
     return false;
 #endif

@@ -1,13 +1,10 @@
 // A bounded pool of large blocks. Fresh pages fault in one by one, which costs more than most ops.
-#define _GNU_SOURCE
-#include <pthread.h>
-#include <sys/mman.h>
-
 #include "rlxops.h"
+#include "system.h"
 
 // Memory starts on a page. If an output starts a little further into its page than an input does,
 // each load looks as if it overlapped the store before it, and a streaming loop runs at half speed.
-enum { HEADER_BYTES = 4096, GRANULE = 64 * 1024, HUGE_PAGE = 2 * 1024 * 1024 };
+enum { HEADER_BYTES = 4096, GRANULE = 64 * 1024 };
 
 typedef struct block {
     size_t bytes;
@@ -21,7 +18,7 @@ static size_t idle_bytes, idle_limit = (size_t)256 << 20;
 
 static void take_mutex(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
-static void guard_forks(void) { pthread_atfork(take_mutex, unlock, unlock); }
+static void guard_forks(void) { on_fork(take_mutex, unlock, unlock); }
 
 static void lock(void) {
     pthread_once(&fork_guard_once, guard_forks);
@@ -37,7 +34,7 @@ static void trim(size_t limit) {
             link = &idle->older;
         } else {
             *link = idle->older;
-            munmap(idle, idle->bytes);
+            unmap_pages(idle, idle->bytes);
         }
     }
 }
@@ -54,12 +51,8 @@ static block *take_idle(size_t bytes) {
 }
 
 static block *map_block(size_t bytes) {
-    block *fresh = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (fresh == MAP_FAILED) return NULL;
-#ifdef MADV_HUGEPAGE
-    if (bytes >= 2 * HUGE_PAGE) madvise(fresh, bytes, MADV_HUGEPAGE);
-#endif
-    fresh->bytes = bytes;
+    block *fresh = map_pages(bytes);
+    if (fresh) fresh->bytes = bytes;
     return fresh;
 }
 

@@ -1,16 +1,11 @@
 #define _GNU_SOURCE
 #include "stopping.h"
 
-#include <pthread.h>
 #include <time.h>
 #include <unistd.h>
-#if defined(__linux__)
-#include <sys/syscall.h>
-#elif !defined(__APPLE__)
-#include <pthread_np.h>
-#endif
 
 #include "rlxops.h"
+#include "system.h"
 
 enum { POLL_MILLISECONDS = 50 };
 
@@ -44,17 +39,9 @@ static int64_t milliseconds(void) {
 
 void start_clock(participant *own) { own->next_poll = milliseconds() + POLL_MILLISECONDS; }
 
-static bool is_main_thread(void) {
-#ifdef __linux__
-    return syscall(SYS_gettid) == getpid();
-#else
-    return pthread_main_np() == 1;
-#endif
-}
-
 static void ask(participant *own) {
     const rlx_poll poll = installed_poll;
-    if (!(own->polls = poll && is_main_thread())) return;
+    if (!(own->polls = poll && handles_signals())) return;
     const pid_t process = getpid();
     const float_mode ours = enter_default_float_mode();
     restore_float_mode(own->callers_mode);

@@ -1,16 +1,13 @@
 #define _GNU_SOURCE
 #include "threads.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "cpus.h"
 #include "kernels.h"
+#include "system.h"
 
 enum { MAX_THREADS = 1024, SPINS_PER_CHECK = 32 };
 // Long enough to bridge the gap between two calls from Python.
@@ -57,8 +54,8 @@ static void forget_workers(void) {
 }
 
 static void set_up(void) {
-    is_set_up = pthread_key_create(&scratch_key, free) == 0 &&
-                pthread_atfork(NULL, NULL, forget_workers) == 0;
+    is_set_up = pthread_key_create(&scratch_key, free_aligned) == 0 &&
+                on_fork(NULL, NULL, forget_workers);
 }
 
 int rlx_set_threads(int count) {
@@ -163,25 +160,12 @@ static void *serve(void *argument) {
 }
 
 static bool start_worker(seat *own) {
-    if (!own->scratch) own->scratch = aligned_alloc(CACHE_LINE, SCRATCH_BYTES);
+    if (!own->scratch) own->scratch = allocate_aligned(CACHE_LINE, SCRATCH_BYTES);
     if (!own->scratch) return false;
     own->state = IDLE;
     pthread_mutex_init(&own->mutex, NULL);
     pthread_cond_init(&own->wake, NULL);
-    // Signals are for the program's own threads.
-    sigset_t all, callers;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
-    pthread_t thread;
-    const bool started = pthread_create(&thread, NULL, serve, own) == 0;
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
-    if (started) {
-#ifdef __linux__
-        pthread_setname_np(thread, "rlxops");
-#endif
-        pthread_detach(thread);
-    }
-    return started;
+    return start_daemon(serve, own);
 }
 
 static void run_in_pool(task_function function, const void *job, int64_t tasks, int threads,
@@ -206,9 +190,9 @@ static void *callers_scratch(void) {
     pthread_once(&set_up_once, set_up);
     if (!is_set_up) return NULL;
     void *scratch = pthread_getspecific(scratch_key);
-    if (!scratch && (scratch = aligned_alloc(CACHE_LINE, SCRATCH_BYTES)) &&
+    if (!scratch && (scratch = allocate_aligned(CACHE_LINE, SCRATCH_BYTES)) &&
         pthread_setspecific(scratch_key, scratch)) {
-        free(scratch);
+        free_aligned(scratch);
         return NULL;
     }
     return scratch;
@@ -222,7 +206,7 @@ int run_tasks(task_function function, const void *job, int64_t tasks) {
     participant caller = {.status = &run.status, .polls = true};
     join_run(&caller);
     // A call from a poll finds the thread's own scratch in use.
-    void *scratch = caller.outer ? aligned_alloc(CACHE_LINE, SCRATCH_BYTES) : callers_scratch();
+    void *scratch = caller.outer ? allocate_aligned(CACHE_LINE, SCRATCH_BYTES) : callers_scratch();
     const int threads = tasks > 1 ? rlx_threads() : 1;
     caller.callers_mode = enter_default_float_mode();
     if (tasks > 1) start_clock(&caller);
@@ -239,7 +223,7 @@ int run_tasks(task_function function, const void *job, int64_t tasks) {
         }
     }
     restore_float_mode(caller.callers_mode);
-    if (caller.outer) free(scratch);
+    if (caller.outer) free_aligned(scratch);
     leave_run(&caller);
     return run.status;
 }

@@ -6,8 +6,10 @@ A back end is a package `rlxops_backends.NAME` with two functions. Both take a d
 kernels, such as the CPU's, gives a `Session` of `rlxops.core.sessions` in place of the Driver.
 """
 
+import ctypes
 import importlib
 import os
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -102,4 +104,10 @@ def require(module: str, extra: str) -> Any:
 
 def host_memory_bytes() -> int:
     """The limit for a software driver, whose allocations succeed until the process is killed."""
+    if sys.platform == "win32":
+        kibibytes = ctypes.c_uint64()
+        is_known = ctypes.windll.kernel32.GetPhysicallyInstalledSystemMemory(
+            ctypes.byref(kibibytes)
+        )
+        return kibibytes.value << 10 if is_known else sys.maxsize
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

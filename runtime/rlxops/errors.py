@@ -62,6 +62,21 @@ class DeviceUnavailableError(DeviceError):
     """A device cannot be used. The message says why, and what to install."""
 
 
+class UnsupportedError(DeviceError):
+    """A device has no way to express an op. The message names the op, and what is missing."""
+
+
+class PlaceError(ArgumentError):
+    """A device has met a target, or another place, outside its row."""
+
+    @classmethod
+    def on(cls, device: object) -> "PlaceError":
+        return cls(
+            f"on {device}, in this call or an earlier one, a target or another place is "
+            "out of range: it is negative, or not less than the length of its row"
+        )
+
+
 class MixedDevicesError(ArgumentError):
     """The arrays of one call are not all on the device that it runs on."""
 

@@ -192,6 +192,8 @@ def test_webgpu_runs_and_directx_is_only_direct3d():
         ("opengl", "moderngl", "opengl"),
         ("oneapi", "pyopencl", "oneapi"),
         ("cuda", "cuda.bindings.driver", "cuda"),
+        ("mlx", "mlx.core", "mlx"),
+        ("tpu", "jax", "tpu"),
     ],
 )
 def test_a_missing_binding_names_its_extra(device, module, extra):

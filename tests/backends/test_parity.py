@@ -2,15 +2,18 @@
 
 import json
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import rlxops as rx
 from rlxops.backend import SHADER_DTYPES
 from rlxops_backends.cuda import compiler as nvrtc
 from rlxops_backends.hip import compiler as hiprtc
+from rlxops_tools import cli
 from support.devices import RUNNABLE, require_compiler, require_device
 from support.spec_folder import ROOT
 from support.tools import missing, require_program
@@ -83,10 +86,46 @@ def test_all_means_each_back_end_that_runs():
     assert {"cpu", *RUNNABLE} <= {report["device"] for report in reports}
 
 
-@pytest.mark.parametrize("device", ["metal", "cuda"])
-def test_every_op_passes_as_cpp(device):
+# The test under fast math has Metal's float32. Each other dtype is much like one of these.
+@pytest.mark.parametrize("way", ["metal float16 int32 bool", "cuda float32 float64 int8 uint64"])
+def test_every_op_passes_as_cpp(way):
     require_program("c++")
-    assert_all("passed", "--device", device, "--as-cpp")
+    device, *dtypes = way.split()
+    assert_all("passed", "--device", device, "--as-cpp", *(f"--dtype={each}" for each in dtypes))
+
+
+def test_every_op_passes_on_mlx():
+    require_device("mlx")
+    assert_all("passed", "--device", "mlx")
+
+
+def test_hlsl_passes_on_vulkan(vulkan):
+    """`make platforms` has the other dtypes."""
+    assert_all("passed", "--device=directx", "--emulate", "--dtype=float32", "--dtype=int32")
+
+
+def test_each_kind_of_op_passes_on_xla():
+    """XLA takes a second for each case, and what it gets differs from MLX's only by its table."""
+    ops = [f"--op={op}" for op in "sin round shr div lt prod logsumexp cumsum argmax".split()]
+    assert_all("passed", "--device=tpu", "--emulate", "--dtype=float32", "--dtype=int32", *ops)
+
+
+@pytest.mark.skipif(platform.machine() == "aarch64", reason="coremltools has no build for it")
+def test_core_ml_passes_or_refuses():
+    [report] = json.loads(run_parity("--json", "--device=ane", "--emulate").stdout)["devices"]
+    ops = {status: set() for status in report["counts"]}
+    for case in report["cases"]:
+        ops[case["status"]].add(case["op"])
+    assert report["how"] == "emulated" and not ops["failed"] and len(ops["passed"]) > 60
+    assert ops["refused"] == {"mod", "atan2", "bit_and", "bit_or", "bit_xor", "shl", "shr"}
+
+
+def test_emulation_is_only_for_what_cannot_run_and_makes_nothing_available(vulkan, capsys):
+    few = ["--emulate", "--json", "--op=relu", "--call=unary", "--dtype=float32"]
+    assert cli.main(["parity", "--device=vulkan,cuda,tpu", *few]) == 0
+    reports = json.loads(capsys.readouterr().out)["devices"]
+    assert [each["how"] for each in reports] == ["software", "cpp", "emulated"]
+    assert not rx.is_available("tpu") and rx.pick_auto_device().label == "cpu"
 
 
 def test_the_bounds_hold_under_fast_math():

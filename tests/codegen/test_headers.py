@@ -204,7 +204,7 @@ def test_every_name_that_a_header_defines_has_the_prefix(native, language):
     """So no header clashes with another prefix's."""
     defined = re.compile(
         r"^#define (\w+)|^(?:typedef struct .* |struct )(\w+)[ ;](?:$|\{)"
-        r"|^\w[\w ]* (\w+)(?:\(|\[| =)"
+        r"|^\w[\w <>]* (\w+)(?:\(|\[| =|:)"
     )
     lines = native.header(language).read_text(encoding="ascii").splitlines()
     found = [defined.match(line) for line in lines if re.match(r"#define|\w", line)]

@@ -12,7 +12,6 @@ from support.caches import forget_calls
 
 GPU_DTYPES = frozenset({"float32", "float16", "int32", "uint32", "bool"})
 NO_DRIVER = "its driver is missing; install the driver"
-WITHOUT_BACK_END = ("mlx", "ane", "tpu", "hexagon")
 
 
 class FakeMachine:
@@ -28,7 +27,8 @@ class FakeMachine:
         self._now = 0.0
         for name in [name for name in os.environ if name.upper().startswith("RLX_")]:
             monkeypatch.delenv(name)
-        gpus = [kind for kind in rx.Device if kind.label not in ("cpu", *WITHOUT_BACK_END)]
+        # The manual shows the reason that Core ML gives.
+        gpus = [kind for kind in rx.Device if kind.label not in ("cpu", "ane")]
         monkeypatch.setattr(probing, "probed", dict.fromkeys(gpus, NO_DRIVER))
         monkeypatch.setattr(devices, "_settings", None)
         monkeypatch.setattr(rx.env, "_warned", set())

@@ -21,15 +21,18 @@ def run(*command, **options):
     return done.stdout
 
 
-def build_library(name, *settings):
-    """The path of librlxops.so, built with these CMake settings. A warning is an error."""
-    # Where the system has no CMake, `make` puts one in the virtual environment.
+def cmake():
+    # Where the system has none, `make` puts one in the virtual environment.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    cmake = shutil.which("cmake", path=path) or require_program("cmake")
+    return shutil.which("cmake", path=path) or require_program("cmake")
+
+
+def build_library(name, *settings):
+    """The path of librlxops, built with these CMake settings. A warning is an error."""
     folder = REPOSITORY / "build" / name
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        run(cmake, "-S", NATIVE, "-B", folder, "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON", *settings)
-        run(cmake, "--build", folder, "--parallel", min(os.cpu_count() or 1, 4))
-    return folder / "librlxops.so"
+        run(cmake(), "-S", NATIVE, "-B", folder, "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON", *settings)
+        run(cmake(), "--build", folder, "--parallel", min(os.cpu_count() or 1, 4))
+    return next(path for path in folder.glob("librlxops.*") if path.suffix in (".so", ".dll"))

@@ -24,7 +24,7 @@ def test_devices_shows_adapters_reasons_and_the_automatic_choice(machine):
     assert "\ncuda (nvidia)\n    cuda:0  Fake cuda 0\n    cuda:1  Fake cuda 1\n" in out
     assert "\nvulkan (vk)\n    vulkan:0  Fake vulkan 0, a software driver\n" in out
     assert f"\nrocm (hip, amd)\n    rocm is not available: {NO_DRIVER}\n" in out
-    assert "\ntpu\n    tpu is not available: rlxops has no back end for it yet\n" in out
+    assert "\ntpu\n    tpu is not available: its driver is missing" in out
     assert out.endswith("\nauto picks cuda\n")
 
 

@@ -2,13 +2,14 @@
 
 import contextlib
 import functools
-import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable
 
 from rlxops import env
 from rlxops.base import default_rounding
+from rlxops.base.fork_hooks import in_forked_child
 from rlxops.core import log, native
 from rlxops.errors import LibraryError
 
@@ -51,6 +52,8 @@ class Program:
         try:
             if isa == "portable":
                 raise UncompilableError("the instruction set has no vectors")
+            if sys.platform == "win32":
+                raise UncompilableError("this is Windows")
             if not (path := compiler.find()):
                 raise UncompilableError(f"none of {', '.join(compiler.NAMES)} is on the PATH")
             self.struct.loops, self._library = compiler.loaded(path, self._source(), isa)
@@ -90,4 +93,4 @@ def _after_fork() -> None:
         program.has_thread, program.struct.work_left = False, _WORTH_COMPILING
 
 
-os.register_at_fork(after_in_child=_after_fork)
+in_forked_child(_after_fork)

@@ -1,6 +1,6 @@
 """The CPU as a device."""
 
-import os
+import platform
 
 import numpy as np
 
@@ -27,7 +27,7 @@ def _name() -> str:
         with open("/proc/cpuinfo") as lines:
             return next(line.partition(":")[2].strip() for line in lines if "model name" in line)
     except (OSError, StopIteration):
-        return os.uname().machine
+        return platform.machine()
 
 
 class Session:

@@ -6,16 +6,12 @@ import numpy as np
 
 from rlxops.backend import Driver
 from rlxops.base.device_names import DeviceRef
-from rlxops.errors import ArgumentError
+from rlxops.errors import PlaceError
 from rlxops_backends.kernels.allocator import Allocator
 from rlxops_backends.kernels.description import WORD_BYTES
 
 # Where reading it waits, a program that never waits is made to after so many calls.
 _MOST_UNCHECKED = 256
-
-
-class PlaceError(ArgumentError):
-    """A kernel has met a place outside its row."""
 
 
 class Alarm:
@@ -44,10 +40,7 @@ class Alarm:
         """Whoever waits for the device calls this."""
         if self._is_set():
             self._clear()
-            raise PlaceError(
-                f"on {self._device}, in this call or an earlier one, a target or another place is "
-                "out of range: it is negative, or not less than the length of its row"
-            )
+            raise PlaceError.on(self._device)
 
     def _is_set(self) -> bool:
         if self._shared is not None:

@@ -1,10 +1,9 @@
 """A driver as a session: what the runtime sees of each kernel back end."""
 
-import os
-
 from rlxops.backend import Driver
 from rlxops.base.device_names import DeviceRef
 from rlxops.base.dtypes import DType
+from rlxops.base.fork_hooks import in_forked_child
 from rlxops.core import forks, sessions
 from rlxops.core.bound import Bound
 from rlxops.core.device_array import DeviceArray
@@ -38,4 +37,4 @@ class Session:
             self.gpu.locked(self.gpu.synchronize)
 
 
-os.register_at_fork(after_in_child=lambda: forks.never_finalize(sessions.sessions))
+in_forked_child(lambda: forks.never_finalize(sessions.sessions))

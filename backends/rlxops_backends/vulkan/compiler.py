@@ -1,8 +1,9 @@
-"""GLSL to SPIR-V, by glslang."""
+"""GLSL or HLSL to SPIR-V, by glslang."""
 
 import functools
 import shutil
 import subprocess
+import sys
 
 from rlxops.errors import DeviceError, DeviceUnavailableError
 from rlxops_backends.disk_cache import cached
@@ -11,10 +12,13 @@ _OPTIONS = ("-V", "--target-env", "vulkan1.0")
 # No files: on a full disk glslang cuts its output short, and reports success. Its messages take
 # the standard output.
 _PIPES = ("--stdin", "-S", "comp", "-o", "/dev/stderr")
+HLSL = ("-D", "-e", "main")
 _SPIRV_MAGIC = b"\x03\x02\x23\x07"
 
 
 def program() -> str:
+    if sys.platform == "win32":
+        raise DeviceUnavailableError("on Windows, rlxops cannot run glslang; use directx or gpu")
     if path := shutil.which("glslangValidator") or shutil.which("glslang"):
         return path
     raise DeviceUnavailableError(
@@ -38,8 +42,9 @@ def _version() -> str:
     return _run("--version").stdout.decode()
 
 
-def build(text: str) -> bytes:
-    return cached(text, _OPTIONS + _PIPES, _version(), lambda: compile_with(text, _OPTIONS))
+def build(text: str, *more: str) -> bytes:
+    options = _OPTIONS + more
+    return cached(text, options + _PIPES, _version(), lambda: compile_with(text, options))
 
 
 def compile_with(text: str, options: tuple[str, ...]) -> bytes:

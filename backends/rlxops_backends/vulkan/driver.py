@@ -83,13 +83,16 @@ class VulkanDriver:
             self._copy(buffer, offset, self._staging, 0, part.size)
             part.data[:] = self._staged[: part.size]
 
+    def spirv(self, kernel: Kernel) -> bytes:
+        return compiler.build(shaders.source("vulkan", "glsl", kernel, _GROUP_SIZE))
+
     def compile(self, kernel: Kernel) -> Any:
         vk, device = self._vk, self._device
         buffers = len(kernel.written + kernel.read)
         if buffers not in self._bindings:
             self._bindings[buffers] = Bindings(device, buffers)
         layout = self._bindings[buffers].layout
-        spirv = compiler.build(shaders.source("vulkan", "glsl", kernel, _GROUP_SIZE))
+        spirv = self.spirv(kernel)
         code, name = vk.ffi.from_buffer("uint32_t[]", spirv), vk.ffi.new("char[]", b"main")
         module = vk.create("ShaderModule", device, codeSize=len(spirv), pCode=code)
         try:

@@ -172,8 +172,9 @@ def spelling(spec: Spec, language: Language) -> dict[str, object]:
     """What a template needs to write helpers in the language."""
     printer = Printer(spec, language, "f32")
 
-    def primitive(name: str, *args: str, type: str = "float") -> str:
-        return printer.text(Prim(name, tuple(Var(arg, Type(type)) for arg in args)))
+    def primitive(name: str, *args: str, type: str = "float", element: str = "f32") -> str:
+        step = Prim(name, tuple(Var(arg, Type(type)) for arg in args))
+        return Printer(spec, language, element).text(step)
 
     def choose(condition: str, if_true: str, if_false: str) -> str:
         return primitive("select", condition, if_true, if_false)

@@ -28,9 +28,9 @@ _Sources = Mapping[str, tuple[str, list[str]]]
 
 
 def kernel_hashes(spec: Spec, language: str) -> dict[str, str]:
-    """By row name. Summaries and other ops have no part in a hash."""
+    """By row name. Summaries and other ops have no part in a hash. A graph has no language."""
     # C has the formula in float64, and the bits that an IEEE device is held to.
-    languages = [LANGUAGES[name] for name in dict.fromkeys([language, C.name])]
+    languages = [LANGUAGES[name] for name in dict.fromkeys([language or C.name, C.name])]
     sources = [
         _sources(Printer(spec, each, element)) for each in languages for element in each.elements
     ]

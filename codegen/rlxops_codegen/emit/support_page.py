@@ -16,10 +16,12 @@ PATH = "docs/support.md"
 # What a cell can say, with the one that wins first.
 _STATES = {
     "failed": ("**failed**", "a result was out of bounds, or a call raised an error"),
-    "hardware": ("hardware", "run on the hardware that is named below, and passed"),
+    "hardware": ("hardware", "run on the hardware that is named above, and passed"),
     "software": ("software", "run on a software driver, and passed"),
+    "emulated": ("emulated", "run in the emulation that is named above, and passed"),
     "cpp": ("C++", "its kernels were run as C++ and passed; the driver was not run"),
     "compiled": ("compiled", "only compiled, so nothing is known of its results"),
+    "refused": ("refused", "the device cannot express it, and a call raises an error that says so"),
     "unproven": ("unproven", "some of the code that it ran has changed since it was tried"),
     "never": ("never run", "neither run nor compiled"),
 }
@@ -42,7 +44,9 @@ class _Checked:
 
     def state(self, name: str) -> str:
         if rows := self._current(name):
-            return "failed" if any(row.failed for row in rows) else self.run.how
+            if any(row.failed for row in rows):
+                return "failed"
+            return "refused" if rows[-1].refused else self.run.how
         return "unproven" if name in self.run.rows or name in self.run.exhaustive else "never"
 
     def tally(self) -> str:
@@ -79,12 +83,14 @@ def emit(spec: Spec, code: Mapping[str, str] | None = None) -> Iterator[tuple[st
     hashes = functools.cache(functools.partial(kernel_hashes, spec))
     runs = {
         device.label: [
-            _Checked(run, hashes(device.language), (code or {}).get(device.label))
+            _Checked(
+                run, hashes(run.language or device.language or ""), (code or {}).get(device.label)
+            )
             for run in spec.evidence
             if run.device == device.label
         ]
         for device in spec.devices.devices
-        if device.language
+        if device.language or device.backend
     }
 
     def cell(device: str, name: str) -> str:

@@ -24,7 +24,7 @@ Values = dict[str, Any]
 
 
 class Domain(abc.ABC):
-    """A kind of number. One whose values are arrays also overrides the last three methods."""
+    """A kind of number. One whose values are arrays also overrides the last four methods."""
 
     @abc.abstractmethod
     def constant(self, const: Const) -> Any: ...
@@ -35,6 +35,9 @@ class Domain(abc.ABC):
 
     @abc.abstractmethod
     def libm(self, name: str, args: Sequence[Any]) -> Any: ...
+
+    def lookup(self, table: Table, index: Any) -> Any:
+        return table.values[min(max(index, 0), len(table.values) - 1)]
 
     def is_single(self, condition: Any) -> bool:
         """Whether it is one truth, so that only the branch which it takes needs a value."""
@@ -149,6 +152,4 @@ class Evaluator:
             return self._domain.primitive(expr, args)
         if isinstance(expr, Call):
             return self.call(self._functions[expr.function], args, expr.derivative)
-        # Only kernels read tables, and they are evaluated at one point at a time.
-        entries = self._tables[expr.table].values
-        return entries[min(max(args[0], 0), len(entries) - 1)]
+        return self._domain.lookup(self._tables[expr.table], args[0])

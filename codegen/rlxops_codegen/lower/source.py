@@ -24,7 +24,7 @@ def source(namespace: Namespace, graph: Graph, language: str, zeros: Sequence[st
     The function takes each input, and then `zeros`, which must be 0 and unknown to the compiler.
     Several results have one type, and come in a struct.
     """
-    graph = _without_backward(namespace, graph)
+    graph = without_backward(namespace, graph)
     printers = _printers(namespace, graph, language)
     single, types = printers["f32"], LANGUAGES[language].types
     inputs = [(f"v{index}", type) for index, type in enumerate(graph.inputs)]
@@ -45,7 +45,7 @@ def source(namespace: Namespace, graph: Graph, language: str, zeros: Sequence[st
 
 def statements(namespace: Namespace, graph: Graph, language: str, zeros: Sequence[str]) -> str:
     """They read the inputs from v0, v1 and so on, and declare the results as r0, r1 and so on."""
-    graph = _without_backward(namespace, graph)
+    graph = without_backward(namespace, graph)
     printers, spelled = _printers(namespace, graph, language), LANGUAGES[language]
 
     def with_results(lines: list[str], results: Sequence[Expr]) -> list[str]:
@@ -60,7 +60,7 @@ def statements(namespace: Namespace, graph: Graph, language: str, zeros: Sequenc
 def own_ops(namespace: Namespace, graphs: Iterable[Graph], language: str) -> str:
     """The definitions that these graphs call and the header lacks."""
     seen, definitions = set[tuple[str, int | None, str]](), list[str]()
-    for graph in (_without_backward(namespace, each) for each in graphs):
+    for graph in (without_backward(namespace, each) for each in graphs):
         printers = _printers(namespace, graph, language)
         for node in (node for node in graph.nodes if node.operation == CALL):
             printer = printers[graph.element(node)]
@@ -73,7 +73,7 @@ def _printers(namespace: Namespace, graph: Graph, language: str) -> dict[str, Pr
     return {type: Printer(spec, LANGUAGES[language], type) for type in graph.types | {"f32"}}
 
 
-def _without_backward(namespace: Namespace, graph: Graph) -> Graph:
+def without_backward(namespace: Namespace, graph: Graph) -> Graph:
     """A header has each op's derivative, and no function that multiplies it."""
     builder, copies = GraphBuilder(), list[int]()
     for index, node in enumerate(graph.nodes):
@@ -101,7 +101,7 @@ def _text(
         value, is_single = graph.expression(node), graph.element(node) == "f32"
         is_fenced = is_single and node.operation != CONVERT
         fenced = _fenced(value, hidden) if is_fenced else value
-        return Assign((Var(name, value.type),), ir.rewritten(fenced, _spelled_out))
+        return Assign((Var(name, value.type),), ir.rewritten(fenced, spelled_out))
 
     def text(body: Body) -> str:
         lines, types = [], language.types
@@ -120,7 +120,7 @@ def _text(
     )
 
 
-def _spelled_out(expr: Expr) -> Expr:
+def spelled_out(expr: Expr) -> Expr:
     if not (isinstance(expr, Prim) and expr.name == UNLESS_ZERO):
         return expr
     value, witness = expr.args

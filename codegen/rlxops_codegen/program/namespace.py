@@ -133,8 +133,9 @@ class Namespace:
         argument = call.args[:1] * (len(function.args) == 1)
         return flat.value(Prim(OP_RESULT, (result, *argument), Type.OPEN))
 
-    def routine(self, call: Call, element: str) -> Routine:
-        function = self.functions[call.function]
+    def routine(self, call: Call, element: str, function: Function | None = None) -> Routine:
+        """`function` stands in for the one that is called."""
+        function = function or self.functions[call.function]
         if call.derivative is None:
             return routines.routine(function, element)
         is_activation = call.function in self.ops and len(function.args) == 1

@@ -78,8 +78,6 @@ def _device(
     language = fields.get("language")
     if project.runtime and language and language not in project.languages:
         report.error(fields.at("language"), f"project.yaml does not list the language {language}")
-    if "backend" in fields and "language" not in fields.written():
-        report.error(fields.key_at("backend"), "a device with a back end needs a 'language'")
     return Device(
         label=label,
         summary=fields.get("summary", ""),

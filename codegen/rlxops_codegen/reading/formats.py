@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rlxops_codegen.expr.primitives import LIBM
-from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
+from rlxops_codegen.languages import DEFAULT_LANGUAGES, ENUM_LANGUAGES, LANGUAGES
 from rlxops_codegen.model import Kind, Linear, Math, Role
 from rlxops_codegen.reading.shapes import (
     Choice,
@@ -256,7 +256,7 @@ PROJECT = Record(
         "package": Key(NAME, "The generated Python package.", required=True),
         "languages": Key(
             ListOf(Choice(*LANGUAGES, *ENUM_LANGUAGES)),
-            f"What to emit. The default is all but {' and '.join(ENUM_LANGUAGES)}.",
+            f"What to emit. The default is {', '.join(DEFAULT_LANGUAGES)}.",
         ),
         "math": Key(
             Choice(*(source.value for source in Math)),

@@ -9,7 +9,7 @@ from rlxops_codegen import evidence
 from rlxops_codegen.diagnostics import Report, UsageError
 from rlxops_codegen.expr.primitives import LIBM
 from rlxops_codegen.expr.scalar import Scalar
-from rlxops_codegen.languages import ENUM_LANGUAGES, LANGUAGES
+from rlxops_codegen.languages import DEFAULT_LANGUAGES, ENUM_LANGUAGES, LANGUAGES
 from rlxops_codegen.model import (
     Composite,
     CompositeFamily,
@@ -190,7 +190,7 @@ def _head(node: Node | None, wanted: str) -> str | None:
 
 
 def _project(settings: dict[str, Any]) -> Project:
-    chosen = settings.get("languages", LANGUAGES)
+    chosen = settings.get("languages", DEFAULT_LANGUAGES)
     return Project(
         prefix=settings.get("prefix", ""),
         package=settings.get("package", ""),

@@ -152,18 +152,43 @@ static inline float rlx_prim_from_bits_u32(uint32_t a) {
     memcpy(&result, &a, sizeof result);
     return result;
 }
+// For Hexagon, Clang turns a comparison and a select into a maximum, which drops NaN.
+static inline bool rlx_prim_lt_f32(float a, float b) {
+#ifdef __hexagon__
+    __asm__("" : "+r"(a));
+#endif
+    return a < b;
+}
+static inline bool rlx_prim_le_f32(float a, float b) {
+#ifdef __hexagon__
+    __asm__("" : "+r"(a));
+#endif
+    return a <= b;
+}
+static inline bool rlx_prim_gt_f32(float a, float b) {
+#ifdef __hexagon__
+    __asm__("" : "+r"(a));
+#endif
+    return a > b;
+}
+static inline bool rlx_prim_ge_f32(float a, float b) {
+#ifdef __hexagon__
+    __asm__("" : "+r"(a));
+#endif
+    return a >= b;
+}
 static inline bool rlx_prim_isnan_f32(float a) { return a != a; }
 // NaN wins, and +0 is above -0. The two orders differ only for those, and setting more bits of a
 // NaN leaves it one. So loops have no branch to vectorize.
 static inline float rlx_prim_max_f32(float a, float b) {
-    uint32_t a_first = rlx_prim_bits_f32(a > b ? a : b);
-    uint32_t b_first = rlx_prim_bits_f32(b > a ? b : a);
+    uint32_t a_first = rlx_prim_bits_f32(rlx_prim_gt_f32(a, b) ? a : b);
+    uint32_t b_first = rlx_prim_bits_f32(rlx_prim_gt_f32(b, a) ? b : a);
     uint32_t stray_sign = (a_first ^ b_first) & (uint32_t)(1) << 31;
     return rlx_prim_from_bits_u32((a_first | b_first) ^ stray_sign);
 }
 static inline float rlx_prim_min_f32(float a, float b) {
-    uint32_t a_first = rlx_prim_bits_f32(a < b ? a : b);
-    uint32_t b_first = rlx_prim_bits_f32(b < a ? b : a);
+    uint32_t a_first = rlx_prim_bits_f32(rlx_prim_lt_f32(a, b) ? a : b);
+    uint32_t b_first = rlx_prim_bits_f32(rlx_prim_lt_f32(b, a) ? b : a);
     return rlx_prim_from_bits_u32(a_first | b_first);
 }
 static inline int32_t rlx_prim_to_int_f32(float a) {
@@ -181,18 +206,43 @@ static inline double rlx_prim_from_bits_u64(uint64_t a) {
     memcpy(&result, &a, sizeof result);
     return result;
 }
+// For Hexagon, Clang turns a comparison and a select into a maximum, which drops NaN.
+static inline bool rlx_prim_lt_f64(double a, double b) {
+#ifdef __hexagon__
+    __asm__("" : "+r"(a));
+#endif
+    return a < b;
+}
+static inline bool rlx_prim_le_f64(double a, double b) {
+#ifdef __hexagon__
+    __asm__("" : "+r"(a));
+#endif
+    return a <= b;
+}
+static inline bool rlx_prim_gt_f64(double a, double b) {
+#ifdef __hexagon__
+    __asm__("" : "+r"(a));
+#endif
+    return a > b;
+}
+static inline bool rlx_prim_ge_f64(double a, double b) {
+#ifdef __hexagon__
+    __asm__("" : "+r"(a));
+#endif
+    return a >= b;
+}
 static inline bool rlx_prim_isnan_f64(double a) { return a != a; }
 // NaN wins, and +0 is above -0. The two orders differ only for those, and setting more bits of a
 // NaN leaves it one. So loops have no branch to vectorize.
 static inline double rlx_prim_max_f64(double a, double b) {
-    uint64_t a_first = rlx_prim_bits_f64(a > b ? a : b);
-    uint64_t b_first = rlx_prim_bits_f64(b > a ? b : a);
+    uint64_t a_first = rlx_prim_bits_f64(rlx_prim_gt_f64(a, b) ? a : b);
+    uint64_t b_first = rlx_prim_bits_f64(rlx_prim_gt_f64(b, a) ? b : a);
     uint64_t stray_sign = (a_first ^ b_first) & (uint64_t)(1) << 63;
     return rlx_prim_from_bits_u64((a_first | b_first) ^ stray_sign);
 }
 static inline double rlx_prim_min_f64(double a, double b) {
-    uint64_t a_first = rlx_prim_bits_f64(a < b ? a : b);
-    uint64_t b_first = rlx_prim_bits_f64(b < a ? b : a);
+    uint64_t a_first = rlx_prim_bits_f64(rlx_prim_lt_f64(a, b) ? a : b);
+    uint64_t b_first = rlx_prim_bits_f64(rlx_prim_lt_f64(b, a) ? b : a);
     return rlx_prim_from_bits_u64(a_first | b_first);
 }
 static inline int32_t rlx_prim_to_int_f64(double a) {
@@ -594,7 +644,7 @@ static inline rlx_split_exponent_result rlx_split_exponent_result_of(float v0, i
 }
 // A finite, nonzero x as a fraction of magnitude 1 to 2, and a power of two.
 static inline rlx_split_exponent_result rlx_split_exponent(float x_) {
-    bool is_subnormal_ = fabsf(x_) < 1.1754944e-38f;
+    bool is_subnormal_ = rlx_prim_lt_f32(fabsf(x_), 1.1754944e-38f);
     uint32_t pattern_ = rlx_prim_bits_f32(is_subnormal_ ? x_ * 1.8446744e+19f : x_);
     int32_t exponent_ = rlx_prim_sub_i32((int32_t)((pattern_ >> 23u) & 255u), is_subnormal_ ? 191 : 127);
     return rlx_split_exponent_result_of(rlx_prim_from_bits_u32((pattern_ & 0x807FFFFFu) | 0x3F800000u), exponent_);
@@ -664,14 +714,14 @@ static inline float rlx_moderate_exp(float x_) {
 static inline float rlx_exp(float x_) {
     float y_ = rlx_moderate_exp(x_);
     if (rlx_beyond(x_, 87.0f)) {
-        bool is_gone_ = x_ < -104.0f;
+        bool is_gone_ = rlx_prim_lt_f32(x_, -104.0f);
         y_ = is_gone_ ? 0.0f : y_;
         if (rlx_beyond(x_, 87.0f) && !is_gone_) {
-            float bias_ = x_ < 0.0f ? 191.0f : 63.0f;
+            float bias_ = rlx_prim_lt_f32(x_, 0.0f) ? 191.0f : 63.0f;
             rlx_exp_parts_result rlx_prim_results2_1 = rlx_exp_parts(rlx_prim_min_f32(x_, 104.0f), bias_);
             float q_ = rlx_prim_results2_1.v0;
             float s_ = rlx_prim_results2_1.v1;
-            y_ = fmaf(q_, s_, s_) * (x_ < 0.0f ? 5.421011e-20f : 1.8446744e+19f);
+            y_ = fmaf(q_, s_, s_) * (rlx_prim_lt_f32(x_, 0.0f) ? 5.421011e-20f : 1.8446744e+19f);
         }
     }
     return y_;
@@ -688,7 +738,7 @@ static inline float rlx_moderate_expm1(float x_) {
 // exp(x) - 1, without cancellation near zero.
 static inline float rlx_expm1(float x_) {
     float y_ = copysignf(rlx_moderate_expm1(rlx_prim_max_f32(x_, -87.0f)), x_);
-    if (x_ > 87.0f) {
+    if (rlx_prim_gt_f32(x_, 87.0f)) {
         y_ = rlx_exp(x_);
     }
     return y_;
@@ -726,9 +776,9 @@ static inline float rlx_log(float x_) {
     if (rlx_prim_bits_f32(x_) - rlx_prim_bits_f32(1.1754944e-38f) >= rlx_prim_bits_f32(rlx_prim_from_bits_u32(0x7F800000u)) - rlx_prim_bits_f32(1.1754944e-38f)) {
         float lifted_ = x_ * 1.8446744e+19f;
 #if defined(__clang__) && __clang_major__ < 16
-        y_ = lifted_ + lifted_ > 0.0f ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? rlx_prim_from_bits_u32(0xFF800000u) : rlx_prim_from_bits_u32(0x7FC00000u);
+        y_ = rlx_prim_gt_f32(lifted_ + lifted_, 0.0f) ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? rlx_prim_from_bits_u32(0xFF800000u) : rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-        y_ = lifted_ > 0.0f ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? rlx_prim_from_bits_u32(0xFF800000u) : rlx_prim_from_bits_u32(0x7FC00000u);
+        y_ = rlx_prim_gt_f32(lifted_, 0.0f) ? rlx_scaled_log(lifted_, 64.0f) : lifted_ == 0.0f ? rlx_prim_from_bits_u32(0xFF800000u) : rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
         y_ = x_ == rlx_prim_from_bits_u32(0x7F800000u) ? x_ : y_;
     }
@@ -741,9 +791,9 @@ static inline float rlx_log1p(float x_) {
     float hi_ = rlx_prim_results0_0.v0;
     float lo_ = rlx_prim_results0_0.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    return hi_ == 1.0f ? x_ : rlx_log(hi_) + (0.0f < hi_ + hi_ && hi_ < 1e+30f ? lo_ / hi_ : 0.0f);
+    return hi_ == 1.0f ? x_ : rlx_log(hi_) + (rlx_prim_lt_f32(0.0f, hi_ + hi_) && rlx_prim_lt_f32(hi_, 1e+30f) ? lo_ / hi_ : 0.0f);
 #else
-    return hi_ == 1.0f ? x_ : rlx_log(hi_) + (0.0f < hi_ && hi_ < 1e+30f ? lo_ / hi_ : 0.0f);
+    return hi_ == 1.0f ? x_ : rlx_log(hi_) + (rlx_prim_lt_f32(0.0f, hi_) && rlx_prim_lt_f32(hi_, 1e+30f) ? lo_ / hi_ : 0.0f);
 #endif
 }
 
@@ -754,7 +804,7 @@ static inline rlx_long_log_result rlx_long_log_result_of(float v0, float v1) {
 }
 // The logarithm of a positive, finite x as hi + lo, to about 10 more bits than a float has.
 static inline rlx_long_log_result rlx_long_log(float x_) {
-    bool is_subnormal_ = x_ < 1.1754944e-38f;
+    bool is_subnormal_ = rlx_prim_lt_f32(x_, 1.1754944e-38f);
     rlx_log_parts_result rlx_prim_results0_1 = rlx_log_parts(is_subnormal_ ? x_ * 1.8446744e+19f : x_);
     float f_ = rlx_prim_results0_1.v0;
     float k_ = rlx_prim_results0_1.v1;
@@ -838,9 +888,9 @@ static inline rlx_long_power_result rlx_long_power(float a_, float b_, float les
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 static inline bool rlx_is_plain_power(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return fabsf(a_) * 1.8446744e+19f + fabsf(a_) * 1.8446744e+19f > 0.0f && fabsf(a_) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b_) < rlx_prim_from_bits_u32(0x7F800000u);
+    return rlx_prim_gt_f32(fabsf(a_) * 1.8446744e+19f + fabsf(a_) * 1.8446744e+19f, 0.0f) && rlx_prim_lt_f32(fabsf(a_), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f32(fabsf(b_), rlx_prim_from_bits_u32(0x7F800000u));
 #else
-    return fabsf(a_) * 1.8446744e+19f > 0.0f && fabsf(a_) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b_) < rlx_prim_from_bits_u32(0x7F800000u);
+    return rlx_prim_gt_f32(fabsf(a_) * 1.8446744e+19f, 0.0f) && rlx_prim_lt_f32(fabsf(a_), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f32(fabsf(b_), rlx_prim_from_bits_u32(0x7F800000u));
 #endif
 }
 
@@ -849,19 +899,19 @@ static inline float rlx_signed_power(float a_, float b_, float magnitude_) {
     bool is_whole_ = truncf(b_) == b_;
     bool is_odd_ = is_whole_ && truncf(0.5f * b_) != 0.5f * b_;
 #if defined(__clang__) && __clang_major__ < 16
-    return is_odd_ ? copysignf(magnitude_, a_) : rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ + a_ < 0.0f && !is_whole_ ? rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
+    return is_odd_ ? copysignf(magnitude_, a_) : rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f32(a_ + a_, 0.0f) && !is_whole_ ? rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
 #else
-    return is_odd_ ? copysignf(magnitude_, a_) : rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ < 0.0f && !is_whole_ ? rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
+    return is_odd_ ? copysignf(magnitude_, a_) : rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0f) && !is_whole_ ? rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
 #endif
 }
 
 // The sign of a ** (b - 1), read from b, since b - 1 may round to an odd or an even number.
 static inline float rlx_lowered_power_sign(float a_, float b_) {
-    bool is_even_ = truncf(0.5f * b_) * 2.0f == b_ && fabsf(b_) < rlx_prim_from_bits_u32(0x7F800000u);
+    bool is_even_ = truncf(0.5f * b_) * 2.0f == b_ && rlx_prim_lt_f32(fabsf(b_), rlx_prim_from_bits_u32(0x7F800000u));
 #if defined(__clang__) && __clang_major__ < 16
-    return is_even_ ? copysignf(1.0f, a_) : rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ + a_ < 0.0f && truncf(b_) != b_ ? rlx_prim_from_bits_u32(0x7FC00000u) : 1.0f;
+    return is_even_ ? copysignf(1.0f, a_) : rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f32(a_ + a_, 0.0f) && truncf(b_) != b_ ? rlx_prim_from_bits_u32(0x7FC00000u) : 1.0f;
 #else
-    return is_even_ ? copysignf(1.0f, a_) : rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ < 0.0f && truncf(b_) != b_ ? rlx_prim_from_bits_u32(0x7FC00000u) : 1.0f;
+    return is_even_ ? copysignf(1.0f, a_) : rlx_prim_lt_f32(rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f32(a_, 0.0f) && truncf(b_) != b_ ? rlx_prim_from_bits_u32(0x7FC00000u) : 1.0f;
 #endif
 }
 
@@ -872,14 +922,14 @@ static inline float rlx_general_pow(float a_, float b_) {
     int32_t n_ = rlx_prim_results0_0.v1;
     float y_ = rlx_times_power_of_two(m_, n_);
 #if defined(__clang__) && __clang_major__ < 16
-    if (a_ + a_ < 0.0f || !rlx_is_plain_power(a_, b_)) {
+    if (rlx_prim_lt_f32(a_ + a_, 0.0f) || !rlx_is_plain_power(a_, b_)) {
 #else
-    if (a_ < 0.0f || !rlx_is_plain_power(a_, b_)) {
+    if (rlx_prim_lt_f32(a_, 0.0f) || !rlx_is_plain_power(a_, b_)) {
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-        float extreme_ = (b_ + b_ > 0.0f ? fabsf(a_) > 1.0f : fabsf(a_) < 1.0f) ? rlx_prim_from_bits_u32(0x7F800000u) : fabsf(a_) == 1.0f ? 1.0f : 0.0f;
+        float extreme_ = (rlx_prim_gt_f32(b_ + b_, 0.0f) ? rlx_prim_gt_f32(fabsf(a_), 1.0f) : rlx_prim_lt_f32(fabsf(a_), 1.0f)) ? rlx_prim_from_bits_u32(0x7F800000u) : fabsf(a_) == 1.0f ? 1.0f : 0.0f;
 #else
-        float extreme_ = (b_ > 0.0f ? fabsf(a_) > 1.0f : fabsf(a_) < 1.0f) ? rlx_prim_from_bits_u32(0x7F800000u) : fabsf(a_) == 1.0f ? 1.0f : 0.0f;
+        float extreme_ = (rlx_prim_gt_f32(b_, 0.0f) ? rlx_prim_gt_f32(fabsf(a_), 1.0f) : rlx_prim_lt_f32(fabsf(a_), 1.0f)) ? rlx_prim_from_bits_u32(0x7F800000u) : fabsf(a_) == 1.0f ? 1.0f : 0.0f;
 #endif
         y_ = rlx_signed_power(a_, b_, rlx_is_plain_power(a_, b_) ? y_ : extreme_);
         y_ = b_ == 0.0f || a_ == 1.0f ? 1.0f : rlx_prim_isnan_f32(a_) || rlx_prim_isnan_f32(b_) ? rlx_prim_from_bits_u32(0x7FC00000u) : y_;
@@ -892,7 +942,7 @@ static inline float rlx_pow(float a_, float b_) {
     float y_ = a_ * a_;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
         if (b_ == 2.0f) break;
-        bool is_product_ = truncf(b_) == b_ && fabsf(b_ - 1.5f) < 3.0f;
+        bool is_product_ = truncf(b_) == b_ && rlx_prim_lt_f32(fabsf(b_ - 1.5f), 3.0f);
         for (int32_t rlx_prim_trip1 = 0; rlx_prim_trip1 < 1; rlx_prim_trip1++) {
             if (is_product_) break;
             y_ = rlx_general_pow(a_, b_);
@@ -913,14 +963,14 @@ static inline float rlx_mod(float a_, float b_) {
     float b_fraction_ = rlx_prim_results0_1.v0;
     int32_t b_exponent_ = rlx_prim_results0_1.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    bool is_defined_ = fabsf(a_) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b_) + fabsf(b_) > 0.0f;
+    bool is_defined_ = rlx_prim_lt_f32(fabsf(a_), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f32(fabsf(b_) + fabsf(b_), 0.0f);
 #else
-    bool is_defined_ = fabsf(a_) < rlx_prim_from_bits_u32(0x7F800000u) && fabsf(b_) > 0.0f;
+    bool is_defined_ = rlx_prim_lt_f32(fabsf(a_), rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f32(fabsf(b_), 0.0f);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    int32_t remaining_ = is_defined_ && fabsf(a_) >= fabsf(b_) && fabsf(a_) + fabsf(a_) >= fabsf(b_) + fabsf(b_) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+    int32_t remaining_ = is_defined_ && rlx_prim_ge_f32(fabsf(a_), fabsf(b_)) && rlx_prim_ge_f32(fabsf(a_) + fabsf(a_), fabsf(b_) + fabsf(b_)) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
 #else
-    int32_t remaining_ = is_defined_ && fabsf(a_) >= fabsf(b_) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
+    int32_t remaining_ = is_defined_ && rlx_prim_ge_f32(fabsf(a_), fabsf(b_)) ? rlx_prim_sub_i32(a_exponent_, b_exponent_) : 0;
 #endif
     int32_t divisor_ = (int32_t)((rlx_prim_bits_f32(b_fraction_) & 0x7FFFFFu) | 0x800000u);
     int32_t rest_ = rlx_prim_sub_i32((int32_t)((rlx_prim_bits_f32(a_fraction_) & 0x7FFFFFu) | 0x800000u), divisor_);
@@ -934,9 +984,9 @@ static inline float rlx_mod(float a_, float b_) {
     }
     float y_ = rlx_times_power_of_two((float)(rest_ < 0 ? rlx_prim_add_i32(rest_, divisor_) : rest_), rlx_prim_sub_i32(b_exponent_, 23));
 #if defined(__clang__) && __clang_major__ < 16
-    return !is_defined_ ? rlx_prim_from_bits_u32(0x7FC00000u) : fabsf(a_) < fabsf(b_) && fabsf(a_) + fabsf(a_) <= fabsf(b_) + fabsf(b_) ? a_ : copysignf(y_, a_);
+    return !is_defined_ ? rlx_prim_from_bits_u32(0x7FC00000u) : rlx_prim_lt_f32(fabsf(a_), fabsf(b_)) && rlx_prim_le_f32(fabsf(a_) + fabsf(a_), fabsf(b_) + fabsf(b_)) ? a_ : copysignf(y_, a_);
 #else
-    return !is_defined_ ? rlx_prim_from_bits_u32(0x7FC00000u) : fabsf(a_) < fabsf(b_) ? a_ : copysignf(y_, a_);
+    return !is_defined_ ? rlx_prim_from_bits_u32(0x7FC00000u) : rlx_prim_lt_f32(fabsf(a_), fabsf(b_)) ? a_ : copysignf(y_, a_);
 #endif
 }
 
@@ -944,11 +994,11 @@ static inline float rlx_mod(float a_, float b_) {
 static inline float rlx_floor_divide(float a_, float b_) {
     float rest_ = rlx_mod(a_, b_);
 #if defined(__clang__) && __clang_major__ < 16
-    float near_ = (a_ - rest_) / b_ - ((b_ + b_ < 0.0f ? rest_ + rest_ > 0.0f : rest_ + rest_ < 0.0f) ? 1.0f : 0.0f);
+    float near_ = (a_ - rest_) / b_ - ((rlx_prim_lt_f32(b_ + b_, 0.0f) ? rlx_prim_gt_f32(rest_ + rest_, 0.0f) : rlx_prim_lt_f32(rest_ + rest_, 0.0f)) ? 1.0f : 0.0f);
 #else
-    float near_ = (a_ - rest_) / b_ - ((b_ < 0.0f ? rest_ > 0.0f : rest_ < 0.0f) ? 1.0f : 0.0f);
+    float near_ = (a_ - rest_) / b_ - ((rlx_prim_lt_f32(b_, 0.0f) ? rlx_prim_gt_f32(rest_, 0.0f) : rlx_prim_lt_f32(rest_, 0.0f)) ? 1.0f : 0.0f);
 #endif
-    float whole_ = floorf(near_) + (near_ - floorf(near_) > 0.5f ? 1.0f : 0.0f);
+    float whole_ = floorf(near_) + (rlx_prim_gt_f32(near_ - floorf(near_), 0.5f) ? 1.0f : 0.0f);
     return b_ == 0.0f ? a_ / b_ : near_ == 0.0f ? copysignf(0.0f, a_ / b_) : whole_;
 }
 
@@ -956,14 +1006,14 @@ static inline float rlx_floor_divide(float a_, float b_) {
 static inline float rlx_remainder(float a_, float b_) {
     float rest_ = rlx_mod(a_, b_);
 #if defined(__clang__) && __clang_major__ < 16
-    bool part1_ = rest_ + rest_ < 0.0f;
+    bool part1_ = rlx_prim_lt_f32(rest_ + rest_, 0.0f);
 #else
-    bool part1_ = rest_ < 0.0f;
+    bool part1_ = rlx_prim_lt_f32(rest_, 0.0f);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    bool part2_ = b_ + b_ < 0.0f;
+    bool part2_ = rlx_prim_lt_f32(b_ + b_, 0.0f);
 #else
-    bool part2_ = b_ < 0.0f;
+    bool part2_ = rlx_prim_lt_f32(b_, 0.0f);
 #endif
     return rest_ == 0.0f ? copysignf(0.0f, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
 }
@@ -976,7 +1026,7 @@ static inline rlx_scaled_square_sum_result rlx_scaled_square_sum_result_of(float
 // The sum of the squares of a * scale and b * scale, and the scale that keeps it in range.
 static inline rlx_scaled_square_sum_result rlx_scaled_square_sum(float a_, float b_) {
     float size_ = fabsf(a_) + fabsf(b_);
-    float scale_ = size_ > 1.1529215e+18f ? 1.3552527e-20f : size_ < 3.5527137e-15f ? 1.2089258e+24f : 1.0f;
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18f) ? 1.3552527e-20f : rlx_prim_lt_f32(size_, 3.5527137e-15f) ? 1.2089258e+24f : 1.0f;
     float a_scaled_ = a_ * scale_;
     float b_scaled_ = b_ * scale_;
     return rlx_scaled_square_sum_result_of(fmaf(a_scaled_, a_scaled_, b_scaled_ * b_scaled_), scale_);
@@ -993,7 +1043,7 @@ static inline float rlx_hypot(float a_, float b_) {
 // a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
 static inline float rlx_over_hypot(float a_, float b_) {
     float size_ = fabsf(a_) + fabsf(b_);
-    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18f) ? 0.25f : rlx_prim_lt_f32(size_, 8.6736174e-19f) ? 1.1529215e+18f : 1.0f;
     return a_ == 0.0f ? 0.0f : a_ * scale_ / rlx_hypot(a_ * scale_, b_ * scale_);
 }
 
@@ -1016,7 +1066,7 @@ static inline float rlx_erfc(float x_) {
     float q_ = rlx_prim_results0_1.v0;
     float s_ = rlx_prim_results0_1.v1;
     float tail_ = fmaf(q_, s_, s_) / rlx_tail_divisor(size_, 1.4142135f) * 1.0842022e-19f;
-    return x_ < 0.0f ? 2.0f - tail_ : tail_;
+    return rlx_prim_lt_f32(x_, 0.0f) ? 2.0f - tail_ : tail_;
 }
 
 // The upper 32 bits of a * b, for an a of 24 bits.
@@ -1073,7 +1123,7 @@ static inline rlx_quarter_turns_result rlx_quarter_turns(float x_) {
         rlx_far_quarter_turns_result rlx_prim_results1_0 = rlx_far_quarter_turns(size_);
         r_ = rlx_prim_results1_0.v0;
         turns_ = rlx_prim_results1_0.v1;
-        r_ = size_ < rlx_prim_from_bits_u32(0x7F800000u) ? r_ : rlx_prim_from_bits_u32(0x7FC00000u);
+        r_ = rlx_prim_lt_f32(size_, rlx_prim_from_bits_u32(0x7F800000u)) ? r_ : rlx_prim_from_bits_u32(0x7FC00000u);
     }
     return rlx_quarter_turns_result_of(r_, turns_);
 }
@@ -1115,9 +1165,9 @@ static inline float rlx_tan(float x_) {
 // atan(rise / run) for a rise and a run that are not negative.
 static inline float rlx_first_quadrant_angle(float rise_, float run_) {
 #if defined(__clang__) && __clang_major__ < 16
-    bool is_steep_ = rise_ > run_ && rise_ + rise_ >= run_ + run_;
+    bool is_steep_ = rlx_prim_gt_f32(rise_, run_) && rlx_prim_ge_f32(rise_ + rise_, run_ + run_);
 #else
-    bool is_steep_ = rise_ > run_;
+    bool is_steep_ = rlx_prim_gt_f32(rise_, run_);
 #endif
     float ratio_ = (is_steep_ ? run_ : rise_) / (is_steep_ ? rise_ : run_);
     float square_ = ratio_ * ratio_;
@@ -1148,7 +1198,7 @@ static inline float rlx_atan2(float a_, float b_) {
 
 // x * sigmoid(z), where z has the sign of x.
 static inline float rlx_gated(float x_, float q_, float s_) {
-    return (x_ < 0.0f ? fmaf(x_, q_, x_) * s_ * 5.421011e-20f : x_) / fmaf(fmaf(q_, s_, s_), 5.421011e-20f, 1.0f);
+    return (rlx_prim_lt_f32(x_, 0.0f) ? fmaf(x_, q_, x_) * s_ * 5.421011e-20f : x_) / fmaf(fmaf(q_, s_, s_), 5.421011e-20f, 1.0f);
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
@@ -1157,9 +1207,9 @@ static inline float rlx_gated_slope(float rate_, float q_, float s_) {
     float decay_ = lifted_ * 5.421011e-20f;
     float below_ = (1.0f + rate_ + decay_) * lifted_ * 5.421011e-20f;
 #if defined(__clang__) && __clang_major__ < 16
-    return (rate_ + rate_ < 0.0f ? below_ : fmaf(decay_, 1.0f + rate_, 1.0f)) / fmaf(decay_, decay_ + 2.0f, 1.0f);
+    return (rlx_prim_lt_f32(rate_ + rate_, 0.0f) ? below_ : fmaf(decay_, 1.0f + rate_, 1.0f)) / fmaf(decay_, decay_ + 2.0f, 1.0f);
 #else
-    return (rate_ < 0.0f ? below_ : fmaf(decay_, 1.0f + rate_, 1.0f)) / fmaf(decay_, decay_ + 2.0f, 1.0f);
+    return (rlx_prim_lt_f32(rate_, 0.0f) ? below_ : fmaf(decay_, 1.0f + rate_, 1.0f)) / fmaf(decay_, decay_ + 2.0f, 1.0f);
 #endif
 }
 
@@ -1233,13 +1283,13 @@ static inline float rlx_exp_of_difference(float a_, float b_) {
     rlx_two_sum_result rlx_prim_results0_0 = rlx_two_sum(a_, -b_);
     float hi_ = rlx_prim_results0_0.v0;
     float lo_ = rlx_prim_results0_0.v1;
-    bool is_gone_ = hi_ < -104.0f;
+    bool is_gone_ = rlx_prim_lt_f32(hi_, -104.0f);
     rlx_lifted_exp_parts_result rlx_prim_results0_2 = rlx_lifted_exp_parts(hi_, lo_);
     float q_ = rlx_prim_results0_2.v0;
     float s_ = rlx_prim_results0_2.v1;
     float y_ = (is_gone_ ? 0.0f : fmaf(q_, s_, s_)) * 5.421011e-20f;
-    if (hi_ > 40.0f) {
-        y_ = rlx_exp(hi_) * (hi_ < 89.0f ? 1.0f + lo_ : 1.0f);
+    if (rlx_prim_gt_f32(hi_, 40.0f)) {
+        y_ = rlx_exp(hi_) * (rlx_prim_lt_f32(hi_, 89.0f) ? 1.0f + lo_ : 1.0f);
     }
     return y_;
 }
@@ -1263,16 +1313,16 @@ static inline float rlx_gelu(float x_) {
     float s_ = rlx_prim_results0_1.v1;
     float lifted_tail_ = fmaf(size_, q_, size_) / rlx_tail_divisor(size_, 1.0f) * s_;
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail_, -5.421011e-20f, x_ + x_ < 0.0f ? -0.0f : x_);
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail_, -5.421011e-20f, rlx_prim_lt_f32(x_ + x_, 0.0f) ? -0.0f : x_);
 #else
-    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail_, -5.421011e-20f, x_ < 0.0f ? -0.0f : x_);
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : fmaf(lifted_tail_, -5.421011e-20f, rlx_prim_lt_f32(x_, 0.0f) ? -0.0f : x_);
 #endif
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
 static inline float rlx_sigmoid(float x_) {
     float lifted_ = rlx_lifted_decay(x_);
-    return (x_ < 0.0f ? lifted_ : 1.8446744e+19f) / (1.8446744e+19f + lifted_);
+    return (rlx_prim_lt_f32(x_, 0.0f) ? lifted_ : 1.8446744e+19f) / (1.8446744e+19f + lifted_);
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
@@ -1338,7 +1388,7 @@ static inline float rlx_ceil(float x_) {
 
 // -1, 0 or 1, as x is negative, zero or positive.
 static inline float rlx_sign(float x_) {
-    return x_ > 0.0f ? 1.0f : x_ < 0.0f ? -1.0f : fabsf(x_);
+    return rlx_prim_gt_f32(x_, 0.0f) ? 1.0f : rlx_prim_lt_f32(x_, 0.0f) ? -1.0f : fabsf(x_);
 }
 
 // A smooth relu, log(1 + exp(x)).
@@ -1350,9 +1400,9 @@ static inline float rlx_softplus(float x_) {
 // The exponential linear unit, with alpha 1.
 static inline float rlx_elu(float x_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ + x_ > 0.0f ? x_ : rlx_expm1(x_);
+    return rlx_prim_gt_f32(x_ + x_, 0.0f) ? x_ : rlx_expm1(x_);
 #else
-    return x_ > 0.0f ? x_ : rlx_expm1(x_);
+    return rlx_prim_gt_f32(x_, 0.0f) ? x_ : rlx_expm1(x_);
 #endif
 }
 
@@ -1375,19 +1425,19 @@ static inline float rlx_mish(float x_) {
     float decay_ = fmaf(q_, s_, s_) * 5.421011e-20f;
     float pair_ = fmaf(decay_, decay_, decay_);
 #if defined(__clang__) && __clang_major__ < 16
-    float share_ = (x_ + x_ < 0.0f ? pair_ : decay_ * decay_) / (pair_ + (x_ + x_ < 0.0f ? decay_ + 2.0f : 0.5f));
+    float share_ = (rlx_prim_lt_f32(x_ + x_, 0.0f) ? pair_ : decay_ * decay_) / (pair_ + (rlx_prim_lt_f32(x_ + x_, 0.0f) ? decay_ + 2.0f : 0.5f));
 #else
-    float share_ = (x_ < 0.0f ? pair_ : decay_ * decay_) / (pair_ + (x_ < 0.0f ? decay_ + 2.0f : 0.5f));
+    float share_ = (rlx_prim_lt_f32(x_, 0.0f) ? pair_ : decay_ * decay_) / (pair_ + (rlx_prim_lt_f32(x_, 0.0f) ? decay_ + 2.0f : 0.5f));
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    float leading_ = x_ + x_ < 0.0f ? fmaf(t_, q_, t_) * s_ : x_;
+    float leading_ = rlx_prim_lt_f32(x_ + x_, 0.0f) ? fmaf(t_, q_, t_) * s_ : x_;
 #else
-    float leading_ = x_ < 0.0f ? fmaf(t_, q_, t_) * s_ : x_;
+    float leading_ = rlx_prim_lt_f32(x_, 0.0f) ? fmaf(t_, q_, t_) * s_ : x_;
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (x_ + x_ < 0.0f ? 5.421011e-20f : 1.0f), x_);
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (rlx_prim_lt_f32(x_ + x_, 0.0f) ? 5.421011e-20f : 1.0f), x_);
 #else
-    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (x_ < 0.0f ? 5.421011e-20f : 1.0f), x_);
+    return x_ == rlx_prim_from_bits_u32(0xFF800000u) ? -0.0f : copysignf(fmaf(-rlx_prim_min_f32(leading_, 130.0f), share_, leading_) * (rlx_prim_lt_f32(x_, 0.0f) ? 5.421011e-20f : 1.0f), x_);
 #endif
 }
 
@@ -1469,36 +1519,36 @@ static inline bool rlx_ne(float a_, float b_) {
 // Whether a is less than b.
 static inline bool rlx_lt(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ < b_ && a_ + a_ <= b_ + b_;
+    return rlx_prim_lt_f32(a_, b_) && rlx_prim_le_f32(a_ + a_, b_ + b_);
 #else
-    return a_ < b_;
+    return rlx_prim_lt_f32(a_, b_);
 #endif
 }
 
 // Whether a is at most b.
 static inline bool rlx_le(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ <= b_ && a_ + a_ <= b_ + b_;
+    return rlx_prim_le_f32(a_, b_) && rlx_prim_le_f32(a_ + a_, b_ + b_);
 #else
-    return a_ <= b_;
+    return rlx_prim_le_f32(a_, b_);
 #endif
 }
 
 // Whether a is greater than b.
 static inline bool rlx_gt(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ > b_ && a_ + a_ >= b_ + b_;
+    return rlx_prim_gt_f32(a_, b_) && rlx_prim_ge_f32(a_ + a_, b_ + b_);
 #else
-    return a_ > b_;
+    return rlx_prim_gt_f32(a_, b_);
 #endif
 }
 
 // Whether a is at least b.
 static inline bool rlx_ge(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ >= b_ && a_ + a_ >= b_ + b_;
+    return rlx_prim_ge_f32(a_, b_) && rlx_prim_ge_f32(a_ + a_, b_ + b_);
 #else
-    return a_ >= b_;
+    return rlx_prim_ge_f32(a_, b_);
 #endif
 }
 
@@ -1551,45 +1601,45 @@ static inline float rlx_reduce_prod_residual(float total_, float x_, float lost_
 
 static inline float rlx_clamp_grad_x(float x_, float low_, float high_) {
 #if defined(__clang__) && __clang_major__ < 16
-    float d_part_ = x_ < low_ && x_ + x_ <= low_ + low_ ? 0.0f : x_ > low_ ? 1.0f : x_ == low_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    float d_part_ = rlx_prim_lt_f32(x_, low_) && rlx_prim_le_f32(x_ + x_, low_ + low_) ? 0.0f : rlx_prim_gt_f32(x_, low_) ? 1.0f : x_ == low_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    float d_part_ = x_ < low_ ? 0.0f : x_ > low_ ? 1.0f : x_ == low_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    float d_part_ = rlx_prim_lt_f32(x_, low_) ? 0.0f : rlx_prim_gt_f32(x_, low_) ? 1.0f : x_ == low_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    bool reaches_part_ = !(x_ < low_ && x_ + x_ <= low_ + low_);
+    bool reaches_part_ = !(rlx_prim_lt_f32(x_, low_) && rlx_prim_le_f32(x_ + x_, low_ + low_));
 #else
-    bool reaches_part_ = !(x_ < low_);
+    bool reaches_part_ = !rlx_prim_lt_f32(x_, low_);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_max_f32(x_, low_) > high_ && rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) >= high_ + high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0f;
+    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) && rlx_prim_ge_f32(rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_), high_ + high_) ? 0.0f : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0f;
 #else
-    return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0f;
+    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.0f : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0f;
 #endif
 }
 
 static inline float rlx_clamp_grad_low(float x_, float low_, float high_) {
 #if defined(__clang__) && __clang_major__ < 16
-    float d_part_ = low_ < x_ && low_ + low_ <= x_ + x_ ? 0.0f : low_ > x_ ? 1.0f : low_ == x_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    float d_part_ = rlx_prim_lt_f32(low_, x_) && rlx_prim_le_f32(low_ + low_, x_ + x_) ? 0.0f : rlx_prim_gt_f32(low_, x_) ? 1.0f : low_ == x_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    float d_part_ = low_ < x_ ? 0.0f : low_ > x_ ? 1.0f : low_ == x_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    float d_part_ = rlx_prim_lt_f32(low_, x_) ? 0.0f : rlx_prim_gt_f32(low_, x_) ? 1.0f : low_ == x_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    bool reaches_part_ = !(low_ < x_ && low_ + low_ <= x_ + x_);
+    bool reaches_part_ = !(rlx_prim_lt_f32(low_, x_) && rlx_prim_le_f32(low_ + low_, x_ + x_));
 #else
-    bool reaches_part_ = !(low_ < x_);
+    bool reaches_part_ = !rlx_prim_lt_f32(low_, x_);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_max_f32(x_, low_) > high_ && rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) >= high_ + high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0f;
+    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) && rlx_prim_ge_f32(rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_), high_ + high_) ? 0.0f : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0f;
 #else
-    return rlx_prim_max_f32(x_, low_) > high_ ? 0.0f : reaches_part_ ? (rlx_prim_max_f32(x_, low_) < high_ ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0f;
+    return rlx_prim_gt_f32(rlx_prim_max_f32(x_, low_), high_) ? 0.0f : reaches_part_ ? (rlx_prim_lt_f32(rlx_prim_max_f32(x_, low_), high_) ? 1.0f : rlx_prim_max_f32(x_, low_) == high_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0f;
 #endif
 }
 
 static inline float rlx_clamp_grad_high(float x_, float low_, float high_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return high_ > rlx_prim_max_f32(x_, low_) && high_ + high_ >= rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_) ? 0.0f : high_ < rlx_prim_max_f32(x_, low_) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f32(high_, rlx_prim_max_f32(x_, low_)) && rlx_prim_ge_f32(high_ + high_, rlx_prim_max_f32(x_, low_) + rlx_prim_max_f32(x_, low_)) ? 0.0f : rlx_prim_lt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    return high_ > rlx_prim_max_f32(x_, low_) ? 0.0f : high_ < rlx_prim_max_f32(x_, low_) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 0.0f : rlx_prim_lt_f32(high_, rlx_prim_max_f32(x_, low_)) ? 1.0f : high_ == rlx_prim_max_f32(x_, low_) ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 }
 
@@ -1632,14 +1682,14 @@ static inline float rlx_general_pow_grad_a(float a_, float b_) {
 
 static inline float rlx_general_pow_grad_b(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ == 0.0f && b_ + b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+    return a_ == 0.0f && rlx_prim_ge_f32(b_ + b_, 0.0f) ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
 #else
-    return a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
+    return a_ == 0.0f && rlx_prim_ge_f32(b_, 0.0f) ? 0.0f : rlx_pow(a_, b_) * rlx_log(a_);
 #endif
 }
 
 static inline float rlx_pow_grad_a(float a_, float b_) {
-    bool is_product_ = truncf(b_) == b_ && fabsf(b_ - 1.5f) < 3.0f;
+    bool is_product_ = truncf(b_) == b_ && rlx_prim_lt_f32(fabsf(b_ - 1.5f), 3.0f);
     float y_ = a_;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
         if (is_product_) break;
@@ -1668,9 +1718,9 @@ static inline float rlx_pow_grad_b(float a_, float b_) {
     float y_ = rlx_times_power_of_two(m_ * rlx_log(a_), n_);
     if (!rlx_is_plain_power(a_, b_)) {
 #if defined(__clang__) && __clang_major__ < 16
-        y_ = a_ == 0.0f && b_ + b_ >= 0.0f ? 0.0f : rlx_general_pow(a_, b_) * rlx_log(a_);
+        y_ = a_ == 0.0f && rlx_prim_ge_f32(b_ + b_, 0.0f) ? 0.0f : rlx_general_pow(a_, b_) * rlx_log(a_);
 #else
-        y_ = a_ == 0.0f && b_ >= 0.0f ? 0.0f : rlx_general_pow(a_, b_) * rlx_log(a_);
+        y_ = a_ == 0.0f && rlx_prim_ge_f32(b_, 0.0f) ? 0.0f : rlx_general_pow(a_, b_) * rlx_log(a_);
 #endif
     }
     return y_;
@@ -1718,13 +1768,13 @@ static inline float rlx_hypot_grad_b(float a_, float b_) {
 
 static inline float rlx_over_hypot_grad_a(float a_, float b_) {
     float size_ = fabsf(a_) + fabsf(b_);
-    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18f) ? 0.25f : rlx_prim_lt_f32(size_, 8.6736174e-19f) ? 1.1529215e+18f : 1.0f;
     return a_ == 0.0f ? 0.0f : (scale_ - a_ * scale_ / rlx_hypot(a_ * scale_, b_ * scale_) * (rlx_hypot_grad_a(a_ * scale_, b_ * scale_) * scale_)) / rlx_hypot(a_ * scale_, b_ * scale_);
 }
 
 static inline float rlx_over_hypot_grad_b(float a_, float b_) {
     float size_ = fabsf(a_) + fabsf(b_);
-    float scale_ = size_ > 1.1529215e+18f ? 0.25f : size_ < 8.6736174e-19f ? 1.1529215e+18f : 1.0f;
+    float scale_ = rlx_prim_gt_f32(size_, 1.1529215e+18f) ? 0.25f : rlx_prim_lt_f32(size_, 8.6736174e-19f) ? 1.1529215e+18f : 1.0f;
     return a_ == 0.0f ? 0.0f : -(a_ * scale_ / rlx_hypot(a_ * scale_, b_ * scale_) * (rlx_hypot_grad_b(a_ * scale_, b_ * scale_) * scale_)) / rlx_hypot(a_ * scale_, b_ * scale_);
 }
 
@@ -1756,7 +1806,7 @@ static inline float rlx_tan_grad(float x_) {
 }
 
 static inline float rlx_atan_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : fabsf(x_) > 1000000000.0f ? 1.0f / x_ / x_ : 1.0f / fmaf(x_, x_, 1.0f);
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(fabsf(x_), 1000000000.0f) ? 1.0f / x_ / x_ : 1.0f / fmaf(x_, x_, 1.0f);
 }
 
 static inline float rlx_atan2_grad_a(float a_, float b_) {
@@ -1911,7 +1961,7 @@ static inline float rlx_gelu_grad(float x_) {
     float s_ = rlx_prim_results0_1.v1;
     float factor_ = fmaf(size_, -0.3989423f, 1.0f / rlx_tail_divisor(size_, 1.0f));
     float below_ = fmaf(factor_, q_, factor_) * s_ * 5.421011e-20f;
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x_ < 0.0f ? below_ : 1.0f - below_;
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : rlx_prim_lt_f32(x_, 0.0f) ? below_ : 1.0f - below_;
 }
 
 static inline float rlx_sigmoid_grad(float x_) {
@@ -1936,7 +1986,7 @@ static inline float rlx_silu_grad(float x_) {
 }
 
 static inline float rlx_relu_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : 0.0f;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(x_, 0.0f) ? 1.0f : 0.0f;
 }
 
 static inline float rlx_sqrt_grad(float x_) {
@@ -1952,7 +2002,7 @@ static inline float rlx_neg_grad(float x_) {
 }
 
 static inline float rlx_abs_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : x_ < 0.0f ? -1.0f : 0.0f;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(x_, 0.0f) ? 1.0f : rlx_prim_lt_f32(x_, 0.0f) ? -1.0f : 0.0f;
 }
 
 static inline float rlx_recip_grad(float x_) {
@@ -1981,15 +2031,15 @@ static inline float rlx_softplus_grad(float x_) {
 }
 
 static inline float rlx_elu_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ > 0.0f ? 1.0f : rlx_expm1_grad(x_);
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_gt_f32(x_, 0.0f) ? 1.0f : rlx_expm1_grad(x_);
 }
 
 static inline float rlx_hard_sigmoid_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : fabsf(x_) < 3.0f ? 0.16666667f : 0.0f;
+    return rlx_prim_isnan_f32(x_) ? x_ : rlx_prim_lt_f32(fabsf(x_), 3.0f) ? 0.16666667f : 0.0f;
 }
 
 static inline float rlx_hard_swish_grad(float x_) {
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ <= -3.0f ? 0.0f : x_ >= 3.0f ? 1.0f : (x_ + 1.5f) / 3.0f;
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : rlx_prim_le_f32(x_, -3.0f) ? 0.0f : rlx_prim_ge_f32(x_, 3.0f) ? 1.0f : (x_ + 1.5f) / 3.0f;
 }
 
 static inline float rlx_mish_grad(float x_) {
@@ -1997,21 +2047,21 @@ static inline float rlx_mish_grad(float x_) {
     float lifted_ = rlx_lifted_decay(x_);
     float decay_ = lifted_ * 5.421011e-20f;
 #if defined(__clang__) && __clang_major__ < 16
-    float divisor_ = x_ + x_ < 0.0f ? fmaf(decay_, decay_ + 2.0f, 2.0f) : fmaf(decay_, decay_ + 1.0f, 0.5f);
+    float divisor_ = rlx_prim_lt_f32(x_ + x_, 0.0f) ? fmaf(decay_, decay_ + 2.0f, 2.0f) : fmaf(decay_, decay_ + 1.0f, 0.5f);
 #else
-    float divisor_ = x_ < 0.0f ? fmaf(decay_, decay_ + 2.0f, 2.0f) : fmaf(decay_, decay_ + 1.0f, 0.5f);
+    float divisor_ = rlx_prim_lt_f32(x_, 0.0f) ? fmaf(decay_, decay_ + 2.0f, 2.0f) : fmaf(decay_, decay_ + 1.0f, 0.5f);
 #endif
     float below_ = lifted_ * fmaf(fmaf(decay_ + 4.0f, decay_, fmaf(t_, 4.0f, 6.0f)), decay_, fmaf(t_, 4.0f, 4.0f));
     float above_ = decay_ * decay_ * (fmaf(t_, decay_, t_) - divisor_);
 #if defined(__clang__) && __clang_major__ < 16
-    float quotient_ = (x_ + x_ < 0.0f ? below_ : above_) / (divisor_ * divisor_);
+    float quotient_ = (rlx_prim_lt_f32(x_ + x_, 0.0f) ? below_ : above_) / (divisor_ * divisor_);
 #else
-    float quotient_ = (x_ < 0.0f ? below_ : above_) / (divisor_ * divisor_);
+    float quotient_ = (rlx_prim_lt_f32(x_, 0.0f) ? below_ : above_) / (divisor_ * divisor_);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x_ + x_ < 0.0f ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : rlx_prim_lt_f32(x_ + x_, 0.0f) ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
 #else
-    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : x_ < 0.0f ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
+    return rlx_prim_isnan_f32(x_) ? x_ : x_ == rlx_prim_from_bits_u32(0xFF800000u) ? 0.0f : x_ == rlx_prim_from_bits_u32(0x7F800000u) ? 1.0f : rlx_prim_lt_f32(x_, 0.0f) ? quotient_ * 5.421011e-20f : 1.0f + quotient_;
 #endif
 }
 
@@ -2064,38 +2114,38 @@ static inline float rlx_div_grad_a(float a_, float b_) {
 }
 
 static inline float rlx_div_grad_b(float a_, float b_) {
-    return 1e-18f < fabsf(b_) && fabsf(b_) < 1e+18f ? -a_ / (b_ * b_) : -a_ / b_ / b_;
+    return rlx_prim_lt_f32(1e-18f, fabsf(b_)) && rlx_prim_lt_f32(fabsf(b_), 1e+18f) ? -a_ / (b_ * b_) : -a_ / b_ / b_;
 }
 
 static inline float rlx_max_grad_a(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ < b_ && a_ + a_ <= b_ + b_ ? 0.0f : a_ > b_ ? 1.0f : a_ == b_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_lt_f32(a_, b_) && rlx_prim_le_f32(a_ + a_, b_ + b_) ? 0.0f : rlx_prim_gt_f32(a_, b_) ? 1.0f : a_ == b_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    return a_ < b_ ? 0.0f : a_ > b_ ? 1.0f : a_ == b_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_lt_f32(a_, b_) ? 0.0f : rlx_prim_gt_f32(a_, b_) ? 1.0f : a_ == b_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 }
 
 static inline float rlx_max_grad_b(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return b_ < a_ && b_ + b_ <= a_ + a_ ? 0.0f : b_ > a_ ? 1.0f : b_ == a_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_lt_f32(b_, a_) && rlx_prim_le_f32(b_ + b_, a_ + a_) ? 0.0f : rlx_prim_gt_f32(b_, a_) ? 1.0f : b_ == a_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    return b_ < a_ ? 0.0f : b_ > a_ ? 1.0f : b_ == a_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_lt_f32(b_, a_) ? 0.0f : rlx_prim_gt_f32(b_, a_) ? 1.0f : b_ == a_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 }
 
 static inline float rlx_min_grad_a(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ > b_ && a_ + a_ >= b_ + b_ ? 0.0f : a_ < b_ ? 1.0f : a_ == b_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f32(a_, b_) && rlx_prim_ge_f32(a_ + a_, b_ + b_) ? 0.0f : rlx_prim_lt_f32(a_, b_) ? 1.0f : a_ == b_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    return a_ > b_ ? 0.0f : a_ < b_ ? 1.0f : a_ == b_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f32(a_, b_) ? 0.0f : rlx_prim_lt_f32(a_, b_) ? 1.0f : a_ == b_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 }
 
 static inline float rlx_min_grad_b(float a_, float b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return b_ > a_ && b_ + b_ >= a_ + a_ ? 0.0f : b_ < a_ ? 1.0f : b_ == a_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f32(b_, a_) && rlx_prim_ge_f32(b_ + b_, a_ + a_) ? 0.0f : rlx_prim_lt_f32(b_, a_) ? 1.0f : b_ == a_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    return b_ > a_ ? 0.0f : b_ < a_ ? 1.0f : b_ == a_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f32(b_, a_) ? 0.0f : rlx_prim_lt_f32(b_, a_) ? 1.0f : b_ == a_ ? 0.5f : rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 }
 
@@ -2192,25 +2242,25 @@ static inline float rlx_pointwise_clamp(float x_, float min_, float max_) {
 
 static inline float rlx_pointwise_clamp_backward_x(float x_, float min_, float max_, float dy_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return min_ <= x_ && min_ + min_ <= x_ + x_ && x_ <= max_ && x_ + x_ <= max_ + max_ ? dy_ : 0.0f;
+    return rlx_prim_le_f32(min_, x_) && rlx_prim_le_f32(min_ + min_, x_ + x_) && rlx_prim_le_f32(x_, max_) && rlx_prim_le_f32(x_ + x_, max_ + max_) ? dy_ : 0.0f;
 #else
-    return min_ <= x_ && x_ <= max_ ? dy_ : 0.0f;
+    return rlx_prim_le_f32(min_, x_) && rlx_prim_le_f32(x_, max_) ? dy_ : 0.0f;
 #endif
 }
 
 static inline float rlx_pointwise_clamp_backward_min(float x_, float min_, float max_, float dy_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ < min_ && x_ + x_ <= min_ + min_ && min_ <= max_ && min_ + min_ <= max_ + max_ ? dy_ : 0.0f;
+    return rlx_prim_lt_f32(x_, min_) && rlx_prim_le_f32(x_ + x_, min_ + min_) && rlx_prim_le_f32(min_, max_) && rlx_prim_le_f32(min_ + min_, max_ + max_) ? dy_ : 0.0f;
 #else
-    return x_ < min_ && min_ <= max_ ? dy_ : 0.0f;
+    return rlx_prim_lt_f32(x_, min_) && rlx_prim_le_f32(min_, max_) ? dy_ : 0.0f;
 #endif
 }
 
 static inline float rlx_pointwise_clamp_backward_max(float x_, float min_, float max_, float dy_) {
 #if defined(__clang__) && __clang_major__ < 16
-    bool is_capped_ = (x_ > max_ && x_ + x_ >= max_ + max_) || (min_ > max_ && min_ + min_ >= max_ + max_);
+    bool is_capped_ = (rlx_prim_gt_f32(x_, max_) && rlx_prim_ge_f32(x_ + x_, max_ + max_)) || (rlx_prim_gt_f32(min_, max_) && rlx_prim_ge_f32(min_ + min_, max_ + max_));
 #else
-    bool is_capped_ = x_ > max_ || min_ > max_;
+    bool is_capped_ = rlx_prim_gt_f32(x_, max_) || rlx_prim_gt_f32(min_, max_);
 #endif
     return is_capped_ ? dy_ : 0.0f;
 }
@@ -2253,7 +2303,7 @@ static inline float rlx_activation_relu_first(int32_t op, float x_) {
 
 static inline float rlx_activation_relu_first_backward(int32_t op, float x_, float dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_relu_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_relu_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -2265,20 +2315,20 @@ static inline float rlx_activation_relu_first_backward(int32_t op, float x_, flo
         case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_round_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_round_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_floor_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_ceil_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_sign_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_floor_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_ceil_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_sign_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
@@ -2364,7 +2414,7 @@ static inline float rlx_activation_gelu_first_backward(int32_t op, float x_, flo
         case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_relu_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_relu_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_relu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad(x_);
@@ -2377,16 +2427,16 @@ static inline float rlx_activation_gelu_first_backward(int32_t op, float x_, flo
         case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_round_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_round_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_round_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_floor_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_ceil_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_sign_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_floor_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_floor_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_ceil_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_ceil_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_sign_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_sign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad(x_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_hard_swish_grad(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad(x_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_hard_sigmoid_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad(x_);
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad(x_);
@@ -2458,15 +2508,15 @@ static inline float rlx_binary_default_backward_a(int32_t op, float a_, float b_
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_max_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_min_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_a(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_max_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_a(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_min_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shl_grad_a(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_a(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shr_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_a(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_a(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_a(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_a(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_shl_grad_a(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_a(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_shr_grad_a(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a(a_, b_);
         default: break;
     }
@@ -2479,15 +2529,15 @@ static inline float rlx_binary_default_backward_b(int32_t op, float a_, float b_
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_max_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_min_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_b(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_max_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_b(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_min_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shl_grad_b(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_b(a_, b_) == 0.0f ? (fabsf(dy_) < rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0f) : dy_) * rlx_shr_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_b(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_bit_and_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_b(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_bit_or_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_b(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_bit_xor_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_b(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_shl_grad_b(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_b(a_, b_) == 0.0f ? (rlx_prim_lt_f32(fabsf(dy_), rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0f) : dy_) * rlx_shr_grad_b(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b(a_, b_);
         default: break;
     }
@@ -2834,9 +2884,9 @@ static inline double rlx_clamp_f64(double x_, double low_, double high_) {
 
 static inline bool rlx_beyond_f64(double x_, double limit_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return !(fabs(x_) <= limit_ && fabs(x_) + fabs(x_) <= limit_ + limit_);
+    return !(rlx_prim_le_f64(fabs(x_), limit_) && rlx_prim_le_f64(fabs(x_) + fabs(x_), limit_ + limit_));
 #else
-    return !(fabs(x_) <= limit_);
+    return !rlx_prim_le_f64(fabs(x_), limit_);
 #endif
 }
 
@@ -2943,14 +2993,14 @@ static inline double rlx_moderate_exp_f64(double x_) {
 static inline double rlx_exp_f64(double x_) {
     double y_ = rlx_moderate_exp_f64(x_);
     if (rlx_beyond_f64(x_, 708.0)) {
-        bool is_gone_ = x_ < -746.0;
+        bool is_gone_ = rlx_prim_lt_f64(x_, -746.0);
         y_ = is_gone_ ? 0.0 : y_;
         if (rlx_beyond_f64(x_, 708.0) && !is_gone_) {
-            double bias_ = x_ < 0.0 ? 1535.0 : 511.0;
+            double bias_ = rlx_prim_lt_f64(x_, 0.0) ? 1535.0 : 511.0;
             rlx_exp_parts_f64_result rlx_prim_results2_1 = rlx_exp_parts_f64(rlx_prim_min_f64(x_, 746.0), bias_);
             double q_ = rlx_prim_results2_1.v0;
             double s_ = rlx_prim_results2_1.v1;
-            y_ = fma(q_, s_, s_) * (x_ < 0.0 ? 7.458340731200207e-155 : 1.3407807929942597e+154);
+            y_ = fma(q_, s_, s_) * (rlx_prim_lt_f64(x_, 0.0) ? 7.458340731200207e-155 : 1.3407807929942597e+154);
         }
     }
     return y_;
@@ -2965,7 +3015,7 @@ static inline double rlx_moderate_expm1_f64(double x_) {
 
 static inline double rlx_expm1_f64(double x_) {
     double y_ = copysign(rlx_moderate_expm1_f64(rlx_prim_max_f64(x_, -708.0)), x_);
-    if (x_ > 708.0) {
+    if (rlx_prim_gt_f64(x_, 708.0)) {
         y_ = rlx_exp_f64(x_);
     }
     return y_;
@@ -3014,9 +3064,9 @@ static inline double rlx_log_f64(double x_) {
     if (rlx_prim_bits_f64(x_) - rlx_prim_bits_f64(2.2250738585072014e-308) >= rlx_prim_bits_f64((double)rlx_prim_from_bits_u32(0x7F800000u)) - rlx_prim_bits_f64(2.2250738585072014e-308)) {
         double lifted_ = x_ * 1.3407807929942597e+154;
 #if defined(__clang__) && __clang_major__ < 16
-        y_ = lifted_ + lifted_ > 0.0 ? rlx_scaled_log_f64(lifted_, 512.0) : lifted_ == 0.0 ? (double)rlx_prim_from_bits_u32(0xFF800000u) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+        y_ = rlx_prim_gt_f64(lifted_ + lifted_, 0.0) ? rlx_scaled_log_f64(lifted_, 512.0) : lifted_ == 0.0 ? (double)rlx_prim_from_bits_u32(0xFF800000u) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-        y_ = lifted_ > 0.0 ? rlx_scaled_log_f64(lifted_, 512.0) : lifted_ == 0.0 ? (double)rlx_prim_from_bits_u32(0xFF800000u) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+        y_ = rlx_prim_gt_f64(lifted_, 0.0) ? rlx_scaled_log_f64(lifted_, 512.0) : lifted_ == 0.0 ? (double)rlx_prim_from_bits_u32(0xFF800000u) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
         y_ = x_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? x_ : y_;
     }
@@ -3032,9 +3082,9 @@ static inline double rlx_log1p_f64(double x_) {
     double k_ = rlx_prim_results0_1.v1;
     double y_ = hi_ == 1.0 ? x_ : fma(k_, 0.6931471805598903, f_ - rlx_log_shortfall_f64(f_, fma(k_, 5.497923018708371e-14, lo_ / hi_)));
 #if defined(__clang__) && __clang_major__ < 16
-    if (!(0.0 < hi_ + hi_ && hi_ < (double)rlx_prim_from_bits_u32(0x7F800000u))) {
+    if (!(rlx_prim_lt_f64(0.0, hi_ + hi_) && rlx_prim_lt_f64(hi_, (double)rlx_prim_from_bits_u32(0x7F800000u)))) {
 #else
-    if (!(0.0 < hi_ && hi_ < (double)rlx_prim_from_bits_u32(0x7F800000u))) {
+    if (!(rlx_prim_lt_f64(0.0, hi_) && rlx_prim_lt_f64(hi_, (double)rlx_prim_from_bits_u32(0x7F800000u)))) {
 #endif
         y_ = rlx_log_f64(hi_);
     }
@@ -3047,7 +3097,7 @@ static inline rlx_long_log_f64_result rlx_long_log_f64_result_of(double v0, doub
     return result;
 }
 static inline rlx_long_log_f64_result rlx_long_log_f64(double x_) {
-    bool is_subnormal_ = x_ < 2.2250738585072014e-308;
+    bool is_subnormal_ = rlx_prim_lt_f64(x_, 2.2250738585072014e-308);
     rlx_log_parts_f64_result rlx_prim_results0_1 = rlx_log_parts_f64(is_subnormal_ ? x_ * 1.3407807929942597e+154 : x_);
     double f_ = rlx_prim_results0_1.v0;
     double k_ = rlx_prim_results0_1.v1;
@@ -3128,9 +3178,9 @@ static inline rlx_long_power_f64_result rlx_long_power_f64(double a_, double b_,
 
 static inline bool rlx_is_plain_power_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return fabs(a_) * 1.3407807929942597e+154 + fabs(a_) * 1.3407807929942597e+154 > 0.0 && fabs(a_) < (double)rlx_prim_from_bits_u32(0x7F800000u) && fabs(b_) < (double)rlx_prim_from_bits_u32(0x7F800000u);
+    return rlx_prim_gt_f64(fabs(a_) * 1.3407807929942597e+154 + fabs(a_) * 1.3407807929942597e+154, 0.0) && rlx_prim_lt_f64(fabs(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f64(fabs(b_), (double)rlx_prim_from_bits_u32(0x7F800000u));
 #else
-    return fabs(a_) * 1.3407807929942597e+154 > 0.0 && fabs(a_) < (double)rlx_prim_from_bits_u32(0x7F800000u) && fabs(b_) < (double)rlx_prim_from_bits_u32(0x7F800000u);
+    return rlx_prim_gt_f64(fabs(a_) * 1.3407807929942597e+154, 0.0) && rlx_prim_lt_f64(fabs(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f64(fabs(b_), (double)rlx_prim_from_bits_u32(0x7F800000u));
 #endif
 }
 
@@ -3138,18 +3188,18 @@ static inline double rlx_signed_power_f64(double a_, double b_, double magnitude
     bool is_whole_ = trunc(b_) == b_;
     bool is_odd_ = is_whole_ && trunc(0.5 * b_) != 0.5 * b_;
 #if defined(__clang__) && __clang_major__ < 16
-    return is_odd_ ? copysign(magnitude_, a_) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ + a_ < 0.0 && !is_whole_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
+    return is_odd_ ? copysign(magnitude_, a_) : rlx_prim_lt_f64((double)rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f64(a_ + a_, 0.0) && !is_whole_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
 #else
-    return is_odd_ ? copysign(magnitude_, a_) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ < 0.0 && !is_whole_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
+    return is_odd_ ? copysign(magnitude_, a_) : rlx_prim_lt_f64((double)rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f64(a_, 0.0) && !is_whole_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : magnitude_;
 #endif
 }
 
 static inline double rlx_lowered_power_sign_f64(double a_, double b_) {
-    bool is_even_ = trunc(0.5 * b_) * 2.0 == b_ && fabs(b_) < (double)rlx_prim_from_bits_u32(0x7F800000u);
+    bool is_even_ = trunc(0.5 * b_) * 2.0 == b_ && rlx_prim_lt_f64(fabs(b_), (double)rlx_prim_from_bits_u32(0x7F800000u));
 #if defined(__clang__) && __clang_major__ < 16
-    return is_even_ ? copysign(1.0, a_) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ + a_ < 0.0 && trunc(b_) != b_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : 1.0;
+    return is_even_ ? copysign(1.0, a_) : rlx_prim_lt_f64((double)rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f64(a_ + a_, 0.0) && trunc(b_) != b_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : 1.0;
 #else
-    return is_even_ ? copysign(1.0, a_) : (double)rlx_prim_from_bits_u32(0xFF800000u) < a_ && a_ < 0.0 && trunc(b_) != b_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : 1.0;
+    return is_even_ ? copysign(1.0, a_) : rlx_prim_lt_f64((double)rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f64(a_, 0.0) && trunc(b_) != b_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : 1.0;
 #endif
 }
 
@@ -3159,14 +3209,14 @@ static inline double rlx_general_pow_f64(double a_, double b_) {
     int64_t n_ = rlx_prim_results0_0.v1;
     double y_ = rlx_times_power_of_two_f64(m_, n_);
 #if defined(__clang__) && __clang_major__ < 16
-    if (a_ + a_ < 0.0 || !rlx_is_plain_power_f64(a_, b_)) {
+    if (rlx_prim_lt_f64(a_ + a_, 0.0) || !rlx_is_plain_power_f64(a_, b_)) {
 #else
-    if (a_ < 0.0 || !rlx_is_plain_power_f64(a_, b_)) {
+    if (rlx_prim_lt_f64(a_, 0.0) || !rlx_is_plain_power_f64(a_, b_)) {
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-        double extreme_ = (b_ + b_ > 0.0 ? fabs(a_) > 1.0 : fabs(a_) < 1.0) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : fabs(a_) == 1.0 ? 1.0 : 0.0;
+        double extreme_ = (rlx_prim_gt_f64(b_ + b_, 0.0) ? rlx_prim_gt_f64(fabs(a_), 1.0) : rlx_prim_lt_f64(fabs(a_), 1.0)) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : fabs(a_) == 1.0 ? 1.0 : 0.0;
 #else
-        double extreme_ = (b_ > 0.0 ? fabs(a_) > 1.0 : fabs(a_) < 1.0) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : fabs(a_) == 1.0 ? 1.0 : 0.0;
+        double extreme_ = (rlx_prim_gt_f64(b_, 0.0) ? rlx_prim_gt_f64(fabs(a_), 1.0) : rlx_prim_lt_f64(fabs(a_), 1.0)) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : fabs(a_) == 1.0 ? 1.0 : 0.0;
 #endif
         y_ = rlx_signed_power_f64(a_, b_, rlx_is_plain_power_f64(a_, b_) ? y_ : extreme_);
         y_ = b_ == 0.0 || a_ == 1.0 ? 1.0 : rlx_prim_isnan_f64(a_) || rlx_prim_isnan_f64(b_) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : y_;
@@ -3178,7 +3228,7 @@ static inline double rlx_pow_f64(double a_, double b_) {
     double y_ = a_ * a_;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
         if (b_ == 2.0) break;
-        bool is_product_ = trunc(b_) == b_ && fabs(b_ - 1.5) < 3.0;
+        bool is_product_ = trunc(b_) == b_ && rlx_prim_lt_f64(fabs(b_ - 1.5), 3.0);
         for (int32_t rlx_prim_trip1 = 0; rlx_prim_trip1 < 1; rlx_prim_trip1++) {
             if (is_product_) break;
             y_ = rlx_general_pow_f64(a_, b_);
@@ -3192,53 +3242,53 @@ static inline double rlx_pow_f64(double a_, double b_) {
 
 static inline double rlx_mod_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    bool is_defined_ = fabs(a_) < (double)rlx_prim_from_bits_u32(0x7F800000u) && fabs(b_) + fabs(b_) > 0.0;
+    bool is_defined_ = rlx_prim_lt_f64(fabs(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f64(fabs(b_) + fabs(b_), 0.0);
 #else
-    bool is_defined_ = fabs(a_) < (double)rlx_prim_from_bits_u32(0x7F800000u) && fabs(b_) > 0.0;
+    bool is_defined_ = rlx_prim_lt_f64(fabs(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f64(fabs(b_), 0.0);
 #endif
     double rest_ = is_defined_ ? fabs(a_) : 0.0;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 48; rlx_prim_trip0++) {
 #if defined(__clang__) && __clang_major__ < 16
-        if (!(fabs(rest_) >= fabs(b_) && fabs(rest_) + fabs(rest_) >= fabs(b_) + fabs(b_)) || rest_ == 0.0) break;
+        if (!(rlx_prim_ge_f64(fabs(rest_), fabs(b_)) && rlx_prim_ge_f64(fabs(rest_) + fabs(rest_), fabs(b_) + fabs(b_))) || rest_ == 0.0) break;
 #else
-        if (!(fabs(rest_) >= fabs(b_)) || rest_ == 0.0) break;
+        if (!rlx_prim_ge_f64(fabs(rest_), fabs(b_)) || rest_ == 0.0) break;
 #endif
         double divisor_ = fabs(b_);
         for (int32_t rlx_prim_trip1 = 0; rlx_prim_trip1 < 3; rlx_prim_trip1++) {
 #if defined(__clang__) && __clang_major__ < 16
-            if (!(fabs(rest_) >= divisor_ * 1.3407807929942597e+154 && fabs(rest_) + fabs(rest_) >= divisor_ * 1.3407807929942597e+154 + divisor_ * 1.3407807929942597e+154)) break;
+            if (!(rlx_prim_ge_f64(fabs(rest_), divisor_ * 1.3407807929942597e+154) && rlx_prim_ge_f64(fabs(rest_) + fabs(rest_), divisor_ * 1.3407807929942597e+154 + divisor_ * 1.3407807929942597e+154))) break;
 #else
-            if (!(fabs(rest_) >= divisor_ * 1.3407807929942597e+154)) break;
+            if (!rlx_prim_ge_f64(fabs(rest_), divisor_ * 1.3407807929942597e+154)) break;
 #endif
             divisor_ = divisor_ * 1.3407807929942597e+154;
         }
         rest_ = fma(-trunc(rest_ / divisor_), divisor_, rest_);
     }
-    return is_defined_ ? copysign(rest_ < 0.0 ? rest_ + fabs(b_) : rest_, a_) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return is_defined_ ? copysign(rlx_prim_lt_f64(rest_, 0.0) ? rest_ + fabs(b_) : rest_, a_) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
 static inline double rlx_floor_divide_f64(double a_, double b_) {
     double rest_ = rlx_mod_f64(a_, b_);
 #if defined(__clang__) && __clang_major__ < 16
-    double near_ = (a_ - rest_) / b_ - ((b_ + b_ < 0.0 ? rest_ + rest_ > 0.0 : rest_ + rest_ < 0.0) ? 1.0 : 0.0);
+    double near_ = (a_ - rest_) / b_ - ((rlx_prim_lt_f64(b_ + b_, 0.0) ? rlx_prim_gt_f64(rest_ + rest_, 0.0) : rlx_prim_lt_f64(rest_ + rest_, 0.0)) ? 1.0 : 0.0);
 #else
-    double near_ = (a_ - rest_) / b_ - ((b_ < 0.0 ? rest_ > 0.0 : rest_ < 0.0) ? 1.0 : 0.0);
+    double near_ = (a_ - rest_) / b_ - ((rlx_prim_lt_f64(b_, 0.0) ? rlx_prim_gt_f64(rest_, 0.0) : rlx_prim_lt_f64(rest_, 0.0)) ? 1.0 : 0.0);
 #endif
-    double whole_ = floor(near_) + (near_ - floor(near_) > 0.5 ? 1.0 : 0.0);
+    double whole_ = floor(near_) + (rlx_prim_gt_f64(near_ - floor(near_), 0.5) ? 1.0 : 0.0);
     return b_ == 0.0 ? a_ / b_ : near_ == 0.0 ? copysign(0.0, a_ / b_) : whole_;
 }
 
 static inline double rlx_remainder_f64(double a_, double b_) {
     double rest_ = rlx_mod_f64(a_, b_);
 #if defined(__clang__) && __clang_major__ < 16
-    bool part1_ = rest_ + rest_ < 0.0;
+    bool part1_ = rlx_prim_lt_f64(rest_ + rest_, 0.0);
 #else
-    bool part1_ = rest_ < 0.0;
+    bool part1_ = rlx_prim_lt_f64(rest_, 0.0);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    bool part2_ = b_ + b_ < 0.0;
+    bool part2_ = rlx_prim_lt_f64(b_ + b_, 0.0);
 #else
-    bool part2_ = b_ < 0.0;
+    bool part2_ = rlx_prim_lt_f64(b_, 0.0);
 #endif
     return rest_ == 0.0 ? copysign(0.0, b_) : (part1_ ? !part2_ : part2_) ? rest_ + b_ : rest_;
 }
@@ -3249,7 +3299,7 @@ static inline double rlx_hypot_f64(double a_, double b_) {
 
 static inline double rlx_over_hypot_f64(double a_, double b_) {
     double size_ = fabs(a_) + fabs(b_);
-    double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
+    double scale_ = rlx_prim_gt_f64(size_, 1.152921504606847e+18) ? 0.25 : rlx_prim_lt_f64(size_, 8.673617379884035e-19) ? 1.152921504606847e+18 : 1.0;
     return a_ == 0.0 ? 0.0 : a_ * scale_ / rlx_hypot_f64(a_ * scale_, b_ * scale_);
 }
 
@@ -3281,7 +3331,7 @@ static inline double rlx_erfc_f64(double x_) {
     rlx_long_tail_divisor_f64_result rlx_prim_results0_2 = rlx_long_tail_divisor_f64(size_ * 1.4142135623730951);
     double divisor_ = rlx_prim_results0_2.v0;
     double tail_ = fma(q_, s_, s_) / divisor_ * 1.4916681462400413e-154;
-    return x_ < 0.0 ? 2.0 - tail_ : tail_;
+    return rlx_prim_lt_f64(x_, 0.0) ? 2.0 - tail_ : tail_;
 }
 
 static inline double rlx_two_over_pi_window_f64(int64_t position_) {
@@ -3340,7 +3390,7 @@ static inline rlx_quarter_turns_f64_result rlx_quarter_turns_f64(double x_) {
         rlx_far_quarter_turns_f64_result rlx_prim_results1_0 = rlx_far_quarter_turns_f64(size_);
         r_ = rlx_prim_results1_0.v0;
         turns_ = rlx_prim_results1_0.v1;
-        r_ = size_ < (double)rlx_prim_from_bits_u32(0x7F800000u) ? r_ : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+        r_ = rlx_prim_lt_f64(size_, (double)rlx_prim_from_bits_u32(0x7F800000u)) ? r_ : (double)rlx_prim_from_bits_u32(0x7FC00000u);
     }
     return rlx_quarter_turns_f64_result_of(r_, turns_);
 }
@@ -3384,9 +3434,9 @@ static inline double rlx_tan_f64(double x_) {
 
 static inline double rlx_first_quadrant_angle_f64(double rise_, double run_) {
 #if defined(__clang__) && __clang_major__ < 16
-    bool is_steep_ = rise_ > run_ && rise_ + rise_ >= run_ + run_;
+    bool is_steep_ = rlx_prim_gt_f64(rise_, run_) && rlx_prim_ge_f64(rise_ + rise_, run_ + run_);
 #else
-    bool is_steep_ = rise_ > run_;
+    bool is_steep_ = rlx_prim_gt_f64(rise_, run_);
 #endif
     double ratio_ = (is_steep_ ? run_ : rise_) / (is_steep_ ? rise_ : run_);
     double square_ = ratio_ * ratio_;
@@ -3416,9 +3466,9 @@ static inline double rlx_gated_by_tail_f64(double x_, double size_, double q_, d
     double divisor_ = rlx_prim_results0_0.v0;
     double divisor_lo_ = rlx_prim_results0_0.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    return fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, x_ + x_ < 0.0 ? -0.0 : x_);
+    return fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, rlx_prim_lt_f64(x_ + x_, 0.0) ? -0.0 : x_);
 #else
-    return fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, x_ < 0.0 ? -0.0 : x_);
+    return fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, rlx_prim_lt_f64(x_, 0.0) ? -0.0 : x_);
 #endif
 }
 
@@ -3484,9 +3534,9 @@ static inline double rlx_exp_of_difference_f64(double a_, double b_) {
     double lo_ = a_ - a_part_ - (b_ + (hi_ - a_part_));
     double y_ = rlx_exp_f64(hi_);
 #if defined(__clang__) && __clang_major__ < 16
-    return 0.0 < y_ + y_ && y_ < (double)rlx_prim_from_bits_u32(0x7F800000u) ? fma(y_, lo_, y_) : y_;
+    return rlx_prim_lt_f64(0.0, y_ + y_) && rlx_prim_lt_f64(y_, (double)rlx_prim_from_bits_u32(0x7F800000u)) ? fma(y_, lo_, y_) : y_;
 #else
-    return 0.0 < y_ && y_ < (double)rlx_prim_from_bits_u32(0x7F800000u) ? fma(y_, lo_, y_) : y_;
+    return rlx_prim_lt_f64(0.0, y_) && rlx_prim_lt_f64(y_, (double)rlx_prim_from_bits_u32(0x7F800000u)) ? fma(y_, lo_, y_) : y_;
 #endif
 }
 
@@ -3495,7 +3545,12 @@ static inline double rlx_exp_unless_equal_f64(double a_, double b_) {
 }
 
 static inline double rlx_inverse_binade_f64(double x_) {
-    return rlx_pow_f64(2.0, -rlx_clamp_f64(floor(rlx_log_f64(fabs(x_)) * 1.4426950408889634 + 1e-09), -1022.0, 1022.0));
+    double scale_ = rlx_pow_f64(2.0, -rlx_clamp_f64(floor(rlx_log_f64(fabs(x_)) * 1.4426950408889634 + 1e-09), -1022.0, 1022.0));
+#if defined(__clang__) && __clang_major__ < 16
+    return rlx_prim_lt_f64(0.0, scale_ + scale_) && rlx_prim_lt_f64(scale_, (double)rlx_prim_from_bits_u32(0x7F800000u)) ? scale_ : rlx_clamp_f64(scale_, 1.1754943508222875e-38, 8.507059173023462e+37);
+#else
+    return rlx_prim_lt_f64(0.0, scale_) && rlx_prim_lt_f64(scale_, (double)rlx_prim_from_bits_u32(0x7F800000u)) ? scale_ : rlx_clamp_f64(scale_, 1.1754943508222875e-38, 8.507059173023462e+37);
+#endif
 }
 
 static inline double rlx_gelu_f64(double x_) {
@@ -3507,9 +3562,9 @@ static inline double rlx_gelu_f64(double x_) {
     double divisor_ = rlx_prim_results0_2.v0;
     double divisor_lo_ = rlx_prim_results0_2.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, x_ + x_ < 0.0 ? -0.0 : x_);
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, rlx_prim_lt_f64(x_ + x_, 0.0) ? -0.0 : x_);
 #else
-    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, x_ < 0.0 ? -0.0 : x_);
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(rlx_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), -7.458340731200207e-155, rlx_prim_lt_f64(x_, 0.0) ? -0.0 : x_);
 #endif
 }
 
@@ -3518,7 +3573,7 @@ static inline double rlx_sigmoid_f64(double x_) {
     rlx_ordered_sum_f64_result rlx_prim_results0_1 = rlx_ordered_sum_f64(1.3407807929942597e+154, lifted_);
     double divisor_ = rlx_prim_results0_1.v0;
     double divisor_lo_ = rlx_prim_results0_1.v1;
-    return rlx_quotient_f64(x_ < 0.0 ? lifted_ : 1.3407807929942597e+154, 0.0, divisor_, divisor_lo_);
+    return rlx_quotient_f64(rlx_prim_lt_f64(x_, 0.0) ? lifted_ : 1.3407807929942597e+154, 0.0, divisor_, divisor_lo_);
 }
 
 static inline double rlx_gelu_approx_f64(double x_) {
@@ -3574,12 +3629,12 @@ static inline double rlx_ceil_f64(double x_) {
 }
 
 static inline double rlx_sign_f64(double x_) {
-    return x_ > 0.0 ? 1.0 : x_ < 0.0 ? -1.0 : fabs(x_);
+    return rlx_prim_gt_f64(x_, 0.0) ? 1.0 : rlx_prim_lt_f64(x_, 0.0) ? -1.0 : fabs(x_);
 }
 
 static inline double rlx_softplus_f64(double x_) {
     double decay_ = rlx_lifted_decay_f64(x_) * 7.458340731200207e-155;
-    bool is_large_ = decay_ > 0.41421356237309515;
+    bool is_large_ = rlx_prim_gt_f64(decay_, 0.41421356237309515);
     double f_ = is_large_ ? fma(decay_, 0.5, -0.5) : decay_;
     double rest_ = f_ - rlx_log_shortfall_f64(f_, is_large_ ? 5.497923018708371e-14 : 0.0);
     return rlx_prim_max_f64(x_, 0.0) + ((is_large_ ? 0.6931471805598903 : 0.0) + rest_);
@@ -3587,9 +3642,9 @@ static inline double rlx_softplus_f64(double x_) {
 
 static inline double rlx_elu_f64(double x_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ + x_ > 0.0 ? x_ : rlx_expm1_f64(x_);
+    return rlx_prim_gt_f64(x_ + x_, 0.0) ? x_ : rlx_expm1_f64(x_);
 #else
-    return x_ > 0.0 ? x_ : rlx_expm1_f64(x_);
+    return rlx_prim_gt_f64(x_, 0.0) ? x_ : rlx_expm1_f64(x_);
 #endif
 }
 
@@ -3608,39 +3663,39 @@ static inline double rlx_mish_f64(double x_) {
     double s_ = rlx_prim_results0_1.v1;
     double decay_ = fma(q_, s_, s_) * 7.458340731200207e-155;
 #if defined(__clang__) && __clang_major__ < 16
-    rlx_ordered_sum_f64_result rlx_prim_results0_3 = rlx_ordered_sum_f64(x_ + x_ < 0.0 ? 2.0 : 1.0, decay_);
+    rlx_ordered_sum_f64_result rlx_prim_results0_3 = rlx_ordered_sum_f64(rlx_prim_lt_f64(x_ + x_, 0.0) ? 2.0 : 1.0, decay_);
 #else
-    rlx_ordered_sum_f64_result rlx_prim_results0_3 = rlx_ordered_sum_f64(x_ < 0.0 ? 2.0 : 1.0, decay_);
+    rlx_ordered_sum_f64_result rlx_prim_results0_3 = rlx_ordered_sum_f64(rlx_prim_lt_f64(x_, 0.0) ? 2.0 : 1.0, decay_);
 #endif
     double inner_ = rlx_prim_results0_3.v0;
     double inner_lo_ = rlx_prim_results0_3.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    rlx_product_sum_f64_result rlx_prim_results0_4 = rlx_product_sum_f64(decay_, inner_, x_ + x_ < 0.0 ? 2.0 : 0.5);
+    rlx_product_sum_f64_result rlx_prim_results0_4 = rlx_product_sum_f64(decay_, inner_, rlx_prim_lt_f64(x_ + x_, 0.0) ? 2.0 : 0.5);
 #else
-    rlx_product_sum_f64_result rlx_prim_results0_4 = rlx_product_sum_f64(decay_, inner_, x_ < 0.0 ? 2.0 : 0.5);
+    rlx_product_sum_f64_result rlx_prim_results0_4 = rlx_product_sum_f64(decay_, inner_, rlx_prim_lt_f64(x_, 0.0) ? 2.0 : 0.5);
 #endif
     double divisor_ = rlx_prim_results0_4.v0;
     double divisor_lo_ = rlx_prim_results0_4.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    rlx_two_product_f64_result rlx_prim_results0_5 = rlx_two_product_f64(size_, x_ + x_ < 0.0 ? inner_ : decay_);
+    rlx_two_product_f64_result rlx_prim_results0_5 = rlx_two_product_f64(size_, rlx_prim_lt_f64(x_ + x_, 0.0) ? inner_ : decay_);
 #else
-    rlx_two_product_f64_result rlx_prim_results0_5 = rlx_two_product_f64(size_, x_ < 0.0 ? inner_ : decay_);
+    rlx_two_product_f64_result rlx_prim_results0_5 = rlx_two_product_f64(size_, rlx_prim_lt_f64(x_, 0.0) ? inner_ : decay_);
 #endif
     double hi_ = rlx_prim_results0_5.v0;
     double lo_ = rlx_prim_results0_5.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    lo_ = fma(size_, x_ + x_ < 0.0 ? inner_lo_ : 0.0, lo_);
+    lo_ = fma(size_, rlx_prim_lt_f64(x_ + x_, 0.0) ? inner_lo_ : 0.0, lo_);
 #else
-    lo_ = fma(size_, x_ < 0.0 ? inner_lo_ : 0.0, lo_);
+    lo_ = fma(size_, rlx_prim_lt_f64(x_, 0.0) ? inner_lo_ : 0.0, lo_);
 #endif
     rlx_product_sum_f64_result rlx_prim_results0_7 = rlx_product_sum_f64(hi_, q_, hi_);
     double top_ = rlx_prim_results0_7.v0;
     double top_lo_ = rlx_prim_results0_7.v1;
     double share_ = rlx_quotient_f64(top_, top_lo_ + fma(lo_, q_, lo_), divisor_, fma(decay_, inner_lo_, divisor_lo_));
 #if defined(__clang__) && __clang_major__ < 16
-    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(share_ * s_, -7.458340731200207e-155, x_ + x_ < 0.0 ? -0.0 : x_);
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(share_ * s_, -7.458340731200207e-155, rlx_prim_lt_f64(x_ + x_, 0.0) ? -0.0 : x_);
 #else
-    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(share_ * s_, -7.458340731200207e-155, x_ < 0.0 ? -0.0 : x_);
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -0.0 : fma(share_ * s_, -7.458340731200207e-155, rlx_prim_lt_f64(x_, 0.0) ? -0.0 : x_);
 #endif
 }
 
@@ -3706,33 +3761,33 @@ static inline bool rlx_ne_f64(double a_, double b_) {
 
 static inline bool rlx_lt_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ < b_ && a_ + a_ <= b_ + b_;
+    return rlx_prim_lt_f64(a_, b_) && rlx_prim_le_f64(a_ + a_, b_ + b_);
 #else
-    return a_ < b_;
+    return rlx_prim_lt_f64(a_, b_);
 #endif
 }
 
 static inline bool rlx_le_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ <= b_ && a_ + a_ <= b_ + b_;
+    return rlx_prim_le_f64(a_, b_) && rlx_prim_le_f64(a_ + a_, b_ + b_);
 #else
-    return a_ <= b_;
+    return rlx_prim_le_f64(a_, b_);
 #endif
 }
 
 static inline bool rlx_gt_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ > b_ && a_ + a_ >= b_ + b_;
+    return rlx_prim_gt_f64(a_, b_) && rlx_prim_ge_f64(a_ + a_, b_ + b_);
 #else
-    return a_ > b_;
+    return rlx_prim_gt_f64(a_, b_);
 #endif
 }
 
 static inline bool rlx_ge_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ >= b_ && a_ + a_ >= b_ + b_;
+    return rlx_prim_ge_f64(a_, b_) && rlx_prim_ge_f64(a_ + a_, b_ + b_);
 #else
-    return a_ >= b_;
+    return rlx_prim_ge_f64(a_, b_);
 #endif
 }
 
@@ -3762,45 +3817,45 @@ static inline double rlx_reduce_prod_f64(double total_, double x_) {
 
 static inline double rlx_clamp_grad_x_f64(double x_, double low_, double high_) {
 #if defined(__clang__) && __clang_major__ < 16
-    double d_part_ = x_ < low_ && x_ + x_ <= low_ + low_ ? 0.0 : x_ > low_ ? 1.0 : x_ == low_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    double d_part_ = rlx_prim_lt_f64(x_, low_) && rlx_prim_le_f64(x_ + x_, low_ + low_) ? 0.0 : rlx_prim_gt_f64(x_, low_) ? 1.0 : x_ == low_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    double d_part_ = x_ < low_ ? 0.0 : x_ > low_ ? 1.0 : x_ == low_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    double d_part_ = rlx_prim_lt_f64(x_, low_) ? 0.0 : rlx_prim_gt_f64(x_, low_) ? 1.0 : x_ == low_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    bool reaches_part_ = !(x_ < low_ && x_ + x_ <= low_ + low_);
+    bool reaches_part_ = !(rlx_prim_lt_f64(x_, low_) && rlx_prim_le_f64(x_ + x_, low_ + low_));
 #else
-    bool reaches_part_ = !(x_ < low_);
+    bool reaches_part_ = !rlx_prim_lt_f64(x_, low_);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_max_f64(x_, low_) > high_ && rlx_prim_max_f64(x_, low_) + rlx_prim_max_f64(x_, low_) >= high_ + high_ ? 0.0 : reaches_part_ ? (rlx_prim_max_f64(x_, low_) < high_ ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0;
+    return rlx_prim_gt_f64(rlx_prim_max_f64(x_, low_), high_) && rlx_prim_ge_f64(rlx_prim_max_f64(x_, low_) + rlx_prim_max_f64(x_, low_), high_ + high_) ? 0.0 : reaches_part_ ? (rlx_prim_lt_f64(rlx_prim_max_f64(x_, low_), high_) ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0;
 #else
-    return rlx_prim_max_f64(x_, low_) > high_ ? 0.0 : reaches_part_ ? (rlx_prim_max_f64(x_, low_) < high_ ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0;
+    return rlx_prim_gt_f64(rlx_prim_max_f64(x_, low_), high_) ? 0.0 : reaches_part_ ? (rlx_prim_lt_f64(rlx_prim_max_f64(x_, low_), high_) ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0;
 #endif
 }
 
 static inline double rlx_clamp_grad_low_f64(double x_, double low_, double high_) {
 #if defined(__clang__) && __clang_major__ < 16
-    double d_part_ = low_ < x_ && low_ + low_ <= x_ + x_ ? 0.0 : low_ > x_ ? 1.0 : low_ == x_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    double d_part_ = rlx_prim_lt_f64(low_, x_) && rlx_prim_le_f64(low_ + low_, x_ + x_) ? 0.0 : rlx_prim_gt_f64(low_, x_) ? 1.0 : low_ == x_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    double d_part_ = low_ < x_ ? 0.0 : low_ > x_ ? 1.0 : low_ == x_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    double d_part_ = rlx_prim_lt_f64(low_, x_) ? 0.0 : rlx_prim_gt_f64(low_, x_) ? 1.0 : low_ == x_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    bool reaches_part_ = !(low_ < x_ && low_ + low_ <= x_ + x_);
+    bool reaches_part_ = !(rlx_prim_lt_f64(low_, x_) && rlx_prim_le_f64(low_ + low_, x_ + x_));
 #else
-    bool reaches_part_ = !(low_ < x_);
+    bool reaches_part_ = !rlx_prim_lt_f64(low_, x_);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_max_f64(x_, low_) > high_ && rlx_prim_max_f64(x_, low_) + rlx_prim_max_f64(x_, low_) >= high_ + high_ ? 0.0 : reaches_part_ ? (rlx_prim_max_f64(x_, low_) < high_ ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0;
+    return rlx_prim_gt_f64(rlx_prim_max_f64(x_, low_), high_) && rlx_prim_ge_f64(rlx_prim_max_f64(x_, low_) + rlx_prim_max_f64(x_, low_), high_ + high_) ? 0.0 : reaches_part_ ? (rlx_prim_lt_f64(rlx_prim_max_f64(x_, low_), high_) ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0;
 #else
-    return rlx_prim_max_f64(x_, low_) > high_ ? 0.0 : reaches_part_ ? (rlx_prim_max_f64(x_, low_) < high_ ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0;
+    return rlx_prim_gt_f64(rlx_prim_max_f64(x_, low_), high_) ? 0.0 : reaches_part_ ? (rlx_prim_lt_f64(rlx_prim_max_f64(x_, low_), high_) ? 1.0 : rlx_prim_max_f64(x_, low_) == high_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u)) * d_part_ : 0.0;
 #endif
 }
 
 static inline double rlx_clamp_grad_high_f64(double x_, double low_, double high_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return high_ > rlx_prim_max_f64(x_, low_) && high_ + high_ >= rlx_prim_max_f64(x_, low_) + rlx_prim_max_f64(x_, low_) ? 0.0 : high_ < rlx_prim_max_f64(x_, low_) ? 1.0 : high_ == rlx_prim_max_f64(x_, low_) ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f64(high_, rlx_prim_max_f64(x_, low_)) && rlx_prim_ge_f64(high_ + high_, rlx_prim_max_f64(x_, low_) + rlx_prim_max_f64(x_, low_)) ? 0.0 : rlx_prim_lt_f64(high_, rlx_prim_max_f64(x_, low_)) ? 1.0 : high_ == rlx_prim_max_f64(x_, low_) ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    return high_ > rlx_prim_max_f64(x_, low_) ? 0.0 : high_ < rlx_prim_max_f64(x_, low_) ? 1.0 : high_ == rlx_prim_max_f64(x_, low_) ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f64(high_, rlx_prim_max_f64(x_, low_)) ? 0.0 : rlx_prim_lt_f64(high_, rlx_prim_max_f64(x_, low_)) ? 1.0 : high_ == rlx_prim_max_f64(x_, low_) ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 }
 
@@ -3843,16 +3898,16 @@ static inline double rlx_general_pow_grad_a_f64(double a_, double b_) {
 
 static inline double rlx_general_pow_grad_b_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ == 0.0 && b_ + b_ >= 0.0 ? 0.0 : rlx_pow_f64(a_, b_) * rlx_log_f64(a_);
+    return a_ == 0.0 && rlx_prim_ge_f64(b_ + b_, 0.0) ? 0.0 : rlx_pow_f64(a_, b_) * rlx_log_f64(a_);
 #else
-    return a_ == 0.0 && b_ >= 0.0 ? 0.0 : rlx_pow_f64(a_, b_) * rlx_log_f64(a_);
+    return a_ == 0.0 && rlx_prim_ge_f64(b_, 0.0) ? 0.0 : rlx_pow_f64(a_, b_) * rlx_log_f64(a_);
 #endif
 }
 
 static inline double rlx_pow_grad_a_f64(double a_, double b_) {
     double power_ = rlx_pow_f64(fabs(a_), b_ - 1.0);
     double root_ = rlx_pow_f64(fabs(a_), (b_ - 1.0) / 2.0);
-    double size_ = 2.2250738585072014e-308 < power_ && power_ < (double)rlx_prim_from_bits_u32(0x7F800000u) ? b_ * power_ : b_ * root_ * root_;
+    double size_ = rlx_prim_lt_f64(2.2250738585072014e-308, power_) && rlx_prim_lt_f64(power_, (double)rlx_prim_from_bits_u32(0x7F800000u)) ? b_ * power_ : b_ * root_ * root_;
     double slope_ = b_ == 0.0 ? 0.0 : size_ * rlx_lowered_power_sign_f64(a_, b_);
     bool is_product_ = b_ == 1.0 || b_ == 2.0 || b_ == 3.0 || b_ == 4.0;
     return is_product_ ? b_ * rlx_pow_f64(a_, b_ - 1.0) : b_ == -1.0 ? b_ * rlx_pow_f64(a_, b_) / a_ : slope_;
@@ -3861,11 +3916,11 @@ static inline double rlx_pow_grad_a_f64(double a_, double b_) {
 static inline double rlx_pow_grad_b_f64(double a_, double b_) {
     double power_ = rlx_pow_f64(a_, b_);
     double root_ = rlx_pow_f64(a_, b_ / 2.0);
-    bool at_once_ = a_ == 0.0 || a_ == (double)rlx_prim_from_bits_u32(0x7F800000u) || (2.2250738585072014e-308 < power_ && power_ < (double)rlx_prim_from_bits_u32(0x7F800000u));
+    bool at_once_ = a_ == 0.0 || a_ == (double)rlx_prim_from_bits_u32(0x7F800000u) || (rlx_prim_lt_f64(2.2250738585072014e-308, power_) && rlx_prim_lt_f64(power_, (double)rlx_prim_from_bits_u32(0x7F800000u)));
 #if defined(__clang__) && __clang_major__ < 16
-    double slope_ = a_ == 0.0 && b_ + b_ >= 0.0 ? 0.0 : at_once_ ? power_ * rlx_log_f64(a_) : root_ * rlx_log_f64(a_) * root_;
+    double slope_ = a_ == 0.0 && rlx_prim_ge_f64(b_ + b_, 0.0) ? 0.0 : at_once_ ? power_ * rlx_log_f64(a_) : root_ * rlx_log_f64(a_) * root_;
 #else
-    double slope_ = a_ == 0.0 && b_ >= 0.0 ? 0.0 : at_once_ ? power_ * rlx_log_f64(a_) : root_ * rlx_log_f64(a_) * root_;
+    double slope_ = a_ == 0.0 && rlx_prim_ge_f64(b_, 0.0) ? 0.0 : at_once_ ? power_ * rlx_log_f64(a_) : root_ * rlx_log_f64(a_) * root_;
 #endif
     return slope_;
 }
@@ -3912,13 +3967,13 @@ static inline double rlx_hypot_grad_b_f64(double a_, double b_) {
 
 static inline double rlx_over_hypot_grad_a_f64(double a_, double b_) {
     double size_ = fabs(a_) + fabs(b_);
-    double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
+    double scale_ = rlx_prim_gt_f64(size_, 1.152921504606847e+18) ? 0.25 : rlx_prim_lt_f64(size_, 8.673617379884035e-19) ? 1.152921504606847e+18 : 1.0;
     return a_ == 0.0 ? 0.0 : (scale_ - a_ * scale_ / rlx_hypot_f64(a_ * scale_, b_ * scale_) * (rlx_hypot_grad_a_f64(a_ * scale_, b_ * scale_) * scale_)) / rlx_hypot_f64(a_ * scale_, b_ * scale_);
 }
 
 static inline double rlx_over_hypot_grad_b_f64(double a_, double b_) {
     double size_ = fabs(a_) + fabs(b_);
-    double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 8.673617379884035e-19 ? 1.152921504606847e+18 : 1.0;
+    double scale_ = rlx_prim_gt_f64(size_, 1.152921504606847e+18) ? 0.25 : rlx_prim_lt_f64(size_, 8.673617379884035e-19) ? 1.152921504606847e+18 : 1.0;
     return a_ == 0.0 ? 0.0 : -(a_ * scale_ / rlx_hypot_f64(a_ * scale_, b_ * scale_) * (rlx_hypot_grad_b_f64(a_ * scale_, b_ * scale_) * scale_)) / rlx_hypot_f64(a_ * scale_, b_ * scale_);
 }
 
@@ -3944,19 +3999,19 @@ static inline double rlx_tan_grad_f64(double x_) {
 }
 
 static inline double rlx_atan_grad_f64(double x_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : fabs(x_) > 1000000000.0 ? 1.0 / x_ / x_ : 1.0 / fma(x_, x_, 1.0);
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_gt_f64(fabs(x_), 1000000000.0) ? 1.0 / x_ / x_ : 1.0 / fma(x_, x_, 1.0);
 }
 
 static inline double rlx_atan2_grad_a_f64(double a_, double b_) {
     double size_ = fabs(a_) + fabs(b_);
-    double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 1.0 ? 1.152921504606847e+18 : 1.0;
+    double scale_ = rlx_prim_gt_f64(size_, 1.152921504606847e+18) ? 0.25 : rlx_prim_lt_f64(size_, 1.0) ? 1.152921504606847e+18 : 1.0;
     double radius_ = rlx_prim_isnan_f64(size_) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a_ * scale_, b_ * scale_);
     return radius_ == 0.0 || radius_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : b_ * scale_ * scale_ / radius_ / radius_;
 }
 
 static inline double rlx_atan2_grad_b_f64(double a_, double b_) {
     double size_ = fabs(a_) + fabs(b_);
-    double scale_ = size_ > 1.152921504606847e+18 ? 0.25 : size_ < 1.0 ? 1.152921504606847e+18 : 1.0;
+    double scale_ = rlx_prim_gt_f64(size_, 1.152921504606847e+18) ? 0.25 : rlx_prim_lt_f64(size_, 1.0) ? 1.152921504606847e+18 : 1.0;
     double radius_ = rlx_prim_isnan_f64(size_) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a_ * scale_, b_ * scale_);
     return radius_ == 0.0 || radius_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : -a_ * scale_ * scale_ / radius_ / radius_;
 }
@@ -4119,7 +4174,7 @@ static inline double rlx_silu_grad_f64(double x_) {
 }
 
 static inline double rlx_relu_grad_f64(double x_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : x_ > 0.0 ? 1.0 : 0.0;
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_gt_f64(x_, 0.0) ? 1.0 : 0.0;
 }
 
 static inline double rlx_sqrt_grad_f64(double x_) {
@@ -4135,7 +4190,7 @@ static inline double rlx_neg_grad_f64(double x_) {
 }
 
 static inline double rlx_abs_grad_f64(double x_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : x_ > 0.0 ? 1.0 : x_ < 0.0 ? -1.0 : 0.0;
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_gt_f64(x_, 0.0) ? 1.0 : rlx_prim_lt_f64(x_, 0.0) ? -1.0 : 0.0;
 }
 
 static inline double rlx_recip_grad_f64(double x_) {
@@ -4164,15 +4219,15 @@ static inline double rlx_softplus_grad_f64(double x_) {
 }
 
 static inline double rlx_elu_grad_f64(double x_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : x_ > 0.0 ? 1.0 : rlx_expm1_grad_f64(x_);
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_gt_f64(x_, 0.0) ? 1.0 : rlx_expm1_grad_f64(x_);
 }
 
 static inline double rlx_hard_sigmoid_grad_f64(double x_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : fabs(x_) < 3.0 ? 0.16666666666666666 : 0.0;
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_lt_f64(fabs(x_), 3.0) ? 0.16666666666666666 : 0.0;
 }
 
 static inline double rlx_hard_swish_grad_f64(double x_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x_ <= -3.0 ? 0.0 : x_ >= 3.0 ? 1.0 : (x_ + 1.5) / 3.0;
+    return rlx_prim_isnan_f64(x_) ? x_ : x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : rlx_prim_le_f64(x_, -3.0) ? 0.0 : rlx_prim_ge_f64(x_, 3.0) ? 1.0 : (x_ + 1.5) / 3.0;
 }
 
 static inline double rlx_mish_grad_f64(double x_) {
@@ -4228,38 +4283,38 @@ static inline double rlx_div_grad_a_f64(double a_, double b_) {
 }
 
 static inline double rlx_div_grad_b_f64(double a_, double b_) {
-    return 1e-18 < fabs(b_) && fabs(b_) < 1e+18 ? -a_ / (b_ * b_) : -a_ / b_ / b_;
+    return rlx_prim_lt_f64(1e-18, fabs(b_)) && rlx_prim_lt_f64(fabs(b_), 1e+18) ? -a_ / (b_ * b_) : -a_ / b_ / b_;
 }
 
 static inline double rlx_max_grad_a_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ < b_ && a_ + a_ <= b_ + b_ ? 0.0 : a_ > b_ ? 1.0 : a_ == b_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_lt_f64(a_, b_) && rlx_prim_le_f64(a_ + a_, b_ + b_) ? 0.0 : rlx_prim_gt_f64(a_, b_) ? 1.0 : a_ == b_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    return a_ < b_ ? 0.0 : a_ > b_ ? 1.0 : a_ == b_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_lt_f64(a_, b_) ? 0.0 : rlx_prim_gt_f64(a_, b_) ? 1.0 : a_ == b_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 }
 
 static inline double rlx_max_grad_b_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return b_ < a_ && b_ + b_ <= a_ + a_ ? 0.0 : b_ > a_ ? 1.0 : b_ == a_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_lt_f64(b_, a_) && rlx_prim_le_f64(b_ + b_, a_ + a_) ? 0.0 : rlx_prim_gt_f64(b_, a_) ? 1.0 : b_ == a_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    return b_ < a_ ? 0.0 : b_ > a_ ? 1.0 : b_ == a_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_lt_f64(b_, a_) ? 0.0 : rlx_prim_gt_f64(b_, a_) ? 1.0 : b_ == a_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 }
 
 static inline double rlx_min_grad_a_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return a_ > b_ && a_ + a_ >= b_ + b_ ? 0.0 : a_ < b_ ? 1.0 : a_ == b_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f64(a_, b_) && rlx_prim_ge_f64(a_ + a_, b_ + b_) ? 0.0 : rlx_prim_lt_f64(a_, b_) ? 1.0 : a_ == b_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    return a_ > b_ ? 0.0 : a_ < b_ ? 1.0 : a_ == b_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f64(a_, b_) ? 0.0 : rlx_prim_lt_f64(a_, b_) ? 1.0 : a_ == b_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 }
 
 static inline double rlx_min_grad_b_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return b_ > a_ && b_ + b_ >= a_ + a_ ? 0.0 : b_ < a_ ? 1.0 : b_ == a_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f64(b_, a_) && rlx_prim_ge_f64(b_ + b_, a_ + a_) ? 0.0 : rlx_prim_lt_f64(b_, a_) ? 1.0 : b_ == a_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #else
-    return b_ > a_ ? 0.0 : b_ < a_ ? 1.0 : b_ == a_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return rlx_prim_gt_f64(b_, a_) ? 0.0 : rlx_prim_lt_f64(b_, a_) ? 1.0 : b_ == a_ ? 0.5 : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 #endif
 }
 
@@ -4370,7 +4425,7 @@ static inline double rlx_activation_relu_first_f64(int32_t op, double x_) {
 
 static inline double rlx_activation_relu_first_backward_f64(int32_t op, double x_, double dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_relu_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_relu_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_relu_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad_f64(x_);
@@ -4382,20 +4437,20 @@ static inline double rlx_activation_relu_first_backward_f64(int32_t op, double x
         case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_round_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_round_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_round_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_round_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_floor_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_floor_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_ceil_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_ceil_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_sign_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_sign_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_floor_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_ceil_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_ceil_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_sign_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sign_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad_f64(x_);
@@ -4445,7 +4500,7 @@ static inline double rlx_activation_gelu_first_backward_f64(int32_t op, double x
         case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_relu_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_relu_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_relu_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad_f64(x_);
@@ -4458,16 +4513,16 @@ static inline double rlx_activation_gelu_first_backward_f64(int32_t op, double x
         case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_round_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_round_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_round_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_round_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_floor_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_floor_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_ceil_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_ceil_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_sign_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_sign_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_floor_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_ceil_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_ceil_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_sign_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sign_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad_f64(x_);
@@ -4503,15 +4558,15 @@ static inline double rlx_binary_default_backward_a_f64(int32_t op, double a_, do
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_max_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_min_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_max_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_min_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_shl_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_a_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_shr_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shl_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shr_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a_f64(a_, b_);
         default: break;
     }
@@ -4524,15 +4579,15 @@ static inline double rlx_binary_default_backward_b_f64(int32_t op, double a_, do
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_max_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_min_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_max_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_min_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_shl_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_b_f64(a_, b_) == 0.0 ? (fabs(dy_) < (double)rlx_prim_from_bits_u32(0x7F800000u) ? dy_ : 0.0) : dy_) * rlx_shr_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shl_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shr_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b_f64(a_, b_);
         default: break;
     }

@@ -33,15 +33,15 @@ static inline rlx_prim_row_sum_step_result rlx_prim_row_sum_step_result_of(float
 }
 // A total stands for (total + lost) * unit, so it neither drifts nor overflows.
 static inline rlx_prim_row_sum_step_result rlx_prim_row_sum_step(float a_total_, float a_lost_, float a_unit_, float b_total_, float b_lost_, float b_unit_) {
-    bool is_small_ = fabsf(a_total_ * a_unit_) < 8.507059e+37f && fabsf(b_total_ * b_unit_) < 8.507059e+37f;
+    bool is_small_ = rlx_prim_lt_f32(fabsf(a_total_ * a_unit_), 8.507059e+37f) && rlx_prim_lt_f32(fabsf(b_total_ * b_unit_), 8.507059e+37f);
     float shrink_ = is_small_ ? 1.0f : 2.3283064e-10f;
     float a_scale_ = a_unit_ * shrink_;
     float b_scale_ = b_unit_ * shrink_;
     float left_ = a_total_ * a_scale_;
     float right_ = b_total_ * b_scale_;
     float rough_ = rlx_reduce_sum(left_, right_);
-    float lost_ = fabsf(rough_) < rlx_prim_from_bits_u32(0x7F800000u) ? rlx_reduce_sum_residual(left_, right_, a_lost_ * a_scale_ + b_lost_ * b_scale_) : 0.0f;
-    return rlx_prim_row_sum_step_result_of(rlx_reduce_sum(rough_, lost_), fabsf(rough_) < rlx_prim_from_bits_u32(0x7F800000u) ? rlx_reduce_sum_residual(rough_, lost_, 0.0f) : 0.0f, is_small_ ? 1.0f : 4294967300.0f);
+    float lost_ = rlx_prim_lt_f32(fabsf(rough_), rlx_prim_from_bits_u32(0x7F800000u)) ? rlx_reduce_sum_residual(left_, right_, a_lost_ * a_scale_ + b_lost_ * b_scale_) : 0.0f;
+    return rlx_prim_row_sum_step_result_of(rlx_reduce_sum(rough_, lost_), rlx_prim_lt_f32(fabsf(rough_), rlx_prim_from_bits_u32(0x7F800000u)) ? rlx_reduce_sum_residual(rough_, lost_, 0.0f) : 0.0f, is_small_ ? 1.0f : 4294967300.0f);
 }
 static inline float rlx_prim_row_sum_finish(float total_, float lost_, float unit_, int32_t count_) {
     (void)lost_;
@@ -62,18 +62,18 @@ static inline rlx_prim_row_mean_step_result rlx_prim_row_mean_step_result_of(flo
 }
 // A total stands for (total + lost) * unit, so it neither drifts nor overflows.
 static inline rlx_prim_row_mean_step_result rlx_prim_row_mean_step(float a_total_, float a_lost_, float a_unit_, float b_total_, float b_lost_, float b_unit_) {
-    bool is_small_ = fabsf(a_total_ * a_unit_) < 8.507059e+37f && fabsf(b_total_ * b_unit_) < 8.507059e+37f;
+    bool is_small_ = rlx_prim_lt_f32(fabsf(a_total_ * a_unit_), 8.507059e+37f) && rlx_prim_lt_f32(fabsf(b_total_ * b_unit_), 8.507059e+37f);
     float shrink_ = is_small_ ? 1.0f : 2.3283064e-10f;
     float a_scale_ = a_unit_ * shrink_;
     float b_scale_ = b_unit_ * shrink_;
     float left_ = a_total_ * a_scale_;
     float right_ = b_total_ * b_scale_;
     float rough_ = rlx_reduce_mean(left_, right_);
-    float lost_ = fabsf(rough_) < rlx_prim_from_bits_u32(0x7F800000u) ? rlx_reduce_mean_residual(left_, right_, a_lost_ * a_scale_ + b_lost_ * b_scale_) : 0.0f;
-    return rlx_prim_row_mean_step_result_of(rlx_reduce_mean(rough_, lost_), fabsf(rough_) < rlx_prim_from_bits_u32(0x7F800000u) ? rlx_reduce_mean_residual(rough_, lost_, 0.0f) : 0.0f, is_small_ ? 1.0f : 4294967300.0f);
+    float lost_ = rlx_prim_lt_f32(fabsf(rough_), rlx_prim_from_bits_u32(0x7F800000u)) ? rlx_reduce_mean_residual(left_, right_, a_lost_ * a_scale_ + b_lost_ * b_scale_) : 0.0f;
+    return rlx_prim_row_mean_step_result_of(rlx_reduce_mean(rough_, lost_), rlx_prim_lt_f32(fabsf(rough_), rlx_prim_from_bits_u32(0x7F800000u)) ? rlx_reduce_mean_residual(rough_, lost_, 0.0f) : 0.0f, is_small_ ? 1.0f : 4294967300.0f);
 }
 static inline float rlx_prim_row_mean_finish(float total_, float lost_, float unit_, int32_t count_) {
-    return (rlx_reduce_mean_finish(total_, (float)count_) + (fabsf(total_) < rlx_prim_from_bits_u32(0x7F800000u) ? rlx_reduce_mean_finish_residual(total_, (float)count_, lost_) : 0.0f)) * unit_;
+    return (rlx_reduce_mean_finish(total_, (float)count_) + (rlx_prim_lt_f32(fabsf(total_), rlx_prim_from_bits_u32(0x7F800000u)) ? rlx_reduce_mean_finish_residual(total_, (float)count_, lost_) : 0.0f)) * unit_;
 }
 static inline rlx_prim_row_mean_step_result rlx_prim_row_mean_add(rlx_prim_row_mean_step_result a, float x) {
     return rlx_prim_row_mean_step(a.v0, a.v1, a.v2, x, 0.0f, 1.0f);
@@ -412,14 +412,14 @@ static inline float rlx_row_layer_norm_usual_term(float x_, float mean_) {
 static inline bool rlx_row_layer_norm_is_in_range(float eps_, float usual_) {
     float part_ = sqrtf(eps_);
     float part2_ = usual_ + part_ * part_;
-    return 8.881784e-16f < part2_ && part2_ < 1.329228e+36f;
+    return rlx_prim_lt_f32(8.881784e-16f, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36f);
 }
 
 static inline bool rlx_row_layer_norm_is_hard(float mean_, float usual_, bool is_in_range_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return !(is_in_range_ && fabsf(mean_) < 2.0f * sqrtf(usual_) && fabsf(mean_) + fabsf(mean_) <= 2.0f * sqrtf(usual_) + 2.0f * sqrtf(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(fabsf(mean_), 2.0f * sqrtf(usual_)) && rlx_prim_le_f32(fabsf(mean_) + fabsf(mean_), 2.0f * sqrtf(usual_) + 2.0f * sqrtf(usual_)));
 #else
-    return !(is_in_range_ && fabsf(mean_) < 2.0f * sqrtf(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(fabsf(mean_), 2.0f * sqrtf(usual_)));
 #endif
 }
 
@@ -433,7 +433,7 @@ static inline float rlx_row_layer_norm_scale(float eps_, float max_) {
 }
 
 static inline bool rlx_row_layer_norm_is_small(float mean_) {
-    return fabsf(mean_) < 1.0f;
+    return rlx_prim_lt_f32(fabsf(mean_), 1.0f);
 }
 
 static inline float rlx_row_layer_norm_before(bool is_hard_, float scale_, bool is_small_) {
@@ -659,7 +659,7 @@ static inline float rlx_row_rms_norm_usual_term(float x_) {
 static inline bool rlx_row_rms_norm_is_hard(float eps_, float usual_) {
     float part_ = sqrtf(eps_);
     float part2_ = usual_ + part_ * part_;
-    return !(8.881784e-16f < part2_ && part2_ < 1.329228e+36f);
+    return !(rlx_prim_lt_f32(8.881784e-16f, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36f));
 }
 
 // What an element gives to max_of_x.
@@ -823,7 +823,7 @@ static inline float rlx_row_l2_norm_usual_term(float x_) {
 static inline bool rlx_row_l2_norm_is_hard(float eps_, float usual_, int32_t columns_) {
     float part_ = eps_ / sqrtf((float)columns_);
     float part2_ = usual_ + part_ * part_;
-    return !(8.881784e-16f < part2_ && part2_ < 1.329228e+36f);
+    return !(rlx_prim_lt_f32(8.881784e-16f, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36f));
 }
 
 // What an element gives to max_of_x.
@@ -871,9 +871,9 @@ static inline float rlx_row_l2_norm_dx(float x_, float eps_, float dy_, bool is_
     float scaled_ = is_hard_ ? x_ * scale_ : x_;
     float y_ = scaled_ * r_;
 #if defined(__clang__) && __clang_major__ < 16
-    float dx_ = rlx_multiply_add(y_, length_ >= eps_ * scale_ && length_ + length_ >= eps_ * scale_ + eps_ * scale_ ? -sum_of_dy_y_ : 0.0f, dy_) * r_;
+    float dx_ = rlx_multiply_add(y_, rlx_prim_ge_f32(length_, eps_ * scale_) && rlx_prim_ge_f32(length_ + length_, eps_ * scale_ + eps_ * scale_) ? -sum_of_dy_y_ : 0.0f, dy_) * r_;
 #else
-    float dx_ = rlx_multiply_add(y_, length_ >= eps_ * scale_ ? -sum_of_dy_y_ : 0.0f, dy_) * r_;
+    float dx_ = rlx_multiply_add(y_, rlx_prim_ge_f32(length_, eps_ * scale_) ? -sum_of_dy_y_ : 0.0f, dy_) * r_;
 #endif
     return is_hard_ ? dx_ * scale_ : dx_;
 }
@@ -961,14 +961,14 @@ static inline float rlx_row_var_usual_term(float x_, float mean_) {
 
 static inline bool rlx_row_var_is_in_range(float usual_) {
     float part2_ = usual_ + 0.0f * 0.0f;
-    return 8.881784e-16f < part2_ && part2_ < 1.329228e+36f;
+    return rlx_prim_lt_f32(8.881784e-16f, part2_) && rlx_prim_lt_f32(part2_, 1.329228e+36f);
 }
 
 static inline bool rlx_row_var_is_hard(float mean_, float usual_, bool is_in_range_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return !(is_in_range_ && fabsf(mean_) < 2.0f * sqrtf(usual_) && fabsf(mean_) + fabsf(mean_) <= 2.0f * sqrtf(usual_) + 2.0f * sqrtf(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(fabsf(mean_), 2.0f * sqrtf(usual_)) && rlx_prim_le_f32(fabsf(mean_) + fabsf(mean_), 2.0f * sqrtf(usual_) + 2.0f * sqrtf(usual_)));
 #else
-    return !(is_in_range_ && fabsf(mean_) < 2.0f * sqrtf(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(fabsf(mean_), 2.0f * sqrtf(usual_)));
 #endif
 }
 
@@ -982,7 +982,7 @@ static inline float rlx_row_var_scale2(float max_) {
 }
 
 static inline bool rlx_row_var_is_small(float mean_) {
-    return fabsf(mean_) < 1.0f;
+    return rlx_prim_lt_f32(fabsf(mean_), 1.0f);
 }
 
 static inline float rlx_row_var_before(bool is_hard_, float scale2_, bool is_small_) {
@@ -1131,14 +1131,14 @@ static inline float rlx_row_std_usual_term(float x_, float mean_) {
 
 static inline bool rlx_row_std_is_in_range(float usual_) {
     float part_ = usual_ + 0.0f * 0.0f;
-    return 8.881784e-16f < part_ && part_ < 1.329228e+36f;
+    return rlx_prim_lt_f32(8.881784e-16f, part_) && rlx_prim_lt_f32(part_, 1.329228e+36f);
 }
 
 static inline bool rlx_row_std_is_hard(float mean_, float usual_, bool is_in_range_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return !(is_in_range_ && fabsf(mean_) < 2.0f * sqrtf(usual_) && fabsf(mean_) + fabsf(mean_) <= 2.0f * sqrtf(usual_) + 2.0f * sqrtf(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(fabsf(mean_), 2.0f * sqrtf(usual_)) && rlx_prim_le_f32(fabsf(mean_) + fabsf(mean_), 2.0f * sqrtf(usual_) + 2.0f * sqrtf(usual_)));
 #else
-    return !(is_in_range_ && fabsf(mean_) < 2.0f * sqrtf(usual_));
+    return !(is_in_range_ && rlx_prim_lt_f32(fabsf(mean_), 2.0f * sqrtf(usual_)));
 #endif
 }
 
@@ -1152,7 +1152,7 @@ static inline float rlx_row_std_scale2(float max_) {
 }
 
 static inline bool rlx_row_std_is_small(float mean_) {
-    return fabsf(mean_) < 1.0f;
+    return rlx_prim_lt_f32(fabsf(mean_), 1.0f);
 }
 
 static inline float rlx_row_std_before(bool is_hard_, float scale2_, bool is_small_) {

@@ -1053,7 +1053,7 @@ enum class Device {
     Opengl,  // Any GPU with OpenGL 4.3 or later.
     Directx,  // A GPU on Windows, through wgpu on Direct3D 12.
     Webgpu,  // Any GPU, through wgpu's implementation of WebGPU.
-    Tpu,  // A Google TPU.
+    Tpu,  // A Google TPU, through JAX.
     Hexagon,  // A Qualcomm Hexagon processor.
 };
 

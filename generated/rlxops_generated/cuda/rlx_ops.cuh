@@ -3302,7 +3302,12 @@ __device__ inline double rlx_exp_unless_equal_f64(double a_, double b_) {
 }
 
 __device__ inline double rlx_inverse_binade_f64(double x_) {
-    return rlx_pow_f64(2.0, -rlx_clamp_f64(floor(rlx_log_f64(fabs(x_)) * 1.4426950408889634 + 1e-09), -1022.0, 1022.0));
+    double scale_ = rlx_pow_f64(2.0, -rlx_clamp_f64(floor(rlx_log_f64(fabs(x_)) * 1.4426950408889634 + 1e-09), -1022.0, 1022.0));
+#if defined(__clang__) && __clang_major__ < 16
+    return 0.0 < scale_ + scale_ && scale_ < (double)__uint_as_float(0x7F800000u) ? scale_ : rlx_clamp_f64(scale_, 1.1754943508222875e-38, 8.507059173023462e+37);
+#else
+    return 0.0 < scale_ && scale_ < (double)__uint_as_float(0x7F800000u) ? scale_ : rlx_clamp_f64(scale_, 1.1754943508222875e-38, 8.507059173023462e+37);
+#endif
 }
 
 __device__ inline double rlx_gelu_f64(double x_) {

@@ -5,7 +5,7 @@
 // otherwise returns 1 or 0. An integer switch has no NaN and returns 0, so ask takes_integers.
 //
 // Metal Shading Language.
-// Turn fast math off (-fno-fast-math). With it, the code is slower and may lose a zero's sign.
+// The error bounds need -fno-fast-math for the sign of a zero. The code is also faster with it.
 #ifndef RLX_OPS_INCLUDED
 #define RLX_OPS_INCLUDED
 

@@ -2711,7 +2711,12 @@ V_INLINE V_f64 rlx_vector_exp_unless_equal_f64(V_f64 a_, V_f64 b_) {
 }
 
 V_INLINE V_f64 rlx_vector_inverse_binade_f64(V_f64 x_) {
-    return rlx_vector_pow_f64(V_splat_f64(2.0), V_neg_f64(rlx_vector_clamp_f64(V_floor_f64(V_add_f64(V_mul_f64(rlx_vector_log_f64(V_abs_f64(x_)), V_splat_f64(1.4426950408889634)), V_splat_f64(1e-09))), V_splat_f64(-1022.0), V_splat_f64(1022.0))));
+    V_f64 scale_ = rlx_vector_pow_f64(V_splat_f64(2.0), V_neg_f64(rlx_vector_clamp_f64(V_floor_f64(V_add_f64(V_mul_f64(rlx_vector_log_f64(V_abs_f64(x_)), V_splat_f64(1.4426950408889634)), V_splat_f64(1e-09))), V_splat_f64(-1022.0), V_splat_f64(1022.0))));
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), V_add_f64(scale_, scale_)), V_lt_f64(scale_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), scale_, rlx_vector_clamp_f64(scale_, V_splat_f64(1.1754943508222875e-38), V_splat_f64(8.507059173023462e+37)));
+#else
+    return V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), scale_), V_lt_f64(scale_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), scale_, rlx_vector_clamp_f64(scale_, V_splat_f64(1.1754943508222875e-38), V_splat_f64(8.507059173023462e+37)));
+#endif
 }
 
 V_INLINE V_f64 rlx_vector_gelu_f64(V_f64 x_) {

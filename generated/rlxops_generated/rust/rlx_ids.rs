@@ -1254,7 +1254,7 @@ pub enum Device {
     Directx,
     /// Any GPU, through wgpu's implementation of WebGPU.
     Webgpu,
-    /// A Google TPU.
+    /// A Google TPU, through JAX.
     Tpu,
     /// A Qualcomm Hexagon processor.
     Hexagon,

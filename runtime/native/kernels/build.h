@@ -22,8 +22,22 @@
 #define ONE_NAN(value) \
     _Generic((value), float : one_nan_f32(value), double : one_nan_f64(value), default : (value))
 
-static inline float one_nan_f32(float value) { return value != value ? NAN : value; }
-static inline double one_nan_f64(double value) { return value != value ? (double)NAN : value; }
+#ifdef __clang__
+// Weak, and so unknown to Clang. Given a constant NaN in place of a root's, it keeps the root's.
+__attribute__((weak)) const float the_nan = NAN;
+#else
+static const float the_nan = NAN;
+#endif
+
+static inline float one_nan_f32(float value) {
+    const float nan = the_nan;
+    return value != value ? nan : value;
+}
+
+static inline double one_nan_f64(double value) {
+    const double nan = the_nan;
+    return value != value ? nan : value;
+}
 
 #ifdef SIMD_HEADER
 #include "simd.h"

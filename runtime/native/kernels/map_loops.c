@@ -64,7 +64,7 @@ static void in_pieces(map_loop loop, const map_span *span, size_t result_size) {
 
 // dy times a slope. On a flat piece the gradient is 0, even where dy is not finite.
 #define TIMES(dy, slope) ((dy) * (slope))
-#define UNLESS_FLAT(dy, slope) ((((slope) == 0) & !isfinite(dy) ? 0 : (dy)) * (slope))
+#define UNLESS_FLAT(dy, slope) (((((slope) == 0) & !isfinite(dy)) ? 0 : (dy)) * (slope))
 
 #ifdef SIMD_HEADER
 

@@ -28,7 +28,7 @@ typedef N_i64 N_bool64;
         return (N_bool##width)_mm256_cmp_##suffix(a, b, _CMP_UNORD_Q);                           \
     }                                                                                            \
     V_INLINE N_##type N_one_nan_##type(N_##type a) {                                             \
-        return _mm256_blendv_##suffix(a, _mm256_set1_##suffix(NAN),                              \
+        return _mm256_blendv_##suffix(a, _mm256_set1_##suffix(the_nan),                          \
                                       (N_##type)N_unordered_##type(a, a));                       \
     }                                                                                            \
     V_INLINE bool N_any_bool##width(const N_bool##width a[V_PARTS]) {                            \

@@ -20,7 +20,7 @@ typedef N_i64 N_bool64;
         return (a != a) | (b != b);                                                       \
     }                                                                                     \
     V_INLINE N_##type N_one_nan_##type(N_##type a) {                                      \
-        return vbslq_##type(vceqq_##type(a, a), a, vdupq_n_##type(NAN));                  \
+        return vbslq_##type(vceqq_##type(a, a), a, vdupq_n_##type(the_nan));              \
     }                                                                                     \
     V_INLINE bool N_any_bool##width(const N_bool##width a[V_PARTS]) {                     \
         return vmaxvq_u32((uint32x4_t)(a[0] | a[1] | a[2] | a[3])) != 0;                  \

@@ -11,7 +11,7 @@ import numpy as np
 from rlxops._binding import front, places
 from rlxops._binding.bind import Outcome, bind, forms_of, outcomes
 from rlxops._binding.request import Request
-from rlxops._interop import labels
+from rlxops._interop import labels, mlx_arrays
 from rlxops.base.dtypes import FLOAT64, INT64
 from rlxops.base.promotion import NUMBERS, is_number
 from rlxops.core.device_array import DeviceArray
@@ -106,6 +106,8 @@ def _on_others(request: Request, operands: Mapping[str, Any], out: Any, device: 
         found = call(request, None, outs, device, *given)
         return list(found) if request.gives_tuple else [found]
 
+    if mlx_arrays.are_all(operands, out, device):
+        return mlx_arrays.run(work, operands)
     if not any(
         hasattr(v, "__dlpack__") for v in (*operands.values(), *outs) if type(v) not in PLAIN
     ):

@@ -22,6 +22,8 @@ from rlxops_generated.devices import DEVICES
 
 _ADVICE = "move them with to_device or .numpy()"
 _CONVERT = "Convert the input first."
+# Even by a device that takes no array of them.
+_COMPUTED_EVERYWHERE = ("float32", "uint32")
 
 
 class Dispatch:
@@ -129,19 +131,23 @@ def check_dtype(device: DeviceRef, dtype: DType, role: str, advice: str) -> None
 
 
 def _check_dtypes(device: DeviceRef, bound: Bound) -> None:
-    role = f"in which this {bound.work.label} is computed"
+    def check(slot: int | None, dtype: DType, role: str, advice: str = _CONVERT) -> None:
+        is_internal = slot is None or slot >= bound.input_count + bound.result_count
+        if dtype != TOTAL and not (is_internal and name_of(dtype) in _COMPUTED_EVERYWHERE):
+            check_dtype(device, dtype, role, advice)
+
     for each in bound.passes:
-        for slot in (bound.slots[view.slot] for view in each.inputs):
+        for view in each.inputs:
+            shape, dtype = bound.slots[view.slot]
             # A scalar is converted on the way, as a Python number would be.
-            if slot.shape or each.graph is None:
-                check_dtype(device, slot.dtype, "the dtype of an input", _CONVERT)
+            if shape or each.graph is None:
+                check(view.slot, dtype, "the dtype of an input")
         for type in sorted(each.graph.types) if each.graph else ():
-            check_dtype(device, of_element(type), role, _CONVERT)
+            check(None, of_element(type), f"in which this {bound.work.label} is computed")
         for place, view in enumerate(each.outputs):
             is_total = each.reduction and not place and bound.work.call != "pool"
-            if (dtype := bound.slots[view.slot].dtype) != TOTAL:
-                advice = "Choose one with dtype=." if is_total else _CONVERT
-                check_dtype(device, dtype, "the dtype of the result", advice)
+            advice = "Choose one with dtype=." if is_total else _CONVERT
+            check(view.slot, bound.slots[view.slot].dtype, "the dtype of the result", advice)
 
 
 def _report(device: DeviceRef, bound: Bound, code: str | None, reported: set[str]) -> None:

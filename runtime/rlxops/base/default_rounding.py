@@ -21,6 +21,9 @@ _SUBNORMAL, _QUARTER_ULP, _THREE_QUARTERS_ULP = 5e-324, 2.0**-54, 3 * 2.0**-54
 
 @functools.cache
 def _library_and_default() -> tuple[ctypes.CDLL, Any]:
+    if sys.platform == "win32":
+        # All exceptions are masked, for SSE and for the x87.
+        return ctypes.CDLL("ucrtbase"), (ctypes.c_uint32 * 2)(0x3F00003F, 0)
     library = ctypes.CDLL(None)
     if sys.platform == "darwin":
         return library, ctypes.byref(ctypes.c_char.in_dll(library, "_FE_DFL_ENV"))

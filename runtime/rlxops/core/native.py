@@ -17,10 +17,11 @@ from rlxops.core import log, signals
 from rlxops.errors import ArgumentError, EnvError, EnvWarning, Error, LibraryError, OutOfMemoryError
 from rlxops_generated import abi
 
-FILE_NAME = "librlxops.so"
+FILE_NAME = "librlxops.dll" if sys.platform == "win32" else "librlxops.so"
 # Smaller blocks are recycled well enough by malloc.
 POOLED_FROM_BYTES = 1 << 18
 _REBUILD = "Rebuild it: run `make` in the rlxops checkout, or `pip install .` there."
+_REINSTALL = "Install one, and then rlxops again, with pip's --force-reinstall --no-cache-dir."
 _FORKED = "a signal handler forked during this call, which goes on in the parent only"
 
 
@@ -30,6 +31,9 @@ def find_built(name: str) -> str:
     for folder in folders:
         if os.path.exists(path := os.path.join(folder, name)):
             return path
+        if os.path.exists(note := os.path.join(folder, "unbuilt.txt")):
+            with open(note, encoding="utf-8") as reason:
+                raise LibraryError(f"this rlxops cannot run ops: {reason.read()}. {_REINSTALL}")
     raise LibraryError(f"{name} is not in {' or '.join(folders)}. {_REBUILD}")
 
 

@@ -1,13 +1,13 @@
 """Finds each kind of device's back end, and asks it once what it has."""
 
 import importlib
-import os
 import threading
 from types import ModuleType
 from typing import NamedTuple
 
 from rlxops.base import default_rounding
 from rlxops.base.device_names import Named
+from rlxops.base.fork_hooks import in_forked_child
 from rlxops.core import forks, log
 from rlxops.errors import DeviceError, DeviceUnavailableError
 from rlxops_generated.devices import DEVICES, Device
@@ -40,20 +40,17 @@ def _after_fork() -> None:
     """A driver's threads are not in the child, and back ends share drivers."""
     global _lock
     _lock = threading.RLock()
-    gpus = [kind for kind in Device if kind is not Device.CPU and DEVICES[kind.label].backend]
+    gpus = [kind for kind in Device if kind is not Device.CPU]
     if _has_driver_threads or any(isinstance(probed.get(kind), list) for kind in gpus):
         probed.update(dict.fromkeys(gpus, FORKED))
         forks.skip_inherited_exit_handlers()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+in_forked_child(_after_fork)
 
 
 def backend(kind: Device) -> ModuleType:
-    name = DEVICES[kind.label].backend
-    if name is None:
-        raise DeviceUnavailableError("rlxops has no back end for it yet")
-    return importlib.import_module(f"rlxops_backends.{name}")
+    return importlib.import_module(f"rlxops_backends.{DEVICES[kind.label].backend}")
 
 
 def _probe(kind: Device) -> list[Adapter] | str:

@@ -2,13 +2,13 @@
 
 import atexit
 import importlib
-import os
 import threading
 from collections.abc import Sequence
 from typing import Any, Protocol
 
 from rlxops.base import default_rounding
 from rlxops.base.device_names import DeviceRef
+from rlxops.base.fork_hooks import in_forked_child
 from rlxops.core import probing
 from rlxops.core.bound import Bound
 from rlxops.core.device_array import DeviceArray
@@ -56,7 +56,7 @@ def _after_fork() -> None:
     _connecting = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_after_fork)
+in_forked_child(_after_fork)
 
 
 # A driver that is torn down in the middle of its work can crash the process.

@@ -10,7 +10,7 @@ import pytest
 import rlxops as rx
 from rlxops import Device, DeviceRef
 from rlxops.core import probing
-from support.fake_machine import NO_DRIVER, WITHOUT_BACK_END
+from support.fake_machine import NO_DRIVER
 
 AUTO_ORDER = ["cuda", "metal", "mlx", "rocm", "gpu", "vulkan", "cpu"]
 X = np.array([-1, 2], np.float32)
@@ -110,14 +110,6 @@ def test_an_unusable_device_is_an_error_and_nothing_runs(machine):
     with pytest.raises(rx.DTypeError, match=r"vulkan has no int64.* dtype="):
         rx.reduce_sum(X.astype(np.int32), device="vulkan")
     assert machine.runs == []
-
-
-@pytest.mark.parametrize("label", WITHOUT_BACK_END)
-def test_a_device_without_a_back_end_says_just_that(machine, label):
-    assert not rx.is_available(label)
-    message = f"^{label} is not available: rlxops has no back end for it yet$"
-    with pytest.raises(rx.DeviceUnavailableError, match=message):
-        rx.resolve_device(label)
 
 
 def test_devices_do_not_mix_in_a_call(machine):

@@ -65,7 +65,7 @@ class TestAllowList:
 
     def test_with_nothing_usable_every_reason_is_given(self, machine):
         machine.set(RLX_DEVICES="cuda,tpu")
-        with pytest.raises(rx.DeviceUnavailableError, match=f"(?s){NO_DRIVER}.*no back end"):
+        with pytest.raises(rx.DeviceUnavailableError, match=f"(?s){NO_DRIVER}.*tpu.*{NO_DRIVER}"):
             rx.relu(X)
 
 

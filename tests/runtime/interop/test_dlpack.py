@@ -83,7 +83,7 @@ def test_what_may_not_be_written_is_only_an_input():
 @pytest.mark.parametrize(
     ("value", "message"),
     [
-        (Producer(X, (10, 0)), "it is on ROCm, not on the CPU or CUDA"),
+        (Producer(X, (7, 0)), "it is on Vulkan, not on the CPU, CUDA or ROCm"),
         (Producer(X, (99, 0)), "DLPack device type 99"),
         (Producer(X.astype(np.complex64)), "x has dtype complex64"),
         (Producer(torch.zeros(2, dtype=torch.float8_e5m2)), "x has dtype float8"),

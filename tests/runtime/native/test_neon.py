@@ -4,41 +4,13 @@ import platform
 from pathlib import Path
 
 import rlxops as rx
-from rlxops.core import native
-from support.native_builds import INCLUDES, build_library, run
+from support.digests import digests, host_driver, link_driver, without_libm
+from support.native_builds import build_library, run
 from support.tools import require_program
-
-DRIVER = Path(__file__).with_name("digests.c")
-# In float64 these call the platform's hypot, whose last bits may differ.
-WITH_LIBM = {(call, rx.BinaryOp.ATAN2.opcode, "float64") for call in ("backward_a", "backward_b")}
-
-
-def link_driver(compiler, library, program):
-    flags = ["-std=c11", "-O1", "-Wall", "-Wextra", "-Werror", *INCLUDES]
-    run(
-        compiler,
-        *flags,
-        DRIVER,
-        library,
-        f"-Wl,-rpath,{Path(library).parent}",
-        "-lm",
-        "-o",
-        program,
-    )
-    return program
-
-
-def digests(*command):
-    rows = map(str.split, run(*command).splitlines())
-    return {(call, int(op), dtype): digest for call, op, dtype, digest in rows}
-
-
-def without_libm(found):
-    return {key: digest for key, digest in found.items() if key not in WITH_LIBM}
 
 
 def test_neon_gives_the_same_digests(tmp_path):
-    host = link_driver(require_program("cc"), native.find_library(), tmp_path / "host")
+    host = host_driver(tmp_path)
     want = digests(host, rx.cpu.available_isas()[0])
     assert len({key for key in want if key[::2] == ("unary", "float16")}) >= 29
     assert len({call for call, _, _ in want}) == 11 and len({key[2] for key in want}) == 13

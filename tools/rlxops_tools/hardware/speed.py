@@ -126,7 +126,9 @@ def results(task: Task, known: Mapping[str, Result], size: int) -> Iterator[Resu
         if line.name in known or (line.case.call == _TORCH and not place):
             continue
         arrays = [normal(shape, line.dtype, i) for i, shape in enumerate(line.case.shapes)]
-        found[line.name] = Result(task.section, task.device, line.name, *_measured(library, line, arrays))
+        found[line.name] = Result(
+            task.section, task.device, line.name, *_measured(library, line, arrays)
+        )
         yield found[line.name]
         pools = [found.get(each.name) for each in _lines(size) if each.case.call == "pool"]
         ratios = [each.details.get("ratio") for each in pools if each]

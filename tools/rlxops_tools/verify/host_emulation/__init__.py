@@ -1,67 +1,52 @@
 """Stands in for a device that this machine lacks, to check what can be checked of its kernels."""
 
 import contextlib
-import ctypes
-import functools
-from collections.abc import Callable, Iterator, Sequence
+import importlib
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 import rlxops as rx
-from rlxops.backend import ALL_DTYPES, SHADER_DTYPES, Bytes, Limits, host_memory_bytes
-from rlxops.core import probing
-from rlxops.core.sessions import sessions
+from rlxops.backend import ALL_DTYPES, SHADER_DTYPES
 from rlxops_backends.cuda import compiler as nvrtc
 from rlxops_backends.hip import compiler as hiprtc
 from rlxops_backends.kernels.description import Kernel
 from rlxops_backends.kernels.session import Session
 from rlxops_generated.devices import DEVICES
 from rlxops_tools.verify.host_emulation import compilers, cpp
+from rlxops_tools.verify.host_emulation.host_driver import HostDriver, Program, by_addresses
+from rlxops_tools.verify.host_emulation.installing import installed
 
 # An H100 and an MI200.
 _COMPILERS: dict[str | None, tuple[Any, str]] = {
     "cuda": (nvrtc, "sm_90"),
     "hip": (hiprtc, "gfx90a"),
 }
+# By label: a module here, and its function that gives an adapter and a session.
+_STAND_INS = {
+    "ane": ("graphs", "by_value_inference"),
+    "directx": ("hlsl", "on_vulkan"),
+    "hexagon": ("hexagon", "under_qemu"),
+    "tpu": ("graphs", "on_xla_cpu"),
+}
+# The stand-ins that run another language than their device does.
+LANGUAGES = {"directx": "hlsl"}
 
-Program = Callable[[Any, bytes, int], object]
+
+def best_way(device: str) -> str | None:
+    """A key of the evidence file's WAYS, or None where only the device itself will do."""
+    label = rx.parse_device_list(device)[0].kind.label
+    if rx.is_available(device):
+        return None
+    if DEVICES[label].language in cpp.PRELUDES:
+        return "cpp"
+    return "emulated" if label in _STAND_INS else None
 
 
-class HostDriver:
-    """Buffers in host memory, and programs that are Python functions."""
-
-    def __init__(self, build: Callable[[Kernel], Program]) -> None:
-        memory = host_memory_bytes()
-        self.limits = Limits(memory, 2**16, cpp.GROUP_SIZE, memory)
-        self._build = build
-
-    def allocate(self, size: int) -> Bytes:
-        return np.zeros(size, np.uint8)
-
-    def free(self, buffer: Bytes) -> None:
-        """It goes with its last reference."""
-
-    def write(self, buffer: Bytes, data: Bytes) -> None:
-        buffer[: data.size] = data
-
-    def read(self, buffer: Bytes, data: Bytes) -> None:
-        data[:] = buffer[: data.size]
-
-    def compile(self, kernel: Kernel) -> Program:
-        return self._build(kernel)
-
-    def unload(self, program: Program) -> None:
-        """It goes with its last reference."""
-
-    def launch(
-        self, program: Program, buffers: Sequence[Bytes], arguments: bytes, groups: int
-    ) -> None:
-        addresses = (ctypes.c_void_p * len(buffers))(*(buffer.ctypes.data for buffer in buffers))
-        program(addresses, arguments, groups)
-
-    def synchronize(self) -> None:
-        """A launch has ended when it returns."""
+def emulation(device: str) -> contextlib.AbstractContextManager[None]:
+    kind = rx.parse_device(device)
+    module, function = _STAND_INS[kind.label]
+    stand_in = getattr(importlib.import_module(f"{__name__}.{module}"), function)
+    return installed(kind, *stand_in(rx.DeviceRef(kind)))
 
 
 def as_cpp(device: str) -> contextlib.AbstractContextManager[None]:
@@ -69,7 +54,7 @@ def as_cpp(device: str) -> contextlib.AbstractContextManager[None]:
     kind = _kind(device, list(cpp.PRELUDES), "run as C++")
 
     def build(kernel: Kernel) -> Program:
-        return functools.partial(cpp.launcher(kind.label, kernel), kernel.opcode)
+        return by_addresses(cpp.launcher(kind.label, kernel), kernel.opcode)
 
     return _installed(kind, compilers.version(cpp.compiler()), build)
 
@@ -100,23 +85,9 @@ def _kind(device: str, languages: Sequence[str | None], action: str) -> rx.Devic
     return kind
 
 
-@contextlib.contextmanager
-def _installed(kind: rx.Device, name: str, build: Callable[[Kernel], Program]) -> Iterator[None]:
-    device, is_shader = rx.DeviceRef(kind), DEVICES[kind.label].language == "msl"
+def _installed(
+    kind: rx.Device, name: str, build: Callable[[Kernel], Program]
+) -> contextlib.AbstractContextManager[None]:
+    is_shader = DEVICES[kind.label].language == "msl"
     adapter = rx.Adapter(name, True, SHADER_DTYPES if is_shader else ALL_DTYPES, not is_shader)
-    with (
-        _replaced(probing.probed, kind, [adapter]),
-        _replaced(sessions, device, Session(device, HostDriver(build))),
-    ):
-        yield
-
-
-@contextlib.contextmanager
-def _replaced(table: dict[Any, Any], key: object, value: object) -> Iterator[None]:
-    earlier, table[key] = table.get(key), value
-    try:
-        yield
-    finally:
-        del table[key]
-        if earlier is not None:
-            table[key] = earlier
+    return installed(kind, adapter, Session(rx.DeviceRef(kind), HostDriver(build, cpp.GROUP_SIZE)))

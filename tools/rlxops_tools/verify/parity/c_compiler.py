@@ -7,7 +7,8 @@ import rlxops as rx
 from rlxops_backends import shaders
 from rlxops_backends.kernels.description import Kernel
 from rlxops_backends.kernels.session import Session
-from rlxops_tools.verify.host_emulation import HostDriver, Program, compilers, cpp
+from rlxops_tools.verify.host_emulation import compilers, cpp
+from rlxops_tools.verify.host_emulation.host_driver import HostDriver, Program, by_addresses
 
 # What the header asks for, and the usual optimization.
 _OPTIONS = ("-x", "c", "-std=c99", "-O2", "-ffp-contract=off")
@@ -27,15 +28,15 @@ def version() -> str:
 
 @functools.cache
 def session() -> Session:
-    driver = HostDriver(_program)
-    # C has no vectors of words.
+    driver = HostDriver(_program, cpp.GROUP_SIZE)
+    # Wide kernels wait at barriers, which C lacks.
     driver.limits = driver.limits._replace(wide_from=1 << 62)
     return Session(rx.DeviceRef(rx.Device.CPU), driver)
 
 
 def _program(kernel: Kernel) -> Program:
     # The opcode comes at run time, so that one build serves a whole switch.
-    return functools.partial(_entry_point(kernel._replace(opcode=0)), kernel.opcode)
+    return by_addresses(_entry_point(kernel._replace(opcode=0)), kernel.opcode)
 
 
 @functools.cache

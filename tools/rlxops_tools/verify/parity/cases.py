@@ -153,9 +153,14 @@ def exhaustive_cases(cases: Sequence[Case]) -> list[Case]:
 class Status(enum.Enum):
     PASSED = "passed"
     FAILED = "failed"
-    # Neither of these is a pass.
+    # None of these is a pass.
     COMPILED = "compiled"
     LACKING = "lacking"
+    REFUSED = "refused"
+
+    @property
+    def was_tried(self) -> bool:
+        return self not in (Status.LACKING, Status.REFUSED)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ examples:
   rlxops parity                                 every available device
   rlxops parity --device vulkan --op gelu
   rlxops parity --device cpu,oneapi --record    in a checkout: update the support page
-  rlxops parity --device cuda --compile-only    with no GPU
+  rlxops parity --device cuda,tpu --emulate     with neither
   rlxops parity --device cpu --exhaustive --op gelu
   rlxops parity --spec spec                     the headers of your own spec
   rlxops parity --export-vectors vectors --dtype float32
@@ -93,6 +93,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-cpu-bits", action="store_true", help="hold IEEE devices to the oracle alone")
     emulations = parser.add_mutually_exclusive_group()
     for how, text in (
+        ("emulated", "where a device is not available, run its code in the best way that there is"),
         ("cpp", "run the device's kernels as C++ on the host"),
         ("compiled", "compile the device's kernels and run nothing"),
     ):
@@ -131,7 +132,7 @@ def run(options: argparse.Namespace) -> int:
     if options.spec:
         found = own_spec.on(found, spec, options.spec)
     runs = [_run_on(target, spec, cases, options) for target in found]
-    idle = [r.target.device for r in runs if all(o.status is Status.LACKING for o in r.outcomes)]
+    idle = [r.target.device for r in runs if not any(o.status.was_tried for o in r.outcomes)]
     is_ok = not any(outcome.status is Status.FAILED for r in runs for outcome in r.outcomes)
     # In a group, a device may lack what was asked for. Then another one must have run it.
     if idle and len(idle) == len(runs):
@@ -306,4 +307,4 @@ def _unchecked(spec: Spec) -> list[str]:
 
 def _untried(found: Sequence[Target]) -> list[str]:
     tried = {label for target in found for label in target.labels}
-    return [label for label, info in DEVICES.items() if info.backend and label not in tried]
+    return [label for label in DEVICES if label not in tried]

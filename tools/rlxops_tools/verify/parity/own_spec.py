@@ -25,6 +25,7 @@ from rlxops_codegen.languages import LANGUAGES
 from rlxops_codegen.model import Composite, Kind, Member, Op, Spec
 from rlxops_codegen.program.graph import BACKWARD, CALL, TRUTH, Graph, GraphBuilder, Node
 from rlxops_codegen.reading.spec import load_spec
+from rlxops_tools.verify.host_emulation import cpp
 from rlxops_tools.verify.oracle.formats import Array
 from rlxops_tools.verify.oracle.row_trials import Trial
 from rlxops_tools.verify.oracle.row_truths import Truth
@@ -98,10 +99,13 @@ class OwnTarget(Target):
     spec: Spec
 
     def lacks(self, case: AnyCase) -> str:
+        if not self.language:
+            return "a header to check, as a graph back end"
         if self.language not in self.headers.texts:
             return f"the {self.language} header, which the spec's `languages` leaves out"
         if isinstance(case, CompositeCase) and not row_kernels.runner_for(self):
-            return "a way to launch row kernels, which --as-cpp has"
+            way = ", which --as-cpp has" * (self.language in cpp.PRELUDES)
+            return f"a way to launch row kernels{way}"
         if isinstance(case, CompositeCase) and case.is_backward:
             reason = self._launcher.kernels_of(case.op.name).lacks
             return reason and f"a backward kernel of {case.op.name}: {reason}"
@@ -143,7 +147,7 @@ class OwnTarget(Target):
         switch = OwnSwitch(self.headers, name, opcode, family.args, family.switch_params[-1])
         if case.op.reduction and case.op.reduction.linear:
             switch = switch._replace(linear=case.op.reduction.linear.value)
-        is_cpu = self.language == targets.host().language
+        is_cpu = self.labels[0] == targets.host().device
         session: Any = (
             c_compiler.session() if is_cpu else session_for(rx.resolve_device(self.device))
         )
@@ -197,7 +201,7 @@ def on(found: Sequence[Target], spec: Spec, folder: Path) -> list[Target]:
     for target in found:
         target = OwnTarget.extending(target, headers=headers, spec=spec)
         flags = (*target.flags, "--spec", str(folder))
-        if target.language == targets.host().language and has_c:
+        if target.labels[0] == targets.host().device and has_c:
             target = replace(target, adapter=c_compiler.version())
         elif not spec.project.has_bounds:
             target = replace(target, compares_bits=False)

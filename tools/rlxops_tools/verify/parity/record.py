@@ -16,6 +16,7 @@ from rlxops_codegen.emit.kernel_hashes import kernel_hashes
 from rlxops_codegen.evidence import Row, Run
 from rlxops_codegen.model import Spec
 from rlxops_codegen.reading.spec import load_spec
+from rlxops_generated.devices import DEVICES
 from rlxops_tools import outputs
 from rlxops_tools.verify.oracle import formats
 from rlxops_tools.verify.parity import installed_code
@@ -115,6 +116,7 @@ def converter(spec: Spec, code: Mapping[str, str]) -> Callable[[DeviceRun], list
                 dtypes,
                 rows(sampled, code[label]),
                 rows(exhaustive, code[label]),
+                "" if target.language == (DEVICES[label].language or "") else target.language,
             )
             for label in target.labels
         ]
@@ -149,6 +151,8 @@ def _rows(hashes: Mapping[str, str], outcomes: Sequence[Outcome], code: str) -> 
 
 def _row(kernel: str, outcomes: Sequence[Outcome]) -> Row:
     row = Row(kernel, tuple(each.case.dtype for each in outcomes if each.status is Status.FAILED))
+    if all(each.status is Status.REFUSED for each in outcomes):
+        return replace(row, refused=True)
     worst = next((each.worst for each in outcomes if each.case.dtype == _SHOWN_DTYPE), None)
     if worst is None or not math.isfinite(worst.error):
         return row

@@ -44,6 +44,7 @@ def text(run: DeviceRun) -> Iterator[str]:
         word = "FAILED" if shown.status is Status.FAILED else shown.status.value
         inputs = f"{shown.case.dtype} {variant}".rstrip()
         worst = f"{inputs}: {_worst_text(shown.worst)}" if shown.worst else ""
+        worst = shown.reasons[0] if shown.status is Status.REFUSED else worst
         yield f"  {call:<18} {op:<{width}}  {word:<6}  {worst}".rstrip()
     for outcome in tried:
         if outcome.status is Status.FAILED:
@@ -73,6 +74,8 @@ def summary(run: DeviceRun) -> str:
     line = f"{target.device}: {counts[done]} cases {word}, {counts[Status.FAILED]} failed"
     if lacks := _lacks(run):
         line += f"; {counts[Status.LACKING]} not run, since it lacks {', '.join(lacks)}"
+    if counts[Status.REFUSED]:
+        line += f"; {counts[Status.REFUSED]} refused, since it cannot express them"
     if any(outcome.worst and math.isinf(outcome.worst.bound) for outcome in run.outcomes):
         line += "; floats were held to no bound, since the math is native"
     return line + "; not compared with the CPU's bits" * ("--no-cpu-bits" in target.flags)
@@ -132,6 +135,8 @@ def _junit_case(outcome: Outcome, target: Target) -> junit.JUnitCase:
         verdict = junit.Verdict("failure", detail.partition("\n")[0], detail)
     elif outcome.status is Status.LACKING:
         verdict = junit.Verdict("skipped", f"it lacks {outcome.reasons[0]}")
+    elif outcome.status is Status.REFUSED:
+        verdict = junit.Verdict("skipped", outcome.reasons[0])
     elif outcome.status is Status.COMPILED:
         verdict = junit.Verdict("skipped", "only compiled")
     name = f"{case.op.name} {case.dtype} {case.variant}".rstrip()

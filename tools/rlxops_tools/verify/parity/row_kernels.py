@@ -37,7 +37,9 @@ def runner_for(target: Target) -> str:
     backend = DEVICES[target.labels[0]].backend or ""
     if backend == "cpu" or target.how == "cpp":
         return "host"
-    return "" if backend in ("hip", "metal") and not target.only_compiles else backend
+    if target.language == "hlsl":
+        return "vulkan"
+    return "" if backend in ("hexagon", "hip", "metal") and not target.only_compiles else backend
 
 
 class Launcher:
@@ -55,7 +57,8 @@ class Launcher:
     @functools.cached_property
     def _runner(self) -> runners.Runner:
         device, scratch = self._target.device, Path(self._scratch.name)
-        return runners.connect(runner_for(self._target), device, scratch)
+        name = runner_for(self._target)
+        return runners.connect(name, name if self._target.how == "emulated" else device, scratch)
 
     def kernels_of(self, name: str) -> RowKernels:
         return next(op for op in self._library.ops if op.op.name == name)
@@ -84,7 +87,7 @@ class Launcher:
             return {bound[index].buffer.name: arrays[index] for index in written}
         buffers = [array.tobytes() + _GUARD for array in arrays]
         values: list[bytes | Pointer | int] = list(map(Pointer, range(len(bound))))
-        if self._target.language in ("glsl", "wgsl", "msl"):
+        if self._target.language in ("glsl", "hlsl", "wgsl", "msl"):
             block = b"".join(scalar.tobytes() for scalar in scalars)
             buffers.append(block + bytes(-len(block) % 16))
             values.insert(0, Pointer(len(bound)))
@@ -96,7 +99,7 @@ class Launcher:
             parameters = [Parameter(Role.BUFFER)] * len(bound)
             parameters += [Parameter(Role.SCALAR, f"{s.dtype.kind}32", size=4) for s in scalars]
         grid, group = (columns if kernel.is_by_column else rows, 1, 1), (files.GROUP, 1, 1)
-        if self._target.language in ("glsl", "wgsl") and grid[0] > _MOST_GROUPS:
+        if self._target.language in ("glsl", "hlsl", "wgsl") and grid[0] > _MOST_GROUPS:
             grid = (_MOST_GROUPS, -(-grid[0] // _MOST_GROUPS), 1)
         program = self._program(kernel, parameters)
         if self._target.language == "msl":
@@ -115,8 +118,8 @@ class Launcher:
         if kernel.name not in self._programs:
             language, text = self._target.language, self._text
             entry = f"{self._spec.project.prefix}_{kernel.name}"
-            if language == "glsl":
-                version = _VERSIONS[runner_for(self._target)]
+            if language in ("glsl", "hlsl"):
+                version = _VERSIONS[runner_for(self._target)] * (language == "glsl")
                 text, entry = f"{version}#define {entry.upper()}_KERNEL\n{text}", "main"
             elif language == "msl":
                 text = cpp.of_metal_groups(text, entry, len(parameters), files.GROUP)

@@ -52,6 +52,8 @@ def _run_case(oracle: Oracle, case: AnyCase, target: Target, sweeper: Sweeper) -
     except (rx.LibraryError, ProgressFileError):
         # The device is not at fault, and no case can be judged.
         raise
+    except rx.UnsupportedError as error:
+        outcome = Outcome(case, Status.REFUSED, reasons=(str(error),))
     except (rx.Error, OverrunError) as error:
         outcome = Outcome(case, Status.FAILED, reasons=(f"{type(error).__name__}: {error}",))
     return replace(outcome, seconds=time.perf_counter() - started)

@@ -12,14 +12,14 @@ import rlxops as rx
 from rlxops_backends.kernels.storage import guard_bytes
 from rlxops_codegen.model import Composite
 from rlxops_generated.devices import DEVICES
-from rlxops_tools.verify.host_emulation import as_cpp, compile_only
+from rlxops_tools.verify import host_emulation
 from rlxops_tools.verify.oracle import formats
 from rlxops_tools.verify.oracle.formats import Array
 from rlxops_tools.verify.oracle.row_trials import Trial
 from rlxops_tools.verify.oracle.row_truths import Truth
 from rlxops_tools.verify.parity.cases import AnyCase, Case, CompositeCase
 
-EMULATION_FLAGS = {"cpp": "--as-cpp", "compiled": "--compile-only"}
+EMULATION_FLAGS = {"emulated": "--emulate", "cpp": "--as-cpp", "compiled": "--compile-only"}
 _GUARD_BYTES = 256
 _GUARD = 0xA5
 
@@ -55,7 +55,9 @@ class Target:
 
     @property
     def language(self) -> str:
-        return DEVICES[self.labels[0]].language or ""
+        """A graph back end has none."""
+        other = host_emulation.LANGUAGES.get(self.labels[0]) if self.how == "emulated" else None
+        return other or DEVICES[self.labels[0]].language or ""
 
     @property
     def place(self) -> str:
@@ -156,7 +158,9 @@ def emulated(device: str, how: str | None) -> contextlib.AbstractContextManager[
     """What makes a device usable where it cannot run."""
     if how not in EMULATION_FLAGS:
         return contextlib.nullcontext()
-    return as_cpp(device) if how == "cpp" else compile_only(device)
+    if how == "emulated":
+        return host_emulation.emulation(device)
+    return (host_emulation.as_cpp if how == "cpp" else host_emulation.compile_only)(device)
 
 
 def find(devices: str, how: str | None, *, cpu_bits: bool) -> list[Target]:
@@ -167,7 +171,8 @@ def find(devices: str, how: str | None, *, cpu_bits: bool) -> list[Target]:
         names = rx.parse_bench_device_list(devices)
     found: dict[object, Target] = {}
     for name in names:
-        target = _describe(name, how, cpu_bits)
+        way = host_emulation.best_way(name) if how == "emulated" else how
+        target = _describe(name, way, cpu_bits)
         index = target.device.partition(":")[2]
         key = (DEVICES[target.labels[0]].backend, index, target.adapter, *target.schemes.values())
         if first := found.get(key):

@@ -42,6 +42,7 @@ class VulkanRunner(VulkanDriver):
 
     def _code(self, build: Build) -> bytes:
         joined, options = JoinedSource(build), (*_OPTIONS, *build.flags)
+        options += compiler.HLSL * (build.language == "hlsl")
         # Pipelines that differ in a specialization constant share their code.
         if (key := (joined.text, *options)) not in self._compiled:
             try:
