@@ -2,7 +2,7 @@
 version: 2
 prefix: rlx
 package: rlxops_generated
-languages: [c, cuda, hip, glsl, msl, wgsl, opencl, hlsl, cpp, rust]
+languages: [c, cuda, hip, glsl, msl, wgsl, opencl, hlsl, cpp, rust, csharp, typescript, swift, go]
 runtime: rlxops
 reserved:
   # In the Python package.

@@ -298,7 +298,14 @@ LANGUAGES = {each.name: each for each in (C, CUDA, HIP, GLSL, MSL, WGSL, OPENCL,
 # For a spec that names none. With HLSL, native math would have fewer functions.
 DEFAULT_LANGUAGES = tuple(name for name in LANGUAGES if name != HLSL.name)
 # These get enums and device names, and no kernels. Each has its file's extension.
-ENUM_LANGUAGES = {"cpp": "hpp", "rust": "rs"}
+ENUM_LANGUAGES = {
+    "cpp": "hpp",
+    "rust": "rs",
+    "csharp": "cs",
+    "typescript": "ts",
+    "swift": "swift",
+    "go": "go",
+}
 
 # The native runtime's dialects of C.
 WIDE_C = replace(C, types={**C.types, "i128": "__int128", "u128": "unsigned __int128"})

@@ -294,6 +294,12 @@ class Project:
     math: Math = Math.OWN
     # The languages that get enums and device names, where `languages` get kernels.
     enum_languages: tuple[str, ...] = ()
+    # By the name of an op or a device, its variant in the enums.
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    rust_derives: tuple[str, ...] = ()
+
+    def variant(self, name: str) -> str:
+        return self.spellings.get(name) or "".join(map(str.capitalize, name.split("_")))
 
     @property
     def has_bounds(self) -> bool:
@@ -379,6 +385,17 @@ class Spec:
     composite_families: tuple[CompositeFamily, ...] = ()
     # The built-in reductions and composite ops that its row ops may use, by their keys in bodies.
     borrowed: Mapping[str, Op | Composite] = field(default_factory=dict)
+    # The project's own, or else a hash of the files of ops and math.
+    version: str = ""
+    # For each language that alone has native math, the whole spec as it is there.
+    native_languages: Mapping[str, "Spec"] = field(default_factory=dict)
+
+    def in_language(self, name: str) -> "Spec":
+        return self.native_languages.get(name, self)
+
+    def bounds(self, op: Member) -> bool:
+        """Whether the op's `ulp` is a promise."""
+        return self.project.has_bounds and not (isinstance(op, Op) and op.function.is_native)
 
     @property
     def reductions(self) -> dict[str, Op]:

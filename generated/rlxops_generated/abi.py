@@ -3,7 +3,7 @@
 
 from typing import Any
 
-BUILD_HASH = "7a29f75ec4647498659c254ef7ea8ba236d663d1800f667bcf41ac52b5446c65"
+BUILD_HASH = "fcb489316e0a3b52889bdc4241082c12f6335c69f1dd7918ffbe44f0b838d154"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,

@@ -20,19 +20,23 @@ def emit(spec: Spec) -> Iterator[tuple[str, str]]:
             groups.setdefault(variable.group, []).append(variable)
         sections = {
             group: render(
-                "docs/environment_group", spec, group=group, variables=variables, default=_default
+                "docs/environment_group",
+                spec,
+                group=group,
+                variables=variables,
+                default=default_text,
             )
             for group, variables in groups.items()
         }
         shared = {"sections": sections, "booleans": BOOLEAN_WORDS}
         rows = list(map(dataclasses.asdict, spec.variables))
         yield f"{package}/environment.py", render("python/environment", spec, rows=rows, **shared)
-        header = render("headers/environment", spec, c_string=c_string, default=_default)
+        header = render("headers/environment", spec, c_string=c_string, default=default_text)
         yield f"{package}/c/{prefix}_env.h", header
         yield "docs/environment.md", render("docs/environment", spec, **shared)
 
 
-def _default(variable: Variable) -> str | None:
+def default_text(variable: Variable) -> str | None:
     """As a user would set it."""
     if isinstance(variable.default, bool):
         return "on" if variable.default else "off"

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from rlxops_codegen.emit.rows import files as row_files
@@ -17,6 +17,7 @@ from rlxops_codegen.printing import clang_zeros
 from rlxops_codegen.printing.printer import Printer, emitted, indented
 from rlxops_codegen.printing.routines import Routine, routine, routines, uses
 from rlxops_codegen.printing.text import BANNER
+from rlxops_codegen.reading.formats import SHADER_FACTOR
 
 
 class _Definition(NamedTuple):
@@ -41,14 +42,16 @@ def emit(spec: Spec) -> Iterator[tuple[str, str]]:
     package, of_rows = spec.project.package, row_library(spec)
     for name in spec.project.languages:
         language = LANGUAGES[name]
-        made = header(spec, language, of_rows)
+        own = row_library(spec.native_languages[name]) if name in spec.native_languages else of_rows
+        made = header(spec.in_language(name), language, own)
+        yield from row_files.emit(own, language)
         yield f"{package}/{_path(spec, language)}", made.text
         if spec.project.runtime:
             yield f"{package}/{_index_path(language)}", _index_text(made.index)
     if spec.project.runtime:
         syntaxes = {name: _syntax(spec, LANGUAGES[name]) for name in spec.project.languages}
         yield f"{package}/languages.py", render("python/languages", spec, syntaxes=syntaxes)
-    yield from row_files.emit(of_rows)
+    yield from row_files.page(of_rows)
 
 
 def header(spec: Spec, language: Language, of_rows: RowLibrary | None = None) -> Header:
@@ -58,6 +61,7 @@ def header(spec: Spec, language: Language, of_rows: RowLibrary | None = None) ->
         for element in language.elements
     }
     computed["f32"] += (routine(function, "f32") for function in of_rows.pointwise)
+    computed["f32"] = _with_bounds(spec, language, computed["f32"])
     definitions = []
     for element, each in computed.items():
         printer = Printer(spec, language, element)
@@ -92,6 +96,16 @@ def header(spec: Spec, language: Language, of_rows: RowLibrary | None = None) ->
         **spelling(spec, language),
     )
     return Header(text, _index(text, [*lookups, *definitions]))
+
+
+def _with_bounds(spec: Spec, language: Language, singles: list[Routine]) -> list[Routine]:
+    """An elementwise op's comment ends with its bound."""
+    notes = {}
+    for op in (op for family in spec.families for op in family.ops if not op.reduction):
+        ulp = op.ulp * (SHADER_FACTOR if language.is_loose else 1)
+        bound = f"Within {ulp} ULP." if ulp else "Exact."
+        notes[op.function.name] = bound if spec.bounds(op) else "No bound: the math is native."
+    return [replace(r, summary=f"{r.summary} {notes.get(r.name, '')}".strip()) for r in singles]
 
 
 def tables_in_doubles(spec: Spec, doubles: Iterable[Routine]) -> list[str]:

@@ -19,11 +19,11 @@ class TypeChecker(ExpressionReader):
             return expr
         if isinstance(expr, Const) and expr.type is Type.LITERAL and wanted is not Type.BOOL:
             if wanted is Type.FLOAT:
-                return Const(float(expr.value))
+                return Const(float(expr.value), name=expr.name)
             held = lengthened(Const(0, wanted)).type if self.mode is Mode.KERNEL_F64 else wanted
             if not isinstance(expr.value, int) or expr.value not in RANGES[held]:
                 return self.fault(node, f"type error: {expr.value} is no {wanted.value}")
-            return Const(expr.value, wanted)
+            return Const(expr.value, wanted, expr.name)
         promotes = expr.type is Type.BOOL or (expr.type, wanted) == (Type.INT, Type.FLOAT)
         if promotes and self.mode is Mode.FORMULA:
             return self.cast(node, wanted.value, expr)
@@ -146,7 +146,7 @@ def _is_float_literal(expr: Expr) -> bool:
 
 def _as_bound(expr: Expr, whole: Type) -> Expr:
     if isinstance(expr, Const) and expr.type is Type.LITERAL and isinstance(expr.value, int):
-        return Const(expr.value, whole)
+        return Const(expr.value, whole, expr.name)
     return expr
 
 

@@ -135,7 +135,9 @@ class ExpressionReader(abc.ABC):
         value = primitives.fold(name, values, whole=self.mode is Mode.INTEGER)
         if value is None:
             return None
-        return Const(value, Type.BOOL if isinstance(value, bool) else Type.LITERAL)
+        negated = getattr(operands[0], "name", "") if name == "neg" else ""
+        type = Type.BOOL if isinstance(value, bool) else Type.LITERAL
+        return Const(value, type, negated and f"-{negated}")
 
     def operator_call(self, node: ast.AST, sign: str, args: Sequence[Expr]) -> Expr:
         if sign not in self.scope.operators:
@@ -188,9 +190,11 @@ class ExpressionReader(abc.ABC):
         if node.id in self.variables:
             return self.variables[node.id]
         if self.mode is Mode.KERNEL_F64 and node.id + primitives.FOR_FLOAT64 in constants:
-            return Const(constants[node.id + primitives.FOR_FLOAT64], Type.LITERAL)
+            return Const(constants[node.id + primitives.FOR_FLOAT64], Type.LITERAL, node.id)
         if node.id in constants:
-            return Const(constants[node.id], Type.LITERAL)
+            return Const(
+                constants[node.id], Type.LITERAL, node.id * (node.id in self.scope.constants)
+            )
         if node.id in PRIMITIVES or self.scope.has_function(node.id):
             return self.fault(node, f"'{node.id}' is a function; call it as {node.id}(...)")
         hint = suggestion(node.id, [*self.variables, *constants])

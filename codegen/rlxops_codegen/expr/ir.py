@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any
 
 from rlxops_codegen.records import record
@@ -30,6 +30,8 @@ class Type(enum.Enum):
 class Const:
     value: float | int
     type: Type = Type.FLOAT
+    # Of a constant of math.yaml, for headers to show.
+    name: str = field(default="", compare=False, repr=False)
 
 
 @record
@@ -135,6 +137,8 @@ class Function:
     # as 0. A gradient of 0 then stays 0 beside an infinity or a NaN.
     flats: tuple[bool, ...] = ()
     kernel_f64: Body | None = None
+    # Whether `libm` means the platform's function, in a spec whose math is otherwise not native.
+    is_native: bool = False
 
     @property
     def inputs(self) -> tuple[Var, ...]:

@@ -51,7 +51,9 @@ class ExpressionPrinter:
     def printed(self, expr: Expr) -> Printed:
         match expr:
             case Const():
-                return self.constant(expr)
+                text, precedence = self.constant(expr)
+                is_named = expr.name and self.language is not languages.FORMULA
+                return f"{text} /* {expr.name} */" if is_named else text, precedence
             case Var(name):
                 return name, ATOM
             case Prim():

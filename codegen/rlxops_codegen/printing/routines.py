@@ -9,7 +9,7 @@ from rlxops_codegen import symbols
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Body, Call, Const, Expr, Function, Limits, Prim, Type, Var
 from rlxops_codegen.expr.primitives import RANGES, WHOLE
-from rlxops_codegen.model import Kind, Math, Spec
+from rlxops_codegen.model import Kind, Spec
 from rlxops_codegen.records import record
 
 LIBM_PREFIX = "libm:"
@@ -33,8 +33,7 @@ def routines(
     `libm` has the functions that the language offers itself. `called` has the routines that
     something else needs.
     """
-    platform = libm if spec.project.math is Math.NATIVE else ()
-    every = list(_all_routines(spec, element, platform, called))
+    every = list(_all_routines(spec, element, libm, called))
     # Only a float64 kernel needs the language's own function in that width.
     helpers = spec.helpers | ({"two_product"} if element == "f64" else set())
     optional = {
@@ -76,7 +75,7 @@ def uses(spec: Spec, body: Body) -> list[str]:
 
 
 def _all_routines(
-    spec: Spec, element: str, platform: Collection[str], called: Collection[str]
+    spec: Spec, element: str, libm: Collection[str], called: Collection[str]
 ) -> Iterator[Routine]:
     functions = spec.functions.values()
     if element not in symbols.FLOAT_ELEMENTS:
@@ -84,7 +83,7 @@ def _all_routines(
         return
     computed = [f for f in functions if f.has_meaning or _kernel(f, element)]
     for function in computed:
-        is_native = function.libm in platform
+        is_native = function.libm in libm and (function.is_native or not spec.project.has_bounds)
         yield routine(
             replace(function, kernel=None, kernel_f64=None) if is_native else function, element
         )

@@ -83,7 +83,7 @@ class BuiltInImporter:
         if self.math is Math.OWN and not (self._taken or takes_composites):
             return
         source, library = self.source(), self.library
-        self.stem, names = _free_stem([*library.places, *other_names]), self.names
+        self.stem, names = free_stem("builtin", [*library.places, *other_names]), self.names
         names |= {name: f"{self.stem}_{name}" for name in (*source.functions, *source.tables)}
         names |= {old: new for new, old in reversed(self._taken.items())}
         for shared in library.declarations.keys() & source.functions.keys() & BUILT_IN_NAMES:
@@ -131,9 +131,9 @@ class BuiltInImporter:
         return replace(function, kernel=kernel, kernel_f64=None, grad_kernels=grad_kernels)
 
 
-def _free_stem(names: list[str]) -> str:
+def free_stem(word: str, names: list[str]) -> str:
     first_words = {name.partition("_")[0] for name in names}
-    stems = (f"builtin{number if number > 1 else ''}" for number in itertools.count(1))
+    stems = (f"{word}{number if number > 1 else ''}" for number in itertools.count(1))
     return next(stem for stem in stems if stem not in first_words)
 
 
@@ -144,11 +144,11 @@ def unneeded(library: Library, functions: Mapping[str, Function]) -> set[str]:
     while pending:
         left.discard(name := pending.pop())
         if name in functions:
-            pending += left.intersection(_uses(functions[name]))
+            pending += left.intersection(callees(functions[name]))
     return left
 
 
-def _uses(function: Function) -> Iterator[str]:
+def callees(function: Function) -> Iterator[str]:
     for body in function.bodies:
         for node in ir.nodes(body):
             if isinstance(node, Call | Lookup):

@@ -29,7 +29,15 @@ from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.reading.spot_checks import agree, sample_points
 
 _COMMON_KEYS = {"summary", "ids", "formula", "kernel", "kernel_f64", "integer", "ulp"}
-_BACKWARD_KEYS = {"params", "booleans", "grad", "grad_kernel", "smooth_grad"}
+_BACKWARD_KEYS = {
+    "params",
+    "booleans",
+    "grad",
+    "grad_kernel",
+    "smooth_grad",
+    "surrogate_grad",
+    "math",
+}
 _KEYS = {
     Kind.UNARY: _COMMON_KEYS | _BACKWARD_KEYS | {"limits", "grad_limits", "grad_zero"},
     Kind.BINARY: _COMMON_KEYS | _BACKWARD_KEYS,
@@ -79,6 +87,8 @@ class FamilyReader:
 
     document: Fields
     importer: BuiltInImporter
+    # Fused text calls a runtime's ops by name, so there a primitive's name must keep its meaning.
+    is_of_a_runtime: bool
 
     def __post_init__(self) -> None:
         self.library = self.importer.library
@@ -165,11 +175,11 @@ class FamilyReader:
             self.report.error(fields.key_at("means"), "'means' needs the family's 'kind'")
 
     def _take_op(self, op: str, kind: Kind, fields: Fields) -> None:
-        self._refuse_keys(fields, KEYS_OF_A_TAKEN_OP, "'from' gives it")
+        allowed = KEYS_OF_A_TAKEN_OP | (_KEYS[kind] & {"math"})
+        self._refuse_keys(fields, allowed, "'from' gives it")
         name, source = self._function_name(op), self.importer.find_op(kind, fields, "from")
-        # A primitive's name keeps its meaning.
-        is_namesake = name in PRIMITIVES and fields["from"] == name
-        if not self.library.claim(name, fields.location, built_in=is_namesake):
+        is_free = name in PRIMITIVES and (fields["from"] == name or not self.is_of_a_runtime)
+        if not self.library.claim(name, fields.location, built_in=is_free):
             return
         if not source:
             self.library.parsed[name] = None
@@ -224,7 +234,7 @@ class FamilyReader:
             return None
         if not is_namesake and self.library.places[function.name] != fields.location:
             return None
-        if is_namesake or function.name in PRIMITIVES:
+        if is_namesake or (function.name in PRIMITIVES and self.is_of_a_runtime):
             self._check_namesake(function, fields)
         is_reduction = self.kind is Kind.REDUCE
         reduction = self._reduction(function, fields, functions) if is_reduction else None

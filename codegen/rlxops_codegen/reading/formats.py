@@ -23,6 +23,8 @@ from rlxops_codegen.reading.shapes import (
 
 SPEC_VERSION = 2
 DEFAULT_ULP = 4
+# How much looser each bound is where a compiler may regroup.
+SHADER_FACTOR = 4
 MAX_ID = 65535
 
 NAME_PATTERN = r"[a-z][a-z0-9]*(_[a-z0-9]+)*"
@@ -47,6 +49,7 @@ _MATH_KEYS = {
     "integer": Key(Code(), "How integers compute it."),
     "limits": Key(_LIMITS, "The values at the infinities, where the formula gives NaN."),
     "grad": Key(_PER_ARGUMENT, "A stable form of the derivative, by argument name if several."),
+    "surrogate_grad": Key(Flag(), "Whether `grad` is meant not to be the derivative."),
     "grad_kernel": Key(_PER_ARGUMENT, "How float32 computes the derivative."),
     "smooth_grad": Key(
         _PER_ARGUMENT, "The derivative without the kinks of `grad`, for higher derivatives."
@@ -77,6 +80,7 @@ _OP = Record(
         **_MATH_KEYS,
         "formula": Key(Code(), _MATH_KEYS["formula"].meaning, True, unless=("from", "means")),
         "from": Key(NAME, "The built-in op whose math it takes."),
+        "math": Key(Choice(Math.NATIVE.value), "It calls the platform's functions, with no bound."),
         **_MEMBER_KEYS,
         "ulp": Key(Integer(0, 2**24), "The promised float32 bound; 0 is exact. The default is 4."),
         "grad_zero": Key(_INTERVAL, "Around the derivative's zero, where its bound is absolute."),
@@ -249,6 +253,9 @@ MATH = Record(
     }
 )
 
+_SOURCE = Choice(*(source.value for source in Math))
+_SOURCES = {"default": "For the other languages."} | {name: f"For {name}." for name in LANGUAGES}
+
 PROJECT = Record(
     {
         "version": VERSION,
@@ -259,9 +266,20 @@ PROJECT = Record(
             f"What to emit. The default is {', '.join(DEFAULT_LANGUAGES)}.",
         ),
         "math": Key(
-            Choice(*(source.value for source in Math)),
+            Either(
+                Record({name: Key(_SOURCE, meaning) for name, meaning in _SOURCES.items()}), _SOURCE
+            ),
             "What formulas may call beside the spec's own functions: nothing (own, the default), "
-            "the built-in spec's, or the platform's, which have no error bound.",
+            "the built-in spec's, or the platform's, which have no error bound. A mapping chooses by language.",
+        ),
+        "release": Key(Text(), "The spec's own version, which each header names."),
+        "spellings": Key(
+            MapOf(NAME, Text("a name such as OpenGl", r"[A-Z][A-Za-z0-9]*")),
+            "By op or device, its variant in the enums.",
+        ),
+        "rust_derives": Key(
+            ListOf(Text("a path such as serde::Serialize", r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*")),
+            "More for Rust's enums to derive.",
         ),
         "runtime": Key(NAME, "The Python package that runs the ops through the native library."),
         "reserved": Key(ListOf(Text()), "The runtime's own names, which no op may take."),

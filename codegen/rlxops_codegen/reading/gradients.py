@@ -34,6 +34,7 @@ def spot_check(library: Library, functions: Mapping[str, Function]) -> None:
                 continue
             for key, bodies in (("grad", function.grads), ("smooth_grad", function.smooth_grads)):
                 codes = _per_argument(library, function, fields, key)
+                codes = () if fields.get("surrogate_grad") else codes
                 for index, (code, body) in enumerate(zip(codes, bodies, strict=False)):
                     if code and body and (fault := checker.grad(function, index, body)):
                         library.report.error(code.location, fault)
@@ -81,6 +82,8 @@ def _differentiated(
     library: Library, function: Function, functions: Mapping[str, Function]
 ) -> Function:
     fields = library.declarations[function.name].fields
+    if fields.get("surrogate_grad") and "grad" not in fields.written():
+        library.report.error(fields.key_at("surrogate_grad"), "'surrogate_grad' needs a 'grad'")
     kernel_codes = _per_argument(library, function, fields, "grad_kernel")
     kernels = [library.body(code, function.inputs, Mode.KERNEL) for code in kernel_codes]
     grads: list[Body] = []

@@ -20,6 +20,7 @@ _NEEDS_MEANING = (
     "grad",
     "grad_kernel",
     "smooth_grad",
+    "surrogate_grad",
     "limits",
     "grad_limits",
     "operator",

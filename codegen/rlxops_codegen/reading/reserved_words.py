@@ -1,4 +1,4 @@
-"""Words that C++ and Rust keep for themselves, for the few names of a spec that stand bare there.
+"""Words that host languages keep for themselves, for the few names of a spec that stand bare there.
 
 Arguments, params and locals need no such list, since generated code renames them.
 """
@@ -30,5 +30,13 @@ RUST_KEYWORDS = frozenset(
     abstract as async await become box break const continue crate do dyn else enum extern false
     final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self
     static struct super trait true try type typeof unsafe unsized use virtual where while yield
+    """.split()
+)
+SWIFT_KEYWORDS = frozenset(
+    """
+    as associatedtype break case catch class continue default defer deinit do else enum extension
+    fallthrough false fileprivate for func guard if import in init inout internal is let nil
+    operator precedencegroup private protocol public repeat rethrows return self static struct
+    subscript super switch throw throws true try typealias var where while
     """.split()
 )

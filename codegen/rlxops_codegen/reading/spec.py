@@ -1,7 +1,10 @@
 """Reads a spec folder into the model."""
 
 import functools
+import hashlib
+import json
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +35,12 @@ from rlxops_codegen.reading.gradients import spot_check, with_gradients
 from rlxops_codegen.reading.library import Library
 from rlxops_codegen.reading.math_file import declare_math, read_polynomials
 from rlxops_codegen.reading.matrix_file import read_matrix
+from rlxops_codegen.reading.native_math import with_native_parts
 from rlxops_codegen.reading.shapes import Fields, span_text
 from rlxops_codegen.yaml_nodes import Mapping, Node, load_file
 
 MATRICES = "matrices"
+_NO_BOUNDS = "a runtime promises bounds, which native math lacks"
 _SUFFIXES = (".yaml", ".yml")
 _COMPOSITE_KINDS = [kind.value for kind in Kind if kind.is_composite]
 
@@ -56,8 +61,50 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
             f"{folder} has no project.yaml, which gives the prefix and the package{hint}"
         )
     documents = {stem: _read(stem, path, report) for stem, path in paths.items()}
-    settings, math_document = documents["project"], documents.get("math")
+    settings = documents["project"]
     project = _project(settings or {})
+    spec = _checked(folder, paths, documents, project, report, for_gen)
+    assert settings is not None
+    languages = _native_languages(settings, project, report)
+    asking = {
+        name: fields
+        for document in documents.values()
+        for name, fields in (document.section("ops").items() if document else ())
+        if "math" in fields
+    }
+    if project.runtime and (languages or asking):
+        place = next(iter(asking.values()), settings).at("math")
+        report.error(place, _NO_BOUNDS)
+    report.raise_faults()
+    if not (languages or asking) or project.math is Math.NATIVE:
+        return spec
+    native = _checked(folder, paths, documents, replace(project, math=Math.NATIVE), report, False)
+    return with_native_parts(spec, native, languages, asking)
+
+
+def _native_languages(settings: Fields, project: Project, report: Report) -> list[str]:
+    """Those that a mapping under `math` sets apart."""
+    chosen = settings.get("math")
+    if not isinstance(chosen, Fields):
+        return []
+    for name, source in chosen.items():
+        if name != "default" and name not in project.languages:
+            report.error(chosen.key_at(name), f"'languages' does not list {name}")
+        elif source not in (project.math.value, Math.NATIVE.value):
+            message = f"a language has the default or native math; write 'default: {source}'"
+            report.error(chosen.at(name), message)
+    return [name for name in project.languages if chosen.get(name) == Math.NATIVE.value]
+
+
+def _checked(
+    folder: Path,
+    paths: dict[str, Path],
+    documents: dict[str, Fields | None],
+    project: Project,
+    report: Report,
+    for_gen: bool,
+) -> Spec:
+    settings, math_document = documents["project"], documents.get("math")
     if settings:
         names.check_project(settings, report)
     library = Library(report)
@@ -70,7 +117,11 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
         declare_math(math_document, importer)
     math_functions = library.places.keys() - library.tables.keys()
     of_families = [d for stem, d in documents.items() if d and stem not in formats.BY_FILE_STEM]
-    readers = [FamilyReader(each, importer) for each in of_families if not _is_composite(each)]
+    readers = [
+        FamilyReader(each, importer, bool(project.runtime))
+        for each in of_families
+        if not _is_composite(each)
+    ]
     for reader in readers:
         reader.declare(math_functions)
     has_unknown_math = settings and "math" in settings.written() and "math" not in settings
@@ -115,7 +166,7 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
     names.check_collisions(project, families, functions, library.places, report)
     if settings and project.enum_languages:
         labels = (documents.get("devices") or Fields(settings.location)).section("devices")
-        check_enum_names(families, labels, report)
+        check_enum_names(project, settings, families, labels, report)
     report.raise_faults()
     if settings and project.runtime:
         _check_runtime(settings, project, families, report)
@@ -139,6 +190,7 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
         constants=library.constants,
         operators={sign: name for sign, name in library.operators.items() if name not in dropped},
         matrices=tuple(filter(None, matrices)),
+        version=(settings or {}).get("release") or _fingerprint([math_document, *of_families]),
     )
 
 
@@ -151,6 +203,10 @@ def _is_composite(document: Fields) -> bool:
 def load_built_in() -> Spec:
     """The spec that `from`, `means` and `math` refer to."""
     return load_spec(built_in_folder(), for_gen=False)
+
+
+def _fingerprint(documents: list[Fields | None]) -> str:
+    return hashlib.sha256(json.dumps(plain(documents)).encode()).hexdigest()[:12]
 
 
 def _source_for(folder: Path) -> Spec:
@@ -190,13 +246,15 @@ def _head(node: Node | None, wanted: str) -> str | None:
 
 
 def _project(settings: dict[str, Any]) -> Project:
-    chosen = settings.get("languages", DEFAULT_LANGUAGES)
+    chosen, source = settings.get("languages", DEFAULT_LANGUAGES), settings.get("math", Math.OWN)
     return Project(
         prefix=settings.get("prefix", ""),
         package=settings.get("package", ""),
         languages=tuple(name for name in LANGUAGES if name in chosen),
         enum_languages=tuple(name for name in ENUM_LANGUAGES if name in chosen),
-        math=Math(settings.get("math", Math.OWN)),
+        math=Math(source.get("default", Math.BUILT_IN) if isinstance(source, dict) else source),
+        spellings=dict(settings.get("spellings", {})),
+        rust_derives=tuple(settings.get("rust_derives", ())),
         runtime=settings.get("runtime"),
         reserved=tuple(settings.get("reserved", ())),
     )
@@ -217,7 +275,7 @@ def _check_runtime(
     if "c" not in project.languages:
         report.error(settings.at("languages"), "a project with a runtime needs the language c")
     if not project.has_bounds:
-        report.error(settings.at("math"), "a runtime promises bounds, which native math lacks")
+        report.error(settings.at("math"), _NO_BOUNDS)
     for family in families:
         for scheme in family.schemes:
             if scheme.partial or scheme.reserved:

@@ -28,6 +28,7 @@ _KERNEL_TOLERANCE = 1e-4
 _STEP = 1e-6
 _MOST_TRIPS = 50_000
 _NUDGE = 2.0**-50
+_IF_MEANT = "; if that is meant, add 'surrogate_grad: true'"
 
 Point = Sequence[float]
 
@@ -110,7 +111,7 @@ class SpotChecker:
             given = self._wide.body(body, function.inputs, point)
             if math.isfinite(expected) and not agree(given, expected):
                 found = f"{_at(function, point, given)}, and the derivative is {expected:.7g}"
-                return f"this is not the derivative of '{function.name}': {found}"
+                return f"this is not the derivative of '{function.name}': {found}{_IF_MEANT}"
         return None
 
     def _difference_quotient(self, function: Function, point: Point, index: int) -> float:

@@ -181,7 +181,7 @@ V_INLINE V_f32 rlx_vector_sum_error(V_f32 a_, V_f32 b_) {
 
 // 2 to the n, where that is a normal number.
 V_INLINE V_f32 rlx_vector_power_of_two(V_i32 n_) {
-    return V_from_bits_u32(V_shl_u32(V_to_uint_i32(V_add_i32(n_, V_splat_i32(127))), V_splat_u32(23u)));
+    return V_from_bits_u32(V_shl_u32(V_to_uint_i32(V_add_i32(n_, V_splat_i32(127 /* exponent_bias */) /* exponent_bias */)), V_splat_u32(23u /* fraction_bits */) /* fraction_bits */));
 }
 
 // x times 2 to the n, for an x of moderate size and any n.
@@ -198,8 +198,8 @@ V_INLINE rlx_vector_split_exponent_result rlx_vector_split_exponent_result_of(V_
 }
 // A finite, nonzero x as a fraction of magnitude 1 to 2, and a power of two.
 V_INLINE rlx_vector_split_exponent_result rlx_vector_split_exponent(V_f32 x_) {
-    V_bool32 is_subnormal_ = V_lt_f32(V_abs_f32(x_), V_splat_f32(1.1754944e-38f));
-    V_u32 pattern_ = V_bits_f32(V_select_f32(is_subnormal_, V_mul_f32(x_, V_splat_f32(1.8446744e+19f)), x_));
+    V_bool32 is_subnormal_ = V_lt_f32(V_abs_f32(x_), V_splat_f32(1.1754944e-38f /* smallest_normal */) /* smallest_normal */);
+    V_u32 pattern_ = V_bits_f32(V_select_f32(is_subnormal_, V_mul_f32(x_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */), x_));
     V_i32 exponent_ = V_sub_i32(V_to_int_u32(V_and_u32(V_shr_u32(pattern_, V_splat_u32(23u)), V_splat_u32(255u))), V_select_i32(is_subnormal_, V_splat_i32(191), V_splat_i32(127)));
     return rlx_vector_split_exponent_result_of(V_from_bits_u32(V_or_u32(V_and_u32(pattern_, V_splat_u32(0x807FFFFFu)), V_splat_u32(0x3F800000u))), exponent_);
 }
@@ -211,10 +211,10 @@ V_INLINE rlx_vector_exp_parts_result rlx_vector_exp_parts_result_of(V_f32 v0, V_
 }
 // q and s such that exp(x) is (1 + q) * s * 2 ** (exponent_bias - bias). s must come out normal.
 V_INLINE rlx_vector_exp_parts_result rlx_vector_exp_parts(V_f32 x_, V_f32 bias_) {
-    V_f32 shifted_ = V_fma_f32(x_, V_splat_f32(1.442695f), V_add_f32(V_splat_f32(12582912.0f), bias_));
-    V_f32 n_ = V_sub_f32(shifted_, V_add_f32(V_splat_f32(12582912.0f), bias_));
-    V_f32 r_ = V_fma_f32(n_, V_splat_f32(-1.4286068e-06f), V_fma_f32(n_, V_splat_f32(-0.69314575f), x_));
-    return rlx_vector_exp_parts_result_of(V_fma_f32(V_mul_f32(r_, r_), rlx_vector_exp_polynomial(r_), r_), V_from_bits_u32(V_shl_u32(V_bits_f32(shifted_), V_splat_u32(23u))));
+    V_f32 shifted_ = V_fma_f32(x_, V_splat_f32(1.442695f /* log2e */) /* log2e */, V_add_f32(V_splat_f32(12582912.0f /* rounder */) /* rounder */, bias_));
+    V_f32 n_ = V_sub_f32(shifted_, V_add_f32(V_splat_f32(12582912.0f /* rounder */) /* rounder */, bias_));
+    V_f32 r_ = V_fma_f32(n_, V_splat_f32(-1.4286068e-06f /* -ln2_lo */) /* -ln2_lo */, V_fma_f32(n_, V_splat_f32(-0.69314575f /* -ln2_hi */) /* -ln2_hi */, x_));
+    return rlx_vector_exp_parts_result_of(V_fma_f32(V_mul_f32(r_, r_), rlx_vector_exp_polynomial(r_), r_), V_from_bits_u32(V_shl_u32(V_bits_f32(shifted_), V_splat_u32(23u /* fraction_bits */) /* fraction_bits */)));
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_lifted_exp_parts_result;
@@ -224,15 +224,15 @@ V_INLINE rlx_vector_lifted_exp_parts_result rlx_vector_lifted_exp_parts_result_o
 }
 // q and s such that exp(hi + lo) * lift is (1 + q) * s, for hi from -lifted_limit to 0.
 V_INLINE rlx_vector_lifted_exp_parts_result rlx_vector_lifted_exp_parts(V_f32 hi_, V_f32 lo_) {
-    V_f32 shifted_ = V_fma_f32(hi_, V_splat_f32(1.442695f), V_splat_f32(12583103.0f));
+    V_f32 shifted_ = V_fma_f32(hi_, V_splat_f32(1.442695f /* log2e */) /* log2e */, V_splat_f32(12583103.0f));
     V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12583103.0f));
-    V_f32 r_ = V_add_f32(V_fma_f32(n_, V_splat_f32(-0.69314575f), hi_), V_fma_f32(n_, V_splat_f32(-1.4286068e-06f), lo_));
-    return rlx_vector_lifted_exp_parts_result_of(V_fma_f32(V_mul_f32(r_, r_), rlx_vector_exp_polynomial(r_), r_), V_from_bits_u32(V_shl_u32(V_bits_f32(shifted_), V_splat_u32(23u))));
+    V_f32 r_ = V_add_f32(V_fma_f32(n_, V_splat_f32(-0.69314575f /* -ln2_hi */) /* -ln2_hi */, hi_), V_fma_f32(n_, V_splat_f32(-1.4286068e-06f /* -ln2_lo */) /* -ln2_lo */, lo_));
+    return rlx_vector_lifted_exp_parts_result_of(V_fma_f32(V_mul_f32(r_, r_), rlx_vector_exp_polynomial(r_), r_), V_from_bits_u32(V_shl_u32(V_bits_f32(shifted_), V_splat_u32(23u /* fraction_bits */) /* fraction_bits */)));
 }
 
 // exp(-abs(x)) * lift, or a number too small to matter.
 V_INLINE V_f32 rlx_vector_lifted_decay(V_f32 x_) {
-    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(V_at_least_f32(V_neg_f32(V_abs_f32(x_)), V_splat_f32(-130.0f)), V_splat_f32(191.0f));
+    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(V_at_least_f32(V_neg_f32(V_abs_f32(x_)), V_splat_f32(-130.0f /* -lifted_limit */) /* -lifted_limit */), V_splat_f32(191.0f /* lifted_bias */) /* lifted_bias */);
     V_f32 q_ = rlx_prim_results0_0.v0;
     V_f32 s_ = rlx_prim_results0_0.v1;
     return V_fma_f32(q_, s_, s_);
@@ -256,8 +256,8 @@ V_INLINE rlx_vector_bell_parts_result rlx_vector_bell_parts(V_f32 x_, V_f32 fact
 
 // exp(x) for x within exp_normal_limit.
 V_INLINE V_f32 rlx_vector_moderate_exp(V_f32 x_) {
-    V_f32 shifted_ = V_fma_f32(x_, V_splat_f32(11.54156f), V_splat_f32(12582912.0f));
-    V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12582912.0f));
+    V_f32 shifted_ = V_fma_f32(x_, V_splat_f32(11.54156f), V_splat_f32(12582912.0f /* rounder */) /* rounder */);
+    V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12582912.0f /* rounder */) /* rounder */);
     V_f32 r_ = V_fma_f32(n_, V_splat_f32(-3.993273e-06f), V_fma_f32(n_, V_splat_f32(-0.086639404f), x_));
     V_f32 s_ = V_from_bits_u32(V_add_u32(V_one_of_eight_u32(rlx_prim_rlx_eighth_roots, V_to_int_u32(V_bits_f32(shifted_))), V_shl_u32(V_bits_f32(shifted_), V_splat_u32(20u))));
     V_f32 q_ = V_fma_f32(V_mul_f32(r_, r_), rlx_vector_short_exp_polynomial(r_), V_add_f32(r_, V_one_of_eight_f32(rlx_prim_rlx_eighth_root_errors, V_to_int_u32(V_bits_f32(shifted_)))));
@@ -268,20 +268,20 @@ V_INLINE V_f32 rlx_vector_moderate_exp(V_f32 x_) {
 V_INLINE V_f32 rlx_vector_exp(V_f32 x_) {
     V_f32 y_ = rlx_vector_moderate_exp(x_);
     {
-        V_bool32 rlx_prim_lanes0 = rlx_vector_beyond(x_, V_splat_f32(87.0f));
+        V_bool32 rlx_prim_lanes0 = rlx_vector_beyond(x_, V_splat_f32(87.0f /* exp_normal_limit */) /* exp_normal_limit */);
         if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y_ = y_;
-            V_bool32 is_gone_ = V_lt_f32(x_, V_splat_f32(-104.0f));
+            V_bool32 is_gone_ = V_lt_f32(x_, V_splat_f32(-104.0f /* -exp_zero_limit */) /* -exp_zero_limit */);
             y_ = V_select_f32(is_gone_, V_splat_f32(0.0f), y_);
             {
-                V_bool32 rlx_prim_lanes1 = V_both_bool32(rlx_vector_beyond(x_, V_splat_f32(87.0f)), V_not_bool32(is_gone_));
+                V_bool32 rlx_prim_lanes1 = V_both_bool32(rlx_vector_beyond(x_, V_splat_f32(87.0f /* exp_normal_limit */) /* exp_normal_limit */), V_not_bool32(is_gone_));
                 if (V_rarely(V_any_bool32(rlx_prim_lanes1))) {
                     V_f32 rlx_prim_before1_y_ = y_;
-                    V_f32 bias_ = V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(191.0f), V_splat_f32(63.0f));
-                    rlx_vector_exp_parts_result rlx_prim_results2_2 = rlx_vector_exp_parts(V_at_most_f32(x_, V_splat_f32(104.0f)), bias_);
+                    V_f32 bias_ = V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(191.0f /* lifted_bias */) /* lifted_bias */, V_splat_f32(63.0f));
+                    rlx_vector_exp_parts_result rlx_prim_results2_2 = rlx_vector_exp_parts(V_at_most_f32(x_, V_splat_f32(104.0f /* exp_zero_limit */) /* exp_zero_limit */), bias_);
                     V_f32 q_ = rlx_prim_results2_2.v0;
                     V_f32 s_ = rlx_prim_results2_2.v1;
-                    y_ = V_mul_f32(V_fma_f32(q_, s_, s_), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.8446744e+19f)));
+                    y_ = V_mul_f32(V_fma_f32(q_, s_, s_), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f /* drop */) /* drop */, V_splat_f32(1.8446744e+19f /* lift */) /* lift */));
                     y_ = V_select_f32(rlx_prim_lanes1, y_, rlx_prim_before1_y_);
                 }
             }
@@ -293,7 +293,7 @@ V_INLINE V_f32 rlx_vector_exp(V_f32 x_) {
 
 // exp(x) - 1 for x within exp_normal_limit.
 V_INLINE V_f32 rlx_vector_moderate_expm1(V_f32 x_) {
-    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(x_, V_splat_f32(127.0f));
+    rlx_vector_exp_parts_result rlx_prim_results0_0 = rlx_vector_exp_parts(x_, V_splat_f32(127.0f /* exponent_bias */) /* exponent_bias */);
     V_f32 q_ = rlx_prim_results0_0.v0;
     V_f32 s_ = rlx_prim_results0_0.v1;
     return V_fma_f32(q_, s_, V_sub_f32(s_, V_splat_f32(1.0f)));
@@ -301,9 +301,9 @@ V_INLINE V_f32 rlx_vector_moderate_expm1(V_f32 x_) {
 
 // exp(x) - 1, without cancellation near zero.
 V_INLINE V_f32 rlx_vector_expm1(V_f32 x_) {
-    V_f32 y_ = V_copysign_f32(rlx_vector_moderate_expm1(V_at_least_f32(x_, V_splat_f32(-87.0f))), x_);
+    V_f32 y_ = V_copysign_f32(rlx_vector_moderate_expm1(V_at_least_f32(x_, V_splat_f32(-87.0f /* -exp_normal_limit */) /* -exp_normal_limit */)), x_);
     {
-        V_bool32 rlx_prim_lanes0 = V_gt_f32(x_, V_splat_f32(87.0f));
+        V_bool32 rlx_prim_lanes0 = V_gt_f32(x_, V_splat_f32(87.0f /* exp_normal_limit */) /* exp_normal_limit */);
         if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y_ = y_;
             y_ = rlx_vector_exp(x_);
@@ -336,21 +336,21 @@ V_INLINE V_f32 rlx_vector_scaled_log(V_f32 x_, V_f32 shift_) {
     rlx_vector_log_parts_result rlx_prim_results0_0 = rlx_vector_log_parts(x_);
     V_f32 f_ = rlx_prim_results0_0.v0;
     V_f32 k_ = rlx_prim_results0_0.v1;
-    return V_fma_f32(V_sub_f32(k_, shift_), V_splat_f32(0.6931472f), V_fma_f32(V_mul_f32(f_, f_), rlx_vector_log_polynomial(f_), f_));
+    return V_fma_f32(V_sub_f32(k_, shift_), V_splat_f32(0.6931472f /* ln2 */) /* ln2 */, V_fma_f32(V_mul_f32(f_, f_), rlx_vector_log_polynomial(f_), f_));
 }
 
 // The natural logarithm.
 V_INLINE V_f32 rlx_vector_log(V_f32 x_) {
     V_f32 y_ = rlx_vector_scaled_log(x_, V_splat_f32(0.0f));
     {
-        V_bool32 rlx_prim_lanes0 = V_ge_u32(V_sub_u32(V_bits_f32(x_), V_bits_f32(V_splat_f32(1.1754944e-38f))), V_sub_u32(V_bits_f32(V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_bits_f32(V_splat_f32(1.1754944e-38f))));
+        V_bool32 rlx_prim_lanes0 = V_ge_u32(V_sub_u32(V_bits_f32(x_), V_bits_f32(V_splat_f32(1.1754944e-38f /* smallest_normal */) /* smallest_normal */)), V_sub_u32(V_bits_f32(V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_bits_f32(V_splat_f32(1.1754944e-38f /* smallest_normal */) /* smallest_normal */)));
         if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y_ = y_;
-            V_f32 lifted_ = V_mul_f32(x_, V_splat_f32(1.8446744e+19f));
+            V_f32 lifted_ = V_mul_f32(x_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */);
 #if defined(__clang__) && __clang_major__ < 16
-            y_ = V_select_f32(V_gt_f32(V_add_f32(lifted_, lifted_), V_splat_f32(0.0f)), rlx_vector_scaled_log(lifted_, V_splat_f32(64.0f)), V_select_f32(V_eq_f32(lifted_, V_splat_f32(0.0f)), V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u))));
+            y_ = V_select_f32(V_gt_f32(V_add_f32(lifted_, lifted_), V_splat_f32(0.0f)), rlx_vector_scaled_log(lifted_, V_splat_f32(64.0f /* lift_bits */) /* lift_bits */), V_select_f32(V_eq_f32(lifted_, V_splat_f32(0.0f)), V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u))));
 #else
-            y_ = V_select_f32(V_gt_f32(lifted_, V_splat_f32(0.0f)), rlx_vector_scaled_log(lifted_, V_splat_f32(64.0f)), V_select_f32(V_eq_f32(lifted_, V_splat_f32(0.0f)), V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u))));
+            y_ = V_select_f32(V_gt_f32(lifted_, V_splat_f32(0.0f)), rlx_vector_scaled_log(lifted_, V_splat_f32(64.0f /* lift_bits */) /* lift_bits */), V_select_f32(V_eq_f32(lifted_, V_splat_f32(0.0f)), V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u))));
 #endif
             y_ = V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), x_, y_);
             y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
@@ -378,11 +378,11 @@ V_INLINE rlx_vector_long_log_result rlx_vector_long_log_result_of(V_f32 v0, V_f3
 }
 // The logarithm of a positive, finite x as hi + lo, to about 10 more bits than a float has.
 V_INLINE rlx_vector_long_log_result rlx_vector_long_log(V_f32 x_) {
-    V_bool32 is_subnormal_ = V_lt_f32(x_, V_splat_f32(1.1754944e-38f));
-    rlx_vector_log_parts_result rlx_prim_results0_1 = rlx_vector_log_parts(V_select_f32(is_subnormal_, V_mul_f32(x_, V_splat_f32(1.8446744e+19f)), x_));
+    V_bool32 is_subnormal_ = V_lt_f32(x_, V_splat_f32(1.1754944e-38f /* smallest_normal */) /* smallest_normal */);
+    rlx_vector_log_parts_result rlx_prim_results0_1 = rlx_vector_log_parts(V_select_f32(is_subnormal_, V_mul_f32(x_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */), x_));
     V_f32 f_ = rlx_prim_results0_1.v0;
     V_f32 k_ = rlx_prim_results0_1.v1;
-    k_ = V_sub_f32(k_, V_select_f32(is_subnormal_, V_splat_f32(64.0f), V_splat_f32(0.0f)));
+    k_ = V_sub_f32(k_, V_select_f32(is_subnormal_, V_splat_f32(64.0f /* lift_bits */) /* lift_bits */, V_splat_f32(0.0f)));
     rlx_vector_ordered_sum_result rlx_prim_results0_3 = rlx_vector_ordered_sum(V_splat_f32(2.0f), f_);
     V_f32 divisor_ = rlx_prim_results0_3.v0;
     V_f32 divisor_lo_ = rlx_prim_results0_3.v1;
@@ -404,10 +404,10 @@ V_INLINE rlx_vector_long_log_result rlx_vector_long_log(V_f32 x_) {
     rlx_vector_ordered_sum_result rlx_prim_results0_13 = rlx_vector_ordered_sum(V_mul_f32(V_splat_f32(2.0f), s_), term_);
     V_f32 hi_ = rlx_prim_results0_13.v0;
     V_f32 first_lo_ = rlx_prim_results0_13.v1;
-    rlx_vector_ordered_sum_result rlx_prim_results0_14 = rlx_vector_ordered_sum(V_mul_f32(k_, V_splat_f32(0.69314575f)), hi_);
+    rlx_vector_ordered_sum_result rlx_prim_results0_14 = rlx_vector_ordered_sum(V_mul_f32(k_, V_splat_f32(0.69314575f /* ln2_hi */) /* ln2_hi */), hi_);
     hi_ = rlx_prim_results0_14.v0;
     V_f32 second_lo_ = rlx_prim_results0_14.v1;
-    rlx_vector_ordered_sum_result rlx_prim_results0_15 = rlx_vector_ordered_sum(hi_, V_add_f32(V_fma_f32(k_, V_splat_f32(1.4286068e-06f), rest_), V_add_f32(first_lo_, second_lo_)));
+    rlx_vector_ordered_sum_result rlx_prim_results0_15 = rlx_vector_ordered_sum(hi_, V_add_f32(V_fma_f32(k_, V_splat_f32(1.4286068e-06f /* ln2_lo */) /* ln2_lo */, rest_), V_add_f32(first_lo_, second_lo_)));
     hi_ = rlx_prim_results0_15.v0;
     V_f32 lo_ = rlx_prim_results0_15.v1;
     return rlx_vector_long_log_result_of(hi_, lo_);
@@ -420,17 +420,17 @@ V_INLINE rlx_vector_long_exp_result rlx_vector_long_exp_result_of(V_f32 v0, V_i3
 }
 // m and n such that exp(hi + lo) is m * 2 ** n, close enough that exact powers come out exact.
 V_INLINE rlx_vector_long_exp_result rlx_vector_long_exp(V_f32 hi_, V_f32 lo_) {
-    V_f32 bounded_ = rlx_vector_clamp(hi_, V_splat_f32(-340.0f), V_splat_f32(340.0f));
-    V_f32 shifted_ = V_fma_f32(bounded_, V_splat_f32(1.442695f), V_splat_f32(12582912.0f));
-    V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12582912.0f));
-    rlx_vector_ordered_sum_result rlx_prim_results0_3 = rlx_vector_ordered_sum(V_fma_f32(n_, V_splat_f32(-0.69314575f), bounded_), V_fma_f32(n_, V_splat_f32(-1.4286068e-06f), V_select_f32(V_eq_f32(hi_, bounded_), lo_, V_splat_f32(0.0f))));
+    V_f32 bounded_ = rlx_vector_clamp(hi_, V_splat_f32(-340.0f /* -power_limit */) /* -power_limit */, V_splat_f32(340.0f /* power_limit */) /* power_limit */);
+    V_f32 shifted_ = V_fma_f32(bounded_, V_splat_f32(1.442695f /* log2e */) /* log2e */, V_splat_f32(12582912.0f /* rounder */) /* rounder */);
+    V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12582912.0f /* rounder */) /* rounder */);
+    rlx_vector_ordered_sum_result rlx_prim_results0_3 = rlx_vector_ordered_sum(V_fma_f32(n_, V_splat_f32(-0.69314575f /* -ln2_hi */) /* -ln2_hi */, bounded_), V_fma_f32(n_, V_splat_f32(-1.4286068e-06f /* -ln2_lo */) /* -ln2_lo */, V_select_f32(V_eq_f32(hi_, bounded_), lo_, V_splat_f32(0.0f))));
     V_f32 r_ = rlx_prim_results0_3.v0;
     V_f32 r_lo_ = rlx_prim_results0_3.v1;
     rlx_vector_ordered_sum_result rlx_prim_results0_4 = rlx_vector_ordered_sum(V_splat_f32(1.0f), r_);
     V_f32 head_ = rlx_prim_results0_4.v0;
     V_f32 rest_ = rlx_prim_results0_4.v1;
     rest_ = V_fma_f32(V_mul_f32(r_, r_), rlx_vector_exp_polynomial(r_), V_fma_f32(r_lo_, head_, rest_));
-    return rlx_vector_long_exp_result_of(V_add_f32(head_, rest_), V_to_int_u32(V_sub_u32(V_bits_f32(shifted_), V_bits_f32(V_splat_f32(12582912.0f)))));
+    return rlx_vector_long_exp_result_of(V_add_f32(head_, rest_), V_to_int_u32(V_sub_u32(V_bits_f32(shifted_), V_bits_f32(V_splat_f32(12582912.0f /* rounder */) /* rounder */))));
 }
 
 typedef struct { V_f32 v0; V_i32 v1; } rlx_vector_long_power_result;
@@ -469,9 +469,9 @@ V_INLINE rlx_vector_long_power_result rlx_vector_long_power(V_f32 a_, V_f32 b_, 
 // Whether a ** b has a finite, nonzero base and a finite exponent.
 V_INLINE V_bool32 rlx_vector_is_plain_power(V_f32 a_, V_f32 b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return V_both_bool32(V_both_bool32(V_gt_f32(V_add_f32(V_mul_f32(V_abs_f32(a_), V_splat_f32(1.8446744e+19f)), V_mul_f32(V_abs_f32(a_), V_splat_f32(1.8446744e+19f))), V_splat_f32(0.0f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+    return V_both_bool32(V_both_bool32(V_gt_f32(V_add_f32(V_mul_f32(V_abs_f32(a_), V_splat_f32(1.8446744e+19f /* lift */) /* lift */), V_mul_f32(V_abs_f32(a_), V_splat_f32(1.8446744e+19f /* lift */) /* lift */)), V_splat_f32(0.0f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
 #else
-    return V_both_bool32(V_both_bool32(V_gt_f32(V_mul_f32(V_abs_f32(a_), V_splat_f32(1.8446744e+19f)), V_splat_f32(0.0f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
+    return V_both_bool32(V_both_bool32(V_gt_f32(V_mul_f32(V_abs_f32(a_), V_splat_f32(1.8446744e+19f /* lift */) /* lift */), V_splat_f32(0.0f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
 #endif
 }
 
@@ -578,7 +578,7 @@ V_INLINE V_f32 rlx_vector_mod(V_f32 a_, V_f32 b_) {
         V_i32 rlx_prim_before0_rest_ = rest_;
         V_i32 rlx_prim_before0_remaining_ = remaining_;
         V_i32 step_ = V_min_i32(remaining_, V_splat_i32(18));
-        V_u32 quotient_ = V_sub_u32(V_bits_f32(V_fma_f32(V_mul_f32(V_to_float_i32(rest_), rlx_vector_power_of_two(step_)), inverse_, V_splat_f32(12582912.0f))), V_bits_f32(V_splat_f32(12582912.0f)));
+        V_u32 quotient_ = V_sub_u32(V_bits_f32(V_fma_f32(V_mul_f32(V_to_float_i32(rest_), rlx_vector_power_of_two(step_)), inverse_, V_splat_f32(12582912.0f /* rounder */) /* rounder */)), V_bits_f32(V_splat_f32(12582912.0f /* rounder */) /* rounder */));
         rest_ = V_sub_i32(V_shl_i32(rest_, step_), V_mul_i32(V_to_int_u32(quotient_), divisor_));
         remaining_ = V_sub_i32(remaining_, step_);
         rest_ = V_select_i32(rlx_prim_lanes0, rest_, rlx_prim_before0_rest_);
@@ -705,7 +705,7 @@ V_INLINE rlx_vector_far_quarter_turns_result rlx_vector_far_quarter_turns(V_f32 
     V_f32 hi_ = rlx_prim_results0_9.v0;
     V_f32 lo_ = rlx_prim_results0_9.v1;
     lo_ = V_fma_f32(V_to_float_i32(V_to_int_u32(V_and_u32(low_, V_splat_u32(0xFFFFu)))), V_splat_f32(2.3283064e-10f), lo_);
-    return rlx_vector_far_quarter_turns_result_of(V_mul_f32(V_fma_f32(hi_, V_splat_f32(1.5707964f), V_fma_f32(hi_, V_splat_f32(-4.371139e-08f), V_mul_f32(lo_, V_splat_f32(1.5707964f)))), V_splat_f32(9.313226e-10f)), turns_);
+    return rlx_vector_far_quarter_turns_result_of(V_mul_f32(V_fma_f32(hi_, V_splat_f32(1.5707964f /* half_pi_hi */) /* half_pi_hi */, V_fma_f32(hi_, V_splat_f32(-4.371139e-08f /* half_pi_mid */) /* half_pi_mid */, V_mul_f32(lo_, V_splat_f32(1.5707964f /* half_pi_hi */) /* half_pi_hi */))), V_splat_f32(9.313226e-10f)), turns_);
 }
 
 typedef struct { V_f32 v0; V_u32 v1; } rlx_vector_quarter_turns_result;
@@ -716,13 +716,13 @@ V_INLINE rlx_vector_quarter_turns_result rlx_vector_quarter_turns_result_of(V_f3
 // r and n such that abs(x) is r + n * pi / 2, with r near zero. Only n's low two bits count.
 V_INLINE rlx_vector_quarter_turns_result rlx_vector_quarter_turns(V_f32 x_) {
     V_f32 size_ = V_abs_f32(x_);
-    V_f32 shifted_ = V_fma_f32(size_, V_splat_f32(0.63661975f), V_splat_f32(12582912.0f));
-    V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12582912.0f));
-    V_f32 r_ = V_wide_fma_f32(n_, V_splat_f32(4.371139e-08f), V_wide_fma_f32(n_, V_splat_f32(-1.5707964f), size_));
-    r_ = V_fma_f32(n_, V_splat_f32(1.7151245e-15f), r_);
+    V_f32 shifted_ = V_fma_f32(size_, V_splat_f32(0.63661975f), V_splat_f32(12582912.0f /* rounder */) /* rounder */);
+    V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12582912.0f /* rounder */) /* rounder */);
+    V_f32 r_ = V_wide_fma_f32(n_, V_splat_f32(4.371139e-08f /* -half_pi_mid */) /* -half_pi_mid */, V_wide_fma_f32(n_, V_splat_f32(-1.5707964f /* -half_pi_hi */) /* -half_pi_hi */, size_));
+    r_ = V_fma_f32(n_, V_splat_f32(1.7151245e-15f /* -half_pi_lo */) /* -half_pi_lo */, r_);
     V_u32 turns_ = V_bits_f32(shifted_);
     {
-        V_bool32 rlx_prim_lanes0 = rlx_vector_beyond(x_, V_splat_f32(32768.0f));
+        V_bool32 rlx_prim_lanes0 = rlx_vector_beyond(x_, V_splat_f32(32768.0f /* far_angle */) /* far_angle */);
         if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_r_ = r_;
             V_u32 rlx_prim_before0_turns_ = turns_;
@@ -768,7 +768,7 @@ V_INLINE V_f32 rlx_vector_tan(V_f32 x_) {
     V_u32 turns_ = rlx_prim_results0_0.v1;
     V_f32 square_ = V_mul_f32(r_, r_);
     V_f32 near_ = V_fma_f32(V_mul_f32(r_, square_), rlx_vector_tan_polynomial(square_), r_);
-    return V_from_bits_u32(V_xor_u32(V_bits_f32(V_select_f32(V_eq_u32(V_and_u32(turns_, V_splat_u32(1u)), V_splat_u32(0u)), near_, V_div_f32(V_splat_f32(-1.0f), near_))), V_and_u32(V_bits_f32(x_), V_splat_u32(0x80000000u))));
+    return V_from_bits_u32(V_xor_u32(V_bits_f32(V_select_f32(V_eq_u32(V_and_u32(turns_, V_splat_u32(1u)), V_splat_u32(0u)), near_, V_div_f32(V_splat_f32(-1.0f), near_))), V_and_u32(V_bits_f32(x_), V_splat_u32(0x80000000u /* sign_bit */) /* sign_bit */)));
 }
 
 // atan(rise / run) for a rise and a run that are not negative.
@@ -807,14 +807,14 @@ V_INLINE V_f32 rlx_vector_atan2(V_f32 a_, V_f32 b_) {
 
 // x * sigmoid(z), where z has the sign of x.
 V_INLINE V_f32 rlx_vector_gated(V_f32 x_, V_f32 q_, V_f32 s_) {
-    return V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(V_mul_f32(V_fma_f32(x_, q_, x_), s_), V_splat_f32(5.421011e-20f)), x_), V_fma_f32(V_fma_f32(q_, s_, s_), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f)));
+    return V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(V_mul_f32(V_fma_f32(x_, q_, x_), s_), V_splat_f32(5.421011e-20f /* drop */) /* drop */), x_), V_fma_f32(V_fma_f32(q_, s_, s_), V_splat_f32(5.421011e-20f /* drop */) /* drop */, V_splat_f32(1.0f)));
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
 V_INLINE V_f32 rlx_vector_gated_slope(V_f32 rate_, V_f32 q_, V_f32 s_) {
     V_f32 lifted_ = V_fma_f32(q_, s_, s_);
-    V_f32 decay_ = V_mul_f32(lifted_, V_splat_f32(5.421011e-20f));
-    V_f32 below_ = V_mul_f32(V_mul_f32(V_add_f32(V_add_f32(V_splat_f32(1.0f), rate_), decay_), lifted_), V_splat_f32(5.421011e-20f));
+    V_f32 decay_ = V_mul_f32(lifted_, V_splat_f32(5.421011e-20f /* drop */) /* drop */);
+    V_f32 below_ = V_mul_f32(V_mul_f32(V_add_f32(V_add_f32(V_splat_f32(1.0f), rate_), decay_), lifted_), V_splat_f32(5.421011e-20f /* drop */) /* drop */);
 #if defined(__clang__) && __clang_major__ < 16
     return V_div_f32(V_select_f32(V_lt_f32(V_add_f32(rate_, rate_), V_splat_f32(0.0f)), below_, V_fma_f32(decay_, V_add_f32(V_splat_f32(1.0f), rate_), V_splat_f32(1.0f))), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(1.0f)));
 #else
@@ -829,14 +829,14 @@ V_INLINE rlx_vector_cubic_gate_parts_result rlx_vector_cubic_gate_parts_result_o
 }
 // q and s for the gate 2 * sqrt(2 / pi) * (x + 0.044715 * x ** 3), for x up to where it ends.
 V_INLINE rlx_vector_cubic_gate_parts_result rlx_vector_cubic_gate_parts(V_f32 x_) {
-    V_f32 linear_ = V_splat_f32(1.5957642f);
-    V_f32 cubic_ = V_splat_f32(0.071354814f);
+    V_f32 linear_ = V_splat_f32(1.5957642f /* gate_linear_hi */) /* gate_linear_hi */;
+    V_f32 cubic_ = V_splat_f32(0.071354814f /* gate_cubic_hi */) /* gate_cubic_hi */;
     rlx_vector_two_product_result rlx_prim_results0_2 = rlx_vector_two_product(x_, x_);
     V_f32 square_ = rlx_prim_results0_2.v0;
     V_f32 square_lo_ = rlx_prim_results0_2.v1;
     V_f32 slope_ = V_wide_fma_f32(square_, cubic_, linear_);
     V_f32 slope_lo_ = V_wide_fma_f32(square_, cubic_, V_sub_f32(linear_, slope_));
-    slope_lo_ = V_add_f32(V_fma_f32(square_lo_, cubic_, slope_lo_), V_fma_f32(square_, V_splat_f32(2.3988325e-09f), V_splat_f32(4.9614496e-06f)));
+    slope_lo_ = V_add_f32(V_fma_f32(square_lo_, cubic_, slope_lo_), V_fma_f32(square_, V_splat_f32(2.3988325e-09f /* gate_cubic_lo */) /* gate_cubic_lo */, V_splat_f32(4.9614496e-06f /* gate_linear_lo */) /* gate_linear_lo */));
     rlx_vector_two_product_result rlx_prim_results0_6 = rlx_vector_two_product(V_neg_f32(x_), slope_);
     V_f32 hi_ = rlx_prim_results0_6.v0;
     V_f32 lo_ = rlx_prim_results0_6.v1;
@@ -896,7 +896,7 @@ V_INLINE V_f32 rlx_vector_exp_of_difference(V_f32 a_, V_f32 b_) {
     rlx_vector_lifted_exp_parts_result rlx_prim_results0_2 = rlx_vector_lifted_exp_parts(hi_, lo_);
     V_f32 q_ = rlx_prim_results0_2.v0;
     V_f32 s_ = rlx_prim_results0_2.v1;
-    V_f32 y_ = V_mul_f32(V_select_f32(is_gone_, V_splat_f32(0.0f), V_fma_f32(q_, s_, s_)), V_splat_f32(5.421011e-20f));
+    V_f32 y_ = V_mul_f32(V_select_f32(is_gone_, V_splat_f32(0.0f), V_fma_f32(q_, s_, s_)), V_splat_f32(5.421011e-20f /* drop */) /* drop */);
     {
         V_bool32 rlx_prim_lanes0 = V_gt_f32(hi_, V_splat_f32(40.0f));
         if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
@@ -927,16 +927,16 @@ V_INLINE V_f32 rlx_vector_gelu(V_f32 x_) {
     V_f32 s_ = rlx_prim_results0_1.v1;
     V_f32 lifted_tail_ = V_mul_f32(V_div_f32(V_fma_f32(size_, q_, size_), rlx_vector_tail_divisor(size_, V_splat_f32(1.0f))), s_);
 #if defined(__clang__) && __clang_major__ < 16
-    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail_, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_splat_f32(-0.0f), x_)));
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail_, V_splat_f32(-5.421011e-20f /* -drop */) /* -drop */, V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_splat_f32(-0.0f), x_)));
 #else
-    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail_, V_splat_f32(-5.421011e-20f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(-0.0f), x_)));
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail_, V_splat_f32(-5.421011e-20f /* -drop */) /* -drop */, V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(-0.0f), x_)));
 #endif
 }
 
 // The logistic function, 1 / (1 + exp(-x)).
 V_INLINE V_f32 rlx_vector_sigmoid(V_f32 x_) {
     V_f32 lifted_ = rlx_vector_lifted_decay(x_);
-    return V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), lifted_, V_splat_f32(1.8446744e+19f)), V_add_f32(V_splat_f32(1.8446744e+19f), lifted_));
+    return V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), lifted_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */), V_add_f32(V_splat_f32(1.8446744e+19f /* lift */) /* lift */, lifted_));
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
@@ -1007,7 +1007,7 @@ V_INLINE V_f32 rlx_vector_sign(V_f32 x_) {
 
 // A smooth relu, log(1 + exp(x)).
 V_INLINE V_f32 rlx_vector_softplus(V_f32 x_) {
-    V_f32 decay_ = V_mul_f32(rlx_vector_lifted_decay(x_), V_splat_f32(5.421011e-20f));
+    V_f32 decay_ = V_mul_f32(rlx_vector_lifted_decay(x_), V_splat_f32(5.421011e-20f /* drop */) /* drop */);
     return V_add_f32(V_positive_part_f32(x_), V_fma_f32(V_mul_f32(decay_, decay_), rlx_vector_softplus_polynomial(decay_), decay_));
 }
 
@@ -1036,7 +1036,7 @@ V_INLINE V_f32 rlx_vector_mish(V_f32 x_) {
     rlx_vector_exp_parts_result rlx_prim_results0_1 = rlx_vector_exp_parts(V_at_least_f32(V_neg_f32(V_abs_f32(x_)), V_splat_f32(-130.0f)), V_splat_f32(191.0f));
     V_f32 q_ = rlx_prim_results0_1.v0;
     V_f32 s_ = rlx_prim_results0_1.v1;
-    V_f32 decay_ = V_mul_f32(V_fma_f32(q_, s_, s_), V_splat_f32(5.421011e-20f));
+    V_f32 decay_ = V_mul_f32(V_fma_f32(q_, s_, s_), V_splat_f32(5.421011e-20f /* drop */) /* drop */);
     V_f32 pair_ = V_fma_f32(decay_, decay_, decay_);
 #if defined(__clang__) && __clang_major__ < 16
     V_f32 share_ = V_div_f32(V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), pair_, V_mul_f32(decay_, decay_)), V_add_f32(pair_, V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(0.5f))));
@@ -1049,9 +1049,9 @@ V_INLINE V_f32 rlx_vector_mish(V_f32 x_) {
     V_f32 leading_ = V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(V_fma_f32(t_, q_, t_), s_), x_);
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most_f32(leading_, V_splat_f32(130.0f))), share_, leading_), V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f))), x_));
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most_f32(leading_, V_splat_f32(130.0f))), share_, leading_), V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f /* drop */) /* drop */, V_splat_f32(1.0f))), x_));
 #else
-    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most_f32(leading_, V_splat_f32(130.0f))), share_, leading_), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f), V_splat_f32(1.0f))), x_));
+    return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_copysign_f32(V_mul_f32(V_fma_f32(V_neg_f32(V_at_most_f32(leading_, V_splat_f32(130.0f))), share_, leading_), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(5.421011e-20f /* drop */) /* drop */, V_splat_f32(1.0f))), x_));
 #endif
 }
 
@@ -1414,14 +1414,14 @@ V_INLINE V_f32 rlx_vector_erf_grad(V_f32 x_) {
     rlx_vector_bell_parts_result rlx_prim_results0_0 = rlx_vector_bell_parts(V_at_most_f32(V_abs_f32(x_), V_splat_f32(11.0f)), V_splat_f32(-1.0f));
     V_f32 q_ = rlx_prim_results0_0.v0;
     V_f32 s_ = rlx_prim_results0_0.v1;
-    return V_select_f32(V_isnan_f32(x_), x_, V_mul_f32(V_mul_f32(V_fma_f32(q_, V_splat_f32(1.1283792f), V_splat_f32(1.1283792f)), s_), V_splat_f32(5.421011e-20f)));
+    return V_select_f32(V_isnan_f32(x_), x_, V_mul_f32(V_mul_f32(V_fma_f32(q_, V_splat_f32(1.1283792f), V_splat_f32(1.1283792f)), s_), V_splat_f32(5.421011e-20f /* drop */) /* drop */));
 }
 
 V_INLINE V_f32 rlx_vector_erfc_grad(V_f32 x_) {
     rlx_vector_bell_parts_result rlx_prim_results0_0 = rlx_vector_bell_parts(V_at_most_f32(V_abs_f32(x_), V_splat_f32(11.0f)), V_splat_f32(-1.0f));
     V_f32 q_ = rlx_prim_results0_0.v0;
     V_f32 s_ = rlx_prim_results0_0.v1;
-    return V_mul_f32(V_mul_f32(V_fma_f32(q_, V_splat_f32(1.1283792f), V_splat_f32(1.1283792f)), s_), V_splat_f32(-5.421011e-20f));
+    return V_mul_f32(V_mul_f32(V_fma_f32(q_, V_splat_f32(1.1283792f), V_splat_f32(1.1283792f)), s_), V_splat_f32(-5.421011e-20f /* -drop */) /* -drop */);
 }
 
 V_INLINE V_f32 rlx_vector_sin_grad(V_f32 x_) {
@@ -1592,7 +1592,7 @@ V_INLINE V_f32 rlx_vector_gelu_grad(V_f32 x_) {
     V_f32 q_ = rlx_prim_results0_1.v0;
     V_f32 s_ = rlx_prim_results0_1.v1;
     V_f32 factor_ = V_fma_f32(size_, V_splat_f32(-0.3989423f), V_div_f32(V_splat_f32(1.0f), rlx_vector_tail_divisor(size_, V_splat_f32(1.0f))));
-    V_f32 below_ = V_mul_f32(V_mul_f32(V_fma_f32(factor_, q_, factor_), s_), V_splat_f32(5.421011e-20f));
+    V_f32 below_ = V_mul_f32(V_mul_f32(V_fma_f32(factor_, q_, factor_), s_), V_splat_f32(5.421011e-20f /* drop */) /* drop */);
     return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), below_, V_sub_f32(V_splat_f32(1.0f), below_)))));
 }
 
@@ -1677,7 +1677,7 @@ V_INLINE V_f32 rlx_vector_hard_swish_grad(V_f32 x_) {
 V_INLINE V_f32 rlx_vector_mish_grad(V_f32 x_) {
     V_f32 t_ = rlx_vector_clamp(x_, V_splat_f32(-130.0f), V_splat_f32(130.0f));
     V_f32 lifted_ = rlx_vector_lifted_decay(x_);
-    V_f32 decay_ = V_mul_f32(lifted_, V_splat_f32(5.421011e-20f));
+    V_f32 decay_ = V_mul_f32(lifted_, V_splat_f32(5.421011e-20f /* drop */) /* drop */);
 #if defined(__clang__) && __clang_major__ < 16
     V_f32 divisor_ = V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(2.0f)), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(1.0f)), V_splat_f32(0.5f)));
 #else
@@ -1691,9 +1691,9 @@ V_INLINE V_f32 rlx_vector_mish_grad(V_f32 x_) {
     V_f32 quotient_ = V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), below_, above_), V_mul_f32(divisor_, divisor_));
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_mul_f32(quotient_, V_splat_f32(5.421011e-20f)), V_add_f32(V_splat_f32(1.0f), quotient_)))));
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(V_add_f32(x_, x_), V_splat_f32(0.0f)), V_mul_f32(quotient_, V_splat_f32(5.421011e-20f /* drop */) /* drop */), V_add_f32(V_splat_f32(1.0f), quotient_)))));
 #else
-    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(quotient_, V_splat_f32(5.421011e-20f)), V_add_f32(V_splat_f32(1.0f), quotient_)))));
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(quotient_, V_splat_f32(5.421011e-20f /* drop */) /* drop */), V_add_f32(V_splat_f32(1.0f), quotient_)))));
 #endif
 }
 
@@ -2043,7 +2043,7 @@ V_INLINE rlx_vector_product_sum_f64_result rlx_vector_product_sum_f64(V_f64 a_, 
 }
 
 V_INLINE V_f64 rlx_vector_power_of_two_f64(V_i64 n_) {
-    return V_from_bits_u64(V_shl_u64(V_to_uint_i64(V_add_i64(n_, V_splat_i64(1023LL))), V_splat_u64(52ULL)));
+    return V_from_bits_u64(V_shl_u64(V_to_uint_i64(V_add_i64(n_, V_splat_i64(1023LL /* exponent_bias */) /* exponent_bias */)), V_splat_u64(52ULL /* fraction_bits */) /* fraction_bits */));
 }
 
 V_INLINE V_f64 rlx_vector_times_power_of_two_f64(V_f64 x_, V_i64 n_) {
@@ -2058,10 +2058,10 @@ V_INLINE rlx_vector_exp_parts_f64_result rlx_vector_exp_parts_f64_result_of(V_f6
     return result;
 }
 V_INLINE rlx_vector_exp_parts_f64_result rlx_vector_exp_parts_f64(V_f64 x_, V_f64 bias_) {
-    V_f64 shifted_ = V_fma_f64(x_, V_splat_f64(1.4426950408889634), V_add_f64(V_splat_f64(6755399441055744.0), bias_));
-    V_f64 n_ = V_sub_f64(shifted_, V_add_f64(V_splat_f64(6755399441055744.0), bias_));
-    V_f64 r_ = V_fma_f64(n_, V_splat_f64(-5.497923018708371e-14), V_fma_f64(n_, V_splat_f64(-0.6931471805598903), x_));
-    return rlx_vector_exp_parts_f64_result_of(V_fma_f64(V_mul_f64(r_, r_), rlx_vector_exp_polynomial_f64(r_), r_), V_from_bits_u64(V_shl_u64(V_bits_f64(shifted_), V_splat_u64(52ULL))));
+    V_f64 shifted_ = V_fma_f64(x_, V_splat_f64(1.4426950408889634 /* log2e */) /* log2e */, V_add_f64(V_splat_f64(6755399441055744.0 /* rounder */) /* rounder */, bias_));
+    V_f64 n_ = V_sub_f64(shifted_, V_add_f64(V_splat_f64(6755399441055744.0 /* rounder */) /* rounder */, bias_));
+    V_f64 r_ = V_fma_f64(n_, V_splat_f64(-5.497923018708371e-14 /* -ln2_lo */) /* -ln2_lo */, V_fma_f64(n_, V_splat_f64(-0.6931471805598903 /* -ln2_hi */) /* -ln2_hi */, x_));
+    return rlx_vector_exp_parts_f64_result_of(V_fma_f64(V_mul_f64(r_, r_), rlx_vector_exp_polynomial_f64(r_), r_), V_from_bits_u64(V_shl_u64(V_bits_f64(shifted_), V_splat_u64(52ULL /* fraction_bits */) /* fraction_bits */)));
 }
 
 typedef struct { V_f64 v0; V_f64 v1; } rlx_vector_lifted_exp_parts_f64_result;
@@ -2070,14 +2070,14 @@ V_INLINE rlx_vector_lifted_exp_parts_f64_result rlx_vector_lifted_exp_parts_f64_
     return result;
 }
 V_INLINE rlx_vector_lifted_exp_parts_f64_result rlx_vector_lifted_exp_parts_f64(V_f64 hi_, V_f64 lo_) {
-    V_f64 shifted_ = V_fma_f64(hi_, V_splat_f64(1.4426950408889634), V_splat_f64(6755399441057279.0));
+    V_f64 shifted_ = V_fma_f64(hi_, V_splat_f64(1.4426950408889634 /* log2e */) /* log2e */, V_splat_f64(6755399441057279.0));
     V_f64 n_ = V_sub_f64(shifted_, V_splat_f64(6755399441057279.0));
-    V_f64 r_ = V_add_f64(V_fma_f64(n_, V_splat_f64(-0.6931471805598903), hi_), V_fma_f64(n_, V_splat_f64(-5.497923018708371e-14), lo_));
-    return rlx_vector_lifted_exp_parts_f64_result_of(V_fma_f64(V_mul_f64(r_, r_), rlx_vector_exp_polynomial_f64(r_), r_), V_from_bits_u64(V_shl_u64(V_bits_f64(shifted_), V_splat_u64(52ULL))));
+    V_f64 r_ = V_add_f64(V_fma_f64(n_, V_splat_f64(-0.6931471805598903 /* -ln2_hi */) /* -ln2_hi */, hi_), V_fma_f64(n_, V_splat_f64(-5.497923018708371e-14 /* -ln2_lo */) /* -ln2_lo */, lo_));
+    return rlx_vector_lifted_exp_parts_f64_result_of(V_fma_f64(V_mul_f64(r_, r_), rlx_vector_exp_polynomial_f64(r_), r_), V_from_bits_u64(V_shl_u64(V_bits_f64(shifted_), V_splat_u64(52ULL /* fraction_bits */) /* fraction_bits */)));
 }
 
 V_INLINE V_f64 rlx_vector_lifted_decay_f64(V_f64 x_) {
-    rlx_vector_exp_parts_f64_result rlx_prim_results0_0 = rlx_vector_exp_parts_f64(V_at_least_f64(V_neg_f64(V_abs_f64(x_)), V_splat_f64(-800.0)), V_splat_f64(1535.0));
+    rlx_vector_exp_parts_f64_result rlx_prim_results0_0 = rlx_vector_exp_parts_f64(V_at_least_f64(V_neg_f64(V_abs_f64(x_)), V_splat_f64(-800.0 /* -lifted_limit */) /* -lifted_limit */), V_splat_f64(1535.0 /* lifted_bias */) /* lifted_bias */);
     V_f64 q_ = rlx_prim_results0_0.v0;
     V_f64 s_ = rlx_prim_results0_0.v1;
     return V_fma_f64(q_, s_, s_);
@@ -2099,7 +2099,7 @@ V_INLINE rlx_vector_bell_parts_f64_result rlx_vector_bell_parts_f64(V_f64 x_, V_
 }
 
 V_INLINE V_f64 rlx_vector_moderate_exp_f64(V_f64 x_) {
-    rlx_vector_exp_parts_f64_result rlx_prim_results0_0 = rlx_vector_exp_parts_f64(x_, V_splat_f64(1023.0));
+    rlx_vector_exp_parts_f64_result rlx_prim_results0_0 = rlx_vector_exp_parts_f64(x_, V_splat_f64(1023.0 /* exponent_bias */) /* exponent_bias */);
     V_f64 q_ = rlx_prim_results0_0.v0;
     V_f64 s_ = rlx_prim_results0_0.v1;
     return V_fma_f64(q_, s_, s_);
@@ -2108,20 +2108,20 @@ V_INLINE V_f64 rlx_vector_moderate_exp_f64(V_f64 x_) {
 V_INLINE V_f64 rlx_vector_exp_f64(V_f64 x_) {
     V_f64 y_ = rlx_vector_moderate_exp_f64(x_);
     {
-        V_bool64 rlx_prim_lanes0 = rlx_vector_beyond_f64(x_, V_splat_f64(708.0));
+        V_bool64 rlx_prim_lanes0 = rlx_vector_beyond_f64(x_, V_splat_f64(708.0 /* exp_normal_limit */) /* exp_normal_limit */);
         if (V_rarely(V_any_bool64(rlx_prim_lanes0))) {
             V_f64 rlx_prim_before0_y_ = y_;
-            V_bool64 is_gone_ = V_lt_f64(x_, V_splat_f64(-746.0));
+            V_bool64 is_gone_ = V_lt_f64(x_, V_splat_f64(-746.0 /* -exp_zero_limit */) /* -exp_zero_limit */);
             y_ = V_select_f64(is_gone_, V_splat_f64(0.0), y_);
             {
-                V_bool64 rlx_prim_lanes1 = V_both_bool64(rlx_vector_beyond_f64(x_, V_splat_f64(708.0)), V_not_bool64(is_gone_));
+                V_bool64 rlx_prim_lanes1 = V_both_bool64(rlx_vector_beyond_f64(x_, V_splat_f64(708.0 /* exp_normal_limit */) /* exp_normal_limit */), V_not_bool64(is_gone_));
                 if (V_rarely(V_any_bool64(rlx_prim_lanes1))) {
                     V_f64 rlx_prim_before1_y_ = y_;
-                    V_f64 bias_ = V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(1535.0), V_splat_f64(511.0));
-                    rlx_vector_exp_parts_f64_result rlx_prim_results2_2 = rlx_vector_exp_parts_f64(V_at_most_f64(x_, V_splat_f64(746.0)), bias_);
+                    V_f64 bias_ = V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(1535.0 /* lifted_bias */) /* lifted_bias */, V_splat_f64(511.0));
+                    rlx_vector_exp_parts_f64_result rlx_prim_results2_2 = rlx_vector_exp_parts_f64(V_at_most_f64(x_, V_splat_f64(746.0 /* exp_zero_limit */) /* exp_zero_limit */), bias_);
                     V_f64 q_ = rlx_prim_results2_2.v0;
                     V_f64 s_ = rlx_prim_results2_2.v1;
-                    y_ = V_mul_f64(V_fma_f64(q_, s_, s_), V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(7.458340731200207e-155), V_splat_f64(1.3407807929942597e+154)));
+                    y_ = V_mul_f64(V_fma_f64(q_, s_, s_), V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(7.458340731200207e-155 /* drop */) /* drop */, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */));
                     y_ = V_select_f64(rlx_prim_lanes1, y_, rlx_prim_before1_y_);
                 }
             }
@@ -2132,16 +2132,16 @@ V_INLINE V_f64 rlx_vector_exp_f64(V_f64 x_) {
 }
 
 V_INLINE V_f64 rlx_vector_moderate_expm1_f64(V_f64 x_) {
-    rlx_vector_exp_parts_f64_result rlx_prim_results0_0 = rlx_vector_exp_parts_f64(x_, V_splat_f64(1023.0));
+    rlx_vector_exp_parts_f64_result rlx_prim_results0_0 = rlx_vector_exp_parts_f64(x_, V_splat_f64(1023.0 /* exponent_bias */) /* exponent_bias */);
     V_f64 q_ = rlx_prim_results0_0.v0;
     V_f64 s_ = rlx_prim_results0_0.v1;
     return V_fma_f64(q_, s_, V_sub_f64(s_, V_splat_f64(1.0)));
 }
 
 V_INLINE V_f64 rlx_vector_expm1_f64(V_f64 x_) {
-    V_f64 y_ = V_copysign_f64(rlx_vector_moderate_expm1_f64(V_at_least_f64(x_, V_splat_f64(-708.0))), x_);
+    V_f64 y_ = V_copysign_f64(rlx_vector_moderate_expm1_f64(V_at_least_f64(x_, V_splat_f64(-708.0 /* -exp_normal_limit */) /* -exp_normal_limit */)), x_);
     {
-        V_bool64 rlx_prim_lanes0 = V_gt_f64(x_, V_splat_f64(708.0));
+        V_bool64 rlx_prim_lanes0 = V_gt_f64(x_, V_splat_f64(708.0 /* exp_normal_limit */) /* exp_normal_limit */);
         if (V_rarely(V_any_bool64(rlx_prim_lanes0))) {
             V_f64 rlx_prim_before0_y_ = y_;
             y_ = rlx_vector_exp_f64(x_);
@@ -2152,7 +2152,7 @@ V_INLINE V_f64 rlx_vector_expm1_f64(V_f64 x_) {
 }
 
 V_INLINE V_f64 rlx_vector_tanh_f64(V_f64 x_) {
-    rlx_vector_exp_parts_f64_result rlx_prim_results0_0 = rlx_vector_exp_parts_f64(V_mul_f64(V_splat_f64(2.0), V_at_most_f64(V_abs_f64(x_), V_splat_f64(20.0))), V_splat_f64(1023.0));
+    rlx_vector_exp_parts_f64_result rlx_prim_results0_0 = rlx_vector_exp_parts_f64(V_mul_f64(V_splat_f64(2.0), V_at_most_f64(V_abs_f64(x_), V_splat_f64(20.0))), V_splat_f64(1023.0 /* exponent_bias */) /* exponent_bias */);
     V_f64 q_ = rlx_prim_results0_0.v0;
     V_f64 s_ = rlx_prim_results0_0.v1;
     rlx_vector_product_sum_f64_result rlx_prim_results0_1 = rlx_vector_product_sum_f64(q_, s_, V_sub_f64(s_, V_splat_f64(1.0)));
@@ -2186,20 +2186,20 @@ V_INLINE V_f64 rlx_vector_scaled_log_f64(V_f64 x_, V_f64 shift_) {
     V_f64 f_ = rlx_prim_results0_0.v0;
     V_f64 k_ = rlx_prim_results0_0.v1;
     V_f64 n_ = V_sub_f64(k_, shift_);
-    return V_fma_f64(n_, V_splat_f64(0.6931471805598903), V_sub_f64(f_, rlx_vector_log_shortfall_f64(f_, V_mul_f64(n_, V_splat_f64(5.497923018708371e-14)))));
+    return V_fma_f64(n_, V_splat_f64(0.6931471805598903 /* ln2_hi */) /* ln2_hi */, V_sub_f64(f_, rlx_vector_log_shortfall_f64(f_, V_mul_f64(n_, V_splat_f64(5.497923018708371e-14 /* ln2_lo */) /* ln2_lo */))));
 }
 
 V_INLINE V_f64 rlx_vector_log_f64(V_f64 x_) {
     V_f64 y_ = rlx_vector_scaled_log_f64(x_, V_splat_f64(0.0));
     {
-        V_bool64 rlx_prim_lanes0 = V_ge_u64(V_sub_u64(V_bits_f64(x_), V_bits_f64(V_splat_f64(2.2250738585072014e-308))), V_sub_u64(V_bits_f64(V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), V_bits_f64(V_splat_f64(2.2250738585072014e-308))));
+        V_bool64 rlx_prim_lanes0 = V_ge_u64(V_sub_u64(V_bits_f64(x_), V_bits_f64(V_splat_f64(2.2250738585072014e-308 /* smallest_normal */) /* smallest_normal */)), V_sub_u64(V_bits_f64(V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), V_bits_f64(V_splat_f64(2.2250738585072014e-308 /* smallest_normal */) /* smallest_normal */)));
         if (V_rarely(V_any_bool64(rlx_prim_lanes0))) {
             V_f64 rlx_prim_before0_y_ = y_;
-            V_f64 lifted_ = V_mul_f64(x_, V_splat_f64(1.3407807929942597e+154));
+            V_f64 lifted_ = V_mul_f64(x_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */);
 #if defined(__clang__) && __clang_major__ < 16
-            y_ = V_select_f64(V_gt_f64(V_add_f64(lifted_, lifted_), V_splat_f64(0.0)), rlx_vector_scaled_log_f64(lifted_, V_splat_f64(512.0)), V_select_f64(V_eq_f64(lifted_, V_splat_f64(0.0)), V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u))));
+            y_ = V_select_f64(V_gt_f64(V_add_f64(lifted_, lifted_), V_splat_f64(0.0)), rlx_vector_scaled_log_f64(lifted_, V_splat_f64(512.0 /* lift_bits */) /* lift_bits */), V_select_f64(V_eq_f64(lifted_, V_splat_f64(0.0)), V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u))));
 #else
-            y_ = V_select_f64(V_gt_f64(lifted_, V_splat_f64(0.0)), rlx_vector_scaled_log_f64(lifted_, V_splat_f64(512.0)), V_select_f64(V_eq_f64(lifted_, V_splat_f64(0.0)), V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u))));
+            y_ = V_select_f64(V_gt_f64(lifted_, V_splat_f64(0.0)), rlx_vector_scaled_log_f64(lifted_, V_splat_f64(512.0 /* lift_bits */) /* lift_bits */), V_select_f64(V_eq_f64(lifted_, V_splat_f64(0.0)), V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u)), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u))));
 #endif
             y_ = V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), x_, y_);
             y_ = V_select_f64(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
@@ -2215,7 +2215,7 @@ V_INLINE V_f64 rlx_vector_log1p_f64(V_f64 x_) {
     rlx_vector_log_parts_f64_result rlx_prim_results0_1 = rlx_vector_log_parts_f64(hi_);
     V_f64 f_ = rlx_prim_results0_1.v0;
     V_f64 k_ = rlx_prim_results0_1.v1;
-    V_f64 y_ = V_select_f64(V_eq_f64(hi_, V_splat_f64(1.0)), x_, V_fma_f64(k_, V_splat_f64(0.6931471805598903), V_sub_f64(f_, rlx_vector_log_shortfall_f64(f_, V_fma_f64(k_, V_splat_f64(5.497923018708371e-14), V_div_f64(lo_, hi_))))));
+    V_f64 y_ = V_select_f64(V_eq_f64(hi_, V_splat_f64(1.0)), x_, V_fma_f64(k_, V_splat_f64(0.6931471805598903 /* ln2_hi */) /* ln2_hi */, V_sub_f64(f_, rlx_vector_log_shortfall_f64(f_, V_fma_f64(k_, V_splat_f64(5.497923018708371e-14 /* ln2_lo */) /* ln2_lo */, V_div_f64(lo_, hi_))))));
     {
 #if defined(__clang__) && __clang_major__ < 16
         V_bool64 rlx_prim_lanes0 = V_not_bool64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), V_add_f64(hi_, hi_)), V_lt_f64(hi_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))));
@@ -2237,11 +2237,11 @@ V_INLINE rlx_vector_long_log_f64_result rlx_vector_long_log_f64_result_of(V_f64 
     return result;
 }
 V_INLINE rlx_vector_long_log_f64_result rlx_vector_long_log_f64(V_f64 x_) {
-    V_bool64 is_subnormal_ = V_lt_f64(x_, V_splat_f64(2.2250738585072014e-308));
-    rlx_vector_log_parts_f64_result rlx_prim_results0_1 = rlx_vector_log_parts_f64(V_select_f64(is_subnormal_, V_mul_f64(x_, V_splat_f64(1.3407807929942597e+154)), x_));
+    V_bool64 is_subnormal_ = V_lt_f64(x_, V_splat_f64(2.2250738585072014e-308 /* smallest_normal */) /* smallest_normal */);
+    rlx_vector_log_parts_f64_result rlx_prim_results0_1 = rlx_vector_log_parts_f64(V_select_f64(is_subnormal_, V_mul_f64(x_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */), x_));
     V_f64 f_ = rlx_prim_results0_1.v0;
     V_f64 k_ = rlx_prim_results0_1.v1;
-    k_ = V_sub_f64(k_, V_select_f64(is_subnormal_, V_splat_f64(512.0), V_splat_f64(0.0)));
+    k_ = V_sub_f64(k_, V_select_f64(is_subnormal_, V_splat_f64(512.0 /* lift_bits */) /* lift_bits */, V_splat_f64(0.0)));
     rlx_vector_ordered_sum_f64_result rlx_prim_results0_3 = rlx_vector_ordered_sum_f64(V_splat_f64(2.0), f_);
     V_f64 divisor_ = rlx_prim_results0_3.v0;
     V_f64 divisor_lo_ = rlx_prim_results0_3.v1;
@@ -2263,10 +2263,10 @@ V_INLINE rlx_vector_long_log_f64_result rlx_vector_long_log_f64(V_f64 x_) {
     rlx_vector_ordered_sum_f64_result rlx_prim_results0_13 = rlx_vector_ordered_sum_f64(V_mul_f64(V_splat_f64(2.0), s_), term_);
     V_f64 hi_ = rlx_prim_results0_13.v0;
     V_f64 first_lo_ = rlx_prim_results0_13.v1;
-    rlx_vector_ordered_sum_f64_result rlx_prim_results0_14 = rlx_vector_ordered_sum_f64(V_mul_f64(k_, V_splat_f64(0.6931471805598903)), hi_);
+    rlx_vector_ordered_sum_f64_result rlx_prim_results0_14 = rlx_vector_ordered_sum_f64(V_mul_f64(k_, V_splat_f64(0.6931471805598903 /* ln2_hi */) /* ln2_hi */), hi_);
     hi_ = rlx_prim_results0_14.v0;
     V_f64 second_lo_ = rlx_prim_results0_14.v1;
-    rlx_vector_ordered_sum_f64_result rlx_prim_results0_15 = rlx_vector_ordered_sum_f64(hi_, V_add_f64(V_fma_f64(k_, V_splat_f64(5.497923018708371e-14), rest_), V_add_f64(first_lo_, second_lo_)));
+    rlx_vector_ordered_sum_f64_result rlx_prim_results0_15 = rlx_vector_ordered_sum_f64(hi_, V_add_f64(V_fma_f64(k_, V_splat_f64(5.497923018708371e-14 /* ln2_lo */) /* ln2_lo */, rest_), V_add_f64(first_lo_, second_lo_)));
     hi_ = rlx_prim_results0_15.v0;
     V_f64 lo_ = rlx_prim_results0_15.v1;
     return rlx_vector_long_log_f64_result_of(hi_, lo_);
@@ -2278,17 +2278,17 @@ V_INLINE rlx_vector_long_exp_f64_result rlx_vector_long_exp_f64_result_of(V_f64 
     return result;
 }
 V_INLINE rlx_vector_long_exp_f64_result rlx_vector_long_exp_f64(V_f64 hi_, V_f64 lo_) {
-    V_f64 bounded_ = rlx_vector_clamp_f64(hi_, V_splat_f64(-1400.0), V_splat_f64(1400.0));
-    V_f64 shifted_ = V_fma_f64(bounded_, V_splat_f64(1.4426950408889634), V_splat_f64(6755399441055744.0));
-    V_f64 n_ = V_sub_f64(shifted_, V_splat_f64(6755399441055744.0));
-    rlx_vector_ordered_sum_f64_result rlx_prim_results0_3 = rlx_vector_ordered_sum_f64(V_fma_f64(n_, V_splat_f64(-0.6931471805598903), bounded_), V_fma_f64(n_, V_splat_f64(-5.497923018708371e-14), V_select_f64(V_eq_f64(hi_, bounded_), lo_, V_splat_f64(0.0))));
+    V_f64 bounded_ = rlx_vector_clamp_f64(hi_, V_splat_f64(-1400.0 /* -power_limit */) /* -power_limit */, V_splat_f64(1400.0 /* power_limit */) /* power_limit */);
+    V_f64 shifted_ = V_fma_f64(bounded_, V_splat_f64(1.4426950408889634 /* log2e */) /* log2e */, V_splat_f64(6755399441055744.0 /* rounder */) /* rounder */);
+    V_f64 n_ = V_sub_f64(shifted_, V_splat_f64(6755399441055744.0 /* rounder */) /* rounder */);
+    rlx_vector_ordered_sum_f64_result rlx_prim_results0_3 = rlx_vector_ordered_sum_f64(V_fma_f64(n_, V_splat_f64(-0.6931471805598903 /* -ln2_hi */) /* -ln2_hi */, bounded_), V_fma_f64(n_, V_splat_f64(-5.497923018708371e-14 /* -ln2_lo */) /* -ln2_lo */, V_select_f64(V_eq_f64(hi_, bounded_), lo_, V_splat_f64(0.0))));
     V_f64 r_ = rlx_prim_results0_3.v0;
     V_f64 r_lo_ = rlx_prim_results0_3.v1;
     rlx_vector_ordered_sum_f64_result rlx_prim_results0_4 = rlx_vector_ordered_sum_f64(V_splat_f64(1.0), r_);
     V_f64 head_ = rlx_prim_results0_4.v0;
     V_f64 rest_ = rlx_prim_results0_4.v1;
     rest_ = V_fma_f64(V_mul_f64(r_, r_), rlx_vector_exp_polynomial_f64(r_), V_fma_f64(r_lo_, head_, rest_));
-    return rlx_vector_long_exp_f64_result_of(V_add_f64(head_, rest_), V_to_int_u64(V_sub_u64(V_bits_f64(shifted_), V_bits_f64(V_splat_f64(6755399441055744.0)))));
+    return rlx_vector_long_exp_f64_result_of(V_add_f64(head_, rest_), V_to_int_u64(V_sub_u64(V_bits_f64(shifted_), V_bits_f64(V_splat_f64(6755399441055744.0 /* rounder */) /* rounder */))));
 }
 
 typedef struct { V_f64 v0; V_i64 v1; } rlx_vector_long_power_f64_result;
@@ -2325,9 +2325,9 @@ V_INLINE rlx_vector_long_power_f64_result rlx_vector_long_power_f64(V_f64 a_, V_
 
 V_INLINE V_bool64 rlx_vector_is_plain_power_f64(V_f64 a_, V_f64 b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return V_both_bool64(V_both_bool64(V_gt_f64(V_add_f64(V_mul_f64(V_abs_f64(a_), V_splat_f64(1.3407807929942597e+154)), V_mul_f64(V_abs_f64(a_), V_splat_f64(1.3407807929942597e+154))), V_splat_f64(0.0)), V_lt_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f64(V_abs_f64(b_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))));
+    return V_both_bool64(V_both_bool64(V_gt_f64(V_add_f64(V_mul_f64(V_abs_f64(a_), V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */), V_mul_f64(V_abs_f64(a_), V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */)), V_splat_f64(0.0)), V_lt_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f64(V_abs_f64(b_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))));
 #else
-    return V_both_bool64(V_both_bool64(V_gt_f64(V_mul_f64(V_abs_f64(a_), V_splat_f64(1.3407807929942597e+154)), V_splat_f64(0.0)), V_lt_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f64(V_abs_f64(b_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))));
+    return V_both_bool64(V_both_bool64(V_gt_f64(V_mul_f64(V_abs_f64(a_), V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */), V_splat_f64(0.0)), V_lt_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_lt_f64(V_abs_f64(b_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))));
 #endif
 }
 
@@ -2421,13 +2421,13 @@ V_INLINE V_f64 rlx_vector_mod_f64(V_f64 a_, V_f64 b_) {
         V_f64 divisor_ = V_abs_f64(b_);
         for (int rlx_prim_trip1 = 0; rlx_prim_trip1 < 3; rlx_prim_trip1++) {
 #if defined(__clang__) && __clang_major__ < 16
-            V_bool64 rlx_prim_lanes1 = V_not_bool64(V_not_bool64(V_both_bool64(V_ge_f64(V_abs_f64(rest_), V_mul_f64(divisor_, V_splat_f64(1.3407807929942597e+154))), V_ge_f64(V_add_f64(V_abs_f64(rest_), V_abs_f64(rest_)), V_add_f64(V_mul_f64(divisor_, V_splat_f64(1.3407807929942597e+154)), V_mul_f64(divisor_, V_splat_f64(1.3407807929942597e+154)))))));
+            V_bool64 rlx_prim_lanes1 = V_not_bool64(V_not_bool64(V_both_bool64(V_ge_f64(V_abs_f64(rest_), V_mul_f64(divisor_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */)), V_ge_f64(V_add_f64(V_abs_f64(rest_), V_abs_f64(rest_)), V_add_f64(V_mul_f64(divisor_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */), V_mul_f64(divisor_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */))))));
 #else
-            V_bool64 rlx_prim_lanes1 = V_not_bool64(V_not_bool64(V_ge_f64(V_abs_f64(rest_), V_mul_f64(divisor_, V_splat_f64(1.3407807929942597e+154)))));
+            V_bool64 rlx_prim_lanes1 = V_not_bool64(V_not_bool64(V_ge_f64(V_abs_f64(rest_), V_mul_f64(divisor_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */))));
 #endif
             if (!V_any_bool64(rlx_prim_lanes1)) break;
             V_f64 rlx_prim_before1_divisor_ = divisor_;
-            divisor_ = V_mul_f64(divisor_, V_splat_f64(1.3407807929942597e+154));
+            divisor_ = V_mul_f64(divisor_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */);
             divisor_ = V_select_f64(rlx_prim_lanes1, divisor_, rlx_prim_before1_divisor_);
         }
         rest_ = V_fma_f64(V_neg_f64(V_trunc_f64(V_div_f64(rest_, divisor_))), divisor_, rest_);
@@ -2522,15 +2522,15 @@ V_INLINE rlx_vector_far_quarter_turns_f64_result rlx_vector_far_quarter_turns_f6
     rlx_vector_two_sum_f64_result rlx_prim_results0_6 = rlx_vector_two_sum_f64(V_add_f64(V_fma_f64(V_round_f64(V_div_f64(first_, V_splat_f64(4.0))), V_splat_f64(-4.0), first_), first_lo_), second_);
     V_f64 hi_ = rlx_prim_results0_6.v0;
     V_f64 carried_ = rlx_prim_results0_6.v1;
-    V_f64 shifted_ = V_add_f64(hi_, V_splat_f64(6755399441055744.0));
-    rlx_vector_two_sum_f64_result rlx_prim_results0_8 = rlx_vector_two_sum_f64(V_sub_f64(hi_, V_sub_f64(shifted_, V_splat_f64(6755399441055744.0))), V_add_f64(carried_, second_lo_));
+    V_f64 shifted_ = V_add_f64(hi_, V_splat_f64(6755399441055744.0 /* rounder */) /* rounder */);
+    rlx_vector_two_sum_f64_result rlx_prim_results0_8 = rlx_vector_two_sum_f64(V_sub_f64(hi_, V_sub_f64(shifted_, V_splat_f64(6755399441055744.0 /* rounder */) /* rounder */)), V_add_f64(carried_, second_lo_));
     hi_ = rlx_prim_results0_8.v0;
     carried_ = rlx_prim_results0_8.v1;
     rlx_vector_two_sum_f64_result rlx_prim_results0_9 = rlx_vector_two_sum_f64(hi_, third_);
     hi_ = rlx_prim_results0_9.v0;
     V_f64 last_ = rlx_prim_results0_9.v1;
     lo_ = V_add_f64(lo_, V_add_f64(carried_, last_));
-    return rlx_vector_far_quarter_turns_f64_result_of(V_fma_f64(hi_, V_splat_f64(1.5707963267948966), V_fma_f64(hi_, V_splat_f64(6.123233995736766e-17), V_mul_f64(lo_, V_splat_f64(1.5707963267948966)))), V_bits_f64(shifted_));
+    return rlx_vector_far_quarter_turns_f64_result_of(V_fma_f64(hi_, V_splat_f64(1.5707963267948966 /* half_pi_hi */) /* half_pi_hi */, V_fma_f64(hi_, V_splat_f64(6.123233995736766e-17 /* half_pi_mid */) /* half_pi_mid */, V_mul_f64(lo_, V_splat_f64(1.5707963267948966 /* half_pi_hi */) /* half_pi_hi */))), V_bits_f64(shifted_));
 }
 
 typedef struct { V_f64 v0; V_u64 v1; } rlx_vector_quarter_turns_f64_result;
@@ -2540,13 +2540,13 @@ V_INLINE rlx_vector_quarter_turns_f64_result rlx_vector_quarter_turns_f64_result
 }
 V_INLINE rlx_vector_quarter_turns_f64_result rlx_vector_quarter_turns_f64(V_f64 x_) {
     V_f64 size_ = V_abs_f64(x_);
-    V_f64 shifted_ = V_fma_f64(size_, V_splat_f64(0.6366197723675814), V_splat_f64(6755399441055744.0));
-    V_f64 n_ = V_sub_f64(shifted_, V_splat_f64(6755399441055744.0));
-    V_f64 r_ = V_wide_fma_f64(n_, V_splat_f64(-6.123233995736766e-17), V_wide_fma_f64(n_, V_splat_f64(-1.5707963267948966), size_));
-    r_ = V_fma_f64(n_, V_splat_f64(1.4973849048591698e-33), r_);
+    V_f64 shifted_ = V_fma_f64(size_, V_splat_f64(0.6366197723675814), V_splat_f64(6755399441055744.0 /* rounder */) /* rounder */);
+    V_f64 n_ = V_sub_f64(shifted_, V_splat_f64(6755399441055744.0 /* rounder */) /* rounder */);
+    V_f64 r_ = V_wide_fma_f64(n_, V_splat_f64(-6.123233995736766e-17 /* -half_pi_mid */) /* -half_pi_mid */, V_wide_fma_f64(n_, V_splat_f64(-1.5707963267948966 /* -half_pi_hi */) /* -half_pi_hi */, size_));
+    r_ = V_fma_f64(n_, V_splat_f64(1.4973849048591698e-33 /* -half_pi_lo */) /* -half_pi_lo */, r_);
     V_u64 turns_ = V_bits_f64(shifted_);
     {
-        V_bool64 rlx_prim_lanes0 = rlx_vector_beyond_f64(x_, V_splat_f64(1073741824.0));
+        V_bool64 rlx_prim_lanes0 = rlx_vector_beyond_f64(x_, V_splat_f64(1073741824.0 /* far_angle */) /* far_angle */);
         if (V_rarely(V_any_bool64(rlx_prim_lanes0))) {
             V_f64 rlx_prim_before0_r_ = r_;
             V_u64 rlx_prim_before0_turns_ = turns_;
@@ -2628,13 +2628,13 @@ V_INLINE V_f64 rlx_vector_lifted_share_f64(V_f64 size_, V_f64 q_, V_f64 s_, V_f6
 }
 
 V_INLINE V_f64 rlx_vector_gated_by_tail_f64(V_f64 x_, V_f64 size_, V_f64 q_, V_f64 s_) {
-    rlx_vector_ordered_sum_f64_result rlx_prim_results0_0 = rlx_vector_ordered_sum_f64(V_splat_f64(1.0), V_mul_f64(V_fma_f64(q_, s_, s_), V_splat_f64(7.458340731200207e-155)));
+    rlx_vector_ordered_sum_f64_result rlx_prim_results0_0 = rlx_vector_ordered_sum_f64(V_splat_f64(1.0), V_mul_f64(V_fma_f64(q_, s_, s_), V_splat_f64(7.458340731200207e-155 /* drop */) /* drop */));
     V_f64 divisor_ = rlx_prim_results0_0.v0;
     V_f64 divisor_lo_ = rlx_prim_results0_0.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    return V_fma_f64(rlx_vector_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), V_splat_f64(-7.458340731200207e-155), V_select_f64(V_lt_f64(V_add_f64(x_, x_), V_splat_f64(0.0)), V_splat_f64(-0.0), x_));
+    return V_fma_f64(rlx_vector_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), V_splat_f64(-7.458340731200207e-155 /* -drop */) /* -drop */, V_select_f64(V_lt_f64(V_add_f64(x_, x_), V_splat_f64(0.0)), V_splat_f64(-0.0), x_));
 #else
-    return V_fma_f64(rlx_vector_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), V_splat_f64(-7.458340731200207e-155), V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(-0.0), x_));
+    return V_fma_f64(rlx_vector_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), V_splat_f64(-7.458340731200207e-155 /* -drop */) /* -drop */, V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(-0.0), x_));
 #endif
 }
 
@@ -2644,14 +2644,14 @@ V_INLINE rlx_vector_cubic_gate_parts_f64_result rlx_vector_cubic_gate_parts_f64_
     return result;
 }
 V_INLINE rlx_vector_cubic_gate_parts_f64_result rlx_vector_cubic_gate_parts_f64(V_f64 x_) {
-    V_f64 linear_ = V_splat_f64(1.5957691216053718);
-    V_f64 cubic_ = V_splat_f64(0.07135481627260025);
+    V_f64 linear_ = V_splat_f64(1.5957691216053718 /* gate_linear_hi */) /* gate_linear_hi */;
+    V_f64 cubic_ = V_splat_f64(0.07135481627260025 /* gate_cubic_hi */) /* gate_cubic_hi */;
     rlx_vector_two_product_f64_result rlx_prim_results0_2 = rlx_vector_two_product_f64(x_, x_);
     V_f64 square_ = rlx_prim_results0_2.v0;
     V_f64 square_lo_ = rlx_prim_results0_2.v1;
     V_f64 slope_ = V_wide_fma_f64(square_, cubic_, linear_);
     V_f64 slope_lo_ = V_wide_fma_f64(square_, cubic_, V_sub_f64(linear_, slope_));
-    slope_lo_ = V_add_f64(V_fma_f64(square_lo_, cubic_, slope_lo_), V_fma_f64(square_, V_splat_f64(-6.175149918155315e-19), V_splat_f64(3.589464330756845e-13)));
+    slope_lo_ = V_add_f64(V_fma_f64(square_lo_, cubic_, slope_lo_), V_fma_f64(square_, V_splat_f64(-6.175149918155315e-19 /* gate_cubic_lo */) /* gate_cubic_lo */, V_splat_f64(3.589464330756845e-13 /* gate_linear_lo */) /* gate_linear_lo */));
     rlx_vector_two_product_f64_result rlx_prim_results0_6 = rlx_vector_two_product_f64(V_neg_f64(x_), slope_);
     V_f64 hi_ = rlx_prim_results0_6.v0;
     V_f64 lo_ = rlx_prim_results0_6.v1;
@@ -2711,7 +2711,7 @@ V_INLINE V_f64 rlx_vector_exp_unless_equal_f64(V_f64 a_, V_f64 b_) {
 }
 
 V_INLINE V_f64 rlx_vector_inverse_binade_f64(V_f64 x_) {
-    V_f64 scale_ = rlx_vector_pow_f64(V_splat_f64(2.0), V_neg_f64(rlx_vector_clamp_f64(V_floor_f64(V_add_f64(V_mul_f64(rlx_vector_log_f64(V_abs_f64(x_)), V_splat_f64(1.4426950408889634)), V_splat_f64(1e-09))), V_splat_f64(-1022.0), V_splat_f64(1022.0))));
+    V_f64 scale_ = rlx_vector_pow_f64(V_splat_f64(2.0), V_neg_f64(rlx_vector_clamp_f64(V_floor_f64(V_add_f64(V_mul_f64(rlx_vector_log_f64(V_abs_f64(x_)), V_splat_f64(1.4426950408889634 /* log2e */) /* log2e */), V_splat_f64(1e-09))), V_splat_f64(-1022.0), V_splat_f64(1022.0))));
 #if defined(__clang__) && __clang_major__ < 16
     return V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), V_add_f64(scale_, scale_)), V_lt_f64(scale_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), scale_, rlx_vector_clamp_f64(scale_, V_splat_f64(1.1754943508222875e-38), V_splat_f64(8.507059173023462e+37)));
 #else
@@ -2728,18 +2728,18 @@ V_INLINE V_f64 rlx_vector_gelu_f64(V_f64 x_) {
     V_f64 divisor_ = rlx_prim_results0_2.v0;
     V_f64 divisor_lo_ = rlx_prim_results0_2.v1;
 #if defined(__clang__) && __clang_major__ < 16
-    return V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(-0.0), V_fma_f64(rlx_vector_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), V_splat_f64(-7.458340731200207e-155), V_select_f64(V_lt_f64(V_add_f64(x_, x_), V_splat_f64(0.0)), V_splat_f64(-0.0), x_)));
+    return V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(-0.0), V_fma_f64(rlx_vector_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), V_splat_f64(-7.458340731200207e-155 /* -drop */) /* -drop */, V_select_f64(V_lt_f64(V_add_f64(x_, x_), V_splat_f64(0.0)), V_splat_f64(-0.0), x_)));
 #else
-    return V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(-0.0), V_fma_f64(rlx_vector_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), V_splat_f64(-7.458340731200207e-155), V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(-0.0), x_)));
+    return V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(-0.0), V_fma_f64(rlx_vector_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), V_splat_f64(-7.458340731200207e-155 /* -drop */) /* -drop */, V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(-0.0), x_)));
 #endif
 }
 
 V_INLINE V_f64 rlx_vector_sigmoid_f64(V_f64 x_) {
     V_f64 lifted_ = rlx_vector_lifted_decay_f64(x_);
-    rlx_vector_ordered_sum_f64_result rlx_prim_results0_1 = rlx_vector_ordered_sum_f64(V_splat_f64(1.3407807929942597e+154), lifted_);
+    rlx_vector_ordered_sum_f64_result rlx_prim_results0_1 = rlx_vector_ordered_sum_f64(V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */, lifted_);
     V_f64 divisor_ = rlx_prim_results0_1.v0;
     V_f64 divisor_lo_ = rlx_prim_results0_1.v1;
-    return rlx_vector_quotient_f64(V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), lifted_, V_splat_f64(1.3407807929942597e+154)), V_splat_f64(0.0), divisor_, divisor_lo_);
+    return rlx_vector_quotient_f64(V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), lifted_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */), V_splat_f64(0.0), divisor_, divisor_lo_);
 }
 
 V_INLINE V_f64 rlx_vector_gelu_approx_f64(V_f64 x_) {
@@ -2751,8 +2751,8 @@ V_INLINE V_f64 rlx_vector_gelu_approx_f64(V_f64 x_) {
 }
 
 V_INLINE V_f64 rlx_vector_silu_f64(V_f64 x_) {
-    V_f64 size_ = V_at_most_f64(V_abs_f64(x_), V_splat_f64(800.0));
-    rlx_vector_exp_parts_f64_result rlx_prim_results0_1 = rlx_vector_exp_parts_f64(V_neg_f64(size_), V_splat_f64(1535.0));
+    V_f64 size_ = V_at_most_f64(V_abs_f64(x_), V_splat_f64(800.0 /* lifted_limit */) /* lifted_limit */);
+    rlx_vector_exp_parts_f64_result rlx_prim_results0_1 = rlx_vector_exp_parts_f64(V_neg_f64(size_), V_splat_f64(1535.0 /* lifted_bias */) /* lifted_bias */);
     V_f64 q_ = rlx_prim_results0_1.v0;
     V_f64 s_ = rlx_prim_results0_1.v1;
     return V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(-0.0), rlx_vector_gated_by_tail_f64(x_, size_, q_, s_));
@@ -2799,11 +2799,11 @@ V_INLINE V_f64 rlx_vector_sign_f64(V_f64 x_) {
 }
 
 V_INLINE V_f64 rlx_vector_softplus_f64(V_f64 x_) {
-    V_f64 decay_ = V_mul_f64(rlx_vector_lifted_decay_f64(x_), V_splat_f64(7.458340731200207e-155));
+    V_f64 decay_ = V_mul_f64(rlx_vector_lifted_decay_f64(x_), V_splat_f64(7.458340731200207e-155 /* drop */) /* drop */);
     V_bool64 is_large_ = V_gt_f64(decay_, V_splat_f64(0.41421356237309515));
     V_f64 f_ = V_select_f64(is_large_, V_fma_f64(decay_, V_splat_f64(0.5), V_splat_f64(-0.5)), decay_);
-    V_f64 rest_ = V_sub_f64(f_, rlx_vector_log_shortfall_f64(f_, V_select_f64(is_large_, V_splat_f64(5.497923018708371e-14), V_splat_f64(0.0))));
-    return V_add_f64(V_positive_part_f64(x_), V_add_f64(V_select_f64(is_large_, V_splat_f64(0.6931471805598903), V_splat_f64(0.0)), rest_));
+    V_f64 rest_ = V_sub_f64(f_, rlx_vector_log_shortfall_f64(f_, V_select_f64(is_large_, V_splat_f64(5.497923018708371e-14 /* ln2_lo */) /* ln2_lo */, V_splat_f64(0.0))));
+    return V_add_f64(V_positive_part_f64(x_), V_add_f64(V_select_f64(is_large_, V_splat_f64(0.6931471805598903 /* ln2_hi */) /* ln2_hi */, V_splat_f64(0.0)), rest_));
 }
 
 V_INLINE V_f64 rlx_vector_elu_f64(V_f64 x_) {
@@ -2823,11 +2823,11 @@ V_INLINE V_f64 rlx_vector_hard_swish_f64(V_f64 x_) {
 }
 
 V_INLINE V_f64 rlx_vector_mish_f64(V_f64 x_) {
-    V_f64 size_ = V_at_most_f64(V_abs_f64(x_), V_splat_f64(800.0));
-    rlx_vector_exp_parts_f64_result rlx_prim_results0_1 = rlx_vector_exp_parts_f64(V_neg_f64(size_), V_splat_f64(1535.0));
+    V_f64 size_ = V_at_most_f64(V_abs_f64(x_), V_splat_f64(800.0 /* lifted_limit */) /* lifted_limit */);
+    rlx_vector_exp_parts_f64_result rlx_prim_results0_1 = rlx_vector_exp_parts_f64(V_neg_f64(size_), V_splat_f64(1535.0 /* lifted_bias */) /* lifted_bias */);
     V_f64 q_ = rlx_prim_results0_1.v0;
     V_f64 s_ = rlx_prim_results0_1.v1;
-    V_f64 decay_ = V_mul_f64(V_fma_f64(q_, s_, s_), V_splat_f64(7.458340731200207e-155));
+    V_f64 decay_ = V_mul_f64(V_fma_f64(q_, s_, s_), V_splat_f64(7.458340731200207e-155 /* drop */) /* drop */);
 #if defined(__clang__) && __clang_major__ < 16
     rlx_vector_ordered_sum_f64_result rlx_prim_results0_3 = rlx_vector_ordered_sum_f64(V_select_f64(V_lt_f64(V_add_f64(x_, x_), V_splat_f64(0.0)), V_splat_f64(2.0), V_splat_f64(1.0)), decay_);
 #else
@@ -2859,9 +2859,9 @@ V_INLINE V_f64 rlx_vector_mish_f64(V_f64 x_) {
     V_f64 top_lo_ = rlx_prim_results0_7.v1;
     V_f64 share_ = rlx_vector_quotient_f64(top_, V_add_f64(top_lo_, V_fma_f64(lo_, q_, lo_)), divisor_, V_fma_f64(decay_, inner_lo_, divisor_lo_));
 #if defined(__clang__) && __clang_major__ < 16
-    return V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(-0.0), V_fma_f64(V_mul_f64(share_, s_), V_splat_f64(-7.458340731200207e-155), V_select_f64(V_lt_f64(V_add_f64(x_, x_), V_splat_f64(0.0)), V_splat_f64(-0.0), x_)));
+    return V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(-0.0), V_fma_f64(V_mul_f64(share_, s_), V_splat_f64(-7.458340731200207e-155 /* -drop */) /* -drop */, V_select_f64(V_lt_f64(V_add_f64(x_, x_), V_splat_f64(0.0)), V_splat_f64(-0.0), x_)));
 #else
-    return V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(-0.0), V_fma_f64(V_mul_f64(share_, s_), V_splat_f64(-7.458340731200207e-155), V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(-0.0), x_)));
+    return V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(-0.0), V_fma_f64(V_mul_f64(share_, s_), V_splat_f64(-7.458340731200207e-155 /* -drop */) /* -drop */, V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(-0.0), x_)));
 #endif
 }
 

@@ -4,7 +4,8 @@ version: 2
 prefix: "$prefix"
 # The folder that holds them, under gen's --out.
 package: ${prefix}_generated
-# Kernels: c, cuda, hip, glsl, msl, wgsl, opencl, hlsl. Enums and device names: cpp, rust.
+# Kernels: c, cuda, hip, glsl, msl, wgsl, opencl, hlsl.
+# Enums, device names and variables: cpp, rust, csharp, typescript, swift, go.
 languages: [c, glsl, cpp, rust]
 # Formulas may call exp, erf, sigmoid and the rest of the built-in spec. With `native` they get
 # the platform's functions, and no error bound.

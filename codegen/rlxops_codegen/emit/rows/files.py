@@ -11,7 +11,7 @@ from rlxops_codegen.emit.rows.values import LENGTH, PLACE
 from rlxops_codegen.emit.templates import render
 from rlxops_codegen.expr import ir
 from rlxops_codegen.expr.ir import Const, Expr, Function, Prim, Type, Var
-from rlxops_codegen.languages import LANGUAGES, Language
+from rlxops_codegen.languages import Language
 from rlxops_codegen.printing import clang_zeros
 from rlxops_codegen.printing.printer import Printer
 from rlxops_codegen.printing.routines import routine
@@ -57,15 +57,17 @@ def params_of(op: RowKernels) -> list[Var]:
     return inputs_of(op.op)[len(op.op.operands) :]
 
 
-def emit(library: RowLibrary) -> Iterator[tuple[str, str]]:
-    spec, project = library.spec, library.spec.project
-    if not library.ops or not project.languages:
-        return
-    for language in map(LANGUAGES.__getitem__, project.languages):
+def emit(library: RowLibrary, language: Language) -> Iterator[tuple[str, str]]:
+    project = library.spec.project
+    if library.ops:
         name = f"{project.prefix}_rows.{language.extension}"
         yield f"{project.package}/{language.name}/{name}", text(library, language)
-    page = render("docs/row_kernels", spec, library=library, bindings=bindings, params_of=params_of)
-    yield "docs/row_kernels.md", page
+
+
+def page(library: RowLibrary) -> Iterator[tuple[str, str]]:
+    if library.ops and library.spec.project.languages:
+        values = {"library": library, "bindings": bindings, "params_of": params_of}
+        yield "docs/row_kernels.md", render("docs/row_kernels", library.spec, **values)
 
 
 def text(library: RowLibrary, language: Language) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlxops_codegen.expr.ir import Body, Prim, Var
 from rlxops_codegen.model import Op
-from rlxops_codegen.reading.formats import DEFAULT_ULP
+from rlxops_codegen.reading.formats import DEFAULT_ULP, SHADER_FACTOR
 from rlxops_tools.verify.oracle import formats
 from rlxops_tools.verify.oracle.formats import Array
 
@@ -16,7 +16,6 @@ SUM_SHARE = 2.0**-20
 SUM_ULP = 16
 _FLOAT64_RELATIVE = 1e-12
 _BACKWARD_FACTOR = 2
-_SHADER_FACTOR = 4
 _NEAR_GRAD_ZERO = 2.0**-22
 NO_ERROR_IN_SHADERS = 2.0**-110
 _CORRECTLY_ROUNDED = ("add", "sub", "mul", "div", "sqrt")
@@ -66,7 +65,7 @@ class Bound:
 
 def elementwise(op: Op, dtype: str, *, backward: bool, ieee: bool) -> Bound:
     flushes = not ieee and dtype != "float64"
-    looser = 1 if ieee else _SHADER_FACTOR
+    looser = 1 if ieee else SHADER_FACTOR
     near_zero = _NEAR_GRAD_ZERO * looser if backward and op.grad_zero else 0.0
     is_one_rounding = ieee and dtype in ("float32", "float64") and _is_one_operation(op)
     if not backward and (op.ulp == 0 or is_one_rounding):
@@ -101,7 +100,7 @@ def composite(ulp: int, dtype: str, *, ieee: bool) -> Bound:
         return Bound(dtype, min(ulp, 1), flushes=flushes)
     if dtype == "float64":
         return Bound(dtype, _FLOAT64_RELATIVE, True)
-    return Bound(dtype, ulp * (1 if ieee else _SHADER_FACTOR), flushes=flushes)
+    return Bound(dtype, ulp * (1 if ieee else SHADER_FACTOR), flushes=flushes)
 
 
 def of_composite_gradient(ulp: int) -> int:

@@ -289,9 +289,14 @@ def _in_chosen_schemes(spec: Spec, cases: list[Case], chosen: list[str] | None) 
 def _run_on(
     target: Target, spec: Spec, cases: Sequence[AnyCase], options: argparse.Namespace
 ) -> DeviceRun:
+    if target.language in spec.native_languages:
+        spec = spec.native_languages[target.language]
+        cases = _chosen_cases(spec, options)
     # tqdm draws nothing where standard error is not a terminal.
     with require("tqdm").tqdm(cases, target.device, unit="case", leave=False, disable=None) as bar:
-        result = run_cases(Oracle(spec), bar, target, options.state or DEFAULT_FOLDER)
+        result = run_cases(
+            Oracle(spec), bar, target, options.state or DEFAULT_FOLDER
+        )
     if not options.json:
         print(*reports.text(result), sep="\n")
         sys.stdout.flush()

@@ -32,7 +32,7 @@ def check(oracle: Oracle, case: Case, target: Target) -> Outcome:
         return Outcome(case, Status.COMPILED)
     worst = run.worst_float() if case.dtype in formats.FLOATS else run.worst_integer()
     checked = sum(map(len, run.results))
-    if case.dtype in formats.FLOATS and not oracle.spec.project.has_bounds:
+    if case.dtype in formats.FLOATS and not oracle.spec.bounds(case.op):
         strays = run.strays(case.op)
         diagnosis = run.diagnosis(lambda op: float(not run.strays(op))) if strays else []
         return judged(case, checked, native_math.lifted(worst), diagnosis, strays)

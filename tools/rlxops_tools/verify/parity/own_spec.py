@@ -88,7 +88,10 @@ def meant(spec: Spec, built_in: Spec) -> Spec:
 
 def headers_of(spec: Spec) -> Headers:
     """The texts that `rlxops gen` writes."""
-    made = {name: emitter.header(spec, LANGUAGES[name]) for name in spec.project.languages}
+    made = {
+        name: emitter.header(spec.in_language(name), LANGUAGES[name])
+        for name in spec.project.languages
+    }
     texts = {name: header.text for name, header in made.items()}
     return Headers(spec.project.prefix, texts, {name: each.index for name, each in made.items()})
 
@@ -199,11 +202,13 @@ def on(found: Sequence[Target], spec: Spec, folder: Path) -> list[Target]:
     headers, own = headers_of(spec), list[Target]()
     has_c = targets.host().language in headers.texts
     for target in found:
-        target = OwnTarget.extending(target, headers=headers, spec=spec)
+        target = OwnTarget.extending(
+            target, headers=headers, spec=spec.in_language(target.language)
+        )
         flags = (*target.flags, "--spec", str(folder))
         if target.labels[0] == targets.host().device and has_c:
             target = replace(target, adapter=c_compiler.version())
-        elif not spec.project.has_bounds:
+        elif not (target.spec.project.has_bounds and spec.in_language("c").project.has_bounds):
             target = replace(target, compares_bits=False)
         elif target.compares_bits and not has_c:
             target, flags = replace(target, compares_bits=False), ("--no-cpu-bits", *flags)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from rlxops_codegen.model import Kind
+from rlxops_codegen.model import Kind, Math
 from rlxops_codegen.program.namespace import Namespace
 from rlxops_tools.verify.oracle import bounds, formats, inputs
 from rlxops_tools.verify.oracle.bounds import Bound
@@ -55,7 +55,7 @@ def _lines(oracle: Oracle, case: AnyCase, by: str) -> Iterator[str]:
         yield f"by {by}"
     yield from (f"id {scheme} {number}" for scheme, number in case.op.ids.items())
     yield from (f"input {case.dtype}", f"result {result}")
-    yield f"math {oracle.spec.project.math.value}"
+    yield f"math {(oracle.spec.project.math if oracle.spec.bounds(case.op) else Math.NATIVE).value}"
     yield from limits
     count = 0
     for line in body:
