@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from rlxops_codegen.diagnostics import UsageError
-from rlxops_codegen.languages import LANGUAGES
 
 FILE_NAME = "evidence.json"
 VERSION = 1
@@ -164,8 +163,8 @@ def run_from(entry: Any, where: str) -> Run:
         exhaustive=rows("exhaustive", {}),
         language=_field(entry, "language", str, where, ""),
     )
-    if run.language and run.language not in LANGUAGES:
-        raise MalformedError(f"'language' in {where} must be one of: {', '.join(LANGUAGES)}")
+    if run.language not in ("", "hlsl"):
+        raise MalformedError(f"'language' in {where} can only be hlsl")
     _refuse_unknown_keys(entry, run, where)
     return run
 

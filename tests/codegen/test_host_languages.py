@@ -19,7 +19,8 @@ using Oven;
 class Program { static void Main() {
     System.Console.OutputEncoding = new System.Text.UTF8Encoding(false);
     var heat = EnvVariable.Catalog[0];
-    System.Console.WriteLine(string.Join(" ", GlazeMethods.FromName("by_hand").Value.Code().Number(),
+    System.Console.WriteLine(string.Join(" ",
+        GlazeMethods.FromName("by_hand").Value.Code().Number(),
         Glaze.CubED.OpcodeRear() == null && GlazeMethods.ToGlazeFrontId(3) == null ? "none" : "",
         GlazeMethods.ToGlazeRearId(40).Value.Op().Name(),
         DeviceMethods.Parse(" Gas-Ring").Value.BenchLabel(),

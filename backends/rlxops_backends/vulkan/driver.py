@@ -22,7 +22,8 @@ _SUBSET = "VK_KHR_portability_subset"
 
 
 class VulkanDriver:
-    def __init__(self, physical: PhysicalDevice) -> None:
+    def __init__(self, physical: PhysicalDevice, features: Any = None) -> None:
+        """`features` is a chain of structs with the optional ones to turn on."""
         self._vk = vk = api()
         priority = vk.ffi.new("float *", 1)
         queue = vk.info(
@@ -36,6 +37,7 @@ class VulkanDriver:
                 vk.offered([_SUBSET], physical.handle),
                 "Device",
                 physical.handle,
+                pNext=features or vk.null,
                 queueCreateInfoCount=1,
                 pQueueCreateInfos=queue,
             )

@@ -270,7 +270,8 @@ PROJECT = Record(
                 Record({name: Key(_SOURCE, meaning) for name, meaning in _SOURCES.items()}), _SOURCE
             ),
             "What formulas may call beside the spec's own functions: nothing (own, the default), "
-            "the built-in spec's, or the platform's, which have no error bound. A mapping chooses by language.",
+            "the built-in spec's, or the platform's, which have no error bound. A mapping "
+            "chooses by language.",
         ),
         "release": Key(Text(), "The spec's own version, which each header names."),
         "spellings": Key(

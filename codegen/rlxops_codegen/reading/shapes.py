@@ -43,6 +43,13 @@ class Fields(dict[str, Any]):
         nested: Fields = self.get(key, Fields(self.at(key)))
         return nested
 
+    def over(self, base: "Fields") -> "Fields":
+        """With the keys of `base` that this lacks."""
+        joined = Fields(self.location)
+        joined |= base | self
+        joined._entries = base._entries | self._entries
+        return joined
+
     def located(self, key: str) -> list[tuple[Any, Location]]:
         """The items of a list, each with its place."""
         node = self._entries[key][1] if key in self else None

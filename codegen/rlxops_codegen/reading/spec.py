@@ -190,7 +190,8 @@ def _checked(
         constants=library.constants,
         operators={sign: name for sign, name in library.operators.items() if name not in dropped},
         matrices=tuple(filter(None, matrices)),
-        version=(settings or {}).get("release") or _fingerprint([math_document, *of_families]),
+        version=(settings and settings.get("release"))
+        or _fingerprint([math_document, *of_families]),
     )
 
 

@@ -4,15 +4,21 @@
 #define _GLIBCXX_BITS_SPECFUN_H
 #include "turns.h"
 
+#include <assert.h>
 #include <float.h>
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 
 #define __CUDACC__ 1
 #define __CUDA_ARCH__ 900
+#define __CUDA_ARCH_LIST__ 900
+#define CUDART_VERSION 12040
+#define CUDA_VERSION 12040
 #define __device__
 #define __host__
-#define __global__
+// The mark by which a draft finds the kernels.
+#define __global__ __attribute__((rlxops_kernel))
 #define __constant__
 #define __grid_constant__
 #define __forceinline__ inline
@@ -36,26 +42,29 @@ cudaError_t cudaGetLastError(), cudaDeviceSynchronize(), cudaStreamSynchronize(c
 cudaError_t cudaMemsetAsync(void *, int, size_t, cudaStream_t = 0), cudaMemset(void *, int, size_t);
 const char *cudaGetErrorString(cudaError_t);
 
-// Likewise for a float32 kernel's 16-bit twins. One that is run fails to link.
-#define RLXOPS_NARROW(T, name) \
-    struct T { unsigned short bits; T() = default; T(float); operator float() const; }; \
-    float __##name##2float(T); \
-    T __float2##name(float), __float2##name##_rn(float);
-RLXOPS_NARROW(__half, half)
-RLXOPS_NARROW(__nv_bfloat16, bfloat16)
-typedef __half half;
-typedef __nv_bfloat16 nv_bfloat16;
+// A launch has ended before the next one starts.
+inline void cudaGridDependencySynchronize() {}
+inline void cudaTriggerProgrammaticLaunchCompletion() {}
+namespace cooperative_groups {}
+namespace nvcuda {}
 
 #define RLXOPS_VECTORS(name, T) \
-    struct alignas(8) name##2 { T x, y; }; \
+    struct alignas(2 * sizeof(T)) name##2 { T x, y; }; \
     struct name##3 { T x, y, z; }; \
-    struct alignas(16) name##4 { T x, y, z, w; }; \
+    struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; }; \
     inline name##2 make_##name##2(T x, T y) { return {x, y}; } \
     inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
     inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 RLXOPS_VECTORS(float, float)
 RLXOPS_VECTORS(int, int)
 RLXOPS_VECTORS(uint, unsigned)
+RLXOPS_VECTORS(double, double)
+RLXOPS_VECTORS(short, short)
+RLXOPS_VECTORS(ushort, unsigned short)
+RLXOPS_VECTORS(char, signed char)
+RLXOPS_VECTORS(uchar, unsigned char)
+
+#include "cuda_halves.h"
 
 namespace rlxops_blocks {
 
@@ -110,6 +119,21 @@ RLXOPS_SHUFFLE(__shfl_up_sync, lane - by)
 RLXOPS_SHUFFLE(__shfl_down_sync, lane + by)
 RLXOPS_SHUFFLE(__shfl_xor_sync, lane ^ by)
 
+#define RLXOPS_VOTE(name, result) \
+    inline unsigned name(unsigned mask, int holds) { \
+        unsigned votes = 0; \
+        for (int lane = 0; lane < warpSize; lane++) votes |= unsigned(__shfl_sync(mask, !!holds, lane)) << lane; \
+        return result; \
+    }
+RLXOPS_VOTE(__ballot_sync, votes & mask)
+RLXOPS_VOTE(__any_sync, (votes & mask) != 0)
+RLXOPS_VOTE(__all_sync, (votes & mask) == mask)
+inline int __reduce_add_sync(unsigned mask, int value) {
+    for (int apart = warpSize / 2; apart; apart /= 2) value += __shfl_xor_sync(mask, value, apart);
+    return value;
+}
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+
 inline float min(float a, float b) { return fminf(a, b); }
 inline float max(float a, float b) { return fmaxf(a, b); }
 inline double min(double a, double b) { return fmin(a, b); }
@@ -154,6 +178,9 @@ inline double __longlong_as_double(long long value) { return __builtin_bit_cast(
 #define rsqrtf rlxops_rsqrtf
 inline float rsqrtf(float x) { return float(1 / sqrt(double(x))); }
 inline float normcdff(float x) { return float(erfc(-x * M_SQRT1_2) / 2); }
+inline double normcdf(double x) { return erfc(-x * M_SQRT1_2) / 2; }
+#define rsqrt rlxops_rsqrt
+inline double rsqrt(double x) { return 1 / sqrt(x); }
 inline float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float __frcp_rn(float x) { return 1 / x; }
@@ -161,5 +188,3 @@ inline float __fadd_rn(float a, float b) { return a + b; }
 inline float __fsub_rn(float a, float b) { return a - b; }
 inline float __fmul_rn(float a, float b) { return a * b; }
 inline float __fdiv_rn(float a, float b) { return a / b; }
-
-struct rlxops_end_of_prelude;

@@ -145,7 +145,7 @@ class Maker(NamedTuple):
             return
         yield (hard := self.in_layout(_HARD))
         if self.dtype in formats.FLOATS:
-            yield self._of_rows(
+            yield self.of_rows(
                 _HARD, hard_rows.not_finite(self.generator, self.dtype, _HARD.lines[1])
             )
         if self.op.params:
@@ -172,7 +172,7 @@ class Maker(NamedTuple):
             yield replace(whole, operands=needed)
         for reduction in ("mean", "sum") if op.counts else ():
             rows = {ORDINARY: inputs.moderate(self.generator, self.dtype, _HARD.lines[1])}
-            trial = self._of_rows(_HARD, rows)
+            trial = self.of_rows(_HARD, rows)
             yield replace(trial, dy=trial.dy[:1], options={"reduction": reduction})
 
     def takes(self, layout: Layout) -> bool:
@@ -181,14 +181,14 @@ class Maker(NamedTuple):
         return len(layout.axes) == 1 or not self.op.has_one_axis
 
     def in_layout(self, layout: Layout) -> Trial:
-        return self._of_rows(layout, hard_rows.finite(self.generator, self.dtype, layout.lines[1]))
+        return self.of_rows(layout, hard_rows.finite(self.generator, self.dtype, layout.lines[1]))
 
-    def _of_rows(self, layout: Layout, rows: dict[str, Array]) -> Trial:
+    def of_rows(self, layout: Layout, rows: dict[str, Array]) -> Trial:
         op, (count, length) = self.op, layout.lines
         kinds = list(itertools.islice(itertools.cycle(rows), count))
         shapes = {Role.WEIGHT: (1, length), Role.INDEX: (count, 1)}
         operands = {
-            each.name: self._moderate(each.role, shapes.get(each.role, layout.lines), length)
+            each.name: self.moderate(each.role, shapes.get(each.role, layout.lines), length)
             for each in op.operands
         }
         if op.operands[0].role.has_gradient:
@@ -197,7 +197,7 @@ class Maker(NamedTuple):
         options = {"reduction": "none"} if op.counts else {}
         return Trial(op, self.dtype, layout, operands, dy, kinds, {}, options)
 
-    def _moderate(self, role: Role, shape: Shape, length: int = 0) -> Array:
+    def moderate(self, role: Role, shape: Shape, length: int = 0) -> Array:
         if role is Role.INDEX:
             return self.generator.integers(0, length, shape).astype(np.int32)
         dtype = "bool" if role is Role.BOOL else self.dtype
@@ -210,7 +210,7 @@ class Maker(NamedTuple):
     def _pointwise(self) -> Trial:
         lines = hard_rows.elements(self.generator, self.dtype, len(self.op.operands))[:, None]
         operands = {
-            each.name: line if each.role.has_gradient else self._moderate(each.role, line.shape)
+            each.name: line if each.role.has_gradient else self.moderate(each.role, line.shape)
             for each, line in zip(self.op.operands, lines, strict=True)
         }
         return self._of_elements(_last(*lines[0].shape), operands)
@@ -218,7 +218,7 @@ class Maker(NamedTuple):
     def _broadcast(self) -> Trial:
         layout = Layout((5, 37), (1,), is_strided=True)
         shapes = itertools.chain([layout.shape], itertools.cycle([(1, 37), (5, 1)]))
-        operands = {each.name: self._moderate(each.role, next(shapes)) for each in self.op.operands}
+        operands = {each.name: self.moderate(each.role, next(shapes)) for each in self.op.operands}
         return self._of_elements(layout, operands)
 
     def _of_elements(self, layout: Layout, operands: dict[str, Array]) -> Trial:

@@ -79,6 +79,12 @@ def _wide(values: Any) -> Array:
     return np.asarray(values).astype(np.float64)
 
 
+def values_in(domain: Rows, trial: Trial) -> Array:
+    """The formula's results in that domain, with a row on each line."""
+    shape = (domain.shape[0], 1 if trial.op.is_total else domain.shape[1])
+    return _wide(np.broadcast_to(domain.result(trial.op, _arguments(domain, trial)), shape))
+
+
 def forward(namespace: Namespace, trial: Trial, place: str = "int64") -> Truth:
     """`place` is the dtype of a place in a row."""
     op, (count, length) = trial.op, trial.layout.lines

@@ -36,6 +36,7 @@ from rlxops_tools.verify.parity.targets import Target
 from rlxops_tools.verify.parity.vectors import folder as vectors
 from rlxops_tools.verify.user_kernels import command as kernels_command
 from rlxops_tools.verify.user_kernels import options as kernels_options
+from rlxops_tools.verify.user_kernels.drafting import draft
 
 SUMMARY = "Check every op, call and dtype on each device against the oracle."
 EXAMPLES = """\
@@ -48,6 +49,7 @@ examples:
   rlxops parity --spec spec                     the headers of your own spec
   rlxops parity --export-vectors vectors --dtype float32
   rlxops parity --kernels kernels.yaml          your own hand-written kernels
+  rlxops parity --draft shaders/*.comp > kernels.yaml
 """
 _NOT_FOR_KERNELS = "export_vectors scheme dtype record exhaustive state no_cpu_bits".split()
 
@@ -116,6 +118,9 @@ def run(options: argparse.Namespace) -> int:
     if not options.spec and (hint := own_spec.overlooked()):
         print(hint, file=sys.stderr)
     read = outputs.spec_files(options.spec or spec_folder(), options.junit, options.write_baseline)
+    if options.draft:
+        print(draft.text(options.draft, spec, options.include or [], options.define or []), end="")
+        return 0
     if options.kernels:
         return kernels_command.run(options, spec, installed_spec() if options.spec else spec, read)
     if options.export_vectors:
@@ -294,9 +299,7 @@ def _run_on(
         cases = _chosen_cases(spec, options)
     # tqdm draws nothing where standard error is not a terminal.
     with require("tqdm").tqdm(cases, target.device, unit="case", leave=False, disable=None) as bar:
-        result = run_cases(
-            Oracle(spec), bar, target, options.state or DEFAULT_FOLDER
-        )
+        result = run_cases(Oracle(spec), bar, target, options.state or DEFAULT_FOLDER)
     if not options.json:
         print(*reports.text(result), sep="\n")
         sys.stdout.flush()

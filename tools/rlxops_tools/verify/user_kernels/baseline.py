@@ -8,7 +8,7 @@ from typing import Any
 
 from rlxops.errors import ArgumentError
 from rlxops_tools import outputs
-from rlxops_tools.verify.user_kernels.findings import KernelOutcome
+from rlxops_tools.verify.user_kernels.findings import KernelOutcome, Rank
 
 VERSION = 1
 # By kernel, op, rank and mark.
@@ -45,11 +45,18 @@ def _is_nested(value: Any, depth: int) -> bool:
     return isinstance(value, dict) and all(_is_nested(each, depth - 1) for each in value.values())
 
 
+def _marks(by_rank: dict[str, dict[str, float]], rank: Rank) -> dict[str, float] | None:
+    """A mark means the same under any rank, so a baseline holds if a finding is ranked anew."""
+    if rank.key in by_rank or rank is not Rank.WRONG:
+        return by_rank.get(rank.key)
+    return by_rank.get(Rank.SPECIAL.key, {}) | by_rank.get(Rank.PRECISION.key, {}) or None
+
+
 def apply(known: Known, outcome: KernelOutcome) -> None:
     """Marks the findings that are no worse than recorded."""
     ops = known.get(outcome.kernel.name, {})
     for index, finding in enumerate(outcome.findings):
-        if (marks := ops.get(finding.op, {}).get(finding.rank.key)) is not None:
+        if (marks := _marks(ops.get(finding.op, {}), finding.rank)) is not None:
             worse = tuple(k for k, value in finding.marks.items() if not value <= marks.get(k, 0))
             outcome.findings[index] = replace(finding, is_known=not worse, worse=worse)
     outcome.notes += [

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import fnmatch
 import itertools
 import json
 import os
@@ -18,8 +19,7 @@ from rlxops_tools import outputs
 from rlxops_tools.verify.oracle.extras import require
 from rlxops_tools.verify.user_kernels import baseline, junit, reports
 from rlxops_tools.verify.user_kernels.checking import Checker
-from rlxops_tools.verify.user_kernels.exam import Tolerance
-from rlxops_tools.verify.user_kernels.findings import KernelOutcome
+from rlxops_tools.verify.user_kernels.findings import KernelOutcome, Rank
 from rlxops_tools.verify.user_kernels.meanings import Meanings
 from rlxops_tools.verify.user_kernels.model import UserKernel
 from rlxops_tools.verify.user_kernels.reader import load_kernels
@@ -27,10 +27,21 @@ from rlxops_tools.verify.user_kernels.runners.sources import with_includes
 
 
 def run(options: argparse.Namespace, spec: Spec, built_in: Spec, spec_files: outputs.Named) -> int:
+    with tempfile.TemporaryDirectory(prefix="rlxops-") as scratch:
+        return _run(options, spec, built_in, spec_files, Path(scratch))
+
+
+def _run(
+    options: argparse.Namespace,
+    spec: Spec,
+    built_in: Spec,
+    spec_files: outputs.Named,
+    scratch: Path,
+) -> int:
     if not os.path.isfile(options.kernels):
         raise ArgumentError(f"there is no file {options.kernels}")
     try:
-        listed = load_kernels(options.kernels, spec)
+        listed = load_kernels(options.kernels, spec, scratch)
     except SpecError as error:
         raise ArgumentError(f"{options.kernels} has faults:\n{error}") from error
     kernels = _chosen(listed, options)
@@ -42,11 +53,15 @@ def run(options: argparse.Namespace, spec: Spec, built_in: Spec, spec_files: out
     known = (
         baseline.read(path, options.seed) if path and (options.baseline or path.exists()) else {}
     )
-    outcomes = _check(kernels, Meanings(spec, built_in), options)
+    outcomes = _check(kernels, Meanings(spec, built_in), options, scratch)
     if options.write_baseline:
         known = baseline.recorded(known, outcomes)
     for outcome in outcomes:
         baseline.apply(known, outcome)
+        outcome.findings[:] = (
+            replace(each, is_tolerated=each.rank not in (options.fail_on or Rank))
+            for each in outcome.findings
+        )
     if options.json:
         print(json.dumps(reports.as_json(outcomes, options.seed), indent=2))
     else:
@@ -69,10 +84,12 @@ def _inputs(
     yield "the kernel file", options.kernels
     yield "the baseline", options.baseline
     for kernel in kernels:
-        flagged = [kernel.folder / flag.removeprefix("-I") for flag in kernel.flags]
-        sources = [*kernel.sources, *filter(os.path.isfile, flagged)]
-        for path in with_includes(sources, [*kernel.include, *filter(os.path.isdir, flagged)]):
-            yield f"a source of {kernel.name}", path
+        yield from ((f"a host file of {kernel.name}", path) for path in kernel.hosts)
+        for each in kernel.passes:
+            flagged = [kernel.folder / flag.removeprefix("-I") for flag in each.flags]
+            sources = [*each.sources, *filter(os.path.isfile, flagged)]
+            for path in with_includes(sources, [*each.include, *filter(os.path.isdir, flagged)]):
+                yield f"a source of {kernel.name}", path
 
 
 def _chosen(kernels: list[UserKernel], options: argparse.Namespace) -> list[UserKernel]:
@@ -81,7 +98,7 @@ def _chosen(kernels: list[UserKernel], options: argparse.Namespace) -> list[User
         ("op", options.op, {member.name for kernel in kernels for member in kernel.members}),
     ):
         for name in asked or ():
-            if name not in names:
+            if not fnmatch.filter(names, name):
                 hint = suggestion(name, names, or_list=True)
                 raise ArgumentError(f"{options.kernels} has no {noun} {name!r}{hint}")
     is_all = options.device.strip().lower() == "all"
@@ -89,7 +106,7 @@ def _chosen(kernels: list[UserKernel], options: argparse.Namespace) -> list[User
     narrowed = (
         replace(k, members=tuple(m for m in k.members if m.name in (options.op or [m.name])))
         for k in kernels
-        if k.name in (options.only or [k.name])
+        if any(fnmatch.fnmatchcase(k.name, glob) for glob in options.only or ["*"])
         and k.call in (options.call or [k.call])
         and (kinds is None or parse_named(k.device).kind in kinds)
     )
@@ -106,12 +123,12 @@ def _chosen(kernels: list[UserKernel], options: argparse.Namespace) -> list[User
 
 
 def _check(
-    kernels: list[UserKernel], meanings: Meanings, options: argparse.Namespace
+    kernels: list[UserKernel], meanings: Meanings, options: argparse.Namespace, scratch: Path
 ) -> list[KernelOutcome]:
-    tolerance = Tolerance(options.ulp, options.atol or 0, options.finite_only)
-    with tempfile.TemporaryDirectory() as scratch:
-        checker = Checker(meanings, tolerance, options.seed, options.how == "cpp", Path(scratch))
-        # tqdm draws nothing where standard error is not a terminal.
-        bar = require("tqdm").tqdm(kernels, unit="kernel", leave=False, disable=None)
-        with contextlib.closing(checker), bar:
-            return [checker.check(kernel) for kernel in bar]
+    given = {"ulp": options.ulp, "atol": options.atol, "finite_only": options.finite_only or None}
+    tolerance = {key: value for key, value in given.items() if value is not None}
+    checker = Checker(meanings, tolerance, options.seed, options.how == "cpp", scratch)
+    # tqdm draws nothing where standard error is not a terminal.
+    bar = require("tqdm").tqdm(kernels, unit="kernel", leave=False, disable=None)
+    with contextlib.closing(checker), bar:
+        return [checker.check(kernel) for kernel in bar]

@@ -5,27 +5,21 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rlxops_codegen.model import Op
+from rlxops_codegen.model import Composite, Op
 from rlxops_tools.verify.oracle import formats
 from rlxops_tools.verify.oracle.elementwise import Oracle
 from rlxops_tools.verify.oracle.formats import Array
 from rlxops_tools.verify.user_kernels.memory import Trial
 
+# What kernels compute in.
 DTYPE = "float32"
 
 
 class Meaning(NamedTuple):
     # As a report calls it.
     name: str
-    op: Op
+    op: Op | Composite
     oracle: Oracle
-
-
-class Tolerance(NamedTuple):
-    # None for the spec's bound.
-    ulp: float | None
-    atol: float
-    finite_only: bool
 
 
 class Measured(NamedTuple):
@@ -41,9 +35,17 @@ class Exam(Protocol):
 
     trials: list[Trial]
     ordinary: int
+    # That of the results.
+    dtype: str
     # For each result: whether its inputs are finite, and what is special about them, or "".
     finite: Array
     specials: Array
+    # Whether its inputs are as plain as the ordinary ones, though they may be round numbers.
+    plain: Array
+
+    @property
+    def built_ins(self) -> list[str]:
+        """The C library's functions that the op's formula calls."""
 
     def expected(self, meaning: Meaning) -> Array:
         """The ordinary results of any op, with NaN where a kernel may give what it likes."""
@@ -51,11 +53,17 @@ class Exam(Protocol):
     def misreadings(self) -> Iterator[tuple[str, Array]]:
         """The ordinary results of the right op, taken in a wrong way."""
 
+    def rough_mistake(self, got: Array) -> tuple[str, Array] | None:
+        """A usual mistake that explains which results are wrong, and which those are."""
+
     def echoes(self) -> Iterator[tuple[str, Array]]:
         """What a kernel that computes nothing may hand back."""
 
     def slack(self) -> Array:
-        """How far an ordinary result may be off, and still be this op."""
+        """How far a plain result may be off, and still be this op."""
+
+    def allowance(self) -> Array:
+        """How far each result may be off under `tolerance: driver`."""
 
     def measure(self, got: Array, ulp: float | None, ieee: bool) -> Measured: ...
 
@@ -63,6 +71,13 @@ class Exam(Protocol):
         """For each result, a name that is shared by those of like inputs."""
 
     def input(self, place: int) -> str: ...
+
+
+def crude(dtype: str, in_float32: float = 2.0**-8) -> float:
+    """A share that is well above the rounding of a result in this dtype."""
+    return max(
+        in_float32, 4 * float(formats.limits_of(dtype).eps) if dtype in formats.FLOATS else 0
+    )
 
 
 def kinds_of(values: Array, otherwise: str = "") -> Array:

@@ -12,6 +12,7 @@ class Rank(enum.Enum):
     """The gravest comes first."""
 
     ANOTHER_OP = "computes another op"
+    MISTAKE = "makes a usual mistake"
     NOT_HANDLED = "opcode not handled"
     CRASH = "crashes or hangs"
     STRAY_WRITE = "writes outside its output"
@@ -42,9 +43,17 @@ class KernelFinding:
     marks: Mapping[str, float]
     # The name of what it computes in place of the op.
     computes: str | None = None
+    # What it may share with other findings of its rank, as a report says it.
+    cause: str = ""
     is_known: bool = False
+    # Whether `--fail-on` leaves its rank out.
+    is_tolerated: bool = False
     # The marks that a baseline with this finding does not cover.
     worse: tuple[str, ...] = ()
+
+    @property
+    def fails(self) -> bool:
+        return not (self.is_known or self.is_tolerated)
 
 
 @dataclass
@@ -61,6 +70,6 @@ class KernelOutcome:
 
     @property
     def status(self) -> str:
-        if any(not finding.is_known for finding in self.findings):
+        if any(finding.fails for finding in self.findings):
             return "failed"
         return "not run" if self.errors else "passed"

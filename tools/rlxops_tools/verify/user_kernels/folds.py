@@ -8,13 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from rlxops.errors import ArgumentError
+from rlxops_codegen.model import Op
 from rlxops_tools.verify.oracle import bounds, folds, formats, inputs
 from rlxops_tools.verify.oracle.folds import Groups
 from rlxops_tools.verify.oracle.formats import Array
-from rlxops_tools.verify.user_kernels import shapes
-from rlxops_tools.verify.user_kernels.exam import DTYPE, Meaning, Measured, kinds_of, shown
+from rlxops_tools.verify.user_kernels import allowances, shapes
+from rlxops_tools.verify.user_kernels.exam import Meaning, Measured, crude, kinds_of, shown
 from rlxops_tools.verify.user_kernels.memory import Trial
-from rlxops_tools.verify.user_kernels.model import SHAPE_NAMES, UserKernel
+from rlxops_tools.verify.user_kernels.model import INPUT, OUTPUT, SHAPE_NAMES, UserKernel
 
 _SPECIALS = (math.nan, math.inf, -math.inf, -0.0)
 _ULP = 2.0**-23
@@ -30,7 +31,9 @@ class FoldExam:
     def __init__(
         self, kernel: UserKernel, meaning: Meaning, generator: np.random.Generator
     ) -> None:
-        self._kernel, self._meaning = kernel, meaning
+        assert isinstance(meaning.op, Op)
+        self._kernel, self._meaning, self._op = kernel, meaning, meaning.op
+        self.dtype, given = kernel.dtype(OUTPUT), kernel.dtype(INPUT)
         found = shapes.shapes(kernel)
         if not found or any(shapes.sizes(kernel, s)[0] > _MOST_ELEMENTS for s in found):
             raise ArgumentError(
@@ -38,7 +41,7 @@ class FoldExam:
             )
 
         def elements(shape: shapes.Shape) -> Array:
-            return inputs.near_one(generator, DTYPE, *shapes.sizes(kernel, shape))
+            return inputs.near_one(generator, given, *shapes.sizes(kernel, shape))
 
         cases = [(shape, elements(shape)) for shape in found]
         # All of one sign, which shows a wrong start, or padding that takes part.
@@ -55,8 +58,9 @@ class FoldExam:
             cases += [(first, some), (first, np.full_like(some, special))]
         if self._picks:
             # A start such as -1e9 passes for an infinity until the elements are beyond it.
-            cases += [(first, np.abs(elements(first)) * huge) for huge in (-_HUGE, _HUGE)]
-        self._cases = cases
+            huge = min(_HUGE, float(formats.limits_of(given).max) / 4)
+            cases += [(first, np.abs(elements(first)) * each) for each in (-huge, huge)]
+        self._cases = cases = [(shape, formats.rounded(x, given)) for shape, x in cases]
         self._groups = self._grouped(len(cases), kernel.count_include_pad)
         counts = [len(groups.counts) for groups in self._groups]
         self._starts = [0, *itertools.accumulate(counts)]
@@ -64,6 +68,8 @@ class FoldExam:
         self.ordinary: int = self._starts[self._count]
         self.specials: Array = np.concatenate(list(map(_specials, self._groups)))
         self.finite: Array = ~np.isin(self.specials, ["NaN", "inf", "-inf"])
+        self.plain: Array = np.arange(len(self.finite)) < self.ordinary
+        self.built_ins: list[str] = []
 
     def _grouped(self, count: int, count_include_pad: bool) -> list[Groups]:
         return [
@@ -72,10 +78,11 @@ class FoldExam:
         ]
 
     def _folded(self, meaning: Meaning, groups: list[Groups]) -> Array:
+        assert isinstance(meaning.op, Op)
         return np.concatenate([folds.fold(meaning.oracle, meaning.op, each) for each in groups])
 
     def _magnitudes(self, groups: list[Groups]) -> Array:
-        _, op, oracle = self._meaning
+        op, oracle = self._op, self._meaning.oracle
         return np.concatenate([folds.magnitudes(oracle, op, each) for each in groups])
 
     def expected(self, meaning: Meaning) -> Array:
@@ -101,17 +108,28 @@ class FoldExam:
             ]
             yield f"the {name} element of its input", np.concatenate(picked)
 
+    def rough_mistake(self, got: Array) -> None:
+        return None
+
     def slack(self) -> Array:
-        magnitudes = self._magnitudes(self._groups[: self._count])
-        return magnitudes * (_CRUDE if self._meaning.op.ulp else 0)
+        return self._magnitudes(self._groups) * (crude(self.dtype, _CRUDE) if self._op.ulp else 0)
+
+    def allowance(self) -> Array:
+        truth = self._folded(self._meaning, self._groups)
+        lengths = np.concatenate([each.present.sum(axis=1) for each in self._groups])
+        rounding = allowances.of_a_sum(lengths) * _ULP * self._magnitudes(self._groups)
+        allowed = allowances.of_storing(truth, self.dtype) + (rounding if self._op.ulp else 0)
+        return np.where(self.finite, allowed, np.inf)
 
     def measure(self, got: Array, ulp: float | None, ieee: bool) -> Measured:
-        bound = bounds.fold(self._meaning.op, DTYPE, ieee=ieee)
+        bound = bounds.fold(self._op, self.dtype, ieee=ieee)
         truth = self._folded(self._meaning, self._groups)
-        units = self._magnitudes(self._groups) * _ULP if bound.limit else None
-        limit = bound.limit / _ULP if ulp is None else ulp
-        errors = replace(bound, limit=limit, is_relative=False).errors(got, truth, units)
-        return Measured(errors, truth, limit)
+        units, limit = self._magnitudes(self._groups) * _ULP, bound.limit / _ULP
+        if not bound.is_relative:
+            # A 16-bit result is a float32 one, rounded.
+            units, limit = bound.units(truth) + units * bounds.SUM_SHARE / _ULP, bound.limit
+        bound = replace(bound, limit=limit if ulp is None else ulp, is_relative=False)
+        return Measured(bound.errors(got, truth, units if limit else None), truth, bound.limit)
 
     def regions(self) -> Array:
         return np.repeat(list(map(self._shape, self.trials)), np.diff(self._starts))

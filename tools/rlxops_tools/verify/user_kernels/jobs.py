@@ -4,12 +4,16 @@ import enum
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 Triple = tuple[int, int, int]
 # The keys of the kernel file, with their NumPy names.
 DTYPES = {f"{kind}{8 * size}": f"{kind}{size}" for kind in "ui" for size in (1, 2, 4, 8)} | {
     "f32": "f4",
     "f64": "f8",
 }
+DTYPE_NAMES = {key: np.dtype(code).name for key, code in DTYPES.items()}
+DTYPE_NAMES |= {"f16": "float16", "bf16": "bfloat16"}
 
 
 class Role(enum.Enum):
@@ -62,8 +66,10 @@ class Pointer(NamedTuple):
 
 class Launch(NamedTuple):
     buffers: list[bytes]
-    # One for each parameter. A number is a count of local bytes.
+    # One for each parameter. A number is a count of local bytes. A null pointer is 8 bytes.
     values: list[bytes | Pointer | int]
     grid: Triple
     group: Triple
     shared: int
+    # In MSL, all threads along each axis, if the last group is short.
+    threads: Triple | None = None

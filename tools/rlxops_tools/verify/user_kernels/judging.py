@@ -1,6 +1,7 @@
 """Turns one op's results into findings."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from rlxops_tools.verify.oracle import formats
 from rlxops_tools.verify.oracle.formats import Array
-from rlxops_tools.verify.user_kernels.exam import DTYPE, Exam, Meaning, Tolerance, kinds_of, shown
+from rlxops_tools.verify.user_kernels.exam import Exam, Meaning, crude, kinds_of, shown
 from rlxops_tools.verify.user_kernels.findings import KernelFinding, Rank
+from rlxops_tools.verify.user_kernels.model import Tolerance
+from rlxops_tools.verify.user_kernels.rows import RowExam
 
 # Mean distances, as shares of 1 + |result|. Under the first, nothing else can be told from the op.
 _SAME = 2.0**-21
@@ -36,10 +39,10 @@ class Subject:
         example: tuple[str, str, str],
         marks: dict[str, float],
         computes: str | None = None,
+        cause: str = "",
     ) -> KernelFinding:
-        return KernelFinding(
-            rank, self.kernel, self.op, self.opcode, message, *example, marks, computes
-        )
+        subject = (self.kernel, self.op, self.opcode)
+        return KernelFinding(rank, *subject, message, *example, marks, computes, cause or message)
 
 
 class Judge:
@@ -55,26 +58,42 @@ class Judge:
     ) -> None:
         self._subject, self._exam, self._got = subject, exam, got
         self._errors, self._truth, self._limit = exam.measure(got, tolerance.ulp, ieee)
-        # A right result may have the bits of the poison.
-        self._untouched = untouched & (self._errors > 0)
-        self._ordinary = got[: exam.ordinary]
-        self._expected = exam.expected(meaning)
+        self._ordinary, self._like = got[: exam.ordinary], crude(exam.dtype, _LIKE)
+        self._expected = self._stored(exam.expected(meaning))
         self._own_distance = _distance(self._ordinary, self._expected, least_share=0)
-        self._rounded = formats.widened(formats.rounded(self._truth, DTYPE))
-        self._failing = self._errors > self._limit
+        self._rounded = self._stored(self._truth)
+        self._failing, self._is_of_driver = self._errors > self._limit, tolerance.driver
+        if tolerance.driver:
+            allowed = exam.allowance()
+            self._failing &= np.isfinite(allowed) & ~(np.abs(got - self._truth) <= allowed)
         if tolerance.atol:
             self._failing &= ~(np.abs(got - self._truth) <= tolerance.atol)
+        # A right result may have the bits of the poison.
+        is_narrow = formats.dtype_of(exam.dtype).itemsize < 4
+        self._untouched = untouched & (self._failing if is_narrow else self._errors > 0)
         if tolerance.finite_only:
             self._failing &= exam.finite & np.isfinite(self._rounded)
+        self._is_exact = not meaning.op.ulp
         is_special = (exam.specials != "") | ~np.isfinite(self._rounded) | ~np.isfinite(got)
-        if not meaning.op.ulp:
+        if self._is_exact:
             # An exact op that is right elsewhere goes wrong at a tie or a limit, and by a lot.
             is_special |= np.abs(got - self._truth) >= 1
         self._special, self._imprecise = self._failing & is_special, self._failing & ~is_special
 
+    def _stored(self, values: Array) -> Array:
+        dtype = self._exam.dtype
+        return (
+            formats.widened(formats.rounded(values, dtype)) if dtype in formats.FLOATS else values
+        )
+
     def findings(self, others: Sequence[Meaning]) -> Iterator[KernelFinding]:
         """What is grave explains the rest, so it stands alone."""
-        if grave := self._not_handled() or self._another_op(others) or self._wrong():
+        if (
+            grave := self._not_handled()
+            or self._another_op(others)
+            or self._mistake()
+            or self._wrong()
+        ):
             yield grave
             return
         if marks := self._special_marks():
@@ -83,14 +102,28 @@ class Judge:
             place = places[self._exam.finite[places].argmax()]
             more = f"; and {len(marks) - _LISTED} more" * (len(marks) > _LISTED)
             message = "; ".join(list(marks)[:_LISTED]) + more
-            yield self._subject.finding(Rank.SPECIAL, message, self._example(place), marks)
+            example, cause = self._example(place), self._special_cause()
+            yield self._subject.finding(Rank.SPECIAL, message, example, marks, cause=cause)
         if marks := self._precision_marks():
             errors = np.where(self._imprecise, self._errors, 0)
             message = f"up to {errors.max():.3g} ULP, where {self._limit:g} are allowed"
+            if self._is_of_driver:
+                message = f"up to {errors.max():.3g} ULP, which is more than built-ins may lose"
             if 0 < (usual := errors[: self._exam.ordinary].max()) < errors.max():
                 message += f"; {usual:.3g} on ordinary inputs"
             example = self._example(errors.argmax())
-            yield self._subject.finding(Rank.PRECISION, message, example, marks)
+            built_ins = self._exam.built_ins
+            cause = f"imprecise {built_ins[0]}" if built_ins else ""
+            yield self._subject.finding(Rank.PRECISION, message, example, marks, cause=cause)
+
+    def _special_cause(self) -> str:
+        """By the likeliest kind of input at which it is off."""
+        given = " ".join(np.unique(self._exam.specials[self._special]).tolist())
+        if (self._exam.specials[self._special] == "").any():
+            return ""
+        if (self._exam.finite & self._special).any():
+            return "off at zeros, subnormals, ties or the ends of the range"
+        return "off where an input is NaN" + " or infinite" * bool(re.search("inf|mask", given))
 
     def _example(self, place: int | np.integer) -> tuple[str, str, str]:
         got = "nothing" if self._untouched[place] else shown(self._got[place])
@@ -110,7 +143,7 @@ class Judge:
         got, everywhere = self._ordinary, np.ones(self._exam.ordinary, bool)
         if self._untouched[: len(got)].all():
             return self._grave(Rank.NOT_HANDLED, "leaves the output untouched", everywhere)
-        if self._own_distance <= _LIKE:
+        if self._own_distance <= self._like:
             return None
         constant = (f"the constant {shown(got[0])}", np.full_like(got, got[0]))
         for name, echo in (*self._exam.echoes(), constant):
@@ -125,12 +158,27 @@ class Judge:
         if own <= _SAME:
             return None
         candidates = [*((each.name, exam.expected(each)) for each in others), *exam.misreadings()]
+        candidates = [(name, self._stored(values)) for name, values in candidates]
         distances = [max(_distance(got, values), _SAME / _CLOSER) for _, values in candidates]
         best = min(distances, default=math.inf)
-        if best > _LIKE or best * _CLOSER > own:
+        if best > self._like or best * _CLOSER > own:
             return None
-        name, values = candidates[distances.index(best)]
-        return self._grave(Rank.ANOTHER_OP, f"computes {name}", np.isfinite(values), name)
+        name, values = candidates[place := distances.index(best)]
+        is_mistake = place >= len(others) and isinstance(exam, RowExam)
+        rank = Rank.MISTAKE if is_mistake else Rank.ANOTHER_OP
+        return self._grave(rank, f"computes {name}", np.isfinite(values), name)
+
+    def _mistake(self) -> KernelFinding | None:
+        found = self._failing.any() and not self._untouched.any()
+        if not (found and (mistake := self._exam.rough_mistake(self._got))):
+            return None
+        if not (shows := mistake[1] & self._failing).any():
+            return None
+        message = f"seems to compute {mistake[0]}"
+        marks = {message: 1.0, **self._special_marks(), **self._precision_marks()}
+        gaps = np.where(shows, np.nan_to_num(_gaps(self._got, self._truth)), -1)
+        example = self._example((gaps >= gaps.max() / 2).argmax())
+        return self._subject.finding(Rank.MISTAKE, message, example, marks, mistake[0])
 
     def _wrong(self) -> KernelFinding | None:
         count = self._exam.ordinary
@@ -141,13 +189,25 @@ class Judge:
             return self._subject.finding(
                 Rank.WRONG, message, self._example(untouched.argmax()), marks
             )
-        is_defined = np.isfinite(self._expected) & np.isfinite(self._rounded[:count])
-        wrong = self._failing[:count] & is_defined
+        wrong = self._failing & self._exam.plain & np.isfinite(self._rounded)
+        wrong[:count] &= np.isfinite(self._expected)
+        if self._is_exact:
+            # At a round number it may be a whole step off, and that is a special value.
+            wrong[count:] &= np.isnan(self._got[count:])
         if wrong.any():
-            wrong &= ~(np.abs(self._ordinary - self._expected) <= self._exam.slack())
+            slack = self._exam.slack()
+            wrong &= np.isfinite(slack) & ~(np.abs(self._got - self._truth) <= slack)
+        if wrong[:count].any():
+            message = "is far off on ordinary inputs, and like no known op"
+            return self._grave(Rank.WRONG, message, wrong[:count])
         if not wrong.any():
             return None
-        return self._grave(Rank.WRONG, "is far off on ordinary inputs, and like no known op", wrong)
+        # Whole numbers make the plainest example.
+        place = np.flatnonzero(wrong)[np.nan_to_num(self._truth[wrong] % 1).argmin()]
+        verdict = "gives NaN" if np.isnan(self._got[place]) else "is far off"
+        marks = self._special_marks() | self._precision_marks()
+        message = f"{verdict} on some ordinary inputs"
+        return self._subject.finding(Rank.WRONG, message, self._example(place), marks)
 
     def _special_marks(self) -> dict[str, float]:
         places = np.flatnonzero(self._special)

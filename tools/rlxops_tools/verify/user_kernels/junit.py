@@ -19,7 +19,7 @@ def as_junit(outcomes: Sequence[KernelOutcome]) -> str:
 
 
 def _verdict(outcome: KernelOutcome, op: str) -> junit.Verdict | None:
-    if new := [each for each in outcome.findings if each.op == op and not each.is_known]:
+    if new := [each for each in outcome.findings if each.op == op and each.fails]:
         lines = [line for each in new for line in reports.finding_lines(each)]
         return junit.Verdict("failure", lines[0].strip(), "\n".join(lines))
     if op in outcome.checked:

@@ -1,8 +1,9 @@
 """What a family's ops mean, and what else a kernel may be computing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from rlxops_codegen.model import Member, Numbering, Op, Spec
+from rlxops_codegen.model import Composite, Member, Numbering, Op, Spec
 from rlxops_tools.verify.oracle.elementwise import Oracle
 from rlxops_tools.verify.user_kernels.exam import Meaning
 from rlxops_tools.verify.user_kernels.findings import KernelFinding
@@ -13,12 +14,13 @@ class Meanings:
     def __init__(self, spec: Spec, built_in: Spec) -> None:
         self._oracle, self._built_in = Oracle(spec), Oracle(built_in)
 
-    def _built_in_ops(self, family: Numbering) -> dict[str, Op]:
-        families = self._built_in.spec.families
-        return {op.name: op for each in families if each.kind is family.kind for op in each.ops}
+    def _built_in_ops(self, family: Numbering) -> dict[str, Op | Composite]:
+        alike = (each for each in self._built_in.spec.numberings if each.kind is family.kind)
+        members = (member for each in alike for member in each.members)
+        return {op.name: op for op in members if isinstance(op, Op | Composite)}
 
     def of(self, family: Numbering, member: Member) -> Meaning | None:
-        if isinstance(member, Op):
+        if isinstance(member, Op | Composite):
             return Meaning(member.name, member, self._oracle)
         op = self._built_in_ops(family).get(member.built_in or "")
         return Meaning(member.name, op, self._built_in) if op else None
@@ -33,6 +35,16 @@ class Meanings:
         return [*own, *(Meaning(f"the built-in {op.name}", op, self._built_in) for op in ops)]
 
 
+def with_params(meaning: Meaning, params: Mapping[str, float]) -> Meaning:
+    """With these as the op's defaults."""
+    op = meaning.op
+    if isinstance(op, Composite):
+        values = tuple((name, type(value)(params.get(name, value))) for name, value in op.params)
+        return meaning._replace(op=replace(op, params=values))
+    values = tuple((name, params.get(name, value)) for name, value in op.function.params)
+    return meaning._replace(op=replace(op, function=replace(op.function, params=values)))
+
+
 def scheme_notes(
     kernel: UserKernel, checked: Sequence[str], findings: Sequence[KernelFinding]
 ) -> list[str]:
@@ -41,7 +53,7 @@ def scheme_notes(
     members = {member.name: member for member in kernel.family.members}
     # By opcode. An op that is not handled, or like nothing known, speaks for no scheme.
     computed = {
-        members[name].ids[kernel.scheme]: grave[name].computes if name in grave else name
+        kernel.settings[name].opcode: grave[name].computes if name in grave else name
         for name in checked
     }
     swapped = {id for id in computed if computed[id] in members} & {
@@ -51,7 +63,9 @@ def scheme_notes(
     for scheme in kernel.family.schemes if swapped else ():
         known = {id: members[name] for id, name in computed.items() if name in members}
         fitting = {id for id, member in known.items() if member.ids.get(scheme.name) == id}
-        if scheme.name != kernel.scheme and 2 * len(fitting & swapped) > len(swapped):
+        is_own = kernel.numbering == f"the scheme {scheme.name}"
+        if not is_own and 2 * len(fitting & swapped) > len(swapped):
             whose = "its ids match" if fitting == known.keys() else "most of the wrong ids match"
-            notes.append(f"{whose} the scheme {scheme.name}, and not {kernel.scheme}")
+            own = kernel.numbering.removeprefix("the scheme ")
+            notes.append(f"{whose} the scheme {scheme.name}, and not {own}")
     return notes

@@ -1,67 +1,52 @@
 """Reads a kernel file into the model, against a spec."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 
 import rlxops as rx
 from rlxops.base.device_names import parse_named
 from rlxops_codegen.diagnostics import Report, suggestion
+from rlxops_codegen.expr.ir import Type
 from rlxops_codegen.expr.scalar import Scalar
-from rlxops_codegen.model import Member, Numbering, Op, Spec
-from rlxops_codegen.reading.kernels_format import KERNELS
+from rlxops_codegen.model import Composite, Member, Op, Spec
+from rlxops_codegen.reading.kernels_format import FLOAT_TYPES, KERNELS
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.yaml_nodes import load_file
 from rlxops_generated.devices import DEVICES
+from rlxops_tools.verify.user_kernels import consistency
 from rlxops_tools.verify.user_kernels.model import (
+    COMPOSITE_CALLS,
     DERIVED_NAMES,
+    INPUT,
     INPUTS,
     OUTPUT,
     SCRATCH,
     SHAPE_NAMES,
+    OpSettings,
+    Tolerance,
     UserKernel,
 )
-from rlxops_tools.verify.user_kernels.size_expressions import SizeExpression, read_rule
-from rlxops_tools.verify.user_kernels.slots import SlotReader
+from rlxops_tools.verify.user_kernels.numbering import Choice, read_choice
+from rlxops_tools.verify.user_kernels.passes import PassReader, read_defines
+from rlxops_tools.verify.user_kernels.size_expressions import Rules
 
 DEFAULT_TIMEOUT = 10.0
-_MOST_SECONDS = 86400
-_SUFFIXES = {
+SUFFIXES = {
     "c": (".c", ".h"),
     "c++": (".cc", ".cpp", ".cxx", ".hpp"),
     "cuda": (".cu", ".cuh"),
     "glsl": (".comp", ".glsl"),
     "wgsl": (".wgsl",),
     "opencl": (".cl",),
+    "msl": (".metal",),
+    "hlsl": (".hlsl", ".hlsli"),
 }
-# The keys that only some targets have. A target is a language, or for GLSL a back end.
-_TARGETS = {
-    "arguments": ("c", "c++", "cuda", "opencl"),
-    "entry": ("c", "c++", "cuda", "opencl", "wgsl"),
-    "bindings": ("vulkan", "opengl", "wgsl"),
-    "push": ("vulkan",),
-    "constants": ("vulkan", "wgsl"),
-    "uniforms": ("opengl",),
-    "flags": ("c", "c++", "cuda", "opencl", "vulkan"),
-    "group": ("cuda", "opencl", "vulkan", "opengl", "wgsl"),
-    "grid": ("cuda", "opencl", "vulkan", "opengl", "wgsl"),
-    "shared": ("cuda",),
-}
-_ELEMENTWISE = tuple(call for call in INPUTS if call not in SHAPE_NAMES)
-_CALLS = {
-    "by": ("binary_backward",),
-    "in_place": _ELEMENTWISE,
-    "max_input": _ELEMENTWISE,
-    "output_type": ("compare",),
-    "fixed": tuple(SHAPE_NAMES),
-    "channels_last": ("pool",),
-    "ceil_mode": ("pool",),
-    "count_include_pad": ("pool",),
-}
+# The language of the devices that run each of these.
+_RUN_AS = {"c++": "c", "hlsl": "glsl"}
 
 
-def load_kernels(path: Path, spec: Spec) -> list[UserKernel]:
-    """The checked kernels, or a SpecError with every fault."""
+def load_kernels(path: Path, spec: Spec, scratch: Path) -> list[UserKernel]:
+    """The checked kernels, or a SpecError with every fault. They need `scratch` to last."""
     report = Report()
     node = load_file(path, report)
     document = KERNELS.read(node, report) if node else None
@@ -69,241 +54,166 @@ def load_kernels(path: Path, spec: Spec) -> list[UserKernel]:
     assert document is not None
     if not document["kernels"]:
         report.error(document.key_at("kernels"), "there are no kernels here")
-    readers = (
-        _Reader(path.parent, fields, spec, report) for fields in document["kernels"].values()
-    )
-    kernels = [each.kernel(name) for name, each in zip(document["kernels"], readers, strict=True)]
+    tolerance = _tolerance(document, Tolerance(), report)
+    kernels = [
+        _Reader(path.parent, scratch, fields, report).kernel(name, spec, tolerance)
+        for name, fields in document["kernels"].items()
+    ]
     report.raise_faults()
     return list(filter(None, kernels))
 
 
-class _Reader:
-    def __init__(self, folder: Path, fields: Fields, spec: Spec, report: Report) -> None:
-        self.folder, self.fields, self.spec, self.report = folder, fields, spec, report
-        self.call: str = fields["call"]
-        self.arrays = (*INPUTS[self.call], OUTPUT, SCRATCH)
-        self.names: set[str] = set()
+def _tolerance(fields: Fields, outer: Tolerance, report: Report) -> Tolerance:
+    given = fields.get("tolerance")
+    if not isinstance(given, Fields):
+        return Tolerance(driver=given == "driver") if given else outer
+    for key in ("ulp", "atol"):
+        if given.get(key, 0) < 0:
+            report.error(given.at(key), "expected a number from 0")
+    return outer._replace(**given)
 
-    def kernel(self, name: str) -> UserKernel | None:
-        fields = self.fields
-        sources = self._paths("source", Path.is_file, "file")
-        language, family = self._language(sources[-1]), self._family()
-        device = self._device(language) if language else None
-        scheme = self._scheme(family) if family else None
-        if not (language and device and family and scheme):
+
+def params_of(member: Member) -> dict[str, float]:
+    if isinstance(member, Op):
+        return dict(member.function.params)
+    return dict(member.params) if isinstance(member, Composite) else {}
+
+
+class _Reader:
+    def __init__(self, folder: Path, scratch: Path, fields: Fields, report: Report) -> None:
+        self._folder, self._fields, self._report = folder, fields, report
+        self._call: str = fields["call"]
+        self._rules = Rules(report)
+        self._passes = PassReader(folder, scratch, self._rules, report)
+
+    def _host(self, node: Scalar) -> Path | None:
+        path = self._passes.path(node, Path.is_file, "file")
+        self._passes.hosts += filter(None, [path])
+        return path
+
+    def kernel(self, name: str, spec: Spec, tolerance: Tolerance) -> UserKernel | None:
+        fields, call, report = self._fields, self._call, self._report
+        launches = [each.over(fields) for each in fields.get("passes", ())] or [fields]
+        language = self._language(launches[-1])
+        device = language and self._device(language)
+        choice = read_choice(fields, spec, self._host, report)
+        if not (language and device and choice):
             return None
         target = str(DEVICES[parse_named(device).kind.label].backend)
         target = target if language == "glsl" else language
-        self._check_keys(target)
-        params = max(
-            (len(m.function.params) for m in family.members if isinstance(m, Op)), default=0
-        )
-        self.known = {
-            *("opcode", "size", "results", *(f"{array}_offset" for array in self.arrays)),
-            *(*SHAPE_NAMES.get(self.call, ()), *DERIVED_NAMES.get(self.call, ())),
-            *(f"param_{index}" for index in range(params)),
+        types = self._types(choice.members)
+        params = [params_of(member) for member in choice.family.members]
+        self._rules.known = {
+            *("opcode", "size", "results", "subgroup"),
+            *(f"{array}_offset" for array in (*types, SCRATCH)),
+            *(*SHAPE_NAMES.get(call, ()), *DERIVED_NAMES.get(call, ())),
+            *(f"param_{index}" for index in range(max(map(len, params), default=0))),
+            *(name for member in choice.members for name in params_of(member)),
         }
-        group = self._axes("group")
-        self.known |= {"group"} if group else set()
-        slots = SlotReader(target, self.arrays, self._rule, self.report)
-        members = self._members(family, scheme)
+        self._rules.define(fields.section("let"))
+        ops = [member.name for member in choice.members]
+        passes = tuple(self._passes.read(each, target, types, ops) for each in launches)
+        settings = self._settings(choice, _tolerance(fields, tolerance, report))
         kernel = UserKernel(
             name=name,
             language=language,
             device=device,
-            sources=sources,
-            folder=self.folder,
-            include=self._paths("include", Path.is_dir, "folder"),
-            defines={
-                macro: self._rule(value["value"]) if isinstance(value, Fields) else value.text
-                for macro, value in fields.section("defines").items()
-            },
-            flags=tuple(flag.text for flag in fields.get("flags", ())),
-            constants=slots.scalars(fields.section("constants")),
-            call=self.call,
-            derivative=int(fields.get("by") == "b") if "dy" in self.arrays else None,
-            family=family,
-            scheme=scheme,
-            members=members,
-            entries=self._entries(members),
-            slots=tuple(slots.slots(fields)),
-            group=group,
-            grid=self._axes("grid"),
-            shared=self._rule(fields["shared"]) if "shared" in fields else None,
-            names=frozenset(self.names),
+            folder=self._folder,
+            hosts=tuple(self._passes.hosts),
+            passes=passes,
+            call=call,
+            by=fields.get("by", INPUT) if "dy" in types else None,
+            family=choice.family,
+            scheme=choice.scheme,
+            numbering=choice.origin,
+            members=choice.members,
+            settings=settings,
+            notes=choice.notes,
+            names=frozenset(self._rules.names),
+            types=types,
             in_place=fields.get("in_place"),
             zeroed=fields.get("zeroed", False),
-            output_type=fields.get("output_type", "f32"),
             multiple=fields.get("multiple", 1),
-            max_input=fields.get("max_input", math.inf),
+            max_length=fields.get("max_length", 2**31),
             fixed=dict(fields.section("fixed")),
             channels_last=fields.get("channels_last", False),
             ceil_mode=fields.get("ceil_mode", False),
             count_include_pad=fields.get("count_include_pad", False),
             timeout=fields.get("timeout", DEFAULT_TIMEOUT),
         )
-        self._check_arrays(kernel)
-        self._check_shapes(kernel)
-        self._check_choice_of_op(kernel)
+        consistency.check(kernel, fields, launches[-1], report)
         return kernel
 
-    def _fault(self, key: str, message: str) -> None:
-        self.report.error(self.fields.at(key), message)
-
-    def _rule(self, code: Scalar) -> SizeExpression:
-        rule = read_rule(code, self.known, self.report)
-        self.names |= rule.names
-        return rule
-
-    def _axes(self, key: str) -> tuple[SizeExpression, ...]:
-        if len(codes := self.fields.get(key, ())) > 3:
-            self._fault(key, f"a {key} has at most three axes")
-        return tuple(map(self._rule, codes))
-
-    def _paths(self, key: str, exists: Callable[[Path], bool], noun: str) -> tuple[Path, ...]:
-        for node in self.fields.get(key, ()):
-            try:
-                if not exists(self.folder / node.text):
-                    self.report.error(
-                        node.location, f"there is no {noun} {self.folder / node.text}"
-                    )
-            except OSError as error:
-                self.report.error(node.location, f"cannot read this {noun}: {error.strerror}")
-        return tuple(self.folder / node.text for node in self.fields.get(key, ()))
-
-    def _language(self, source: Path) -> str | None:
-        by_suffix = (name for name, suffixes in _SUFFIXES.items() if source.suffix in suffixes)
-        language: str | None = self.fields.get("language") or next(by_suffix, None)
+    def _language(self, launch: Fields) -> str | None:
+        if "source" not in launch:
+            self._report.error(launch.location, "missing key 'source'")
+            return None
+        suffix = Path(getattr(launch["source"][-1], "text", "")).suffix
+        by_suffix = (name for name, suffixes in SUFFIXES.items() if suffix in suffixes)
+        language: str | None = launch.get("language") or next(by_suffix, None)
         if not language:
-            self._fault("source", f"give its 'language', one of: {', '.join(_SUFFIXES)}")
+            message = f"give its 'language', one of: {', '.join(SUFFIXES)}"
+            self._report.error(launch.at("source"), message)
         return language
 
     def _device(self, language: str) -> str | None:
-        spoken = "c" if language == "c++" else language
+        spoken, place = _RUN_AS.get(language, language), self._fields.at("device")
         able = [label for label, info in DEVICES.items() if info.language == spoken]
+        able = able[:1] if language in ("c", *_RUN_AS) else able
         try:
-            named = parse_named(self.fields.get("device", able[0]))
+            named = parse_named(self._fields.get("device", able[0]))
         except rx.ParseDeviceError as error:
-            self._fault("device", str(error))
+            self._report.error(place, str(error))
             return None
         if named.kind.label in able:
             return named.label
-        self._fault("device", f"{named.label} does not run {language}; {', '.join(able)} can")
+        message = f"{named.label} does not run {language}; {', '.join(able)} can"
+        self._report.error(place, message)
         return None
 
-    def _family(self) -> Numbering | None:
-        able = {f.name: f for f in self.spec.numberings if f.kind and self.call in f.kind.calls}
-        name = self.fields.get("family")
-        if name in able or (name is None and len(able) == 1):
-            return able[name or next(iter(able))]
-        if not able:
-            self._fault("call", f"no family of the spec has a kind with the call {self.call}")
-        elif name is None:
-            self._fault("call", f"give its 'family', one of: {', '.join(able)}")
-        else:
-            hint = suggestion(name, able, or_list=True)
-            self._fault("family", f"'{name}' is no family with the call {self.call}{hint}")
-        return None
+    def _types(self, members: tuple[Member, ...]) -> dict[str, str]:
+        """Of each array that its ops can have."""
+        fields, given = self._fields, self._fields.get("types", "f32")
+        usual = "f32" if isinstance(given, Fields) else given
+        types = dict.fromkeys((*INPUTS[self._call], OUTPUT), usual)
+        for op in (member for member in members if isinstance(member, Composite)):
+            for name, each in zip(
+                [INPUT, *(o.name for o in op.operands[1:])], op.operands, strict=True
+            ):
+                types[name] = usual if each.role.has_gradient else "i32"
+            types[OUTPUT] = usual if op.formula.results[0].type is Type.FLOAT else "i32"
+        types[OUTPUT] = fields.get(
+            "output_type", "f32" if self._call == "compare" else types[OUTPUT]
+        )
+        for name, type in given.items() if isinstance(given, Fields) else ():
+            is_free = self._call in COMPOSITE_CALLS or (name, self._call) == (OUTPUT, "compare")
+            if name not in types:
+                message = f"unknown array '{name}'{suggestion(name, types, or_list=True)}"
+                self._report.error(given.key_at(name), message)
+            elif type not in FLOAT_TYPES and not is_free:
+                self._report.error(given.at(name), f"expected one of: {', '.join(FLOAT_TYPES)}")
+            else:
+                types[name] = type
+        return types
 
-    def _scheme(self, family: Numbering) -> str | None:
-        names = [scheme.name for scheme in family.schemes]
-        name: str | None = self.fields.get("scheme", family.calls.get(self.call))
-        if name in names:
-            return name
-        hint = suggestion(name or "", names, or_list=True)
-        self._fault("scheme", f"give a 'scheme' that {family.name} has{hint}")
-        return None
-
-    def _members(self, family: Numbering, scheme: str) -> tuple[Member, ...]:
-        known, entry = {member.name: member for member in family.members}, self.fields.get("entry")
-        key = "entry" if isinstance(entry, Fields) else "ops"
-        if key == "entry" and "ops" in self.fields:
-            self._fault("ops", "the ops are those that 'entry' lists, so leave this out")
-        numbered = [name for name, member in known.items() if scheme in member.ids]
-        names = list(dict.fromkeys(self.fields.get(key, numbered)))
-        places = dict(self.fields.located(key))
-        for name in names:
-            place = places.get(name) or self.fields.at(key)
-            place = entry.key_at(name) if isinstance(entry, Fields) else place
-            if name not in known:
-                hint = suggestion(name, known, or_list=True)
-                self.report.error(place, f"{family.name} has no op '{name}'{hint}")
-            elif name not in numbered:
-                self.report.error(place, f"'{name}' has no id in the scheme {scheme}")
-        if not names:
-            self._fault(key, "it has no ops")
-        members = (known[name] for name in names if name in numbered)
-        return tuple(sorted(members, key=lambda member: member.ids[scheme]))
-
-    def _entries(self, members: tuple[Member, ...]) -> dict[str, str]:
-        entry = self.fields.get("entry", "main")
-        return dict(entry) if isinstance(entry, Fields) else {m.name: entry for m in members}
-
-    def _check_keys(self, target: str) -> None:
-        fields = self.fields
-        for table, mine in ((_TARGETS, target), (_CALLS, self.call)):
-            for key, owners in table.items():
-                is_plain_entry = key == "entry" and fields.get(key) == "main"
-                if key in fields and mine not in owners and not is_plain_entry:
-                    message = f"'{key}' is not for {mine}, but for: {', '.join(owners)}"
-                    self.report.error(fields.key_at(key), message)
-        needed = ["arguments", "entry"] if target in _TARGETS["arguments"] else ["bindings"]
-        if target in ("cuda", "opencl") or (target in _TARGETS["grid"] and "grid" not in fields):
-            needed.append("group")
-        if self.call in _CALLS["by"]:
-            needed.append("by")
-        for key in needed:
-            if key not in fields:
-                self.report.error(fields.location, f"missing key '{key}'")
-        for key, most in (("timeout", _MOST_SECONDS), ("max_input", math.inf)):
-            if not 0 < fields.get(key, 1) <= most:
-                self._fault(key, f"expected a number above 0, up to {most}")
-        for name in fields.section("constants") if target == "vulkan" else ():
-            if not (name.isascii() and name.isdigit()):
-                message = "give a specialization constant by its constant_id"
-                self.report.error(fields["constants"].key_at(name), message)
-
-    def _check_arrays(self, kernel: UserKernel) -> None:
-        key = "arguments" if "arguments" in self.fields else "bindings"
-        if key not in self.fields:
-            return
-        place, buffers = self.fields.key_at(key), {s.arrays for s in kernel.slots if s.arrays}
-        given = {array for arrays in buffers for array in arrays}
-        if same := kernel.in_place:
-            if same not in INPUTS[self.call]:
-                self._fault("in_place", f"expected one of: {', '.join(INPUTS[self.call])}")
-            if kernel.zeroed or kernel.output_type == "u8":
-                self._fault("in_place", "an output in place is not zeroed, and has 4-byte elements")
-            if sum(same in arrays or OUTPUT in arrays for arrays in buffers) > 1:
-                self._fault("in_place", f"'{same}' and 'output' are one, so name just one of them")
-            given |= {same, OUTPUT} if given & {same, OUTPUT} else set()
-        for array in self.arrays:
-            if array not in given and array != SCRATCH:
-                self.report.error(place, f"no buffer holds '{array}'")
-        for arrays in sorted(buffers):
-            for array in arrays[1:]:
-                if array in self.arrays and f"{array}_offset" not in kernel.names:
-                    message = f"'{array}' shares a buffer, so the kernel needs {array}_offset"
-                    self.report.error(place, message)
-
-    def _check_shapes(self, kernel: UserKernel) -> None:
-        known, fixed = SHAPE_NAMES.get(self.call), self.fields.section("fixed")
-        if not known:
-            return
-        for name, value in fixed.items():
-            if name not in known:
-                hint = suggestion(name, known, or_list=True)
-                self.report.error(fixed.key_at(name), f"unknown name '{name}'{hint}")
-            elif not value and not name.startswith("pad"):
-                self.report.error(fixed.at(name), f"{name} is at least 1")
-        told = kernel.names | set(fixed)
-        needed = ("length", "size") if self.call == "reduce" else ("kernel", "kernel_w")
-        if told.isdisjoint(needed):
-            message = f"nothing tells the kernel its {needed[0]}; pass it, or give it in 'fixed'"
-            self.report.error(self.fields.location, message)
-
-    def _check_choice_of_op(self, kernel: UserKernel) -> None:
-        has_one_entry = not isinstance(self.fields.get("entry"), Fields)
-        if len(kernel.members) > 1 and has_one_entry and "opcode" not in kernel.names:
-            message = "nothing tells the kernel its op; pass opcode, or name its one op in 'ops'"
-            self.report.error(self.fields.location, message)
+    def _settings(self, choice: Choice, tolerance: Tolerance) -> dict[str, OpSettings]:
+        fields, by_op, found = self._fields, self._fields.section("for_op"), {}
+        for name in by_op.keys() - {member.name for member in choice.members}:
+            hint = suggestion(name, [member.name for member in choice.members], or_list=True)
+            self._report.error(by_op.key_at(name), f"this kernel has no op '{name}'{hint}")
+        for member in choice.members:
+            own, known = by_op.section(member.name), params_of(member)
+            params = own.section("params").over(fields.section("params"))
+            for name in params.keys() - known.keys():
+                message = f"{member.name} has no param '{name}'{suggestion(name, known)}"
+                self._report.error(params.key_at(name), message)
+            if (max_input := own.over(fields).get("max_input", math.inf)) <= 0:
+                self._report.error(own.over(fields).at("max_input"), "expected a number above 0")
+            found[member.name] = OpSettings(
+                choice.ids[member.name],
+                read_defines(own, self._rules),
+                _tolerance(own, tolerance, self._report),
+                known | params,
+                max_input,
+            )
+        return found

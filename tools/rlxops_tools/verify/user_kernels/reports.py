@@ -20,10 +20,15 @@ def ranked(outcomes: Sequence[KernelOutcome]) -> list[KernelFinding]:
 def text(outcomes: Sequence[KernelOutcome]) -> Iterator[str]:
     new = [finding for finding in ranked(outcomes) if not finding.is_known]
     for rank in Rank:
-        if found := [finding for finding in new if finding.rank is rank]:
-            yield f"{rank.value} ({len(found)})"
-            for finding in found:
-                yield from finding_lines(finding)
+        causes: dict[tuple[str, str], list[KernelFinding]] = {}
+        for finding in (finding for finding in new if finding.rank is rank):
+            causes.setdefault((finding.kernel, finding.cause), []).append(finding)
+        if found := list(causes.values()):
+            yield (
+                f"{rank.value} ({len(found)})" + ", which fails nothing" * found[0][0].is_tolerated
+            )
+            for findings in found:
+                yield from finding_lines(*findings)
             yield ""
     for outcome in outcomes:
         yield _summary(outcome)
@@ -38,11 +43,16 @@ def text(outcomes: Sequence[KernelOutcome]) -> Iterator[str]:
                 yield f"    and {len(rest) - _ERROR_LINES} more lines, which --json has"
 
 
-def finding_lines(finding: KernelFinding) -> Iterator[str]:
-    yield f"  {finding.kernel}: opcode {finding.opcode} ({finding.op}): {finding.message}"
-    yield f"    {finding.input}: got {finding.got}, expected {finding.expected}"
-    if finding.worse:
-        yield f"    worse than the baseline: {'; '.join(finding.worse[:_WORSE_LISTED])}"
+def finding_lines(first: KernelFinding, *alike: KernelFinding) -> Iterator[str]:
+    """Findings with one cause are one line, and one example."""
+    ops = ", ".join(f"{each.opcode} ({each.op})" for each in (first, *alike))
+    message, subject = (first.cause, f"{first.op}: ") if alike else (first.message, "")
+    yield f"  {first.kernel}: opcode{'s' * bool(alike)} {ops}: {message}"
+    yield f"    {subject}{first.input}: got {first.got}, expected {first.expected}"
+    if alike and first.rank is Rank.ANOTHER_OP and first.cause != first.message:
+        yield f"    {'; '.join(f'{each.op} {each.message}' for each in (first, *alike))}"
+    if worse := [mark for each in (first, *alike) for mark in each.worse]:
+        yield f"    worse than the baseline: {'; '.join(worse[:_WORSE_LISTED])}"
 
 
 def _counted(count: int, noun: str) -> str:
@@ -54,7 +64,7 @@ def _summary(outcome: KernelOutcome) -> str:
     known = sum(finding.is_known for finding in outcome.findings)
     parts = [f"{kernel.name}: {status if status == 'passed' else status.upper()}"]
     if outcome.checked:
-        parts.append(f"{_counted(len(outcome.checked), 'op')} in the scheme {kernel.scheme}")
+        parts.append(f"{_counted(len(outcome.checked), 'op')} in {kernel.numbering}")
     if len(outcome.findings) > known:
         parts.append(_counted(len(outcome.findings) - known, "finding"))
     if known:
@@ -97,6 +107,8 @@ def as_json(outcomes: Sequence[KernelOutcome], seed: int) -> dict[str, Any]:
                 "input": each.input,
                 "got": each.got,
                 "expected": each.expected,
+                "cause": each.cause,
+                "fails": each.fails,
                 "known": each.is_known,
                 "worse": list(each.worse),
             }

@@ -30,14 +30,14 @@ def shapes(kernel: UserKernel) -> list[Shape]:
 
 
 def _reductions(kernel: UserKernel) -> Iterator[Shape]:
-    names = kernel.names
+    names, longest = kernel.names, kernel.max_length // kernel.multiple * kernel.multiple
     has_outer = bool(names & {"outer", "results"}) or {"size", "length"} <= names
     for outer, length, inner in _REDUCTIONS:
         # Either way, one shape has more results than a usual work group has invocations.
         outer, inner = (outer, inner) if "inner" in names else (outer * inner, 1)
         yield {
             "outer": outer if has_outer else 1,
-            "length": round_up(length, kernel.multiple),
+            "length": min(round_up(length, kernel.multiple), longest),
             "inner": inner,
             **kernel.fixed,
         }

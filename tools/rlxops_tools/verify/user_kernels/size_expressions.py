@@ -11,8 +11,18 @@ from rlxops.errors import ArgumentError
 from rlxops_codegen.diagnostics import Location, Report, suggestion
 from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.syntax import locate, syntax_tree
+from rlxops_codegen.reading.shapes import Fields
 
 Values = Mapping[str, float]
+
+_MOST_SHIFT, _MOST_NAMED = 128, 16
+
+
+def _shifted(number: int, count: int) -> int:
+    if count > _MOST_SHIFT:
+        raise ValueError(f"a shift is by at most {_MOST_SHIFT}")
+    return number << count
+
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -21,29 +31,38 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
+    ast.LShift: _shifted,
+    ast.RShift: operator.rshift,
+    ast.BitOr: operator.or_,
+    ast.BitAnd: operator.and_,
     ast.USub: operator.neg,
 }
 # Each with its number of arguments.
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "ceil": (math.ceil, 1),
+    "floor": (math.floor, 1),
+    "log2": (math.log2, 1),
     "min": (min, 2),
     "max": (max, 2),
 }
-_ALLOWED = "a rule has numbers, names, + - * / // %, ceil(a), min(a, b) and max(a, b)"
+_ALLOWED = "a rule has numbers, names, + - * / // % << >> | &, ceil, floor, log2, min and max"
 
 
 @dataclass(frozen=True)
 class SizeExpression:
     code: Scalar
     tree: ast.expr
+    # With those that its named rules read, in their place.
     names: frozenset[str]
+    named: Mapping[str, "SizeExpression"]
 
     def number(self, values: Values) -> float:
         try:
-            value: float = _value(self.tree, values)
+            named = {name: rule.number(values) for name, rule in self.named.items()}
+            value: float = _value(self.tree, {**values, **named})
             # A whole number may be too large to be a float.
             float(value)
-        except (ArithmeticError, ValueError) as error:
+        except (ArithmeticError, TypeError, ValueError) as error:
             raise self._fault(values, f"fails ({error})") from error
         return value
 
@@ -73,9 +92,34 @@ def _value(node: ast.expr, values: Values) -> Any:
     return node.value
 
 
-def read_rule(code: Scalar, known: Collection[str], report: Report) -> SizeExpression:
+class Rules:
+    """Reads the rules of one kernel."""
+
+    def __init__(self, report: Report) -> None:
+        self._report, self._named = report, dict[str, SizeExpression]()
+        self.known: set[str] = set()
+        # What the rules so far have read.
+        self.names: set[str] = set()
+
+    def define(self, named: Fields) -> None:
+        for name, code in named.items():
+            if name in self.known or len(self._named) == _MOST_NAMED:
+                reason = "is taken" if name in self.known else f"is past {_MOST_NAMED} names"
+                self._report.error(named.key_at(name), f"'{name}' {reason}")
+            else:
+                self._named[name] = _read(code, self.known, self._named, self._report)
+
+    def read(self, code: Scalar) -> SizeExpression:
+        rule = _read(code, self.known, self._named, self._report)
+        self.names |= rule.names
+        return rule
+
+
+def _read(
+    code: Scalar, plain: Collection[str], named: Mapping[str, SizeExpression], report: Report
+) -> SizeExpression:
     """After a fault, the rule is one that is never evaluated."""
-    names: set[str] = set()
+    names, known = set[str](), [*plain, *named]
 
     def at(node: ast.AST) -> Location:
         return locate(code, node)
@@ -106,7 +150,9 @@ def read_rule(code: Scalar, known: Collection[str], report: Report) -> SizeExpre
     match syntax_tree(code, report):
         case ast.Module([ast.Expr(tree)]):
             check(tree)
-            return SizeExpression(code, tree, frozenset(names))
+            used = {name: named[name] for name in names & named.keys()}
+            read = names.difference(used).union(*(rule.names for rule in used.values()))
+            return SizeExpression(code, tree, frozenset(read), used)
         case ast.Module():
             report.error(code.location, _ALLOWED)
-    return SizeExpression(code, ast.Constant(0), frozenset())
+    return SizeExpression(code, ast.Constant(0), frozenset(), {})

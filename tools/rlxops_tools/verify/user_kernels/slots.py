@@ -9,11 +9,13 @@ from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.reading.kernels_format import TYPES
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_tools.verify.user_kernels.jobs import DTYPES, Parameter, Role
-from rlxops_tools.verify.user_kernels.model import Field, KernelSlot
+from rlxops_tools.verify.user_kernels.model import NOTHING, SCRATCH, Field, KernelSlot
 from rlxops_tools.verify.user_kernels.size_expressions import SizeExpression
 
 # What every Vulkan device takes is 128, and none takes more than this.
 _MOST_PUSH_BYTES = 256
+# HLSL packs a vector anywhere, unless it would straddle one of these.
+_REGISTER = 16
 
 
 def _size(type: str) -> int:
@@ -86,8 +88,8 @@ class SlotReader:
         elif key == "struct":
             yield self._block(Role.STRUCT, argument[key], argument.get("type", ""))
         elif key == "local":
-            if self._language != "opencl":
-                self._report.error(argument.key_at(key), "only OpenCL has local arguments")
+            if self._language not in ("opencl", "msl"):
+                self._report.error(argument.key_at(key), "only OpenCL and MSL have local arguments")
             yield KernelSlot(Parameter(Role.LOCAL), (Field(0, "u32", self._rule(argument[key])),))
         elif key:
             field = Field(0, key, self._rule(argument[key]))
@@ -98,8 +100,8 @@ class SlotReader:
             return self._block(Role(key), item[key])
         names = tuple(item[key])
         for index, name in enumerate(names):
-            if name not in self._arrays:
-                hint = suggestion(name, self._arrays, or_list=True)
+            if not (name in self._arrays or name.startswith(SCRATCH) or names == (NOTHING,)):
+                hint = suggestion(name, [*self._arrays, SCRATCH], or_list=True)
                 self._report.error(item.at(key), f"unknown array '{name}'{hint}")
             elif self._buffers.setdefault(name, names) != names or name in names[:index]:
                 message = f"'{name}' is in two places; to pass a buffer twice, repeat its list"
@@ -117,12 +119,14 @@ class SlotReader:
                 self._report.error(item.at(type), "a vector has at most 4 values")
             is_packed = len(codes) == 3 and self._language in ("c", "c++", "cuda")
             alignment = size * (1 if is_packed else 1 << (len(codes) - 1).bit_length())
+            if self._language == "hlsl" and end % _REGISTER + size * len(codes) <= _REGISTER:
+                alignment = size
             start = item.get("at", round_up(end, alignment))
             if start < end:
                 self._report.error(item.at("at"), f"the fields before this one end at byte {end}")
             fields += [Field(start + i * size, type, self._rule(c)) for i, c in enumerate(codes)]
             end, widest = start + size * len(codes), max(widest, alignment)
-            if self._language == "opencl":
+            if self._language in ("opencl", "msl"):
                 end = start + alignment
         offsets = tuple(field.offset for field in fields)
         parameter = Parameter(role, c_type, size=round_up(end, widest), offsets=offsets)

@@ -19,6 +19,8 @@ class RunnerInfo(NamedTuple):
     adapter: str
     # Whether it is held to the CPU's bounds, and not to a shader's.
     ieee: bool
+    # The invocations in a subgroup, or a warp.
+    subgroup: int = 32
 
 
 class Runner(Protocol):

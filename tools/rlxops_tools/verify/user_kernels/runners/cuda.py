@@ -34,7 +34,7 @@ def cubin(build: Build, architecture: str, scratch: Path) -> tuple[bytes, bytes]
         (folder / name).write_text('#include "rlxops_basics.h"\n')
     folders = [f"-I{each.resolve()}" for each in (*build.include, folder)]
     options = (*folders, "-default-device", *build.flags, f"--gpu-architecture={architecture}")
-    text = '#include "rlxops_basics.h"\n' + signature.translation_unit(build)
+    text = '#include "rlxops_basics.h"\n' + signature.sources(build) + signature.check(build)
     return compiler.build_named(text, options, build.entry)
 
 

@@ -1,4 +1,4 @@
-"""Runs C and C++ on the CPU, and CUDA there too, as C++."""
+"""Runs C and C++ on the CPU, and CUDA and MSL there too, as C++."""
 
 import ctypes
 import hashlib
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rlxops.backend import Bytes
-from rlxops_tools.verify.host_emulation import compilers, cuda_blocks
+from rlxops_tools.verify.host_emulation import compilers, cuda_blocks, metal_groups
 from rlxops_tools.verify.user_kernels.jobs import Build, Launch, Parameter, Pointer, Role
 from rlxops_tools.verify.user_kernels.runners import RunnerInfo, described, signature
 
@@ -30,10 +30,15 @@ class HostRunner:
         # Kept on disk for the worker that follows a crash.
         library = self._scratch / f"{hashlib.sha256(repr(build).encode()).hexdigest()}.so"
         if not library.exists():
-            text = signature.translation_unit(build) + _launcher(build)
-            if build.language == "cuda":
-                prelude = cuda_blocks.options(self._scratch)
-                text = cuda_blocks.as_cpp(_compile(build, text, [*prelude, "-E"]))
+            text = preprocessed(build, self._scratch)
+            if build.language == "msl":
+                constants = {name: str(value) for name, _, value in build.constants}
+                kinds = list(map(signature.kind, build.parameters))
+                text = metal_groups.program(text, build.entry, constants, kinds, _EXPORTED)
+            else:
+                ending = signature.check(build) + _launcher(build)
+                is_cuda = build.language == "cuda"
+                text = (cuda_blocks.as_cpp(text, build.entry) if is_cuda else text) + ending
             _compile(build, text, ["-o", str(library), *_LINKING.split()])
         return ctypes.CDLL(str(library)).rlxops_launch
 
@@ -46,8 +51,18 @@ class HostRunner:
             for value in launch.values
         ]
         addresses = (ctypes.c_void_p * len(values))(*(value.ctypes.data for value in values))
-        program(addresses, (ctypes.c_uint * 7)(*launch.grid, *launch.group, launch.shared))
+        sizes = (*launch.grid, *launch.group, launch.shared, *(launch.threads or (0, 0, 0)))
+        program(addresses, (ctypes.c_uint * len(sizes))(*sizes))
         return [buffer.tobytes() for buffer in buffers]
+
+
+def preprocessed(build: Build, scratch: Path, always: bool = False) -> str:
+    """C and C++ are left to their compiler, unless `always`."""
+    text, folder = signature.sources(build), scratch / build.language
+    if build.language in ("cuda", "msl"):
+        stand_in = cuda_blocks if build.language == "cuda" else metal_groups
+        return _compile(build, text, [*stand_in.options(folder), "-E"])
+    return _compile(build, text, ["-E"]) if always else text
 
 
 def _aligned(content: bytes) -> Bytes:
@@ -86,8 +101,9 @@ def _compile(build: Build, text: str, ending: list[str]) -> str:
     is_c = build.language == "c"
     path = compilers.find("c" if is_c else "c++", "running it needs a compiler")
     options = f"{_OPTIONS} -x {f'c {_C_CHECKS}' if is_c else 'c++ -std=c++20 -w'}".split()
-    # CUDA's flags are NVRTC's, and only these mean the same to another compiler.
-    flags = [f for f in build.flags if build.language != "cuda" or f.startswith(("-D", "-I"))]
+    # Of another compiler's flags, only these mean the same here.
+    is_foreign = build.language in ("cuda", "msl")
+    flags = [flag for flag in build.flags if not is_foreign or flag.startswith(("-D", "-I"))]
     folders = [f"-I{folder.resolve()}" for folder in build.include]
     command = [path, *options, *folders, "-", "-x", "none", *flags, *ending]
     return compilers.run(command, text, build.folder)
@@ -96,4 +112,6 @@ def _compile(build: Build, text: str, ending: list[str]) -> str:
 def connect(device: str, scratch: Path) -> HostRunner:
     if device == "cpu":
         return HostRunner(described(device)[1], scratch)
-    return HostRunner(RunnerInfo("cpp", "the host's math library, and no GPU", True), scratch)
+    return HostRunner(
+        RunnerInfo("cpp", "the host's math library, and no GPU", device != "metal"), scratch
+    )

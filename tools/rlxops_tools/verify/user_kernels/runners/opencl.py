@@ -60,6 +60,8 @@ class OpenClRunner(OpenClDriver):
             for index, value in enumerate(launch.values):
                 if isinstance(value, Pointer):
                     program.set_arg(index, buffers[value.buffer])
+                elif parameters[index].role is Role.BUFFER:
+                    program.set_arg(index, None)
                 else:
                     is_local = isinstance(value, int)
                     program.set_arg(index, self._opencl.LocalMemory(value) if is_local else value)

@@ -5,18 +5,25 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rlxops.errors import DeviceError
+from rlxops_tools.hosts import syntax
+from rlxops_tools.verify.host_emulation import compilers
 from rlxops_tools.verify.user_kernels.jobs import Build
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 _ONCE = re.compile(r"\s*#\s*pragma\s+once\b")
 _INCLUDE_EXTENSION = re.compile(r"\s*#\s*extension\s+GL_(GOOGLE_include|ARB_shading_language_inc)")
+_CONDITION = re.compile(r"\s*#\s*(if|define)")
 _VERSION = re.compile(r"\s*#\s*version\b")
 
 
 def macros(build: Build) -> list[str]:
-    if build.language == "wgsl":
-        return [f"const {name} = {value};" for name, value in build.defines]
     return [f"#define {name} {value}" for name, value in build.defines]
+
+
+def preprocessed(text: str) -> str:
+    """For a language that has no preprocessor of its own."""
+    path = compilers.find("c", "#if and #define in WGSL need a C preprocessor")
+    return compilers.run([path, "-E", "-P", "-w", "-undef", "-nostdinc", "-x", "c", "-"], text)
 
 
 def with_includes(sources: Sequence[Path], folders: Sequence[Path]) -> set[Path]:
@@ -31,7 +38,7 @@ def with_includes(sources: Sequence[Path], folders: Sequence[Path]) -> set[Path]
 
 
 def _lines(path: Path) -> list[str]:
-    return path.read_text("utf-8-sig", "replace").split("\n")
+    return syntax.decoded(path.read_bytes()).split("\n")
 
 
 def _included(name: str, includer: Path, folders: Sequence[Path]) -> Path | None:
@@ -46,13 +53,15 @@ class JoinedSource:
         self._once: set[Path] = set()
         # In GLSL, nothing may come before #version.
         self._has_begun = build.language != "glsl"
-        if build.language == "opencl":
+        if build.language in ("opencl", "hlsl"):
             self._lines += macros(build)
         for source in build.sources:
             self._add(source, ())
+        if build.language == "wgsl" and any(map(_CONDITION.match, self._lines)):
+            self._lines = [preprocessed("\n".join([*macros(build), *self._lines]))]
         # WGSL's directives must come first, and its declarations may come in any order.
-        if build.language == "wgsl":
-            self._lines += macros(build)
+        elif build.language == "wgsl":
+            self._lines += (f"const {name} = {value};" for name, value in build.defines)
         if not self._has_begun:
             raise DeviceError("the shader has no #version; list a file with one first in 'source'")
         self.text = "\n".join([*self._lines, ""])
@@ -85,7 +94,7 @@ class JoinedSource:
                 self._lines.append("" if _INCLUDE_EXTENSION.match(line) else line)
 
     def _mark(self, path: Path, line: int) -> None:
-        if self._build.language == "opencl":
+        if self._build.language in ("opencl", "hlsl"):
             self._lines.append(f'#line {line} "{path.name}"')
         elif self._build.language == "glsl" and self._has_begun:
             self._lines.append(f"#line {line} {self._files.index(path)}")

@@ -12,12 +12,16 @@ from rlxops_backends.vulkan.adapters import physical_devices
 from rlxops_backends.vulkan.driver import VulkanDriver
 from rlxops_backends.vulkan.memory import Buffer
 from rlxops_tools.verify.user_kernels.jobs import DTYPES, Build, Launch, Parameter, Pointer, Role
-from rlxops_tools.verify.user_kernels.runners import described, spirv, uploaded
+from rlxops_tools.verify.user_kernels.runners import (
+    described,
+    interfaces,
+    spirv,
+    uploaded,
+    vulkan_features,
+)
 from rlxops_tools.verify.user_kernels.runners.sources import JoinedSource
 
-# Subgroup operations came with 1.1.
-_API_VERSION = 1 << 22 | 1 << 12
-_OPTIONS = ("-V", "--target-env", "vulkan1.1")
+_API_VERSION = 1 << 22 | 2 << 12
 
 
 class _Program(NamedTuple):
@@ -29,7 +33,12 @@ class _Program(NamedTuple):
 class VulkanRunner(VulkanDriver):
     def __init__(self, device: str, scratch: Path) -> None:
         found, self.about = described(device)
-        super().__init__(physical_devices(_API_VERSION)[found.index])
+        physical = physical_devices(_API_VERSION)[found.index]
+        is_recent = physical.properties.apiVersion >= _API_VERSION
+        self._options = ("-V", "--target-env", "vulkan1.2" if is_recent else "vulkan1.1")
+        features = vulkan_features.offered(physical.handle, is_recent)
+        super().__init__(physical, features[0])
+        self.about = self.about._replace(subgroup=vulkan_features.subgroup_size(physical.handle))
         self._stage = self._vk.c.VK_SHADER_STAGE_COMPUTE_BIT
         self._compiled: dict[tuple[str, ...], bytes] = {}
 
@@ -41,15 +50,16 @@ class VulkanRunner(VulkanDriver):
         return getattr(self._vk.c, f"VK_DESCRIPTOR_TYPE_{kind}_BUFFER")
 
     def _code(self, build: Build) -> bytes:
-        joined, options = JoinedSource(build), (*_OPTIONS, *build.flags)
-        options += compiler.HLSL * (build.language == "hlsl")
+        joined, options = JoinedSource(build), (*self._options, *build.flags)
+        if build.language == "hlsl":
+            options += (*compiler.HLSL, "--source-entrypoint", build.entry)
         # Pipelines that differ in a specialization constant share their code.
         if (key := (joined.text, *options)) not in self._compiled:
             try:
                 self._compiled[key] = compiler.compile_with(joined.text, options)
             except DeviceError as error:
                 raise DeviceError(f"{str(error).strip()}\n{joined.legend()}") from error
-        spirv.check(self._compiled[key], build)
+        interfaces.check(spirv.reflect(self._compiled[key]), build)
         return self._compiled[key]
 
     def build(self, build: Build) -> _Program:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rlxops_backends.wgpu.driver import WgpuDriver, adapters_of
 from rlxops_tools.verify.user_kernels.jobs import Build, Launch, Parameter, Pointer
-from rlxops_tools.verify.user_kernels.runners import described, uploaded
+from rlxops_tools.verify.user_kernels.runners import described, interfaces, uploaded, wgsl
 from rlxops_tools.verify.user_kernels.runners.sources import JoinedSource
 
 
@@ -20,9 +20,13 @@ class WgpuRunner(WgpuDriver):
             return self._device.create_buffer(size=size, usage="STORAGE|UNIFORM|COPY_SRC|COPY_DST")
 
     def build(self, build: Build) -> Any:
+        text = JoinedSource(build).text
+        with self._translated():
+            module = self._device.create_shader_module(code=text)
+        interfaces.check(wgsl.reflect(text, build.entry), build)
         with self._translated():
             stage = {
-                "module": self._device.create_shader_module(code=JoinedSource(build).text),
+                "module": module,
                 "entry_point": build.entry,
                 "constants": {name: value for name, _, value in build.constants},
             }

@@ -1,0 +1,136 @@
+"""Guesses from names which call and which ops a kernel has."""
+
+import functools
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rlxops_codegen.model import Numbering, Spec
+from rlxops_tools.hosts import op_names, tables
+from rlxops_tools.verify.user_kernels.drafting.found import Found
+from rlxops_tools.verify.user_kernels.numbering import calls_of
+
+_SAYS_NOTHING = re.compile(
+    r"kernel|op|ops|fn|impl|fwd|forward|cuda|cl|vk|contig|contiguous|fast|vec|rows?|last|lastdim|"
+    r"(?:f|fp|bf|i|u|float)\d*|half|\d+d?"
+)
+_BACKWARD = {"back", "backward", "bwd", "grad"}
+_CALL_WORDS = {
+    "unary": "unary|activations?|act",
+    "binary": "binary|bin|elementwise",
+    "compare": "compare|comparison|cmp",
+    "reduce": "reduce|reductions?",
+    "pool": r"pool(?:ing)?(?:\dd)?",
+}
+OPCODE = re.compile(r"(?:\w+_)?(?:op|opcode|op_id|op_type|kind|act|activation)")
+
+
+class Purpose(NamedTuple):
+    family: Numbering
+    call: str
+    # By op, the function that is chosen for it, or "". With none, it takes an opcode.
+    ops: Mapping[str, str]
+    # Whether `ops` has macros to define, in place of functions.
+    by_macros: bool = False
+
+
+class HostTable(NamedTuple):
+    path: Path
+    table: tables.Table
+    # Among those of its name, if there are several.
+    place: int | None
+
+
+@functools.cache
+def _words(name: str) -> list[str]:
+    return [
+        w for w in re.split(r"[\W_]+", tables.snake_case(name)) if not _SAYS_NOTHING.fullmatch(w)
+    ]
+
+
+def _plain(name: str, without: Iterable[str] = ()) -> str:
+    return "_".join(word for word in _words(name) if word not in without)
+
+
+def _ops(family: Numbering) -> list[str]:
+    return [member.name for member in family.members]
+
+
+def takes_opcode(found: Found) -> bool:
+    return any(OPCODE.fullmatch(tables.snake_case(name)) for name in found.interface.names())
+
+
+def purpose(found: Found, siblings: Sequence[str], spec: Spec) -> Purpose | None:
+    """`siblings` are the names of all kernels of its source."""
+    words = _words(found.name)
+    is_backward = not _BACKWARD.isdisjoint(words)
+    said = {call: w for call, text in _CALL_WORDS.items() for w in words if re.fullmatch(text, w)}
+    without = {*_BACKWARD, *said.values()}
+    options = [
+        (family, call)
+        for family in spec.numberings
+        for call in calls_of(family)
+        if call.endswith("_backward") == is_backward
+        if call.removesuffix("_backward") in said or not (said or call == "pool")
+    ]
+    buffers = sum(
+        not (each.members or each.type[1:] in ("", "64")) for each in found.interface.declared
+    )
+    # Binary ops and reductions share the names max and min.
+    options.sort(
+        key=lambda option: (option[1] == "binary") != (buffers > 2 and "row" not in found.name)
+    )
+    for family, call in options:
+        if found.choices and set(words) - without:
+            continue
+        if found.choices:
+            by_plain = {_plain(name): name for name in found.choices}
+            if ops := op_names.matched(by_plain, _ops(family)):
+                return Purpose(family, call, {op: by_plain[name] for name, op in ops.items()})
+        elif not (said and takes_opcode(found)):
+            plain = {name: _plain(name, without) for name in siblings}
+            # Some runtimes put a letter for the call first, as in `uexp` and `badd`.
+            if sum(name[:1] == call[0] for name in plain.values()) * 2 > len(plain) > 4:
+                plain = {key: name.removeprefix(call[0]) for key, name in plain.items()}
+            if op := op_names.matched(plain.values(), _ops(family)).get(plain[found.name]):
+                return Purpose(family, call, {op: ""})
+        else:
+            return Purpose(family, call, {})
+    return None
+
+
+def switched(found: Found, source: str, spec: Spec) -> Purpose | None:
+    """That of a kernel which has an #ifdef for each op."""
+    tested = re.findall(r"(?:#\s*(?:el)?ifdef\s+|\bdefined\s*\(?\s*)(\w+)", source)
+    by_plain = {_plain(name): name for name in tested}
+    options = [
+        Purpose(family, family.kind.value, {op: by_plain[name] for name, op in ops.items()}, True)
+        for family in spec.numberings
+        if family.kind and len(ops := op_names.matched(by_plain, _ops(family))) > 1
+    ]
+    best = max(options, key=lambda each: len(each.ops), default=None)
+    return best if found.entry == "main" else None
+
+
+def host_tables(paths: Iterable[Path]) -> list[HostTable]:
+    found = []
+    for path in paths:
+        listed = tables.tables_in(path)
+        for table in listed:
+            alike = [each for each in listed if each.name == table.name]
+            found.append(HostTable(path, table, alike.index(table) + 1 if len(alike) > 1 else None))
+    return found
+
+
+def likeliest(name: str, family: Numbering, known: Sequence[HostTable]) -> HostTable | None:
+    """The table with most of the family's ops. One that shares a word with the kernel wins."""
+
+    def merit(each: HostTable) -> tuple[bool, bool, bool, int]:
+        ids = each.table.plain_ids()
+        count = len(op_names.matched([n for n in ids if ids[n] is not None], _ops(family)))
+        is_alike = not set(_words(name)).isdisjoint(_words(each.table.name))
+        return count > 1 and 3 * count > len(ids), is_alike, not each.table.is_enum, count
+
+    best = max(known, key=merit, default=None)
+    return best if best and merit(best)[0] else None
