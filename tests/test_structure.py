@@ -33,8 +33,8 @@ LAYERS = {
     "rlxops": "errors base env core backend _binding cpu _interop _api torch",
     "rlxops_backends": """disk_cache kernels shaders graphs _cache_folders _libraries _signals
         _clang _mesa _gl_context""",
-    "rlxops_tools": """arguments junit outputs cli hosts devices env init audit sweep verify fit
-        bench hardware""",
+    "rlxops_tools": """arguments junit outputs cli hosts devices env init_from init audit sweep
+        verify fit bench hardware""",
     "rlxops_tools.verify": "oracle host_emulation user_op_check user_kernels parity row_op_check",
 }
 CATALOG_READER = "runtime/rlxops/env.py"

@@ -50,6 +50,12 @@ class Metric:
 
 
 @dataclass(frozen=True)
+class Tolerance:
+    relative: float = 0.0
+    absolute: float = 0.0
+
+
+@dataclass(frozen=True)
 class Matrix:
     path: Path
     summary: str
@@ -68,6 +74,9 @@ class Matrix:
     depends_on: tuple[str, ...] | None = None
     # The env.yaml that it takes variables from.
     catalog: Path | None = None
+    # With None, outputs are compared as text.
+    tolerance: Tolerance | None = None
+    repeats: int = 1
 
     @property
     def name(self) -> str:

@@ -344,9 +344,16 @@ _VARIABLE = Record(
     }
 )
 
+WRAPPER = Text(
+    "a name such as env_flag, env::flag, Config.Get, flag! or lookup:2",
+    r"(?:::)?[^\W\d]\w*(?:(?:::|\.|->)[^\W\d]\w*)*!?(?::[1-9]\d?)?",
+)
+
 ENV = Record(
     {
         "version": VERSION,
+        "readers": Key(ListOf(WRAPPER), "For `rlxops audit`: your functions that read a variable."),
+        "writers": Key(ListOf(WRAPPER), "Your functions that set one."),
         "variables": Key(MapOf(_VARIABLE_NAME, _VARIABLE), "The variables.", required=True),
     }
 )

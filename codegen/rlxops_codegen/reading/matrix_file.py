@@ -17,6 +17,7 @@ from rlxops_codegen.matrix.model import (
     Matrix,
     Metric,
     Skip,
+    Tolerance,
     Variable,
 )
 from rlxops_codegen.matrix.predicates import Predicate
@@ -90,6 +91,9 @@ class _Reader:
         document, declared = self.document, self.document.section("variables")
         if document.get("timeout", 1) <= 0:
             self.report.error(document.at("timeout"), "a time-out must be above 0")
+        tolerance = document.section("tolerance")
+        for key in (key for key, value in tolerance.items() if not 0 <= value < math.inf):
+            self.report.error(tolerance.at(key), "expected a finite number from 0")
         homes = {name: entry.alias_of or name for name, entry in (self.catalog or {}).items()}
         swept = {homes.get(name) for name in declared}
         aliases = [name for name, home in homes.items() if home in swept]
@@ -110,6 +114,8 @@ class _Reader:
             skip_status=document.get("skip_status"),
             depends_on=None if depends_on is None else tuple(map(self._template, depends_on)),
             catalog=self._catalog_path(),
+            tolerance=Tolerance(**tolerance) if "tolerance" in document else None,
+            repeats=document.get("repeats", 1),
         )
 
     def _read_axis(self, axis: str, given: Sequence[Scalar | Fields]) -> None:

@@ -19,6 +19,7 @@ from rlxops_codegen.reading.shapes import (
 )
 
 MATRIX_VERSION = 1
+MOST_REPEATS = 1000
 NAME_PATTERN = r"[A-Za-z_][A-Za-z0-9_]*"
 
 _NAME = Text("a name of letters, digits and underscores", NAME_PATTERN)
@@ -51,6 +52,13 @@ _METRIC = Record(
     }
 )
 
+_TOLERANCE = Record(
+    {
+        "relative": Key(Number(), "A share of the expected number."),
+        "absolute": Key(Number(), "An amount beyond that."),
+    }
+)
+
 MATRIX = Record(
     {
         "version": Key(Version(MATRIX_VERSION), "The version of this file's format.", True),
@@ -69,6 +77,10 @@ MATRIX = Record(
         "timeout": Key(Number(), "The seconds that a cell may take."),
         "expect": Key(OneOrSeveral(Verbatim()), "Text that each cell must print."),
         "ignore": Key(OneOrSeveral(Verbatim()), "Patterns that comparisons of output leave out."),
+        "tolerance": Key(
+            _TOLERANCE, "How far the numbers of outputs that are compared may differ."
+        ),
+        "repeats": Key(Integer(1, MOST_REPEATS), "How often each cell runs."),
         "metrics": Key(MapOf(_NAME, _METRIC), "Numbers to pick out of the output."),
         "skip_status": Key(Integer(1, 255), "An exit status by which a cell says it cannot run."),
     }

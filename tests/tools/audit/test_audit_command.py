@@ -75,6 +75,35 @@ def test_bad_input_names_its_cause(audit, words, cause):
     assert done.status == 2 and cause in done.err
 
 
+def test_a_variable_set_through_a_wrapper_and_never_read_is_found(audit):
+    files = {"a.rs": 'fn f() { env::put("X_LOST", "1"); env::put("X_A", "1"); get(0, "X_A"); }'}
+    assert audit(files)["uses"] == []
+    audit({}, "--writer", "env::put", "--reader", "get:2", "--draft")
+    assert 'readers: ["get:2"]\nwriters: ["env::put"]' in Path("spec/env.yaml").read_text()
+    assert [(f["name"], f["kind"]) for f in audit({})["findings"]] == [("X_LOST", "set-unread")]
+
+
+def test_a_draft_guesses_types_and_defaults(audit):
+    files = {
+        "a.c": 'void f() {\n char *s = getenv("A");\n int n = s ? atoi(s) : 4;\n'
+        ' bool b = getenv("B") != NULL;\n getenv("C_DIR");\n}',
+        "a.rs": 'fn f() { env::var("D").ok()\n.and_then(|v| v.parse::<u32>().ok()).unwrap_or(8); }',
+        "a.py": "import os\nos.getenv('E', 'fast')\nos.getenv('F', 'a')\nos.getenv('F', 'b')",
+        "a.sh": 'echo "${G:-x y}"',
+    }
+    assert audit(files, "--draft")["ok"]
+    variables = yaml.safe_load(Path("spec/env.yaml").read_text())["variables"]
+    assert {name: (each["type"], each.get("default")) for name, each in variables.items()} == {
+        "A": ("int", "4"),
+        "B": ("bool", None),
+        "C_DIR": ("path", None),
+        "D": ("int", "8"),
+        "E": ("text", "fast"),
+        "F": ("text", None),
+        "G": ("text", "x y"),
+    }
+
+
 def test_a_draft_with_no_project_says_what_gen_needs(audit):
     assert "rlxops init" in audit({"a.c": READ}, "--draft")["notes"][-1]
 
@@ -91,12 +120,14 @@ def test_odd_files_are_read_or_named(audit):
     with open("huge.c", "wb") as file:
         file.truncate(17 << 20)
     readable = {
-        f"{code}.c": f"/* é */{READ}".encode(code) for code in ("latin1", "utf-16", "utf-16-be")
+        f"{code}.c": f"/* é */{READ}".encode(code) for code in ("latin1", "utf-16", "utf-32")
     }
-    report = audit({**readable, "data.c": b"\0\0\1\2", "old.py": "print os.environ"})
+    unmarked = {"unmarked.c": READ.encode("utf-16-be")}
+    report = audit({**readable, **unmarked, "data.c": b"\0\0\1\2", "old.py": "print os.environ"})
     assert [use["file"] for use in report["uses"]] == sorted(readable)
     left_out = [gap["path"] for gap in report["left_out"]]
-    assert left_out == ["data.c", "huge.c", "loop.c", "old.py", "pipe.c"]
+    assert left_out == ["data.c", "huge.c", "loop.c", "old.py", "pipe.c", "unmarked.c"]
+    assert "no byte-order mark" in report["left_out"][-1]["reason"]
 
 
 def test_many_stars_and_brackets_in_a_gitignore_are_no_hang():

@@ -19,6 +19,8 @@ void f() {  // getenv("NO_COMMENT")
     const char *all[] = {"R_FIRST", "R_LAST", NULL};
     for (int i = 0; all[i]; i++) getenv(all[i]), getenv(i > 1 ? "R_THEN" : "R_ELSE");
     for (auto each : {"R_ONE", "R_TWO"}) getenv(each);
+    std::string kept(getenv(JOINED));
+#define IN_A_MACRO(x) puts("getenv(\"NO_TEXT\")"), getenv("R_MACRO")
 #if 0
     getenv("NO_DISABLED");
 #endif
@@ -29,6 +31,7 @@ const KEY: &str = "R_CONST";
 /* /* */ env::var("NO_NESTED") */
 fn f<'a>(key: &'a str) {
     env::var(key); look(KEY); option_env!("R_OPTION"); env!(r#"R_RAW"#); flag!("R_MACRO");
+    assert!(env::var("R_IN_A_MACRO").is_ok()); libc::getenv(b"R_BYTES\\0".as_ptr());
     Command::new("x").env("S_A", "1").envs([("S_B", "1")]); graph.var("NO_METHOD");
 }
 struct Options { #[arg(env = "R_NAMED")] a: u8, #[arg(long, env)] #[doc = ""] pub r_field: u8 }

@@ -76,7 +76,9 @@ def test_the_schema_accepts_the_file():
 
 def test_a_template_compiles_for_a_gpu(oracle, tmp_path):
     require_compiler(nvrtc)
-    [kernel] = (each for each in load_kernels(EXAMPLES, oracle.spec) if each.name == "sound.reduce")
+    kernels = load_kernels(EXAMPLES, oracle.spec, tmp_path)
+    [kernel] = (each for each in kernels if each.name == "sound.reduce")
     trial = Trial({"input": np.ones(2, "f4")}, {"outer": 1, "length": 2, "inner": 1}, 1)
-    image, symbol = cubin(StagedTrial(kernel, "sum", {"opcode": 0}, trial).build, "sm_90", tmp_path)
+    build = StagedTrial(kernel, "sum", {"opcode": 0}, trial).build(kernel.passes[0])
+    image, symbol = cubin(build, "sm_90", tmp_path)
     assert symbol == b"_Z6reduceILi2EEvPKfPfiii" and symbol in image

@@ -217,16 +217,17 @@ def test_a_sound_kernel_passes_the_spec_bounds_even_after_a_crash(report, kernel
     assert (report.kernels[kernel]["status"], report.of(kernel)) == ("passed", [])
 
 
-def test_built_in_functions_get_only_the_last_two_kinds(report):
+def test_of_built_in_functions_only_a_nan_on_ordinary_inputs_is_grave(report):
     assert len(report.kernels["honest"]["checked"]) == 5
-    assert {kind for _, kind, _ in report.of("honest")} == set(MINOR)
+    assert {kind for _, kind, _ in report.of("honest")} > set(MINOR)
+    assert report.of("honest", but=MINOR) == [("pow", "wrong", "gives NaN on some ordinary inputs")]
 
 
 @pytest.mark.parametrize(
     ("kernel", "reason"),
     [
         ("unbound", "the shader uses binding 2 of set 1, which the file does not give"),
-        ("misplaced", "the file has no field for 'at', at byte 16"),
+        ("misplaced", "the file has no field for 'at.x', at byte 16"),
         ("absent", "vulkan:99 does not exist"),
         ("arity", "too few arguments"),
         ("types", "parameters are not the 'arguments' of the kernel file"),

@@ -108,6 +108,7 @@ def test_a_baseline_file_tells_what_has_changed(bench):
             {"cell": "small/A=0", "metric": "speed", "before": 100, "now": 89},
             {"cell": "small/D=0", "metric": "speed", "before": 100, "now": None},
         ],
+        "within_spread": [],
         "unrecorded": 0,
     }
     assert ElementTree.parse("junit.xml").find("testsuite").get("failures") == "4"

@@ -10,6 +10,9 @@ from rlxops_codegen.reading import formats
 from rlxops_codegen.reading.env_file import read_variables
 from rlxops_codegen.reading.shapes import Fields
 from rlxops_codegen.yaml_nodes import load_file
+from rlxops_tools.audit.uses import Access, Wrapper
+
+KEYS = {Access.READ: "readers", Access.SET: "writers"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Catalog:
     places: Mapping[str, Location] = field(default_factory=dict)
     # What the generated C header defines, since it may lie in an ignored build folder.
     macros: Mapping[str, str] = field(default_factory=dict)
+    wrappers: tuple[Wrapper, ...] = ()
 
 
 def spec_file(folder: Path, stem: str) -> Path | None:
@@ -40,7 +44,8 @@ def load_catalog(folder: Path) -> Catalog:
     places = {name: document.section("variables").key_at(name) for name in variables}
     prefixes = [project["prefix"].upper()] if project else []
     macros = {f"{prefix}_ENV_{name}": name for prefix in prefixes for name in variables}
-    return Catalog(path, variables, places, macros)
+    wrappers = (Wrapper.named(text, a) for a, key in KEYS.items() for text in document.get(key, ()))
+    return Catalog(path, variables, places, macros, tuple(wrappers))
 
 
 def _read(path: Path | None, report: Report) -> Fields | None:

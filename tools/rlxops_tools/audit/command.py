@@ -2,17 +2,19 @@
 
 import argparse
 import dataclasses
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rlxops_codegen.diagnostics import SpecError, UsageError
+from rlxops_codegen.reading.formats import WRAPPER
 from rlxops_tools.audit import report
-from rlxops_tools.audit.catalog import Catalog, load_catalog, spec_file
+from rlxops_tools.audit.catalog import KEYS, Catalog, load_catalog, spec_file
 from rlxops_tools.audit.draft import write_draft
 from rlxops_tools.audit.findings import Finding, by_name, judge
 from rlxops_tools.audit.survey import Survey, survey
-from rlxops_tools.audit.uses import Access, AuditError, Reader
+from rlxops_tools.audit.uses import Access, AuditError, Wrapper
 
 SUMMARY = """\
 Find where C, C++, CUDA, Rust, C#, Go, Python and shell code reads and sets environment
@@ -23,7 +25,6 @@ examples:
   rlxops audit . --prefix ACME_ --reader env::flag   in CI
 """
 _DEFAULT_SPEC = Path("spec")
-_READER = re.compile(r"(?:::)?([^\W\d]\w*(?:(?:::|\.|->)[^\W\d]\w*)*)!?(?::([1-9]\d?))?")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,15 +39,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="P",
         help="judge only the names that start so; may be repeated",
     )
-    add(
-        "--reader",
-        action="append",
-        default=[],
-        type=_reader,
-        metavar="FUNC",
-        help="your own function or macro that reads the variable named by its first argument, "
-        "or with FUNC:N by its Nth; may be repeated",
-    )
+    for option, access in (("--reader", Access.READ), ("--writer", Access.SET)):
+        add(
+            option,
+            dest="wrappers",
+            action="append",
+            default=[],
+            type=functools.partial(_wrapper, access),
+            metavar="FUNC",
+            help=f"your own function or macro that {access}s the variable named by its first "
+            "argument, or with FUNC:N by its Nth; may be repeated",
+        )
     add("--draft", action="store_true", help="write env.yaml from what is read, if there is none")
     add("--json", action="store_true", help="report as JSON")
 
@@ -60,29 +63,29 @@ def _prefix(text: str) -> str:
     return text
 
 
-def _reader(text: str) -> Reader:
-    if not (match := _READER.fullmatch(text)):
-        examples = "env_flag, env::flag, Config.Get, flag! or lookup:2"
-        raise argparse.ArgumentTypeError(f"expected a name such as {examples}, not {text!r}")
-    return Reader(tuple(re.findall(r"\w+", match[1])), int(match[2] or 1) - 1, text)
+def _wrapper(access: Access, text: str) -> Wrapper:
+    if not re.fullmatch(str(WRAPPER.pattern), text):
+        raise argparse.ArgumentTypeError(f"expected {WRAPPER.wanted}, not {text!r}")
+    return Wrapper.named(text, access)
 
 
 def run(options: argparse.Namespace) -> int:
     folder, prefixes = options.spec or _DEFAULT_SPEC, tuple(options.prefix) or ("",)
     catalog = _catalog(folder, options)
-    found = survey(options.paths, options.reader, catalog.macros)
+    wrappers = list(dict.fromkeys([*options.wrappers, *catalog.wrappers]))
+    found = survey(options.paths, wrappers, catalog.macros)
     if not found.counts["files"]:
         reasons = "".join(f"\n{gap.path}: {gap.reason}" for gap in found.gaps)
         raise AuditError(f"found no source file to read in {', '.join(options.paths)}{reasons}")
-    unused = [each for each in options.reader if all(use.reader != each for use in found.uses)]
+    unused = [each for each in wrappers if all(use.wrapper != each for use in found.uses)]
     uses = [use for use in found.uses if use.name is None or use.name.startswith(prefixes)]
     if options.draft:
-        write_draft(folder / "env.yaml", by_name(uses, Access.READ), prefixes)
+        write_draft(folder / "env.yaml", by_name(uses, Access.READ), prefixes, found, wrappers)
         catalog = _load(folder)
     # With every use, since an alias may be read under a name with another prefix.
     findings = list(judge(found.uses, catalog, prefixes))
     found = dataclasses.replace(found, uses=uses)
-    notes = [f"Found no call of --reader {reader.written}." for reader in unused]
+    notes = [f"Found no call of the {KEYS[each.access][:-1]} {each.written}." for each in unused]
     notes += _notes(found, catalog, findings, options)
     if options.json:
         report.print_json(found, catalog, findings, notes)

@@ -32,11 +32,11 @@ def by_name(uses: Iterable[Use], access: Access) -> dict[str, list[Use]]:
 
 def judge(uses: Sequence[Use], catalog: Catalog, prefixes: tuple[str, ...]) -> Iterator[Finding]:
     reads, writes = by_name(uses, Access.READ), by_name(uses, Access.SET)
-    # A project's own reader may consult the catalog, and so look under every name of a variable.
+    # A project's own wrapper may consult the catalog, and so look under every name of a variable.
     wrapped = {
         _canonical(catalog.variables[name])
         for name in reads.keys() & catalog.variables.keys()
-        if any(use.reader for use in reads[name])
+        if any(use.wrapper for use in reads[name])
     }
     for name in sorted({*reads, *writes, *catalog.variables}):
         if not name.startswith(prefixes):

@@ -1,6 +1,5 @@
 """Finds the source files under some paths and reads their text."""
 
-import codecs
 import os
 import re
 import stat
@@ -10,24 +9,10 @@ from pathlib import Path
 
 from rlxops_tools.audit.ignore import IgnoreRule, is_ignored, parse_rules
 from rlxops_tools.audit.uses import AuditError, File, Gap
+from rlxops_tools.hosts.syntax import LANGUAGES, decoded
 
 MAX_MIB = 16
-_SUFFIXES = {
-    "c": "c h cc cpp cxx c++ hh hpp hxx h++ inl inc ipp tpp tcc ixx cppm cu cuh hip m mm",
-    "rust": "rs",
-    "csharp": "cs csx",
-    "go": "go",
-    "python": "py pyw",
-    "shell": "sh bash zsh ksh bats",
-}
-_LANGUAGES = {f".{each}": name for name, text in _SUFFIXES.items() for each in text.split()}
 _SHEBANG = re.compile(rb"#!.*?\b(?:(python)[\d.]*|(?:ba|da|z|k|a)?sh)(?:\s|$)")
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _SAMPLE_BYTES = 4096
 _VERSION_CONTROL = {".git", ".hg", ".svn"}
 
@@ -116,13 +101,11 @@ class Tree:
     def _add(self, path: str, real: str, is_named: bool = False) -> None:
         suffix = os.path.splitext(path)[1].lower()
         # A program may have a #! line, whatever its suffix.
-        if suffix and suffix not in _LANGUAGES and not (is_named or os.access(path, os.X_OK)):
+        if suffix and suffix not in LANGUAGES and not (is_named or os.access(path, os.X_OK)):
             self.other_count += 1
             return
         try:
-            if self._is_new(real) and (
-                reason := self._read(path, _LANGUAGES.get(suffix), is_named)
-            ):
+            if self._is_new(real) and (reason := self._read(path, LANGUAGES.get(suffix), is_named)):
                 self.gaps.append(Gap(path, reason))
         except OSError as error:
             self.gaps.append(Gap(path, str(error.strerror)))
@@ -135,7 +118,7 @@ class Tree:
         with open(path, "rb") as stream:
             head = stream.read(_SAMPLE_BYTES)
             if language is None and (shebang := _SHEBANG.match(head)):
-                language = "python" if shebang[1] else "shell"
+                language = "python" if shebang[1] else "bash"
             if language is None and is_named:
                 return "neither its suffix nor a #! line names a known language"
             if language is None:
@@ -143,22 +126,8 @@ class Tree:
                 return None
             if status.st_size > MAX_MIB << 20:
                 return f"larger than {MAX_MIB} MiB"
-            text = (head + stream.read()).decode(_encoding(head), errors="replace")
+            text = decoded(head + stream.read())
         if "\0" in text[:_SAMPLE_BYTES]:
-            return "binary"
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
+            return "binary, or UTF-16 with no byte-order mark"
         self.files[language].append(File(path, text))
         return None
-
-
-def _encoding(head: bytes) -> str:
-    """Other encodings agree with UTF-8 on ASCII, which is all that names and syntax need."""
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if head.startswith(mark):
-            return encoding
-    for first, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
-        # With no mark, UTF-16 shows in the zero halves of its ASCII characters.
-        if head[first::2].count(0) > len(head) * 0.4 > head[1 - first :: 2].count(0) * 10:
-            return encoding
-    return "utf-8-sig"

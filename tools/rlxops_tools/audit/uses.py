@@ -1,15 +1,15 @@
 """What every language's scanner takes and gives."""
 
 import enum
+import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from rlxops.errors import ArgumentError
+from rlxops_tools.hosts.syntax import HOLE
 
-# In the value of an expression, this stands for a part that is known only at run time.
-HOLE = "\ufffc"
 # The texts that an expression may have: several where it loops over a list.
 Texts = tuple[str, ...]
 UNKNOWN: Texts = (HOLE,)
@@ -35,14 +35,25 @@ class File:
     path: str
     text: str = field(repr=False, compare=False)
 
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
 
 @dataclass(frozen=True)
-class Reader:
-    """A project's own function that reads the variable named by one of its arguments."""
+class Wrapper:
+    """A project's own function that reads or sets the variable named by one of its arguments."""
 
     words: tuple[str, ...]
     argument: int = 0
     written: str = ""
+    access: Access = Access.READ
+
+    @classmethod
+    def named(cls, text: str, access: Access) -> "Wrapper":
+        """`text` fits the format of a wrapper in env.yaml."""
+        path, place = re.fullmatch(r"(.*?)(?::(\d+))?", text).groups()  # type: ignore[union-attr]
+        return cls(tuple(re.findall(r"\w+", path)), int(place or 1) - 1, text, access)
 
     def may_be_in(self, file: File) -> bool:
         return all(word in file.text for word in self.words)
@@ -59,7 +70,7 @@ class Use:
     # None where it is computed at run time. `expression` then shows how.
     name: str | None
     expression: str = ""
-    reader: Reader | None = None
+    wrapper: Wrapper | None = None
 
 
 @dataclass(frozen=True)
@@ -71,14 +82,20 @@ class Gap:
 
 
 def uses_of(
-    texts: Texts, path: str, line: int, access: Access, source: str, reader: Reader | None = None
+    texts: Texts, path: str, line: int, access: Access, source: str, wrapper: Wrapper | None = None
 ) -> Iterator[Use]:
     """A use for each name that an argument may have. `source` is the argument as written."""
-    for name in dict.fromkeys(None if HOLE in text else text for text in texts if text):
+    for name in dict.fromkeys(
+        None if HOLE in text else text for text in _as_c_reads(texts) if text
+    ):
         shown = "" if name else " ".join(source.split())
         if len(shown) > _EXPRESSION_WIDTH:
             shown = shown[: _EXPRESSION_WIDTH - 3] + "..."
-        yield Use(path, line, access, name, shown, reader)
+        yield Use(path, line, access, name, shown, wrapper)
+
+
+def _as_c_reads(texts: Texts) -> Iterator[str]:
+    return (text.partition("\0")[0] for text in texts)
 
 
 def joined(parts: Iterable[Texts]) -> Texts:

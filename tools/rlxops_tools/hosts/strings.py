@@ -42,7 +42,7 @@ def named_string(path: Path, name: str) -> str:
 
 
 def _text(path: Path, name: str, known: dict[str, list[Node]]) -> str:
-    """Blank lines come first, so that a compiler's line numbers are those of the file."""
+    """Blank lines come first, so that a compiler's lines in its longest part are the file's."""
     if name not in known:
         raise HostError(f"{path} has no string '{name}'{suggestion(name, known, or_list=True)}")
 
@@ -52,10 +52,12 @@ def _text(path: Path, name: str, known: dict[str, list[Node]]) -> str:
             raise HostError(f"{path} defines '{word}' more than once, on the lines {lines}")
         return known[word][0]
 
-    def pieces(node: Node, steps: int) -> Iterator[str]:
+    def pieces(node: Node, steps: int) -> Iterator[tuple[str, int]]:
+        """Each with its line."""
         parts, called = syntax.parts_of(node), text_of(node.child_by_field_name("macro"))
         if node.type in syntax.STRINGS:
-            yield syntax.string_value(node)
+            parted = (p if isinstance(p, str) else syntax.HOLE for p in syntax.string_pieces(node))
+            yield "".join(parted), syntax.line_of(node)
         elif node.type == "identifier" and text_of(node) in known and steps < _MOST_STEPS:
             yield from pieces(only(text_of(node)), steps + 1)
         elif called == "concat":
@@ -63,9 +65,11 @@ def _text(path: Path, name: str, known: dict[str, list[Node]]) -> str:
         elif node.type in _JOINERS or (len(parts) == 1 and not called):
             yield from (piece for part in parts for piece in pieces(part, steps))
         else:
-            yield syntax.HOLE
+            yield syntax.HOLE, 0
 
-    text = "".join(pieces(only(name), 0))
+    found = list(pieces(only(name), 0))
+    text = "".join(piece for piece, _ in found)
     if syntax.HOLE in text:
         raise HostError(f"'{name}' in {path} is put together at run time; save that text as a file")
-    return "\n" * (syntax.line_of(only(name)) - 1) + text
+    longest, line = max(found, key=lambda each: len(each[0]), default=("", 1))
+    return "\n" * (line - 1 - text.count("\n", 0, text.index(longest))) + text

@@ -115,20 +115,19 @@ def declared_name(node: Node) -> Node | None:
 _NAME_FIELDS = ("declarator", "name", "pattern", "left")
 
 
-def string_value(node: Node) -> str:
-    """Of one of STRINGS."""
+def string_pieces(node: Node) -> Iterator[str | Node]:
+    """Of one of STRINGS: its texts, and the expressions that are put in between them."""
     written = text_of(node)
     if node.type == "verbatim_string_literal":
-        return written[2:-1].replace('""', '"')
+        yield written[2:-1].replace('""', '"')
+        return
     opening = written.partition('"')[0].partition("'")[0].lower()
     is_raw = node.type == "raw_string_literal" or "r" in opening or "@" in opening
-    pieces = []
     for part in node.named_children:
         if part.type == "interpolation":
-            pieces.append(HOLE)
+            yield next((each for each in parts_of(part) if "brace" not in each.type), part)
         elif part.type.endswith(("content", "escape_sequence")):
-            pieces.append(text_of(part) if is_raw else _ESCAPE.sub(_unescaped, text_of(part)))
-    return "".join(pieces)
+            yield text_of(part) if is_raw else _ESCAPE.sub(_unescaped, text_of(part))
 
 
 def _unescaped(escape: re.Match[str]) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from rlxops_codegen.matrix.model import Metric
 from rlxops_tools import outputs
 from rlxops_tools.sweep import SweepError
 from rlxops_tools.sweep.judging import CellStatus, Result
+from rlxops_tools.sweep.process import JobOutcome
 from rlxops_tools.sweep.store import json_bytes, read_json
 
 VERSION = 1
@@ -19,6 +20,8 @@ VERSION = 1
 class Recorded(NamedTuple):
     status: CellStatus
     metrics: dict[str, float]
+    # Of the metrics that were taken more than once.
+    spreads: dict[str, float]
 
 
 class Regression(NamedTuple):
@@ -44,6 +47,8 @@ class Changes:
     fixes: list[str] = field(default_factory=list)
     newly_skipped: list[str] = field(default_factory=list)
     regressions: list[Regression] = field(default_factory=list)
+    # Those past their threshold that the scatter of the runs may explain.
+    within_spread: list[Regression] = field(default_factory=list)
     # Cells that the file does not have.
     unrecorded: int = 0
 
@@ -58,7 +63,9 @@ def read(path: Path) -> dict[str, Recorded]:
     try:
         return {
             cell: Recorded(
-                CellStatus(row["status"]), {n: _finite(v) for n, v in row["metrics"].items()}
+                CellStatus(row["status"]),
+                {n: _finite(v) for n, v in row["metrics"].items()},
+                {n: _finite(v) for n, v in row.get("spreads", {}).items()},
             )
             for cell, row in read_json(path, VERSION)["cells"].items()
         }
@@ -85,9 +92,11 @@ def update(path: Path, results: Sequence[Result]) -> None:
         for result in results:
             is_news = result.status is not CellStatus.SKIPPED or result.cell.id not in recorded
             if is_news and not result.lacks:
-                metrics = result.outcome.metrics if result.outcome else {}
-                recorded[result.cell.id] = Recorded(result.status, metrics)
+                outcome = result.outcome or JobOutcome(None)
+                recorded[result.cell.id] = Recorded(result.status, outcome.metrics, outcome.spreads)
         cells = {cell: recorded[cell]._asdict() for cell in sorted(recorded)}
+        for row in (row for row in cells.values() if not row["spreads"]):
+            del row["spreads"]
         outputs.write(path, json_bytes({"version": VERSION, "cells": cells}))
 
 
@@ -102,7 +111,7 @@ def compare(
             case CellStatus.PASSED, _ if (
                 before and result.lacks and before.metrics.keys() >= {*result.lacks}
             ):
-                changes.regressions += _regressions(before, result, metrics)
+                _add_regressions(changes, before, result, metrics)
             # A lack of a metric is never known, or the cell's numbers would go unwatched for good.
             case CellStatus.FAILED, CellStatus.FAILED if not result.lacks:
                 changes.known_failures.append(cell)
@@ -113,20 +122,23 @@ def compare(
             case CellStatus.PASSED | CellStatus.FAILED, CellStatus.SKIPPED:
                 changes.newly_skipped.append(cell)
             case CellStatus.PASSED, CellStatus.PASSED if before:
-                changes.regressions += _regressions(before, result, metrics)
+                _add_regressions(changes, before, result, metrics)
     return changes
 
 
-def _regressions(
-    before: Recorded, result: Result, metrics: Sequence[Metric]
-) -> Iterator[Regression]:
+def _add_regressions(
+    changes: Changes, before: Recorded, result: Result, metrics: Sequence[Metric]
+) -> None:
     """A metric that the matrix no longer has is missing too."""
     assert result.outcome is not None
     by_name = {metric.name: metric for metric in metrics}
     for name, old in before.metrics.items():
         now = result.outcome.metrics.get(name)
         if now is None or _is_worse(by_name[name], percent(old, now)):
-            yield Regression(result.cell.id, name, old, now)
+            spread = before.spreads.get(name, 0) + result.outcome.spreads.get(name, 0)
+            is_clear = now is None or abs(now - old) > spread
+            listed = changes.regressions if is_clear else changes.within_spread
+            listed.append(Regression(result.cell.id, name, old, now))
 
 
 def _is_worse(metric: Metric, change: float) -> bool:

@@ -71,7 +71,7 @@ def _metric_faults(matrix: Matrix, outcome: JobOutcome) -> dict[str, str]:
     }
 
 
-def judge_against(own: Result, reference: Result) -> Result:
+def judge_against(matrix: Matrix, own: Result, reference: Result) -> Result:
     """A reference that has not passed has no output to go by."""
     assert own.outcome is not None
     # A baseline's failure is reported as its own, but any other reference may not be listed.
@@ -80,10 +80,16 @@ def judge_against(own: Result, reference: Result) -> Result:
         return Result(own.cell, CellStatus.FAILED, reason, own.outcome)
     if reference.status is not CellStatus.PASSED or reference.outcome is None:
         return own
-    if own.outcome.digest == reference.outcome.digest:
+    if own.cell == reference.cell:
+        return own
+    for each in (reference, own):
+        if each.outcome and not each.outcome.is_steady:
+            reason = f"the output of {each.cell.id} differs from run to run"
+            return Result(own.cell, CellStatus.FAILED, reason, own.outcome)
+    if (gap := own.outcome.gap_to(reference.outcome, matrix.tolerance)) is None:
         return own
     texts = (reference.outcome.stdout.splitlines(), own.outcome.stdout.splitlines())
     lines = difflib.unified_diff(*texts, reference.cell.id, own.cell.id, n=1, lineterm="")
     difference = "\n".join(itertools.islice(lines, _DIFFERENCE_LINES))
-    reason = f"the output differs from that of {reference.cell.id}"
+    reason = f"the output differs from that of {reference.cell.id}{gap and f': {gap}'}"
     return Result(own.cell, CellStatus.FAILED, reason, own.outcome, difference)

@@ -9,7 +9,7 @@ from pathlib import Path
 from rlxops_codegen.matrix import placeholders
 from rlxops_codegen.matrix.model import Metric
 from rlxops_codegen.reading.matrix_file import pattern_problem
-from rlxops_codegen.reading.matrix_format import NAME_PATTERN
+from rlxops_codegen.reading.matrix_format import MOST_REPEATS, NAME_PATTERN
 from rlxops_tools.arguments import positive_count
 from rlxops_tools.sweep import Cell, Matrix, SweepError, UnknownNameError
 
@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--scheduler", type=_address, metavar="ADDRESS", help="run on the workers of a Dask cluster"
     )
     add("--timeout", type=_seconds, metavar="SECONDS", help="for each, in place of the matrix's")
+    add("--repeats", type=_repeats, metavar="N", help="run each so often, in place of the matrix's")
     add("--expect", action="append", metavar="TEXT", help="further text that each must print")
     add("--metric", action="append", type=_metric, metavar="NAME=PATTERN", help="a further metric")
     add("--no-shrink", action="store_true", help="do not look for the fewest variables that fail")
@@ -92,6 +93,14 @@ def _percent(text: str) -> float:
     return value
 
 
+def _repeats(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 9 and 1 <= int(text) <= MOST_REPEATS):
+        raise argparse.ArgumentTypeError(
+            f"expected a number from 1 to {MOST_REPEATS}, not {text!r}"
+        )
+    return int(text)
+
+
 def _seconds(text: str) -> float:
     if not 0 < (value := _number(text)) < math.inf:
         raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")
@@ -124,6 +133,7 @@ def adjusted(matrix: Matrix, options: argparse.Namespace) -> Matrix:
     return replace(
         matrix,
         command=tuple(options.program) or matrix.command,
+        repeats=options.repeats or matrix.repeats,
         timeout=options.timeout or matrix.timeout,
         expect=(*matrix.expect, *(options.expect or ())),
         metrics=tuple(metrics),

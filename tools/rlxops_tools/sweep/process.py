@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from rlxops import env
-from rlxops_tools.sweep import SweepError
+from rlxops_codegen.matrix.model import Tolerance
+from rlxops_tools.sweep import SweepError, likeness
 from rlxops_tools.sweep.patterns import SlowPatternError
 from rlxops_tools.sweep.watching import Watcher
 
@@ -37,6 +38,8 @@ class Job:
     metrics: dict[str, str]
     ignore: tuple[str, ...]
     depends_on: tuple[str, ...] | None
+    # Whether the numbers of its output are kept apart from the text around them.
+    keeps_numbers: bool = False
 
     def for_a_shell(self) -> str:
         unset = [word for name in self.cleared if name not in self.env for word in ("-u", name)]
@@ -61,6 +64,17 @@ class JobOutcome:
     metrics: dict[str, float] = field(default_factory=dict)
     # For each metric whose last match is no sound number, what is wrong with it.
     unreadable: dict[str, str] = field(default_factory=dict)
+    # With a tolerance: the numbers of its standard output, which the digest then leaves out.
+    numbers: str = ""
+    # With repeats: how far each metric scatters, and whether all runs printed the same.
+    spreads: dict[str, float] = field(default_factory=dict)
+    is_steady: bool = True
+
+    def gap_to(self, expected: "JobOutcome", tolerance: Tolerance | None) -> str | None:
+        """None for the same output. Else the first number that is off, or "" for other text."""
+        if self.digest != expected.digest:
+            return ""
+        return likeness.first_gap(expected.numbers, self.numbers, tolerance)
 
     def with_readings(self, readings: Mapping[str, float | str]) -> "JobOutcome":
         """A reading is a metric's number, or why it has none."""
@@ -108,7 +122,8 @@ def _run(job: Job, is_stopped: Callable[[], bool], protect: Callable[[int], obje
             raise StoppedError
         return deadline + _GRACE_SECONDS - time.monotonic()
 
-    out, err = (Watcher(job.expect, job.metrics, job.ignore, seconds_left) for _ in range(2))
+    watched = (job.expect, job.metrics, job.ignore, seconds_left)
+    out, err = Watcher(*watched, job.keeps_numbers), Watcher(*watched)
     started = time.monotonic()
     deadline = started + job.timeout
     try:
@@ -138,6 +153,8 @@ def _run(job: Job, is_stopped: Callable[[], bool], protect: Callable[[int], obje
         digest, _ = out.end(), err.end()
     except SlowPatternError as error:
         trouble = str(error)
+    if len(out.numbers) > likeness.MOST_NUMBERS:
+        trouble = f"it prints over {likeness.MOST_NUMBERS:,} numbers, too many for a tolerance"
     if ended is None and not trouble:
         trouble = f"timed out after {job.timeout:g} s"
     return JobOutcome(
@@ -147,6 +164,7 @@ def _run(job: Job, is_stopped: Callable[[], bool], protect: Callable[[int], obje
         stdout=out.text,
         stderr=err.text,
         digest=digest,
+        numbers="" if trouble else " ".join(out.numbers),
         missing=[text for text in job.expect if text and text not in out.found | err.found],
     ).with_readings(err.metrics | out.metrics)
 

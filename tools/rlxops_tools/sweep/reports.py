@@ -90,6 +90,7 @@ def as_json(summary: Summary) -> dict[str, Any]:
     changes = summary.changes and {
         **vars(summary.changes),
         "regressions": [each._asdict() for each in summary.changes.regressions],
+        "within_spread": [each._asdict() for each in summary.changes.within_spread],
     }
     return {
         "version": JSON_VERSION,

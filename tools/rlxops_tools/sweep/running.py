@@ -1,6 +1,7 @@
-"""Runs a sweep: each cell once, its comparison, and the shrinking of its failure."""
+"""Runs a sweep: each cell, its comparison, and the shrinking of its failure."""
 
 import concurrent.futures
+import functools
 import os
 import sys
 import threading
@@ -8,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from rlxops_codegen.matrix import placeholders
-from rlxops_tools.sweep import Cell, Matrix, input_files, judging, shrinking
+from rlxops_tools.sweep import Cell, Matrix, input_files, judging, repeating, shrinking
 from rlxops_tools.sweep.executors import Executor
 from rlxops_tools.sweep.judging import CellStatus, Result
 from rlxops_tools.sweep.process import Job, JobOutcome
@@ -31,6 +32,7 @@ def job_for(matrix: Matrix, cell: Cell) -> Job:
         metrics={metric.name: metric.pattern for metric in matrix.metrics},
         ignore=matrix.ignore,
         depends_on=None if matrix.depends_on is None else filled(matrix.depends_on),
+        keeps_numbers=matrix.tolerance is not None,
     )
 
 
@@ -77,7 +79,8 @@ class Sweep:
         own = self._alone(cell)
         if own.status is not CellStatus.PASSED:
             return own
-        return judging.judge_against(own, self._alone(judging.reference_for(self._matrix, cell)))
+        reference = self._alone(judging.reference_for(self._matrix, cell))
+        return judging.judge_against(self._matrix, own, reference)
 
     def _alone(self, cell: Cell) -> Result:
         with self._locks.setdefault(cell, threading.Lock()):
@@ -87,13 +90,14 @@ class Sweep:
 
     def _outcome(self, cell: Cell) -> JobOutcome:
         job = job_for(self._matrix, cell)
+        run = functools.partial(self._executor.run, job)
         if not self._store:
-            return self._executor.run(job)
+            return repeating.repeated(self._matrix, cell, run)
         # Before it runs, so that a rebuild in the meantime does not count as tested.
         files = input_files.digests(job)
         if stored := self._store.get(cell, job, files):
             self.reused.add(cell)
             return stored
-        outcome = self._executor.run(job)
+        outcome = repeating.repeated(self._matrix, cell, run)
         self._store.put(cell, outcome, files)
         return outcome

@@ -36,6 +36,10 @@ def fingerprint(matrix: Matrix) -> str:
     skips = [skip.when.text for skip in matrix.skips]
     running = [matrix.command, matrix.cleared, matrix.timeout, matrix.skip_status]
     parts = [matrix.axes, variables, skips, running, matrix.expect, matrix.ignore, patterns]
+    # Only where they are given, so that a matrix without them keeps its folder.
+    parts += [(matrix.repeats, bool(matrix.tolerance))] * bool(
+        matrix.repeats > 1 or matrix.tolerance
+    )
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
 
 

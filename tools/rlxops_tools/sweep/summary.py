@@ -70,7 +70,7 @@ class Summary:
     def _effect(self, name: str, value: str, results: Sequence[Result]) -> Effect:
         both = [(self.outcomes[r.cell.baseline], self.outcomes[r.cell]) for r in results]
         pairs = [(before, now) for before, now in both if before.status == now.status == 0]
-        changes = collections.defaultdict(list)
+        changes, tolerance = collections.defaultdict(list), self.matrix.tolerance
         for before, now in pairs:
             for metric in before.metrics.keys() & now.metrics.keys():
                 if before.metrics[metric]:
@@ -80,7 +80,7 @@ class Summary:
             value=value,
             cells=len(results),
             failures=sum(name in result.shrunk.env for result in results if result.shrunk),
-            changed_outputs=sum(before.digest != now.digest for before, now in pairs),
+            changed_outputs=sum(now.gap_to(before, tolerance) is not None for before, now in pairs),
             metrics={metric: statistics.median(changes[metric]) for metric in sorted(changes)},
         )
 
@@ -101,6 +101,8 @@ class Summary:
                 f"some pairs may not have met, since {lost:,} of the cells that cover them were "
                 "skipped; leave out what cannot run, and they are planned elsewhere"
             )
+        for each in self.changes.within_spread if self.changes else ():
+            notes.append(f"{each}, which its runs scatter too much to show; raise `repeats`")
         return notes + ["every cell was skipped, so nothing was shown"] * self.ran_nothing
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import regex
 
-from rlxops_tools.sweep import numbers
+from rlxops_tools.sweep import likeness, numbers
 from rlxops_tools.sweep.patterns import Pattern
 
 KEPT_BYTES = 8 * 1024
@@ -28,7 +28,9 @@ class Watcher:
         metrics: Mapping[str, str],
         ignore: Sequence[str],
         seconds_left: Callable[[], float] = lambda: math.inf,
+        keeps_numbers: bool = False,
     ) -> None:
+        self._keeps_numbers, self.numbers = keeps_numbers, list[str]()
         self._wanted = {text: text.encode(errors="surrogateescape") for text in expect}
         self._patterns = {name: Pattern(text, seconds_left) for name, text in metrics.items()}
         self._ignored = [Pattern(text, seconds_left) for text in ignore]
@@ -47,7 +49,7 @@ class Watcher:
         window = self._recent + data
         self.found |= {text for text, wanted in self._wanted.items() if wanted in window}
         self._recent = window[max(0, len(window) - self._overlap) :]
-        if not (self._patterns or self._ignored):
+        if not (self._patterns or self._ignored or self._keeps_numbers):
             self._hash.update(data)
             return
         # A progress bar ends its lines with CR. The last one waits, since it may start a CRLF.
@@ -68,6 +70,9 @@ class Watcher:
             metrics = self._patterns.values() if self._find_metrics(rest, is_last) else ()
             for pattern in (*metrics, *self._ignored):
                 rest = pattern.removed_from(rest)
+            if self._keeps_numbers and len(self.numbers) <= likeness.MOST_NUMBERS:
+                rest, found = likeness.parted(rest)
+                self.numbers += found
             self._hash.update(rest.encode(errors="surrogateescape"))
             # A line that is ignored whole may as well be absent.
             ending = ending if rest else b""

@@ -1,4 +1,4 @@
-"""What differs between the languages: how text is quoted, and which calls touch the environment."""
+"""What differs between the languages: which calls touch the environment."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -19,31 +19,18 @@ class EnvFunction:
 
 @dataclass(frozen=True)
 class Dialect:
+    # As tree-sitter names it.
     name: str
-    token: re.Pattern[str]
     # By the last words of the callee's path.
     calls: Mapping[str, EnvFunction]
-    # A file without this is not worth splitting into tokens. A plain start makes it quick to find.
+    # A file without this is not worth parsing. A plain start makes it quick to find.
     hint: re.Pattern[str]
-
-
-def _token(special: str) -> re.Pattern[str]:
-    """The groups `text` and `raw` are string literals. tokens.py finishes the other named ones."""
-    return re.compile(
-        rf"""\s*+(?:{special}
-        | (?P<word>[^\W\d]\w*+)
-        | (?P<skip>//[^\n]*+ | /\*.*?(?:\*/|\Z) | \\\n)
-        | (?P<mark>\d(?:'?\w)*+ | '(?:\\.[^'\n]{{0,9}}|[^'\\\n])' | :: | -> | [-+=!<>:]= | => | \S)
-        )""",
-        re.VERBOSE | re.DOTALL,
-    )
 
 
 def _calls(call: EnvFunction, names: str) -> dict[str, EnvFunction]:
     return dict.fromkeys(names.split(), call)
 
 
-_QUOTED = r'"(?:[^"\\\n]|\\.)*+"'
 _LIBC = {
     **_calls(EnvFunction(READ), "getenv secure_getenv"),
     "setenv": EnvFunction(SET),
@@ -52,13 +39,7 @@ _LIBC = {
 }
 
 C = Dialect(
-    "c",
-    _token(
-        rf"""(?P<raw>(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{{0,16}})\(.*?(?:\)(?P=fence)"|\Z))
-        | (?P<text>(?:u8|[uUL@])?{_QUOTED})(?:sv?\b)?
-        | (?P<continued>//(?:[^\n\\]|\\.)*+)
-        | (?P<disabled>\#[ \t]*if[ \t]+0[ \t]*(?=\n|/[/*]))"""
-    ),
+    "cpp",
     {
         **_LIBC,
         **_calls(
@@ -79,11 +60,6 @@ C = Dialect(
 
 RUST = Dialect(
     "rust",
-    _token(
-        r"""(?P<raw>[bc]?r(?P<fence>\#*)".*?(?:"(?P=fence)|\Z))
-        | (?P<text>[bc]?"(?:[^"\\]|\\.)*+")
-        | (?P<nesting>/\*)"""
-    ),
     {
         **{f"libc.{name}": call for name, call in _LIBC.items()},
         **_calls(EnvFunction(READ), "env.var env.var_os env! option_env! dotenv.var dotenvy.var"),
@@ -92,18 +68,12 @@ RUST = Dialect(
     },
     re.compile(
         r"env(?:(?<=[gs]etenv)|(?<=putenv)|!|_remove|y::|(?<=dotenv)::|(?<=\.env)s?\s*\("
-        r'|(?<=\benv)(?:\s*::|\s+as\b|\s*=\s*["A-Z]|(?=[,)].*\])))'
+        r'|(?<=\benv)(?:\s*::|\s+as\b|\s*=\s*["A-Z]|(?=\)\]|,[^;{}]*\)\])))'
     ),
 )
 
 CSHARP = Dialect(
-    "csharp",
-    _token(
-        rf"""(?P<template>(?:\$+@?|@\$)(?:"{{3,}}|"))
-        | (?P<raw>@"(?:[^"]|"")*+" | (?P<fence>"{{3,}}).*?(?:(?P=fence)|\Z))
-        | (?P<text>{_QUOTED})
-        | (?P<continued>\#[ \t]*(?:region|endregion|error|warning|pragma)\b[^\n]*)"""
-    ),
+    "c_sharp",
     {
         "GetEnvironmentVariable": EnvFunction(READ),
         "ExpandEnvironmentVariables": EnvFunction(READ, names=percent_names),
@@ -117,7 +87,6 @@ CSHARP = Dialect(
 
 GO = Dialect(
     "go",
-    _token(rf"(?P<raw>`[^`]*+`) | (?P<text>{_QUOTED})"),
     {
         **_calls(EnvFunction(READ), "Getenv LookupEnv"),
         "ExpandEnv": EnvFunction(READ, names=dollar_names),

@@ -11,9 +11,9 @@ from rlxops_tools.audit.uses import (
     Access,
     File,
     Gap,
-    Reader,
     Texts,
     Use,
+    Wrapper,
     dollar_names,
     percent_names,
     uses_of,
@@ -31,11 +31,11 @@ _HINT = re.compile(
 _LAUNCHERS = {"run", "Popen", "call", "check_call", "check_output", "create_subprocess_exec"}
 
 
-def scan(files: Sequence[File], readers: Sequence[Reader]) -> Iterator[Use | Gap]:
+def scan(files: Sequence[File], wrappers: Sequence[Wrapper]) -> Iterator[Use | Gap]:
     values = PythonValues(files)
     for file in files:
-        has_reader = any(reader.may_be_in(file) for reader in readers)
-        if not (has_reader or "expandvars" in file.text or _HINT.search(file.text)):
+        has_wrapper = any(wrapper.may_be_in(file) for wrapper in wrappers)
+        if not (has_wrapper or "expandvars" in file.text or _HINT.search(file.text)):
             continue
         try:
             module = Module(file)
@@ -47,7 +47,7 @@ def scan(files: Sequence[File], readers: Sequence[Reader]) -> Iterator[Use | Gap
         values.enter(module)
         try:
             for scope, nodes in module.candidates.items():
-                scanner = _Scanner(module, scope, values, readers)
+                scanner = _Scanner(module, scope, values, wrappers)
                 for node in nodes:
                     yield from scanner.uses(node)
         except RecursionError:
@@ -63,9 +63,9 @@ def _is_literal(mapping: ast.expr) -> bool:
 
 class _Scanner:
     def __init__(
-        self, module: Module, scope: PythonScope, values: PythonValues, readers: Sequence[Reader]
+        self, module: Module, scope: PythonScope, values: PythonValues, wrappers: Sequence[Wrapper]
     ) -> None:
-        self.module, self.scope, self.values, self.readers = module, scope, values, readers
+        self.module, self.scope, self.values, self.wrappers = module, scope, values, wrappers
 
     def uses(self, node: ast.AST) -> Iterator[Use]:
         match node:
@@ -114,20 +114,20 @@ class _Scanner:
 
     def _call(self, call: ast.Call) -> Iterator[Use]:
         path = path_of(call.func, self.scope)
-        access, reader = self._meaning(call.func, path)
-        position = reader.argument if reader else 0
+        access, wrapper = self._meaning(call.func, path)
+        position = wrapper.argument if wrapper else 0
         arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
         if access and position < len(arguments):
             named = (k.value for k in call.keywords if k.arg in ("key", "name"))
             argument = next(named, arguments[position]) if not call.args else arguments[position]
-            yield from self._uses(call, argument, access, reader=reader)
+            yield from self._uses(call, argument, access, wrapper=wrapper)
             if path[-1] in ("pop", "setdefault") and call not in self.module.statements:
                 yield from self._uses(call, argument, READ)
         elif path == ("map",) and len(call.args) == 2:
-            access, reader = self._meaning(call.args[0], path_of(call.args[0], self.scope))
+            access, wrapper = self._meaning(call.args[0], path_of(call.args[0], self.scope))
             if access:
                 names = self.values.items(call.args[1], self.scope)
-                yield from self._uses(call, call.args[1], access, names, reader)
+                yield from self._uses(call, call.args[1], access, names, wrapper)
         elif path[-2:] == ("path", "expandvars") and call.args:
             texts = self.values.texts(call.args[0], self.scope)
             names = dollar_names(texts) + percent_names(texts)
@@ -135,10 +135,10 @@ class _Scanner:
         else:
             yield from self._settings(call, path)
 
-    def _meaning(self, function: ast.expr, path: Path) -> tuple[Access | None, Reader | None]:
-        for reader in self.readers:
-            if reader.matches(path):
-                return READ, reader
+    def _meaning(self, function: ast.expr, path: Path) -> tuple[Access | None, Wrapper | None]:
+        for wrapper in self.wrappers:
+            if wrapper.matches(path):
+                return wrapper.access, wrapper
         if path[-1] in _FUNCTIONS and path[-2:-1] == ("os",):
             return _FUNCTIONS[path[-1]], None
         if path[-1] in _METHODS and (path[-3:-1] in _MAPPINGS or self._is_method(function)):
@@ -202,8 +202,8 @@ class _Scanner:
         argument: ast.expr,
         access: Access,
         names: Texts | None = None,
-        reader: Reader | None = None,
+        wrapper: Wrapper | None = None,
     ) -> Iterator[Use]:
         names = self.values.texts(argument, self.scope) if names is None else names
         path = self.scope.file.path
-        return uses_of(names, path, place.lineno, access, ast.unparse(argument), reader)
+        return uses_of(names, path, place.lineno, access, ast.unparse(argument), wrapper)

@@ -1,9 +1,13 @@
-"""Splits a script into simple commands, and finds the expansions in their words."""
+"""Splits a script into simple commands, and finds the expansions in their words.
+
+tree-sitter's grammar for Bash will not do: it joins an assignment such as `a=$b/$c` to the next
+line, and loses its way at two here-documents.
+"""
 
 import re
 from dataclasses import dataclass, field
 
-from rlxops_tools.audit.uses import HOLE
+from rlxops_tools.hosts.syntax import HOLE
 
 _GAP = re.compile(r"(?:[ \t]++|\\\n|#[^\n]*+)*+")
 _REDIRECTION = re.compile(r"\d*(<<<|<<-?|&>>?|[<>][&|>]?)(?!\()[ \t]*")

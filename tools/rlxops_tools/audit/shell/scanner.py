@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from rlxops_tools.audit.shell.commands import Command, Expansion, Parser, Word
-from rlxops_tools.audit.uses import HOLE, Access, File, Gap, Reader, Use, uses_of
+from rlxops_tools.audit.uses import Access, File, Gap, Use, Wrapper, uses_of
+from rlxops_tools.hosts.syntax import HOLE
 
 READ, SET, UNSET = Access
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(?:\[.*?\])?\+?=", re.ASCII | re.DOTALL)
@@ -23,11 +24,11 @@ _SHELLS_OWN = re.compile(
 )
 
 
-def scan(files: Sequence[File], readers: Sequence[Reader]) -> Iterator[Use | Gap]:
+def scan(files: Sequence[File], wrappers: Sequence[Wrapper]) -> Iterator[Use | Gap]:
     scripts = []
     for file in files:
         try:
-            scripts.append(_Script(file, readers))
+            scripts.append(_Script(file, wrappers))
         except RecursionError:
             yield Gap(file.path, "nested too deeply")
     by_name = defaultdict(list)
@@ -47,9 +48,9 @@ def scan(files: Sequence[File], readers: Sequence[Reader]) -> Iterator[Use | Gap
 
 
 class _Script:
-    def __init__(self, file: File, readers: Sequence[Reader]) -> None:
+    def __init__(self, file: File, wrappers: Sequence[Wrapper]) -> None:
         self.file, self.sourced = file, set[str]()
-        self._readers = readers
+        self._wrappers = wrappers
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", file.text))]
         self._uses: list[Use] = []
         self._assigned, self._exported, self._inherited = set[str](), set[str](), set[str]()
@@ -75,11 +76,11 @@ class _Script:
     def _line(self, offset: int) -> int:
         return bisect.bisect(self._line_starts, offset)
 
-    def _note(self, word: Word, access: Access, reader: Reader | None = None) -> None:
+    def _note(self, word: Word, access: Access, wrapper: Wrapper | None = None) -> None:
         name = word.text.partition("=")[0].removesuffix("+")
         if HOLE in name or (name.isidentifier() and not _SHELLS_OWN.fullmatch(name)):
             place = (self.file.path, self._line(word.offset))
-            self._uses += uses_of((name,), *place, access, word.source, reader)
+            self._uses += uses_of((name,), *place, access, word.source, wrapper)
 
     def _read(self, read: Expansion, targets: set[str]) -> None:
         name = read.name
@@ -136,9 +137,9 @@ class _Script:
         operands = [word for word in arguments if not word.text.startswith(("-", "+"))]
         flags = "".join(word.text for word in arguments if word.text.startswith("-"))
         after = {first.text: second for first, second in itertools.pairwise(arguments)}
-        for reader in self._readers:
-            if reader.matches(re.split(r"::|\.", program)) and reader.argument < len(arguments):
-                self._note(arguments[reader.argument], READ, reader)
+        for wrapper in self._wrappers:
+            if wrapper.matches(re.split(r"::|\.", program)) and wrapper.argument < len(arguments):
+                self._note(arguments[wrapper.argument], wrapper.access, wrapper)
         if program in _DECLARERS and "f" not in flags:
             is_exported = "n" not in flags if program == "export" else "x" in flags
             is_local = program not in ("export", "readonly") and "g" not in flags

@@ -45,8 +45,13 @@ SUFFIXES = {
 _RUN_AS = {"c++": "c", "hlsl": "glsl"}
 
 
-def load_kernels(path: Path, spec: Spec, scratch: Path) -> list[UserKernel]:
-    """The checked kernels, or a SpecError with every fault. They need `scratch` to last."""
+def load_kernels(
+    path: Path, spec: Spec, scratch: Path, folder: Path | None = None
+) -> list[UserKernel]:
+    """The checked kernels, or a SpecError with every fault. They need `scratch` to last.
+
+    Paths start at `folder`, which is the file's own unless it is given.
+    """
     report = Report()
     node = load_file(path, report)
     document = KERNELS.read(node, report) if node else None
@@ -56,7 +61,7 @@ def load_kernels(path: Path, spec: Spec, scratch: Path) -> list[UserKernel]:
         report.error(document.key_at("kernels"), "there are no kernels here")
     tolerance = _tolerance(document, Tolerance(), report)
     kernels = [
-        _Reader(path.parent, scratch, fields, report).kernel(name, spec, tolerance)
+        _Reader(folder or path.parent, scratch, fields, report).kernel(name, spec, tolerance)
         for name, fields in document["kernels"].items()
     ]
     report.raise_faults()

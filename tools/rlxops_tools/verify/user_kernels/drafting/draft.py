@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rlxops.errors import ArgumentError, DeviceError
-from rlxops_codegen.diagnostics import printable
+from rlxops_codegen.diagnostics import SpecError, printable
 from rlxops_codegen.model import Spec
 from rlxops_codegen.reading.kernels_format import KERNELS_VERSION
 from rlxops_tools.hosts import strings, syntax
@@ -19,7 +19,7 @@ from rlxops_tools.verify.user_kernels.drafting.entry import Entry, remark
 from rlxops_tools.verify.user_kernels.drafting.found import CHOSEN, Found
 from rlxops_tools.verify.user_kernels.drafting.purposes import HostTable, Purpose
 from rlxops_tools.verify.user_kernels.jobs import Build
-from rlxops_tools.verify.user_kernels.reader import SUFFIXES
+from rlxops_tools.verify.user_kernels.reader import SUFFIXES, load_kernels
 from rlxops_tools.verify.user_kernels.runners.sources import with_includes
 
 # What shows the language of a string.
@@ -101,6 +101,12 @@ class _Drafter:
 
     def lines(self, source: _Source) -> Iterator[str]:
         build, is_shader = source.build, source.build.language in ("glsl", "hlsl", "wgsl")
+        switched = (
+            purposes.switched(syntax.read(build.sources[0]), self._spec) if is_shader else None
+        )
+        if switched:
+            # With no op chosen, it may use none of its buffers.
+            build = build._replace(defines=(*build.defines, (min(switched.ops.values()), "1")))
         try:
             every = list(
                 shaders.kernels(build, source.stem)
@@ -117,7 +123,7 @@ class _Drafter:
         )
         reasons = defaultdict[str, list[str]](list)
         for found in every:
-            purpose = self._purpose(found, [each.name for each in every], source)
+            purpose = switched or purposes.purpose(found, [each.name for each in every], self._spec)
             entry = purpose and Entry(found, purpose, build.language)
             if not (purpose and entry) or entry.obstacle():
                 reasons[entry.obstacle() if entry else "no op of the spec has this name"].append(
@@ -137,14 +143,21 @@ class _Drafter:
             alike[key].append((found, purpose))
         self.left_out += [(", ".join(names), reason) for reason, names in reasons.items()]
         for (*_, body, _), kernels in alike.items():
-            yield f"  {self._name(source, kernels, body)}:"
-            yield from (
-                f"    {line}" for line in (*source.lines, *self._ops(source, kernels), *body)
+            lines = [*source.lines, *self._ops(source, kernels), *body]
+            yield from self._checked(
+                [f"{self._name(source, kernels, body)}:", *(f"  {e}" for e in lines)]
             )
 
-    def _purpose(self, found: Found, siblings: list[str], source: _Source) -> Purpose | None:
-        named = purposes.purpose(found, siblings, self._spec)
-        return named or purposes.switched(found, syntax.read(source.build.sources[0]), self._spec)
+    def _checked(self, entry: list[str]) -> list[str]:
+        """One that would be refused becomes a comment, so that the others can run."""
+        lines, path = [f"  {line}" for line in entry], self._scratch / "entry.yaml"
+        path.write_text("\n".join([_HEAD, *lines]), "utf-8")
+        try:
+            load_kernels(path, self._spec, self._scratch, Path())
+        except SpecError as error:
+            reason = f"To be mended by hand: {printable(error.faults[0].message)}"
+            return [f"  # {line}" for line in (reason, *entry)]
+        return lines
 
     def _name(
         self, source: _Source, kernels: list[tuple[Found, Purpose]], body: tuple[str, ...]

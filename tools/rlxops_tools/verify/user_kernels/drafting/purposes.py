@@ -100,7 +100,7 @@ def purpose(found: Found, siblings: Sequence[str], spec: Spec) -> Purpose | None
     return None
 
 
-def switched(found: Found, source: str, spec: Spec) -> Purpose | None:
+def switched(source: str, spec: Spec) -> Purpose | None:
     """That of a kernel which has an #ifdef for each op."""
     tested = re.findall(r"(?:#\s*(?:el)?ifdef\s+|\bdefined\s*\(?\s*)(\w+)", source)
     by_plain = {_plain(name): name for name in tested}
@@ -109,8 +109,7 @@ def switched(found: Found, source: str, spec: Spec) -> Purpose | None:
         for family in spec.numberings
         if family.kind and len(ops := op_names.matched(by_plain, _ops(family))) > 1
     ]
-    best = max(options, key=lambda each: len(each.ops), default=None)
-    return best if found.entry == "main" else None
+    return max(options, key=lambda each: len(each.ops), default=None)
 
 
 def host_tables(paths: Iterable[Path]) -> list[HostTable]:
