@@ -206,6 +206,11 @@ def test_a_first_spec_has_the_ids_of_the_host_and_checks_its_kernels(drafted, ch
     assert family["family"]["kind"] == "unary"
     assert family["ops"]["silu"] == {"ids": {"default": 1, "act_id": 2}, "means": "silu"}
     assert family["ops"]["open_gl"] == {"ids": {"default": 3, "act_id": 7}}
+    Path("a.h").write_text(
+        'API struct t *f(struct c *x);\nOLD(API int g(int), "no");\nenum pool { P_MAX, P_AVG };'
+    )
+    assert rlxops("init", "c", "--from", "a.h").status == 0
+    assert "avg: {ids: {default: 1}, means: mean}" in Path("c/spec/pool.yaml").read_text()
     lock = Path("spec/opcodes.lock").read_text()
     assert rlxops("gen").status == 0 and Path("spec/opcodes.lock").read_text() == lock
     drafted({"host.rs": HOST}, "--spec", "spec")

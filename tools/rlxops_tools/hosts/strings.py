@@ -57,7 +57,7 @@ def _text(path: Path, name: str, known: dict[str, list[Node]]) -> str:
         parts, called = syntax.parts_of(node), text_of(node.child_by_field_name("macro"))
         if node.type in syntax.STRINGS:
             parted = (p if isinstance(p, str) else syntax.HOLE for p in syntax.string_pieces(node))
-            yield "".join(parted), syntax.line_of(node)
+            yield "".join(parted), syntax.line_of([*node.named_children, node][0])
         elif node.type == "identifier" and text_of(node) in known and steps < _MOST_STEPS:
             yield from pieces(only(text_of(node)), steps + 1)
         elif called == "concat":

@@ -20,6 +20,7 @@ _ARMS = ("match_arm", "switch_expression_arm", "case_statement", "switch_section
 _CONSTANTS = ("preproc_def", "const_item", "init_declarator", "variable_declarator", "assignment")
 _OWNERS = ("function_item", "function_definition", "method_declaration", "assignment")
 _NUMBER = re.compile(r"(0[xX][0-9a-fA-F_']+|[0-9][0-9_']*?)(?:_?[ui](?:8|16|32|64|size)|[uUlL]*)")
+_C_ENUM = re.compile(rb"\b(?:typedef[ \t]+)?(?P<word>enum)\s[\w\s:]{0,99}\{[^{}]*\}[\w\s]{0,99};")
 # What an enum ends with to count the others.
 _COUNTERS = ("count", "num", "last", "end")
 
@@ -49,6 +50,7 @@ def snake_case(name: str) -> str:
 class _File:
     def __init__(self, path: Path) -> None:
         self._root = syntax.parse_file(path)
+        self._is_c = syntax.LANGUAGES.get(path.suffix.lower(), "cpp") == "cpp"
         self.constants: dict[str, int | None] = {}
         self.lines: dict[str, int] = {}
         for node in syntax.find_all(self._root, _CONSTANTS):
@@ -70,7 +72,7 @@ class _File:
         return self._number(inner or parts_of(node)[0])
 
     def tables(self) -> Iterator[Table]:
-        pending = [self._root]
+        pending = [self._root, *self._lost_enums()][::-1]
         while pending:
             node = pending.pop()
             if node.type in (*_ENUMS, *_CHOICES):
@@ -79,6 +81,24 @@ class _File:
                 if any(id is not None for id in ids.values()):
                     yield Table(_name_of(node), syntax.line_of(node), is_enum, ids)
             pending += reversed(node.named_children)
+
+    def _lost_enums(self) -> Iterator[Node]:
+        """In C, a macro such as API before a declaration can hide the enums that follow it."""
+        root = self._root
+        for found in _C_ENUM.finditer(root.text or b"") if self._is_c else ():
+            start = root.start_byte + found.start("word")
+            word = root.descendant_for_byte_range(start, start + len("enum"))
+            is_code = word and word.start_byte == start and "content" not in word.type
+            if (
+                word
+                and is_code
+                and not (
+                    word.parent
+                    and word.parent.child_by_field_name("body")
+                    and word.parent.type in _ENUMS
+                )
+            ):
+                yield syntax.parse("cpp", b"\n" * word.start_point[0] + found[0])
 
     def _variants(self, enum: Node) -> Iterator[tuple[str, int | None]]:
         body, bases = enum.child_by_field_name("body"), enum.child_by_field_name("superclasses")

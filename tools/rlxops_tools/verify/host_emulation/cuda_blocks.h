@@ -47,6 +47,7 @@ inline void cudaGridDependencySynchronize() {}
 inline void cudaTriggerProgrammaticLaunchCompletion() {}
 namespace cooperative_groups {}
 namespace nvcuda {}
+namespace cuda { namespace std = ::std; }
 
 #define RLXOPS_VECTORS(name, T) \
     struct alignas(2 * sizeof(T)) name##2 { T x, y; }; \

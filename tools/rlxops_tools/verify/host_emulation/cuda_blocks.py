@@ -14,6 +14,7 @@ _TOOLKIT_HEADERS = """
     cusolverDn.h cusparse.h device_functions.h device_launch_parameters.h driver_types.h
     math_constants.h mma.h nccl.h nvrtc.h vector_functions.h vector_types.h
 """.split()
+_STANDARD_HEADERS = "array cfloat climits cmath cstddef cstdint limits type_traits utility".split()
 _DYNAMIC = re.compile(
     r"(?:extern\s+__shared__|__shared__\s+extern)\s+(?:__attribute__\(\(.*?\)\)\)\s*)?"
     r"([^;]+?)\s*\b(\w+)\s*\[\s*\]\s*;"
@@ -29,6 +30,9 @@ def options(folder: Path) -> list[str]:
     for name in _TOOLKIT_HEADERS:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch()
+    (folder / "cuda/std").mkdir(parents=True, exist_ok=True)
+    for name in _STANDARD_HEADERS:
+        (folder / "cuda/std" / name).write_text(f"#include <{name}>\n", "utf-8")
     for name in ("turns.h", "narrow_floats.h", "cuda_halves.h", "cuda_blocks.h"):
         (folder / name).write_bytes((resources.files(__package__) / name).read_bytes())
     return ["-isystem", str(folder), "-include", "cuda_blocks.h"]

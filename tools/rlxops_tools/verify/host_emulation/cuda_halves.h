@@ -9,6 +9,11 @@ typedef rlxops_pair<half> __half2, half2;
 typedef rlxops_pair<nv_bfloat16> __nv_bfloat162, nv_bfloat162;
 typedef rlxops_narrow::Float<uint8_t, 3, false> __nv_fp8_e4m3;
 typedef rlxops_narrow::Float<uint8_t, 2> __nv_fp8_e5m2;
+typedef uint8_t __nv_fp8_storage_t;
+enum __nv_fp8_interpretation_t { __NV_E4M3, __NV_E5M2 };
+inline half __nv_cvt_fp8_to_halfraw(uint8_t bits, __nv_fp8_interpretation_t kind) {
+    return kind == __NV_E4M3 ? float(__nv_fp8_e4m3::of_bits(bits)) : float(__nv_fp8_e5m2::of_bits(bits));
+}
 
 #define RLXOPS_CONVERSIONS(T, name) \
     inline float __##name##2float(T a) { return a; } \

@@ -15,6 +15,7 @@ from rlxops_tools.verify.host_emulation import reaching
 
 _HEADERS = """metal_stdlib metal_math metal_common metal_atomic metal_compute metal_integer
     metal_limits metal_simdgroup metal_simdgroup_matrix simd/simd.h stdint.h""".split()
+_MACROS = ("__METAL_VERSION__=310", "__HAVE_BFLOAT__", "METAL_FUNC=inline")
 _INSTANCE = re.compile(
     r"template\s*\[\[\s*host_name\s*\(([^)]*)\)\s*\]\][^;]*?(\w+\s*<(?:[^;<>]|<[^;<>]*>)*>)\s*"
     r"(?:\([^;]*\)\s*)?;"
@@ -26,11 +27,9 @@ _FLOAT = r"(?<![\w.])((?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)"
 # In this order.
 _REWRITES = (
     (r"\bkernel\b(?=\s+\w)|\[\[\s*kernel\s*\]\]", ""),
-    (
-        r"\bthreadgroup\b(?=\s+[\w\s:<>,]*[*&>])(?!\s+[\w\s]*\w\s*[\[;=])|\b(?:device|thread)\b(?=\s+[\w*&])",
-        "",
-    ),
-    (r"\bthreadgroup\b(?=\s+\w)", "static"),
+    # A variable, and not a pointer or a parameter.
+    (r"((?:^|[;{}])\s*)threadgroup\b(?=\s+[\w\s:<>,]*\w\s*(?:[\[=].*)?;)", r"\1static"),
+    (r"\b(?:device|thread|threadgroup)\b(?=\s+[\w*&])", ""),
     (r"\bconstant\b(?=\s+[\w*&])", "const"),
     (r"\bconst\b((?:\s+\w+)*?\s+)const\b", r"const\1"),
     (rf"{_FLOAT}[hH]\b", r"half(\1f)"),
@@ -45,7 +44,7 @@ def options(folder: Path) -> list[str]:
     for name in _HEADERS:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch()
-    return ["-isystem", str(folder), "-D__METAL_VERSION__=310", "-D__HAVE_BFLOAT__"]
+    return ["-isystem", str(folder), *(f"-D{macro}" for macro in _MACROS)]
 
 
 def instances(preprocessed: str) -> dict[str, str]:

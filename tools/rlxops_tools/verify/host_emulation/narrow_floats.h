@@ -13,7 +13,8 @@ struct Float {
     static constexpr unsigned sign = 1u << (8 * sizeof(Bits) - 1), nan = sign - 1;
     // One with no infinity saturates.
     static constexpr unsigned end = HasInfinity ? nan >> Fraction << Fraction : nan - 1;
-    Bits bits;
+    // The second is the name in CUDA's 8-bit types.
+    union { Bits bits, __x; };
 
     Float() = default;
     template <class T, class = decltype(double(T()))>

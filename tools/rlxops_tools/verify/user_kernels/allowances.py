@@ -95,7 +95,7 @@ def of_storing(truth: Array, dtype: str) -> Array:
 
 
 def elementwise(
-    spec: Spec, op: Op, derivative: int | None, args: Sequence[Array], language: str
+    spec: Spec, op: Op, derivative: int | None, args: Sequence[Array], language: str, dtype: str
 ) -> Array:
     """The absolute error of each result. It is infinite where nothing is promised."""
     function, params = op.function, [np.float64(value) for _, value in op.function.params]
@@ -113,11 +113,17 @@ def elementwise(
         is_a_free_tie = (args[0] % 1 == 0.5) & rounds & (language not in _TIES_TO_EVEN)
         return np.where(is_judged, 1.0 * is_a_free_tie, math.inf)
     erring = [_Erring(language, signs) for signs in ((1,), (-1,), (1, -1), (-1, 1))]
-    results = [*map(value, erring), *(value(Screen(), 1 + way * ULP) for way in (-2, 2))]
-    allowed = 2 * np.fmax.reduce(np.abs(np.array(results) - truth)) + STEPS * ULP * np.abs(truth)
+    # With 16-bit results, a kernel may round each of its steps to 16 bits too.
+    unit = float(formats.limits_of(dtype).eps)
+    steps = max(STEPS * ULP, 2 * unit)
+    results = [
+        *map(value, erring),
+        *(value(Screen(), 1 + way * max(2 * ULP, unit / 2)) for way in (-1, 1)),
+    ]
+    allowed = 2 * np.fmax.reduce(np.abs(np.array(results) - truth)) + steps * np.abs(truth)
     if erring[0].calls and (derivative is not None or not function.libm):
         # Written with built-ins, it may take 1 from a result near 1, as exp(x) - 1 does.
-        allowed += _ABSOLUTE * np.minimum(1 + np.abs(args[0]), _MOST_SCALE)
+        allowed += max(_ABSOLUTE, unit / 2) * np.minimum(1 + np.abs(args[0]), _MOST_SCALE)
     return np.where(is_judged, np.nan_to_num(allowed, posinf=math.inf), math.inf)
 
 

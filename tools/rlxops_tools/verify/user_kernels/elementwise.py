@@ -123,7 +123,7 @@ class ElementwiseExam:
     def allowance(self) -> Array:
         spec, truth = self._meaning.oracle.spec, self._screen(self._meaning, self._args)
         allowed = allowances.elementwise(
-            spec, self._op, self._derivative, [*self._args], self._language
+            spec, self._op, self._derivative, [*self._args], self._language, self.dtype
         )
         is_defined = np.abs(truth) < float(formats.limits_of(self.dtype).max)
         allowed = allowed * np.abs(self._dy) + allowances.of_storing(truth, self.dtype)

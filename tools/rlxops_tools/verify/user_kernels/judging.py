@@ -70,6 +70,7 @@ class Judge:
             self._failing &= ~(np.abs(got - self._truth) <= tolerance.atol)
         # A right result may have the bits of the poison.
         is_narrow = formats.dtype_of(exam.dtype).itemsize < 4
+        self._is_poison = untouched
         self._untouched = untouched & (self._failing if is_narrow else self._errors > 0)
         if tolerance.finite_only:
             self._failing &= exam.finite & np.isfinite(self._rounded)
@@ -141,7 +142,7 @@ class Judge:
 
     def _not_handled(self) -> KernelFinding | None:
         got, everywhere = self._ordinary, np.ones(self._exam.ordinary, bool)
-        if self._untouched[: len(got)].all():
+        if self._is_poison[: len(got)].all():
             return self._grave(Rank.NOT_HANDLED, "leaves the output untouched", everywhere)
         if self._own_distance <= self._like:
             return None

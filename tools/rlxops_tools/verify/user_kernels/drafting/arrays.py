@@ -36,6 +36,7 @@ def held(buffers: Sequence[Declared], call: str, operands: Collection[str], code
     take(OUTPUT, written[::-1] if len(written) == len(buffers) else written, True)
     # A pointer to wide integers is for shapes.
     data = [index for index in places if buffers[index].type not in ("u64", "i64")]
+    data = data if len(data) > len(inputs) else list(places)[-len(inputs) - 1 :]
     for array in (*operands, *{"dy", RESULT}.intersection(INPUTS[call])):
         take(array, places, False)
     for array in inputs[RESULT in found.values() :]:

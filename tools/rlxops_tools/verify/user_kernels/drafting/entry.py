@@ -58,8 +58,8 @@ class Entry:
 
     def obstacle(self) -> str:
         """Why no draft of it would run, if that can be seen."""
-        is_free = self._call in (*COMPOSITE_CALLS, "compare")
-        for type in self.types.values():
+        for array, type in self.types.items():
+            is_free = self._call in COMPOSITE_CALLS or (self._call, array) == ("compare", OUTPUT)
             if type not in FLOAT_TYPES and not (is_free and type in TYPES and type != "f64"):
                 return f"its arrays hold {type or 'a type of its own'}"
         if self._lanes > 1 or re.search(r"_[248]$", self._found.name):
@@ -115,7 +115,7 @@ class Entry:
         )
         if is_by_rows and self._language not in ("c", "c++"):
             yield remark("grid: results", "a guess: a group for each result")
-        if self._language == "cuda" and "extern" in self._found.text:
+        if self._language == "cuda" and re.search(r"extern\s+\w", self._found.text):
             yield remark(f"shared: {_SHARED_BYTES}", "a guess")
 
     def _constants(self) -> Iterator[str]:

@@ -14,8 +14,8 @@ from rlxops_tools.verify.user_kernels.model import (
     SHAPE_NAMES,
 )
 
-_SIZE = "size|n|ne|k|kx|len|length|count|total|numel|n_?el(?:em(?:ent)?s)?|num_?el(?:em(?:ent)?s)?"
-_LENGTH = r"length|n|k|d|kx|\w*cols|(?:last_|hidden_)?dim|hidden\w*|(?:row|group)_(?:size|len)"
+_SIZE = "size|n|ne|k|kx|dim|len|length|count|total|n(?:um)?_?el(?:em(?:ent)?s?)?"
+_LENGTH = r"length|n|k|d|kx|\w*cols|(?:last_)?dim|hidden\w*|el\w*_block|(?:row|group)_(?:size|len)"
 _TOTAL = "size|ne|total|numel|n(?:um|e)?_?elements"
 # The first of these that a kernel has is its rows. The others count something else.
 _ROWS = ("rows", "nrows_x", "nrows", "n_rows", "num_rows", "outer", "batch", "m", "ky")
@@ -49,7 +49,7 @@ _ARRAYS = {
     "dy": "dy|g|grad\\w*",
     OUTPUT: "out|output|dst|d|y|c|dx",
 }
-_ONES = re.compile(r"scale|weight|alpha|param1|m[01]|(?:num|n)_dims|ne[a-z]+\d\[\d\]")
+_ONES = re.compile(r"scale|weight|alpha|param1?|m[01]|(?:num|n)_dims|ne[a-z]+\d\[\d\]")
 # An extent or a stride, as ggml and its offspring name them: a tensor's number, then an axis.
 _OF_AN_AXIS = re.compile(r"n([eb])(\d?)([0-3])(?:_t)?")
 # A divisor as a multiplier and a shift, for the product of these axes.
@@ -103,6 +103,8 @@ class FieldRules:
             array = next((a for a, text in _ARRAYS.items() if re.fullmatch(text, word)), None)
             array = INPUTS[self._call][0] if array == "first" else array
             return f"{array}_offset" if array in (*INPUTS[self._call], OUTPUT) else None
+        if name in ("block_size", "block_dim", "threads"):
+            return "group"
         if axis := _OF_AN_AXIS.fullmatch(name):
             return self._of_an_axis(axis[1] == "b", axis[2], int(axis[3]), type)
         if divisor := _OF_A_DIVISOR.fullmatch(name):

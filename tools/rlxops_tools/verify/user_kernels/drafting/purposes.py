@@ -91,8 +91,9 @@ def purpose(found: Found, siblings: Sequence[str], spec: Spec) -> Purpose | None
         elif not (said and takes_opcode(found)):
             plain = {name: _plain(name, without) for name in siblings}
             # Some runtimes put a letter for the call first, as in `uexp` and `badd`.
-            if sum(name[:1] == call[0] for name in plain.values()) * 2 > len(plain) > 4:
-                plain = {key: name.removeprefix(call[0]) for key, name in plain.items()}
+            short = {key: name.removeprefix(call[0]) for key, name in plain.items()}
+            if len(op_names.matched({*short.values()} - {*plain.values()}, _ops(family))) > 2:
+                plain = short
             if op := op_names.matched(plain.values(), _ops(family)).get(plain[found.name]):
                 return Purpose(family, call, {op: ""})
         else:
