@@ -273,7 +273,7 @@ def test_the_tutorial_works_where_pip_has_installed_the_wheel(project, installed
     run([*pip, "install", "--no-deps", "--no-index", "--no-compile", wheel])
     # Only what the generator needs, so the tutorial would fail if it imported NumPy or cffi.
     site = Path(sysconfig.get_path("purelib", "venv", {"base": str(home)}))
-    for name in ("yaml", "jinja2", "markupsafe"):
+    for name in ("yaml", "jinja2", "markupsafe", "tree_sitter"):
         (site / name).symlink_to(Path(importlib.import_module(name).__file__).parent)
     work.mkdir()
     variables = {"PATH": os.pathsep.join([str(home / "bin"), os.environ["PATH"]])}

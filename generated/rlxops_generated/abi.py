@@ -3,7 +3,7 @@
 
 from typing import Any
 
-BUILD_HASH = "fcb489316e0a3b52889bdc4241082c12f6335c69f1dd7918ffbe44f0b838d154"
+BUILD_HASH = "5dcf255636030b707b69cf7d60c294dc2b57a18953f8533818e9e22e3a6a98d1"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,

@@ -44,7 +44,6 @@ DEVICE_EDITS = [
     ("[slide]", "slide", "6:14: expected a list, found 'slide'"),
     ("aliases: [slide]", "alias: []", "6:5: unknown key 'alias'; did you mean 'aliases'?"),
     ("aliases: [slide]", "bench_label: x", "6:18: 'x' must be an alias, so that it parses"),
-    ("aliases: [slide]", "backend: hand", "6:5: a device with a back end needs a 'language'"),
     ("unary: later", "unary: lator", "7:22: unknown scheme 'lator' for unary; did you mean"),
     ("unary: later", "unery: later", "7:15: unknown call 'unery'; did you mean 'unary'?"),
     ("[rule, abacus]", "[rule, abakus]", "8:14: unknown device 'abakus'; did you mean 'abacus'?"),

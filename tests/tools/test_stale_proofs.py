@@ -15,7 +15,8 @@ from support.spec_folder import REAL, ROOT, SpecFolder, python_without_hooks
 
 BACKENDS = "backends/rlxops_backends"
 GPUS = {"metal", "cuda", "rocm", "oneapi", "gpu", "vulkan", "opengl", "directx", "webgpu"}
-ALL = {"cpu", *GPUS}
+GRAPHS = {"mlx", "tpu", "ane"}
+ALL = {"cpu", "hexagon", *GPUS, *GRAPHS}
 
 
 def copy_sources(root, *names):
@@ -45,7 +46,8 @@ def test_each_source_counts_for_the_devices_that_run_it(oracle, checkout):
         "tools/rlxops_tools/verify/parity/exhaustive/screen.c": ALL,
         "tools/rlxops_tools/verify/host_emulation/metal_stdlib": ALL,
         "codegen/rlxops_codegen/program/pullback.py": ALL,
-        f"{BACKENDS}/cpu/programs.py": ALL - GPUS,
+        f"{BACKENDS}/cpu/programs.py": {"cpu"},
+        f"{BACKENDS}/graphs/session.py": GRAPHS,
         f"{BACKENDS}/kernels/session.py": GPUS,
         f"{BACKENDS}/shaders/reduce.j2": GPUS,
         f"{BACKENDS}/vulkan/api.h": {"vulkan"},

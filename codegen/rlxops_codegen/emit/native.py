@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -83,7 +84,9 @@ def emit(spec: Spec, headers: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         ),
     }
     header = headers[f"{package}/c/{prefix}_ops.{C.extension}"]
-    digest = hashlib.sha256("\0".join([header, *files.values()]).encode()).hexdigest()
+    # Comments hold bounds and the spec's version, and those change no code.
+    code = re.sub(r"(?m)^ *//.*\n", "", "\0".join([header, *files.values()]))
+    digest = hashlib.sha256(code.encode()).hexdigest()
     files["hash"] = render("native/hash", spec, digest=digest)
     for name, text in files.items():
         yield f"{package}/native/{prefix}_{name}.h", text

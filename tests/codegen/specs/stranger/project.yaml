@@ -2,4 +2,4 @@
 version: 2
 prefix: oven
 package: oven_tables
-languages: [c, cuda, hip, glsl, msl, wgsl, opencl, cpp, rust]
+languages: [c, cuda, hip, glsl, msl, wgsl, opencl, hlsl, cpp, rust]

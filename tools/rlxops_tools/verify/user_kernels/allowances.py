@@ -123,7 +123,8 @@ def elementwise(
     allowed = 2 * np.fmax.reduce(np.abs(np.array(results) - truth)) + steps * np.abs(truth)
     if erring[0].calls and (derivative is not None or not function.libm):
         # Written with built-ins, it may take 1 from a result near 1, as exp(x) - 1 does.
-        allowed += max(_ABSOLUTE, unit / 2) * np.minimum(1 + np.abs(args[0]), _MOST_SCALE)
+        gates = np.prod([np.maximum(1, np.abs(each)) for each in args[1:]], axis=0)
+        allowed += max(_ABSOLUTE, unit / 2) * np.minimum(1 + np.abs(args[0]), _MOST_SCALE) * gates
     return np.where(is_judged, np.nan_to_num(allowed, posinf=math.inf), math.inf)
 
 

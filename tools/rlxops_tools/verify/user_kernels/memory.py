@@ -120,7 +120,8 @@ class StagedTrial:
         self._buffers = list(buffers[:count])
 
     def _add_buffer(self, arrays: tuple[str, ...]) -> Pointer:
-        kernel, guard = self._kernel, bytes([_GUARD])
+        # The output's own differs, so that a copy of an input's guard shows.
+        kernel, guard = self._kernel, bytes([_GUARD - (arrays == (OUTPUT,))])
         base = _GUARD_BYTES if kernel.has_pointers else 0
         content = guard * base
         for name in arrays:

@@ -27,7 +27,7 @@ _ORDINARY = (hard_rows.ORDINARY, "narrow", "one sign", "small mean", "rising")
 # Past these, the squares of a plain kernel leave the range.
 _LEAST, _MOST = 2.0**-40, 2.0**40
 # A mistake is named if it explains this share of the wrong rows, to within this factor.
-_LIKENESS, _LEEWAY = 0.6, 1024
+_LIKENESS, _LEEWAY = 0.6, 16
 _SHOWN_ELEMENTS = 4
 
 
