@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 NATIVE_SOURCES = $(shell find runtime/native spec -type f) $(wildcard generated/rlxops_generated/native/*)
 
-.PHONY: all gen check audit demo test pin lint bench hardware wheels platforms oldest clean
+.PHONY: all gen check audit demo test pin lint site bench hardware wheels platforms oldest clean
 
 # A second make, so that it sees the files that gen has just written.
 all: gen
@@ -36,6 +36,9 @@ lint: $(VENV)/dev-ready audit
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+site: $(VENV)/dev-ready
+	$(BIN)/mkdocs build
 
 bench: all
 	$(BIN)/rlxops bench

@@ -21,5 +21,5 @@ reserved:
    rlx_release, rlx_set_isa, rlx_set_pool_limit, rlx_set_threads, rlx_status_text, rlx_threads,
    rlx_unary, rlx_unary_backward, rlx_unary_dense, rlx_window, rlx_poll, rlx_set_poll,
   # For fused and own ops.
-   fuse, define, load, Fused, DefinedOp, DefinedRowOp, ExpressionError, torch,
+   fuse, define, load, Fused, FusedFunction, DefinedOp, DefinedRowOp, ExpressionError, torch, jax,
    rlx_run, rlx_program, rlx_step, rlx_port, rlx_phase, rlx_plan, rlx_rows, rlx_compiling]

@@ -25,11 +25,17 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", ["accuracy.md", "api.md", "devices.md", "fusion.md", "interop.md", "pytorch.md"]
+    "page", [page.name for page in sorted(ROOT.glob("docs/*.md")) if "```pycon" in page.read_text()]
 )
 def test_python_examples(machine, page):
     test = doctest.DocTestParser().get_doctest("".join(blocks(page, "pycon")), {}, page, page, 0)
     assert doctest.DocTestRunner().run(test) == (0, len(test.examples))
+
+
+def test_the_example_of_the_readme():
+    names = {}
+    exec(*blocks("../README.md", "python"), names)
+    assert (names["z"] == rx.silu(names["x"]) * names["y"]).all()
 
 
 @pytest.mark.parametrize("example", blocks("devices.md", "console"), ids=lambda text: text[2:18])
@@ -107,3 +113,10 @@ def test_spec_examples(tmp_path):
         text += re.sub(r"(_first): \d+", rf"\1: {number}", op)
     folder.write("activations.yaml", text)
     assert folder.faults() == []
+
+
+def test_the_manual_builds_as_a_site_with_no_broken_link(tmp_path):
+    run(sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path, cwd=ROOT)
+    pages = {path.stem for path in tmp_path.glob("docs/*.html")}
+    assert pages == {path.stem for path in ROOT.glob("docs/*.md")}
+    assert (tmp_path / "generated/docs/activation.svg").exists()

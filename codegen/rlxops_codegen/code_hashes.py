@@ -19,7 +19,7 @@ BACKENDS, TOOLS = "backends/rlxops_backends", "tools/rlxops_tools"
 
 _SUFFIXES = ("", ".c", ".cmake", ".cpp", ".h", ".j2", ".py", ".txt")
 # A wheel keeps the last four in the runtime's package.
-_NOT_RUN_OF_THE_RUNTIME = ("torch/", "include/", "spec/", "native_sources/", "options/")
+_NOT_RUN_OF_THE_RUNTIME = ("torch/", "jax/", "include/", "spec/", "native_sources/", "options/")
 # Every call goes through these.
 _RUN_OF_THE_GENERATOR = ("program", "lower")
 _CHECKERS = ("oracle", "parity", "host_emulation")

@@ -128,6 +128,7 @@ def _unconnected(*args: _Any, **keywords: _Any) -> _Any:
 # The runtime puts its own calls here, so that this package need not import it.
 _call: _Call = _unconnected
 _request_for: _Call = _unconnected
+_misuse: _Call = _unconnected
 _unary: _Call = _unconnected
 _binary: _Call = _unconnected
 _compare: _Call = _unconnected
@@ -768,8 +769,10 @@ if _typing.TYPE_CHECKING:
     def max(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
     @_typing.overload
     def max(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
-def max(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+def max(a: _Any, b: _Any = ..., *, out: _Any = None, device: _Device = None, **_unknown: _Any) -> _Any:
     """The larger. NaN wins, and +0 is above -0."""
+    if _unknown or b is ...:
+        raise _misuse("max", _unknown)
     return _call(_request_for, ("binary", "max"), out, device, a, b)
 
 
@@ -787,8 +790,10 @@ if _typing.TYPE_CHECKING:
     def min(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
     @_typing.overload
     def min(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
-def min(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+def min(a: _Any, b: _Any = ..., *, out: _Any = None, device: _Device = None, **_unknown: _Any) -> _Any:
     """The smaller. NaN wins, and -0 is below +0."""
+    if _unknown or b is ...:
+        raise _misuse("min", _unknown)
     return _call(_request_for, ("binary", "min"), out, device, a, b)
 
 

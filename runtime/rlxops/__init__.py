@@ -9,6 +9,7 @@ from rlxops._api import requests as _requests
 from rlxops._api.calls import binary as binary
 from rlxops._api.calls import binary_backward as binary_backward
 from rlxops._api.calls import compare as compare
+from rlxops._api.calls import not_a_reduction as _calls_not_a_reduction
 from rlxops._api.calls import pool as pool
 from rlxops._api.calls import reduce as reduce
 from rlxops._api.calls import unary as unary
@@ -16,6 +17,7 @@ from rlxops._api.calls import unary_backward as unary_backward
 from rlxops._api.fused import DefinedOp as DefinedOp
 from rlxops._api.fused import Fused as Fused
 from rlxops._api.row_ops import DefinedRowOp as DefinedRowOp
+from rlxops._api.traced_functions import FusedFunction as FusedFunction
 from rlxops._api.transfers import synchronize as synchronize
 from rlxops._api.transfers import to_device as to_device
 from rlxops._api.user_code import define as define
@@ -50,6 +52,7 @@ from rlxops_generated.opcodes import ScanOp as ScanOp
 _functions._call, _functions._request_for = _entry.call, _requests.request_for
 _functions._unary, _functions._binary, _functions._compare = unary, binary, compare
 _functions._backward = _gradients.of_built_in
+_functions._misuse = _calls_not_a_reduction
 _Operators.calls = _array_methods.ArrayCalls()
 # So that a pickled function brings this package with it.
 for _name in _functions.__all__:

@@ -105,7 +105,10 @@ def test_the_generator_knows_no_name_of_the_project(stranger):
     for family in ours.families:
         names |= {family.enum, *(each.name for each in (*family.schemes, *family.ops))}
     # The generator has these words for itself: primitives, calls, and what compiles a language.
-    names -= {*PRIMITIVES, *"add sub mul div neg eq ne lt le gt ge shl shr default pool mod".split()}
+    names -= {
+        *PRIMITIVES,
+        *"add sub mul div neg eq ne lt le gt ge shl shr default pool mod".split(),
+    }
     names -= {*LANGUAGES, "metal"}
     assert {"gelu", "relu_first", "ReduceOp", "vulkan", "RLX_DEVICE", "mean"} < names
     files = snapshot(stranger.generate().out)

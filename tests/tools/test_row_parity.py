@@ -89,7 +89,9 @@ def test_its_kernel_is_called_as_its_comment_says(project, tmp_path):
 )
 def test_the_generated_kernels_keep_the_bounds(way):
     device, *options = way.split()
-    require_program("c++") if "--as-cpp" in options else require_device(device.replace("directx", "vulkan"))
+    require_program("c++") if "--as-cpp" in options else require_device(
+        device.replace("directx", "vulkan")
+    )
     calls = ("--call=row", "--call=row_backward")
     assert statuses("--spec", REAL, "--device", device, *options, *calls) == {("passed",)}
 

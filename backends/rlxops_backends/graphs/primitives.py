@@ -181,6 +181,16 @@ class Primitives:
         slope = self.plain("tanh", self.plain("mul", x, self._number(0.5)))
         return self.plain("mul", slope, self.plain("add", self.plain("exp", x), self._number(1.0)))
 
+    def _libm_log1p(self, x: Tensor) -> Tensor:
+        """The logarithm of the rounded sum, and what the rounding has lost."""
+        one = self._number(1.0)
+        total = self.plain("add", x, one)
+        lost = self.plain("div", self.plain("sub", x, self.plain("sub", total, one)), total)
+        is_near = self.plain("lt", self.plain("abs", x), one)
+        return self.plain(
+            "add", self.plain("log", total), self.select(is_near, lost, self._number(0.0))
+        )
+
     def _libm_erfc(self, x: Tensor) -> Tensor:
         """In the tail, by Laplace's continued fraction."""
         divisor: Any = x

@@ -72,6 +72,8 @@ class Storage:
     # Whether another library may know that address.
     is_shared = False
     allocations: Sequence[Block] = ()
+    # It serves any shape of its size.
+    is_flat = True
     # In elements, for each axis that has more than one. Empty for a dense array in C order.
     strides: tuple[int, ...] = ()
 

@@ -19,7 +19,8 @@ from rlxops_codegen.printing.routines import routines, uses
 
 _GENERATOR = Path(__file__).parents[1]
 _EMITTERS_OF_NO_KERNEL = tuple(
-    f"{name}.py" for name in ("catalogs", "docs", "enums", "json_files", "matrices", "support_page")
+    f"{name}.py"
+    for name in ("catalogs", "docs", "enums", "json_files", "matrices", "plots", "support_page")
 )
 _COMMENT_LINE = re.compile(r"^ *//.*\n", re.MULTILINE)
 

@@ -22,6 +22,7 @@ from rlxops_codegen.expr.ir import (
     predicate,
 )
 from rlxops_codegen.expr.operators import C_FORMS, C_REMAINDER, COMPARISONS, FORMAT_1_SIGNS, SIGNS
+from rlxops_codegen.expr.other_functions import WELL_KNOWN
 from rlxops_codegen.expr.primitives import CASTS, PRIMITIVES
 from rlxops_codegen.expr.scalar import Scalar
 from rlxops_codegen.expr.scope import Mode, Scope
@@ -223,7 +224,7 @@ class ExpressionReader(abc.ABC):
             self.fault(node, "rare() marks a block: write 'if rare(condition):'")
         else:
             hint = suggestion(name, [*PRIMITIVES, *CASTS, *self.scope.function_names()])
-            self.fault(node, f"unknown function '{name}'{hint}")
+            self.fault(node, f"unknown function '{name}'{hint * (name not in WELL_KNOWN)}")
         return INVALID
 
     def _is_of_the_language(self, name: str, operands: Iterable[Expr]) -> bool:

@@ -16,7 +16,7 @@ from rlxops_codegen.program.flat import Flattener, inputs_of
 from rlxops_codegen.program.namespace import Namespace
 from rlxops_codegen.program.nodes import BROADCAST, FORMAT_1, Reduce, changes_shape
 from rlxops_codegen.program.program import Program, interned
-from rlxops_codegen.user_code import spelling_hints
+from rlxops_codegen.user_code import numpy_names, spelling_hints
 from rlxops_codegen.user_code.text_reader import TextFlattener, TextReader, reduction
 
 # Calls take these beside the inputs.
@@ -49,6 +49,8 @@ def read_expression(code: Scalar, namespace: Namespace) -> Program:
     """The checked program, or a SpecError with every fault."""
     report = Report()
     tree = syntax_tree(code, report, long_chains=True)
+    if tree and not isinstance(code, Format1Code):
+        numpy_names.rewrite(code, tree, namespace, report)
     if tree is None or spelling_hints.refuse(code, tree, namespace, report):
         report.raise_faults()
     assert tree is not None

@@ -12,6 +12,7 @@ from rlxops._interop import labels
 from rlxops.base.device_names import DeviceLike
 from rlxops.base.ops import BINARY, TABLES
 from rlxops.core.operands import Operand
+from rlxops.errors import ArgumentError
 from rlxops_generated.opcodes import Activation, BinaryOp, CmpOp, ReduceOp
 
 
@@ -21,6 +22,13 @@ def _elementwise(
     found = TABLES[kind].find(op)
     values = found.bind(params) if params or found.info.params else ()
     return call(request_for, (kind, found.name), out, device, *arrays, *values)
+
+
+def not_a_reduction(op: str, unknown: Mapping[str, Any]) -> Exception:
+    """For a binary op that has the name of a reduction, and was called like one."""
+    if strange := sorted(unknown.keys() - {"axis", "keepdims", "dim", "keepdim"}):
+        return ArgumentError(f"{op} has no param '{strange[0]}'")
+    return ArgumentError(f"{op} takes two arrays; along an axis of one, use reduce_{op}(x, axis)")
 
 
 def unary(

@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from rlxops._api import gradients, recipes
+from rlxops._api import gradients, recipes, traces
 from rlxops._api.entry import call
 from rlxops._binding.request import Request
 from rlxops.base.device_names import DeviceLike
@@ -17,6 +17,9 @@ from rlxops.errors import ArgumentError
 
 class Fused:
     """Call it with its inputs by name, or in the order of `inputs`."""
+
+    # For the inputs that a call may leave out.
+    defaults: Mapping[str, float] = {}
 
     def __init__(
         self, recipe: str | Callable[[], str], parsed: recipes.Parsed | None = None
@@ -77,9 +80,20 @@ class Fused:
         self, /, *arrays: Any, out: Any = None, device: DeviceLike = None, **named: Any
     ) -> Any:
         """Several results come as a tuple, and `out` is then a tuple too."""
+        if traces.active and (trace := traces.among((*arrays, *named.values()))):
+            return self._traced(trace, arrays, named)
         if len(arrays) == self._plain_count and out is None and device is None and not named:
             return self._plain_call(*arrays)
         return call(self._forward, None, out, device, *self._bound(arrays, named))
+
+    def _traced(self, trace: traces.Trace, arrays: Sequence[Any], named: Mapping[str, Any]) -> Any:
+        program = self._parsed.program
+        if program.format_1:
+            raise ArgumentError("a traced function cannot call text of format 1; fuse it anew")
+        trace.use(program.namespace.own)
+        return trace.inlined(
+            self.text, dict(zip(program.names, self._bound(arrays, named), strict=True))
+        )
 
     def backward(
         self,

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rlxops._api import composites
+from rlxops._api import composites, traces
 from rlxops._api.entry import call
 from rlxops._api.fused import DefinedOp
 from rlxops._binding.request import Request
@@ -41,6 +41,9 @@ class DefinedRowOp(DefinedOp):
         self, /, *arrays: Any, out: Any = None, device: DeviceLike = None, **named: Any
     ) -> Any:
         request, operands = self._request(arrays, named)
+        if traces.active and (trace := traces.among(operands)):
+            trace.use(self._parsed.program.namespace.own)
+            return trace.call(self.name, (), self._signature.bind(*arrays, **named).arguments)
         return call(request, None, out, device, *operands)
 
     def check(self, /, *, device: DeviceLike = "cpu", **params: float) -> Any:

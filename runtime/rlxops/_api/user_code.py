@@ -2,12 +2,13 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from rlxops._api import recipes
 from rlxops._api.fused import DefinedOp, Fused
 from rlxops._api.row_ops import DefinedRowOp
+from rlxops._api.traced_functions import FusedFunction, traced
 from rlxops.base.default_rounding import in_default_mode
 from rlxops.base.ops import own_ops
 from rlxops.core.built_in import built_in
@@ -25,16 +26,25 @@ _defining = lock_across_forks()
 
 # Pickles name these, and should outlast a move.
 Fused.__module__ = DefinedOp.__module__ = DefinedRowOp.__module__ = "rlxops"
+FusedFunction.__module__ = "rlxops"
 
 
 def _namespace(own: Mapping[str, Definitions]) -> Namespace:
     return Namespace(built_in().spec, own)
 
 
-def fuse(text: str) -> Fused:
-    """A function that computes an expression, such as "silu(a) * b + a", in one pass."""
+def fuse(text: str | Callable[..., Any]) -> Fused:
+    """A function that computes an expression, such as "silu(a) * b + a", in one pass.
+
+    A Python function is traced once, here, so this also serves as a decorator.
+    """
+    if isinstance(text, Fused):
+        return text
+    if callable(text):
+        return traced(text)
     if not isinstance(text, str):
-        raise ArgumentError(f"fuse takes the text of an expression, not {type(text).__name__}")
+        kind = type(text).__name__
+        raise ArgumentError(f"fuse takes the text of an expression, or a function, not {kind}")
     parsed = recipes.read(text, _namespace(dict(own_ops)))
     if parsed.program.namespace.own:
         # As any other process will read it.
@@ -63,7 +73,7 @@ def define(
     if functions := [key for key, value in entry.items() if callable(value)]:
         raise ExpressionError(
             f"{functions[0]} is text in the expression language, such as 'x * sigmoid(x)'; "
-            "a Python function cannot be translated"
+            "for a Python function, use fuse"
         )
     document = {"version": SPEC_VERSION, "ops": {name: entry}}
     return _added(node_for(document, "define"), Report())[name]

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from rlxops_codegen.expr.other_functions import WELL_KNOWN
+
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     import difflib  # Only errors need it, and it is slow to import.
@@ -10,7 +12,7 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | Non
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    match = nearest(word, choices)
+    match = None if word in WELL_KNOWN else nearest(word, choices)
     return f" (did you mean '{match}'?)" if match else ""
 
 

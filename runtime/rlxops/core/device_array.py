@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from rlxops.base.device_names import DeviceRef
 from rlxops.base.dtypes import DType
+from rlxops.core.numpy_methods import NumpyMethods
 from rlxops.core.operators import Operators
 from rlxops.errors import ArgumentError, DeviceError
 
@@ -21,7 +23,7 @@ class Storage(Protocol):
         """A copy, once the work that writes it is done."""
 
 
-class DeviceArray(Operators):
+class DeviceArray(Operators, NumpyMethods):
     """Made by `to_device`, and by calls on other DeviceArrays. Its memory is freed with it."""
 
     __slots__ = ("__weakref__", "_device", "_dtype", "_shape", "storage")
@@ -77,8 +79,48 @@ class DeviceArray(Operators):
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.calls.dlpack_device(self)
 
-    # Otherwise `host + array` would copy it to the host unasked.
-    __array_ufunc__ = None
+    def _as_in_numpy(self, name: str, args: Sequence[Any], named: Mapping[str, Any]) -> Any:
+        return self.calls.as_in_numpy(name, args, named)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, named: Any) -> Any:
+        return self.calls.numpy_function(function, args, named)
+
+    def item(self) -> Any:
+        """Its only element, as a Python number. This waits for the device."""
+        if self.size != 1:
+            raise ArgumentError(f"an array of shape {self._shape} is not one number")
+        return self.numpy().item()
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __format__(self, form: str) -> str:
+        return format(self.item(), form) if form else str(self)
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise ArgumentError("an array with no axes has no length")
+        return self._shape[0]
+
+    def __iter__(self) -> Iterator["DeviceArray"]:
+        return self.calls.rows(self) if len(self) else iter(())
+
+    def __getitem__(self, index: Any) -> "DeviceArray":
+        """A copy, by integers, slices, None and `...`."""
+        return self.calls.indexed(self, index)  # type: ignore[no-any-return]
+
+    def reshape(self, *shape: Any) -> "DeviceArray":
+        """A copy."""
+        return self.calls.reshaped(self, shape)  # type: ignore[no-any-return]
+
+    @property
+    def T(self) -> "DeviceArray":
+        """A copy with its axes reversed."""
+        return self.calls.rearranged(self, np.transpose)  # type: ignore[no-any-return]
+
     # Above a DataFrame's. Otherwise `series + array` would take it for a scalar.
     __pandas_priority__ = 5000
 

@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -19,6 +19,20 @@ class Calls(Protocol):
     def built_in(self, kind: str, op: str, /, *operands: Any, out: Any = None) -> Any: ...
 
     def fused(self, text: str, *operands: Any, out: Any = None) -> Any: ...
+
+    def as_in_numpy(self, name: str, args: Sequence[Any], named: Mapping[str, Any]) -> Any: ...
+
+    def numpy_function(
+        self, function: Any, args: Sequence[Any], named: Mapping[str, Any]
+    ) -> Any: ...
+
+    def rearranged(self, array: Any, change: Callable[[Any], Any]) -> Any: ...
+
+    def indexed(self, array: Any, index: Any) -> Any: ...
+
+    def reshaped(self, array: Any, shape: Sequence[Any]) -> Any: ...
+
+    def rows(self, array: Any) -> Iterator[Any]: ...
 
     def exported(self, array: Any, *options: Any) -> Any: ...
 
@@ -75,8 +89,31 @@ def _binary(op: str) -> _Work:
     return functools.partial(_call, "binary", op)
 
 
-def _compare(op: str) -> _Method:
-    return _method(functools.partial(_call, "compare", op))
+def _compare(op: str) -> _Work:
+    return functools.partial(_call, "compare", op)
+
+
+# By the name of NumPy's ufunc.
+OF_TWO = {
+    "add": _binary("add"),
+    "subtract": _binary("sub"),
+    "multiply": _binary("mul"),
+    "divide": _sign("/", "div", _has_a_float),
+    "floor_divide": _sign("//"),
+    "remainder": _sign("%"),
+    "power": _sign("**", "pow", _has_a_float),
+    "bitwise_and": _sign("&", "bit_and", _has_one_kind_of_integer),
+    "bitwise_or": _sign("|", "bit_or", _has_one_kind_of_integer),
+    "bitwise_xor": _sign("^", "bit_xor", _has_one_kind_of_integer),
+    "left_shift": _sign("<<", "shl", _has_one_kind_of_integer),
+    "right_shift": _sign(">>", "shr", _has_one_kind_of_integer),
+    "equal": _compare("eq"),
+    "not_equal": _compare("ne"),
+    "less": _compare("lt"),
+    "less_equal": _compare("le"),
+    "greater": _compare("gt"),
+    "greater_equal": _compare("ge"),
+}
 
 
 class Operators:
@@ -84,22 +121,22 @@ class Operators:
     # Set when rlxops is imported.
     calls: ClassVar[Calls]
 
-    __add__, __radd__, __iadd__ = _forms(_binary("add"))
-    __sub__, __rsub__, __isub__ = _forms(_binary("sub"))
-    __mul__, __rmul__, __imul__ = _forms(_binary("mul"))
-    __truediv__, __rtruediv__, __itruediv__ = _forms(_sign("/", "div", _has_a_float))
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _forms(_sign("//"))
-    __mod__, __rmod__, __imod__ = _forms(_sign("%"))
-    __pow__, __rpow__, __ipow__ = _forms(_sign("**", "pow", _has_a_float))
-    __and__, __rand__, __iand__ = _forms(_sign("&", "bit_and", _has_one_kind_of_integer))
-    __or__, __ror__, __ior__ = _forms(_sign("|", "bit_or", _has_one_kind_of_integer))
-    __xor__, __rxor__, __ixor__ = _forms(_sign("^", "bit_xor", _has_one_kind_of_integer))
-    __lshift__, __rlshift__, __ilshift__ = _forms(_sign("<<", "shl", _has_one_kind_of_integer))
-    __rshift__, __rrshift__, __irshift__ = _forms(_sign(">>", "shr", _has_one_kind_of_integer))
+    __add__, __radd__, __iadd__ = _forms(OF_TWO["add"])
+    __sub__, __rsub__, __isub__ = _forms(OF_TWO["subtract"])
+    __mul__, __rmul__, __imul__ = _forms(OF_TWO["multiply"])
+    __truediv__, __rtruediv__, __itruediv__ = _forms(OF_TWO["divide"])
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _forms(OF_TWO["floor_divide"])
+    __mod__, __rmod__, __imod__ = _forms(OF_TWO["remainder"])
+    __pow__, __rpow__, __ipow__ = _forms(OF_TWO["power"])
+    __and__, __rand__, __iand__ = _forms(OF_TWO["bitwise_and"])
+    __or__, __ror__, __ior__ = _forms(OF_TWO["bitwise_or"])
+    __xor__, __rxor__, __ixor__ = _forms(OF_TWO["bitwise_xor"])
+    __lshift__, __rlshift__, __ilshift__ = _forms(OF_TWO["left_shift"])
+    __rshift__, __rrshift__, __irshift__ = _forms(OF_TWO["right_shift"])
 
-    __eq__, __ne__ = _compare("eq"), _compare("ne")
-    __lt__, __le__ = _compare("lt"), _compare("le")
-    __gt__, __ge__ = _compare("gt"), _compare("ge")
+    __eq__, __ne__ = _method(OF_TWO["equal"]), _method(OF_TWO["not_equal"])
+    __lt__, __le__ = _method(OF_TWO["less"]), _method(OF_TWO["less_equal"])
+    __gt__, __ge__ = _method(OF_TWO["greater"]), _method(OF_TWO["greater_equal"])
     __hash__ = object.__hash__
 
     def __divmod__(self, other: Any) -> tuple[Any, Any]:

@@ -19,7 +19,7 @@ from torch._C import (
 from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
-from rlxops.torch import _batching, _operations, _operators
+from rlxops.torch import _batching, _onnx, _operations, _operators
 from rlxops.torch._operations import request
 from rlxops.torch._operators import Rest
 from rlxops.torch._running import PLAIN, call
@@ -54,6 +54,9 @@ def apply(key: str, count: int, values: Sequence[Any]) -> Any:
             if needs_gradient and torch.is_grad_enabled():
                 return _apply_directly(key, *values)
             return call(request(key, torch.get_default_dtype()), None, None, None, *values)
+    if torch.onnx.is_in_onnx_export():
+        found = _onnx.run(_operations.find(key), values)
+        return tuple(found) if count else found[0]
     tensors, rest = _operators.split(key, values)
     found = _watched(rest, count, tensors)
     return tuple(found) if count else found[0]

@@ -1,7 +1,7 @@
 """An op as a function of tensors. torch.compile traces all that a call runs here."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeAlias
 
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 from rlxops._api import user_code
 from rlxops._api.fused import Fused
 from rlxops._api.row_ops import DefinedRowOp
+from rlxops._api.traced_functions import FusedFunction
 from rlxops.base.hints import did_you_mean
 from rlxops.base.ops import UNARY, bind_params
 from rlxops.core.built_in import built_in
@@ -31,6 +32,7 @@ class Function:
 
     # The class for row ops and pointwise ops, which take options too.
     for_rows: ClassVar[type["Function"]]
+    _takes_inplace = False
 
     def __new__(cls, op: Any = None, *_: Any, **__: Any) -> "Function":
         is_composite = cls is Function and isinstance(resolved(op), DefinedRowOp | str)
@@ -43,7 +45,12 @@ class Function:
             self.__doc__ = getattr(functions, self._key).__doc__
         elif isinstance(self.op, Fused):
             self._key = self.op.recipe
-            self.__name__ = getattr(self.op, "name", None) or repr(" ".join(self.op.text.split()))
+            name = getattr(self.op, "name", None) or getattr(self.op, "__name__", None)
+            self.__name__ = name or repr(" ".join(self.op.text.split()))
+            if isinstance(self.op, FusedFunction):
+                self.__doc__, self.__signature__ = self.op.__doc__, self.op.__signature__
+        self._optional_inputs = dict(getattr(self.op, "defaults", {}))
+        self._takes_inplace = isinstance(self.op, Activation)
         self.inputs, self._defaults, results = _operations.signature(self._key)
         self._count = results if results > 1 else 0
 
@@ -54,6 +61,8 @@ class Function:
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         if named or len(inputs) != len(self.inputs) or self._defaults:
+            if self._takes_inplace and named.pop("inplace", False):
+                return self._in_place(inputs, named)
             inputs, params = self._bound(inputs, named)
             self._check(inputs)
             inputs = (*inputs, *params.values())
@@ -63,6 +72,16 @@ class Function:
                     self._check(inputs)
                     break
         return _autograd.apply(self._key, self._count, inputs)
+
+    def _in_place(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> Any:
+        inputs, params = self._bound(inputs, named)
+        self._check(inputs)
+        [x] = inputs
+        # The backward pass needs the input as it was.
+        result = self(x.clone() if x.requires_grad and torch.is_grad_enabled() else x, **params)
+        if result.dtype != x.dtype:
+            raise DTypeError(f"{self.__name__} gives {result.dtype}, which a {x.dtype} cannot hold")
+        return x.copy_(result)
 
     def _check(self, inputs: tuple[Any, ...]) -> None:
         has_tensor = False
@@ -80,6 +99,8 @@ class Function:
     ) -> tuple[tuple[Any, ...], dict[str, float]]:
         if len(inputs) > len(self.inputs):
             raise self._misuse(f"was given {len(inputs)} inputs")
+        lacking = [name for name in self.inputs[len(inputs) :] if name in self._optional_inputs]
+        named = {**{name: self._optional_inputs[name] for name in lacking}, **named}
         params = self._with_defaults({k: v for k, v in named.items() if k not in self.inputs})
         for place, name in enumerate(self.inputs):
             if (place < len(inputs)) == (name in named):
@@ -143,7 +164,7 @@ def resolved(op: object) -> Source:
     return own
 
 
-def fuse(text: str) -> Function:
+def fuse(text: str | Callable[..., Any]) -> Function:
     """`rlxops.fuse`, for tensors."""
     return Function(user_code.fuse(text))
 

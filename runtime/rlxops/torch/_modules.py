@@ -5,31 +5,47 @@ from typing import Any
 
 import torch
 
+from rlxops.errors import ArgumentError
 from rlxops.torch._functions import Function, Source
 from rlxops_generated.opcodes import Activation
 
 
 class Module(torch.nn.Module):  # type: ignore[misc]
-    """A layer that calls `op` with these params. It has no weights."""
+    """A layer that calls `op` with these keywords. One that is an nn.Parameter is learnt."""
 
-    def __init__(self, op: "Function | Source", /, **params: float) -> None:
+    # The inputs that it holds as parameters or buffers.
+    _tensors: tuple[str, ...] = ()
+
+    def __init__(self, op: "Function | Source", /, **named: Any) -> None:
         super().__init__()
-        self.function = op if isinstance(op, Function) else Function(op)
-        self.params = self.function._with_defaults(params)
+        self.function = function = op if isinstance(op, Function) else Function(op)
+        held = {
+            n: named.pop(n)
+            for n in [*function.inputs, *["inplace"] * function._takes_inplace]
+            if n in named
+        }
+        self._tensors = tuple(n for n, value in held.items() if isinstance(value, torch.Tensor))
+        for name in self._tensors:
+            if hasattr(self, name):
+                raise ArgumentError(f"a module has its own '{name}'; rename that input")
+            is_learnt = isinstance(held[name], torch.nn.Parameter)
+            (self.register_parameter if is_learnt else self.register_buffer)(name, held.pop(name))
+        self.params = function._with_defaults(named) | held
 
     def forward(self, /, *inputs: Any, **named: Any) -> Any:
-        return self.function(*inputs, **{**self.params, **named})
+        tensors = {name: getattr(self, name) for name in self._tensors}
+        return self.function(*inputs, **{**self.params, **tensors, **named})
 
     def extra_repr(self) -> str:
         name = [] if isinstance(self, _Named) else [self.function.__name__]
-        return ", ".join([*name, *(f"{key}={value!r}" for key, value in self.params.items())])
+        return ", ".join([*name, *self._tensors, *(f"{k}={v!r}" for k, v in self.params.items())])
 
 
 class _Named(Module):
     _function: Function
 
-    def __init__(self, /, **params: float) -> None:
-        super().__init__(self._function, **params)
+    def __init__(self, /, inplace: bool = False, **params: float) -> None:
+        super().__init__(self._function, **params, **({"inplace": True} if inplace else {}))
 
 
 def activations(package: str) -> Iterator[tuple[str, object]]:

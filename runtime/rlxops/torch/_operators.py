@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from rlxops._binding.request import Request
-from rlxops.errors import ArgumentError
+from rlxops.errors import ArgumentError, UnsupportedError
 from rlxops.torch import _operations, _results, _running
 
 Rest: TypeAlias = tuple[str, str, list[int], list[float]]
@@ -138,6 +138,9 @@ def _run(tensors: Sequence[Tensor], *rest: Any) -> list[Tensor]:
 
 def _fake(tensors: Sequence[Tensor], *rest: Any) -> list[Tensor]:
     _refuse_forward_mode()
+    if torch.onnx.is_in_onnx_export():
+        # After an error the exporter tries again in this way, and that would hide the error.
+        raise UnsupportedError("export to ONNX from the module, and not from a captured graph")
     return _results.empty_results(*joined(tensors, *rest))
 
 
