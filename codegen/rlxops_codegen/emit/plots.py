@@ -29,6 +29,7 @@ def _path(evaluator: PythonEvaluator, function: Function, derivative: int | None
     for column in range(_SIDE):
         x = (column + 0.5) / scale - _REACH
         y = (_REACH - evaluator.call(function, [x, *params], derivative)) * scale
+        y = math.nan if math.isnan(evaluator.call(function, [x, *params])) else y
         if 0 <= y <= _SIDE:
             yield f"{'L' if abs(y - last) < _JUMP else 'M'}{column + 0.5} {y + 0.001:.1f}"
         last = y if 0 <= y <= _SIDE else math.nan

@@ -45,6 +45,12 @@ SUFFIXES = {
 _RUN_AS = {"c++": "c", "hlsl": "glsl"}
 
 
+def language_of(path: Path) -> str | None:
+    # A compiler takes .C for C++.
+    suffix = ".cc" if path.suffix == ".C" else path.suffix.lower()
+    return next((name for name, suffixes in SUFFIXES.items() if suffix in suffixes), None)
+
+
 def load_kernels(
     path: Path, spec: Spec, scratch: Path, folder: Path | None = None
 ) -> list[UserKernel]:
@@ -153,9 +159,8 @@ class _Reader:
         if "source" not in launch:
             self._report.error(launch.location, "missing key 'source'")
             return None
-        suffix = Path(getattr(launch["source"][-1], "text", "")).suffix
-        by_suffix = (name for name, suffixes in SUFFIXES.items() if suffix in suffixes)
-        language: str | None = launch.get("language") or next(by_suffix, None)
+        last = Path(getattr(launch["source"][-1], "text", ""))
+        language: str | None = launch.get("language") or language_of(last)
         if not language:
             message = f"give its 'language', one of: {', '.join(SUFFIXES)}"
             self._report.error(launch.at("source"), message)

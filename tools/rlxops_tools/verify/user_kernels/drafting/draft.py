@@ -19,7 +19,7 @@ from rlxops_tools.verify.user_kernels.drafting.entry import Entry, remark
 from rlxops_tools.verify.user_kernels.drafting.found import CHOSEN, Found
 from rlxops_tools.verify.user_kernels.drafting.purposes import HostTable, Purpose
 from rlxops_tools.verify.user_kernels.jobs import Build
-from rlxops_tools.verify.user_kernels.reader import SUFFIXES, load_kernels
+from rlxops_tools.verify.user_kernels.reader import SUFFIXES, language_of, load_kernels
 from rlxops_tools.verify.user_kernels.runners.sources import with_includes
 
 # What shows the language of a string.
@@ -63,7 +63,9 @@ def text(files: Sequence[Path], spec: Spec, include: Sequence[Path], defines: Se
     base = Build("", (), "", Path(), tuple(include), given, (), (), (), None)
     with tempfile.TemporaryDirectory(prefix="rlxops-") as scratch:
         sources = [s for path in dict.fromkeys(files) for s in _sources(path, base, Path(scratch))]
-        hosts = purposes.host_tables(path for path in files if path.suffix in syntax.LANGUAGES)
+        hosts = purposes.host_tables(
+            path for path in files if path.suffix.lower() in syntax.LANGUAGES
+        )
         drafter = _Drafter(spec, hosts, Path(scratch))
         lines = [line for source in sources for line in drafter.lines(source)]
     left_out = [printable(f"{names}: {reason}") for names, reason in drafter.left_out]
@@ -75,11 +77,11 @@ def text(files: Sequence[Path], spec: Spec, include: Sequence[Path], defines: Se
 
 def _sources(path: Path, base: Build, scratch: Path) -> Iterator[_Source]:
     syntax.read(path)
-    language = next((name for name, each in SUFFIXES.items() if path.suffix in each), None)
+    language = language_of(path)
     if language:
         build = base._replace(language=language, sources=(path,))
         yield _Source(build, path.stem, (f"source: {_scalar(path)}",))
-    elif path.suffix not in syntax.LANGUAGES:
+    elif path.suffix.lower() not in syntax.LANGUAGES:
         suffixes = " ".join(suffix for each in SUFFIXES.values() for suffix in each)
         raise ArgumentError(f"{path} is neither a host's file nor one of: {suffixes}")
     for name, code in strings.plain_strings(path).items() if language in (None, "c", "c++") else ():
@@ -116,7 +118,9 @@ class _Drafter:
         except DeviceError as error:
             lines = str(error).strip().split("\n")
             first = next((line for line in lines if "error" in line.lower()), lines[-1])
-            self.left_out.append((source.stem, f"does it need -I or -D? {first.strip()}"))
+            self.left_out.append(
+                (source.stem, f"it does not compile, perhaps for want of -I or -D: {first.strip()}")
+            )
             return
         alike = defaultdict[tuple[str, str, tuple[str, ...], str], list[tuple[Found, Purpose]]](
             list
