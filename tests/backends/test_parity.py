@@ -117,7 +117,10 @@ def test_core_ml_passes_or_refuses():
     for case in report["cases"]:
         ops[case["status"]].add(case["op"])
     assert report["how"] == "emulated" and not ops["failed"] and len(ops["passed"]) > 60
-    assert ops["refused"] == {"mod", "atan2", "bit_and", "bit_or", "bit_xor", "shl", "shr"}
+    refused = {(c["op"], c["dtype"]) for c in report["cases"] if c["status"] == "refused"}
+    lacking = {"mod", "atan2", "bit_and", "bit_or", "bit_xor", "shl", "shr"}
+    assert {op for op, dtype in refused if dtype != "int32"} == lacking
+    assert ops["refused"] - lacking == {"div", "pow", "cast"}
 
 
 def test_emulation_is_only_for_what_cannot_run_and_makes_nothing_available(vulkan, capsys):

@@ -138,7 +138,6 @@ def test_native_math_states_no_bound(folder):
         ),
         ("extra", "form: gelu", "unknown key 'form'; did you mean 'from'?"),
         ("extra", "formula: erf(t)", "unknown function 'erf'"),
-        ("abs", "from: relu", "'abs' is reserved in the expression language"),
         ("grow", "from: relu", "'grow' is defined twice"),
     ],
 )

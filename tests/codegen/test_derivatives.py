@@ -140,7 +140,8 @@ def test_limits_give_the_values_at_the_infinities(switches, element):
 def test_a_wrong_grad_is_refused(folder, keys, where):
     folder.add_op(keys)
     assert folder.faults() == [
-        f"curves.yaml:32:11: this is not the derivative of 'extra': at {where}"
+        f"curves.yaml:32:11: this is not the derivative of 'extra': at {where}; "
+        "if that is meant, add 'surrogate_grad: true'"
     ]
 
 

@@ -233,7 +233,7 @@ def test_generated_code_keeps_the_local_names_and_only_useful_parentheses(folder
         "summary: Tidy.\nformula: |\n  scaled = ((t * 2)) + (1)\n  return (scaled) / (t + 1)"
     )
     expected = """
-// Tidy.
+// Tidy. Within 4 ULP.
 static inline float toy_extra(float t_) {
     float scaled_ = t_ * 2.0f + 1.0f;
     return scaled_ / (t_ + 1.0f);

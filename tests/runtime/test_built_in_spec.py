@@ -28,7 +28,7 @@ def from_yaml():
     kinds = {
         key: tuple(map(whole, getattr(spec, key))) for key in ("families", "composite_families")
     }
-    left_out = {"devices": None, "variables": None, "documents": {}, "evidence": ()}
+    left_out = {"devices": None, "variables": None, "documents": {}, "evidence": (), "version": ""}
     return dataclasses.replace(spec, **kinds, **left_out)
 
 

@@ -24,8 +24,9 @@ def _jax() -> Any:
 
 
 def _tpus() -> list[Any]:
+    jax = _jax()
     try:
-        return list(_jax().local_devices(backend="tpu"))
+        return list(jax.local_devices(backend="tpu"))
     except RuntimeError as error:
         raise DeviceUnavailableError("JAX has no TPU on this machine") from error
 
