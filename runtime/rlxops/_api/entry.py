@@ -16,7 +16,7 @@ from rlxops.base.dtypes import FLOAT64, INT64
 from rlxops.base.promotion import NUMBERS, is_number
 from rlxops.core.device_array import DeviceArray
 from rlxops.core.operands import PLAIN, as_array, is_lazy, scalar
-from rlxops.core.stand_ins import StandIn
+from rlxops.core.tracers import Tracer
 from rlxops.errors import ArgumentError
 
 _FINAL = frozenset((np.ndarray, DeviceArray, *NUMBERS))
@@ -53,10 +53,10 @@ def _missed(
         if request.work.op and NUMBERS.keys() >= set(map(type, operands)):
             operands, lengths = _with_an_array(request, operands), None
         results, plan = run(lengths, request, (options, out, device), operands)
-    elif stand_ins := [each for each in operands if isinstance(each, StandIn)]:
+    elif tracers := [each for each in operands if isinstance(each, Tracer)]:
         if out is not None or device is not None:
             raise ArgumentError("a traced call takes neither out= nor device=")
-        return stand_ins[0].take_call(request, options, operands), None
+        return tracers[0].take_call(request, options, operands), None
     elif "torch" in sys.modules and _gpu_tensors().are_all((*operands, *outs)):
         results = _gpu_tensors().run_checked(request, operands, out, device)
     else:

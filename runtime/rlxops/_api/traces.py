@@ -12,7 +12,7 @@ from rlxops.base.dtypes import name_of, parse
 from rlxops.base.ops import REDUCE, TABLES
 from rlxops.core.built_in import built_in
 from rlxops.core.numpy_methods import NumpyMethods
-from rlxops.core.stand_ins import StandIn
+from rlxops.core.tracers import Tracer
 from rlxops.errors import ArgumentError
 from rlxops_codegen.expr.primitives import CONSTANTS
 from rlxops_codegen.program.namespace import Definitions
@@ -108,7 +108,7 @@ def _prefix(sign: str) -> Callable[["Traced"], Any]:
     return lambda self: self.trace.value(f"{sign}({self.trace.text_of(self)})")
 
 
-class Traced(StandIn, NumpyMethods):
+class Traced(Tracer, NumpyMethods):
     __slots__ = ("name", "trace")
 
     def __init__(self, trace: Trace, name: str) -> None:

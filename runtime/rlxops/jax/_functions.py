@@ -10,12 +10,12 @@ import numpy as np
 
 from rlxops._api import user_code
 from rlxops.base.promotion import is_number
-from rlxops.core.stand_ins import StandIn
+from rlxops.core.tracers import Tracer
 from rlxops.errors import ArgumentError
 from rlxops.jax import _primitive
 
 
-class _Held(StandIn):
+class _Held(Tracer):
     def __init__(self, array: Any) -> None:
         self.array = array
 

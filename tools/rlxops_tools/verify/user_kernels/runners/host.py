@@ -60,8 +60,8 @@ def preprocessed(build: Build, scratch: Path, always: bool = False) -> str:
     """C and C++ are left to their compiler, unless `always`."""
     text, folder = signature.sources(build), scratch / build.language
     if build.language in ("cuda", "msl"):
-        stand_in = cuda_blocks if build.language == "cuda" else metal_groups
-        return _compile(build, text, [*stand_in.options(folder), "-E"])
+        emulation = cuda_blocks if build.language == "cuda" else metal_groups
+        return _compile(build, text, [*emulation.options(folder), "-E"])
     return _compile(build, text, ["-E"]) if always else text
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 
-class StandIn:
+class Tracer:
     """A call that has one among its operands computes nothing, and is handed to it."""
 
     __slots__ = ()
