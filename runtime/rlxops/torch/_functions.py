@@ -111,8 +111,6 @@ class Function:
 
     def _with_defaults(self, params: Mapping[str, Any]) -> dict[str, float]:
         for name, value in params.items():
-            if name in self.inputs:
-                raise self._misuse(f"takes '{name}' as an input of each call, not as a param")
             if name not in self._defaults:
                 hint = did_you_mean(name, [*self.inputs, *self._defaults])
                 raise self._misuse(f"has no input or param '{name}'{hint}")

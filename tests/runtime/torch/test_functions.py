@@ -141,7 +141,7 @@ X = torch.ones(2)
         (lambda: rxt.Module(WAVE, rate="1"), "rate must be a real number"),
         (lambda: rxt.Module("gelo"), "no activation or own op is named 'gelo'.*'gelu'"),
         (lambda: rxt.Module("silu(a) * b"), "for an expression, use fuse"),
-        (lambda: rxt.Module(SWIGLU, b=2), "takes 'b' as an input of each call"),
+        (lambda: rxt.Module(SWIGLU, c=2), "has no input or param 'c'"),
         (lambda: rxt.Function(9), "expected an Activation.*not int"),
     ],
 )

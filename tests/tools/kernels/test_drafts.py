@@ -97,6 +97,10 @@ __kernel void sum_rows(__global const float *in, __global float *out, int rows, 
 void vec_exp_f32(int n, float *y, const float *x) { while (n--) y[n] = expf(x[n]); }
 void vec_neg_f32(int n, float *y, const float *x) { while (n--) y[n] = -x[n]; }
 """,
+    "in place.c": "void abs_inplace(float *x, int n) { while (n--) if (x[n] < 0) x[n] *= -1; }",
+    "arena.c": """void add(float *all, int n, int a_off, int b_off, int out_off) {
+    while (n--) all[out_off + n] = all[a_off + n] + all[b_off + n];
+}""",
 }
 DEVICES = {".comp": "vulkan", ".hlsl": "vulkan", ".wgsl": "gpu", ".cl": "oneapi"}
 # For each source: the ops that its draft has, and a fault to plant.
@@ -107,6 +111,8 @@ EXPECTED = {
     "norms.cu": (["rms_norm"], " * w[i]", " * w[0]"),
     "sums.cl": (["sum"], "int i = 0;", "int i = 1;"),
     "my ops.c": (["exp", "neg"], "-x[n]", "x[n]"),
+    "in place.c": (["abs"], "< 0", "> 0"),
+    "arena.c": (["add"], "all[b_off", "all[a_off"),
 }
 
 

@@ -44,6 +44,9 @@ void scan(const float *x, float *y, int rows, int n) {
     for (; rows--; x += n, y += n)
         for (int i = 0; i < n; i++) y[i] = (i ? y[i - 1] : 0) + (SUMMED ? x[i] : i ? x[i - 1] : 0);
 }
+void choose(const float *c, const float *a, const float *b, float *y, int n) {
+    while (n--) y[n] = c[n] ? a[n] : b[n];
+}
 void argmax(const float *x, int *y, int rows, int n) {
     for (; rows--; x += n, y++)
         for (int i = *y = 0; i < SUMMED; i++) if (x[i] >= x[*y]) *y = i;
@@ -107,10 +110,13 @@ def report(project, checked):
     kernels = {op: in_c(op, {}) for op in ENTRIES}
     kernels |= {f"m{i}": in_c(*each) for i, each in enumerate(MISTAKES.values())}
     kernels["short"] = in_c("argmax", {"SUMMED": "n - 1"})
+    buffers = [{"buffer": name} for name in ("input", "a", "b", "output")]
+    kernels["where"] = {"source": "a.c", "call": "pointwise", "entry": {"where": "choose"}}
+    kernels["where"] |= {"types": {"input": "f32"}, "arguments": [*buffers, {"i32": "size"}]}
     return checked(project({"a.c": PLAIN}, kernels))
 
 
-@pytest.mark.parametrize("op", ENTRIES)
+@pytest.mark.parametrize("op", [*ENTRIES, "where"])
 def test_a_plain_and_sound_kernel_passes(report, op):
     assert (report.kernels[op]["status"], report.of(op)) == ("passed", [])
 

@@ -124,7 +124,9 @@ def elementwise(
     if erring[0].calls and (derivative is not None or not function.libm):
         # Written with built-ins, it may take 1 from a result near 1, as exp(x) - 1 does.
         gates = np.prod([np.maximum(1, np.abs(each)) for each in args[1:]], axis=0)
-        allowed += max(_ABSOLUTE, unit / 2) * np.minimum(1 + np.abs(args[0]), _MOST_SCALE) * gates
+        # A gate's error is multiplied by x, also on the side where the gate is shut.
+        reach = np.fmax(_MOST_SCALE, np.abs(value(Screen(), -1)) * (len(args) == 1))
+        allowed += max(_ABSOLUTE, unit / 2) * np.minimum(1 + np.abs(args[0]), reach) * gates
     return np.where(is_judged, np.nan_to_num(allowed, posinf=math.inf), math.inf)
 
 

@@ -95,10 +95,9 @@ class RowExam:
     def _as_given(self, trial: row_trials.Trial) -> row_trials.Trial:
         """With only the operands that the kernel takes, each rounded as it gets them."""
         kernel = self._kernel
+        numbers = {each.name for each in self._op.operands if each.role.has_gradient}
         operands = {
-            name: lines.astype(formats.dtype_of(kernel.dtype(array)))
-            if lines.dtype.name in formats.FLOATS
-            else lines
+            name: lines.astype(formats.dtype_of(kernel.dtype(array))) if name in numbers else lines
             for name, lines in trial.operands.items()
             if (array := self._array_of(name)) in (INPUT, *kernel.arrays)
         }

@@ -1,7 +1,7 @@
 """Guesses which array each of a kernel's buffers holds."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from rlxops_tools.hosts.tables import snake_case
 from rlxops_tools.verify.user_kernels.model import INPUTS, NOTHING, OUTPUT, RESULT, SCRATCH
@@ -15,13 +15,28 @@ _NAMES = {
     "bias": "bias|beta",
     "target": r"targets?|labels?",
 }
+_OF_OPERANDS = {"b": "b|src1|1", "first": "in|input|src|src0|0|x|a"}
+
+
+def array_at(field: str, call: str) -> str | None:
+    """The array whose offset a field of this name is."""
+    if not (offset := re.fullmatch(r"(\w+?)_?off(?:set)?|off(?:set)?_?(\w+)", snake_case(field))):
+        return None
+    names = (_OF_OPERANDS | _NAMES).items()
+    array = next((a for a, text in names if re.fullmatch(text, offset[1] or offset[2])), None)
+    return INPUTS[call][0] if array == "first" else array
+
+
+def in_one(call: str, operands: Collection[str], fields: Iterable[str]) -> list[str]:
+    """What a kernel's only buffer holds. With no offset for its output, it works in place."""
+    placed = {array_at(field, call) for field in fields}
+    needed = [name for name in INPUTS[call] if name != RESULT]
+    return [*needed, *(name for name in (*operands, OUTPUT) if name in placed)]
 
 
 def held(buffers: Sequence[Declared], call: str, operands: Collection[str], code: str) -> list[str]:
-    """`operands` are those of a row or pointwise op, beyond its first. An arena has a list."""
+    """`operands` are those of a row or pointwise op, beyond its first."""
     inputs = [name for name in INPUTS[call] if name != RESULT]
-    if len(buffers) == 1:
-        return [f"[{', '.join([*inputs, OUTPUT])}]"]
     names = [snake_case(each.name).removeprefix("data_").removesuffix("_buf") for each in buffers]
     found: dict[int, str] = {}
 

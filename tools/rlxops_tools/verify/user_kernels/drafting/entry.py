@@ -13,12 +13,13 @@ from rlxops_tools.verify.user_kernels.drafting.found import Found
 from rlxops_tools.verify.user_kernels.drafting.functions import GROUP
 from rlxops_tools.verify.user_kernels.drafting.purposes import OPCODE, Purpose
 from rlxops_tools.verify.user_kernels.jobs import Role
-from rlxops_tools.verify.user_kernels.model import COMPOSITE_CALLS, OUTPUT
+from rlxops_tools.verify.user_kernels.model import COMPOSITE_CALLS, INPUTS, OUTPUT
 from rlxops_tools.verify.user_kernels.reader import params_of
 from rlxops_tools.verify.user_kernels.runners.interfaces import Declared, Member
 from rlxops_tools.verify.user_kernels.slots import round_up
 
 _SHADERS = ("glsl", "hlsl", "wgsl")
+_MAPS = ("unary", "unary_backward", "binary", "compare", "pointwise")
 _SHADER_GROUP, _WARP = 64, 32
 # Room for a value from each thread, or for a whole row.
 _SHARED_BYTES = 32768
@@ -37,10 +38,15 @@ class Entry:
         composites = [member for member in members if isinstance(member, Composite)]
         operands = [each.name for op in composites for each in op.operands[1:]]
         buffers = [each for each in self._declared if each.role is Role.BUFFER]
-        held = arrays.held(buffers, self._call, operands, found.text)
-        self._held = dict(zip(buffers, held, strict=True))
-        known = {*operands, "input", "a", "b", "dy", "y", OUTPUT}
-        self._data = {array: each for each, array in self._held.items() if array in known}
+        if len(buffers) == 1:
+            self._held = {buffers[0]: arrays.in_one(self._call, operands, found.interface.names())}
+        else:
+            held = arrays.held(buffers, self._call, operands, found.text)
+            self._held = {each: [array] for each, array in zip(buffers, held, strict=True)}
+        known = {*operands, *INPUTS[self._call], OUTPUT}
+        self._data = {a: each for each, listed in self._held.items() for a in listed if a in known}
+        self._is_in_place = len(buffers) == 1 and OUTPUT not in self._data
+        self._data |= {OUTPUT: buffers[0]} if self._is_in_place else {}
         # A pointer to bytes says nothing of what they are.
         by_name = re.findall(r"(?<![a-z0-9])(?:f32|f16|bf16|i32)", found.name) or ["f32"]
         self.types = {
@@ -54,6 +60,7 @@ class Entry:
         params = list(dict.fromkeys(name for member in members for name in params_of(member)))
         item = 2 if by_name[0].endswith("16") else 4
         self._rules = FieldRules(self._call, params, found.interface.names(), item)
+        self._rules.held = self._data.keys()
         self._rules.is_total |= any(op.is_total for op in composites)
 
     def obstacle(self) -> str:
@@ -83,9 +90,14 @@ class Entry:
             yield remark(
                 f"types: {odd[OUTPUT] if is_one else f'{{{listed}}}'}", "a guess" * self._has_bytes
             )
+        if self._is_in_place:
+            yield remark(f"in_place: {INPUTS[self._call][0]}", "a guess")
         if self._call == "binary_backward":
             yield remark("by: a", "a guess")
         yield from self._launch()
+        is_told = any(re.search(r": (size|length|w)\b", line) for line in body)
+        if not is_told and self._language in ("cuda", "opencl", "msl") and self._call in _MAPS:
+            yield remark(f"multiple: {GROUP}", "a guess, since nothing tells it its size")
         if self._rules.named:
             yield "let:"
             yield from (f"  {name}: {rule}" for name, rule in self._rules.named.items())
@@ -111,7 +123,7 @@ class Entry:
                 usual = _WARP
             yield remark(f"group: {constant[1] if constant else usual}", "a guess")
         is_by_rows = self._call == "reduce" and re.search(
-            "arrier|sync|warp|simd|reduce", self._found.text
+            "arrier|sync|warp|simd|_reduce", self._found.text
         )
         if is_by_rows and self._language not in ("c", "c++"):
             yield remark("grid: results", "a guess: a group for each result")
@@ -153,7 +165,7 @@ class Entry:
 
     def _slot(self, each: Declared) -> Iterator[str]:
         if each.role is Role.BUFFER:
-            array = self._held[each]
+            array = f"[{', '.join(held)}]" if len(held := self._held[each]) > 1 else held[0]
             yield remark(f"buffer: {array}", *(each.name, "a guess") * (array != each.name))
         elif each.role is Role.LOCAL:
             yield remark(f"local: {_SHARED_BYTES}", each.name, "a guess")
@@ -167,7 +179,10 @@ class Entry:
     def _fields(self, members: Sequence[Member]) -> Iterator[str]:
         end = 0
         for name, type, offset in members:
-            rule, doubt = self._rules.guess(name, type, self._has_opcode)
+            # The bits of a float, in a block that has only integers.
+            plain = name.removesuffix("_bits")
+            type = "f32" if plain != name and type == "u32" else type
+            rule, doubt = self._rules.guess(plain, type, self._has_opcode)
             size = int(type[1:]) // 8
             field = f"{type}: {rule}"
             field = field if offset == round_up(end, size) else f"{{{field}, at: {offset}}}"

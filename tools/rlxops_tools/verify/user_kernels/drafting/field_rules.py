@@ -5,17 +5,18 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from rlxops_tools.hosts.tables import snake_case
+from rlxops_tools.verify.user_kernels.drafting.arrays import array_at
 from rlxops_tools.verify.user_kernels.drafting.purposes import OPCODE
 from rlxops_tools.verify.user_kernels.model import (
     DERIVED_NAMES,
-    INPUTS,
-    OUTPUT,
     ROW_CALLS,
     SHAPE_NAMES,
 )
 
 _SIZE = "size|n|ne|k|kx|dim|len|length|count|total|n(?:um)?_?el(?:em(?:ent)?s?)?"
-_LENGTH = r"length|n|k|d|kx|\w*cols|(?:last_)?dim|hidden\w*|el\w*_block|(?:row|group)_(?:size|len)"
+_LENGTH = (
+    r"length|n|[kdh]|kx|\w*cols|(?:last_)?dim|hidden\w*|el\w*_block|(?:row|group)_(?:size|len)"
+)
 _TOTAL = "size|ne|total|numel|n(?:um|e)?_?elements"
 # The first of these that a kernel has is its rows. The others count something else.
 _ROWS = ("rows", "nrows_x", "nrows", "n_rows", "num_rows", "outer", "batch", "m", "ky")
@@ -35,7 +36,10 @@ _BY_RULE = {
         "c": "c|oc|channels",
         "results": "p?elements|total|size|count",
         **{axis: f"i?n?_?{axis}|{word}" for axis, word in (("w", "width|il"), ("h", "height"))},
-        **{f"out_{axis}": f"o(?:ut)?_?[{letters}]" for axis, letters in (("w", "wl"), ("h", "h"))},
+        **{
+            f"out_{axis}": f"o(?:ut)?_?[{letters}]|{axis}_out"
+            for axis, letters in (("w", "wl"), ("h", "h"))
+        },
         **{
             f"{part}_{axis}": f"(?:{part[0]}|{part}_?)[{axis}{number}]"
             for part in ("kernel", "stride", "pad", "dilation")
@@ -43,12 +47,7 @@ _BY_RULE = {
         },
     },
 }
-_ARRAYS = {
-    "first": "in|input|src|src0|x|a",
-    "b": "b|src1",
-    "dy": "dy|g|grad\\w*",
-    OUTPUT: "out|output|dst|d|y|c|dx",
-}
+_IS_LENGTH = re.compile(_BY_RULE["reduce"]["length"]).fullmatch
 _ONES = re.compile(r"scale|weight|alpha|param1?|m[01]|(?:num|n)_dims|ne[a-z]+\d\[\d\]")
 # An extent or a stride, as ggml and its offspring name them: a tensor's number, then an axis.
 _OF_AN_AXIS = re.compile(r"n([eb])(\d?)([0-3])(?:_t)?")
@@ -72,6 +71,8 @@ class FieldRules:
         self._axes = ("size" if rows == "1" else "length", rows, "1", "1")
         self._rows = next((name for name in _ROWS if name in self._names), None)
         self.is_total = call == "reduce"
+        # The arrays that the kernel is given.
+        self.held: Collection[str] = ()
         # The rules that others have read by name.
         self.named: dict[str, str] = {}
 
@@ -84,6 +85,8 @@ class FieldRules:
             *SHAPE_NAMES.get(self._call, ()),
             *DERIVED_NAMES.get(self._call, ()),
         )
+        if name == "inner" and self._call == "reduce" and not any(map(_IS_LENGTH, self._names)):
+            return Guess("length", "a guess")
         if name in own or (name == "opcode" and has_opcode):
             return Guess(name, "")
         if OPCODE.fullmatch(name) and has_opcode:
@@ -98,11 +101,10 @@ class FieldRules:
         return "param_0" if is_first and self._params else None
 
     def _of_a_count(self, name: str, type: str) -> str | None:
-        if offset := re.fullmatch(r"(\w+?)_?off(?:set)?|off(?:set)?_?(\w+)", name):
-            word = offset[1] or offset[2]
-            array = next((a for a, text in _ARRAYS.items() if re.fullmatch(text, word)), None)
-            array = INPUTS[self._call][0] if array == "first" else array
-            return f"{array}_offset" if array in (*INPUTS[self._call], OUTPUT) else None
+        if array := array_at(name, self._call):
+            return _product([f"{array}_offset", self._unit(type)]) if array in self.held else None
+        if stride := re.fullmatch(r"stride_(src|dst)\d?_?([0-3])", name):
+            return self._of_an_axis(True, "0" if stride[1] == "src" else "1", int(stride[2]), type)
         if name in ("block_size", "block_dim", "threads"):
             return "group"
         if axis := _OF_AN_AXIS.fullmatch(name):
@@ -116,11 +118,15 @@ class FieldRules:
         )
 
     def _of_an_axis(self, is_stride: bool, tensor: str, axis: int, type: str) -> str:
-        axes = ("1", *self._axes[1:]) if self.is_total and tensor != "0" else self._axes
+        is_input = tensor == "0" or not (tensor or "ne00" in self._names)
+        axes = ("1", *self._axes[1:]) if self.is_total and not is_input else self._axes
         if not is_stride:
             return axes[axis]
-        # Those of 64 bits tend to count bytes.
-        return _product([*axes[:axis], str(self._item) if type.endswith("64") else "1"])
+        return _product([*axes[:axis], self._unit(type)])
+
+    def _unit(self, type: str) -> str:
+        """A stride or an offset of 64 bits tends to count bytes."""
+        return str(self._item) if type.endswith("64") else "1"
 
     def _of_a_divisor(self, axes: str, part: str) -> str:
         if part == "ls":

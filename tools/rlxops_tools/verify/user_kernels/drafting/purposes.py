@@ -12,7 +12,8 @@ from rlxops_tools.verify.user_kernels.drafting.found import Found
 from rlxops_tools.verify.user_kernels.numbering import calls_of
 
 _SAYS_NOTHING = re.compile(
-    r"kernel|op|ops|fn|impl|fwd|forward|cuda|cl|vk|contig|contiguous|fast|vec|rows?|last|lastdim|"
+    r"kernel|op|ops|fn|impl|fwd|forward|cuda|cl|vk|contig|contiguous|fast|vec|rows?|"
+    r"last(?:dim|ax)?|elem|inplace|to|h|"
     r"(?:f|fp|bf|i|u|float)\d*|half|\d+d?"
 )
 _BACKWARD = {"back", "backward", "bwd", "grad"}

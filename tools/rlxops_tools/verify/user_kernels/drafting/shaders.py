@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from rlxops_backends.vulkan import compiler
+from rlxops_tools.hosts import syntax
 from rlxops_tools.verify.user_kernels.drafting.found import CHOSEN, Found
 from rlxops_tools.verify.user_kernels.jobs import Build
 from rlxops_tools.verify.user_kernels.runners import sources, spirv, wgsl
@@ -11,6 +12,7 @@ from rlxops_tools.verify.user_kernels.runners import sources, spirv, wgsl
 _TYPE_MACRO = re.compile(r"\b(?:[A-Z0-9_]*_)?(?:D?TYPE|REAL|SCALAR)\b")
 _SIZE_MACRO = re.compile(r"\b[A-Z_]*(?:WG|GROUP|BLOCK|LOCAL)_SIZE(?:_X)?\b")
 _OP_MACRO = re.compile(r"\b((?:[A-Z]+_)?(?:OP|OPERATOR|FUNC|FN))\s*\(")
+_FLOAT32_SWITCH = re.compile(r"#\s*ifdef\s+(\w*F32)\b")
 _FUNCTION = re.compile(r"\b(?:float|fn)\s+(\w+)\s*\(")
 _FOR_THE_DRIVER = re.compile(r"(?m)^\s*#\s*(?:version|extension|line|error)\b.*")
 _HLSL_ENTRY = re.compile(r"\[\s*numthreads[^\]]*\]\s*void\s+(\w+)")
@@ -18,6 +20,9 @@ _GROUP = "64"
 
 
 def kernels(build: Build, stem: str) -> Iterator[Found]:
+    tested = _FLOAT32_SWITCH.findall(syntax.read(build.sources[0]))
+    switches = dict.fromkeys(tested if build.language == "wgsl" else (), "1")
+    build = build._replace(defines=(*build.defines, *switches.items()))
     joined = sources.JoinedSource(build).text
     code = sources.preprocessed(_FOR_THE_DRIVER.sub("", joined))
     defines = _lacking(code, "f32" if build.language == "wgsl" else "float")
@@ -36,7 +41,7 @@ def kernels(build: Build, stem: str) -> Iterator[Found]:
             options += [*compiler.HLSL, "--source-entrypoint", entry] * (build.language == "hlsl")
             interface = spirv.reflect(compiler.compile_with(text, tuple(options)))
         name = stem if "main" in entry.lower() and len(entries) == 1 else entry
-        yield Found(name, entry, interface, defines, choices, code)
+        yield Found(name, entry, interface, switches | defines, choices, code)
 
 
 def _lacking(code: str, float_type: str) -> dict[str, str]:

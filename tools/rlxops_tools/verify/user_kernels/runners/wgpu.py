@@ -9,11 +9,18 @@ from rlxops_tools.verify.user_kernels.jobs import Build, Launch, Parameter, Poin
 from rlxops_tools.verify.user_kernels.runners import described, interfaces, uploaded, wgsl
 from rlxops_tools.verify.user_kernels.runners.sources import JoinedSource
 
+# Our own kernels need none of these.
+_FEATURES = {"shader-f16", "subgroup", "subgroup-barrier"}
+
 
 class WgpuRunner(WgpuDriver):
     def __init__(self, device: str, scratch: Path) -> None:
         found, self.about = described(device)
-        super().__init__(adapters_of(found.kind.label)[found.index])
+        super().__init__(adapter := adapters_of(found.kind.label)[found.index])
+        with self._translated():
+            features = sorted(_FEATURES & adapter.features)
+            self._device = adapter.request_device_sync(required_features=features)
+        self._queue = self._device.queue
 
     def allocate(self, size: int) -> Any:
         with self._translated():
