@@ -11,6 +11,10 @@ constants:
   # 15 bits long, so that its product with a whole number under 512 is exact.
   ln2_hi: 0.693145751953125
   ln2_lo: 1.4286068203094173e-06
+  log10e: 0.4342944819032518
+  # As short as ln2_hi.
+  log10_of_2_hi: 0.301025390625
+  log10_of_2_lo: 4.605038981195214e-06
   half_pi_hi: 1.5707963705062866
   half_pi_mid: -4.371138828673793e-08
   half_pi_lo: -1.7151245100058819e-15
@@ -42,6 +46,8 @@ constants:
   # 42 bits long, for whole numbers under 2048.
   ln2_hi_f64: 0.6931471805598903
   ln2_lo_f64: 5.497923018708371e-14
+  log10_of_2_hi_f64: 0.30102999566383914
+  log10_of_2_lo_f64: 1.42050232272661e-13
   half_pi_hi_f64: 1.5707963267948966
   half_pi_mid_f64: 6.123233995736766e-17
   half_pi_lo_f64: -1.4973849048591698e-33
@@ -250,6 +256,43 @@ functions:
       above, above_lo = product_sum(q, s, s + 1)
       return copysign(quotient(below, below_lo, above, above_lo), x)
 
+  hyperbolic:
+    summary: (exp(x) + sign * exp(-x)) / 2 for an x that is not negative. sign is 1 or -1.
+    args: [x, sign]
+    # By the sum of the angles n * ln(2) and r, which takes no division.
+    kernel: &hyperbolic |
+      shifted = fma(x, log2e, rounder + exponent_bias - 1)
+      n = shifted - (rounder + exponent_bias - 1)
+      r = fma(n, -ln2_lo, fma(n, -ln2_hi, x))
+      rising = bits(shifted) << fraction_bits
+      falling = from_bits(bits(0.5) + bits(0.5) - rising)
+      lead = rounded(fma(sign, falling, from_bits(rising)))
+      slope = fma(-sign, falling, from_bits(rising))
+      square = r * r
+      rest = fma(slope * r, sinh_polynomial(square), lead * cosh_polynomial(square)) * square
+      y = lead + fma(slope, r, rest)
+      if rare(beyond(x, exp_normal_limit)):
+          q, s = exp_parts(min(x, exp_zero_limit), exponent_bias - lift_bits)
+          y = rounded(fma(q, s, s)) * (0.5 * lift)
+      return y
+    kernel_f64: *hyperbolic
+
+  sinh:
+    summary: The hyperbolic sine.
+    args: [x]
+    libm: sinh
+    grad: cosh(x)
+    kernel: &sinh copysign(hyperbolic(abs(x), -1), x)
+    kernel_f64: *sinh
+
+  cosh:
+    summary: The hyperbolic cosine.
+    args: [x]
+    libm: cosh
+    grad: sinh(x)
+    kernel: &cosh hyperbolic(abs(x), 1)
+    kernel_f64: *cosh
+
   # Logarithms.
 
   log_parts:
@@ -312,6 +355,98 @@ functions:
       if rare(not 0 < hi < inf):
           y = log(hi)
       return y
+
+  log_excess:
+    summary: log(1 + f) - f, for an f from log_parts.
+    args: [f]
+    kernel: f * f * log_polynomial(f)
+    kernel_f64: -log_shortfall(f, 0)
+
+  log_in_base:
+    summary: The logarithm of x in the base where that of e is of_e, and that of 2 is hi + lo.
+    args: [x, of_e, hi, lo]
+    kernel: &log_in_base |
+      f, k = log_parts(x)
+      is_odd = bits(x) - bits(smallest_normal) >= bits(inf) - bits(smallest_normal)
+      if rare(is_odd):
+          f, k = log_parts(x * lift)
+          k = k - lift_bits
+      y = fma(k, hi, fma(f, of_e, fma(log_excess(f), of_e, k * lo)))
+      if rare(is_odd):
+          y = y if 0 < rounded(x * lift) < 1 else log(x)
+      return y
+    kernel_f64: *log_in_base
+
+  log2:
+    summary: The logarithm in base 2.
+    args: [x]
+    libm: log2
+    grad: log2e / x
+    kernel: &log2 log_in_base(x, log2e, 1, 0)
+    kernel_f64: *log2
+
+  log10:
+    summary: The logarithm in base 10.
+    args: [x]
+    libm: log10
+    grad: log10e / x
+    kernel: &log10 log_in_base(x, log10e, log10_of_2_hi, log10_of_2_lo)
+    kernel_f64: *log10
+
+  asinh:
+    summary: The inverse hyperbolic sine.
+    args: [x]
+    libm: asinh
+    grad: 1 / abs(x) if abs(x) > 1e9 else 1 / sqrt(fma(x, x, 1))
+    kernel: &asinh |
+      size = abs(x)
+      y = log1p(fma(size, size / (1 + sqrt(fma(size, size, 1))), size))
+      if rare(size > 2 ** 60):
+          y = log(size) + ln2
+      return copysign(y, x)
+    kernel_f64: *asinh
+
+  acosh:
+    summary: The inverse hyperbolic cosine.
+    args: [x]
+    libm: acosh
+    grad: 1 / (sqrt(x - 1) * sqrt(x + 1))
+    kernel: &acosh |
+      above = rounded(x - 1)
+      y = log1p(above + sqrt(fma(above, above, 2 * above)))
+      if rare(not 1 <= x < 2 ** 60):
+          y = log(x) + ln2 if x > 1 else nan
+      return y
+    kernel_f64: *acosh
+
+  atanh:
+    summary: The inverse hyperbolic tangent.
+    args: [x]
+    libm: atanh
+    grad: 1 / (1 - x) / (1 + x)
+    kernel: &atanh |
+      twice = 2 * abs(x)
+      y = 0.5 * log1p(fma(twice, abs(x) / rounded(1 - abs(x)), twice))
+      return nan if abs(x) > 1 else copysign(y, x)
+    kernel_f64: *atanh
+
+  sum_in_logs:
+    summary: log(exp(a) + exp(b)).
+    args: [a, b]
+    formula: max(a, b) + softplus(0 if a == b else -abs(a - b))
+    grad:
+      a: share_in_logs(a, b)
+      b: share_in_logs(b, a)
+    smooth_grad:
+      a: sigmoid(a - b)
+      b: sigmoid(b - a)
+
+  share_in_logs:
+    summary: exp(a) / (exp(a) + exp(b)).
+    args: [a, b]
+    formula: |
+      decay = 1 if a == b else exp_of_difference(min(a, b), max(a, b))
+      return (decay if a < b else 1) / (1 + decay)
 
   # Powers.
 
@@ -554,6 +689,10 @@ functions:
       a_scaled = rounded(a * scale)
       b_scaled = rounded(b * scale)
       return fma(a_scaled, a_scaled, b_scaled * b_scaled), scale
+    kernel_f64: |
+      size = abs(a) + abs(b)
+      scale = 2 ** -600 if size > 2 ** 500 else 2 ** 600 if size < 2 ** -450 else 1
+      return fma(a * scale, a * scale, b * scale * (b * scale)), scale
 
   over_hypot:
     summary: a / hypot(a, b), also where that length is subnormal or too large. It is 0 where a is.
@@ -573,9 +712,10 @@ functions:
     smooth_grad:
       a: a / hypot(a, b)
       b: b / hypot(a, b)
-    kernel: |
+    kernel: &hypot |
       total, scale = scaled_square_sum(a, b)
       return inf if abs(a) == inf or abs(b) == inf else sqrt(total) / scale
+    kernel_f64: *hypot
 
   # The error function.
 
@@ -778,6 +918,38 @@ functions:
     kernel: &atan copysign(first_quadrant_angle(abs(x), 1), x)
     kernel_f64: *atan
 
+  arc_parts:
+    summary: s and t such that s + t is asin(size) up to 1 / 2, and half of acos(size) from there on.
+    args: [size]
+    kernel: &arc_parts |
+      square = fma(size, -0.5, 0.5) if size > 0.5 else size * size
+      s = sqrt(square) if size > 0.5 else size
+      return s, s * square * asin_polynomial(square)
+    kernel_f64: *arc_parts
+
+  asin:
+    summary: The arc sine.
+    args: [x]
+    libm: asin
+    grad: 1 / sqrt((1 - x) * (1 + x))
+    kernel: &asin |
+      s, t = arc_parts(abs(x))
+      steep = rounded(fma(s, -2, half_pi_hi)) + fma(t, -2, half_pi_mid)
+      return copysign(steep if abs(x) > 0.5 else s + t, x)
+    kernel_f64: *asin
+
+  acos:
+    summary: The arc cosine.
+    args: [x]
+    libm: acos
+    grad: -1 / sqrt((1 - x) * (1 + x))
+    kernel: &acos |
+      s, t = arc_parts(abs(x))
+      factor = copysign(2, x) if abs(x) > 0.5 else -copysign(1, x)
+      turns = 0 if x > 0.5 else 2 if x < -0.5 else 1
+      return turns * half_pi_hi + fma(factor, s, fma(factor, t, turns * half_pi_mid))
+    kernel_f64: *acos
+
   over_square_sum:
     summary: a / (a * a + b * b), which is taken as 0 at the origin and at infinity.
     args: [a, b]
@@ -818,6 +990,19 @@ functions:
     summary: x * sigmoid(z), where z has the sign of x.
     args: [x, q, s]
     kernel: (rounded(fma(x, q, x) * s) * drop if x < 0 else x) / fma(fma(q, s, s), drop, 1)
+
+  times_sigmoid:
+    summary: a * sigmoid(b), also where that sigmoid underflows.
+    args: [a, b]
+    formula: |
+      root = exp(min(b, 0) / 2)
+      return a * root * root if b < -80 else a * sigmoid(b)
+    kernel: |
+      y = a * sigmoid(b)
+      if rare(-inf < b < -80):
+          q, s = exp_parts(max(b, -200), exponent_bias + 170)
+          y = rounded(rounded(a * 2 ** -85) * fma(q, s, s)) * 2 ** -85
+      return y
 
   gated_slope:
     summary: The derivative of x * sigmoid(z), where rate is x times the derivative of z.
@@ -1017,6 +1202,27 @@ polynomials:
     weight: x * sqrt(x) / atan(sqrt(x))
     coefficients: [-0.33333153, 0.19993769, -0.14211024, 0.10665893, -0.075519934, 0.043209426,
                    -0.01636652, 0.0029203598]
+  sinh_polynomial:
+    approximates: (sinh(sqrt(x)) / sqrt(x) - 1) / x
+    interval: [0, 0.1204]
+    weight: x
+    coefficients: [0.16666542, 0.008366703]
+  cosh_polynomial:
+    approximates: (cosh(sqrt(x)) - 1) / x
+    interval: [0, 0.1204]
+    weight: x
+    coefficients: [0.5, 0.04166646, 0.0013935441]
+  asin_polynomial:
+    approximates: (asin(sqrt(x)) / sqrt(x) - 1) / x
+    interval: [0, 0.25]
+    weight: x
+    coefficients: [0.16666754, 0.07495252, 0.045476038, 0.02415213, 0.042211708]
+  tanhshrink_polynomial:
+    approximates: tanhshrink(sqrt(x)) / (x * sqrt(x))
+    interval: [0, 1]
+    weight: 3 + 1.2 * x
+    coefficients: [0.33333334, -0.13333413, 0.053978562, -0.021915365, 0.00893242, -0.003538915,
+                   0.0011581704, -0.00020824914]
   exp_polynomial_f64:
     approximates: (expm1(x) - x) / (x * x)
     interval: [-0.347, 0.347]
@@ -1097,6 +1303,36 @@ polynomials:
                    -0.02990570773366092, 0.021987033885552155, -0.01390253965644493,
                    0.007197859069400694, -0.00288559576951323, 0.0008315545928348028,
                    -0.00015221003252243132, 1.322988742931298e-05]
+  sinh_polynomial_f64:
+    approximates: (sinh(sqrt(x)) / sqrt(x) - 1) / x
+    interval: [0, 0.1204]
+    weight: x
+    coefficients: [0.16666666666666677, 0.008333333333321393, 0.00019841269886772806,
+                   2.755724352399049e-06, 2.5109285346140528e-08]
+  cosh_polynomial_f64:
+    approximates: (cosh(sqrt(x)) - 1) / x
+    interval: [0, 0.1204]
+    weight: x
+    coefficients: [0.5000000000000013, 0.04166666666651048, 0.0013888888948351814,
+                   2.480148851213659e-05, 2.763180746606996e-07]
+  asin_polynomial_f64:
+    approximates: (asin(sqrt(x)) / sqrt(x) - 1) / x
+    interval: [0, 0.25]
+    weight: x
+    coefficients: [0.16666666666665383, 0.07500000000342938, 0.04464285682355324,
+                   0.03038195932875373, 0.022371753576730016, 0.01735977037128007,
+                   0.013884605190563573, 0.012173238223945388, 0.00651101969662282,
+                   0.019573477748023933, -0.016293437929392206, 0.03195855183375455]
+  tanhshrink_polynomial_f64:
+    approximates: tanhshrink(sqrt(x)) / (x * sqrt(x))
+    interval: [0, 1]
+    weight: 3 + 1.2 * x
+    coefficients: [0.3333333333333333, -0.13333333333332623, 0.05396825396771598,
+                   -0.021869488519557945, 0.00886323525756377, -0.003592125312451419,
+                   0.0014558163781414398, -0.0005899445904888908, 0.00023885468715682755,
+                   -9.624607983943109e-05, 3.8059186563070035e-05, -1.4246419509721248e-05,
+                   4.7151009282211586e-06, -1.2425041139194995e-06, 2.2258940019236828e-07,
+                   -1.969728013894986e-08]
 
 # A table of eight that is indexed with `& 7` stays in a register on the CPU.
 tables:

@@ -40,3 +40,10 @@ ops:
     converts: true
     formula: x
     ulp: 0
+
+  logaddexp:
+    summary: log(exp(a) + exp(b)), without overflow on the way.
+    ids: {default: 3}
+    args: [a, b]
+    formula: sum_in_logs(a, b)
+    ulp_of: abs(max(a, b))

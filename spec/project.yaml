@@ -4,10 +4,56 @@ prefix: rlx
 package: rlxops_generated
 languages: [c, cuda, hip, glsl, msl, wgsl, opencl, hlsl, cpp, rust, csharp, typescript, swift, go]
 runtime: rlxops
+aliases:
+  # NumPy's and the Array API's.
+  absolute: abs
+  amax: reduce_max
+  amin: reduce_min
+  arccos: acos
+  arccosh: acosh
+  arcsin: asin
+  arcsinh: asinh
+  arctan: atan
+  arctan2: atan2
+  arctanh: atanh
+  bitwise_and: bit_and
+  bitwise_left_shift: shl
+  bitwise_or: bit_or
+  bitwise_right_shift: shr
+  bitwise_xor: bit_xor
+  clip: clamp
+  equal: eq
+  fmod: mod
+  greater: gt
+  greater_equal: ge
+  left_shift: shl
+  less: lt
+  less_equal: le
+  maximum: max
+  mean: reduce_mean
+  minimum: min
+  multiply: mul
+  negative: neg
+  not_equal: ne
+  power: pow
+  prod: reduce_prod
+  reciprocal: recip
+  right_shift: shr
+  rint: round
+  subtract: sub
+  sum: reduce_sum
+  # PyTorch's.
+  hardsigmoid: hard_sigmoid
+  hardswish: hard_swish
+  logsigmoid: log_sigmoid
+keywords:
+  elu: {alpha: scaled_elu}
+  softplus: {beta: scaled_softplus, threshold: scaled_softplus}
+  gelu: {approximate: {none: gelu, tanh: gelu_approx}}
 reserved:
   # In the Python package.
   [unary, unary_backward, binary, binary_backward, compare, reduce, pool, cpu, env, errors, backend,
-   base, core,
+   base, core, bitwise_invert, divide, glu, invert, nextafter, prelu, true_divide,
    testing, available_devices, describe_device, is_available, parse_bench_device_list, parse_device,
    parse_device_list, pick_auto_device, resolve_device, synchronize, to_device, Adapter, Device,
    DeviceArray, DevicePolicy, DeviceRef, Error, ArgumentError, AxisError, DTypeError, DeviceError,

@@ -206,3 +206,9 @@ ops:
       factor = 0 if is_ignored else dy / (others + own)
       return masked_product(factor, -others if is_chosen else e)
     ulp: 8
+
+  softmin:
+    summary: The softmax of -x.
+    ids: {default: 9}
+    formula: softmax(-x)
+    ulp: 8

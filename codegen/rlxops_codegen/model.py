@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rlxops_codegen.diagnostics import Location
 from rlxops_codegen.expr.ir import Body, Function, Prim, Table, Type
+from rlxops_codegen.keywords import Keywords
 from rlxops_codegen.records import record
 
 if TYPE_CHECKING:
@@ -245,6 +246,8 @@ class Numbering:
     calls: Mapping[str, str]
     members: tuple[Member, ...]
     location: Location
+    # The family whose calls take these ops too. Devices and the C interface number only that one.
+    extends: str = field(default="", kw_only=True)
 
 
 @record
@@ -297,6 +300,9 @@ class Project:
     # By the name of an op or a device, its variant in the enums.
     spellings: Mapping[str, str] = field(default_factory=dict)
     rust_derives: tuple[str, ...] = ()
+    # Of the runtime's functions.
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    keywords: Mapping[str, Keywords] = field(default_factory=dict)
 
     def variant(self, name: str) -> str:
         return self.spellings.get(name) or "".join(map(str.capitalize, name.split("_")))
@@ -396,6 +402,9 @@ class Spec:
     def bounds(self, op: Member) -> bool:
         """Whether the op's `ulp` is a promise."""
         return self.project.has_bounds and not (isinstance(op, Op) and op.function.is_native)
+
+    def ops_of(self, kind: Kind | None) -> dict[str, Op]:
+        return {op.name: op for family in self.families if family.kind is kind for op in family.ops}
 
     @property
     def reductions(self) -> dict[str, Op]:

@@ -88,8 +88,8 @@ def id_type(family: Numbering, scheme: str) -> str:
     return f"{family.enum}{camel_case(scheme)}Id"
 
 
-def python_functions(family: Family, op: str) -> dict[str, str]:
+def python_functions(family: Numbering, op: str) -> dict[str, str]:
     """The typed function of an op for each call that has one."""
     if family.kind is Kind.REDUCE:
         return {call: f"{call}_{op}" for call in family.kind.calls}
-    return {family.kind.value: op}
+    return {family.kind.value: op} if family.kind else {}

@@ -73,6 +73,31 @@ __all__ = [
     "mish",
     "softsign",
     "log_sigmoid",
+    "asin",
+    "acos",
+    "sinh",
+    "cosh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "expm1",
+    "log1p",
+    "log2",
+    "log10",
+    "trunc",
+    "square",
+    "positive",
+    "leaky_relu",
+    "relu6",
+    "hardtanh",
+    "threshold",
+    "scaled_elu",
+    "selu",
+    "celu",
+    "scaled_softplus",
+    "hardshrink",
+    "softshrink",
+    "tanhshrink",
     "add",
     "sub",
     "mul",
@@ -87,6 +112,13 @@ __all__ = [
     "shl",
     "shr",
     "atan2",
+    "floor_divide",
+    "remainder",
+    "hypot",
+    "copysign",
+    "sloped_relu",
+    "sigmoid_gate",
+    "step_toward",
     "eq",
     "ne",
     "lt",
@@ -108,6 +140,15 @@ __all__ = [
     "where",
     "clamp",
     "cast",
+    "logaddexp",
+    "isnan",
+    "isinf",
+    "isfinite",
+    "signbit",
+    "logical_not",
+    "logical_and",
+    "logical_or",
+    "logical_xor",
     "softmax",
     "log_softmax",
     "logsumexp",
@@ -117,7 +158,47 @@ __all__ = [
     "var",
     "std",
     "cross_entropy",
+    "softmin",
     "cumsum",
+    "absolute",
+    "amax",
+    "amin",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
+    "bitwise_and",
+    "bitwise_left_shift",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
+    "clip",
+    "equal",
+    "fmod",
+    "greater",
+    "greater_equal",
+    "left_shift",
+    "less",
+    "less_equal",
+    "maximum",
+    "mean",
+    "minimum",
+    "multiply",
+    "negative",
+    "not_equal",
+    "power",
+    "prod",
+    "reciprocal",
+    "right_shift",
+    "rint",
+    "subtract",
+    "sum",
+    "hardsigmoid",
+    "hardswish",
+    "logsigmoid",
 ]
 
 
@@ -129,6 +210,7 @@ def _unconnected(*args: _Any, **keywords: _Any) -> _Any:
 _call: _Call = _unconnected
 _request_for: _Call = _unconnected
 _misuse: _Call = _unconnected
+_meant: _Call = _unconnected
 _unary: _Call = _unconnected
 _binary: _Call = _unconnected
 _compare: _Call = _unconnected
@@ -137,18 +219,21 @@ _backward: _abc.Callable[..., _Gradients] = _unconnected
 
 if _typing.TYPE_CHECKING:
     @_typing.overload
-    def gelu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    def gelu(x: _OnDevice, approximate: str | None = None, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
     @_typing.overload
-    def gelu(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    def gelu(x: _Foreign, approximate: str | None = None, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
     @_typing.overload
-    def gelu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
-def gelu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    def gelu(x: _Input, approximate: str | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def gelu(x: _Any, approximate: str | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """x times the normal distribution function, by the error function."""
+    if approximate is not None:
+        return _unary("gelu", x, out=out, device=device, approximate=approximate)
     return _call(_request_for, ("unary", "gelu"), out, device, x)
 
 
-def _gelu_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
-    return _backward(("unary", "gelu"), dy, wrt, device, x)
+def _gelu_backward(dy: _Any, x: _Any, approximate: str | None = None, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    request, params = _meant("gelu", approximate=approximate)
+    return _backward(request, dy, wrt, device, x, *params)
 
 
 vars(gelu)["backward"] = _gelu_backward
@@ -536,18 +621,21 @@ vars(sign)["backward"] = _sign_backward
 
 if _typing.TYPE_CHECKING:
     @_typing.overload
-    def softplus(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    def softplus(x: _OnDevice, beta: float | None = None, threshold: float | None = None, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
     @_typing.overload
-    def softplus(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    def softplus(x: _Foreign, beta: float | None = None, threshold: float | None = None, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
     @_typing.overload
-    def softplus(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
-def softplus(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    def softplus(x: _Input, beta: float | None = None, threshold: float | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def softplus(x: _Any, beta: float | None = None, threshold: float | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """A smooth relu, log(1 + exp(x))."""
+    if beta is not None or threshold is not None:
+        return _unary("softplus", x, out=out, device=device, beta=beta, threshold=threshold)
     return _call(_request_for, ("unary", "softplus"), out, device, x)
 
 
-def _softplus_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
-    return _backward(("unary", "softplus"), dy, wrt, device, x)
+def _softplus_backward(dy: _Any, x: _Any, beta: float | None = None, threshold: float | None = None, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    request, params = _meant("softplus", beta=beta, threshold=threshold)
+    return _backward(request, dy, wrt, device, x, *params)
 
 
 vars(softplus)["backward"] = _softplus_backward
@@ -555,18 +643,21 @@ vars(softplus)["backward"] = _softplus_backward
 
 if _typing.TYPE_CHECKING:
     @_typing.overload
-    def elu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    def elu(x: _OnDevice, alpha: float | None = None, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
     @_typing.overload
-    def elu(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    def elu(x: _Foreign, alpha: float | None = None, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
     @_typing.overload
-    def elu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
-def elu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    def elu(x: _Input, alpha: float | None = None, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def elu(x: _Any, alpha: float | None = None, *, out: _Any = None, device: _Device = None) -> _Any:
     """The exponential linear unit, with alpha 1."""
+    if alpha is not None:
+        return _unary("elu", x, out=out, device=device, alpha=alpha)
     return _call(_request_for, ("unary", "elu"), out, device, x)
 
 
-def _elu_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
-    return _backward(("unary", "elu"), dy, wrt, device, x)
+def _elu_backward(dy: _Any, x: _Any, alpha: float | None = None, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    request, params = _meant("elu", alpha=alpha)
+    return _backward(request, dy, wrt, device, x, *params)
 
 
 vars(elu)["backward"] = _elu_backward
@@ -684,6 +775,497 @@ def _log_sigmoid_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Dev
 
 
 vars(log_sigmoid)["backward"] = _log_sigmoid_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def asin(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def asin(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def asin(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def asin(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The arc sine."""
+    return _call(_request_for, ("unary", "asin"), out, device, x)
+
+
+def _asin_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "asin"), dy, wrt, device, x)
+
+
+vars(asin)["backward"] = _asin_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def acos(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def acos(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def acos(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def acos(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The arc cosine."""
+    return _call(_request_for, ("unary", "acos"), out, device, x)
+
+
+def _acos_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "acos"), dy, wrt, device, x)
+
+
+vars(acos)["backward"] = _acos_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def sinh(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def sinh(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def sinh(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def sinh(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The hyperbolic sine."""
+    return _call(_request_for, ("unary", "sinh"), out, device, x)
+
+
+def _sinh_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "sinh"), dy, wrt, device, x)
+
+
+vars(sinh)["backward"] = _sinh_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def cosh(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def cosh(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def cosh(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def cosh(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The hyperbolic cosine."""
+    return _call(_request_for, ("unary", "cosh"), out, device, x)
+
+
+def _cosh_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "cosh"), dy, wrt, device, x)
+
+
+vars(cosh)["backward"] = _cosh_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def asinh(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def asinh(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def asinh(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def asinh(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The inverse hyperbolic sine."""
+    return _call(_request_for, ("unary", "asinh"), out, device, x)
+
+
+def _asinh_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "asinh"), dy, wrt, device, x)
+
+
+vars(asinh)["backward"] = _asinh_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def acosh(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def acosh(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def acosh(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def acosh(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The inverse hyperbolic cosine."""
+    return _call(_request_for, ("unary", "acosh"), out, device, x)
+
+
+def _acosh_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "acosh"), dy, wrt, device, x)
+
+
+vars(acosh)["backward"] = _acosh_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def atanh(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def atanh(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def atanh(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def atanh(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The inverse hyperbolic tangent."""
+    return _call(_request_for, ("unary", "atanh"), out, device, x)
+
+
+def _atanh_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "atanh"), dy, wrt, device, x)
+
+
+vars(atanh)["backward"] = _atanh_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def expm1(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def expm1(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def expm1(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def expm1(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """exp(x) - 1, without cancellation near zero."""
+    return _call(_request_for, ("unary", "expm1"), out, device, x)
+
+
+def _expm1_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "expm1"), dy, wrt, device, x)
+
+
+vars(expm1)["backward"] = _expm1_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def log1p(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def log1p(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def log1p(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def log1p(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """log(1 + x), without cancellation near zero."""
+    return _call(_request_for, ("unary", "log1p"), out, device, x)
+
+
+def _log1p_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "log1p"), dy, wrt, device, x)
+
+
+vars(log1p)["backward"] = _log1p_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def log2(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def log2(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def log2(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def log2(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The logarithm in base 2."""
+    return _call(_request_for, ("unary", "log2"), out, device, x)
+
+
+def _log2_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "log2"), dy, wrt, device, x)
+
+
+vars(log2)["backward"] = _log2_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def log10(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def log10(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def log10(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def log10(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The logarithm in base 10."""
+    return _call(_request_for, ("unary", "log10"), out, device, x)
+
+
+def _log10_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "log10"), dy, wrt, device, x)
+
+
+vars(log10)["backward"] = _log10_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def trunc(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def trunc(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def trunc(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def trunc(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """x without its fraction."""
+    return _call(_request_for, ("unary", "trunc"), out, device, x)
+
+
+def _trunc_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "trunc"), dy, wrt, device, x)
+
+
+vars(trunc)["backward"] = _trunc_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def square(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def square(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def square(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def square(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """x times itself."""
+    return _call(_request_for, ("unary", "square"), out, device, x)
+
+
+def _square_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "square"), dy, wrt, device, x)
+
+
+vars(square)["backward"] = _square_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def positive(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def positive(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def positive(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def positive(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """x itself."""
+    return _call(_request_for, ("unary", "positive"), out, device, x)
+
+
+def _positive_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "positive"), dy, wrt, device, x)
+
+
+vars(positive)["backward"] = _positive_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def leaky_relu(x: _OnDevice, negative_slope: float = 0.01, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def leaky_relu(x: _Foreign, negative_slope: float = 0.01, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def leaky_relu(x: _Input, negative_slope: float = 0.01, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def leaky_relu(x: _Any, negative_slope: float = 0.01, *, out: _Any = None, device: _Device = None) -> _Any:
+    """A relu that lets a little of the negative side through."""
+    if type(negative_slope) is not float:
+        return _unary("leaky_relu", x, out=out, device=device, negative_slope=negative_slope)
+    return _call(_request_for, ("unary", "leaky_relu"), out, device, x, negative_slope)
+
+
+def _leaky_relu_backward(dy: _Any, x: _Any, negative_slope: float = 0.01, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "leaky_relu"), dy, wrt, device, x, negative_slope)
+
+
+vars(leaky_relu)["backward"] = _leaky_relu_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def relu6(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def relu6(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def relu6(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def relu6(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """x, held between 0 and 6."""
+    return _call(_request_for, ("unary", "relu6"), out, device, x)
+
+
+def _relu6_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "relu6"), dy, wrt, device, x)
+
+
+vars(relu6)["backward"] = _relu6_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def hardtanh(x: _OnDevice, min_val: float = -1.0, max_val: float = 1.0, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def hardtanh(x: _Foreign, min_val: float = -1.0, max_val: float = 1.0, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def hardtanh(x: _Input, min_val: float = -1.0, max_val: float = 1.0, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def hardtanh(x: _Any, min_val: float = -1.0, max_val: float = 1.0, *, out: _Any = None, device: _Device = None) -> _Any:
+    """x, held between min_val and max_val."""
+    if type(min_val) is not float or type(max_val) is not float:
+        return _unary("hardtanh", x, out=out, device=device, min_val=min_val, max_val=max_val)
+    return _call(_request_for, ("unary", "hardtanh"), out, device, x, min_val, max_val)
+
+
+def _hardtanh_backward(dy: _Any, x: _Any, min_val: float = -1.0, max_val: float = 1.0, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "hardtanh"), dy, wrt, device, x, min_val, max_val)
+
+
+vars(hardtanh)["backward"] = _hardtanh_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def threshold(x: _OnDevice, threshold: float = 0.0, value: float = 0.0, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def threshold(x: _Foreign, threshold: float = 0.0, value: float = 0.0, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def threshold(x: _Input, threshold: float = 0.0, value: float = 0.0, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def threshold(x: _Any, threshold: float = 0.0, value: float = 0.0, *, out: _Any = None, device: _Device = None) -> _Any:
+    """x where it is above the threshold, and value elsewhere."""
+    if type(threshold) is not float or type(value) is not float:
+        return _unary("threshold", x, out=out, device=device, threshold=threshold, value=value)
+    return _call(_request_for, ("unary", "threshold"), out, device, x, threshold, value)
+
+
+def _threshold_backward(dy: _Any, x: _Any, threshold: float = 0.0, value: float = 0.0, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "threshold"), dy, wrt, device, x, threshold, value)
+
+
+vars(threshold)["backward"] = _threshold_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def scaled_elu(x: _OnDevice, alpha: float = 1.0, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def scaled_elu(x: _Foreign, alpha: float = 1.0, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def scaled_elu(x: _Input, alpha: float = 1.0, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def scaled_elu(x: _Any, alpha: float = 1.0, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The exponential linear unit, which falls to minus alpha."""
+    if type(alpha) is not float:
+        return _unary("scaled_elu", x, out=out, device=device, alpha=alpha)
+    return _call(_request_for, ("unary", "scaled_elu"), out, device, x, alpha)
+
+
+def _scaled_elu_backward(dy: _Any, x: _Any, alpha: float = 1.0, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "scaled_elu"), dy, wrt, device, x, alpha)
+
+
+vars(scaled_elu)["backward"] = _scaled_elu_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def selu(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def selu(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def selu(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def selu(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The elu whose constants make a network normalize itself."""
+    return _call(_request_for, ("unary", "selu"), out, device, x)
+
+
+def _selu_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "selu"), dy, wrt, device, x)
+
+
+vars(selu)["backward"] = _selu_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def celu(x: _OnDevice, alpha: float = 1.0, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def celu(x: _Foreign, alpha: float = 1.0, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def celu(x: _Input, alpha: float = 1.0, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def celu(x: _Any, alpha: float = 1.0, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The elu whose slope has no jump, whatever alpha is."""
+    if type(alpha) is not float:
+        return _unary("celu", x, out=out, device=device, alpha=alpha)
+    return _call(_request_for, ("unary", "celu"), out, device, x, alpha)
+
+
+def _celu_backward(dy: _Any, x: _Any, alpha: float = 1.0, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "celu"), dy, wrt, device, x, alpha)
+
+
+vars(celu)["backward"] = _celu_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def scaled_softplus(x: _OnDevice, beta: float = 1.0, threshold: float = 20.0, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def scaled_softplus(x: _Foreign, beta: float = 1.0, threshold: float = 20.0, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def scaled_softplus(x: _Input, beta: float = 1.0, threshold: float = 20.0, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def scaled_softplus(x: _Any, beta: float = 1.0, threshold: float = 20.0, *, out: _Any = None, device: _Device = None) -> _Any:
+    """softplus(beta * x) / beta, or x where beta * x is above the threshold."""
+    if type(beta) is not float or type(threshold) is not float:
+        return _unary("scaled_softplus", x, out=out, device=device, beta=beta, threshold=threshold)
+    return _call(_request_for, ("unary", "scaled_softplus"), out, device, x, beta, threshold)
+
+
+def _scaled_softplus_backward(dy: _Any, x: _Any, beta: float = 1.0, threshold: float = 20.0, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "scaled_softplus"), dy, wrt, device, x, beta, threshold)
+
+
+vars(scaled_softplus)["backward"] = _scaled_softplus_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def hardshrink(x: _OnDevice, lambd: float = 0.5, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def hardshrink(x: _Foreign, lambd: float = 0.5, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def hardshrink(x: _Input, lambd: float = 0.5, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def hardshrink(x: _Any, lambd: float = 0.5, *, out: _Any = None, device: _Device = None) -> _Any:
+    """0 within lambd of zero, and x elsewhere."""
+    if type(lambd) is not float:
+        return _unary("hardshrink", x, out=out, device=device, lambd=lambd)
+    return _call(_request_for, ("unary", "hardshrink"), out, device, x, lambd)
+
+
+def _hardshrink_backward(dy: _Any, x: _Any, lambd: float = 0.5, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "hardshrink"), dy, wrt, device, x, lambd)
+
+
+vars(hardshrink)["backward"] = _hardshrink_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def softshrink(x: _OnDevice, lambd: float = 0.5, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def softshrink(x: _Foreign, lambd: float = 0.5, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def softshrink(x: _Input, lambd: float = 0.5, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def softshrink(x: _Any, lambd: float = 0.5, *, out: _Any = None, device: _Device = None) -> _Any:
+    """x, moved towards zero by lambd, and no further than zero."""
+    if type(lambd) is not float:
+        return _unary("softshrink", x, out=out, device=device, lambd=lambd)
+    return _call(_request_for, ("unary", "softshrink"), out, device, x, lambd)
+
+
+def _softshrink_backward(dy: _Any, x: _Any, lambd: float = 0.5, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "softshrink"), dy, wrt, device, x, lambd)
+
+
+vars(softshrink)["backward"] = _softshrink_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def tanhshrink(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def tanhshrink(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def tanhshrink(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def tanhshrink(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """x - tanh(x), without cancellation near zero."""
+    return _call(_request_for, ("unary", "tanhshrink"), out, device, x)
+
+
+def _tanhshrink_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("unary", "tanhshrink"), dy, wrt, device, x)
+
+
+vars(tanhshrink)["backward"] = _tanhshrink_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -954,6 +1536,141 @@ def _atan2_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device:
 
 
 vars(atan2)["backward"] = _atan2_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def floor_divide(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def floor_divide(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def floor_divide(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def floor_divide(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is."""
+    return _call(_request_for, ("binary", "floor_divide"), out, device, a, b)
+
+
+def _floor_divide_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "floor_divide"), dy, wrt, device, a, b)
+
+
+vars(floor_divide)["backward"] = _floor_divide_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def remainder(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def remainder(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def remainder(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def remainder(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is."""
+    return _call(_request_for, ("binary", "remainder"), out, device, a, b)
+
+
+def _remainder_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "remainder"), dy, wrt, device, a, b)
+
+
+vars(remainder)["backward"] = _remainder_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def hypot(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def hypot(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def hypot(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def hypot(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """sqrt(a * a + b * b), without overflow or underflow on the way."""
+    return _call(_request_for, ("binary", "hypot"), out, device, a, b)
+
+
+def _hypot_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "hypot"), dy, wrt, device, a, b)
+
+
+vars(hypot)["backward"] = _hypot_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def copysign(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def copysign(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def copysign(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def copysign(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The magnitude of a, with the sign of b."""
+    return _call(_request_for, ("binary", "copysign"), out, device, a, b)
+
+
+def _copysign_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "copysign"), dy, wrt, device, a, b)
+
+
+vars(copysign)["backward"] = _copysign_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def sloped_relu(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def sloped_relu(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def sloped_relu(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def sloped_relu(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """a where it is positive, and a * b elsewhere. It is prelu with NumPy's broadcasting."""
+    return _call(_request_for, ("binary", "sloped_relu"), out, device, a, b)
+
+
+def _sloped_relu_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "sloped_relu"), dy, wrt, device, a, b)
+
+
+vars(sloped_relu)["backward"] = _sloped_relu_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def sigmoid_gate(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def sigmoid_gate(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def sigmoid_gate(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def sigmoid_gate(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """a * sigmoid(b), also where that sigmoid underflows. It is glu of two arrays."""
+    return _call(_request_for, ("binary", "sigmoid_gate"), out, device, a, b)
+
+
+def _sigmoid_gate_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "sigmoid_gate"), dy, wrt, device, a, b)
+
+
+vars(sigmoid_gate)["backward"] = _sigmoid_gate_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def step_toward(a: _OnDevice, b: _Input, eps: float = 1.1920928955078125e-07, least: float = 1.401298464324817e-45, most: float = 3.4028234663852886e+38, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def step_toward(a: _Foreign, b: _Input, eps: float = 1.1920928955078125e-07, least: float = 1.401298464324817e-45, most: float = 3.4028234663852886e+38, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def step_toward(a: _Input, b: _Input, eps: float = 1.1920928955078125e-07, least: float = 1.401298464324817e-45, most: float = 3.4028234663852886e+38, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def step_toward(a: _Any, b: _Input, eps: float = 1.1920928955078125e-07, least: float = 1.401298464324817e-45, most: float = 3.4028234663852886e+38, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The float next to a on the side of b, in the format that has this eps, least positive number and largest one. nextafter gives it those of the dtype."""
+    if type(eps) is not float or type(least) is not float or type(most) is not float:
+        return _binary("step_toward", a, b, out=out, device=device, eps=eps, least=least, most=most)
+    return _call(_request_for, ("binary", "step_toward"), out, device, a, b, eps, least, most)
+
+
+def _step_toward_backward(dy: _Any, a: _Any, b: _Input, eps: float = 1.1920928955078125e-07, least: float = 1.401298464324817e-45, most: float = 3.4028234663852886e+38, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(("binary", "step_toward"), dy, wrt, device, a, b, eps, least, most)
+
+
+vars(step_toward)["backward"] = _step_toward_backward
 
 
 if _typing.TYPE_CHECKING:
@@ -1331,6 +2048,177 @@ vars(cast)["backward"] = _cast_backward
 
 if _typing.TYPE_CHECKING:
     @_typing.overload
+    def logaddexp(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def logaddexp(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def logaddexp(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def logaddexp(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """log(exp(a) + exp(b)), without overflow on the way."""
+    return _call(_request_for, ('composite', 'logaddexp'), out, device, a, b)
+
+
+def _logaddexp_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'logaddexp'), dy, wrt, device, a, b)
+
+
+vars(logaddexp)["backward"] = _logaddexp_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def isnan(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def isnan(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def isnan(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def isnan(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Whether x is NaN."""
+    return _call(_request_for, ('composite', 'isnan'), out, device, x)
+
+
+def _isnan_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'isnan'), dy, wrt, device, x)
+
+
+vars(isnan)["backward"] = _isnan_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def isinf(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def isinf(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def isinf(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def isinf(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Whether x is an infinity."""
+    return _call(_request_for, ('composite', 'isinf'), out, device, x)
+
+
+def _isinf_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'isinf'), dy, wrt, device, x)
+
+
+vars(isinf)["backward"] = _isinf_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def isfinite(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def isfinite(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def isfinite(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def isfinite(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Whether x is neither an infinity nor NaN."""
+    return _call(_request_for, ('composite', 'isfinite'), out, device, x)
+
+
+def _isfinite_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'isfinite'), dy, wrt, device, x)
+
+
+vars(isfinite)["backward"] = _isfinite_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def signbit(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def signbit(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def signbit(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def signbit(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Whether x has a minus sign, as -0.0 has."""
+    return _call(_request_for, ('composite', 'signbit'), out, device, x)
+
+
+def _signbit_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'signbit'), dy, wrt, device, x)
+
+
+vars(signbit)["backward"] = _signbit_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def logical_not(x: _OnDevice, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def logical_not(x: _Foreign, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def logical_not(x: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def logical_not(x: _Any, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Whether x is false."""
+    return _call(_request_for, ('composite', 'logical_not'), out, device, x)
+
+
+def _logical_not_backward(dy: _Any, x: _Any, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'logical_not'), dy, wrt, device, x)
+
+
+vars(logical_not)["backward"] = _logical_not_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def logical_and(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def logical_and(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def logical_and(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def logical_and(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Whether both are true."""
+    return _call(_request_for, ('composite', 'logical_and'), out, device, a, b)
+
+
+def _logical_and_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'logical_and'), dy, wrt, device, a, b)
+
+
+vars(logical_and)["backward"] = _logical_and_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def logical_or(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def logical_or(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def logical_or(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def logical_or(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Whether either is true."""
+    return _call(_request_for, ('composite', 'logical_or'), out, device, a, b)
+
+
+def _logical_or_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'logical_or'), dy, wrt, device, a, b)
+
+
+vars(logical_or)["backward"] = _logical_or_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
+    def logical_xor(a: _OnDevice, b: _Input, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def logical_xor(a: _Foreign, b: _Input, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def logical_xor(a: _Input, b: _Input, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def logical_xor(a: _Any, b: _Input, *, out: _Any = None, device: _Device = None) -> _Any:
+    """Whether only one is true."""
+    return _call(_request_for, ('composite', 'logical_xor'), out, device, a, b)
+
+
+def _logical_xor_backward(dy: _Any, a: _Any, b: _Input, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'logical_xor'), dy, wrt, device, a, b)
+
+
+vars(logical_xor)["backward"] = _logical_xor_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
     def softmax(x: _OnDevice, axis: _Sizes | None = -1, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
     @_typing.overload
     def softmax(x: _Foreign, axis: _Sizes | None = -1, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
@@ -1502,6 +2390,25 @@ vars(cross_entropy)["backward"] = _cross_entropy_backward
 
 if _typing.TYPE_CHECKING:
     @_typing.overload
+    def softmin(x: _OnDevice, axis: _Sizes | None = -1, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
+    @_typing.overload
+    def softmin(x: _Foreign, axis: _Sizes | None = -1, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
+    @_typing.overload
+    def softmin(x: _Input, axis: _Sizes | None = -1, *, out: _Array | None = None, device: _Device = None) -> _Array: ...
+def softmin(x: _Any, axis: _Sizes | None = -1, *, out: _Any = None, device: _Device = None) -> _Any:
+    """The softmax of -x."""
+    return _call(_request_for, ('composite', 'softmin', axis), out, device, x)
+
+
+def _softmin_backward(dy: _Any, x: _Any, axis: _Sizes | None = -1, *, wrt: _Names = None, device: _Device = None) -> _Gradients:
+    return _backward(('composite', 'softmin', axis), dy, wrt, device, x)
+
+
+vars(softmin)["backward"] = _softmin_backward
+
+
+if _typing.TYPE_CHECKING:
+    @_typing.overload
     def cumsum(x: _OnDevice, axis: int | None = -1, *, out: _OnDevice | None = None, device: _Device = None) -> _OnDevice: ...
     @_typing.overload
     def cumsum(x: _Foreign, axis: int | None = -1, *, out: _Any | None = None, device: _Device = None) -> _Any: ...
@@ -1517,3 +2424,44 @@ def _cumsum_backward(dy: _Any, x: _Any, axis: int | None = -1, *, wrt: _Names = 
 
 
 vars(cumsum)["backward"] = _cumsum_backward
+
+
+absolute = abs
+amax = reduce_max
+amin = reduce_min
+arccos = acos
+arccosh = acosh
+arcsin = asin
+arcsinh = asinh
+arctan = atan
+arctan2 = atan2
+arctanh = atanh
+bitwise_and = bit_and
+bitwise_left_shift = shl
+bitwise_or = bit_or
+bitwise_right_shift = shr
+bitwise_xor = bit_xor
+clip = clamp
+equal = eq
+fmod = mod
+greater = gt
+greater_equal = ge
+left_shift = shl
+less = lt
+less_equal = le
+maximum = max
+mean = reduce_mean
+minimum = min
+multiply = mul
+negative = neg
+not_equal = ne
+power = pow
+prod = reduce_prod
+reciprocal = recip
+right_shift = shr
+rint = round
+subtract = sub
+sum = reduce_sum
+hardsigmoid = hard_sigmoid
+hardswish = hard_swish
+logsigmoid = log_sigmoid

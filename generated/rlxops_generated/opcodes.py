@@ -29,6 +29,8 @@ class FamilyInfo(_typing.NamedTuple):
     # By scheme: the switch that takes the most params, less the prefix. And how many it takes.
     switches: dict[str, str]
     switch_params: int
+    # The family whose calls take these ops too.
+    extends: str = ""
 
 
 class Activation(_enum.Enum):
@@ -75,6 +77,51 @@ class Activation(_enum.Enum):
         return FAMILIES["activation"].ops[self.value].ids["gelu_first"]
 
 
+class ElementaryOp(_enum.Enum):
+    """The Array API standard's other functions of one array."""
+
+    ASIN = "asin"
+    ACOS = "acos"
+    SINH = "sinh"
+    COSH = "cosh"
+    ASINH = "asinh"
+    ACOSH = "acosh"
+    ATANH = "atanh"
+    EXPM1 = "expm1"
+    LOG1P = "log1p"
+    LOG2 = "log2"
+    LOG10 = "log10"
+    TRUNC = "trunc"
+    SQUARE = "square"
+    POSITIVE = "positive"
+
+    @property
+    def opcode(self) -> int:
+        """The id in elementary kernels."""
+        return FAMILIES["elementary"].ops[self.value].ids["default"]
+
+
+class UnitOp(_enum.Enum):
+    """PyTorch's other activations, with its names and defaults for their params."""
+
+    LEAKY_RELU = "leaky_relu"
+    RELU6 = "relu6"
+    HARDTANH = "hardtanh"
+    THRESHOLD = "threshold"
+    SCALED_ELU = "scaled_elu"
+    SELU = "selu"
+    CELU = "celu"
+    SCALED_SOFTPLUS = "scaled_softplus"
+    HARDSHRINK = "hardshrink"
+    SOFTSHRINK = "softshrink"
+    TANHSHRINK = "tanhshrink"
+
+    @property
+    def opcode(self) -> int:
+        """The id in unit kernels."""
+        return FAMILIES["unit"].ops[self.value].ids["default"]
+
+
 class BinaryOp(_enum.Enum):
     """Elementwise functions of two arrays. Bit ops truncate floats to int32 and convert back."""
 
@@ -97,6 +144,23 @@ class BinaryOp(_enum.Enum):
     def opcode(self) -> int:
         """The id in every binary kernel."""
         return FAMILIES["binary"].ops[self.value].ids["default"]
+
+
+class PairOp(_enum.Enum):
+    """More functions of two arrays, from the Array API standard and PyTorch."""
+
+    FLOOR_DIVIDE = "floor_divide"
+    REMAINDER = "remainder"
+    HYPOT = "hypot"
+    COPYSIGN = "copysign"
+    SLOPED_RELU = "sloped_relu"
+    SIGMOID_GATE = "sigmoid_gate"
+    STEP_TOWARD = "step_toward"
+
+    @property
+    def opcode(self) -> int:
+        """The id in pair kernels."""
+        return FAMILIES["pair"].ops[self.value].ids["default"]
 
 
 class CmpOp(_enum.Enum):
@@ -157,6 +221,7 @@ class PointwiseOp(_enum.Enum):
     WHERE = "where"
     CLAMP = "clamp"
     CAST = "cast"
+    LOGADDEXP = "logaddexp"
 
     @property
     def opcode(self) -> int:
@@ -165,6 +230,35 @@ class PointwiseOp(_enum.Enum):
             "where": 0,
             "clamp": 1,
             "cast": 2,
+            "logaddexp": 3,
+        }
+        return ids[self.value]
+
+
+class PredicateOp(_enum.Enum):
+    """Tests of each element. In the logical ones, any number but zero is true."""
+
+    ISNAN = "isnan"
+    ISINF = "isinf"
+    ISFINITE = "isfinite"
+    SIGNBIT = "signbit"
+    LOGICAL_NOT = "logical_not"
+    LOGICAL_AND = "logical_and"
+    LOGICAL_OR = "logical_or"
+    LOGICAL_XOR = "logical_xor"
+
+    @property
+    def opcode(self) -> int:
+        """The id in predicate kernels."""
+        ids: dict[str, int] = {
+            "isnan": 0,
+            "isinf": 1,
+            "isfinite": 2,
+            "signbit": 3,
+            "logical_not": 4,
+            "logical_and": 5,
+            "logical_or": 6,
+            "logical_xor": 7,
         }
         return ids[self.value]
 
@@ -181,6 +275,7 @@ class RowOp(_enum.Enum):
     VAR = "var"
     STD = "std"
     CROSS_ENTROPY = "cross_entropy"
+    SOFTMIN = "softmin"
 
     @property
     def opcode(self) -> int:
@@ -195,6 +290,7 @@ class RowOp(_enum.Enum):
             "var": 6,
             "std": 7,
             "cross_entropy": 8,
+            "softmin": 9,
         }
         return ids[self.value]
 
@@ -514,6 +610,278 @@ FAMILIES: dict[str, FamilyInfo] = {
             ),
         },
     ),
+    "elementary": FamilyInfo(
+        kind="unary",
+        enum=ElementaryOp,
+        args=('x',),
+        calls={'unary': 'default', 'unary_backward': 'default'},
+        switches={"default": "elementary_default"},
+        switch_params=0,
+        extends="activation",
+        ops={
+            "asin": OpInfo(
+                ids={'default': 0},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "acos": OpInfo(
+                ids={'default': 1},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "sinh": OpInfo(
+                ids={'default': 2},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "cosh": OpInfo(
+                ids={'default': 3},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "asinh": OpInfo(
+                ids={'default': 4},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "acosh": OpInfo(
+                ids={'default': 5},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "atanh": OpInfo(
+                ids={'default': 6},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "expm1": OpInfo(
+                ids={'default': 7},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "log1p": OpInfo(
+                ids={'default': 8},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "log2": OpInfo(
+                ids={'default': 9},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "log10": OpInfo(
+                ids={'default': 10},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "trunc": OpInfo(
+                ids={'default': 11},
+                params={},
+                ulp=0,
+                grad_zero=None,
+                takes_integers=True,
+                booleans="keep",
+                widens=False,
+                allows_empty=True,
+            ),
+            "square": OpInfo(
+                ids={'default': 12},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=True,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "positive": OpInfo(
+                ids={'default': 13},
+                params={},
+                ulp=0,
+                grad_zero=None,
+                takes_integers=True,
+                booleans="keep",
+                widens=False,
+                allows_empty=True,
+            ),
+        },
+    ),
+    "unit": FamilyInfo(
+        kind="unary",
+        enum=UnitOp,
+        args=('x',),
+        calls={'unary': 'default', 'unary_backward': 'default'},
+        switches={"default": "unit_default"},
+        switch_params=2,
+        extends="activation",
+        ops={
+            "leaky_relu": OpInfo(
+                ids={'default': 0},
+                params={'negative_slope': 0.01},
+                ulp=1,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "relu6": OpInfo(
+                ids={'default': 1},
+                params={},
+                ulp=0,
+                grad_zero=None,
+                takes_integers=True,
+                booleans="keep",
+                widens=False,
+                allows_empty=True,
+            ),
+            "hardtanh": OpInfo(
+                ids={'default': 2},
+                params={'min_val': -1.0, 'max_val': 1.0},
+                ulp=0,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "threshold": OpInfo(
+                ids={'default': 3},
+                params={'threshold': 0.0, 'value': 0.0},
+                ulp=0,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "scaled_elu": OpInfo(
+                ids={'default': 4},
+                params={'alpha': 1.0},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "selu": OpInfo(
+                ids={'default': 5},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "celu": OpInfo(
+                ids={'default': 6},
+                params={'alpha': 1.0},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "scaled_softplus": OpInfo(
+                ids={'default': 7},
+                params={'beta': 1.0, 'threshold': 20.0},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "hardshrink": OpInfo(
+                ids={'default': 8},
+                params={'lambd': 0.5},
+                ulp=0,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "softshrink": OpInfo(
+                ids={'default': 9},
+                params={'lambd': 0.5},
+                ulp=1,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "tanhshrink": OpInfo(
+                ids={'default': 10},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+        },
+    ),
     "binary": FamilyInfo(
         kind="binary",
         enum=BinaryOp,
@@ -656,6 +1024,87 @@ FAMILIES: dict[str, FamilyInfo] = {
                 ids={'default': 13},
                 params={},
                 ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+        },
+    ),
+    "pair": FamilyInfo(
+        kind="binary",
+        enum=PairOp,
+        args=('a', 'b'),
+        calls={'binary': 'default', 'binary_backward': 'default'},
+        switches={"default": "pair_default"},
+        switch_params=3,
+        extends="binary",
+        ops={
+            "floor_divide": OpInfo(
+                ids={'default': 0},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=True,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "remainder": OpInfo(
+                ids={'default': 1},
+                params={},
+                ulp=1,
+                grad_zero=None,
+                takes_integers=True,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "hypot": OpInfo(
+                ids={'default': 2},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "copysign": OpInfo(
+                ids={'default': 3},
+                params={},
+                ulp=0,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "sloped_relu": OpInfo(
+                ids={'default': 4},
+                params={},
+                ulp=1,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "sigmoid_gate": OpInfo(
+                ids={'default': 5},
+                params={},
+                ulp=4,
+                grad_zero=None,
+                takes_integers=False,
+                booleans="promote",
+                widens=False,
+                allows_empty=True,
+            ),
+            "step_toward": OpInfo(
+                ids={'default': 6},
+                params={'eps': 1.1920928955078125e-07, 'least': 1.401298464324817e-45, 'most': 3.4028234663852886e+38},
+                ulp=1,
                 grad_zero=None,
                 takes_integers=False,
                 booleans="promote",

@@ -81,8 +81,8 @@ def _unique(name: str, taken: Sequence[str]) -> str:
 def _kind(table: Table, built_in: Spec) -> tuple[Kind | None, dict[str, str]]:
     """That of the built-in ops which most of its names stand for, and those ops by name."""
     options = []
-    for family in built_in.families:
-        ops = op_names.matched(table.plain_ids(), (op.name for op in family.members))
+    for family in (each for each in built_in.families if not each.extends):
+        ops = op_names.matched(table.plain_ids(), built_in.ops_of(family.kind))
         if len(ops) > 1 and 3 * len(ops) > len(table.ids):
             is_named = family.kind.value in table.name.lower() or "pool" in table.name.lower()
             options.append((len(ops), is_named and family.kind.value, family.kind, ops))

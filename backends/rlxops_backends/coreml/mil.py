@@ -20,7 +20,7 @@ from rlxops_backends.graphs.session import Function
 _NAMES = """add:add sub:sub mul:mul div:real_div abs:abs sqrt:sqrt floor:floor ceil:ceil eq:equal
     ne:not_equal lt:less le:less_equal gt:greater ge:greater_equal both:logical_and
     either:logical_or not:logical_not exp:exp tanh:tanh sin:sin cos:cos tan:tan atan:atan erf:erf
-    pow:pow"""
+    pow:pow asin:asin acos:acos sinh:sinh cosh:cosh"""
 # No uint32 array comes in, so that type only ever holds truths.
 _TYPES = {"float16": "fp16", "float32": "fp32", "int32": "int32", "uint32": "int32", "bool": "bool"}
 

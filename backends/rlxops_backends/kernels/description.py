@@ -209,7 +209,7 @@ def dtype_code(dtype: DType) -> int:
 
 
 def opcode(label: str, call: str, op: Op) -> int:
-    return op.info.ids[DEVICES[label].schemes[call]]
+    return op.info.ids[op.scheme(call, DEVICES[label].schemes)]
 
 
 def kernel_for(
@@ -219,7 +219,7 @@ def kernel_for(
     if isinstance(op, OwnSwitch):
         switch, number, slots, headers = op.name, op.opcode, op.param_slots, op.headers
     else:
-        switch = f"{PREFIX}_{op.family.switches[DEVICES[label].schemes[call]]}"
+        switch = f"{PREFIX}_{op.family.switches[op.scheme(call, DEVICES[label].schemes)]}"
         number, slots, headers = opcode(label, call, op), op.family.switch_params, None
     switch = f"{switch}_{part}" if part else switch
     shape = {"reduce": "reduce", "pool": "fold"}.get(call, "map")

@@ -92,7 +92,7 @@ def _op_of(node: Node) -> Op | None:
     """Two integers are compared by the primitive that has the op's name."""
     name = node.label if node.operation in (CALL, BACKWARD) else node.operation
     tables = (UNARY, BINARY, COMPARE) if node.operation in (CALL, BACKWARD) else (COMPARE,)
-    return next((table.find(name) for table in tables if name in table.family.ops), None)
+    return next((table.find(name) for table in tables if name in table.by_name), None)
 
 
 def refusal(plan: Plan, kernel: Kernel, result: Slot) -> DeviceError | None:

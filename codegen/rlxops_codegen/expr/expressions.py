@@ -275,14 +275,18 @@ class ExpressionReader(abc.ABC):
         def in_mode(declared: Type) -> Type:
             return self.mode.element if declared is Type.FLOAT else declared
 
-        if not self._has_arity(node, len(function.args)):
+        count = len(function.args)
+        if not (count < len(node.args) <= len(function.inputs) or self._has_arity(node, count)):
             return INVALID
-        given = zip(node.args, operands, function.args, strict=True)
+        given = zip(node.args, operands, function.args, strict=False)
         args = [self.coerce(place, arg, in_mode(declared.type)) for place, arg, declared in given]
         params = {name: Const(value, Type.LITERAL) for name, value in function.params}
         values = {name: self.coerce(node, value, Type.FLOAT) for name, value in params.items()}
+        placed = list(params)[: len(node.args) - count]
+        for name, place, value in zip(placed, node.args[count:], operands[count:], strict=True):
+            values[name] = self.coerce(place, value, Type.FLOAT)
         for position, keyword in enumerate(node.keywords):
-            if keyword.arg and keyword.arg in [earlier.arg for earlier in node.keywords[:position]]:
+            if keyword.arg and keyword.arg in [*placed, *(k.arg for k in node.keywords[:position])]:
                 self.fault(keyword, f"'{keyword.arg}' is given twice")
             elif keyword.arg in values:
                 values[keyword.arg] = self.expect(keyword.value, Type.FLOAT)

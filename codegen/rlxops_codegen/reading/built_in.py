@@ -42,8 +42,7 @@ class BuiltInImporter:
         self.stem = ""
 
     def find_op(self, kind: Kind, fields: Fields, key: str) -> Op | None:
-        name, families = fields[key], self.source().families
-        ops = {op.name: op for family in families if family.kind is kind for op in family.ops}
+        name, ops = fields[key], self.source().ops_of(kind)
         if kind.is_composite:
             message = f"'{key}' is not for {kind.value} ops; drop 'ids_only', and write 'from'"
             self.library.report.error(fields.key_at(key), message)

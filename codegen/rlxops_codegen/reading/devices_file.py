@@ -91,6 +91,7 @@ def _device(
 
 
 def _schemes(chosen: Fields, families: Sequence[Numbering], report: Report) -> dict[str, str]:
+    families = [family for family in families if not family.extends]
     usual = {call: scheme for family in families for call, scheme in family.calls.items()}
     for call, scheme in chosen.items():
         known = [s.name for family in families if call in family.calls for s in family.schemes]

@@ -136,6 +136,7 @@ class FamilyReader:
             calls=schemes.read_calls(self.document, self.kind, self.report),
             members=tuple(filter(None, ops)),
             location=self.head.at("name"),
+            extends=self.head.get("extends", ""),
         )
         if self._is_ids_only:
             return numbering

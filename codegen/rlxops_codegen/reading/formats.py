@@ -153,6 +153,7 @@ _FAMILY_HEAD = Record(
         "kind": Key(Choice(*(kind.value for kind in Kind)), "What its ops do.", required=True),
         "args": Key(ListOf(NAME, at_least=1), "What formulas call the arguments.", required=True),
         "ids_only": Key(Flag(), "Whether its ops have ids and no math."),
+        "extends": Key(NAME, "The unary or binary family whose calls take these ops too."),
     }
 )
 
@@ -283,6 +284,11 @@ PROJECT = Record(
             "More for Rust's enums to derive.",
         ),
         "runtime": Key(NAME, "The Python package that runs the ops through the native library."),
+        "aliases": Key(MapOf(NAME, NAME), "Further names of the runtime's functions."),
+        "keywords": Key(
+            MapOf(NAME, MapOf(NAME, Either(MapOf(NAME, NAME), NAME))),
+            "By unary op and keyword: the op that has it as a param, or the op for each value.",
+        ),
         "reserved": Key(ListOf(Text()), "The runtime's own names, which no op may take."),
     }
 )

@@ -24,7 +24,7 @@ from rlxops_codegen.model import (
     Project,
     Spec,
 )
-from rlxops_codegen.reading import format_1, formats, names
+from rlxops_codegen.reading import format_1, formats, names, runtime_rules
 from rlxops_codegen.reading.built_in import BuiltInImporter, built_in_folder, unneeded
 from rlxops_codegen.reading.composite_file import SpecCompositeReader
 from rlxops_codegen.reading.devices_file import read_devices
@@ -40,7 +40,6 @@ from rlxops_codegen.reading.shapes import Fields, span_text
 from rlxops_codegen.yaml_nodes import Mapping, Node, load_file
 
 MATRICES = "matrices"
-_NO_BOUNDS = "a runtime promises bounds, which native math lacks"
 _SUFFIXES = (".yaml", ".yml")
 _COMPOSITE_KINDS = [kind.value for kind in Kind if kind.is_composite]
 
@@ -74,7 +73,7 @@ def load_spec(folder: Path, *, for_gen: bool = True) -> Spec:
     }
     if project.runtime and (languages or asking):
         place = next(iter(asking.values()), settings).at("math")
-        report.error(place, _NO_BOUNDS)
+        report.error(place, runtime_rules.NO_BOUNDS)
     report.raise_faults()
     if not (languages or asking) or project.math is Math.NATIVE:
         return spec
@@ -169,13 +168,13 @@ def _checked(
         check_enum_names(project, settings, families, labels, report)
     report.raise_faults()
     if settings and project.runtime:
-        _check_runtime(settings, project, families, report)
+        runtime_rules.check(settings, project, families, report)
         report.raise_faults()
     with_math = [family for family in families if isinstance(family, Family)]
     dropped = unneeded(library, functions)
     return Spec(
         project=project,
-        families=tuple(sorted(with_math, key=lambda family: list(Kind).index(family.kind))),
+        families=tuple(sorted(with_math, key=lambda f: (list(Kind).index(f.kind), f.extends))),
         id_families=tuple(family for family in families if type(family) is Numbering),
         composite_families=tuple(each for each in families if isinstance(each, CompositeFamily)),
         borrowed=borrowed,
@@ -258,6 +257,8 @@ def _project(settings: dict[str, Any]) -> Project:
         rust_derives=tuple(settings.get("rust_derives", ())),
         runtime=settings.get("runtime"),
         reserved=tuple(settings.get("reserved", ())),
+        aliases=plain(settings.get("aliases", {})),
+        keywords=plain(settings.get("keywords", {})),
     )
 
 
@@ -268,30 +269,16 @@ def _check_family_names(families: tuple[Numbering, ...], report: Report) -> None
         if first is not family:
             note = (first.location, "it is first declared here")
             report.error(family.location, f"family '{family.name}' is declared twice", note)
-
-
-def _check_runtime(
-    settings: Fields, project: Project, families: tuple[Numbering, ...], report: Report
-) -> None:
-    if "c" not in project.languages:
-        report.error(settings.at("languages"), "a project with a runtime needs the language c")
-    if not project.has_bounds:
-        report.error(settings.at("math"), _NO_BOUNDS)
-    for family in families:
-        for scheme in family.schemes:
-            if scheme.partial or scheme.reserved:
-                report.error(scheme.location, "a runtime's schemes have every op and no gap")
-        for member in family.members:
-            if not isinstance(member, Op | Composite):
-                report.error(member.location, f"a runtime needs math for '{member.name}'")
-            elif isinstance(member, Composite) and member.built_in:
-                report.error(member.location, f"a runtime needs a formula for '{member.name}'")
-    for kind in (kind for kind in Kind if not kind.is_composite):
-        found = [family for family in families if family.kind is kind]
-        if len(found) != 1:
-            notes = [(family.location, f"'{family.name}' is one") for family in found]
-            message = f"a runtime takes exactly one {kind.value} family, not {len(found)}"
-            report.error(settings.key_at("runtime"), message, *notes)
+    for family in (each for each in families if each.extends):
+        base = seen.get(family.extends)
+        is_alike = (
+            isinstance(base, Family)
+            and isinstance(family, Family)
+            and (base.kind, base.args) == (family.kind, family.args)
+        )
+        if not (base and is_alike and base.kind and base.kind.has_backward) or base.extends:
+            message = "'extends' takes a unary or binary family with this one's kind and args"
+            report.error(family.location, f"{message}, which itself extends none")
 
 
 def plain(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import ast
 
+from rlxops_codegen import keywords
 from rlxops_codegen.diagnostics import Report
 from rlxops_codegen.expr.primitives import CONSTANTS
 from rlxops_codegen.expr.scalar import Scalar
@@ -9,27 +10,14 @@ from rlxops_codegen.expr.syntax import locate
 from rlxops_codegen.program.namespace import Namespace
 
 NUMPY, OURS = ("np", "numpy"), ("rx", "rlxops")
-# A function of NumPy that is not here has the same name and meaning in the language, or none.
+# These come before the spec's aliases. Any other function of NumPy has the same name and meaning
+# in the language, or none.
 _FUNCTIONS = {
-    "absolute": "abs",
-    "amax": "reduce_max",
-    "amin": "reduce_min",
-    "arctan": "atan",
-    "arctan2": "atan2",
-    "clip": "clamp",
     "expit": "sigmoid",
     "fabs": "abs",
-    "fmod": "mod",
     "log_expit": "log_sigmoid",
     "max": "reduce_max",
-    "maximum": "max",
-    "mean": "reduce_mean",
     "min": "reduce_min",
-    "minimum": "min",
-    "negative": "neg",
-    "prod": "reduce_prod",
-    "rint": "round",
-    "sum": "reduce_sum",
 }
 _OPERATORS: dict[str, type[ast.operator] | type[ast.cmpop]] = {
     "add": ast.Add,
@@ -46,6 +34,8 @@ _OPERATORS: dict[str, type[ast.operator] | type[ast.cmpop]] = {
     "bitwise_or": ast.BitOr,
     "bitwise_xor": ast.BitXor,
     "left_shift": ast.LShift,
+    "bitwise_left_shift": ast.LShift,
+    "bitwise_right_shift": ast.RShift,
     "right_shift": ast.RShift,
     "equal": ast.Eq,
     "not_equal": ast.NotEq,
@@ -54,16 +44,18 @@ _OPERATORS: dict[str, type[ast.operator] | type[ast.cmpop]] = {
     "greater": ast.Gt,
     "greater_equal": ast.GtE,
 }
-_LOGICAL = {"logical_and": ast.And, "logical_or": ast.Or}
 _KEYWORDS = {"a_min": "min", "a_max": "max", "ddof": "correction"}
 # By name: how many arguments by position mean the same here. Ours has another order, or default.
 _BY_POSITION = {"reduce": 2, "var": 2, "std": 2, "argmax": 2, "argmin": 2}
 _FLATTENS = "cumsum"
+# As a power, it does not wrap where it feeds a float.
+_SQUARE = "square"
 
 
 class _Rewriter:
     def __init__(self, code: Scalar, namespace: Namespace, report: Report) -> None:
         self._code, self._namespace, self._report = code, namespace, report
+        self._project = namespace.spec.project
 
     def of_attribute(self, node: ast.Attribute) -> ast.expr:
         if getattr(node.value, "id", "") in (*NUMPY, "math") and node.attr in CONSTANTS:
@@ -73,17 +65,19 @@ class _Rewriter:
     def of_call(self, call: ast.Call) -> ast.expr:
         match call.func:
             case ast.Attribute(ast.Name(module), name) if module in (*NUMPY, *OURS):
-                is_numpys = module in NUMPY
-            case ast.Name(name) if not self._is_known(name):
-                is_numpys = True
+                is_numpys = module in NUMPY or not self._is_known(name)
+            case ast.Name(name) if name not in self._namespace.own:
+                is_numpys = not self._is_known(name)
             case _:
                 return call
         call.func = ast.copy_location(ast.Name(name, ast.Load()), call.func)
-        if not is_numpys:
-            return call
-        if not call.keywords and (operator := _as_operator(name, call.args)):
+        is_operator = (is_numpys or name == _SQUARE) and not call.keywords
+        if is_operator and (operator := _as_operator(name, call.args)):
             return ast.fix_missing_locations(ast.copy_location(operator, call))
-        call.func.id = _FUNCTIONS.get(name, name)
+        if not is_numpys:
+            call.func.id = self._behind_keywords(name, call)
+            return call
+        call.func.id = _FUNCTIONS.get(name) or self._project.aliases.get(name, name)
         for keyword in call.keywords:
             keyword.arg = _KEYWORDS.get(keyword.arg or "", keyword.arg)
         if len(call.args) > _BY_POSITION.get(call.func.id.partition("_")[0], len(call.args)):
@@ -99,6 +93,26 @@ class _Rewriter:
                 locate(self._code, call), f"give the axis of {name}, which NumPy's would flatten"
             )
         return call
+
+    def _behind_keywords(self, name: str, call: ast.Call) -> str:
+        if name in self._namespace.own or not (offered := self._project.keywords.get(name)):
+            return name
+        given: dict[str | None, ast.expr] = dict(zip(offered, call.args[1:], strict=False))
+        if any(each.arg in given for each in call.keywords) or len(call.args) > 1 + len(offered):
+            return name
+        given |= {each.arg: each.value for each in call.keywords}
+        values = {k or "": v.value if isinstance(v, ast.Constant) else v for k, v in given.items()}
+        try:
+            meant, rest = keywords.behind(name, offered, values)
+        except ValueError as error:
+            self._report.error(locate(self._code, call), str(error))
+            return name
+        if meant in self._namespace.own:
+            message = f"this is the built-in {meant}, which your own op of that name hides"
+            self._report.error(locate(self._code, call), message)
+        call.args = call.args[:1]
+        call.keywords = [ast.copy_location(ast.keyword(k, given[k]), given[k]) for k in rest]
+        return meant
 
     def _is_known(self, name: str) -> bool:
         namespace = self._namespace
@@ -117,11 +131,7 @@ def _as_operator(name: str, args: list[ast.expr]) -> ast.expr | None:
                 if isinstance(operator, ast.cmpop)
                 else ast.BinOp(a, operator, b)
             )
-        case _, [a, b] if name in _LOGICAL:
-            return ast.BoolOp(_LOGICAL[name](), [a, b])
-        case "logical_not", [a]:
-            return ast.UnaryOp(ast.Not(), a)
-        case "invert", [a]:
+        case "invert" | "bitwise_invert", [a]:
             return ast.UnaryOp(ast.Invert(), a)
         case "square", [a]:
             return ast.BinOp(a, ast.Pow(), ast.Constant(2))

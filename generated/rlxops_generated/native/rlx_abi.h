@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 // The most params that any op has.
-#define RLX_PARAM_SLOTS 0
+#define RLX_PARAM_SLOTS 3
 
 // What every function that returns an int returns. After an error, no output has been written,
 // but an interrupted call leaves any values there, and so does a place outside its row.

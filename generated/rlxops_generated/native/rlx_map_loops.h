@@ -145,6 +145,18 @@ static inline bool rlx_ge_i128(__int128 a_, __int128 b_) {
     return a_ >= b_;
 }
 
+static inline __int128 rlx_trunc_i128(__int128 x_) {
+    return x_;
+}
+
+static inline __int128 rlx_square_i128(__int128 x_) {
+    return rlx_prim_mul_i128(x_, x_);
+}
+
+static inline __int128 rlx_positive_i128(__int128 x_) {
+    return x_;
+}
+
 static inline __int128 rlx_reduce_sum_i128(__int128 total_, __int128 x_) {
     return rlx_prim_add_i128(total_, x_);
 }
@@ -159,6 +171,10 @@ static inline __int128 rlx_reduce_min_i128(__int128 total_, __int128 x_) {
 
 static inline __int128 rlx_reduce_prod_i128(__int128 total_, __int128 x_) {
     return rlx_prim_mul_i128(total_, x_);
+}
+
+static inline __int128 rlx_relu6_i128(__int128 x_) {
+    return rlx_prim_min_i128(rlx_prim_max_i128(x_, 0), 6);
 }
 
 VECTOR_LOOP(rlx_loop_gelu_f32, f32, NUMBER, VECTOR_FUNCTION(gelu)(PREFETCHED_INPUT(0)))
@@ -923,6 +939,188 @@ static const map_op *pick_unary_backward_0(int op) {
     }
 }
 
+VECTOR_LOOP(rlx_loop_asin_f32, f32, NUMBER, VECTOR_FUNCTION(asin)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_asin_f64, f64, NUMBER, VECTOR_FUNCTION(asin_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_asin_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(asin_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_asin_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(asin_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_acos_f32, f32, NUMBER, VECTOR_FUNCTION(acos)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_acos_f64, f64, NUMBER, VECTOR_FUNCTION(acos_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_acos_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(acos_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_acos_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(acos_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_sinh_f32, f32, NUMBER, VECTOR_FUNCTION(sinh)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_sinh_f64, f64, NUMBER, VECTOR_FUNCTION(sinh_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_sinh_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(sinh_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_sinh_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(sinh_grad_f64)(PREFETCHED_INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_cosh_f32, f32, NUMBER, VECTOR_FUNCTION(cosh)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_cosh_f64, f64, NUMBER, VECTOR_FUNCTION(cosh_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_cosh_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(cosh_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_cosh_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(cosh_grad_f64)(PREFETCHED_INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_asinh_f32, f32, NUMBER, VECTOR_FUNCTION(asinh)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_asinh_f64, f64, NUMBER, VECTOR_FUNCTION(asinh_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_asinh_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(asinh_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_asinh_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(asinh_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_acosh_f32, f32, NUMBER, VECTOR_FUNCTION(acosh)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_acosh_f64, f64, NUMBER, VECTOR_FUNCTION(acosh_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_acosh_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(acosh_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_acosh_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(acosh_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_atanh_f32, f32, NUMBER, VECTOR_FUNCTION(atanh)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_atanh_f64, f64, NUMBER, VECTOR_FUNCTION(atanh_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_atanh_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(atanh_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_atanh_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(atanh_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_expm1_f32, f32, NUMBER, VECTOR_FUNCTION(expm1)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_expm1_f64, f64, NUMBER, VECTOR_FUNCTION(expm1_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_expm1_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(expm1_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_expm1_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(expm1_grad_f64)(PREFETCHED_INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_log1p_f32, f32, NUMBER, VECTOR_FUNCTION(log1p)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_log1p_f64, f64, NUMBER, VECTOR_FUNCTION(log1p_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_log1p_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(log1p_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_log1p_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(log1p_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_log2_f32, f32, NUMBER, VECTOR_FUNCTION(log2)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_log2_f64, f64, NUMBER, VECTOR_FUNCTION(log2_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_log2_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(log2_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_log2_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(log2_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_log10_f32, f32, NUMBER, VECTOR_FUNCTION(log10)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_log10_f64, f64, NUMBER, VECTOR_FUNCTION(log10_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_log10_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(log10_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_log10_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(log10_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_trunc_f32, f32, NUMBER, VECTOR_FUNCTION(trunc)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_trunc_f64, f64, NUMBER, VECTOR_FUNCTION(trunc_f64)(INPUT(0)))
+SCALAR_LOOP(rlx_loop_trunc_i8, int8_t, NUMBER, rlx_trunc_i8(INPUT(0)))
+SCALAR_LOOP(rlx_loop_trunc_u8, uint8_t, NUMBER, rlx_trunc_u8(INPUT(0)))
+SCALAR_LOOP(rlx_loop_trunc_i16, int16_t, NUMBER, rlx_trunc_i16(INPUT(0)))
+SCALAR_LOOP(rlx_loop_trunc_u16, uint16_t, NUMBER, rlx_trunc_u16(INPUT(0)))
+SCALAR_LOOP(rlx_loop_trunc_i32, int32_t, NUMBER, rlx_trunc_i32(INPUT(0)))
+SCALAR_LOOP(rlx_loop_trunc_u32, uint32_t, NUMBER, rlx_trunc_u32(INPUT(0)))
+SCALAR_LOOP(rlx_loop_trunc_i64, int64_t, NUMBER, rlx_trunc_i64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_trunc_u64, uint64_t, NUMBER, rlx_trunc_u64(INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_trunc_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(trunc_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_trunc_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(trunc_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_square_f32, f32, NUMBER, VECTOR_FUNCTION(square)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_square_f64, f64, NUMBER, VECTOR_FUNCTION(square_f64)(INPUT(0)))
+SCALAR_LOOP(rlx_loop_square_i8, int8_t, NUMBER, rlx_square_i8(INPUT(0)))
+SCALAR_LOOP(rlx_loop_square_u8, uint8_t, NUMBER, rlx_square_u8(INPUT(0)))
+SCALAR_LOOP(rlx_loop_square_i16, int16_t, NUMBER, rlx_square_i16(INPUT(0)))
+SCALAR_LOOP(rlx_loop_square_u16, uint16_t, NUMBER, rlx_square_u16(INPUT(0)))
+SCALAR_LOOP(rlx_loop_square_i32, int32_t, NUMBER, rlx_square_i32(INPUT(0)))
+SCALAR_LOOP(rlx_loop_square_u32, uint32_t, NUMBER, rlx_square_u32(INPUT(0)))
+SCALAR_LOOP(rlx_loop_square_i64, int64_t, NUMBER, rlx_square_i64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_square_u64, uint64_t, NUMBER, rlx_square_u64(INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_square_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(square_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_square_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(square_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_positive_f32, f32, NUMBER, VECTOR_FUNCTION(positive)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_positive_f64, f64, NUMBER, VECTOR_FUNCTION(positive_f64)(INPUT(0)))
+SCALAR_LOOP(rlx_loop_positive_i8, int8_t, NUMBER, rlx_positive_i8(INPUT(0)))
+SCALAR_LOOP(rlx_loop_positive_u8, uint8_t, NUMBER, rlx_positive_u8(INPUT(0)))
+SCALAR_LOOP(rlx_loop_positive_i16, int16_t, NUMBER, rlx_positive_i16(INPUT(0)))
+SCALAR_LOOP(rlx_loop_positive_u16, uint16_t, NUMBER, rlx_positive_u16(INPUT(0)))
+SCALAR_LOOP(rlx_loop_positive_i32, int32_t, NUMBER, rlx_positive_i32(INPUT(0)))
+SCALAR_LOOP(rlx_loop_positive_u32, uint32_t, NUMBER, rlx_positive_u32(INPUT(0)))
+SCALAR_LOOP(rlx_loop_positive_i64, int64_t, NUMBER, rlx_positive_i64(INPUT(0)))
+SCALAR_LOOP(rlx_loop_positive_u64, uint64_t, NUMBER, rlx_positive_u64(INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_positive_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(positive_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_positive_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(positive_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_leaky_relu_f32, f32, NUMBER, VECTOR_FUNCTION(leaky_relu)(INPUT(0), PARAM(0)))
+VECTOR_LOOP(rlx_loop_leaky_relu_f64, f64, NUMBER, VECTOR_FUNCTION(leaky_relu_f64)(INPUT(0), PARAM(0)))
+
+VECTOR_LOOP(rlx_loop_leaky_relu_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(leaky_relu_grad)(INPUT(0), PARAM(0))))
+VECTOR_LOOP(rlx_loop_leaky_relu_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(leaky_relu_grad_f64)(INPUT(0), PARAM(0))))
+
+VECTOR_LOOP(rlx_loop_relu6_f32, f32, NUMBER, VECTOR_FUNCTION(relu6)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_relu6_f64, f64, NUMBER, VECTOR_FUNCTION(relu6_f64)(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_relu6_i8, int8_t, NUMBER, rlx_relu6_i8(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_relu6_u8, uint8_t, NUMBER, rlx_relu6_u8(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_relu6_i16, int16_t, NUMBER, rlx_relu6_i16(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_relu6_u16, uint16_t, NUMBER, rlx_relu6_u16(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_relu6_i32, int32_t, NUMBER, rlx_relu6_i32(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_relu6_u32, uint32_t, NUMBER, rlx_relu6_u32(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_relu6_i64, int64_t, NUMBER, rlx_relu6_i64(PREFETCHED_INPUT(0)))
+SCALAR_LOOP(rlx_loop_relu6_u64, uint64_t, NUMBER, rlx_relu6_u64(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_relu6_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(relu6_grad)(INPUT(0))))
+VECTOR_LOOP(rlx_loop_relu6_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(relu6_grad_f64)(INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_hardtanh_f32, f32, NUMBER, VECTOR_FUNCTION(hardtanh)(PREFETCHED_INPUT(0), PARAM(0), PARAM(1)))
+VECTOR_LOOP(rlx_loop_hardtanh_f64, f64, NUMBER, VECTOR_FUNCTION(hardtanh_f64)(PREFETCHED_INPUT(0), PARAM(0), PARAM(1)))
+
+VECTOR_LOOP(rlx_loop_hardtanh_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(hardtanh_grad)(INPUT(0), PARAM(0), PARAM(1))))
+VECTOR_LOOP(rlx_loop_hardtanh_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(hardtanh_grad_f64)(INPUT(0), PARAM(0), PARAM(1))))
+
+VECTOR_LOOP(rlx_loop_threshold_f32, f32, NUMBER, VECTOR_FUNCTION(threshold)(INPUT(0), PARAM(0), PARAM(1)))
+VECTOR_LOOP(rlx_loop_threshold_f64, f64, NUMBER, VECTOR_FUNCTION(threshold_f64)(INPUT(0), PARAM(0), PARAM(1)))
+
+VECTOR_LOOP(rlx_loop_threshold_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(threshold_grad)(INPUT(0), PARAM(0), PARAM(1))))
+VECTOR_LOOP(rlx_loop_threshold_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(threshold_grad_f64)(INPUT(0), PARAM(0), PARAM(1))))
+
+VECTOR_LOOP(rlx_loop_scaled_elu_f32, f32, NUMBER, VECTOR_FUNCTION(scaled_elu)(PREFETCHED_INPUT(0), PARAM(0)))
+VECTOR_LOOP(rlx_loop_scaled_elu_f64, f64, NUMBER, VECTOR_FUNCTION(scaled_elu_f64)(PREFETCHED_INPUT(0), PARAM(0)))
+
+VECTOR_LOOP(rlx_loop_scaled_elu_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(scaled_elu_grad)(PREFETCHED_INPUT(0), PARAM(0))))
+VECTOR_LOOP(rlx_loop_scaled_elu_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(scaled_elu_grad_f64)(PREFETCHED_INPUT(0), PARAM(0))))
+
+VECTOR_LOOP(rlx_loop_selu_f32, f32, NUMBER, VECTOR_FUNCTION(selu)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_selu_f64, f64, NUMBER, VECTOR_FUNCTION(selu_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_selu_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(selu_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_selu_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(selu_grad_f64)(PREFETCHED_INPUT(0))))
+
+VECTOR_LOOP(rlx_loop_celu_f32, f32, NUMBER, VECTOR_FUNCTION(celu)(PREFETCHED_INPUT(0), PARAM(0)))
+VECTOR_LOOP(rlx_loop_celu_f64, f64, NUMBER, VECTOR_FUNCTION(celu_f64)(PREFETCHED_INPUT(0), PARAM(0)))
+
+VECTOR_LOOP(rlx_loop_celu_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(celu_grad)(PREFETCHED_INPUT(0), PARAM(0))))
+VECTOR_LOOP(rlx_loop_celu_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(celu_grad_f64)(PREFETCHED_INPUT(0), PARAM(0))))
+
+VECTOR_LOOP(rlx_loop_scaled_softplus_f32, f32, NUMBER, VECTOR_FUNCTION(scaled_softplus)(PREFETCHED_INPUT(0), PARAM(0), PARAM(1)))
+VECTOR_LOOP(rlx_loop_scaled_softplus_f64, f64, NUMBER, VECTOR_FUNCTION(scaled_softplus_f64)(PREFETCHED_INPUT(0), PARAM(0), PARAM(1)))
+
+VECTOR_LOOP(rlx_loop_scaled_softplus_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(scaled_softplus_grad)(PREFETCHED_INPUT(0), PARAM(0), PARAM(1))))
+VECTOR_LOOP(rlx_loop_scaled_softplus_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(scaled_softplus_grad_f64)(PREFETCHED_INPUT(0), PARAM(0), PARAM(1))))
+
+VECTOR_LOOP(rlx_loop_hardshrink_f32, f32, NUMBER, VECTOR_FUNCTION(hardshrink)(INPUT(0), PARAM(0)))
+VECTOR_LOOP(rlx_loop_hardshrink_f64, f64, NUMBER, VECTOR_FUNCTION(hardshrink_f64)(INPUT(0), PARAM(0)))
+
+VECTOR_LOOP(rlx_loop_hardshrink_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(hardshrink_grad)(INPUT(0), PARAM(0))))
+VECTOR_LOOP(rlx_loop_hardshrink_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(hardshrink_grad_f64)(INPUT(0), PARAM(0))))
+
+VECTOR_LOOP(rlx_loop_softshrink_f32, f32, NUMBER, VECTOR_FUNCTION(softshrink)(INPUT(0), PARAM(0)))
+VECTOR_LOOP(rlx_loop_softshrink_f64, f64, NUMBER, VECTOR_FUNCTION(softshrink_f64)(INPUT(0), PARAM(0)))
+
+VECTOR_LOOP(rlx_loop_softshrink_grad_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(1), VECTOR_FUNCTION(softshrink_grad)(INPUT(0), PARAM(0))))
+VECTOR_LOOP(rlx_loop_softshrink_grad_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(1), VECTOR_FUNCTION(softshrink_grad_f64)(INPUT(0), PARAM(0))))
+
+VECTOR_LOOP(rlx_loop_tanhshrink_f32, f32, NUMBER, VECTOR_FUNCTION(tanhshrink)(PREFETCHED_INPUT(0)))
+VECTOR_LOOP(rlx_loop_tanhshrink_f64, f64, NUMBER, VECTOR_FUNCTION(tanhshrink_f64)(PREFETCHED_INPUT(0)))
+
+VECTOR_LOOP(rlx_loop_tanhshrink_grad_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(1), VECTOR_FUNCTION(tanhshrink_grad)(PREFETCHED_INPUT(0))))
+VECTOR_LOOP(rlx_loop_tanhshrink_grad_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(1), VECTOR_FUNCTION(tanhshrink_grad_f64)(PREFETCHED_INPUT(0))))
+
 VECTOR_LOOP(rlx_loop_add_f32, f32, NUMBER, VECTOR_FUNCTION(add)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_add_f64, f64, NUMBER, VECTOR_FUNCTION(add_f64)(INPUT(0), INPUT(1)))
 SCALAR_LOOP(rlx_loop_add_i8, int8_t, NUMBER, rlx_add_i8(INPUT(0), INPUT(1)))
@@ -1532,7 +1730,7 @@ static const map_op rlx_loop_atan2 = {
 };
 
 VECTOR_LOOP(rlx_loop_atan2_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(atan2_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
-SCALAR_LOOP(rlx_loop_atan2_grad_a_f64, double, NUMBER, TIMES(INPUT(2), rlx_atan2_grad_a_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_atan2_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(atan2_grad_a_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_atan2_grad_a = {
     .param_count = 0,
     .loops = {
@@ -1542,7 +1740,7 @@ static const map_op rlx_loop_atan2_grad_a = {
 };
 
 VECTOR_LOOP(rlx_loop_atan2_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(atan2_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
-SCALAR_LOOP(rlx_loop_atan2_grad_b_f64, double, NUMBER, TIMES(INPUT(2), rlx_atan2_grad_b_f64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_atan2_grad_b_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(atan2_grad_b_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
 static const map_op rlx_loop_atan2_grad_b = {
     .param_count = 0,
     .loops = {
@@ -1610,6 +1808,85 @@ static const map_op *pick_binary_backward_1(int op) {
         default: return NULL;
     }
 }
+
+VECTOR_LOOP(rlx_loop_floor_divide_f32, f32, NUMBER, VECTOR_FUNCTION(floor_divide)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+VECTOR_LOOP(rlx_loop_floor_divide_f64, f64, NUMBER, VECTOR_FUNCTION(floor_divide_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_floor_divide_i8, int8_t, NUMBER, rlx_floor_divide_i8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_floor_divide_u8, uint8_t, NUMBER, rlx_floor_divide_u8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_floor_divide_i16, int16_t, NUMBER, rlx_floor_divide_i16(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_floor_divide_u16, uint16_t, NUMBER, rlx_floor_divide_u16(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_floor_divide_i32, int32_t, NUMBER, rlx_floor_divide_i32(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_floor_divide_u32, uint32_t, NUMBER, rlx_floor_divide_u32(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_floor_divide_i64, int64_t, NUMBER, rlx_floor_divide_i64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_floor_divide_u64, uint64_t, NUMBER, rlx_floor_divide_u64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+
+VECTOR_LOOP(rlx_loop_floor_divide_grad_a_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(floor_divide_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_floor_divide_grad_a_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(floor_divide_grad_a_f64)(INPUT(0), INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_floor_divide_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(floor_divide_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_floor_divide_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(floor_divide_grad_b_f64)(INPUT(0), INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_remainder_f32, f32, NUMBER, VECTOR_FUNCTION(remainder)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+VECTOR_LOOP(rlx_loop_remainder_f64, f64, NUMBER, VECTOR_FUNCTION(remainder_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_remainder_i8, int8_t, NUMBER, rlx_remainder_i8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_remainder_u8, uint8_t, NUMBER, rlx_remainder_u8(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_remainder_i16, int16_t, NUMBER, rlx_remainder_i16(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_remainder_u16, uint16_t, NUMBER, rlx_remainder_u16(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_remainder_i32, int32_t, NUMBER, rlx_remainder_i32(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_remainder_u32, uint32_t, NUMBER, rlx_remainder_u32(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_remainder_i64, int64_t, NUMBER, rlx_remainder_i64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+SCALAR_LOOP(rlx_loop_remainder_u64, uint64_t, NUMBER, rlx_remainder_u64(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+
+VECTOR_LOOP(rlx_loop_remainder_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(remainder_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_remainder_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(remainder_grad_a_f64)(INPUT(0), INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_remainder_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(remainder_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_remainder_grad_b_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(remainder_grad_b_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_hypot_f32, f32, NUMBER, VECTOR_FUNCTION(hypot)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+VECTOR_LOOP(rlx_loop_hypot_f64, f64, NUMBER, VECTOR_FUNCTION(hypot_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+
+VECTOR_LOOP(rlx_loop_hypot_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(hypot_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_hypot_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(hypot_grad_a_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_hypot_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(hypot_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_hypot_grad_b_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(hypot_grad_b_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_copysign_f32, f32, NUMBER, VECTOR_FUNCTION(copysign)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_copysign_f64, f64, NUMBER, VECTOR_FUNCTION(copysign_f64)(INPUT(0), INPUT(1)))
+
+VECTOR_LOOP(rlx_loop_copysign_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(copysign_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_copysign_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(copysign_grad_a_f64)(INPUT(0), INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_copysign_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(copysign_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_copysign_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(copysign_grad_b_f64)(INPUT(0), INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_sloped_relu_f32, f32, NUMBER, VECTOR_FUNCTION(sloped_relu)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_sloped_relu_f64, f64, NUMBER, VECTOR_FUNCTION(sloped_relu_f64)(INPUT(0), INPUT(1)))
+
+VECTOR_LOOP(rlx_loop_sloped_relu_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(sloped_relu_grad_a)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_sloped_relu_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(sloped_relu_grad_a_f64)(INPUT(0), INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_sloped_relu_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(sloped_relu_grad_b)(INPUT(0), INPUT(1))))
+VECTOR_LOOP(rlx_loop_sloped_relu_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(sloped_relu_grad_b_f64)(INPUT(0), INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_sigmoid_gate_f32, f32, NUMBER, VECTOR_FUNCTION(sigmoid_gate)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+VECTOR_LOOP(rlx_loop_sigmoid_gate_f64, f64, NUMBER, VECTOR_FUNCTION(sigmoid_gate_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1)))
+
+VECTOR_LOOP(rlx_loop_sigmoid_gate_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(sigmoid_gate_grad_a)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_sigmoid_gate_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(sigmoid_gate_grad_a_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_sigmoid_gate_grad_b_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(sigmoid_gate_grad_b)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+VECTOR_LOOP(rlx_loop_sigmoid_gate_grad_b_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(sigmoid_gate_grad_b_f64)(PREFETCHED_INPUT(0), PREFETCHED_INPUT(1))))
+
+VECTOR_LOOP(rlx_loop_step_toward_f32, f32, NUMBER, VECTOR_FUNCTION(step_toward)(INPUT(0), INPUT(1), PARAM(0), PARAM(1), PARAM(2)))
+VECTOR_LOOP(rlx_loop_step_toward_f64, f64, NUMBER, VECTOR_FUNCTION(step_toward_f64)(INPUT(0), INPUT(1), PARAM(0), PARAM(1), PARAM(2)))
+
+VECTOR_LOOP(rlx_loop_step_toward_grad_a_f32, f32, NUMBER, VECTOR_TIMES(f32, INPUT(2), VECTOR_FUNCTION(step_toward_grad_a)(INPUT(0), INPUT(1), PARAM(0), PARAM(1), PARAM(2))))
+VECTOR_LOOP(rlx_loop_step_toward_grad_a_f64, f64, NUMBER, VECTOR_TIMES(f64, INPUT(2), VECTOR_FUNCTION(step_toward_grad_a_f64)(INPUT(0), INPUT(1), PARAM(0), PARAM(1), PARAM(2))))
+
+VECTOR_LOOP(rlx_loop_step_toward_grad_b_f32, f32, NUMBER, VECTOR_UNLESS_FLAT(f32, INPUT(2), VECTOR_FUNCTION(step_toward_grad_b)(INPUT(0), INPUT(1), PARAM(0), PARAM(1), PARAM(2))))
+VECTOR_LOOP(rlx_loop_step_toward_grad_b_f64, f64, NUMBER, VECTOR_UNLESS_FLAT(f64, INPUT(2), VECTOR_FUNCTION(step_toward_grad_b_f64)(INPUT(0), INPUT(1), PARAM(0), PARAM(1), PARAM(2))))
 
 VECTOR_LOOP(rlx_loop_eq_f32, f32, TRUTH, VECTOR_FUNCTION(eq)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_eq_f64, f64, TRUTH, VECTOR_FUNCTION(eq_f64)(INPUT(0), INPUT(1)))

@@ -3,7 +3,8 @@
 // The loops that the steps of a program call: those of the ops, of row ops' stages, and of primitives.
 
 VECTOR_LOOP(rlx_loop_prim_copy_f32, f32, NUMBER, INPUT(0))
-VECTOR_LOOP(rlx_loop_log1p_f32, f32, NUMBER, VECTOR_FUNCTION(log1p)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_sum_in_logs_f32, f32, NUMBER, VECTOR_FUNCTION(sum_in_logs)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_exp_of_difference_f32, f32, NUMBER, VECTOR_FUNCTION(exp_of_difference)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_multiply_add_f32, f32, NUMBER, VECTOR_FUNCTION(multiply_add)(INPUT(0), INPUT(1), INPUT(2)))
 VECTOR_LOOP(rlx_loop_triple_product_f32, f32, NUMBER, VECTOR_FUNCTION(triple_product)(INPUT(0), INPUT(1), INPUT(2)))
 VECTOR_LOOP(rlx_loop_squared_difference_f32, f32, NUMBER, VECTOR_FUNCTION(squared_difference)(INPUT(0), INPUT(1)))
@@ -12,11 +13,11 @@ VECTOR_LOOP(rlx_loop_double_difference_f32, f32, NUMBER, VECTOR_FUNCTION(double_
 VECTOR_LOOP(rlx_loop_coincidence_f32, f32, NUMBER, VECTOR_FUNCTION(coincidence)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_masked_product_f32, f32, NUMBER, VECTOR_FUNCTION(masked_product)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_masked_difference_f32, f32, NUMBER, VECTOR_FUNCTION(masked_difference)(INPUT(0), INPUT(1), INPUT(2)))
-VECTOR_LOOP(rlx_loop_exp_of_difference_f32, f32, NUMBER, VECTOR_FUNCTION(exp_of_difference)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_exp_unless_equal_f32, f32, NUMBER, VECTOR_FUNCTION(exp_unless_equal)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_inverse_binade_f32, f32, NUMBER, VECTOR_FUNCTION(inverse_binade)(INPUT(0)))
 VECTOR_LOOP(rlx_loop_prim_copy_f64, f64, NUMBER, INPUT(0))
-VECTOR_LOOP(rlx_loop_log1p_f64, f64, NUMBER, VECTOR_FUNCTION(log1p_f64)(INPUT(0)))
+VECTOR_LOOP(rlx_loop_sum_in_logs_f64, f64, NUMBER, VECTOR_FUNCTION(sum_in_logs_f64)(INPUT(0), INPUT(1)))
+VECTOR_LOOP(rlx_loop_exp_of_difference_f64, f64, NUMBER, VECTOR_FUNCTION(exp_of_difference_f64)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_multiply_add_f64, f64, NUMBER, VECTOR_FUNCTION(multiply_add_f64)(INPUT(0), INPUT(1), INPUT(2)))
 VECTOR_LOOP(rlx_loop_triple_product_f64, f64, NUMBER, VECTOR_FUNCTION(triple_product_f64)(INPUT(0), INPUT(1), INPUT(2)))
 VECTOR_LOOP(rlx_loop_squared_difference_f64, f64, NUMBER, VECTOR_FUNCTION(squared_difference_f64)(INPUT(0), INPUT(1)))
@@ -25,22 +26,24 @@ VECTOR_LOOP(rlx_loop_double_difference_f64, f64, NUMBER, VECTOR_FUNCTION(double_
 VECTOR_LOOP(rlx_loop_coincidence_f64, f64, NUMBER, VECTOR_FUNCTION(coincidence_f64)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_masked_product_f64, f64, NUMBER, VECTOR_FUNCTION(masked_product_f64)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_masked_difference_f64, f64, NUMBER, VECTOR_FUNCTION(masked_difference_f64)(INPUT(0), INPUT(1), INPUT(2)))
-VECTOR_LOOP(rlx_loop_exp_of_difference_f64, f64, NUMBER, VECTOR_FUNCTION(exp_of_difference_f64)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_exp_unless_equal_f64, f64, NUMBER, VECTOR_FUNCTION(exp_unless_equal_f64)(INPUT(0), INPUT(1)))
 VECTOR_LOOP(rlx_loop_inverse_binade_f64, f64, NUMBER, VECTOR_FUNCTION(inverse_binade_f64)(INPUT(0)))
-PRIMITIVE_LOOP(rlx_loop_prim_trunc_f32, float, float, float, float, truncf(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_isnan_f32, uint8_t, float, float, float, rlx_prim_isnan_f32(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_to_int_f32, int32_t, float, float, float, rlx_prim_to_int_f32(a[i]))
-PRIMITIVE_LOOP(rlx_loop_prim_copysign_f32, float, float, float, float, copysignf(a[i], b[i]))
-PRIMITIVE_LOOP(rlx_loop_prim_trunc_f64, double, double, double, double, trunc(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_isnan_f64, uint8_t, double, double, double, rlx_prim_isnan_f64(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_to_int_f64, int32_t, double, double, double, rlx_prim_to_int_f64(a[i]))
-PRIMITIVE_LOOP(rlx_loop_prim_copysign_f64, double, double, double, double, copysign(a[i], b[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_exp_f64, double, double, double, double, exp(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_expm1_f64, double, double, double, double, expm1(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_tanh_f64, double, double, double, double, tanh(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_sinh_f64, double, double, double, double, sinh(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_cosh_f64, double, double, double, double, cosh(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_log_f64, double, double, double, double, log(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_log1p_f64, double, double, double, double, log1p(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_log2_f64, double, double, double, double, log2(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_log10_f64, double, double, double, double, log10(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_asinh_f64, double, double, double, double, asinh(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_acosh_f64, double, double, double, double, acosh(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_atanh_f64, double, double, double, double, atanh(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_pow_f64, double, double, double, double, pow(a[i], b[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_fmod_f64, double, double, double, double, fmod(a[i], b[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_hypot_f64, double, double, double, double, hypot(a[i], b[i]))
@@ -50,6 +53,8 @@ PRIMITIVE_LOOP(rlx_loop_prim_sin_f64, double, double, double, double, sin(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_cos_f64, double, double, double, double, cos(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_tan_f64, double, double, double, double, tan(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_atan_f64, double, double, double, double, atan(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_asin_f64, double, double, double, double, asin(a[i]))
+PRIMITIVE_LOOP(rlx_loop_prim_acos_f64, double, double, double, double, acos(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_atan2_f64, double, double, double, double, atan2(a[i], b[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_invert_i8, int8_t, int8_t, int8_t, int8_t, rlx_prim_invert_i8(a[i]))
 PRIMITIVE_LOOP(rlx_loop_prim_invert_u8, uint8_t, uint8_t, uint8_t, uint8_t, rlx_prim_invert_u8(a[i]))
@@ -73,7 +78,7 @@ PRIMITIVE_LOOP(rlx_loop_prim_select_u32, uint32_t, uint8_t, uint32_t, uint32_t, 
 PRIMITIVE_LOOP(rlx_loop_prim_copy_u64, uint64_t, uint64_t, uint64_t, uint64_t, a[i])
 PRIMITIVE_LOOP(rlx_loop_prim_select_u64, uint64_t, uint8_t, uint64_t, uint64_t, CHOOSE(a[i], b[i], c[i]))
 
-enum { OP_STEP_COUNT = 444 };
+enum { OP_STEP_COUNT = 634 };
 
 static const map_loop step_loops[] = {
     rlx_loop_gelu_f32,
@@ -248,6 +253,138 @@ static const map_loop step_loops[] = {
     rlx_loop_log_sigmoid_f64,
     rlx_loop_log_sigmoid_grad_f32,
     rlx_loop_log_sigmoid_grad_f64,
+    rlx_loop_asin_f32,
+    rlx_loop_asin_f64,
+    rlx_loop_asin_grad_f32,
+    rlx_loop_asin_grad_f64,
+    rlx_loop_acos_f32,
+    rlx_loop_acos_f64,
+    rlx_loop_acos_grad_f32,
+    rlx_loop_acos_grad_f64,
+    rlx_loop_sinh_f32,
+    rlx_loop_sinh_f64,
+    rlx_loop_sinh_grad_f32,
+    rlx_loop_sinh_grad_f64,
+    rlx_loop_cosh_f32,
+    rlx_loop_cosh_f64,
+    rlx_loop_cosh_grad_f32,
+    rlx_loop_cosh_grad_f64,
+    rlx_loop_asinh_f32,
+    rlx_loop_asinh_f64,
+    rlx_loop_asinh_grad_f32,
+    rlx_loop_asinh_grad_f64,
+    rlx_loop_acosh_f32,
+    rlx_loop_acosh_f64,
+    rlx_loop_acosh_grad_f32,
+    rlx_loop_acosh_grad_f64,
+    rlx_loop_atanh_f32,
+    rlx_loop_atanh_f64,
+    rlx_loop_atanh_grad_f32,
+    rlx_loop_atanh_grad_f64,
+    rlx_loop_expm1_f32,
+    rlx_loop_expm1_f64,
+    rlx_loop_expm1_grad_f32,
+    rlx_loop_expm1_grad_f64,
+    rlx_loop_log1p_f32,
+    rlx_loop_log1p_f64,
+    rlx_loop_log1p_grad_f32,
+    rlx_loop_log1p_grad_f64,
+    rlx_loop_log2_f32,
+    rlx_loop_log2_f64,
+    rlx_loop_log2_grad_f32,
+    rlx_loop_log2_grad_f64,
+    rlx_loop_log10_f32,
+    rlx_loop_log10_f64,
+    rlx_loop_log10_grad_f32,
+    rlx_loop_log10_grad_f64,
+    rlx_loop_trunc_f32,
+    rlx_loop_trunc_f64,
+    rlx_loop_trunc_i8,
+    rlx_loop_trunc_u8,
+    rlx_loop_trunc_i16,
+    rlx_loop_trunc_u16,
+    rlx_loop_trunc_i32,
+    rlx_loop_trunc_u32,
+    rlx_loop_trunc_i64,
+    rlx_loop_trunc_u64,
+    rlx_loop_trunc_grad_f32,
+    rlx_loop_trunc_grad_f64,
+    rlx_loop_square_f32,
+    rlx_loop_square_f64,
+    rlx_loop_square_i8,
+    rlx_loop_square_u8,
+    rlx_loop_square_i16,
+    rlx_loop_square_u16,
+    rlx_loop_square_i32,
+    rlx_loop_square_u32,
+    rlx_loop_square_i64,
+    rlx_loop_square_u64,
+    rlx_loop_square_grad_f32,
+    rlx_loop_square_grad_f64,
+    rlx_loop_positive_f32,
+    rlx_loop_positive_f64,
+    rlx_loop_positive_i8,
+    rlx_loop_positive_u8,
+    rlx_loop_positive_i16,
+    rlx_loop_positive_u16,
+    rlx_loop_positive_i32,
+    rlx_loop_positive_u32,
+    rlx_loop_positive_i64,
+    rlx_loop_positive_u64,
+    rlx_loop_positive_grad_f32,
+    rlx_loop_positive_grad_f64,
+    rlx_loop_leaky_relu_f32,
+    rlx_loop_leaky_relu_f64,
+    rlx_loop_leaky_relu_grad_f32,
+    rlx_loop_leaky_relu_grad_f64,
+    rlx_loop_relu6_f32,
+    rlx_loop_relu6_f64,
+    rlx_loop_relu6_i8,
+    rlx_loop_relu6_u8,
+    rlx_loop_relu6_i16,
+    rlx_loop_relu6_u16,
+    rlx_loop_relu6_i32,
+    rlx_loop_relu6_u32,
+    rlx_loop_relu6_i64,
+    rlx_loop_relu6_u64,
+    rlx_loop_relu6_grad_f32,
+    rlx_loop_relu6_grad_f64,
+    rlx_loop_hardtanh_f32,
+    rlx_loop_hardtanh_f64,
+    rlx_loop_hardtanh_grad_f32,
+    rlx_loop_hardtanh_grad_f64,
+    rlx_loop_threshold_f32,
+    rlx_loop_threshold_f64,
+    rlx_loop_threshold_grad_f32,
+    rlx_loop_threshold_grad_f64,
+    rlx_loop_scaled_elu_f32,
+    rlx_loop_scaled_elu_f64,
+    rlx_loop_scaled_elu_grad_f32,
+    rlx_loop_scaled_elu_grad_f64,
+    rlx_loop_selu_f32,
+    rlx_loop_selu_f64,
+    rlx_loop_selu_grad_f32,
+    rlx_loop_selu_grad_f64,
+    rlx_loop_celu_f32,
+    rlx_loop_celu_f64,
+    rlx_loop_celu_grad_f32,
+    rlx_loop_celu_grad_f64,
+    rlx_loop_scaled_softplus_f32,
+    rlx_loop_scaled_softplus_f64,
+    rlx_loop_scaled_softplus_grad_f32,
+    rlx_loop_scaled_softplus_grad_f64,
+    rlx_loop_hardshrink_f32,
+    rlx_loop_hardshrink_f64,
+    rlx_loop_hardshrink_grad_f32,
+    rlx_loop_hardshrink_grad_f64,
+    rlx_loop_softshrink_f32,
+    rlx_loop_softshrink_f64,
+    rlx_loop_softshrink_grad_f32,
+    rlx_loop_softshrink_grad_f64,
+    rlx_loop_tanhshrink_f32,
+    rlx_loop_tanhshrink_f64,
+    rlx_loop_tanhshrink_grad_f32,
+    rlx_loop_tanhshrink_grad_f64,
     rlx_loop_add_f32,
     rlx_loop_add_f64,
     rlx_loop_add_i8,
@@ -436,6 +573,64 @@ static const map_loop step_loops[] = {
     rlx_loop_atan2_grad_a_f64,
     rlx_loop_atan2_grad_b_f32,
     rlx_loop_atan2_grad_b_f64,
+    rlx_loop_floor_divide_f32,
+    rlx_loop_floor_divide_f64,
+    rlx_loop_floor_divide_i8,
+    rlx_loop_floor_divide_u8,
+    rlx_loop_floor_divide_i16,
+    rlx_loop_floor_divide_u16,
+    rlx_loop_floor_divide_i32,
+    rlx_loop_floor_divide_u32,
+    rlx_loop_floor_divide_i64,
+    rlx_loop_floor_divide_u64,
+    rlx_loop_floor_divide_grad_a_f32,
+    rlx_loop_floor_divide_grad_a_f64,
+    rlx_loop_floor_divide_grad_b_f32,
+    rlx_loop_floor_divide_grad_b_f64,
+    rlx_loop_remainder_f32,
+    rlx_loop_remainder_f64,
+    rlx_loop_remainder_i8,
+    rlx_loop_remainder_u8,
+    rlx_loop_remainder_i16,
+    rlx_loop_remainder_u16,
+    rlx_loop_remainder_i32,
+    rlx_loop_remainder_u32,
+    rlx_loop_remainder_i64,
+    rlx_loop_remainder_u64,
+    rlx_loop_remainder_grad_a_f32,
+    rlx_loop_remainder_grad_a_f64,
+    rlx_loop_remainder_grad_b_f32,
+    rlx_loop_remainder_grad_b_f64,
+    rlx_loop_hypot_f32,
+    rlx_loop_hypot_f64,
+    rlx_loop_hypot_grad_a_f32,
+    rlx_loop_hypot_grad_a_f64,
+    rlx_loop_hypot_grad_b_f32,
+    rlx_loop_hypot_grad_b_f64,
+    rlx_loop_copysign_f32,
+    rlx_loop_copysign_f64,
+    rlx_loop_copysign_grad_a_f32,
+    rlx_loop_copysign_grad_a_f64,
+    rlx_loop_copysign_grad_b_f32,
+    rlx_loop_copysign_grad_b_f64,
+    rlx_loop_sloped_relu_f32,
+    rlx_loop_sloped_relu_f64,
+    rlx_loop_sloped_relu_grad_a_f32,
+    rlx_loop_sloped_relu_grad_a_f64,
+    rlx_loop_sloped_relu_grad_b_f32,
+    rlx_loop_sloped_relu_grad_b_f64,
+    rlx_loop_sigmoid_gate_f32,
+    rlx_loop_sigmoid_gate_f64,
+    rlx_loop_sigmoid_gate_grad_a_f32,
+    rlx_loop_sigmoid_gate_grad_a_f64,
+    rlx_loop_sigmoid_gate_grad_b_f32,
+    rlx_loop_sigmoid_gate_grad_b_f64,
+    rlx_loop_step_toward_f32,
+    rlx_loop_step_toward_f64,
+    rlx_loop_step_toward_grad_a_f32,
+    rlx_loop_step_toward_grad_a_f64,
+    rlx_loop_step_toward_grad_b_f32,
+    rlx_loop_step_toward_grad_b_f64,
     rlx_loop_eq_f32,
     rlx_loop_eq_f64,
     rlx_loop_eq_i8,
@@ -496,8 +691,10 @@ static const map_loop step_loops[] = {
     rlx_loop_ge_u32,
     rlx_loop_ge_i64,
     rlx_loop_ge_u64,
-    rlx_loop_log1p_f32,
-    rlx_loop_log1p_f64,
+    rlx_loop_sum_in_logs_f32,
+    rlx_loop_sum_in_logs_f64,
+    rlx_loop_exp_of_difference_f32,
+    rlx_loop_exp_of_difference_f64,
     rlx_loop_multiply_add_f32,
     rlx_loop_multiply_add_f64,
     rlx_loop_triple_product_f32,
@@ -514,27 +711,28 @@ static const map_loop step_loops[] = {
     rlx_loop_masked_product_f64,
     rlx_loop_masked_difference_f32,
     rlx_loop_masked_difference_f64,
-    rlx_loop_exp_of_difference_f32,
-    rlx_loop_exp_of_difference_f64,
     rlx_loop_exp_unless_equal_f32,
     rlx_loop_exp_unless_equal_f64,
     rlx_loop_inverse_binade_f32,
     rlx_loop_inverse_binade_f64,
     rlx_loop_prim_copy_f32,
     rlx_loop_prim_copy_f64,
-    rlx_loop_prim_trunc_f32,
     rlx_loop_prim_isnan_f32,
     rlx_loop_prim_to_int_f32,
-    rlx_loop_prim_copysign_f32,
-    rlx_loop_prim_trunc_f64,
     rlx_loop_prim_isnan_f64,
     rlx_loop_prim_to_int_f64,
-    rlx_loop_prim_copysign_f64,
     rlx_loop_prim_exp_f64,
     rlx_loop_prim_expm1_f64,
     rlx_loop_prim_tanh_f64,
+    rlx_loop_prim_sinh_f64,
+    rlx_loop_prim_cosh_f64,
     rlx_loop_prim_log_f64,
     rlx_loop_prim_log1p_f64,
+    rlx_loop_prim_log2_f64,
+    rlx_loop_prim_log10_f64,
+    rlx_loop_prim_asinh_f64,
+    rlx_loop_prim_acosh_f64,
+    rlx_loop_prim_atanh_f64,
     rlx_loop_prim_pow_f64,
     rlx_loop_prim_fmod_f64,
     rlx_loop_prim_hypot_f64,
@@ -544,6 +742,8 @@ static const map_loop step_loops[] = {
     rlx_loop_prim_cos_f64,
     rlx_loop_prim_tan_f64,
     rlx_loop_prim_atan_f64,
+    rlx_loop_prim_asin_f64,
+    rlx_loop_prim_acos_f64,
     rlx_loop_prim_atan2_f64,
     rlx_loop_prim_invert_i8,
     rlx_loop_prim_invert_u8,

@@ -128,6 +128,36 @@ V_INLINE V_f32 rlx_vector_atan_polynomial(V_f32 x_) {
     return V_fma_f32(p_, x_, V_splat_f32(-0.33333153f));
 }
 
+V_INLINE V_f32 rlx_vector_sinh_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(0.008366703f);
+    return V_fma_f32(p_, x_, V_splat_f32(0.16666542f));
+}
+
+V_INLINE V_f32 rlx_vector_cosh_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(0.0013935441f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.04166646f));
+    return V_fma_f32(p_, x_, V_splat_f32(0.5f));
+}
+
+V_INLINE V_f32 rlx_vector_asin_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(0.042211708f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.02415213f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.045476038f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.07495252f));
+    return V_fma_f32(p_, x_, V_splat_f32(0.16666754f));
+}
+
+V_INLINE V_f32 rlx_vector_tanhshrink_polynomial(V_f32 x_) {
+    V_f32 p_ = V_splat_f32(-0.00020824914f);
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.0011581704f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.003538915f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.00893242f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.021915365f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(0.053978562f));
+    p_ = V_fma_f32(p_, x_, V_splat_f32(-0.13333413f));
+    return V_fma_f32(p_, x_, V_splat_f32(0.33333334f));
+}
+
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_two_product_result;
 V_INLINE rlx_vector_two_product_result rlx_vector_two_product_result_of(V_f32 v0, V_f32 v1) {
     rlx_vector_two_product_result result = {v0, v1};
@@ -319,6 +349,42 @@ V_INLINE V_f32 rlx_vector_tanh(V_f32 x_) {
     return V_copysign_f32(V_div_f32(grown_, V_add_f32(grown_, V_splat_f32(2.0f))), x_);
 }
 
+// (exp(x) + sign * exp(-x)) / 2 for an x that is not negative. sign is 1 or -1.
+V_INLINE V_f32 rlx_vector_hyperbolic(V_f32 x_, V_f32 sign_) {
+    V_f32 shifted_ = V_fma_f32(x_, V_splat_f32(1.442695f /* log2e */) /* log2e */, V_splat_f32(12583038.0f));
+    V_f32 n_ = V_sub_f32(shifted_, V_splat_f32(12583038.0f));
+    V_f32 r_ = V_fma_f32(n_, V_splat_f32(-1.4286068e-06f /* -ln2_lo */) /* -ln2_lo */, V_fma_f32(n_, V_splat_f32(-0.69314575f /* -ln2_hi */) /* -ln2_hi */, x_));
+    V_u32 rising_ = V_shl_u32(V_bits_f32(shifted_), V_splat_u32(23u /* fraction_bits */) /* fraction_bits */);
+    V_f32 falling_ = V_from_bits_u32(V_sub_u32(V_add_u32(V_bits_f32(V_splat_f32(0.5f)), V_bits_f32(V_splat_f32(0.5f))), rising_));
+    V_f32 lead_ = V_fma_f32(sign_, falling_, V_from_bits_u32(rising_));
+    V_f32 slope_ = V_fma_f32(V_neg_f32(sign_), falling_, V_from_bits_u32(rising_));
+    V_f32 square_ = V_mul_f32(r_, r_);
+    V_f32 rest_ = V_mul_f32(V_fma_f32(V_mul_f32(slope_, r_), rlx_vector_sinh_polynomial(square_), V_mul_f32(lead_, rlx_vector_cosh_polynomial(square_))), square_);
+    V_f32 y_ = V_add_f32(lead_, V_fma_f32(slope_, r_, rest_));
+    {
+        V_bool32 rlx_prim_lanes0 = rlx_vector_beyond(x_, V_splat_f32(87.0f /* exp_normal_limit */) /* exp_normal_limit */);
+        if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
+            V_f32 rlx_prim_before0_y_ = y_;
+            rlx_vector_exp_parts_result rlx_prim_results1_1 = rlx_vector_exp_parts(V_at_most_f32(x_, V_splat_f32(104.0f /* exp_zero_limit */) /* exp_zero_limit */), V_splat_f32(63.0f));
+            V_f32 q_ = rlx_prim_results1_1.v0;
+            V_f32 s_ = rlx_prim_results1_1.v1;
+            y_ = V_mul_f32(V_fma_f32(q_, s_, s_), V_splat_f32(9.223372e+18f));
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return y_;
+}
+
+// The hyperbolic sine.
+V_INLINE V_f32 rlx_vector_sinh(V_f32 x_) {
+    return V_copysign_f32(rlx_vector_hyperbolic(V_abs_f32(x_), V_splat_f32(-1.0f)), x_);
+}
+
+// The hyperbolic cosine.
+V_INLINE V_f32 rlx_vector_cosh(V_f32 x_) {
+    return rlx_vector_hyperbolic(V_abs_f32(x_), V_splat_f32(1.0f));
+}
+
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_log_parts_result;
 V_INLINE rlx_vector_log_parts_result rlx_vector_log_parts_result_of(V_f32 v0, V_f32 v1) {
     rlx_vector_log_parts_result result = {v0, v1};
@@ -369,6 +435,131 @@ V_INLINE V_f32 rlx_vector_log1p(V_f32 x_) {
 #else
     return V_select_f32(V_eq_f32(hi_, V_splat_f32(1.0f)), x_, V_add_f32(rlx_vector_log(hi_), V_select_f32(V_both_bool32(V_lt_f32(V_splat_f32(0.0f), hi_), V_lt_f32(hi_, V_splat_f32(1e+30f))), V_div_f32(lo_, hi_), V_splat_f32(0.0f))));
 #endif
+}
+
+// log(1 + f) - f, for an f from log_parts.
+V_INLINE V_f32 rlx_vector_log_excess(V_f32 f_) {
+    return V_mul_f32(V_mul_f32(f_, f_), rlx_vector_log_polynomial(f_));
+}
+
+// The logarithm of x in the base where that of e is of_e, and that of 2 is hi + lo.
+V_INLINE V_f32 rlx_vector_log_in_base(V_f32 x_, V_f32 of_e_, V_f32 hi_, V_f32 lo_) {
+    rlx_vector_log_parts_result rlx_prim_results0_0 = rlx_vector_log_parts(x_);
+    V_f32 f_ = rlx_prim_results0_0.v0;
+    V_f32 k_ = rlx_prim_results0_0.v1;
+    V_bool32 is_odd_ = V_ge_u32(V_sub_u32(V_bits_f32(x_), V_bits_f32(V_splat_f32(1.1754944e-38f /* smallest_normal */) /* smallest_normal */)), V_sub_u32(V_bits_f32(V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_bits_f32(V_splat_f32(1.1754944e-38f /* smallest_normal */) /* smallest_normal */)));
+    {
+        V_bool32 rlx_prim_lanes0 = is_odd_;
+        if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
+            V_f32 rlx_prim_before0_f_ = f_;
+            V_f32 rlx_prim_before0_k_ = k_;
+            rlx_vector_log_parts_result rlx_prim_results1_2 = rlx_vector_log_parts(V_mul_f32(x_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */));
+            f_ = rlx_prim_results1_2.v0;
+            k_ = rlx_prim_results1_2.v1;
+            k_ = V_sub_f32(k_, V_splat_f32(64.0f /* lift_bits */) /* lift_bits */);
+            f_ = V_select_f32(rlx_prim_lanes0, f_, rlx_prim_before0_f_);
+            k_ = V_select_f32(rlx_prim_lanes0, k_, rlx_prim_before0_k_);
+        }
+    }
+    V_f32 y_ = V_fma_f32(k_, hi_, V_fma_f32(f_, of_e_, V_fma_f32(rlx_vector_log_excess(f_), of_e_, V_mul_f32(k_, lo_))));
+    {
+        V_bool32 rlx_prim_lanes0 = is_odd_;
+        if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
+            V_f32 rlx_prim_before0_y_ = y_;
+#if defined(__clang__) && __clang_major__ < 16
+            y_ = V_select_f32(V_both_bool32(V_lt_f32(V_splat_f32(0.0f), V_add_f32(V_mul_f32(x_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */), V_mul_f32(x_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */))), V_lt_f32(V_mul_f32(x_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */), V_splat_f32(1.0f))), y_, rlx_vector_log(x_));
+#else
+            y_ = V_select_f32(V_both_bool32(V_lt_f32(V_splat_f32(0.0f), V_mul_f32(x_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */)), V_lt_f32(V_mul_f32(x_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */), V_splat_f32(1.0f))), y_, rlx_vector_log(x_));
+#endif
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return y_;
+}
+
+// The logarithm in base 2.
+V_INLINE V_f32 rlx_vector_log2(V_f32 x_) {
+    return rlx_vector_log_in_base(x_, V_splat_f32(1.442695f /* log2e */) /* log2e */, V_splat_f32(1.0f), V_splat_f32(0.0f));
+}
+
+// The logarithm in base 10.
+V_INLINE V_f32 rlx_vector_log10(V_f32 x_) {
+    return rlx_vector_log_in_base(x_, V_splat_f32(0.4342945f /* log10e */) /* log10e */, V_splat_f32(0.3010254f /* log10_of_2_hi */) /* log10_of_2_hi */, V_splat_f32(4.605039e-06f /* log10_of_2_lo */) /* log10_of_2_lo */);
+}
+
+// The inverse hyperbolic sine.
+V_INLINE V_f32 rlx_vector_asinh(V_f32 x_) {
+    V_f32 size_ = V_abs_f32(x_);
+    V_f32 y_ = rlx_vector_log1p(V_fma_f32(size_, V_div_f32(size_, V_add_f32(V_splat_f32(1.0f), V_sqrt_f32(V_fma_f32(size_, size_, V_splat_f32(1.0f))))), size_));
+    {
+        V_bool32 rlx_prim_lanes0 = V_gt_f32(size_, V_splat_f32(1.1529215e+18f));
+        if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
+            V_f32 rlx_prim_before0_y_ = y_;
+            y_ = V_add_f32(rlx_vector_log(size_), V_splat_f32(0.6931472f /* ln2 */) /* ln2 */);
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return V_copysign_f32(y_, x_);
+}
+
+// The inverse hyperbolic cosine.
+V_INLINE V_f32 rlx_vector_acosh(V_f32 x_) {
+    V_f32 above_ = V_sub_f32(x_, V_splat_f32(1.0f));
+    V_f32 y_ = rlx_vector_log1p(V_add_f32(above_, V_sqrt_f32(V_fma_f32(above_, above_, V_mul_f32(V_splat_f32(2.0f), above_)))));
+    {
+        V_bool32 rlx_prim_lanes0 = V_not_bool32(V_both_bool32(V_le_f32(V_splat_f32(1.0f), x_), V_lt_f32(x_, V_splat_f32(1.1529215e+18f))));
+        if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
+            V_f32 rlx_prim_before0_y_ = y_;
+            y_ = V_select_f32(V_gt_f32(x_, V_splat_f32(1.0f)), V_add_f32(rlx_vector_log(x_), V_splat_f32(0.6931472f /* ln2 */) /* ln2 */), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)));
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return y_;
+}
+
+// The inverse hyperbolic tangent.
+V_INLINE V_f32 rlx_vector_atanh(V_f32 x_) {
+    V_f32 twice_ = V_mul_f32(V_splat_f32(2.0f), V_abs_f32(x_));
+    V_f32 y_ = V_mul_f32(V_splat_f32(0.5f), rlx_vector_log1p(V_fma_f32(twice_, V_div_f32(V_abs_f32(x_), V_sub_f32(V_splat_f32(1.0f), V_abs_f32(x_))), twice_)));
+    return V_select_f32(V_gt_f32(V_abs_f32(x_), V_splat_f32(1.0f)), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)), V_copysign_f32(y_, x_));
+}
+
+// A smooth relu, log(1 + exp(x)).
+V_INLINE V_f32 rlx_vector_softplus(V_f32 x_) {
+    V_f32 decay_ = V_mul_f32(rlx_vector_lifted_decay(x_), V_splat_f32(5.421011e-20f /* drop */) /* drop */);
+    return V_add_f32(V_positive_part_f32(x_), V_fma_f32(V_mul_f32(decay_, decay_), rlx_vector_softplus_polynomial(decay_), decay_));
+}
+
+// log(exp(a) + exp(b)).
+V_INLINE V_f32 rlx_vector_sum_in_logs(V_f32 a_, V_f32 b_) {
+    return V_add_f32(V_max_f32(a_, b_), rlx_vector_softplus(V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.0f), V_neg_f32(V_abs_f32(V_sub_f32(a_, b_))))));
+}
+
+// exp(a - b), with what the difference loses when it is rounded.
+V_INLINE V_f32 rlx_vector_exp_of_difference(V_f32 a_, V_f32 b_) {
+    rlx_vector_two_sum_result rlx_prim_results0_0 = rlx_vector_two_sum(a_, V_neg_f32(b_));
+    V_f32 hi_ = rlx_prim_results0_0.v0;
+    V_f32 lo_ = rlx_prim_results0_0.v1;
+    V_bool32 is_gone_ = V_lt_f32(hi_, V_splat_f32(-104.0f));
+    rlx_vector_lifted_exp_parts_result rlx_prim_results0_2 = rlx_vector_lifted_exp_parts(hi_, lo_);
+    V_f32 q_ = rlx_prim_results0_2.v0;
+    V_f32 s_ = rlx_prim_results0_2.v1;
+    V_f32 y_ = V_mul_f32(V_select_f32(is_gone_, V_splat_f32(0.0f), V_fma_f32(q_, s_, s_)), V_splat_f32(5.421011e-20f /* drop */) /* drop */);
+    {
+        V_bool32 rlx_prim_lanes0 = V_gt_f32(hi_, V_splat_f32(40.0f));
+        if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
+            V_f32 rlx_prim_before0_y_ = y_;
+            y_ = V_mul_f32(rlx_vector_exp(hi_), V_select_f32(V_lt_f32(hi_, V_splat_f32(89.0f)), V_add_f32(V_splat_f32(1.0f), lo_), V_splat_f32(1.0f)));
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return y_;
+}
+
+// exp(a) / (exp(a) + exp(b)).
+V_INLINE V_f32 rlx_vector_share_in_logs(V_f32 a_, V_f32 b_) {
+    V_f32 decay_ = V_select_f32(V_eq_f32(a_, b_), V_splat_f32(1.0f), rlx_vector_exp_of_difference(V_min_f32(a_, b_), V_max_f32(a_, b_)));
+    return V_div_f32(V_select_f32(V_lt_f32(a_, b_), decay_, V_splat_f32(1.0f)), V_add_f32(V_splat_f32(1.0f), decay_));
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_long_log_result;
@@ -789,6 +980,37 @@ V_INLINE V_f32 rlx_vector_atan(V_f32 x_) {
     return V_copysign_f32(rlx_vector_first_quadrant_angle(V_abs_f32(x_), V_splat_f32(1.0f)), x_);
 }
 
+typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_arc_parts_result;
+V_INLINE rlx_vector_arc_parts_result rlx_vector_arc_parts_result_of(V_f32 v0, V_f32 v1) {
+    rlx_vector_arc_parts_result result = {v0, v1};
+    return result;
+}
+// s and t such that s + t is asin(size) up to 1 / 2, and half of acos(size) from there on.
+V_INLINE rlx_vector_arc_parts_result rlx_vector_arc_parts(V_f32 size_) {
+    V_f32 square_ = V_select_f32(V_gt_f32(size_, V_splat_f32(0.5f)), V_fma_f32(size_, V_splat_f32(-0.5f), V_splat_f32(0.5f)), V_mul_f32(size_, size_));
+    V_f32 s_ = V_select_f32(V_gt_f32(size_, V_splat_f32(0.5f)), V_sqrt_f32(square_), size_);
+    return rlx_vector_arc_parts_result_of(s_, V_mul_f32(V_mul_f32(s_, square_), rlx_vector_asin_polynomial(square_)));
+}
+
+// The arc sine.
+V_INLINE V_f32 rlx_vector_asin(V_f32 x_) {
+    rlx_vector_arc_parts_result rlx_prim_results0_0 = rlx_vector_arc_parts(V_abs_f32(x_));
+    V_f32 s_ = rlx_prim_results0_0.v0;
+    V_f32 t_ = rlx_prim_results0_0.v1;
+    V_f32 steep_ = V_add_f32(V_fma_f32(s_, V_splat_f32(-2.0f), V_splat_f32(1.5707964f /* half_pi_hi */) /* half_pi_hi */), V_fma_f32(t_, V_splat_f32(-2.0f), V_splat_f32(-4.371139e-08f /* half_pi_mid */) /* half_pi_mid */));
+    return V_copysign_f32(V_select_f32(V_gt_f32(V_abs_f32(x_), V_splat_f32(0.5f)), steep_, V_add_f32(s_, t_)), x_);
+}
+
+// The arc cosine.
+V_INLINE V_f32 rlx_vector_acos(V_f32 x_) {
+    rlx_vector_arc_parts_result rlx_prim_results0_0 = rlx_vector_arc_parts(V_abs_f32(x_));
+    V_f32 s_ = rlx_prim_results0_0.v0;
+    V_f32 t_ = rlx_prim_results0_0.v1;
+    V_f32 factor_ = V_select_f32(V_gt_f32(V_abs_f32(x_), V_splat_f32(0.5f)), V_copysign_f32(V_splat_f32(2.0f), x_), V_neg_f32(V_copysign_f32(V_splat_f32(1.0f), x_)));
+    V_f32 turns_ = V_select_f32(V_gt_f32(x_, V_splat_f32(0.5f)), V_splat_f32(0.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(-0.5f)), V_splat_f32(2.0f), V_splat_f32(1.0f)));
+    return V_add_f32(V_mul_f32(turns_, V_splat_f32(1.5707964f /* half_pi_hi */) /* half_pi_hi */), V_fma_f32(factor_, s_, V_fma_f32(factor_, t_, V_mul_f32(turns_, V_splat_f32(-4.371139e-08f /* half_pi_mid */) /* half_pi_mid */))));
+}
+
 // a / (a * a + b * b), which is taken as 0 at the origin and at infinity.
 V_INLINE V_f32 rlx_vector_over_square_sum(V_f32 a_, V_f32 b_) {
     rlx_vector_scaled_square_sum_result rlx_prim_results0_0 = rlx_vector_scaled_square_sum(a_, b_);
@@ -808,6 +1030,29 @@ V_INLINE V_f32 rlx_vector_atan2(V_f32 a_, V_f32 b_) {
 // x * sigmoid(z), where z has the sign of x.
 V_INLINE V_f32 rlx_vector_gated(V_f32 x_, V_f32 q_, V_f32 s_) {
     return V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(V_mul_f32(V_fma_f32(x_, q_, x_), s_), V_splat_f32(5.421011e-20f /* drop */) /* drop */), x_), V_fma_f32(V_fma_f32(q_, s_, s_), V_splat_f32(5.421011e-20f /* drop */) /* drop */, V_splat_f32(1.0f)));
+}
+
+// The logistic function, 1 / (1 + exp(-x)).
+V_INLINE V_f32 rlx_vector_sigmoid(V_f32 x_) {
+    V_f32 lifted_ = rlx_vector_lifted_decay(x_);
+    return V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), lifted_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */), V_add_f32(V_splat_f32(1.8446744e+19f /* lift */) /* lift */, lifted_));
+}
+
+// a * sigmoid(b), also where that sigmoid underflows.
+V_INLINE V_f32 rlx_vector_times_sigmoid(V_f32 a_, V_f32 b_) {
+    V_f32 y_ = V_mul_f32(a_, rlx_vector_sigmoid(b_));
+    {
+        V_bool32 rlx_prim_lanes0 = V_both_bool32(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), b_), V_lt_f32(b_, V_splat_f32(-80.0f)));
+        if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
+            V_f32 rlx_prim_before0_y_ = y_;
+            rlx_vector_exp_parts_result rlx_prim_results1_1 = rlx_vector_exp_parts(V_at_least_f32(b_, V_splat_f32(-200.0f)), V_splat_f32(297.0f));
+            V_f32 q_ = rlx_prim_results1_1.v0;
+            V_f32 s_ = rlx_prim_results1_1.v1;
+            y_ = V_mul_f32(V_mul_f32(V_mul_f32(a_, V_splat_f32(2.5849394e-26f)), V_fma_f32(q_, s_, s_)), V_splat_f32(2.5849394e-26f));
+            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return y_;
 }
 
 // The derivative of x * sigmoid(z), where rate is x times the derivative of z.
@@ -887,27 +1132,6 @@ V_INLINE V_f32 rlx_vector_masked_difference(V_f32 mask_, V_f32 a_, V_f32 b_) {
     return rlx_vector_masked_product(mask_, V_sub_f32(a_, b_));
 }
 
-// exp(a - b), with what the difference loses when it is rounded.
-V_INLINE V_f32 rlx_vector_exp_of_difference(V_f32 a_, V_f32 b_) {
-    rlx_vector_two_sum_result rlx_prim_results0_0 = rlx_vector_two_sum(a_, V_neg_f32(b_));
-    V_f32 hi_ = rlx_prim_results0_0.v0;
-    V_f32 lo_ = rlx_prim_results0_0.v1;
-    V_bool32 is_gone_ = V_lt_f32(hi_, V_splat_f32(-104.0f));
-    rlx_vector_lifted_exp_parts_result rlx_prim_results0_2 = rlx_vector_lifted_exp_parts(hi_, lo_);
-    V_f32 q_ = rlx_prim_results0_2.v0;
-    V_f32 s_ = rlx_prim_results0_2.v1;
-    V_f32 y_ = V_mul_f32(V_select_f32(is_gone_, V_splat_f32(0.0f), V_fma_f32(q_, s_, s_)), V_splat_f32(5.421011e-20f /* drop */) /* drop */);
-    {
-        V_bool32 rlx_prim_lanes0 = V_gt_f32(hi_, V_splat_f32(40.0f));
-        if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
-            V_f32 rlx_prim_before0_y_ = y_;
-            y_ = V_mul_f32(rlx_vector_exp(hi_), V_select_f32(V_lt_f32(hi_, V_splat_f32(89.0f)), V_add_f32(V_splat_f32(1.0f), lo_), V_splat_f32(1.0f)));
-            y_ = V_select_f32(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
-        }
-    }
-    return y_;
-}
-
 // exp(a - b), but 0 where a equals b.
 V_INLINE V_f32 rlx_vector_exp_unless_equal(V_f32 a_, V_f32 b_) {
     return V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.0f), rlx_vector_exp_of_difference(a_, b_));
@@ -931,12 +1155,6 @@ V_INLINE V_f32 rlx_vector_gelu(V_f32 x_) {
 #else
     return V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(-0.0f), V_fma_f32(lifted_tail_, V_splat_f32(-5.421011e-20f /* -drop */) /* -drop */, V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(-0.0f), x_)));
 #endif
-}
-
-// The logistic function, 1 / (1 + exp(-x)).
-V_INLINE V_f32 rlx_vector_sigmoid(V_f32 x_) {
-    V_f32 lifted_ = rlx_vector_lifted_decay(x_);
-    return V_div_f32(V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), lifted_, V_splat_f32(1.8446744e+19f /* lift */) /* lift */), V_add_f32(V_splat_f32(1.8446744e+19f /* lift */) /* lift */, lifted_));
 }
 
 // The tanh form of gelu, written with the sigmoid so that its tail does not cancel.
@@ -1003,12 +1221,6 @@ V_INLINE V_f32 rlx_vector_ceil(V_f32 x_) {
 // -1, 0 or 1, as x is negative, zero or positive.
 V_INLINE V_f32 rlx_vector_sign(V_f32 x_) {
     return V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(-1.0f), V_abs_f32(x_)));
-}
-
-// A smooth relu, log(1 + exp(x)).
-V_INLINE V_f32 rlx_vector_softplus(V_f32 x_) {
-    V_f32 decay_ = V_mul_f32(rlx_vector_lifted_decay(x_), V_splat_f32(5.421011e-20f /* drop */) /* drop */);
-    return V_add_f32(V_positive_part_f32(x_), V_fma_f32(V_mul_f32(decay_, decay_), rlx_vector_softplus_polynomial(decay_), decay_));
 }
 
 // The exponential linear unit, with alpha 1.
@@ -1166,6 +1378,45 @@ V_INLINE V_bool32 rlx_vector_ge(V_f32 a_, V_f32 b_) {
 #endif
 }
 
+// x without its fraction.
+V_INLINE V_f32 rlx_vector_trunc(V_f32 x_) {
+    return V_trunc_f32(x_);
+}
+
+// x times itself.
+V_INLINE V_f32 rlx_vector_square(V_f32 x_) {
+    return V_mul_f32(x_, x_);
+}
+
+// x itself.
+V_INLINE V_f32 rlx_vector_positive(V_f32 x_) {
+    return x_;
+}
+
+// The magnitude of a, with the sign of b.
+V_INLINE V_f32 rlx_vector_copysign(V_f32 a_, V_f32 b_) {
+    return V_copysign_f32(a_, b_);
+}
+
+// a where it is positive, and a * b elsewhere. It is prelu with NumPy's broadcasting.
+V_INLINE V_f32 rlx_vector_sloped_relu(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_gt_f32(a_, V_splat_f32(0.0f)), a_, V_mul_f32(a_, b_));
+}
+
+// a * sigmoid(b), also where that sigmoid underflows. It is glu of two arrays.
+V_INLINE V_f32 rlx_vector_sigmoid_gate(V_f32 a_, V_f32 b_) {
+    return rlx_vector_times_sigmoid(a_, b_);
+}
+
+// The float next to a on the side of b, in the format that has this eps, least positive number and largest one. nextafter gives it those of the dtype.
+V_INLINE V_f32 rlx_vector_step_toward(V_f32 a_, V_f32 b_, V_f32 eps_, V_f32 least_, V_f32 most_) {
+    V_f32 way_ = V_select_f32(V_gt_f32(b_, a_), V_splat_f32(1.0f), V_splat_f32(-1.0f));
+    V_f32 share_ = V_mul_f32(V_splat_f32(0.625f), eps_);
+    V_f32 moved_ = V_select_f32(V_lt_f32(V_mul_f32(V_abs_f32(a_), share_), least_), V_add_f32(a_, V_mul_f32(way_, least_)), V_fma_f32(V_abs_f32(a_), V_mul_f32(way_, share_), a_));
+    V_f32 stepped_ = V_copysign_f32(V_select_f32(V_eq_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), most_, moved_), V_select_f32(V_eq_f32(a_, V_splat_f32(0.0f)), way_, a_));
+    return V_select_f32(V_either_bool32(V_eq_f32(a_, b_), V_ne_f32(b_, b_)), b_, stepped_);
+}
+
 // The sum of the elements.
 V_INLINE V_f32 rlx_vector_reduce_sum(V_f32 total_, V_f32 x_) {
     return V_add_f32(total_, x_);
@@ -1211,6 +1462,80 @@ V_INLINE V_f32 rlx_vector_reduce_prod_residual(V_f32 total_, V_f32 x_, V_f32 los
     rlx_vector_two_product_result rlx_prim_results0_0 = rlx_vector_two_product(total_, x_);
     V_f32 lo_ = rlx_prim_results0_0.v1;
     return V_fma_f32(lost_, x_, lo_);
+}
+
+// A relu that lets a little of the negative side through.
+V_INLINE V_f32 rlx_vector_leaky_relu(V_f32 x_, V_f32 negative_slope_) {
+    return V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), x_, V_mul_f32(negative_slope_, x_));
+}
+
+// x, held between 0 and 6.
+V_INLINE V_f32 rlx_vector_relu6(V_f32 x_) {
+    return rlx_vector_clamp(x_, V_splat_f32(0.0f), V_splat_f32(6.0f));
+}
+
+// x, held between min_val and max_val.
+V_INLINE V_f32 rlx_vector_hardtanh(V_f32 x_, V_f32 min_val_, V_f32 max_val_) {
+    return rlx_vector_clamp(x_, min_val_, max_val_);
+}
+
+// x where it is above the threshold, and value elsewhere.
+V_INLINE V_f32 rlx_vector_threshold(V_f32 x_, V_f32 threshold_, V_f32 value_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool32(V_le_f32(x_, threshold_), V_le_f32(V_add_f32(x_, x_), V_add_f32(threshold_, threshold_))), value_, x_);
+#else
+    return V_select_f32(V_le_f32(x_, threshold_), value_, x_);
+#endif
+}
+
+// The exponential linear unit, which falls to minus alpha.
+V_INLINE V_f32 rlx_vector_scaled_elu(V_f32 x_, V_f32 alpha_) {
+    return V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), x_, V_mul_f32(alpha_, rlx_vector_expm1(x_)));
+}
+
+// The elu whose constants make a network normalize itself.
+V_INLINE V_f32 rlx_vector_selu(V_f32 x_) {
+    return V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), V_mul_f32(V_splat_f32(1.050701f), x_), V_mul_f32(V_splat_f32(1.7580993f), rlx_vector_expm1(x_)));
+}
+
+// The elu whose slope has no jump, whatever alpha is.
+V_INLINE V_f32 rlx_vector_celu(V_f32 x_, V_f32 alpha_) {
+    return V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), x_, V_mul_f32(alpha_, rlx_vector_expm1(V_div_f32(x_, alpha_))));
+}
+
+// softplus(beta * x) / beta, or x where beta * x is above the threshold.
+V_INLINE V_f32 rlx_vector_scaled_softplus(V_f32 x_, V_f32 beta_, V_f32 threshold_) {
+    rlx_vector_two_product_result rlx_prim_results0_0 = rlx_vector_two_product(beta_, x_);
+    V_f32 hi_ = rlx_prim_results0_0.v0;
+    V_f32 lo_ = rlx_prim_results0_0.v1;
+    V_f32 y_ = rlx_vector_softplus(hi_);
+    return V_select_f32(V_gt_f32(hi_, threshold_), x_, V_div_f32(V_fma_f32(y_, V_select_f32(V_both_bool32(V_lt_f32(V_splat_f32(-130.0f /* -lifted_limit */) /* -lifted_limit */, hi_), V_lt_f32(hi_, V_splat_f32(-1.0f))), lo_, V_splat_f32(0.0f)), y_), beta_));
+}
+
+// 0 within lambd of zero, and x elsewhere.
+V_INLINE V_f32 rlx_vector_hardshrink(V_f32 x_, V_f32 lambd_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_both_bool32(V_le_f32(V_abs_f32(x_), lambd_), V_le_f32(V_add_f32(V_abs_f32(x_), V_abs_f32(x_)), V_add_f32(lambd_, lambd_))), V_splat_f32(0.0f), x_);
+#else
+    return V_select_f32(V_le_f32(V_abs_f32(x_), lambd_), V_splat_f32(0.0f), x_);
+#endif
+}
+
+// x, moved towards zero by lambd, and no further than zero.
+V_INLINE V_f32 rlx_vector_softshrink(V_f32 x_, V_f32 lambd_) {
+    return V_select_f32(V_le_f32(V_abs_f32(x_), lambd_), V_splat_f32(0.0f), V_sub_f32(x_, V_copysign_f32(lambd_, x_)));
+}
+
+// x - tanh(x), without cancellation near zero.
+V_INLINE V_f32 rlx_vector_tanhshrink(V_f32 x_) {
+    V_f32 size_ = V_abs_f32(x_);
+    rlx_vector_two_product_result rlx_prim_results0_1 = rlx_vector_two_product(size_, size_);
+    V_f32 square_ = rlx_prim_results0_1.v0;
+    V_f32 square_lo_ = rlx_prim_results0_1.v1;
+    V_f32 share_ = rlx_vector_tanhshrink_polynomial(square_);
+    V_f32 near_ = V_mul_f32(V_fma_f32(square_, share_, V_mul_f32(square_lo_, share_)), size_);
+    V_f32 far_ = V_add_f32(V_sub_f32(size_, V_splat_f32(1.0f)), V_div_f32(V_splat_f32(2.0f), V_add_f32(rlx_vector_moderate_exp(V_mul_f32(V_splat_f32(2.0f), V_at_most_f32(size_, V_splat_f32(20.0f)))), V_splat_f32(1.0f))));
+    return V_copysign_f32(V_select_f32(V_lt_f32(size_, V_splat_f32(1.0f)), near_, far_), x_);
 }
 
 V_INLINE V_f32 rlx_vector_clamp_grad_x(V_f32 x_, V_f32 low_, V_f32 high_) {
@@ -1262,7 +1587,7 @@ V_INLINE V_f32 rlx_vector_exp_grad(V_f32 x_) {
 }
 
 V_INLINE V_f32 rlx_vector_expm1_grad(V_f32 x_) {
-    return rlx_vector_exp(x_);
+    return V_select_f32(V_isnan_f32(x_), x_, rlx_vector_exp(x_));
 }
 
 V_INLINE V_f32 rlx_vector_tanh_grad(V_f32 x_) {
@@ -1270,12 +1595,150 @@ V_INLINE V_f32 rlx_vector_tanh_grad(V_f32 x_) {
     return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_mul_f32(V_splat_f32(4.0f), decay_), V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(1.0f))));
 }
 
+V_INLINE V_f32 rlx_vector_sinh_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, rlx_vector_cosh(x_));
+}
+
+V_INLINE V_f32 rlx_vector_cosh_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, rlx_vector_sinh(x_));
+}
+
 V_INLINE V_f32 rlx_vector_log_grad(V_f32 x_) {
     return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_splat_f32(1.0f), x_));
 }
 
 V_INLINE V_f32 rlx_vector_log1p_grad(V_f32 x_) {
-    return V_div_f32(V_splat_f32(1.0f), V_add_f32(V_splat_f32(1.0f), x_));
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_splat_f32(1.0f), V_add_f32(V_splat_f32(1.0f), x_)));
+}
+
+V_INLINE V_f32 rlx_vector_log2_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_splat_f32(1.442695f /* log2e */) /* log2e */, x_));
+}
+
+V_INLINE V_f32 rlx_vector_log10_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_splat_f32(0.4342945f /* log10e */) /* log10e */, x_));
+}
+
+V_INLINE V_f32 rlx_vector_asinh_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_gt_f32(V_abs_f32(x_), V_splat_f32(1000000000.0f)), V_div_f32(V_splat_f32(1.0f), V_abs_f32(x_)), V_div_f32(V_splat_f32(1.0f), V_sqrt_f32(V_fma_f32(x_, x_, V_splat_f32(1.0f))))));
+}
+
+V_INLINE V_f32 rlx_vector_acosh_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_splat_f32(1.0f), V_mul_f32(V_sqrt_f32(V_sub_f32(x_, V_splat_f32(1.0f))), V_sqrt_f32(V_add_f32(x_, V_splat_f32(1.0f))))));
+}
+
+V_INLINE V_f32 rlx_vector_atanh_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_div_f32(V_splat_f32(1.0f), V_sub_f32(V_splat_f32(1.0f), x_)), V_add_f32(V_splat_f32(1.0f), x_)));
+}
+
+V_INLINE V_f32 rlx_vector_softplus_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, rlx_vector_sigmoid(x_));
+}
+
+V_INLINE V_f32 rlx_vector_sum_in_logs_grad_a(V_f32 a_, V_f32 b_) {
+    return rlx_vector_share_in_logs(a_, b_);
+}
+
+V_INLINE V_f32 rlx_vector_sum_in_logs_grad_b(V_f32 a_, V_f32 b_) {
+    return rlx_vector_share_in_logs(b_, a_);
+}
+
+V_INLINE V_f32 rlx_vector_exp_of_difference_grad_a(V_f32 a_, V_f32 b_) {
+    return rlx_vector_exp_of_difference(a_, b_);
+}
+
+V_INLINE V_f32 rlx_vector_exp_of_difference_grad_b(V_f32 a_, V_f32 b_) {
+    return V_neg_f32(rlx_vector_exp_of_difference(a_, b_));
+}
+
+V_INLINE V_f32 rlx_vector_share_in_logs_grad_a(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 d_part_ = V_select_f32(V_both_bool32(V_gt_f32(a_, b_), V_ge_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), V_splat_f32(0.0f), V_select_f32(V_both_bool32(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
+    V_f32 d_part_ = V_select_f32(V_gt_f32(a_, b_), V_splat_f32(0.0f), V_select_f32(V_lt_f32(a_, b_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool32 reaches_part_ = V_not_bool32(V_both_bool32(V_gt_f32(a_, b_), V_ge_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))));
+#else
+    V_bool32 reaches_part_ = V_not_bool32(V_gt_f32(a_, b_));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 d_part_5_ = V_select_f32(V_both_bool32(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), V_splat_f32(0.0f), V_select_f32(V_both_bool32(V_gt_f32(a_, b_), V_ge_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
+    V_f32 d_part_5_ = V_select_f32(V_lt_f32(a_, b_), V_splat_f32(0.0f), V_select_f32(V_gt_f32(a_, b_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool32 reaches_part_6_ = V_not_bool32(V_both_bool32(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))));
+#else
+    V_bool32 reaches_part_6_ = V_not_bool32(V_lt_f32(a_, b_));
+#endif
+    V_f32 d_part_7_ = V_add_f32(V_select_f32(reaches_part_, V_mul_f32(rlx_vector_exp_of_difference_grad_a(V_min_f32(a_, b_), V_max_f32(a_, b_)), d_part_), V_splat_f32(0.0f)), V_select_f32(reaches_part_6_, V_mul_f32(rlx_vector_exp_of_difference_grad_b(V_min_f32(a_, b_), V_max_f32(a_, b_)), d_part_5_), V_splat_f32(0.0f)));
+    V_bool32 reaches_part_8_ = V_select_bool32(reaches_part_, V_splat_bool32(true), reaches_part_6_);
+    V_f32 d_decay_ = V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.0f), d_part_7_);
+    V_bool32 reaches_decay_ = V_select_bool32(V_eq_f32(a_, b_), V_splat_bool32(false), reaches_part_8_);
+    V_f32 decay_ = V_select_f32(V_eq_f32(a_, b_), V_splat_f32(1.0f), rlx_vector_exp_of_difference(V_min_f32(a_, b_), V_max_f32(a_, b_)));
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 d_part_11_ = V_select_f32(V_both_bool32(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), d_decay_, V_splat_f32(0.0f));
+#else
+    V_f32 d_part_11_ = V_select_f32(V_lt_f32(a_, b_), d_decay_, V_splat_f32(0.0f));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool32 reaches_part_12_ = V_select_bool32(V_both_bool32(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), reaches_decay_, V_splat_bool32(false));
+#else
+    V_bool32 reaches_part_12_ = V_select_bool32(V_lt_f32(a_, b_), reaches_decay_, V_splat_bool32(false));
+#endif
+    V_f32 d_part_13_ = d_decay_;
+    V_bool32 reaches_part_14_ = reaches_decay_;
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_select_bool32(reaches_part_12_, V_splat_bool32(true), reaches_part_14_), V_div_f32(V_sub_f32(d_part_11_, V_select_f32(reaches_part_14_, V_mul_f32(V_div_f32(V_select_f32(V_both_bool32(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), decay_, V_splat_f32(1.0f)), V_add_f32(V_splat_f32(1.0f), decay_)), d_part_13_), V_splat_f32(0.0f))), V_add_f32(V_splat_f32(1.0f), decay_)), V_splat_f32(0.0f));
+#else
+    return V_select_f32(V_select_bool32(reaches_part_12_, V_splat_bool32(true), reaches_part_14_), V_div_f32(V_sub_f32(d_part_11_, V_select_f32(reaches_part_14_, V_mul_f32(V_div_f32(V_select_f32(V_lt_f32(a_, b_), decay_, V_splat_f32(1.0f)), V_add_f32(V_splat_f32(1.0f), decay_)), d_part_13_), V_splat_f32(0.0f))), V_add_f32(V_splat_f32(1.0f), decay_)), V_splat_f32(0.0f));
+#endif
+}
+
+V_INLINE V_f32 rlx_vector_share_in_logs_grad_b(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 d_part_ = V_select_f32(V_both_bool32(V_gt_f32(b_, a_), V_ge_f32(V_add_f32(b_, b_), V_add_f32(a_, a_))), V_splat_f32(0.0f), V_select_f32(V_both_bool32(V_lt_f32(b_, a_), V_le_f32(V_add_f32(b_, b_), V_add_f32(a_, a_))), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, a_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
+    V_f32 d_part_ = V_select_f32(V_gt_f32(b_, a_), V_splat_f32(0.0f), V_select_f32(V_lt_f32(b_, a_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, a_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool32 reaches_part_ = V_not_bool32(V_both_bool32(V_gt_f32(b_, a_), V_ge_f32(V_add_f32(b_, b_), V_add_f32(a_, a_))));
+#else
+    V_bool32 reaches_part_ = V_not_bool32(V_gt_f32(b_, a_));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 d_part_5_ = V_select_f32(V_both_bool32(V_lt_f32(b_, a_), V_le_f32(V_add_f32(b_, b_), V_add_f32(a_, a_))), V_splat_f32(0.0f), V_select_f32(V_both_bool32(V_gt_f32(b_, a_), V_ge_f32(V_add_f32(b_, b_), V_add_f32(a_, a_))), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, a_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
+    V_f32 d_part_5_ = V_select_f32(V_lt_f32(b_, a_), V_splat_f32(0.0f), V_select_f32(V_gt_f32(b_, a_), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, a_), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool32 reaches_part_6_ = V_not_bool32(V_both_bool32(V_lt_f32(b_, a_), V_le_f32(V_add_f32(b_, b_), V_add_f32(a_, a_))));
+#else
+    V_bool32 reaches_part_6_ = V_not_bool32(V_lt_f32(b_, a_));
+#endif
+    V_f32 d_part_7_ = V_add_f32(V_select_f32(reaches_part_, V_mul_f32(rlx_vector_exp_of_difference_grad_a(V_min_f32(a_, b_), V_max_f32(a_, b_)), d_part_), V_splat_f32(0.0f)), V_select_f32(reaches_part_6_, V_mul_f32(rlx_vector_exp_of_difference_grad_b(V_min_f32(a_, b_), V_max_f32(a_, b_)), d_part_5_), V_splat_f32(0.0f)));
+    V_bool32 reaches_part_8_ = V_select_bool32(reaches_part_, V_splat_bool32(true), reaches_part_6_);
+    V_f32 d_decay_ = V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.0f), d_part_7_);
+    V_bool32 reaches_decay_ = V_select_bool32(V_eq_f32(a_, b_), V_splat_bool32(false), reaches_part_8_);
+    V_f32 decay_ = V_select_f32(V_eq_f32(a_, b_), V_splat_f32(1.0f), rlx_vector_exp_of_difference(V_min_f32(a_, b_), V_max_f32(a_, b_)));
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 d_part_11_ = V_select_f32(V_both_bool32(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), d_decay_, V_splat_f32(0.0f));
+#else
+    V_f32 d_part_11_ = V_select_f32(V_lt_f32(a_, b_), d_decay_, V_splat_f32(0.0f));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool32 reaches_part_12_ = V_select_bool32(V_both_bool32(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), reaches_decay_, V_splat_bool32(false));
+#else
+    V_bool32 reaches_part_12_ = V_select_bool32(V_lt_f32(a_, b_), reaches_decay_, V_splat_bool32(false));
+#endif
+    V_f32 d_part_13_ = d_decay_;
+    V_bool32 reaches_part_14_ = reaches_decay_;
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_select_bool32(reaches_part_12_, V_splat_bool32(true), reaches_part_14_), V_div_f32(V_sub_f32(d_part_11_, V_select_f32(reaches_part_14_, V_mul_f32(V_div_f32(V_select_f32(V_both_bool32(V_lt_f32(a_, b_), V_le_f32(V_add_f32(a_, a_), V_add_f32(b_, b_))), decay_, V_splat_f32(1.0f)), V_add_f32(V_splat_f32(1.0f), decay_)), d_part_13_), V_splat_f32(0.0f))), V_add_f32(V_splat_f32(1.0f), decay_)), V_splat_f32(0.0f));
+#else
+    return V_select_f32(V_select_bool32(reaches_part_12_, V_splat_bool32(true), reaches_part_14_), V_div_f32(V_sub_f32(d_part_11_, V_select_f32(reaches_part_14_, V_mul_f32(V_div_f32(V_select_f32(V_lt_f32(a_, b_), decay_, V_splat_f32(1.0f)), V_add_f32(V_splat_f32(1.0f), decay_)), d_part_13_), V_splat_f32(0.0f))), V_add_f32(V_splat_f32(1.0f), decay_)), V_splat_f32(0.0f));
+#endif
 }
 
 V_INLINE V_f32 rlx_vector_lowered_power_sign_grad_a(V_f32 a_, V_f32 b_) {
@@ -1441,12 +1904,57 @@ V_INLINE V_f32 rlx_vector_atan_grad(V_f32 x_) {
     return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_gt_f32(V_abs_f32(x_), V_splat_f32(1000000000.0f)), V_div_f32(V_div_f32(V_splat_f32(1.0f), x_), x_), V_div_f32(V_splat_f32(1.0f), V_fma_f32(x_, x_, V_splat_f32(1.0f)))));
 }
 
+V_INLINE V_f32 rlx_vector_asin_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_splat_f32(1.0f), V_sqrt_f32(V_mul_f32(V_sub_f32(V_splat_f32(1.0f), x_), V_add_f32(V_splat_f32(1.0f), x_)))));
+}
+
+V_INLINE V_f32 rlx_vector_acos_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(V_splat_f32(-1.0f), V_sqrt_f32(V_mul_f32(V_sub_f32(V_splat_f32(1.0f), x_), V_add_f32(V_splat_f32(1.0f), x_)))));
+}
+
 V_INLINE V_f32 rlx_vector_atan2_grad_a(V_f32 a_, V_f32 b_) {
     return rlx_vector_over_square_sum(b_, a_);
 }
 
 V_INLINE V_f32 rlx_vector_atan2_grad_b(V_f32 a_, V_f32 b_) {
     return V_neg_f32(rlx_vector_over_square_sum(a_, b_));
+}
+
+V_INLINE V_f32 rlx_vector_sigmoid_grad(V_f32 x_) {
+    V_f32 decay_ = rlx_vector_exp(V_neg_f32(V_abs_f32(x_)));
+    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(decay_, V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(1.0f))));
+}
+
+V_INLINE V_f32 rlx_vector_times_sigmoid_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    V_f32 root_ = rlx_vector_exp(V_div_f32(V_min_f32(b_, V_splat_f32(0.0f)), V_splat_f32(2.0f)));
+    V_f32 d_part_ = root_;
+    V_bool32 reaches_part_ = V_ne_f32(root_, V_splat_f32(0.0f));
+    V_f32 d_part_5_ = V_mul_f32(d_part_, root_);
+    V_bool32 reaches_part_6_ = V_select_bool32(V_ne_f32(root_, V_splat_f32(0.0f)), reaches_part_, V_splat_bool32(false));
+    return V_select_f32(V_lt_f32(b_, V_splat_f32(-80.0f)), V_select_f32(reaches_part_6_, d_part_5_, V_splat_f32(0.0f)), rlx_vector_sigmoid(b_));
+}
+
+V_INLINE V_f32 rlx_vector_times_sigmoid_grad_b(V_f32 a_, V_f32 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    V_f32 d_part_ = V_select_f32(V_gt_f32(V_add_f32(b_, b_), V_splat_f32(0.0f)), V_splat_f32(0.0f), V_select_f32(V_lt_f32(b_, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, V_splat_f32(0.0f)), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
+    V_f32 d_part_ = V_select_f32(V_gt_f32(b_, V_splat_f32(0.0f)), V_splat_f32(0.0f), V_select_f32(V_lt_f32(b_, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_select_f32(V_eq_f32(b_, V_splat_f32(0.0f)), V_splat_f32(0.5f), V_splat_f32(rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool32 reaches_part_ = V_not_bool32(V_gt_f32(V_add_f32(b_, b_), V_splat_f32(0.0f)));
+#else
+    V_bool32 reaches_part_ = V_not_bool32(V_gt_f32(b_, V_splat_f32(0.0f)));
+#endif
+    V_f32 d_part_5_ = V_div_f32(d_part_, V_splat_f32(2.0f));
+    V_bool32 reaches_part_6_ = reaches_part_;
+    V_f32 d_root_ = V_mul_f32(rlx_vector_exp_grad(V_div_f32(V_min_f32(b_, V_splat_f32(0.0f)), V_splat_f32(2.0f))), d_part_5_);
+    V_bool32 reaches_root_ = reaches_part_6_;
+    V_f32 root_ = rlx_vector_exp(V_div_f32(V_min_f32(b_, V_splat_f32(0.0f)), V_splat_f32(2.0f)));
+    V_f32 d_part_9_ = V_mul_f32(a_, d_root_);
+    V_bool32 reaches_part_10_ = reaches_root_;
+    V_f32 d_part_11_ = V_add_f32(V_select_f32(V_select_bool32(V_ne_f32(root_, V_splat_f32(0.0f)), reaches_part_10_, V_splat_bool32(false)), V_mul_f32(d_part_9_, root_), V_splat_f32(0.0f)), V_select_f32(V_select_bool32(V_ne_f32(V_mul_f32(a_, root_), V_splat_f32(0.0f)), reaches_root_, V_splat_bool32(false)), V_mul_f32(V_mul_f32(a_, root_), d_root_), V_splat_f32(0.0f)));
+    return V_select_f32(V_lt_f32(b_, V_splat_f32(-80.0f)), d_part_11_, V_mul_f32(a_, rlx_vector_sigmoid_grad(b_)));
 }
 
 V_INLINE V_f32 rlx_vector_multiply_add_grad_a(V_f32 a_, V_f32 b_, V_f32 c_) {
@@ -1565,14 +2073,6 @@ V_INLINE V_f32 rlx_vector_masked_difference_grad_b(V_f32 mask_, V_f32 a_, V_f32 
     return V_neg_f32(rlx_vector_masked_product_grad_x(mask_, V_sub_f32(a_, b_)));
 }
 
-V_INLINE V_f32 rlx_vector_exp_of_difference_grad_a(V_f32 a_, V_f32 b_) {
-    return rlx_vector_exp_of_difference(a_, b_);
-}
-
-V_INLINE V_f32 rlx_vector_exp_of_difference_grad_b(V_f32 a_, V_f32 b_) {
-    return V_neg_f32(rlx_vector_exp_of_difference(a_, b_));
-}
-
 V_INLINE V_f32 rlx_vector_exp_unless_equal_grad_a(V_f32 a_, V_f32 b_) {
     return V_select_f32(V_eq_f32(a_, b_), V_splat_f32(0.0f), rlx_vector_exp_of_difference_grad_a(a_, b_));
 }
@@ -1594,11 +2094,6 @@ V_INLINE V_f32 rlx_vector_gelu_grad(V_f32 x_) {
     V_f32 factor_ = V_fma_f32(size_, V_splat_f32(-0.3989423f), V_div_f32(V_splat_f32(1.0f), rlx_vector_tail_divisor(size_, V_splat_f32(1.0f))));
     V_f32 below_ = V_mul_f32(V_mul_f32(V_fma_f32(factor_, q_, factor_), s_), V_splat_f32(5.421011e-20f /* drop */) /* drop */);
     return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f32(0.0f), V_select_f32(V_eq_f32(x_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f32(1.0f), V_select_f32(V_lt_f32(x_, V_splat_f32(0.0f)), below_, V_sub_f32(V_splat_f32(1.0f), below_)))));
-}
-
-V_INLINE V_f32 rlx_vector_sigmoid_grad(V_f32 x_) {
-    V_f32 decay_ = rlx_vector_exp(V_neg_f32(V_abs_f32(x_)));
-    return V_select_f32(V_isnan_f32(x_), x_, V_div_f32(decay_, V_fma_f32(decay_, V_add_f32(decay_, V_splat_f32(2.0f)), V_splat_f32(1.0f))));
 }
 
 V_INLINE V_f32 rlx_vector_gelu_approx_grad(V_f32 x_) {
@@ -1656,10 +2151,6 @@ V_INLINE V_f32 rlx_vector_ceil_grad(V_f32 x_) {
 
 V_INLINE V_f32 rlx_vector_sign_grad(V_f32 x_) {
     return V_select_f32(V_isnan_f32(x_), x_, V_splat_f32(0.0f));
-}
-
-V_INLINE V_f32 rlx_vector_softplus_grad(V_f32 x_) {
-    return V_select_f32(V_isnan_f32(x_), x_, rlx_vector_sigmoid(x_));
 }
 
 V_INLINE V_f32 rlx_vector_elu_grad(V_f32 x_) {
@@ -1841,6 +2332,68 @@ V_INLINE V_f32 rlx_vector_shr_grad_b(V_f32 a_, V_f32 b_) {
     return V_splat_f32(0.0f);
 }
 
+V_INLINE V_f32 rlx_vector_trunc_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_splat_f32(0.0f));
+}
+
+V_INLINE V_f32 rlx_vector_square_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_mul_f32(V_splat_f32(2.0f), x_));
+}
+
+V_INLINE V_f32 rlx_vector_positive_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_splat_f32(1.0f));
+}
+
+V_INLINE V_f32 rlx_vector_copysign_grad_a(V_f32 a_, V_f32 b_) {
+    return V_mul_f32(V_select_f32(V_gt_f32(a_, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_select_f32(V_lt_f32(a_, V_splat_f32(0.0f)), V_splat_f32(-1.0f), V_splat_f32(0.0f))), V_copysign_f32(V_splat_f32(1.0f), b_));
+}
+
+V_INLINE V_f32 rlx_vector_copysign_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f32(0.0f);
+}
+
+V_INLINE V_f32 rlx_vector_sloped_relu_grad_a(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_gt_f32(a_, V_splat_f32(0.0f)), V_splat_f32(1.0f), b_);
+}
+
+V_INLINE V_f32 rlx_vector_sloped_relu_grad_b(V_f32 a_, V_f32 b_) {
+    (void)b_;
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_gt_f32(V_add_f32(a_, a_), V_splat_f32(0.0f)), V_splat_f32(0.0f), a_);
+#else
+    return V_select_f32(V_gt_f32(a_, V_splat_f32(0.0f)), V_splat_f32(0.0f), a_);
+#endif
+}
+
+V_INLINE V_f32 rlx_vector_sigmoid_gate_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    return rlx_vector_sigmoid(b_);
+}
+
+V_INLINE V_f32 rlx_vector_sigmoid_gate_grad_b(V_f32 a_, V_f32 b_) {
+    return V_mul_f32(rlx_vector_times_sigmoid(a_, V_neg_f32(V_abs_f32(b_))), rlx_vector_sigmoid(V_abs_f32(b_)));
+}
+
+V_INLINE V_f32 rlx_vector_step_toward_grad_a(V_f32 a_, V_f32 b_, V_f32 eps_, V_f32 least_, V_f32 most_) {
+    (void)a_;
+    (void)b_;
+    (void)eps_;
+    (void)least_;
+    (void)most_;
+    return V_splat_f32(1.0f);
+}
+
+V_INLINE V_f32 rlx_vector_step_toward_grad_b(V_f32 a_, V_f32 b_, V_f32 eps_, V_f32 least_, V_f32 most_) {
+    (void)a_;
+    (void)b_;
+    (void)eps_;
+    (void)least_;
+    (void)most_;
+    return V_splat_f32(0.0f);
+}
+
 V_INLINE V_f32 rlx_vector_reduce_mean_finish_grad_total(V_f32 total_, V_f32 count_) {
     (void)total_;
     return V_div_f32(V_splat_f32(1.0f), count_);
@@ -1848,6 +2401,66 @@ V_INLINE V_f32 rlx_vector_reduce_mean_finish_grad_total(V_f32 total_, V_f32 coun
 
 V_INLINE V_f32 rlx_vector_reduce_mean_finish_grad_count(V_f32 total_, V_f32 count_) {
     return V_div_f32(V_neg_f32(V_div_f32(total_, count_)), count_);
+}
+
+V_INLINE V_f32 rlx_vector_leaky_relu_grad(V_f32 x_, V_f32 negative_slope_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(1.0f), negative_slope_));
+}
+
+V_INLINE V_f32 rlx_vector_relu6_grad(V_f32 x_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_both_bool32(V_lt_f32(V_splat_f32(0.0f), V_add_f32(x_, x_)), V_lt_f32(x_, V_splat_f32(6.0f))), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+#else
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_both_bool32(V_lt_f32(V_splat_f32(0.0f), x_), V_lt_f32(x_, V_splat_f32(6.0f))), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+#endif
+}
+
+V_INLINE V_f32 rlx_vector_hardtanh_grad(V_f32 x_, V_f32 min_val_, V_f32 max_val_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_both_bool32(V_both_bool32(V_lt_f32(min_val_, x_), V_le_f32(V_add_f32(min_val_, min_val_), V_add_f32(x_, x_))), V_both_bool32(V_lt_f32(x_, max_val_), V_le_f32(V_add_f32(x_, x_), V_add_f32(max_val_, max_val_)))), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+#else
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_both_bool32(V_lt_f32(min_val_, x_), V_lt_f32(x_, max_val_)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+#endif
+}
+
+V_INLINE V_f32 rlx_vector_threshold_grad(V_f32 x_, V_f32 threshold_, V_f32 value_) {
+    (void)value_;
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_le_f32(x_, threshold_), V_splat_f32(0.0f), V_splat_f32(1.0f)));
+}
+
+V_INLINE V_f32 rlx_vector_scaled_elu_grad(V_f32 x_, V_f32 alpha_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(1.0f), V_mul_f32(alpha_, rlx_vector_expm1_grad(x_))));
+}
+
+V_INLINE V_f32 rlx_vector_selu_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_gt_f32(x_, V_splat_f32(0.0f)), V_splat_f32(1.050701f), V_mul_f32(V_splat_f32(1.7580993f), rlx_vector_expm1_grad(x_))));
+}
+
+V_INLINE V_f32 rlx_vector_celu_grad(V_f32 x_, V_f32 alpha_) {
+    V_f32 hi_ = V_div_f32(V_min_f32(x_, V_splat_f32(0.0f)), alpha_);
+    V_f32 y_ = rlx_vector_exp(hi_);
+    V_f32 lo_ = V_div_f32(V_wide_fma_f32(V_neg_f32(hi_), alpha_, V_min_f32(x_, V_splat_f32(0.0f))), alpha_);
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_both_bool32(V_lt_f32(V_abs_f32(hi_), V_splat_f32(104.0f /* exp_zero_limit */) /* exp_zero_limit */), V_lt_f32(y_, V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u)))), V_fma_f32(y_, lo_, y_), y_));
+}
+
+V_INLINE V_f32 rlx_vector_scaled_softplus_grad(V_f32 x_, V_f32 beta_, V_f32 threshold_) {
+    rlx_vector_two_product_result rlx_prim_results0_0 = rlx_vector_two_product(beta_, x_);
+    V_f32 hi_ = rlx_prim_results0_0.v0;
+    V_f32 lo_ = rlx_prim_results0_0.v1;
+    V_f32 y_ = rlx_vector_sigmoid(hi_);
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_gt_f32(hi_, threshold_), V_splat_f32(1.0f), V_fma_f32(y_, V_select_f32(V_both_bool32(V_lt_f32(V_splat_f32(-130.0f /* -lifted_limit */) /* -lifted_limit */, hi_), V_lt_f32(hi_, V_splat_f32(-1.0f))), lo_, V_splat_f32(0.0f)), y_)));
+}
+
+V_INLINE V_f32 rlx_vector_hardshrink_grad(V_f32 x_, V_f32 lambd_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_le_f32(V_abs_f32(x_), lambd_), V_splat_f32(0.0f), V_splat_f32(1.0f)));
+}
+
+V_INLINE V_f32 rlx_vector_softshrink_grad(V_f32 x_, V_f32 lambd_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_select_f32(V_le_f32(V_abs_f32(x_), lambd_), V_splat_f32(0.0f), V_splat_f32(1.0f)));
+}
+
+V_INLINE V_f32 rlx_vector_tanhshrink_grad(V_f32 x_) {
+    return V_select_f32(V_isnan_f32(x_), x_, V_mul_f32(rlx_vector_tanh(x_), rlx_vector_tanh(x_)));
 }
 
 V_INLINE V_f64 rlx_vector_exp_polynomial_f64(V_f64 x_) {
@@ -1942,6 +2555,56 @@ V_INLINE V_f64 rlx_vector_atan_polynomial_f64(V_f64 x_) {
     V_f64 p_ = V_fma_f64(V_fma_f64(odd_, square_, V_splat_f64(0.11111111007338138)), x_, V_fma_f64(even_, square_, V_splat_f64(-0.14285714282587972)));
     p_ = V_fma_f64(p_, x_, V_splat_f64(0.19999999999951748));
     return V_fma_f64(p_, x_, V_splat_f64(-0.3333333333333307));
+}
+
+V_INLINE V_f64 rlx_vector_sinh_polynomial_f64(V_f64 x_) {
+    V_f64 p_ = V_splat_f64(2.5109285346140528e-08);
+    p_ = V_fma_f64(p_, x_, V_splat_f64(2.755724352399049e-06));
+    p_ = V_fma_f64(p_, x_, V_splat_f64(0.00019841269886772806));
+    p_ = V_fma_f64(p_, x_, V_splat_f64(0.008333333333321393));
+    return V_fma_f64(p_, x_, V_splat_f64(0.16666666666666677));
+}
+
+V_INLINE V_f64 rlx_vector_cosh_polynomial_f64(V_f64 x_) {
+    V_f64 p_ = V_splat_f64(2.763180746606996e-07);
+    p_ = V_fma_f64(p_, x_, V_splat_f64(2.480148851213659e-05));
+    p_ = V_fma_f64(p_, x_, V_splat_f64(0.0013888888948351814));
+    p_ = V_fma_f64(p_, x_, V_splat_f64(0.04166666666651048));
+    return V_fma_f64(p_, x_, V_splat_f64(0.5000000000000013));
+}
+
+V_INLINE V_f64 rlx_vector_asin_polynomial_f64(V_f64 x_) {
+    V_f64 square_ = V_mul_f64(x_, x_);
+    V_f64 odd_ = V_splat_f64(0.03195855183375455);
+    odd_ = V_fma_f64(odd_, square_, V_splat_f64(0.019573477748023933));
+    odd_ = V_fma_f64(odd_, square_, V_splat_f64(0.012173238223945388));
+    odd_ = V_fma_f64(odd_, square_, V_splat_f64(0.01735977037128007));
+    V_f64 even_ = V_splat_f64(-0.016293437929392206);
+    even_ = V_fma_f64(even_, square_, V_splat_f64(0.00651101969662282));
+    even_ = V_fma_f64(even_, square_, V_splat_f64(0.013884605190563573));
+    even_ = V_fma_f64(even_, square_, V_splat_f64(0.022371753576730016));
+    V_f64 p_ = V_fma_f64(V_fma_f64(odd_, square_, V_splat_f64(0.03038195932875373)), x_, V_fma_f64(even_, square_, V_splat_f64(0.04464285682355324)));
+    p_ = V_fma_f64(p_, x_, V_splat_f64(0.07500000000342938));
+    return V_fma_f64(p_, x_, V_splat_f64(0.16666666666665383));
+}
+
+V_INLINE V_f64 rlx_vector_tanhshrink_polynomial_f64(V_f64 x_) {
+    V_f64 square_ = V_mul_f64(x_, x_);
+    V_f64 odd_ = V_splat_f64(-1.969728013894986e-08);
+    odd_ = V_fma_f64(odd_, square_, V_splat_f64(-1.2425041139194995e-06));
+    odd_ = V_fma_f64(odd_, square_, V_splat_f64(-1.4246419509721248e-05));
+    odd_ = V_fma_f64(odd_, square_, V_splat_f64(-9.624607983943109e-05));
+    odd_ = V_fma_f64(odd_, square_, V_splat_f64(-0.0005899445904888908));
+    odd_ = V_fma_f64(odd_, square_, V_splat_f64(-0.003592125312451419));
+    V_f64 even_ = V_splat_f64(2.2258940019236828e-07);
+    even_ = V_fma_f64(even_, square_, V_splat_f64(4.7151009282211586e-06));
+    even_ = V_fma_f64(even_, square_, V_splat_f64(3.8059186563070035e-05));
+    even_ = V_fma_f64(even_, square_, V_splat_f64(0.00023885468715682755));
+    even_ = V_fma_f64(even_, square_, V_splat_f64(0.0014558163781414398));
+    even_ = V_fma_f64(even_, square_, V_splat_f64(0.00886323525756377));
+    V_f64 p_ = V_fma_f64(V_fma_f64(odd_, square_, V_splat_f64(-0.021869488519557945)), x_, V_fma_f64(even_, square_, V_splat_f64(0.05396825396771598)));
+    p_ = V_fma_f64(p_, x_, V_splat_f64(-0.13333333333332623));
+    return V_fma_f64(p_, x_, V_splat_f64(0.3333333333333333));
 }
 
 V_INLINE V_f64 rlx_vector_short_atanh_polynomial_f64(V_f64 x_) {
@@ -2164,6 +2827,39 @@ V_INLINE V_f64 rlx_vector_tanh_f64(V_f64 x_) {
     return V_copysign_f64(rlx_vector_quotient_f64(below_, below_lo_, above_, above_lo_), x_);
 }
 
+V_INLINE V_f64 rlx_vector_hyperbolic_f64(V_f64 x_, V_f64 sign_) {
+    V_f64 shifted_ = V_fma_f64(x_, V_splat_f64(1.4426950408889634 /* log2e */) /* log2e */, V_splat_f64(6755399441056766.0));
+    V_f64 n_ = V_sub_f64(shifted_, V_splat_f64(6755399441056766.0));
+    V_f64 r_ = V_fma_f64(n_, V_splat_f64(-5.497923018708371e-14 /* -ln2_lo */) /* -ln2_lo */, V_fma_f64(n_, V_splat_f64(-0.6931471805598903 /* -ln2_hi */) /* -ln2_hi */, x_));
+    V_u64 rising_ = V_shl_u64(V_bits_f64(shifted_), V_splat_u64(52ULL /* fraction_bits */) /* fraction_bits */);
+    V_f64 falling_ = V_from_bits_u64(V_sub_u64(V_add_u64(V_bits_f64(V_splat_f64(0.5)), V_bits_f64(V_splat_f64(0.5))), rising_));
+    V_f64 lead_ = V_fma_f64(sign_, falling_, V_from_bits_u64(rising_));
+    V_f64 slope_ = V_fma_f64(V_neg_f64(sign_), falling_, V_from_bits_u64(rising_));
+    V_f64 square_ = V_mul_f64(r_, r_);
+    V_f64 rest_ = V_mul_f64(V_fma_f64(V_mul_f64(slope_, r_), rlx_vector_sinh_polynomial_f64(square_), V_mul_f64(lead_, rlx_vector_cosh_polynomial_f64(square_))), square_);
+    V_f64 y_ = V_add_f64(lead_, V_fma_f64(slope_, r_, rest_));
+    {
+        V_bool64 rlx_prim_lanes0 = rlx_vector_beyond_f64(x_, V_splat_f64(708.0 /* exp_normal_limit */) /* exp_normal_limit */);
+        if (V_rarely(V_any_bool64(rlx_prim_lanes0))) {
+            V_f64 rlx_prim_before0_y_ = y_;
+            rlx_vector_exp_parts_f64_result rlx_prim_results1_1 = rlx_vector_exp_parts_f64(V_at_most_f64(x_, V_splat_f64(746.0 /* exp_zero_limit */) /* exp_zero_limit */), V_splat_f64(511.0));
+            V_f64 q_ = rlx_prim_results1_1.v0;
+            V_f64 s_ = rlx_prim_results1_1.v1;
+            y_ = V_mul_f64(V_fma_f64(q_, s_, s_), V_splat_f64(6.703903964971299e+153));
+            y_ = V_select_f64(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return y_;
+}
+
+V_INLINE V_f64 rlx_vector_sinh_f64(V_f64 x_) {
+    return V_copysign_f64(rlx_vector_hyperbolic_f64(V_abs_f64(x_), V_splat_f64(-1.0)), x_);
+}
+
+V_INLINE V_f64 rlx_vector_cosh_f64(V_f64 x_) {
+    return rlx_vector_hyperbolic_f64(V_abs_f64(x_), V_splat_f64(1.0));
+}
+
 typedef struct { V_f64 v0; V_f64 v1; } rlx_vector_log_parts_f64_result;
 V_INLINE rlx_vector_log_parts_f64_result rlx_vector_log_parts_f64_result_of(V_f64 v0, V_f64 v1) {
     rlx_vector_log_parts_f64_result result = {v0, v1};
@@ -2229,6 +2925,115 @@ V_INLINE V_f64 rlx_vector_log1p_f64(V_f64 x_) {
         }
     }
     return y_;
+}
+
+V_INLINE V_f64 rlx_vector_log_excess_f64(V_f64 f_) {
+    return V_neg_f64(rlx_vector_log_shortfall_f64(f_, V_splat_f64(0.0)));
+}
+
+V_INLINE V_f64 rlx_vector_log_in_base_f64(V_f64 x_, V_f64 of_e_, V_f64 hi_, V_f64 lo_) {
+    rlx_vector_log_parts_f64_result rlx_prim_results0_0 = rlx_vector_log_parts_f64(x_);
+    V_f64 f_ = rlx_prim_results0_0.v0;
+    V_f64 k_ = rlx_prim_results0_0.v1;
+    V_bool64 is_odd_ = V_ge_u64(V_sub_u64(V_bits_f64(x_), V_bits_f64(V_splat_f64(2.2250738585072014e-308 /* smallest_normal */) /* smallest_normal */)), V_sub_u64(V_bits_f64(V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), V_bits_f64(V_splat_f64(2.2250738585072014e-308 /* smallest_normal */) /* smallest_normal */)));
+    {
+        V_bool64 rlx_prim_lanes0 = is_odd_;
+        if (V_rarely(V_any_bool64(rlx_prim_lanes0))) {
+            V_f64 rlx_prim_before0_f_ = f_;
+            V_f64 rlx_prim_before0_k_ = k_;
+            rlx_vector_log_parts_f64_result rlx_prim_results1_2 = rlx_vector_log_parts_f64(V_mul_f64(x_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */));
+            f_ = rlx_prim_results1_2.v0;
+            k_ = rlx_prim_results1_2.v1;
+            k_ = V_sub_f64(k_, V_splat_f64(512.0 /* lift_bits */) /* lift_bits */);
+            f_ = V_select_f64(rlx_prim_lanes0, f_, rlx_prim_before0_f_);
+            k_ = V_select_f64(rlx_prim_lanes0, k_, rlx_prim_before0_k_);
+        }
+    }
+    V_f64 y_ = V_fma_f64(k_, hi_, V_fma_f64(f_, of_e_, V_fma_f64(rlx_vector_log_excess_f64(f_), of_e_, V_mul_f64(k_, lo_))));
+    {
+        V_bool64 rlx_prim_lanes0 = is_odd_;
+        if (V_rarely(V_any_bool64(rlx_prim_lanes0))) {
+            V_f64 rlx_prim_before0_y_ = y_;
+#if defined(__clang__) && __clang_major__ < 16
+            y_ = V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), V_add_f64(V_mul_f64(x_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */), V_mul_f64(x_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */))), V_lt_f64(V_mul_f64(x_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */), V_splat_f64(1.0))), y_, rlx_vector_log_f64(x_));
+#else
+            y_ = V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), V_mul_f64(x_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */)), V_lt_f64(V_mul_f64(x_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */), V_splat_f64(1.0))), y_, rlx_vector_log_f64(x_));
+#endif
+            y_ = V_select_f64(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return y_;
+}
+
+V_INLINE V_f64 rlx_vector_log2_f64(V_f64 x_) {
+    return rlx_vector_log_in_base_f64(x_, V_splat_f64(1.4426950408889634 /* log2e */) /* log2e */, V_splat_f64(1.0), V_splat_f64(0.0));
+}
+
+V_INLINE V_f64 rlx_vector_log10_f64(V_f64 x_) {
+    return rlx_vector_log_in_base_f64(x_, V_splat_f64(0.4342944819032518 /* log10e */) /* log10e */, V_splat_f64(0.30102999566383914 /* log10_of_2_hi */) /* log10_of_2_hi */, V_splat_f64(1.42050232272661e-13 /* log10_of_2_lo */) /* log10_of_2_lo */);
+}
+
+V_INLINE V_f64 rlx_vector_asinh_f64(V_f64 x_) {
+    V_f64 size_ = V_abs_f64(x_);
+    V_f64 y_ = rlx_vector_log1p_f64(V_fma_f64(size_, V_div_f64(size_, V_add_f64(V_splat_f64(1.0), V_sqrt_f64(V_fma_f64(size_, size_, V_splat_f64(1.0))))), size_));
+    {
+        V_bool64 rlx_prim_lanes0 = V_gt_f64(size_, V_splat_f64(1.152921504606847e+18));
+        if (V_rarely(V_any_bool64(rlx_prim_lanes0))) {
+            V_f64 rlx_prim_before0_y_ = y_;
+            y_ = V_add_f64(rlx_vector_log_f64(size_), V_splat_f64(0.6931471805599453 /* ln2 */) /* ln2 */);
+            y_ = V_select_f64(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return V_copysign_f64(y_, x_);
+}
+
+V_INLINE V_f64 rlx_vector_acosh_f64(V_f64 x_) {
+    V_f64 above_ = V_sub_f64(x_, V_splat_f64(1.0));
+    V_f64 y_ = rlx_vector_log1p_f64(V_add_f64(above_, V_sqrt_f64(V_fma_f64(above_, above_, V_mul_f64(V_splat_f64(2.0), above_)))));
+    {
+        V_bool64 rlx_prim_lanes0 = V_not_bool64(V_both_bool64(V_le_f64(V_splat_f64(1.0), x_), V_lt_f64(x_, V_splat_f64(1.152921504606847e+18))));
+        if (V_rarely(V_any_bool64(rlx_prim_lanes0))) {
+            V_f64 rlx_prim_before0_y_ = y_;
+            y_ = V_select_f64(V_gt_f64(x_, V_splat_f64(1.0)), V_add_f64(rlx_vector_log_f64(x_), V_splat_f64(0.6931471805599453 /* ln2 */) /* ln2 */), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)));
+            y_ = V_select_f64(rlx_prim_lanes0, y_, rlx_prim_before0_y_);
+        }
+    }
+    return y_;
+}
+
+V_INLINE V_f64 rlx_vector_atanh_f64(V_f64 x_) {
+    V_f64 twice_ = V_mul_f64(V_splat_f64(2.0), V_abs_f64(x_));
+    V_f64 y_ = V_mul_f64(V_splat_f64(0.5), rlx_vector_log1p_f64(V_fma_f64(twice_, V_div_f64(V_abs_f64(x_), V_sub_f64(V_splat_f64(1.0), V_abs_f64(x_))), twice_)));
+    return V_select_f64(V_gt_f64(V_abs_f64(x_), V_splat_f64(1.0)), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)), V_copysign_f64(y_, x_));
+}
+
+V_INLINE V_f64 rlx_vector_softplus_f64(V_f64 x_) {
+    V_f64 decay_ = V_mul_f64(rlx_vector_lifted_decay_f64(x_), V_splat_f64(7.458340731200207e-155 /* drop */) /* drop */);
+    V_bool64 is_large_ = V_gt_f64(decay_, V_splat_f64(0.41421356237309515));
+    V_f64 f_ = V_select_f64(is_large_, V_fma_f64(decay_, V_splat_f64(0.5), V_splat_f64(-0.5)), decay_);
+    V_f64 rest_ = V_sub_f64(f_, rlx_vector_log_shortfall_f64(f_, V_select_f64(is_large_, V_splat_f64(5.497923018708371e-14 /* ln2_lo */) /* ln2_lo */, V_splat_f64(0.0))));
+    return V_add_f64(V_positive_part_f64(x_), V_add_f64(V_select_f64(is_large_, V_splat_f64(0.6931471805598903 /* ln2_hi */) /* ln2_hi */, V_splat_f64(0.0)), rest_));
+}
+
+V_INLINE V_f64 rlx_vector_sum_in_logs_f64(V_f64 a_, V_f64 b_) {
+    return V_add_f64(V_max_f64(a_, b_), rlx_vector_softplus_f64(V_select_f64(V_eq_f64(a_, b_), V_splat_f64(0.0), V_neg_f64(V_abs_f64(V_sub_f64(a_, b_))))));
+}
+
+V_INLINE V_f64 rlx_vector_exp_of_difference_f64(V_f64 a_, V_f64 b_) {
+    V_f64 hi_ = V_sub_f64(a_, b_);
+    V_f64 a_part_ = V_add_f64(hi_, b_);
+    V_f64 lo_ = V_sub_f64(V_sub_f64(a_, a_part_), V_add_f64(b_, V_sub_f64(hi_, a_part_)));
+    V_f64 y_ = rlx_vector_exp_f64(hi_);
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), V_add_f64(y_, y_)), V_lt_f64(y_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_fma_f64(y_, lo_, y_), y_);
+#else
+    return V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), y_), V_lt_f64(y_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_fma_f64(y_, lo_, y_), y_);
+#endif
+}
+
+V_INLINE V_f64 rlx_vector_share_in_logs_f64(V_f64 a_, V_f64 b_) {
+    V_f64 decay_ = V_select_f64(V_eq_f64(a_, b_), V_splat_f64(1.0), rlx_vector_exp_of_difference_f64(V_min_f64(a_, b_), V_max_f64(a_, b_)));
+    return V_div_f64(V_select_f64(V_lt_f64(a_, b_), decay_, V_splat_f64(1.0)), V_add_f64(V_splat_f64(1.0), decay_));
 }
 
 typedef struct { V_f64 v0; V_f64 v1; } rlx_vector_long_log_f64_result;
@@ -2462,6 +3267,30 @@ V_INLINE V_f64 rlx_vector_remainder_f64(V_f64 a_, V_f64 b_) {
     return V_select_f64(V_eq_f64(rest_, V_splat_f64(0.0)), V_copysign_f64(V_splat_f64(0.0), b_), V_select_f64(V_select_bool64(part1_, V_not_bool64(part2_), part2_), V_add_f64(rest_, b_), rest_));
 }
 
+typedef struct { V_f64 v0; V_f64 v1; } rlx_vector_scaled_square_sum_f64_result;
+V_INLINE rlx_vector_scaled_square_sum_f64_result rlx_vector_scaled_square_sum_f64_result_of(V_f64 v0, V_f64 v1) {
+    rlx_vector_scaled_square_sum_f64_result result = {v0, v1};
+    return result;
+}
+V_INLINE rlx_vector_scaled_square_sum_f64_result rlx_vector_scaled_square_sum_f64(V_f64 a_, V_f64 b_) {
+    V_f64 size_ = V_add_f64(V_abs_f64(a_), V_abs_f64(b_));
+    V_f64 scale_ = V_select_f64(V_gt_f64(size_, V_splat_f64(3.273390607896142e+150)), V_splat_f64(2.409919865102884e-181), V_select_f64(V_lt_f64(size_, V_splat_f64(3.4395525670743494e-136)), V_splat_f64(4.149515568880993e+180), V_splat_f64(1.0)));
+    return rlx_vector_scaled_square_sum_f64_result_of(V_fma_f64(V_mul_f64(a_, scale_), V_mul_f64(a_, scale_), V_mul_f64(V_mul_f64(b_, scale_), V_mul_f64(b_, scale_))), scale_);
+}
+
+V_INLINE V_f64 rlx_vector_hypot_f64(V_f64 a_, V_f64 b_) {
+    rlx_vector_scaled_square_sum_f64_result rlx_prim_results0_0 = rlx_vector_scaled_square_sum_f64(a_, b_);
+    V_f64 total_ = rlx_prim_results0_0.v0;
+    V_f64 scale_ = rlx_prim_results0_0.v1;
+    return V_select_f64(V_either_bool64(V_eq_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), V_eq_f64(V_abs_f64(b_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)), V_div_f64(V_sqrt_f64(total_), scale_));
+}
+
+V_INLINE V_f64 rlx_vector_over_hypot_f64(V_f64 a_, V_f64 b_) {
+    V_f64 size_ = V_add_f64(V_abs_f64(a_), V_abs_f64(b_));
+    V_f64 scale_ = V_select_f64(V_gt_f64(size_, V_splat_f64(1.152921504606847e+18)), V_splat_f64(0.25), V_select_f64(V_lt_f64(size_, V_splat_f64(8.673617379884035e-19)), V_splat_f64(1.152921504606847e+18), V_splat_f64(1.0)));
+    return V_select_f64(V_eq_f64(a_, V_splat_f64(0.0)), V_splat_f64(0.0), V_div_f64(V_mul_f64(a_, scale_), rlx_vector_hypot_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_))));
+}
+
 V_INLINE V_f64 rlx_vector_erf_f64(V_f64 x_) {
     V_f64 size_ = V_at_most_f64(V_abs_f64(x_), V_splat_f64(6.0));
     return V_copysign_f64(rlx_vector_moderate_expm1_f64(V_neg_f64(V_fma_f64(size_, rlx_vector_erf_polynomial_f64(size_), size_))), x_);
@@ -2614,10 +3443,51 @@ V_INLINE V_f64 rlx_vector_atan_f64(V_f64 x_) {
     return V_copysign_f64(rlx_vector_first_quadrant_angle_f64(V_abs_f64(x_), V_splat_f64(1.0)), x_);
 }
 
+typedef struct { V_f64 v0; V_f64 v1; } rlx_vector_arc_parts_f64_result;
+V_INLINE rlx_vector_arc_parts_f64_result rlx_vector_arc_parts_f64_result_of(V_f64 v0, V_f64 v1) {
+    rlx_vector_arc_parts_f64_result result = {v0, v1};
+    return result;
+}
+V_INLINE rlx_vector_arc_parts_f64_result rlx_vector_arc_parts_f64(V_f64 size_) {
+    V_f64 square_ = V_select_f64(V_gt_f64(size_, V_splat_f64(0.5)), V_fma_f64(size_, V_splat_f64(-0.5), V_splat_f64(0.5)), V_mul_f64(size_, size_));
+    V_f64 s_ = V_select_f64(V_gt_f64(size_, V_splat_f64(0.5)), V_sqrt_f64(square_), size_);
+    return rlx_vector_arc_parts_f64_result_of(s_, V_mul_f64(V_mul_f64(s_, square_), rlx_vector_asin_polynomial_f64(square_)));
+}
+
+V_INLINE V_f64 rlx_vector_asin_f64(V_f64 x_) {
+    rlx_vector_arc_parts_f64_result rlx_prim_results0_0 = rlx_vector_arc_parts_f64(V_abs_f64(x_));
+    V_f64 s_ = rlx_prim_results0_0.v0;
+    V_f64 t_ = rlx_prim_results0_0.v1;
+    V_f64 steep_ = V_add_f64(V_fma_f64(s_, V_splat_f64(-2.0), V_splat_f64(1.5707963267948966 /* half_pi_hi */) /* half_pi_hi */), V_fma_f64(t_, V_splat_f64(-2.0), V_splat_f64(6.123233995736766e-17 /* half_pi_mid */) /* half_pi_mid */));
+    return V_copysign_f64(V_select_f64(V_gt_f64(V_abs_f64(x_), V_splat_f64(0.5)), steep_, V_add_f64(s_, t_)), x_);
+}
+
+V_INLINE V_f64 rlx_vector_acos_f64(V_f64 x_) {
+    rlx_vector_arc_parts_f64_result rlx_prim_results0_0 = rlx_vector_arc_parts_f64(V_abs_f64(x_));
+    V_f64 s_ = rlx_prim_results0_0.v0;
+    V_f64 t_ = rlx_prim_results0_0.v1;
+    V_f64 factor_ = V_select_f64(V_gt_f64(V_abs_f64(x_), V_splat_f64(0.5)), V_copysign_f64(V_splat_f64(2.0), x_), V_neg_f64(V_copysign_f64(V_splat_f64(1.0), x_)));
+    V_f64 turns_ = V_select_f64(V_gt_f64(x_, V_splat_f64(0.5)), V_splat_f64(0.0), V_select_f64(V_lt_f64(x_, V_splat_f64(-0.5)), V_splat_f64(2.0), V_splat_f64(1.0)));
+    return V_add_f64(V_mul_f64(turns_, V_splat_f64(1.5707963267948966 /* half_pi_hi */) /* half_pi_hi */), V_fma_f64(factor_, s_, V_fma_f64(factor_, t_, V_mul_f64(turns_, V_splat_f64(6.123233995736766e-17 /* half_pi_mid */) /* half_pi_mid */))));
+}
+
 V_INLINE V_f64 rlx_vector_atan2_f64(V_f64 a_, V_f64 b_) {
     V_f64 angle_ = rlx_vector_first_quadrant_angle_f64(V_abs_f64(a_), V_abs_f64(b_));
     angle_ = V_select_f64(V_eq_f64(V_abs_f64(a_), V_abs_f64(b_)), V_select_f64(V_eq_f64(a_, V_splat_f64(0.0)), V_splat_f64(0.0), V_splat_f64(0.7853981633974483)), angle_);
     return V_copysign_f64(V_select_f64(V_lt_i64(V_to_int_u64(V_bits_f64(b_)), V_splat_i64(0LL)), V_sub_f64(V_splat_f64(3.141592653589793), angle_), angle_), a_);
+}
+
+V_INLINE V_f64 rlx_vector_sigmoid_f64(V_f64 x_) {
+    V_f64 lifted_ = rlx_vector_lifted_decay_f64(x_);
+    rlx_vector_ordered_sum_f64_result rlx_prim_results0_1 = rlx_vector_ordered_sum_f64(V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */, lifted_);
+    V_f64 divisor_ = rlx_prim_results0_1.v0;
+    V_f64 divisor_lo_ = rlx_prim_results0_1.v1;
+    return rlx_vector_quotient_f64(V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), lifted_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */), V_splat_f64(0.0), divisor_, divisor_lo_);
+}
+
+V_INLINE V_f64 rlx_vector_times_sigmoid_f64(V_f64 a_, V_f64 b_) {
+    V_f64 root_ = rlx_vector_exp_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0)));
+    return V_select_f64(V_lt_f64(b_, V_splat_f64(-80.0)), V_mul_f64(V_mul_f64(a_, root_), root_), V_mul_f64(a_, rlx_vector_sigmoid_f64(b_)));
 }
 
 V_INLINE V_f64 rlx_vector_lifted_share_f64(V_f64 size_, V_f64 q_, V_f64 s_, V_f64 divisor_, V_f64 divisor_lo_) {
@@ -2694,18 +3564,6 @@ V_INLINE V_f64 rlx_vector_masked_difference_f64(V_f64 mask_, V_f64 a_, V_f64 b_)
     return rlx_vector_masked_product_f64(mask_, V_sub_f64(a_, b_));
 }
 
-V_INLINE V_f64 rlx_vector_exp_of_difference_f64(V_f64 a_, V_f64 b_) {
-    V_f64 hi_ = V_sub_f64(a_, b_);
-    V_f64 a_part_ = V_add_f64(hi_, b_);
-    V_f64 lo_ = V_sub_f64(V_sub_f64(a_, a_part_), V_add_f64(b_, V_sub_f64(hi_, a_part_)));
-    V_f64 y_ = rlx_vector_exp_f64(hi_);
-#if defined(__clang__) && __clang_major__ < 16
-    return V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), V_add_f64(y_, y_)), V_lt_f64(y_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_fma_f64(y_, lo_, y_), y_);
-#else
-    return V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), y_), V_lt_f64(y_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_fma_f64(y_, lo_, y_), y_);
-#endif
-}
-
 V_INLINE V_f64 rlx_vector_exp_unless_equal_f64(V_f64 a_, V_f64 b_) {
     return V_select_f64(V_eq_f64(a_, b_), V_splat_f64(0.0), rlx_vector_exp_of_difference_f64(a_, b_));
 }
@@ -2732,14 +3590,6 @@ V_INLINE V_f64 rlx_vector_gelu_f64(V_f64 x_) {
 #else
     return V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(-0.0), V_fma_f64(rlx_vector_lifted_share_f64(size_, q_, s_, divisor_, divisor_lo_), V_splat_f64(-7.458340731200207e-155 /* -drop */) /* -drop */, V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(-0.0), x_)));
 #endif
-}
-
-V_INLINE V_f64 rlx_vector_sigmoid_f64(V_f64 x_) {
-    V_f64 lifted_ = rlx_vector_lifted_decay_f64(x_);
-    rlx_vector_ordered_sum_f64_result rlx_prim_results0_1 = rlx_vector_ordered_sum_f64(V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */, lifted_);
-    V_f64 divisor_ = rlx_prim_results0_1.v0;
-    V_f64 divisor_lo_ = rlx_prim_results0_1.v1;
-    return rlx_vector_quotient_f64(V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), lifted_, V_splat_f64(1.3407807929942597e+154 /* lift */) /* lift */), V_splat_f64(0.0), divisor_, divisor_lo_);
 }
 
 V_INLINE V_f64 rlx_vector_gelu_approx_f64(V_f64 x_) {
@@ -2796,14 +3646,6 @@ V_INLINE V_f64 rlx_vector_ceil_f64(V_f64 x_) {
 
 V_INLINE V_f64 rlx_vector_sign_f64(V_f64 x_) {
     return V_select_f64(V_gt_f64(x_, V_splat_f64(0.0)), V_splat_f64(1.0), V_select_f64(V_lt_f64(x_, V_splat_f64(0.0)), V_splat_f64(-1.0), V_abs_f64(x_)));
-}
-
-V_INLINE V_f64 rlx_vector_softplus_f64(V_f64 x_) {
-    V_f64 decay_ = V_mul_f64(rlx_vector_lifted_decay_f64(x_), V_splat_f64(7.458340731200207e-155 /* drop */) /* drop */);
-    V_bool64 is_large_ = V_gt_f64(decay_, V_splat_f64(0.41421356237309515));
-    V_f64 f_ = V_select_f64(is_large_, V_fma_f64(decay_, V_splat_f64(0.5), V_splat_f64(-0.5)), decay_);
-    V_f64 rest_ = V_sub_f64(f_, rlx_vector_log_shortfall_f64(f_, V_select_f64(is_large_, V_splat_f64(5.497923018708371e-14 /* ln2_lo */) /* ln2_lo */, V_splat_f64(0.0))));
-    return V_add_f64(V_positive_part_f64(x_), V_add_f64(V_select_f64(is_large_, V_splat_f64(0.6931471805598903 /* ln2_hi */) /* ln2_hi */, V_splat_f64(0.0)), rest_));
 }
 
 V_INLINE V_f64 rlx_vector_elu_f64(V_f64 x_) {
@@ -2937,6 +3779,38 @@ V_INLINE V_bool64 rlx_vector_ge_f64(V_f64 a_, V_f64 b_) {
 #endif
 }
 
+V_INLINE V_f64 rlx_vector_trunc_f64(V_f64 x_) {
+    return V_trunc_f64(x_);
+}
+
+V_INLINE V_f64 rlx_vector_square_f64(V_f64 x_) {
+    return V_mul_f64(x_, x_);
+}
+
+V_INLINE V_f64 rlx_vector_positive_f64(V_f64 x_) {
+    return x_;
+}
+
+V_INLINE V_f64 rlx_vector_copysign_f64(V_f64 a_, V_f64 b_) {
+    return V_copysign_f64(a_, b_);
+}
+
+V_INLINE V_f64 rlx_vector_sloped_relu_f64(V_f64 a_, V_f64 b_) {
+    return V_select_f64(V_gt_f64(a_, V_splat_f64(0.0)), a_, V_mul_f64(a_, b_));
+}
+
+V_INLINE V_f64 rlx_vector_sigmoid_gate_f64(V_f64 a_, V_f64 b_) {
+    return rlx_vector_times_sigmoid_f64(a_, b_);
+}
+
+V_INLINE V_f64 rlx_vector_step_toward_f64(V_f64 a_, V_f64 b_, V_f64 eps_, V_f64 least_, V_f64 most_) {
+    V_f64 way_ = V_select_f64(V_gt_f64(b_, a_), V_splat_f64(1.0), V_splat_f64(-1.0));
+    V_f64 share_ = V_mul_f64(V_splat_f64(0.625), eps_);
+    V_f64 moved_ = V_select_f64(V_lt_f64(V_mul_f64(V_abs_f64(a_), share_), least_), V_add_f64(a_, V_mul_f64(way_, least_)), V_fma_f64(V_abs_f64(a_), V_mul_f64(way_, share_), a_));
+    V_f64 stepped_ = V_copysign_f64(V_select_f64(V_eq_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), most_, moved_), V_select_f64(V_eq_f64(a_, V_splat_f64(0.0)), way_, a_));
+    return V_select_f64(V_either_bool64(V_eq_f64(a_, b_), V_ne_f64(b_, b_)), b_, stepped_);
+}
+
 V_INLINE V_f64 rlx_vector_reduce_sum_f64(V_f64 total_, V_f64 x_) {
     return V_add_f64(total_, x_);
 }
@@ -2959,6 +3833,69 @@ V_INLINE V_f64 rlx_vector_reduce_min_f64(V_f64 total_, V_f64 x_) {
 
 V_INLINE V_f64 rlx_vector_reduce_prod_f64(V_f64 total_, V_f64 x_) {
     return V_mul_f64(total_, x_);
+}
+
+V_INLINE V_f64 rlx_vector_leaky_relu_f64(V_f64 x_, V_f64 negative_slope_) {
+    return V_select_f64(V_gt_f64(x_, V_splat_f64(0.0)), x_, V_mul_f64(negative_slope_, x_));
+}
+
+V_INLINE V_f64 rlx_vector_relu6_f64(V_f64 x_) {
+    return rlx_vector_clamp_f64(x_, V_splat_f64(0.0), V_splat_f64(6.0));
+}
+
+V_INLINE V_f64 rlx_vector_hardtanh_f64(V_f64 x_, V_f64 min_val_, V_f64 max_val_) {
+    return rlx_vector_clamp_f64(x_, min_val_, max_val_);
+}
+
+V_INLINE V_f64 rlx_vector_threshold_f64(V_f64 x_, V_f64 threshold_, V_f64 value_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f64(V_both_bool64(V_le_f64(x_, threshold_), V_le_f64(V_add_f64(x_, x_), V_add_f64(threshold_, threshold_))), value_, x_);
+#else
+    return V_select_f64(V_le_f64(x_, threshold_), value_, x_);
+#endif
+}
+
+V_INLINE V_f64 rlx_vector_scaled_elu_f64(V_f64 x_, V_f64 alpha_) {
+    return V_select_f64(V_gt_f64(x_, V_splat_f64(0.0)), x_, V_mul_f64(alpha_, rlx_vector_expm1_f64(x_)));
+}
+
+V_INLINE V_f64 rlx_vector_selu_f64(V_f64 x_) {
+    return V_select_f64(V_gt_f64(x_, V_splat_f64(0.0)), V_mul_f64(V_splat_f64(1.0507009873554805), x_), V_mul_f64(V_splat_f64(1.7580993408473768), rlx_vector_expm1_f64(x_)));
+}
+
+V_INLINE V_f64 rlx_vector_celu_f64(V_f64 x_, V_f64 alpha_) {
+    return V_select_f64(V_gt_f64(x_, V_splat_f64(0.0)), x_, V_mul_f64(alpha_, rlx_vector_expm1_f64(V_div_f64(x_, alpha_))));
+}
+
+V_INLINE V_f64 rlx_vector_scaled_softplus_f64(V_f64 x_, V_f64 beta_, V_f64 threshold_) {
+    rlx_vector_two_product_f64_result rlx_prim_results0_0 = rlx_vector_two_product_f64(beta_, x_);
+    V_f64 hi_ = rlx_prim_results0_0.v0;
+    V_f64 lo_ = rlx_prim_results0_0.v1;
+    V_f64 y_ = rlx_vector_softplus_f64(hi_);
+    return V_select_f64(V_gt_f64(hi_, threshold_), x_, V_div_f64(V_fma_f64(y_, V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(-800.0 /* -lifted_limit */) /* -lifted_limit */, hi_), V_lt_f64(hi_, V_splat_f64(-1.0))), lo_, V_splat_f64(0.0)), y_), beta_));
+}
+
+V_INLINE V_f64 rlx_vector_hardshrink_f64(V_f64 x_, V_f64 lambd_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f64(V_both_bool64(V_le_f64(V_abs_f64(x_), lambd_), V_le_f64(V_add_f64(V_abs_f64(x_), V_abs_f64(x_)), V_add_f64(lambd_, lambd_))), V_splat_f64(0.0), x_);
+#else
+    return V_select_f64(V_le_f64(V_abs_f64(x_), lambd_), V_splat_f64(0.0), x_);
+#endif
+}
+
+V_INLINE V_f64 rlx_vector_softshrink_f64(V_f64 x_, V_f64 lambd_) {
+    return V_select_f64(V_le_f64(V_abs_f64(x_), lambd_), V_splat_f64(0.0), V_sub_f64(x_, V_copysign_f64(lambd_, x_)));
+}
+
+V_INLINE V_f64 rlx_vector_tanhshrink_f64(V_f64 x_) {
+    V_f64 size_ = V_abs_f64(x_);
+    rlx_vector_two_product_f64_result rlx_prim_results0_1 = rlx_vector_two_product_f64(size_, size_);
+    V_f64 square_ = rlx_prim_results0_1.v0;
+    V_f64 square_lo_ = rlx_prim_results0_1.v1;
+    V_f64 share_ = rlx_vector_tanhshrink_polynomial_f64(square_);
+    V_f64 near_ = V_mul_f64(V_fma_f64(square_, share_, V_mul_f64(square_lo_, share_)), size_);
+    V_f64 far_ = V_add_f64(V_sub_f64(size_, V_splat_f64(1.0)), V_div_f64(V_splat_f64(2.0), V_add_f64(rlx_vector_moderate_exp_f64(V_mul_f64(V_splat_f64(2.0), V_at_most_f64(size_, V_splat_f64(20.0)))), V_splat_f64(1.0))));
+    return V_copysign_f64(V_select_f64(V_lt_f64(size_, V_splat_f64(1.0)), near_, far_), x_);
 }
 
 V_INLINE V_f64 rlx_vector_clamp_grad_x_f64(V_f64 x_, V_f64 low_, V_f64 high_) {
@@ -3010,7 +3947,7 @@ V_INLINE V_f64 rlx_vector_exp_grad_f64(V_f64 x_) {
 }
 
 V_INLINE V_f64 rlx_vector_expm1_grad_f64(V_f64 x_) {
-    return rlx_vector_exp_f64(x_);
+    return V_select_f64(V_isnan_f64(x_), x_, rlx_vector_exp_f64(x_));
 }
 
 V_INLINE V_f64 rlx_vector_tanh_grad_f64(V_f64 x_) {
@@ -3018,12 +3955,150 @@ V_INLINE V_f64 rlx_vector_tanh_grad_f64(V_f64 x_) {
     return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(V_mul_f64(V_splat_f64(4.0), decay_), V_fma_f64(decay_, V_add_f64(decay_, V_splat_f64(2.0)), V_splat_f64(1.0))));
 }
 
+V_INLINE V_f64 rlx_vector_sinh_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, rlx_vector_cosh_f64(x_));
+}
+
+V_INLINE V_f64 rlx_vector_cosh_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, rlx_vector_sinh_f64(x_));
+}
+
 V_INLINE V_f64 rlx_vector_log_grad_f64(V_f64 x_) {
     return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(V_splat_f64(1.0), x_));
 }
 
 V_INLINE V_f64 rlx_vector_log1p_grad_f64(V_f64 x_) {
-    return V_div_f64(V_splat_f64(1.0), V_add_f64(V_splat_f64(1.0), x_));
+    return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(V_splat_f64(1.0), V_add_f64(V_splat_f64(1.0), x_)));
+}
+
+V_INLINE V_f64 rlx_vector_log2_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(V_splat_f64(1.4426950408889634 /* log2e */) /* log2e */, x_));
+}
+
+V_INLINE V_f64 rlx_vector_log10_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(V_splat_f64(0.4342944819032518 /* log10e */) /* log10e */, x_));
+}
+
+V_INLINE V_f64 rlx_vector_asinh_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_gt_f64(V_abs_f64(x_), V_splat_f64(1000000000.0)), V_div_f64(V_splat_f64(1.0), V_abs_f64(x_)), V_div_f64(V_splat_f64(1.0), V_sqrt_f64(V_fma_f64(x_, x_, V_splat_f64(1.0))))));
+}
+
+V_INLINE V_f64 rlx_vector_acosh_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(V_splat_f64(1.0), V_mul_f64(V_sqrt_f64(V_sub_f64(x_, V_splat_f64(1.0))), V_sqrt_f64(V_add_f64(x_, V_splat_f64(1.0))))));
+}
+
+V_INLINE V_f64 rlx_vector_atanh_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(V_div_f64(V_splat_f64(1.0), V_sub_f64(V_splat_f64(1.0), x_)), V_add_f64(V_splat_f64(1.0), x_)));
+}
+
+V_INLINE V_f64 rlx_vector_softplus_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, rlx_vector_sigmoid_f64(x_));
+}
+
+V_INLINE V_f64 rlx_vector_sum_in_logs_grad_a_f64(V_f64 a_, V_f64 b_) {
+    return rlx_vector_share_in_logs_f64(a_, b_);
+}
+
+V_INLINE V_f64 rlx_vector_sum_in_logs_grad_b_f64(V_f64 a_, V_f64 b_) {
+    return rlx_vector_share_in_logs_f64(b_, a_);
+}
+
+V_INLINE V_f64 rlx_vector_exp_of_difference_grad_a_f64(V_f64 a_, V_f64 b_) {
+    return rlx_vector_exp_of_difference_f64(a_, b_);
+}
+
+V_INLINE V_f64 rlx_vector_exp_of_difference_grad_b_f64(V_f64 a_, V_f64 b_) {
+    return V_neg_f64(rlx_vector_exp_of_difference_f64(a_, b_));
+}
+
+V_INLINE V_f64 rlx_vector_share_in_logs_grad_a_f64(V_f64 a_, V_f64 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    V_f64 d_part_ = V_select_f64(V_both_bool64(V_gt_f64(a_, b_), V_ge_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))), V_splat_f64(0.0), V_select_f64(V_both_bool64(V_lt_f64(a_, b_), V_le_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))), V_splat_f64(1.0), V_select_f64(V_eq_f64(a_, b_), V_splat_f64(0.5), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
+    V_f64 d_part_ = V_select_f64(V_gt_f64(a_, b_), V_splat_f64(0.0), V_select_f64(V_lt_f64(a_, b_), V_splat_f64(1.0), V_select_f64(V_eq_f64(a_, b_), V_splat_f64(0.5), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool64 reaches_part_ = V_not_bool64(V_both_bool64(V_gt_f64(a_, b_), V_ge_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))));
+#else
+    V_bool64 reaches_part_ = V_not_bool64(V_gt_f64(a_, b_));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_f64 d_part_5_ = V_select_f64(V_both_bool64(V_lt_f64(a_, b_), V_le_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))), V_splat_f64(0.0), V_select_f64(V_both_bool64(V_gt_f64(a_, b_), V_ge_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))), V_splat_f64(1.0), V_select_f64(V_eq_f64(a_, b_), V_splat_f64(0.5), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
+    V_f64 d_part_5_ = V_select_f64(V_lt_f64(a_, b_), V_splat_f64(0.0), V_select_f64(V_gt_f64(a_, b_), V_splat_f64(1.0), V_select_f64(V_eq_f64(a_, b_), V_splat_f64(0.5), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool64 reaches_part_6_ = V_not_bool64(V_both_bool64(V_lt_f64(a_, b_), V_le_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))));
+#else
+    V_bool64 reaches_part_6_ = V_not_bool64(V_lt_f64(a_, b_));
+#endif
+    V_f64 d_part_7_ = V_add_f64(V_select_f64(reaches_part_, V_mul_f64(rlx_vector_exp_of_difference_grad_a_f64(V_min_f64(a_, b_), V_max_f64(a_, b_)), d_part_), V_splat_f64(0.0)), V_select_f64(reaches_part_6_, V_mul_f64(rlx_vector_exp_of_difference_grad_b_f64(V_min_f64(a_, b_), V_max_f64(a_, b_)), d_part_5_), V_splat_f64(0.0)));
+    V_bool64 reaches_part_8_ = V_select_bool64(reaches_part_, V_splat_bool64(true), reaches_part_6_);
+    V_f64 d_decay_ = V_select_f64(V_eq_f64(a_, b_), V_splat_f64(0.0), d_part_7_);
+    V_bool64 reaches_decay_ = V_select_bool64(V_eq_f64(a_, b_), V_splat_bool64(false), reaches_part_8_);
+    V_f64 decay_ = V_select_f64(V_eq_f64(a_, b_), V_splat_f64(1.0), rlx_vector_exp_of_difference_f64(V_min_f64(a_, b_), V_max_f64(a_, b_)));
+#if defined(__clang__) && __clang_major__ < 16
+    V_f64 d_part_11_ = V_select_f64(V_both_bool64(V_lt_f64(a_, b_), V_le_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))), d_decay_, V_splat_f64(0.0));
+#else
+    V_f64 d_part_11_ = V_select_f64(V_lt_f64(a_, b_), d_decay_, V_splat_f64(0.0));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool64 reaches_part_12_ = V_select_bool64(V_both_bool64(V_lt_f64(a_, b_), V_le_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))), reaches_decay_, V_splat_bool64(false));
+#else
+    V_bool64 reaches_part_12_ = V_select_bool64(V_lt_f64(a_, b_), reaches_decay_, V_splat_bool64(false));
+#endif
+    V_f64 d_part_13_ = d_decay_;
+    V_bool64 reaches_part_14_ = reaches_decay_;
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f64(V_select_bool64(reaches_part_12_, V_splat_bool64(true), reaches_part_14_), V_div_f64(V_sub_f64(d_part_11_, V_select_f64(reaches_part_14_, V_mul_f64(V_div_f64(V_select_f64(V_both_bool64(V_lt_f64(a_, b_), V_le_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))), decay_, V_splat_f64(1.0)), V_add_f64(V_splat_f64(1.0), decay_)), d_part_13_), V_splat_f64(0.0))), V_add_f64(V_splat_f64(1.0), decay_)), V_splat_f64(0.0));
+#else
+    return V_select_f64(V_select_bool64(reaches_part_12_, V_splat_bool64(true), reaches_part_14_), V_div_f64(V_sub_f64(d_part_11_, V_select_f64(reaches_part_14_, V_mul_f64(V_div_f64(V_select_f64(V_lt_f64(a_, b_), decay_, V_splat_f64(1.0)), V_add_f64(V_splat_f64(1.0), decay_)), d_part_13_), V_splat_f64(0.0))), V_add_f64(V_splat_f64(1.0), decay_)), V_splat_f64(0.0));
+#endif
+}
+
+V_INLINE V_f64 rlx_vector_share_in_logs_grad_b_f64(V_f64 a_, V_f64 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    V_f64 d_part_ = V_select_f64(V_both_bool64(V_gt_f64(b_, a_), V_ge_f64(V_add_f64(b_, b_), V_add_f64(a_, a_))), V_splat_f64(0.0), V_select_f64(V_both_bool64(V_lt_f64(b_, a_), V_le_f64(V_add_f64(b_, b_), V_add_f64(a_, a_))), V_splat_f64(1.0), V_select_f64(V_eq_f64(b_, a_), V_splat_f64(0.5), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
+    V_f64 d_part_ = V_select_f64(V_gt_f64(b_, a_), V_splat_f64(0.0), V_select_f64(V_lt_f64(b_, a_), V_splat_f64(1.0), V_select_f64(V_eq_f64(b_, a_), V_splat_f64(0.5), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool64 reaches_part_ = V_not_bool64(V_both_bool64(V_gt_f64(b_, a_), V_ge_f64(V_add_f64(b_, b_), V_add_f64(a_, a_))));
+#else
+    V_bool64 reaches_part_ = V_not_bool64(V_gt_f64(b_, a_));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_f64 d_part_5_ = V_select_f64(V_both_bool64(V_lt_f64(b_, a_), V_le_f64(V_add_f64(b_, b_), V_add_f64(a_, a_))), V_splat_f64(0.0), V_select_f64(V_both_bool64(V_gt_f64(b_, a_), V_ge_f64(V_add_f64(b_, b_), V_add_f64(a_, a_))), V_splat_f64(1.0), V_select_f64(V_eq_f64(b_, a_), V_splat_f64(0.5), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
+    V_f64 d_part_5_ = V_select_f64(V_lt_f64(b_, a_), V_splat_f64(0.0), V_select_f64(V_gt_f64(b_, a_), V_splat_f64(1.0), V_select_f64(V_eq_f64(b_, a_), V_splat_f64(0.5), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool64 reaches_part_6_ = V_not_bool64(V_both_bool64(V_lt_f64(b_, a_), V_le_f64(V_add_f64(b_, b_), V_add_f64(a_, a_))));
+#else
+    V_bool64 reaches_part_6_ = V_not_bool64(V_lt_f64(b_, a_));
+#endif
+    V_f64 d_part_7_ = V_add_f64(V_select_f64(reaches_part_, V_mul_f64(rlx_vector_exp_of_difference_grad_a_f64(V_min_f64(a_, b_), V_max_f64(a_, b_)), d_part_), V_splat_f64(0.0)), V_select_f64(reaches_part_6_, V_mul_f64(rlx_vector_exp_of_difference_grad_b_f64(V_min_f64(a_, b_), V_max_f64(a_, b_)), d_part_5_), V_splat_f64(0.0)));
+    V_bool64 reaches_part_8_ = V_select_bool64(reaches_part_, V_splat_bool64(true), reaches_part_6_);
+    V_f64 d_decay_ = V_select_f64(V_eq_f64(a_, b_), V_splat_f64(0.0), d_part_7_);
+    V_bool64 reaches_decay_ = V_select_bool64(V_eq_f64(a_, b_), V_splat_bool64(false), reaches_part_8_);
+    V_f64 decay_ = V_select_f64(V_eq_f64(a_, b_), V_splat_f64(1.0), rlx_vector_exp_of_difference_f64(V_min_f64(a_, b_), V_max_f64(a_, b_)));
+#if defined(__clang__) && __clang_major__ < 16
+    V_f64 d_part_11_ = V_select_f64(V_both_bool64(V_lt_f64(a_, b_), V_le_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))), d_decay_, V_splat_f64(0.0));
+#else
+    V_f64 d_part_11_ = V_select_f64(V_lt_f64(a_, b_), d_decay_, V_splat_f64(0.0));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool64 reaches_part_12_ = V_select_bool64(V_both_bool64(V_lt_f64(a_, b_), V_le_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))), reaches_decay_, V_splat_bool64(false));
+#else
+    V_bool64 reaches_part_12_ = V_select_bool64(V_lt_f64(a_, b_), reaches_decay_, V_splat_bool64(false));
+#endif
+    V_f64 d_part_13_ = d_decay_;
+    V_bool64 reaches_part_14_ = reaches_decay_;
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f64(V_select_bool64(reaches_part_12_, V_splat_bool64(true), reaches_part_14_), V_div_f64(V_sub_f64(d_part_11_, V_select_f64(reaches_part_14_, V_mul_f64(V_div_f64(V_select_f64(V_both_bool64(V_lt_f64(a_, b_), V_le_f64(V_add_f64(a_, a_), V_add_f64(b_, b_))), decay_, V_splat_f64(1.0)), V_add_f64(V_splat_f64(1.0), decay_)), d_part_13_), V_splat_f64(0.0))), V_add_f64(V_splat_f64(1.0), decay_)), V_splat_f64(0.0));
+#else
+    return V_select_f64(V_select_bool64(reaches_part_12_, V_splat_bool64(true), reaches_part_14_), V_div_f64(V_sub_f64(d_part_11_, V_select_f64(reaches_part_14_, V_mul_f64(V_div_f64(V_select_f64(V_lt_f64(a_, b_), decay_, V_splat_f64(1.0)), V_add_f64(V_splat_f64(1.0), decay_)), d_part_13_), V_splat_f64(0.0))), V_add_f64(V_splat_f64(1.0), decay_)), V_splat_f64(0.0));
+#endif
 }
 
 V_INLINE V_f64 rlx_vector_lowered_power_sign_grad_a_f64(V_f64 a_, V_f64 b_) {
@@ -3103,6 +4178,26 @@ V_INLINE V_f64 rlx_vector_remainder_grad_b_f64(V_f64 a_, V_f64 b_) {
     return V_neg_f64(rlx_vector_floor_divide_f64(a_, b_));
 }
 
+V_INLINE V_f64 rlx_vector_hypot_grad_a_f64(V_f64 a_, V_f64 b_) {
+    return rlx_vector_over_hypot_f64(a_, b_);
+}
+
+V_INLINE V_f64 rlx_vector_hypot_grad_b_f64(V_f64 a_, V_f64 b_) {
+    return rlx_vector_over_hypot_f64(b_, a_);
+}
+
+V_INLINE V_f64 rlx_vector_over_hypot_grad_a_f64(V_f64 a_, V_f64 b_) {
+    V_f64 size_ = V_add_f64(V_abs_f64(a_), V_abs_f64(b_));
+    V_f64 scale_ = V_select_f64(V_gt_f64(size_, V_splat_f64(1.152921504606847e+18)), V_splat_f64(0.25), V_select_f64(V_lt_f64(size_, V_splat_f64(8.673617379884035e-19)), V_splat_f64(1.152921504606847e+18), V_splat_f64(1.0)));
+    return V_select_f64(V_eq_f64(a_, V_splat_f64(0.0)), V_splat_f64(0.0), V_div_f64(V_sub_f64(scale_, V_mul_f64(V_div_f64(V_mul_f64(a_, scale_), rlx_vector_hypot_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_))), V_mul_f64(rlx_vector_hypot_grad_a_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_)), scale_))), rlx_vector_hypot_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_))));
+}
+
+V_INLINE V_f64 rlx_vector_over_hypot_grad_b_f64(V_f64 a_, V_f64 b_) {
+    V_f64 size_ = V_add_f64(V_abs_f64(a_), V_abs_f64(b_));
+    V_f64 scale_ = V_select_f64(V_gt_f64(size_, V_splat_f64(1.152921504606847e+18)), V_splat_f64(0.25), V_select_f64(V_lt_f64(size_, V_splat_f64(8.673617379884035e-19)), V_splat_f64(1.152921504606847e+18), V_splat_f64(1.0)));
+    return V_select_f64(V_eq_f64(a_, V_splat_f64(0.0)), V_splat_f64(0.0), V_div_f64(V_neg_f64(V_mul_f64(V_div_f64(V_mul_f64(a_, scale_), rlx_vector_hypot_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_))), V_mul_f64(rlx_vector_hypot_grad_b_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_)), scale_))), rlx_vector_hypot_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_))));
+}
+
 V_INLINE V_f64 rlx_vector_erf_grad_f64(V_f64 x_) {
     return V_select_f64(V_isnan_f64(x_), x_, V_mul_f64(V_splat_f64(1.1283791670955126), rlx_vector_exp_f64(V_mul_f64(V_neg_f64(x_), x_))));
 }
@@ -3126,6 +4221,65 @@ V_INLINE V_f64 rlx_vector_tan_grad_f64(V_f64 x_) {
 
 V_INLINE V_f64 rlx_vector_atan_grad_f64(V_f64 x_) {
     return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_gt_f64(V_abs_f64(x_), V_splat_f64(1000000000.0)), V_div_f64(V_div_f64(V_splat_f64(1.0), x_), x_), V_div_f64(V_splat_f64(1.0), V_fma_f64(x_, x_, V_splat_f64(1.0)))));
+}
+
+V_INLINE V_f64 rlx_vector_asin_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(V_splat_f64(1.0), V_sqrt_f64(V_mul_f64(V_sub_f64(V_splat_f64(1.0), x_), V_add_f64(V_splat_f64(1.0), x_)))));
+}
+
+V_INLINE V_f64 rlx_vector_acos_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(V_splat_f64(-1.0), V_sqrt_f64(V_mul_f64(V_sub_f64(V_splat_f64(1.0), x_), V_add_f64(V_splat_f64(1.0), x_)))));
+}
+
+V_INLINE V_f64 rlx_vector_atan2_grad_a_f64(V_f64 a_, V_f64 b_) {
+    V_f64 size_ = V_add_f64(V_abs_f64(a_), V_abs_f64(b_));
+    V_f64 scale_ = V_select_f64(V_gt_f64(size_, V_splat_f64(1.152921504606847e+18)), V_splat_f64(0.25), V_select_f64(V_lt_f64(size_, V_splat_f64(1.0)), V_splat_f64(1.152921504606847e+18), V_splat_f64(1.0)));
+    V_f64 radius_ = V_select_f64(V_isnan_f64(size_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)), rlx_vector_hypot_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_)));
+    return V_select_f64(V_either_bool64(V_eq_f64(radius_, V_splat_f64(0.0)), V_eq_f64(radius_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_splat_f64(0.0), V_div_f64(V_div_f64(V_mul_f64(V_mul_f64(b_, scale_), scale_), radius_), radius_));
+}
+
+V_INLINE V_f64 rlx_vector_atan2_grad_b_f64(V_f64 a_, V_f64 b_) {
+    V_f64 size_ = V_add_f64(V_abs_f64(a_), V_abs_f64(b_));
+    V_f64 scale_ = V_select_f64(V_gt_f64(size_, V_splat_f64(1.152921504606847e+18)), V_splat_f64(0.25), V_select_f64(V_lt_f64(size_, V_splat_f64(1.0)), V_splat_f64(1.152921504606847e+18), V_splat_f64(1.0)));
+    V_f64 radius_ = V_select_f64(V_isnan_f64(size_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)), rlx_vector_hypot_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_)));
+    return V_select_f64(V_either_bool64(V_eq_f64(radius_, V_splat_f64(0.0)), V_eq_f64(radius_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u)))), V_splat_f64(0.0), V_div_f64(V_div_f64(V_mul_f64(V_mul_f64(V_neg_f64(a_), scale_), scale_), radius_), radius_));
+}
+
+V_INLINE V_f64 rlx_vector_sigmoid_grad_f64(V_f64 x_) {
+    V_f64 decay_ = rlx_vector_exp_f64(V_neg_f64(V_abs_f64(x_)));
+    return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(decay_, V_fma_f64(decay_, V_add_f64(decay_, V_splat_f64(2.0)), V_splat_f64(1.0))));
+}
+
+V_INLINE V_f64 rlx_vector_times_sigmoid_grad_a_f64(V_f64 a_, V_f64 b_) {
+    (void)a_;
+    V_f64 root_ = rlx_vector_exp_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0)));
+    V_f64 d_part_ = root_;
+    V_bool64 reaches_part_ = V_ne_f64(root_, V_splat_f64(0.0));
+    V_f64 d_part_5_ = V_mul_f64(d_part_, root_);
+    V_bool64 reaches_part_6_ = V_select_bool64(V_ne_f64(root_, V_splat_f64(0.0)), reaches_part_, V_splat_bool64(false));
+    return V_select_f64(V_lt_f64(b_, V_splat_f64(-80.0)), V_select_f64(reaches_part_6_, d_part_5_, V_splat_f64(0.0)), rlx_vector_sigmoid_f64(b_));
+}
+
+V_INLINE V_f64 rlx_vector_times_sigmoid_grad_b_f64(V_f64 a_, V_f64 b_) {
+#if defined(__clang__) && __clang_major__ < 16
+    V_f64 d_part_ = V_select_f64(V_gt_f64(V_add_f64(b_, b_), V_splat_f64(0.0)), V_splat_f64(0.0), V_select_f64(V_lt_f64(b_, V_splat_f64(0.0)), V_splat_f64(1.0), V_select_f64(V_eq_f64(b_, V_splat_f64(0.0)), V_splat_f64(0.5), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)))));
+#else
+    V_f64 d_part_ = V_select_f64(V_gt_f64(b_, V_splat_f64(0.0)), V_splat_f64(0.0), V_select_f64(V_lt_f64(b_, V_splat_f64(0.0)), V_splat_f64(1.0), V_select_f64(V_eq_f64(b_, V_splat_f64(0.0)), V_splat_f64(0.5), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)))));
+#endif
+#if defined(__clang__) && __clang_major__ < 16
+    V_bool64 reaches_part_ = V_not_bool64(V_gt_f64(V_add_f64(b_, b_), V_splat_f64(0.0)));
+#else
+    V_bool64 reaches_part_ = V_not_bool64(V_gt_f64(b_, V_splat_f64(0.0)));
+#endif
+    V_f64 d_part_5_ = V_div_f64(d_part_, V_splat_f64(2.0));
+    V_bool64 reaches_part_6_ = reaches_part_;
+    V_f64 d_root_ = V_mul_f64(rlx_vector_exp_grad_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0))), d_part_5_);
+    V_bool64 reaches_root_ = reaches_part_6_;
+    V_f64 root_ = rlx_vector_exp_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0)));
+    V_f64 d_part_9_ = V_mul_f64(a_, d_root_);
+    V_bool64 reaches_part_10_ = reaches_root_;
+    V_f64 d_part_11_ = V_add_f64(V_select_f64(V_select_bool64(V_ne_f64(root_, V_splat_f64(0.0)), reaches_part_10_, V_splat_bool64(false)), V_mul_f64(d_part_9_, root_), V_splat_f64(0.0)), V_select_f64(V_select_bool64(V_ne_f64(V_mul_f64(a_, root_), V_splat_f64(0.0)), reaches_root_, V_splat_bool64(false)), V_mul_f64(V_mul_f64(a_, root_), d_root_), V_splat_f64(0.0)));
+    return V_select_f64(V_lt_f64(b_, V_splat_f64(-80.0)), d_part_11_, V_mul_f64(a_, rlx_vector_sigmoid_grad_f64(b_)));
 }
 
 V_INLINE V_f64 rlx_vector_multiply_add_grad_a_f64(V_f64 a_, V_f64 b_, V_f64 c_) {
@@ -3244,14 +4398,6 @@ V_INLINE V_f64 rlx_vector_masked_difference_grad_b_f64(V_f64 mask_, V_f64 a_, V_
     return V_neg_f64(rlx_vector_masked_product_grad_x_f64(mask_, V_sub_f64(a_, b_)));
 }
 
-V_INLINE V_f64 rlx_vector_exp_of_difference_grad_a_f64(V_f64 a_, V_f64 b_) {
-    return rlx_vector_exp_of_difference_f64(a_, b_);
-}
-
-V_INLINE V_f64 rlx_vector_exp_of_difference_grad_b_f64(V_f64 a_, V_f64 b_) {
-    return V_neg_f64(rlx_vector_exp_of_difference_f64(a_, b_));
-}
-
 V_INLINE V_f64 rlx_vector_exp_unless_equal_grad_a_f64(V_f64 a_, V_f64 b_) {
     return V_select_f64(V_eq_f64(a_, b_), V_splat_f64(0.0), rlx_vector_exp_of_difference_grad_a_f64(a_, b_));
 }
@@ -3267,11 +4413,6 @@ V_INLINE V_f64 rlx_vector_inverse_binade_grad_f64(V_f64 x_) {
 
 V_INLINE V_f64 rlx_vector_gelu_grad_f64(V_f64 x_) {
     return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u))), V_splat_f64(0.0), V_select_f64(V_eq_f64(x_, V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), V_splat_f64(1.0), V_add_f64(V_div_f64(rlx_vector_erfc_f64(V_div_f64(V_neg_f64(x_), V_splat_f64(1.4142135623730951))), V_splat_f64(2.0)), V_div_f64(V_mul_f64(x_, rlx_vector_exp_f64(V_div_f64(V_mul_f64(V_neg_f64(x_), x_), V_splat_f64(2.0)))), V_splat_f64(2.5066282746310002))))));
-}
-
-V_INLINE V_f64 rlx_vector_sigmoid_grad_f64(V_f64 x_) {
-    V_f64 decay_ = rlx_vector_exp_f64(V_neg_f64(V_abs_f64(x_)));
-    return V_select_f64(V_isnan_f64(x_), x_, V_div_f64(decay_, V_fma_f64(decay_, V_add_f64(decay_, V_splat_f64(2.0)), V_splat_f64(1.0))));
 }
 
 V_INLINE V_f64 rlx_vector_gelu_approx_grad_f64(V_f64 x_) {
@@ -3324,10 +4465,6 @@ V_INLINE V_f64 rlx_vector_ceil_grad_f64(V_f64 x_) {
 
 V_INLINE V_f64 rlx_vector_sign_grad_f64(V_f64 x_) {
     return V_select_f64(V_isnan_f64(x_), x_, V_splat_f64(0.0));
-}
-
-V_INLINE V_f64 rlx_vector_softplus_grad_f64(V_f64 x_) {
-    return V_select_f64(V_isnan_f64(x_), x_, rlx_vector_sigmoid_f64(x_));
 }
 
 V_INLINE V_f64 rlx_vector_elu_grad_f64(V_f64 x_) {
@@ -3490,6 +4627,68 @@ V_INLINE V_f64 rlx_vector_shr_grad_b_f64(V_f64 a_, V_f64 b_) {
     return V_splat_f64(0.0);
 }
 
+V_INLINE V_f64 rlx_vector_trunc_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_splat_f64(0.0));
+}
+
+V_INLINE V_f64 rlx_vector_square_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_mul_f64(V_splat_f64(2.0), x_));
+}
+
+V_INLINE V_f64 rlx_vector_positive_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_splat_f64(1.0));
+}
+
+V_INLINE V_f64 rlx_vector_copysign_grad_a_f64(V_f64 a_, V_f64 b_) {
+    return V_mul_f64(V_select_f64(V_gt_f64(a_, V_splat_f64(0.0)), V_splat_f64(1.0), V_select_f64(V_lt_f64(a_, V_splat_f64(0.0)), V_splat_f64(-1.0), V_splat_f64(0.0))), V_copysign_f64(V_splat_f64(1.0), b_));
+}
+
+V_INLINE V_f64 rlx_vector_copysign_grad_b_f64(V_f64 a_, V_f64 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f64(0.0);
+}
+
+V_INLINE V_f64 rlx_vector_sloped_relu_grad_a_f64(V_f64 a_, V_f64 b_) {
+    return V_select_f64(V_gt_f64(a_, V_splat_f64(0.0)), V_splat_f64(1.0), b_);
+}
+
+V_INLINE V_f64 rlx_vector_sloped_relu_grad_b_f64(V_f64 a_, V_f64 b_) {
+    (void)b_;
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f64(V_gt_f64(V_add_f64(a_, a_), V_splat_f64(0.0)), V_splat_f64(0.0), a_);
+#else
+    return V_select_f64(V_gt_f64(a_, V_splat_f64(0.0)), V_splat_f64(0.0), a_);
+#endif
+}
+
+V_INLINE V_f64 rlx_vector_sigmoid_gate_grad_a_f64(V_f64 a_, V_f64 b_) {
+    (void)a_;
+    return rlx_vector_sigmoid_f64(b_);
+}
+
+V_INLINE V_f64 rlx_vector_sigmoid_gate_grad_b_f64(V_f64 a_, V_f64 b_) {
+    return V_mul_f64(rlx_vector_times_sigmoid_f64(a_, V_neg_f64(V_abs_f64(b_))), rlx_vector_sigmoid_f64(V_abs_f64(b_)));
+}
+
+V_INLINE V_f64 rlx_vector_step_toward_grad_a_f64(V_f64 a_, V_f64 b_, V_f64 eps_, V_f64 least_, V_f64 most_) {
+    (void)a_;
+    (void)b_;
+    (void)eps_;
+    (void)least_;
+    (void)most_;
+    return V_splat_f64(1.0);
+}
+
+V_INLINE V_f64 rlx_vector_step_toward_grad_b_f64(V_f64 a_, V_f64 b_, V_f64 eps_, V_f64 least_, V_f64 most_) {
+    (void)a_;
+    (void)b_;
+    (void)eps_;
+    (void)least_;
+    (void)most_;
+    return V_splat_f64(0.0);
+}
+
 V_INLINE V_f64 rlx_vector_reduce_mean_finish_grad_total_f64(V_f64 total_, V_f64 count_) {
     (void)total_;
     return V_div_f64(V_splat_f64(1.0), count_);
@@ -3497,4 +4696,57 @@ V_INLINE V_f64 rlx_vector_reduce_mean_finish_grad_total_f64(V_f64 total_, V_f64 
 
 V_INLINE V_f64 rlx_vector_reduce_mean_finish_grad_count_f64(V_f64 total_, V_f64 count_) {
     return V_div_f64(V_neg_f64(V_div_f64(total_, count_)), count_);
+}
+
+V_INLINE V_f64 rlx_vector_leaky_relu_grad_f64(V_f64 x_, V_f64 negative_slope_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_gt_f64(x_, V_splat_f64(0.0)), V_splat_f64(1.0), negative_slope_));
+}
+
+V_INLINE V_f64 rlx_vector_relu6_grad_f64(V_f64 x_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), V_add_f64(x_, x_)), V_lt_f64(x_, V_splat_f64(6.0))), V_splat_f64(1.0), V_splat_f64(0.0)));
+#else
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_both_bool64(V_lt_f64(V_splat_f64(0.0), x_), V_lt_f64(x_, V_splat_f64(6.0))), V_splat_f64(1.0), V_splat_f64(0.0)));
+#endif
+}
+
+V_INLINE V_f64 rlx_vector_hardtanh_grad_f64(V_f64 x_, V_f64 min_val_, V_f64 max_val_) {
+#if defined(__clang__) && __clang_major__ < 16
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_both_bool64(V_both_bool64(V_lt_f64(min_val_, x_), V_le_f64(V_add_f64(min_val_, min_val_), V_add_f64(x_, x_))), V_both_bool64(V_lt_f64(x_, max_val_), V_le_f64(V_add_f64(x_, x_), V_add_f64(max_val_, max_val_)))), V_splat_f64(1.0), V_splat_f64(0.0)));
+#else
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_both_bool64(V_lt_f64(min_val_, x_), V_lt_f64(x_, max_val_)), V_splat_f64(1.0), V_splat_f64(0.0)));
+#endif
+}
+
+V_INLINE V_f64 rlx_vector_threshold_grad_f64(V_f64 x_, V_f64 threshold_, V_f64 value_) {
+    (void)value_;
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_le_f64(x_, threshold_), V_splat_f64(0.0), V_splat_f64(1.0)));
+}
+
+V_INLINE V_f64 rlx_vector_scaled_elu_grad_f64(V_f64 x_, V_f64 alpha_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_gt_f64(x_, V_splat_f64(0.0)), V_splat_f64(1.0), V_mul_f64(alpha_, rlx_vector_expm1_grad_f64(x_))));
+}
+
+V_INLINE V_f64 rlx_vector_selu_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_gt_f64(x_, V_splat_f64(0.0)), V_splat_f64(1.0507009873554805), V_mul_f64(V_splat_f64(1.7580993408473768), rlx_vector_expm1_grad_f64(x_))));
+}
+
+V_INLINE V_f64 rlx_vector_celu_grad_f64(V_f64 x_, V_f64 alpha_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_gt_f64(x_, V_splat_f64(0.0)), V_splat_f64(1.0), rlx_vector_exp_f64(V_div_f64(x_, alpha_))));
+}
+
+V_INLINE V_f64 rlx_vector_scaled_softplus_grad_f64(V_f64 x_, V_f64 beta_, V_f64 threshold_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_gt_f64(V_mul_f64(beta_, x_), threshold_), V_splat_f64(1.0), rlx_vector_sigmoid_f64(V_mul_f64(beta_, x_))));
+}
+
+V_INLINE V_f64 rlx_vector_hardshrink_grad_f64(V_f64 x_, V_f64 lambd_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_le_f64(V_abs_f64(x_), lambd_), V_splat_f64(0.0), V_splat_f64(1.0)));
+}
+
+V_INLINE V_f64 rlx_vector_softshrink_grad_f64(V_f64 x_, V_f64 lambd_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_select_f64(V_le_f64(V_abs_f64(x_), lambd_), V_splat_f64(0.0), V_splat_f64(1.0)));
+}
+
+V_INLINE V_f64 rlx_vector_tanhshrink_grad_f64(V_f64 x_) {
+    return V_select_f64(V_isnan_f64(x_), x_, V_mul_f64(rlx_vector_tanh_f64(x_), rlx_vector_tanh_f64(x_)));
 }

@@ -10,18 +10,40 @@ from rlxops._api.requests import request_for
 from rlxops._binding.bind import Outcome
 from rlxops._interop import labels
 from rlxops.base.device_names import DeviceLike
-from rlxops.base.ops import BINARY, TABLES
+from rlxops.base.ops import BINARY, TABLES, behind_keywords
+from rlxops.core.built_in import built_in
 from rlxops.core.operands import Operand
 from rlxops.errors import ArgumentError
-from rlxops_generated.opcodes import Activation, BinaryOp, CmpOp, ReduceOp
+from rlxops_generated.opcodes import (
+    Activation,
+    BinaryOp,
+    CmpOp,
+    ElementaryOp,
+    PairOp,
+    ReduceOp,
+    UnitOp,
+)
 
 
 def _elementwise(
     kind: str, op: object, params: Mapping[str, Any], out: Any, device: DeviceLike, *arrays: Any
 ) -> Any:
+    name, values = _bound(kind, op, params)
+    return call(request_for, (kind, name), out, device, *arrays, *values)
+
+
+def _bound(kind: str, op: object, params: Mapping[str, Any]) -> tuple[str, tuple[float, ...]]:
     found = TABLES[kind].find(op)
-    values = found.bind(params) if params or found.info.params else ()
-    return call(request_for, (kind, found.name), out, device, *arrays, *values)
+    if params and (offered := built_in().spec.project.keywords.get(found.name)):
+        name, params = behind_keywords(found.name, offered, params)
+        found = TABLES[kind].find(name)
+    return found.name, found.bind(params) if params or found.info.params else ()
+
+
+def meant(op: str, /, **keywords: Any) -> tuple[tuple[str, str], tuple[float, ...]]:
+    """The options of the request that a unary op's keywords choose, and the params for that."""
+    name, values = _bound("unary", op, keywords)
+    return ("unary", name), values
 
 
 def not_a_reduction(op: str, unknown: Mapping[str, Any]) -> Exception:
@@ -32,7 +54,7 @@ def not_a_reduction(op: str, unknown: Mapping[str, Any]) -> Exception:
 
 
 def unary(
-    op: Activation | str,
+    op: Activation | ElementaryOp | UnitOp | str,
     x: ArrayLike,
     *,
     out: Operand | None = None,
@@ -44,7 +66,7 @@ def unary(
 
 
 def binary(
-    op: BinaryOp | str,
+    op: BinaryOp | PairOp | str,
     a: ArrayLike,
     b: ArrayLike,
     *,
@@ -70,7 +92,7 @@ def compare(
 
 
 def unary_backward(
-    op: Activation | str,
+    op: Activation | ElementaryOp | UnitOp | str,
     x: ArrayLike,
     dy: ArrayLike,
     *,
@@ -83,7 +105,7 @@ def unary_backward(
 
 
 def binary_backward(
-    op: BinaryOp | str,
+    op: BinaryOp | PairOp | str,
     a: ArrayLike,
     b: ArrayLike,
     dy: ArrayLike,

@@ -156,7 +156,8 @@ def _report(device: DeviceRef, bound: Bound, code: str | None, reported: set[str
     if graph and call == "compare":
         dtype = of_element(graph.inputs[0])
     line = f"device={device} kernel={call} op={label} dtype={dtype}"
-    if op and (scheme := DEVICES[device.kind.label].schemes.get(call)):
+    if op and call in (schemes := DEVICES[device.kind.label].schemes):
+        scheme = op.scheme(call, schemes)
         line += f" scheme={scheme} opcode={op.info.ids[scheme]}"
     line += f" code={code}" if code else ""
     if line not in reported:

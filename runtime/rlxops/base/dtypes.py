@@ -51,6 +51,15 @@ def is_float(dtype: DType) -> bool:
     return dtype.kind not in "biu"
 
 
+def limits_of(dtype: DType) -> Any:
+    """Of a float."""
+    if name_of(dtype) != BFLOAT16_NAME:
+        return np.finfo(dtype)
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)
+
+
 def computed(dtype: DType) -> DType:
     """The 16-bit floats compute in float32, and round once."""
     return FLOAT32 if is_float(dtype) and dtype.itemsize == 2 else dtype

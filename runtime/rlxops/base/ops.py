@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from rlxops.base.hints import did_you_mean
 from rlxops.errors import ArgumentError, UnknownOpError
+from rlxops_codegen import keywords
 from rlxops_generated.opcodes import FAMILIES, FamilyInfo, OpInfo
 
 # The definitions behind each name that a user has given an op.
@@ -25,6 +26,10 @@ class Op(NamedTuple):
 
     def __reduce__(self) -> tuple[object, ...]:
         return _op_named, (self.family.kind, self.name)
+
+    def scheme(self, call: str, of_device: Mapping[str, str]) -> str:
+        """A device chooses one only for the family that the others extend."""
+        return (self.family.calls if self.family.extends else of_device)[call]
 
     def bind(self, given: Mapping[str, object]) -> tuple[float, ...]:
         """The value of every param, in the spec's order."""
@@ -49,15 +54,27 @@ def bind_params(
     return values
 
 
+def behind_keywords(
+    op: str, offered: keywords.Keywords, given: Mapping[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    try:
+        return keywords.behind(op, offered, given)
+    except ValueError as error:
+        raise ArgumentError(f"in {op}, {error}") from None
+
+
 class OpTable:
     def __init__(self, kind: str) -> None:
-        [self.family] = [family for family in FAMILIES.values() if family.kind == kind]
+        # The first is the one that the others extend.
+        self.families = [family for family in FAMILIES.values() if family.kind == kind]
+        self.family = self.families[0]
+        self.by_name: dict[str, Op] = {}
         self._ops: dict[object, Op] = {}
-        for name, info in self.family.ops.items():
-            opcodes = {call: info.ids[scheme] for call, scheme in self.family.calls.items()}
-            self._ops[name] = self._ops[self.family.enum(name)] = Op(
-                name, info, self.family, opcodes
-            )
+        for family in self.families:
+            for name, info in family.ops.items():
+                opcodes = {call: info.ids[scheme] for call, scheme in family.calls.items()}
+                self.by_name[name] = op = Op(name, info, family, opcodes)
+                self._ops[name] = self._ops[family.enum(name)] = op
 
     def find(self, op: object) -> Op:
         try:
@@ -66,7 +83,7 @@ class OpTable:
             raise UnknownOpError(self._why_unknown(op)) from None
 
     def _why_unknown(self, op: object) -> str:
-        family, names = self.family.enum.__name__, self.family.ops
+        family, names = self.family.enum.__name__, self.by_name
         if hasattr(op, "recipe") or (isinstance(op, str) and op in own_ops):
             return f"{op!r} has no id in {family}; call what define or fuse gave, or its .backward"
         if isinstance(op, str):

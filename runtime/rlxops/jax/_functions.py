@@ -17,7 +17,14 @@ from rlxops.jax import _primitive
 
 class _Held(Tracer):
     def __init__(self, array: Any) -> None:
-        self.array = array
+        self.array, self.shape = array, np.shape(array)
+        self.dtype = jax.numpy.result_type(array)
+
+    def __getitem__(self, index: Any) -> "_Held":
+        return _Held(self.array[index])
+
+    def reshape(self, shape: Sequence[int]) -> "_Held":
+        return _Held(self.array.reshape(shape))
 
     def take_call(self, request: Any, options: Any, operands: Sequence[Any]) -> Any:
         given = (each.array if isinstance(each, _Held) else each for each in operands)

@@ -1,7 +1,9 @@
 """An op as a function of tensors. torch.compile traces all that a call runs here."""
 
+import enum
 import os
 from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar, TypeAlias
 
 import torch
@@ -12,27 +14,31 @@ from rlxops._api.fused import Fused
 from rlxops._api.row_ops import DefinedRowOp
 from rlxops._api.traced_functions import FusedFunction
 from rlxops.base.hints import did_you_mean
-from rlxops.base.ops import UNARY, bind_params
+from rlxops.base.ops import UNARY, behind_keywords, bind_params
 from rlxops.core.built_in import built_in
 from rlxops.errors import ArgumentError, DTypeError, UnknownOpError
 from rlxops.torch import _autograd, _operations, _operators
+from rlxops_codegen.keywords import Keywords, targets
 from rlxops_generated import functions
-from rlxops_generated.opcodes import Activation
 
-Source: TypeAlias = Activation | Fused | str
+Source: TypeAlias = enum.Enum | Fused | str
 
+_ACTIVATIONS = tuple(family.enum for family in UNARY.families)
 _NUMBERS = (bool, int, float, torch.SymBool, torch.SymInt, torch.SymFloat)
 
 
 class Function:
     """An activation, fused expression or own op, with autograd.
 
-    Call it with its inputs by name or in the order of `inputs`, and its params by name.
+    Call it with its inputs by name or in the order of `inputs`, and its params by name. As in
+    PyTorch, an activation takes its params and then `inplace` by position too.
     """
 
     # The class for row ops and pointwise ops, which take options too.
     for_rows: ClassVar[type["Function"]]
-    _takes_inplace = False
+    # What may follow the inputs by position.
+    _settings: tuple[str, ...] = ()
+    _keywords: Keywords = MappingProxyType({})
 
     def __new__(cls, op: Any = None, *_: Any, **__: Any) -> "Function":
         is_composite = cls is Function and isinstance(resolved(op), DefinedRowOp | str)
@@ -40,9 +46,13 @@ class Function:
 
     def __init__(self, op: Source) -> None:
         self.op = resolved(op)
-        if isinstance(self.op, Activation):
+        if isinstance(self.op, enum.Enum):
             self._key = self.__name__ = self.op.value
             self.__doc__ = getattr(functions, self._key).__doc__
+            self._keywords = built_in().spec.project.keywords.get(self._key, {})
+            self._settings = (*UNARY.find(self.op).info.params, *self._keywords, "inplace")
+            others = {*targets(self._keywords)} - {self._key}
+            self._behind = {name: Function(_member(name)) for name in others}
         elif isinstance(self.op, Fused):
             self._key = self.op.recipe
             name = getattr(self.op, "name", None) or getattr(self.op, "__name__", None)
@@ -50,7 +60,6 @@ class Function:
             if isinstance(self.op, FusedFunction):
                 self.__doc__, self.__signature__ = self.op.__doc__, self.op.__signature__
         self._optional_inputs = dict(getattr(self.op, "defaults", {}))
-        self._takes_inplace = isinstance(self.op, Activation)
         self.inputs, self._defaults, results = _operations.signature(self._key)
         self._count = results if results > 1 else 0
 
@@ -61,8 +70,13 @@ class Function:
 
     def __call__(self, /, *inputs: Any, **named: Any) -> Any:
         if named or len(inputs) != len(self.inputs) or self._defaults:
-            if self._takes_inplace and named.pop("inplace", False):
-                return self._in_place(inputs, named)
+            if self._settings:
+                inputs, named = inputs[:1], self._by_name(inputs[1:], named)
+                meant, named = self._meant(named)
+                if meant is not self:
+                    return meant(*inputs, **named)
+                if named.pop("inplace", False):
+                    return self._in_place(inputs, named)
             inputs, params = self._bound(inputs, named)
             self._check(inputs)
             inputs = (*inputs, *params.values())
@@ -72,6 +86,27 @@ class Function:
                     self._check(inputs)
                     break
         return _autograd.apply(self._key, self._count, inputs)
+
+    def _by_name(self, settings: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:
+        if len(settings) > len(self._settings):
+            raise self._misuse(
+                f"was given {len(settings) - len(self._settings)} too many arguments"
+            )
+        found = dict(named)
+        for name, value in zip(self._settings, settings, strict=False):
+            if name in named:
+                raise self._misuse(f"was given '{name}' twice")
+            found[name] = value
+        if type(found.get("inplace", False)) is not bool:
+            raise self._misuse("takes True or False for inplace")
+        return found
+
+    def _meant(self, named: dict[str, Any]) -> tuple["Function", dict[str, Any]]:
+        """The function that the keywords choose, and what is left for that one."""
+        if not self._keywords:
+            return self, named
+        name, rest = behind_keywords(self._key, self._keywords, named)
+        return self._behind.get(name, self), rest
 
     def _in_place(self, inputs: tuple[Any, ...], named: Mapping[str, Any]) -> Any:
         inputs, params = self._bound(inputs, named)
@@ -126,7 +161,8 @@ class Function:
 
     def _signature(self) -> str:
         params = [f"{name}={default!r}" for name, default in self._defaults.items()]
-        return f"({', '.join([*self.inputs, *params])})"
+        keywords = [f"{name}=None" for name in self._keywords]
+        return f"({', '.join([*self.inputs, *params, *keywords])})"
 
     def __reduce__(self) -> tuple[object, ...]:
         return Function if type(self) is self.for_rows else type(self), (self.op,)
@@ -135,13 +171,17 @@ class Function:
         return f"<rlxops.torch function {self.__name__}{self._signature()}>"
 
 
+def _member(name: str) -> enum.Enum:
+    return UNARY.find(name).family.enum(name)
+
+
 def resolved(op: object) -> Source:
     """Only a built-in row op or pointwise op stays a name."""
-    if isinstance(op, Activation):
+    if isinstance(op, _ACTIVATIONS):
         return op
     # An own op wins over an activation of its name.
-    if isinstance(op, str) and op in UNARY.family.ops and not user_code.defined(op):
-        return Activation(op)
+    if isinstance(op, str) and op in UNARY.by_name and not user_code.defined(op):
+        return _member(op)
     if isinstance(op, Fused):
         return op
     if not isinstance(op, str):
@@ -153,7 +193,7 @@ def resolved(op: object) -> Source:
         if op in built_in().composites:
             return op
         hint = (
-            did_you_mean(op.lower(), [*UNARY.family.ops, *built_in().composites])
+            did_you_mean(op.lower(), [*UNARY.by_name, *built_in().composites])
             if op.isidentifier()
             else ""
         )

@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
+from rlxops.base.ops import UNARY
 from rlxops.errors import ArgumentError
 from rlxops.torch._functions import Function, Source
-from rlxops_generated.opcodes import Activation
 
 
 class Module(torch.nn.Module):  # type: ignore[misc]
@@ -19,18 +19,16 @@ class Module(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, op: "Function | Source", /, **named: Any) -> None:
         super().__init__()
         self.function = function = op if isinstance(op, Function) else Function(op)
-        held = {
-            n: named.pop(n)
-            for n in [*function.inputs, *["inplace"] * function._takes_inplace]
-            if n in named
-        }
+        named = function._by_name((), named) if function._settings else named
+        held = {n: named.pop(n) for n in (*function.inputs, *function._settings[-1:]) if n in named}
         self._tensors = tuple(n for n, value in held.items() if isinstance(value, torch.Tensor))
         for name in self._tensors:
             if hasattr(self, name):
                 raise ArgumentError(f"a module has its own '{name}'; rename that input")
             is_learnt = isinstance(held[name], torch.nn.Parameter)
             (self.register_parameter if is_learnt else self.register_buffer)(name, held.pop(name))
-        self.params = function._with_defaults(named) | held
+        meant, rest = function._meant(named)
+        self.params = named | meant._with_defaults(rest) | held
 
     def forward(self, /, *inputs: Any, **named: Any) -> Any:
         tensors = {name: getattr(self, name) for name in self._tensors}
@@ -44,15 +42,16 @@ class Module(torch.nn.Module):  # type: ignore[misc]
 class _Named(Module):
     _function: Function
 
-    def __init__(self, /, inplace: bool = False, **params: float) -> None:
-        super().__init__(self._function, **params, **({"inplace": True} if inplace else {}))
+    def __init__(self, /, *settings: Any, **named: Any) -> None:
+        named = self._function._by_name(settings, named)
+        super().__init__(self._function, **{k: v for k, v in named.items() if v or k != "inplace"})
 
 
 def activations(package: str) -> Iterator[tuple[str, object]]:
     """By name, each one's function and its class: gelu_approx and GeluApprox."""
-    for activation in Activation:
-        function = Function(activation)
-        name = "".join(word.capitalize() for word in activation.value.split("_"))
+    for name, op in UNARY.by_name.items():
+        function = Function(op.family.enum(name))
+        title = "".join(word.capitalize() for word in name.split("_"))
         members = {"_function": function, "__doc__": function.__doc__, "__module__": package}
-        yield activation.value, function
-        yield name, type(name, (_Named,), members)
+        yield name, function
+        yield title, type(title, (_Named,), members)

@@ -197,7 +197,7 @@ def test_a_file_with_a_fault_defines_nothing(tmp_path):
         ("fresh", {"formula": "x", "kernal": "x"}, "did you mean 'kernel'"),
         ("fresh", {"formula": "x * k", "params": {"k": "big"}}, "expected a number"),
         ("fresh", {"formula": "x * k", "params": {"k": np.nan}}, "expected a number"),
-        ("fresh", {"formula": lambda x: x}, "formula is text .* a Python function cannot"),
+        ("fresh", {"formula": lambda x: x}, "formula is text .* for a Python function, use fuse"),
         ("fresh", {"formula": "reduce_sum(x, 0)"}, "1:1: error: in an op, write row_sum"),
         ("fresh", {"formula": "x", "kernel": "reduce_max(x, 0)"}, "unknown function 'reduce_max'"),
         ("fresh", {"formula": "2 * np.tanh(x)"}, r"1:5: error: there are no modules.*tanh\("),

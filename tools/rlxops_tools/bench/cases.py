@@ -11,9 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import rlxops as rx
+from rlxops.core.built_in import built_in
 from rlxops_tools.bench import chains
 
-SUITES = ("activations", "backward", "binary", "binary-backward", "reduce", "pool", "fused", "rows")
+SUITES = tuple(
+    "activations backward binary binary-backward standard reduce pool fused rows".split()
+)
 ROW_OPS = ("softmax", "log_softmax", "layer_norm", "rms_norm", "cross_entropy", "argmax", "cumsum")
 # Of both norms, since the libraries' defaults differ.
 EPS = 1e-5
@@ -29,6 +32,14 @@ _POOLS: tuple[tuple[Shape, Shape, int, int], ...] = (
 )
 _ROW_SHAPES = ((1, 768), (128, 768), (4096, 64), (8, 50257), (2048, 4096))
 _SHIFT_COUNTS = 16
+_PROBE = np.array([-1.5, 0.5], np.float32)
+_INTO_DOMAIN: tuple[Callable[[Any], Any], ...] = (
+    lambda x: x,
+    lambda x: np.abs(x) + np.float32(1e-3),
+    lambda x: np.tanh(x / 4),
+    lambda x: np.abs(x) + np.float32(1.001),
+)
+_TORCH = ("PyTorch",)
 _OF_FUSED = ("NumPy", "PyTorch", "Inductor", "numexpr", "JAX")
 
 
@@ -72,6 +83,8 @@ def of_suite(suite: str, sizes: Sequence[int]) -> Iterator[Case]:
             yield from _pairs("binary and compare", large, binary=rx.BinaryOp, compare=rx.CmpOp)
         case "binary-backward":
             yield from _pairs("binary backward", large, binary_backward=rx.BinaryOp)
+        case "standard":
+            yield from _standard(sizes)
         case "reduce":
             group = f"reductions of {_ROW} x {_ROW}"
             for op in (op.value for op in rx.ReduceOp):
@@ -90,6 +103,23 @@ def of_suite(suite: str, sizes: Sequence[int]) -> Iterator[Case]:
             yield from _row_ops("row ops", "row")
             yield from _row_ops("row ops, backward", "row_backward")
             yield from _fused_rows()
+
+
+def _standard(sizes: Sequence[int]) -> Iterator[Case]:
+    """What the Array API standard and PyTorch have beyond the activations and binary ops."""
+    unary = [op.value for op in (*rx.ElementaryOp, *rx.UnitOp)]
+    for size in sizes:
+        group, shape = f"standard ops, {size:,} elements", (size,)
+        yield from (Case(group, op, "unary", op, (shape,), peers=_TORCH) for op in unary)
+        yield from (
+            Case(group, op.value, "binary", op.value, (shape,) * 2, peers=_TORCH)
+            for op in rx.PairOp
+        )
+        for op in ("logaddexp", *(each.value for each in rx.PredicateOp)):
+            shapes = (shape,) * len(built_in().composites[op].operands)
+            yield Case(group, op, "row", op, shapes, peers=_TORCH)
+    group, shapes = f"standard ops, backward, {max(sizes):,} elements", ((max(sizes),),) * 2
+    yield from (Case(group, op, "unary_backward", op, shapes, peers=_TORCH) for op in unary)
 
 
 def _crossed(shape: Shape) -> str:
@@ -184,9 +214,11 @@ def _values(case: Case) -> list[NDArray[Any]]:
         return [first, *others[:-1], np.abs(others[-1])]
     if case.call in ("reduce", "pool", "fused", "row", "row_backward"):
         return [first, *others]
-    probe = [np.float32(-1.5)] * (1 if case.call.startswith("unary") else 2)
-    if np.isnan(getattr(rx, case.op)(*probe, device="cpu")):
-        first = np.abs(first) + np.float32(1e-3)
+    second = [] if case.call.startswith("unary") else [np.float32(-1.5)]
+    for move in _INTO_DOMAIN:
+        if not np.isnan(getattr(rx, case.op)(move(_PROBE), *second, device="cpu")).any():
+            first = move(first)
+            break
     if case.op in ("shl", "shr"):
         others[0] = np.asarray(np.abs(others[0]) % _SHIFT_COUNTS)
     return [first, *others]

@@ -12,6 +12,7 @@ from typing import Any
 
 import rlxops as rx
 from rlxops.base.dtypes import parse
+from rlxops_generated.opcodes import FAMILIES
 from rlxops_tools.arguments import positive_count
 from rlxops_tools.bench import cases, chart, measure, peers, small_calls, table, throttling, variety
 from rlxops_tools.bench.peers.contender import ours
@@ -39,9 +40,8 @@ Chosen = list[tuple[str, cases.Case | SmallCall]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    families = (rx.Activation, rx.BinaryOp, rx.CmpOp, rx.ReduceOp)
-    names = list(dict.fromkeys(op.value for family in families for op in family))
-    names += cases.ROW_OPS
+    timed = (op for family in FAMILIES.values() if family.kind != "row" for op in family.ops)
+    names = list(dict.fromkeys([*timed, *cases.ROW_OPS]))
     add, each = parser.add_argument, "repeatable; default: all"
     add("--device", default="cpu", metavar="LIST", help="devices or groups; default: cpu")
     add("--suite", action="append", choices=SUITES, help=each)

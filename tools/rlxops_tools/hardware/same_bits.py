@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import rlxops as rx
+from rlxops.base.ops import UNARY
 from rlxops_tools.hardware.report import FAILED, PARTIAL, PASSED, Result
 from rlxops_tools.hardware.tasks import Task
 from rlxops_tools.verify.oracle import formats
@@ -28,7 +29,7 @@ def results(task: Task, known: Mapping[str, Result], size: int) -> Iterator[Resu
     # A part has every so-manyth pattern, so that one which is cut short has seen all exponents.
     parts = _INPUTS // size
     first = np.arange(size, dtype=np.uint32) * np.uint32(parts % _INPUTS)
-    done = {op.value: _parts_done(known.get(op.value), size, parts) for op in rx.Activation}
+    done = {op: _parts_done(known.get(op), size, parts) for op in UNARY.by_name}
     for part in range(min(done.values()), parts):
         x = (first + np.uint32(part)).view(np.float32)
         on_device = rx.to_device(x, task.device)

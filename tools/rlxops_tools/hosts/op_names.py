@@ -10,6 +10,7 @@ _OTHER_NAMES = {
     "gelutanh": "gelu_approx",
     "reciprocal": "recip",
     "negate": "neg",
+    "sqr": "square",
     "norm": "layer_norm",
     "avg": "mean",
     "average": "mean",

@@ -10,7 +10,7 @@ from pathlib import Path
 import tree_sitter
 from tree_sitter import Node
 
-from rlxops.errors import ArgumentError
+from rlxops_codegen.diagnostics import UsageError
 
 # In a string, this stands for a part that is known only at run time.
 HOLE = "\ufffc"
@@ -39,7 +39,7 @@ _ESCAPE = re.compile(r"\\(?:\n\s*|[xuU]\{?([0-9a-fA-F]+)\}?|([0-7]{1,3})|(.))", 
 _CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
-class HostError(ArgumentError):
+class HostError(UsageError):
     """A host's file lacks what was asked of it."""
 
 

@@ -16,7 +16,10 @@ from rlxops_tools.bench.peers.array_api import ON_INTEGERS, REDUCTIONS
 from rlxops_tools.bench.peers.contender import Contender, Work, waiting
 
 _SAME = """relu sigmoid tanh exp log sqrt rsqrt neg abs sin cos tan atan round floor ceil sign erf
-    add sub mul div pow atan2 eq ne lt le gt ge"""
+    add sub mul div pow atan2 eq ne lt le gt ge asin acos sinh cosh asinh acosh atanh expm1 log1p
+    log2 log10 trunc square floor_divide remainder hypot copysign logaddexp isnan isinf isfinite
+    signbit logical_not logical_and logical_or logical_xor"""
+_UNITS = "leaky_relu relu6 hardtanh selu celu hardshrink softshrink tanhshrink"
 _LAYERS = "gelu silu softplus elu hard_swish hard_sigmoid mish softsign log_sigmoid"
 _RENAMED = {"recip": "reciprocal", "max": "maximum", "min": "minimum", "mod": "fmod"}
 # torch.max and torch.min would find the indices too.
@@ -25,6 +28,15 @@ _ELEMENTWISE = {
     **{name: getattr(torch, _RENAMED.get(name, name)) for name in (*_SAME.split(), *_RENAMED)},
     **{name: getattr(functional, name.replace("_", "")) for name in _LAYERS.split()},
     "gelu_approx": functools.partial(functional.gelu, approximate="tanh"),
+    **{name: getattr(functional, name) for name in _UNITS.split()},
+    "threshold": lambda x: functional.threshold(x, 0, 0),
+    "scaled_elu": functional.elu,
+    "scaled_softplus": functional.softplus,
+    # torch.positive gives its input back.
+    "positive": torch.clone,
+    "sloped_relu": torch.ops.aten._prelu_kernel,
+    "sigmoid_gate": lambda a, b: a * torch.sigmoid(b),
+    "step_toward": torch.nextafter,
 }
 _ROWS: dict[str, Callable[..., Any]] = {
     "softmax": lambda x: torch.softmax(x, -1),

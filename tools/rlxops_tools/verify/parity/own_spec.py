@@ -74,8 +74,9 @@ def unchecked(spec: Spec) -> dict[str, list[str]]:
 def meant(spec: Spec, built_in: Spec) -> Spec:
     """The ops that `means` a built-in one, with its math and their own family, name and ids."""
     families = []
-    for own, source in itertools.product(spec.numberings, built_in.families):
-        known = {op.name: op for op in source.ops if source.kind is own.kind}
+    bases = [family for family in built_in.families if not family.extends]
+    for own, source in itertools.product(spec.numberings, bases):
+        known = built_in.ops_of(own.kind) if source.kind is own.kind else {}
         members = tuple(
             replace(known[each.built_in], **vars(each))
             for each in own.members

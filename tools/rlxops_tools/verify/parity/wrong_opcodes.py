@@ -30,7 +30,8 @@ def subject(case: Case, target: Target) -> str:
 
 
 def _scheme(case: Case, target: Target) -> str:
-    return case.scheme or target.schemes.get(case.call) or case.family.calls[case.call]
+    of_device = None if case.family.extends else target.schemes.get(case.call)
+    return case.scheme or of_device or case.family.calls[case.call]
 
 
 def _mixed_schemes(case: Case, declared: str, other: Op) -> list[str]:
