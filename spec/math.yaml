@@ -934,7 +934,7 @@ functions:
     grad: 1 / sqrt((1 - x) * (1 + x))
     kernel: &asin |
       s, t = arc_parts(abs(x))
-      steep = rounded(fma(s, -2, half_pi_hi)) + fma(t, -2, half_pi_mid)
+      steep = half_pi_hi / 2 + rounded(fma(s, -2, half_pi_hi / 2) + fma(t, -2, half_pi_mid))
       return copysign(steep if abs(x) > 0.5 else s + t, x)
     kernel_f64: *asin
 
@@ -995,7 +995,7 @@ functions:
     summary: a * sigmoid(b), also where that sigmoid underflows.
     args: [a, b]
     formula: |
-      root = exp(min(b, 0) / 2)
+      root = 1 if abs(a) == inf and b > -inf else exp(min(b, 0) / 2)
       return a * root * root if b < -80 else a * sigmoid(b)
     kernel: |
       y = a * sigmoid(b)

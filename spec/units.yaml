@@ -113,7 +113,8 @@ ops:
       size = abs(x)
       square, square_lo = two_product(size, size)
       share = tanhshrink_polynomial(square)
-      near = fma(square, share, square_lo * share) * size
+      cube = rounded(square * size)
+      near = fma(cube, share, fma(square_lo, size, fma(square, size, -cube)) * share)
       far = rounded(size - 1) + 2 / (moderate_exp(2 * min(size, 20)) + 1)
       return copysign(near if size < 1 else far, x)
     kernel_f64: *tanhshrink

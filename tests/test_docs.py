@@ -109,6 +109,8 @@ def test_every_link_leads_somewhere_and_the_readme_names_every_page():
 def test_spec_examples(tmp_path):
     folder = SpecFolder(tmp_path, REAL)
     text, ops = folder.read("activations.yaml"), blocks("expressions.md", "yaml")
+    assert (example := blocks("../README.md", "yaml")[0]) in blocks("spec.md", "yaml")
+    ops.append(example)
     for number, op in enumerate(ops, len(rx.Activation)):
         text += re.sub(r"(_first): \d+", rf"\1: {number}", op)
     folder.write("activations.yaml", text)

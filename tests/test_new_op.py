@@ -85,7 +85,7 @@ def run(command, **options):
 
 @pytest.fixture(scope="module")
 def leaky():
-    name, taken = "leaky_relu", load(ROOT / "spec/activations.yaml")
+    name, taken = "leaky_ramp", load(ROOT / "spec/activations.yaml")
     while name in taken["ops"] or name in (taken.get("retired") or ()):
         name += "_again"
     return name
@@ -169,7 +169,7 @@ def test_the_subprocess_imports_the_wheel_only(ask, installed):
 
 def test_the_new_op_is_a_typed_function(ask, leaky):
     slope = ask(f"inspect.signature(rx.{leaky}).parameters['slope']")
-    assert (slope.kind, slope.default) == (inspect.Parameter.KEYWORD_ONLY, 0.01)
+    assert (slope.kind, slope.default) == (inspect.Parameter.POSITIONAL_OR_KEYWORD, 0.01)
     assert slope.annotation is float
     assert ask(f"rx.{leaky}.__doc__") == LEAKY_RELU["summary"]
     assert ask(f"rx.Activation.{leaky.upper()}.value") == leaky

@@ -3,7 +3,7 @@
 
 from typing import Any
 
-BUILD_HASH = "141aa92f387cc2ad8688dbe2505234e3519295cfa99e3a9d981463e94e282ed4"
+BUILD_HASH = "01a7e15725453b7129d21ece1d5d9b3c4175474a400635e9be62eea34c997a6a"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,

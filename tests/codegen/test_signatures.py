@@ -7,7 +7,7 @@ from support.switches import AS_C, compile_switches
 
 HEADER = "toy_tables/c/toy_ops.h"
 LEAKY_RELU = """
-  leaky_relu:
+  leaky_ramp:
     ids: {relu_first: 29, gelu_first: 29}
     params: {slope: 0.01}
     formula: x if x > 0 else slope * x

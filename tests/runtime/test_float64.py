@@ -23,6 +23,16 @@ def gelu_approx(x):
     return x * sigmoid(2 * mp.sqrt(2 / mp.pi) * (x + mp.mpf("0.044715") * x**3))
 
 
+def selu(x):
+    alpha = mp.mpf("1.6732632423543772848170429916717")
+    return mp.mpf("1.0507009873554804934193349852946") * (x if x > 0 else alpha * mp.expm1(x))
+
+
+def tanhshrink(x):
+    with mp.workprec(200):
+        return x**3 / 3 if abs(x) < 1e-12 else x - mp.tanh(x)
+
+
 # By name: the truth, and the magnitudes up to which something happens.
 TRUTHS = {
     "exp": (mp.exp, 750),
@@ -41,6 +51,25 @@ TRUTHS = {
     "log_sigmoid": (lambda x: -softplus(-x), 810),
     "mish": (lambda x: x * mp.tanh(softplus(x)), 810),
     "elu": (lambda x: x if x > 0 else mp.expm1(x), 750),
+    "asin": (mp.asin, 1),
+    "acos": (mp.acos, 1),
+    "sinh": (mp.sinh, 712),
+    "cosh": (mp.cosh, 712),
+    "asinh": (mp.asinh, 1e308),
+    "acosh": (mp.acosh, 1e308),
+    "atanh": (mp.atanh, 1),
+    "expm1": (mp.expm1, 750),
+    "log1p": (mp.log1p, 1e308),
+    "log2": (lambda x: mp.log(x, 2), 1e308),
+    "log10": (mp.log10, 1e308),
+    "selu": (selu, 750),
+    "tanhshrink": (tanhshrink, 25),
+}
+INTO_DOMAIN = {
+    **dict.fromkeys(["log", "log2", "log10"], np.abs),
+    **dict.fromkeys(["asin", "acos", "atanh"], lambda x: x[abs(x) < 1]),
+    "acosh": lambda x: 1 + abs(x),
+    "log1p": lambda x: x[x > -1],
 }
 # The float64 that is nearest to a multiple of pi / 2.
 HARDEST_ANGLE = 6381956970095103 * 2.0**797
@@ -58,7 +87,7 @@ def inputs(name, count):
     if name in ("sin", "cos", "tan"):
         sizes += [draw.integers(1, 2**34, count // 4) * (np.pi / 2), [HARDEST_ANGLE]]
     x = np.concatenate(sizes)
-    return x if name == "log" else x * draw.choice([-1, 1], len(x))
+    return INTO_DOMAIN.get(name, np.asarray)(x * draw.choice([-1, 1], len(x)))
 
 
 def worst_ulp(got, truths):
@@ -77,9 +106,9 @@ def binary_error(name, count):
     draw = np.random.default_rng(0)
     a = np.concatenate([draw.uniform(0.5, 2, count), np.exp(draw.uniform(-744, 709, count))])
     b = draw.uniform(-740, 709, 2 * count) / np.log(a)
-    if name == "atan2":
+    if name != "pow":
         a, b = draw.standard_normal((2, 2 * count))
-    truth = {"pow": mp.power, "atan2": mp.atan2}[name]
+    truth = {"pow": mp.power, "atan2": mp.atan2, "hypot": mp.hypot}[name]
     return worst_ulp(getattr(rx, name)(a, b), list(map(truth, a.tolist(), b.tolist())))
 
 
@@ -88,7 +117,7 @@ def test_an_activation_is_within_2_ulp(name):
     assert unary_error(name, 1500) <= 2
 
 
-@pytest.mark.parametrize("name", ["pow", "atan2"])
+@pytest.mark.parametrize("name", ["pow", "atan2", "hypot"])
 def test_a_binary_op_is_within_2_ulp(name):
     assert binary_error(name, 1500) <= 2
 
@@ -120,5 +149,5 @@ def test_a_result_does_not_depend_on_its_neighbours():
 if __name__ == "__main__":
     for name in TRUTHS:
         print(f"{name:12} {unary_error(name, 40_000):.2f}")
-    for name in ("pow", "atan2"):
+    for name in ("pow", "atan2", "hypot"):
         print(f"{name:12} {binary_error(name, 60_000):.2f}")

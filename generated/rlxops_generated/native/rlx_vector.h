@@ -997,7 +997,7 @@ V_INLINE V_f32 rlx_vector_asin(V_f32 x_) {
     rlx_vector_arc_parts_result rlx_prim_results0_0 = rlx_vector_arc_parts(V_abs_f32(x_));
     V_f32 s_ = rlx_prim_results0_0.v0;
     V_f32 t_ = rlx_prim_results0_0.v1;
-    V_f32 steep_ = V_add_f32(V_fma_f32(s_, V_splat_f32(-2.0f), V_splat_f32(1.5707964f /* half_pi_hi */) /* half_pi_hi */), V_fma_f32(t_, V_splat_f32(-2.0f), V_splat_f32(-4.371139e-08f /* half_pi_mid */) /* half_pi_mid */));
+    V_f32 steep_ = V_add_f32(V_splat_f32(0.7853982f), V_add_f32(V_fma_f32(s_, V_splat_f32(-2.0f), V_splat_f32(0.7853982f)), V_fma_f32(t_, V_splat_f32(-2.0f), V_splat_f32(-4.371139e-08f /* half_pi_mid */) /* half_pi_mid */)));
     return V_copysign_f32(V_select_f32(V_gt_f32(V_abs_f32(x_), V_splat_f32(0.5f)), steep_, V_add_f32(s_, t_)), x_);
 }
 
@@ -1533,7 +1533,8 @@ V_INLINE V_f32 rlx_vector_tanhshrink(V_f32 x_) {
     V_f32 square_ = rlx_prim_results0_1.v0;
     V_f32 square_lo_ = rlx_prim_results0_1.v1;
     V_f32 share_ = rlx_vector_tanhshrink_polynomial(square_);
-    V_f32 near_ = V_mul_f32(V_fma_f32(square_, share_, V_mul_f32(square_lo_, share_)), size_);
+    V_f32 cube_ = V_mul_f32(square_, size_);
+    V_f32 near_ = V_fma_f32(cube_, share_, V_mul_f32(V_fma_f32(square_lo_, size_, V_fma_f32(square_, size_, V_neg_f32(cube_))), share_));
     V_f32 far_ = V_add_f32(V_sub_f32(size_, V_splat_f32(1.0f)), V_div_f32(V_splat_f32(2.0f), V_add_f32(rlx_vector_moderate_exp(V_mul_f32(V_splat_f32(2.0f), V_at_most_f32(size_, V_splat_f32(20.0f)))), V_splat_f32(1.0f))));
     return V_copysign_f32(V_select_f32(V_lt_f32(size_, V_splat_f32(1.0f)), near_, far_), x_);
 }
@@ -1926,8 +1927,7 @@ V_INLINE V_f32 rlx_vector_sigmoid_grad(V_f32 x_) {
 }
 
 V_INLINE V_f32 rlx_vector_times_sigmoid_grad_a(V_f32 a_, V_f32 b_) {
-    (void)a_;
-    V_f32 root_ = rlx_vector_exp(V_div_f32(V_min_f32(b_, V_splat_f32(0.0f)), V_splat_f32(2.0f)));
+    V_f32 root_ = V_select_f32(V_both_bool32(V_eq_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f32(b_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)))), V_splat_f32(1.0f), rlx_vector_exp(V_div_f32(V_min_f32(b_, V_splat_f32(0.0f)), V_splat_f32(2.0f))));
     V_f32 d_part_ = root_;
     V_bool32 reaches_part_ = V_ne_f32(root_, V_splat_f32(0.0f));
     V_f32 d_part_5_ = V_mul_f32(d_part_, root_);
@@ -1948,13 +1948,15 @@ V_INLINE V_f32 rlx_vector_times_sigmoid_grad_b(V_f32 a_, V_f32 b_) {
 #endif
     V_f32 d_part_5_ = V_div_f32(d_part_, V_splat_f32(2.0f));
     V_bool32 reaches_part_6_ = reaches_part_;
-    V_f32 d_root_ = V_mul_f32(rlx_vector_exp_grad(V_div_f32(V_min_f32(b_, V_splat_f32(0.0f)), V_splat_f32(2.0f))), d_part_5_);
-    V_bool32 reaches_root_ = reaches_part_6_;
-    V_f32 root_ = rlx_vector_exp(V_div_f32(V_min_f32(b_, V_splat_f32(0.0f)), V_splat_f32(2.0f)));
-    V_f32 d_part_9_ = V_mul_f32(a_, d_root_);
-    V_bool32 reaches_part_10_ = reaches_root_;
-    V_f32 d_part_11_ = V_add_f32(V_select_f32(V_select_bool32(V_ne_f32(root_, V_splat_f32(0.0f)), reaches_part_10_, V_splat_bool32(false)), V_mul_f32(d_part_9_, root_), V_splat_f32(0.0f)), V_select_f32(V_select_bool32(V_ne_f32(V_mul_f32(a_, root_), V_splat_f32(0.0f)), reaches_root_, V_splat_bool32(false)), V_mul_f32(V_mul_f32(a_, root_), d_root_), V_splat_f32(0.0f)));
-    return V_select_f32(V_lt_f32(b_, V_splat_f32(-80.0f)), d_part_11_, V_mul_f32(a_, rlx_vector_sigmoid_grad(b_)));
+    V_f32 d_part_7_ = V_mul_f32(rlx_vector_exp_grad(V_div_f32(V_min_f32(b_, V_splat_f32(0.0f)), V_splat_f32(2.0f))), d_part_5_);
+    V_bool32 reaches_part_8_ = reaches_part_6_;
+    V_f32 d_root_ = V_select_f32(V_both_bool32(V_eq_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f32(b_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)))), V_splat_f32(0.0f), V_select_f32(reaches_part_8_, d_part_7_, V_splat_f32(0.0f)));
+    V_bool32 reaches_root_ = V_select_bool32(V_both_bool32(V_eq_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f32(b_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)))), V_splat_bool32(false), reaches_part_8_);
+    V_f32 root_ = V_select_f32(V_both_bool32(V_eq_f32(V_abs_f32(a_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f32(b_, V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)))), V_splat_f32(1.0f), rlx_vector_exp(V_div_f32(V_min_f32(b_, V_splat_f32(0.0f)), V_splat_f32(2.0f))));
+    V_f32 d_part_11_ = V_mul_f32(a_, d_root_);
+    V_bool32 reaches_part_12_ = reaches_root_;
+    V_f32 d_part_13_ = V_add_f32(V_select_f32(V_select_bool32(V_ne_f32(root_, V_splat_f32(0.0f)), reaches_part_12_, V_splat_bool32(false)), V_mul_f32(d_part_11_, root_), V_splat_f32(0.0f)), V_select_f32(V_select_bool32(V_ne_f32(V_mul_f32(a_, root_), V_splat_f32(0.0f)), reaches_root_, V_splat_bool32(false)), V_mul_f32(V_mul_f32(a_, root_), d_root_), V_splat_f32(0.0f)));
+    return V_select_f32(V_lt_f32(b_, V_splat_f32(-80.0f)), d_part_13_, V_mul_f32(a_, rlx_vector_sigmoid_grad(b_)));
 }
 
 V_INLINE V_f32 rlx_vector_multiply_add_grad_a(V_f32 a_, V_f32 b_, V_f32 c_) {
@@ -3458,7 +3460,7 @@ V_INLINE V_f64 rlx_vector_asin_f64(V_f64 x_) {
     rlx_vector_arc_parts_f64_result rlx_prim_results0_0 = rlx_vector_arc_parts_f64(V_abs_f64(x_));
     V_f64 s_ = rlx_prim_results0_0.v0;
     V_f64 t_ = rlx_prim_results0_0.v1;
-    V_f64 steep_ = V_add_f64(V_fma_f64(s_, V_splat_f64(-2.0), V_splat_f64(1.5707963267948966 /* half_pi_hi */) /* half_pi_hi */), V_fma_f64(t_, V_splat_f64(-2.0), V_splat_f64(6.123233995736766e-17 /* half_pi_mid */) /* half_pi_mid */));
+    V_f64 steep_ = V_add_f64(V_splat_f64(0.7853981633974483), V_add_f64(V_fma_f64(s_, V_splat_f64(-2.0), V_splat_f64(0.7853981633974483)), V_fma_f64(t_, V_splat_f64(-2.0), V_splat_f64(6.123233995736766e-17 /* half_pi_mid */) /* half_pi_mid */)));
     return V_copysign_f64(V_select_f64(V_gt_f64(V_abs_f64(x_), V_splat_f64(0.5)), steep_, V_add_f64(s_, t_)), x_);
 }
 
@@ -3486,7 +3488,7 @@ V_INLINE V_f64 rlx_vector_sigmoid_f64(V_f64 x_) {
 }
 
 V_INLINE V_f64 rlx_vector_times_sigmoid_f64(V_f64 a_, V_f64 b_) {
-    V_f64 root_ = rlx_vector_exp_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0)));
+    V_f64 root_ = V_select_f64(V_both_bool64(V_eq_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f64(b_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u)))), V_splat_f64(1.0), rlx_vector_exp_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0))));
     return V_select_f64(V_lt_f64(b_, V_splat_f64(-80.0)), V_mul_f64(V_mul_f64(a_, root_), root_), V_mul_f64(a_, rlx_vector_sigmoid_f64(b_)));
 }
 
@@ -3893,7 +3895,8 @@ V_INLINE V_f64 rlx_vector_tanhshrink_f64(V_f64 x_) {
     V_f64 square_ = rlx_prim_results0_1.v0;
     V_f64 square_lo_ = rlx_prim_results0_1.v1;
     V_f64 share_ = rlx_vector_tanhshrink_polynomial_f64(square_);
-    V_f64 near_ = V_mul_f64(V_fma_f64(square_, share_, V_mul_f64(square_lo_, share_)), size_);
+    V_f64 cube_ = V_mul_f64(square_, size_);
+    V_f64 near_ = V_fma_f64(cube_, share_, V_mul_f64(V_fma_f64(square_lo_, size_, V_fma_f64(square_, size_, V_neg_f64(cube_))), share_));
     V_f64 far_ = V_add_f64(V_sub_f64(size_, V_splat_f64(1.0)), V_div_f64(V_splat_f64(2.0), V_add_f64(rlx_vector_moderate_exp_f64(V_mul_f64(V_splat_f64(2.0), V_at_most_f64(size_, V_splat_f64(20.0)))), V_splat_f64(1.0))));
     return V_copysign_f64(V_select_f64(V_lt_f64(size_, V_splat_f64(1.0)), near_, far_), x_);
 }
@@ -4251,8 +4254,7 @@ V_INLINE V_f64 rlx_vector_sigmoid_grad_f64(V_f64 x_) {
 }
 
 V_INLINE V_f64 rlx_vector_times_sigmoid_grad_a_f64(V_f64 a_, V_f64 b_) {
-    (void)a_;
-    V_f64 root_ = rlx_vector_exp_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0)));
+    V_f64 root_ = V_select_f64(V_both_bool64(V_eq_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f64(b_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u)))), V_splat_f64(1.0), rlx_vector_exp_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0))));
     V_f64 d_part_ = root_;
     V_bool64 reaches_part_ = V_ne_f64(root_, V_splat_f64(0.0));
     V_f64 d_part_5_ = V_mul_f64(d_part_, root_);
@@ -4273,13 +4275,15 @@ V_INLINE V_f64 rlx_vector_times_sigmoid_grad_b_f64(V_f64 a_, V_f64 b_) {
 #endif
     V_f64 d_part_5_ = V_div_f64(d_part_, V_splat_f64(2.0));
     V_bool64 reaches_part_6_ = reaches_part_;
-    V_f64 d_root_ = V_mul_f64(rlx_vector_exp_grad_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0))), d_part_5_);
-    V_bool64 reaches_root_ = reaches_part_6_;
-    V_f64 root_ = rlx_vector_exp_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0)));
-    V_f64 d_part_9_ = V_mul_f64(a_, d_root_);
-    V_bool64 reaches_part_10_ = reaches_root_;
-    V_f64 d_part_11_ = V_add_f64(V_select_f64(V_select_bool64(V_ne_f64(root_, V_splat_f64(0.0)), reaches_part_10_, V_splat_bool64(false)), V_mul_f64(d_part_9_, root_), V_splat_f64(0.0)), V_select_f64(V_select_bool64(V_ne_f64(V_mul_f64(a_, root_), V_splat_f64(0.0)), reaches_root_, V_splat_bool64(false)), V_mul_f64(V_mul_f64(a_, root_), d_root_), V_splat_f64(0.0)));
-    return V_select_f64(V_lt_f64(b_, V_splat_f64(-80.0)), d_part_11_, V_mul_f64(a_, rlx_vector_sigmoid_grad_f64(b_)));
+    V_f64 d_part_7_ = V_mul_f64(rlx_vector_exp_grad_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0))), d_part_5_);
+    V_bool64 reaches_part_8_ = reaches_part_6_;
+    V_f64 d_root_ = V_select_f64(V_both_bool64(V_eq_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f64(b_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u)))), V_splat_f64(0.0), V_select_f64(reaches_part_8_, d_part_7_, V_splat_f64(0.0)));
+    V_bool64 reaches_root_ = V_select_bool64(V_both_bool64(V_eq_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f64(b_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u)))), V_splat_bool64(false), reaches_part_8_);
+    V_f64 root_ = V_select_f64(V_both_bool64(V_eq_f64(V_abs_f64(a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7F800000u))), V_gt_f64(b_, V_splat_f64((double)rlx_prim_from_bits_u32(0xFF800000u)))), V_splat_f64(1.0), rlx_vector_exp_f64(V_div_f64(V_min_f64(b_, V_splat_f64(0.0)), V_splat_f64(2.0))));
+    V_f64 d_part_11_ = V_mul_f64(a_, d_root_);
+    V_bool64 reaches_part_12_ = reaches_root_;
+    V_f64 d_part_13_ = V_add_f64(V_select_f64(V_select_bool64(V_ne_f64(root_, V_splat_f64(0.0)), reaches_part_12_, V_splat_bool64(false)), V_mul_f64(d_part_11_, root_), V_splat_f64(0.0)), V_select_f64(V_select_bool64(V_ne_f64(V_mul_f64(a_, root_), V_splat_f64(0.0)), reaches_root_, V_splat_bool64(false)), V_mul_f64(V_mul_f64(a_, root_), d_root_), V_splat_f64(0.0)));
+    return V_select_f64(V_lt_f64(b_, V_splat_f64(-80.0)), d_part_13_, V_mul_f64(a_, rlx_vector_sigmoid_grad_f64(b_)));
 }
 
 V_INLINE V_f64 rlx_vector_multiply_add_grad_a_f64(V_f64 a_, V_f64 b_, V_f64 c_) {

@@ -147,7 +147,7 @@ class Function:
     def _with_defaults(self, params: Mapping[str, Any]) -> dict[str, float]:
         for name, value in params.items():
             if name not in self._defaults:
-                hint = did_you_mean(name, [*self.inputs, *self._defaults])
+                hint = did_you_mean(name, [*self.inputs, *self._defaults, *self._settings])
                 raise self._misuse(f"has no input or param '{name}'{hint}")
             if isinstance(value, Tensor):
                 raise ArgumentError(

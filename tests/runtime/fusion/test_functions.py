@@ -126,3 +126,11 @@ def test_numpys_spellings_in_text(text, expected):
 def test_max_of_one_array_points_to_the_reduction(call):
     with pytest.raises(TypeError, match="reduce_max"):
         call()
+
+
+def test_an_own_op_does_not_take_the_place_of_a_function_that_is_called():
+    rx.define("selu", "x + 100")
+    assert rx.fuse("selu(x)")(1.0) == 101
+    assert rx.fuse(lambda x: rx.selu(x))(1.0) == rx.selu(1.0)
+    rx.define("sinh", "x + 100")
+    assert rx.fuse(lambda x: np.sinh(x))(1.0) == rx.fuse("np.sinh(x)")(1.0) == rx.sinh(1.0)
