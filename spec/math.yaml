@@ -411,6 +411,7 @@ functions:
     args: [x]
     libm: acosh
     grad: 1 / (sqrt(x - 1) * sqrt(x + 1))
+    grad_kernel: 1 / (rounded(sqrt(x - 1)) * rounded(sqrt(x + 1)))
     kernel: &acosh |
       above = rounded(x - 1)
       y = log1p(above + sqrt(fma(above, above, 2 * above)))
@@ -998,8 +999,8 @@ functions:
       root = 1 if abs(a) == inf and b > -inf else exp(min(b, 0) / 2)
       return a * root * root if b < -80 else a * sigmoid(b)
     kernel: |
-      y = a * sigmoid(b)
-      if rare(-inf < b < -80):
+      y = a * rounded(sigmoid(b))
+      if rare(b < -80 and abs(b) != inf):
           q, s = exp_parts(max(b, -200), exponent_bias + 170)
           y = rounded(rounded(a * 2 ** -85) * fma(q, s, s)) * 2 ** -85
       return y

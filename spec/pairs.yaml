@@ -38,6 +38,8 @@ ops:
     grad:
       a: sigmoid(b)
       b: times_sigmoid(a, -abs(b)) * sigmoid(abs(b))
+    grad_kernel:
+      b: rounded(times_sigmoid(a, -abs(b))) * rounded(sigmoid(abs(b)))
     smooth_grad:
       b: a * (1 - tanh(b / 2) * tanh(b / 2)) / 4
 

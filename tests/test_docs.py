@@ -12,6 +12,7 @@ import pytest
 
 import rlxops as rx
 from support.command import rlxops
+from support.devices import require_device
 from support.native_builds import INCLUDES, run
 from support.spec_folder import REAL, ROOT, SpecFolder
 from support.tools import require_program
@@ -28,6 +29,10 @@ def blocks(page, language):
     "page", [page.name for page in sorted(ROOT.glob("docs/*.md")) if "```pycon" in page.read_text()]
 )
 def test_python_examples(machine, page):
+    if page == "compiling.md":
+        # Here it would compile the programs of all earlier tests.
+        assert "Test passed" in run(sys.executable, "-m", "doctest", "-v", ROOT / "docs" / page)
+        return
     test = doctest.DocTestParser().get_doctest("".join(blocks(page, "pycon")), {}, page, page, 0)
     assert doctest.DocTestRunner().run(test) == (0, len(test.examples))
 
@@ -36,6 +41,14 @@ def test_the_example_of_the_readme():
     names = {}
     exec(*blocks("../README.md", "python"), names)
     assert (names["z"] == rx.silu(names["x"]) * names["y"]).all()
+
+
+def test_the_examples_of_back_ends():
+    for page, device, largest in (("backends.md", "vulkan", 430.7685), ("graphs.md", "mlx", 0.25)):
+        require_device(device)
+        names = {}
+        exec(*blocks(page, "python"), names)
+        assert float(names["y"].max()) == pytest.approx(largest, rel=1e-5)
 
 
 @pytest.mark.parametrize("example", blocks("devices.md", "console"), ids=lambda text: text[2:18])
@@ -109,12 +122,24 @@ def test_every_link_leads_somewhere_and_the_readme_names_every_page():
 def test_spec_examples(tmp_path):
     folder = SpecFolder(tmp_path, REAL)
     text, ops = folder.read("activations.yaml"), blocks("expressions.md", "yaml")
-    assert (example := blocks("../README.md", "yaml")[0]) in blocks("spec.md", "yaml")
-    ops.append(example)
+    ops += blocks("../README.md", "yaml")
+    assert ops[-1] in blocks("spec.md", "yaml")
     for number, op in enumerate(ops, len(rx.Activation)):
         text += re.sub(r"(_first): \d+", rf"\1: {number}", op)
     folder.write("activations.yaml", text)
     assert folder.faults() == []
+
+
+def test_the_families_that_the_spec_s_page_shows(tmp_path):
+    assert rlxops("init", str(tmp_path), "--prefix", "acme").status == 0
+    _, rounding, _, statistic, _, pooling = blocks("spec.md", "yaml")
+    (tmp_path / "spec/statistic.yaml").write_text(statistic)
+    (tmp_path / "spec/pooling.yaml").write_text(pooling)
+    with (tmp_path / "spec/activations.yaml").open("a") as family:
+        family.write(rounding.replace("default: 7", "default: 4"))
+    done = rlxops("gen", "--spec", str(tmp_path / "spec"), "--out", str(tmp_path / "generated"))
+    assert done.status == 0, done.err
+    assert "acme_round(" in (tmp_path / "generated/acme_generated/c/acme_ops.h").read_text()
 
 
 def test_the_manual_builds_as_a_site_with_no_broken_link(tmp_path):

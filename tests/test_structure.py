@@ -28,8 +28,8 @@ MAY_IMPORT = {
 # From the bottom. Each part imports only those before it, and one that is not listed comes last.
 LAYERS = {
     "rlxops_codegen": """records diagnostics files thread_locks evidence console expr yaml_nodes
-        matrix model stored code_hashes symbols languages printing reading program lock lower
-        user_code manifest emit output cli""",
+        matrix keywords model stored code_hashes symbols languages printing reading program lock
+        lower user_code manifest emit output cli""",
     "rlxops": "errors base env core backend _binding cpu _interop _api torch jax",
     "rlxops_backends": """disk_cache kernels shaders graphs _cache_folders _libraries _signals
         _clang _mesa _gl_context""",

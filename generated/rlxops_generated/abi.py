@@ -3,7 +3,7 @@
 
 from typing import Any
 
-BUILD_HASH = "01a7e15725453b7129d21ece1d5d9b3c4175474a400635e9be62eea34c997a6a"
+BUILD_HASH = "0ab06bc49a02f4c19ae6e57f0197f023b8c9633ae211487182755aeab949e433"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,

@@ -119,6 +119,7 @@ def test_core_ml_passes_or_refuses():
     assert report["how"] == "emulated" and not ops["failed"] and len(ops["passed"]) > 60
     refused = {(c["op"], c["dtype"]) for c in report["cases"] if c["status"] == "refused"}
     lacking = {"mod", "atan2", "bit_and", "bit_or", "bit_xor", "shl", "shr"}
+    lacking |= {"remainder", "floor_divide", "copysign", "signbit"}
     assert {op for op, dtype in refused if dtype != "int32"} == lacking
     assert ops["refused"] - lacking == {"div", "pow", "cast"}
 

@@ -28,7 +28,11 @@ def test_every_op_computes_the_same_bits_under_another_name_and_id(tmp_path):
     folder.write("project.yaml", "version: 1\nprefix: own\npackage: own\nlanguages: [c]\n")
     for name in ("math", "one", "two", "order", "fold"):
         (folder.spec / f"{name}.yaml").unlink()
-    families = {family.kind.value: family.ops[::-1] for family in load_built_in().families}
+    families = {}
+    for family in load_built_in().families:
+        families.setdefault(family.kind.value, []).extend(
+            op for op in family.ops[::-1] if not op.function.params
+        )
     for kind, ops in families.items():
         args = "[t]" if kind == "unary" else "[u, v]"
         lines = ["version: 1", "schemes: {only: {}}", "ops:"]

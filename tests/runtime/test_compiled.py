@@ -189,7 +189,7 @@ def test_what_cannot_be_compiled_says_why(check, caplog):
         check(lambda: f(a.astype("int8"), a.astype("int8")), lambda: f(a.astype("f"), a / 3)) == 0
     )
     assert caplog.text.count("not all of 32 bits, or all of 64") == 2
-    assert check(lambda: rx.fuse("atan2(a, 2) * a").backward(a / 3, a / 7)) == 0
+    assert check(lambda: rx.fuse("bit_and(a, 2) * a")(a / 7)) == 0
     assert "has no form on vectors" in caplog.text
 
 

@@ -7,6 +7,7 @@ import mpmath
 import numpy as np
 import pytest
 
+from rlxops_codegen.model import Kind
 from rlxops_codegen.reading.spec import load_spec
 from rlxops_tools.verify.oracle import folds
 from rlxops_tools.verify.oracle.bounds import Bound
@@ -18,8 +19,7 @@ MAX = float(np.finfo(np.float32).max)
 
 
 def op_of(oracle, kind, name):
-    [family] = [family for family in oracle.spec.families if family.kind.value == kind]
-    return next(op for op in family.ops if op.name == name)
+    return oracle.spec.ops_of(Kind(kind))[name]
 
 
 def sigmoid(x):

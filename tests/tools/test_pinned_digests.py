@@ -37,12 +37,13 @@ def digest(*arrays):
 def elementwise_digests(device):
     """These are the same on every device with IEEE float32."""
     a, b, dy = map(operand, ("a", "b", "dy"))
+    unary, binary = (*rx.Activation, *rx.ElementaryOp, *rx.UnitOp), (*rx.BinaryOp, *rx.PairOp)
     found = {}
     for ops, call, operands in (
-        (rx.Activation, rx.unary, [a]),
-        (rx.Activation, rx.unary_backward, [a, dy]),
-        (rx.BinaryOp, rx.binary, [a, b]),
-        (rx.BinaryOp, rx.binary_backward, [a, b, dy]),
+        (unary, rx.unary, [a]),
+        (unary, rx.unary_backward, [a, dy]),
+        (binary, rx.binary, [a, b]),
+        (binary, rx.binary_backward, [a, b, dy]),
         (rx.CmpOp, rx.compare, [a, b]),
     ):
         for op in ops:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from rlxops_codegen import console
+from rlxops_codegen.diagnostics import UsageError
 
 # Only the chosen command is imported, so `gen` works while generated/ is missing or broken.
 _COMMANDS = {
@@ -59,7 +60,7 @@ def _run(words: list[str]) -> int:
         return int(module.run(options))
     except Exception as error:
         runtime = sys.modules.get("rlxops")
-        if runtime is None or not isinstance(error, runtime.Error):
+        if not isinstance(error, UsageError | getattr(runtime, "Error", UsageError)):
             raise
         print(f"error: {error}", file=sys.stderr)
         return 2

@@ -191,6 +191,12 @@ class Primitives:
             "add", self.plain("log", total), self.select(is_near, lost, self._number(0.0))
         )
 
+    def _libm_log2(self, x: Tensor) -> Tensor:
+        return self.plain("div", self.plain("log", x), self._number(math.log(2)))
+
+    def _libm_log10(self, x: Tensor) -> Tensor:
+        return self.plain("div", self.plain("log", x), self._number(math.log(10)))
+
     def _libm_erfc(self, x: Tensor) -> Tensor:
         """In the tail, by Laplace's continued fraction."""
         divisor: Any = x

@@ -23,6 +23,8 @@ _MOST_UNCHECKED = 256
 
 Function = Callable[..., Sequence[Any]]
 
+_READ_THE_SIGN_OF_NAN = ("copysign", "signbit")
+
 
 class Runner(NamedTuple):
     """How a library runs a graph. What it holds need not be the tensors that it traces."""
@@ -89,10 +91,13 @@ class Executable:
 
     def traced(self, *tensors: Tensor) -> list[Tensor]:
         fed = dict(zip(self._feeds, tensors, strict=True))
+        library, label = self._session.runner.library, self._bound.work.label
         try:
-            results, faults = lowering.lower(self._session.runner.library, self._bound, fed)
+            if label in _READ_THE_SIGN_OF_NAN and not library.bitcast:
+                raise UnsupportedError(f"{library.name} cannot see the sign of a NaN")
+            results, faults = lowering.lower(library, self._bound, fed)
         except UnsupportedError as lack:
-            label, device = self._bound.work.label, self._session.device
+            device = self._session.device
             raise UnsupportedError(f"{device} cannot compute {label}: {lack}") from None
         return [*(part for result in results for part in result), *faults]
 

@@ -1,4 +1,4 @@
-"""What a spec with a runtime must have, since the native library and its package are built on it."""
+"""What a spec with a runtime must have, since a native library and a package are built on it."""
 
 from collections.abc import Sequence
 

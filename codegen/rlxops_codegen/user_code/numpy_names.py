@@ -74,10 +74,16 @@ class _Rewriter:
         is_operator = (is_numpys or name == _SQUARE) and not call.keywords
         if is_operator and (operator := _as_operator(name, call.args)):
             return ast.fix_missing_locations(ast.copy_location(operator, call))
+        call.func.id = (
+            _FUNCTIONS.get(name) or self._project.aliases.get(name, name)
+            if is_numpys
+            else self._behind_keywords(name, call)
+        )
+        if call.func.id in self._namespace.own:
+            message = f"this means a built-in {call.func.id}, which your own op of that name hides"
+            self._report.error(locate(self._code, call), message)
         if not is_numpys:
-            call.func.id = self._behind_keywords(name, call)
             return call
-        call.func.id = _FUNCTIONS.get(name) or self._project.aliases.get(name, name)
         for keyword in call.keywords:
             keyword.arg = _KEYWORDS.get(keyword.arg or "", keyword.arg)
         if len(call.args) > _BY_POSITION.get(call.func.id.partition("_")[0], len(call.args)):
@@ -95,7 +101,7 @@ class _Rewriter:
         return call
 
     def _behind_keywords(self, name: str, call: ast.Call) -> str:
-        if name in self._namespace.own or not (offered := self._project.keywords.get(name)):
+        if not (offered := self._project.keywords.get(name)):
             return name
         given: dict[str | None, ast.expr] = dict(zip(offered, call.args[1:], strict=False))
         if any(each.arg in given for each in call.keywords) or len(call.args) > 1 + len(offered):
@@ -107,9 +113,6 @@ class _Rewriter:
         except ValueError as error:
             self._report.error(locate(self._code, call), str(error))
             return name
-        if meant in self._namespace.own:
-            message = f"this is the built-in {meant}, which your own op of that name hides"
-            self._report.error(locate(self._code, call), message)
         call.args = call.args[:1]
         call.keywords = [ast.copy_location(ast.keyword(k, given[k]), given[k]) for k in rest]
         return meant

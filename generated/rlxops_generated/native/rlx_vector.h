@@ -1042,7 +1042,7 @@ V_INLINE V_f32 rlx_vector_sigmoid(V_f32 x_) {
 V_INLINE V_f32 rlx_vector_times_sigmoid(V_f32 a_, V_f32 b_) {
     V_f32 y_ = V_mul_f32(a_, rlx_vector_sigmoid(b_));
     {
-        V_bool32 rlx_prim_lanes0 = V_both_bool32(V_lt_f32(V_splat_f32(rlx_prim_from_bits_u32(0xFF800000u)), b_), V_lt_f32(b_, V_splat_f32(-80.0f)));
+        V_bool32 rlx_prim_lanes0 = V_both_bool32(V_lt_f32(b_, V_splat_f32(-80.0f)), V_ne_f32(V_abs_f32(b_), V_splat_f32(rlx_prim_from_bits_u32(0x7F800000u))));
         if (V_rarely(V_any_bool32(rlx_prim_lanes0))) {
             V_f32 rlx_prim_before0_y_ = y_;
             rlx_vector_exp_parts_result rlx_prim_results1_1 = rlx_vector_exp_parts(V_at_least_f32(b_, V_splat_f32(-200.0f)), V_splat_f32(297.0f));

@@ -1,6 +1,5 @@
 """The calls behind the operators and methods of a DeviceArray."""
 
-import functools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -11,13 +10,12 @@ from rlxops._api import traces
 from rlxops._api.entry import call
 from rlxops._api.requests import request_for
 from rlxops._api.transfers import to_device
-from rlxops._api.user_code import fuse
+from rlxops._api.user_code import fuse_built_ins
 from rlxops.core import sessions
 from rlxops.core.device_array import DeviceArray
 from rlxops.core.operators import OF_TWO
 from rlxops.errors import ArgumentError, ExpressionError, ShapeError
 
-_fused = functools.lru_cache(1024)(fuse)
 # NumPy's other functions take a copy on the host, as np.asarray does.
 _ON_THE_DEVICE = frozenset(
     "amax amin argmax argmin clip cumsum max mean min prod std sum var where".split()
@@ -44,7 +42,7 @@ class ArrayCalls:
         return call(request_for, (kind, op), out, None, *operands)
 
     def fused(self, text: str, *operands: Any, out: Any = None) -> Any:
-        return _fused(text)(*operands, out=out)
+        return fuse_built_ins(text)(*operands, out=out)
 
     def as_in_numpy(self, name: str, args: Sequence[Any], named: Mapping[str, Any]) -> Any:
         named = dict(named)
@@ -64,7 +62,7 @@ class ArrayCalls:
         given = [operand("axis", each, place < count) for place, each in enumerate(args)]
         given += (f"{k}={operand(k, v, name in _ELEMENTWISE)}" for k, v in named.items())
         try:
-            function = _fused(f"np.{name}({', '.join(given)})")
+            function = fuse_built_ins(f"np.{name}({', '.join(given)})")
         except ExpressionError as error:
             cause = str(error).partition("\n")[0].partition("error: ")[2]
             message = f"np.{name} cannot run on a DeviceArray: {cause}. Call .numpy() first"

@@ -1,6 +1,5 @@
 """Functions of NumPy and PyTorch that are an operator, or an op with its arguments arranged."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -17,17 +16,15 @@ from rlxops_generated import functions
 
 __all__ = ["bitwise_invert", "divide", "glu", "invert", "nextafter", "prelu", "true_divide"]
 
-_fused = functools.cache(user_code.fuse)
-
 
 def divide(a: Any, b: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
     """a / b. Unlike `div`, it gives floats for integers."""
-    return _fused("a / b")(a, b, out=out, device=device)
+    return user_code.fuse_built_ins("a / b")(a, b, out=out, device=device)
 
 
 def invert(x: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
     """~x: each bit of an integer turned, or the opposite of a truth."""
-    return _fused("~x")(x, out=out, device=device)
+    return user_code.fuse_built_ins("~x")(x, out=out, device=device)
 
 
 true_divide, bitwise_invert = divide, invert

@@ -140,9 +140,11 @@ class Traced(Tracer, NumpyMethods):
         if options is None:
             raise ArgumentError("a traced function cannot hold a backward")
         kind, name, *rest = options
+        # The prefix keeps an own op of the same name from standing in.
+        ours = f"{numpy_names.OURS[0]}."
         if kind == "reduce":
             named = dict(zip(("axis", "keepdims", "dtype"), rest, strict=True))
-            return self.trace.call(f"reduce_{REDUCE.find(name).name}", operands, named)
+            return self.trace.call(f"{ours}reduce_{REDUCE.find(name).name}", operands, named)
         if kind == "composite":
             op = built_in().composites[name]
             optional = [each.name for each in op.operands if each.default]
@@ -156,13 +158,15 @@ class Traced(Tracer, NumpyMethods):
                 for n, v in zip(request.program.names, operands, strict=True)
                 if n not in absent
             }
-            return self.trace.call(name, (), named | dict(zip(op.options, rest, strict=False)))
+            return self.trace.call(
+                ours + name, (), named | dict(zip(op.options, rest, strict=False))
+            )
         if kind == "pool" or kind.endswith("_backward"):
             raise ArgumentError(f"a traced function cannot hold a call of {kind}")
         found = TABLES[kind].find(name)
         count = len(found.family.args)
         params = dict(zip(found.info.params, operands[count:], strict=True))
-        return self.trace.call(found.name, operands[:count], params)
+        return self.trace.call(ours + found.name, operands[:count], params)
 
     def __bool__(self) -> NoReturn:
         raise ArgumentError(

@@ -52,6 +52,13 @@ def fuse(text: str | Callable[..., Any]) -> Fused:
     return Fused(functools.partial(recipes.for_text, parsed), parsed)
 
 
+@functools.lru_cache(1024)
+def fuse_built_ins(text: str) -> Fused:
+    """For our own text, whose meaning no own op may change."""
+    parsed = recipes.read(text, _namespace({}))
+    return Fused(functools.partial(recipes.for_text, parsed), parsed)
+
+
 @in_default_mode
 def define(
     name: str,

@@ -1,6 +1,7 @@
 """The dtypes that ops take, and NumPy 2's rules for promoting them."""
 
 import functools
+import importlib
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -55,9 +56,7 @@ def limits_of(dtype: DType) -> Any:
     """Of a float."""
     if name_of(dtype) != BFLOAT16_NAME:
         return np.finfo(dtype)
-    import ml_dtypes
-
-    return ml_dtypes.finfo(dtype)
+    return importlib.import_module("ml_dtypes").finfo(dtype)
 
 
 def computed(dtype: DType) -> DType:

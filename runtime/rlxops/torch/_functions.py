@@ -89,9 +89,7 @@ class Function:
 
     def _by_name(self, settings: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Any]:
         if len(settings) > len(self._settings):
-            raise self._misuse(
-                f"was given {len(settings) - len(self._settings)} too many arguments"
-            )
+            raise self._misuse("was given too many arguments")
         found = dict(named)
         for name, value in zip(self._settings, settings, strict=False):
             if name in named:

@@ -5,11 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from rlxops._api.user_code import fuse_built_ins
 from rlxops.base import arranging
 from rlxops.errors import DTypeError
-from rlxops.torch._functions import fuse
+from rlxops.torch._functions import Function
 
-_gate, _sloped = fuse("sigmoid_gate(a, b)"), fuse("sloped_relu(x, weight)")
+_gate = Function(fuse_built_ins("sigmoid_gate(a, b)"))
+_sloped = Function(fuse_built_ins("sloped_relu(x, weight)"))
 
 
 def _shaped(value: Any, name: str) -> Any:

@@ -28,7 +28,8 @@ class Module(torch.nn.Module):  # type: ignore[misc]
             is_learnt = isinstance(held[name], torch.nn.Parameter)
             (self.register_parameter if is_learnt else self.register_buffer)(name, held.pop(name))
         meant, rest = function._meant(named)
-        self.params = named | meant._with_defaults(rest) | held
+        keywords = {n: value for n, value in named.items() if n in function._keywords}
+        self.params = keywords | meant._with_defaults(rest) | held
 
     def forward(self, /, *inputs: Any, **named: Any) -> Any:
         tensors = {name: getattr(self, name) for name in self._tensors}

@@ -19,7 +19,8 @@ from rlxops.errors import UnsupportedError
 
 _NAME = "ONNX"
 _OPS = """add sub mul div neg abs sqrt floor ceil round eq ne lt le gt ge exp log tanh erf sin
-    cos tan asin acos sinh cosh atan atan2 pow fmod both:logical_and either:logical_or not:logical_not"""
+    cos tan asin acos sinh cosh atan atan2 pow fmod
+    both:logical_and either:logical_or not:logical_not"""
 _LEAST_PRIME = 101
 
 

@@ -11,6 +11,7 @@ import scipy.optimize
 import scipy.special
 
 import rlxops as rx
+from rlxops.base.ops import own_ops
 
 X = np.linspace(-3, 3, 24, dtype=np.float32).reshape(4, 6)
 Y = np.linspace(0.5, 2, 6, dtype=np.float32)
@@ -87,7 +88,7 @@ def test_an_option_can_be_bound_beforehand():
         (lambda x: x[0], "indexing"),
         (lambda x, axis: x.sum(axis=axis), "no number"),
         (lambda x: x * Y, "pass it as an argument"),
-        (lambda x: np.sinh(x), r"unknown function 'sinh'\n"),
+        (lambda x: np.cbrt(x), r"unknown function 'cbrt'\n"),
         (lambda x: np.cumsum(x), "give the axis"),
         (lambda x: np.sum(x, 0, "float64"), "by name"),
         (lambda x: rx.pool_max(x, 2), "call of pool"),
@@ -128,9 +129,13 @@ def test_max_of_one_array_points_to_the_reduction(call):
         call()
 
 
-def test_an_own_op_does_not_take_the_place_of_a_function_that_is_called():
-    rx.define("selu", "x + 100")
-    assert rx.fuse("selu(x)")(1.0) == 101
-    assert rx.fuse(lambda x: rx.selu(x))(1.0) == rx.selu(1.0)
-    rx.define("sinh", "x + 100")
-    assert rx.fuse(lambda x: np.sinh(x))(1.0) == rx.fuse("np.sinh(x)")(1.0) == rx.sinh(1.0)
+def test_an_own_op_never_stands_in_for_a_built_in_that_is_named(request):
+    own = rx.define("sinh", "x + 100")
+    request.addfinalizer(lambda: own_ops.pop("sinh"))
+    assert rx.fuse("sinh(x)")(1.0) == 101
+    for function in (rx.fuse(lambda x: rx.sinh(x)), rx.fuse(lambda x: np.sinh(x))):
+        assert function(1.0) == rx.sinh(1.0)
+    assert float(np.sinh(rx.to_device([1.0], "cpu"))) == rx.sinh(1.0)
+    for source in ("np.sinh(x)", "rx.sinh(x)", lambda x: own(x) + rx.sinh(x)):
+        with pytest.raises(rx.ExpressionError, match="your own op of that name hides"):
+            rx.fuse(source)

@@ -61,7 +61,7 @@ def test_a_part_is_a_copy(held):
         (lambda x: x[x > 0], rx.ArgumentError, "takes no DeviceArray as an index"),
         (lambda x: x[2], IndexError, "out of bounds"),
         (lambda x: x.reshape(5), rx.ShapeError, "size 24"),
-        (np.sinh, rx.ArgumentError, "unknown function 'sinh'. Call .numpy"),
+        (np.cbrt, rx.ArgumentError, "unknown function 'cbrt'. Call .numpy"),
         (lambda x: len(x.sum()), TypeError, "no length"),
     ],
 )

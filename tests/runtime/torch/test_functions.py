@@ -127,7 +127,7 @@ X = torch.ones(2)
     [
         (lambda: rxt.gelu(np.ones(2)), "x must be a tensor or a Python number, not numpy.ndarray"),
         (lambda: rxt.gelu(1.0), "gelu needs at least one tensor"),
-        (lambda: rxt.gelu(X, X), r"gelu was given 2 inputs; it takes \(x\)"),
+        (lambda: rxt.silu(X, False, X), r"silu was given too many arguments; it takes \(x\)"),
         (lambda: rxt.gelu(X, out=X), "has no input or param 'out'"),
         (lambda: rxt.gelu(X.cfloat()), "x has dtype complex64"),
         (lambda: rxt.gelu(X.cfloat().to("meta")), "x has dtype complex64"),

@@ -51,15 +51,18 @@ def test_a_learnt_activation_trains_and_gives_the_same_in_onnx_runtime():
         np.testing.assert_allclose(run(given)[0], model(given).detach(), rtol=1e-4, atol=1e-6)
 
 
+EXPORTED = [op.value for op in (*rx.Activation, *rx.ElementaryOp, *rx.UnitOp)] + ["glu", "isinf"]
+
+
 class Every(torch.nn.Module):
     def forward(self, x):
-        return [getattr(rxt, op.value)(x) for op in rx.Activation]
+        return [getattr(rxt, name)(x) for name in EXPORTED]
 
 
 def test_each_activation_exports():
     x = torch.tensor([-20, -3.5, -1, -1e-3, 0.25, 1.5, 2.5, 20])
-    for op, got, expected in zip(rx.Activation, exported(Every(), x)(x), Every()(x), strict=True):
-        np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-9, err_msg=op.value)
+    for op, got, expected in zip(EXPORTED, exported(Every(), x)(x), Every()(x), strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-9, err_msg=op)
 
 
 def test_an_open_length_cannot_be_reduced():

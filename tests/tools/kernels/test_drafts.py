@@ -224,3 +224,11 @@ def test_a_first_spec_has_the_ids_of_the_host_and_checks_its_kernels(drafted, ch
     assert [each["computes"] for each in report.findings] == ["silu", "tanh"]
     done = rlxops("init", "other", "--from", "kernels.yaml")
     assert done.status == 2 and "by its suffix" in done.err and not Path("other").exists()
+
+
+def test_one_source_s_ops_may_be_of_several_families(drafted, checked):
+    require_device("gpu")
+    drafted({"maps.wgsl": SOURCES["maps.wgsl"].replace("abs", "trunc").replace("ABS", "TRUNC")})
+    kernels = yaml.safe_load(Path("kernels.yaml").read_text())["kernels"]
+    assert [kernel["ops"] for kernel in kernels.values()] == [["exp"], ["trunc"]]
+    assert checked("kernels.yaml").status == 0

@@ -71,8 +71,11 @@ def _family(fields: Fields, spec: Spec, ops: list[str], report: Report) -> Numbe
     having = [f for f in able.values() if {member.name for member in f.members} >= set(ops)]
     if name in able:
         return able[name]
-    if name is None and 1 in (len(able), len(having)):
-        return (having or [*able.values()])[0]
+    likely = having or [*able.values()]
+    # A family that extends another is meant only by its ops or by its name.
+    likely = [family for family in likely if not family.extends] or likely
+    if name is None and len(likely) == 1:
+        return likely[0]
     if not able:
         report.error(fields.at("call"), f"no family of the spec has a kind with the call {call}")
     elif name is None:

@@ -103,12 +103,10 @@ class _Drafter:
 
     def lines(self, source: _Source) -> Iterator[str]:
         build, is_shader = source.build, source.build.language in ("glsl", "hlsl", "wgsl")
-        switched = (
-            purposes.switched(syntax.read(build.sources[0]), self._spec) if is_shader else None
-        )
+        switched = purposes.switched(syntax.read(build.sources[0]), self._spec) if is_shader else []
         if switched:
             # With no op chosen, it may use none of its buffers.
-            build = build._replace(defines=(*build.defines, (min(switched.ops.values()), "1")))
+            build = build._replace(defines=(*build.defines, (min(switched[0].ops.values()), "1")))
         try:
             every = list(
                 shaders.kernels(build, source.stem)
@@ -126,8 +124,9 @@ class _Drafter:
             list
         )
         reasons = defaultdict[str, list[str]](list)
-        for found in every:
-            purpose = switched or purposes.purpose(found, [each.name for each in every], self._spec)
+        names = [each.name for each in every]
+        guesses = [(f, switched or purposes.of_kernel(f, names, self._spec)) for f in every]
+        for found, purpose in ((f, p) for f, kin in guesses for p in kin or (None,)):
             entry = purpose and Entry(found, purpose, build.language)
             if not (purpose and entry) or entry.obstacle():
                 reasons[entry.obstacle() if entry else "no op of the spec has this name"].append(
@@ -183,7 +182,7 @@ class _Drafter:
         if defines := dict(build.defines) | guessed:
             yield remark(f"defines: {_mapping(defines)}", "a guess" * bool(guessed))
         yield remark(f"call: {call}", "a guess")
-        if sum(each.kind is family.kind for each in self._spec.numberings) > 1:
+        if sum(each.kind is family.kind and not each.extends for each in self._spec.numberings) > 1:
             yield f"family: {family.name}"
         entries = {
             op: f.entry.replace(CHOSEN, name) for f, p in kernels for op, name in p.ops.items()

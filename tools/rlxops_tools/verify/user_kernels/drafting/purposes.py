@@ -62,7 +62,18 @@ def takes_opcode(found: Found) -> bool:
     return any(OPCODE.fullmatch(tables.snake_case(name)) for name in found.interface.names())
 
 
-def purpose(found: Found, siblings: Sequence[str], spec: Spec) -> Purpose | None:
+def _with_kin(first: Purpose, by_plain: Mapping[str, str], spec: Spec) -> list[Purpose]:
+    """One for each family that shares its calls and has some of the names."""
+    base = first.family.extends or first.family.name
+    return [
+        first._replace(family=family, ops={op: by_plain[name] for name, op in ops.items()})
+        for family in spec.numberings
+        if base in (family.name, family.extends)
+        if (ops := op_names.matched(by_plain, _ops(family)))
+    ]
+
+
+def of_kernel(found: Found, siblings: Sequence[str], spec: Spec) -> list[Purpose]:
     """`siblings` are the names of all kernels of its source."""
     words = _words(found.name)
     is_backward = not _BACKWARD.isdisjoint(words)
@@ -87,8 +98,8 @@ def purpose(found: Found, siblings: Sequence[str], spec: Spec) -> Purpose | None
             continue
         if found.choices:
             by_plain = {_plain(name): name for name in found.choices}
-            if ops := op_names.matched(by_plain, _ops(family)):
-                return Purpose(family, call, {op: by_plain[name] for name, op in ops.items()})
+            if kin := _with_kin(Purpose(family, call, {}), by_plain, spec):
+                return kin
         elif not (said and takes_opcode(found)):
             plain = {name: _plain(name, without) for name in siblings}
             # Some runtimes put a letter for the call first, as in `uexp` and `badd`.
@@ -96,22 +107,26 @@ def purpose(found: Found, siblings: Sequence[str], spec: Spec) -> Purpose | None
             if len(op_names.matched({*short.values()} - {*plain.values()}, _ops(family))) > 2:
                 plain = short
             if op := op_names.matched(plain.values(), _ops(family)).get(plain[found.name]):
-                return Purpose(family, call, {op: ""})
+                return [Purpose(family, call, {op: ""})]
         else:
-            return Purpose(family, call, {})
-    return None
+            return [Purpose(family, call, {})]
+    return []
 
 
-def switched(source: str, spec: Spec) -> Purpose | None:
-    """That of a kernel which has an #ifdef for each op."""
+def switched(source: str, spec: Spec) -> list[Purpose]:
+    """Those of a kernel which has an #ifdef for each op."""
     tested = re.findall(r"(?:#\s*(?:el)?ifdef\s+|\bdefined\s*\(?\s*)(\w+)", source)
     by_plain = {_plain(name): name for name in tested}
-    options = [
-        Purpose(family, family.kind.value, {op: by_plain[name] for name, op in ops.items()}, True)
+
+    def count(kin: list[Purpose]) -> int:
+        return sum(len(each.ops) for each in kin)
+
+    options = (
+        _with_kin(Purpose(family, family.kind.value, {}, True), by_plain, spec)
         for family in spec.numberings
-        if family.kind and len(ops := op_names.matched(by_plain, _ops(family))) > 1
-    ]
-    return max(options, key=lambda each: len(each.ops), default=None)
+        if family.kind
+    )
+    return max((kin for kin in options if count(kin) > 1), key=count, default=[])
 
 
 def host_tables(paths: Iterable[Path]) -> list[HostTable]:
