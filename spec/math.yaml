@@ -658,14 +658,20 @@ functions:
           rest = fma(-trunc(rest / divisor), divisor, rest)
       return copysign(rest + abs(b) if rest < 0 else rest, a) if is_defined else nan
 
+  remainder_scale:
+    summary: A factor for a and b that keeps their remainder from a device's flush to zero.
+    args: [a, b]
+    formula: 2 ** 30 if abs(b) < 2 ** -100 and abs(a) < 2 ** 90 else 1
+
   floor_divide:
     summary: a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
     args: [a, b]
     operator: "//"
     # From the exact remainder, since a / b can round up to a whole number.
     formula: |
-      rest = mod(a, b)
-      near = (a - rest) / b - (rest > 0 if b < 0 else rest < 0)
+      scale = remainder_scale(a, b)
+      rest = mod(a * scale, b * scale)
+      near = (a * scale - rest) / (b * scale) - (rest > 0 if b < 0 else rest < 0)
       whole = floor(near) + (near - floor(near) > 0.5)
       return a / b if b == 0 else copysign(0, a / b) if near == 0 else whole
     integer: a // b
@@ -676,8 +682,10 @@ functions:
     args: [a, b]
     operator: "%"
     formula: |
-      rest = mod(a, b)
-      return copysign(0, b) if rest == 0 else rest + b if (rest < 0) ^ (b < 0) else rest
+      scale = remainder_scale(a, b)
+      rest = mod(a * scale, b * scale)
+      floored = (rest + b * scale if (rest < 0) ^ (b < 0) else rest) / scale
+      return copysign(0, b) if rest == 0 else floored
     integer: a % b
     grad: {a: 1, b: -(a // b)}
 

@@ -3,7 +3,7 @@
 
 from typing import Any
 
-BUILD_HASH = "0ab06bc49a02f4c19ae6e57f0197f023b8c9633ae211487182755aeab949e433"
+BUILD_HASH = "c118632e14fcec14963f0f8c1d1a4797669363d106b6d3c1a2a946b13e1d46bf"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,

@@ -783,13 +783,19 @@ V_INLINE V_f32 rlx_vector_mod(V_f32 a_, V_f32 b_) {
 #endif
 }
 
+// A factor for a and b that keeps their remainder from a device's flush to zero.
+V_INLINE V_f32 rlx_vector_remainder_scale(V_f32 a_, V_f32 b_) {
+    return V_select_f32(V_both_bool32(V_lt_f32(V_abs_f32(b_), V_splat_f32(7.888609e-31f)), V_lt_f32(V_abs_f32(a_), V_splat_f32(1.23794004e+27f))), V_splat_f32(1073741800.0f), V_splat_f32(1.0f));
+}
+
 // a / b rounded down, as NumPy's a // b. For integers, it is 0 where b is.
 V_INLINE V_f32 rlx_vector_floor_divide(V_f32 a_, V_f32 b_) {
-    V_f32 rest_ = rlx_vector_mod(a_, b_);
+    V_f32 scale_ = rlx_vector_remainder_scale(a_, b_);
+    V_f32 rest_ = rlx_vector_mod(V_mul_f32(a_, scale_), V_mul_f32(b_, scale_));
 #if defined(__clang__) && __clang_major__ < 16
-    V_f32 near_ = V_sub_f32(V_div_f32(V_sub_f32(a_, rest_), b_), V_select_f32(V_select_bool32(V_lt_f32(V_add_f32(b_, b_), V_splat_f32(0.0f)), V_gt_f32(V_add_f32(rest_, rest_), V_splat_f32(0.0f)), V_lt_f32(V_add_f32(rest_, rest_), V_splat_f32(0.0f))), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+    V_f32 near_ = V_sub_f32(V_div_f32(V_sub_f32(V_mul_f32(a_, scale_), rest_), V_mul_f32(b_, scale_)), V_select_f32(V_select_bool32(V_lt_f32(V_add_f32(b_, b_), V_splat_f32(0.0f)), V_gt_f32(V_add_f32(rest_, rest_), V_splat_f32(0.0f)), V_lt_f32(V_add_f32(rest_, rest_), V_splat_f32(0.0f))), V_splat_f32(1.0f), V_splat_f32(0.0f)));
 #else
-    V_f32 near_ = V_sub_f32(V_div_f32(V_sub_f32(a_, rest_), b_), V_select_f32(V_select_bool32(V_lt_f32(b_, V_splat_f32(0.0f)), V_gt_f32(rest_, V_splat_f32(0.0f)), V_lt_f32(rest_, V_splat_f32(0.0f))), V_splat_f32(1.0f), V_splat_f32(0.0f)));
+    V_f32 near_ = V_sub_f32(V_div_f32(V_sub_f32(V_mul_f32(a_, scale_), rest_), V_mul_f32(b_, scale_)), V_select_f32(V_select_bool32(V_lt_f32(b_, V_splat_f32(0.0f)), V_gt_f32(rest_, V_splat_f32(0.0f)), V_lt_f32(rest_, V_splat_f32(0.0f))), V_splat_f32(1.0f), V_splat_f32(0.0f)));
 #endif
     V_f32 whole_ = V_add_f32(V_floor_f32(near_), V_select_f32(V_gt_f32(V_sub_f32(near_, V_floor_f32(near_)), V_splat_f32(0.5f)), V_splat_f32(1.0f), V_splat_f32(0.0f)));
     return V_select_f32(V_eq_f32(b_, V_splat_f32(0.0f)), V_div_f32(a_, b_), V_select_f32(V_eq_f32(near_, V_splat_f32(0.0f)), V_copysign_f32(V_splat_f32(0.0f), V_div_f32(a_, b_)), whole_));
@@ -797,7 +803,8 @@ V_INLINE V_f32 rlx_vector_floor_divide(V_f32 a_, V_f32 b_) {
 
 // What a // b leaves, with the sign of b, as NumPy's a % b. For integers, it is 0 where b is.
 V_INLINE V_f32 rlx_vector_remainder(V_f32 a_, V_f32 b_) {
-    V_f32 rest_ = rlx_vector_mod(a_, b_);
+    V_f32 scale_ = rlx_vector_remainder_scale(a_, b_);
+    V_f32 rest_ = rlx_vector_mod(V_mul_f32(a_, scale_), V_mul_f32(b_, scale_));
 #if defined(__clang__) && __clang_major__ < 16
     V_bool32 part1_ = V_lt_f32(V_add_f32(rest_, rest_), V_splat_f32(0.0f));
 #else
@@ -808,7 +815,8 @@ V_INLINE V_f32 rlx_vector_remainder(V_f32 a_, V_f32 b_) {
 #else
     V_bool32 part2_ = V_lt_f32(b_, V_splat_f32(0.0f));
 #endif
-    return V_select_f32(V_eq_f32(rest_, V_splat_f32(0.0f)), V_copysign_f32(V_splat_f32(0.0f), b_), V_select_f32(V_select_bool32(part1_, V_not_bool32(part2_), part2_), V_add_f32(rest_, b_), rest_));
+    V_f32 floored_ = V_div_f32(V_select_f32(V_select_bool32(part1_, V_not_bool32(part2_), part2_), V_add_f32(rest_, V_mul_f32(b_, scale_)), rest_), scale_);
+    return V_select_f32(V_eq_f32(rest_, V_splat_f32(0.0f)), V_copysign_f32(V_splat_f32(0.0f), b_), floored_);
 }
 
 typedef struct { V_f32 v0; V_f32 v1; } rlx_vector_scaled_square_sum_result;
@@ -1830,6 +1838,18 @@ V_INLINE V_f32 rlx_vector_mod_grad_a(V_f32 a_, V_f32 b_) {
 
 V_INLINE V_f32 rlx_vector_mod_grad_b(V_f32 a_, V_f32 b_) {
     return V_neg_f32(V_round_f32(V_div_f32(V_sub_f32(a_, rlx_vector_mod(a_, b_)), b_)));
+}
+
+V_INLINE V_f32 rlx_vector_remainder_scale_grad_a(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f32(0.0f);
+}
+
+V_INLINE V_f32 rlx_vector_remainder_scale_grad_b(V_f32 a_, V_f32 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f32(0.0f);
 }
 
 V_INLINE V_f32 rlx_vector_floor_divide_grad_a(V_f32 a_, V_f32 b_) {
@@ -3243,19 +3263,25 @@ V_INLINE V_f64 rlx_vector_mod_f64(V_f64 a_, V_f64 b_) {
     return V_select_f64(is_defined_, V_copysign_f64(V_select_f64(V_lt_f64(rest_, V_splat_f64(0.0)), V_add_f64(rest_, V_abs_f64(b_)), rest_), a_), V_splat_f64((double)rlx_prim_from_bits_u32(0x7FC00000u)));
 }
 
+V_INLINE V_f64 rlx_vector_remainder_scale_f64(V_f64 a_, V_f64 b_) {
+    return V_select_f64(V_both_bool64(V_lt_f64(V_abs_f64(b_), V_splat_f64(7.888609052210118e-31)), V_lt_f64(V_abs_f64(a_), V_splat_f64(1.2379400392853803e+27))), V_splat_f64(1073741824.0), V_splat_f64(1.0));
+}
+
 V_INLINE V_f64 rlx_vector_floor_divide_f64(V_f64 a_, V_f64 b_) {
-    V_f64 rest_ = rlx_vector_mod_f64(a_, b_);
+    V_f64 scale_ = rlx_vector_remainder_scale_f64(a_, b_);
+    V_f64 rest_ = rlx_vector_mod_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_));
 #if defined(__clang__) && __clang_major__ < 16
-    V_f64 near_ = V_sub_f64(V_div_f64(V_sub_f64(a_, rest_), b_), V_select_f64(V_select_bool64(V_lt_f64(V_add_f64(b_, b_), V_splat_f64(0.0)), V_gt_f64(V_add_f64(rest_, rest_), V_splat_f64(0.0)), V_lt_f64(V_add_f64(rest_, rest_), V_splat_f64(0.0))), V_splat_f64(1.0), V_splat_f64(0.0)));
+    V_f64 near_ = V_sub_f64(V_div_f64(V_sub_f64(V_mul_f64(a_, scale_), rest_), V_mul_f64(b_, scale_)), V_select_f64(V_select_bool64(V_lt_f64(V_add_f64(b_, b_), V_splat_f64(0.0)), V_gt_f64(V_add_f64(rest_, rest_), V_splat_f64(0.0)), V_lt_f64(V_add_f64(rest_, rest_), V_splat_f64(0.0))), V_splat_f64(1.0), V_splat_f64(0.0)));
 #else
-    V_f64 near_ = V_sub_f64(V_div_f64(V_sub_f64(a_, rest_), b_), V_select_f64(V_select_bool64(V_lt_f64(b_, V_splat_f64(0.0)), V_gt_f64(rest_, V_splat_f64(0.0)), V_lt_f64(rest_, V_splat_f64(0.0))), V_splat_f64(1.0), V_splat_f64(0.0)));
+    V_f64 near_ = V_sub_f64(V_div_f64(V_sub_f64(V_mul_f64(a_, scale_), rest_), V_mul_f64(b_, scale_)), V_select_f64(V_select_bool64(V_lt_f64(b_, V_splat_f64(0.0)), V_gt_f64(rest_, V_splat_f64(0.0)), V_lt_f64(rest_, V_splat_f64(0.0))), V_splat_f64(1.0), V_splat_f64(0.0)));
 #endif
     V_f64 whole_ = V_add_f64(V_floor_f64(near_), V_select_f64(V_gt_f64(V_sub_f64(near_, V_floor_f64(near_)), V_splat_f64(0.5)), V_splat_f64(1.0), V_splat_f64(0.0)));
     return V_select_f64(V_eq_f64(b_, V_splat_f64(0.0)), V_div_f64(a_, b_), V_select_f64(V_eq_f64(near_, V_splat_f64(0.0)), V_copysign_f64(V_splat_f64(0.0), V_div_f64(a_, b_)), whole_));
 }
 
 V_INLINE V_f64 rlx_vector_remainder_f64(V_f64 a_, V_f64 b_) {
-    V_f64 rest_ = rlx_vector_mod_f64(a_, b_);
+    V_f64 scale_ = rlx_vector_remainder_scale_f64(a_, b_);
+    V_f64 rest_ = rlx_vector_mod_f64(V_mul_f64(a_, scale_), V_mul_f64(b_, scale_));
 #if defined(__clang__) && __clang_major__ < 16
     V_bool64 part1_ = V_lt_f64(V_add_f64(rest_, rest_), V_splat_f64(0.0));
 #else
@@ -3266,7 +3292,8 @@ V_INLINE V_f64 rlx_vector_remainder_f64(V_f64 a_, V_f64 b_) {
 #else
     V_bool64 part2_ = V_lt_f64(b_, V_splat_f64(0.0));
 #endif
-    return V_select_f64(V_eq_f64(rest_, V_splat_f64(0.0)), V_copysign_f64(V_splat_f64(0.0), b_), V_select_f64(V_select_bool64(part1_, V_not_bool64(part2_), part2_), V_add_f64(rest_, b_), rest_));
+    V_f64 floored_ = V_div_f64(V_select_f64(V_select_bool64(part1_, V_not_bool64(part2_), part2_), V_add_f64(rest_, V_mul_f64(b_, scale_)), rest_), scale_);
+    return V_select_f64(V_eq_f64(rest_, V_splat_f64(0.0)), V_copysign_f64(V_splat_f64(0.0), b_), floored_);
 }
 
 typedef struct { V_f64 v0; V_f64 v1; } rlx_vector_scaled_square_sum_f64_result;
@@ -4157,6 +4184,18 @@ V_INLINE V_f64 rlx_vector_mod_grad_a_f64(V_f64 a_, V_f64 b_) {
 
 V_INLINE V_f64 rlx_vector_mod_grad_b_f64(V_f64 a_, V_f64 b_) {
     return V_neg_f64(V_round_f64(V_div_f64(V_sub_f64(a_, rlx_vector_mod_f64(a_, b_)), b_)));
+}
+
+V_INLINE V_f64 rlx_vector_remainder_scale_grad_a_f64(V_f64 a_, V_f64 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f64(0.0);
+}
+
+V_INLINE V_f64 rlx_vector_remainder_scale_grad_b_f64(V_f64 a_, V_f64 b_) {
+    (void)a_;
+    (void)b_;
+    return V_splat_f64(0.0);
 }
 
 V_INLINE V_f64 rlx_vector_floor_divide_grad_a_f64(V_f64 a_, V_f64 b_) {

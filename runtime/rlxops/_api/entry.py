@@ -14,9 +14,9 @@ from rlxops._binding.request import Request
 from rlxops._interop import labels, mlx_arrays
 from rlxops.base.dtypes import FLOAT64, INT64
 from rlxops.base.promotion import NUMBERS, is_number
+from rlxops.base.tracers import Tracer
 from rlxops.core.device_array import DeviceArray
 from rlxops.core.operands import PLAIN, as_array, is_lazy, scalar
-from rlxops.core.tracers import Tracer
 from rlxops.errors import ArgumentError
 
 _FINAL = frozenset((np.ndarray, DeviceArray, *NUMBERS))

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from rlxops._api import user_code
+from rlxops._api.traces import Traced
+from rlxops._interop import labels
 from rlxops.base import arranging
 from rlxops.base.device_names import DeviceLike
 from rlxops.base.dtypes import FLOAT64, NAMES, DType, is_float, limits_of, parse, promote
 from rlxops.base.promotion import is_number
 from rlxops.core.operands import as_array
-from rlxops.core.tracers import Tracer
-from rlxops.errors import DTypeError
+from rlxops.errors import ArgumentError, DTypeError
 from rlxops_generated import functions
 
 __all__ = ["bitwise_invert", "divide", "glu", "invert", "nextafter", "prelu", "true_divide"]
@@ -52,16 +53,24 @@ def _float_of(value: Any, name: str) -> DType:
 
 def glu(x: Any, axis: int = -1, *, out: Any = None, device: DeviceLike = None) -> Any:
     """The first half of x along the axis, times the sigmoid of the second half."""
-    first, second = arranging.halves(_shaped(x, "x"), axis)
+    first, second = arranging.halves(_shaped(x, "x", "sigmoid_gate"), axis)
     return functions.sigmoid_gate(first, second, out=out, device=device)
 
 
 def prelu(x: Any, weight: Any, *, out: Any = None, device: DeviceLike = None) -> Any:
     """x where it is positive, and weight * x elsewhere. As in PyTorch, channels are on axis 1."""
-    x = _shaped(x, "x")
-    slopes = weight if is_number(weight) else arranging.by_channel(_shaped(weight, "weight"), x)
-    return functions.sloped_relu(x, slopes, out=out, device=device)
+    if not is_number(weight):
+        x = x if labels.are_among(x) else _shaped(x, "x", "sloped_relu")
+        weight = arranging.by_channel(_shaped(weight, "weight", "sloped_relu"), x)
+    return functions.sloped_relu(x, weight, out=out, device=device)
 
 
-def _shaped(value: Any, name: str) -> Any:
-    return value if isinstance(value, Tracer) or hasattr(value, "shape") else as_array(value, name)
+def _shaped(value: Any, name: str, op: str) -> Any:
+    if labels.are_among(value):
+        raise ArgumentError(
+            f"{name} is taken apart by position, so it can have no labels; "
+            f"pass {name}.to_numpy(), or call {op}"
+        )
+    if isinstance(value, Traced):
+        raise ArgumentError(f"{name} is traced, and so has no shape yet; call {op}")
+    return value if hasattr(value, "shape") else as_array(value, name)

@@ -10,9 +10,9 @@ import numpy as np
 
 from rlxops.base.dtypes import name_of, parse
 from rlxops.base.ops import REDUCE, TABLES
+from rlxops.base.tracers import Tracer
 from rlxops.core.built_in import built_in
 from rlxops.core.numpy_methods import NumpyMethods
-from rlxops.core.tracers import Tracer
 from rlxops.errors import ArgumentError
 from rlxops_codegen.expr.primitives import CONSTANTS
 from rlxops_codegen.program.namespace import Definitions

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rlxops.base.hints import did_you_mean
+from rlxops.base.tracers import Tracer
 from rlxops.errors import ArgumentError, UnknownOpError
 from rlxops_codegen import keywords
 from rlxops_generated.opcodes import FAMILIES, FamilyInfo, OpInfo
@@ -38,17 +39,17 @@ class Op(NamedTuple):
 
 def bind_params(
     owner: str, defaults: Mapping[str, float], given: Mapping[str, object]
-) -> dict[str, float]:
-    values = dict(defaults)
+) -> dict[str, Any]:
+    values: dict[str, Any] = dict(defaults)
     for name, value in given.items():
         if name not in values:
             known = f"its params are: {', '.join(values)}" if values else "it has none"
             hint = did_you_mean(name, [*values, "out", "device"])
             raise ArgumentError(f"{owner} has no param '{name}'{hint}; {known}")
-        if not isinstance(value, numbers.Real):
+        if not isinstance(value, numbers.Real | Tracer):
             raise ArgumentError(f"{name} must be a real number, not {type(value).__name__}")
         try:
-            values[name] = float(value)
+            values[name] = value if isinstance(value, Tracer) else float(value)
         except OverflowError as error:
             raise ArgumentError(f"{name} is too large for a float") from error
     return values

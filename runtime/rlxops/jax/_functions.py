@@ -10,7 +10,7 @@ import numpy as np
 
 from rlxops._api import user_code
 from rlxops.base.promotion import is_number
-from rlxops.core.tracers import Tracer
+from rlxops.base.tracers import Tracer
 from rlxops.errors import ArgumentError
 from rlxops.jax import _primitive
 

@@ -139,3 +139,10 @@ def test_an_own_op_never_stands_in_for_a_built_in_that_is_named(request):
     for source in ("np.sinh(x)", "rx.sinh(x)", lambda x: own(x) + rx.sinh(x)):
         with pytest.raises(rx.ExpressionError, match="your own op of that name hides"):
             rx.fuse(source)
+
+
+def test_an_op_s_param_may_be_an_input():
+    f = rx.fuse(lambda x, slope: rx.leaky_relu(x, slope) + rx.elu(x, alpha=slope))
+    assert f(-2.0, 0.5) == -1 + 0.5 * rx.expm1(-2.0)
+    with pytest.raises(rx.ArgumentError, match="no gradient for 'slope': a param of"):
+        f.backward(1.0, -2.0, 0.5)

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 import torch
+import xarray
 from torch.nn import functional
 
 import rlxops as rx
@@ -113,6 +114,8 @@ def test_keywords_and_gates_compile_as_one_graph(x):
         (lambda x: rxt.elu(x, alpa=2), "did you mean 'alpha'"),
         (lambda x: rxt.glu(x[:, :3], 1), "its length is odd: 3"),
         (lambda x: rx.glu(x.numpy(), 3), "axis 3 is out of range"),
+        (lambda x: rx.glu(xarray.DataArray(x.numpy())), "can have no labels"),
+        (lambda x: rx.fuse(lambda x: rx.glu(x)), "no shape yet; call sigmoid_gate"),
         (lambda x: rxt.prelu(x, x[0, 0]), "one for each channel on axis 1"),
     ],
 )
