@@ -232,6 +232,32 @@ def test_an_op_may_not_take_a_name_of_the_runtime(tmp_path):
     assert "'rlx_threads' is reserved: the runtime has that name" in faults
 
 
+def test_aliases_and_keywords_lead_to_ops(tmp_path):
+    folder = SpecFolder(tmp_path, REAL)
+    folder.edit("arcsin: asin", "arcsin: asine\n  relu: abs", "project.yaml")
+    folder.edit(
+        "{alpha: scaled_elu}", "{beta: scaled_elu}\n  celu: {form: {a: eluu}}", "project.yaml"
+    )
+    assert [fault.partition(": ")[2].partition(";")[0] for fault in folder.faults()] == [
+        "unknown op 'asine'",
+        "the runtime has the name 'relu' already",
+        "'scaled_elu' has no param 'beta'",
+        "'celu' is no unary op without params",
+        "unknown unary op 'eluu'",
+    ]
+
+
+@pytest.mark.parametrize("head", ["args: [t], extends: nothing", "args: [u], extends: curve"])
+def test_a_family_extends_only_its_like(folder, head):
+    lines = [f"family: {{name: more, enum: More, kind: unary, {head}}}", "schemes: {only: {}}"]
+    lines += ["version: 2", "ops: {one: {ids: {only: 0}, formula: '1'}}"]
+    folder.write("more.yaml", "\n".join(lines))
+    [fault] = folder.faults()
+    assert "'extends' takes a unary or binary family with this one's kind and args" in fault
+    folder.edit(head, "args: [t], extends: curve", "more.yaml")
+    assert folder.faults() == []
+
+
 def test_a_runtime_needs_a_family_of_each_kind(folder):
     folder.write("project.yaml", folder.read("project.yaml") + "runtime: toy\n")
     assert folder.faults() == [
