@@ -101,7 +101,7 @@ def test_each_case_passes_or_has_a_reason_and_the_manual_has_the_counts():
             failures[case.name] = str(error)
     assert not failures, "\n".join(f"{name}: {error}" for name, error in failures.items())
 
-    section = (ROOT / "docs/accuracy.md").read_text(encoding="utf-8").partition("## ONNX")[2]
+    section = (ROOT / "docs/evidence.md").read_text(encoding="utf-8").partition("## ONNX")[2]
     rows = {what: int(count) for count, what in re.findall(r"^\| (\d+) \| (.*) \|$", section, re.M)}
     version, total, operators = re.search(
         r"onnx (\S+) has (\d+) node tests for the (\d+) operators", section
