@@ -119,7 +119,7 @@ _IEEE: dict[str, Spelling] = {
     **_for("f64", _library("{}", **_EXACT_FUNCTIONS, **_FUSED)),
     "rounded": "{0}",
 }
-_FLOAT_ORDERS = ("lt.float", "le.float", "gt.float", "ge.float")
+_WRONG_ON_HEXAGON = ("lt.float", "le.float", "gt.float", "ge.float", "abs.f64")
 _WIDE_SUFFIXES = {"f32": "f", "u32": "u", "i64": "LL", "u64": "ULL"}
 _SHADER_TYPES = {"f32": "float", "i32": "int", "u32": "uint", "bool": "bool"}
 _SHADER_ELEMENTS = ("f32", "i32", "u32")
@@ -142,8 +142,8 @@ C = Language(
         **{name: f"{'u' * (name[0] == 'u')}int{name[1:]}_t" for name in INTEGER_ELEMENTS},
     },
     elements=FLOAT_ELEMENTS + INTEGER_ELEMENTS,
-    # The helpers for these keep NaN on Hexagon.
-    spellings={key: each for key, each in _IEEE.items() if key not in _FLOAT_ORDERS},
+    # Those have helpers.
+    spellings={key: each for key, each in _IEEE.items() if key not in _WRONG_ON_HEXAGON},
     qualifier="static inline ",
     cast=Operator("({result}){0}", PREFIX),
     literal_suffixes=_WIDE_SUFFIXES,

@@ -3,7 +3,7 @@
 
 from typing import Any
 
-BUILD_HASH = "c118632e14fcec14963f0f8c1d1a4797669363d106b6d3c1a2a946b13e1d46bf"
+BUILD_HASH = "7dd28d950a476e82b27038aee1f8826c9320fb299cb47c16d65e02b6eabc2520"
 
 DECLARATIONS = """
 // What every function that returns an int returns. After an error, no output has been written,

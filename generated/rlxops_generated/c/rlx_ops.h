@@ -306,6 +306,16 @@ static inline int32_t rlx_prim_to_int_f64(double a) {
     if (rlx_prim_isnan_f64(a) || (a > -1.0 && a < 1.0)) return 0;
     return a >= 2147483648.0 ? 2147483647 : a <= -2147483648.0 ? -2147483647 - 1 : (int32_t)(a);
 }
+// For Hexagon, Clang may lose a change to one half of a register pair, so this changes both.
+static inline double rlx_prim_abs_f64(double a) {
+#ifdef __hexagon__
+    uint64_t mask = UINT64_MAX >> 1;
+    __asm__("" : "+r"(mask));
+    return rlx_prim_from_bits_u64(rlx_prim_bits_f64(a) & mask);
+#else
+    return fabs(a);
+#endif
+}
 
 static inline int8_t rlx_prim_add_i8(int8_t a, int8_t b) { return (int8_t)((uint32_t)(a) + (uint32_t)(b)); }
 static inline int8_t rlx_prim_sub_i8(int8_t a, int8_t b) { return (int8_t)((uint32_t)(a) - (uint32_t)(b)); }
@@ -3820,9 +3830,9 @@ static inline double rlx_clamp_f64(double x_, double low_, double high_) {
 
 static inline bool rlx_beyond_f64(double x_, double limit_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return !(rlx_prim_le_f64(fabs(x_), limit_) && rlx_prim_le_f64(fabs(x_) + fabs(x_), limit_ + limit_));
+    return !(rlx_prim_le_f64(rlx_prim_abs_f64(x_), limit_) && rlx_prim_le_f64(rlx_prim_abs_f64(x_) + rlx_prim_abs_f64(x_), limit_ + limit_));
 #else
-    return !rlx_prim_le_f64(fabs(x_), limit_);
+    return !rlx_prim_le_f64(rlx_prim_abs_f64(x_), limit_);
 #endif
 }
 
@@ -3898,7 +3908,7 @@ static inline rlx_lifted_exp_parts_f64_result rlx_lifted_exp_parts_f64(double hi
 }
 
 static inline double rlx_lifted_decay_f64(double x_) {
-    rlx_exp_parts_f64_result rlx_prim_results0_0 = rlx_exp_parts_f64(rlx_prim_max_f64(-fabs(x_), -800.0 /* -lifted_limit */), 1535.0 /* lifted_bias */);
+    rlx_exp_parts_f64_result rlx_prim_results0_0 = rlx_exp_parts_f64(rlx_prim_max_f64(-rlx_prim_abs_f64(x_), -800.0 /* -lifted_limit */), 1535.0 /* lifted_bias */);
     double q_ = rlx_prim_results0_0.v0;
     double s_ = rlx_prim_results0_0.v1;
     return fma(q_, s_, s_);
@@ -3958,7 +3968,7 @@ static inline double rlx_expm1_f64(double x_) {
 }
 
 static inline double rlx_tanh_f64(double x_) {
-    rlx_exp_parts_f64_result rlx_prim_results0_0 = rlx_exp_parts_f64(2.0 * rlx_prim_min_f64(fabs(x_), 20.0), 1023.0 /* exponent_bias */);
+    rlx_exp_parts_f64_result rlx_prim_results0_0 = rlx_exp_parts_f64(2.0 * rlx_prim_min_f64(rlx_prim_abs_f64(x_), 20.0), 1023.0 /* exponent_bias */);
     double q_ = rlx_prim_results0_0.v0;
     double s_ = rlx_prim_results0_0.v1;
     rlx_product_sum_f64_result rlx_prim_results0_1 = rlx_product_sum_f64(q_, s_, s_ - 1.0);
@@ -3991,11 +4001,11 @@ static inline double rlx_hyperbolic_f64(double x_, double sign_) {
 }
 
 static inline double rlx_sinh_f64(double x_) {
-    return copysign(rlx_hyperbolic_f64(fabs(x_), -1.0), x_);
+    return copysign(rlx_hyperbolic_f64(rlx_prim_abs_f64(x_), -1.0), x_);
 }
 
 static inline double rlx_cosh_f64(double x_) {
-    return rlx_hyperbolic_f64(fabs(x_), 1.0);
+    return rlx_hyperbolic_f64(rlx_prim_abs_f64(x_), 1.0);
 }
 
 typedef struct { double v0; double v1; } rlx_log_parts_f64_result;
@@ -4090,7 +4100,7 @@ static inline double rlx_log10_f64(double x_) {
 }
 
 static inline double rlx_asinh_f64(double x_) {
-    double size_ = fabs(x_);
+    double size_ = rlx_prim_abs_f64(x_);
     double y_ = rlx_log1p_f64(fma(size_, size_ / (1.0 + sqrt(fma(size_, size_, 1.0))), size_));
     if (rlx_prim_gt_f64(size_, 1.152921504606847e+18)) {
         y_ = rlx_log_f64(size_) + 0.6931471805599453 /* ln2 */;
@@ -4108,9 +4118,9 @@ static inline double rlx_acosh_f64(double x_) {
 }
 
 static inline double rlx_atanh_f64(double x_) {
-    double twice_ = 2.0 * fabs(x_);
-    double y_ = 0.5 * rlx_log1p_f64(fma(twice_, fabs(x_) / (1.0 - fabs(x_)), twice_));
-    return rlx_prim_gt_f64(fabs(x_), 1.0) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : copysign(y_, x_);
+    double twice_ = 2.0 * rlx_prim_abs_f64(x_);
+    double y_ = 0.5 * rlx_log1p_f64(fma(twice_, rlx_prim_abs_f64(x_) / (1.0 - rlx_prim_abs_f64(x_)), twice_));
+    return rlx_prim_gt_f64(rlx_prim_abs_f64(x_), 1.0) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : copysign(y_, x_);
 }
 
 static inline double rlx_softplus_f64(double x_) {
@@ -4122,7 +4132,7 @@ static inline double rlx_softplus_f64(double x_) {
 }
 
 static inline double rlx_sum_in_logs_f64(double a_, double b_) {
-    return rlx_prim_max_f64(a_, b_) + rlx_softplus_f64(a_ == b_ ? 0.0 : -fabs(a_ - b_));
+    return rlx_prim_max_f64(a_, b_) + rlx_softplus_f64(a_ == b_ ? 0.0 : -rlx_prim_abs_f64(a_ - b_));
 }
 
 static inline double rlx_exp_of_difference_f64(double a_, double b_) {
@@ -4229,9 +4239,9 @@ static inline rlx_long_power_f64_result rlx_long_power_f64(double a_, double b_,
 
 static inline bool rlx_is_plain_power_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_gt_f64(fabs(a_) * 1.3407807929942597e+154 /* lift */ + fabs(a_) * 1.3407807929942597e+154 /* lift */, 0.0) && rlx_prim_lt_f64(fabs(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f64(fabs(b_), (double)rlx_prim_from_bits_u32(0x7F800000u));
+    return rlx_prim_gt_f64(rlx_prim_abs_f64(a_) * 1.3407807929942597e+154 /* lift */ + rlx_prim_abs_f64(a_) * 1.3407807929942597e+154 /* lift */, 0.0) && rlx_prim_lt_f64(rlx_prim_abs_f64(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f64(rlx_prim_abs_f64(b_), (double)rlx_prim_from_bits_u32(0x7F800000u));
 #else
-    return rlx_prim_gt_f64(fabs(a_) * 1.3407807929942597e+154 /* lift */, 0.0) && rlx_prim_lt_f64(fabs(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f64(fabs(b_), (double)rlx_prim_from_bits_u32(0x7F800000u));
+    return rlx_prim_gt_f64(rlx_prim_abs_f64(a_) * 1.3407807929942597e+154 /* lift */, 0.0) && rlx_prim_lt_f64(rlx_prim_abs_f64(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_lt_f64(rlx_prim_abs_f64(b_), (double)rlx_prim_from_bits_u32(0x7F800000u));
 #endif
 }
 
@@ -4246,7 +4256,7 @@ static inline double rlx_signed_power_f64(double a_, double b_, double magnitude
 }
 
 static inline double rlx_lowered_power_sign_f64(double a_, double b_) {
-    bool is_even_ = trunc(0.5 * b_) * 2.0 == b_ && rlx_prim_lt_f64(fabs(b_), (double)rlx_prim_from_bits_u32(0x7F800000u));
+    bool is_even_ = trunc(0.5 * b_) * 2.0 == b_ && rlx_prim_lt_f64(rlx_prim_abs_f64(b_), (double)rlx_prim_from_bits_u32(0x7F800000u));
 #if defined(__clang__) && __clang_major__ < 16
     return is_even_ ? copysign(1.0, a_) : rlx_prim_lt_f64((double)rlx_prim_from_bits_u32(0xFF800000u), a_) && rlx_prim_lt_f64(a_ + a_, 0.0) && trunc(b_) != b_ ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : 1.0;
 #else
@@ -4255,7 +4265,7 @@ static inline double rlx_lowered_power_sign_f64(double a_, double b_) {
 }
 
 static inline double rlx_general_pow_f64(double a_, double b_) {
-    rlx_long_power_f64_result rlx_prim_results0_0 = rlx_long_power_f64(fabs(a_), b_, 0.0);
+    rlx_long_power_f64_result rlx_prim_results0_0 = rlx_long_power_f64(rlx_prim_abs_f64(a_), b_, 0.0);
     double m_ = rlx_prim_results0_0.v0;
     int64_t n_ = rlx_prim_results0_0.v1;
     double y_ = rlx_times_power_of_two_f64(m_, n_);
@@ -4265,9 +4275,9 @@ static inline double rlx_general_pow_f64(double a_, double b_) {
     if (rlx_prim_lt_f64(a_, 0.0) || !rlx_is_plain_power_f64(a_, b_)) {
 #endif
 #if defined(__clang__) && __clang_major__ < 16
-        double extreme_ = (rlx_prim_gt_f64(b_ + b_, 0.0) ? rlx_prim_gt_f64(fabs(a_), 1.0) : rlx_prim_lt_f64(fabs(a_), 1.0)) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : fabs(a_) == 1.0 ? 1.0 : 0.0;
+        double extreme_ = (rlx_prim_gt_f64(b_ + b_, 0.0) ? rlx_prim_gt_f64(rlx_prim_abs_f64(a_), 1.0) : rlx_prim_lt_f64(rlx_prim_abs_f64(a_), 1.0)) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : rlx_prim_abs_f64(a_) == 1.0 ? 1.0 : 0.0;
 #else
-        double extreme_ = (rlx_prim_gt_f64(b_, 0.0) ? rlx_prim_gt_f64(fabs(a_), 1.0) : rlx_prim_lt_f64(fabs(a_), 1.0)) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : fabs(a_) == 1.0 ? 1.0 : 0.0;
+        double extreme_ = (rlx_prim_gt_f64(b_, 0.0) ? rlx_prim_gt_f64(rlx_prim_abs_f64(a_), 1.0) : rlx_prim_lt_f64(rlx_prim_abs_f64(a_), 1.0)) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : rlx_prim_abs_f64(a_) == 1.0 ? 1.0 : 0.0;
 #endif
         y_ = rlx_signed_power_f64(a_, b_, rlx_is_plain_power_f64(a_, b_) ? y_ : extreme_);
         y_ = b_ == 0.0 || a_ == 1.0 ? 1.0 : rlx_prim_isnan_f64(a_) || rlx_prim_isnan_f64(b_) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : y_;
@@ -4279,7 +4289,7 @@ static inline double rlx_pow_f64(double a_, double b_) {
     double y_ = a_ * a_;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 1; rlx_prim_trip0++) {
         if (b_ == 2.0) break;
-        bool is_product_ = trunc(b_) == b_ && rlx_prim_lt_f64(fabs(b_ - 1.5), 3.0);
+        bool is_product_ = trunc(b_) == b_ && rlx_prim_lt_f64(rlx_prim_abs_f64(b_ - 1.5), 3.0);
         for (int32_t rlx_prim_trip1 = 0; rlx_prim_trip1 < 1; rlx_prim_trip1++) {
             if (is_product_) break;
             y_ = rlx_general_pow_f64(a_, b_);
@@ -4293,33 +4303,33 @@ static inline double rlx_pow_f64(double a_, double b_) {
 
 static inline double rlx_mod_f64(double a_, double b_) {
 #if defined(__clang__) && __clang_major__ < 16
-    bool is_defined_ = rlx_prim_lt_f64(fabs(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f64(fabs(b_) + fabs(b_), 0.0);
+    bool is_defined_ = rlx_prim_lt_f64(rlx_prim_abs_f64(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f64(rlx_prim_abs_f64(b_) + rlx_prim_abs_f64(b_), 0.0);
 #else
-    bool is_defined_ = rlx_prim_lt_f64(fabs(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f64(fabs(b_), 0.0);
+    bool is_defined_ = rlx_prim_lt_f64(rlx_prim_abs_f64(a_), (double)rlx_prim_from_bits_u32(0x7F800000u)) && rlx_prim_gt_f64(rlx_prim_abs_f64(b_), 0.0);
 #endif
-    double rest_ = is_defined_ ? fabs(a_) : 0.0;
+    double rest_ = is_defined_ ? rlx_prim_abs_f64(a_) : 0.0;
     for (int32_t rlx_prim_trip0 = 0; rlx_prim_trip0 < 48; rlx_prim_trip0++) {
 #if defined(__clang__) && __clang_major__ < 16
-        if (!(rlx_prim_ge_f64(fabs(rest_), fabs(b_)) && rlx_prim_ge_f64(fabs(rest_) + fabs(rest_), fabs(b_) + fabs(b_))) || rest_ == 0.0) break;
+        if (!(rlx_prim_ge_f64(rlx_prim_abs_f64(rest_), rlx_prim_abs_f64(b_)) && rlx_prim_ge_f64(rlx_prim_abs_f64(rest_) + rlx_prim_abs_f64(rest_), rlx_prim_abs_f64(b_) + rlx_prim_abs_f64(b_))) || rest_ == 0.0) break;
 #else
-        if (!rlx_prim_ge_f64(fabs(rest_), fabs(b_)) || rest_ == 0.0) break;
+        if (!rlx_prim_ge_f64(rlx_prim_abs_f64(rest_), rlx_prim_abs_f64(b_)) || rest_ == 0.0) break;
 #endif
-        double divisor_ = fabs(b_);
+        double divisor_ = rlx_prim_abs_f64(b_);
         for (int32_t rlx_prim_trip1 = 0; rlx_prim_trip1 < 3; rlx_prim_trip1++) {
 #if defined(__clang__) && __clang_major__ < 16
-            if (!(rlx_prim_ge_f64(fabs(rest_), divisor_ * 1.3407807929942597e+154 /* lift */) && rlx_prim_ge_f64(fabs(rest_) + fabs(rest_), divisor_ * 1.3407807929942597e+154 /* lift */ + divisor_ * 1.3407807929942597e+154 /* lift */))) break;
+            if (!(rlx_prim_ge_f64(rlx_prim_abs_f64(rest_), divisor_ * 1.3407807929942597e+154 /* lift */) && rlx_prim_ge_f64(rlx_prim_abs_f64(rest_) + rlx_prim_abs_f64(rest_), divisor_ * 1.3407807929942597e+154 /* lift */ + divisor_ * 1.3407807929942597e+154 /* lift */))) break;
 #else
-            if (!rlx_prim_ge_f64(fabs(rest_), divisor_ * 1.3407807929942597e+154 /* lift */)) break;
+            if (!rlx_prim_ge_f64(rlx_prim_abs_f64(rest_), divisor_ * 1.3407807929942597e+154 /* lift */)) break;
 #endif
             divisor_ = divisor_ * 1.3407807929942597e+154 /* lift */;
         }
         rest_ = fma(-trunc(rest_ / divisor_), divisor_, rest_);
     }
-    return is_defined_ ? copysign(rlx_prim_lt_f64(rest_, 0.0) ? rest_ + fabs(b_) : rest_, a_) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
+    return is_defined_ ? copysign(rlx_prim_lt_f64(rest_, 0.0) ? rest_ + rlx_prim_abs_f64(b_) : rest_, a_) : (double)rlx_prim_from_bits_u32(0x7FC00000u);
 }
 
 static inline double rlx_remainder_scale_f64(double a_, double b_) {
-    return rlx_prim_lt_f64(fabs(b_), 7.888609052210118e-31) && rlx_prim_lt_f64(fabs(a_), 1.2379400392853803e+27) ? 1073741824.0 : 1.0;
+    return rlx_prim_lt_f64(rlx_prim_abs_f64(b_), 7.888609052210118e-31) && rlx_prim_lt_f64(rlx_prim_abs_f64(a_), 1.2379400392853803e+27) ? 1073741824.0 : 1.0;
 }
 
 static inline double rlx_floor_divide_f64(double a_, double b_) {
@@ -4357,7 +4367,7 @@ static inline rlx_scaled_square_sum_f64_result rlx_scaled_square_sum_f64_result_
     return result;
 }
 static inline rlx_scaled_square_sum_f64_result rlx_scaled_square_sum_f64(double a_, double b_) {
-    double size_ = fabs(a_) + fabs(b_);
+    double size_ = rlx_prim_abs_f64(a_) + rlx_prim_abs_f64(b_);
     double scale_ = rlx_prim_gt_f64(size_, 3.273390607896142e+150) ? 2.409919865102884e-181 : rlx_prim_lt_f64(size_, 3.4395525670743494e-136) ? 4.149515568880993e+180 : 1.0;
     return rlx_scaled_square_sum_f64_result_of(fma(a_ * scale_, a_ * scale_, b_ * scale_ * (b_ * scale_)), scale_);
 }
@@ -4366,17 +4376,17 @@ static inline double rlx_hypot_f64(double a_, double b_) {
     rlx_scaled_square_sum_f64_result rlx_prim_results0_0 = rlx_scaled_square_sum_f64(a_, b_);
     double total_ = rlx_prim_results0_0.v0;
     double scale_ = rlx_prim_results0_0.v1;
-    return fabs(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) || fabs(b_) == (double)rlx_prim_from_bits_u32(0x7F800000u) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : sqrt(total_) / scale_;
+    return rlx_prim_abs_f64(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) || rlx_prim_abs_f64(b_) == (double)rlx_prim_from_bits_u32(0x7F800000u) ? (double)rlx_prim_from_bits_u32(0x7F800000u) : sqrt(total_) / scale_;
 }
 
 static inline double rlx_over_hypot_f64(double a_, double b_) {
-    double size_ = fabs(a_) + fabs(b_);
+    double size_ = rlx_prim_abs_f64(a_) + rlx_prim_abs_f64(b_);
     double scale_ = rlx_prim_gt_f64(size_, 1.152921504606847e+18) ? 0.25 : rlx_prim_lt_f64(size_, 8.673617379884035e-19) ? 1.152921504606847e+18 : 1.0;
     return a_ == 0.0 ? 0.0 : a_ * scale_ / rlx_hypot_f64(a_ * scale_, b_ * scale_);
 }
 
 static inline double rlx_erf_f64(double x_) {
-    double size_ = rlx_prim_min_f64(fabs(x_), 6.0);
+    double size_ = rlx_prim_min_f64(rlx_prim_abs_f64(x_), 6.0);
     return copysign(rlx_moderate_expm1_f64(-fma(size_, rlx_erf_polynomial_f64(size_), size_)), x_);
 }
 
@@ -4396,7 +4406,7 @@ static inline rlx_long_tail_divisor_f64_result rlx_long_tail_divisor_f64(double 
 }
 
 static inline double rlx_erfc_f64(double x_) {
-    double size_ = rlx_prim_min_f64(fabs(x_), 27.5);
+    double size_ = rlx_prim_min_f64(rlx_prim_abs_f64(x_), 27.5);
     rlx_bell_parts_f64_result rlx_prim_results0_1 = rlx_bell_parts_f64(size_, -1.0);
     double q_ = rlx_prim_results0_1.v0;
     double s_ = rlx_prim_results0_1.v1;
@@ -4452,7 +4462,7 @@ static inline rlx_quarter_turns_f64_result rlx_quarter_turns_f64_result_of(doubl
     return result;
 }
 static inline rlx_quarter_turns_f64_result rlx_quarter_turns_f64(double x_) {
-    double size_ = fabs(x_);
+    double size_ = rlx_prim_abs_f64(x_);
     double shifted_ = fma(size_, 0.6366197723675814, 6755399441055744.0 /* rounder */);
     double n_ = shifted_ - 6755399441055744.0 /* rounder */;
     double r_ = fma(n_, -6.123233995736766e-17 /* -half_pi_mid */, fma(n_, -1.5707963267948966 /* -half_pi_hi */, size_));
@@ -4517,7 +4527,7 @@ static inline double rlx_first_quadrant_angle_f64(double rise_, double run_) {
 }
 
 static inline double rlx_atan_f64(double x_) {
-    return copysign(rlx_first_quadrant_angle_f64(fabs(x_), 1.0), x_);
+    return copysign(rlx_first_quadrant_angle_f64(rlx_prim_abs_f64(x_), 1.0), x_);
 }
 
 typedef struct { double v0; double v1; } rlx_arc_parts_f64_result;
@@ -4532,25 +4542,25 @@ static inline rlx_arc_parts_f64_result rlx_arc_parts_f64(double size_) {
 }
 
 static inline double rlx_asin_f64(double x_) {
-    rlx_arc_parts_f64_result rlx_prim_results0_0 = rlx_arc_parts_f64(fabs(x_));
+    rlx_arc_parts_f64_result rlx_prim_results0_0 = rlx_arc_parts_f64(rlx_prim_abs_f64(x_));
     double s_ = rlx_prim_results0_0.v0;
     double t_ = rlx_prim_results0_0.v1;
     double steep_ = 0.7853981633974483 + (fma(s_, -2.0, 0.7853981633974483) + fma(t_, -2.0, 6.123233995736766e-17 /* half_pi_mid */));
-    return copysign(rlx_prim_gt_f64(fabs(x_), 0.5) ? steep_ : s_ + t_, x_);
+    return copysign(rlx_prim_gt_f64(rlx_prim_abs_f64(x_), 0.5) ? steep_ : s_ + t_, x_);
 }
 
 static inline double rlx_acos_f64(double x_) {
-    rlx_arc_parts_f64_result rlx_prim_results0_0 = rlx_arc_parts_f64(fabs(x_));
+    rlx_arc_parts_f64_result rlx_prim_results0_0 = rlx_arc_parts_f64(rlx_prim_abs_f64(x_));
     double s_ = rlx_prim_results0_0.v0;
     double t_ = rlx_prim_results0_0.v1;
-    double factor_ = rlx_prim_gt_f64(fabs(x_), 0.5) ? copysign(2.0, x_) : -copysign(1.0, x_);
+    double factor_ = rlx_prim_gt_f64(rlx_prim_abs_f64(x_), 0.5) ? copysign(2.0, x_) : -copysign(1.0, x_);
     double turns_ = rlx_prim_gt_f64(x_, 0.5) ? 0.0 : rlx_prim_lt_f64(x_, -0.5) ? 2.0 : 1.0;
     return turns_ * 1.5707963267948966 /* half_pi_hi */ + fma(factor_, s_, fma(factor_, t_, turns_ * 6.123233995736766e-17 /* half_pi_mid */));
 }
 
 static inline double rlx_atan2_f64(double a_, double b_) {
-    double angle_ = rlx_first_quadrant_angle_f64(fabs(a_), fabs(b_));
-    angle_ = fabs(a_) == fabs(b_) ? (a_ == 0.0 ? 0.0 : 0.7853981633974483) : angle_;
+    double angle_ = rlx_first_quadrant_angle_f64(rlx_prim_abs_f64(a_), rlx_prim_abs_f64(b_));
+    angle_ = rlx_prim_abs_f64(a_) == rlx_prim_abs_f64(b_) ? (a_ == 0.0 ? 0.0 : 0.7853981633974483) : angle_;
     return copysign((int64_t)rlx_prim_bits_f64(b_) < 0LL ? 3.141592653589793 - angle_ : angle_, a_);
 }
 
@@ -4563,7 +4573,7 @@ static inline double rlx_sigmoid_f64(double x_) {
 }
 
 static inline double rlx_times_sigmoid_f64(double a_, double b_) {
-    double root_ = fabs(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) && rlx_prim_gt_f64(b_, (double)rlx_prim_from_bits_u32(0xFF800000u)) ? 1.0 : rlx_exp_f64(rlx_prim_min_f64(b_, 0.0) / 2.0);
+    double root_ = rlx_prim_abs_f64(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) && rlx_prim_gt_f64(b_, (double)rlx_prim_from_bits_u32(0xFF800000u)) ? 1.0 : rlx_exp_f64(rlx_prim_min_f64(b_, 0.0) / 2.0);
     return rlx_prim_lt_f64(b_, -80.0) ? a_ * root_ * root_ : a_ * rlx_sigmoid_f64(b_);
 }
 
@@ -4646,7 +4656,7 @@ static inline double rlx_exp_unless_equal_f64(double a_, double b_) {
 }
 
 static inline double rlx_inverse_binade_f64(double x_) {
-    double scale_ = rlx_pow_f64(2.0, -rlx_clamp_f64(floor(rlx_log_f64(fabs(x_)) * 1.4426950408889634 /* log2e */ + 1e-09), -1022.0, 1022.0));
+    double scale_ = rlx_pow_f64(2.0, -rlx_clamp_f64(floor(rlx_log_f64(rlx_prim_abs_f64(x_)) * 1.4426950408889634 /* log2e */ + 1e-09), -1022.0, 1022.0));
 #if defined(__clang__) && __clang_major__ < 16
     return rlx_prim_lt_f64(0.0, scale_ + scale_) && rlx_prim_lt_f64(scale_, (double)rlx_prim_from_bits_u32(0x7F800000u)) ? scale_ : rlx_clamp_f64(scale_, 1.1754943508222875e-38, 8.507059173023462e+37);
 #else
@@ -4655,7 +4665,7 @@ static inline double rlx_inverse_binade_f64(double x_) {
 }
 
 static inline double rlx_gelu_f64(double x_) {
-    double size_ = rlx_prim_min_f64(fabs(x_), 39.0);
+    double size_ = rlx_prim_min_f64(rlx_prim_abs_f64(x_), 39.0);
     rlx_bell_parts_f64_result rlx_prim_results0_1 = rlx_bell_parts_f64(size_, -0.5);
     double q_ = rlx_prim_results0_1.v0;
     double s_ = rlx_prim_results0_1.v1;
@@ -4670,7 +4680,7 @@ static inline double rlx_gelu_f64(double x_) {
 }
 
 static inline double rlx_gelu_approx_f64(double x_) {
-    double size_ = rlx_prim_min_f64(fabs(x_), 22.0);
+    double size_ = rlx_prim_min_f64(rlx_prim_abs_f64(x_), 22.0);
     rlx_cubic_gate_parts_f64_result rlx_prim_results0_1 = rlx_cubic_gate_parts_f64(size_);
     double q_ = rlx_prim_results0_1.v0;
     double s_ = rlx_prim_results0_1.v1;
@@ -4678,7 +4688,7 @@ static inline double rlx_gelu_approx_f64(double x_) {
 }
 
 static inline double rlx_silu_f64(double x_) {
-    double size_ = rlx_prim_min_f64(fabs(x_), 800.0 /* lifted_limit */);
+    double size_ = rlx_prim_min_f64(rlx_prim_abs_f64(x_), 800.0 /* lifted_limit */);
     rlx_exp_parts_f64_result rlx_prim_results0_1 = rlx_exp_parts_f64(-size_, 1535.0 /* lifted_bias */);
     double q_ = rlx_prim_results0_1.v0;
     double s_ = rlx_prim_results0_1.v1;
@@ -4702,7 +4712,7 @@ static inline double rlx_neg_f64(double x_) {
 }
 
 static inline double rlx_abs_f64(double x_) {
-    return fabs(x_);
+    return rlx_prim_abs_f64(x_);
 }
 
 static inline double rlx_recip_f64(double x_) {
@@ -4722,7 +4732,7 @@ static inline double rlx_ceil_f64(double x_) {
 }
 
 static inline double rlx_sign_f64(double x_) {
-    return rlx_prim_gt_f64(x_, 0.0) ? 1.0 : rlx_prim_lt_f64(x_, 0.0) ? -1.0 : fabs(x_);
+    return rlx_prim_gt_f64(x_, 0.0) ? 1.0 : rlx_prim_lt_f64(x_, 0.0) ? -1.0 : rlx_prim_abs_f64(x_);
 }
 
 static inline double rlx_elu_f64(double x_) {
@@ -4742,7 +4752,7 @@ static inline double rlx_hard_swish_f64(double x_) {
 }
 
 static inline double rlx_mish_f64(double x_) {
-    double size_ = rlx_prim_min_f64(fabs(x_), 800.0 /* lifted_limit */);
+    double size_ = rlx_prim_min_f64(rlx_prim_abs_f64(x_), 800.0 /* lifted_limit */);
     rlx_exp_parts_f64_result rlx_prim_results0_1 = rlx_exp_parts_f64(-size_, 1535.0 /* lifted_bias */);
     double q_ = rlx_prim_results0_1.v0;
     double s_ = rlx_prim_results0_1.v1;
@@ -4785,7 +4795,7 @@ static inline double rlx_mish_f64(double x_) {
 }
 
 static inline double rlx_softsign_f64(double x_) {
-    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -1.0 : x_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 1.0 : x_ / (1.0 + fabs(x_));
+    return x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? -1.0 : x_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 1.0 : x_ / (1.0 + rlx_prim_abs_f64(x_));
 }
 
 static inline double rlx_log_sigmoid_f64(double x_) {
@@ -4903,8 +4913,8 @@ static inline double rlx_sigmoid_gate_f64(double a_, double b_) {
 static inline double rlx_step_toward_f64(double a_, double b_, double eps_, double least_, double most_) {
     double way_ = rlx_prim_gt_f64(b_, a_) ? 1.0 : -1.0;
     double share_ = 0.625 * eps_;
-    double moved_ = rlx_prim_lt_f64(fabs(a_) * share_, least_) ? a_ + way_ * least_ : fma(fabs(a_), way_ * share_, a_);
-    double stepped_ = copysign(fabs(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) ? most_ : moved_, a_ == 0.0 ? way_ : a_);
+    double moved_ = rlx_prim_lt_f64(rlx_prim_abs_f64(a_) * share_, least_) ? a_ + way_ * least_ : fma(rlx_prim_abs_f64(a_), way_ * share_, a_);
+    double stepped_ = copysign(rlx_prim_abs_f64(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) ? most_ : moved_, a_ == 0.0 ? way_ : a_);
     return a_ == b_ || b_ != b_ ? b_ : stepped_;
 }
 
@@ -4974,18 +4984,18 @@ static inline double rlx_scaled_softplus_f64(double x_, double beta_, double thr
 
 static inline double rlx_hardshrink_f64(double x_, double lambd_) {
 #if defined(__clang__) && __clang_major__ < 16
-    return rlx_prim_le_f64(fabs(x_), lambd_) && rlx_prim_le_f64(fabs(x_) + fabs(x_), lambd_ + lambd_) ? 0.0 : x_;
+    return rlx_prim_le_f64(rlx_prim_abs_f64(x_), lambd_) && rlx_prim_le_f64(rlx_prim_abs_f64(x_) + rlx_prim_abs_f64(x_), lambd_ + lambd_) ? 0.0 : x_;
 #else
-    return rlx_prim_le_f64(fabs(x_), lambd_) ? 0.0 : x_;
+    return rlx_prim_le_f64(rlx_prim_abs_f64(x_), lambd_) ? 0.0 : x_;
 #endif
 }
 
 static inline double rlx_softshrink_f64(double x_, double lambd_) {
-    return rlx_prim_le_f64(fabs(x_), lambd_) ? 0.0 : x_ - copysign(lambd_, x_);
+    return rlx_prim_le_f64(rlx_prim_abs_f64(x_), lambd_) ? 0.0 : x_ - copysign(lambd_, x_);
 }
 
 static inline double rlx_tanhshrink_f64(double x_) {
-    double size_ = fabs(x_);
+    double size_ = rlx_prim_abs_f64(x_);
     rlx_two_product_f64_result rlx_prim_results0_1 = rlx_two_product_f64(size_, size_);
     double square_ = rlx_prim_results0_1.v0;
     double square_lo_ = rlx_prim_results0_1.v1;
@@ -5049,7 +5059,7 @@ static inline double rlx_expm1_grad_f64(double x_) {
 }
 
 static inline double rlx_tanh_grad_f64(double x_) {
-    double decay_ = rlx_exp_f64(-2.0 * fabs(x_));
+    double decay_ = rlx_exp_f64(-2.0 * rlx_prim_abs_f64(x_));
     return rlx_prim_isnan_f64(x_) ? x_ : 4.0 * decay_ / fma(decay_, decay_ + 2.0, 1.0);
 }
 
@@ -5078,7 +5088,7 @@ static inline double rlx_log10_grad_f64(double x_) {
 }
 
 static inline double rlx_asinh_grad_f64(double x_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_gt_f64(fabs(x_), 1000000000.0) ? 1.0 / fabs(x_) : 1.0 / sqrt(fma(x_, x_, 1.0));
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_gt_f64(rlx_prim_abs_f64(x_), 1000000000.0) ? 1.0 / rlx_prim_abs_f64(x_) : 1.0 / sqrt(fma(x_, x_, 1.0));
 }
 
 static inline double rlx_acosh_grad_f64(double x_) {
@@ -5224,8 +5234,8 @@ static inline double rlx_general_pow_grad_b_f64(double a_, double b_) {
 }
 
 static inline double rlx_pow_grad_a_f64(double a_, double b_) {
-    double power_ = rlx_pow_f64(fabs(a_), b_ - 1.0);
-    double root_ = rlx_pow_f64(fabs(a_), (b_ - 1.0) / 2.0);
+    double power_ = rlx_pow_f64(rlx_prim_abs_f64(a_), b_ - 1.0);
+    double root_ = rlx_pow_f64(rlx_prim_abs_f64(a_), (b_ - 1.0) / 2.0);
     double size_ = rlx_prim_lt_f64(2.2250738585072014e-308, power_) && rlx_prim_lt_f64(power_, (double)rlx_prim_from_bits_u32(0x7F800000u)) ? b_ * power_ : b_ * root_ * root_;
     double slope_ = b_ == 0.0 ? 0.0 : size_ * rlx_lowered_power_sign_f64(a_, b_);
     bool is_product_ = b_ == 1.0 || b_ == 2.0 || b_ == 3.0 || b_ == 4.0;
@@ -5297,13 +5307,13 @@ static inline double rlx_hypot_grad_b_f64(double a_, double b_) {
 }
 
 static inline double rlx_over_hypot_grad_a_f64(double a_, double b_) {
-    double size_ = fabs(a_) + fabs(b_);
+    double size_ = rlx_prim_abs_f64(a_) + rlx_prim_abs_f64(b_);
     double scale_ = rlx_prim_gt_f64(size_, 1.152921504606847e+18) ? 0.25 : rlx_prim_lt_f64(size_, 8.673617379884035e-19) ? 1.152921504606847e+18 : 1.0;
     return a_ == 0.0 ? 0.0 : (scale_ - a_ * scale_ / rlx_hypot_f64(a_ * scale_, b_ * scale_) * (rlx_hypot_grad_a_f64(a_ * scale_, b_ * scale_) * scale_)) / rlx_hypot_f64(a_ * scale_, b_ * scale_);
 }
 
 static inline double rlx_over_hypot_grad_b_f64(double a_, double b_) {
-    double size_ = fabs(a_) + fabs(b_);
+    double size_ = rlx_prim_abs_f64(a_) + rlx_prim_abs_f64(b_);
     double scale_ = rlx_prim_gt_f64(size_, 1.152921504606847e+18) ? 0.25 : rlx_prim_lt_f64(size_, 8.673617379884035e-19) ? 1.152921504606847e+18 : 1.0;
     return a_ == 0.0 ? 0.0 : -(a_ * scale_ / rlx_hypot_f64(a_ * scale_, b_ * scale_) * (rlx_hypot_grad_b_f64(a_ * scale_, b_ * scale_) * scale_)) / rlx_hypot_f64(a_ * scale_, b_ * scale_);
 }
@@ -5330,7 +5340,7 @@ static inline double rlx_tan_grad_f64(double x_) {
 }
 
 static inline double rlx_atan_grad_f64(double x_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_gt_f64(fabs(x_), 1000000000.0) ? 1.0 / x_ / x_ : 1.0 / fma(x_, x_, 1.0);
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_gt_f64(rlx_prim_abs_f64(x_), 1000000000.0) ? 1.0 / x_ / x_ : 1.0 / fma(x_, x_, 1.0);
 }
 
 static inline double rlx_asin_grad_f64(double x_) {
@@ -5342,26 +5352,26 @@ static inline double rlx_acos_grad_f64(double x_) {
 }
 
 static inline double rlx_atan2_grad_a_f64(double a_, double b_) {
-    double size_ = fabs(a_) + fabs(b_);
+    double size_ = rlx_prim_abs_f64(a_) + rlx_prim_abs_f64(b_);
     double scale_ = rlx_prim_gt_f64(size_, 1.152921504606847e+18) ? 0.25 : rlx_prim_lt_f64(size_, 1.0) ? 1.152921504606847e+18 : 1.0;
     double radius_ = rlx_prim_isnan_f64(size_) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a_ * scale_, b_ * scale_);
     return radius_ == 0.0 || radius_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : b_ * scale_ * scale_ / radius_ / radius_;
 }
 
 static inline double rlx_atan2_grad_b_f64(double a_, double b_) {
-    double size_ = fabs(a_) + fabs(b_);
+    double size_ = rlx_prim_abs_f64(a_) + rlx_prim_abs_f64(b_);
     double scale_ = rlx_prim_gt_f64(size_, 1.152921504606847e+18) ? 0.25 : rlx_prim_lt_f64(size_, 1.0) ? 1.152921504606847e+18 : 1.0;
     double radius_ = rlx_prim_isnan_f64(size_) ? (double)rlx_prim_from_bits_u32(0x7FC00000u) : rlx_hypot_f64(a_ * scale_, b_ * scale_);
     return radius_ == 0.0 || radius_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : -a_ * scale_ * scale_ / radius_ / radius_;
 }
 
 static inline double rlx_sigmoid_grad_f64(double x_) {
-    double decay_ = rlx_exp_f64(-fabs(x_));
+    double decay_ = rlx_exp_f64(-rlx_prim_abs_f64(x_));
     return rlx_prim_isnan_f64(x_) ? x_ : decay_ / fma(decay_, decay_ + 2.0, 1.0);
 }
 
 static inline double rlx_times_sigmoid_grad_a_f64(double a_, double b_) {
-    double root_ = fabs(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) && rlx_prim_gt_f64(b_, (double)rlx_prim_from_bits_u32(0xFF800000u)) ? 1.0 : rlx_exp_f64(rlx_prim_min_f64(b_, 0.0) / 2.0);
+    double root_ = rlx_prim_abs_f64(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) && rlx_prim_gt_f64(b_, (double)rlx_prim_from_bits_u32(0xFF800000u)) ? 1.0 : rlx_exp_f64(rlx_prim_min_f64(b_, 0.0) / 2.0);
     double d_part_ = root_;
     bool reaches_part_ = root_ != 0.0;
     double d_part_5_ = d_part_ * root_;
@@ -5384,9 +5394,9 @@ static inline double rlx_times_sigmoid_grad_b_f64(double a_, double b_) {
     bool reaches_part_6_ = reaches_part_;
     double d_part_7_ = rlx_exp_grad_f64(rlx_prim_min_f64(b_, 0.0) / 2.0) * d_part_5_;
     bool reaches_part_8_ = reaches_part_6_;
-    double d_root_ = fabs(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) && rlx_prim_gt_f64(b_, (double)rlx_prim_from_bits_u32(0xFF800000u)) ? 0.0 : reaches_part_8_ ? d_part_7_ : 0.0;
-    bool reaches_root_ = fabs(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) && rlx_prim_gt_f64(b_, (double)rlx_prim_from_bits_u32(0xFF800000u)) ? false : reaches_part_8_;
-    double root_ = fabs(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) && rlx_prim_gt_f64(b_, (double)rlx_prim_from_bits_u32(0xFF800000u)) ? 1.0 : rlx_exp_f64(rlx_prim_min_f64(b_, 0.0) / 2.0);
+    double d_root_ = rlx_prim_abs_f64(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) && rlx_prim_gt_f64(b_, (double)rlx_prim_from_bits_u32(0xFF800000u)) ? 0.0 : reaches_part_8_ ? d_part_7_ : 0.0;
+    bool reaches_root_ = rlx_prim_abs_f64(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) && rlx_prim_gt_f64(b_, (double)rlx_prim_from_bits_u32(0xFF800000u)) ? false : reaches_part_8_;
+    double root_ = rlx_prim_abs_f64(a_) == (double)rlx_prim_from_bits_u32(0x7F800000u) && rlx_prim_gt_f64(b_, (double)rlx_prim_from_bits_u32(0xFF800000u)) ? 1.0 : rlx_exp_f64(rlx_prim_min_f64(b_, 0.0) / 2.0);
     double d_part_11_ = a_ * d_root_;
     bool reaches_part_12_ = reaches_root_;
     double d_part_13_ = ((root_ != 0.0 ? reaches_part_12_ : false) ? d_part_11_ * root_ : 0.0) + ((a_ * root_ != 0.0 ? reaches_root_ : false) ? a_ * root_ * d_root_ : 0.0);
@@ -5583,7 +5593,7 @@ static inline double rlx_elu_grad_f64(double x_) {
 }
 
 static inline double rlx_hard_sigmoid_grad_f64(double x_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_lt_f64(fabs(x_), 3.0) ? 0.16666666666666666 : 0.0;
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_lt_f64(rlx_prim_abs_f64(x_), 3.0) ? 0.16666666666666666 : 0.0;
 }
 
 static inline double rlx_hard_swish_grad_f64(double x_) {
@@ -5595,7 +5605,7 @@ static inline double rlx_mish_grad_f64(double x_) {
 }
 
 static inline double rlx_softsign_grad_f64(double x_) {
-    double inverse_ = 1.0 / (1.0 + fabs(x_));
+    double inverse_ = 1.0 / (1.0 + rlx_prim_abs_f64(x_));
     return rlx_prim_isnan_f64(x_) ? x_ : x_ == (double)rlx_prim_from_bits_u32(0xFF800000u) ? 0.0 : x_ == (double)rlx_prim_from_bits_u32(0x7F800000u) ? 0.0 : inverse_ * inverse_;
 }
 
@@ -5643,7 +5653,7 @@ static inline double rlx_div_grad_a_f64(double a_, double b_) {
 }
 
 static inline double rlx_div_grad_b_f64(double a_, double b_) {
-    return rlx_prim_lt_f64(1e-18, fabs(b_)) && rlx_prim_lt_f64(fabs(b_), 1e+18) ? -a_ / (b_ * b_) : -a_ / b_ / b_;
+    return rlx_prim_lt_f64(1e-18, rlx_prim_abs_f64(b_)) && rlx_prim_lt_f64(rlx_prim_abs_f64(b_), 1e+18) ? -a_ / (b_ * b_) : -a_ / b_ / b_;
 }
 
 static inline double rlx_max_grad_a_f64(double a_, double b_) {
@@ -5779,7 +5789,7 @@ static inline double rlx_sigmoid_gate_grad_a_f64(double a_, double b_) {
 }
 
 static inline double rlx_sigmoid_gate_grad_b_f64(double a_, double b_) {
-    return rlx_times_sigmoid_f64(a_, -fabs(b_)) * rlx_sigmoid_f64(fabs(b_));
+    return rlx_times_sigmoid_f64(a_, -rlx_prim_abs_f64(b_)) * rlx_sigmoid_f64(rlx_prim_abs_f64(b_));
 }
 
 static inline double rlx_step_toward_grad_a_f64(double a_, double b_, double eps_, double least_, double most_) {
@@ -5851,11 +5861,11 @@ static inline double rlx_scaled_softplus_grad_f64(double x_, double beta_, doubl
 }
 
 static inline double rlx_hardshrink_grad_f64(double x_, double lambd_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_le_f64(fabs(x_), lambd_) ? 0.0 : 1.0;
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_le_f64(rlx_prim_abs_f64(x_), lambd_) ? 0.0 : 1.0;
 }
 
 static inline double rlx_softshrink_grad_f64(double x_, double lambd_) {
-    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_le_f64(fabs(x_), lambd_) ? 0.0 : 1.0;
+    return rlx_prim_isnan_f64(x_) ? x_ : rlx_prim_le_f64(rlx_prim_abs_f64(x_), lambd_) ? 0.0 : 1.0;
 }
 
 static inline double rlx_tanhshrink_grad_f64(double x_) {
@@ -5900,7 +5910,7 @@ static inline double rlx_activation_relu_first_f64(int32_t op, double x_) {
 
 static inline double rlx_activation_relu_first_backward_f64(int32_t op, double x_, double dy_) {
     switch (op) {
-        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_relu_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_RELU: return (rlx_relu_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_TANH: return dy_ * rlx_tanh_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_EXP: return dy_ * rlx_exp_grad_f64(x_);
@@ -5912,20 +5922,20 @@ static inline double rlx_activation_relu_first_backward_f64(int32_t op, double x
         case RLX_ACTIVATION_RELU_FIRST_GELU: return dy_ * rlx_gelu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SILU: return dy_ * rlx_silu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_round_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_round_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_ROUND: return (rlx_round_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_round_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SIN: return dy_ * rlx_sin_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_COS: return dy_ * rlx_cos_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_TAN: return dy_ * rlx_tan_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_ATAN: return dy_ * rlx_atan_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_RECIP: return dy_ * rlx_recip_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_floor_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_ceil_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_ceil_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_sign_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sign_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_FLOOR: return (rlx_floor_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_CEIL: return (rlx_ceil_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_ceil_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_SIGN: return (rlx_sign_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sign_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_ELU: return dy_ * rlx_elu_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_ERF: return dy_ * rlx_erf_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad_f64(x_);
-        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad_f64(x_);
+        case RLX_ACTIVATION_RELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_MISH: return dy_ * rlx_mish_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad_f64(x_);
         case RLX_ACTIVATION_RELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad_f64(x_);
@@ -5975,7 +5985,7 @@ static inline double rlx_activation_gelu_first_backward_f64(int32_t op, double x
         case RLX_ACTIVATION_GELU_FIRST_GELU: return dy_ * rlx_gelu_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_GELU_APPROX: return dy_ * rlx_gelu_approx_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SILU: return dy_ * rlx_silu_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_relu_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_RELU: return (rlx_relu_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SIGMOID: return dy_ * rlx_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_TANH: return dy_ * rlx_tanh_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_EXP: return dy_ * rlx_exp_grad_f64(x_);
@@ -5988,16 +5998,16 @@ static inline double rlx_activation_gelu_first_backward_f64(int32_t op, double x
         case RLX_ACTIVATION_GELU_FIRST_COS: return dy_ * rlx_cos_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_TAN: return dy_ * rlx_tan_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_ATAN: return dy_ * rlx_atan_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_round_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_round_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_ROUND: return (rlx_round_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_round_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_RECIP: return dy_ * rlx_recip_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_floor_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_ceil_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_ceil_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_sign_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sign_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_FLOOR: return (rlx_floor_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_CEIL: return (rlx_ceil_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_ceil_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_SIGN: return (rlx_sign_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sign_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTPLUS: return dy_ * rlx_softplus_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_ELU: return dy_ * rlx_elu_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_ERF: return dy_ * rlx_erf_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad_f64(x_);
-        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SWISH: return (rlx_hard_swish_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_swish_grad_f64(x_);
+        case RLX_ACTIVATION_GELU_FIRST_HARD_SIGMOID: return (rlx_hard_sigmoid_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hard_sigmoid_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_MISH: return dy_ * rlx_mish_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_SOFTSIGN: return dy_ * rlx_softsign_grad_f64(x_);
         case RLX_ACTIVATION_GELU_FIRST_LOG_SIGMOID: return dy_ * rlx_log_sigmoid_grad_f64(x_);
@@ -6040,7 +6050,7 @@ static inline double rlx_elementary_default_backward_f64(int32_t op, double x_, 
         case RLX_ELEMENTARY_DEFAULT_LOG1P: return dy_ * rlx_log1p_grad_f64(x_);
         case RLX_ELEMENTARY_DEFAULT_LOG2: return dy_ * rlx_log2_grad_f64(x_);
         case RLX_ELEMENTARY_DEFAULT_LOG10: return dy_ * rlx_log10_grad_f64(x_);
-        case RLX_ELEMENTARY_DEFAULT_TRUNC: return (rlx_trunc_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_trunc_grad_f64(x_);
+        case RLX_ELEMENTARY_DEFAULT_TRUNC: return (rlx_trunc_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_trunc_grad_f64(x_);
         case RLX_ELEMENTARY_DEFAULT_SQUARE: return dy_ * rlx_square_grad_f64(x_);
         case RLX_ELEMENTARY_DEFAULT_POSITIVE: return dy_ * rlx_positive_grad_f64(x_);
         default: break;
@@ -6069,15 +6079,15 @@ static inline double rlx_unit_default_f64(int32_t op, double x_, double param_0_
 static inline double rlx_unit_default_backward_f64(int32_t op, double x_, double dy_, double param_0_, double param_1_) {
     switch (op) {
         case RLX_UNIT_DEFAULT_LEAKY_RELU: return dy_ * rlx_leaky_relu_grad_f64(x_, param_0_);
-        case RLX_UNIT_DEFAULT_RELU6: return (rlx_relu6_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu6_grad_f64(x_);
-        case RLX_UNIT_DEFAULT_HARDTANH: return (rlx_hardtanh_grad_f64(x_, param_0_, param_1_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hardtanh_grad_f64(x_, param_0_, param_1_);
-        case RLX_UNIT_DEFAULT_THRESHOLD: return (rlx_threshold_grad_f64(x_, param_0_, param_1_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_threshold_grad_f64(x_, param_0_, param_1_);
+        case RLX_UNIT_DEFAULT_RELU6: return (rlx_relu6_grad_f64(x_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_relu6_grad_f64(x_);
+        case RLX_UNIT_DEFAULT_HARDTANH: return (rlx_hardtanh_grad_f64(x_, param_0_, param_1_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hardtanh_grad_f64(x_, param_0_, param_1_);
+        case RLX_UNIT_DEFAULT_THRESHOLD: return (rlx_threshold_grad_f64(x_, param_0_, param_1_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_threshold_grad_f64(x_, param_0_, param_1_);
         case RLX_UNIT_DEFAULT_SCALED_ELU: return dy_ * rlx_scaled_elu_grad_f64(x_, param_0_);
         case RLX_UNIT_DEFAULT_SELU: return dy_ * rlx_selu_grad_f64(x_);
         case RLX_UNIT_DEFAULT_CELU: return dy_ * rlx_celu_grad_f64(x_, param_0_);
         case RLX_UNIT_DEFAULT_SCALED_SOFTPLUS: return dy_ * rlx_scaled_softplus_grad_f64(x_, param_0_, param_1_);
-        case RLX_UNIT_DEFAULT_HARDSHRINK: return (rlx_hardshrink_grad_f64(x_, param_0_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hardshrink_grad_f64(x_, param_0_);
-        case RLX_UNIT_DEFAULT_SOFTSHRINK: return (rlx_softshrink_grad_f64(x_, param_0_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_softshrink_grad_f64(x_, param_0_);
+        case RLX_UNIT_DEFAULT_HARDSHRINK: return (rlx_hardshrink_grad_f64(x_, param_0_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_hardshrink_grad_f64(x_, param_0_);
+        case RLX_UNIT_DEFAULT_SOFTSHRINK: return (rlx_softshrink_grad_f64(x_, param_0_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_softshrink_grad_f64(x_, param_0_);
         case RLX_UNIT_DEFAULT_TANHSHRINK: return dy_ * rlx_tanhshrink_grad_f64(x_);
         default: break;
     }
@@ -6111,15 +6121,15 @@ static inline double rlx_binary_default_backward_a_f64(int32_t op, double a_, do
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_max_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_min_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_max_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_min_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shl_grad_a_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shr_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shl_grad_a_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shr_grad_a_f64(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_a_f64(a_, b_);
         default: break;
     }
@@ -6132,15 +6142,15 @@ static inline double rlx_binary_default_backward_b_f64(int32_t op, double a_, do
         case RLX_BINARY_DEFAULT_SUB: return dy_ * rlx_sub_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MUL: return dy_ * rlx_mul_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_DIV: return dy_ * rlx_div_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_max_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_min_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MAX: return (rlx_max_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_max_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_MIN: return (rlx_min_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_min_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_POW: return dy_ * rlx_pow_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_MOD: return dy_ * rlx_mod_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shl_grad_b_f64(a_, b_);
-        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shr_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_AND: return (rlx_bit_and_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_and_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_OR: return (rlx_bit_or_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_or_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_BIT_XOR: return (rlx_bit_xor_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_bit_xor_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHL: return (rlx_shl_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shl_grad_b_f64(a_, b_);
+        case RLX_BINARY_DEFAULT_SHR: return (rlx_shr_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_shr_grad_b_f64(a_, b_);
         case RLX_BINARY_DEFAULT_ATAN2: return dy_ * rlx_atan2_grad_b_f64(a_, b_);
         default: break;
     }
@@ -6163,7 +6173,7 @@ static inline double rlx_pair_default_f64(int32_t op, double a_, double b_, doub
 
 static inline double rlx_pair_default_backward_a_f64(int32_t op, double a_, double b_, double dy_, double param_0_, double param_1_, double param_2_) {
     switch (op) {
-        case RLX_PAIR_DEFAULT_FLOOR_DIVIDE: return (rlx_floor_divide_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_divide_grad_a_f64(a_, b_);
+        case RLX_PAIR_DEFAULT_FLOOR_DIVIDE: return (rlx_floor_divide_grad_a_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_divide_grad_a_f64(a_, b_);
         case RLX_PAIR_DEFAULT_REMAINDER: return dy_ * rlx_remainder_grad_a_f64(a_, b_);
         case RLX_PAIR_DEFAULT_HYPOT: return dy_ * rlx_hypot_grad_a_f64(a_, b_);
         case RLX_PAIR_DEFAULT_COPYSIGN: return dy_ * rlx_copysign_grad_a_f64(a_, b_);
@@ -6177,13 +6187,13 @@ static inline double rlx_pair_default_backward_a_f64(int32_t op, double a_, doub
 
 static inline double rlx_pair_default_backward_b_f64(int32_t op, double a_, double b_, double dy_, double param_0_, double param_1_, double param_2_) {
     switch (op) {
-        case RLX_PAIR_DEFAULT_FLOOR_DIVIDE: return (rlx_floor_divide_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_divide_grad_b_f64(a_, b_);
+        case RLX_PAIR_DEFAULT_FLOOR_DIVIDE: return (rlx_floor_divide_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_floor_divide_grad_b_f64(a_, b_);
         case RLX_PAIR_DEFAULT_REMAINDER: return dy_ * rlx_remainder_grad_b_f64(a_, b_);
         case RLX_PAIR_DEFAULT_HYPOT: return dy_ * rlx_hypot_grad_b_f64(a_, b_);
-        case RLX_PAIR_DEFAULT_COPYSIGN: return (rlx_copysign_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_copysign_grad_b_f64(a_, b_);
-        case RLX_PAIR_DEFAULT_SLOPED_RELU: return (rlx_sloped_relu_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sloped_relu_grad_b_f64(a_, b_);
+        case RLX_PAIR_DEFAULT_COPYSIGN: return (rlx_copysign_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_copysign_grad_b_f64(a_, b_);
+        case RLX_PAIR_DEFAULT_SLOPED_RELU: return (rlx_sloped_relu_grad_b_f64(a_, b_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_sloped_relu_grad_b_f64(a_, b_);
         case RLX_PAIR_DEFAULT_SIGMOID_GATE: return dy_ * rlx_sigmoid_gate_grad_b_f64(a_, b_);
-        case RLX_PAIR_DEFAULT_STEP_TOWARD: return (rlx_step_toward_grad_b_f64(a_, b_, param_0_, param_1_, param_2_) == 0.0 ? (rlx_prim_lt_f64(fabs(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_step_toward_grad_b_f64(a_, b_, param_0_, param_1_, param_2_);
+        case RLX_PAIR_DEFAULT_STEP_TOWARD: return (rlx_step_toward_grad_b_f64(a_, b_, param_0_, param_1_, param_2_) == 0.0 ? (rlx_prim_lt_f64(rlx_prim_abs_f64(dy_), (double)rlx_prim_from_bits_u32(0x7F800000u)) ? dy_ : 0.0) : dy_) * rlx_step_toward_grad_b_f64(a_, b_, param_0_, param_1_, param_2_);
         default: break;
     }
     return (double)rlx_prim_from_bits_u32(0x7FC00000u);
