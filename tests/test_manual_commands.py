@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import rlxops as rx
 from support.command import rlxops
 from support.devices import require_device
 from support.spec_folder import ROOT
@@ -63,6 +64,8 @@ PAGES = {
 @pytest.fixture
 def tree(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # The benchmark would compile the programs of all earlier tests.
+    monkeypatch.setattr(rx.cpu, "compile_programs", lambda: None)
     for name, text in TREE.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)

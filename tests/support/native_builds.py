@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -17,7 +18,9 @@ INCLUDES = [f"-I{path}" for path in (NATIVE / "include", GENERATED / "c", GENERA
 
 def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, f"{command}\n{done.stdout[-6000:]}\n{done.stderr[-6000:]}"
+    # Python's own frames would push a sanitizer's finding out of the message.
+    errors = re.sub(r"(?m)^ +#\d\d+ .*\n", "", done.stderr)
+    assert done.returncode == 0, f"{command}\n{done.stdout[-6000:]}\n{errors[-6000:]}"
     return done.stdout
 
 

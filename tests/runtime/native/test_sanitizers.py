@@ -41,7 +41,8 @@ def test_the_runtime_tests_pass_under_sanitizers():
     assert b"__asan_report" in library.read_bytes() and b"__ubsan_handle" in library.read_bytes()
     environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
     environment |= {
-        "LD_PRELOAD": runtime,
+        # The sanitizer looks for C++'s `throw` at its start, and probing a device may use that.
+        "LD_PRELOAD": f"{runtime} {run(compiler, '-print-file-name=libstdc++.so.6').strip()}",
         # Python leaves memory to the end of the process.
         "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0"
         ":quarantine_size_mb=32",
