@@ -4,10 +4,14 @@ const GROUP_SIZE = 64;
 
 function shader(header, file) {
   const [[family], [call], [scheme, id]] = [file.family, file.call, file.id];
-  const count = file.cases[0].operands.length;
   const ending = { unary_backward: "_backward", binary_backward: `_backward_${file.by}` }[call] ?? "";
-  const operands = file.cases[0].operands.map((_, n) => `bitcast<f32>(given[${count}u * i + ${n}u])`);
-  const value = `rlx_${family}_${scheme}${ending}(${id}u, ${operands.join(", ")})`;
+  const name = `rlx_${family}_${scheme}${ending}`;
+  const { operands, params } = file.cases[0];
+  const count = operands.length + params.length;
+  // A switch takes as many params as any of its ops has.
+  const [, ...slots] = header.match(`fn ${name}\\((.*)\\)`)[1].split(",");
+  const args = slots.map((_, n) => (n < count ? `bitcast<f32>(given[${count}u * i + ${n}u])` : "0.0"));
+  const value = `${name}(${id}u, ${args.join(", ")})`;
   return `${header}
     @group(0) @binding(0) var<storage, read> given: array<u32>;
     @group(0) @binding(1) var<storage, read_write> results: array<u32>;
@@ -25,7 +29,7 @@ function shader(header, file) {
 export async function run(device, header, file) {
   const module = device.createShaderModule({ code: shader(header, file) });
   const pipeline = await device.createComputePipelineAsync({ layout: "auto", compute: { module } });
-  const operands = Uint32Array.from(file.cases.flatMap((each) => each.operands));
+  const operands = Uint32Array.from(file.cases.flatMap((each) => [...each.operands, ...each.params]));
   const { STORAGE, COPY_DST, COPY_SRC, MAP_READ } = GPUBufferUsage;
   const size = 4 * file.cases.length;
   const given = device.createBuffer({ size: operands.byteLength, usage: STORAGE | COPY_DST });

@@ -32,11 +32,11 @@ function show(file, results) {
   add(details, "summary", verdict);
   const table = add(details, "table");
   const head = add(table, "tr");
-  for (const title of ["operands", "this browser", "true value"]) add(head, "th", title);
+  for (const title of ["operands and params", "this browser", "true value"]) add(head, "th", title);
   const asResult = file.result[0] === "bool" ? (bits) => String(Boolean(bits)) : shown;
   for (const row of [...new Set([...wrong, ...rows])].slice(0, MOST_ROWS)) {
     const line = add(table, "tr", "", wrong.includes(row) ? "failed" : "");
-    const cells = [row.operands.map(shown).join(", "), asResult(row.got), asResult(row.right)];
+    const cells = [[...row.operands, ...row.params].map(shown).join(", "), asResult(row.got), asResult(row.right)];
     for (const text of cells) add(line, "td", text);
     if (wrong.includes(row)) console.log(`${name}: ${cells.join(" | ")}`);
   }
@@ -57,6 +57,6 @@ async function main() {
   return `Finished: ${failed} of ${cases} cases failed, in ${names.length} files.`;
 }
 
-const outcome = await main().catch((error) => `Stopped: ${error.message}`);
+const outcome = await main().catch((error) => `Stopped: ${error.message.replace(/\s+/g, " ")}`);
 document.querySelector("#status").textContent = outcome;
 console.log(outcome);

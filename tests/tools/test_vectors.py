@@ -179,3 +179,11 @@ def test_bad_usage_is_named(tmp_path, words, cause):
     (tmp_path / "file").touch()
     run = export(tmp_path / "file", words)
     assert (run.status, run.out, cause in run.err) == (2, "", True)
+
+
+def test_a_result_follows_the_nan_that_is_written(tmp_path):
+    assert export(tmp_path, "--op copysign --call binary --dtype float32").status == 0
+    [path] = tmp_path.glob("*copysign*")
+    rows = [line.split() for line in path.read_text().splitlines() if line.startswith("case ")]
+    found = {right[0] for _, a, b, _, right, *_ in rows if b == "7fc00000" != a}
+    assert found and found <= set("01234567")

@@ -1,6 +1,7 @@
 """The format of a file of vectors. docs/vectors.md describes it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -93,11 +94,17 @@ def _bounds(
             yield f"absolute {name} {bound.near_zero!r} {grad_zero[0]!r} {grad_zero[1]!r}"
 
 
+def _with_one_nan(values: Array) -> Array:
+    """Platforms differ in the NaN that they make. Inputs go through this before the oracle."""
+    same = np.array(values, order="C")
+    if same.dtype.name in formats.FLOATS:
+        same[np.isnan(same)] = formats.rounded(np.nan, same.dtype.name)
+    return same
+
+
 def _hex(values: Array) -> list[str]:
-    """Row-major. Platforms differ in the NaN that they make, so each is written as the same one."""
-    flat = np.array(values, order="C").ravel()
-    if flat.dtype.name in formats.FLOATS:
-        flat[np.isnan(flat)] = formats.rounded(np.nan, flat.dtype.name)
+    """Row-major."""
+    flat = _with_one_nan(values).ravel()
     return [f"{bits:0{2 * flat.itemsize}x}" for bits in formats.bits_of(flat).tolist()]
 
 
@@ -118,7 +125,7 @@ def _trials(oracle: Oracle, case: Case) -> Iterator[ElementwiseTrial]:
     hard = inputs.hard_values(generator, case.dtype, arity, points, _RANDOM)
     patterns = np.stack([formats.bits_of(arg) for arg in hard], axis=1)
     firsts = np.sort(np.unique(patterns, axis=0, return_index=True)[1])
-    args = [arg[firsts] for arg in hard]
+    args = [_with_one_nan(arg[firsts]) for arg in hard]
     yield ElementwiseTrial(args, np.ones_like(args[0]) if case.is_backward else None, {})
     if case.is_backward or case.op.function.params:
         other = layouts.moderate(case, generator, [(_RANDOM,)] * arity)
@@ -172,7 +179,8 @@ def _composite_truths(
     oracle: Oracle, case: CompositeCase, by: str
 ) -> Iterator[tuple[Trial, Truth]]:
     for trial in Maker(case.op, case.dtype, case.generator()).usual():
-        trial = trial.without_subnormals()
+        operands = {name: _with_one_nan(lines) for name, lines in trial.operands.items()}
+        trial = replace(trial, operands=operands).without_subnormals()
         truths = composites.truths(Namespace(oracle.spec), trial, case.is_backward, "int64")
         yield from ((trial, truth) for truth in truths if truth.by == by)
 
