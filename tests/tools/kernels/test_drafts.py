@@ -232,3 +232,17 @@ def test_one_source_s_ops_may_be_of_several_families(drafted, checked):
     kernels = yaml.safe_load(Path("kernels.yaml").read_text())["kernels"]
     assert [kernel["ops"] for kernel in kernels.values()] == [["exp"], ["trunc"]]
     assert checked("kernels.yaml").status == 0
+
+
+def test_a_template_is_given_no_function_that_takes_a_param(drafted, checked):
+    source = """
+__device__ float op_abs(float x) { return fabsf(x); }
+__device__ float op_trunc(float x) { return truncf(x); }
+__device__ float op_leaky_relu(float x, float slope) { return x > 0 ? x : slope * x; }
+template <float (*op)(float)> __global__ void unary_kernel(const float *x, float *dst, int n) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) dst[i] = op(x[i]);
+}"""
+    text = drafted({"unary.cu": source})
+    assert "op_abs" in text and "op_trunc" in text and "op_leaky_relu" not in text
+    assert checked("kernels.yaml", "--as-cpp").status == 0

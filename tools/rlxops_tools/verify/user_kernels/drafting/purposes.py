@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from rlxops_codegen.model import Numbering, Spec
 from rlxops_tools.hosts import op_names, tables
-from rlxops_tools.verify.user_kernels.drafting.found import Found
+from rlxops_tools.verify.user_kernels.drafting.found import CHOSEN, Found
 from rlxops_tools.verify.user_kernels.numbering import calls_of
+from rlxops_tools.verify.user_kernels.reader import params_of
 
 _SAYS_NOTHING = re.compile(
     r"kernel|op|ops|fn|impl|fwd|forward|cuda|cl|vk|contig|contiguous|fast|vec|rows?|"
@@ -73,6 +74,16 @@ def _with_kin(first: Purpose, by_plain: Mapping[str, str], spec: Spec) -> list[P
     ]
 
 
+def _for_a_template(kin: Iterable[Purpose]) -> list[Purpose]:
+    """A function that takes params has another signature than the template's argument."""
+    found = []
+    for each in kin:
+        plain = {member.name for member in each.family.members if not params_of(member)}
+        if ops := {op: name for op, name in each.ops.items() if op in plain}:
+            found.append(each._replace(ops=ops))
+    return found
+
+
 def of_kernel(found: Found, siblings: Sequence[str], spec: Spec) -> list[Purpose]:
     """`siblings` are the names of all kernels of its source."""
     words = _words(found.name)
@@ -98,7 +109,8 @@ def of_kernel(found: Found, siblings: Sequence[str], spec: Spec) -> list[Purpose
             continue
         if found.choices:
             by_plain = {_plain(name): name for name in found.choices}
-            if kin := _with_kin(Purpose(family, call, {}), by_plain, spec):
+            kin = _with_kin(Purpose(family, call, {}), by_plain, spec)
+            if kin := _for_a_template(kin) if CHOSEN in found.entry else kin:
                 return kin
         elif not (said and takes_opcode(found)):
             plain = {name: _plain(name, without) for name in siblings}
