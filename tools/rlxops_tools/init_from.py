@@ -85,10 +85,10 @@ def _kind(table: Table, built_in: Spec) -> tuple[Kind | None, dict[str, str]]:
         ops = op_names.matched(table.plain_ids(), built_in.ops_of(family.kind))
         if len(ops) > 1 and 3 * len(ops) > len(table.ids):
             is_named = family.kind.value in table.name.lower() or "pool" in table.name.lower()
-            options.append((len(ops), is_named and family.kind.value, family.kind, ops))
+            options.append((len(ops), is_named, family.kind, ops))
     best = max(
         options,
-        key=lambda option: (option[0], bool(option[1]), option[2] is Kind.REDUCE),
+        key=lambda option: (option[0], option[1], option[2] is Kind.REDUCE),
         default=None,
     )
     return (best[2], best[3]) if best else (None, {})

@@ -18,6 +18,7 @@ SUITES = tuple(
     "activations backward binary binary-backward standard reduce pool fused rows".split()
 )
 ROW_OPS = ("softmax", "log_softmax", "layer_norm", "rms_norm", "cross_entropy", "argmax", "cumsum")
+POINTWISE_OPS = ("logaddexp", *(op.value for op in rx.PredicateOp))
 # Of both norms, since the libraries' defaults differ.
 EPS = 1e-5
 
@@ -115,7 +116,7 @@ def _standard(sizes: Sequence[int]) -> Iterator[Case]:
             Case(group, op.value, "binary", op.value, (shape,) * 2, peers=_TORCH)
             for op in rx.PairOp
         )
-        for op in ("logaddexp", *(each.value for each in rx.PredicateOp)):
+        for op in POINTWISE_OPS:
             shapes = (shape,) * len(built_in().composites[op].operands)
             yield Case(group, op, "row", op, shapes, peers=_TORCH)
     group, shapes = f"standard ops, backward, {max(sizes):,} elements", ((max(sizes),),) * 2

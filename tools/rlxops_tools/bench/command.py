@@ -40,8 +40,8 @@ Chosen = list[tuple[str, cases.Case | SmallCall]]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    timed = (op for family in FAMILIES.values() if family.kind != "row" for op in family.ops)
-    names = list(dict.fromkeys([*timed, *cases.ROW_OPS]))
+    plain = (op for family in FAMILIES.values() for op in family.ops)
+    names = list(dict.fromkeys([*plain, *cases.ROW_OPS, *cases.POINTWISE_OPS]))
     add, each = parser.add_argument, "repeatable; default: all"
     add("--device", default="cpu", metavar="LIST", help="devices or groups; default: cpu")
     add("--suite", action="append", choices=SUITES, help=each)
