@@ -9,11 +9,9 @@ from typing import NamedTuple, TypeGuard
 
 from rlxops_codegen.diagnostics import UsageError, printable
 from rlxops_codegen.model import Kind, Spec
-from rlxops_codegen.reading.formats import BY_FILE_STEM, NAME_PATTERN, SPEC_VERSION
+from rlxops_codegen.reading.formats import BY_FILE_STEM, MAX_ID, NAME_PATTERN, SPEC_VERSION
 from rlxops_tools.hosts import op_names, tables
 from rlxops_tools.hosts.tables import Table, snake_case
-
-_MOST_ID = 65535
 
 
 class Drafted(NamedTuple):
@@ -62,7 +60,7 @@ def _obstacle(enum: Table) -> str | None:
         return "not all of its ids are plain numbers"
     if len(set(ids)) < len(ids):
         return "two of its names have one id"
-    return f"an id is at most {_MOST_ID}" if max(ids, default=0) > _MOST_ID or not ids else None
+    return f"an id is at most {MAX_ID}" if max(ids, default=0) > MAX_ID or not ids else None
 
 
 def _name(written: str, stem: str = "of") -> str:
@@ -131,4 +129,4 @@ def _lines(name: str, family: _Family, built_in: Spec, spellings: dict[str, str]
 
 
 def _fits(id: int | None) -> TypeGuard[int]:
-    return id is not None and id <= _MOST_ID
+    return id is not None and id <= MAX_ID

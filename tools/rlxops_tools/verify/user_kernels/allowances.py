@@ -15,6 +15,7 @@ from rlxops_codegen.expr.ir import Body, Call
 from rlxops_codegen.expr.rows import APPLIED, Row
 from rlxops_codegen.model import Op, Spec
 from rlxops_tools.verify.oracle import formats
+from rlxops_tools.verify.oracle.bounds import NO_ERROR_IN_SHADERS
 from rlxops_tools.verify.oracle.formats import Array
 from rlxops_tools.verify.oracle.screen import Screen
 
@@ -29,8 +30,6 @@ _TIES_TO_EVEN = ("hlsl", "wgsl")
 _TIGHT = {"c": 4, "c++": 4, "cuda": 4, "opencl": 16}
 # Outside this, a product or a reciprocal may leave the range.
 _REACH = 2.0**100
-# Below this, a shader's results may be flushed.
-_FLUSHED = 2.0**-110
 _ABSOLUTE = 2.0**-21
 _MOST_SCALE = 16
 
@@ -49,7 +48,11 @@ def _loose_error(name: str, args: Sequence[Array], value: Array) -> Any:
         case "atan" | "atan2" | "asin" | "acos":
             return 4096 * ULP * size + _ABSOLUTE
         case "pow":
-            return (3 + x * (4 + 5 * np.abs(np.log2(np.abs(args[0]) + _FLUSHED)))) * ULP * size
+            return (
+                (3 + x * (4 + 5 * np.abs(np.log2(np.abs(args[0]) + NO_ERROR_IN_SHADERS))))
+                * ULP
+                * size
+            )
         case "sinh" | "cosh":
             return (3 + 2 * x) * ULP * size + _ABSOLUTE
     return 3 * ULP * size + _ABSOLUTE
@@ -90,7 +93,7 @@ def is_usual(values: Array) -> Array:
 def of_storing(truth: Array, dtype: str) -> Array:
     """A shader may round to 16 bits in either direction, and flush what is subnormal there."""
     if dtype == "float32":
-        return np.full(truth.shape, _FLUSHED)
+        return np.full(truth.shape, NO_ERROR_IN_SHADERS)
     return np.maximum(formats.spacing(truth, dtype), float(formats.limits_of(dtype).tiny))
 
 
